@@ -1,0 +1,1 @@
+"""The plugin API: what a plugin defines, and how plugins are found."""

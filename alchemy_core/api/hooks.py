@@ -1,0 +1,23 @@
+"""The hooks that a plugin may implement."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from alchemy_core.api.primitives import Primitive
+from alchemy_core.api.templates import Template
+
+hookspec = pluggy.HookspecMarker("alchemy")
+hookimpl = pluggy.HookimplMarker("alchemy")
+
+
+@hookspec
+def alchemy_primitives() -> Iterable[Primitive]:
+    """Return functions decorated with `@primitive`."""
+    raise NotImplementedError
+
+
+@hookspec
+def alchemy_templates() -> Iterable[Template]:
+    """Return functions decorated with `@template`."""
+    raise NotImplementedError

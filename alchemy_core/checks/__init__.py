@@ -1,0 +1,1 @@
+"""Checks of files, splits and primitives."""

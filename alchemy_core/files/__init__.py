@@ -1,0 +1,1 @@
+"""Record files: reading, writing, manifests, and where jobs run."""

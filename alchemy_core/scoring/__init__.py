@@ -1,0 +1,1 @@
+"""Scoring: metrics, diagnosis and rewards."""

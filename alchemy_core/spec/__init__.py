@@ -1,0 +1,1 @@
+"""Specs: from YAML text to checked, resolved splits."""

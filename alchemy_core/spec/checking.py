@@ -1,0 +1,102 @@
+"""Giving text the types that a schema asks for, and wording what the schema refuses."""
+
+import re
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from alchemy_core.errors import quote, suggest
+from alchemy_core.spec.source import Keys
+
+_NUMBER = re.compile(r"[-+]?(\d[\d_]{0,60}\.?\d{0,60}|\.\d{1,60})([eE][-+]?\d{1,2})?", re.ASCII)
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_KINDS = {
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "string": "text",
+    "array": "a list",
+    "object": "a mapping",
+}
+_BOUNDS = {
+    "minimum": "at least",
+    "maximum": "at most",
+    "exclusiveMinimum": "more than",
+    "exclusiveMaximum": "less than",
+}
+
+
+def coerce(value: Any, schema: Mapping[str, Any]) -> Any:
+    """Read each piece of text as the type that its place wants. What does not fit is left for `check`."""
+    kinds = schema.get("type", ())
+    if isinstance(value, dict):
+        other = schema.get("additionalProperties") or {}
+        return {key: coerce(item, schema.get("properties", {}).get(key, other)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [coerce(item, schema.get("items", {})) for item in value]
+    if not isinstance(value, str):
+        return value
+    # Atoms allow every scalar type for the sake of editors, and are always text.
+    if "null" in kinds and "boolean" not in kinds and value.lower() in ("", "~", "null"):
+        return None
+    if "string" in kinds:
+        return value
+    if "boolean" in kinds:
+        return None if "null" in kinds and value in ("~", "null") else _BOOLEANS.get(value.lower(), value)
+    if ("integer" in kinds or "number" in kinds) and _NUMBER.fullmatch(value):
+        number = Decimal(value.replace("_", ""))
+        return int(number) if "integer" in kinds and number == int(number) else float(number)
+    return value
+
+
+def defaults(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: key["default"] for name, key in schema["properties"].items() if "default" in key}
+
+
+def check(value: Any, schema: Mapping[str, Any]) -> Iterator[tuple[Keys, str]]:
+    """Yield the keys and a message for everything that `schema` refuses."""
+    errors = list(Draft202012Validator(schema).iter_errors(value))
+    mistyped = {tuple(error.absolute_path) for error in errors if error.validator == "type"}
+    for error in errors:
+        keys = tuple(error.absolute_path)
+        if error.validator == "additionalProperties":
+            assert isinstance(error.schema, Mapping)
+            known = error.schema["properties"]
+            for name in error.instance:
+                if name not in known:
+                    yield (*keys, name), f"unknown key; {_mend_key(name, known, schema)}"
+        elif error.validator == "type" or keys not in mistyped:
+            yield keys, _message(error)
+
+
+def _mend_key(name: str, known: Mapping[str, Any], schema: Mapping[str, Any]) -> str:
+    if ":" in name:
+        return "put a space after the colon"
+    homes = [home for home, key in known.items() if name in key.get("properties", ())]
+    if homes:
+        return f"it belongs under {homes[0]}"
+    if name in schema["properties"]:
+        return "it belongs at the top level"
+    return suggest(name, known)
+
+
+def _message(error: ValidationError) -> str:
+    rule: Any = error.validator_value
+    found = quote(error.instance)
+    match error.validator:
+        case "type":
+            wanted = " or ".join(_KINDS[kind] for kind in ([rule] if isinstance(rule, str) else rule) if kind in _KINDS)
+            return f"expected {wanted}, found {'nothing' if error.instance == '' else found}"
+        case "enum":
+            return f"{found} is not known; {suggest(str(error.instance), map(str, rule))}"
+        case str(bound) if bound in _BOUNDS:
+            return f"must be {_BOUNDS[bound]} {rule:,}, found {found}"
+        case "minItems" | "minProperties":
+            return "must not be empty" if rule == 1 else f"needs {rule} values, found {found}"
+        case "maxItems":
+            return f"may have at most {rule:,} values"
+        case "uniqueItems":
+            return f"has a value twice: {found}"
+    return error.message

@@ -1,0 +1,137 @@
+"""From a spec file, its overrides and its sweep to one resolved spec for each variant."""
+
+import copy
+import hashlib
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from alchemy_core.api.registry import Registry, StrPath, load_plugins
+from alchemy_core.errors import SpecError, listing, suggest
+from alchemy_core.spec.checking import check
+from alchemy_core.spec.inherit import assign
+from alchemy_core.spec.model import Spec
+from alchemy_core.spec.resolve import resolve
+from alchemy_core.spec.schema import SPEC
+from alchemy_core.spec.source import Source, find_spec, parse, read_spec
+
+Overrides: TypeAlias = Mapping[str, Any] | None
+"""Dotted keys with the values that replace the spec's."""
+
+MAX_VARIANTS = 2000
+
+
+def load_variants(
+    path: StrPath | None, overrides: Overrides = None, plugins: Iterable[StrPath] = (), *, need_chains: bool = True
+) -> list[Spec]:
+    """Every variant of a spec. With no path, the overrides apply to the published defaults."""
+    registry = load_plugins(plugins)
+    if path is None:
+        name, document, source = "spec", {}, Source("the options")
+    else:
+        file = find_spec(path)
+        name, (document, source) = file.stem, read_spec(file)
+    for key, value in (overrides or {}).items():
+        if isinstance(document.get("sweep"), dict):
+            document["sweep"].pop(key, None)
+        _override(document, source, key, as_text(value), "--set")
+    sweep = document.pop("sweep", {})
+    if faults := list(check({"sweep": sweep}, SPEC)):
+        raise SpecError("\n".join(f"{source.locate(keys)}: {'.'.join(map(str, keys))}: {m}" for keys, m in faults))
+    if (count := math.prod(map(len, sweep.values()))) > MAX_VARIANTS:
+        raise SpecError(f"{source.locate(('sweep',))}: the sweep has {count:,} variants; {MAX_VARIANTS:,} may run")
+
+    specs, errors = [], []
+    for values in itertools.product(*sweep.values()):
+        swept = dict(zip(sweep, values, strict=True))
+        own, own_source = copy.deepcopy(document), Source(source.label, dict(source.places))
+        for key, value in swept.items():
+            _override(own, own_source, key, copy.deepcopy(value), source.locate(("sweep", key)))
+        try:
+            spec = resolve(own, name, own_source, registry, need_chains=need_chains)
+        except SpecError as error:
+            errors += str(error).splitlines()
+        else:
+            specs.append(replace(spec, variant=_variant_name(swept), swept=swept))
+    if errors:
+        raise SpecError("\n".join(dict.fromkeys(errors)))
+    if len({spec.variant for spec in specs}) < len(specs):
+        raise SpecError(f"{source.locate(('sweep',))}: the sweep gives a value twice")
+    return specs
+
+
+def load_spec(
+    path: StrPath | None, overrides: Overrides = None, plugins: Iterable[StrPath] = (), *, need_chains: bool = True
+) -> Spec:
+    """The one variant of a spec. Overriding a swept key picks its value."""
+    spec, *others = load_variants(path, overrides, plugins, need_chains=need_chains)
+    if others:
+        raise SpecError(f"{path} sweeps over {listing(spec.swept)}; pick one value of each, with --set KEY=VALUE")
+    return spec
+
+
+def restore(document: Mapping[str, Any], name: str, registry: Registry) -> Spec:
+    """The spec that a resolved document stands for."""
+    return resolve(as_text(document), name, Source(name), registry, need_chains=False)
+
+
+def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:
+    """Read the `KEY=VALUE` of each `--set`."""
+    overrides = {}
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        if not (key and equals):
+            raise SpecError(f"--set {setting}: write KEY=VALUE, as in elements.length=5")
+        # A shell has removed the quotes that YAML wants around [F1] [F2].
+        bracketed = re.fullmatch(r"(\s*\[[^\[\],]+\]){2,}\s*", text)
+        overrides[key.strip()] = text if bracketed else parse(text, Source(f"--set {key}"))
+    return overrides
+
+
+def as_text(value: Any) -> Any:
+    """Python values as the YAML reader would give them, so that both are checked in one way."""
+    if isinstance(value, Mapping):
+        return {str(key): as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_text(item) for item in value]
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+
+
+def fingerprint(*values: Any) -> str:
+    """A short, stable name for JSON values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def short_keys(keys: Iterable[str]) -> dict[str, str]:
+    """The last word of each dotted key, where that tells them apart."""
+    short = {key: key.rpartition(".")[2] for key in keys}
+    return short if len(set(short.values())) == len(short) else {key: key for key in short}
+
+
+def _override(document: dict[str, Any], source: Source, dotted: str, value: Any, place: str) -> None:
+    first, _, rest = dotted.partition(".")
+    split, nested, _ = rest.partition(".")
+    known = document.get("splits")
+    if first == "splits" and nested and isinstance(known, dict) and split not in known:
+        raise SpecError(f'{place}: {dotted}: unknown split "{split}"; {suggest(split, known)}')
+    keys = assign(document, dotted, value, place)
+    for stale in [written for written in source.places if written[: len(keys)] == keys]:
+        del source.places[stale]
+    for end in range(1, len(keys) + 1):
+        source.places.setdefault(keys[:end], place)
+
+
+def _variant_name(swept: Mapping[str, Any]) -> str | None:
+    """`length=3,p=0.1`. Where a file name cannot hold the values exactly, a hash of them follows."""
+    if not swept:
+        return None
+    short = short_keys(swept)
+    name = ",".join(f"{short[key]}={value}" for key, value in swept.items())
+    if len(name) <= 80 and all(re.fullmatch(r"[a-z0-9_.-]*[a-z0-9]", str(t)) for t in (*swept, *swept.values())):
+        return name
+    words = re.sub(r"[^\w=,.]+", "_", re.sub(r"[\[\]{}']|(?<=\S),(?= )", "", name), flags=re.ASCII)
+    return f"{words[:80].lstrip('.')}-{fingerprint(swept)[:8]}"

@@ -1,0 +1,1 @@
+"""The built-in primitives and templates, which are plugins like any other."""

@@ -1,0 +1,40 @@
+"""The catalogue of templates. The last step's element is the answer, which the engine writes."""
+
+from collections.abc import Sequence
+
+from alchemy_core import Step, hookimpl, template
+
+
+@template
+def cot(steps: Sequence[Step]) -> str:
+    """The published trace: each intermediate element, and the transformations still to come."""
+    return " <think> ".join(f"{step.after} {step.remaining}" for step in steps[:-1])
+
+
+@template
+def no_cot(steps: Sequence[Step]) -> str:
+    """No trace: the output is the bare answer."""
+    return ""
+
+
+@template
+def named(steps: Sequence[Step]) -> str:
+    """Each step names its transformation, and then gives its element."""
+    return " ".join([*(f"{step.applied} {step.after} <think>" for step in steps[:-1]), steps[-1].applied])
+
+
+@template
+def bare(steps: Sequence[Step]) -> str:
+    """Only the intermediate elements."""
+    return " <think> ".join(step.after for step in steps[:-1])
+
+
+@template
+def filler(steps: Sequence[Step]) -> str:
+    """The control: as many tokens as cot has, each of them <filler>."""
+    return " <filler> ".join(step.filler + " <filler>" * (len(steps) - step.number) for step in steps[:-1])
+
+
+@hookimpl
+def alchemy_templates() -> list[object]:
+    return [cot, no_cot, named, bare, filler]
