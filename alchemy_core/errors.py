@@ -49,6 +49,15 @@ def plural(count: int, noun: str) -> str:
     return f"{figure(count)} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float | None) -> str:
+    """A share that reads 0% or 100% only when it is."""
+    if share is None:
+        return "-"
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.01%" if share < 0.0001 else f"{share:.2%}" if share < 0.001 else f"{min(share, 0.999):.1%}"
+
+
 def byte_size(count: int) -> str:
     for power, unit in enumerate(("B", "kB", "MB", "GB", "TB", "PB")):
         if count < 1000 ** (power + 1):

@@ -104,9 +104,7 @@ def _discover(files: tuple[PluginFile, ...]) -> Registry:
     return registry
 
 
-def _candidates(
-    files: tuple[PluginFile, ...],
-) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], Origin]]]:
+def _candidates(files: tuple[PluginFile, ...]) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], Origin]]]:
     # pluggy's own loader would stop at the first failure, and skip a second entry point of the same name.
     for point in entry_points(group="alchemy"):
         name, version = (point.dist.name, point.dist.version) if point.dist else (point.name, None)

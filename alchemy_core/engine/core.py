@@ -53,6 +53,13 @@ class Engine:
     def decode_chain(self, chain: Numbers) -> Chain:
         return tuple(token[1:-1] for token in self.vocabulary.words(chain))
 
+    def distinct_chains(self, chains: Rows) -> tuple[list[Chain], Numbers]:
+        """The different chains among these, and for each record which of them it has."""
+        if rows.is_constant(chains):
+            return [self.decode_chain(chains[0])], np.zeros(len(chains), np.int64)
+        _, first, which = np.unique(self.keys(chains), return_index=True, return_inverse=True)
+        return [self.decode_chain(chain) for chain in chains[first]], which
+
     def keys(self, tokens: Rows) -> Hashes:
         return self.vocabulary.keys((tokens,), len(tokens))
 
@@ -116,6 +123,11 @@ class Engine:
                 message = f"the template {template.name}{f' of {origin.plugin}' if origin else ''} {error}"
                 raise self.spec.error(self.split, ("template",), message) from None
         return self._layouts[depth]
+
+    def shown(self, depth: int) -> list[int]:
+        """The steps whose elements the output shows."""
+        slots = (piece for piece in self.layout(depth)["output"] if isinstance(piece, Slot))
+        return sorted({slot.start for slot in slots if slot.kind == "element" and slot.start})
 
     def fields(self, trace: Trace) -> dict[str, Field]:
         """The seven fields of these records."""

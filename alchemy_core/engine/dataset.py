@@ -14,11 +14,11 @@ from alchemy_core.api.registry import Registry, StrPath
 from alchemy_core.engine import keyed, render, rows
 from alchemy_core.engine.core import Engine, Trace
 from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
-from alchemy_core.engine.rows import Picked
+from alchemy_core.engine.rows import Picked, Rows
 from alchemy_core.engine.sampler import Sampler
 from alchemy_core.engine.vocabulary import Field
 from alchemy_core.errors import PluginError, figure, quote
-from alchemy_core.spec.load import Overrides, fingerprint, load_spec, restore
+from alchemy_core.spec.load import Overrides, fingerprint, load_spec, load_variants, restore
 from alchemy_core.spec.model import ChainPool, Spec
 from alchemy_core.spec.schema import FIELDS, SPLIT
 
@@ -37,6 +37,14 @@ def load(
 ) -> "Dataset":
     """The records of a spec, computed as they are asked for. Nothing is written."""
     return Dataset(load_spec(spec, overrides, plugins), split)
+
+
+def datasets_of(
+    spec: StrPath, split: str | None = None, *, overrides: Overrides = None, plugins: Iterable[StrPath] = ()
+) -> list["Dataset"]:
+    """Each split, or the one that is named, of each variant."""
+    variants = load_variants(spec, overrides, plugins)
+    return [Dataset(own, name) for own in variants for name in (own.splits if split is None else [split])]
 
 
 class Dataset:
@@ -97,6 +105,12 @@ class Dataset:
         return sum(s.count * size for s, size in zip(self.sampler.strata, self._record_bytes, strict=True))
 
     @cached_property
+    def is_vectorized(self) -> bool:
+        """Whether no Python runs for each record."""
+        used = {name for chains in self.sampler.chains for name in self.engine.decode_chain(np.unique(chains))}
+        return all(call.primitive.vectorized for name in used for call in self.split.rules.transformations[name])
+
+    @cached_property
     def fingerprint(self) -> str:
         """Changes with whatever can change these records, and not with other splits or the lab's keys."""
         document, split = self.spec.document, self.split
@@ -106,16 +120,24 @@ class Dataset:
         chains = [str(keyed.row_keys(self.engine.keys(c)[None])) for c in self.sampler.chains] if pooled else None
         return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split))
 
+    def examples(self, count: int) -> list[Record]:
+        """Records from all over the dataset; the first ones of an ordered set would show little."""
+        return self.__getitems__(_spread(self.size, count))
+
     def blocks(self, span: range | None = None, most: int = sys.maxsize) -> Iterator[range]:
         """Ranges of indices that take a few megabytes each."""
         span, step = range(self.size) if span is None else span, min(self.block_size, most)
         return (range(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step))
 
+    def select(self, indices: Indices) -> tuple[Rows, Rows]:
+        """The elements and chains of these records."""
+        return self.sampler.select(self._numbers(indices))
+
     def batches(self, indices: Indices) -> Iterator[tuple[Picked, Trace, dict[str, Field]]]:
         """These records in groups of one depth: their places among `indices`, their traces and their fields."""
         numbers = self._numbers(indices)
         vocabulary = self.engine.vocabulary
-        for picked, trace in self.engine.traces(*self.sampler.select(numbers)):
+        for picked, trace in self.engine.traces(*self.select(numbers)):
             fields = self.engine.fields(trace)
             if self.split.noise:
                 instruction = np.full((len(trace), 1), vocabulary.numbers[str(fields["instruction"][0])])
@@ -148,8 +170,7 @@ class Dataset:
         engine, sizes = self.engine, []
         for stratum in self.sampler.strata:
             count = min(stratum.count, max(2, min(_PROBES, 2**14 // stratum.chains[:1].size // stratum.space.length)))
-            spread = [number * (stratum.count - 1) * 618 // 1000 % stratum.count for number in range(count)]
-            elements, chains = stratum.select(np.array(spread, self.sampler.dtype))
+            elements, chains = stratum.select(np.array(_spread(stratum.count, count), self.sampler.dtype))
             traces = list(engine.traces(elements, chains))
             answers = rows.gather(count, [(picked, trace.states[-1]) for picked, trace in traces])
             for row in (0, count - 1):
@@ -164,6 +185,12 @@ class Dataset:
             texts = [render.json_lines(engine.fields(trace), engine.vocabulary, len(trace)) for _, trace in traces]
             sizes.append(sum(int(text.widths().sum()) for text in texts) // count)
         return sizes
+
+
+def _spread(size: int, count: int) -> list[int]:
+    count = min(size, count)
+    step = size // max(count, 1)
+    return [number * step + (step * keyed.key(number) >> 64) for number in range(count)]
 
 
 @lru_cache(maxsize=16)

@@ -65,14 +65,9 @@ def _feistel(x: Hashes, bits: int, round_keys: Hashes) -> Hashes:
     return (left << _U(right_bits)) | right
 
 
-def weights(places: NDArray[Any]) -> Hashes:
-    """What the hash of a token counts for at each place of a row."""
-    return hashed(0, places + 1) | _U(1)
-
-
 def row_keys(hashes: Hashes) -> Hashes:
     """One hash for each row of token hashes, in which zeros are gaps."""
-    by_place = weights(np.arange(hashes.shape[1]))
+    by_place = hashed(0, np.arange(1, hashes.shape[1] + 1)) | _U(1)
     if hashes.all():
         return hashes @ by_place
     keys: Hashes = (hashes * by_place[np.cumsum(hashes != 0, axis=1) - 1]).sum(axis=1, dtype=_U)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.engine import columns, keyed, rows
+from alchemy_core.engine import columns, rows
 from alchemy_core.engine.core import Engine, Trace
 from alchemy_core.engine.rows import PAD, Mask, Numbers, Rows
 from alchemy_core.spec.model import Spec
@@ -108,7 +108,7 @@ def parse_prompts(engine: Engine, prompts: Tokens) -> Iterator[tuple[Numbers, Tr
             for picked, trace in engine.traces(elements, chains, lenient=True):
                 defined = np.flatnonzero(rows.lengths(trace.states[-1]))  # a primitive may refuse an element
                 if len(defined):
-                    yield places[picked][defined], trace if len(defined) == len(trace) else trace.pick(defined)
+                    yield (places[picked][defined], trace if len(defined) == len(trace) else trace.pick(defined))
 
 
 @dataclass(frozen=True)
@@ -153,11 +153,3 @@ def same_tokens(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.Chunked
 
 def _single_spaced(texts: pa.Array) -> pa.Array:
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), columns.scalar(" "))
-
-
-def text_keys(texts: Tokens) -> keyed.Hashes:
-    """A hash of each row, equal to what `Vocabulary.keys` gives for the same tokens."""
-    hashes = np.array([keyed.key(word) for word in texts.words], np.uint64).take(texts.codes)
-    places = np.arange(len(hashes)) - texts.offsets[:-1].repeat(texts.counts)
-    sums = np.concatenate([np.zeros(1, np.uint64), (hashes * keyed.weights(places)).cumsum(dtype=np.uint64)])
-    return np.diff(sums[texts.offsets])

@@ -47,7 +47,7 @@ class Space:
         if self._tail:
             numbers, rest = numbers % self.drawable, numbers // self.drawable
             for position in reversed(range(self._tail)):
-                tail[:, position], rest = rest % len(self._atoms[position]), rest // len(self._atoms[position])
+                tail[:, position], rest = (rest % len(self._atoms[position]), rest // len(self._atoms[position]))
         return self._elements(numbers.astype(np.int64, copy=False), tail)
 
     def draw(self, numbers: Numbers, keys: int | Hashes) -> Rows:

@@ -33,9 +33,12 @@ def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Ite
     else:
         llama = model["architecture"] == "llama"
         if llama != (model["positions"] == "rotary"):
-            yield ("model", "positions"), "gpt2 takes learned or none, and rotary comes with architecture: llama"
+            yield (("model", "positions"), "gpt2 takes learned or none, and rotary comes with architecture: llama")
         if model["width"] % (divisor := model["heads"] * (2 if llama else 1)):
             yield ("model", "width"), f"with {model['heads']} heads, must be a multiple of {divisor}"
+    decoding = settings["decoding"]
+    if not decoding["temperature"] and (decoding["top_k"] or decoding["top_p"] < 1):
+        yield ("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1"
     if settings["finetune"] and "split" not in document["finetune"]:
         yield ("finetune",), "needs the split to fine-tune on"
     for stage in ("training", "finetune"):
@@ -44,5 +47,3 @@ def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Ite
             name = given.get(key)
             if name is not None and name not in splits and (name, splits) != ("train", [None]):
                 yield (stage, key), f"unknown split {quote(name)}; {suggest(name, filter(None, splits))}"
-        if given.get("patience") and not given.get("validation"):
-            yield (stage, "patience"), "needs a validation split"

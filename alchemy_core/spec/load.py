@@ -108,7 +108,7 @@ def fingerprint(*values: Any) -> str:
 
 def short_keys(keys: Iterable[str]) -> dict[str, str]:
     """The last word of each dotted key, where that tells them apart."""
-    short = {key: key.rpartition(".")[2] for key in keys}
+    short = {key: re.sub(r".*\.(?=\D)", "", key) for key in keys}
     return short if len(set(short.values())) == len(short) else {key: key for key in short}
 
 

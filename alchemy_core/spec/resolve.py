@@ -17,15 +17,8 @@ from alchemy_core.spec.overlap import overlap_faults
 from alchemy_core.spec.schema import LAB, MAX_DEPTH, SPEC, SPLIT, VERSION
 from alchemy_core.spec.source import Keys, Source
 
-PREDEFINED = {
-    "F1": {"primitive": "rot", "n": 13},
-    "F2": {"primitive": "shift", "n": 1},
-    "F3": {"primitive": "reverse"},
-}
-_DEFAULTS = defaults({"properties": SPLIT}) | {
-    "elements": defaults(SPLIT["elements"]),
-    "transformations": PREDEFINED,
-}
+PREDEFINED = {"F1": {"primitive": "rot", "n": 13}, "F2": {"primitive": "shift", "n": 1}, "F3": {"primitive": "reverse"}}
+_DEFAULTS = defaults({"properties": SPLIT}) | {"elements": defaults(SPLIT["elements"]), "transformations": PREDEFINED}
 _MOST_SHOWN = 30
 
 

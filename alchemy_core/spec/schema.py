@@ -113,8 +113,7 @@ SPLIT = {
         "How the trace is spelled: a template's name, or a pattern for each step.",
         {
             "step": _key(
-                "string",
-                "Text with {number}, {applied}, {remaining}, {before}, {after}, {filler}, {think}, {answer}.",
+                "string", "Text with {number}, {applied}, {remaining}, {before}, {after}, {filler}, {think}, {answer}."
             ),
             "separator": _key("string", "Text between steps. Default: {think}."),
             "last": _key("string", "The pattern for the last step, whose element is the answer. Default: none."),
@@ -182,10 +181,7 @@ LAB = {
     "training": _mapping("How to train.", _TRAINING),
     "finetune": _mapping(
         "A second training, on another split. It inherits from `training`, but its loss is on the output.",
-        {
-            name: {rule: value for rule, value in key.items() if rule != "default"}
-            for name, key in _TRAINING.items()
-        },
+        {name: {rule: value for rule, value in key.items() if rule != "default"} for name, key in _TRAINING.items()},
         "object null",
     ),
     "decoding": _mapping(

@@ -69,9 +69,7 @@ def substitute(
 
 
 @primitive(vectorized=True, example={"seed": 1})
-def permute(
-    batch: Batch, alphabet: Sequence[str], *, order: list[int] | None = None, seed: int | None = None
-) -> Batch:
+def permute(batch: Batch, alphabet: Sequence[str], *, order: list[int] | None = None, seed: int | None = None) -> Batch:
     """Take the positions in the given order, counted from 0, or in a seeded random one."""
     length = batch.shape[1]
     if (order is None) == (seed is None):

@@ -1,0 +1,72 @@
+"""The command line. It only parses and prints, and imports the rest when a command runs."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from alchemy_core.cli import checking, exporting, generating, lab, plugins
+from alchemy_core.cli.options import Command
+from alchemy_core.cli.terminal import WarningHandler, say
+from alchemy_core.errors import AlchemyError
+from alchemy_core.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"alchemy {__version__}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Start with `alchemy run F1F1F1`, and then `alchemy validate data`.")
+def alchemy(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """A laboratory for studying when chain-of-thought reasoning generalises."""
+
+
+for panel, commands in {
+    "Make data": (generating.run, generating.preview, generating.generate, generating.noise, generating.mix),
+    "Check and score": (checking.validate, checking.audit, checking.score),
+    "The lab": (lab.experiment, lab.train, lab.predict),
+    "Extend and export": (plugins.schema,),
+}.items():
+    for command in commands:
+        app.command(cls=Command, rich_help_panel=panel)(command)
+for name, summary, group_commands in (
+    ("plugins", "List, start and check plugins.", {"list": plugins.list_, "new": plugins.new, "check": plugins.check}),
+    ("export", "Hand data to other tools.", {"hub": exporting.hub, "lm-eval": exporting.lm_eval, "trl": exporting.trl}),
+):
+    group = typer.Typer(no_args_is_help=True, help=summary)
+    for command_name, function in group_commands.items():
+        group.command(command_name, cls=Command)(function)  # type: ignore[type-var]
+    app.add_typer(group, name=name, rich_help_panel="Extend and export")
+
+
+def main() -> None:
+    # No command does linear algebra in NumPy, and starting its threads is a third of its import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.getLogger("alchemy").addHandler(WarningHandler())
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="alchemy")
+    except AlchemyError as error:
+        say(f"error: {error}", "red", err=True)
+        sys.exit(error.status)
+    except OSError as error:
+        say(f"error: {error.filename or 'the output'}: {error.strerror or error}", "red", err=True)
+        sys.exit(2)

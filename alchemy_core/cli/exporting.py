@@ -1,0 +1,91 @@
+"""The commands that hand data to other tools."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from alchemy_core.cli import options as o
+from alchemy_core.cli.terminal import print_json, report_written, say
+
+
+def hub(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of record files.")], as_json: o.Json = False
+) -> None:
+    """Write a dataset card, with which `datasets` and the Hugging Face Hub load a folder.
+
+    Example: `alchemy export hub data`
+    """
+    from alchemy_core.exports.hub import export_card
+
+    configs = export_card(folder)
+    if as_json:
+        print_json({"card": folder / "README.md", "configs": configs})
+        return
+    say(f"{folder / 'README.md'}: configs and their splits")
+    for config, splits in configs.items():
+        say(f"  {config}: {', '.join(splits)}")
+
+
+def lm_eval(
+    sources: o.Sources,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the task.")] = Path("tasks"),
+    name: Annotated[str | None, Option(metavar="NAME", help="The task's name. Default: from the source.")] = None,
+    explain: o.Explain = False,
+    split: o.Split = None,
+    spec: o.Spec = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write a task for lm-evaluation-harness.
+
+    Example: `alchemy export lm-eval shifts/transformations --split test_ood --explain`
+    """
+    from alchemy_core.exports.lm_eval import export_task
+    from alchemy_core.files.sources import record_tables, source_engines
+
+    given = o.spec_options(settings, plugin)
+    engines = source_engines(sources, split, spec, **given) if explain else None
+    name = name or "_".join(filter(None, ("alchemy", sources[0].name.partition(".")[0], split)))
+    task = export_task(record_tables(sources, split, **given), output, name, sources, engines)
+    command = [
+        "lm_eval",
+        "--include_path",
+        str(output.resolve()),
+        "--tasks",
+        task,
+        "--log_samples",
+        "--output_path",
+        "logs",
+    ]
+    if as_json:
+        print_json({"task": task, "folder": output})
+    else:
+        say(f"Wrote the task {task}. Run it with your --model and --model_args:\n  {shlex.join(command)}")
+
+
+def trl(
+    sources: o.Sources,
+    output: o.OutputFile,
+    chat: o.Chat = False,
+    explain: o.Explain = False,
+    split: o.Split = None,
+    spec: o.Spec = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write prompt and completion rows for TRL's SFT and GRPO trainers.
+
+    Example: `alchemy export trl shifts/transformations --split train --chat --output train.jsonl`
+    """
+    from alchemy_core.exports.trl import trl_tables
+    from alchemy_core.files.rework import save
+    from alchemy_core.files.sources import record_tables, source_engines
+
+    given = o.spec_options(settings, plugin)
+    engines = source_engines(sources, split, spec, **given) if explain else None
+    tables = trl_tables(record_tables(sources, split, **given), chat=chat, explain=engines)
+    report_written(save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain}), as_json)

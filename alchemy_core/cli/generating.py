@@ -1,0 +1,147 @@
+"""The commands that make data."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from alchemy_core.cli import options as o
+from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say
+from alchemy_core.errors import byte_size, plural
+
+
+def run(
+    specs: Annotated[list[Path], Argument(metavar="SPEC...", help="YAML files, or names of shipped specs.")],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="PATH", help="A folder; a file, by its suffix; or `-` for standard output."),
+    ] = Path("data"),
+    format: Annotated[o.Format | None, Option(help="The format of files in a folder. Default: jsonl.")] = None,
+    split: o.Split = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    workers: o.Workers = None,
+    shards: Annotated[int | None, Option(min=1, metavar="N", help="Cut each dataset into this many files.")] = None,
+    shard: Annotated[int | None, Option(min=0, metavar="I", help="Write only this shard, counted from 0.")] = None,
+    cluster: o.Cluster = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write the datasets of specs.
+
+    Example: `alchemy run specs/F1F2.yaml --set elements.length=5 --shards 8`
+    """
+    from alchemy_core.files import jobs
+
+    with progress_bar("records") as progress:
+        written = jobs.run(
+            *specs,
+            **o.spec_options(settings, plugin),
+            output=output,
+            split=split,
+            format=format,
+            shards=shards,
+            shard=shard,
+            workers=o.workers_or_cores(workers),
+            cluster=cluster,
+            progress=progress,
+        )
+    report_written(written, as_json)
+
+
+def preview(
+    spec: o.SpecArgument,
+    records: Annotated[int, Option("--records", "-n", min=0, max=10_000, metavar="N", help="How many to show.")] = 3,
+    split: o.Split = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show a few records of a spec, their count and their size. Nothing is written.
+
+    Example: `alchemy preview shifts/depth`
+    """
+    from alchemy_core.engine.dataset import datasets_of
+
+    datasets = datasets_of(spec, split, **o.spec_options(settings, plugin))
+    if as_json:
+        shown = [
+            {"name": own.name, "records": own.size, "bytes": own.estimated_bytes, "examples": own.examples(records)}
+            for own in datasets
+        ]
+        print_json({"datasets": shown})
+        return
+    for dataset in datasets:
+        say(f"{dataset.name}: {plural(dataset.size, 'record')}, about {byte_size(dataset.estimated_bytes)}", bold=True)
+        for record in dataset.examples(records):
+            texts = (text if len(text) <= 300 else text[:300] + " ..." for text in (record["input"], record["output"]))
+            say("  " + "  ->  ".join(texts))
+
+
+def generate(
+    transformations: Annotated[
+        list[str], Option("--transformations", "--rules", metavar="NAME...", help="The chain, of F1, F2 and F3.")
+    ],
+    output: o.OutputFile,
+    element_length: Annotated[int, Option(metavar="N", help="Atoms in an element.")] = 4,
+    rot_n: Annotated[int, Option(metavar="N", help="F1 moves each atom this far up the alphabet.")] = 13,
+    pos_n: Annotated[int, Option(metavar="N", help="F2 rotates the element this far to the left.")] = 1,
+    no_cot: Annotated[bool, Option("--no-cot", help="Write no trace.")] = False,
+    downsample_to: Annotated[int | None, Option(min=1, metavar="N", help="Draw this many distinct elements.")] = None,
+    seed: o.Seed = 0,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write one file, with the flags of the original's generate_data.py.
+
+    Example: `alchemy generate --transformations "[F1]" "[F2]" --output data/F1F2.jsonl`
+    """
+    from alchemy_core.files import jobs, original
+
+    dataset = original.dataset(transformations, element_length, rot_n, pos_n, no_cot, downsample_to, seed)
+    with progress_bar("records") as progress:
+        written = jobs.write_one(dataset, output, o.workers_or_cores(workers), progress)
+    report_written(written, as_json)
+
+
+def noise(
+    inputs: o.Inputs,
+    output: o.OutputFile,
+    mode: Annotated[
+        Literal["insert", "delete", "modify", "hybrid"], Option(help="What happens to a token that is hit.")
+    ],
+    p: Annotated[float, Option("--p", metavar="P", help="The probability that a token is hit.")],
+    domain: Annotated[
+        Literal["element", "transformation", "instruction", "all"], Option(help="The field whose tokens can be hit.")
+    ] = "all",
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Add noise to the prompts of record files, with the flags of the original's apply_noise.py.
+
+    Example: `alchemy noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1 --seed 42`
+    """
+    from alchemy_core.files import rework
+    from alchemy_core.spec.model import Noise
+
+    how = {"command": "noise", "mode": mode, "p": p, "domain": domain, "seed": seed}
+    report_written(rework.save(rework.noisy_tables(inputs, Noise(mode, p, domain), seed), output, inputs, how), as_json)
+
+
+def mix(
+    inputs: o.Inputs,
+    output: o.OutputFile,
+    weights: Annotated[
+        list[float] | None, Option(metavar="W...", help="One for each input. Default: their record counts.")
+    ] = None,
+    size: Annotated[int | None, Option(min=1, metavar="N", help="Records in all. Default: as many as can be.")] = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Mix record files in exact shares, shuffled.
+
+    Example: `alchemy mix --inputs a.jsonl b.jsonl --weights 0.9 0.1 --size 1000 --output mixed.jsonl`
+    """
+    from alchemy_core.files import rework
+
+    how = {"command": "mix", "weights": weights, "size": size, "seed": seed}
+    report_written(rework.save(rework.mixed_tables(inputs, weights or (), size, seed), output, inputs, how), as_json)

@@ -1,0 +1,75 @@
+"""Options that several commands share, so that each means one thing everywhere."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+from typer.core import TyperCommand
+
+Format = Literal["jsonl", "jsonl.gz", "parquet"]
+
+SpecArgument = Annotated[Path, Argument(metavar="SPEC", help="A YAML file, or the name of a shipped spec.")]
+Sources = Annotated[list[Path], Argument(metavar="SPEC | FILE...", help="A spec, or record files.")]
+Spec = Annotated[Path | None, Option("--spec", metavar="SPEC", help="The spec whose rules the records follow.")]
+Split = Annotated[str | None, Option("--split", metavar="NAME", help="Use this split of the spec.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a key of the spec, as in `elements.length=5`. Repeatable."),
+]
+Plugin = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load this plugin. Repeatable.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int, Option("--seed", min=0, max=2**63 - 1, metavar="N", help="Seeds all that is random.")]
+Workers = Annotated[
+    int | None, Option("--workers", min=1, max=1024, metavar="N", help="Work side by side. Default: the cores.")
+]
+Cluster = Annotated[str | None, Option("--cluster", metavar="ADDRESS", help="Work on this Dask scheduler.")]
+OutputFile = Annotated[
+    Path,
+    Option(
+        "--output", "-o", metavar="FILE", help="A `.jsonl`, `.jsonl.gz` or `.parquet` file; `-` is standard output."
+    ),
+]
+Inputs = Annotated[list[Path], Option("--inputs", metavar="FILE...", help="Record files.")]
+Chat = Annotated[bool, Option("--chat", help="Put prompts in chat messages.")]
+Explain = Annotated[bool, Option("--explain", help="Begin each prompt with the rules in plain language.")]
+
+_SEVERAL_VALUES = ("--transformations", "--rules", "--inputs", "--weights", "--train", "--test", "--validation")
+
+
+def spec_options(settings: list[str] | None, plugins: list[Path] | None) -> dict[str, Any]:
+    """`--set` and `--plugin`, as the library takes them."""
+    from alchemy_core.spec.load import parse_overrides
+
+    return {"overrides": parse_overrides(settings or ()), "plugins": plugins or ()}
+
+
+def workers_or_cores(workers: int | None) -> int:
+    from alchemy_core.files.executors import cores
+
+    return workers or cores()
+
+
+class Command(TyperCommand):
+    """Takes `--inputs A B`, as the original's argparse does, and ends quietly on a closed pipe."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread, flag = [], None
+        for argument in args:
+            if argument.startswith("-") and not argument[1:2].isdigit():
+                flag = argument if argument in _SEVERAL_VALUES else None
+            elif flag and spread[-1] != flag:
+                spread.append(flag)
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise Exit from None

@@ -1,0 +1,78 @@
+"""Printing. Nothing here reads markup, and control characters are spelled out, so users' text stays text."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from alchemy_core.errors import byte_size, plural
+
+if TYPE_CHECKING:
+    from alchemy_core.files.jobs import Written
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
+    typer.secho(inert(text), fg=colour, bold=bold or None, err=err)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """Plain columns, never cut or wrapped; the first `left` are aligned left."""
+    from rich.cells import cell_len
+
+    lines = [[inert(str(cell)).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        fills = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [
+            cell + fill if i < left else fill + cell for i, (cell, fill) in enumerate(zip(line, fills, strict=True))
+        ]
+        say("  ".join(cells).rstrip(), bold=number == 0)
+
+
+def report_written(written: "Sequence[Written]", as_json: bool) -> None:
+    if as_json and written:
+        print_json({"files": [vars(file) for file in written]})
+        return
+    for file in written:
+        say(f"{file.path}: {plural(file.records, 'record')}, {byte_size(file.bytes)}{' (already done)' * file.skipped}")
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar with the rate and the time left, on a terminal only. A total of 0 means that it is unknown."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+    from rich.text import Text
+
+    class Rate(progress.ProgressColumn):
+        def render(self, task: progress.Task) -> Text:
+            rate = f", {task.speed:,.{0 if task.speed >= 10 else 2}f}/s" if task.speed else ""
+            return Text(f"{task.completed:,.0f} {unit}{rate}")
+
+    parts = (progress.BarColumn(), progress.TaskProgressColumn(), Rate(), progress.TimeRemainingColumn(), "left")
+    with progress.Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, advance=done, total=min(total, 10**30) or None)
+
+
+class WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"warning: {record.getMessage()}", "yellow", err=True)

@@ -1,0 +1,134 @@
+"""A dataset card, with which the Hugging Face Hub and `datasets` load a folder."""
+
+import html
+import re
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from alchemy_core.errors import AlchemyError, DataError, byte_size, listing
+from alchemy_core.files.atomic import write_text
+from alchemy_core.files.folders import record_files, shard_faults
+from alchemy_core.files.manifest import Manifest, read_manifest
+from alchemy_core.files.plan import SHARD_NAME, file_name, split_name
+from alchemy_core.files.read import read_tables
+from alchemy_core.files.write import format_of
+from alchemy_core.spec.schema import FIELDS, RECORD
+
+_MARK = "<!-- Written by `alchemy export hub`, which replaces this file. Remove this line to protect your edits. -->"
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    """Relative to the folder."""
+    manifest: Manifest | None
+    records: int
+    bytes: int
+
+
+def export_card(folder: Path) -> dict[str, list[str]]:
+    """Write `README.md`, and return the splits of each config."""
+    card = folder / "README.md"
+    if card.exists() and _MARK.encode() not in card.read_bytes():
+        raise AlchemyError(f"{card} is your own text; move it away first")
+    configs = _configs(folder)
+    features = [{"name": name, "dtype": "string"} for name in FIELDS]
+    metadata = {
+        "task_categories": ["text-generation"],
+        "tags": ["synthetic", "chain-of-thought"],
+        "configs": [
+            {
+                "config_name": config,
+                "data_files": [{"split": s, "path": [f.path.as_posix() for f in files]} for s, files in splits.items()],
+            }
+            for config, splits in configs.items()
+        ],
+        "dataset_info": [{"config_name": config, "features": [dict(f) for f in features]} for config in configs],
+    }
+    lines = [
+        f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{_MARK}\n\n# {_text(folder.resolve().name)}\n",
+        "Chains of transformations of symbol sequences, in the format of DataAlchemy (arXiv 2508.01191).",
+        "Made with Alchemy, an independent implementation.\n",
+        "## Inventory\n\n| Config | Split | Records | Files | Size |\n| --- | --- | ---: | ---: | ---: |",
+    ]
+    for config, splits in configs.items():
+        for split, files in splits.items():
+            records, size = sum(file.records for file in files), byte_size(sum(file.bytes for file in files))
+            lines.append(f"| {_text(config)} | {_text(split)} | {records:,} | {len(files)} | {size} |")
+    lines.append("\n## Fields\n\n| Field | Meaning |\n| --- | --- |")
+    lines += [f"| `{name}` | {html.escape(key['description'])} |" for name, key in RECORD["properties"].items()]
+    lines.append("\n## Reproducing\n\n`alchemy validate .` checks a download of this folder.")
+    for config, splits in configs.items():
+        lines += _recipe(config, [files[0] for files in splits.values()])
+    write_text(card, "\n".join(lines) + "\n")
+    return {config: list(splits) for config, splits in configs.items()}
+
+
+def _configs(folder: Path) -> dict[str, dict[str, list[_File]]]:
+    if not folder.is_dir():
+        raise AlchemyError(f"{folder}: no such folder")
+    manifests = {path: read_manifest(path) for path in record_files(folder)}
+    manifests = {path: own for path, own in manifests.items() if own is None or own.holds_records}
+    if not manifests:
+        raise AlchemyError(f"{folder}: the folder has no record files")
+    if len({format_of(path) == "parquet" for path in manifests}) > 1:
+        raise AlchemyError(f"{folder}: `datasets` loads one format for a whole folder; keep Parquet and JSONL apart")
+    for _, fault in shard_faults(manifests):
+        raise DataError(fault)
+    configs: dict[str, dict[str, list[_File]]] = defaultdict(lambda: defaultdict(list))
+    owners: dict[tuple[str, str], Path] = {}
+    for path, manifest in manifests.items():
+        relative = path.relative_to(folder)
+        if re.search(r"[][*?]", str(relative)):
+            raise AlchemyError(f"{path}: `datasets` reads brackets, * and ? in a name as patterns; rename it")
+        shard = SHARD_NAME.fullmatch(path.name)
+        stem = shard["stem"] if shard else split_name(path.name)[0]
+        parts, split = (*relative.parent.parts, stem), "train"
+        if manifest and manifest.split and stem == file_name(manifest.split):
+            parts, split = (relative.parent.parts or ("default",), re.sub(r"\W", "_", manifest.split, flags=re.ASCII))
+        config, split = (re.sub(r"[<>:/\\|?*]", "_", "-".join(parts)), "all_" if split.lower() == "all" else split)
+        owner = path.with_name(f"{stem}-*{shard['suffix']}") if shard else path
+        if owners.setdefault((config, split), owner) != owner:
+            raise AlchemyError(f"{owners[config, split]} and {owner} would both be {config}/{split}; keep one")
+        size = path.stat().st_size
+        records = manifest.records if manifest and manifest.bytes == size else sum(map(len, read_tables(path)))
+        configs[config][split].append(_File(relative, manifest, records, size))
+    return configs
+
+
+def _recipe(config: str, files: list[_File]) -> list[str]:
+    lines = [f"\n### {_text(config)}"]
+    commands: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        manifest = file.manifest
+        if not (manifest and manifest.spec):
+            how = f"made from other files: {manifest.made_from}" if manifest else "not written by Alchemy"
+            lines.append(f"\n{_text(f'{file.path.as_posix()} was {how}.')}")
+            continue
+        shard = SHARD_NAME.fullmatch(file.path.name)
+        output = file.path.with_name(shard["stem"] + shard["suffix"]) if shard else file.path
+        words = ["alchemy", "run", "spec.yaml", f"--output={output.as_posix()}"]
+        words += [f"--split={manifest.split}"] * bool(manifest.split) + [f"--shards={manifest.shards}"] * bool(shard)
+        plugins = sorted({(own["plugin"], own["version"]) for own in manifest.plugins.values()}, key=str)
+        words += [f"--plugin={name}" for name, version in plugins if version is None]
+        needs = listing(f"{name} {version}" for name, version in plugins if version)
+        intro = f"\nWith {_text(needs)}, save this as `spec.yaml`:\n\n"
+        spec = yaml.safe_dump(manifest.spec, sort_keys=False, default_flow_style=None, allow_unicode=True)
+        commands[intro + _fenced("yaml", spec)].append(shlex.join(words) + "\n")
+    for spec, own in commands.items():
+        lines += [spec + "\n", _fenced("sh", "".join(own))]
+    return lines
+
+
+def _fenced(language: str, code: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}{language}\n{code}{fence}"
+
+
+def _text(text: str) -> str:
+    """Users' text, kept from being read as Markdown or HTML."""
+    return re.sub(r"[<>&|*`\[\]\\$~:\n]|\b_|_\b", lambda match: f"&#{ord(match[0])};", text)

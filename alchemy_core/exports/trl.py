@@ -1,0 +1,24 @@
+"""Rows for TRL's trainers."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from alchemy_core.engine.core import Engine
+from alchemy_core.engine.explain import instructions
+
+
+def trl_tables(tables: Iterable[pa.Table], *, chat: bool, explain: list[Engine] | None) -> Iterator[pa.Table]:
+    """`prompt` and `completion`, as text or chat messages, and the columns that `Reward` reads."""
+    for table in tables:
+        prompts: list[Any] = table["input"].to_pylist()
+        if explain:
+            prompts = [f"{text}\n\n{own}" for text, own in zip(instructions(explain, table), prompts, strict=True)]
+        outputs = table["output"].to_pylist()
+        completions: list[Any] = [f" {output}" for output in outputs]  # TRL joins the two with no separator
+        if chat:
+            prompts = [[{"role": "user", "content": prompt}] for prompt in prompts]
+            completions = [[{"role": "assistant", "content": output}] for output in outputs]
+        kept = {name: table[name] for name in ("input", "output", "answer")}
+        yield pa.table({"prompt": prompts, "completion": completions, **kept})

@@ -1,0 +1,40 @@
+"""The record files of a folder, and whether its sets of shards are whole."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from alchemy_core.errors import DataError, listing
+from alchemy_core.files.manifest import read_manifest
+from alchemy_core.files.plan import SHARD_NAME
+from alchemy_core.files.write import format_of
+
+
+def visible_files(folder: Path, pattern: str) -> list[Path]:
+    """The files that match, at any depth, outside hidden folders."""
+    files = (file for file in folder.rglob(pattern) if file.is_file())
+    return sorted(file for file in files if not any(p.startswith(".") for p in file.relative_to(folder).parent.parts))
+
+
+def record_files(folder: Path) -> list[Path]:
+    """A `.json` file is more often settings than records, so it counts only if it has a manifest."""
+    files = visible_files(folder, "[!.]*")
+    return [file for file in files if format_of(file) and (file.suffix != ".json" or read_manifest(file))]
+
+
+def shard_faults(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    """The shards of a dataset must all be there, and all of one job."""
+    sets: dict[Path, list[tuple[int, int, Path]]] = defaultdict(list)
+    for path in files:
+        if name := SHARD_NAME.fullmatch(path.name):
+            whole = path.with_name(f"{name['stem']}-*{name['suffix']}")
+            sets[whole].append((int(name["shard"]), int(name["shards"]), path))
+    for whole, shards in sets.items():
+        try:
+            jobs = {manifest.fingerprint for _, _, path in shards if (manifest := read_manifest(path))}
+        except DataError:
+            continue  # reported with its file
+        if len(jobs) > 1 or len({count for _, count, _ in shards}) > 1:
+            yield whole, f"{whole}: these shards come from different jobs"
+        elif absent := sorted(set(range(shards[0][1])) - {number for number, _, _ in shards}):
+            yield whole, f"{whole}: missing shards: {listing(absent)}"

@@ -1,0 +1,97 @@
+"""The three file formats, written from blocks and hashed on the way."""
+
+import gzip
+import io
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+from blake3 import blake3
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMATS = ("jsonl", "jsonl.gz", "parquet")
+_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".gz": "jsonl.gz", ".parquet": "parquet"}
+
+
+def format_of(path: Path) -> str | None:
+    return _SUFFIXES.get(path.suffix.lower())
+
+
+@dataclass(frozen=True)
+class Digest:
+    bytes: int
+    blake3: str
+
+
+def digest_of(path: Path) -> Digest:
+    hasher = blake3()
+    with path.open("rb") as file:
+        while data := file.read(1 << 20):
+            hasher.update(data)
+        return Digest(file.tell(), hasher.hexdigest())
+
+
+def pack_lines(lines: Any, format: str) -> Any:
+    """JSON lines as a block of a file. Each block is a gzip member of its own, so workers compress them."""
+    return gzip.compress(lines, compresslevel=4, mtime=0) if format == "jsonl.gz" else lines
+
+
+def pack_table(table: "pa.Table", format: str) -> Any:
+    return table if format == "parquet" else pack_lines(json_lines(table), format)
+
+
+def json_lines(table: "pa.Table") -> Any:
+    """Any table, spelled as `json.dumps` would spell its rows."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from alchemy_core.engine import columns
+
+    parts = []
+    for name in table.column_names:
+        column = columns.whole(table[name])
+        data = columns.text_bytes(column) if column.type == pa.string() and not column.null_count else None
+        if data is None or ((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\"))).any():
+            return "".join(json.dumps(row) + "\n" for row in table.to_pylist()).encode()
+        parts += [columns.scalar(('", ' if parts else "{") + f'{json.dumps(name)}: "'), column]
+    return columns.text_bytes(pc.binary_join_element_wise(*parts, columns.scalar('"}\n'), columns.scalar("")))
+
+
+def write_file(path: Path, blocks: Iterable[Any], format: str) -> Digest:
+    with path.open("wb") as file:
+        hashing = _Hashing(file)
+        write_stream(hashing, blocks, format)
+        file.flush()
+        os.fsync(file.fileno())
+        return Digest(file.tell(), hashing.hasher.hexdigest())
+
+
+def write_stream(file: "BinaryIO | _Hashing", blocks: Iterable[Any], format: str) -> None:
+    if format != "parquet":
+        for block in blocks:
+            file.write(block)
+        return
+    import pyarrow.parquet as pq
+
+    blocks = iter(blocks)
+    first = next(blocks)
+    repeating = ["transformation", "instruction"]
+    with pq.ParquetWriter(file, first.schema, use_dictionary=repeating, write_statistics=False) as writer:
+        writer.write_table(first)
+        for table in blocks:
+            writer.write_table(table)
+
+
+class _Hashing(io.RawIOBase):
+    def __init__(self, file: BinaryIO) -> None:
+        self.file, self.hasher = file, blake3()
+
+    def write(self, data: Any) -> int:
+        self.hasher.update(memoryview(data).cast("B"))
+        return self.file.write(data)

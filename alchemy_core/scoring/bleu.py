@@ -1,0 +1,94 @@
+"""BLEU for whole batches: NLTK's sentence BLEU, and the statistics of sacreBLEU's corpus BLEU."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alchemy_core.engine.parse import Tokens
+from alchemy_core.engine.rows import Mask, Numbers
+
+Floats: TypeAlias = NDArray[np.float64]
+
+ORDERS = (1, 2, 3, 4)
+
+
+def clipped_matches(tokens: Tokens, identical: Mask) -> Numbers:
+    """How many n-grams of each prediction its label has too, as `(orders, pairs)`.
+
+    `tokens` holds all predictions and then all labels. Sorting brings the equal n-grams of a pair together.
+    """
+    pairs = len(identical)
+    matches = np.where(identical, possible(tokens.counts[:pairs]), 0)
+    if identical.all():
+        return matches
+    keep = np.tile(~identical, 2).repeat(tokens.counts)
+    counts = np.where(np.tile(identical, 2), 0, tokens.counts)
+    codes = tokens.codes[keep] if identical.any() else tokens.codes
+    left = counts.cumsum().repeat(counts) - np.arange(len(codes))  # tokens from here to the end of the text
+    code_bits, pair_bits = len(tokens.words).bit_length(), pairs.bit_length()
+    # A key is, from its high bits to its low: the pair, the n-gram, and whether it is of the label.
+    owners = np.concatenate([np.arange(pairs) << (63 - pair_bits)] * 2)
+    owners[pairs:] |= 1
+    owners = owners.repeat(counts)
+    grams, bits = codes, code_bits
+    for order in ORDERS:
+        if order > 1:
+            if bits + code_bits + pair_bits > 62:
+                grams = np.unique(grams, return_inverse=True)[1]
+                bits = len(grams).bit_length()
+            grams, bits = (grams[:-1] << code_bits) | codes[order - 1 :], bits + code_bits
+        keys = (owners[: len(grams)] | (grams << 1))[left[: len(grams)] >= order]
+        if not len(keys):
+            break
+        keys.sort()
+        bounds = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+        runs, sizes = keys[bounds[:-1]], np.diff(bounds)
+        shared = np.flatnonzero(runs[1:] ^ runs[:-1] == 1)
+        clipped = np.minimum(sizes[shared], sizes[shared + 1])
+        matches[order - 1] += np.bincount(runs[shared] >> (63 - pair_bits), clipped, pairs).astype(np.int64)
+    return matches
+
+
+def possible(counts: Numbers) -> Numbers:
+    """How many n-grams texts of these lengths have, as `(orders, texts)`."""
+    return np.maximum(counts - np.arange(len(ORDERS))[:, None], 0)
+
+
+def sentence_bleu(tokens: Tokens, identical: Mask) -> Floats:
+    """NLTK's `sentence_bleu` with smoothing method 1, which counts an order with no match as a tenth."""
+    predicted, wanted = np.split(tokens.counts, 2)
+    matches = clipped_matches(tokens, identical)
+    precisions = np.where(matches > 0, matches, 0.1) / np.maximum(possible(predicted), 1)
+    brevity = np.minimum(0, 1 - wanted / np.maximum(predicted, 1))
+    return np.where(matches[0] > 0, np.exp(brevity + np.log(precisions).mean(axis=0)), 0.0)
+
+
+def corpus_bleu(matches: Sequence[float], totals: Sequence[float], label_tokens: float) -> float:
+    """From sums over all records, with no smoothing."""
+    if not all(matches):
+        return 0.0
+    precision = sum(math.log(match / total) for match, total in zip(matches, totals, strict=True)) / len(ORDERS)
+    return math.exp(min(0, 1 - label_tokens / totals[0]) + precision)
+
+
+def as_13a(tokens: Tokens) -> Tokens:
+    """Split words further, as the 13a tokenizer does: `[F1]` is three tokens."""
+    numbers: dict[str, int] = {}
+    pieces = [[numbers.setdefault(own, len(numbers)) for own in _tokenizer()(word).split()] for word in tokens.words]
+    sizes = np.array([len(own) for own in pieces], np.int64)
+    table = np.array([number for own in pieces for number in own], np.int64)
+    counts = sizes.take(tokens.codes)
+    ends = np.concatenate([[0], counts.cumsum()])
+    places = ((sizes.cumsum() - sizes).take(tokens.codes) - ends[:-1]).repeat(counts) + np.arange(ends[-1])
+    return Tokens(list(numbers), table.take(places), ends[tokens.offsets])
+
+
+@cache
+def _tokenizer() -> Any:
+    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+    return Tokenizer13a()

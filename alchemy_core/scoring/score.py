@@ -1,0 +1,129 @@
+"""Scoring predictions block by block, and adding the blocks up by chain, length and depth."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from alchemy_core.api.registry import StrPath
+from alchemy_core.engine.core import Engine
+from alchemy_core.engine.dataset import load
+from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.files import executors, sources
+from alchemy_core.files.atomic import refuse_overwriting, replacing
+from alchemy_core.files.read import numbered, read_tables
+from alchemy_core.scoring import diagnosis, metrics
+from alchemy_core.scoring import predictions as reader
+from alchemy_core.scoring.block import Group, Scored
+from alchemy_core.scoring.metrics import PARTS
+from alchemy_core.spec.load import Overrides
+from alchemy_core.spec.model import Chain
+from alchemy_core.spec.symbols import chain_label
+
+Results: TypeAlias = dict[str, Any]
+
+EXAMPLES = 3
+_MOST_THREADS = 4
+
+
+def score(
+    predictions: Sequence[str | None],
+    labels: Sequence[str],
+    prompts: Sequence[str] | None = None,
+    *,
+    spec: StrPath | None = None,
+    overrides: Overrides = None,
+    plugins: Iterable[StrPath] = (),
+    search_depth: int | None = None,
+) -> Results:
+    """What `alchemy score --json` prints, for texts in memory. The diagnosis needs the prompts."""
+    prompts = [""] * len(labels) if prompts is None else prompts
+    if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
+        raise DataError("predictions, labels and prompts must be lists of one length")
+    tables = reader.from_rows(zip(prompts, predictions, labels, strict=True))
+    return score_tables(tables, sources.engines_for(spec, overrides, plugins), search_depth)
+
+
+def score_file(
+    path: StrPath,
+    *,
+    gold: StrPath | None = None,
+    spec: StrPath | None = None,
+    split: str | None = None,
+    overrides: Overrides = None,
+    plugins: Iterable[StrPath] = (),
+    search_depth: int | None = None,
+    prompt_field: str = "prompt",
+    predict_field: str = "predict",
+    label_field: str | None = None,
+    details: StrPath | None = None,
+) -> Results:
+    """What `alchemy score --json` prints. `gold` is a record file or a spec."""
+    path, plugins, golds = Path(path), list(plugins), [] if gold is None else [Path(gold)]
+    if golds and sources.is_spec(golds):
+        dataset = load(golds[0], split, overrides=overrides, plugins=plugins)
+        if label_field not in (None, "output", "answer"):
+            raise AlchemyError("with a spec as gold, --label-field is output or answer")
+        labels = (table.select(["input", label_field or "output"]) for table in sources.dataset_tables(dataset))
+        tables, engines = reader.beside_gold(path, prompt_field, predict_field, labels), [dataset.engine]
+    elif split:
+        raise AlchemyError("--split picks from the spec that is given with --gold")
+    else:
+        engines = sources.engines_for(spec, overrides, plugins, golds)
+        if golds:
+            labels = read_tables(golds[0], reader.shape_of("input", label_field or "output", optional=("input",)))
+            tables = reader.beside_gold(path, prompt_field, predict_field, labels)
+        else:
+            tables = reader.from_file(path, prompt_field, predict_field, label_field or "label")
+    with ExitStack() as stack:
+        file = None
+        if details is not None:
+            refuse_overwriting(Path(details), [path, *golds, *([Path(spec)] if spec else [])])
+            file = stack.enter_context(stack.enter_context(replacing(Path(details))).open("w", encoding="utf-8"))
+        return score_tables(tables, engines, search_depth, file)
+
+
+def score_tables(
+    tables: Iterable[pa.Table], engines: list[Engine], search_depth: int | None = None, details: TextIO | None = None
+) -> Results:
+    depth = diagnosis.search_depth(engines, search_depth)
+    sums: dict[Group, Counter[Any]] = defaultdict(Counter)
+    examples: list[dict[str, Any]] = []
+    workers = min(executors.cores(), _MOST_THREADS)
+    with executors.threads(workers) as pool:
+        blocks = executors.in_order(pool, lambda item: Scored(*item, engines, depth), numbered(tables), workers)
+        for block in blocks:
+            for group, own in block.sums.items():
+                sums[group].update(own)
+            examples += block.records(np.flatnonzero(~block.figures["full", "exact_match"])[: EXAMPLES - len(examples)])
+            if details:
+                details.writelines(json.dumps(row) + "\n" for row in block.records(np.arange(len(block.table))))
+    if not sums:
+        raise DataError("there are no predictions")
+    results = _summarise(sums.values())
+    results["diagnosis"] |= {"search_depth": depth, "examples": examples}
+    keys: dict[str, Callable[[tuple[Chain, int]], Any]] = {
+        "by_chain": lambda group: chain_label(group[0]),
+        "by_length": lambda group: group[1],
+        "by_depth": lambda group: len(group[0]),
+    }
+    for name, key in keys.items():
+        grouped = defaultdict(list)
+        for group in filter(None, sums):
+            grouped[key(group)].append(sums[group])
+        results[name] = {str(value): _summarise(grouped[value]) for value in sorted(grouped)}
+    return results
+
+
+def _summarise(groups: Iterable[Counter[Any]]) -> Results:
+    sums: Counter[Any] = Counter()
+    for group in groups:
+        sums.update(group)
+    count = int(sums["records",])
+    parts = {part: metrics.summarise(sums, part, count) for part in PARTS}
+    return {"num_samples": count, **parts, "diagnosis": diagnosis.summarise(sums, count)}
