@@ -41,6 +41,15 @@ class Tokens:
         """How many tokens of each row are flagged."""
         return np.diff(np.concatenate([[0], flags.cumsum()])[self.offsets])
 
+    def respelled(self, spellings: Sequence[Sequence[int]]) -> tuple[Numbers, Numbers]:
+        """Codes and offsets once each word is replaced by the numbers in its place in `spellings`."""
+        sizes = np.array([len(own) for own in spellings], np.int64)
+        table = np.array([number for own in spellings for number in own], np.int64)
+        counts = sizes.take(self.codes)
+        ends = np.concatenate([[0], counts.cumsum()])
+        places = ((sizes.cumsum() - sizes).take(self.codes) - ends[:-1]).repeat(counts) + np.arange(ends[-1])
+        return table.take(places), ends[self.offsets]
+
     def flags(self, words: Iterable[str]) -> Mask:
         """Which tokens are one of these words."""
         wanted = set(words)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -50,13 +49,14 @@ class Batcher:
         inputs, outputs = texts(self.records, indices)
         encoded = encode(self.tokenizer, [f"{a} {b}" for a, b in zip(inputs, outputs, strict=True)])
         end = self.tokenizer.eos_token_id
-        counts = np.array([len(ids) + 1 for ids in encoded])
+        counts = rows.lengths(encoded) + 1
         if counts.max() > self.context:
             raise too_long(inputs[counts.argmax()], int(counts.max()), self.context)
-        tokens = rows.from_flat(np.fromiter(chain.from_iterable((*ids, end) for ids in encoded), np.int64), counts)
+        tokens = np.pad(encoded, ((0, 0), (0, 1)), constant_values=rows.PAD)
+        tokens[np.arange(len(tokens)), counts - 1] = end
         real = tokens != rows.PAD
-        skipped = [[len(ids)] for ids in encode(self.tokenizer, inputs)] if self.settings["loss"] == "output" else 0
-        targets = np.where(real & (np.arange(tokens.shape[1]) >= np.array(skipped)), tokens, IGNORED)
+        skipped = rows.lengths(encode(self.tokenizer, inputs))[:, None] if self.settings["loss"] == "output" else 0
+        targets = np.where(real & (np.arange(tokens.shape[1]) >= skipped), tokens, IGNORED)
         for start in range(0, len(indices), self.batch_size):
             batch = slice(start, start + self.batch_size)
             width = counts[batch].max()

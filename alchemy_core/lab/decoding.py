@@ -50,8 +50,8 @@ class Predictor:
 
     def _predict(self, prompts: list[str], labels: list[str], first: int) -> list[str]:
         encoded = encode(self.tokenizer, prompts, special=not self.prompting.chat)
-        lengths = np.array([len(ids) for ids in encoded])
-        wanted = np.array([len(ids) for ids in encode(self.tokenizer, [f" {own}" for own in labels], special=False)])
+        lengths = rows.lengths(encoded)
+        wanted = rows.lengths(encode(self.tokenizer, [f" {label}" for label in labels], special=False))
         context, needed = context_of(self.model), lengths + wanted + 1
         if needed.max() > context:
             raise too_long(prompts[needed.argmax()].rpartition("\n")[2], int(needed.max()), context)
@@ -66,7 +66,8 @@ class Predictor:
             )
             for batch in np.array_split(places, -(-len(places) // size)):
                 # Noise may delete a whole prompt, and a model needs something to continue.
-                ids = torch.tensor([encoded[place] or [min(self._ends)] for place in batch], device=self.model.device)
+                shown = encoded[batch, :length] if length else np.full((len(batch), 1), min(self._ends))
+                ids = torch.from_numpy(shown).to(self.model.device)
                 for place, output in zip(batch, self._generate(ids, limits[batch], streams[batch]), strict=True):
                     outputs[place] = output
         texts = self.tokenizer.batch_decode(outputs, skip_special_tokens=False, clean_up_tokenization_spaces=False)

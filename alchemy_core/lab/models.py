@@ -1,14 +1,19 @@
 """Stock `transformers` models and tokenizers: new ones, and those of a checkpoint or the Hub."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tokenizers
 import torch
 import transformers
 
 from alchemy_core.api.templates import UNKNOWN
+from alchemy_core.engine import columns, rows
+from alchemy_core.engine.parse import tokenize
+from alchemy_core.engine.rows import Rows
 from alchemy_core.errors import AlchemyError, DataError, quote
 from alchemy_core.lab.records import Records, sample, texts
 
@@ -31,7 +36,7 @@ def new_tokenizer(kind: str, symbols: Sequence[str], records: Records) -> Any:
         backend.decoder = tokenizers.decoders.ByteLevel()
         trainer = tokenizers.trainers.BpeTrainer(
             vocab_size=_BPE_VOCABULARY,
-            special_tokens=[END, UNKNOWN],
+            special_tokens=[END, tokenizers.AddedToken(UNKNOWN, lstrip=True)],
             initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
             show_progress=False,
         )
@@ -55,6 +60,7 @@ def new_model(settings: Mapping[str, Any], tokenizer: Any) -> Any:
         "num_hidden_layers": settings["layers"],
         "num_attention_heads": settings["heads"],
         "max_position_embeddings": settings["context"],
+        "initializer_range": settings["init"],
         "bos_token_id": None,
         "eos_token_id": tokenizer.eos_token_id,
     }
@@ -94,21 +100,19 @@ def context_of(model: Any) -> int:
     return getattr(model.config.get_text_config(), "max_position_embeddings", None) or 2**31
 
 
-def encode(tokenizer: Any, lines: list[str], *, special: bool = True) -> list[list[int]]:
-    """Token ids. A symbol that the tokenizer would turn into <unk> is refused."""
-    if backend := getattr(tokenizer, "backend_tokenizer", None):  # several times quicker than the wrapper
-        backend.no_padding()
-        backend.no_truncation()
-        encoded = [own.ids for own in backend.encode_batch_fast(lines, add_special_tokens=special)]
-    else:
+def encode(tokenizer: Any, lines: list[str], *, special: bool = True) -> Rows:
+    """A row of token ids for each line. A symbol that our tokenizer would turn into <unk> is refused."""
+    if tokenizer.eos_token != END:
         encoded = tokenizer(lines, add_special_tokens=special)["input_ids"]
-    if tokenizer.unk_token == UNKNOWN:
-        unknown = tokenizer.unk_token_id
-        for line, ids in zip(lines, encoded, strict=True):
-            if unknown in ids and ids.count(unknown) > line.count(UNKNOWN):
-                word = next((w for w in line.split() if w != UNKNOWN and unknown in tokenizer.encode(w)), line)
-                raise DataError(f"the model has no token for {quote(word)}; train it from a spec that has this symbol")
-    return encoded
+        return rows.from_flat(np.array([*chain.from_iterable(encoded)]), np.array([len(ids) for ids in encoded]))
+    # No token of ours spans a space, so each distinct word need be encoded only once.
+    tokens = tokenize(columns.strings(lines))
+    spellings = tokenizer(tokens.words)["input_ids"]
+    for word, ids in zip(tokens.words, spellings, strict=True):
+        if tokenizer.unk_token_id in ids and word != UNKNOWN:
+            raise DataError(f"the model has no token for {quote(word)}; train it from a spec that has this symbol")
+    ids, offsets = tokens.respelled(spellings)
+    return rows.from_flat(ids, np.diff(offsets))
 
 
 def too_long(prompt: str, needed: int, context: int) -> DataError:

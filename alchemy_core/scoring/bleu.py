@@ -79,12 +79,7 @@ def as_13a(tokens: Tokens) -> Tokens:
     """Split words further, as the 13a tokenizer does: `[F1]` is three tokens."""
     numbers: dict[str, int] = {}
     pieces = [[numbers.setdefault(own, len(numbers)) for own in _tokenizer()(word).split()] for word in tokens.words]
-    sizes = np.array([len(own) for own in pieces], np.int64)
-    table = np.array([number for own in pieces for number in own], np.int64)
-    counts = sizes.take(tokens.codes)
-    ends = np.concatenate([[0], counts.cumsum()])
-    places = ((sizes.cumsum() - sizes).take(tokens.codes) - ends[:-1]).repeat(counts) + np.arange(ends[-1])
-    return Tokens(list(numbers), table.take(places), ends[tokens.offsets])
+    return Tokens(list(numbers), *tokens.respelled(pieces))
 
 
 @cache

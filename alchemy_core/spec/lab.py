@@ -15,6 +15,8 @@ def lab_settings(document: Mapping[str, Any]) -> dict[str, Any]:
     settings = {key: inherit(defaults(LAB[key]), document.get(key, {})) for key in ("model", "training", "decoding")}
     model = settings["model"]
     model.setdefault("positions", "rotary" if model["architecture"] == "llama" else "learned")
+    # GPT-2's own 0.02 suits a width of 768; at 32, training stalls on it for hundreds of steps.
+    model.setdefault("init", round(0.8 / model["width"] ** 0.5, 4))
     if model["pretrained"]:
         settings["model"] = {"pretrained": model["pretrained"]}
     finetune = document.get("finetune")

@@ -13,4 +13,4 @@ splits:
     chain: [F3, F3]
     elements: {part: [0.9, 1.0]}
     size: 1000
-training: {steps: 500}
+training: {steps: 600}

@@ -1,0 +1,16 @@
+# Table 3 of the paper: train at length 4 and test at others, under each of the three padding strategies.
+version: 1
+seeds: [0, 1, 2]
+chain: [F1, F2]
+size: 500
+splits:
+  train: {elements: {length: 4, part: [0.0, 0.9]}, size: 50000}
+  length_2: {elements: {length: 2}}
+  length_3: {elements: {length: 3}}
+  length_4: {elements: {length: 4, part: [0.9, 1.0]}}
+  length_5: {elements: {length: 5}}
+  length_6: {elements: {length: 6}}
+sweep:
+  training.padding: [none, context, group]
+model: {context: 64}
+training: {steps: 1500}
