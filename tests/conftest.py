@@ -1,0 +1,65 @@
+import os
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.update(
+    HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", WANDB_MODE="disabled", OMP_NUM_THREADS="1", NO_COLOR="1"
+)
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        import json
+
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def alchemy(monkeypatch, capfd):
+    """Run a command line in this process, and check its exit status."""
+    import shlex
+
+    from alchemy_core.cli import main
+
+    def call(line, status=0):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["alchemy", *(shlex.split(line) if isinstance(line, str) else line)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        result = Result(exit.value.code or 0, *capfd.readouterr())
+        assert status is None or result.status == status, result
+        return result
+
+    return call
+
+
+@pytest.fixture
+def write():
+    def call(name, text):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode())
+        return path
+
+    return call

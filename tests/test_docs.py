@@ -1,0 +1,123 @@
+"""The README and the docs say what the product does. Run this file to write the catalogue page again."""
+
+import importlib.util
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from oracle import COMMAND, ROOT
+
+from alchemy_core.checks.catalogue import catalogue
+from alchemy_core.cli import app
+from alchemy_core.spec.schema import SPEC
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
+
+
+def catalogue_page():
+    lines = [
+        "# Catalogue\n",
+        "The built-in plugins, as `alchemy plugins list` shows them. This page is generated from the code.",
+        "The identity and the Atbash cipher have no primitives of their own: see `rot` and `affine_cipher`.",
+    ]
+    for kind, entries in catalogue().items():
+        lines.append(f"\n## {kind.capitalize()}\n\n| Name | What it does | Example |\n| --- | --- | --- |")
+        built_in = [own for own in entries if own["origin"].startswith("alchemy-core")]
+        lines += [f"| `{own['signature']}` | {own['summary'].replace('<', '&lt;')} | `{own['example']}` |" for own in built_in]
+    return "\n".join(lines) + "\n"
+
+
+def commands(command=None, path=()):
+    command = command or typer.main.get_command(app)
+    if not hasattr(command, "commands"):
+        return {path: command}
+    return {key: own for name, sub in command.commands.items() for key, own in commands(sub, (*path, name)).items()}
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_examples_run(alchemy, page):
+    installed = None
+    for language, code in blocks(page):
+        if named := re.match(r"# (\w+\.(yaml|py))\n", code):
+            Path(named[1]).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, {})
+        for line in code.splitlines() if language == "sh" else ():
+            words = shlex.split(line.rpartition("&& ")[2], comments=True)
+            if words[:2] == ["pip", "install"] and words[2].startswith("./"):
+                if not importlib.util.find_spec("hatchling"):
+                    pytest.skip("installing a plugin offline needs the dev extra")
+                offline = ["--no-build-isolation", "--no-index", "--target", "site"]
+                subprocess.run([sys.executable, "-m", *words, *offline], check=True)
+                installed = os.environ | {"PYTHONPATH": "site"}
+            elif words[0] == "alchemy":
+                if words[1] in SCALED_DOWN:
+                    pytest.importorskip("torch")
+                words = [str(ROOT / word) if word.startswith("specs/") else word for word in words[1:]]
+                words += SCALED_DOWN.get(words[0], "").split()
+                subprocess.run([*COMMAND, *words], env=installed, check=True) if installed else alchemy(words)
+    for spec in Path().glob("*.yaml"):
+        alchemy(["validate", str(spec), *(f"--plugin={own}" for own in Path().glob("*.py"))])
+
+
+def test_every_flag_that_is_shown_exists():
+    known = commands()
+    texts = [page.read_text(encoding="utf-8") for page in PAGES] + [own.help for own in known.values()]
+    shown = [line.split() for text in texts for line in re.findall(r"(?:^|`|&& )alchemy ([a-z][^`\n]*)", text, re.M)]
+    assert len(shown) > 50
+    for words in shown:
+        command = known.get(tuple(words[:1])) or known[tuple(words[:2])]
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= flags, words
+
+
+def test_every_spec_key_is_in_the_docs():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    for name, key in SPEC["properties"].items():
+        assert all(re.search(rf"\b{own}\b[`:]", text) for own in (name, *key.get("properties", ()))), name
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), (page, target)
+            assert not anchor or f"# {anchor}\n" in re.sub(r"(?<=\w) ", "-", path.read_text(encoding="utf-8").lower())
+
+
+def test_the_catalogue_is_current():
+    assert (ROOT / "docs" / "catalogue.md").read_text(encoding="utf-8") == catalogue_page()
+
+
+def test_each_help_page_has_an_example(alchemy):
+    for path in commands():
+        assert "Example" in alchemy([*path, "--help"]).out
+
+
+@pytest.mark.parametrize("flag", ["--help", "--version"])
+def test_help_imports_nothing_heavy(flag):
+    done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], flag], capture_output=True, text=True)
+    imported = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert (done.returncode, "typer" in imported) == (0, True)
+    assert not imported & {"numpy", "pyarrow", "torch", "distributed", "matplotlib"}
+
+
+def test_a_missing_extra_gets_one_line():
+    hide = "import sys; sys.modules.update(torch=None, distributed=None); from alchemy_core.cli import main; main()"
+    for extra, line in (("lab", "train F1 -o m"), ("cluster", "run F1 --cluster tcp://127.0.0.1:1")):
+        done = subprocess.run([sys.executable, "-c", hide, *line.split()], capture_output=True, text=True)
+        assert (done.returncode, done.stderr.count("\n"), f"pip install '.[{extra}]'" in done.stderr) == (2, 1, True)
+
+
+if __name__ == "__main__":
+    (ROOT / "docs" / "catalogue.md").write_text(catalogue_page(), encoding="utf-8")

@@ -1,0 +1,42 @@
+import re
+from pathlib import Path
+
+import oracle
+from oracle import read_rows
+
+
+def test_the_cards_commands_reproduce_the_folder(alchemy, write, monkeypatch):
+    write("s.yaml", "chain: F3\nsize: 9\nelements: {alphabet: ['```', NO, 010, <b>]}\nsplits: {a b: {}, <i>|: {size: 5}}")
+    alchemy("run s.yaml --shards 2")
+    alchemy("export hub data")
+    card = Path("data/README.md").read_text(encoding="utf-8")
+    original = {name: Path(name).read_bytes() for name in oracle.files("data") if name.endswith(".jsonl")}
+    write("again/spec.yaml", re.search("````yaml\n(.*?)\n````\n", card, re.S)[1])
+    monkeypatch.chdir("again")
+    for command in re.findall("^alchemy (run .*)", card, re.M):
+        alchemy(command)
+    assert len(original) == 4
+    assert {name: Path(name.removeprefix("data/")).read_bytes() for name in original} == original
+
+
+def test_a_card_is_refused_where_it_would_mislead_or_destroy(alchemy, write):
+    alchemy("run F1 --set elements.length=1 --shards 2 --shard 0")
+    assert "missing shards" in alchemy("export hub data", status=1).err
+    alchemy("run F1 --set elements.length=1 --shards 2")
+    alchemy("run F1 --set elements.length=1")
+    assert "would both be" in alchemy("export hub data", status=2).err
+    write("data/README.md", "mine")
+    assert "your own text" in alchemy("export hub data", status=2).err
+
+
+def test_trl_rows(alchemy):
+    alchemy("run F1F2 --set elements.length=1 --set transformations.F1.n=5 -o a.jsonl")
+    record = read_rows("a.jsonl")[0]
+    alchemy("export trl a.jsonl -o plain.jsonl")
+    row = read_rows("plain.jsonl")[0]
+    assert row["prompt"] + row["completion"] == f"{record['input']} {record['output']}"
+    alchemy("export trl a.jsonl -o chat.jsonl --chat --explain")
+    row = read_rows("chat.jsonl")[0]
+    assert row["completion"] == [{"role": "assistant", "content": record["output"]}]
+    assert re.search(r"\[F1\]: Move each atom.*n = 5.*\n\nA \[F1\] \[F2\] <think>$", row["prompt"][0]["content"], re.S)
+    alchemy("validate .")

@@ -1,0 +1,137 @@
+import jsonschema
+import oracle
+import pytest
+import yaml
+from oracle import make
+
+import alchemy_core
+
+CLEAN = "elements: {length: 2}\nchain: [F1, F2]\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"\xef\xbb\xbf" + CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n\r\n").encode(),
+        CLEAN.strip(),
+        "elements: {length: 2}\nchain: F1 F2",
+        'elements: {length: 2.0}\nchain: "[F1] [F2]"',
+        'elements: {length: "2"}\nchain: ["[F1]", "[F2]"]',
+        "---\nelements:\n  length: 2\n  alphabet: A-M N-Z\nchain:\n- F1\n- F2\nsize:\n",
+        "splits:\n  a: &base {elements: {length: 2}}\n  train: {<<: *base, chain: 'F1, F2'}\nchain: F3",
+    ],
+)
+def test_as_people_type_them(write, text):
+    assert alchemy_core.load(write("s.yaml", text), "train")[27] == oracle.record("BB", ["F1", "F2"])
+
+
+def test_atoms_stay_as_they_were_typed(write):
+    spec = write("s.yaml", "elements: {alphabet: [NO, ON, 010, 1, 1.50, null, ~], length: 1}\nchain: F3")
+    assert [row["answer"] for row in alchemy_core.load(spec)] == ["NO", "ON", "010", "1", "1.50", "null", "~"]
+
+
+def test_greek_ranges_skip_the_hole_in_unicode():
+    assert len(make(elements={"alphabet": "\u0391-\u03a9", "length": 1}, chain="F1")) == 24
+
+
+def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
+    body = "@primitive\ndef mine(e, a, *, flip: bool = True, p: float = 0):\n    return e[::-1] if flip else e[:1] * round(p * 1000)"
+    write("p.py", oracle.plugin(body))
+    write("s.yaml", "transformations: {G: {primitive: mine, p: 3e-3}}\nchain: G\nelements: {length: 2}")
+    shown = alchemy("preview s.yaml --plugin p.py --set transformations.G.flip=false --json").json
+    assert len(shown["datasets"][0]["examples"][0]["answer"].split()) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("version: 1\nchain: [F1] [F2]", "s.yaml:2: write a chain as [F1, F2]"),
+        ("chain: F1\nelements:\n\tlength: 2", "s.yaml:3: YAML does not allow a tab"),
+        ("chain: F1\nelemnts: {}", 's.yaml:2: elemnts: unknown key; did you mean "elements"?'),
+        ("chain: F1\nlength: 3", "it belongs under elements"),
+        ("chain: F1\nelements: {length:3}", "put a space after the colon"),
+        ("chain: F1\nchain: F2", 's.yaml:2: "chain" is given twice, first on line 1'),
+        ("chain: [f1]", 'did you mean "F1"?'),
+        ("chain: F1F2", "did you mean [F1, F2]?"),
+        ("chain: F1\ntemplate: nocot", 'did you mean "no_cot"?'),
+        ("chain: F1\ntransformations: {F1: {primitive: rott}}", 'did you mean "rot"?'),
+        ("chain: F1\ntransformations:\n  F1:\n    n: x", "s.yaml:4: transformations.F1.n: expected a whole number"),
+        ("chain: G\ntransformations: {G: {chain: H}, H: {chain: G}}", "defined through itself"),
+        ("chain: G\ntransformations:\n  G: {primitive: permute, order: [1, 0]}", "s.yaml:3: transformations.G: at length 4"),
+        ("chain: F1\nchains: [F2]", "give either"),
+        ("chain: F1\nnoise: {p: .nan}", "expected a number"),
+        ("chain: F1\nnoise: {p: 1.5}", "at most 1"),
+        ("chain: F1\nnoise: {mode: delete}", "needs p"),
+        ("chain: F1\nelements: {length: 0}", "at least 1"),
+        ("chain: F1\nelements: {length: 4.5}", "whole number"),
+        ("chain: F1\nelements: {length: 5000}", "at most 4,096"),
+        ("chain: " + "F1 " * 257, "from 1 to 256"),
+        ("chain: []", "must not be empty"),
+        ("version: 1", "no chain is given"),
+        ("version: 2\nchain: F1", "version"),
+        ("chain: F1\nelements: {alphabet: [A, A]}", "given twice"),
+        ("chain: F1\nelements: {alphabet: [A, B C]}", "one word"),
+        ("chain: F1\nelements: {alphabet: [A, <think>]}", "like a marker"),
+        ("chain: F1\nelements: {alphabet: [A, '[F2]']}", "like a transformation"),
+        ("chain: F1\nelements: {alphabet: ACGT}", "single atom"),
+        ("chain: F1\nelements: {alphabet: [A-Z]}", "single atom"),
+        ("chain: F1\nelements: {atoms: a-c}", "not in the alphabet"),
+        ("chain: F1\nelements: {part: [0.5, 0.2]}", "smaller number"),
+        ("chain: F1\nelements: {length: 2}\nsize: 677", "s.yaml:3: size: asks for 677 distinct records, but only 676"),
+        ("chain: F1\nelements: {length: 12}", "95,428,956,661,682,176 records need"),
+        ("chain: F1\nmodel: {positions: rotary}", "llama"),
+        ("chain: F1\nsweep: {elements.lenght: [1, 2]}", 's.yaml:2: elements.lenght: unknown key; did you mean "length"?'),
+        ("chain: F1\nsweep: {size: [1, 1]}", "a value twice"),
+        ("chain: !!python/object/apply:os.getcwd []", "plain data"),
+        ("", "empty"),
+        ("- F1", "a mapping"),
+        ("chain: F1".encode("utf-16"), "not UTF-8"),
+        ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        pytest.param("#" * 1_000_001, "at most 1,000,000 bytes", id="large"),
+        pytest.param("chain: " + "[" * 5000, "nested", id="deep"),
+        ("chain: &a [*a]", "nested"),
+        pytest.param(
+            "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}, *a{i}]\n" for i in range(20)),
+            "aliases",
+            id="aliases",
+        ),
+    ],
+)
+def test_refusals_name_the_cause(alchemy, write, text, message):
+    write("s.yaml", text)
+    assert message in alchemy("run s.yaml", status=2).err
+    assert oracle.files() == ["s.yaml"]
+
+
+def test_all_errors_come_at_once(alchemy, write):
+    write("s.yaml", "chain: [F1, F9]\nelements: {length: 0}\ntemplat: cot\ntransformations: {F2: {m: 1}}")
+    lines = alchemy("validate s.yaml", status=2).out.splitlines()
+    assert [line.split(":")[1] for line in lines] == ["1", "2", "3", "4"]
+
+
+def test_one_bad_spec_stops_all(alchemy, write):
+    write("bad.yaml", "chain: F9")
+    alchemy("run F1 bad.yaml", status=2)
+    assert oracle.files() == ["bad.yaml"]
+
+
+def test_set_says_where_the_fault_is(alchemy):
+    assert "--set: elements.length: must be at least 1" in alchemy("run F1 --set elements.length=0", status=2).err
+    assert 'did you mean "train"' in alchemy("run shifts/depth --set splits.trian.size=5", status=2).err
+    assert "[F2] [F3]" in alchemy(["preview", "F1", "--set", "chain=[F2] [F3]"]).out
+    assert "[F2] [F3]" in alchemy(["preview", "F1", "--set", "chains=[F2 F3]"]).out
+
+
+def test_the_printed_schemas_accept_what_we_ship(alchemy):
+    schema = alchemy("schema spec").json
+    jsonschema.Draft202012Validator.check_schema(schema)
+    assert all("description" in key for key in schema["properties"].values())
+    for path in (oracle.ROOT / "specs").rglob("*.yaml"):
+        jsonschema.validate(yaml.safe_load(path.read_text().replace("e-", ".0e-")), schema)
+    assert not jsonschema.Draft202012Validator(schema).is_valid({"transformations": {"G": {"primitive": "rot", "n": "x"}}})
+    jsonschema.validate(oracle.record("AB", ["F1"]), alchemy("schema record").json)
+
+
+def test_all_shipped_specs_are_valid(alchemy):
+    assert len(alchemy(["validate", str(oracle.ROOT / "specs"), "--json"]).json["files"]) > 20
