@@ -3,8 +3,10 @@
 import difflib
 import json
 import math
+import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
+from typing import TextIO
 
 
 class AlchemyError(Exception):
@@ -78,6 +80,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if near := difflib.get_close_matches(name[:100].casefold(), folded, n=1):
         return f"did you mean {quote(folded[near[0]])}?"
     return f"choose from {listing(folded.values(), 16)}" if folded else "there are none"
+
+
+def standard_output() -> TextIO:
+    """Where results go, also while `print` is sent to standard error."""
+    return sys.__stdout__ or sys.stdout
 
 
 def require_extra(extra: str, *modules: str) -> None:

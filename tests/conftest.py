@@ -1,4 +1,6 @@
+import json
 import os
+import shlex
 import sys
 import textwrap
 from dataclasses import dataclass
@@ -25,8 +27,6 @@ class Result:
 
     @property
     def json(self):
-        import json
-
         return json.loads(self.out)
 
 
@@ -38,8 +38,6 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def alchemy(monkeypatch, capfd):
     """Run a command line in this process, and check its exit status."""
-    import shlex
-
     from alchemy_core.cli import main
 
     def call(line, status=0):
@@ -63,3 +61,31 @@ def write():
         return path
 
     return call
+
+
+LAB_SPEC = """
+elements: {alphabet: A-F, length: 3}
+transformations: {F1: {n: 1}}
+chain: F1 F3
+splits:
+  train: {elements: {part: [0, 0.8]}}
+  test: {elements: {part: [0.8, 1]}}
+  noisy: {size: 40, noise: {mode: insert, p: 0.3}}
+model: {layers: 2, context: 48}
+training: {steps: 4, check_every: 2}
+"""
+
+
+@pytest.fixture
+def spec(write):
+    return write("s.yaml", LAB_SPEC)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    from alchemy_core import lab
+
+    folder = tmp_path_factory.mktemp("trained")
+    (folder / "s.yaml").write_text(LAB_SPEC)
+    lab.train(folder / "s.yaml", output=folder / "model", overrides={"training": {"steps": 300}})
+    return folder / "model"

@@ -1,17 +1,19 @@
 import itertools
 from collections import defaultdict
 
-import oracle
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import chain_of, make
 
 import alchemy_core
+import oracle
+from oracle import chain_of, make
 
 ALPHABET = list("ABCD")
 FUNCTIONS = oracle.PUBLISHED | {"F1": oracle.rot(2, ALPHABET)}
-chain_lists = st.lists(st.lists(st.sampled_from(list(FUNCTIONS)), min_size=1, max_size=3).map(tuple), min_size=1, max_size=3, unique=True)
+chain_lists = st.lists(
+    st.lists(st.sampled_from(list(FUNCTIONS)), min_size=1, max_size=3).map(tuple), min_size=1, max_size=3, unique=True
+)
 
 
 @settings(max_examples=40)
@@ -61,7 +63,9 @@ def test_the_audit_agrees_with_brute_force(trained, tested, train_length, test_l
         equals = sorted("".join(own) for own in trained if own != chain and function(own) == function(chain))
         if equals or function(chain) == function(()):
             expected["".join(chain)] = (equals, function(chain) == function(()), "exact")
-    assert {own["chain"]: (own["equals"], own["identity"], own["method"]) for own in found["equivalent_chains"]} == expected
+    assert {
+        own["chain"]: (own["equals"], own["identity"], own["method"]) for own in found["equivalent_chains"]
+    } == expected
 
     for part, name in (("reasoning", "reasoning"), ("answer", "answer"), ("full", "output")):
         hits = defaultdict(lambda: defaultdict(int))

@@ -7,12 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import oracle
 import pytest
-from oracle import read_rows
-from test_lab import spec, trained  # noqa: F401
 
 import alchemy_core
+import oracle
+from oracle import read_rows
 
 pytestmark = pytest.mark.clients
 CHAT = "{% for m in messages %}{{ m.content }} {% if m.role == 'assistant' %}{{ eos_token }}{% endif %}{% endfor %}"
@@ -29,7 +28,11 @@ def datasets(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("format", ["jsonl", "jsonl.gz", "parquet"])
 def test_datasets_loads_an_exported_folder(alchemy, write, datasets, format):
-    write("s.yaml", "chain: F3\nsize: 9\nelements: {alphabet: [2020-01-01, 2021-01-01], length: [1, 4]}\nsplits: {all: {}, 'test-[x]': {}}")
+    write(
+        "s.yaml",
+        "chain: F3\nsize: 9\nelements: {alphabet: [2020-01-01, 2021-01-01], length: [1, 4]}\n"
+        "splits: {all: {}, 'test-[x]': {}}",
+    )
     alchemy(f"run F1F2 --set elements.length=2 --format {format}")
     alchemy(f"run s.yaml --shards 3 --format {format}")
     alchemy("export hub data")
@@ -54,8 +57,12 @@ def test_the_harness_runs_our_task_and_we_score_its_samples(alchemy, spec, train
     command += ["--include_path", tmp_path / "tasks", "--tasks", "mine", "--device", "cpu", "--batch_size", "16"]
     env = os.environ | {"HF_HUB_OFFLINE": "1", "HF_DATASETS_CACHE": str(tmp_path / "cache")}
     subprocess.run([*command, "--log_samples", "--output_path", "logs"], cwd="elsewhere", env=env, check=True)
-    theirs = json.loads(next(Path("elsewhere").rglob("results_*.json")).read_text())["results"]["mine"]["exact_match,none"]
-    ours = alchemy_core.score_file(next(Path("elsewhere").rglob("samples_*.jsonl")), spec="s.yaml", overrides={"template": template})
+    theirs = json.loads(next(Path("elsewhere").rglob("results_*.json")).read_text())["results"]["mine"][
+        "exact_match,none"
+    ]
+    ours = alchemy_core.score_file(
+        next(Path("elsewhere").rglob("samples_*.jsonl")), spec="s.yaml", overrides={"template": template}
+    )
     assert ours["diagnosis"]["diagnosed"] == 44
     assert theirs == pytest.approx(1 - ours["diagnosis"]["wrong_answers"] / 44)
     assert template == "no_cot" or theirs > 0.9
@@ -70,7 +77,14 @@ def test_trl_trains_on_our_rows_with_our_rewards(alchemy, spec, trained, dataset
     rows = datasets.load_dataset("json", data_files="rows.jsonl", split="train")
     tokenizer = transformers.AutoTokenizer.from_pretrained(trained)
     tokenizer.chat_template = CHAT
-    shared = {"max_steps": 2, "use_cpu": True, "bf16": False, "report_to": "none", "save_strategy": "no", "logging_steps": 1}
+    shared = {
+        "max_steps": 2,
+        "use_cpu": True,
+        "bf16": False,
+        "report_to": "none",
+        "save_strategy": "no",
+        "logging_steps": 1,
+    }
     sft = trl.SFTTrainer(str(trained), trl.SFTConfig("sft", **shared), train_dataset=rows, processing_class=tokenizer)
     assert sft.train().training_loss < 0.2  # so the text is joined as the model learned it
     rewards = [alchemy_core.Reward(spec), alchemy_core.Reward(spec, steps=True)]
@@ -91,7 +105,9 @@ def test_a_hub_chat_model_predicts_and_fine_tunes(alchemy, spec):
     common = f"predict {model} s.yaml --split test --set splits.test.size=2 --shots 3 --max-new-tokens 14 -o p.jsonl"
     for options in ("", "--chat --explain"):
         alchemy(f"{common} {options}")
-        assert all(row["predict"] and not re.search("\n.*<think>|im_start", row["predict"]) for row in read_rows("p.jsonl")), options
+        assert all(
+            row["predict"] and not re.search("\n.*<think>|im_start", row["predict"]) for row in read_rows("p.jsonl")
+        ), options
     record = alchemy(f"train s.yaml --model {model} -o tuned --set 'training={{steps: 1, batch_size: 2}}' --json").json
     assert record["parameters"] > 10**8
     Path("tuned/model.safetensors").unlink()

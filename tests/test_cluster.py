@@ -6,8 +6,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import oracle
 import pytest
+
+import oracle
 from test_files import joined, wait_for
 from test_plugins import install
 
@@ -37,7 +38,9 @@ def cluster(tmp_path):
 
     def start(role, *options):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *shared, *options]
-        return subprocess.Popen(command, cwd=home, env=os.environ | {"WORKER_MARKS": str(marks)}, stderr=subprocess.DEVNULL)
+        return subprocess.Popen(
+            command, cwd=home, env=os.environ | {"WORKER_MARKS": str(marks)}, stderr=subprocess.DEVNULL
+        )
 
     started = [start("scheduler", "--port", "0"), *(start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2))]
     try:
@@ -73,10 +76,14 @@ def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
     address, _, client = cluster
     write("s.yaml", SPEC)
     env = install("site", "local_only", oracle.plugin(SLOW))
-    done = subprocess.run([*oracle.COMMAND, "run", "s.yaml", "--cluster", address], env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        [*oracle.COMMAND, "run", "s.yaml", "--cluster", address], env=env, capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr.count("lacks the primitive mine")) == (2, 2)
 
-    client.run(exec, "import alchemy_core.files.executors as e; e.__version__ = '0.0'; e.os.access = lambda *_: False", {})
+    client.run(
+        exec, "import alchemy_core.files.executors as e; e.__version__ = '0.0'; e.os.access = lambda *_: False", {}
+    )
     err = alchemy(f"run F1 --cluster {address}", status=2).err
     assert "another version of Alchemy" in err
     assert "cannot see or write to" in err
@@ -86,4 +93,6 @@ def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
 def test_an_experiment_on_a_cluster(alchemy, cluster):
     pytest.importorskip("torch")
     settings = "--set training.steps=2 --set splits.test_id.size=5 --set splits.test_ood.size=5"
-    assert len(alchemy(f"experiment experiments/quickstart {settings} --cluster {cluster[0]} --json").json["results"]) == 2
+    assert (
+        len(alchemy(f"experiment experiments/quickstart {settings} --cluster {cluster[0]} --json").json["results"]) == 2
+    )

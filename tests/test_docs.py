@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 import typer
-from oracle import COMMAND, ROOT
 
 from alchemy_core.checks.catalogue import catalogue
 from alchemy_core.cli import app
 from alchemy_core.spec.schema import SPEC
+from oracle import COMMAND, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
@@ -29,7 +29,9 @@ def catalogue_page():
     for kind, entries in catalogue().items():
         lines.append(f"\n## {kind.capitalize()}\n\n| Name | What it does | Example |\n| --- | --- | --- |")
         built_in = [own for own in entries if own["origin"].startswith("alchemy-core")]
-        lines += [f"| `{own['signature']}` | {own['summary'].replace('<', '&lt;')} | `{own['example']}` |" for own in built_in]
+        lines += [
+            f"| `{own['signature']}` | {own['summary'].replace('<', '&lt;')} | `{own['example']}` |" for own in built_in
+        ]
     return "\n".join(lines) + "\n"
 
 

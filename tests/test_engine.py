@@ -4,13 +4,13 @@ import json
 import pickle
 from pathlib import Path
 
-import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import REFERENCE, make, read_rows
 
 import alchemy_core
+import oracle
+from oracle import REFERENCE, make, read_rows
 
 PUBLISHED = [line.split() for line in (REFERENCE / "published.sha256").read_text().splitlines()]
 
@@ -34,7 +34,7 @@ def test_the_originals_command_lines(alchemy, case):
 
 
 atoms = st.one_of(
-    st.sampled_from(["NO", "010", '"', "\\", "[/x]", "[f1]", ":a:", "<b>", "=1+1", "../", "α", "😀", "null"]),
+    st.sampled_from(["NO", "010", '"', "\\", "[/x]", "[f1]", ":a:", "<b>", "=1+1", "../", "λ", "😀", "null"]),
     st.text("abcXYZ01", min_size=1, max_size=5),
 )
 
@@ -43,7 +43,12 @@ atoms = st.one_of(
     alphabet=st.lists(atoms, min_size=2, max_size=5, unique=True),
     length=st.integers(1, 4),
     amounts=st.tuples(st.integers(-40, 40), st.integers(-(10**30), 10**30), st.integers(-9, 9)),
-    chains=st.lists(st.lists(st.sampled_from(["F1", "G", "F2", "F3", "uniq"]), min_size=1, max_size=5).map(tuple), min_size=1, max_size=3, unique=True),
+    chains=st.lists(
+        st.lists(st.sampled_from(["F1", "G", "F2", "F3", "uniq"]), min_size=1, max_size=5).map(tuple),
+        min_size=1,
+        max_size=3,
+        unique=True,
+    ),
     cot=st.booleans(),
 )
 def test_engine_equals_the_oracle(alphabet, length, amounts, chains, cot):

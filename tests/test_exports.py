@@ -6,7 +6,9 @@ from oracle import read_rows
 
 
 def test_the_cards_commands_reproduce_the_folder(alchemy, write, monkeypatch):
-    write("s.yaml", "chain: F3\nsize: 9\nelements: {alphabet: ['```', NO, 010, <b>]}\nsplits: {a b: {}, <i>|: {size: 5}}")
+    write(
+        "s.yaml", "chain: F3\nsize: 9\nelements: {alphabet: ['```', NO, 010, <b>]}\nsplits: {a b: {}, <i>|: {size: 5}}"
+    )
     alchemy("run s.yaml --shards 2")
     alchemy("export hub data")
     card = Path("data/README.md").read_text(encoding="utf-8")

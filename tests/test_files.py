@@ -6,12 +6,12 @@ import sys
 import time
 from pathlib import Path
 
-import oracle
 import pyarrow.parquet as pq
 import pytest
-from oracle import COMMAND, DESIGN_PLUGIN, files, read_rows
 
+import oracle
 from alchemy_core.files import jobs
+from oracle import COMMAND, DESIGN_PLUGIN, files, read_rows
 
 SMALL = "F1F2 --set elements.length=3"
 WITH_PLUGIN = "transformations: {D: {primitive: drop_repeats}}\nchain: D F1\nelements: {length: 3}"
@@ -62,10 +62,15 @@ def test_output_equal_to_input_is_refused(alchemy):
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", None)])
 def test_an_interrupted_write_leaves_the_old_file(alchemy, write, number):
-    write("p.py", oracle.plugin("import time\n@primitive(vectorized=True)\ndef mine(b, a):\n    time.sleep(0.05)\n    return b"))
+    write(
+        "p.py",
+        oracle.plugin("import time\n@primitive(vectorized=True)\ndef mine(b, a):\n    time.sleep(0.05)\n    return b"),
+    )
     write("s.yaml", "transformations: {G: {primitive: mine}}\nchain: G\nelements: {length: 5}")
     old = write("out/a.jsonl", "old")
-    with subprocess.Popen([*COMMAND, "run", "s.yaml", "--plugin", "p.py", "-o", old], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*COMMAND, "run", "s.yaml", "--plugin", "p.py", "-o", old], stderr=subprocess.PIPE
+    ) as process:
         wait_for(lambda: any(path.stat().st_size for path in Path("out").glob(".*.partial")))
         process.send_signal(number)
         assert b"Traceback" not in process.stderr.read()
@@ -80,7 +85,9 @@ def test_an_interrupted_write_leaves_the_old_file(alchemy, write, number):
 @pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
 def test_a_full_disk_leaves_the_old_file(write, name):
     write(name, "old")
-    done = subprocess.run(["sh", "-c", 'ulimit -f 200; exec "$@"', "sh", *COMMAND, "run", "F1", "-o", name], capture_output=True)
+    done = subprocess.run(
+        ["sh", "-c", 'ulimit -f 200; exec "$@"', "sh", *COMMAND, "run", "F1", "-o", name], capture_output=True
+    )
     assert (done.returncode, done.stderr.decode()) == (2, f"error: {name}: could not be written: File too large\n")
     assert (files(), Path(name).read_text()) == ([name], "old")
 

@@ -4,42 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-import oracle
 import pytest
-from oracle import read_rows, write_rows
 
 import alchemy_core
+import oracle
+from oracle import read_rows, write_rows
 
 torch = pytest.importorskip("torch")
 
 import transformers  # noqa: E402
 
 from alchemy_core import lab  # noqa: E402
-
-SPEC = """
-elements: {alphabet: A-F, length: 3}
-transformations: {F1: {n: 1}}
-chain: F1 F3
-splits:
-  train: {elements: {part: [0, 0.8]}}
-  test: {elements: {part: [0.8, 1]}}
-  noisy: {size: 40, noise: {mode: insert, p: 0.3}}
-model: {layers: 2, context: 48}
-training: {steps: 4, check_every: 2}
-"""
-
-
-@pytest.fixture
-def spec(write):
-    return write("s.yaml", SPEC)
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    (folder / "s.yaml").write_text(SPEC)
-    lab.train(folder / "s.yaml", output=folder / "model", overrides={"training": {"steps": 300}})
-    return folder / "model"
 
 
 def weights(folder):
@@ -80,7 +55,9 @@ def test_neighbours_do_not_matter(spec, trained, decoding):
 
 
 def test_decoding_is_bounded_and_misfits_are_refused(alchemy, spec, trained):
-    assert {len(text.split()) for text in predictions(trained, spec, split="test", overrides={"decoding.max_new_tokens": 2})} == {2}
+    assert {
+        len(text.split()) for text in predictions(trained, spec, split="test", overrides={"decoding.max_new_tokens": 2})
+    } == {2}
     endless = transformers.AutoModelForCausalLM.from_pretrained(trained)
     tokenizer = transformers.AutoTokenizer.from_pretrained(trained)
     with torch.no_grad():
@@ -143,13 +120,18 @@ def test_each_setting_acts(spec):
 
 
 def test_early_stopping_keeps_the_best_weights(spec):
-    settings = {"splits.train.size": 2, "training": {"steps": 400, "check_every": 5, "validation": "test", "patience": 2}}
+    settings = {
+        "splits.train.size": 2,
+        "training": {"steps": 400, "check_every": 5, "validation": "test", "patience": 2},
+    }
     history = lab.train(spec, output="m", overrides=settings)["history"]
     losses = [check["validation_loss"] for check in history]
     assert history[-1]["step"] < 400
     assert losses.index(min(losses)) == len(losses) - 3
     settings |= {"model": {"pretrained": "m"}, "training": {"steps": 1, "lr": 1e-12, "validation": "test"}}
-    assert lab.train(spec, output="again", overrides=settings)["history"][0]["validation_loss"] == pytest.approx(min(losses))
+    assert lab.train(spec, output="again", overrides=settings)["history"][0]["validation_loss"] == pytest.approx(
+        min(losses)
+    )
 
 
 def test_training_on_files_and_fine_tuning(alchemy, spec, trained):
@@ -174,7 +156,9 @@ def test_two_processes_train_as_one_does(spec):
     assert [rank.wait(120) for rank in ranks] == [0, 0]
     two, one = json.loads(Path("two/run.json").read_text()), lab.train(spec, output="one")
     assert two["processes"] == 2
-    assert two["history"][-1]["loss"] == pytest.approx(one["history"][-1]["loss"], abs=0.02 if torch.cuda.is_available() else 1e-3)
+    assert two["history"][-1]["loss"] == pytest.approx(
+        one["history"][-1]["loss"], abs=0.02 if torch.cuda.is_available() else 1e-3
+    )
 
 
 def test_few_shot_prompts_never_hold_their_own_answer():
@@ -186,9 +170,9 @@ def test_few_shot_prompts_never_hold_their_own_answer():
     assert prompting.prompts(pa.table({"input": ["a", "z"]}), None) == ["b 2\nc 3\na", "a 1\nb 2\nz"]
 
 
-def test_an_experiment_keeps_what_is_done_and_flags_what_did_not_learn(alchemy, write, monkeypatch):
+def test_an_experiment_keeps_what_is_done_and_flags_what_did_not_learn(alchemy, write, spec, monkeypatch):
     extra = "seeds: [0, 1]\nfinetune: {split: noisy}\nsweep: {finetune.steps: [1, 2, 3]}\n"
-    write("s.yaml", SPEC.replace("  test:", "  =<b>$x$:") + extra)
+    write("s.yaml", spec.read_text().replace("  test:", "  =<b>$x$:") + extra)
     first = alchemy("experiment s.yaml -o out --workers 1 --json").json
     assert (first["trained"], first["tested"], len(first["warnings"])) == (2 + 6, 2 + 6, 6)
     with Path("out/results.csv").open() as file:

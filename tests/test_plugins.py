@@ -4,13 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import oracle
 import pytest
-from oracle import COMMAND, DESIGN_PLUGIN, LETTERS, make, plugin, read_rows
 
 import alchemy_core
+import oracle
 from alchemy_core import PluginError, check_primitive, primitive
 from alchemy_plugins.primitives import alchemy_primitives
+from oracle import COMMAND, DESIGN_PLUGIN, LETTERS, make, plugin, read_rows
 
 MINE = "transformations: {G: {primitive: mine}}\nchain: [G, F1]\nelements: {length: 2}"
 
@@ -35,7 +35,9 @@ def test_both_forms_with_a_length_that_changes(alchemy, write):
         "D": lambda element: list(dict.fromkeys(element)),
         "A": lambda element: [LETTERS[(5 * LETTERS.index(atom) + 8) % 26] for atom in element],
     }
-    assert read_rows("data/made.jsonl") == [oracle.record(e, chain, functions) for e in itertools.product(LETTERS, repeat=3)]
+    assert read_rows("data/made.jsonl") == [
+        oracle.record(e, chain, functions) for e in itertools.product(LETTERS, repeat=3)
+    ]
     alchemy("validate data/made.jsonl --spec made.yaml --plugin mine.py")
 
 
@@ -83,8 +85,11 @@ def test_built_ins_keep_the_contract(built_in):
     [
         ("named", "[F1] N O <think> [F2] O N <think> [F3]"),
         ("bare", "N O <think> O N"),
-        ("filler", " ".join(["<filler>"] * len("N O [F2] [F3] <think> O N [F3]".split()))),
-        ({"step": "{number}: {before} {applied} = {after}", "separator": '"', "last": "{before} {remaining} so"}, '1: A B [F1] = N O " 2: N O [F2] = O N " O N so'),
+        ("filler", " ".join(["<filler>"] * len(["N", "O", "[F2]", "[F3]", "<think>", "O", "N", "[F3]"]))),
+        (
+            {"step": "{number}: {before} {applied} = {after}", "separator": '"', "last": "{before} {remaining} so"},
+            '1: A B [F1] = N O " 2: N O [F2] = O N " O N so',
+        ),
     ],
 )
 def test_templates(alchemy, template, reasoning):
@@ -111,14 +116,19 @@ def test_a_template_from_a_plugin(write):
     assert dataset[1]["output"] == "N O , A B <answer> O N"
 
 
-@pytest.mark.parametrize(("step", "message"), [("{aftr}", 'did you mean "after"'), ("({after})", "spaces around"), ("{after.__class__}", "unknown placeholder")])
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [("{aftr}", 'did you mean "after"'), ("({after})", "spaces around"), ("{after.__class__}", "unknown placeholder")],
+)
 def test_wrong_patterns(step, message):
     with pytest.raises(alchemy_core.SpecError, match=message):
         make(chain="F1 F2", template={"step": step})
 
 
 def test_parameters_become_a_schema(write):
-    body = "@primitive\ndef mine(e, a, *, mode: Literal['up', 'down'], at: list[int] = (0,), tag: str | None = None):\n    return [e[i] for i in at] + [tag] * (mode == 'up')"
+    body = "@primitive\n"
+    body += "def mine(e, a, *, mode: Literal['up', 'down'], at: list[int] = (0,), tag: str | None = None):"
+    body += "\n    return [e[i] for i in at] + [tag] * (mode == 'up')"
     plugins = [write("p.py", plugin(body))]
     write("s.yaml", "transformations: {G: {primitive: mine, mode: up, at: [1, 1], tag: N}}\nchain: G")
     assert alchemy_core.load("s.yaml", plugins=plugins)[26 * 26]["answer"] == "B B N"
@@ -129,7 +139,10 @@ def test_parameters_become_a_schema(write):
 @pytest.mark.parametrize(
     ("body", "messages"),
     [
-        ("@primitive\ndef mine(e, a):\n    return e if e != ['Q', 'Z'] else 1 / 0", ['"Q Z"', "ZeroDivisionError", "p.py:7"]),
+        (
+            "@primitive\ndef mine(e, a):\n    return e if e != ['Q', 'Z'] else 1 / 0",
+            ['"Q Z"', "ZeroDivisionError", "p.py:7"],
+        ),
         ("@primitive\ndef mine(e, a):\n    return ['?']", ['"?", which is not an atom', "p.py:5"]),
         ("@primitive\ndef mine(e, a):\n    return ''.join(e)", ["not a list"]),
         ("@primitive\ndef mine(e, a):\n    e.reverse()", ["returned null"]),
@@ -165,7 +178,9 @@ def test_entry_points_of_one_name_all_load_and_a_broken_one_only_warns(write):
     install("site", "first", DESIGN_PLUGIN)
     install("site", "broken", "import no_such_module")
     env = install("site", "second", plugin("@primitive\ndef mine(e, a):\n    print('noise')\n    return e"))
-    write("s.yaml", "transformations: {G: {primitive: mine}, H: {primitive: affine}}\nchain: G H\nelements: {length: 1}")
+    write(
+        "s.yaml", "transformations: {G: {primitive: mine}, H: {primitive: affine}}\nchain: G H\nelements: {length: 1}"
+    )
     done = subprocess.run([*COMMAND, "run", "s.yaml", "-o", "-"], env=env, capture_output=True, text=True)
     assert (done.returncode, len(done.stdout.splitlines())) == (0, 26)
     assert "warning: the plugin broken" in done.stderr
@@ -191,7 +206,12 @@ def test_check_finds_the_smallest_failing_element():
     def nosy(batch, alphabet):
         return batch[::-1]
 
-    for wrong, message in ((picky, '"(A C|C A)"'), (moody, "not deterministic"), (meddling, "changes its input"), (nosy, "depends on its batch")):
+    for wrong, message in (
+        (picky, '"(A C|C A)"'),
+        (moody, "not deterministic"),
+        (meddling, "changes its input"),
+        (nosy, "depends on its batch"),
+    ):
         with pytest.raises(PluginError, match=message):
             check_primitive(wrong)
 

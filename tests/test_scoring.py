@@ -2,16 +2,16 @@ import json
 import pickle
 import warnings
 
-import oracle
 import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
-from oracle import REFERENCE, make, read_rows, write_rows
 
 import alchemy_core
+import oracle
 from alchemy_core import Reward, score
+from oracle import REFERENCE, make, read_rows, write_rows
 
 CASES = REFERENCE / "score-cases.jsonl"
 ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N [F3] <answer> N P O
@@ -57,7 +57,9 @@ def test_table_1_needs_no_model(trained, respelled, right, edit, bleu, ties):
     assert (best["chains"], best["share"]) == (ties, 1)
 
 
-words = st.sampled_from(["A", "B", "C", "[F1]", "<think>", "1.5", "a,b", "3-", "x-\n", ".", "&amp;", "é", "\t", "<skipped>"])
+words = st.sampled_from(
+    ["A", "B", "C", "[F1]", "<think>", "1.5", "a,b", "3-", "x-\n", ".", "&amp;", "é", "\t", "<skipped>"]
+)
 texts = st.lists(words, max_size=12).map(lambda own: " ".join(own).strip())
 
 
@@ -94,9 +96,27 @@ def test_only_the_ends_are_stripped():
     ("prediction", "right", "follows", "four_way", "error"),
     [
         ("N O Q [F2] [F3] <think> O Q N [F3] <answer> N Q O", [0, 0, 0], [0, 1, 1], "both_wrong", "one_step_off"),
-        ("N O P [F2] [F3] <think> O P N [F3] <answer> O P N", [1, 1, 0], [1, 1, 0], "only_reasoning_right", "one_step_off"),
-        ("N O P [F2] [F3] <think> A A B [F3] <answer> N P O", [1, 0, 1], [1, 0, 0], "only_answer_right", "several_steps_off"),
-        ("N O P [F1] <think> O P N <answer> N P O", [1, 1, 1], [1, 1, 1], "only_answer_right", "steps_right_wording_wrong"),
+        (
+            "N O P [F2] [F3] <think> O P N [F3] <answer> O P N",
+            [1, 1, 0],
+            [1, 1, 0],
+            "only_reasoning_right",
+            "one_step_off",
+        ),
+        (
+            "N O P [F2] [F3] <think> A A B [F3] <answer> N P O",
+            [1, 0, 1],
+            [1, 0, 0],
+            "only_answer_right",
+            "several_steps_off",
+        ),
+        (
+            "N O P [F1] <think> O P N <answer> N P O",
+            [1, 1, 1],
+            [1, 1, 1],
+            "only_answer_right",
+            "steps_right_wording_wrong",
+        ),
         ("N O P [F2] <answer> N P O", [1, 0, 1], [1, None, None], "only_answer_right", "step_unreadable"),
     ],
 )
@@ -104,7 +124,9 @@ def test_steps(prediction, right, follows, four_way, error):
     found = diagnose(prediction)
     assert [step["accuracy"] for step in found["steps"]] == right
     assert [step["follows_previous"] for step in found["steps"]] == follows
-    assert [step["step"] for step in found["steps"] if step["first_wrong"]] == ([right.index(0) + 1] if 0 in right else [])
+    assert [step["step"] for step in found["steps"] if step["first_wrong"]] == (
+        [right.index(0) + 1] if 0 in right else []
+    )
     assert (only(found["four_way"]), only(found["errors"])) == ([four_way], [error])
 
 
@@ -124,7 +146,9 @@ def test_malformed_outputs(prediction, kind):
     assert only(diagnose(prediction)["malformed"]) == [kind]
 
 
-@pytest.mark.parametrize("template", ["named", "bare", "filler", "no_cot", {"step": "{number} {before} {after}", "separator": ""}])
+@pytest.mark.parametrize(
+    "template", ["named", "bare", "filler", "no_cot", {"step": "{number} {before} {after}", "separator": ""}]
+)
 def test_any_plugin_and_template(write, template):
     plugins = [write("mine.py", oracle.DESIGN_PLUGIN)]
     keys = {"transformations": {"D": {"primitive": "drop_repeats"}}, "elements": {"alphabet": "0-9", "length": 3}}
@@ -168,7 +192,9 @@ def test_rewards():
     prompts, answers = [ROW["input"]] * 6, [ROW["answer"]] * 6
     assert Reward()(prompts, completions) == Reward()(prompts, completions, answer=answers) == [1, 1, 0, 0, 0, 0]
     steps = pickle.loads(pickle.dumps(Reward(steps=True)))
-    assert steps(prompts=prompts, completions=completions, trainer_state=None) == pytest.approx([1, 2 / 3, 2 / 3, 0, 0, 1 / 3])
+    assert steps(prompts=prompts, completions=completions, trainer_state=None) == pytest.approx(
+        [1, 2 / 3, 2 / 3, 0, 0, 1 / 3]
+    )
     chat = [[{"role": "user", "content": f"Rules.\n\n{ROW['input']}"}]]
     assert Reward()(chat, [[{"role": "assistant", "content": ROW["output"]}]]) == [1]
     with pytest.raises(alchemy_core.DataError, match="cannot compute"):

@@ -5,14 +5,14 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-import oracle
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import COMMAND, chain_of, make, read_rows
 
 import alchemy_core
+import oracle
 from alchemy_core import SpecError
+from oracle import COMMAND, chain_of, make, read_rows
 
 SAMPLED = {
     "seed": 7,
@@ -34,7 +34,9 @@ def is_even(counts, kinds):
     return len(counts) == kinds and statistic < kinds - 1 + 5 * (2 * kinds) ** 0.5
 
 
-@pytest.mark.parametrize(("spec", "digest"), [(SAMPLED, "DIGEST1"), (NOISY, "DIGEST2")])
+@pytest.mark.parametrize(
+    ("spec", "digest"), [(SAMPLED, "b8efef9260697960a7dddc8fb9d46091"), (NOISY, "b83e07b870f33c8a793b6935a205edb0")]
+)
 def test_stored_checksums_whatever_the_workers_blocks_or_hash_seed(spec, digest):
     dataset = make(**spec)
     small_blocks = b"".join(dataset.jsonl(block).tobytes() for block in dataset.blocks(most=777))
@@ -55,7 +57,9 @@ def test_sampled_records_are_right_and_distinct():
 
 @pytest.mark.parametrize(("length", "part"), [(4, [0, 1]), (4, [0.9, 1]), (64, [0.5, 0.50001])])
 def test_sampling_is_even_at_each_position(length, part):
-    rows = [element.split() for element in elements(make(chain="F1", elements={"length": length, "part": part}, size=8000))]
+    rows = [
+        element.split() for element in elements(make(chain="F1", elements={"length": length, "part": part}, size=8000))
+    ]
     assert all(is_even(Counter(column), 26) for column in zip(*rows, strict=True))
     assert is_even(Counter((a[-1], b[-1]) for a, b in itertools.pairwise(rows)), 676)
 
@@ -73,7 +77,9 @@ def test_other_seeds_sizes_and_splits_are_unrelated():
 )
 def test_parts_never_overlap_and_leave_nothing_out(cuts, length, seeds):
     bounds = [0, *sorted(cut / 20 for cut in cuts), 1]
-    splits = {f"s{i}": {"elements": {"part": list(p)}, "seed": seeds[i]} for i, p in enumerate(itertools.pairwise(bounds))}
+    splits = {
+        f"s{i}": {"elements": {"part": list(p)}, "seed": seeds[i]} for i, p in enumerate(itertools.pairwise(bounds))
+    }
     spec = {"seed": seeds[-1], "chain": "F1", "elements": {"alphabet": "A-C", "length": length}}
     parts = {name: elements(make(name, splits=splits, **spec)) for name in splits}
     assert sorted(itertools.chain(*parts.values())) == elements(make(**spec))
@@ -84,8 +90,19 @@ def test_parts_never_overlap_and_leave_nothing_out(cuts, length, seeds):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"splits": {"a": {"elements": {"atoms": "A-M", "part": [0, 0.5]}}, "b": {"elements": {"part": [0.5, 1]}}}}, "could share"),
-        ({"splits": {"a": {"chains": {"depth": [1, 2], "part": [0, 0.5]}}, "b": {"chains": {"depth": 2, "part": [0.5, 1]}}}}, "share some"),
+        (
+            {"splits": {"a": {"elements": {"atoms": "A-M", "part": [0, 0.5]}}, "b": {"elements": {"part": [0.5, 1]}}}},
+            "could share",
+        ),
+        (
+            {
+                "splits": {
+                    "a": {"chains": {"depth": [1, 2], "part": [0, 0.5]}},
+                    "b": {"chains": {"depth": 2, "part": [0.5, 1]}},
+                }
+            },
+            "share some",
+        ),
         ({"splits": {"a": {"chains": {"depth": 2, "unlike": "a"}}}}, "leads back"),
         ({"splits": {"a": {"size": 9, "mix": [{"weight": 1}, {"weight": 2}]}}}, "same record"),
         ({"splits": {"a": {"mix": [{"weight": 1}]}}}, "needs a size"),
@@ -129,7 +146,9 @@ def test_downsampling(alchemy):
 
 
 @pytest.mark.parametrize("domain", ["element", "transformation", "instruction", "all"])
-@pytest.mark.parametrize(("mode", "unknown", "growth"), [("insert", 1, 1), ("delete", 0, -1), ("modify", 1, 0), ("hybrid", 2 / 3, 0)])
+@pytest.mark.parametrize(
+    ("mode", "unknown", "growth"), [("insert", 1, 1), ("delete", 0, -1), ("modify", 1, 0), ("hybrid", 2 / 3, 0)]
+)
 def test_noise_rates(alchemy, mode, unknown, growth, domain):
     spec = {"chain": "F1 F2", "size": 4000}
     clean = list(make(**spec))
@@ -143,7 +162,9 @@ def test_noise_rates(alchemy, mode, unknown, growth, domain):
         assert tokens.count("<unk>") / (4000 * count) == pytest.approx(p * unknown, abs=p / 10)
         assert len(tokens) / (4000 * count) - 1 == pytest.approx(p * growth, abs=p / 10)
     for before, after in zip(clean, noisy, strict=True):
-        assert after["input"] == " ".join(filter(None, (after["element"], after["transformation"], after["instruction"])))
+        assert after["input"] == " ".join(
+            filter(None, (after["element"], after["transformation"], after["instruction"]))
+        )
         assert all(after[name] == before[name] for name in ("output", "reasoning", "answer"))
         if mode == "insert":
             assert after["input"].replace("<unk> ", "") == before["input"]
@@ -172,7 +193,9 @@ def test_mixing_files_is_exact(alchemy):
 
 
 def test_a_sweep_gives_names_that_cannot_collide(alchemy, write):
-    write("s.yaml", "chain: F1\nsweep:\n  elements.length: [1, 2]\n  elements.alphabet: [a-c, A-C, [a, ../c], [a, ./c]]")
+    write(
+        "s.yaml", "chain: F1\nsweep:\n  elements.length: [1, 2]\n  elements.alphabet: [a-c, A-C, [a, ../c], [a, ./c]]"
+    )
     written = [file["path"] for file in alchemy("run s.yaml --json").json["files"]]
     assert len({path.casefold() for path in written}) == 8
     assert {Path(path).parent for path in written} == {Path("data/s")}

@@ -1,10 +1,10 @@
 import jsonschema
-import oracle
 import pytest
 import yaml
-from oracle import make
 
 import alchemy_core
+import oracle
+from oracle import make
 
 CLEAN = "elements: {length: 2}\nchain: [F1, F2]\n"
 
@@ -36,7 +36,8 @@ def test_greek_ranges_skip_the_hole_in_unicode():
 
 
 def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
-    body = "@primitive\ndef mine(e, a, *, flip: bool = True, p: float = 0):\n    return e[::-1] if flip else e[:1] * round(p * 1000)"
+    body = "@primitive\ndef mine(e, a, *, flip: bool = True, p: float = 0):"
+    body += "\n    return e[::-1] if flip else e[:1] * round(p * 1000)"
     write("p.py", oracle.plugin(body))
     write("s.yaml", "transformations: {G: {primitive: mine, p: 3e-3}}\nchain: G\nelements: {length: 2}")
     shown = alchemy("preview s.yaml --plugin p.py --set transformations.G.flip=false --json").json
@@ -58,7 +59,10 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
         ("chain: F1\ntransformations: {F1: {primitive: rott}}", 'did you mean "rot"?'),
         ("chain: F1\ntransformations:\n  F1:\n    n: x", "s.yaml:4: transformations.F1.n: expected a whole number"),
         ("chain: G\ntransformations: {G: {chain: H}, H: {chain: G}}", "defined through itself"),
-        ("chain: G\ntransformations:\n  G: {primitive: permute, order: [1, 0]}", "s.yaml:3: transformations.G: at length 4"),
+        (
+            "chain: G\ntransformations:\n  G: {primitive: permute, order: [1, 0]}",
+            "s.yaml:3: transformations.G: at length 4",
+        ),
         ("chain: F1\nchains: [F2]", "give either"),
         ("chain: F1\nnoise: {p: .nan}", "expected a number"),
         ("chain: F1\nnoise: {p: 1.5}", "at most 1"),
@@ -81,7 +85,10 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
         ("chain: F1\nelements: {length: 2}\nsize: 677", "s.yaml:3: size: asks for 677 distinct records, but only 676"),
         ("chain: F1\nelements: {length: 12}", "95,428,956,661,682,176 records need"),
         ("chain: F1\nmodel: {positions: rotary}", "llama"),
-        ("chain: F1\nsweep: {elements.lenght: [1, 2]}", 's.yaml:2: elements.lenght: unknown key; did you mean "length"?'),
+        (
+            "chain: F1\nsweep: {elements.lenght: [1, 2]}",
+            's.yaml:2: elements.lenght: unknown key; did you mean "length"?',
+        ),
         ("chain: F1\nsweep: {size: [1, 1]}", "a value twice"),
         ("chain: !!python/object/apply:os.getcwd []", "plain data"),
         ("", "empty"),
@@ -129,7 +136,9 @@ def test_the_printed_schemas_accept_what_we_ship(alchemy):
     assert all("description" in key for key in schema["properties"].values())
     for path in (oracle.ROOT / "specs").rglob("*.yaml"):
         jsonschema.validate(yaml.safe_load(path.read_text().replace("e-", ".0e-")), schema)
-    assert not jsonschema.Draft202012Validator(schema).is_valid({"transformations": {"G": {"primitive": "rot", "n": "x"}}})
+    assert not jsonschema.Draft202012Validator(schema).is_valid(
+        {"transformations": {"G": {"primitive": "rot", "n": "x"}}}
+    )
     jsonschema.validate(oracle.record("AB", ["F1"]), alchemy("schema record").json)
 
 

@@ -3,14 +3,14 @@ import json
 from pathlib import Path
 
 import jsonschema
-import oracle
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import make, write_rows
 
 import alchemy_core
+import oracle
 from alchemy_core.spec.schema import FIELDS, RECORD
+from oracle import make, write_rows
 
 
 @pytest.fixture
@@ -32,7 +32,9 @@ def report(*paths, **options):
         lambda data: data.replace(b"\n", b" \n \t\n"),
         lambda data: data.rstrip(),
         lambda data: data.replace(b"<", b"\\u003c"),
-        lambda data: b"\n".join(json.dumps(json.loads(own), sort_keys=True, separators=",:").encode() for own in data.splitlines()),
+        lambda data: b"\n".join(
+            json.dumps(json.loads(own), sort_keys=True, separators=",:").encode() for own in data.splitlines()
+        ),
     ],
 )
 def test_files_as_people_save_them(alchemy, rows, save):
@@ -75,7 +77,13 @@ def test_a_fault_has_its_line_field_expected_and_found(rows, name):
     right = rows[99][name]
     rows[99][name] = right + " "
     (fault,) = report(write_rows("a.jsonl", rows))["faults"]
-    assert fault == {"kind": f"wrong {name}", "line": 100, "field": name, "expected": f'"{right}"', "found": f'"{right} "'}
+    assert fault == {
+        "kind": f"wrong {name}",
+        "line": 100,
+        "field": name,
+        "expected": f'"{right}"',
+        "found": f'"{right} "',
+    }
 
 
 def test_a_consistent_but_wrong_step_is_found_and_the_rest_are_counted(alchemy, rows):
@@ -151,7 +159,13 @@ objects = st.builds(
     st.dictionaries(st.sampled_from([*FIELDS, "other"]), values, max_size=1),
 ).map(json.dumps)
 good = json.dumps(GOOD)
-oddities = [good + good, good[:-1], good.replace(", ", ",\n", 1), good[:-1] + ', "answer": 1}', '{"answer": 1, ' + good[1:]]
+oddities = [
+    good + good,
+    good[:-1],
+    good.replace(", ", ",\n", 1),
+    good[:-1] + ', "answer": 1}',
+    '{"answer": 1, ' + good[1:],
+]
 oddities += ["null", "7", "{}", good + ",", good.replace("A B", "\\ud800"), good.replace("A B", "A\tB"), f" {good}\r"]
 
 

@@ -145,11 +145,8 @@ def _register(registry: Registry, module: Any, label: str, origin: Origin) -> No
         raise PluginError(
             f"plugin {label} offers nothing; add `@hookimpl def alchemy_primitives(): return [your_primitive]`"
         )
-    known: dict[str, Any]
-    for results, kind, known in (
-        (offers[0], Primitive, registry.primitives),
-        (offers[1], Template, registry.templates),
-    ):
+    tables: dict[Any, dict[str, Any]] = {Primitive: registry.primitives, Template: registry.templates}
+    for results, (kind, known) in zip(offers, tables.items(), strict=True):
         word = kind.__name__.lower()
         for result in results:
             items = list(result) if isinstance(result, Iterable) else [None]

@@ -18,7 +18,8 @@ _MAX_SEARCHED = 50_000_000
 
 def distinct(keys: Hashes) -> Hashes:
     ordered = np.sort(keys)
-    return ordered[np.concatenate([ordered[:1] == ordered[:1], ordered[1:] != ordered[:-1]])]
+    firsts: Mask = np.concatenate([ordered[:1] == ordered[:1], ordered[1:] != ordered[:-1]])
+    return ordered[firsts]
 
 
 def find(ordered: Hashes, keys: Hashes) -> tuple[Numbers, Mask]:
@@ -106,7 +107,8 @@ class Coverage:
         keys, lines = keys[order], lines[order]
         repeated = np.concatenate([[False], keys[1:] == keys[:-1]])
         wanted = repeated.copy()
-        missing, examples = 0, []
+        missing = 0
+        examples: list[Fault] = []
         for block in self._dataset.blocks(range(self._span.start, self._matched)):
             places, present = find(keys, self._expected(block))
             repeated[places[present]] = wanted[places[present]] = True

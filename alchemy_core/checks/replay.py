@@ -60,7 +60,7 @@ def _elements(spaces: Iterable[Space], exact: bool) -> Iterator[Rows]:
 def _equal_pairs(
     owner: Engine, tested: list[tuple[Engine, Chain]], known: list[tuple[Engine, Chain]], samples: list[Rows]
 ) -> dict[tuple[Engine, Chain], list[tuple[Engine, Chain]]]:
-    signed = {}
+    signed: dict[tuple[Engine, Chain], int] = {}
     for engine in dict.fromkeys(engine for engine, _ in (*tested, *known)):
         chains = list(dict.fromkeys(chain for own, chain in (*tested, *known) if own is engine))
         adopted = (engine.adopt(sample, owner) for sample in samples)

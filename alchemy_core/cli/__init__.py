@@ -11,7 +11,7 @@ import typer
 from alchemy_core.cli import checking, exporting, generating, lab, plugins
 from alchemy_core.cli.options import Command
 from alchemy_core.cli.terminal import WarningHandler, say
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, standard_output
 from alchemy_core.version import __version__
 
 app = typer.Typer(
@@ -59,9 +59,9 @@ for name, summary, group_commands in (
 def main() -> None:
     # No command does linear algebra in NumPy, and starting its threads is a third of its import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.getLogger("alchemy").addHandler(WarningHandler())
+    logging.getLogger("alchemy").handlers = [WarningHandler()]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
     try:
         app(prog_name="alchemy")
     except AlchemyError as error:

@@ -2,11 +2,14 @@
 
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 from typer.core import TyperCommand
+
+from alchemy_core.errors import standard_output
 
 Format = Literal["jsonl", "jsonl.gz", "parquet"]
 
@@ -52,10 +55,11 @@ def workers_or_cores(workers: int | None) -> int:
 
 
 class Command(TyperCommand):
-    """Takes `--inputs A B`, as the original's argparse does, and ends quietly on a closed pipe."""
+    """Takes `--inputs A B` as argparse does, keeps standard output for results, and ends quietly on a closed pipe."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spread, flag = [], None
+        spread: list[str] = []
+        flag = None
         for argument in args:
             if argument.startswith("-") and not argument[1:2].isdigit():
                 flag = argument if argument in _SEVERAL_VALUES else None
@@ -67,9 +71,10 @@ class Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         try:
             try:
-                return super().invoke(ctx)
+                with redirect_stdout(sys.stderr):  # plugins and libraries may print
+                    return super().invoke(ctx)
             finally:
-                sys.stdout.flush()
+                standard_output().flush()
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            os.dup2(os.open(os.devnull, os.O_WRONLY), standard_output().fileno())
             raise Exit from None

@@ -53,7 +53,8 @@ def new(
     folder = new_plugin(name, output, load_plugins())
     spec = next(folder.glob("*.yaml")).name
     say(
-        f"Wrote {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  pip install -e . pytest\n  pytest\n  alchemy preview {spec}"
+        f"Wrote {folder}. Next:\n  cd {shlex.quote(str(folder))}\n"
+        f"  pip install -e . pytest\n  pytest\n  alchemy preview {spec}"
     )
 
 

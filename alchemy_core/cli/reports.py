@@ -76,9 +76,8 @@ def print_audit(audit: Mapping[str, Any]) -> None:
         left=2,
     )
     say("TGC: atoms unseen at their position / unseen transformations / unseen chains.")
-    say(
-        "Replay: the exact match from only applying a training chain (~ if sampled); a result at that level shows nothing."
-    )
+    say("Replay: the exact match from only applying a training chain (~ if sampled).")
+    say("For an unseen chain, a result at that level shows nothing.")
     for name, own in splits.items():
         unseen = {kind: own[f"unseen_{kind}"] for kind in ("atoms", "lengths", "depths")}
         unseen["tokens"] = [token for token in own["unseen_tokens"] if token not in own["unseen_atoms"]]
@@ -206,7 +205,5 @@ def print_experiment(experiment: "Experiment") -> None:
         say(f"! {warning}", "red")
     if warned := sum(bool(cell.first.audit["warnings"]) for cell in experiment.cells):
         say(f"The audit warns about {plural(warned, 'row')}; the report has the warnings.", "yellow")
-    say(
-        f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')}; any others were kept from before."
-    )
+    say(f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')}; the rest was kept.")
     say(f"{experiment.folder / 'report.html'}\n{experiment.folder / 'results.csv'}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from alchemy_core.errors import byte_size, plural
+from alchemy_core.errors import byte_size, plural, standard_output
 
 if TYPE_CHECKING:
     from alchemy_core.files.jobs import Written
@@ -23,11 +23,11 @@ def inert(text: str) -> str:
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
-    typer.secho(inert(text), fg=colour, bold=bold or None, err=err)
+    typer.secho(inert(text), fg=colour, bold=bold or None, file=sys.stderr if err else standard_output())
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=str))
+    print(json.dumps(value, indent=2, default=str), file=standard_output())
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

@@ -54,7 +54,7 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def numbers(column: pa.Array | pa.ChunkedArray) -> Numbers:
     """An integer or boolean column without nulls."""
-    return np.from_dlpack(whole(column).cast(pa.int64())) if len(column) else np.empty(0, np.int64)
+    return np.from_dlpack(whole(column).cast(pa.int64())).view(np.int64) if len(column) else np.empty(0, np.int64)
 
 
 def mask(column: pa.Array | pa.ChunkedArray) -> Mask:

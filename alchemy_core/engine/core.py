@@ -28,7 +28,7 @@ class Trace:
 
     @property
     def depth(self) -> int:
-        return self.chains.shape[1]
+        return len(self.states) - 1
 
     def pick(self, picked: Picked) -> "Trace":
         return Trace(rows.pick(self.chains, picked), [rows.pick(state, picked) for state in self.states])

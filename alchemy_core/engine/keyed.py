@@ -62,7 +62,8 @@ def _feistel(x: Hashes, bits: int, round_keys: Hashes) -> Hashes:
         f += left
         f &= _U((1 << left_bits) - 1)
         left, right, left_bits, right_bits = right, f, right_bits, left_bits
-    return (left << _U(right_bits)) | right
+    joined: Hashes = (left << _U(right_bits)) | right
+    return joined
 
 
 def row_keys(hashes: Hashes) -> Hashes:

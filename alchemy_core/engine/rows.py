@@ -88,9 +88,10 @@ def by_length(rows: Rows) -> Iterator[tuple[Picked, Rows]]:
 def equal(first: Rows, second: Rows) -> Mask:
     narrow, wide = sorted((first, second), key=lambda rows: rows.shape[1])
     width = narrow.shape[1]
-    same = np.ones(len(first), bool) if width == wide.shape[1] else wide[:, width] == PAD
+    same: Mask = np.ones(len(first), bool) if width == wide.shape[1] else wide[:, width] == PAD
     if width > 16:
-        return same & (narrow == wide[:, :width]).all(axis=1)
-    for column in range(width):  # NumPy reduces a short axis slowly
-        same &= narrow[:, column] == wide[:, column]
+        same &= (narrow == wide[:, :width]).all(axis=1)
+    else:
+        for column in range(width):  # NumPy reduces a short axis slowly
+            same &= narrow[:, column] == wide[:, column]
     return same

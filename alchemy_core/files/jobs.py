@@ -1,10 +1,9 @@
 """Running a job: datasets in, files and their manifests out."""
 
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, TypeAlias
 
 from alchemy_core.api.registry import StrPath
 from alchemy_core.engine.dataset import Dataset, datasets_of
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, standard_output
 from alchemy_core.files import executors
 from alchemy_core.files.atomic import aside
 from alchemy_core.files.manifest import publish
@@ -81,8 +80,8 @@ def write_one(dataset: Dataset, output: Path, workers: int, progress: Progress) 
 
 def stream(target: Target, workers: int, progress: Progress) -> list[Written]:
     """Write one target to standard output."""
-    out = sys.stdout.buffer
-    with ExitStack() as stack, redirect_stdout(sys.stderr):  # plugins may print
+    out = standard_output().buffer
+    with ExitStack() as stack:
         pool = _block_pool(stack, [target], workers)
         write_stream(out, _blocks(target, pool, workers, lambda done: progress(done, target.records)), target.format)
     out.flush()
@@ -117,7 +116,7 @@ def write(targets: Sequence[Target], workers: int, progress: Progress, cluster: 
             side_by_side = max(1, min(workers, len(todo), _MOST_THREADS))
             pool = _block_pool(stack, todo, workers, side_by_side)
             files = stack.enter_context(executors.threads(side_by_side))
-            work = partial(_write, pool=pool, workers=-(-workers // side_by_side), advance=advance)  # type: ignore[assignment]
+            work = partial(_write, pool=pool, workers=-(-workers // side_by_side), advance=advance)
         stack.callback(stopped.set)
         waiting = []
         for (target, partial_path), digest in executors.as_done(files, work, tasks):

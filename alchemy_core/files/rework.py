@@ -1,6 +1,5 @@
 """New record files from existing ones: with noise, or mixed."""
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -15,7 +14,7 @@ from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.engine.parse import alike, tokenize, windows
 from alchemy_core.engine.sampler import apportion
 from alchemy_core.engine.vocabulary import Vocabulary
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, standard_output
 from alchemy_core.files import executors
 from alchemy_core.files.atomic import aside, refuse_overwriting
 from alchemy_core.files.jobs import STDOUT, Written
@@ -40,7 +39,7 @@ def save(tables: Iterable[pa.Table], output: Path, inputs: Sequence[Path], how: 
             yield pack_table(table, format)
 
     if output == STDOUT:
-        write_stream(sys.stdout.buffer, blocks(), format)
+        write_stream(standard_output().buffer, blocks(), format)
         return []
     partial = aside(output)
     try:

@@ -53,7 +53,7 @@ def json_lines(table: "pa.Table") -> Any:
 
     from alchemy_core.engine import columns
 
-    parts = []
+    parts: list[Any] = []
     for name in table.column_names:
         column = columns.whole(table[name])
         data = columns.text_bytes(column) if column.type == pa.string() and not column.null_count else None
@@ -91,6 +91,9 @@ def write_stream(file: "BinaryIO | _Hashing", blocks: Iterable[Any], format: str
 class _Hashing(io.RawIOBase):
     def __init__(self, file: BinaryIO) -> None:
         self.file, self.hasher = file, blake3()
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: Any) -> int:
         self.hasher.update(memoryview(data).cast("B"))

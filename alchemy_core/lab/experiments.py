@@ -87,7 +87,7 @@ def _plan(spec: Spec, runs: Path, audits: dict[tuple[str, ...], Any]) -> list[Ou
         audits.update(zip(fresh, audit_datasets(trained, list(fresh.values())), strict=True))
 
     def training(run: Run) -> Training:
-        return Training(run, runs / run.key, run.parent and runs / run.parent.key)
+        return Training(run, runs / run.key, runs / run.parent.key if run.parent else None)
 
     outcomes = []
     for seed in settings["seeds"]:

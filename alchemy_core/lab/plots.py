@@ -25,18 +25,7 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "alchemy",
 }
-_COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#6b4c9a",
-    "#777777",
-    "#8c564b",
-    "#b5b500",
-)
+_COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #6b4c9a #777777 #8c564b #b5b500".split()  # noqa: SIM905
 _TITLES = {
     "exact_match": "Exact match, full output",
     "answer_exact_match": "Exact match, answer",
@@ -102,12 +91,11 @@ def _curves(cells: list[Cell], column: str, key: str) -> Figure:
             number, own = names.index(label), sorted(own, key=x_of)
             xs, colour = [x_of(cell) for cell in own], _colour(names.index(label))
             axes.plot(xs, [cell.mean(column) for cell in own], color=colour)
-            bounds = [[extreme(cell.values(column)) for cell in own] for extreme in (min, max)]
-            axes.fill_between(xs, *bounds, color=colour, alpha=0.15, linewidth=0)
+            low, high = ([extreme(cell.values(column)) for cell in own] for extreme in (min, max))
+            axes.fill_between(xs, low, high, color=colour, alpha=0.15, linewidth=0)
             for x, cell in zip(xs, own, strict=True):
                 _seeds(axes, np.full(len(cell.outcomes), x), cell, column, number)
-            if _baseline(own[0], column) is not None:
-                axes.plot(xs, np.array([_baseline(cell, column) for cell in own]), "--", color=colour, linewidth=1)
+            axes.plot(xs, np.array([_baseline(cell, column) for cell in own], float), "--", color=colour, linewidth=1)
         xs = sorted({x_of(cell) for cell in panel})
         if xs[0] > 0 and xs[-1] / xs[0] > 15:
             axes.set_xscale("log")
@@ -118,7 +106,10 @@ def _curves(cells: list[Cell], column: str, key: str) -> Figure:
 
 
 def _baseline(cell: Cell, column: str) -> float | None:
-    return cell.mean(column.replace("exact_match", "replay_baseline")) if "exact_match" in column else None
+    """Replaying a seen chain is the task itself, so there it is no baseline."""
+    if "exact_match" not in column or cell.first.row["scenario"] == "ID":
+        return None
+    return cell.mean(column.replace("exact_match", "replay_baseline"))
 
 
 def _seeds(axes: Axes, xs: Any, cell: Cell, column: str, number: int) -> None:
@@ -138,7 +129,8 @@ def _finish(figure: Figure, grid: Sequence[Axes], column: str, names: list[str],
         if "exact_match" in column:
             axes.set_ylim(-0.02, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-            extras["replay baseline"] = Line2D([], [], color="black", linestyle="--", linewidth=1)
+    if any(_baseline(cell, column) is not None for cell in cells):
+        extras["replay baseline"] = Line2D([], [], color="black", linestyle="--", linewidth=1)
     grid[0].set_ylabel(_TITLES[column])
     return _with_legend(figure, names, extras)
 

@@ -51,7 +51,8 @@ class Outcome:
     @cached_property
     def row(self) -> dict[str, Any]:
         full, fit = self.scores["full"], self.fit.scores()["full"]["exact_match_accuracy"]
-        row = {"variant": self.spec.variant or "", **{f"sweep.{key}": value for key, value in self.swept.items()}}
+        row: dict[str, Any] = {"variant": self.spec.variant or ""}
+        row |= {f"sweep.{key}": value for key, value in self.swept.items()}
         row |= {"split": self.test.dataset.split.name, "seed": self.test.seed, "records": self.scores["num_samples"]}
         for part in ("full", "reasoning", "answer"):
             prefix, own = "" if part == "full" else f"{part}_", self.scores[part]
@@ -132,9 +133,7 @@ class Experiment:
             if not own.row["learned"]
         }
         if len({row["architecture"] for row in self.rows}) > 1:
-            lines["the runs differ in architecture: rotary positions come with LLaMA, which is not GPT-2 otherwise"] = (
-                None
-            )
+            return [*lines, "the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"]
         return list(lines)
 
 

@@ -55,7 +55,8 @@ def clipped_matches(tokens: Tokens, identical: Mask) -> Numbers:
 
 def possible(counts: Numbers) -> Numbers:
     """How many n-grams texts of these lengths have, as `(orders, texts)`."""
-    return np.maximum(counts - np.arange(len(ORDERS))[:, None], 0)
+    ngrams: Numbers = np.maximum(counts - np.arange(len(ORDERS))[:, None], 0)
+    return ngrams
 
 
 def sentence_bleu(tokens: Tokens, identical: Mask) -> Floats:

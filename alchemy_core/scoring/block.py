@@ -59,7 +59,7 @@ class Scored:
     def _add(self, name: tuple[Any, ...], which: Numbers, values: Any) -> None:
         totals = np.bincount(which, values)
         for number in np.flatnonzero(totals).tolist():
-            total = float(totals[number])
+            total: Any = float(totals[number])
             self.sums[self.groups[number]][name] += int(total) if total.is_integer() else total
 
     def records(self, places: Numbers) -> list[dict[str, Any]]:

@@ -47,7 +47,7 @@ def measure(predicted: Mapping[str, pa.Array], wanted: Mapping[str, pa.Array]) -
         tokens = tokenize(both)
         for name, values in zip(METRICS, (same, distance, bleu.sentence_bleu(tokens, same)), strict=True):
             figures[part, name] = values
-            figures[part, name, "squared"] = values * values
+            figures[part, name, "squared"] = np.square(values)
         if (columns.text_bytes(both) == ord("\n")).any():  # 13a joins words that are hyphenated across lines
             tokens = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))
         fine = bleu.as_13a(tokens)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -69,7 +69,9 @@ def score_file(
         dataset = load(golds[0], split, overrides=overrides, plugins=plugins)
         if label_field not in (None, "output", "answer"):
             raise AlchemyError("with a spec as gold, --label-field is output or answer")
-        labels = (table.select(["input", label_field or "output"]) for table in sources.dataset_tables(dataset))
+        labels: Iterator[pa.Table] = (
+            t.select(["input", label_field or "output"]) for t in sources.dataset_tables(dataset)
+        )
         tables, engines = reader.beside_gold(path, prompt_field, predict_field, labels), [dataset.engine]
     elif split:
         raise AlchemyError("--split picks from the spec that is given with --gold")

@@ -40,7 +40,7 @@ def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Key
     keys: list[str | int] = []
     level: Any = document
     for depth, name in enumerate(names, 1):
-        key: str | int = name
+        key: Any = name
         if isinstance(level, list):
             if not name.isdecimal() or int(name) >= len(level):
                 raise SpecError(f"{place}: {'.'.join(names[: depth - 1])} is a list; number its {len(level)} from 0")

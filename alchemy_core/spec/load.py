@@ -30,6 +30,7 @@ def load_variants(
 ) -> list[Spec]:
     """Every variant of a spec. With no path, the overrides apply to the published defaults."""
     registry = load_plugins(plugins)
+    document: dict[str, Any]
     if path is None:
         name, document, source = "spec", {}, Source("the options")
     else:

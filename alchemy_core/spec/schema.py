@@ -147,7 +147,7 @@ _TRAINING = {
     "loss": _choice("The tokens that the loss is on.", "output", "all"),
     "padding": _choice("Pad to the batch's longest, to the context, or join and cut.", "none", "context", "group"),
     "validation": _key("string null", "A split whose loss picks the weights that are kept.", default=None),
-    "patience": _key("integer null", "Stop after this many checks with no better validation loss.", minimum=1, default=None),
+    "patience": _key("integer null", "Stop after so many checks with no better validation.", minimum=1, default=None),
     "check_every": _key("integer", "Steps between logging, validating and saving.", minimum=1, default=50),
 }  # fmt: skip
 

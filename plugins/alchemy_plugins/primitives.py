@@ -44,13 +44,15 @@ def vigenere(batch: Batch, alphabet: Sequence[str], *, key: list[int]) -> Batch:
     """Move the atom at position p up the alphabet by key[p], repeating the key."""
     if not key:
         raise ParameterError("key needs at least one number")
-    return (batch + np.resize([n % len(alphabet) for n in key], batch.shape[1])) % len(alphabet)
+    amounts: Batch = np.resize([n % len(alphabet) for n in key], batch.shape[1])
+    return (batch + amounts) % len(alphabet)
 
 
 @primitive(vectorized=True)
 def running_sum(batch: Batch, alphabet: Sequence[str]) -> Batch:
     """Replace each atom with the sum of the indices so far, modulo the alphabet."""
-    return batch.cumsum(axis=1) % len(alphabet)
+    sums: Batch = batch.cumsum(axis=1)
+    return sums % len(alphabet)
 
 
 @primitive(vectorized=True, example={"table": {"A": "Z", "Z": "A"}})

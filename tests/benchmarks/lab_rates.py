@@ -29,11 +29,15 @@ def ours(folder):
 def original(folder):
     texts = [f"{row['input']} {row['output']}<eos>" for row in alchemy_core.load(SPEC, "train")[: STEPS * BATCH]]
     bpe = tokenizers.ByteLevelBPETokenizer()
-    bpe.train_from_iterator([text.removesuffix("<eos>") for text in texts], special_tokens=["<pad>", "<eos>"], show_progress=False)
+    bpe.train_from_iterator(
+        [text.removesuffix("<eos>") for text in texts], special_tokens=["<pad>", "<eos>"], show_progress=False
+    )
     backend = tokenizers.Tokenizer.from_str(bpe.to_str())
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="<pad>", eos_token="<eos>")
     sizes = {"n_layer": 4, "n_embd": 32, "n_head": 4, "n_positions": 256, "vocab_size": len(tokenizer)}
-    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, bos_token_id=1, eos_token_id=1, pad_token_id=0))
+    model = transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(**sizes, bos_token_id=1, eos_token_id=1, pad_token_id=0)
+    )
     arguments = transformers.TrainingArguments(
         folder,
         max_steps=STEPS,

@@ -77,7 +77,13 @@ def against_command(title, command, baseline, target, before=lambda: None):
 
 
 def generating(title, settings, records, target):
-    against_loop(title, f"{ALCHEMY} run F1F2 --set elements.length=5 {settings} {DISCARDED}", records, f"dumps_loop {FOUR}", target)
+    against_loop(
+        title,
+        f"{ALCHEMY} run F1F2 --set elements.length=5 {settings} {DISCARDED}",
+        records,
+        f"dumps_loop {FOUR}",
+        target,
+    )
 
 
 def engine():
@@ -90,7 +96,9 @@ def engine():
 
     timed(f"{ALCHEMY} run {PUBLISHED}")
     writing = f"{ALCHEMY} run {PUBLISHED} --output out"
-    against_command("the eight files, against `cp` and `sync`", writing, "cp -r data out && sync", "time at most 2", clear)
+    against_command(
+        "the eight files, against `cp` and `sync`", writing, "cp -r data out && sync", "time at most 2", clear
+    )
     clear()
     against_command(
         "generating at length 5, against length 4",
@@ -104,7 +112,11 @@ def validation():
     against_loop("validating F1F1F1", f"{ALCHEMY} validate F1F1F1.jsonl", FOUR, "schema_loop 60000 F1F1F1.jsonl", 15)
     for length in (4, 5):
         timed(f"{ALCHEMY} run F1F2 --set elements.length={length} --output {length}.jsonl")
-    against_command("validating at length 5, against length 4", *(f"{ALCHEMY} validate {n}.jsonl" for n in (5, 4)), "memory the same")
+    against_command(
+        "validating at length 5, against length 4",
+        *(f"{ALCHEMY} validate {n}.jsonl" for n in (5, 4)),
+        "memory the same",
+    )
     Path("5.jsonl").unlink()
 
 
@@ -116,7 +128,9 @@ def plugins():
         *(f"{command}='{{primitive: {name}}}'" for name in ("outside", "reverse")),
         "time the same",
     )
-    generating("a plain-Python primitive", "--plugin mine.py --set transformations.F1='{primitive: drop_repeats}'", FIVE, 3)
+    generating(
+        "a plain-Python primitive", "--plugin mine.py --set transformations.F1='{primitive: drop_repeats}'", FIVE, 3
+    )
 
 
 def shifts():
@@ -126,7 +140,10 @@ def shifts():
         generating(f"{title}, 5 million", f"--set size={size} {settings}", size, 10)
     against_command(
         "10 million noisy records, against 1 million",
-        *(f"{ALCHEMY} run F1F2 --set elements.length=6 --set noise.p=0.1 --set size={n} {DISCARDED}" for n in (10**7, 10**6)),
+        *(
+            f"{ALCHEMY} run F1F2 --set elements.length=6 --set noise.p=0.1 --set size={n} {DISCARDED}"
+            for n in (10**7, 10**6)
+        ),
         "time about 10, memory the same",
     )
     timed(f"{ALCHEMY} run F1F2")
@@ -139,12 +156,28 @@ def shifts():
 
 def scoring():
     timed(f"{ALCHEMY} run F1F1 F1F2")
-    with Path("data/F1F1.jsonl").open() as gold, Path("data/F1F2.jsonl").open() as replay, Path("p.jsonl").open("w") as out:
+    with (
+        Path("data/F1F1.jsonl").open() as gold,
+        Path("data/F1F2.jsonl").open() as replay,
+        Path("p.jsonl").open("w") as out,
+    ):
         for right, wrong in zip(map(json.loads, gold), map(json.loads, replay), strict=True):
-            out.write(json.dumps({"prompt": right["input"], "predict": wrong["output"], "label": right["output"]}) + "\n")
-    against_loop("scoring 456,976 wrong predictions", f"{ALCHEMY} score p.jsonl", FOUR, "score_loop 30000 p.jsonl", "15, aiming at 30")
+            out.write(
+                json.dumps({"prompt": right["input"], "predict": wrong["output"], "label": right["output"]}) + "\n"
+            )
+    against_loop(
+        "scoring 456,976 wrong predictions",
+        f"{ALCHEMY} score p.jsonl",
+        FOUR,
+        "score_loop 30000 p.jsonl",
+        "15, aiming at 30",
+    )
     timed(f"cat {'p.jsonl ' * 10} > ten.jsonl")
-    against_command("scoring ten times the rows, against once", *(f"{ALCHEMY} score {n}.jsonl" for n in ("ten", "p")), "memory the same")
+    against_command(
+        "scoring ten times the rows, against once",
+        *(f"{ALCHEMY} score {n}.jsonl" for n in ("ten", "p")),
+        "memory the same",
+    )
     Path("ten.jsonl").unlink()
 
 
@@ -156,12 +189,20 @@ def lab():
 
 def scale():
     timed(f"{ALCHEMY} run F1F2")
-    convert = "import pyarrow.json as j, pyarrow.parquet as p; p.write_table(j.read_json('data/F1F2.jsonl'), 'b.parquet')"
+    convert = (
+        "import pyarrow.json as j, pyarrow.parquet as p; p.write_table(j.read_json('data/F1F2.jsonl'), 'b.parquet')"
+    )
     ours = f"{ALCHEMY} run F1F2 --output a.parquet"
     against_command("F1F2 as Parquet, against pyarrow from JSONL", ours, f'{PYTHON} -c "{convert}"', "time at most 1")
     for length in (4, 6):
         seconds, peak = timed(f"{ALCHEMY} run F1F2 --set elements.length={length} {DISCARDED}")
-        row(f"all of length {length}, once", f"{seconds:.2f} s, {26**length / seconds:,.0f}/s, {peak:.0f} MB", "", "", "")
+        row(
+            f"all of length {length}, once",
+            f"{seconds:.2f} s, {26**length / seconds:,.0f}/s, {peak:.0f} MB",
+            "",
+            "",
+            "",
+        )
 
 
 if __name__ == "__main__":
