@@ -176,7 +176,7 @@ def test_predictions_beside_gold(alchemy, monkeypatch):
     write_rows("p.jsonl", [*rows[:-1], {"text": None}])
     for source in ("gold.parquet", "made.yaml"):
         out = alchemy(f"score p.jsonl --gold {source} --predict-field text").out
-        assert "99.8% of the wrong answers equal chain F1F2 (or F2F1" in out
+        assert "99.9% of the wrong answers equal chain F1F2 (or F2F1" in out
     line = "score p.jsonl --gold gold.parquet --predict-field text"
     for count, changed in ((675, rows[1:]), (677, [*rows, rows[0]])):
         write_rows("p.jsonl", changed)

@@ -1,5 +1,7 @@
 """The command line. It only parses and prints, and imports the rest when a command runs."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -59,6 +61,9 @@ for name, summary, group_commands in (
 def main() -> None:
     # No command does linear algebra in NumPy, and starting its threads is a third of its import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage: searching them, now or at exit, is a third of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.getLogger("alchemy").handlers = [WarningHandler()]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
     standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from alchemy_core.engine import render
 from alchemy_core.engine.rows import Mask, Numbers, Picked
+from alchemy_core.engine.text import interleave, widths_of
 from alchemy_core.engine.vocabulary import Field, Vocabulary
 
 
@@ -24,10 +25,7 @@ def to_table(
     columns = []
     for name in names:
         texts = [(picked, render.fill([own[name]], vocabulary, size, escaped=False)) for picked, size, own in groups]
-        widths = np.empty(count, np.int64)
-        for picked, text in texts:
-            widths[picked] = text.widths()
-        columns.append(_strings(render.interleave(count, texts), widths))
+        columns.append(_strings(interleave(count, texts), widths_of(count, texts)))
     return pa.Table.from_arrays(columns, names=list(names))
 
 

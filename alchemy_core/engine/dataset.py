@@ -16,6 +16,7 @@ from alchemy_core.engine.core import Engine, Trace
 from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.engine.rows import Picked, Rows
 from alchemy_core.engine.sampler import Sampler
+from alchemy_core.engine.text import interleave
 from alchemy_core.engine.vocabulary import Field
 from alchemy_core.errors import PluginError, figure, quote
 from alchemy_core.spec.load import Overrides, fingerprint, load_spec, load_variants, restore
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 Record: TypeAlias = dict[str, str]
 Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 _PROBES = 16
 
 
@@ -107,7 +108,8 @@ class Dataset:
     @cached_property
     def is_vectorized(self) -> bool:
         """Whether no Python runs for each record."""
-        used = {name for chains in self.sampler.chains for name in self.engine.decode_chain(np.unique(chains))}
+        numbers = np.array([number for chains in self.sampler.chains for number, _ in rows.groups(chains.ravel())])
+        used = self.engine.decode_chain(numbers)
         return all(call.primitive.vectorized for name in used for call in self.split.rules.transformations[name])
 
     @cached_property
@@ -151,7 +153,7 @@ class Dataset:
             (picked, render.json_lines(fields, self.engine.vocabulary, len(trace)))
             for picked, trace, fields in self.batches(indices)
         ]
-        return render.interleave(len(indices), texts)
+        return interleave(len(indices), texts)
 
     def table(self, indices: Indices, names: Sequence[str] = FIELDS) -> "pa.Table":
         """These records as string columns."""
@@ -183,7 +185,7 @@ class Dataset:
                         f"looks at other records; run `alchemy plugins check {' '.join(sorted(used))}`"
                     )
             texts = [render.json_lines(engine.fields(trace), engine.vocabulary, len(trace)) for _, trace in traces]
-            sizes.append(sum(int(text.widths().sum()) for text in texts) // count)
+            sizes.append(sum(int(text.widths.sum()) for text in texts) // count)
         return sizes
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Hashes: TypeAlias = NDArray[np.uint64]
+_Words: TypeAlias = NDArray[np.uint32]
 
 _U = np.uint64
 _GOLDEN, _FIRST, _SECOND = _U(0x9E3779B97F4A7C15), _U(0xBF58476D1CE4E5B9), _U(0x94D049BB133111EB)
-_ROUNDS = 6
+_SALTS = [number * 0x9E3779B9 % 2**32 for number in range(1, 7)]
 
 
 def key(*purpose: Any) -> int:
@@ -36,34 +37,44 @@ def hashed(keys: int | Hashes, counters: NDArray[Any]) -> Hashes:
 def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDArray[np.int64]:
     """Where a random permutation of `range(count)` sends each number. One key, or one for each number.
 
-    It is a Feistel network over the next power of two, applied again to whatever lands past `count`.
+    It is a Feistel network on a grid of just over `count` cells, applied again to whatever lands past `count`.
     """
-    bits = max(6, (count - 1).bit_length())  # narrower halves would shuffle unevenly
+    bits = max(3, (count - 1).bit_length() // 2)
+    height = max(8, -(-count >> bits))
     keys = np.atleast_1d(np.asarray(keys, _U))
-    round_keys = hashed(keys, np.arange(1, _ROUNDS + 1)[:, None])  # (rounds, 1 or numbers)
-    result = _feistel(numbers.astype(_U), bits, round_keys)
+    result = _feistel(numbers, height, bits, keys)
     outside = np.flatnonzero(result >= count)
     while len(outside):
-        again = _feistel(result[outside], bits, round_keys if len(keys) == 1 else round_keys[:, outside])
+        again = _feistel(result[outside], height, bits, keys if len(keys) == 1 else keys[outside])
         result[outside] = again
         outside = outside[again >= count]
-    return result.view(np.int64)
+    return result
 
 
-def _feistel(x: Hashes, bits: int, round_keys: Hashes) -> Hashes:
-    left_bits, right_bits = bits - bits // 2, bits // 2
-    left, right = x >> _U(right_bits), x & _U((1 << right_bits) - 1)
-    for round_key in round_keys:
-        f = right ^ round_key
-        f *= _FIRST
-        f ^= f >> _U(32)
-        f *= _SECOND
-        f >>= _U(64 - left_bits)
-        f += left
-        f &= _U((1 << left_bits) - 1)
-        left, right, left_bits, right_bits = right, f, right_bits, left_bits
-    joined: Hashes = (left << _U(right_bits)) | right
-    return joined
+def _feistel(numbers: NDArray[np.int64], height: int, bits: int, keys: Hashes) -> NDArray[np.int64]:
+    """Move the column by a hash of the row, and the row by a hash of the column, a few times."""
+    last = (1 << bits) - 1
+    row, column = (numbers >> bits).astype(np.uint32), (numbers & last).astype(np.uint32)
+    low, high = keys.astype(np.uint32), (keys >> _U(32)).astype(np.uint32)
+    for salt in _SALTS if bits < 6 else _SALTS[:3]:  # a small grid needs more rounds to shuffle evenly
+        column += _mixed(row, low, high + salt) >> 32 - bits
+        column &= last
+        step = _mixed(column, high, low + salt) >> 1
+        step += row
+        row = step - step // height * height  # NumPy's % is several times slower
+    cells: NDArray[np.int64] = row.astype(np.int64) << bits | column
+    return cells
+
+
+def _mixed(values: _Words, first: _Words, second: _Words) -> _Words:
+    x = values ^ first
+    x *= 0x85EBCA6B
+    x ^= x >> 15
+    x += second
+    x *= 0xC2B2AE35
+    x ^= x >> 13
+    x *= 0x27D4EB2F
+    return x
 
 
 def row_keys(hashes: Hashes) -> Hashes:

@@ -27,18 +27,31 @@ def add_noise(
         else prompt[name]
         for number, name in enumerate(PROMPT_FIELDS)
     }
-    joined = np.hstack(list(noisy.values()))
-    return {"input": (rows.compact(joined, joined != PAD),)} | {name: (own,) for name, own in noisy.items()}
+    joined = tuple(noisy.values())
+    if not (noisy["element"].size and noisy["element"][:, 0].min() != PAD):  # a field's first piece may not be empty
+        tokens = np.hstack(joined)
+        joined = (rows.compact(tokens, tokens != PAD),)
+    return {"input": joined} | {name: (own,) for name, own in noisy.items()}
 
 
 def _damage(tokens: Rows, noise: Noise, streams: keyed.Hashes, unknown: int) -> Rows:
-    draws = keyed.hashed(streams, np.arange(1, tokens.shape[1] + 1))
-    hits = np.flatnonzero((draws >> np.uint64(11) < int(noise.p * 2**53)) & (tokens != PAD))
-    modes = draws.ravel()[hits] % np.uint64(3) if noise.mode == "hybrid" else NOISE_MODES.index(noise.mode)
+    count, length = tokens.shape
+    if not length:
+        return tokens
+    draws, flat = keyed.hashed(streams, np.arange(1, length + 1)).ravel(), tokens.ravel()
+    hits = np.flatnonzero(draws >> np.uint64(11) < int(noise.p * 2**53))
+    hits = hits[flat[hits] != PAD]
+    modes = draws[hits] % np.uint64(3) if noise.mode == "hybrid" else NOISE_MODES.index(noise.mode)
     inserted, deleted, modified = (hits[np.broadcast_to(modes == mode, hits.shape)] for mode in range(3))
-    flat = tokens.flatten()
-    flat[deleted] = PAD
-    flat[modified] = unknown
-    flat = np.insert(flat, inserted, unknown)
-    gained, lost = (np.bincount(own // max(1, tokens.shape[1]), minlength=len(tokens)) for own in (inserted, deleted))
-    return rows.from_flat(flat[flat != PAD], rows.lengths(tokens) + gained - lost)
+    gains = np.bincount(inserted // length, minlength=count) - np.bincount(deleted // length, minlength=count)
+    width = length + int(gains.max())
+    # How far each token lies past the one before it, in the damaged rows laid end to end.
+    strides = np.ones(len(flat), np.int64)
+    strides[inserted], strides[deleted] = 2, 0
+    strides[length::length] += width - length - gains[:-1]
+    places = strides.cumsum()
+    places[deleted] = 0  # a spare cell before the first row
+    damaged = np.full(1 + count * width, PAD)
+    damaged[places] = flat
+    damaged[places[modified]] = damaged[places[inserted] - 1] = unknown
+    return damaged[1:].reshape(count, width)

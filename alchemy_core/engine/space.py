@@ -55,7 +55,7 @@ class Space:
         tail = np.empty((len(numbers), 0), np.int64)
         if self._tail:
             radices = np.array([len(atoms) for atoms in self._atoms[: self._tail]], np.uint64)
-            streams = keyed.hashed(keys, ~numbers)[:, None]  # the permutation's rounds use the low counters
+            streams = keyed.hashed(keys, numbers + 1)[:, None]
             tail = (keyed.hashed(streams, np.arange(self._tail)) % radices).view(np.int64)
         return self._elements(keyed.permuted(numbers, self.drawable, keys), tail)
 

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from alchemy_core.engine import keyed
 from alchemy_core.engine.keyed import Hashes
 from alchemy_core.engine.rows import PAD, Numbers, Rows
+from alchemy_core.engine.text import GAP, Text, packed
 
 Field: TypeAlias = tuple[str | Rows, ...]
 """The text of one field for a batch: constant text and rows of token numbers, with spaces between."""
 
-GAP = 0xFF
-"""Pads the bytes of a short token. UTF-8 never holds it."""
 FOREIGN = -2
 """The number of a token that is not in the vocabulary."""
 
@@ -38,20 +37,25 @@ class Vocabulary:
     def words(self, row: Numbers) -> tuple[str, ...]:
         return tuple(self.tokens[number] for number in row.tolist() if number != PAD)
 
-    def cells(self, rows: Rows, *, escaped: bool) -> tuple[NDArray[np.uint8], bool]:
-        """Each token as a space and its bytes, in cells of one width; and whether any cell may hold GAP."""
+    def spell(self, rows: Rows, *, escaped: bool) -> Text:
+        """Each token as a space and its bytes."""
         if escaped not in self._spellings:
-            spellings = [b" " + encode(token, escaped=escaped) for token in self.tokens]
+            # PAD is -1, so it takes the last spelling.
+            spellings = [*(b" " + encode(token, escaped=escaped) for token in self.tokens), b""]
             self._spellings[escaped] = spellings, np.array([len(spelling) for spelling in spellings])
-        spellings, widths = self._spellings[escaped]
+        spellings, sizes = self._spellings[escaped]
         low, high = int(rows.min()), int(rows.max())
-        widths = widths[max(low, 0) : max(high, 0) + 1]
-        width = int(widths.max())
-        if (escaped, width) not in self._tables:
-            # PAD is -1, so it takes the last cell.
-            table = b"".join(cell[:width].ljust(width, bytes([GAP])) for cell in (*spellings, b""))
-            self._tables[escaped, width] = np.frombuffer(table, f"V{width}")
-        return self._tables[escaped, width].take(rows).view(np.uint8), low == PAD or widths.min() < width
+        used = sizes[max(low, 0) : max(high, 0) + 1]
+        size = int(used.max())
+        if uneven := used.min() < size:
+            size = 1 << (size - 1).bit_length()  # NumPy copies such cells several times faster
+        if (escaped, size) not in self._tables:
+            cells = b"".join(spelling[:size].ljust(size, bytes([GAP])) for spelling in spellings)
+            self._tables[escaped, size] = np.frombuffer(cells, f"V{size}")
+        table = self._tables[escaped, size]
+        if uneven and len(rows) > rows.shape[1]:
+            return packed(((table.take(own), sizes.take(own)) for own in rows.T), len(rows), rows.shape[1] * size)
+        return Text(table.take(rows).view(np.uint8), sizes.take(rows).sum(axis=1) if uneven or low == PAD else None)
 
     @cached_property
     def _hashes(self) -> Hashes:

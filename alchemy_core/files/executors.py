@@ -54,6 +54,8 @@ def as_done(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Itera
 
 @contextmanager
 def threads(workers: int) -> Iterator[Executor]:
+    # Once glibc has freed a chunk this large, it keeps smaller ones for reuse, which spares each block its page faults.
+    bytes(30 << 20)
     pool = ThreadPoolExecutor(workers)
     try:
         yield pool

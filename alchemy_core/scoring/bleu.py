@@ -19,15 +19,46 @@ ORDERS = (1, 2, 3, 4)
 def clipped_matches(tokens: Tokens, identical: Mask) -> Numbers:
     """How many n-grams of each prediction its label has too, as `(orders, pairs)`.
 
-    `tokens` holds all predictions and then all labels. Sorting brings the equal n-grams of a pair together.
+    `tokens` holds all predictions and then all labels.
     """
-    pairs = len(identical)
-    matches = np.where(identical, possible(tokens.counts[:pairs]), 0)
-    if identical.all():
-        return matches
-    keep = np.tile(~identical, 2).repeat(tokens.counts)
-    counts = np.where(np.tile(identical, 2), 0, tokens.counts)
-    codes = tokens.codes[keep] if identical.any() else tokens.codes
+    counts = tokens.counts.reshape(2, -1)
+    matches = np.where(identical, possible(counts[0]), 0)
+    short = counts.max(axis=0) <= 64
+    if len(places := np.flatnonzero(~identical & short)):
+        matches[:, places] = _matches_by_bits(tokens, places)
+    if (long := ~identical & ~short).any():
+        matches += _matches_by_sorting(tokens, long)
+    return matches
+
+
+def _matches_by_bits(tokens: Tokens, places: Numbers) -> Numbers:
+    """A set of places in a label fits one integer. Each n-gram of the prediction uses up the first that matches."""
+    codes = tokens.codes.astype(np.min_scalar_type(-len(tokens.words) - 2))
+
+    def by_place(texts: Numbers, pad: int) -> NDArray[Any]:
+        steps = np.arange(tokens.counts[texts].max())[:, None]
+        return np.where(steps < tokens.counts[texts], codes.take(tokens.offsets[texts] + steps, mode="clip"), pad)
+
+    predicted, wanted = by_place(places, -1), by_place(places + len(tokens.counts) // 2, -2)  # (tokens, pairs) each
+    equal = np.zeros(predicted.shape, np.min_scalar_type(2 ** len(wanted) - 1))
+    for token in wanted[::-1]:
+        equal += equal
+        equal += predicted == token
+    starts, used = np.zeros((2, len(ORDERS), len(places)), equal.dtype)
+    for same in equal[::-1]:
+        starts[1:] = same & (starts[:-1] >> 1)
+        starts[0] = same
+        free = starts & ~used
+        used |= free & -free
+    return np.bitwise_count(used).astype(np.int64)
+
+
+def _matches_by_sorting(tokens: Tokens, wanted: Mask) -> Numbers:
+    """For texts of any length: sorting brings the equal n-grams of a pair together."""
+    pairs = len(wanted)
+    matches = np.zeros((len(ORDERS), pairs), np.int64)
+    counts = np.where(np.tile(wanted, 2), tokens.counts, 0)
+    codes = tokens.codes[np.tile(wanted, 2).repeat(tokens.counts)]
     left = counts.cumsum().repeat(counts) - np.arange(len(codes))  # tokens from here to the end of the text
     code_bits, pair_bits = len(tokens.words).bit_length(), pairs.bit_length()
     # A key is, from its high bits to its low: the pair, the n-gram, and whether it is of the label.
@@ -44,7 +75,7 @@ def clipped_matches(tokens: Tokens, identical: Mask) -> Numbers:
         keys = (owners[: len(grams)] | (grams << 1))[left[: len(grams)] >= order]
         if not len(keys):
             break
-        keys.sort()
+        keys.sort(kind="stable")  # the keys come in runs, which this kind makes use of
         bounds = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
         runs, sizes = keys[bounds[:-1]], np.diff(bounds)
         shared = np.flatnonzero(runs[1:] ^ runs[:-1] == 1)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from typing import Any
-
-from jsonschema import Draft202012Validator, ValidationError
+from typing import TYPE_CHECKING, Any
 
 from alchemy_core.errors import quote, suggest
 from alchemy_core.spec.source import Keys
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _NUMBER = re.compile(r"[-+]?(\d[\d_]{0,60}\.?\d{0,60}|\.\d{1,60})([eE][-+]?\d{1,2})?", re.ASCII)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -57,6 +58,8 @@ def defaults(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 def check(value: Any, schema: Mapping[str, Any]) -> Iterator[tuple[Keys, str]]:
     """Yield the keys and a message for everything that `schema` refuses."""
+    from jsonschema import Draft202012Validator  # slow to import, and some commands read no spec
+
     errors = list(Draft202012Validator(schema).iter_errors(value))
     mistyped = {tuple(error.absolute_path) for error in errors if error.validator == "type"}
     for error in errors:
@@ -82,7 +85,7 @@ def _mend_key(name: str, known: Mapping[str, Any], schema: Mapping[str, Any]) ->
     return suggest(name, known)
 
 
-def _message(error: ValidationError) -> str:
+def _message(error: "ValidationError") -> str:
     rule: Any = error.validator_value
     found = quote(error.instance)
     match error.validator:

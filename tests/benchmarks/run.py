@@ -5,6 +5,7 @@ It needs a POSIX system and 4 GB in the temporary folder, and deletes what it wr
 """
 
 import argparse
+import compileall
 import json
 import os
 import shlex
@@ -67,7 +68,7 @@ def row(*cells):
 def against_loop(title, command, records, loop, target):
     (seconds, peak), (rate,) = medians(lambda: timed(command), lambda: (printed("baselines.py", loop),))
     ours = f"{seconds:.2f} s, {records / seconds:,.0f}/s, {peak:.0f} MB"
-    row(title, ours, f"{rate:,.0f}/s", f"{records / seconds / rate:.1f} times the rate", f"at least {target}")
+    row(title, ours, f"{rate:,.0f}/s", f"{records / seconds / rate:.1f} times the rate", f"at least {target}" if target else "")
 
 
 def against_command(title, command, baseline, target, before=lambda: None):
@@ -88,7 +89,7 @@ def generating(title, settings, records, target):
 
 def engine():
     generating("F1F2 at length 5", "", FIVE, 40)
-    generating("the same, one worker", "--workers 1", FIVE, "(none)")
+    generating("the same, one worker", "--workers 1", FIVE, None)
 
     def clear():
         shutil.rmtree("out", ignore_errors=True)
@@ -134,10 +135,10 @@ def plugins():
 
 
 def shifts():
-    size = 5_000_000
+    size = 10_000_000
     mix = "--set mix='[{weight: 9, chains: {depth: 2}}, {weight: 1, chains: {depth: 3}}]'"
     for title, settings in (("sampled", ""), ("mixed, 36 chains", mix), ("sampled and noisy", "--set noise.p=0.1")):
-        generating(f"{title}, 5 million", f"--set size={size} {settings}", size, 10)
+        generating(f"{title}, 10 million", f"--set size={size} {settings}", size, 10)
     against_command(
         "10 million noisy records, against 1 million",
         *(
@@ -211,6 +212,8 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
+    for package in ("alchemy_core", "plugins"):  # as an install does
+        compileall.compile_dir(HERE.parent.parent / package, quiet=1)
     row("Work", "Alchemy", "Baseline", "Ratio", "Target")
     row(*["---"] * 5)
     with tempfile.TemporaryDirectory() as folder:
