@@ -78,6 +78,14 @@ def test_bleu_equals_nltk_and_sacrebleu(pairs):
     assert ours["corpus_bleu"] == pytest.approx(theirs.score / 100, abs=1e-9)
 
 
+@given(st.data(), st.lists(st.sampled_from([7, 8, 9, 16, 17, 32, 33, 63, 64, 65, 130]), min_size=2, max_size=2))
+def test_bleu_of_texts_that_just_fill_an_integer_or_do_not(data, lengths):
+    prediction, label = (data.draw(st.lists(st.sampled_from("ABC"), min_size=n, max_size=n)) for n in lengths)
+    ours = score([" ".join(prediction), "A"], [" ".join(label), "B"])["full"]["avg_bleu_score"]
+    theirs = sentence_bleu([label], prediction, smoothing_function=SmoothingFunction().method1)
+    assert 2 * ours == pytest.approx(theirs, abs=1e-9)
+
+
 def test_bleu_with_more_words_than_a_key_has_bits():
     label = " ".join(f"w{i}" for i in range(70_000))
     prediction = label.replace("7 ", "7x ")

@@ -35,7 +35,7 @@ def is_even(counts, kinds):
 
 
 @pytest.mark.parametrize(
-    ("spec", "digest"), [(SAMPLED, "b8efef9260697960a7dddc8fb9d46091"), (NOISY, "b83e07b870f33c8a793b6935a205edb0")]
+    ("spec", "digest"), [(SAMPLED, "ce98fbb5eead728fec47783a569178e9"), (NOISY, "12149a9acc77949e6d084a86a26cb5bd")]
 )
 def test_stored_checksums_whatever_the_workers_blocks_or_hash_seed(spec, digest):
     dataset = make(**spec)

@@ -11,6 +11,8 @@ splits:
   length_5: {elements: {length: 5}}
   length_6: {elements: {length: 6}}
 sweep:
-  training.padding: [none, context, group]
+  training:
+    - {padding: none, steps: 600}
+    - {padding: context, steps: 600}
+    - {padding: group, steps: 6000}   # records start at any position, which takes far longer to learn
 model: {context: 64}
-training: {steps: 1500}

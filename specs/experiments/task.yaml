@@ -19,4 +19,4 @@ sweep:
     - [F2 F2]                       # Table 1, OOD
     - [F1 F1, F1 F2, F2 F1]         # Table 2, tested on F2F2
     - [F2 F1]                       # Table 2, tested on F1F2
-training: {steps: 800}
+training: {steps: 1100}

@@ -68,7 +68,13 @@ def row(*cells):
 def against_loop(title, command, records, loop, target):
     (seconds, peak), (rate,) = medians(lambda: timed(command), lambda: (printed("baselines.py", loop),))
     ours = f"{seconds:.2f} s, {records / seconds:,.0f}/s, {peak:.0f} MB"
-    row(title, ours, f"{rate:,.0f}/s", f"{records / seconds / rate:.1f} times the rate", f"at least {target}" if target else "")
+    row(
+        title,
+        ours,
+        f"{rate:,.0f}/s",
+        f"{records / seconds / rate:.1f} times the rate",
+        f"at least {target}" if target else "",
+    )
 
 
 def against_command(title, command, baseline, target, before=lambda: None):
