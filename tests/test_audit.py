@@ -109,3 +109,12 @@ def test_splits_with_rules_of_their_own():
     assert "F1 is defined otherwise" in found["amount"]["warnings"][0]
     assert (found["digits"]["shared_elements"], found["digits"]["replay"]["answer"]) == (0, 0)
     assert len(found["digits"]["unseen_atoms"]) == 10
+
+
+def test_the_replay_baseline_does_not_depend_on_where_a_name_is_defined(alchemy, write):
+    defined = "transformations: {G: {primitive: sort}}"
+    spec = "size: 200\n%s\nsplits:\n  train: {chain: F1 F2}\n  test: {chains: [F1 F1, F1 G], %s}"
+    write("top.yaml", spec % (defined, ""))
+    write("own.yaml", spec % ("", defined))
+    top, own = (alchemy(f"audit {name}.yaml --json").json["splits"]["test"]["replay"] for name in ("top", "own"))
+    assert (top, top["reasoning"]) == (own, 1)

@@ -42,3 +42,11 @@ def test_trl_rows(alchemy):
     assert row["completion"] == [{"role": "assistant", "content": record["output"]}]
     assert re.search(r"\[F1\]: Move each atom.*n = 5.*\n\nA \[F1\] \[F2\] <think>$", row["prompt"][0]["content"], re.S)
     alchemy("validate .")
+
+
+def test_a_task_does_not_replace_the_spec(alchemy, write):
+    spec = write("mine.yaml", "chain: F1\nsize: 3")
+    alchemy("export lm-eval mine.yaml --name mine --output .", 2)
+    assert spec.read_text() == "chain: F1\nsize: 3"
+    for _ in range(2):
+        alchemy("export lm-eval mine.yaml --name task --output .")

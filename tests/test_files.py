@@ -1,5 +1,7 @@
 import gzip
 import json
+import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -163,3 +165,14 @@ def test_a_manifest_never_loads_code(alchemy, write):
 def test_a_file_stored_by_the_first_release_still_opens(alchemy):
     stored = oracle.ROOT / "tests" / "stored"
     assert alchemy(["validate", str(stored), "--json"]).json["files"][0]["checked_against"] == "its manifest"
+
+
+def test_shards_notice_a_change_in_a_module_that_a_plugin_imports(write):
+    write("p.py", oracle.plugin("import helper\n@primitive\ndef mine(e, a):\n    return e[:: helper.STEP]"))
+    line = "run F1 --set elements.length=2 --set 'transformations.F1={primitive: mine}' --plugin p.py --shards 2"
+    statuses = []
+    for step in (1, -1):
+        write("helper.py", f"STEP = {step}")
+        command = [*oracle.COMMAND, *shlex.split(line)]
+        statuses.append(subprocess.run(command, env=os.environ | {"PYTHONPATH": "."}).returncode)
+    assert statuses == [0, 2]

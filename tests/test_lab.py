@@ -207,3 +207,9 @@ def test_a_data_loader_with_worker_processes():
     dataset = alchemy_core.load("shifts/depth", "test_3")
     loader = torch.utils.data.DataLoader(dataset, batch_size=500, num_workers=2, multiprocessing_context="spawn")
     assert [text for batch in loader for text in batch["input"]] == [row["input"] for row in dataset]
+
+
+def test_settings_that_name_splits_are_not_dropped_when_training_on_files(alchemy, spec):
+    alchemy("run s.yaml")
+    for setting, message in (("finetune.split=test", "finetune=null"), ("training.validation=test", "--validation")):
+        assert message in alchemy(f"train data/s/train.jsonl --spec s.yaml --set {setting} -o m", 2).err

@@ -10,7 +10,7 @@ from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 import alchemy_core
 import oracle
-from alchemy_core import Reward, score
+from alchemy_core import AlchemyError, Reward, score
 from oracle import REFERENCE, make, read_rows, write_rows
 
 CASES = REFERENCE / "score-cases.jsonl"
@@ -207,3 +207,24 @@ def test_rewards():
     assert Reward()(chat, [[{"role": "assistant", "content": ROW["output"]}]]) == [1]
     with pytest.raises(alchemy_core.DataError, match="cannot compute"):
         Reward()(["1 2 [G] <answer>"], ["2 1"])
+
+
+@pytest.mark.parametrize("first", ["N ? P", "? O P", "n o p", ""])
+def test_a_garbled_step_does_not_shift_the_later_ones(first):
+    prediction = ROW["output"].replace("N O P [F2]", f"{first} [F2]")
+    assert [step["accuracy"] for step in diagnose(prediction)["steps"]] == [0, 1, 1]
+    assert only(diagnose(prediction)["errors"]) == ["several_steps_off" if first == "? O P" else "step_unreadable"]
+
+
+def test_the_step_reward_does_not_go_against_the_answer_column():
+    assert Reward(steps=True)([ROW["input"]], [ROW["output"]], answer=[ROW["answer"]]) == [1]
+    with pytest.raises(AlchemyError, match="give Reward the spec"):
+        Reward(steps=True)([ROW["input"]], [ROW["output"]], answer=["A B C"])
+
+
+def test_options_that_would_give_a_false_score_are_refused(alchemy):
+    write_rows("gold.jsonl", [ROW])
+    write_rows("p.jsonl", [{"question": ROW["input"], "predict": ROW["output"]}])
+    alchemy("score p.jsonl --gold gold.jsonl --prompt-field question")
+    assert "questoin" in alchemy("score p.jsonl --gold gold.jsonl --prompt-field questoin", 1).err
+    assert "take whole outputs" in alchemy("score p.jsonl --gold gold.jsonl --label-field answer", 1).err

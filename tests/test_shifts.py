@@ -203,3 +203,18 @@ def test_a_sweep_gives_names_that_cannot_collide(alchemy, write):
     with pytest.raises(SpecError, match="sweeps over"):
         alchemy_core.load("s.yaml")
     assert len(alchemy_core.load("s.yaml", overrides={"elements.length": 2, "elements.alphabet": "A-D"})) == 16
+
+
+def test_a_split_overrides_the_elements_of_an_inherited_mix():
+    mix = [{"chain": chain, "elements": {"length": 2, "part": [0, 0.9]}} for chain in ("F1", "F2")]
+    splits = {"train": {"size": 1200}, "test": {"elements": {"part": [0.9, 1]}}, "long": {"elements": {"length": 6}}}
+    train, test, long = (set(elements(make(name, mix=mix, size=50, splits=splits))) for name in splits)
+    assert not train & test
+    assert [{len(own.split()) for own in split} for split in (test, long)] == [{2}, {6}]
+
+
+def test_set_wins_over_a_sweep(alchemy, write):
+    write("s.yaml", "sweep: {noise: [{p: 0.5}, {p: 0.9}], chains: [[F1], [F2]]}")
+    shown = alchemy("preview s.yaml --set noise.mode=delete --set chain=F3 -n 50 --json").json["datasets"]
+    assert len(shown) == 2
+    assert {row["transformation"] for own in shown for row in own["examples"]} == {"[F3]", ""}

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from pathlib import Path
 
 import jsonschema
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 import alchemy_core
 import oracle
 from alchemy_core.spec.schema import FIELDS, RECORD
-from oracle import make, write_rows
+from oracle import make, read_rows, write_rows
 
 
 @pytest.fixture
@@ -194,3 +195,36 @@ def test_users_text_stays_text_on_the_terminal(alchemy):
     assert all(atom in out for atom in ("[/x]", "[bold]", ":smile:", "<b>"))
     write_rows("a.jsonl", [GOOD | {"\x1b[2J": ""}])
     assert "\\x1b[2J" in alchemy("validate a.jsonl", status=1).out
+
+
+def test_files_made_from_files_keep_their_rules(alchemy, write):
+    write("d.yaml", "elements: {alphabet: 0-9, length: 2}\nchain: F1 F2\nseeds: [1]\nsplits: {a: {}, b: {chain: F3}}")
+    alchemy("run d.yaml")
+    alchemy("mix --inputs data/d/a.jsonl data/d/b.jsonl --size 50 -o data/mixed.jsonl")
+    alchemy("validate data")
+    alchemy("noise --inputs data/mixed.jsonl --mode hybrid --p 0.2 -o data/noisy.jsonl")
+    assert "looks noisy" in alchemy("validate data", 1).out
+    alchemy("validate data --noisy")
+    write_rows("data/d/a.jsonl", read_rows("data/d/a.jsonl")[:9])
+    alchemy("validate data/d/a.jsonl", 1)
+    alchemy("validate data/d/a.jsonl --subset")
+
+
+def test_a_folder_tells_of_absent_and_mismatched_splits(alchemy, write):
+    write("s.yaml", "chain: F1\nsize: 9\nsplits: {a: {elements: {part: [0, 0.5]}}, b: {elements: {part: [0.5, 1]}}}")
+    alchemy("run s.yaml --split a")
+    assert "this folder lacks: b" in alchemy("validate data").out
+    alchemy("run s.yaml --split b --set splits.b.size=5")
+    assert "split" not in alchemy("validate data").out
+    alchemy("run s.yaml --split b --set seed=1")
+    assert "may overlap" in alchemy("validate data").out
+
+
+def test_noise_is_no_excuse_for_a_garbled_trace(alchemy):
+    write_rows("n.jsonl", [oracle.record("AB", ["F1", "F2"]) | {"reasoning": "lorem", "output": "lorem <answer> O N"}])
+    assert alchemy("validate n.jsonl --noisy --json", 1).json["files"][0]["fault_counts"] == {"wrong step": 1}
+
+
+def test_json_holds_the_count_of_the_longest_elements(alchemy):
+    alchemy("run F1 --set elements.length=4096 --set size=1")
+    assert re.search(r'"possible": \d{5796}\n', alchemy("validate data --json").out)

@@ -51,7 +51,7 @@ def by_spec(path: Path, variants: Sequence[Spec], split: str | None, *, whole: b
     return Expectation(spec.source.label, [dataset.engine], dataset, shard_span(dataset.size, *numbers))
 
 
-def by_manifest(path: Path, manifest: Manifest, registry: Registry) -> Expectation:
+def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bool) -> Expectation:
     """A manifest only names plugins: those that are not loaded already are never looked for."""
     assert manifest.spec is not None
     loaded = {f"primitive {name}" for name in registry.primitives} | {f"template {n}" for n in registry.templates}
@@ -59,10 +59,13 @@ def by_manifest(path: Path, manifest: Manifest, registry: Registry) -> Expectati
         note = f"no record was recomputed: the {listing(absent)} is neither installed nor given with --plugin"
         return Expectation("its manifest's count and checksum", notes=(note,))
     try:
-        dataset = Dataset(restore(manifest.spec, f"the manifest of {path}", registry), manifest.split)
+        spec = restore(manifest.spec, f"the manifest of {path}", registry)
+        dataset = Dataset(spec, manifest.split) if whole and not manifest.made_from else None
     except SpecError as error:
         raise DataError(str(error)) from None
-    changed = {own["plugin"] for name, own in dataset.spec.plugins().items() if manifest.plugins.get(name) != own}
+    changed = {own["plugin"] for name, own in spec.plugins().items() if manifest.plugins.get(name) != own}
     notes = tuple(f"the plugin {plugin} has changed since the file was written" for plugin in sorted(changed))
+    if dataset is None:
+        return Expectation("the rules in its manifest", [Engine(spec, spec.split(manifest.split))], notes=notes)
     span = shard_span(dataset.size, manifest.shard, manifest.shards)
     return Expectation("its manifest", [dataset.engine], dataset, span, notes)

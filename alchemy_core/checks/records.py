@@ -16,6 +16,7 @@ from alchemy_core.engine.parse import parse_prompts, tokenize
 from alchemy_core.engine.rows import Mask, Numbers
 from alchemy_core.errors import quote
 from alchemy_core.files.read import Block, Fault
+from alchemy_core.spec.schema import MAX_LENGTH
 
 SHOWN = 5
 # A record is blamed for its first wrong field: those that are computed come before those that are joined.
@@ -123,6 +124,8 @@ def check_noisy(engines: Sequence[Engine], block: Block) -> Checked:
             right = columns.mask(pc.equal(expected["output"], columns.take(rest, places)))
             verified[places] = True
             checked.blame("wrong step", "output", places[~right], "steps that follow from the first")
+        readable = verified | (tokenize(first).counts > MAX_LENGTH) | ~columns.mask(reasoned)
+        checked.blame("wrong step", "reasoning", np.flatnonzero(~readable), "an element and the steps still to come")
     checked.unchecked = int((~verified).sum())
     return checked
 

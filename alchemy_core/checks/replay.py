@@ -1,13 +1,15 @@
 """What applying the training chains alone can do: equal functions, and the replay baseline."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from alchemy_core.checks.profile import Profile
-from alchemy_core.engine import keyed, rows
+from alchemy_core.engine import keyed
 from alchemy_core.engine.chains import probes, signatures
 from alchemy_core.engine.core import Engine, Trace
 from alchemy_core.engine.rows import Rows
@@ -31,11 +33,11 @@ def equivalents(train: Profile, test: Profile) -> list[dict[str, Any]]:
         tested = [(own, chain) for own, chain in test.chains if own is engine]
         known = [*train.chains, (engine, _IDENTITY)]
         # A small sample rules out nearly every pair; only the rest meet all elements, or a larger sample.
-        pairs = _equal_pairs(engine, tested, known, probes(engine, lengths))
+        pairs = _equal_pairs(engine, tested, known, partial(probes, engine, lengths))
         tested, known = (list(pairs), list(dict.fromkeys(other for others in pairs.values() for other in others)))
         spaces = [Space(own, engine.vocabulary, 0) for own in lengths]
         exact = (len(tested) + len(known)) * sum(space.count for space in spaces) <= _ENUMERATED
-        pairs = _equal_pairs(engine, tested, known, list(_elements(spaces, exact))) if pairs else {}
+        pairs = _equal_pairs(engine, tested, known, partial(_elements, spaces, exact)) if pairs else {}
         found += [
             {
                 "chain": chain_label(chain),
@@ -58,12 +60,15 @@ def _elements(spaces: Iterable[Space], exact: bool) -> Iterator[Rows]:
 
 
 def _equal_pairs(
-    owner: Engine, tested: list[tuple[Engine, Chain]], known: list[tuple[Engine, Chain]], samples: list[Rows]
+    owner: Engine,
+    tested: list[tuple[Engine, Chain]],
+    known: list[tuple[Engine, Chain]],
+    samples: Callable[[], Iterable[Rows]],
 ) -> dict[tuple[Engine, Chain], list[tuple[Engine, Chain]]]:
     signed: dict[tuple[Engine, Chain], int] = {}
     for engine in dict.fromkeys(engine for engine, _ in (*tested, *known)):
         chains = list(dict.fromkeys(chain for own, chain in (*tested, *known) if own is engine))
-        adopted = (engine.adopt(sample, owner) for sample in samples)
+        adopted = (engine.adopt(sample, owner) for sample in samples())
         values = signatures(engine, engine.encode_chains(chains), adopted).tolist()
         signed |= {(engine, chain): value for chain, value in zip(chains, values, strict=True)}
     by_signature = defaultdict(list)
@@ -78,6 +83,7 @@ def replay_baseline(train: Profile, test: Profile) -> dict[str, Any]:
     share = min(1.0, _REPLAYED / (len(train.chains) * test.records))
     hits: dict[Chain, Rows] = defaultdict(lambda: np.zeros((len(train.chains), 3), np.int64))
     seen = used = 0
+    renamed = cache(_renamed)
     for engine, trace, _ in test.batches():
         draws = keyed.hashed(keyed.key("replay"), seen + np.arange(len(trace))) >> np.uint64(11)
         seen += len(trace)
@@ -91,12 +97,12 @@ def replay_baseline(train: Profile, test: Profile) -> dict[str, Any]:
         for number, (trained, chain) in enumerate(train.chains):
             steps = np.broadcast_to(trained.encode_chains([chain]), (len(trace), len(chain)))
             ((_, replayed),) = trained.traces(trained.adopt(trace.states[0], engine), steps, lenient=True)
-            # Models copy the transformations' names from the prompt, whatever they then compute.
-            named = trained.encode_chains(chains).take(which, axis=0)
-            if named.shape == steps.shape and named.min() > rows.PAD:
-                replayed = Trace(named, replayed.states)
+            speller = trained
+            if trace.depth == len(chain):  # models copy the names from the prompt, whatever they then compute
+                speller = renamed(trained, engine)
+                replayed = Trace(speller.encode_chains(chains).take(which, axis=0), replayed.states)
             reasoning, answer = (
-                ours == theirs for ours, theirs in zip(_part_keys(trained, replayed), wanted, strict=True)
+                ours == theirs for ours, theirs in zip(_part_keys(speller, replayed), wanted, strict=True)
             )
             for part, right in enumerate((reasoning, answer, reasoning & answer)):
                 counts[:, number, part] = np.bincount(which[right], minlength=len(chains))
@@ -106,6 +112,12 @@ def replay_baseline(train: Profile, test: Profile) -> dict[str, Any]:
     return dict(zip(("reasoning", "answer", "full"), best.tolist(), strict=True)) | {
         "method": "exact" if share == 1 else "sampled"
     }
+
+
+def _renamed(trained: Engine, tested: Engine) -> Engine:
+    """An engine that spells as `trained` does, with the transformations' names of `tested`."""
+    rules = replace(trained.rules, transformations=tested.rules.transformations)
+    return Engine(trained.spec, replace(trained.split, rules=rules))
 
 
 def _part_keys(engine: Engine, trace: Trace) -> list[keyed.Hashes]:

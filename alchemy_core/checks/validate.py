@@ -13,7 +13,7 @@ from alchemy_core.checks.file import Report, check_file
 from alchemy_core.engine.dataset import datasets_of
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files import manifest as manifests
-from alchemy_core.files.folders import record_files, shard_faults, visible_files
+from alchemy_core.files.folders import record_files, shard_faults, split_notes, visible_files
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.read import RECORDS, Fault, read_blocks
 from alchemy_core.files.write import digest_of, json_lines
@@ -53,12 +53,12 @@ def validate(
                 continue
             if variants:
                 expected = expectation.by_spec(path, variants, split, whole=not (noisy or subset))
-            elif manifest and manifest.spec and not overrides and not subset:
-                expected = expectation.by_manifest(path, manifest, load_plugins(plugins))
+            elif manifest and manifest.spec and not overrides:
+                expected = expectation.by_manifest(path, manifest, load_plugins(plugins), whole=not subset)
             else:
                 expected = expectation.by_default(load_spec(None, overrides, plugins, need_chains=False))
             check_file(report, expected, noisy and not expected.dataset)
-            if not report.valid and not (variants or overrides or expected.dataset or noisy):
+            if not report.valid and not (variants or overrides or (manifest and manifest.spec) or noisy):
                 try_other_amounts(report, plugins)
             if manifest and not subset:
                 _check_manifest(report, manifest, expected)
@@ -66,6 +66,9 @@ def validate(
             report.error = str(error)
     folders = [Path(path) for path in paths if Path(path).is_dir()]
     in_folders = [path for path in files if any(map(path.is_relative_to, folders))]
+    notes = list(split_notes(in_folders))
+    for report in reports:
+        report.notes += [note for path, note in notes if path == report.path]
     return reports + [Report(shards, error=fault) for shards, fault in shard_faults(in_folders)]
 
 

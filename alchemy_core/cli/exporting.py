@@ -11,7 +11,9 @@ from alchemy_core.cli.terminal import print_json, report_written, say
 
 
 def hub(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of record files.")], as_json: o.Json = False
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder of record files.")],
+    plugin: o.UnusedPlugin = None,
+    as_json: o.Json = False,
 ) -> None:
     """Write a dataset card, with which `datasets` and the Hugging Face Hub load a folder.
 

@@ -114,6 +114,7 @@ def noise(
         Literal["element", "transformation", "instruction", "all"], Option(help="The field whose tokens can be hit.")
     ] = "all",
     seed: o.Seed = 0,
+    plugin: o.UnusedPlugin = None,
     as_json: o.Json = False,
 ) -> None:
     """Add noise to the prompts of record files, with the flags of the original's apply_noise.py.
@@ -135,6 +136,7 @@ def mix(
     ] = None,
     size: Annotated[int | None, Option(min=1, metavar="N", help="Records in all. Default: as many as can be.")] = None,
     seed: o.Seed = 0,
+    plugin: o.UnusedPlugin = None,
     as_json: o.Json = False,
 ) -> None:
     """Mix record files in exact shares, shuffled.

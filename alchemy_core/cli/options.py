@@ -22,6 +22,9 @@ Set = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Override a key of the spec, as in `elements.length=5`. Repeatable."),
 ]
 Plugin = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load this plugin. Repeatable.")]
+UnusedPlugin = Annotated[
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Accepted as elsewhere; this command needs none.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**63 - 1, metavar="N", help="Seeds all that is random.")]
 Workers = Annotated[

@@ -27,7 +27,10 @@ def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: b
 
 
 def print_json(value: Any) -> None:
+    limit = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)  # the count of long elements has thousands of digits
     print(json.dumps(value, indent=2, default=str), file=standard_output())
+    sys.set_int_max_str_digits(limit)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

@@ -31,6 +31,7 @@ Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
 
 BLOCK_BYTES = 8 << 20
 _PROBES = 16
+_SAMPLED = 256
 
 
 def load(
@@ -120,7 +121,9 @@ class Dataset:
         settings = {key: value for key, value in own.items() if key in SPLIT}
         pooled = any(isinstance(component.chains, ChainPool) for component in split.components)
         chains = [str(keyed.row_keys(self.engine.keys(c)[None])) for c in self.sampler.chains] if pooled else None
-        return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split))
+        # A plugin's digest covers only its entry module, so some records stand for the modules that it imports.
+        sample = self.examples(min(_SAMPLED, 1 + 2**20 // max(self._record_bytes)))
+        return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split), sample)
 
     def examples(self, count: int) -> list[Record]:
         """Records from all over the dataset; the first ones of an ordered set would show little."""

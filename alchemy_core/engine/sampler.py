@@ -106,6 +106,8 @@ class Sampler:
 
     def _check_components(self) -> None:
         engine, components = self._engine, self._engine.split.components
+        if len(components) > 1 and engine.split.size is None:
+            raise engine.spec.error(engine.split, ("mix",), "mix: a mix needs a size to share out")
         for component, chains in zip(components, self.chains, strict=True):
             check_parts(engine, component, chains)
         for first, second in combinations(range(len(components)), 2):
@@ -114,5 +116,6 @@ class Sampler:
                 any(may_share(*pair) for pair in pairs)
                 and np.isin(engine.keys(self.chains[first]), engine.keys(self.chains[second])).any()
             ):
-                message = f"mix: {first} and {second} could draw the same record; separate their chains or elements"
+                mend = "separate their chains or elements" + ", or give the split `mix: null`" * bool(engine.split.name)
+                message = f"mix: {first} and {second} could draw the same record; {mend}"
                 raise engine.spec.error(engine.split, ("mix",), message)

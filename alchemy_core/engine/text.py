@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.engine import rows
-from alchemy_core.engine.rows import Numbers, Picked
+from alchemy_core.engine.rows import Mask, Numbers, Picked
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -46,7 +46,8 @@ def interleave(count: int, parts: Sequence[tuple[Picked, Text]]) -> Bytes:
     """The bytes of records that were rendered in groups, in their order."""
     if any(text.ragged is not None for _, text in parts):
         padded: Bytes = rows.gather(count, [(picked, text.matrix) for picked, text in parts], GAP).reshape(-1)
-        return padded[padded != GAP]
+        kept: Mask = padded != GAP
+        return padded[kept]
     if len(parts) == 1:
         return parts[0][1].matrix.reshape(-1)
     widths = widths_of(count, parts)

@@ -105,7 +105,7 @@ def _recipe(config: str, files: list[_File]) -> list[str]:
     commands: dict[str, list[str]] = defaultdict(list)
     for file in files:
         manifest = file.manifest
-        if not (manifest and manifest.spec):
+        if not manifest or manifest.made_from:
             how = f"made from other files: {manifest.made_from}" if manifest else "not written by Alchemy"
             lines.append(f"\n{_text(f'{file.path.as_posix()} was {how}.')}")
             continue

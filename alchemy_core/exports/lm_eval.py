@@ -15,6 +15,8 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.rework import save
 
+_NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
+
 
 def export_task(
     tables: Iterable[pa.Table], folder: Path, name: str, inputs: Sequence[Path], explain: list[Engine] | None
@@ -24,6 +26,9 @@ def export_task(
     data = (folder / f"{task}.jsonl").resolve()
     if re.search(r"[][*?]", str(data)):
         raise AlchemyError(f"{folder}: `datasets` reads brackets, * and ? in a path as patterns; choose another folder")
+    target = folder / f"{task}.yaml"
+    if target.exists() and not target.read_bytes().startswith(_NOTE.encode()):
+        raise AlchemyError(f"{target} is not a task that Alchemy wrote; choose another --name or --output")
     longest = 0
 
     def rows() -> Iterator[pa.Table]:
@@ -57,6 +62,5 @@ def export_task(
         ],
         "metadata": {"version": 1.0},
     }
-    note = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures.\n"
-    write_text(folder / f"{task}.yaml", note + yaml.safe_dump(config, sort_keys=False))
+    write_text(target, f"{_NOTE}\n{yaml.safe_dump(config, sort_keys=False)}")
     return task

@@ -1,11 +1,12 @@
-"""The record files of a folder, and whether its sets of shards are whole."""
+"""The record files of a folder, and whether its sets of shards and of splits are whole."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from alchemy_core.errors import DataError, listing
-from alchemy_core.files.manifest import read_manifest
+from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.plan import SHARD_NAME
 from alchemy_core.files.write import format_of
 
@@ -38,3 +39,25 @@ def shard_faults(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             yield whole, f"{whole}: these shards come from different jobs"
         elif absent := sorted(set(range(shards[0][1])) - {number for number, _, _ in shards}):
             yield whole, f"{whole}: missing shards: {listing(absent)}"
+
+
+def split_notes(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    """Splits keep apart only if one spec describes them all. Each note goes with the first file of its folder."""
+    sets: dict[tuple[Path, str | None], list[tuple[Path, Manifest]]] = defaultdict(list)
+    for path in files:
+        with suppress(DataError):  # reported with its file
+            if (manifest := read_manifest(path)) and manifest.split:
+                sets[path.parent, manifest.name].append((path, manifest))
+    for members in sets.values():
+        specs = [(own.split, own.spec) for _, own in members if own.spec]
+        fitting = [
+            spec
+            for spec in {repr(spec): spec for _, spec in specs}.values()
+            if all(
+                (spec["seed"], spec["splits"].get(name)) == (own["seed"], own["splits"][name]) for name, own in specs
+            )
+        ]
+        if not fitting:
+            yield members[0][0], "the splits of this folder come from different specs, so they may overlap; audit them"
+        elif absent := sorted(fitting[0]["splits"].keys() - {name for name, _ in specs}):
+            yield members[0][0], f"its spec has splits that this folder lacks: {listing(absent)}"

@@ -17,7 +17,7 @@ SUFFIX = ".manifest"
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a file holds and what made it. A file made from other files has `made_from` and no spec."""
+    """What a file holds and what made it. A file made from other files has `made_from`, and rules at most."""
 
     records: int
     bytes: int
@@ -38,6 +38,19 @@ class Manifest:
     def holds_records(self) -> bool:
         """False for predictions and for the rows of exports."""
         return self.made_from is None or tuple(self.made_from["fields"]) == FIELDS
+
+    @property
+    def rules(self) -> dict[str, Any] | None:
+        """As much of the spec as says how to compute a record, and not which records there are."""
+        if self.spec is None:
+            return None
+        own = self.spec["splits"][self.split] if self.split else self.spec
+        elements = {"alphabet": own["elements"]["alphabet"]}
+        return {
+            "version": self.spec["version"],
+            "elements": elements,
+            **{key: own[key] for key in ("transformations", "template")},
+        }
 
     @property
     def digest(self) -> Digest:

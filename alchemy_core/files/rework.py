@@ -1,6 +1,7 @@
 """New record files from existing ones: with noise, or mixed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from alchemy_core.errors import AlchemyError, standard_output
 from alchemy_core.files import executors
 from alchemy_core.files.atomic import aside, refuse_overwriting
 from alchemy_core.files.jobs import STDOUT, Written
-from alchemy_core.files.manifest import Manifest, publish
+from alchemy_core.files.manifest import Manifest, publish, read_manifest
 from alchemy_core.files.read import RECORDS, numbered, read_tables
 from alchemy_core.files.write import format_of, pack_table, write_file, write_stream
 from alchemy_core.spec.model import Noise
@@ -45,10 +46,19 @@ def save(tables: Iterable[pa.Table], output: Path, inputs: Sequence[Path], how: 
     try:
         digest = write_file(partial, blocks(), format)
         made_from = {"inputs": [path.name for path in inputs], "fields": fields, **how}
-        publish(partial, output, Manifest(records, digest.bytes, digest.blake3, made_from=made_from))
+        manifest = Manifest(records, digest.bytes, digest.blake3, made_from=made_from)
+        publish(partial, output, _with_rules(manifest, inputs) if manifest.holds_records else manifest)
     finally:
         partial.unlink(missing_ok=True)
     return [Written(output, records, digest.bytes)]
+
+
+def _with_rules(manifest: Manifest, inputs: Sequence[Path]) -> Manifest:
+    """Records follow the rules of the files that they come from, where those have the same."""
+    first, *others = map(read_manifest, inputs)
+    if first and all(own and own.rules == first.rules for own in others):
+        return replace(manifest, spec=first.rules, plugins=first.plugins)
+    return manifest
 
 
 def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa.Table]:

@@ -46,7 +46,7 @@ def train(
 
     from alchemy_core.lab.checkpoint import train_run  # torch is slow to import, so the spec is checked first
 
-    parent = folder.with_name(f"{folder.resolve().name}-base") if run.parent else None
+    parent = Path(f"{folder.resolve()}-base") if run.parent else None
     if run.parent and parent:
         train_run(run.parent, parent)
     return train_run(run, folder, parent, progress)

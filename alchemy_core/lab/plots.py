@@ -101,7 +101,7 @@ def _curves(cells: list[Cell], column: str, key: str) -> Figure:
             axes.set_xscale("log")
             axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_xticks(xs, [f"{x:g}" for x in xs])
-        axes.set(title=title, xlabel="training chains" if by_chains else key)
+        axes.set(title=title, xlabel="training chains" if by_chains else key.removeprefix("splits."))
     return _finish(figure, grid, column, names, cells)
 
 

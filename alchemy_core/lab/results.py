@@ -13,7 +13,6 @@ from typing import Any
 from alchemy_core.files.atomic import write_text
 from alchemy_core.lab.runs import read_record
 from alchemy_core.lab.tasks import Testing, Training
-from alchemy_core.spec.load import short_keys
 from alchemy_core.spec.model import Spec
 
 LEARNED = 0.9
@@ -37,8 +36,9 @@ class Outcome:
 
     def label(self, without: str | None = None) -> str:
         """The variant, for people."""
-        short = short_keys(self.swept)
-        return ", ".join(f"{short[key]} = {value}" for key, value in self.swept.items() if key != without)
+        return ", ".join(
+            f"{key} = {value}".removeprefix("splits.") for key, value in self.swept.items() if key != without
+        )
 
     @cached_property
     def scores(self) -> dict[str, Any]:

@@ -81,7 +81,12 @@ def run_of(spec: Spec, datasets: Mapping[str | None, Dataset], seed: int) -> Run
 
 
 def run_on_files(spec: Spec, paths: Sequence[Path], validation: Sequence[Path], seed: int) -> Run:
-    settings, records = settings_of(spec), FileRecords(paths)
+    settings = settings_of(spec)
+    if settings["finetune"]:
+        raise SpecError("finetune names a split, which files lack; add --set finetune=null, and tune with --model")
+    if settings["training"]["validation"] and not validation:
+        raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
+    records = FileRecords(paths)
     held_out = FileRecords(validation) if validation else None
     rules = next(iter(spec.splits.values())).rules
     known = {*rules.alphabet, *(f"[{name}]" for name in rules.transformations)}

@@ -44,7 +44,8 @@ def _matches_by_bits(tokens: Tokens, places: Numbers) -> Numbers:
     for token in wanted[::-1]:
         equal += equal
         equal += predicted == token
-    starts, used = np.zeros((2, len(ORDERS), len(places)), equal.dtype)
+    starts: NDArray[Any] = np.zeros((len(ORDERS), len(places)), equal.dtype)
+    used = starts.copy()
     for same in equal[::-1]:
         starts[1:] = same & (starts[:-1] >> 1)
         starts[0] = same

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from alchemy_core.api.templates import ANSWER
 from alchemy_core.engine import columns
 from alchemy_core.engine.parse import same_tokens
 from alchemy_core.errors import AlchemyError, DataError, quote
@@ -31,6 +32,19 @@ def shape_of(*names: str, nullable: tuple[str, ...] = (), optional: tuple[str, .
     return Shape(names, nullable, optional)
 
 
+def _predictions_shape(prompt: str, predict: str, *label: str) -> Shape:
+    """Prompts may be absent, unless their field was named."""
+    return shape_of(prompt, predict, *label, nullable=(predict,), optional=(prompt,) if prompt == "prompt" else ())
+
+
+def without_traces(table: pa.Table) -> pa.Table:
+    """Against a bare answer as its label, a right output with a trace would count as wrong."""
+    predicted, wanted = (columns.mask(pc.match_substring(table[name], ANSWER)) for name in ("predict", "label"))
+    if (predicted & ~wanted).any():
+        raise DataError(f"the predictions hold {ANSWER}, so take whole outputs as labels; answers are scored too")
+    return table
+
+
 def from_file(path: Path, prompt: str, predict: str, label: str) -> Iterator[pa.Table]:
     """A file that has its own labels: the original's format, or the samples that lm-evaluation-harness logs."""
     if path.is_file():  # a pipe can be read only once
@@ -40,7 +54,7 @@ def from_file(path: Path, prompt: str, predict: str, label: str) -> Iterator[pa.
             return from_rows(_harness_rows(path))
         if isinstance(first, dict) and predict in first and label not in first:
             raise DataError(f'{path}: has no field "{label}"; give the right outputs with --gold, or --label-field')
-    shape = shape_of(prompt, predict, label, nullable=(predict,), optional=(prompt,))
+    shape = _predictions_shape(prompt, predict, label)
     return (table.rename_columns(COLUMNS) for table in read_tables(path, shape))
 
 
@@ -57,7 +71,7 @@ def _harness_rows(path: Path) -> Iterator[tuple[str, str | None, str]]:
 
 def beside_gold(path: Path, prompt: str, predict: str, gold: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """Pair predictions with gold prompts and labels by position."""
-    tables = read_tables(path, shape_of(prompt, predict, nullable=(predict,), optional=(prompt,)))
+    tables = read_tables(path, _predictions_shape(prompt, predict))
     waiting: list[pa.Table] = []
     done = 0
     for table in tables:

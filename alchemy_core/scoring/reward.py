@@ -57,6 +57,10 @@ class Reward:
             right = [rows.equal(own, found.trace.states[step]) for step, own in reading.states.items()]
             earned = np.mean(right, axis=0) if self._steps else right[-1]
             rewards[found.places] = earned * ~reading.malformed["several_answer_markers"]
+            if "answer" in data:  # a column that these rules do not compute means that they are the wrong rules
+                for place, answer in zip(found.places, found.trace.states[-1], strict=True):
+                    if found.engine.vocabulary.words(answer) != tuple(data["answer"][place].split()):
+                        rewards[place] = np.nan
         if np.isnan(rewards).any():
             raise DataError(
                 f"cannot compute {quote(inputs[np.isnan(rewards).argmax()])}; give Reward the spec or, for noisy "

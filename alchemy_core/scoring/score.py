@@ -82,6 +82,10 @@ def score_file(
             tables = reader.beside_gold(path, prompt_field, predict_field, labels)
         else:
             tables = reader.from_file(path, prompt_field, predict_field, label_field or "label")
+    if label_field == "answer":
+        tables = map(reader.without_traces, tables)
+    if str(details) == "-":
+        raise AlchemyError("--details needs a file, since standard output has the results")
     with ExitStack() as stack:
         file = None
         if details is not None:

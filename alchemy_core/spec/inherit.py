@@ -16,6 +16,8 @@ def inherit(parent: Mapping[str, Any], child: Mapping[str, Any]) -> dict[str, An
     merged = {key: value for key, value in parent.items() if RIVALS.get(key) not in child}
     if _names_chains(child) and any(map(_names_chains, parent.get("mix") or ())):
         del merged["mix"]
+    if "elements" in child and merged.get("mix"):
+        merged["mix"] = [_without(own, child["elements"]) for own in merged["mix"]]
     for key, value in child.items():
         if key == "transformations":
             merged[key] = dict(merged.get(key, {}))
@@ -32,6 +34,22 @@ def inherit(parent: Mapping[str, Any], child: Mapping[str, Any]) -> dict[str, An
 
 def _names_chains(level: Mapping[str, Any]) -> bool:
     return "chain" in level or "chains" in level
+
+
+def _without(component: Mapping[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    """A component of an inherited mix, less the keys of `elements` that the split names itself."""
+    kept = {k: value for k, value in component.get("elements", {}).items() if not named.keys() & {k, RIVALS.get(k)}}
+    return {**component, "elements": kept} if "elements" in component else dict(component)
+
+
+def hides(level: Any, keys: Keys) -> bool:
+    """Whether a split or a component replaces what it would inherit under these keys."""
+    if not isinstance(level, dict) or not keys:
+        return False
+    first = str(keys[0])
+    if first not in level:
+        return RIVALS.get(first) in level
+    return not isinstance(level[first], dict) or hides(level[first], keys[1:])
 
 
 def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Keys:

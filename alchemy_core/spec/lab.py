@@ -47,5 +47,6 @@ def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Ite
         given = document.get(stage) or {}
         for key in ("split", "validation"):
             name = given.get(key)
-            if name is not None and name not in splits and (name, splits) != ("train", [None]):
+            is_default = name == "train" and (splits == [None] or (stage, key) == ("training", "split"))
+            if name is not None and name not in splits and not is_default:
                 yield (stage, key), f"unknown split {quote(name)}; {suggest(name, filter(None, splits))}"

@@ -13,11 +13,11 @@ from typing import Any, TypeAlias
 from alchemy_core.api.registry import Registry, StrPath, load_plugins
 from alchemy_core.errors import SpecError, listing, suggest
 from alchemy_core.spec.checking import check
-from alchemy_core.spec.inherit import assign
+from alchemy_core.spec.inherit import RIVALS, assign, hides
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.resolve import resolve
-from alchemy_core.spec.schema import SPEC
-from alchemy_core.spec.source import Source, find_spec, parse, read_spec
+from alchemy_core.spec.schema import SPEC, SPLIT
+from alchemy_core.spec.source import Keys, Source, find_spec, parse, read_spec
 
 Overrides: TypeAlias = Mapping[str, Any] | None
 """Dotted keys with the values that replace the spec's."""
@@ -36,9 +36,12 @@ def load_variants(
     else:
         file = find_spec(path)
         name, (document, source) = file.stem, read_spec(file)
-    for key, value in (overrides or {}).items():
+    overrides = overrides or {}
+    for key, value in overrides.items():
         if isinstance(document.get("sweep"), dict):
-            document["sweep"].pop(key, None)
+            last = key.rpartition(".")[2]
+            for swept_key in (key, key.removesuffix(last) + RIVALS.get(last, last)):
+                document["sweep"].pop(swept_key, None)
         _override(document, source, key, as_text(value), "--set")
     sweep = document.pop("sweep", {})
     if faults := list(check({"sweep": sweep}, SPEC)):
@@ -52,8 +55,13 @@ def load_variants(
         own, own_source = copy.deepcopy(document), Source(source.label, dict(source.places))
         for key, value in swept.items():
             _override(own, own_source, key, copy.deepcopy(value), source.locate(("sweep", key)))
+        for key, value in overrides.items():
+            if any(key.startswith(f"{parent}.") for parent in swept):
+                _override(own, own_source, key, as_text(value), "--set")
         try:
             spec = resolve(own, name, own_source, registry, need_chains=need_chains)
+            for key in (*overrides, *swept):
+                _refuse_if_hidden(own, spec, tuple(key.split(".")))
         except SpecError as error:
             errors += str(error).splitlines()
         else:
@@ -107,7 +115,7 @@ def fingerprint(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def short_keys(keys: Iterable[str]) -> dict[str, str]:
+def _short_keys(keys: Iterable[str]) -> dict[str, str]:
     """The last word of each dotted key, where that tells them apart."""
     short = {key: re.sub(r".*\.(?=\D)", "", key) for key in keys}
     return short if len(set(short.values())) == len(short) else {key: key for key in short}
@@ -126,11 +134,27 @@ def _override(document: dict[str, Any], source: Source, dotted: str, value: Any,
         source.places.setdefault(keys[:end], place)
 
 
+def _refuse_if_hidden(document: Mapping[str, Any], spec: Spec, keys: Keys) -> None:
+    """A key that is set or swept must reach some record."""
+    splits, levels = document.get("splits", {None: {}}), spec.document.get("splits", {None: spec.document})
+    inner = keys[2:] if keys[0] == "splits" else keys
+    if not inner or inner[0] not in SPLIT or inner == ("seed",):  # the top-level seed also orders the parts
+        return
+    if keys[0] == "splits":
+        splits = {keys[1]: {}}
+    mixed = [levels[name].get("mix") or [{}] for name, own in splits.items() if not hides(own, inner)]
+    if all(hides(component, inner) for mix in mixed for component in mix):
+        dotted = ".".join(map(str, inner))
+        owner, mend = ("component of the mix", "mix.0") if mixed else ("split", f"splits.{next(iter(splits))}")
+        message = f"has no effect, since each {owner} has its own; name one, as in {mend}.{dotted}"
+        raise SpecError(f"{spec.source.locate(keys)}: {'.'.join(map(str, keys))}: {message}")
+
+
 def _variant_name(swept: Mapping[str, Any]) -> str | None:
     """`length=3,p=0.1`. Where a file name cannot hold the values exactly, a hash of them follows."""
     if not swept:
         return None
-    short = short_keys(swept)
+    short = _short_keys(swept)
     name = ",".join(f"{short[key]}={value}" for key, value in swept.items())
     if len(name) <= 80 and all(re.fullmatch(r"[a-z0-9_.-]*[a-z0-9]", str(t)) for t in (*swept, *swept.values())):
         return name

@@ -182,8 +182,6 @@ class _SplitReader:
         mix = self.level.get("mix")
         if not mix:
             return (Component(Fraction(1), self.elements(self.level, alphabet, ()), self.chains(self.level, ())),)
-        if self.whole and self.level.get("size") is None:
-            self.faults.add(("mix",), "a mix needs a size to share out")
         if not any(own.get("weight", 1) for own in mix):
             self.faults.add(("mix",), "at least one weight must be more than 0")
         components = []

@@ -76,6 +76,7 @@ def read_spec(path: Path) -> tuple[dict[str, Any], Source]:
 
 def parse(text: str, source: Source) -> Any:
     """Read YAML into dicts, lists and strings, and note each key's line in `source`."""
+    text = text.replace("\xa0", " ")  # no-break spaces come with text that is copied from a web page
     try:
         node = yaml.compose(text, Loader=yaml.SafeLoader)
     except RecursionError:
@@ -145,6 +146,8 @@ def _syntax_message(error: yaml.YAMLError, text: str, label: str) -> str:
     problem = " ".join(filter(None, (getattr(error, "context", ""), getattr(error, "problem", ""))))
     if "\t" in line:
         problem = "YAML does not allow a tab here; use spaces"
+    elif line.startswith("```"):
+        problem = "remove the lines of backticks, which belong to Markdown"
     elif "][" in line.replace(" ", ""):
         problem = 'write a chain as [F1, F2] or F1 F2, or in quotes as "[F1] [F2]"'
     elif "flow" in problem and (opened := getattr(error, "context_mark", None)):

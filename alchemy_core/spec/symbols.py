@@ -25,6 +25,8 @@ def read_atoms(value: str | Sequence[str]) -> tuple[str, ...]:
                 raise ValueError(f"at most {MAX_ATOMS:,} atoms are allowed")
     else:
         atoms = list(value)
+        if atoms and all(re.fullmatch(r"\w-\w", atom) for atom in atoms):
+            raise ValueError(f"a list holds single atoms; write ranges without brackets: {' '.join(atoms)}")
     if not atoms:
         raise ValueError("needs at least one atom")
     for atom in atoms:
