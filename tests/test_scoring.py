@@ -184,7 +184,7 @@ def test_predictions_beside_gold(alchemy, monkeypatch):
     write_rows("p.jsonl", [*rows[:-1], {"text": None}])
     for source in ("gold.parquet", "made.yaml"):
         out = alchemy(f"score p.jsonl --gold {source} --predict-field text").out
-        assert "99.9% of the wrong answers equal chain F1F2 (or F2F1" in out
+        assert "99.8% of the wrong answers equal chain F1F2 (or F1F3, F2F1, F3F1)" in out  # 649 of 650
     line = "score p.jsonl --gold gold.parquet --predict-field text"
     for count, changed in ((675, rows[1:]), (677, [*rows, rows[0]])):
         write_rows("p.jsonl", changed)

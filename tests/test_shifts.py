@@ -105,7 +105,7 @@ def test_parts_never_overlap_and_leave_nothing_out(cuts, length, seeds):
         ),
         ({"splits": {"a": {"chains": {"depth": 2, "unlike": "a"}}}}, "leads back"),
         ({"splits": {"a": {"size": 9, "mix": [{"weight": 1}, {"weight": 2}]}}}, "same record"),
-        ({"splits": {"a": {"mix": [{"weight": 1}]}}}, "needs a size"),
+        ({"splits": {"a": {"mix": [{"weight": 1}, {"weight": 1, "chain": "F3"}]}}}, "needs a size"),
         ({"splits": {"a": {"chains": {"depth": 30}}}}, "at most 1,000,000"),
     ],
 )
@@ -206,7 +206,7 @@ def test_a_sweep_gives_names_that_cannot_collide(alchemy, write):
 
 
 def test_a_split_overrides_the_elements_of_an_inherited_mix():
-    mix = [{"chain": chain, "elements": {"length": 2, "part": [0, 0.9]}} for chain in ("F1", "F2")]
+    mix = [{"weight": 1, "chain": chain, "elements": {"length": 2, "part": [0, 0.9]}} for chain in ("F1", "F2")]
     splits = {"train": {"size": 1200}, "test": {"elements": {"part": [0.9, 1]}}, "long": {"elements": {"length": 6}}}
     train, test, long = (set(elements(make(name, mix=mix, size=50, splits=splits))) for name in splits)
     assert not train & test

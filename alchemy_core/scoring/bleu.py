@@ -51,7 +51,7 @@ def _matches_by_bits(tokens: Tokens, places: Numbers) -> Numbers:
         starts[0] = same
         free = starts & ~used
         used |= free & -free
-    return np.bitwise_count(used).astype(np.int64)
+    return np.asarray(np.bitwise_count(used), np.int64)
 
 
 def _matches_by_sorting(tokens: Tokens, wanted: Mask) -> Numbers:
