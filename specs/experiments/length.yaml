@@ -15,4 +15,4 @@ sweep:
     - {padding: none, steps: 600}
     - {padding: context, steps: 600}
     - {padding: group, steps: 6000}   # records start at any position, which takes far longer to learn
-model: {context: 64}
+model: {context: 32}
