@@ -71,7 +71,9 @@ def test_an_interrupted_write_leaves_the_old_file(alchemy, write, number):
     write("s.yaml", "transformations: {G: {primitive: mine}}\nchain: G\nelements: {length: 5}")
     old = write("out/a.jsonl", "old")
     with subprocess.Popen(
-        [*COMMAND, "run", "s.yaml", "--plugin", "p.py", "-o", old], stderr=subprocess.PIPE
+        [*COMMAND, "run", "s.yaml", "--plugin", "p.py", "-o", old],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     ) as process:
         wait_for(lambda: any(path.stat().st_size for path in Path("out").glob(".*.partial")))
         process.send_signal(number)
