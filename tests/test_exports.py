@@ -31,6 +31,25 @@ def test_a_card_is_refused_where_it_would_mislead_or_destroy(alchemy, write):
     assert "your own text" in alchemy("export hub data", status=2).err
 
 
+def test_a_card_is_refused_for_changed_records_but_not_for_other_line_ends(alchemy):
+    alchemy("run F1 --set elements.length=1")
+    path = Path("data/F1.jsonl")
+    clean = path.read_bytes()
+    path.write_bytes(clean.replace(b"\n", b"\r\n"))
+    alchemy("export hub data")
+    for changed in (clean.replace(b'"answer": "N"', b'"answer": "O"'), clean.partition(b"\n")[2]):
+        path.write_bytes(changed)
+        assert "have changed" in alchemy("export hub data", status=1).err
+
+
+def test_a_split_left_by_an_earlier_spec_gets_a_warning(alchemy, write):
+    write("s.yaml", "chain: F1\nsize: 5\nsplits: {train: {}, old: {}}")
+    assert alchemy("run s.yaml").err == ""
+    write("s.yaml", "chain: F1\nsize: 5\nseed: 1\nsplits: {train: {}, new: {}}")
+    for command in ("run s.yaml", "export hub data"):
+        assert "may overlap" in alchemy(command).err
+
+
 def test_trl_rows(alchemy):
     alchemy("run F1F2 --set elements.length=1 --set transformations.F1.n=5 -o a.jsonl")
     record = read_rows("a.jsonl")[0]

@@ -48,6 +48,7 @@ def test_where_output_goes(alchemy, write):
     assert visible == ["out/F1.parquet", "out/s/%2E%2E.parquet", "out/s/%2E.%2Fup.parquet", "out/s/train.parquet"]
     alchemy("validate out/s --spec s.yaml --set elements.length=1")
     assert "3 datasets" in alchemy("run s.yaml --output one.jsonl", status=2).err
+    assert ".parquet" in alchemy("run F1 --output table.csv", status=2).err
     assert len(alchemy("run s.yaml --split train --output -").out.splitlines()) == 2
     write("other/s.yaml", "chain: F1\nsize: 2\nsplits: {Train: {}}")
     assert "would both write" in alchemy("run s.yaml other/s.yaml", status=2).err

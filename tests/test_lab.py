@@ -213,3 +213,22 @@ def test_settings_that_name_splits_are_not_dropped_when_training_on_files(alchem
     alchemy("run s.yaml")
     for setting, message in (("finetune.split=test", "finetune=null"), ("training.validation=test", "--validation")):
         assert message in alchemy(f"train data/s/train.jsonl --spec s.yaml --set {setting} -o m", 2).err
+
+
+def test_predictions_carry_their_rules(alchemy, write, spec, trained):
+    write("p.py", oracle.plugin("@primitive\ndef mine(e, a):\n    return e[::-1]"))
+    own = "--plugin p.py --set transformations.F3={primitive:\\ mine}"
+    alchemy(f"run s.yaml --split test {own} -o test.jsonl")
+    for source in (f"s.yaml --split test {own}", "test.jsonl"):
+        alchemy(f"predict {trained} {source} -o p.jsonl")
+        assert alchemy("score p.jsonl --plugin p.py --json").json["diagnosis"]["left_out"] == 0
+        without = alchemy("score p.jsonl --json")
+        assert "--plugin" in without.err
+        assert without.json["diagnosis"]["left_out"] == without.json["num_samples"]
+
+
+@pytest.mark.parametrize("command", ["train s.yaml -o model", "experiment s.yaml"])
+def test_nothing_trains_on_records_that_differ_between_processes(alchemy, write, spec, command):
+    write("p.py", oracle.plugin("@primitive\ndef mine(e, a):\n    return list(set(e))"))
+    own = "--plugin p.py --set elements.alphabet=A-Z --set 'transformations.F3={primitive: mine}'"
+    assert "differs between processes" in alchemy(f"{command} {own}", status=2).err

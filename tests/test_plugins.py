@@ -144,6 +144,8 @@ def test_parameters_become_a_schema(write):
             ['"Q Z"', "ZeroDivisionError", "p.py:7"],
         ),
         ("@primitive\ndef mine(e, a):\n    return ['?']", ['"?", which is not an atom', "p.py:5"]),
+        ("@primitive\ndef mine(e, a):\n    return [1]", ["atoms are strings"]),
+        ("@primitive\ndef mine(e, a):\n    return list(set(e))", ["mine differs between processes"]),
         ("@primitive\ndef mine(e, a):\n    return ''.join(e)", ["not a list"]),
         ("@primitive\ndef mine(e, a):\n    e.reverse()", ["returned null"]),
         ("@primitive\ndef mine(e, a):\n    return [x for x in e if x != 'Z']", ['"Z Z"', "empty element"]),
@@ -187,6 +189,7 @@ def test_entry_points_of_one_name_all_load_and_a_broken_one_only_warns(write):
 
 
 def test_check_finds_the_smallest_failing_element():
+    import itertools
     import random
 
     @primitive
@@ -196,6 +199,16 @@ def test_check_finds_the_smallest_failing_element():
     @primitive
     def moody(element, alphabet):
         return [random.choice(alphabet) for _ in range(40)]
+
+    calls = itertools.count()
+
+    @primitive
+    def lucky(element, alphabet):
+        return [alphabet[0 if next(calls) < 2 else 1]]
+
+    @primitive
+    def numeric(element, alphabet):
+        return [str(9 - int(atom)) for atom in element]
 
     @primitive
     def meddling(element, alphabet):
@@ -209,11 +222,32 @@ def test_check_finds_the_smallest_failing_element():
     for wrong, message in (
         (picky, '"(A C|C A)"'),
         (moody, "not deterministic"),
+        (lucky, "not deterministic"),
+        (numeric, "The alphabet was A, B.*ParameterError"),
         (meddling, "changes its input"),
         (nosy, "depends on its batch"),
     ):
         with pytest.raises(PluginError, match=message):
             check_primitive(wrong)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "@primitive\ndef mine(e, a):\n    return list(set(e))",
+        "N = random.getrandbits(60)\n@primitive(vectorized=True)\ndef mine(b, a):\n    return (N >> b) % len(a)",
+    ],
+)
+def test_check_compares_with_a_second_process(alchemy, write, body):
+    write("p.py", plugin(body))
+    assert "mine differs between processes" in alchemy("plugins check mine --plugin p.py", status=1).out
+
+
+@pytest.mark.parametrize("command", ["audit s.yaml", "export trl s.yaml --split test -o rows.jsonl"])
+def test_no_command_uses_records_that_differ_between_processes(alchemy, write, command):
+    write("p.py", plugin("@primitive\ndef mine(e, a):\n    return list(set(e))"))
+    write("s.yaml", MINE + "\nsplits: {train: {}, test: {}}")
+    assert "differs between processes" in alchemy(f"{command} --plugin p.py", status=2).err
 
 
 def test_list_and_check_commands(alchemy, write):

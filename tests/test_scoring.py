@@ -228,3 +228,11 @@ def test_options_that_would_give_a_false_score_are_refused(alchemy):
     alchemy("score p.jsonl --gold gold.jsonl --prompt-field question")
     assert "questoin" in alchemy("score p.jsonl --gold gold.jsonl --prompt-field questoin", 1).err
     assert "take whole outputs" in alchemy("score p.jsonl --gold gold.jsonl --label-field answer", 1).err
+
+
+def test_an_order_that_no_prompt_confirms_gets_a_warning(alchemy, write):
+    alchemy("run F1 --set elements.length=1 -o gold.jsonl")
+    rows = [{"input": own["input"], "predict": own["output"]} for own in oracle.read_rows("gold.jsonl")]
+    write("p.jsonl", "\n".join(map(json.dumps, rows)))
+    assert "26 predictions is unchecked" in alchemy("score p.jsonl --gold gold.jsonl").err
+    assert alchemy("score p.jsonl --gold gold.jsonl --prompt-field input").err == ""

@@ -150,3 +150,11 @@ def test_the_printed_schemas_accept_what_we_ship(alchemy):
 
 def test_all_shipped_specs_are_valid(alchemy):
     assert len(alchemy(["validate", str(oracle.ROOT / "specs"), "--json"]).json["files"]) > 20
+
+
+@pytest.mark.parametrize(
+    ("text", "mend"), [("chain: [F1 F2, F2 F1]", "chains?"), ("chain: F1\ntransformations: {f1: {n: 3}}", "F1?")]
+)
+def test_a_slip_of_one_letter(alchemy, write, text, mend):
+    write("s.yaml", text)
+    assert f"did you mean {mend}" in alchemy("preview s.yaml", status=2).err

@@ -9,7 +9,7 @@ from alchemy_core.api.registry import StrPath
 from alchemy_core.checks.distinct import find
 from alchemy_core.checks.profile import Profile, profile_datasets, profile_files
 from alchemy_core.checks.replay import equivalents, replay_baseline
-from alchemy_core.engine.dataset import Dataset
+from alchemy_core.engine.dataset import Dataset, check_repeatable
 from alchemy_core.errors import AlchemyError, listing, plural
 from alchemy_core.files.plan import split_name
 from alchemy_core.files.sources import engines_for
@@ -32,7 +32,9 @@ def audit(
         tests = [split for split in variant.splits if split and split != name]
         if not tests:
             raise AlchemyError(f"{variant.source.label}: an audit needs splits: one to train on, and one to test on")
-        audits = audit_datasets([Dataset(variant, name)], [Dataset(variant, split) for split in tests])
+        datasets = [Dataset(variant, split) for split in (name, *tests)]
+        check_repeatable(datasets)
+        audits = audit_datasets(datasets[:1], datasets[1:])
         for split, found in zip(tests, audits, strict=True):
             splits["/".join(filter(None, (variant.variant, split)))] = found
     return {"train": name, "splits": splits}
@@ -110,9 +112,9 @@ def _scenario(chain: Chain, trained: set[Chain], names: set[str]) -> str:
 
 def _warnings(found: Mapping[str, Any], train: Profile, test: Profile) -> Iterator[str]:
     if found["shared_prompts"]:
-        yield f"{plural(found['shared_prompts'], 'prompt')} of {found['records']:,} also stand in training"
+        yield f"training has {found['shared_prompts']:,} of its {plural(found['records'], 'prompt')}"
     if found["shared_elements"]:
-        yield f"{plural(found['shared_elements'], 'element')} of {found['elements']:,} are also training inputs"
+        yield f"training has {found['shared_elements']:,} of its {plural(found['elements'], 'element')} as inputs"
     for own in found["equivalent_chains"]:
         caveat = " (on a sample of elements)" if own["method"] == "sampled" else ""
         if own["equals"] and found["chains"][own["chain"]] != "ID":

@@ -2,17 +2,19 @@
 
 import string
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import StrPath, load_plugins
+from alchemy_core.api.registry import Registry, StrPath, load_plugins
 from alchemy_core.engine import keyed, rows
 from alchemy_core.engine.calling import Caller
+from alchemy_core.engine.elsewhere import CAUSES, elsewhere
 from alchemy_core.engine.rows import Rows
-from alchemy_core.errors import ParameterError, PluginError, quote
+from alchemy_core.errors import ParameterError, PluginError, listing, quote
 from alchemy_core.spec.checking import check, defaults
 from alchemy_core.spec.model import Call
 
@@ -20,6 +22,7 @@ LETTERS = tuple(string.ascii_uppercase)
 ALPHABETS = (LETTERS, ("0", "1"), tuple(string.digits), ("red", "green", "blue"))
 _LENGTHS = (1, 2, 3, 4, 5, 6, 8, 13)
 _ELEMENTS = 40
+_REPEATS = 20
 
 
 def check_primitive(
@@ -31,19 +34,14 @@ def check_primitive(
     """
     call = example_call(primitive, parameters)
     tried, refusal = 0, None
-    for atoms in [tuple(alphabet)] if alphabet else ALPHABETS:
-        caller = Caller(atoms)
-        for length in _LENGTHS:
-            counters = np.arange(_ELEMENTS * length).reshape(_ELEMENTS, length)
-            batch = (keyed.hashed(length, counters) % np.uint64(len(atoms))).astype(np.int64)
-            batch[0], batch[1], batch[2] = 0, len(atoms) - 1, np.arange(length) % len(atoms)
-            try:
-                for row in range(len(batch)):
-                    _check_element(caller, call, batch, row)
-            except ParameterError as error:
-                refusal = error
-            else:
-                tried += len(batch)
+    for caller, batch in _trials([tuple(alphabet)] if alphabet else ALPHABETS):
+        try:
+            for row in range(len(batch)):
+                _check_element(caller, call, batch, row)
+        except ParameterError as error:
+            refusal = error
+        else:
+            tried += len(batch)
     if not tried:
         raise PluginError(f"{primitive.name} refused every length and alphabet: {refusal}")
     return tried
@@ -55,12 +53,22 @@ def check_plugins(names: Iterable[str] = (), plugins: Iterable[StrPath] = ()) ->
     if unknown := [name for name in names if name not in registry.primitives]:
         raise PluginError(registry.unknown("primitive", unknown[0]))
     faults: dict[str, str | None] = {} if names else {own: f"{own} does not import" for own in registry.broken}
-    for name in names or registry.primitives:
+    found: dict[str, str | None] = dict.fromkeys(names or registry.primitives)
+    for name in found:
         try:
             check_primitive(registry.primitives[name])
-            faults[name] = None
         except PluginError as error:
-            faults[name] = f"{registry.origins[registry.primitives[name]].plugin}: {error}"
+            found[name] = str(error)
+    sound = [name for name, fault in found.items() if fault is None]
+    for ours, theirs in zip(_answers(registry, sound), elsewhere(_answers, registry, sound), strict=True):
+        name, element, answer = ours
+        if ours != theirs and not found[name]:
+            found[name] = (
+                f"{name} differs between processes: the element {quote(element)} gave {quote(answer)}, "
+                f"and then {quote(theirs[2])}. {CAUSES}"
+            )
+    for name, fault in found.items():
+        faults[name] = fault and f"{registry.origins[registry.primitives[name]].plugin}: {fault}"
     return faults
 
 
@@ -69,6 +77,29 @@ def example_call(primitive: Primitive, parameters: Mapping[str, Any] | None = No
     if faults := [": ".join([*map(str, keys), message]) for keys, message in check(given, primitive.schema)]:
         raise PluginError(f"{primitive.name}: {'; '.join(faults)}; give parameters with @primitive(example={{...}})")
     return Call(primitive, defaults(primitive.schema) | given)
+
+
+def _trials(alphabets: Iterable[tuple[str, ...]]) -> Iterator[tuple[Caller, Rows]]:
+    for atoms in alphabets:
+        caller = Caller(atoms)
+        for length in _LENGTHS:
+            counters = np.arange(_ELEMENTS * length).reshape(_ELEMENTS, length)
+            batch = (keyed.hashed(length, counters) % np.uint64(len(atoms))).astype(np.int64)
+            batch[0], batch[1], batch[2] = 0, len(atoms) - 1, np.arange(length) % len(atoms)
+            yield caller, batch
+
+
+def _answers(registry: Registry, names: list[str]) -> list[tuple[str, str, str | None]]:
+    """Each primitive's name, with each element and its answer, or None where it refuses."""
+    found = []
+    for name in names:
+        call = example_call(registry.primitives[name])
+        for caller, batch in _trials(ALPHABETS):
+            answers: list[str | None] = [None] * len(batch)
+            with suppress(ParameterError):
+                answers = [caller.spell(answer) for answer in caller(call, batch)]
+            found += [(name, caller.spell(own), answer) for own, answer in zip(batch, answers, strict=True)]
+    return found
 
 
 def _check_element(caller: Caller, call: Call, batch: Rows, row: int) -> None:
@@ -97,12 +128,18 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
         first, second = caller(call, alone), caller(call, alone)
         attempt = np.vstack([others[:5], alone, others[5:8]])
         among = caller(call, attempt)[5:6]
+        if rows.equal(first, second)[0] and not rows.equal(first, among)[0]:  # or two random answers met by chance
+            repeats = (caller(call, alone) for _ in range(_REPEATS))
+            second = next((own for own in repeats if not rows.equal(first, own)[0]), second)
     except ParameterError:
         raise
     except (Exception, SystemExit) as error:
         if isinstance(error, ValueError) and "read-only" in str(error):
             return f"changes its input, and so {caller.explain(call, attempt, error)}"
-        return caller.explain(call, attempt, error)
+        return (
+            f"{caller.explain(call, attempt, error)}\n  The alphabet was {listing(caller.alphabet, 10)}. "
+            "To refuse an alphabet or a length, raise ParameterError"
+        )
     answers = [quote(caller.spell(own[0])) for own in (first, second, among)]
     if not rows.equal(first, second)[0]:
         return f"is not deterministic: the element {shown} gave {answers[0]}, and then {answers[1]}"

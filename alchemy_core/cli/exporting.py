@@ -12,7 +12,7 @@ from alchemy_core.cli.terminal import print_json, report_written, say
 
 def hub(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of record files.")],
-    plugin: o.UnusedPlugin = None,
+    plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
     """Write a dataset card, with which `datasets` and the Hugging Face Hub load a folder.
@@ -21,7 +21,7 @@ def hub(
     """
     from alchemy_core.exports.hub import export_card
 
-    configs = export_card(folder)
+    configs = export_card(folder, plugin or ())
     if as_json:
         print_json({"card": folder / "README.md", "configs": configs})
         return

@@ -205,5 +205,5 @@ def print_experiment(experiment: "Experiment") -> None:
         say(f"! {warning}", "red")
     if warned := sum(bool(cell.first.audit["warnings"]) for cell in experiment.cells):
         say(f"The audit warns about {plural(warned, 'row')}; the report has the warnings.", "yellow")
-    say(f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')}; the rest was kept.")
+    say(f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')} anew.")
     say(f"{experiment.folder / 'report.html'}\n{experiment.folder / 'results.csv'}")

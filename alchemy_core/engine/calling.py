@@ -99,5 +99,6 @@ class Caller:
             values = np.fromiter(map(self._indices.__getitem__, atoms), np.int64, len(atoms))
         except (KeyError, TypeError):
             foreign = next(atom for atom in atoms if atom not in alphabet)
-            raise PluginError(f"returned {quote(foreign)}, which is not an atom of the alphabet") from None
+            mend = "" if isinstance(foreign, str) else "; atoms are strings"
+            raise PluginError(f"returned {quote(foreign)}, which is not an atom of the alphabet{mend}") from None
         return rows.from_flat(values, np.array(counts))

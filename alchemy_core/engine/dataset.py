@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from alchemy_core.api.registry import Registry, StrPath
 from alchemy_core.engine import keyed, render, rows
 from alchemy_core.engine.core import Engine, Trace
+from alchemy_core.engine.elsewhere import CAUSES, elsewhere
 from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.engine.rows import Picked, Rows
 from alchemy_core.engine.sampler import Sampler
@@ -38,7 +39,9 @@ def load(
     spec: StrPath, split: str | None = None, *, overrides: Overrides = None, plugins: Iterable[StrPath] = ()
 ) -> "Dataset":
     """The records of a spec, computed as they are asked for. Nothing is written."""
-    return Dataset(load_spec(spec, overrides, plugins), split)
+    dataset = Dataset(load_spec(spec, overrides, plugins), split)
+    check_repeatable([dataset])
+    return dataset
 
 
 def datasets_of(
@@ -46,7 +49,22 @@ def datasets_of(
 ) -> list["Dataset"]:
     """Each split, or the one that is named, of each variant."""
     variants = load_variants(spec, overrides, plugins)
-    return [Dataset(own, name) for own in variants for name in (own.splits if split is None else [split])]
+    datasets = [Dataset(own, name) for own in variants for name in (own.splits if split is None else [split])]
+    check_repeatable(datasets)
+    return datasets
+
+
+def check_repeatable(datasets: Iterable["Dataset"]) -> None:
+    """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
+    if not (plain := [own for own in datasets if own.plain_primitives]):
+        return
+    for dataset, here, there in zip(plain, _samples(plain), elsewhere(_samples, plain), strict=True):
+        for ours, other in zip(here, there, strict=True):
+            if ours != other:
+                raise PluginError(
+                    f"{' or '.join(dataset.plain_primitives)} differs between processes: {quote(ours['input'])} gave "
+                    f"{quote(ours['output'])}, and then {quote(other['output'])}. {CAUSES}"
+                )
 
 
 class Dataset:
@@ -107,11 +125,11 @@ class Dataset:
         return sum(s.count * size for s, size in zip(self.sampler.strata, self._record_bytes, strict=True))
 
     @cached_property
-    def is_vectorized(self) -> bool:
-        """Whether no Python runs for each record."""
+    def plain_primitives(self) -> list[str]:
+        """The names of those that run Python for each record."""
         numbers = np.array([number for chains in self.sampler.chains for number, _ in rows.groups(chains.ravel())])
-        used = self.engine.decode_chain(numbers)
-        return all(call.primitive.vectorized for name in used for call in self.split.rules.transformations[name])
+        calls = (call for name in self.engine.decode_chain(numbers) for call in self.split.rules.transformations[name])
+        return sorted({call.primitive.name for call in calls if not call.primitive.vectorized})
 
     @cached_property
     def fingerprint(self) -> str:
@@ -122,8 +140,11 @@ class Dataset:
         pooled = any(isinstance(component.chains, ChainPool) for component in split.components)
         chains = [str(keyed.row_keys(self.engine.keys(c)[None])) for c in self.sampler.chains] if pooled else None
         # A plugin's digest covers only its entry module, so some records stand for the modules that it imports.
-        sample = self.examples(min(_SAMPLED, 1 + 2**20 // max(self._record_bytes)))
-        return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split), sample)
+        return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split), self.sample())
+
+    def sample(self) -> list[Record]:
+        """The records by which two computations of a dataset are compared."""
+        return self.examples(min(_SAMPLED, 1 + 2**20 // max(self._record_bytes)))
 
     def examples(self, count: int) -> list[Record]:
         """Records from all over the dataset; the first ones of an ordered set would show little."""
@@ -190,6 +211,10 @@ class Dataset:
             texts = [render.json_lines(engine.fields(trace), engine.vocabulary, len(trace)) for _, trace in traces]
             sizes.append(sum(int(text.widths.sum()) for text in texts) // count)
         return sizes
+
+
+def _samples(datasets: list[Dataset]) -> list[list[Record]]:
+    return [dataset.sample() for dataset in datasets]
 
 
 def _spread(size: int, count: int) -> list[int]:

@@ -4,18 +4,21 @@ import html
 import re
 import shlex
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
+from alchemy_core.api.registry import StrPath
+from alchemy_core.checks.validate import validate
 from alchemy_core.errors import AlchemyError, DataError, byte_size, listing
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.folders import record_files, shard_faults
+from alchemy_core.files.folders import record_files, shard_faults, warn_of_mixed_splits
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.plan import SHARD_NAME, file_name, split_name
 from alchemy_core.files.read import read_tables
-from alchemy_core.files.write import format_of
+from alchemy_core.files.write import digest_of, format_of
 from alchemy_core.spec.schema import FIELDS, RECORD
 
 _MARK = "<!-- Written by `alchemy export hub`, which replaces this file. Remove this line to protect your edits. -->"
@@ -30,12 +33,12 @@ class _File:
     bytes: int
 
 
-def export_card(folder: Path) -> dict[str, list[str]]:
+def export_card(folder: Path, plugins: Sequence[StrPath] = ()) -> dict[str, list[str]]:
     """Write `README.md`, and return the splits of each config."""
     card = folder / "README.md"
     if card.exists() and _MARK.encode() not in card.read_bytes():
         raise AlchemyError(f"{card} is your own text; move it away first")
-    configs = _configs(folder)
+    configs = _configs(folder, plugins)
     features = [{"name": name, "dtype": "string"} for name in FIELDS]
     metadata = {
         "task_categories": ["text-generation"],
@@ -68,7 +71,7 @@ def export_card(folder: Path) -> dict[str, list[str]]:
     return {config: list(splits) for config, splits in configs.items()}
 
 
-def _configs(folder: Path) -> dict[str, dict[str, list[_File]]]:
+def _configs(folder: Path, plugins: Sequence[StrPath]) -> dict[str, dict[str, list[_File]]]:
     if not folder.is_dir():
         raise AlchemyError(f"{folder}: no such folder")
     manifests = {path: read_manifest(path) for path in record_files(folder)}
@@ -79,6 +82,7 @@ def _configs(folder: Path) -> dict[str, dict[str, list[_File]]]:
         raise AlchemyError(f"{folder}: `datasets` loads one format for a whole folder; keep Parquet and JSONL apart")
     for _, fault in shard_faults(manifests):
         raise DataError(fault)
+    warn_of_mixed_splits(path.parent for path in manifests)
     configs: dict[str, dict[str, list[_File]]] = defaultdict(lambda: defaultdict(list))
     owners: dict[tuple[str, str], Path] = {}
     for path, manifest in manifests.items():
@@ -94,9 +98,10 @@ def _configs(folder: Path) -> dict[str, dict[str, list[_File]]]:
         owner = path.with_name(f"{stem}-*{shard['suffix']}") if shard else path
         if owners.setdefault((config, split), owner) != owner:
             raise AlchemyError(f"{owners[config, split]} and {owner} would both be {config}/{split}; keep one")
-        size = path.stat().st_size
-        records = manifest.records if manifest and manifest.bytes == size else sum(map(len, read_tables(path)))
-        configs[config][split].append(_File(relative, manifest, records, size))
+        if manifest and digest_of(path) != manifest.digest and not validate(path, plugins=plugins)[0].valid:
+            raise DataError(f"{path}: its records have changed since it was written; `alchemy validate` says how")
+        records = manifest.records if manifest else sum(map(len, read_tables(path)))
+        configs[config][split].append(_File(relative, manifest, records, path.stat().st_size))
     return configs
 
 

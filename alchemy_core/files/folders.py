@@ -1,5 +1,6 @@
 """The record files of a folder, and whether its sets of shards and of splits are whole."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +10,8 @@ from alchemy_core.errors import DataError, listing
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.plan import SHARD_NAME
 from alchemy_core.files.write import format_of
+
+MIXED_SPLITS = "the splits of this folder come from different specs, so they may overlap; audit them"
 
 
 def visible_files(folder: Path, pattern: str) -> list[Path]:
@@ -58,6 +61,15 @@ def split_notes(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             )
         ]
         if not fitting:
-            yield members[0][0], "the splits of this folder come from different specs, so they may overlap; audit them"
+            yield members[0][0], MIXED_SPLITS
         elif absent := sorted(fitting[0]["splits"].keys() - {name for name, _ in specs}):
             yield members[0][0], f"its spec has splits that this folder lacks: {listing(absent)}"
+
+
+def warn_of_mixed_splits(folders: Iterable[Path]) -> None:
+    """A split that was renamed or dropped in the spec stays behind in its folder."""
+    for folder in sorted(set(folders)):
+        files = (path for path in sorted(folder.glob("[!.]*")) if format_of(path))
+        firsts = (path for path in files if not (name := SHARD_NAME.fullmatch(path.name)) or int(name["shard"]) == 0)
+        if any(note == MIXED_SPLITS for _, note in split_notes(firsts)):
+            logging.getLogger("alchemy").warning("%s: %s, or remove the old ones", folder, MIXED_SPLITS)

@@ -14,6 +14,7 @@ from alchemy_core.engine.dataset import Dataset, datasets_of
 from alchemy_core.errors import AlchemyError, standard_output
 from alchemy_core.files import executors
 from alchemy_core.files.atomic import aside
+from alchemy_core.files.folders import warn_of_mixed_splits
 from alchemy_core.files.manifest import publish
 from alchemy_core.files.plan import Target, check_space, plan
 from alchemy_core.files.write import Digest, pack_lines, write_file, write_stream
@@ -69,7 +70,9 @@ def run(
     targets = plan(datasets, output, one_file=output == STDOUT, format=format, shards=shards, shard=shard)
     if output == STDOUT:
         return stream(targets[0], workers, progress)
-    return write(targets, workers, progress, cluster)
+    written = write(targets, workers, progress, cluster)
+    warn_of_mixed_splits(target.path.parent for target in targets if target.dataset.split.name)
+    return written
 
 
 def write_one(dataset: Dataset, output: Path, workers: int, progress: Progress) -> list[Written]:
@@ -133,7 +136,7 @@ def write(targets: Sequence[Target], workers: int, progress: Progress, cluster: 
 
 def _block_pool(stack: ExitStack, targets: Sequence[Target], workers: int, writers: int = 1) -> Executor | None:
     """Workers for the blocks of a file. NumPy lets threads run side by side; plain Python needs processes."""
-    in_python = sum(target.records for target in targets if not target.dataset.is_vectorized)
+    in_python = sum(target.records for target in targets if target.dataset.plain_primitives)
     if workers > 1 and in_python >= _PROCESS_RECORDS:
         return stack.enter_context(executors.processes(workers))
     return stack.enter_context(executors.threads(min(workers, _MOST_THREADS))) if workers > writers else None

@@ -1,6 +1,7 @@
 """The manifest beside each file. It is hidden, so that no loader or glob takes it for data."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -41,20 +42,21 @@ class Manifest:
 
     @property
     def rules(self) -> dict[str, Any] | None:
-        """As much of the spec as says how to compute a record, and not which records there are."""
-        if self.spec is None:
-            return None
-        own = self.spec["splits"][self.split] if self.split else self.spec
-        elements = {"alphabet": own["elements"]["alphabet"]}
-        return {
-            "version": self.spec["version"],
-            "elements": elements,
-            **{key: own[key] for key in ("transformations", "template")},
-        }
+        return None if self.spec is None else rules_of(self.spec, self.split)
 
     @property
     def digest(self) -> Digest:
         return Digest(self.bytes, self.blake3)
+
+
+def rules_of(spec: Mapping[str, Any], split: str | None) -> dict[str, Any]:
+    """As much of a resolved spec as says how to compute a record, and not which records there are."""
+    own = spec["splits"][split] if split else spec
+    return {
+        "version": spec["version"],
+        "elements": {"alphabet": own["elements"]["alphabet"]},
+        **{key: own[key] for key in ("transformations", "template")},
+    }
 
 
 def manifest_path(path: Path) -> Path:

@@ -97,7 +97,7 @@ def plan(
             raise AlchemyError(f"{output} does not end in .{format}; drop --format, or change the name")
         format, paths = format or format_of(output) or "jsonl", [output]
     else:
-        if output.exists() and not output.is_dir():
+        if (output.exists() or output.suffix in (".csv", ".tsv", ".txt")) and not output.is_dir():
             raise AlchemyError(f"{output} is no folder; a file's name ends in .{', .'.join(FORMATS)}")
         format = format or "jsonl"
         paths = [output / f"{relative_path(d.spec.name, d.spec.variant, d.split.name)}.{format}" for d in datasets]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.engine import columns, keyed, rows
+from alchemy_core.engine.dataset import Dataset
 from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.engine.parse import alike, tokenize, windows
 from alchemy_core.engine.sampler import apportion
@@ -19,7 +20,7 @@ from alchemy_core.errors import AlchemyError, standard_output
 from alchemy_core.files import executors
 from alchemy_core.files.atomic import aside, refuse_overwriting
 from alchemy_core.files.jobs import STDOUT, Written
-from alchemy_core.files.manifest import Manifest, publish, read_manifest
+from alchemy_core.files.manifest import Manifest, publish, read_manifest, rules_of
 from alchemy_core.files.read import RECORDS, numbered, read_tables
 from alchemy_core.files.write import format_of, pack_table, write_file, write_stream
 from alchemy_core.spec.model import Noise
@@ -28,8 +29,14 @@ MAX_MIXED = 20_000_000
 _BLOCK = 8192
 
 
-def save(tables: Iterable[pa.Table], output: Path, inputs: Sequence[Path], how: Mapping[str, Any]) -> list[Written]:
-    """Write tables as one file. Its manifest says `how` it was made from `inputs`."""
+def save(
+    tables: Iterable[pa.Table],
+    output: Path,
+    inputs: Sequence[Path],
+    how: Mapping[str, Any],
+    dataset: Dataset | None = None,
+) -> list[Written]:
+    """Write tables as one file. Its manifest says `how` it was made from `inputs`, or from a spec's `dataset`."""
     refuse_overwriting(output, inputs)
     format, records, fields = format_of(output) or "jsonl", 0, []
 
@@ -47,14 +54,17 @@ def save(tables: Iterable[pa.Table], output: Path, inputs: Sequence[Path], how: 
         digest = write_file(partial, blocks(), format)
         made_from = {"inputs": [path.name for path in inputs], "fields": fields, **how}
         manifest = Manifest(records, digest.bytes, digest.blake3, made_from=made_from)
-        publish(partial, output, _with_rules(manifest, inputs) if manifest.holds_records else manifest)
+        publish(partial, output, _with_rules(manifest, inputs, dataset))
     finally:
         partial.unlink(missing_ok=True)
     return [Written(output, records, digest.bytes)]
 
 
-def _with_rules(manifest: Manifest, inputs: Sequence[Path]) -> Manifest:
+def _with_rules(manifest: Manifest, inputs: Sequence[Path], dataset: Dataset | None) -> Manifest:
     """Records follow the rules of the files that they come from, where those have the same."""
+    if dataset:
+        spec, split = dataset.spec, dataset.split
+        return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split))
     first, *others = map(read_manifest, inputs)
     if first and all(own and own.rules == first.rules for own in others):
         return replace(manifest, spec=first.rules, plugins=first.plugins)

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.api.registry import StrPath
-from alchemy_core.engine.dataset import Dataset, load
+from alchemy_core.engine.dataset import Dataset, check_repeatable, load
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.jobs import Progress, Written, no_progress
 from alchemy_core.files.rework import save
@@ -40,7 +40,9 @@ def train(
     loaded = load_spec(paths[0] if from_spec else spec, overrides, plugins, need_chains=from_spec)
     seed = settings_of(loaded)["seeds"][0] if seed is None else seed
     if from_spec:
-        run = run_of(loaded, {name: Dataset(loaded, name) for name in loaded.splits}, seed)
+        datasets = {name: Dataset(loaded, name) for name in loaded.splits}
+        check_repeatable(datasets.values())
+        run = run_of(loaded, datasets, seed)
     else:
         run = run_on_files(loaded, paths, [Path(path) for path in validation], seed)
 
@@ -73,7 +75,7 @@ def predict(
     loaded = load_spec(paths[0] if from_spec else spec, overrides, plugins, need_chains=from_spec)
     settings = settings_of(loaded)
     tables = record_tables(paths, split, overrides, plugins)
-    total = Dataset(loaded, split).size if from_spec else 0
+    dataset = Dataset(loaded, split) if from_spec else None
     pool: Records | None = None
     if examples is not None:
         pool = load(examples, "train", plugins=plugins) if is_spec([Path(examples)]) else FileRecords([Path(examples)])
@@ -91,9 +93,10 @@ def predict(
         predictor = Predictor(*load_model(model), settings["decoding"], seed, prompting)
         step = _PREDICTED if predictor.model.num_parameters() < 10**7 else 64  # so that progress shows
         for table in predictor.tables(own.slice(i, step) for own in tables for i in range(0, len(own), step)):
-            progress(len(table), total)
+            progress(len(table), dataset.size if dataset else 0)
             yield table
 
-    how = {"command": "predict", "model": str(model), "decoding": settings["decoding"], "seed": seed}
+    how: dict[str, Any] = {"command": "predict", "model": str(model), "decoding": settings["decoding"], "seed": seed}
+    how |= {"shots": shots, "chat": chat, "explain": explain}
     inputs = [*paths, *([] if examples is None else [Path(examples)])]
-    return save(predictions(), Path(output), inputs, how | {"shots": shots, "chat": chat, "explain": explain})
+    return save(predictions(), Path(output), inputs, how, dataset)

@@ -128,7 +128,7 @@ class Experiment:
     def warnings(self) -> list[str]:
         lines = {
             f"{own.label() + ', ' if own.swept else ''}seed {own.row['seed']} did not learn its training records "
-            f"({own.row['train_exact_match']:.1%} exact), so its other figures mean nothing": None
+            f"({own.row['train_exact_match']:.1%} exact), so its other figures mean nothing; train longer": None
             for own in self.outcomes
             if not own.row["learned"]
         }

@@ -69,7 +69,8 @@ class Testing:
         dataset = self.dataset
         records = [dataset.table(sample(dataset, self.most, "fit"), TEXTS)] if self.most else dataset_tables(dataset)
         predictor = Predictor(*load_model(self.model), self.decoding, self.seed)
-        save(predictor.tables(records), self.predictions, [], {"command": "experiment", "split": dataset.split.name})
+        how = {"command": "experiment", "split": dataset.split.name}
+        save(predictor.tables(records), self.predictions, [], how, dataset)
         write_text(
             self.path,
             json.dumps(score_tables(from_file(self.predictions, "prompt", "predict", "label"), [dataset.engine])),

@@ -1,5 +1,6 @@
 """Predictions in each form that is read, as tables of prompt, predict and label."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.engine import columns
 from alchemy_core.engine.parse import same_tokens
-from alchemy_core.errors import AlchemyError, DataError, quote
+from alchemy_core.errors import AlchemyError, DataError, plural, quote
 from alchemy_core.files.read import Shape, read_objects, read_tables
 
 COLUMNS = ("prompt", "predict", "label")
@@ -73,7 +74,7 @@ def beside_gold(path: Path, prompt: str, predict: str, gold: Iterator[pa.Table])
     """Pair predictions with gold prompts and labels by position."""
     tables = read_tables(path, _predictions_shape(prompt, predict))
     waiting: list[pa.Table] = []
-    done = 0
+    done = checked = 0
     for table in tables:
         while sum(map(len, waiting)) < len(table) and (more := next(gold, None)) is not None:
             waiting.append(more)
@@ -90,8 +91,14 @@ def beside_gold(path: Path, prompt: str, predict: str, gold: Iterator[pa.Table])
             )
         yield pa.Table.from_arrays([prompts if given[1].all() else table[prompt], table[predict], labels], COLUMNS)
         done += len(table)
+        checked += int((given[0] & given[1]).sum())
     if left := sum(map(len, waiting)) + sum(map(len, gold)):
         raise _unequal(path, done, done + left)
+    if checked < done:
+        logging.getLogger("alchemy").warning(
+            f"{path}: the order of {plural(done - checked, 'prediction')} is unchecked, for want of prompts to "
+            "compare; if the file has them, name their field with --prompt-field"
+        )
 
 
 def _unequal(path: Path, predictions: int, gold: int) -> DataError:

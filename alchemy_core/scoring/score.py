@@ -1,6 +1,7 @@
 """Scoring predictions block by block, and adding the blocks up by chain, length and depth."""
 
 import json
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ import pyarrow as pa
 from alchemy_core.api.registry import StrPath
 from alchemy_core.engine.core import Engine
 from alchemy_core.engine.dataset import load
-from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files import executors, sources
 from alchemy_core.files.atomic import refuse_overwriting, replacing
 from alchemy_core.files.read import numbered, read_tables
@@ -77,6 +78,11 @@ def score_file(
         raise AlchemyError("--split picks from the spec that is given with --gold")
     else:
         engines = sources.engines_for(spec, overrides, plugins, golds)
+        if not (golds or spec):
+            try:
+                engines = sources.engines_for(None, overrides, plugins, [path])
+            except SpecError as error:  # the metrics need no plugin
+                logging.getLogger("alchemy").warning("the diagnosis lacks the rules of these predictions: %s", error)
         if golds:
             labels = read_tables(golds[0], reader.shape_of("input", label_field or "output", optional=("input",)))
             tables = reader.beside_gold(path, prompt_field, predict_field, labels)

@@ -162,7 +162,8 @@ class _SplitReader:
             elif "primitive" in given and "chain" not in given:
                 calls = self.primitive_call(name, given.pop("primitive"), given)
             else:
-                raise ValueError("give either a primitive with its parameters, or a chain alone")
+                mend = f"; did you mean {name.upper()}?" if name != name.upper() and name.upper() in PREDEFINED else ""
+                raise ValueError(f"give either a primitive with its parameters, or a chain alone{mend}")
         done[name] = calls
         return calls
 
@@ -217,6 +218,9 @@ class _SplitReader:
         given = level.get("chains")
         if "chain" in level:
             with self.faults.at(*keys, "chain"):
+                steps = level["chain"] if isinstance(level["chain"], list) else []
+                if len(steps) > 1 and any(len(symbols.chain_words(step)) > 1 for step in steps):
+                    raise ValueError("is one chain, so each item is one transformation; did you mean chains?")
                 return (symbols.read_chain(level["chain"], known),)
         elif isinstance(given, list):
             chains: dict[Chain, None] = {}
