@@ -1,12 +1,15 @@
-"""Errors that are shown to users as they stand, and the phrases that their messages share."""
+"""Errors that are shown to users as they stand, the logger of warnings, and the phrases that their messages share."""
 
 import difflib
 import json
+import logging
 import math
 import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import TextIO
+
+log = logging.getLogger("alchemy")
 
 
 class AlchemyError(Exception):

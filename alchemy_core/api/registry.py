@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import logging
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -18,11 +17,9 @@ import pluggy
 from alchemy_core.api import hooks
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
-from alchemy_core.errors import PluginError, suggest
+from alchemy_core.errors import PluginError, log, suggest
 
 StrPath: TypeAlias = str | Path
-
-log = logging.getLogger("alchemy")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from alchemy_core.api.registry import StrPath
 from alchemy_core.checks.distinct import find
 from alchemy_core.checks.profile import Profile, profile_datasets, profile_files
 from alchemy_core.checks.replay import equivalents, replay_baseline
-from alchemy_core.engine.dataset import Dataset, check_repeatable
+from alchemy_core.engine.dataset import Dataset, splits_of
 from alchemy_core.errors import AlchemyError, listing, plural
 from alchemy_core.files.plan import split_name
 from alchemy_core.files.sources import engines_for
@@ -32,9 +32,8 @@ def audit(
         tests = [split for split in variant.splits if split and split != name]
         if not tests:
             raise AlchemyError(f"{variant.source.label}: an audit needs splits: one to train on, and one to test on")
-        datasets = [Dataset(variant, split) for split in (name, *tests)]
-        check_repeatable(datasets)
-        audits = audit_datasets(datasets[:1], datasets[1:])
+        trained, datasets = variant.split(name).name, splits_of(variant)
+        audits = audit_datasets([datasets[trained]], [datasets[split] for split in tests])
         for split, found in zip(tests, audits, strict=True):
             splits["/".join(filter(None, (variant.variant, split)))] = found
     return {"train": name, "splits": splits}

@@ -12,7 +12,7 @@ from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, StrPath, load_plugins
 from alchemy_core.engine import keyed, rows
 from alchemy_core.engine.calling import Caller
-from alchemy_core.engine.elsewhere import CAUSES, elsewhere
+from alchemy_core.engine.elsewhere import difference, elsewhere
 from alchemy_core.engine.rows import Rows
 from alchemy_core.errors import ParameterError, PluginError, listing, quote
 from alchemy_core.spec.checking import check, defaults
@@ -52,24 +52,21 @@ def check_plugins(names: Iterable[str] = (), plugins: Iterable[StrPath] = ()) ->
     registry, names = load_plugins(plugins), list(names)
     if unknown := [name for name in names if name not in registry.primitives]:
         raise PluginError(registry.unknown("primitive", unknown[0]))
-    faults: dict[str, str | None] = {} if names else {own: f"{own} does not import" for own in registry.broken}
-    found: dict[str, str | None] = dict.fromkeys(names or registry.primitives)
-    for name in found:
+    broken = {} if names else {own: f"{own} does not import" for own in registry.broken}
+    names = names or list(registry.primitives)
+    faults: dict[str, str] = {}
+    for name in names:
         try:
             check_primitive(registry.primitives[name])
         except PluginError as error:
-            found[name] = str(error)
-    sound = [name for name, fault in found.items() if fault is None]
-    for ours, theirs in zip(_answers(registry, sound), elsewhere(_answers, registry, sound), strict=True):
-        name, element, answer = ours
-        if ours != theirs and not found[name]:
-            found[name] = (
-                f"{name} differs between processes: the element {quote(element)} gave {quote(answer)}, "
-                f"and then {quote(theirs[2])}. {CAUSES}"
-            )
-    for name, fault in found.items():
-        faults[name] = fault and f"{registry.origins[registry.primitives[name]].plugin}: {fault}"
-    return faults
+            faults[name] = str(error)
+    sound = [name for name in names if name not in faults]
+    pairs = zip(_answers(registry, sound), elsewhere(_answers, registry, sound), strict=True)
+    for (name, element, here), (_, _, there) in pairs:
+        if here != there:
+            faults.setdefault(name, difference(name, f"the element {quote(element)}", here, there))
+    named = {name: f"{registry.origins[registry.primitives[name]].plugin}: {fault}" for name, fault in faults.items()}
+    return broken | {name: named.get(name) for name in names}
 
 
 def example_call(primitive: Primitive, parameters: Mapping[str, Any] | None = None) -> Call:

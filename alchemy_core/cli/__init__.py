@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import logging
 import os
 import signal
 import sys
@@ -13,7 +12,7 @@ import typer
 from alchemy_core.cli import checking, exporting, generating, lab, plugins
 from alchemy_core.cli.options import Command
 from alchemy_core.cli.terminal import WarningHandler, say
-from alchemy_core.errors import AlchemyError, standard_output
+from alchemy_core.errors import AlchemyError, log, standard_output
 from alchemy_core.version import __version__
 
 app = typer.Typer(
@@ -64,7 +63,7 @@ def main() -> None:
     # Imports make many objects and no garbage: searching them, now or at exit, is a third of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    logging.getLogger("alchemy").handlers = [WarningHandler()]
+    log.handlers = [WarningHandler()]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
     standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
     try:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from alchemy_core.api.registry import Registry, StrPath
 from alchemy_core.engine import keyed, render, rows
 from alchemy_core.engine.core import Engine, Trace
-from alchemy_core.engine.elsewhere import CAUSES, elsewhere
+from alchemy_core.engine.elsewhere import difference, elsewhere
 from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.engine.rows import Picked, Rows
 from alchemy_core.engine.sampler import Sampler
@@ -40,7 +40,7 @@ def load(
 ) -> "Dataset":
     """The records of a spec, computed as they are asked for. Nothing is written."""
     dataset = Dataset(load_spec(spec, overrides, plugins), split)
-    check_repeatable([dataset])
+    _check_repeatable([dataset])
     return dataset
 
 
@@ -50,21 +50,26 @@ def datasets_of(
     """Each split, or the one that is named, of each variant."""
     variants = load_variants(spec, overrides, plugins)
     datasets = [Dataset(own, name) for own in variants for name in (own.splits if split is None else [split])]
-    check_repeatable(datasets)
+    _check_repeatable(datasets)
     return datasets
 
 
-def check_repeatable(datasets: Iterable["Dataset"]) -> None:
+def splits_of(spec: Spec) -> dict[str | None, "Dataset"]:
+    """Every split of one variant, by name."""
+    datasets = {name: Dataset(spec, name) for name in spec.splits}
+    _check_repeatable(datasets.values())
+    return datasets
+
+
+def _check_repeatable(datasets: Iterable["Dataset"]) -> None:
     """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
     if not (plain := [own for own in datasets if own.plain_primitives]):
         return
     for dataset, here, there in zip(plain, _samples(plain), elsewhere(_samples, plain), strict=True):
         for ours, other in zip(here, there, strict=True):
             if ours != other:
-                raise PluginError(
-                    f"{' or '.join(dataset.plain_primitives)} differs between processes: {quote(ours['input'])} gave "
-                    f"{quote(ours['output'])}, and then {quote(other['output'])}. {CAUSES}"
-                )
+                names = " or ".join(dataset.plain_primitives)
+                raise PluginError(difference(names, quote(ours["input"]), ours["output"], other["output"]))
 
 
 class Dataset:

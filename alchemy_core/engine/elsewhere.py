@@ -7,11 +7,9 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from alchemy_core.errors import PluginError
+from alchemy_core.errors import PluginError, quote
 
 R = TypeVar("R")
-
-CAUSES = "Look for the order of a set (use sorted or dict.fromkeys), hash(), or random numbers without a seed"
 
 # multiprocessing would run the caller's script again. A plugin's print must not land in the result.
 _PROGRAM = """
@@ -36,3 +34,10 @@ def elsewhere(function: Callable[..., R], *arguments: Any) -> R:
         raise PluginError(f"a plugin that works here failed in a second process: {last}")
     result: R = pickle.loads(done.stdout)
     return result
+
+
+def difference(name: str, given: str, here: str | None, there: str | None) -> str:
+    return (
+        f"{name} differs between processes: {given} gave {quote(here)}, and then {quote(there)}. "
+        "Look for the order of a set (use sorted or dict.fromkeys), hash(), or random numbers without a seed"
+    )

@@ -1,12 +1,11 @@
 """The record files of a folder, and whether its sets of shards and of splits are whole."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from alchemy_core.errors import DataError, listing
+from alchemy_core.errors import DataError, listing, log
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.plan import SHARD_NAME
 from alchemy_core.files.write import format_of
@@ -72,4 +71,4 @@ def warn_of_mixed_splits(folders: Iterable[Path]) -> None:
         files = (path for path in sorted(folder.glob("[!.]*")) if format_of(path))
         firsts = (path for path in files if not (name := SHARD_NAME.fullmatch(path.name)) or int(name["shard"]) == 0)
         if any(note == MIXED_SPLITS for _, note in split_notes(firsts)):
-            logging.getLogger("alchemy").warning("%s: %s, or remove the old ones", folder, MIXED_SPLITS)
+            log.warning("%s: %s, or remove the old ones", folder, MIXED_SPLITS)

@@ -13,7 +13,7 @@ from alchemy_core.errors import AlchemyError, figure
 from alchemy_core.files.manifest import read_manifest
 from alchemy_core.files.read import read_tables
 from alchemy_core.files.write import format_of
-from alchemy_core.spec.load import Overrides, load_variants, restore
+from alchemy_core.spec.load import Overrides, load_spec, load_variants, restore
 
 MAX_STREAMED = 10**9
 
@@ -47,7 +47,7 @@ def source_engines(
 ) -> list[Engine]:
     """The rules of the records that `record_tables` gives."""
     if is_spec(paths):
-        return [load(paths[0], split, overrides=overrides, plugins=plugins).engine]
+        return [Dataset(load_spec(paths[0], overrides, plugins), split).engine]
     return engines_for(spec, overrides, plugins, paths)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.api.registry import StrPath
-from alchemy_core.engine.dataset import Dataset, check_repeatable, load
+from alchemy_core.engine.dataset import Dataset, load, splits_of
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.jobs import Progress, Written, no_progress
 from alchemy_core.files.rework import save
@@ -40,9 +40,7 @@ def train(
     loaded = load_spec(paths[0] if from_spec else spec, overrides, plugins, need_chains=from_spec)
     seed = settings_of(loaded)["seeds"][0] if seed is None else seed
     if from_spec:
-        datasets = {name: Dataset(loaded, name) for name in loaded.splits}
-        check_repeatable(datasets.values())
-        run = run_of(loaded, datasets, seed)
+        run = run_of(loaded, splits_of(loaded), seed)
     else:
         run = run_on_files(loaded, paths, [Path(path) for path in validation], seed)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from alchemy_core.api.registry import StrPath
 from alchemy_core.checks.audit import audit_datasets
-from alchemy_core.engine.dataset import Dataset, check_repeatable
+from alchemy_core.engine.dataset import splits_of
 from alchemy_core.errors import AlchemyError, figure
 from alchemy_core.files import executors
 from alchemy_core.files.jobs import Progress, no_progress
@@ -74,8 +74,7 @@ def _plan(spec: Spec, runs: Path, audits: dict[tuple[str, ...], Any]) -> list[Ou
     settings = settings_of(spec)
     stages = [stage for stage in (settings["training"], settings["finetune"]) if stage]
     used = {spec.split(name).name for stage in stages for name in (stage["split"], stage["validation"]) if name}
-    datasets = {name: Dataset(spec, name) for name in spec.splits}
-    check_repeatable(datasets.values())
+    datasets = splits_of(spec)
     tests = [dataset for name, dataset in datasets.items() if name not in used]
     if not tests:
         raise AlchemyError(f"{spec.source.label}: an experiment needs splits: one to train on, and one to test on")

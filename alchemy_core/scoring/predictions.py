@@ -1,6 +1,5 @@
 """Predictions in each form that is read, as tables of prompt, predict and label."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.engine import columns
 from alchemy_core.engine.parse import same_tokens
-from alchemy_core.errors import AlchemyError, DataError, plural, quote
+from alchemy_core.errors import AlchemyError, DataError, log, plural, quote
 from alchemy_core.files.read import Shape, read_objects, read_tables
 
 COLUMNS = ("prompt", "predict", "label")
@@ -95,7 +94,7 @@ def beside_gold(path: Path, prompt: str, predict: str, gold: Iterator[pa.Table])
     if left := sum(map(len, waiting)) + sum(map(len, gold)):
         raise _unequal(path, done, done + left)
     if checked < done:
-        logging.getLogger("alchemy").warning(
+        log.warning(
             f"{path}: the order of {plural(done - checked, 'prediction')} is unchecked, for want of prompts to "
             "compare; if the file has them, name their field with --prompt-field"
         )

@@ -1,7 +1,6 @@
 """Scoring predictions block by block, and adding the blocks up by chain, length and depth."""
 
 import json
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ import pyarrow as pa
 from alchemy_core.api.registry import StrPath
 from alchemy_core.engine.core import Engine
 from alchemy_core.engine.dataset import load
-from alchemy_core.errors import AlchemyError, DataError, SpecError
+from alchemy_core.errors import AlchemyError, DataError, SpecError, log
 from alchemy_core.files import executors, sources
 from alchemy_core.files.atomic import refuse_overwriting, replacing
 from alchemy_core.files.read import numbered, read_tables
@@ -76,18 +75,17 @@ def score_file(
         tables, engines = reader.beside_gold(path, prompt_field, predict_field, labels), [dataset.engine]
     elif split:
         raise AlchemyError("--split picks from the spec that is given with --gold")
-    else:
+    elif golds:
         engines = sources.engines_for(spec, overrides, plugins, golds)
-        if not (golds or spec):
-            try:
-                engines = sources.engines_for(None, overrides, plugins, [path])
-            except SpecError as error:  # the metrics need no plugin
-                logging.getLogger("alchemy").warning("the diagnosis lacks the rules of these predictions: %s", error)
-        if golds:
-            labels = read_tables(golds[0], reader.shape_of("input", label_field or "output", optional=("input",)))
-            tables = reader.beside_gold(path, prompt_field, predict_field, labels)
-        else:
-            tables = reader.from_file(path, prompt_field, predict_field, label_field or "label")
+        labels = read_tables(golds[0], reader.shape_of("input", label_field or "output", optional=("input",)))
+        tables = reader.beside_gold(path, prompt_field, predict_field, labels)
+    else:
+        try:
+            engines = sources.engines_for(spec, overrides, plugins, [path])
+        except SpecError as error:  # the metrics need no plugin; a fault in `spec` itself is raised again here
+            engines = sources.engines_for(spec, overrides, plugins)
+            log.warning("the diagnosis lacks the rules of these predictions: %s", error)
+        tables = reader.from_file(path, prompt_field, predict_field, label_field or "label")
     if label_field == "answer":
         tables = map(reader.without_traces, tables)
     if str(details) == "-":
