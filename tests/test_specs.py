@@ -158,3 +158,8 @@ def test_all_shipped_specs_are_valid(alchemy):
 def test_a_slip_of_one_letter(alchemy, write, text, mend):
     write("s.yaml", text)
     assert f"did you mean {mend}" in alchemy("preview s.yaml", status=2).err
+
+
+def test_generate_takes_several_transformations_in_one_argument(alchemy):
+    lines = alchemy('generate --transformations "[F1] [F2]" "[F3]" --element-length 1 --output -').out.splitlines()
+    assert '"transformation": "[F1] [F2] [F3]"' in lines[0]

@@ -22,7 +22,7 @@ def dataset(
 ) -> Dataset:
     document = {
         "seed": seed,
-        "chain": chain,
+        "chain": " ".join(chain),
         "elements": {"length": length},
         "transformations": {"F1": {"n": rot_n}, "F2": {"n": pos_n}},
         "template": "no_cot" if no_cot else "cot",
