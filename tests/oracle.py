@@ -1,37 +1,8 @@
-"""An independent, per-record statement of the format, and small helpers that tests share."""
+"""An independent, per-record statement of the format."""
 
-import json
 import string
-import sys
-from pathlib import Path
 
 LETTERS = list(string.ascii_uppercase)
-ROOT = Path(__file__).parent.parent
-REFERENCE = ROOT / "tests" / "reference"
-COMMAND = [sys.executable, "-m", "alchemy_core"]
-
-DESIGN_PLUGIN = '''
-from collections.abc import Sequence
-
-from alchemy_core import Batch, hookimpl, primitive
-
-
-@primitive
-def drop_repeats(element: list[str], alphabet: Sequence[str]) -> list[str]:
-    """Keep the first occurrence of each atom."""
-    return list(dict.fromkeys(element))
-
-
-@primitive(vectorized=True)
-def affine(batch: Batch, alphabet: Sequence[str], *, a: int = 1, b: int = 0) -> Batch:
-    """Map the atom at index i to the one at a * i + b."""
-    return (a * batch + b) % len(alphabet)
-
-
-@hookimpl
-def alchemy_primitives():
-    return [drop_repeats, affine]
-'''
 
 
 def rot(n, alphabet=LETTERS):
@@ -71,29 +42,3 @@ def record(element, chain, functions=PUBLISHED, cot=True):
 
 def chain_of(row):
     return tuple(token[1:-1] for token in row["transformation"].split())
-
-
-def read_rows(path):
-    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
-
-
-def write_rows(path, rows):
-    Path(path).write_bytes("".join(json.dumps(row) + "\n" for row in rows).encode())
-    return Path(path)
-
-
-def make(split=None, plugins=(), **keys):
-    """The dataset of a spec with these keys."""
-    import alchemy_core
-
-    Path("made.yaml").write_text(json.dumps(keys, ensure_ascii=False), encoding="utf-8")
-    return alchemy_core.load("made.yaml", split, plugins=plugins)
-
-
-def plugin(body, offered="mine"):
-    imports = "import random\nimport numpy as np\nfrom typing import Literal\nfrom alchemy_core import *\n"
-    return f"{imports}{body}\n@hookimpl\ndef alchemy_primitives():\n    return [{offered}]\n"
-
-
-def files(folder="."):
-    return sorted(path.as_posix() for path in Path(folder).rglob("*") if path.is_file())

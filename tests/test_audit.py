@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import alchemy_core
 import oracle
-from oracle import chain_of, make
+from helpers import make
+from oracle import chain_of
 
 ALPHABET = list("ABCD")
 FUNCTIONS = oracle.PUBLISHED | {"F1": oracle.rot(2, ALPHABET)}

@@ -11,7 +11,7 @@ import pytest
 
 import alchemy_core
 import oracle
-from oracle import read_rows
+from helpers import read_rows
 
 pytestmark = pytest.mark.clients
 CHAT = "{% for m in messages %}{{ m.content }} {% if m.role == 'assistant' %}{{ eos_token }}{% endif %}{% endfor %}"

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-import oracle
-from test_files import joined, wait_for
-from test_plugins import install
+import helpers
+from helpers import install, joined, wait_for
 
 distributed = pytest.importorskip("distributed")
 
@@ -55,7 +54,7 @@ def cluster(tmp_path):
 
 def test_a_killed_worker_changes_no_byte(alchemy, write, cluster):
     address, workers, _ = cluster
-    write("p.py", oracle.plugin(SLOW))
+    write("p.py", helpers.plugin(SLOW))
     write("s.yaml", SPEC)
     alchemy("run s.yaml --plugin p.py -o whole.jsonl")
 
@@ -68,16 +67,16 @@ def test_a_killed_worker_changes_no_byte(alchemy, write, cluster):
         alchemy(f"run s.yaml --plugin p.py --shards 8 --cluster {address}")
         killed.result()
     assert joined("data/*.jsonl") == joined("whole.jsonl")
-    assert len(oracle.files("data")) == 16
+    assert len(helpers.files("data")) == 16
     alchemy("validate data --plugin p.py")
 
 
 def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
     address, _, client = cluster
     write("s.yaml", SPEC)
-    env = install("site", "local_only", oracle.plugin(SLOW))
+    env = install("site", "local_only", helpers.plugin(SLOW))
     done = subprocess.run(
-        [*oracle.COMMAND, "run", "s.yaml", "--cluster", address], env=env, capture_output=True, text=True
+        [*helpers.COMMAND, "run", "s.yaml", "--cluster", address], env=env, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr.count("lacks the primitive mine")) == (2, 2)
 
@@ -87,7 +86,7 @@ def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
     err = alchemy(f"run F1 --cluster {address}", status=2).err
     assert "another version of Alchemy" in err
     assert "cannot see or write to" in err
-    assert oracle.files("data") == []
+    assert helpers.files("data") == []
 
 
 def test_an_experiment_on_a_cluster(alchemy, cluster):

@@ -9,12 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
 
 from alchemy_core.checks.catalogue import catalogue
-from alchemy_core.cli import app
 from alchemy_core.spec.schema import SPEC
-from oracle import COMMAND, ROOT
+from helpers import COMMAND, ROOT, commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
@@ -33,13 +31,6 @@ def catalogue_page():
             f"| `{own['signature']}` | {own['summary'].replace('<', '&lt;')} | `{own['example']}` |" for own in built_in
         ]
     return "\n".join(lines) + "\n"
-
-
-def commands(command=None, path=()):
-    command = command or typer.main.get_command(app)
-    if not hasattr(command, "commands"):
-        return {path: command}
-    return {key: own for name, sub in command.commands.items() for key, own in commands(sub, (*path, name)).items()}
 
 
 def blocks(page):

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alchemy_core
+import helpers
 import oracle
-from oracle import REFERENCE, make, read_rows
+from helpers import REFERENCE, make, read_rows
 
 PUBLISHED = [line.split() for line in (REFERENCE / "published.sha256").read_text().splitlines()]
 
@@ -22,7 +23,7 @@ def sha256(path):
 
 @pytest.mark.parametrize(("digest", "name"), PUBLISHED)
 def test_published_files(alchemy, digest, name):
-    alchemy(["run", str(oracle.ROOT / "specs" / name.replace(".jsonl", ".yaml"))])
+    alchemy(["run", str(helpers.ROOT / "specs" / name.replace(".jsonl", ".yaml"))])
     assert sha256(f"data/{name}") == digest
     Path("data", name).unlink()
 
@@ -83,7 +84,7 @@ def test_loading_by_index_slice_and_iteration():
     assert dataset[731] == oracle.record("ABCD", ["F1", "F2"])
     assert next(iter(dataset)) == dataset[0] == dataset[:2][0] == dataset[-456_976]
     assert pickle.loads(pickle.dumps(dataset))[-1]["element"] == "Z Z Z Z"
-    assert dataset[5:5] == oracle.files() == []
+    assert dataset[5:5] == helpers.files() == []
     with pytest.raises(IndexError):
         dataset[456_976]
 
@@ -113,4 +114,4 @@ def test_a_thousand_atoms():
 def test_preview_tells_the_count_and_the_size(alchemy):
     (shown,) = alchemy("preview F1F1F1 -n 2 --json").json["datasets"]
     assert (shown["records"], shown["bytes"], len(shown["examples"])) == (456_976, 124_754_448, 2)
-    assert oracle.files() == []
+    assert helpers.files() == []

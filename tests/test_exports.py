@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
-import oracle
-from oracle import read_rows
+import helpers
+from helpers import read_rows
 
 
 def test_the_cards_commands_reproduce_the_folder(alchemy, write, monkeypatch):
@@ -12,7 +12,7 @@ def test_the_cards_commands_reproduce_the_folder(alchemy, write, monkeypatch):
     alchemy("run s.yaml --shards 2")
     alchemy("export hub data")
     card = Path("data/README.md").read_text(encoding="utf-8")
-    original = {name: Path(name).read_bytes() for name in oracle.files("data") if name.endswith(".jsonl")}
+    original = {name: Path(name).read_bytes() for name in helpers.files("data") if name.endswith(".jsonl")}
     write("again/spec.yaml", re.search("````yaml\n(.*?)\n````\n", card, re.S)[1])
     monkeypatch.chdir("again")
     for command in re.findall("^alchemy (run .*)", card, re.M):

@@ -5,30 +5,18 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
-import oracle
+import helpers
 from alchemy_core.files import jobs
-from oracle import COMMAND, DESIGN_PLUGIN, files, read_rows
+from helpers import COMMAND, DESIGN_PLUGIN, files, joined, read_rows, wait_for
 
 SMALL = "F1F2 --set elements.length=3"
 WITH_PLUGIN = "transformations: {D: {primitive: drop_repeats}}\nchain: D F1\nelements: {length: 3}"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
-
-
-def joined(pattern):
-    return b"".join(path.read_bytes() for path in sorted(Path().glob(pattern)))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_all_formats_hold_the_same_records(alchemy):
@@ -67,7 +55,7 @@ def test_output_equal_to_input_is_refused(alchemy):
 def test_an_interrupted_write_leaves_the_old_file(alchemy, write, number):
     write(
         "p.py",
-        oracle.plugin("import time\n@primitive(vectorized=True)\ndef mine(b, a):\n    time.sleep(0.05)\n    return b"),
+        helpers.plugin("import time\n@primitive(vectorized=True)\ndef mine(b, a):\n    time.sleep(0.05)\n    return b"),
     )
     write("s.yaml", "transformations: {G: {primitive: mine}}\nchain: G\nelements: {length: 5}")
     old = write("out/a.jsonl", "old")
@@ -166,16 +154,16 @@ def test_a_manifest_never_loads_code(alchemy, write):
 
 
 def test_a_file_stored_by_the_first_release_still_opens(alchemy):
-    stored = oracle.ROOT / "tests" / "stored"
+    stored = helpers.ROOT / "tests" / "stored"
     assert alchemy(["validate", str(stored), "--json"]).json["files"][0]["checked_against"] == "its manifest"
 
 
 def test_shards_notice_a_change_in_a_module_that_a_plugin_imports(write):
-    write("p.py", oracle.plugin("import helper\n@primitive\ndef mine(e, a):\n    return e[:: helper.STEP]"))
+    write("p.py", helpers.plugin("import helper\n@primitive\ndef mine(e, a):\n    return e[:: helper.STEP]"))
     line = "run F1 --set elements.length=2 --set 'transformations.F1={primitive: mine}' --plugin p.py --shards 2"
     statuses = []
     for step in (1, -1):
         write("helper.py", f"STEP = {step}")
-        command = [*oracle.COMMAND, *shlex.split(line)]
+        command = [*helpers.COMMAND, *shlex.split(line)]
         statuses.append(subprocess.run(command, env=os.environ | {"PYTHONPATH": "."}).returncode)
     assert statuses == [0, 2]

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 import alchemy_core
+import helpers
 import oracle
-from oracle import read_rows, write_rows
+from helpers import read_rows, write_rows
 
 torch = pytest.importorskip("torch")
 
@@ -151,7 +152,7 @@ def test_two_processes_train_as_one_does(spec):
         port = server.getsockname()[1]
     world = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
     world |= {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    command = [*oracle.COMMAND, "train", "s.yaml", "-o", "two"]
+    command = [*helpers.COMMAND, "train", "s.yaml", "-o", "two"]
     ranks = [subprocess.Popen(command, env=os.environ | world | {"RANK": r, "LOCAL_RANK": r}) for r in "01"]
     assert [rank.wait(120) for rank in ranks] == [0, 0]
     two, one = json.loads(Path("two/run.json").read_text()), lab.train(spec, output="one")
@@ -216,7 +217,7 @@ def test_settings_that_name_splits_are_not_dropped_when_training_on_files(alchem
 
 
 def test_predictions_carry_their_rules(alchemy, write, spec, trained):
-    write("p.py", oracle.plugin("@primitive\ndef mine(e, a):\n    return e[::-1]"))
+    write("p.py", helpers.plugin("@primitive\ndef mine(e, a):\n    return e[::-1]"))
     own = "--plugin p.py --set transformations.F3={primitive:\\ mine}"
     alchemy(f"run s.yaml --split test {own} -o test.jsonl")
     for source in (f"s.yaml --split test {own}", "test.jsonl"):
@@ -229,6 +230,6 @@ def test_predictions_carry_their_rules(alchemy, write, spec, trained):
 
 @pytest.mark.parametrize("command", ["train s.yaml -o model", "experiment s.yaml"])
 def test_nothing_trains_on_records_that_differ_between_processes(alchemy, write, spec, command):
-    write("p.py", oracle.plugin("@primitive\ndef mine(e, a):\n    return list(set(e))"))
+    write("p.py", helpers.plugin("@primitive\ndef mine(e, a):\n    return list(set(e))"))
     own = "--plugin p.py --set elements.alphabet=A-Z --set 'transformations.F3={primitive: mine}'"
     assert "differs between processes" in alchemy(f"{command} {own}", status=2).err

@@ -1,28 +1,18 @@
 import itertools
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import alchemy_core
+import helpers
 import oracle
 from alchemy_core import PluginError, check_primitive, primitive
 from alchemy_plugins.primitives import alchemy_primitives
-from oracle import COMMAND, DESIGN_PLUGIN, LETTERS, make, plugin, read_rows
+from helpers import COMMAND, DESIGN_PLUGIN, install, make, plugin, read_rows
+from oracle import LETTERS
 
 MINE = "transformations: {G: {primitive: mine}}\nchain: [G, F1]\nelements: {length: 2}"
-
-
-def install(folder, name, source):
-    """A distribution with an entry point, visible to processes that get the returned environment."""
-    info = Path(folder, f"{name}-1.0.dist-info")
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[alchemy]\nplugin = {name}\n")
-    Path(folder, f"{name}.py").write_text(source)
-    return os.environ | {"PYTHONPATH": str(Path(folder).resolve())}
 
 
 def test_both_forms_with_a_length_that_changes(alchemy, write):
@@ -95,7 +85,7 @@ def test_built_ins_keep_the_contract(built_in):
 def test_templates(alchemy, template, reasoning):
     row = make(chain="F1 F2 F3", elements={"length": 2}, template=template)[1]
     assert (row["reasoning"], row["output"], row["instruction"]) == (reasoning, f"{reasoning} <answer> N O", "<think>")
-    oracle.write_rows("t.jsonl", alchemy_core.load("made.yaml"))
+    helpers.write_rows("t.jsonl", alchemy_core.load("made.yaml"))
     alchemy("validate t.jsonl --spec made.yaml")
     alchemy("validate t.jsonl", status=1)
 
@@ -166,7 +156,7 @@ def test_faults_name_the_plugin_and_write_nothing(alchemy, write, body, messages
     write("s.yaml", MINE)
     err = alchemy("run F1 s.yaml --set elements.length=2 --plugin p.py", status=2).err
     assert [message for message in messages if message not in err] == []
-    assert oracle.files() == ["p.py", "s.yaml"]
+    assert helpers.files() == ["p.py", "s.yaml"]
 
 
 def test_two_primitives_of_one_name(alchemy, write):

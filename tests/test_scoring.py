@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 import alchemy_core
+import helpers
 import oracle
 from alchemy_core import AlchemyError, Reward, score
-from oracle import REFERENCE, make, read_rows, write_rows
+from helpers import REFERENCE, make, read_rows, write_rows
 
 CASES = REFERENCE / "score-cases.jsonl"
 ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N [F3] <answer> N P O
@@ -158,7 +159,7 @@ def test_malformed_outputs(prediction, kind):
     "template", ["named", "bare", "filler", "no_cot", {"step": "{number} {before} {after}", "separator": ""}]
 )
 def test_any_plugin_and_template(write, template):
-    plugins = [write("mine.py", oracle.DESIGN_PLUGIN)]
+    plugins = [write("mine.py", helpers.DESIGN_PLUGIN)]
     keys = {"transformations": {"D": {"primitive": "drop_repeats"}}, "elements": {"alphabet": "0-9", "length": 3}}
     gold, other = (list(make(plugins=plugins, chain=c, template=template, **keys)) for c in ("D F1 F2", "D F1 F3"))
     prompts, labels = [row["input"] for row in gold], [row["output"] for row in gold]
@@ -232,7 +233,7 @@ def test_options_that_would_give_a_false_score_are_refused(alchemy):
 
 def test_an_order_that_no_prompt_confirms_gets_a_warning(alchemy, write):
     alchemy("run F1 --set elements.length=1 -o gold.jsonl")
-    rows = [{"input": own["input"], "predict": own["output"]} for own in oracle.read_rows("gold.jsonl")]
+    rows = [{"input": own["input"], "predict": own["output"]} for own in helpers.read_rows("gold.jsonl")]
     write("p.jsonl", "\n".join(map(json.dumps, rows)))
     assert "26 predictions is unchecked" in alchemy("score p.jsonl --gold gold.jsonl").err
     assert alchemy("score p.jsonl --gold gold.jsonl --prompt-field input").err == ""

@@ -10,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import alchemy_core
+import helpers
 import oracle
 from alchemy_core import SpecError
-from oracle import COMMAND, chain_of, make, read_rows
+from helpers import COMMAND, make, read_rows
+from oracle import chain_of
 
 SAMPLED = {
     "seed": 7,
@@ -152,7 +154,7 @@ def test_downsampling(alchemy):
 def test_noise_rates(alchemy, mode, unknown, growth, domain):
     spec = {"chain": "F1 F2", "size": 4000}
     clean = list(make(**spec))
-    oracle.write_rows("clean.jsonl", clean)
+    helpers.write_rows("clean.jsonl", clean)
     alchemy(f"noise --inputs clean.jsonl --output noisy.jsonl --mode {mode} --p 0.3 --domain {domain}")
     noisy = read_rows("noisy.jsonl")
     assert noisy == list(make(**spec, noise={"mode": mode, "p": 0.3, "domain": domain}))
@@ -173,7 +175,7 @@ def test_noise_rates(alchemy, mode, unknown, growth, domain):
 def test_noise_may_delete_everything(alchemy):
     rows = list(make(chain="F1", size=3, noise={"mode": "delete", "p": 1}))
     assert [row["input"] for row in rows] == [""] * 3
-    oracle.write_rows("a.jsonl", rows)
+    helpers.write_rows("a.jsonl", rows)
     alchemy("noise --inputs a.jsonl a.jsonl --output b.jsonl --mode hybrid --p 1")
     assert read_rows("b.jsonl") == rows * 2
     alchemy("noise --inputs a.jsonl --output b.jsonl --mode hybrid --p nan", status=2)

@@ -3,8 +3,9 @@ import pytest
 import yaml
 
 import alchemy_core
+import helpers
 import oracle
-from oracle import make
+from helpers import make
 
 CLEAN = "elements: {length: 2}\nchain: [F1, F2]\n"
 
@@ -39,7 +40,7 @@ def test_greek_ranges_skip_the_hole_in_unicode():
 def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
     body = "@primitive\ndef mine(e, a, *, flip: bool = True, p: float = 0):"
     body += "\n    return e[::-1] if flip else e[:1] * round(p * 1000)"
-    write("p.py", oracle.plugin(body))
+    write("p.py", helpers.plugin(body))
     write("s.yaml", "transformations: {G: {primitive: mine, p: 3e-3}}\nchain: G\nelements: {length: 2}")
     shown = alchemy("preview s.yaml --plugin p.py --set transformations.G.flip=false --json").json
     assert len(shown["datasets"][0]["examples"][0]["answer"].split()) == 3
@@ -114,7 +115,7 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
 def test_refusals_name_the_cause(alchemy, write, text, message):
     write("s.yaml", text)
     assert message in alchemy("run s.yaml", status=2).err
-    assert oracle.files() == ["s.yaml"]
+    assert helpers.files() == ["s.yaml"]
 
 
 def test_all_errors_come_at_once(alchemy, write):
@@ -126,7 +127,7 @@ def test_all_errors_come_at_once(alchemy, write):
 def test_one_bad_spec_stops_all(alchemy, write):
     write("bad.yaml", "chain: F9")
     alchemy("run F1 bad.yaml", status=2)
-    assert oracle.files() == ["bad.yaml"]
+    assert helpers.files() == ["bad.yaml"]
 
 
 def test_set_says_where_the_fault_is(alchemy):
@@ -140,7 +141,7 @@ def test_the_printed_schemas_accept_what_we_ship(alchemy):
     schema = alchemy("schema spec").json
     jsonschema.Draft202012Validator.check_schema(schema)
     assert all("description" in key for key in schema["properties"].values())
-    for path in (oracle.ROOT / "specs").rglob("*.yaml"):
+    for path in (helpers.ROOT / "specs").rglob("*.yaml"):
         jsonschema.validate(yaml.safe_load(path.read_text().replace("e-", ".0e-")), schema)
     assert not jsonschema.Draft202012Validator(schema).is_valid(
         {"transformations": {"G": {"primitive": "rot", "n": "x"}}}
@@ -149,7 +150,7 @@ def test_the_printed_schemas_accept_what_we_ship(alchemy):
 
 
 def test_all_shipped_specs_are_valid(alchemy):
-    assert len(alchemy(["validate", str(oracle.ROOT / "specs"), "--json"]).json["files"]) > 20
+    assert len(alchemy(["validate", str(helpers.ROOT / "specs"), "--json"]).json["files"]) > 20
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import alchemy_core
+import helpers
 import oracle
 from alchemy_core.spec.schema import FIELDS, RECORD
-from oracle import make, read_rows, write_rows
+from helpers import make, read_rows, write_rows
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def test_files_as_people_save_them(alchemy, rows, save):
 def test_unreadable_files_name_the_cause(alchemy, write, command, name, data, cause):
     result = alchemy(command.format(write(name, data)), status=1)
     assert cause in result.out + result.err
-    assert oracle.files() == [name]
+    assert helpers.files() == [name]
 
 
 def test_a_line_past_the_limit(monkeypatch, write):
