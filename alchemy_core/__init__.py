@@ -10,39 +10,64 @@ from alchemy_core.errors import AlchemyError, DataError, ParameterError, PluginE
 from alchemy_core.version import __version__
 
 if TYPE_CHECKING:
+    from alchemy_core.api.architectures import architecture
     from alchemy_core.api.hooks import hookimpl
     from alchemy_core.api.primitives import Batch, primitive
     from alchemy_core.api.templates import Step, template
-    from alchemy_core.checks.audit import audit, audit_files
-    from alchemy_core.checks.contract import check_primitive
-    from alchemy_core.checks.validate import validate
-    from alchemy_core.engine.dataset import Dataset, load
-    from alchemy_core.files.jobs import run
+    from alchemy_core.auditing.audit import audit, audit_files
+    from alchemy_core.authoring.contract import check_primitive
+    from alchemy_core.data.dataset import Dataset
+    from alchemy_core.data.loading import load
+    from alchemy_core.jobs.run import run
+    from alchemy_core.prediction.predict import predict
     from alchemy_core.scoring.reward import Reward
     from alchemy_core.scoring.score import score, score_file
+    from alchemy_core.validation.validate import validate
 
 _HOMES = {
     "hookimpl": "api.hooks",
+    "architecture": "api.architectures",
+    "predict": "prediction.predict",
     "Batch": "api.primitives",
     "primitive": "api.primitives",
     "Step": "api.templates",
     "template": "api.templates",
-    "audit": "checks.audit",
-    "audit_files": "checks.audit",
-    "check_primitive": "checks.contract",
-    "validate": "checks.validate",
-    "Dataset": "engine.dataset",
-    "load": "engine.dataset",
-    "run": "files.jobs",
+    "audit": "auditing.audit",
+    "audit_files": "auditing.audit",
+    "check_primitive": "authoring.contract",
+    "validate": "validation.validate",
+    "Dataset": "data.dataset",
+    "load": "data.loading",
+    "run": "jobs.run",
     "Reward": "scoring.reward",
     "score": "scoring.score",
     "score_file": "scoring.score",
 }
 
 __all__ = [
-    "AlchemyError", "Batch", "DataError", "Dataset", "ParameterError", "PluginError", "Reward", "SpecError",
-    "Step", "__version__", "audit", "audit_files", "check_primitive", "hookimpl", "load", "primitive", "run",
-    "score", "score_file", "template", "validate",
+    "AlchemyError",
+    "Batch",
+    "DataError",
+    "Dataset",
+    "ParameterError",
+    "PluginError",
+    "Reward",
+    "SpecError",
+    "Step",
+    "__version__",
+    "architecture",
+    "audit",
+    "audit_files",
+    "check_primitive",
+    "hookimpl",
+    "load",
+    "predict",
+    "primitive",
+    "run",
+    "score",
+    "score_file",
+    "template",
+    "validate",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from alchemy_core.checks.catalogue import catalogue
+from alchemy_core.authoring.catalogue import catalogue
 from alchemy_core.spec.schema import SPEC
 from helpers import COMMAND, ROOT, commands
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
+from alchemy_core.api.architectures import Architecture
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
 
@@ -20,4 +21,10 @@ def alchemy_primitives() -> Iterable[Primitive]:
 @hookspec
 def alchemy_templates() -> Iterable[Template]:
     """Return functions decorated with `@template`."""
+    raise NotImplementedError
+
+
+@hookspec
+def alchemy_architectures() -> Iterable[Architecture]:
+    """Return PyTorch modules decorated with `@architecture`."""
     raise NotImplementedError

@@ -1,79 +1,68 @@
-"""Finding plugins, and remembering where each primitive and template came from."""
+"""What the loaded plugins offer, by name, and where each offer came from."""
 
-import hashlib
 import inspect
-import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, partial
-from importlib.metadata import entry_points
-from pathlib import Path
-from types import ModuleType
+from functools import cache
 from typing import Any, TypeAlias
 
 import pluggy
 
 from alchemy_core.api import hooks
+from alchemy_core.api.architectures import Architecture
+from alchemy_core.api.discovery import Origin, PluginFile, Plugins, candidates, given_plugins
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
-from alchemy_core.errors import PluginError, log, suggest
+from alchemy_core.errors import PluginError
+from alchemy_core.runtime import log
+from alchemy_core.wording import listing, suggest
 
-StrPath: TypeAlias = str | Path
+Offer: TypeAlias = Primitive | Template | Architecture
 
-
-@dataclass(frozen=True)
-class PluginFile:
-    """A plugin given by path. It carries its source, so that it reaches workers on other machines."""
-
-    path: str
-    source: bytes = field(repr=False)
-
-    def load(self) -> ModuleType:
-        module = ModuleType(f"alchemy_plugin_{_digest(self.source)}")
-        module.__file__ = self.path
-        sys.modules[module.__name__] = module  # dataclasses look their module up
-        exec(compile(self.source, self.path, "exec"), module.__dict__)
-        return module
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The plugin behind a primitive or template. `digest` notices edits that no version number records."""
-
-    plugin: str
-    version: str | None
-    digest: str | None
+KINDS: dict[str, type[Offer]] = {"primitive": Primitive, "template": Template, "architecture": Architecture}
+"""Each kind has the hook `alchemy_KINDs`, and the table `KINDs` in a registry."""
 
 
 @dataclass(eq=False)
 class Registry:
-    """Every primitive and template that can be used, and the plugins that failed to import."""
+    """Everything that a spec can name, and the plugins that failed to import."""
 
-    files: tuple[PluginFile, ...]
+    given: tuple[PluginFile, ...]
     primitives: dict[str, Primitive] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
-    origins: dict[Primitive | Template, Origin] = field(default_factory=dict)
+    architectures: dict[str, Architecture] = field(default_factory=dict)
+    origins: dict[Offer, Origin] = field(default_factory=dict)
     broken: list[str] = field(default_factory=list)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _discover, (self.files,)
+        return _discover, (self.given,)
+
+    def of_kind(self, kind: str) -> dict[str, Offer]:
+        table: dict[str, Offer] = getattr(self, f"{kind}s")
+        return table
 
     def unknown(self, kind: str, name: str) -> str:
-        """The message for a primitive or template that no plugin offers."""
-        known = self.primitives if kind == "primitive" else self.templates
-        where = f"It may be in {', '.join(self.broken)}, which failed to import" if self.broken else ""
-        return f'unknown {kind} "{name}"; {suggest(name, known)} ({where or "Give your own with --plugin FILE.py"})'
+        """The message for a name that no plugin offers."""
+        mend = "Give your own with --plugin FILE.py"
+        if self.broken:
+            mend = f"It may be in {', '.join(self.broken)}, which failed to import"
+        return f'unknown {kind} "{name}"; {suggest(name, self.of_kind(kind))} ({mend})'
 
 
-def load_plugins(paths: Iterable[StrPath] = ()) -> Registry:
-    """Load the installed plugins and the given files."""
-    files = {}
-    for path in map(Path, paths):
-        if not path.is_file():
-            raise PluginError(f"{path}: no such plugin file")
-        files[path.resolve()] = PluginFile(str(path), path.read_bytes())
-    return _discover(tuple(files.values()))
+def load_plugins(plugins: Plugins = ()) -> Registry:
+    """Load the installed plugins and the given ones."""
+    return _discover(given_plugins(plugins))
+
+
+def title(offer: Offer) -> str:
+    """`primitive rot`, as manifests name it."""
+    return f"{type(offer).__name__.lower()} {offer.name}"
+
+
+def summary(offer: Offer) -> str:
+    """The first line of its author's docstring."""
+    return (inspect.getdoc(offer.function) or "").partition("\n")[0]
 
 
 def describe_failure(error: BaseException, filename: str | None) -> str:
@@ -83,75 +72,66 @@ def describe_failure(error: BaseException, filename: str | None) -> str:
     return f"{text}\n  {frames[-1].filename}:{frames[-1].lineno}: {frames[-1].line}" if frames else text
 
 
-def summary(item: Primitive | Template) -> str:
-    return (inspect.getdoc(item.function) or "").partition("\n")[0]
-
-
 @cache
-def _discover(files: tuple[PluginFile, ...]) -> Registry:
-    registry = Registry(files)
-    for label, load, origin in _candidates(files):
+def _discover(given: tuple[PluginFile, ...]) -> Registry:
+    registry = Registry(given)
+    manager = pluggy.PluginManager("alchemy")
+    manager.add_hookspecs(hooks)
+    origins = {}
+    for candidate in candidates(given):
         try:
-            module = load()
+            plugin = candidate.load()
         except (Exception, SystemExit) as error:
-            log.warning("the plugin %s failed to import: %s", label, describe_failure(error, label))
-            registry.broken.append(label)
-        else:
-            _register(registry, module, label, origin(module))
+            failure = describe_failure(error, candidate.label)
+            log.warning("the plugin %s failed to import: %s", candidate.label, failure)
+            registry.broken.append(candidate.label)
+            continue
+        if not manager.is_registered(plugin):
+            _register(manager, plugin, candidate.label)
+            origins[candidate.label] = candidate.origin(plugin)
+    for kind in KINDS:
+        _collect(registry, kind, getattr(manager.hook, f"alchemy_{kind}s").get_hookimpls(), origins)
     return registry
 
 
-def _candidates(files: tuple[PluginFile, ...]) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], Origin]]]:
-    # pluggy's own loader would stop at the first failure, and skip a second entry point of the same name.
-    for point in entry_points(group="alchemy"):
-        name, version = (point.dist.name, point.dist.version) if point.dist else (point.name, None)
-        yield f"{name} ({point.value})", point.load, partial(_installed_origin, name, version)
-    for file in files:
-        yield file.path, file.load, partial(_file_origin, file)
-
-
-def _installed_origin(name: str, version: str | None, module: Any) -> Origin:
-    path = Path(getattr(module, "__file__", None) or "")
-    return Origin(name, version, _digest(path.read_bytes()) if path.is_file() else None)
-
-
-def _file_origin(file: PluginFile, module: Any) -> Origin:
-    return Origin(Path(file.path).name, None, _digest(file.source))
-
-
-def _digest(source: bytes) -> str:
-    return hashlib.sha256(b"\n".join(source.splitlines())).hexdigest()[:16]
-
-
-def _register(registry: Registry, module: Any, label: str, origin: Origin) -> None:
-    manager = pluggy.PluginManager("alchemy")
-    manager.add_hookspecs(hooks)
+def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None:
     try:
-        manager.register(module, label)
+        manager.register(plugin, label)
         manager.check_pending()
-        offers = [*manager.hook.alchemy_primitives()], [*manager.hook.alchemy_templates()]
     except pluggy.PluginValidationError as error:
+        known = listing(f"alchemy_{kind}s()" for kind in KINDS)
         raise PluginError(
-            f"plugin {label}: {str(error).partition(' in plugin <')[0]}\n"
-            "  the hooks are alchemy_primitives() and alchemy_templates()"
+            f"plugin {label}: {str(error).partition(' in plugin <')[0]}\n  the hooks are {known}"
         ) from None
-    except Exception as error:
-        failure = describe_failure(error, getattr(module, "__file__", None))
-        raise PluginError(f"plugin {label}: a hook raised {failure}") from None
-    if not any(offers):
+    if not manager.get_hookcallers(plugin):
         raise PluginError(
             f"plugin {label} offers nothing; add `@hookimpl def alchemy_primitives(): return [your_primitive]`"
         )
-    tables: dict[Any, dict[str, Any]] = {Primitive: registry.primitives, Template: registry.templates}
-    for results, (kind, known) in zip(offers, tables.items(), strict=True):
-        word = kind.__name__.lower()
-        for result in results:
-            items = list(result) if isinstance(result, Iterable) else [None]
-            for item in items:
-                if not isinstance(item, kind):
-                    raise PluginError(f"plugin {label}: alchemy_{word}s must return a list of @{word} functions")
-                if item.name in known:
-                    other = registry.origins[known[item.name]].plugin
-                    raise PluginError(f'two {word}s are named "{item.name}", in {other} and in {label}; rename one')
-                known[item.name] = item
-                registry.origins[item] = origin
+
+
+def _collect(registry: Registry, kind: str, implementations: list[pluggy.HookImpl], origins: dict[str, Origin]) -> None:
+    """Offers from a hook marked `trylast` give way to others of their name, so a new built-in breaks no plugin."""
+    table = registry.of_kind(kind)
+    for implementation in sorted(implementations, key=lambda implementation: implementation.trylast):
+        label = implementation.plugin_name
+        for offer in _offers(implementation, kind):
+            if offer.name not in table:
+                table[offer.name] = offer
+                registry.origins[offer] = origins[label]
+            elif not implementation.trylast:
+                other = registry.origins[table[offer.name]].plugin
+                raise PluginError(f'two {kind}s are named "{offer.name}", in {other} and in {label}; rename one')
+
+
+def _offers(implementation: pluggy.HookImpl, kind: str) -> Iterator[Offer]:
+    label = implementation.plugin_name
+    try:
+        returned = implementation.function()
+        offers = list(returned) if isinstance(returned, Iterable) else [returned]
+    except Exception as error:
+        failure = describe_failure(error, getattr(implementation.plugin, "__file__", None))
+        raise PluginError(f"plugin {label}: a hook raised {failure}") from None
+    for offer in offers if returned is not None else ():
+        if not isinstance(offer, KINDS[kind]):
+            raise PluginError(f"plugin {label}: alchemy_{kind}s must return a list of @{kind} functions")
+        yield offer

@@ -9,10 +9,11 @@ from typing import Annotated
 
 import typer
 
-from alchemy_core.cli import checking, exporting, generating, lab, plugins
+from alchemy_core.cli import auditing, exporting, generating, plugins, predicting, scoring, training, validating
 from alchemy_core.cli.options import Command
 from alchemy_core.cli.terminal import WarningHandler, say
-from alchemy_core.errors import AlchemyError, log, standard_output
+from alchemy_core.errors import AlchemyError
+from alchemy_core.runtime import log, standard_output
 from alchemy_core.version import __version__
 
 app = typer.Typer(
@@ -41,15 +42,15 @@ def alchemy(
 
 for panel, commands in {
     "Make data": (generating.run, generating.preview, generating.generate, generating.noise, generating.mix),
-    "Check and score": (checking.validate, checking.audit, checking.score),
-    "The lab": (lab.experiment, lab.train, lab.predict),
+    "Check and score": (validating.validate, auditing.audit, scoring.score),
+    "The lab": (training.experiment, training.train, predicting.predict),
     "Extend and export": (plugins.schema,),
 }.items():
     for command in commands:
         app.command(cls=Command, rich_help_panel=panel)(command)
 for name, summary, group_commands in (
     ("plugins", "List, start and check plugins.", {"list": plugins.list_, "new": plugins.new, "check": plugins.check}),
-    ("export", "Hand data to other tools.", {"hub": exporting.hub, "lm-eval": exporting.lm_eval, "trl": exporting.trl}),
+    ("export", "Hand data to other tools.", exporting.COMMANDS),
 ):
     group = typer.Typer(no_args_is_help=True, help=summary)
     for command_name, function in group_commands.items():

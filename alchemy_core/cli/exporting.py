@@ -1,6 +1,7 @@
 """The commands that hand data to other tools."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -46,12 +47,12 @@ def lm_eval(
     Example: `alchemy export lm-eval shifts/transformations --split test_ood --explain`
     """
     from alchemy_core.exports.lm_eval import export_task
-    from alchemy_core.files.sources import record_tables, source_engines
+    from alchemy_core.files.sources import open_source
 
-    given = o.spec_options(settings, plugin)
-    engines = source_engines(sources, split, spec, **given) if explain else None
+    source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
+    rulebook = source.rulebook if explain else None
     name = name or "_".join(filter(None, ("alchemy", sources[0].name.partition(".")[0], split)))
-    task = export_task(record_tables(sources, split, **given), output, name, sources, engines)
+    task = export_task(source.tables(), output, name, sources, rulebook)
     command = [
         "lm_eval",
         "--include_path",
@@ -84,10 +85,13 @@ def trl(
     Example: `alchemy export trl shifts/transformations --split train --chat --output train.jsonl`
     """
     from alchemy_core.exports.trl import trl_tables
-    from alchemy_core.files.rework import save
-    from alchemy_core.files.sources import record_tables, source_engines
+    from alchemy_core.files.save import save
+    from alchemy_core.files.sources import open_source
 
-    given = o.spec_options(settings, plugin)
-    engines = source_engines(sources, split, spec, **given) if explain else None
-    tables = trl_tables(record_tables(sources, split, **given), chat=chat, explain=engines)
+    source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
+    rulebook = source.rulebook if explain else None
+    tables = trl_tables(source.tables(), chat=chat, explain=rulebook)
     report_written(save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain}), as_json)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"hub": hub, "lm-eval": lm_eval, "trl": trl}

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say
-from alchemy_core.errors import byte_size, plural
+from alchemy_core.wording import byte_size, plural
 
 
 def run(
@@ -30,7 +30,7 @@ def run(
 
     Example: `alchemy run specs/F1F2.yaml --set elements.length=5 --shards 8`
     """
-    from alchemy_core.files import jobs
+    from alchemy_core.jobs import run as jobs
 
     with progress_bar("records") as progress:
         written = jobs.run(
@@ -60,9 +60,9 @@ def preview(
 
     Example: `alchemy preview shifts/depth`
     """
-    from alchemy_core.engine.dataset import datasets_of
+    from alchemy_core.data.loading import datasets_of
 
-    datasets = datasets_of(spec, split, **o.spec_options(settings, plugin))
+    datasets = datasets_of(o.loader(settings, plugin).variants(spec), [split] if split else ())
     if as_json:
         shown = [
             {"name": own.name, "records": own.size, "bytes": own.estimated_bytes, "examples": own.examples(records)}
@@ -95,7 +95,8 @@ def generate(
 
     Example: `alchemy generate --transformations "[F1]" "[F2]" --output data/F1F2.jsonl`
     """
-    from alchemy_core.files import jobs, original
+    from alchemy_core.jobs import original
+    from alchemy_core.jobs import run as jobs
 
     dataset = original.dataset(transformations, element_length, rot_n, pos_n, no_cot, downsample_to, seed)
     with progress_bar("records") as progress:
@@ -121,11 +122,12 @@ def noise(
 
     Example: `alchemy noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1 --seed 42`
     """
-    from alchemy_core.files import rework
+    from alchemy_core.files.save import save
+    from alchemy_core.jobs import derive
     from alchemy_core.spec.model import Noise
 
     how = {"command": "noise", "mode": mode, "p": p, "domain": domain, "seed": seed}
-    report_written(rework.save(rework.noisy_tables(inputs, Noise(mode, p, domain), seed), output, inputs, how), as_json)
+    report_written(save(derive.noisy_tables(inputs, Noise(mode, p, domain), seed), output, inputs, how), as_json)
 
 
 def mix(
@@ -143,7 +145,8 @@ def mix(
 
     Example: `alchemy mix --inputs a.jsonl b.jsonl --weights 0.9 0.1 --size 1000 --output mixed.jsonl`
     """
-    from alchemy_core.files import rework
+    from alchemy_core.files.save import save
+    from alchemy_core.jobs import derive
 
     how = {"command": "mix", "weights": weights, "size": size, "seed": seed}
-    report_written(rework.save(rework.mixed_tables(inputs, weights or (), size, seed), output, inputs, how), as_json)
+    report_written(save(derive.mixed_tables(inputs, weights or (), size, seed), output, inputs, how), as_json)

@@ -4,12 +4,15 @@ import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 from typer.core import TyperCommand
 
-from alchemy_core.errors import standard_output
+from alchemy_core.runtime import standard_output
+
+if TYPE_CHECKING:
+    from alchemy_core.spec.load import Loader
 
 Format = Literal["jsonl", "jsonl.gz", "parquet"]
 
@@ -51,8 +54,14 @@ def spec_options(settings: list[str] | None, plugins: list[Path] | None) -> dict
     return {"overrides": parse_overrides(settings or ()), "plugins": plugins or ()}
 
 
+def loader(settings: list[str] | None, plugins: list[Path] | None) -> "Loader":
+    from alchemy_core.spec.load import Loader
+
+    return Loader(**spec_options(settings, plugins))
+
+
 def workers_or_cores(workers: int | None) -> int:
-    from alchemy_core.files.executors import cores
+    from alchemy_core.parallel import cores
 
     return workers or cores()
 

@@ -26,7 +26,7 @@ def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
 
     Example: `alchemy plugins list --plugin mine.py`
     """
-    from alchemy_core.checks.catalogue import catalogue
+    from alchemy_core.authoring.catalogue import catalogue
 
     found = catalogue(plugin or ())
     if as_json:
@@ -48,7 +48,7 @@ def new(
     Example: `alchemy plugins new flip_front`
     """
     from alchemy_core.api.registry import load_plugins
-    from alchemy_core.exports.plugin import new_plugin
+    from alchemy_core.authoring.new_plugin import new_plugin
 
     folder = new_plugin(name, output, load_plugins())
     spec = next(folder.glob("*.yaml")).name
@@ -67,7 +67,7 @@ def check(
 
     Example: `alchemy plugins check --plugin mine.py`
     """
-    from alchemy_core.checks.contract import check_plugins
+    from alchemy_core.authoring.contract import check_plugins
 
     faults = check_plugins(names or (), plugin or ())
     if as_json:

@@ -10,10 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from alchemy_core.errors import byte_size, plural, standard_output
+from alchemy_core.runtime import standard_output
+from alchemy_core.wording import byte_size, plural
 
 if TYPE_CHECKING:
-    from alchemy_core.files.jobs import Written
+    pass
+
+if TYPE_CHECKING:
+    from alchemy_core.files.write import Written
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -79,3 +83,6 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 class WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(f"warning: {record.getMessage()}", "yellow", err=True)
+
+
+MOST_ROWS = 12

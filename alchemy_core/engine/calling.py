@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.api.registry import describe_failure
-from alchemy_core.engine import rows
-from alchemy_core.engine.rows import Rows
-from alchemy_core.errors import PluginError, quote
+from alchemy_core.arrays import rows
+from alchemy_core.arrays.rows import Rows
+from alchemy_core.errors import PluginError
 from alchemy_core.spec.model import Call
+from alchemy_core.wording import quote
 
 MAX_RESULT = 65_536
 _EMPTY = "returned an empty element, but an element has at least one atom"

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from alchemy_core.api.templates import FILLER, MARKERS
-from alchemy_core.engine import rows
+from alchemy_core.arrays import rows
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.rows import PAD, Numbers, Picked, Rows
+from alchemy_core.arrays.vocabulary import Field, Vocabulary
 from alchemy_core.engine.calling import Caller
-from alchemy_core.engine.keyed import Hashes
 from alchemy_core.engine.layout import Layout, Slot, compile_layout
-from alchemy_core.engine.rows import PAD, Numbers, Picked, Rows
-from alchemy_core.engine.vocabulary import Field, Vocabulary
 from alchemy_core.errors import ParameterError, PluginError
 from alchemy_core.spec.model import Call, Chain, Spec, Split
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from alchemy_core.api.registry import describe_failure
 from alchemy_core.api.templates import ANSWER, THINK, Step, Template
-from alchemy_core.errors import quote
+from alchemy_core.wording import quote
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.api.templates import UNKNOWN
-from alchemy_core.engine import keyed, rows
-from alchemy_core.engine.rows import PAD, Rows
-from alchemy_core.engine.vocabulary import Field, Vocabulary
+from alchemy_core.arrays import keyed, rows
+from alchemy_core.arrays.rows import PAD, Rows
+from alchemy_core.arrays.vocabulary import Field, Vocabulary
 from alchemy_core.spec.model import Noise
 from alchemy_core.spec.schema import NOISE_MODES
 

@@ -10,16 +10,17 @@ from pathlib import Path
 
 import yaml
 
-from alchemy_core.api.registry import StrPath
-from alchemy_core.checks.validate import validate
-from alchemy_core.errors import AlchemyError, DataError, byte_size, listing
+from alchemy_core.api.discovery import StrPath
+from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.folders import record_files, shard_faults, warn_of_mixed_splits
 from alchemy_core.files.manifest import Manifest, read_manifest
-from alchemy_core.files.plan import SHARD_NAME, file_name, split_name
+from alchemy_core.files.names import SHARD_NAME, file_name, split_name
 from alchemy_core.files.read import read_tables
 from alchemy_core.files.write import digest_of, format_of
 from alchemy_core.spec.schema import FIELDS, RECORD
+from alchemy_core.validation.validate import validate
+from alchemy_core.wording import byte_size, listing
 
 _MARK = "<!-- Written by `alchemy export hub`, which replaces this file. Remove this line to protect your edits. -->"
 

@@ -9,17 +9,16 @@ import pyarrow.compute as pc
 import yaml
 
 from alchemy_core.api.templates import ANSWER
-from alchemy_core.engine.core import Engine
-from alchemy_core.engine.explain import instructions
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.rework import save
+from alchemy_core.files.save import save
+from alchemy_core.notations.rulebook import Rulebook
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
 
 
 def export_task(
-    tables: Iterable[pa.Table], folder: Path, name: str, inputs: Sequence[Path], explain: list[Engine] | None
+    tables: Iterable[pa.Table], folder: Path, name: str, inputs: Sequence[Path], explain: Rulebook | None
 ) -> str:
     """Write the task and a copy of its records, and return the task's name."""
     task = re.sub(r"\W+", "_", name, flags=re.ASCII)
@@ -36,9 +35,7 @@ def export_task(
         for table in tables:
             longest = max(longest, pc.max(pc.binary_length(table["output"])).as_py())
             if explain:
-                table = table.append_column(
-                    "explanation", pa.array(text + "\n\n" for text in instructions(explain, table))
-                )
+                table = table.append_column("explanation", pa.array(text + "\n\n" for text in explain.explain(table)))
             yield table
 
     save(rows(), data, inputs, {"command": "export lm-eval"})

@@ -5,16 +5,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from alchemy_core.engine.core import Engine
-from alchemy_core.engine.explain import instructions
+from alchemy_core.notations.rulebook import Rulebook
 
 
-def trl_tables(tables: Iterable[pa.Table], *, chat: bool, explain: list[Engine] | None) -> Iterator[pa.Table]:
+def trl_tables(tables: Iterable[pa.Table], *, chat: bool, explain: Rulebook | None) -> Iterator[pa.Table]:
     """`prompt` and `completion`, as text or chat messages, and the columns that `Reward` reads."""
     for table in tables:
         prompts: list[Any] = table["input"].to_pylist()
         if explain:
-            prompts = [f"{text}\n\n{own}" for text, own in zip(instructions(explain, table), prompts, strict=True)]
+            prompts = [f"{text}\n\n{own}" for text, own in zip(explain.explain(table), prompts, strict=True)]
         outputs = table["output"].to_pylist()
         completions: list[Any] = [f" {output}" for output in outputs]  # TRL joins the two with no separator
         if chat:

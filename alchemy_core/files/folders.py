@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from alchemy_core.errors import DataError, listing, log
+from alchemy_core.errors import DataError
 from alchemy_core.files.manifest import Manifest, read_manifest
-from alchemy_core.files.plan import SHARD_NAME
+from alchemy_core.files.names import SHARD_NAME
 from alchemy_core.files.write import format_of
+from alchemy_core.runtime import log
+from alchemy_core.wording import listing
 
 MIXED_SPLITS = "the splits of this folder come from different specs, so they may overlap; audit them"
 

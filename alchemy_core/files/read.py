@@ -14,12 +14,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from alchemy_core.engine import columns
-from alchemy_core.engine.rows import Numbers
-from alchemy_core.errors import AlchemyError, DataError, byte_size, quote, suggest
-from alchemy_core.files import executors
+from alchemy_core import parallel
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.rows import Numbers
+from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.write import format_of
 from alchemy_core.spec.schema import FIELDS, RECORD
+from alchemy_core.wording import byte_size, quote, suggest
 
 R = TypeVar("R")
 
@@ -72,10 +73,10 @@ RECORDS = Shape(FIELDS, strict=True)
 
 def read_blocks(path: Path, shape: Shape, work: Callable[[Block], R], workers: int | None = None) -> Iterator[R]:
     """Apply `work` to each block of a file, side by side and in order."""
-    workers = min(workers or executors.cores(), _MOST_THREADS)
-    with executors.threads(workers) as pool:
+    workers = min(workers or parallel.cores(), _MOST_THREADS)
+    with parallel.threads(workers) as pool:
         loaders = _loaders(path, shape)
-        yield from executors.in_order(pool if workers > 1 else None, lambda load: work(load()), loaders, workers)
+        yield from parallel.in_order(pool if workers > 1 else None, lambda load: work(load()), loaders, workers)
 
 
 def read_tables(path: Path, shape: Shape = RECORDS) -> Iterator[pa.Table]:

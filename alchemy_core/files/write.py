@@ -51,7 +51,7 @@ def json_lines(table: "pa.Table") -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from alchemy_core.engine import columns
+    from alchemy_core.arrays import columns
 
     parts: list[Any] = []
     for name in table.column_names:
@@ -98,3 +98,14 @@ class _Hashing(io.RawIOBase):
     def write(self, data: Any) -> int:
         self.hasher.update(memoryview(data).cast("B"))
         return self.file.write(data)
+
+
+STDOUT = Path("-")
+
+
+@dataclass(frozen=True)
+class Written:
+    path: Path
+    records: int
+    bytes: int
+    skipped: bool = False

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from alchemy_core.engine import keyed, rows
-from alchemy_core.engine.rows import Numbers
-from alchemy_core.lab.models import encode, too_long
-from alchemy_core.lab.records import Records, texts
+from alchemy_core.arrays import keyed, rows
+from alchemy_core.arrays.rows import Numbers
+from alchemy_core.files.records import Records, texts
+from alchemy_core.models.stock import encode, too_long
 
 IGNORED = -100
 _FETCHED = 8192

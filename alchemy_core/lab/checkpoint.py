@@ -10,12 +10,12 @@ import torch
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.jobs import Progress, no_progress
-from alchemy_core.lab import models
+from alchemy_core.files.records import sample
 from alchemy_core.lab.batches import Batcher
 from alchemy_core.lab.loop import fit, new_accelerator
-from alchemy_core.lab.records import sample
 from alchemy_core.lab.runs import FORMAT, RECORD, Run, read_record
+from alchemy_core.models import stock as models
+from alchemy_core.parallel import Progress, no_progress
 
 
 def train_run(run: Run, folder: Path, parent: Path | None = None, progress: Progress = no_progress) -> dict[str, Any]:

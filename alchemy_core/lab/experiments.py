@@ -1,25 +1,28 @@
 """An experiment: audit, train, fine-tune, predict, score and report, for each variant and seed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.api.registry import StrPath
-from alchemy_core.checks.audit import audit_datasets
-from alchemy_core.engine.dataset import splits_of
-from alchemy_core.errors import AlchemyError, figure
-from alchemy_core.files import executors
-from alchemy_core.files.jobs import Progress, no_progress
-from alchemy_core.files.plan import file_name
+from alchemy_core import parallel
+from alchemy_core.api.discovery import Plugins, StrPath
+from alchemy_core.auditing.audit import audit_datasets
+from alchemy_core.data.loading import splits_of
+from alchemy_core.errors import AlchemyError
+from alchemy_core.files.names import file_name
+from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab.results import Experiment, Outcome, write_csv
-from alchemy_core.lab.runs import Run, run_of, settings_of
+from alchemy_core.lab.runs import Run, run_of
 from alchemy_core.lab.tasks import Testing, Training, carry_out
+from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.checking import defaults
-from alchemy_core.spec.load import Overrides, load_variants
+from alchemy_core.spec.lab import settings_of
+from alchemy_core.spec.lab_schema import LAB
+from alchemy_core.spec.load import Loader, Overrides
 from alchemy_core.spec.model import Spec
-from alchemy_core.spec.schema import LAB
 from alchemy_core.spec.source import find_spec
+from alchemy_core.wording import figure
 
 MAX_TESTED = 5_000_000
 _FIT_RECORDS = 500
@@ -31,13 +34,13 @@ def experiment(
     output: StrPath | None = None,
     *,
     overrides: Overrides = None,
-    plugins: Iterable[StrPath] = (),
+    plugins: Plugins = (),
     workers: int = 1,
     cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> Experiment:
     """Do what `alchemy experiment` does. Runs and tests that `output` already holds are not repeated."""
-    variants = load_variants(spec, overrides, plugins)
+    variants = Loader(overrides, plugins).variants(spec)
     folder = Path("results", file_name(variants[0].name)) if output is None else Path(output)
     if folder.is_file():
         raise AlchemyError(f"{folder} is a file; name a folder")
@@ -53,11 +56,11 @@ def experiment(
         with ExitStack() as stack:
             busiest = min(workers, max(len(stages[0]), len(stages[1]), -(-len(stages[2]) // 8)))
             pool = stack.enter_context(
-                executors.cluster(cluster, variants, folder, _WORKERS_NEED) if cluster else executors.processes(busiest)
+                open_cluster(cluster, variants, folder, _WORKERS_NEED) if cluster else parallel.processes(busiest)
             )
             progress(0, total)
             for tasks in stages:
-                for _ in executors.as_done(pool, carry_out, tasks):
+                for _ in parallel.as_done(pool, carry_out, tasks):
                     progress(1, total)
 
     from alchemy_core.lab.report import write_report  # matplotlib is slow to import

@@ -10,11 +10,11 @@ import torch
 from accelerate import Accelerator
 from torch.nn.functional import cross_entropy
 
-from alchemy_core.engine import keyed
+from alchemy_core.arrays import keyed
 from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import replacing
+from alchemy_core.files.records import sample
 from alchemy_core.lab.batches import IGNORED, Batcher
-from alchemy_core.lab.records import sample
 
 _VALIDATED = 2048
 

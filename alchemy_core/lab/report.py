@@ -10,11 +10,11 @@ from typing import Any
 import jinja2
 import matplotlib
 
-from alchemy_core.errors import percent
 from alchemy_core.files.atomic import replacing, write_text
 from alchemy_core.lab import plots
 from alchemy_core.lab.results import LEARNED, Experiment
 from alchemy_core.scoring.diagnosis import sentences
+from alchemy_core.wording import percent
 
 
 def write_report(experiment: Experiment, spec_text: str, overrides: Mapping[str, Any]) -> None:

@@ -8,11 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.engine.dataset import Dataset
+from alchemy_core.data.dataset import Dataset
 from alchemy_core.errors import AlchemyError, SpecError
+from alchemy_core.files.records import FileRecords, Records, symbols_of
 from alchemy_core.files.write import digest_of
-from alchemy_core.lab.records import FileRecords, Records, symbols_of
-from alchemy_core.spec.lab import lab_settings
+from alchemy_core.spec.lab import settings_of
 from alchemy_core.spec.load import fingerprint
 from alchemy_core.spec.model import Spec
 from alchemy_core.version import __version__
@@ -58,10 +58,6 @@ class Run:
     @property
     def key(self) -> str:
         return fingerprint(self.identity)
-
-
-def settings_of(spec: Spec) -> Mapping[str, Any]:
-    return spec.document if "model" in spec.document else lab_settings({})
 
 
 def run_of(spec: Spec, datasets: Mapping[str | None, Dataset], seed: int) -> Run:

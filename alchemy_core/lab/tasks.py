@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.engine.dataset import Dataset
+from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.rework import save
+from alchemy_core.files.records import TEXTS, sample
+from alchemy_core.files.save import save
 from alchemy_core.files.sources import dataset_tables
-from alchemy_core.lab.records import TEXTS, sample
 from alchemy_core.lab.runs import Run, read_record
 from alchemy_core.scoring.predictions import from_file
 from alchemy_core.scoring.score import score_tables
@@ -63,8 +63,8 @@ class Testing:
         return scores
 
     def carry_out(self) -> None:
-        from alchemy_core.lab.decoding import Predictor
-        from alchemy_core.lab.models import load_model
+        from alchemy_core.models.stock import load_model
+        from alchemy_core.prediction.local import Predictor
 
         dataset = self.dataset
         records = [dataset.table(sample(dataset, self.most, "fit"), TEXTS)] if self.most else dataset_tables(dataset)
@@ -73,7 +73,7 @@ class Testing:
         save(predictor.tables(records), self.predictions, [], how, dataset)
         write_text(
             self.path,
-            json.dumps(score_tables(from_file(self.predictions, "prompt", "predict", "label"), [dataset.engine])),
+            json.dumps(score_tables(from_file(self.predictions, "prompt", "predict", "label"), dataset.rulebook)),
         )
 
 

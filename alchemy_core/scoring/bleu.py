@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.engine.parse import Tokens
-from alchemy_core.engine.rows import Mask, Numbers
+from alchemy_core.arrays.rows import Mask, Numbers
+from alchemy_core.arrays.tokens import Tokens
 
 Floats: TypeAlias = NDArray[np.float64]
 

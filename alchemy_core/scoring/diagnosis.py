@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.engine import columns, rows
+from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays.rows import Mask, Numbers, Rows
+from alchemy_core.arrays.tokens import same_tokens
 from alchemy_core.engine.core import Engine
-from alchemy_core.engine.parse import Recognised, same_tokens
-from alchemy_core.engine.rows import Mask, Numbers, Rows
-from alchemy_core.errors import AlchemyError, listing, percent
+from alchemy_core.errors import AlchemyError
+from alchemy_core.notations.prompts import Recognised
 from alchemy_core.scoring.metrics import Figures, Sums
 from alchemy_core.scoring.reading import MALFORMED, read_outputs
 from alchemy_core.spec.model import Chain
 from alchemy_core.spec.symbols import chain_label
+from alchemy_core.wording import listing, percent
 
 FOUR_WAY = ("both_right", "only_reasoning_right", "only_answer_right", "both_wrong")
 ERRORS = ("one_step_off", "several_steps_off", "steps_right_wording_wrong", "step_unreadable")

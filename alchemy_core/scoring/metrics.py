@@ -12,8 +12,8 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
 from alchemy_core.api.templates import ANSWER
-from alchemy_core.engine import columns
-from alchemy_core.engine.parse import tokenize
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.tokens import tokenize
 from alchemy_core.scoring import bleu
 
 Figures: TypeAlias = dict[tuple[Any, ...], NDArray[Any]]

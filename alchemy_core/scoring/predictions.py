@@ -10,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.api.templates import ANSWER
-from alchemy_core.engine import columns
-from alchemy_core.engine.parse import same_tokens
-from alchemy_core.errors import AlchemyError, DataError, log, plural, quote
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.tokens import same_tokens
+from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import Shape, read_objects, read_tables
+from alchemy_core.runtime import log
+from alchemy_core.wording import plural, quote
 
 COLUMNS = ("prompt", "predict", "label")
 _BLOCK = 8192

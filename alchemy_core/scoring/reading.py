@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
-from alchemy_core.engine import rows
+from alchemy_core.arrays import rows
+from alchemy_core.arrays.rows import Mask, Numbers, Rows
+from alchemy_core.arrays.tokens import tokenize, windows
 from alchemy_core.engine.core import Engine, Trace
 from alchemy_core.engine.layout import Slot
-from alchemy_core.engine.parse import tokenize, windows
-from alchemy_core.engine.rows import Mask, Numbers, Rows
 
 MALFORMED = ("empty", "no_answer_marker", "several_answer_markers", "foreign_tokens", "wrong_length")
 
@@ -28,7 +28,7 @@ class Reading:
 
 def read_outputs(engine: Engine, trace: Trace, outputs: pa.Array) -> Reading:
     tokens = tokenize(pc.replace_substring(outputs, ANSWER, f" {ANSWER} "))
-    numbers = tokens.numbers(engine)
+    numbers = tokens.numbers(engine.vocabulary)
     is_atom = (numbers >= 0) & (numbers < engine.atoms)
     starts, ends = tokens.offsets[:-1], tokens.offsets[1:]
     is_marker = tokens.flags([ANSWER])

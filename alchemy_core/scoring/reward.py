@@ -1,18 +1,19 @@
 """A reward function for reinforcement learning, with the signature that TRL's GRPO trainer calls."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from alchemy_core.api.registry import StrPath
+from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.templates import ANSWER
-from alchemy_core.engine import columns, rows
-from alchemy_core.engine.parse import recognise
-from alchemy_core.errors import DataError, quote
-from alchemy_core.files.sources import engines_for
+from alchemy_core.arrays import columns, rows
+from alchemy_core.errors import DataError
+from alchemy_core.files.sources import rulebook_for
+from alchemy_core.notations.prompts import recognise
 from alchemy_core.scoring.reading import read_outputs
-from alchemy_core.spec.load import Overrides
+from alchemy_core.spec.load import Loader, Overrides
+from alchemy_core.wording import quote
 
 Text: TypeAlias = str | Sequence[Mapping[str, Any]] | None
 """Plain text, or chat messages of which the last counts."""
@@ -26,23 +27,18 @@ class Reward:
     """
 
     def __init__(
-        self,
-        spec: StrPath | None = None,
-        *,
-        steps: bool = False,
-        overrides: Overrides = None,
-        plugins: Iterable[StrPath] = (),
+        self, spec: StrPath | None = None, *, steps: bool = False, overrides: Overrides = None, plugins: Plugins = ()
     ) -> None:
         self.__name__ = "steps_reward" if steps else "answer_reward"  # TRL logs rewards under this name
         self._steps = steps
         self._rules = spec, overrides, list(plugins)
-        self._engines = engines_for(*self._rules)
+        self._engines = rulebook_for(Loader(overrides, plugins), spec).engines
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_engines"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _engines=engines_for(*state["_rules"]))
+        vars(self).update(state, _engines=rulebook_for(Loader(*state["_rules"][1:]), state["_rules"][0]).engines)
 
     def __call__(self, prompts: Sequence[Text], completions: Sequence[Text], **data: Any) -> list[float]:
         texts = [_content(completion) for completion in completions]

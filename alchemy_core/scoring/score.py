@@ -10,18 +10,20 @@ from typing import Any, TextIO, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.api.registry import StrPath
-from alchemy_core.engine.core import Engine
-from alchemy_core.engine.dataset import load
-from alchemy_core.errors import AlchemyError, DataError, SpecError, log
-from alchemy_core.files import executors, sources
+from alchemy_core import parallel
+from alchemy_core.api.discovery import Plugins, StrPath
+from alchemy_core.data.loading import load
+from alchemy_core.errors import AlchemyError, DataError, SpecError
+from alchemy_core.files import sources
 from alchemy_core.files.atomic import refuse_overwriting, replacing
 from alchemy_core.files.read import numbered, read_tables
+from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.runtime import log
 from alchemy_core.scoring import diagnosis, metrics
 from alchemy_core.scoring import predictions as reader
-from alchemy_core.scoring.block import Group, Scored
 from alchemy_core.scoring.metrics import PARTS
-from alchemy_core.spec.load import Overrides
+from alchemy_core.scoring.tally import Group, Scored
+from alchemy_core.spec.load import Loader, Overrides
 from alchemy_core.spec.model import Chain
 from alchemy_core.spec.symbols import chain_label
 
@@ -38,7 +40,7 @@ def score(
     *,
     spec: StrPath | None = None,
     overrides: Overrides = None,
-    plugins: Iterable[StrPath] = (),
+    plugins: Plugins = (),
     search_depth: int | None = None,
 ) -> Results:
     """What `alchemy score --json` prints, for texts in memory. The diagnosis needs the prompts."""
@@ -46,7 +48,7 @@ def score(
     if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
         raise DataError("predictions, labels and prompts must be lists of one length")
     tables = reader.from_rows(zip(prompts, predictions, labels, strict=True))
-    return score_tables(tables, sources.engines_for(spec, overrides, plugins), search_depth)
+    return score_tables(tables, sources.rulebook_for(Loader(overrides, plugins), spec), search_depth)
 
 
 def score_file(
@@ -56,7 +58,7 @@ def score_file(
     spec: StrPath | None = None,
     split: str | None = None,
     overrides: Overrides = None,
-    plugins: Iterable[StrPath] = (),
+    plugins: Plugins = (),
     search_depth: int | None = None,
     prompt_field: str = "prompt",
     predict_field: str = "predict",
@@ -72,18 +74,18 @@ def score_file(
         labels: Iterator[pa.Table] = (
             t.select(["input", label_field or "output"]) for t in sources.dataset_tables(dataset)
         )
-        tables, engines = reader.beside_gold(path, prompt_field, predict_field, labels), [dataset.engine]
+        tables, engines = reader.beside_gold(path, prompt_field, predict_field, labels), dataset.rulebook
     elif split:
         raise AlchemyError("--split picks from the spec that is given with --gold")
     elif golds:
-        engines = sources.engines_for(spec, overrides, plugins, golds)
+        engines = sources.rulebook_for(Loader(overrides, plugins), spec, golds)
         labels = read_tables(golds[0], reader.shape_of("input", label_field or "output", optional=("input",)))
         tables = reader.beside_gold(path, prompt_field, predict_field, labels)
     else:
         try:
-            engines = sources.engines_for(spec, overrides, plugins, [path])
+            engines = sources.rulebook_for(Loader(overrides, plugins), spec, [path])
         except SpecError as error:  # the metrics need no plugin; a fault in `spec` itself is raised again here
-            engines = sources.engines_for(spec, overrides, plugins)
+            engines = sources.rulebook_for(Loader(overrides, plugins), spec)
             log.warning("the diagnosis lacks the rules of these predictions: %s", error)
         tables = reader.from_file(path, prompt_field, predict_field, label_field or "label")
     if label_field == "answer":
@@ -99,14 +101,15 @@ def score_file(
 
 
 def score_tables(
-    tables: Iterable[pa.Table], engines: list[Engine], search_depth: int | None = None, details: TextIO | None = None
+    tables: Iterable[pa.Table], rulebook: Rulebook, search_depth: int | None = None, details: TextIO | None = None
 ) -> Results:
+    engines = rulebook.engines
     depth = diagnosis.search_depth(engines, search_depth)
     sums: dict[Group, Counter[Any]] = defaultdict(Counter)
     examples: list[dict[str, Any]] = []
-    workers = min(executors.cores(), _MOST_THREADS)
-    with executors.threads(workers) as pool:
-        blocks = executors.in_order(pool, lambda item: Scored(*item, engines, depth), numbered(tables), workers)
+    workers = min(parallel.cores(), _MOST_THREADS)
+    with parallel.threads(workers) as pool:
+        blocks = parallel.in_order(pool, lambda item: Scored(*item, engines, depth), numbered(tables), workers)
         for block in blocks:
             for group, own in block.sums.items():
                 sums[group].update(own)

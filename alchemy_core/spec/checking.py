@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from alchemy_core.errors import quote, suggest
 from alchemy_core.spec.source import Keys
+from alchemy_core.wording import quote, suggest
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from alchemy_core.errors import quote, suggest
 from alchemy_core.spec.checking import defaults
 from alchemy_core.spec.inherit import inherit
-from alchemy_core.spec.schema import LAB
+from alchemy_core.spec.lab_schema import LAB
+from alchemy_core.spec.model import Spec
 from alchemy_core.spec.source import Keys
+from alchemy_core.wording import quote, suggest
 
 
 def lab_settings(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,3 +51,7 @@ def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Ite
             is_default = name == "train" and (splits == [None] or (stage, key) == ("training", "split"))
             if name is not None and name not in splits and not is_default:
                 yield (stage, key), f"unknown split {quote(name)}; {suggest(name, filter(None, splits))}"
+
+
+def settings_of(spec: Spec) -> Mapping[str, Any]:
+    return spec.document if "model" in spec.document else lab_settings({})

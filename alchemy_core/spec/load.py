@@ -10,33 +10,60 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from alchemy_core.api.registry import Registry, StrPath, load_plugins
-from alchemy_core.errors import SpecError, listing, suggest
+from alchemy_core.api.discovery import Plugins, StrPath
+from alchemy_core.api.registry import Registry, load_plugins
+from alchemy_core.errors import SpecError
 from alchemy_core.spec.checking import check
 from alchemy_core.spec.inherit import RIVALS, assign, hides
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.resolve import resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
-from alchemy_core.spec.source import Keys, Source, find_spec, parse, read_spec
+from alchemy_core.spec.source import Keys, Places, find_spec, parse, read_spec
+from alchemy_core.wording import listing, suggest
 
+SpecLike: TypeAlias = StrPath | Mapping[str, Any]
+"""A YAML file, the name of a shipped spec, or the same keys as a dict."""
 Overrides: TypeAlias = Mapping[str, Any] | None
 """Dotted keys with the values that replace the spec's."""
 
 MAX_VARIANTS = 2000
 
 
-def load_variants(
-    path: StrPath | None, overrides: Overrides = None, plugins: Iterable[StrPath] = (), *, need_chains: bool = True
-) -> list[Spec]:
-    """Every variant of a spec. With no path, the overrides apply to the published defaults."""
-    registry = load_plugins(plugins)
+class Loader:
+    """A caller's overrides and plugins. Made once at the edge, it loads every spec of that call."""
+
+    def __init__(self, overrides: Overrides = None, plugins: Plugins = ()) -> None:
+        self.overrides = dict(overrides or {})
+        self.registry = load_plugins(plugins)
+
+    def replacing(self, overrides: Overrides) -> "Loader":
+        """A loader with the same plugins, and these overrides in place of its own."""
+        other = copy.copy(self)
+        other.overrides = dict(overrides or {})
+        return other
+
+    def variants(self, spec: SpecLike | None, *, need_chains: bool = True) -> list[Spec]:
+        """Every variant of a spec. With None, the overrides apply to the published defaults."""
+        return _variants(spec, self.overrides, self.registry, need_chains)
+
+    def one(self, spec: SpecLike | None, *, need_chains: bool = True) -> Spec:
+        """The one variant of a spec. Overriding a swept key picks its value."""
+        first, *others = self.variants(spec, need_chains=need_chains)
+        if others:
+            message = f"sweeps over {listing(first.swept)}; pick one value of each, with --set KEY=VALUE"
+            raise SpecError(f"{first.source.label} {message}")
+        return first
+
+
+def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Registry, need_chains: bool) -> list[Spec]:
     document: dict[str, Any]
     if path is None:
-        name, document, source = "spec", {}, Source("the options")
+        name, document, source = "spec", {}, Places("the options")
+    elif isinstance(path, Mapping):
+        name, document, source = "spec", as_text(path), Places("the spec")
     else:
         file = find_spec(path)
         name, (document, source) = file.stem, read_spec(file)
-    overrides = overrides or {}
     for key, value in overrides.items():
         if isinstance(document.get("sweep"), dict):
             last = key.rpartition(".")[2]
@@ -52,7 +79,7 @@ def load_variants(
     specs, errors = [], []
     for values in itertools.product(*sweep.values()):
         swept = dict(zip(sweep, values, strict=True))
-        own, own_source = copy.deepcopy(document), Source(source.label, dict(source.places))
+        own, own_source = copy.deepcopy(document), Places(source.label, dict(source.places))
         for key, value in swept.items():
             _override(own, own_source, key, copy.deepcopy(value), source.locate(("sweep", key)))
         for key, value in overrides.items():
@@ -73,19 +100,9 @@ def load_variants(
     return specs
 
 
-def load_spec(
-    path: StrPath | None, overrides: Overrides = None, plugins: Iterable[StrPath] = (), *, need_chains: bool = True
-) -> Spec:
-    """The one variant of a spec. Overriding a swept key picks its value."""
-    spec, *others = load_variants(path, overrides, plugins, need_chains=need_chains)
-    if others:
-        raise SpecError(f"{path} sweeps over {listing(spec.swept)}; pick one value of each, with --set KEY=VALUE")
-    return spec
-
-
 def restore(document: Mapping[str, Any], name: str, registry: Registry) -> Spec:
     """The spec that a resolved document stands for."""
-    return resolve(as_text(document), name, Source(name), registry, need_chains=False)
+    return resolve(as_text(document), name, Places(name), registry, need_chains=False)
 
 
 def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:
@@ -97,7 +114,7 @@ def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:
             raise SpecError(f"--set {setting}: write KEY=VALUE, as in elements.length=5")
         # A shell has removed the quotes that YAML wants around [F1] [F2].
         bracketed = re.fullmatch(r"(\s*\[[^\[\],]+\]){2,}\s*", text)
-        overrides[key.strip()] = text if bracketed else parse(text, Source(f"--set {key}"))
+        overrides[key.strip()] = text if bracketed else parse(text, Places(f"--set {key}"))
     return overrides
 
 
@@ -121,7 +138,7 @@ def _short_keys(keys: Iterable[str]) -> dict[str, str]:
     return short if len(set(short.values())) == len(short) else {key: key for key in short}
 
 
-def _override(document: dict[str, Any], source: Source, dotted: str, value: Any, place: str) -> None:
+def _override(document: dict[str, Any], source: Places, dotted: str, value: Any, place: str) -> None:
     first, _, rest = dotted.partition(".")
     split, nested, _ = rest.partition(".")
     known = document.get("splits")

@@ -6,10 +6,11 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry
+from alchemy_core.api.registry import Registry, title
 from alchemy_core.api.templates import Template
-from alchemy_core.errors import SpecError, listing, suggest
-from alchemy_core.spec.source import Keys, Source
+from alchemy_core.errors import SpecError
+from alchemy_core.spec.source import Keys, Places
+from alchemy_core.wording import listing, suggest
 
 Chain: TypeAlias = tuple[str, ...]
 Part: TypeAlias = tuple[Fraction, Fraction]
@@ -86,7 +87,7 @@ class Spec:
     document: Mapping[str, Any]
     splits: Mapping[str | None, Split]
     registry: Registry
-    source: Source
+    source: Places
     variant: str | None = None
     swept: Mapping[str, Any] = field(default_factory=dict)
 
@@ -116,5 +117,5 @@ class Spec:
             used.add(split.rules.template)
             used.update(call.primitive for calls in split.rules.transformations.values() for call in calls)
         origins = self.registry.origins
-        named = {f"{type(item).__name__.lower()} {item.name}": item for item in used if item in origins}
+        named = {title(item): item for item in used if item in origins}
         return {name: asdict(origins[named[name]]) for name in sorted(named)}

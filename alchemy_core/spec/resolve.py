@@ -7,15 +7,17 @@ from fractions import Fraction
 from typing import Any
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.errors import SpecError, quote, suggest
+from alchemy_core.errors import SpecError
 from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import check, coerce, defaults
 from alchemy_core.spec.inherit import RIVALS, inherit
 from alchemy_core.spec.lab import lab_faults, lab_settings
+from alchemy_core.spec.lab_schema import LAB
 from alchemy_core.spec.model import Call, Chain, ChainPool, Component, Elements, Noise, Part, Rules, Spec, Split
 from alchemy_core.spec.overlap import overlap_faults
-from alchemy_core.spec.schema import LAB, MAX_DEPTH, SPEC, SPLIT, VERSION
-from alchemy_core.spec.source import Keys, Source
+from alchemy_core.spec.schema import MAX_DEPTH, SPEC, SPLIT, VERSION
+from alchemy_core.spec.source import Keys, Places
+from alchemy_core.wording import quote, suggest
 
 PREDEFINED = {"F1": {"primitive": "rot", "n": 13}, "F2": {"primitive": "shift", "n": 1}, "F3": {"primitive": "reverse"}}
 _DEFAULTS = defaults({"properties": SPLIT}) | {"elements": defaults(SPLIT["elements"]), "transformations": PREDEFINED}
@@ -23,7 +25,7 @@ _MOST_SHOWN = 30
 
 
 def resolve(
-    document: dict[str, Any], name: str, source: Source, registry: Registry, *, need_chains: bool = True
+    document: dict[str, Any], name: str, source: Places, registry: Registry, *, need_chains: bool = True
 ) -> Spec:
     """Check one variant. Without `need_chains`, a spec that only defines transformations will do."""
     faults = _Faults(source)
@@ -58,7 +60,7 @@ def resolve(
 
 @dataclass
 class _Faults:
-    source: Source
+    source: Places
     scope: Keys = ()
     found: dict[str, int] = field(default_factory=dict)
 

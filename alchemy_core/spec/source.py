@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 import yaml
 
-from alchemy_core.errors import SpecError, quote, suggest
+from alchemy_core.errors import SpecError
+from alchemy_core.wording import quote, suggest
 
 Keys: TypeAlias = tuple[str | int, ...]
 
@@ -24,7 +25,7 @@ SHIPPED = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.pare
 
 
 @dataclass(frozen=True)
-class Source:
+class Places:
     """Where each key of a spec was written: a line of the file, or an option of the command."""
 
     label: str
@@ -52,7 +53,7 @@ def find_spec(name: str | Path) -> Path:
     raise SpecError(f"{name}: no such spec; {suggest(str(name), [*beside, *sorted(shipped)])}")
 
 
-def read_spec(path: Path) -> tuple[dict[str, Any], Source]:
+def read_spec(path: Path) -> tuple[dict[str, Any], Places]:
     with path.open("rb") as file:
         raw = file.read(MAX_BYTES + 1)
     if path.name.endswith((".jsonl", ".jsonl.gz", ".parquet")):
@@ -65,7 +66,7 @@ def read_spec(path: Path) -> tuple[dict[str, Any], Source]:
         raise SpecError(f"{path}: the file is not UTF-8; save it as UTF-8") from None
     if text.startswith("version https://git-lfs"):
         raise SpecError(f"{path}: this is a Git LFS pointer, not the file; run git lfs pull")
-    source = Source(str(path))
+    source = Places(str(path))
     document = parse(text, source)
     if not document:
         raise SpecError(f"{path}: the spec is empty; the smallest is `chain: [F1]`")
@@ -74,7 +75,7 @@ def read_spec(path: Path) -> tuple[dict[str, Any], Source]:
     return document, source
 
 
-def parse(text: str, source: Source) -> Any:
+def parse(text: str, source: Places) -> Any:
     """Read YAML into dicts, lists and strings, and note each key's line in `source`."""
     text = text.replace("\xa0", " ")  # no-break spaces come with text that is copied from a web page
     try:
@@ -94,7 +95,7 @@ def parse(text: str, source: Source) -> Any:
 
 @dataclass
 class _Reader:
-    source: Source
+    source: Places
     values: int = 0
     faults: list[str] = field(default_factory=list)
 

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from alchemy_core.api.templates import ANSWER, MARKERS, THINK, Step, Template
-from alchemy_core.errors import quote, suggest
 from alchemy_core.spec.model import Chain
 from alchemy_core.spec.schema import MAX_ATOMS, MAX_DEPTH
+from alchemy_core.wording import quote, suggest
 
 MAX_SYMBOL = 100
 _PLACEHOLDERS = ("number", "applied", "remaining", "before", "after", "filler", "think", "answer")

@@ -12,7 +12,8 @@ import transformers
 
 import alchemy_core
 from alchemy_core import lab
-from alchemy_core.lab import checkpoint, decoding  # noqa: F401
+from alchemy_core.lab import checkpoint  # noqa: F401
+from alchemy_core.prediction import local as decoding  # noqa: F401
 
 STEPS, BATCH, PREDICTED = 300, 64, 8192
 SPEC = "experiments/quickstart"

@@ -1,0 +1,78 @@
+"""Arrow columns from the engine's arrays, and back.
+
+Buffers are handed over directly: `pa.array`, `pa.scalar` and `to_numpy` would each import pandas where it
+is installed, which takes longer than validating a published file.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from alchemy_core.arrays import render
+from alchemy_core.arrays.rows import Mask, Numbers, Picked
+from alchemy_core.arrays.text import interleave, widths_of
+from alchemy_core.arrays.vocabulary import Field, Vocabulary
+
+
+def to_table(
+    groups: Sequence[tuple[Picked, int, Mapping[str, Field]]], vocabulary: Vocabulary, names: Sequence[str]
+) -> pa.Table:
+    """One table from groups of records, each with its places, its count and its fields."""
+    count = sum(size for _, size, _ in groups)
+    columns = []
+    for name in names:
+        texts = [(picked, render.fill([own[name]], vocabulary, size, escaped=False)) for picked, size, own in groups]
+        columns.append(_strings(interleave(count, texts), widths_of(count, texts)))
+    return pa.Table.from_arrays(columns, names=list(names))
+
+
+def strings(texts: Iterable[str]) -> pa.Array:
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    return _strings(b"".join(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded)))
+
+
+def scalar(text: str) -> pa.Scalar:
+    return strings([text])[0]
+
+
+def _strings(data: bytes | NDArray[np.uint8], widths: Numbers) -> pa.Array:
+    offsets = np.zeros(len(widths) + 1, np.int32)
+    np.cumsum(widths, out=offsets[1:])
+    return pa.StringArray.from_buffers(len(widths), pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks or [pa.nulls(0, column.type)])
+
+
+def numbers(column: pa.Array | pa.ChunkedArray) -> Numbers:
+    """An integer or boolean column without nulls."""
+    return np.from_dlpack(whole(column).cast(pa.int64())).view(np.int64) if len(column) else np.empty(0, np.int64)
+
+
+def mask(column: pa.Array | pa.ChunkedArray) -> Mask:
+    return numbers(column).astype(bool)
+
+
+def take(values: Any, places: Picked | Mask) -> Any:
+    """The rows of a table or column at these places, or under this mask."""
+    if isinstance(places, slice):
+        return values
+    if places.dtype == bool:
+        if places.all():
+            return values
+        places = np.flatnonzero(places)
+    indices = np.ascontiguousarray(places, np.int64)
+    return values.take(pa.Array.from_buffers(pa.int64(), len(indices), [None, pa.py_buffer(indices)]))
+
+
+def text_bytes(column: pa.Array) -> NDArray[np.uint8]:
+    """The bytes of all strings of a column, end to end."""
+    _, offsets, data = column.buffers()
+    bounds = np.frombuffer(offsets, np.int32)
+    return np.frombuffer(data or b"", np.uint8)[bounds[column.offset] : bounds[column.offset + len(column)]]

@@ -1,0 +1,1 @@
+"""How a test split differs from the training split."""

@@ -1,1 +1,0 @@
-"""Checks of files, splits and primitives."""

@@ -1,0 +1,116 @@
+"""The commands of the lab."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from alchemy_core.cli import options as o
+from alchemy_core.cli.terminal import print_json, progress_bar, say, table
+from alchemy_core.wording import percent, plural
+
+if TYPE_CHECKING:
+    from alchemy_core.lab.results import Experiment
+
+
+def experiment(
+    spec: o.SpecArgument,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="The folder for results. Default: results/NAME.")
+    ] = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    workers: o.Workers = None,
+    cluster: o.Cluster = None,
+    as_json: o.Json = False,
+) -> None:
+    """Audit, train, predict, score and report, for each variant and seed of a spec.
+
+    Example: `alchemy experiment experiments/quickstart --set seeds=[0,1,2]`
+    """
+    from alchemy_core import lab
+
+    given = o.spec_options(settings, plugin)
+    with progress_bar("trainings and tests") as progress:
+        done = lab.experiment(
+            spec, output, workers=o.workers_or_cores(workers), cluster=cluster, progress=progress, **given
+        )
+    if as_json:
+        counts = {"trained": done.trained, "tested": done.tested}
+        print_json({"folder": done.folder, **counts, "warnings": done.warnings, "results": done.rows})
+    else:
+        print_experiment(done)
+
+
+def train(
+    sources: o.Sources,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the checkpoint.")],
+    split: o.Split = None,
+    spec: Annotated[
+        Path | None, Option(metavar="SPEC", help="With record files: the spec that has the settings.")
+    ] = None,
+    validation: Annotated[
+        list[Path] | None, Option(metavar="FILE...", help="With record files: held-out ones.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="DIR | NAME", help="Fine-tune this checkpoint or Hub model: `model.pretrained`.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(min=0, max=2**63 - 1, metavar="N", help="Default: the first of `seeds`.")
+    ] = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    as_json: o.Json = False,
+) -> None:
+    """Train or fine-tune one model. The same command resumes an interrupted run.
+
+    Example: `alchemy train experiments/quickstart --output models/first --set training.steps=500`
+    """
+    from alchemy_core import lab
+
+    given = o.spec_options(settings, plugin)
+    if model:
+        given["overrides"]["model"] = {"pretrained": model}
+    with progress_bar("steps") as progress:
+        record = lab.train(
+            *sources,
+            output=output,
+            spec=spec,
+            split=split,
+            validation=validation or (),
+            seed=seed,
+            progress=progress,
+            **given,
+        )
+    if as_json:
+        print_json(record)
+    else:
+        last = record["history"][-1]
+        say(
+            f"{output}: {record['architecture']} with {record['parameters']:,} parameters, {last['step']:,} steps "
+            f"in {record['seconds']} s on {record['device']}; last loss {last['loss']:.4f}"
+        )
+
+
+def print_experiment(experiment: "Experiment") -> None:
+    swept = bool(experiment.outcomes[0].swept)
+    rows = [
+        (
+            *[cell.first.label()] * swept,
+            cell.split,
+            cell.first.row["scenario"],
+            percent(cell.mean("exact_match")) + "!" * bool(cell.unlearned),
+            " to ".join(percent(extreme(cell.values("exact_match"))) for extreme in (min, max)),
+            *(percent(cell.mean(name)) for name in ("replay_baseline", "reasoning_exact_match", "answer_exact_match")),
+            *(f"{cell.mean(name):.4f}" for name in ("edit_distance", "corpus_bleu")),
+        )
+        for cell in experiment.cells
+    ]
+    header = ("split", "scenario", "exact match", "over seeds", "replay", "reasoning", "answer", "edit", "corpus BLEU")
+    table((*["variant"] * swept, *header), rows, left=2 + swept)
+    for warning in experiment.warnings:
+        say(f"! {warning}", "red")
+    if warned := sum(bool(cell.first.audit["warnings"]) for cell in experiment.cells):
+        say(f"The audit warns about {plural(warned, 'row')}; the report has the warnings.", "yellow")
+    say(f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')} anew.")
+    say(f"{experiment.folder / 'report.html'}\n{experiment.folder / 'results.csv'}")

@@ -1,0 +1,1 @@
+"""Datasets: which problem each index of a split stands for."""

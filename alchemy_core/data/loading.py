@@ -1,0 +1,58 @@
+"""From specs to their datasets, once their primitives are known to give the same records in every process."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from alchemy_core.api.second_process import difference, in_second_process
+from alchemy_core.errors import PluginError
+from alchemy_core.spec.load import Overrides
+from alchemy_core.spec.model import Spec
+from alchemy_core.wording import quote
+
+if TYPE_CHECKING:
+    pass
+
+from collections.abc import Sequence
+
+from alchemy_core.api.discovery import Plugins
+from alchemy_core.data.dataset import Dataset, Record
+from alchemy_core.spec.load import Loader, SpecLike
+
+
+def load(spec: SpecLike, split: str | None = None, *, overrides: Overrides = None, plugins: Plugins = ()) -> Dataset:
+    """The records of a spec, computed as they are asked for. Nothing is written.
+
+    `spec` is a YAML file, the name of a shipped spec, or a dict of the same keys. `overrides` maps dotted keys to
+    values, as `--set` does.
+
+    >>> load("F1F2")[731]["output"]
+    'N O P Q [F2] <answer> O P Q N'
+    """
+    return datasets_of([Loader(overrides, plugins).one(spec)], [split])[0]
+
+
+def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> list[Dataset]:
+    """The named splits, or else all, of each variant."""
+    datasets = [Dataset(variant, name) for variant in variants for name in splits or variant.splits]
+    _check_repeatable(datasets)
+    return datasets
+
+
+def splits_of(spec: Spec) -> dict[str | None, Dataset]:
+    """Every split of one variant, by name."""
+    return dict(zip(spec.splits, datasets_of([spec]), strict=True))
+
+
+def _check_repeatable(datasets: Iterable[Dataset]) -> None:
+    """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
+    if not (plain := [own for own in datasets if own.plain_primitives]):
+        return
+    for dataset, here, there in zip(plain, _samples(plain), in_second_process(_samples, plain), strict=True):
+        for ours, other in zip(here, there, strict=True):
+            if ours != other:
+                names = " or ".join(dataset.plain_primitives)
+                raise PluginError(difference(names, quote(ours["input"]), ours["output"], other["output"]))
+
+
+def _samples(datasets: list[Dataset]) -> list[list[Record]]:
+    return [dataset.sample() for dataset in datasets]

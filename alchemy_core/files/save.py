@@ -1,0 +1,56 @@
+"""Saving tables that were made from other records, with a manifest that says how."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from alchemy_core.data.dataset import Dataset
+from alchemy_core.files.atomic import aside, refuse_overwriting
+from alchemy_core.files.manifest import Manifest, publish, read_manifest, rules_of
+from alchemy_core.files.write import STDOUT, Written, format_of, pack_table, write_file, write_stream
+from alchemy_core.runtime import standard_output
+
+
+def save(
+    tables: Iterable[pa.Table],
+    output: Path,
+    inputs: Sequence[Path],
+    how: Mapping[str, Any],
+    dataset: Dataset | None = None,
+) -> list[Written]:
+    """Write tables as one file. Its manifest says `how` it was made from `inputs`, or from a spec's `dataset`."""
+    refuse_overwriting(output, inputs)
+    format, records, fields = format_of(output) or "jsonl", 0, []
+
+    def blocks() -> Iterator[Any]:
+        nonlocal records, fields
+        for table in tables:
+            records, fields = records + len(table), table.column_names
+            yield pack_table(table, format)
+
+    if output == STDOUT:
+        write_stream(standard_output().buffer, blocks(), format)
+        return []
+    partial = aside(output)
+    try:
+        digest = write_file(partial, blocks(), format)
+        made_from = {"inputs": [path.name for path in inputs], "fields": fields, **how}
+        manifest = Manifest(records, digest.bytes, digest.blake3, made_from=made_from)
+        publish(partial, output, _with_rules(manifest, inputs, dataset))
+    finally:
+        partial.unlink(missing_ok=True)
+    return [Written(output, records, digest.bytes)]
+
+
+def _with_rules(manifest: Manifest, inputs: Sequence[Path], dataset: Dataset | None) -> Manifest:
+    """Records follow the rules of the files that they come from, where those have the same."""
+    if dataset:
+        spec, split = dataset.spec, dataset.split
+        return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split))
+    first, *others = map(read_manifest, inputs)
+    if first and all(own and own.rules == first.rules for own in others):
+        return replace(manifest, spec=first.rules, plugins=first.plugins)
+    return manifest

@@ -1,0 +1,1 @@
+"""Planning and running work that writes files."""

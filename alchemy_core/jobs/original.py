@@ -1,0 +1,36 @@
+"""The flags of the original's generate_data.py, as a spec."""
+
+from collections.abc import Sequence
+
+from alchemy_core.api.registry import load_plugins
+from alchemy_core.data.dataset import Dataset
+from alchemy_core.spec.load import as_text
+from alchemy_core.spec.resolve import resolve
+from alchemy_core.spec.source import Keys, Places
+
+_FLAGS: dict[Keys, str] = {
+    ("chain",): "--transformations",
+    ("elements", "length"): "--element-length",
+    ("transformations", "F1"): "--rot-n",
+    ("transformations", "F2"): "--pos-n",
+    ("size",): "--downsample-to",
+}
+
+
+def dataset(
+    chain: Sequence[str], length: int, rot_n: int, pos_n: int, no_cot: bool, downsample_to: int | None, seed: int
+) -> Dataset:
+    document = {
+        "seed": seed,
+        "chain": " ".join(chain),
+        "elements": {"length": length},
+        "transformations": {"F1": {"n": rot_n}, "F2": {"n": pos_n}},
+        "template": "no_cot" if no_cot else "cot",
+    }
+
+    def resolved(size: int | None) -> Dataset:
+        source = Places("generate", _FLAGS)
+        return Dataset(resolve(as_text(document | {"size": size}), "generate", source, load_plugins()))
+
+    everything = resolved(None)
+    return resolved(downsample_to) if downsample_to and downsample_to < everything.size else everything

@@ -1,0 +1,123 @@
+"""Which files a job writes, and every reason to refuse it before the first byte."""
+
+import glob
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from alchemy_core.data.dataset import Dataset
+from alchemy_core.errors import AlchemyError
+from alchemy_core.files.manifest import Manifest, read_manifest
+from alchemy_core.files.names import SHARD_NAME, relative_path, shard_span, split_name
+from alchemy_core.files.write import FORMATS, Digest, digest_of, format_of
+from alchemy_core.wording import byte_size, listing, plural
+
+MAX_SHARDS = 99_999
+# No compressed file that we have measured comes near this, so only a hopeless job is refused.
+_BEST_COMPRESSION = 50
+
+
+@dataclass(frozen=True)
+class Target:
+    """One file: a whole dataset, or one shard of it."""
+
+    dataset: Dataset
+    path: Path
+    format: str
+    shard: int = 0
+    shards: int = 1
+
+    @property
+    def span(self) -> range:
+        return shard_span(self.dataset.size, self.shard, self.shards)
+
+    @property
+    def records(self) -> int:
+        return self.span.stop - self.span.start
+
+    def manifest(self, digest: Digest) -> Manifest:
+        spec, split = self.dataset.spec, self.dataset.split
+        return Manifest(
+            *(self.records, digest.bytes, digest.blake3, spec.name, spec.variant, split.name),
+            *(self.shard, self.shards, self.dataset.fingerprint, dict(spec.document), spec.plugins()),
+        )
+
+    def is_finished(self) -> bool:
+        manifest = read_manifest(self.path)
+        if manifest is None or manifest.fingerprint != self.dataset.fingerprint or not self.path.is_file():
+            return False
+        return manifest.shard == self.shard and manifest.digest == digest_of(self.path)
+
+
+def plan(
+    datasets: Sequence[Dataset],
+    output: Path,
+    *,
+    one_file: bool = False,
+    format: str | None = None,
+    shards: int | None = None,
+    shard: int | None = None,
+) -> list[Target]:
+    """`output` is one file if it has a known suffix or `one_file` is set, and otherwise a folder."""
+    if format not in (None, *FORMATS):
+        raise AlchemyError(f'unknown format "{format}"; choose from {listing(FORMATS)}')
+    if shard is not None and not 0 <= shard < (shards or 0):
+        raise AlchemyError("--shard counts from 0 to one less than --shards")
+    if shards is not None and not 1 <= shards <= (most := min(MAX_SHARDS, *(own.size for own in datasets))):
+        raise AlchemyError(f"--shards must be from 1 to {most:,} here, since no shard may be empty")
+    if one_file or format_of(output):
+        if len(datasets) > 1:
+            raise AlchemyError(
+                f"there are {len(datasets)} datasets ({listing((own.name for own in datasets), 4)}) for one "
+                "output; name a folder, or pick one with --split or --set"
+            )
+        if format and format_of(output) not in (None, format):
+            raise AlchemyError(f"{output} does not end in .{format}; drop --format, or change the name")
+        format, paths = format or format_of(output) or "jsonl", [output]
+    else:
+        if (output.exists() or output.suffix in (".csv", ".tsv", ".txt")) and not output.is_dir():
+            raise AlchemyError(f"{output} is no folder; a file's name ends in .{', .'.join(FORMATS)}")
+        format = format or "jsonl"
+        paths = [output / f"{relative_path(d.spec.name, d.spec.variant, d.split.name)}.{format}" for d in datasets]
+    owners: dict[str, Dataset] = {}
+    for dataset, path in zip(datasets, paths, strict=True):
+        if (other := owners.setdefault(str(path).casefold(), dataset)) is not dataset:
+            first, second = (f"{own.name} of {own.spec.source.label}" for own in (other, dataset))
+            raise AlchemyError(f"{first} and {second} would both write {path}; rename one")
+    if shards is None:
+        return [Target(dataset, path, format) for dataset, path in zip(datasets, paths, strict=True)]
+    targets = []
+    for dataset, path in zip(datasets, paths, strict=True):
+        stem, suffix = split_name(path.name)
+        _refuse_other_shards(dataset, path.parent, stem, suffix, shards)
+        targets += [
+            Target(dataset, path.with_name(f"{stem}-{number:05}-of-{shards:05}{suffix}"), format, number, shards)
+            for number in (range(shards) if shard is None else [shard])
+        ]
+    return targets
+
+
+def _refuse_other_shards(dataset: Dataset, folder: Path, stem: str, suffix: str, shards: int) -> None:
+    for path in folder.glob(f"{glob.escape(stem)}-?????-of-?????{glob.escape(suffix)}"):
+        manifest, name = read_manifest(path), SHARD_NAME.fullmatch(path.name)
+        if name and (int(name["shards"]) != shards or (manifest and manifest.fingerprint != dataset.fingerprint)):
+            raise AlchemyError(
+                f"{path} is a shard of another job (its spec, plugins or number of shards differ); "
+                f"remove {folder / stem}-*-of-*{suffix}, or choose another --output"
+            )
+
+
+def check_space(targets: Sequence[Target]) -> None:
+    if not targets:
+        return
+    needed = sum(
+        own.dataset.estimated_bytes * own.records // own.dataset.size // (own.format == "jsonl" or _BEST_COMPRESSION)
+        for own in targets
+    )
+    folder = next(parent for parent in targets[0].path.resolve().parents if parent.exists())
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise AlchemyError(
+            f"{plural(sum(own.records for own in targets), 'record')} need {byte_size(needed)}, but {folder} has "
+            f"{byte_size(free)} free; sample them (size in a spec, --downsample-to), or choose another disk"
+        )

@@ -1,0 +1,1 @@
+"""Models and their tokenizers: making, loading, training and continuing token prefixes."""

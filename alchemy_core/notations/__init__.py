@@ -1,0 +1,1 @@
+"""Writing problems and narrations as text, and reading them back."""

@@ -1,0 +1,1 @@
+"""Checking specs, record files and folders."""

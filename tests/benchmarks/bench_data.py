@@ -1,0 +1,94 @@
+"""Writing datasets."""
+
+import os
+import shutil
+from pathlib import Path
+
+from measure import ALCHEMY, DISCARDED, FIVE, PYTHON, against_command, generating, row, timed
+
+PUBLISHED = "F1 F2 F1F1 F1F2 F2F1 F2F2 F1F1F1 F2F2F2"
+PLUGIN = """
+from alchemy_core import hookimpl, primitive
+
+@primitive
+def drop_repeats(element, alphabet):
+    return list(dict.fromkeys(element))
+
+@primitive(vectorized=True)
+def outside(batch, alphabet):
+    return batch[:, ::-1]
+
+@hookimpl
+def alchemy_primitives():
+    return [drop_repeats, outside]
+"""
+
+
+def engine():
+    generating("F1F2 at length 5", "", FIVE, 40)
+    generating("the same, one worker", "--workers 1", FIVE, None)
+
+    def clear():
+        shutil.rmtree("out", ignore_errors=True)
+        os.sync()
+
+    timed(f"{ALCHEMY} run {PUBLISHED}")
+    writing = f"{ALCHEMY} run {PUBLISHED} --output out"
+    against_command(
+        "the eight files, against `cp` and `sync`", writing, "cp -r data out && sync", "time at most 2", clear
+    )
+    clear()
+    against_command(
+        "generating at length 5, against length 4",
+        *(f"{ALCHEMY} run F1F2 --set elements.length={length} {DISCARDED}" for length in (5, 4)),
+        "memory the same",
+    )
+
+
+def plugins():
+    Path("mine.py").write_text(PLUGIN)
+    command = f"{ALCHEMY} run F1F2 --set elements.length=5 {DISCARDED} --plugin mine.py --set transformations.F2"
+    against_command(
+        "an outside vectorized primitive, against a built-in",
+        *(f"{command}='{{primitive: {name}}}'" for name in ("outside", "reverse")),
+        "time the same",
+    )
+    generating(
+        "a plain-Python primitive", "--plugin mine.py --set transformations.F1='{primitive: drop_repeats}'", FIVE, 3
+    )
+
+
+def shifts():
+    size = 10_000_000
+    mix = "--set mix='[{weight: 9, chains: {depth: 2}}, {weight: 1, chains: {depth: 3}}]'"
+    for title, settings in (("sampled", ""), ("mixed, 36 chains", mix), ("sampled and noisy", "--set noise.p=0.1")):
+        generating(f"{title}, 10 million", f"--set size={size} {settings}", size, 10)
+    against_command(
+        "10 million noisy records, against 1 million",
+        *(
+            f"{ALCHEMY} run F1F2 --set elements.length=6 --set noise.p=0.1 --set size={n} {DISCARDED}"
+            for n in (10**7, 10**6)
+        ),
+        "time about 10, memory the same",
+    )
+
+
+def scale():
+    timed(f"{ALCHEMY} run F1F2")
+    convert = (
+        "import pyarrow.json as j, pyarrow.parquet as p; p.write_table(j.read_json('data/F1F2.jsonl'), 'b.parquet')"
+    )
+    ours = f"{ALCHEMY} run F1F2 --output a.parquet"
+    against_command("F1F2 as Parquet, against pyarrow from JSONL", ours, f'{PYTHON} -c "{convert}"', "time at most 1")
+    for length in (4, 6):
+        seconds, peak = timed(f"{ALCHEMY} run F1F2 --set elements.length={length} {DISCARDED}")
+        row(
+            f"all of length {length}, once",
+            f"{seconds:.2f} s, {26**length / seconds:,.0f}/s, {peak:.0f} MB",
+            "",
+            "",
+            "",
+        )
+
+
+SECTIONS = [engine, plugins, shifts, scale]

@@ -1,0 +1,71 @@
+"""Timing commands in turns with their baselines, and printing a row for each."""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+HERE = Path(__file__).parent.resolve()
+PYTHON = shlex.quote(sys.executable)
+ALCHEMY = f"{PYTHON} -m alchemy_core"
+FOUR, FIVE = 26**4, 26**5
+DISCARDED = "--output - > /dev/null"
+options = argparse.Namespace(repeats=3)
+
+
+def timed(command):
+    """Seconds, and the peak megabytes of the largest process."""
+    began = time.perf_counter()
+    process = subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def printed(script, arguments):
+    command = [sys.executable, HERE / script, *arguments.split()]
+    return json.loads(subprocess.check_output(command).splitlines()[-1])
+
+
+def medians(*measures):
+    rounds = [[measure() for measure in measures] for _ in range(options.repeats)]
+    return [tuple(map(median, zip(*column, strict=True))) for column in zip(*rounds, strict=True)]
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def against_loop(title, command, records, loop, target):
+    (seconds, peak), (rate,) = medians(lambda: timed(command), lambda: (printed("baselines.py", loop),))
+    ours = f"{seconds:.2f} s, {records / seconds:,.0f}/s, {peak:.0f} MB"
+    row(
+        title,
+        ours,
+        f"{rate:,.0f}/s",
+        f"{records / seconds / rate:.1f} times the rate",
+        f"at least {target}" if target else "",
+    )
+
+
+def against_command(title, command, baseline, target, before=lambda: None):
+    ours, theirs = medians(*(lambda own=own: before() or timed(own) for own in (command, baseline)))
+    shown = [f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in (ours, theirs)]
+    row(title, *shown, f"{ours[0] / theirs[0]:.2f} of the time, {ours[1] / theirs[1]:.2f} of the memory", target)
+
+
+def generating(title, settings, records, target):
+    against_loop(
+        title,
+        f"{ALCHEMY} run F1F2 --set elements.length=5 {settings} {DISCARDED}",
+        records,
+        f"dumps_loop {FOUR}",
+        target,
+    )
