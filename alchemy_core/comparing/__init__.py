@@ -1,0 +1,1 @@
+"""Comparing two sets of predictions, over their records and over seeds."""
