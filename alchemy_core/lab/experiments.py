@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from alchemy_core.data.loading import splits_of
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
-from alchemy_core.lab.results import Experiment, Outcome, write_csv
-from alchemy_core.lab.runs import Run, run_of
+from alchemy_core.lab.csv_files import write_csv_files
+from alchemy_core.lab.results import Check, Control, Experiment, Outcome, TrainedStage
+from alchemy_core.lab.runs import Run, read_record, run_of
 from alchemy_core.lab.tasks import Testing, Training, carry_out
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.checking import defaults
@@ -27,6 +29,41 @@ from alchemy_core.wording import figure
 MAX_TESTED = 5_000_000
 _FIT_RECORDS = 500
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
+
+
+@dataclass(frozen=True)
+class _Planned:
+    spec: Spec
+    first: Training
+    last: Training
+    fit: Testing
+    test: Testing
+    audit: dict[str, Any]
+
+    def outcome(self) -> Outcome:
+        record = read_record(self.last.path) or {}
+        stage = TrainedStage(
+            self.last.path,
+            2 if self.last.parent else 1,
+            True,
+            record["training"]["split"],
+            "supervised",
+            {},
+            0,
+            [Check(**check) for check in record["history"]],
+            [],
+            Control(self.fit.scores()["full"]["exact_match_accuracy"]),
+            record["architecture"],
+            record["model"].get("positions", ""),
+            record["parameters"],
+            record["device"],
+            record["precision"],
+            record["versions"],
+        )
+        test = self.test
+        return Outcome(
+            self.spec, test.seed, stage, str(test.dataset.split.name), test.predictions, test.scores(), self.audit
+        )
 
 
 def experiment(
@@ -66,14 +103,18 @@ def experiment(
     from alchemy_core.lab.report import write_report  # matplotlib is slow to import
 
     done = Experiment(
-        variants[0].name, folder, outcomes, trained=len(stages[0]) + len(stages[1]), tested=len(stages[2])
+        variants[0].name,
+        folder,
+        [plan.outcome() for plan in outcomes],
+        trained=len(stages[0]) + len(stages[1]),
+        tested=len(stages[2]),
     )
-    write_csv(done)
+    write_csv_files(done)
     write_report(done, find_spec(spec).read_text("utf-8-sig"), overrides or {})
     return done
 
 
-def _plan(spec: Spec, runs: Path, audits: dict[tuple[str, ...], Any]) -> list[Outcome]:
+def _plan(spec: Spec, runs: Path, audits: dict[tuple[str, ...], Any]) -> list[_Planned]:
     settings = settings_of(spec)
     stages = [stage for stage in (settings["training"], settings["finetune"]) if stage]
     used = {spec.split(name).name for stage in stages for name in (stage["split"], stage["validation"]) if name}
@@ -99,6 +140,6 @@ def _plan(spec: Spec, runs: Path, audits: dict[tuple[str, ...], Any]) -> list[Ou
         fit = Testing(first.path, trained[0], defaults(LAB["decoding"]), seed, _FIT_RECORDS)
         for key, test in zip(keys, tests, strict=True):
             outcomes.append(
-                Outcome(spec, first, last, fit, Testing(last.path, test, settings["decoding"], seed), audits[key])
+                _Planned(spec, first, last, fit, Testing(last.path, test, settings["decoding"], seed), audits[key])
             )
     return outcomes
