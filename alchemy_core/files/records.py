@@ -1,6 +1,8 @@
 """Records for the lab, by index: computed by the engine, or held from files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,31 +14,67 @@ from alchemy_core.arrays.rows import Numbers
 from alchemy_core.arrays.tokens import tokenize
 from alchemy_core.data.dataset import Dataset, Indices
 from alchemy_core.data.space import MAX_NUMBER
-from alchemy_core.errors import AlchemyError
-from alchemy_core.files.read import read_tables
+from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.files.read import Shape, numbered, read_tables
 from alchemy_core.files.write import digest_of
 from alchemy_core.spec.load import fingerprint
-from alchemy_core.wording import figure
+from alchemy_core.wording import figure, listing, plural
 
 TEXTS = ("input", "output")
 
 
+@dataclass(frozen=True)
+class Sample:
+    """`size` records of some files, picked by `seed`, in the order that they have there."""
+
+    size: int
+    seed: int
+
+
+def file_tables(paths: Sequence[Path], shape: Shape, sample: Sample | None = None) -> Iterator[pa.Table]:
+    """The rows of these files, or a sample of them, in flat memory."""
+
+    def read() -> Iterator[pa.Table]:
+        return (table for path in paths for table in read_tables(path, shape))
+
+    if sample is None:
+        yield from read()
+        return
+    count = sum(map(len, read()))
+    if sample.size > count:
+        raise AlchemyError(f"size is {figure(sample.size)}, but {listing(paths)} has only {plural(count, 'record')}")
+    picked = np.sort(keyed.permuted(np.arange(sample.size), count, keyed.key(sample.seed, "files")))
+    for table, first in numbered(read()):
+        start, stop = picked.searchsorted([first, first + len(table)])
+        if start < stop:
+            yield columns.take(table, picked[start:stop] - first)
+
+
 class FileRecords:
-    """The part of a Dataset that the lab uses, over record files."""
+    """The part of a Dataset that the lab uses, over files whose rows have `input` and `output`."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(self, paths: Sequence[Path], sample: Sample | None = None) -> None:
         self.name = str(paths[0])
-        self.symbols = dict.fromkeys(MARKERS)
-        tables = []
-        for table in (table for path in paths for table in read_tables(path)):
-            self.symbols |= dict.fromkeys(word for name in TEXTS for word in tokenize(table[name]).words if word)
-            tables.append(table.select(TEXTS).cast(pa.schema([(name, pa.large_string()) for name in TEXTS])))
-        self._table = pa.concat_tables(tables).combine_chunks()
+        wide = pa.schema([(name, pa.large_string()) for name in TEXTS])
+        blocks = list(file_tables(paths, Shape(TEXTS), sample))
+        if not blocks:
+            raise DataError(f"{self.name} has no records")
+        self._table = pa.concat_tables(block.cast(wide) for block in blocks).combine_chunks()
         self.size = len(self._table)
-        self.fingerprint = fingerprint([digest_of(path).blake3 for path in paths])
+        digests = [digest_of(path).blake3 for path in paths]
+        self.fingerprint = fingerprint(digests, vars(sample)) if sample else fingerprint(digests)
 
-    def table(self, indices: Indices, names: Sequence[str]) -> pa.Table:
-        return columns.take(self._table.select(names), np.asarray(indices))
+    @cached_property
+    def symbols(self) -> set[str]:
+        """Every word of these records."""
+        blocks = (self.table(range(start, min(start + 2**14, self.size))) for start in range(0, self.size, 2**14))
+        words = {word for block in blocks for name in TEXTS for word in tokenize(block[name]).words}
+        return {*words, *MARKERS} - {""}
+
+    def table(self, indices: Indices, names: Sequence[str] = TEXTS) -> pa.Table:
+        """These records as string columns."""
+        taken = columns.take(self._table.select(names), np.asarray(indices))
+        return taken.cast(pa.schema([(name, pa.string()) for name in names]))
 
 
 Records = Dataset | FileRecords
@@ -55,6 +93,6 @@ def sample(records: Records, count: int, *purpose: object) -> Numbers:
     return keyed.permuted(np.arange(min(count, records.size)), records.size, keyed.key(*purpose))
 
 
-def symbols_of(datasets: Iterable[Dataset]) -> list[str]:
-    """Every token that these splits can hold, and their unused transformations too."""
-    return sorted({symbol for dataset in datasets for symbol in dataset.symbols})
+def symbols_of(all_records: Iterable[Records]) -> list[str]:
+    """Every token that these records can hold, and their unused transformations too."""
+    return sorted({symbol for records in all_records for symbol in records.symbols})

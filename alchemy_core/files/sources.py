@@ -1,53 +1,81 @@
 """Commands that take records take them from a spec or from files alike."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
+from alchemy_core.api.registry import Registry
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.manifest import read_manifest
-from alchemy_core.files.read import read_tables
+from alchemy_core.files.manifest import Manifest, read_manifest
+from alchemy_core.files.read import RECORDS, Shape
+from alchemy_core.files.records import FileRecords, Records, Sample, file_tables
 from alchemy_core.files.write import format_of
 from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.spec.load import Loader, SpecLike, restore
-from alchemy_core.spec.model import Spec
+from alchemy_core.spec.model import Spec, Split
+from alchemy_core.spec.schema import SPLIT
 from alchemy_core.wording import figure
 
 MAX_STREAMED = 10**9
+_NOT_RULES = ("size", "seed", "noise", "chain", "chains", "mix", "files")
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     """These records, under these rules: a split of a spec, or record files."""
 
-    loader: Loader
     spec: Spec
-    """With files, the spec that was given beside them, or else the defaults."""
+    """With bare files, the spec that was given beside them, or else the defaults."""
+    split: Split | None = None
+    """None for bare files. A split has either a dataset or files."""
     dataset: Dataset | None = None
     files: tuple[Path, ...] = ()
+    sample: Sample | None = None
+    """Which records of the files count, where not all do."""
     given: SpecLike | None = None
     """The spec as the caller named it."""
+    loader: Loader | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.split is None:
+            raise TypeError("only a split of a spec can be sent to another process")
+        return _restored, (json.dumps(self.spec.document), self.spec.name, self.spec.registry, self.split.name)
+
+    @property
+    def name(self) -> str:
+        """The split's name, or else the first file's."""
+        return (self.split.name or "train") if self.split else self.files[0].name
 
     @property
     def inputs(self) -> list[Path]:
         """The paths that were named, which no output may replace."""
-        is_named = self.dataset and isinstance(self.given, str | Path)
-        return [Path(str(self.given))] if is_named else list(self.files)
+        is_named = self.split and isinstance(self.given, str | Path)
+        return [Path(str(self.given)), *self.files] if is_named else list(self.files)
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        return self.dataset.rulebook if self.dataset else rulebook_for(self.loader, self.given, self.files)
-
-    def tables(self) -> Iterator[pa.Table]:
-        """All records, in blocks."""
         if self.dataset:
-            return dataset_tables(self.dataset)
-        return (table for path in self.files for table in read_tables(path))
+            return self.dataset.rulebook
+        if self.split is None and self.loader:
+            return rulebook_for(self.loader, self.given, self.files)
+        stored = [_restore_rules(path, manifest, self.spec.registry) for path, manifest in _manifests(self.files)]
+        return Rulebook.of(*stored) + Rulebook.of(self.spec, or_no_trace=True)
+
+    @cached_property
+    def records(self) -> Records:
+        """The inputs and outputs by index. Those of files are then held in memory."""
+        return self.dataset or FileRecords(self.files, self.sample)
+
+    def tables(self, shape: Shape = RECORDS) -> Iterator[pa.Table]:
+        """All records, in blocks. `shape` says which fields the rows of files must have."""
+        return dataset_tables(self.dataset) if self.dataset else file_tables(self.files, shape, self.sample)
 
 
 def open_source(
@@ -55,12 +83,46 @@ def open_source(
 ) -> Source:
     """`named` is one spec, from which `split` picks; or record files, whose rules `spec` may give."""
     if is_spec(named):
-        (dataset,) = datasets_of([loader.one(named[0])], [split])
-        return Source(loader, dataset.spec, dataset, given=named[0])
+        (source,) = split_sources(loader.one(named[0]), [split], given=named[0])
+        return source
     if split:
         raise AlchemyError("--split picks from a spec; with record files, name the split's file")
     files = tuple(Path(str(path)) for path in named)
-    return Source(loader, loader.variants(spec, need_chains=False)[0], files=files, given=spec)
+    sizing = {key: value for key, value in loader.overrides.items() if key in ("size", "seed")}
+    rules = loader.replacing({key: value for key, value in loader.overrides.items() if key not in sizing})
+    # A size in the spec is that of its own records, so only one that is set for this call samples the files.
+    sample = _sample_of(loader.replacing(sizing).one(None, need_chains=False).split(None)) if sizing else None
+    return Source(rules.variants(spec, need_chains=False)[0], files=files, sample=sample, given=spec, loader=rules)
+
+
+def split_sources(spec: Spec, names: Sequence[str | None], given: SpecLike | None = None) -> list[Source]:
+    """These splits of a spec, whether they are computed or name files."""
+    splits = [spec.split(name) for name in names]
+    computed = [split.name for split in splits if not _files_of(split)]
+    datasets = dict(zip(computed, datasets_of([spec], computed), strict=True)) if computed else {}
+    return [
+        Source(spec, split, datasets[split.name], given=given)
+        if split.name in datasets
+        else Source(spec, split, files=_files_of(split), sample=_sample_of(split), given=given)
+        for split in splits
+    ]
+
+
+def _files_of(split: Split) -> tuple[Path, ...]:
+    return tuple(getattr(split, "files", ()))
+
+
+def _sample_of(split: Split) -> Sample | None:
+    return Sample(split.size, split.seed) if split.size else None
+
+
+@lru_cache(maxsize=16)
+def _restored(document: str, name: str, registry: Registry, split_name: str | None) -> Source:
+    spec = restore(json.loads(document), name, registry)
+    split = spec.split(split_name)
+    if _files_of(split):
+        return Source(spec, split, files=_files_of(split), sample=_sample_of(split))
+    return Source(spec, split, Dataset(spec, split_name))
 
 
 def is_spec(named: Sequence[SpecLike]) -> bool:
@@ -78,14 +140,32 @@ def dataset_tables(dataset: Dataset) -> Iterator[pa.Table]:
 
 
 def rulebook_for(loader: Loader, spec: SpecLike | None, files: Sequence[Path] = ()) -> Rulebook:
-    """The rules to read records by: those of `spec`, or else of the files' manifests and the published ones."""
+    """The rules to read records by: those of `spec`, or else of the files' manifests and the published ones.
+
+    The loader's overrides change the rules of a manifest as they would change those of a spec.
+    """
     given = loader.variants(spec, need_chains=False)
     if spec is not None:
         return Rulebook.of(*given)
-    manifests = [(path, manifest) for path in files if not loader.overrides and (manifest := read_manifest(path))]
+    changes = {key: value for key, value in loader.overrides.items() if _changes_rules(key)}
     stored = [
-        restore(manifest.spec, f"the manifest of {path}", loader.registry)
-        for path, manifest in manifests
-        if manifest.spec
+        loader.replacing(changes).one(manifest.rules, need_chains=False)
+        if changes
+        else _restore_rules(path, manifest, loader.registry)
+        for path, manifest in _manifests(files)
     ]
     return Rulebook.of(*stored) + Rulebook.of(*given, or_no_trace=True)
+
+
+def _changes_rules(dotted: str) -> bool:
+    first = dotted.partition(".")[0]
+    return first in SPLIT and first not in _NOT_RULES
+
+
+def _manifests(files: Sequence[Path]) -> list[tuple[Path, Manifest]]:
+    """Those that give rules."""
+    return [(path, manifest) for path in files if (manifest := read_manifest(path)) and manifest.spec]
+
+
+def _restore_rules(path: Path, manifest: Manifest, registry: Registry) -> Spec:
+    return restore(manifest.spec or {}, f"the manifest of {path}", registry)

@@ -1,6 +1,7 @@
-"""The keys of a spec that belong to the lab: their defaults, and the combinations that make no sense."""
+"""The keys of a spec that belong to the lab, as typed settings, and the combinations that make no sense."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from alchemy_core.spec.checking import defaults
@@ -8,11 +9,63 @@ from alchemy_core.spec.inherit import inherit
 from alchemy_core.spec.lab_schema import LAB
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.source import Keys
-from alchemy_core.wording import quote, suggest
+from alchemy_core.spec.stages import Stage, stage_faults, stages_of
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How to predict. Temperature 0 is greedy."""
+
+    temperature: float = 0.0
+    top_k: int | None = None
+    top_p: float = 1.0
+    max_new_tokens: int | None = None
+    samples: int = 1
+
+    def stored(self) -> dict[str, Any]:
+        """As JSON. One sample goes unsaid, as in the keys of stored tests."""
+        stored = asdict(self)
+        if self.samples == 1:
+            del stored["samples"]
+        return stored
+
+
+@dataclass(frozen=True)
+class LabSettings:
+    """All that a spec tells the lab."""
+
+    seeds: tuple[int, ...]
+    model: Mapping[str, Any]
+    stages: tuple[Stage, ...]
+    decoding: Decoding
+    interventions: tuple[str, ...]
+    document: Mapping[str, Any]
+
+    def __getitem__(self, key: str) -> Any:
+        return self.document[key]
+
+
+def settings_of(spec: Spec) -> LabSettings:
+    document = spec.document if "model" in spec.document else lab_settings({})
+    return LabSettings(
+        seeds=tuple(document["seeds"]),
+        model=document["model"],
+        stages=stages_of(document),
+        decoding=Decoding(**document["decoding"]),
+        interventions=tuple(document.get("interventions", ())),
+        document=document,
+    )
+
+
+def held_out_splits(spec: Spec) -> list[str]:
+    """The test splits: those that no stage trains or validates on."""
+    trainings = [stage.training for stage in settings_of(spec).stages]
+    used = {name for training in trainings for name in (training.split, training.validation)}
+    return [name for name in spec.splits if name is not None and name not in used]
 
 
 def lab_settings(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The lab's keys with every default filled in."""
+    """The lab's part of a resolved document."""
     settings = {key: inherit(defaults(LAB[key]), document.get(key, {})) for key in ("model", "training", "decoding")}
     model = settings["model"]
     model.setdefault("positions", "rotary" if model["architecture"] == "llama" else "learned")
@@ -24,10 +77,12 @@ def lab_settings(document: Mapping[str, Any]) -> dict[str, Any]:
     if finetune is not None:
         fresh = {"loss": "output", "validation": None, "patience": None}
         finetune = inherit(settings["training"] | fresh, finetune)
-    return settings | {"finetune": finetune, "seeds": document.get("seeds", LAB["seeds"]["default"])}
+    as_given = {key: document[key] for key in ("stages", "interventions", "labels") if document.get(key)}
+    return settings | as_given | {"finetune": finetune, "seeds": document.get("seeds", LAB["seeds"]["default"])}
 
 
 def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Iterator[tuple[Keys, str]]:
+    """The keys and a message for each fault that the schema cannot see."""
     settings = lab_settings(document)
     model = settings["model"]
     if model["pretrained"]:
@@ -39,19 +94,9 @@ def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Ite
             yield (("model", "positions"), "gpt2 takes learned or none, and rotary comes with architecture: llama")
         if model["width"] % (divisor := model["heads"] * (2 if llama else 1)):
             yield ("model", "width"), f"with {model['heads']} heads, must be a multiple of {divisor}"
-    decoding = settings["decoding"]
-    if not decoding["temperature"] and (decoding["top_k"] or decoding["top_p"] < 1):
+    decoding = Decoding(**settings["decoding"])
+    if not decoding.temperature and (decoding.top_k or decoding.top_p < 1):
         yield ("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1"
-    if settings["finetune"] and "split" not in document["finetune"]:
-        yield ("finetune",), "needs the split to fine-tune on"
-    for stage in ("training", "finetune"):
-        given = document.get(stage) or {}
-        for key in ("split", "validation"):
-            name = given.get(key)
-            is_default = name == "train" and (splits == [None] or (stage, key) == ("training", "split"))
-            if name is not None and name not in splits and not is_default:
-                yield (stage, key), f"unknown split {quote(name)}; {suggest(name, filter(None, splits))}"
-
-
-def settings_of(spec: Spec) -> Mapping[str, Any]:
-    return spec.document if "model" in spec.document else lab_settings({})
+    if not decoding.temperature and decoding.samples > 1:
+        yield ("decoding", "samples"), "greedy samples are all alike; set decoding.temperature above 0, such as 1"
+    yield from stage_faults(document, settings, splits)

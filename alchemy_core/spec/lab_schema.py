@@ -1,8 +1,12 @@
 """The JSON Schema of the lab's keys, and the one home of their defaults."""
 
+from alchemy_core.spec.labels import LABELS
 from alchemy_core.spec.schema_parts import SEED_BOUNDS, choice, mapping, schema_key
 
-_TRAINING = {
+MAX_STAGES = 1000
+MAX_SAMPLES = 4096
+
+TRAINING = {
     "split": schema_key("string", "The split to train on.", default="train"),
     "steps": schema_key("integer", "Optimiser steps.", minimum=1, default=1000),
     "epochs": schema_key("number", "Passes over the split, in place of `steps`.", exclusiveMinimum=0),
@@ -20,7 +24,35 @@ _TRAINING = {
         "integer null", "Stop after so many checks with no better validation.", minimum=1, default=None
     ),
     "check_every": schema_key("integer", "Steps between logging, validating and saving.", minimum=1, default=50),
+    "objective": schema_key(
+        "string", "What the model learns from. Default: supervised.", enum=["supervised", "self_label", "grpo"]
+    ),
+    "samples": schema_key(
+        "integer",
+        "Outputs drawn for each prompt, in self_label and grpo. Default: 8, but 1 with `keep: always`.",
+        minimum=1,
+        maximum=MAX_SAMPLES,
+    ),
+    "temperature": schema_key("number", "Of those samples. Default: 1, but 0 (greedy) for one sample.", minimum=0),
+    "keep": schema_key(
+        "string", "Which of its outputs self_label trains on. Default: always.", enum=["always", "vote", "right"]
+    ),
+    "reward": schema_key("string", "What grpo rewards. Default: answer.", enum=["answer", "steps"]),
+    "evaluate_every": schema_key("integer null", "Steps between points of each test split's curve.", minimum=1),
+    "checkpoint_every": schema_key("integer null", "Steps between checkpoints that are kept.", minimum=1),
+    "trackers": schema_key(
+        "array",
+        "Where else to log. Default: nowhere.",
+        items={"type": ["string"], "enum": ["tensorboard", "wandb"]},
+        uniqueItems=True,
+    ),
 }
+_INHERITED = {name: {rule: value for rule, value in key.items() if rule != "default"} for name, key in TRAINING.items()}
+_STAGE_SWEEP = schema_key(
+    "object",
+    "One stage for each value, in order. A key is one of the stage or of its split; values are a list or a range.",
+    additionalProperties={"type": ["array", "string"], "minItems": 1},
+)
 
 LAB = {
     "seeds": schema_key(
@@ -52,11 +84,18 @@ LAB = {
             "tokenizer": choice("One token for each symbol, or BPE trained on the data.", "symbols", "bpe"),
         },
     ),
-    "training": mapping("How to train.", _TRAINING),
+    "training": mapping("How to train.", TRAINING),
     "finetune": mapping(
         "A second training, on another split. It inherits from `training`, but its loss is on the output.",
-        {name: {rule: value for rule, value in key.items() if rule != "default"} for name, key in _TRAINING.items()},
+        _INHERITED,
         "object null",
+    ),
+    "stages": schema_key(
+        "array null",
+        "Trainings, one after the other. Each inherits from `training`, and each is tested.",
+        items=mapping("A stage.", _INHERITED | {"sweep": _STAGE_SWEEP}),
+        minItems=1,
+        maxItems=MAX_STAGES,
     ),
     "decoding": mapping(
         "How to predict.",
@@ -69,6 +108,19 @@ LAB = {
             "max_new_tokens": schema_key(
                 "integer null", "Default: twice the tokens of the label, and 16 more.", minimum=1, default=None
             ),
+            "samples": schema_key(
+                "integer",
+                "Outputs for each record, for pass@k and the majority vote. Default: 1.",
+                minimum=1,
+                maximum=MAX_SAMPLES,
+            ),
         },
     ),
+    "interventions": schema_key(
+        "array",
+        "Changes to the model's own trace, each tried on every test split.",
+        items={"type": ["string"], "enum": ["slip", "truncate", "filler"]},
+        uniqueItems=True,
+    ),
+    "labels": LABELS,
 }

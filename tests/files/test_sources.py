@@ -1,0 +1,62 @@
+import pickle
+
+import pytest
+
+import alchemy_core
+from alchemy_core.files.sources import open_source, rulebook_for
+from alchemy_core.spec.load import Loader
+from helpers import read_rows, write_rows
+
+SPEC = {"chain": "F1 F2", "size": 300, "transformations": {"F1": {"n": 5}}}
+
+
+@pytest.fixture
+def file(write):
+    write("s.yaml", str(SPEC))
+    alchemy_core.run("s.yaml", output="f.jsonl")
+    return "f.jsonl"
+
+
+def inputs(*files, **overrides):
+    tables = open_source(files, Loader(overrides)).tables()
+    return [text for table in tables for text in table["input"].to_pylist()]
+
+
+def test_a_size_samples_files_in_their_order(file):
+    rows = read_rows(file)
+    write_rows("a.jsonl", rows[:100])
+    write_rows("b.jsonl", rows[100:])
+    places = [inputs(file).index(text) for text in inputs("a.jsonl", "b.jsonl", size=50)]
+    assert places == sorted(set(places))
+    assert len(places) == 50
+    assert places[0] < 100 < 200 < places[-1]
+
+
+def test_the_seed_picks_the_sample(file):
+    assert inputs(file, size=50) == inputs(file, size=50) != inputs(file, size=50, seed=7)
+
+
+def test_a_size_past_the_files_is_refused(file):
+    with pytest.raises(alchemy_core.AlchemyError, match="only 300 records"):
+        inputs(file, size=301)
+
+
+def test_records_by_index_need_only_input_and_output():
+    write_rows("t.jsonl", [{"input": "A [F1] <think>", "output": "<answer> N", "id": 4}])
+    records = open_source(["t.jsonl"], Loader()).records
+    assert records.table([0]).to_pylist() == [{"input": "A [F1] <think>", "output": "<answer> N"}]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "n"),
+    [({}, 5), ({"decoding.temperature": 1}, 5), ({"transformations.F2.n": 2}, 5), ({"transformations.F1.n": 7}, 7)],
+)
+def test_overrides_apply_on_top_of_a_manifest(file, tmp_path, overrides, n):
+    records = alchemy_core.load(SPEC, overrides=overrides).table([0])
+    (text,) = rulebook_for(Loader(overrides), None, [tmp_path / file]).explain(records)
+    assert f"n = {n}" in text
+
+
+def test_a_split_reaches_another_process():
+    source = open_source([SPEC], Loader())
+    assert pickle.loads(pickle.dumps(source)).records.fingerprint == source.records.fingerprint
