@@ -46,7 +46,8 @@ MORE_TRACE = re.compile(r" *+(?:\[[^\s\]]{1,100}\]|<(?:think|unk|filler|back)>)"
 _FILLER = r"therefore|thus|then|now|simply|just|actually|indeed|as follows|the (?:element|sequence|string)"
 LINK = _phrase(
     rf"(?:{_DRESS}(?:[:=\uff1a\n]|->|\u2192|[-\u2013\u2014] )"
-    rf"|[^\n.:=]{{0,60}}?(?:[:=]|\b(?:is|becomes|(?:would|should|will|must) be)\b(?:[ ,]{{1,2}}(?:{_FILLER})\b){{0,3}}))"
+    rf"|[^\n.:=]{{0,60}}?(?:[:=]|\b(?:is|becomes|(?:would|should|will|must) be)\b"
+    rf"(?:[ ,]{{1,2}}(?:{_FILLER})\b){{0,3}}))"
 )
 NO_LINK = _phrase(r"(?=[ \t*_`]{1,6}[^\s.,;!?*_`])")
 REFUSAL = _phrase(r"[ *_]{0,6}(?:not|unknown|unclear|impossible|undefined|either|one of)\b")
