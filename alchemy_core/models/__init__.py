@@ -1,1 +1,39 @@
-"""Models and their tokenizers: making, loading, training and continuing token prefixes."""
+"""Models and their tokenizers: making, loading, training and continuing token prefixes.
+
+Two backends stand behind `Model`: `tuned` for GPT-2 on a CPU, and `pytorch` for all else. Each is imported when used.
+"""
+
+from alchemy_core.models.checkpoints import fingerprint_pretrained, has_weights
+from alchemy_core.models.decoding import Continuations, Sampling, continue_tokens
+from alchemy_core.models.devices import Compute, Processes, gpu_count, processes, use_one_thread
+from alchemy_core.models.making import check_model, load_model, model_identity, new_model
+from alchemy_core.models.model import Model, Weights, too_long
+from alchemy_core.models.tokenizer import Tokenizer, new_tokenizer
+from alchemy_core.models.training import Optimizer, Resumed, Trainer, has_state, remove_state
+
+__all__ = [
+    "Compute",
+    "Continuations",
+    "Model",
+    "Optimizer",
+    "Processes",
+    "Resumed",
+    "Sampling",
+    "Tokenizer",
+    "Trainer",
+    "Weights",
+    "check_model",
+    "continue_tokens",
+    "fingerprint_pretrained",
+    "gpu_count",
+    "has_state",
+    "has_weights",
+    "load_model",
+    "model_identity",
+    "new_model",
+    "new_tokenizer",
+    "processes",
+    "remove_state",
+    "too_long",
+    "use_one_thread",
+]

@@ -1,110 +1,104 @@
-"""Predictions. Only prompts of one length share a batch, so nothing is padded and no neighbour matters."""
+"""Asking a model on this machine: texts in, texts out."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import torch
-import transformers
 
-from alchemy_core.arrays import columns, keyed, rows
+from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.files.read import numbered
-from alchemy_core.models.stock import context_of, encode, too_long
-from alchemy_core.prediction.prompts import Prompting
-from alchemy_core.scoring.predictions import COLUMNS
-
-_BATCH_ACTIVATIONS = 1 << 22
+from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.models import Model, Sampling, continue_tokens, too_long
+from alchemy_core.models.tokenizer import Messages
 
 
-@dataclass
-class Predictor:
-    model: Any
-    tokenizer: Any
-    decoding: Mapping[str, Any]
+@dataclass(frozen=True)
+class Completions:
+    """The outputs of each record in turn, and whether each met the limit of tokens before its end."""
+
+    texts: list[str]
+    cut_off: list[bool]
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """With `chat`, prompts go through the model's chat template."""
+
+    model: Model
+    sampling: Sampling = field(default_factory=Sampling)
     seed: int = 0
-    prompting: Prompting = Prompting()  # noqa: RUF009  (it is frozen)
+    chat: bool = False
 
-    def __post_init__(self) -> None:
-        self.model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
-        own = self.model.generation_config.eos_token_id
-        self._ends = {*(own if isinstance(own, list) else [own]), self.tokenizer.eos_token_id} - {None}
-        # A model's own penalties and sampling defaults would change the results unseen.
-        self.model.generation_config = transformers.GenerationConfig()
+    def complete(
+        self,
+        prompts: Sequence[str | Messages],
+        labels: Sequence[str],
+        indices: Numbers,
+        *,
+        begun: Sequence[str] | None = None,
+        samples: int = 1,
+        max_new_tokens: int | None = None,
+    ) -> Completions:
+        """`samples` outputs for each prompt, drawn by the record's index.
 
-    @cached_property
-    def _stops(self) -> set[int]:
-        """Outside a chat, an output also ends with its line."""
-        spelled = self.tokenizer.batch_decode([[number] for number in range(len(self.tokenizer))])
-        return self._ends | {number for number, text in enumerate(spelled) if "\n" in text and not self.prompting.chat}
+        Labels only tell how long an output may be, and whether it may have several lines. Where an output is
+        `begun`, its text is what follows, so that the two joined are the whole output.
+        """
+        if not len(prompts):
+            return Completions([], [])
+        tokenizer = self.model.tokenizer
+        shown = [prompt if isinstance(prompt, str) else tokenizer.chat(prompt) for prompt in prompts]
+        prefixes = tokenizer.encode(shown, special=not self.chat)
+        wanted = rows.lengths(tokenizer.encode([f" {label}" for label in labels], special=False))
+        needed = rows.lengths(prefixes) + wanted + 1
+        if needed.max() > self.model.context:
+            raise too_long(shown[needed.argmax()].rstrip().rpartition("\n")[2], int(needed.max()), self.model.context)
+        if begun is not None:
+            joint = "" if self.chat else " "
+            started = [text + joint + start if start else text for text, start in zip(shown, begun, strict=True)]
+            prefixes = tokenizer.encode(started, special=not self.chat)
 
-    def tables(self, records: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        """Rows in the original's format: prompt, predict and label."""
-        for table, first in numbered(records):
-            inputs, labels = (columns.whole(table[name]).cast(pa.string()) for name in ("input", "output"))
-            predictions = self._predict(self.prompting.prompts(table, self.tokenizer), labels.to_pylist(), first)
-            yield pa.Table.from_arrays([inputs, columns.strings(predictions), labels], COLUMNS)
+        # A model that was never taught to end an output would go on with another example.
+        endless = not self.chat and bool(tokenizer.line_breaks)
+        endings = [_ending(label) if endless else None for label in labels]
+        stops = tokenizer.line_breaks if set(endings) == {"\n"} else ()
+        prefixes = prefixes.repeat(samples, axis=0)
+        limits = max_new_tokens or (2 * wanted + 16).repeat(samples)
+        new = continue_tokens(self.model, prefixes, limits, self.sampling, self._streams(indices, samples), stops)
 
-    def _predict(self, prompts: list[str], labels: list[str], first: int) -> list[str]:
-        encoded = encode(self.tokenizer, prompts, special=not self.prompting.chat)
-        lengths = rows.lengths(encoded)
-        wanted = rows.lengths(encode(self.tokenizer, [f" {label}" for label in labels], special=False))
-        context, needed = context_of(self.model), lengths + wanted + 1
-        if needed.max() > context:
-            raise too_long(prompts[needed.argmax()].rpartition("\n")[2], int(needed.max()), context)
-        limits = np.minimum(self.decoding["max_new_tokens"] or 2 * wanted + 16, context - lengths)
-        streams = keyed.hashed(keyed.key(self.seed, "decoding"), first + np.arange(len(prompts)))
-        config = self.model.config.get_text_config()
-        outputs: list[list[int]] = [[] for _ in prompts]
-        for length, picked in rows.groups(lengths):
-            places = np.arange(len(prompts))[picked]
-            size = max(
-                1, _BATCH_ACTIVATIONS // ((length + int(limits[places].max())) * config.hidden_size + config.vocab_size)
-            )
-            for batch in np.array_split(places, -(-len(places) // size)):
-                # Noise may delete a whole prompt, and a model needs something to continue.
-                shown = encoded[batch, :length] if length else np.full((len(batch), 1), min(self._ends))
-                ids = torch.from_numpy(shown).to(self.model.device)
-                for place, output in zip(batch, self._generate(ids, limits[batch], streams[batch]), strict=True):
-                    outputs[place] = output
-        texts = self.tokenizer.batch_decode(outputs, skip_special_tokens=False, clean_up_tokenization_spaces=False)
-        return [(text if self.prompting.chat else text.partition("\n")[0]).strip() for text in texts]
+        texts = tokenizer.decode(new.written) if begun is None else self._following(prefixes, new.written)
+        cut_off = new.cut_off.tolist()
+        for place, text in enumerate(texts):
+            record = place // samples
+            if (ending := endings[record]) and ending in text:
+                text, cut_off[place] = text.partition(ending)[0], False
+            texts[place] = text.rstrip() if begun is not None and begun[record] else text.strip()
+        return Completions(texts, cut_off)
 
-    @torch.inference_mode()
-    def _generate(self, ids: torch.Tensor, limits: rows.Numbers, streams: Hashes) -> Iterator[list[int]]:
-        sampler = [_Sampler(self.decoding, streams)] if self.decoding["temperature"] else []
-        generated = self.model.generate(
-            input_ids=ids,
-            attention_mask=torch.ones_like(ids),
-            max_new_tokens=int(limits.max()),
-            eos_token_id=sorted(self._stops),
-            pad_token_id=min(self._stops),
-            logits_processor=transformers.LogitsProcessorList(sampler),
-        )
-        # The output is cut from the prompt by position, so nothing that the tokenizer did to the prompt matters.
-        for new, limit in zip(generated[:, ids.shape[1] :].tolist(), limits.tolist(), strict=True):
-            end = next((i for i, token in enumerate(new) if token in self._stops), len(new))
-            yield new[: min(limit, end + (end < len(new) and new[end] not in self._ends))]
+    def _streams(self, indices: Numbers, samples: int) -> Hashes:
+        """A record's first sample is the same however many are drawn."""
+        purposes = [("decoding",), *(("decoding", sample) for sample in range(1, samples))]
+        keys = np.array([keyed.key(self.seed, *purpose) for purpose in purposes], np.uint64)
+        return keyed.hashed(keys, np.asarray(indices)[:, None]).ravel()
+
+    def _following(self, prefixes: Rows, new: Rows) -> list[str]:
+        """The text of new tokens with the space before them, which many tokenizers write only between two tokens."""
+        tokenizer = self.model.tokenizer
+        padded = np.column_stack([np.full(len(prefixes), tokenizer.end), prefixes])
+        last = padded[np.arange(len(prefixes)), rows.lengths(prefixes)][:, None]
+        pairs = zip(tokenizer.decode(last), tokenizer.decode(np.hstack([last, new])), strict=True)
+        return [whole.removeprefix(before) for before, whole in pairs]
 
 
-class _Sampler:
-    """Draws each token by a hash of its record and its position, and leaves greedy decoding that one choice."""
+def _ending(label: str) -> str | None:
+    """An output ends with its line, or with its paragraph if its label has several lines."""
+    return next((ending for ending in ("\n", "\n\n") if ending not in label), None)
 
-    def __init__(self, decoding: Mapping[str, Any], streams: Hashes) -> None:
-        self._streams, self._temperature = streams, decoding["temperature"]
-        self._filters: list[Any] = [transformers.TopKLogitsWarper(decoding["top_k"])] if decoding["top_k"] else []
-        if decoding["top_p"] < 1:
-            self._filters.append(transformers.TopPLogitsWarper(float(decoding["top_p"])))
 
-    def __call__(self, ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        logits = (scores - scores.amax(dim=1, keepdim=True)).double() / self._temperature  # (batch, vocabulary)
-        for own in self._filters:
-            logits = own(ids, logits)
-        cumulative = logits.softmax(dim=1).cumsum(dim=1)
-        draws = (keyed.hashed(self._streams, np.array([ids.shape[1]])) >> np.uint64(11)) / 2**53
-        thresholds = torch.from_numpy(draws).to(scores.device)[:, None] * cumulative[:, -1:]
-        chosen = (cumulative <= thresholds).sum(dim=1, keepdim=True).clamp(max=scores.shape[1] - 1)
-        return torch.full_like(scores, -torch.inf).scatter(1, chosen, 0.0)
+def __getattr__(name: str) -> Any:
+    if name != "Predictor":
+        raise AttributeError(name)
+    from alchemy_core.prediction.predictor import Predictor
+
+    return Predictor

@@ -1,0 +1,94 @@
+"""What there is to compute on: GPUs, threads and other processes. Asking imports torch only if it must."""
+
+import ctypes
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+_SIZES = ("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
+
+
+@dataclass(frozen=True)
+class Compute:
+    """How a model is trained, as its run's record tells."""
+
+    backend: str
+    device: str = "cpu"
+    precision: str = "fp32"
+    processes: int = 1
+
+
+@dataclass(frozen=True)
+class Processes:
+    """The processes that train one model together, and this one's place among them."""
+
+    rank: int = 0
+    count: int = 1
+    accelerator: Any = None
+
+    @property
+    def is_main(self) -> bool:
+        return self.rank == 0
+
+    def wait(self) -> None:
+        """Return once all of them have called this."""
+        if self.accelerator:
+            self.accelerator.wait_for_everyone()
+
+
+def is_launched() -> bool:
+    """Whether a launcher started several of us. A scheduler may set a size, but does not say where to meet."""
+    return "MASTER_ADDR" in os.environ and any(os.environ.get(name, "1") not in ("", "0", "1") for name in _SIZES)
+
+
+@cache
+def processes() -> Processes:
+    """Meet the other processes of this launch, if there are any."""
+    if not is_launched():
+        return Processes()
+    from accelerate import Accelerator
+
+    accelerator = Accelerator(cpu=not gpu_count(), mixed_precision="no")  # the trainer casts by itself
+    return Processes(accelerator.process_index, accelerator.num_processes, accelerator)
+
+
+def gpu_count() -> int:
+    """How many GPUs PyTorch can use."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or not _may_have_gpus():
+        return 0
+    import torch
+
+    return torch.cuda.device_count()
+
+
+@cache
+def _may_have_gpus() -> bool:
+    if version("torch").endswith("+cpu"):
+        return False
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()  # AMD's driver
+    return True
+
+
+def device_and_precision(gpu: int = 0) -> tuple[str, str]:
+    """The name of the device on which PyTorch trains, and the precision that it has in hardware."""
+    if not gpu_count():
+        return "cpu", "fp32"
+    import torch
+
+    return torch.cuda.get_device_name(gpu), "bf16" if torch.cuda.is_bf16_supported(
+        including_emulation=False
+    ) else "fp32"
+
+
+def use_one_thread() -> None:
+    """For a worker among others: runs side by side are faster so, and no result depends on the number of cores."""
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(1)

@@ -1,0 +1,90 @@
+"""The default model as data: its configuration, the shapes of its weights and their first values, for both backends."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from alchemy_core.arrays import keyed
+from alchemy_core.models.model import Floats, Weights
+from alchemy_core.models.tokenizer import Tokenizer
+from alchemy_core.spec.model_settings import ModelSettings
+
+TOKENS, POSITIONS = "transformer.wte.weight", "transformer.wpe.weight"
+
+
+@dataclass(frozen=True)
+class Sizes:
+    vocabulary: int
+    context: int
+    width: int
+    layers: int
+    heads: int
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> "Sizes":
+        return cls(*(config[key] for key in ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")))
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Each weight, in the order and under the name that `transformers` gives it. A matrix is (inputs, outputs)."""
+        width = self.width
+        parts: dict[str, tuple[int, ...]] = {}
+        for layer in range(self.layers):
+            parts |= {
+                f"h.{layer}.ln_1": (width,),
+                f"h.{layer}.attn.c_attn": (width, 3 * width),
+                f"h.{layer}.attn.c_proj": (width, width),
+                f"h.{layer}.ln_2": (width,),
+                f"h.{layer}.mlp.c_fc": (width, 4 * width),
+                f"h.{layer}.mlp.c_proj": (4 * width, width),
+            }
+        parts["ln_f"] = (width,)
+        shapes: dict[str, tuple[int, ...]] = {TOKENS: (self.vocabulary, width), POSITIONS: (self.context, width)}
+        for part, shape in parts.items():
+            shapes |= {f"transformer.{part}.weight": shape, f"transformer.{part}.bias": shape[-1:]}
+        return shapes
+
+
+def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
+    """The contents of config.json."""
+    return {
+        "architectures": ["GPT2LMHeadModel"],
+        "model_type": "gpt2",
+        "dtype": "float32",
+        "vocab_size": tokenizer.size,
+        "n_positions": settings.context,
+        "n_embd": settings.width,
+        "n_layer": settings.layers,
+        "n_head": settings.heads,
+        "initializer_range": settings.init,
+        "activation_function": "gelu_pytorch_tanh",  # GPT-2's own, in one kernel in place of eight
+        "attn_pdrop": settings.dropout,
+        "embd_pdrop": settings.dropout,
+        "resid_pdrop": settings.dropout,
+        "bos_token_id": None,
+        "eos_token_id": tokenizer.end,
+    }
+
+
+def first_weights(sizes: Sizes, spread: float, seed: int) -> Weights:
+    """GPT-2's own distribution. Each matrix has a stream of its own, so a larger vocabulary leaves the rest alone."""
+    weights = {}
+    for name, shape in sizes.shapes().items():
+        if len(shape) == 1:
+            weights[name] = np.full(shape, 1 if name.endswith("weight") else 0, np.float32)
+        else:
+            # These add to the residual stream, whose spread should not grow with the depth.
+            shrunk = math.sqrt(2 * sizes.layers) if "c_proj" in name else 1
+            weights[name] = _normal(keyed.key(seed, "weights", name), shape, spread / shrunk)
+    return weights
+
+
+def _normal(key: int, shape: tuple[int, ...], spread: float) -> Floats:
+    """Box and Muller's transform of the two halves of each hash."""
+    bits = keyed.hashed(key, np.arange(math.prod(shape))).reshape(shape)
+    radius = np.sqrt(-2 * np.log(((bits >> np.uint64(32)) + 0.5) / 2**32))
+    angle = 2 * np.pi * (bits & np.uint64(2**32 - 1)) / 2**32
+    normal: Floats = (spread * radius * np.cos(angle)).astype(np.float32)
+    return normal

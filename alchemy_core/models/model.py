@@ -1,0 +1,125 @@
+"""What the lab and prediction ask of a model, whichever backend computes it."""
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.errors import DataError
+from alchemy_core.models.devices import Compute
+from alchemy_core.models.tokenizer import Tokenizer
+from alchemy_core.wording import quote
+
+if TYPE_CHECKING:
+    from alchemy_core.models.training import Optimizer, Trainer
+
+Floats: TypeAlias = NDArray[np.float32]
+Weights: TypeAlias = dict[str, Floats]
+"""Arrays by the names that they have in a checkpoint."""
+
+Draw: TypeAlias = Callable[[Floats, Numbers, int], Numbers]
+"""Picks each next token, given the logits `(rows, vocabulary)`, the numbers of those rows, and the token's position."""
+
+UNLIMITED = 2**31
+_SEGMENT = 2048
+
+
+class Model(ABC):
+    """A causal language model with its tokenizer. Tokens come as rows that are padded on the right with `PAD`."""
+
+    tokenizer: Tokenizer
+    architecture: str
+    compute: Compute
+    context: int
+    """The most tokens that a row may have; `UNLIMITED` if the model states no limit."""
+    ends: frozenset[int]
+    """The tokens that end an output."""
+
+    @property
+    def segment(self) -> int:
+        """The length to which batches are padded or cut, where that is asked for."""
+        return _SEGMENT if self.context == UNLIMITED else self.context
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int:
+        """How many numbers it has."""
+
+    @abstractmethod
+    def trainer(self, optimizer: "Optimizer", seed: int = 0) -> "Trainer":
+        """A fresh optimiser for these weights. A table of positions that is all zeros stays so."""
+
+    @abstractmethod
+    def log_probs(self, tokens: Rows, temperature: float = 1.0) -> Floats:
+        """The log-probability of each token, given those before it; 0 in the first column and for padding."""
+
+    @abstractmethod
+    def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:
+        """For `continue_tokens`: new tokens for each row, at least up to its limit or a stop. No `draw` is greedy."""
+
+    @abstractmethod
+    def arrays(self) -> Weights:
+        """The weights, which may be the very ones that training changes."""
+
+    @abstractmethod
+    def set_weights(self, weights: Weights) -> None:
+        """Take on the weights of a model of the same shape."""
+
+    @abstractmethod
+    def sibling(self, tokenizer: Tokenizer, seed: int) -> "Model":
+        """A new, untrained model like this one, for another tokenizer."""
+
+    @abstractmethod
+    def write(self, folder: Path) -> None:
+        """For `save`: write the configuration and the weights."""
+
+    def weights(self) -> Weights:
+        """A copy of the weights."""
+        return {name: array.copy() for name, array in self.arrays().items()}
+
+    def with_symbols(self, symbols: Sequence[str], seed: int) -> "Model":
+        """This model, or a larger one if it lacks tokens for some of `symbols`. Their weights start as new ones do."""
+        tokenizer = self.tokenizer.with_symbols(symbols)
+        if tokenizer.size == self.tokenizer.size:
+            return self
+        larger = self.sibling(tokenizer, seed)
+        weights = larger.weights()
+        for name, learned in self.arrays().items():
+            weights[name][tuple(map(slice, learned.shape))] = learned
+        larger.set_weights(weights)
+        return larger
+
+    def save(self, folder: Path) -> None:
+        """Write a checkpoint. Nothing loads without config.json, so that comes last."""
+        refuse_diverged(self.arrays())
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
+            self.write(Path(aside))
+            self.tokenizer.save(Path(aside))
+            for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == "config.json"):
+                file.replace(folder / file.name)
+
+
+def first_not_finite(weights: Weights) -> str | None:
+    return next((name for name, array in weights.items() if not np.isfinite(array).all()), None)
+
+
+def refuse_diverged(weights: Weights) -> None:
+    if first_not_finite(weights):
+        raise DataError("training diverged: the weights are not finite; lower training.lr")
+
+
+def overflowed() -> DataError:
+    return DataError("the model's logits are not finite, so its training has diverged; lower training.lr")
+
+
+def too_long(prompt: str, needed: int, context: int) -> DataError:
+    return DataError(
+        f"the record {quote(prompt, 80)} needs {needed:,} tokens, but the model's context is {context:,}; "
+        "raise model.context, or use shorter records"
+    )

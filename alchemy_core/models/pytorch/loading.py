@@ -1,0 +1,115 @@
+"""Loading checkpoints and Hub models, and refusing the gaps that `transformers` would fill without a word."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+
+from alchemy_core.api.registry import Registry
+from alchemy_core.errors import AlchemyError
+from alchemy_core.models.checkpoints import COMPILED, CONFIG, WEIGHTS, cannot_load
+from alchemy_core.models.pytorch.model import TorchModel
+from alchemy_core.models.pytorch.plugged import PLUGGED, PluggedModel, Recipe
+from alchemy_core.models.pytorch.stock import StockModel, StockTokenizer
+from alchemy_core.models.tokenizer import END, Tokenizer, read_our_tokenizer
+from alchemy_core.runtime import log
+from alchemy_core.wording import listing, quote
+
+
+def load(name: str | Path, config: Mapping[str, Any], registry: Registry, gpu: int) -> TorchModel:
+    """`config` is that of a checkpoint folder, and empty for a Hub model."""
+    try:
+        model = _load_plugged(Path(name), config, registry, gpu) if PLUGGED in config else _load_stock(name, gpu)
+        looks_ahead = model.looks_ahead()
+    except AlchemyError:
+        raise
+    except SafetensorError:
+        raise AlchemyError(f"{name}: its weights are damaged or cut short; copy or train the model again") from None
+    except Exception as error:  # a damaged file can raise anything
+        raise cannot_load(name, error) from None
+    if looks_ahead:
+        raise AlchemyError(f"{name} is not a causal model: what it predicts at a position depends on later tokens")
+    return model
+
+
+def _load_stock(name: str | Path, gpu: int) -> TorchModel:
+    loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
+        name,
+        dtype=torch.float32,
+        trust_remote_code=False,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
+        key_mapping={f"^{re.escape(COMPILED)}": ""} if _was_compiled(Path(name)) else None,
+    )
+    module, report = loaded
+    misshapen = [key for key, *_ in report["mismatched_keys"]]
+    _check_weights(name, module.state_dict(), report["missing_keys"], misshapen, report["unexpected_keys"])
+    tokenizer = _load_tokenizer(name)
+    rows = module.get_input_embeddings().weight.shape[0]
+    if tokenizer.size > rows and not isinstance(tokenizer, StockTokenizer):  # stock ones may list tokens of other uses
+        raise AlchemyError(f"{name}: the tokenizer has {tokenizer.size} tokens and the model {rows}; it is another's")
+    return StockModel(module, tokenizer, gpu)
+
+
+def _was_compiled(folder: Path) -> bool:
+    """The names of the weights come first in their file."""
+    if not (folder / WEIGHTS).exists():
+        return False
+    with (folder / WEIGHTS).open("rb") as file:
+        return f'"{COMPILED}'.encode() in file.read(4096)
+
+
+def _load_plugged(folder: Path, config: Mapping[str, Any], registry: Registry, gpu: int) -> TorchModel:
+    recipe = Recipe(**config[PLUGGED])
+    architecture = registry.architectures.get(recipe.name)
+    if architecture is None:
+        raise AlchemyError(f"{folder} has a plugin's architecture, {quote(recipe.name)}; give it with --plugin FILE.py")
+    if registry.origins[architecture].digest != recipe.digest:
+        log.warning("the plugin of the architecture %s has changed since %s was trained", recipe.name, folder)
+    model = PluggedModel(architecture, recipe, _load_tokenizer(folder), 0, gpu)
+    wanted, found = model.arrays(), load_file(folder / WEIGHTS)
+    misshapen = [key for key in wanted.keys() & found.keys() if wanted[key].shape != found[key].shape]
+    _check_weights(folder, wanted, wanted.keys() - found.keys(), misshapen, found.keys() - wanted.keys())
+    model.set_weights(found)
+    return model
+
+
+def _check_weights(
+    name: str | Path,
+    wanted: Collection[str],
+    missing: Collection[str],
+    misshapen: Collection[str],
+    extra: Collection[str],
+) -> None:
+    if missing:
+        instead = f"; it has others, such as {min(extra)}" if extra else ""
+        raise AlchemyError(f"{name} lacks weights that its architecture needs: {listing(sorted(missing), 3)}{instead}")
+    if misshapen:
+        raise AlchemyError(f"{name}: the weights {listing(sorted(misshapen), 3)} do not have the sizes of its {CONFIG}")
+    numbered = re.compile(r"\.\d+\.")
+    roles = {numbered.sub(".", key) for key in wanted}
+    if layers := sorted(key for key in extra if numbered.sub(".", key) in roles):
+        raise AlchemyError(f"{name} has weights of more layers than its {CONFIG} says: {listing(layers, 3)}")
+    if extra:  # such as a value head, or the image encoder of a model that also sees
+        log.warning("%s has weights that its architecture does not use: %s", name, listing(sorted(extra), 3))
+
+
+def _load_tokenizer(name: str | Path) -> Tokenizer:
+    if ours := read_our_tokenizer(Path(name)):
+        return ours
+    missing = f"{name} has no tokenizer that can be read; it needs its own tokenizer.json and tokenizer_config.json"
+    try:
+        stock = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except Exception as error:
+        raise AlchemyError(f"{missing} ({str(error).strip().splitlines()[0]})") from None
+    vocabulary = stock.get_vocab()
+    if len(vocabulary.keys() - stock.all_special_tokens) < 2 or (END in vocabulary and stock.eos_token != END):
+        raise AlchemyError(missing)
+    if stock.eos_token_id is None:
+        raise AlchemyError(f"{name} is not a causal model that can end an output: its tokenizer has no eos_token")
+    return StockTokenizer(stock)

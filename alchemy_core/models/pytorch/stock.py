@@ -1,0 +1,99 @@
+"""The models and tokenizers of `transformers`."""
+
+import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import torch
+import transformers
+
+from alchemy_core.api.templates import UNKNOWN
+from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.models.model import UNLIMITED, Model
+from alchemy_core.models.pytorch.model import Pick, TorchModel
+from alchemy_core.models.tokenizer import END, Messages, Texts, Tokenizer, lists_of, no_token, rows_of
+
+CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "context_length", "max_target_positions")
+"""Where the configurations of different model types state their context."""
+
+
+class StockModel(TorchModel):
+    def __init__(self, module: Any, tokenizer: Tokenizer, gpu: int) -> None:
+        config = module.config.get_text_config()
+        super().__init__(module, tokenizer, getattr(config, "hidden_size", 1024), gpu)
+        self.architecture = module.config.model_type
+        limits = (getattr(config, key, None) or 0 for key in CONTEXT_KEYS)
+        self.context = next((limit for limit in limits if limit > 0), UNLIMITED)
+        ends = module.generation_config.eos_token_id
+        self.ends = frozenset({*(ends if isinstance(ends, list) else [ends]), tokenizer.end} - {None})
+
+    @classmethod
+    def untrained(cls, config: Any, tokenizer: Tokenizer, seed: int, gpu: int) -> "StockModel":
+        torch.manual_seed(seed)
+        module = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32, trust_remote_code=False)
+        return cls(module, tokenizer, gpu)
+
+    def sibling(self, tokenizer: Tokenizer, seed: int) -> Model:
+        config = copy.deepcopy(self.module.config)
+        config.vocab_size = max(config.vocab_size, tokenizer.size)
+        return self.untrained(config, tokenizer, seed, self.gpu)
+
+    def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = module(input_ids=tokens, use_cache=False).logits
+        return logits
+
+    def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
+        def leave_one_choice(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            return torch.full_like(logits, -torch.inf).scatter(1, pick(logits, ids.shape[1])[:, None], 0.0)
+
+        # A model's own penalties and sampling defaults would change the results unseen.
+        defaults, self.module.generation_config = self.module.generation_config, transformers.GenerationConfig()
+        try:
+            extended: torch.Tensor = self.module.generate(
+                input_ids=tokens,
+                attention_mask=torch.ones_like(tokens),
+                max_new_tokens=count,
+                eos_token_id=stops.tolist(),
+                pad_token_id=int(stops[0]),
+                logits_processor=transformers.LogitsProcessorList([leave_one_choice]),
+            )
+        finally:
+            self.module.generation_config = defaults
+        return extended
+
+    def write(self, folder: Path) -> None:
+        self.module.save_pretrained(folder)
+
+
+class StockTokenizer(Tokenizer):
+    def __init__(self, stock: Any) -> None:
+        self._stock = stock
+        self.size, self.has_chat = len(stock), bool(stock.chat_template)
+        self.end = stock.eos_token_id
+
+    @cached_property
+    def line_breaks(self) -> list[int]:  # type: ignore[override]
+        spelled = self._stock.batch_decode([[number] for number in range(self.size)])
+        return [number for number, text in enumerate(spelled) if "\n" in text]
+
+    def encode(self, texts: Texts, special: bool = True) -> Rows:
+        lines = texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else list(texts)
+        if self._stock.eos_token == END:  # one of ours, which knows only the symbols of its spec
+            for word in sorted({word for line in lines for word in line.split() if UNKNOWN not in word}):
+                if self._stock.unk_token_id in self._stock.encode(word):
+                    raise no_token(word)
+        return rows_of(self._stock(lines, add_special_tokens=special)["input_ids"] if lines else [])
+
+    def decode(self, tokens: Rows) -> list[str]:
+        options = {"skip_special_tokens": False, "clean_up_tokenization_spaces": False}
+        return [self._stock.decode(row, **options) for row in lists_of(tokens)]
+
+    def chat(self, messages: Messages) -> str:
+        if not self.has_chat:
+            return super().chat(messages)
+        return str(self._stock.apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True))
+
+    def save(self, folder: Path) -> None:
+        self._stock.save_pretrained(folder)
