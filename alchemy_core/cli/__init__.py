@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from alchemy_core.cli import auditing, exporting, generating, plugins, predicting, scoring, training, validating
+from alchemy_core.cli import (
+    auditing,
+    comparing,
+    exporting,
+    generating,
+    plugins,
+    predicting,
+    scoring,
+    training,
+    validating,
+)
 from alchemy_core.cli.options import Command
 from alchemy_core.cli.terminal import WarningHandler, say
 from alchemy_core.errors import AlchemyError
@@ -42,7 +52,7 @@ def alchemy(
 
 for panel, commands in {
     "Make data": (generating.run, generating.preview, generating.generate, generating.noise, generating.mix),
-    "Check and score": (validating.validate, auditing.audit, scoring.score),
+    "Check and score": (validating.validate, auditing.audit, scoring.score, comparing.compare),
     "The lab": (training.experiment, training.train, predicting.predict),
     "Extend and export": (plugins.schema,),
 }.items():
