@@ -1,34 +1,43 @@
 """Finding plugins, and telling one state of their code from another."""
 
 import hashlib
+import os
+import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
+from alchemy_core.api.helpers import OUR_PACKAGES, Helper, PrivateImports, helpers_of, source_in_use
+from alchemy_core.api.hooks import hookimpl
 from alchemy_core.errors import PluginError
+from alchemy_core.wording import listing
+
+
+class Decorated(Protocol):
+    """What `@primitive`, `@template` and their like return."""
+
+    @property
+    def name(self) -> str: ...
+
 
 StrPath: TypeAlias = str | Path
-Plugins: TypeAlias = Iterable[StrPath]
+Plugin: TypeAlias = StrPath | ModuleType | Decorated
+Plugins: TypeAlias = Iterable[Plugin]
+"""Plugin files, modules, or decorated functions such as primitives and templates; one of them, or several."""
 
+FROM_PYTHON = "a Python session"
+"""What manifests call the plugin of a function that was passed as an object."""
 
-@dataclass(frozen=True)
-class PluginFile:
-    """A plugin given by path. It carries its source, so that it reaches workers on other machines."""
-
-    path: str
-    source: bytes = field(repr=False)
-
-    def load(self) -> ModuleType:
-        module = ModuleType(f"alchemy_plugin_{_digest(self.source)}")
-        module.__file__ = self.path
-        sys.modules[module.__name__] = module  # dataclasses look their module up
-        exec(compile(self.source, self.path, "exec"), module.__dict__)
-        return module
+# A built-in module that was edited without changing any record keeps its released digest, so that shards and runs
+# which users stored still count as done. An edit that changes a record must drop the module's line.
+_RELEASED_DIGESTS: dict[str, str] = {
+    # digest now: digest at the release
+}
 
 
 @dataclass(frozen=True)
@@ -49,34 +58,145 @@ class Candidate:
     origin: Callable[[object], Origin]
 
 
-def given_plugins(plugins: Plugins) -> tuple[PluginFile, ...]:
+@dataclass(frozen=True)
+class PluginFile:
+    """A plugin given by path. It carries its source and its helpers', so that it reaches workers on other machines."""
+
+    path: str
+    source: bytes = field(repr=False)
+    helpers: tuple[Helper, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.path
+
+    def load(self) -> ModuleType:
+        module = ModuleType(f"alchemy_plugin_{_digest(self.source, self.helpers)}")
+        module.__file__ = self.path
+        sys.modules[module.__name__] = module  # dataclasses look their module up
+        if beside := [helper for helper in self.helpers if helper.beside]:
+            PrivateImports(module, beside)
+        exec(compile(self.source, self.path, "exec"), module.__dict__)
+        return module
+
+    def origin(self, module: object) -> Origin:
+        """Helpers on `sys.path` are not carried, so they count as this process has them."""
+        helpers = {helper.name: helper for helper in self.helpers if helper.beside}
+        carried = {name.partition(".")[0] for name in helpers}
+        for source in (self.source, *(helper.source for helper in helpers.values())):
+            found = helpers_of(source, ignored=carried)
+            helpers |= {helper.name: helper for helper in found}
+        return Origin(Path(self.path).name, None, _digest(self.source, list(helpers.values())))
+
+
+@dataclass(frozen=True)
+class PluginObject:
+    """A decorated function as it was when it was given, so that later cells of a notebook change no record."""
+
+    kind: str
+    name: str
+    digest: str
+    pickled: bytes = field(repr=False, compare=False)
+
+    @property
+    def label(self) -> str:
+        return f"<{self.kind} {self.name} {self.digest[:6]}>"
+
+    def load(self) -> ModuleType:
+        module, offer = ModuleType(self.label), pickle.loads(self.pickled)
+        setattr(module, f"alchemy_{self.kind}s", hookimpl(lambda: [offer]))
+        return module
+
+    def origin(self, module: object) -> Origin:
+        return Origin(FROM_PYTHON, None, self.digest)
+
+
+Given: TypeAlias = PluginFile | PluginObject
+
+
+def given_plugins(plugins: Plugin | Plugins) -> tuple[Given, ...]:
     """The plugins that a caller named, in a form that can be hashed and sent to workers."""
-    files = {}
-    for path in map(Path, plugins):
-        if not path.is_file():
-            raise PluginError(f"{path}: no such plugin file")
-        files[path.resolve()] = PluginFile(str(path), path.read_bytes())
-    return tuple(files.values())
+    several = isinstance(plugins, Iterable) and not isinstance(plugins, str)
+    given: dict[object, Given] = {}
+    for plugin in plugins if several else [plugins]:  # type: ignore[union-attr]
+        if isinstance(plugin, str | os.PathLike):
+            given[Path(plugin).resolve()] = _read_file(Path(plugin))
+        else:
+            offers = _offers_in(plugin) if isinstance(plugin, ModuleType) else [plugin]
+            given |= {frozen: frozen for frozen in map(_freeze, offers)}
+    return tuple(given.values())
 
 
-def candidates(given: tuple[PluginFile, ...]) -> Iterator[Candidate]:
+def candidates(given: Iterable[Given]) -> Iterator[Candidate]:
     """The installed plugins, and then the given ones."""
     # pluggy's own loader would stop at the first failure, and skip a second entry point of the same name.
     for point in entry_points(group="alchemy"):
         name, version = (point.dist.name, point.dist.version) if point.dist else (point.name, None)
         yield Candidate(f"{name} ({point.value})", point.load, partial(_installed_origin, name, version))
-    for file in given:
-        yield Candidate(file.path, file.load, partial(_file_origin, file))
+    for plugin in given:
+        yield Candidate(plugin.label, plugin.load, plugin.origin)
+
+
+def _read_file(path: Path) -> PluginFile:
+    if not path.is_file():
+        raise PluginError(f"{path}: no such plugin file")
+    source = path.read_bytes()
+    return PluginFile(str(path), source, helpers_of(source, folder=path.resolve().parent))
+
+
+def _kinds() -> dict[str, type]:
+    from alchemy_core.api.registry import KINDS  # the registry imports this module
+
+    return dict(KINDS)
+
+
+def _offers_in(module: ModuleType) -> list[object]:
+    """What a module's hooks return or, if it has none, the decorated functions in it."""
+    if any(point.value == module.__name__ for point in entry_points(group="alchemy")):
+        return []  # it is loaded in any case
+    offers = []
+    hooks = [hook for kind in _kinds() if (hook := getattr(module, f"alchemy_{kind}s", None))]
+    for hook in hooks:
+        returned = hook() or ()
+        offers += list(returned) if isinstance(returned, Iterable) else [returned]
+    if not hooks:
+        offers = [value for value in vars(module).values() if isinstance(value, tuple(_kinds().values()))]
+    if not offers:
+        raise PluginError(f"the module {module.__name__} offers nothing; decorate a function with @primitive")
+    return offers
+
+
+def _freeze(offer: Any) -> PluginObject:
+    from alchemy_core.api.snapshot import snapshot  # few callers need cloudpickle
+
+    kind = next((kind for kind, of in _kinds().items() if isinstance(offer, of)), None)
+    if kind is None:
+        decorators = listing(f"@{kind}" for kind in _kinds())
+        shown = getattr(offer, "__name__", repr(offer))
+        raise PluginError(f"{shown} is no plugin; give a path, a module, or a function under one of {decorators}")
+    try:
+        pickled, digest = snapshot(offer)
+    except (pickle.PicklingError, TypeError, ValueError, RecursionError) as error:
+        raise PluginError(
+            f"the {kind} {offer.name} cannot be sent to other processes ({error}); put it in a file, and give its path"
+        ) from None
+    return PluginObject(kind, offer.name, digest, pickled)
 
 
 def _installed_origin(name: str, version: str | None, module: Any) -> Origin:
     path = Path(getattr(module, "__file__", None) or "")
-    return Origin(name, version, _digest(path.read_bytes()) if path.is_file() else None)
+    if not path.is_file():
+        return Origin(name, version, None)
+    source = source_in_use(module.__name__, path)
+    if module.__name__.partition(".")[0] in OUR_PACKAGES:
+        return Origin(name, version, _RELEASED_DIGESTS.get(_digest(source), _digest(source)))
+    helpers = [helper for helper in helpers_of(source, module.__package__) if helper.name != module.__name__]
+    return Origin(name, version, _digest(source, helpers))
 
 
-def _file_origin(file: PluginFile, module: Any) -> Origin:
-    return Origin(Path(file.path).name, None, _digest(file.source))
-
-
-def _digest(source: bytes) -> str:
-    return hashlib.sha256(b"\n".join(source.splitlines())).hexdigest()[:16]
+def _digest(source: bytes, helpers: Sequence[Helper] = ()) -> str:
+    """The same wherever the files lie, and whatever their line ends."""
+    lines = source.splitlines()
+    for helper in sorted(helpers, key=lambda helper: helper.name):
+        lines += [b"\0" + helper.name.encode(), *helper.source.splitlines()]
+    return hashlib.sha256(b"\n".join(lines)).hexdigest()[:16]
