@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 from typer.core import TyperCommand
 
+from alchemy_core.cli.help import print_help, usage_pieces
 from alchemy_core.runtime import standard_output
 
 if TYPE_CHECKING:
@@ -80,6 +81,14 @@ class Command(TyperCommand):
             spread.append(argument)
         return super().parse_args(ctx, spread)
 
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return usage_pieces(self.get_params(ctx))
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        assert self.callback is not None
+        description = "\n\n".join(filter(None, (self.help, self.epilog)))
+        print_help(ctx.command_path, description, self.get_params(ctx), self.callback)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             try:
@@ -90,3 +99,9 @@ class Command(TyperCommand):
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), standard_output().fileno())
             raise Exit from None
+        except (KeyboardInterrupt, SystemExit) as stop:
+            from alchemy_core.parallel import threads_are_stuck
+
+            if threads_are_stuck():  # all is cleaned up by now, but Python would wait for them at exit
+                os._exit(stop.code if isinstance(stop, SystemExit) and isinstance(stop.code, int) else 130)
+            raise
