@@ -3,19 +3,30 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+from alchemy_core.errors import AlchemyError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Python waits on at most 63 handles there, and needs two itself.
+_MOST_WINDOWS_PROCESSES = 61
+# A thread cannot be stopped. After a failure or a signal, it gets this many seconds to end by itself.
+_GRACE = 1.0
+_unfinished: set[Future[Any]] = set()
+
 
 def cores() -> int:
+    """How many processors this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -44,25 +55,54 @@ def as_done(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Itera
             future.cancel()
 
 
+class _Threads(ThreadPoolExecutor):
+    def submit(self, work: Callable[..., R], /, *arguments: Any, **keywords: Any) -> Future[R]:
+        future = super().submit(work, *arguments, **keywords)
+        _unfinished.add(future)
+        future.add_done_callback(_unfinished.discard)
+        return future
+
+
+def threads_are_stuck() -> bool:
+    """Whether work in threads is still going on after a moment's wait."""
+    return bool(wait(_unfinished.copy(), _GRACE).not_done)
+
+
 @contextmanager
 def threads(workers: int) -> Iterator[Executor]:
+    """Worker threads that end with this block. If it is interrupted, it does not wait long for them."""
     # Once glibc has freed a chunk this large, it keeps smaller ones for reuse, which spares each block its page faults.
     bytes(30 << 20)
-    pool = ThreadPoolExecutor(workers)
+    pool = _Threads(workers)
     try:
         yield pool
-    finally:
+    except (KeyboardInterrupt, SystemExit, GeneratorExit):
+        pool.shutdown(wait=False, cancel_futures=True)
+        wait(_unfinished.copy(), _GRACE)
+        raise
+    except BaseException:
+        pool.shutdown(cancel_futures=True)
+        raise
+    else:
         pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
 def processes(workers: int) -> Iterator[Executor]:
     """Worker processes that end with this block, or with this process, even in mid-task."""
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_WINDOWS_PROCESSES)
     context = multiprocessing.get_context("spawn")
     theirs, ours = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, initializer=_follow, initargs=(theirs,))
     try:
         yield pool
+    except BrokenProcessPool:
+        ours.close()
+        raise AlchemyError(
+            "a worker process died. If it ran out of memory, use fewer --workers; in a script, start the work under "
+            '`if __name__ == "__main__":`; and otherwise look for a plugin that crashes or exits'
+        ) from None
     except BaseException:
         ours.close()
         raise
@@ -72,14 +112,14 @@ def processes(workers: int) -> Iterator[Executor]:
 
 
 def _follow(lifeline: Connection) -> None:
-    def wait() -> None:
+    def end_with_parent() -> None:
         with suppress(EOFError):
             lifeline.recv()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # a plugin's print must not land among records on standard output
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 Progress: TypeAlias = Callable[[int, int], None]

@@ -50,23 +50,19 @@ def lm_eval(
     from alchemy_core.files.sources import open_source
 
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
-    rulebook = source.rulebook if explain else None
     name = name or "_".join(filter(None, ("alchemy", sources[0].name.partition(".")[0], split)))
-    task = export_task(source.tables(), output, name, sources, rulebook)
-    command = [
-        "lm_eval",
-        "--include_path",
-        str(output.resolve()),
-        "--tasks",
-        task,
-        "--log_samples",
-        "--output_path",
-        "logs",
-    ]
+    task = export_task(source.tables(), output, name, sources, source.rulebook, explain)
     if as_json:
-        print_json({"task": task, "folder": output})
-    else:
-        say(f"Wrote the task {task}. Run it with your --model and --model_args:\n  {shlex.join(command)}")
+        print_json({"task": task.name, "chat_task": task.chat_name, "folder": output})
+        return
+    command = f"lm_eval --include_path {shlex.quote(str(output.resolve()))} --tasks {task.name}"
+    say(f"Wrote the task {task.name}. Run it with your --model and --model_args:")
+    say(f"  {command} --log_samples --output_path logs")
+    say(f"For a chat model, take --tasks {task.chat_name} --apply_chat_template.")
+    say(
+        f"For a model from the lab, add --gen_kwargs max_gen_toks={task.longest.words + 1}, "
+        f"or {task.longest.bytes + 2} if its tokens are characters."
+    )
 
 
 def trl(
@@ -94,4 +90,27 @@ def trl(
     report_written(save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain}), as_json)
 
 
-COMMANDS: dict[str, Callable[..., None]] = {"hub": hub, "lm-eval": lm_eval, "trl": trl}
+def batch(
+    sources: o.Sources,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A `.jsonl` file; `-` is standard output.")],
+    model: Annotated[str, Option("--model", metavar="NAME", help="The model to ask, as its provider names it.")],
+    explain: o.Explain = False,
+    split: o.Split = None,
+    spec: o.Spec = None,
+    settings: o.Set = None,
+    plugin: o.Plugin = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write chat requests in the format of OpenAI's batch API. Nothing is sent.
+
+    Example: `alchemy export batch shifts/depth --split train --model MODEL --explain --output requests.jsonl`
+    """
+    from alchemy_core.exports.batch import export_batch
+    from alchemy_core.files.sources import open_source
+
+    source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
+    rulebook = source.rulebook if explain else None
+    report_written(export_batch(source.tables(), output, model, sources, rulebook), as_json)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"hub": hub, "lm-eval": lm_eval, "trl": trl, "batch": batch}

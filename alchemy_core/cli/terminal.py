@@ -14,11 +14,9 @@ from alchemy_core.runtime import standard_output
 from alchemy_core.wording import byte_size, plural
 
 if TYPE_CHECKING:
-    pass
-
-if TYPE_CHECKING:
     from alchemy_core.files.write import Written
 
+MOST_ROWS = 12
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -56,7 +54,8 @@ def report_written(written: "Sequence[Written]", as_json: bool) -> None:
         print_json({"files": [vars(file) for file in written]})
         return
     for file in written:
-        say(f"{file.path}: {plural(file.records, 'record')}, {byte_size(file.bytes)}{' (already done)' * file.skipped}")
+        remark = " (already done)" if file.skipped else ""
+        say(f"{file.path}: {plural(file.records, 'record')}, {byte_size(file.bytes)}{remark}")
 
 
 @contextmanager
@@ -83,6 +82,3 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 class WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(f"warning: {record.getMessage()}", "yellow", err=True)
-
-
-MOST_ROWS = 12

@@ -4,25 +4,23 @@ import html
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from alchemy_core.api.discovery import StrPath
+from alchemy_core.api.discovery import FROM_PYTHON, Plugins
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.folders import record_files, shard_faults, warn_of_mixed_splits
+from alchemy_core.files.folders import CARD_MARK, record_files, shard_faults, warn_of_mixed_splits
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.names import SHARD_NAME, file_name, split_name
-from alchemy_core.files.read import read_tables
-from alchemy_core.files.write import digest_of, format_of
+from alchemy_core.files.read import sound_blocks
+from alchemy_core.files.write import Digest, digest_of, format_of
+from alchemy_core.spec.load import fingerprint
 from alchemy_core.spec.schema import FIELDS, RECORD
 from alchemy_core.validation.validate import validate
 from alchemy_core.wording import byte_size, listing
-
-_MARK = "<!-- Written by `alchemy export hub`, which replaces this file. Remove this line to protect your edits. -->"
 
 
 @dataclass(frozen=True)
@@ -31,37 +29,39 @@ class _File:
     """Relative to the folder."""
     manifest: Manifest | None
     records: int
-    bytes: int
+    digest: Digest
+    has_extra: bool
 
 
-def export_card(folder: Path, plugins: Sequence[StrPath] = ()) -> dict[str, list[str]]:
+def export_card(folder: Path, plugins: Plugins = ()) -> dict[str, list[str]]:
     """Write `README.md`, and return the splits of each config."""
     card = folder / "README.md"
-    if card.exists() and _MARK.encode() not in card.read_bytes():
+    if card.exists() and CARD_MARK.encode() not in card.read_bytes():
         raise AlchemyError(f"{card} is your own text; move it away first")
     configs = _configs(folder, plugins)
-    features = [{"name": name, "dtype": "string"} for name in FIELDS]
     metadata = {
         "task_categories": ["text-generation"],
         "tags": ["synthetic", "chain-of-thought"],
         "configs": [
             {
                 "config_name": config,
+                # `datasets` keys its cache by this entry and not by the files, so it must change when they do.
+                "description": f"checksum {fingerprint([f.digest.blake3 for fs in splits.values() for f in fs])}",
                 "data_files": [{"split": s, "path": [f.path.as_posix() for f in files]} for s, files in splits.items()],
             }
             for config, splits in configs.items()
         ],
-        "dataset_info": [{"config_name": config, "features": [dict(f) for f in features]} for config in configs],
+        "dataset_info": [_features(config, splits) for config, splits in configs.items()],
     }
     lines = [
-        f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{_MARK}\n\n# {_text(folder.resolve().name)}\n",
+        f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{CARD_MARK}\n\n# {_text(folder.resolve().name)}\n",
         "Chains of transformations of symbol sequences, in the format of DataAlchemy (arXiv 2508.01191).",
         "Made with Alchemy, an independent implementation.\n",
         "## Inventory\n\n| Config | Split | Records | Files | Size |\n| --- | --- | ---: | ---: | ---: |",
     ]
     for config, splits in configs.items():
         for split, files in splits.items():
-            records, size = sum(file.records for file in files), byte_size(sum(file.bytes for file in files))
+            records, size = sum(file.records for file in files), byte_size(sum(file.digest.bytes for file in files))
             lines.append(f"| {_text(config)} | {_text(split)} | {records:,} | {len(files)} | {size} |")
     lines.append("\n## Fields\n\n| Field | Meaning |\n| --- | --- |")
     lines += [f"| `{name}` | {html.escape(key['description'])} |" for name, key in RECORD["properties"].items()]
@@ -72,11 +72,18 @@ def export_card(folder: Path, plugins: Sequence[StrPath] = ()) -> dict[str, list
     return {config: list(splits) for config, splits in configs.items()}
 
 
-def _configs(folder: Path, plugins: Sequence[StrPath]) -> dict[str, dict[str, list[_File]]]:
+def _features(config: str, splits: dict[str, list[_File]]) -> dict[str, object]:
+    """Without types, `datasets` would read an atom such as 2020-01-01 as a date. Further fields are its to guess."""
+    if any(file.has_extra for files in splits.values() for file in files):
+        return {"config_name": config}
+    return {"config_name": config, "features": [{"name": name, "dtype": "string"} for name in FIELDS]}
+
+
+def _configs(folder: Path, plugins: Plugins) -> dict[str, dict[str, list[_File]]]:
     if not folder.is_dir():
         raise AlchemyError(f"{folder}: no such folder")
     manifests = {path: read_manifest(path) for path in record_files(folder)}
-    manifests = {path: own for path, own in manifests.items() if own is None or own.holds_records}
+    manifests = {path: found for path, found in manifests.items() if found is None or found.holds_records}
     if not manifests:
         raise AlchemyError(f"{folder}: the folder has no record files")
     if len({format_of(path) == "parquet" for path in manifests}) > 1:
@@ -99,10 +106,15 @@ def _configs(folder: Path, plugins: Sequence[StrPath]) -> dict[str, dict[str, li
         owner = path.with_name(f"{stem}-*{shard['suffix']}") if shard else path
         if owners.setdefault((config, split), owner) != owner:
             raise AlchemyError(f"{owners[config, split]} and {owner} would both be {config}/{split}; keep one")
-        if manifest and digest_of(path) != manifest.digest and not validate(path, plugins=plugins)[0].valid:
+        digest = digest_of(path)
+        if manifest and digest != manifest.digest and not validate(path, plugins=plugins)[0].valid:
             raise DataError(f"{path}: its records have changed since it was written; `alchemy validate` says how")
-        records = manifest.records if manifest else sum(map(len, read_tables(path)))
-        configs[config][split].append(_File(relative, manifest, records, path.stat().st_size))
+        if manifest and digest == manifest.digest:
+            records, has_extra = manifest.records, False
+        else:
+            blocks = [(len(block.table), block.extra) for block in sound_blocks(path)]
+            records, has_extra = sum(count for count, _ in blocks), any(extra for _, extra in blocks)
+        configs[config][split].append(_File(relative, manifest, records, digest, has_extra))
     return configs
 
 
@@ -118,15 +130,19 @@ def _recipe(config: str, files: list[_File]) -> list[str]:
         shard = SHARD_NAME.fullmatch(file.path.name)
         output = file.path.with_name(shard["stem"] + shard["suffix"]) if shard else file.path
         words = ["alchemy", "run", "spec.yaml", f"--output={output.as_posix()}"]
-        words += [f"--split={manifest.split}"] * bool(manifest.split) + [f"--shards={manifest.shards}"] * bool(shard)
-        plugins = sorted({(own["plugin"], own["version"]) for own in manifest.plugins.values()}, key=str)
-        words += [f"--plugin={name}" for name, version in plugins if version is None]
+        if manifest.split:
+            words.append(f"--split={manifest.split}")
+        if shard:
+            words.append(f"--shards={manifest.shards}")
+        plugins = sorted({(origin["plugin"], origin["version"]) for origin in manifest.plugins.values()}, key=str)
+        files_needed = ["YOUR_PLUGIN.py" if name == FROM_PYTHON else name for name, version in plugins if not version]
+        words += [f"--plugin={name}" for name in files_needed]
         needs = listing(f"{name} {version}" for name, version in plugins if version)
         intro = f"\nWith {_text(needs)}, save this as `spec.yaml`:\n\n"
         spec = yaml.safe_dump(manifest.spec, sort_keys=False, default_flow_style=None, allow_unicode=True)
         commands[intro + _fenced("yaml", spec)].append(shlex.join(words) + "\n")
-    for spec, own in commands.items():
-        lines += [spec + "\n", _fenced("sh", "".join(own))]
+    for spec, spec_commands in commands.items():
+        lines += [spec + "\n", _fenced("sh", "".join(spec_commands))]
     return lines
 
 

@@ -1,7 +1,9 @@
-"""A task for lm-evaluation-harness. It is plain YAML, so the harness needs no Alchemy to run it."""
+"""Tasks for lm-evaluation-harness: one in plain YAML, which needs no Alchemy to run, and one for chat models."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,49 +17,120 @@ from alchemy_core.files.save import save
 from alchemy_core.notations.rulebook import Rulebook
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
+_CHAT_NOTE = "# Written by `alchemy export lm-eval`. It reads answers as chat models write them, and needs Alchemy."
+# About the smallest pieces into which a subword tokenizer cuts text. A digit and its space are often two tokens.
+_SUBWORD = r" ?[A-Z]| ?[a-z]{1,2}| ?[[:punct:]]|(?s:.)"
+_SPARE_TOKENS = 8
+_LEAST_CHAT_TOKENS = 1024
+
+_READER = """{note}
+from alchemy_core.scoring.answers import is_right
+
+ALPHABETS = {alphabets}
+
+
+def process_results(doc, results):
+    atoms = set(doc["answer"].split())
+    alphabet = next((alphabet for alphabet in ALPHABETS if atoms <= set(alphabet)), None)
+    return {{"accuracy": float(is_right(results[0], doc["answer"], alphabet))}}
+"""
+
+
+@dataclass
+class Longest:
+    """The most that any output needs."""
+
+    subwords: int = 0
+    words: int = 0
+    bytes: int = 0
+    line_breaks: int = 0
+    """In a row."""
+
+    def include(self, outputs: pa.ChunkedArray) -> None:
+        def most(counts: pa.ChunkedArray) -> int:
+            return int(pc.max(counts).as_py())
+
+        self.subwords = max(self.subwords, most(pc.count_substring_regex(outputs.cast(pa.binary()), _SUBWORD)))
+        self.words = max(self.words, most(pc.count_substring_regex(outputs, r"\S+|\n")))
+        self.bytes = max(self.bytes, most(pc.binary_length(outputs)))
+        while pc.any(pc.match_substring(outputs, self.stop)).as_py():
+            self.line_breaks += 1
+
+    @property
+    def stop(self) -> str:
+        """The fewest line breaks that no output holds."""
+        return "\n" * (self.line_breaks + 1)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    chat_name: str
+    longest: Longest
 
 
 def export_task(
-    tables: Iterable[pa.Table], folder: Path, name: str, inputs: Sequence[Path], explain: Rulebook | None
-) -> str:
-    """Write the task and a copy of its records, and return the task's name."""
-    task = re.sub(r"\W+", "_", name, flags=re.ASCII)
-    data = (folder / f"{task}.jsonl").resolve()
+    tables: Iterable[pa.Table], folder: Path, name: str, inputs: Sequence[Path], rulebook: Rulebook, explain: bool
+) -> Task:
+    """Write both tasks and a copy of their records."""
+    name = re.sub(r"\W+", "_", name, flags=re.ASCII)
+    task = Task(name, f"{name}_chat", Longest())
+    data = (folder / f"{name}.jsonl").resolve()
     if re.search(r"[][*?]", str(data)):
         raise AlchemyError(f"{folder}: `datasets` reads brackets, * and ? in a path as patterns; choose another folder")
-    target = folder / f"{task}.yaml"
-    if target.exists() and not target.read_bytes().startswith(_NOTE.encode()):
-        raise AlchemyError(f"{target} is not a task that Alchemy wrote; choose another --name or --output")
-    longest = 0
+    plain, chat, reader = (folder / f"{name}{ending}" for ending in (".yaml", "_chat.yaml", "_chat.py"))
+    for path, note in ((plain, _NOTE), (chat, _CHAT_NOTE), (reader, _CHAT_NOTE)):
+        if path.exists() and not path.read_bytes().startswith(note.encode()):
+            raise AlchemyError(f"{path} is not a task that Alchemy wrote; choose another --name or --output")
 
     def rows() -> Iterator[pa.Table]:
-        nonlocal longest
         for table in tables:
-            longest = max(longest, pc.max(pc.binary_length(table["output"])).as_py())
+            task.longest.include(table["output"])
             if explain:
-                table = table.append_column("explanation", pa.array(text + "\n\n" for text in explain.explain(table)))
+                table = table.append_column("explanation", pa.array(f"{text}\n\n" for text in rulebook.explain(table)))
             yield table
 
     save(rows(), data, inputs, {"command": "export lm-eval"})
-    config = {
-        "task": task,
+    shared = {
         "dataset_path": "json",
         "dataset_kwargs": {"data_files": {"test": str(data)}},
         "test_split": "test",
+        # Only if it is told that they are the same does the harness keep a record out of its examples.
+        "fewshot_split": "test",
+        "fewshot_delimiter": "\n" + task.longest.stop,
         "output_type": "generate_until",
         "doc_to_text": "{{explanation}}{{input}}" if explain else "input",
         "doc_to_target": "output",
-        # No tokenizer needs more tokens than there are bytes.
-        "generation_kwargs": {"until": ["\n"], "do_sample": False, "max_gen_toks": longest + 8},
-        "metric_list": [
-            {
-                "metric": "exact_match",
-                "aggregation": "mean",
-                "higher_is_better": True,
-                "regexes_to_ignore": [f"(?s)^.*{ANSWER}", r"^\s+", r"\s+$"],
-            }
-        ],
-        "metadata": {"version": 1.0},
+        "metadata": {"version": 2.0},
     }
-    write_text(target, f"{_NOTE}\n{yaml.safe_dump(config, sort_keys=False)}")
+    write_text(plain, f"{_NOTE}\n{yaml.safe_dump(_plain(task) | shared, sort_keys=False)}")
+    write_text(reader, _READER.format(note=_CHAT_NOTE, alphabets=json.dumps(rulebook.alphabets, ensure_ascii=False)))
+    reading = f"process_results: !function {reader.stem}.process_results\n"
+    write_text(chat, f"{_CHAT_NOTE}\n{yaml.safe_dump(_chat(task) | shared, sort_keys=False)}{reading}")
     return task
+
+
+def _plain(task: Task) -> dict[str, object]:
+    all_but_the_answer = [f"(?s)^.*{ANSWER}", r"^\s+", r"\s+$"]
+    return {
+        "task": task.name,
+        "generation_kwargs": _greedy([task.longest.stop], task.longest.subwords + _SPARE_TOKENS),
+        "metric_list": [_share("exact_match") | {"regexes_to_ignore": all_but_the_answer}],
+    }
+
+
+def _chat(task: Task) -> dict[str, object]:
+    return {
+        "task": task.chat_name,
+        "generation_kwargs": _greedy([], max(_LEAST_CHAT_TOKENS, 4 * task.longest.subwords)),
+        "metric_list": [_share("accuracy")],
+    }
+
+
+def _greedy(until: list[str], tokens: int) -> dict[str, object]:
+    # A model's default penalty would steer it away from right outputs, which repeat the prompt's tokens.
+    return {"until": until, "do_sample": False, "repetition_penalty": 1.0, "max_gen_toks": tokens}
+
+
+def _share(metric: str) -> dict[str, object]:
+    return {"metric": metric, "aggregation": "mean", "higher_is_better": True}

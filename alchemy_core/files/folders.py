@@ -1,9 +1,11 @@
 """The record files of a folder, and whether its sets of shards and of splits are whole."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.manifest import Manifest, read_manifest
@@ -12,6 +14,9 @@ from alchemy_core.files.write import format_of
 from alchemy_core.runtime import log
 from alchemy_core.wording import listing
 
+CARD_MARK = (
+    "<!-- Written by `alchemy export hub`, which replaces this file. Remove this line to protect your edits. -->"
+)
 MIXED_SPLITS = "the splits of this folder come from different specs, so they may overlap; audit them"
 
 
@@ -53,18 +58,31 @@ def split_notes(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             if (manifest := read_manifest(path)) and manifest.split:
                 sets[path.parent, manifest.name].append((path, manifest))
     for members in sets.values():
-        specs = [(own.split, own.spec) for _, own in members if own.spec]
-        fitting = [
-            spec
-            for spec in {repr(spec): spec for _, spec in specs}.values()
-            if all(
-                (spec["seed"], spec["splits"].get(name)) == (own["seed"], own["splits"][name]) for name, own in specs
-            )
-        ]
+        first = members[0][0]
+        written = [(str(manifest.split), manifest.spec) for _, manifest in members if manifest.spec]
+        distinct = {repr(spec): spec for _, spec in written}.values()
+        fitting = [spec for spec in distinct if all(_agree(spec, other, split) for split, other in written)]
         if not fitting:
-            yield members[0][0], MIXED_SPLITS
-        elif absent := sorted(fitting[0]["splits"].keys() - {name for name, _ in specs}):
-            yield members[0][0], f"its spec has splits that this folder lacks: {listing(absent)}"
+            yield first, MIXED_SPLITS
+        elif absent := sorted(_generated(fitting[0]) - {split for split, _ in written}):
+            yield first, f"its spec has splits that this folder lacks: {listing(absent)}"
+
+
+def _agree(spec: Mapping[str, Any], other: Mapping[str, Any], split: str) -> bool:
+    return bool(spec["seed"] == other["seed"] and spec["splits"].get(split) == other["splits"][split])
+
+
+def _generated(spec: Mapping[str, Any]) -> set[str]:
+    """The splits that `run` writes."""
+    return {name for name, split in spec["splits"].items() if not (isinstance(split, dict) and split.get("files"))}
+
+
+def warn_of_old_cards(files: Iterable[Path]) -> None:
+    """`datasets` tells new rows from those in its cache by the card alone."""
+    for folder in sorted({folder for file in files for folder in file.parents[:3]}):
+        card = folder / "README.md"
+        if card.is_file() and os.access(card, os.R_OK) and CARD_MARK.encode() in card.read_bytes():
+            log.warning("%s describes the earlier files, so `datasets` may load those; run `alchemy export hub`", card)
 
 
 def warn_of_mixed_splits(folders: Iterable[Path]) -> None:

@@ -1,9 +1,11 @@
 """The manifest beside each file. It is hidden, so that no loader or glob takes it for data."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from alchemy_core.errors import DataError
@@ -11,9 +13,17 @@ from alchemy_core.files.atomic import write_text
 from alchemy_core.files.write import Digest
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.version import __version__
+from alchemy_core.wording import quote
 
 VERSION = 1
 SUFFIX = ".manifest"
+_TYPES: dict[str, type | UnionType] = {
+    **dict.fromkeys(("version", "records", "bytes", "shard", "shards"), int),
+    **dict.fromkeys(("blake3", "alchemy"), str),
+    **dict.fromkeys(("name", "variant", "split", "fingerprint"), str | None),
+    **dict.fromkeys(("spec", "made_from"), dict | None),
+    "plugins": dict,
+}
 
 
 @dataclass(frozen=True)
@@ -51,11 +61,11 @@ class Manifest:
 
 def rules_of(spec: Mapping[str, Any], split: str | None) -> dict[str, Any]:
     """As much of a resolved spec as says how to compute a record, and not which records there are."""
-    own = spec["splits"][split] if split else spec
+    settings = spec["splits"][split] if split else spec
     return {
         "version": spec["version"],
-        "elements": {"alphabet": own["elements"]["alphabet"]},
-        **{key: own[key] for key in ("transformations", "template")},
+        "elements": {"alphabet": settings["elements"]["alphabet"]},
+        **{key: settings[key] for key in ("transformations", "template")},
     }
 
 
@@ -68,24 +78,52 @@ def described_file(manifest: Path) -> Path:
 
 
 def read_manifest(path: Path) -> Manifest | None:
-    """The manifest of a record file, if it has one."""
+    """The manifest of a record file, if it has one. That of a link may be beside its target."""
     source = manifest_path(path)
+    if path.is_symlink() and not source.is_file():
+        source = manifest_path(Path(os.path.realpath(path)))
     if not source.is_file():
         return None
     try:
         stored = json.loads(source.read_bytes())
+        _require("version", stored["version"], int)
         if stored["version"] > VERSION:
             raise DataError(f"{source}: written by a newer Alchemy ({stored['alchemy']}); upgrade to read it")
         manifest = Manifest(**{key.name: stored[key.name] for key in fields(Manifest)})
-        if not (0 <= manifest.shard < manifest.shards and manifest.records > 0):
-            raise ValueError("impossible counts")
-    except (ValueError, LookupError, TypeError) as error:
-        raise DataError(f"{source}: the manifest is damaged ({error!r}); remove it, or write the file again") from None
+        _check(manifest)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it lacks the key {error}" if isinstance(error, KeyError) else error
+        raise DataError(f"{source}: the manifest is damaged ({cause}); remove it, or write the file again") from None
     return manifest
+
+
+def _check(manifest: Manifest) -> None:
+    """Everything that code relies on, but for what resolving the spec will check."""
+    for key, kind in _TYPES.items():
+        _require(key, getattr(manifest, key), kind)
+    if not (0 <= manifest.shard < manifest.shards and manifest.records > 0):
+        raise ValueError("its counts are impossible")
+    for name, origin in manifest.plugins.items():
+        _require(name, origin, dict)
+        _require(f"the plugin of {name}", origin["plugin"], str)
+        _require(f"the version of {name}", origin["version"], str | None)
+    if manifest.made_from is not None:
+        _require("made_from.fields", manifest.made_from["fields"], list)
+    if manifest.spec is not None:
+        rules_of(manifest.spec, manifest.split)
+        if manifest.split:
+            _require("spec.seed", manifest.spec["seed"], int)
+
+
+def _require(key: str, value: object, kind: type | UnionType) -> None:
+    if not isinstance(value, kind) or isinstance(value, bool):
+        raise ValueError(f"{key} cannot be {quote(value, 40)}")
 
 
 def publish(partial: Path, path: Path, manifest: Manifest) -> None:
     """Give a finished file its name. At no moment does it stand beside the manifest of another."""
-    manifest_path(path).unlink(missing_ok=True)
-    partial.replace(path.resolve())
-    write_text(manifest_path(path), json.dumps(asdict(manifest), indent=1) + "\n")
+    target = path.resolve()  # a link stays a link, and the manifest goes with the file that it leads to
+    for name in (path, target):
+        manifest_path(name).unlink(missing_ok=True)
+    partial.replace(target)
+    write_text(manifest_path(target), json.dumps(asdict(manifest), indent=1) + "\n")

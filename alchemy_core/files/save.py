@@ -10,7 +10,7 @@ import pyarrow as pa
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.atomic import aside, refuse_overwriting
 from alchemy_core.files.manifest import Manifest, publish, read_manifest, rules_of
-from alchemy_core.files.write import STDOUT, Written, format_of, pack_table, write_file, write_stream
+from alchemy_core.files.write import STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
 from alchemy_core.runtime import standard_output
 
 
@@ -25,7 +25,7 @@ def save(
     refuse_overwriting(output, inputs)
     format, records, fields = format_of(output) or "jsonl", 0, []
 
-    def blocks() -> Iterator[Any]:
+    def blocks() -> Iterator[Packed]:
         nonlocal records, fields
         for table in tables:
             records, fields = records + len(table), table.column_names
@@ -51,6 +51,6 @@ def _with_rules(manifest: Manifest, inputs: Sequence[Path], dataset: Dataset | N
         spec, split = dataset.spec, dataset.split
         return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split))
     first, *others = map(read_manifest, inputs)
-    if first and all(own and own.rules == first.rules for own in others):
+    if first and all(other and other.rules == first.rules for other in others):
         return replace(manifest, spec=first.rules, plugins=first.plugins)
     return manifest

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 import numpy as np
 from blake3 import blake3
@@ -15,8 +15,27 @@ from blake3 import blake3
 if TYPE_CHECKING:
     import pyarrow as pa
 
+MAX_LINE = 64_000_000
+"""The most bytes that a line of JSONL may have."""
 FORMATS = ("jsonl", "jsonl.gz", "parquet")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".gz": "jsonl.gz", ".parquet": "parquet"}
+
+STDOUT = Path("-")
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
+
+Buffer: TypeAlias = bytes | memoryview
+Packed: TypeAlias = Any
+"""A block that is ready for its file: an Arrow table for Parquet, and otherwise a buffer."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A file that a job wrote, or `skipped` as already done."""
+
+    path: Path
+    records: int
+    bytes: int
+    skipped: bool = False
 
 
 def format_of(path: Path) -> str | None:
@@ -37,33 +56,53 @@ def digest_of(path: Path) -> Digest:
         return Digest(file.tell(), hasher.hexdigest())
 
 
-def pack_lines(lines: Any, format: str) -> Any:
+def pack_lines(lines: Buffer, format: str) -> Buffer:
     """JSON lines as a block of a file. Each block is a gzip member of its own, so workers compress them."""
     return gzip.compress(lines, compresslevel=4, mtime=0) if format == "jsonl.gz" else lines
 
 
-def pack_table(table: "pa.Table", format: str) -> Any:
+def pack_table(table: "pa.Table", format: str) -> Packed:
     return table if format == "parquet" else pack_lines(json_lines(table), format)
 
 
-def json_lines(table: "pa.Table") -> Any:
+def json_lines(table: "pa.Table") -> Buffer:
     """Any table, spelled as `json.dumps` would spell its rows."""
+    import pyarrow.compute as pc
+
+    from alchemy_core.arrays import columns
+
+    parts: list[pa.Array | pa.Scalar] = []
+    for name in table.column_names:
+        escaped = _escaped(columns.whole(table[name]))
+        if escaped is None:
+            return "".join(json.dumps(row) + "\n" for row in table.to_pylist()).encode()
+        before = '", ' if parts else "{"
+        parts += [columns.scalar(f'{before}{json.dumps(name)}: "'), escaped]
+    lines = pc.binary_join_element_wise(*parts, columns.scalar('"}\n'), columns.scalar(""))
+    return columns.text_bytes(lines).data
+
+
+def _escaped(column: "pa.Array") -> "pa.Array | None":
+    """Strings as they stand between JSON's quotes, or None unless they are all printable ASCII and line breaks."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     from alchemy_core.arrays import columns
 
-    parts: list[Any] = []
-    for name in table.column_names:
-        column = columns.whole(table[name])
-        data = columns.text_bytes(column) if column.type == pa.string() and not column.null_count else None
-        if data is None or ((data - np.uint8(32) > 94) | (data == ord('"')) | (data == ord("\\"))).any():
-            return "".join(json.dumps(row) + "\n" for row in table.to_pylist()).encode()
-        parts += [columns.scalar(('", ' if parts else "{") + f'{json.dumps(name)}: "'), column]
-    return columns.text_bytes(pc.binary_join_element_wise(*parts, columns.scalar('"}\n'), columns.scalar("")))
+    if column.type != pa.string() or column.null_count:
+        return None
+    data = columns.text_bytes(column)
+    unprintable = data[data - np.uint8(ord(" ")) > ord("~") - ord(" ")]
+    if (unprintable != ord("\n")).any():
+        return None
+    text = data.tobytes()
+    for character, escape in _ESCAPES.items():
+        if character.encode() in text:
+            column = pc.replace_substring(column, character, escape)
+    return column
 
 
-def write_file(path: Path, blocks: Iterable[Any], format: str) -> Digest:
+def write_file(path: Path, blocks: Iterable[Packed], format: str) -> Digest:
     with path.open("wb") as file:
         hashing = _Hashing(file)
         write_stream(hashing, blocks, format)
@@ -72,7 +111,7 @@ def write_file(path: Path, blocks: Iterable[Any], format: str) -> Digest:
         return Digest(file.tell(), hashing.hasher.hexdigest())
 
 
-def write_stream(file: "BinaryIO | _Hashing", blocks: Iterable[Any], format: str) -> None:
+def write_stream(file: "BinaryIO | _Hashing", blocks: Iterable[Packed], format: str) -> None:
     if format != "parquet":
         for block in blocks:
             file.write(block)
@@ -98,14 +137,3 @@ class _Hashing(io.RawIOBase):
     def write(self, data: Any) -> int:
         self.hasher.update(memoryview(data).cast("B"))
         return self.file.write(data)
-
-
-STDOUT = Path("-")
-
-
-@dataclass(frozen=True)
-class Written:
-    path: Path
-    records: int
-    bytes: int
-    skipped: bool = False

@@ -39,15 +39,31 @@ class Target:
     def manifest(self, digest: Digest) -> Manifest:
         spec, split = self.dataset.spec, self.dataset.split
         return Manifest(
-            *(self.records, digest.bytes, digest.blake3, spec.name, spec.variant, split.name),
-            *(self.shard, self.shards, self.dataset.fingerprint, dict(spec.document), spec.plugins()),
+            records=self.records,
+            bytes=digest.bytes,
+            blake3=digest.blake3,
+            name=spec.name,
+            variant=spec.variant,
+            split=split.name,
+            shard=self.shard,
+            shards=self.shards,
+            fingerprint=self.dataset.fingerprint,
+            spec=dict(spec.document),
+            plugins=spec.plugins(),
         )
+
+    @property
+    def least_bytes(self) -> int:
+        as_lines = self.dataset.estimated_bytes * self.records // self.dataset.size
+        return as_lines if self.format == "jsonl" else as_lines // _BEST_COMPRESSION
 
     def is_finished(self) -> bool:
         manifest = read_manifest(self.path)
         if manifest is None or manifest.fingerprint != self.dataset.fingerprint or not self.path.is_file():
             return False
-        return manifest.shard == self.shard and manifest.digest == digest_of(self.path)
+        return (manifest.shard, manifest.shards) == (self.shard, self.shards) and manifest.digest == digest_of(
+            self.path
+        )
 
 
 def plan(
@@ -64,13 +80,13 @@ def plan(
         raise AlchemyError(f'unknown format "{format}"; choose from {listing(FORMATS)}')
     if shard is not None and not 0 <= shard < (shards or 0):
         raise AlchemyError("--shard counts from 0 to one less than --shards")
-    if shards is not None and not 1 <= shards <= (most := min(MAX_SHARDS, *(own.size for own in datasets))):
+    if shards is not None and not 1 <= shards <= (most := min(MAX_SHARDS, *(dataset.size for dataset in datasets))):
         raise AlchemyError(f"--shards must be from 1 to {most:,} here, since no shard may be empty")
     if one_file or format_of(output):
         if len(datasets) > 1:
             raise AlchemyError(
-                f"there are {len(datasets)} datasets ({listing((own.name for own in datasets), 4)}) for one "
-                "output; name a folder, or pick one with --split or --set"
+                f"there are {len(datasets)} datasets ({listing((dataset.name for dataset in datasets), 4)}) "
+                "for one output; name a folder, or pick one with --split or --set"
             )
         if format and format_of(output) not in (None, format):
             raise AlchemyError(f"{output} does not end in .{format}; drop --format, or change the name")
@@ -83,7 +99,7 @@ def plan(
     owners: dict[str, Dataset] = {}
     for dataset, path in zip(datasets, paths, strict=True):
         if (other := owners.setdefault(str(path).casefold(), dataset)) is not dataset:
-            first, second = (f"{own.name} of {own.spec.source.label}" for own in (other, dataset))
+            first, second = (f"{rival.name} of {rival.spec.source.label}" for rival in (other, dataset))
             raise AlchemyError(f"{first} and {second} would both write {path}; rename one")
     if shards is None:
         return [Target(dataset, path, format) for dataset, path in zip(datasets, paths, strict=True)]
@@ -111,13 +127,11 @@ def _refuse_other_shards(dataset: Dataset, folder: Path, stem: str, suffix: str,
 def check_space(targets: Sequence[Target]) -> None:
     if not targets:
         return
-    needed = sum(
-        own.dataset.estimated_bytes * own.records // own.dataset.size // (own.format == "jsonl" or _BEST_COMPRESSION)
-        for own in targets
-    )
+    needed = sum(target.least_bytes for target in targets)
+    records = sum(target.records for target in targets)
     folder = next(parent for parent in targets[0].path.resolve().parents if parent.exists())
     if needed > (free := shutil.disk_usage(folder).free):
         raise AlchemyError(
-            f"{plural(sum(own.records for own in targets), 'record')} need {byte_size(needed)}, but {folder} has "
+            f"{plural(records, 'record')} need {byte_size(needed)}, but {folder} has "
             f"{byte_size(free)} free; sample them (size in a spec, --downsample-to), or choose another disk"
         )

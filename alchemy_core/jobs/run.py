@@ -1,12 +1,11 @@
 """Running a job: datasets in, files and their manifests out."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from alchemy_core import parallel
 from alchemy_core.api.discovery import Plugins, StrPath
@@ -14,14 +13,15 @@ from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import aside
-from alchemy_core.files.folders import warn_of_mixed_splits
+from alchemy_core.files.folders import warn_of_mixed_splits, warn_of_old_cards
 from alchemy_core.files.manifest import publish
-from alchemy_core.files.write import STDOUT, Digest, Written, pack_lines, write_file, write_stream
+from alchemy_core.files.write import MAX_LINE, STDOUT, Digest, Packed, Written, pack_lines, write_file, write_stream
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.jobs.plan import Target, check_space, plan
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.wording import byte_size
 
 # Each worker holds a few blocks, and past this many one writer cannot keep up with them.
 _MOST_THREADS = 8
@@ -42,7 +42,15 @@ def run(
     cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> list[Written]:
-    """Write the datasets of these specs, as `alchemy run` does."""
+    """Write the datasets of these specs, as `alchemy run` does, and return what was written.
+
+    `output` is a folder, or one file if it ends in .jsonl, .jsonl.gz or .parquet. With `shards`, each dataset is cut
+    into that many files, of which `shard` picks one; shards that are already done are skipped. `cluster` is the address
+    of a Dask scheduler.
+
+    >>> [file.records for file in run("F1F2", overrides={"elements.length": 2})]
+    [676]
+    """
     datasets, errors, loader = [], [], Loader(overrides, plugins)
     for spec in (spec for place, spec in enumerate(specs) if spec not in specs[:place]):
         try:
@@ -59,6 +67,7 @@ def run(
         return stream(targets[0], workers, progress)
     written = write(targets, workers, progress, cluster)
     warn_of_mixed_splits(target.path.parent for target in targets if target.dataset.split.name)
+    warn_of_old_cards(file.path for file in written if not file.skipped)
     return written
 
 
@@ -101,7 +110,8 @@ def write(targets: Sequence[Target], workers: int, progress: Progress, cluster: 
             stack.callback(partial_path.unlink, missing_ok=True)
         if cluster:
             specs = [target.dataset.spec for target in targets]
-            files, work = (stack.enter_context(open_cluster(cluster, specs, targets[0].path.parent)), _write)
+            files = stack.enter_context(open_cluster(cluster, specs, targets[0].path.parent))
+            work = partial(_write_elsewhere, {target.dataset.fingerprint for target in todo})
         else:
             side_by_side = max(1, min(workers, len(todo), _MOST_THREADS))
             pool = _block_pool(stack, todo, workers, side_by_side)
@@ -129,6 +139,17 @@ def _block_pool(stack: ExitStack, targets: Sequence[Target], workers: int, write
     return stack.enter_context(parallel.threads(min(workers, _MOST_THREADS))) if workers > writers else None
 
 
+def _write_elsewhere(fingerprints: Set[str], task: tuple[Target, Path]) -> Digest:
+    """A worker that joined late was not checked, and a library there may compute other records than ours."""
+    target, _ = task
+    if target.dataset.fingerprint not in fingerprints:
+        raise AlchemyError(
+            f"a worker computes other records for {target.dataset.name} than this machine does; "
+            "give it the same plugins and libraries, and restart it"
+        )
+    return _write(task)
+
+
 def _write(
     task: tuple[Target, Path],
     pool: Executor | None = None,
@@ -142,7 +163,7 @@ def _write(
         raise AlchemyError(f"{target.path}: could not be written: {error.strerror or error}") from None
 
 
-def _blocks(target: Target, pool: Executor | None, workers: int, advance: Callable[[int], None]) -> Iterator[Any]:
+def _blocks(target: Target, pool: Executor | None, workers: int, advance: Callable[[int], None]) -> Iterator[Packed]:
     dataset = target.dataset
     work = partial(_block, dataset, target.format)
     for count, block in parallel.in_order(pool, work, dataset.blocks(target.span), workers + 1):
@@ -150,5 +171,13 @@ def _blocks(target: Target, pool: Executor | None, workers: int, advance: Callab
         advance(count)
 
 
-def _block(dataset: Dataset, format: str, span: range) -> tuple[int, Any]:
-    return len(span), dataset.table(span) if format == "parquet" else pack_lines(dataset.jsonl(span), format)
+def _block(dataset: Dataset, format: str, span: range) -> tuple[int, Packed]:
+    if format == "parquet":
+        return len(span), dataset.table(span)
+    lines = dataset.jsonl(span)
+    if len(lines) > MAX_LINE and max(map(len, lines.tobytes().split(b"\n"))) >= MAX_LINE:
+        raise AlchemyError(
+            f"a record of {dataset.name} is longer than the {byte_size(MAX_LINE)} that a line may have; "
+            "lower the length or the depth, or use a shorter template"
+        )
+    return len(span), lines if format == "jsonl" else pack_lines(lines.data, format)  # a view cannot be pickled

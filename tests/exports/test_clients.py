@@ -10,6 +10,7 @@ import pytest
 
 import alchemy_core
 import oracle
+from helpers import write_rows
 
 pytestmark = pytest.mark.clients
 CHAT = "{% for m in messages %}{{ m.content }} {% if m.role == 'assistant' %}{{ eos_token }}{% endif %}{% endfor %}"
@@ -40,6 +41,31 @@ def test_datasets_loads_an_exported_folder(alchemy, write, datasets, format):
     assert list(loaded["all_"]) == list(alchemy_core.load("s.yaml", "all"))
     assert list(loaded["test__x_"]) == list(alchemy_core.load("s.yaml", "test-[x]"))
     alchemy("validate data")
+
+
+def test_datasets_loads_the_new_rows_of_a_folder_that_was_written_again(alchemy, datasets):
+    for length in (1, 2):
+        alchemy(f"run F1 --set elements.length={length}")
+        alchemy("export hub data")
+        assert len(datasets.load_dataset("data", name="F1", split="train")) == 26**length
+
+
+def test_datasets_loads_a_file_with_further_fields(alchemy, datasets):
+    Path("data").mkdir()
+    write_rows("data/mine.jsonl", [oracle.record("AB", ["F1"]) | {"id": 7}])
+    alchemy("export hub data")
+    assert datasets.load_dataset("data", name="mine", split="train")[0]["id"] == 7
+
+
+def test_the_harness_keeps_a_record_out_of_its_examples_and_reads_chat_answers(alchemy, datasets):
+    from lm_eval.tasks import TaskManager
+
+    alchemy("export lm-eval F1F2 --set elements.alphabet=A-B --set elements.length=2 --name mine")
+    tasks = TaskManager(include_path="tasks", include_defaults=False).load(["mine", "mine_chat"])["tasks"]
+    for doc in tasks["mine"].test_docs():
+        assert tasks["mine"].fewshot_context(doc, 3).count(doc["input"]) == 1
+        for text, share in ((f"So:\n\n**Answer:** {doc['answer'].replace(' ', '')}", 1), ("I cannot say.", 0)):
+            assert tasks["mine_chat"].process_results(doc, [text]) == {"accuracy": share}
 
 
 def test_a_manifest_is_not_data_even_without_a_card(alchemy, datasets):

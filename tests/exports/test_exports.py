@@ -1,8 +1,13 @@
 import re
 from pathlib import Path
 
+import pytest
+import yaml
+
+import alchemy_core
 import helpers
-from helpers import read_rows
+import oracle
+from helpers import read_rows, write_rows
 
 
 def test_the_cards_commands_reproduce_the_folder(alchemy, write, monkeypatch):
@@ -69,3 +74,49 @@ def test_a_task_does_not_replace_the_spec(alchemy, write):
     assert spec.read_text() == "chain: F1\nsize: 3"
     for _ in range(2):
         alchemy("export lm-eval mine.yaml --name task --output .")
+
+
+def test_writing_under_a_card_says_that_it_is_old(alchemy):
+    alchemy("run F1 --set elements.length=1")
+    alchemy("export hub data")
+    assert "describes the earlier files" in alchemy("run F1 --set elements.length=2").err
+
+
+def decoding(name):
+    return yaml.safe_load(Path(f"tasks/{name}.yaml").read_text())["generation_kwargs"]
+
+
+def test_a_task_of_depth_8_leaves_room_for_its_prompt_in_the_default_context(alchemy):
+    alchemy("export lm-eval F1 --set 'chain=F1 F2 F1 F2 F1 F2 F1 F2' --set size=5 --name deep")
+    row = read_rows("tasks/deep.jsonl")[0]
+    assert len(row["output"].split()) < decoding("deep")["max_gen_toks"] <= 256 - len(row["input"].split())
+    assert decoding("deep")["repetition_penalty"] == 1
+
+
+@pytest.mark.parametrize(("between", "stop"), [(" ", "\n"), ("\n", "\n\n"), ("\n\n", "\n\n\n")])
+def test_a_task_stops_only_at_line_breaks_that_no_output_holds(alchemy, between, stop):
+    write_rows("a.jsonl", [oracle.record("AB", ["F1"]) | {"output": f"N{between}O"}])
+    alchemy("export lm-eval a.jsonl --name lines")
+    assert decoding("lines")["until"] == [stop]
+
+
+def test_batch_requests_are_numbered_across_blocks(alchemy, monkeypatch):
+    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 1000)
+    alchemy("run F1F2 --set elements.length=1 -o a.jsonl")
+    alchemy("export batch a.jsonl --model m -o b.jsonl")
+    assert read_rows("b.jsonl") == [
+        {
+            "custom_id": str(number),
+            "method": "POST",
+            "url": "/v1/chat/completions",
+            "body": {"model": "m", "messages": [{"role": "user", "content": record["input"]}]},
+        }
+        for number, record in enumerate(read_rows("a.jsonl"), 1)
+    ]
+
+
+def test_batch_requests_can_state_the_rules(alchemy):
+    alchemy("export batch F1F2 --set size=1 --set transformations.F1.n=5 --model m --explain -o b.jsonl")
+    (message,) = read_rows("b.jsonl")[0]["body"]["messages"]
+    assert "n = 5" in message["content"]
+    assert message["content"].endswith(alchemy_core.load("F1F2", overrides={"size": 1})[0]["input"])

@@ -1,6 +1,7 @@
 """A real Dask scheduler and two worker processes on the loopback address."""
 
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -27,8 +28,6 @@ SPEC = "transformations: {G: {primitive: mine}}\nchain: G F1\nelements: {length:
 
 @pytest.fixture
 def cluster(tmp_path):
-    import os
-
     marks, home = tmp_path / "marks", tmp_path / "elsewhere"
     marks.mkdir()
     home.mkdir()
@@ -85,6 +84,28 @@ def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
     assert "another version of Alchemy" in err
     assert "cannot see or write to" in err
     assert helpers.files("data") == []
+
+
+def test_a_worker_never_writes_with_an_old_helper(alchemy, write, cluster):
+    address, _, client = cluster
+    write("s.yaml", SPEC)
+    write(
+        "p.py", helpers.plugin("import turns\n@primitive(vectorized=True)\ndef mine(b, a):\n    return turns.turn(b)")
+    )
+    for name, body in (("old", "b"), ("new", "b[:, ::-1]")):
+        write("turns.py", f"turn = lambda b: {body}")
+        alchemy(f"run s.yaml --plugin p.py -o {name}.jsonl --cluster {address}")
+    alchemy("run s.yaml --plugin p.py -o here.jsonl")
+    assert joined("old.jsonl") != joined("new.jsonl") == joined("here.jsonl")
+
+    # A helper that is not beside the plugin is the worker's to import, and it has done so before the edit.
+    write("lib/turns.py", "turn = lambda b: b")
+    Path("turns.py").unlink()
+    client.run(exec, f"import sys; sys.path.append({str(Path('lib').resolve())!r}); import turns", {})
+    write("lib/turns.py", "turn = lambda b: b[:, ::-1]")
+    command = [*helpers.COMMAND, "run", "s.yaml", "--plugin", "p.py", "--cluster", address]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": "lib"}, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("turns.py, which was edited after it started")) == (2, 2)
 
 
 def test_an_experiment_on_a_cluster(alchemy, cluster):

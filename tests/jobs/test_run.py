@@ -158,12 +158,60 @@ def test_a_file_stored_by_the_first_release_still_opens(alchemy):
     assert alchemy(["validate", str(stored), "--json"]).json["files"][0]["checked_against"] == "its manifest"
 
 
-def test_shards_notice_a_change_in_a_module_that_a_plugin_imports(write):
-    write("p.py", helpers.plugin("import helper\n@primitive\ndef mine(e, a):\n    return e[:: helper.STEP]"))
-    line = "run F1 --set elements.length=2 --set 'transformations.F1={primitive: mine}' --plugin p.py --shards 2"
+@pytest.mark.parametrize("folder", [".", "elsewhere"])
+def test_shards_notice_an_edit_of_a_helper_that_changes_few_records(write, folder):
+    write("p.py", helpers.plugin("import helper\n@primitive\ndef mine(e, a):\n    return helper.change(e)"))
+    line = "run F1 --set elements.length=3 --set 'transformations.F1={primitive: mine}' --plugin p.py --shards 2"
     statuses = []
-    for step in (1, -1):
-        write("helper.py", f"STEP = {step}")
+    for result in ("e", "e[::-1] if e == list('QXA') else e"):
+        write(f"{folder}/helper.py", f"change = lambda e: {result}")
         command = [*helpers.COMMAND, *shlex.split(line)]
-        statuses.append(subprocess.run(command, env=os.environ | {"PYTHONPATH": "."}).returncode)
+        statuses.append(subprocess.run(command, env=os.environ | {"PYTHONPATH": "elsewhere"}).returncode)
     assert statuses == [0, 2]
+
+
+def test_a_dead_worker_process_is_an_error_that_leaves_no_file(alchemy, write, monkeypatch):
+    dying = "import multiprocessing, os\n@primitive\ndef mine(e, a):\n"
+    write("p.py", helpers.plugin(dying + "    return os._exit(9) if multiprocessing.parent_process() else e"))
+    monkeypatch.setattr(jobs, "_PROCESS_RECORDS", 1)
+    line = "run F1 --set elements.length=2 --set 'transformations.F1={primitive: mine}' --plugin p.py --workers 2"
+    assert "a worker process died" in alchemy(line, status=2).err
+    assert files() == ["p.py"]
+
+
+@posix
+def test_sigterm_does_not_wait_for_a_thread_that_is_stuck(write):
+    stuck = """
+import pathlib, threading, time
+@primitive(vectorized=True)
+def mine(batch, alphabet):
+    if threading.current_thread() is not threading.main_thread():
+        pathlib.Path("stuck").touch()
+        time.sleep(600)
+    return batch
+"""
+    write("p.py", helpers.plugin(stuck))
+    line = "run F1 --set 'transformations.F1={primitive: mine}' --plugin p.py --workers 2"
+    process = subprocess.Popen([*COMMAND, *shlex.split(line)])
+    try:
+        wait_for(Path("stuck").exists)
+        process.terminate()
+        assert process.wait(60) == 143
+    finally:
+        process.kill()
+    assert files("data") == []
+
+
+@posix
+def test_writing_through_a_link_renews_the_manifest_of_its_target(alchemy):
+    alchemy("run F1 --set elements.length=1 -o store/a.jsonl")
+    Path("link.jsonl").symlink_to("store/a.jsonl")
+    alchemy("run F2 --set elements.length=2 -o link.jsonl")
+    reports = alchemy("validate link.jsonl store --json").json["files"]
+    assert [(report["records"], report["checked_against"]) for report in reports] == [(676, "its manifest")] * 2
+
+
+def test_no_line_is_written_that_could_not_be_read(alchemy, monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_LINE", 100)
+    assert "longer than the 100 B" in alchemy(f"run {SMALL}", status=2).err
+    assert files() == []

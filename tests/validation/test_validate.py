@@ -55,6 +55,7 @@ def test_files_as_people_save_them(alchemy, rows, save):
     [
         ("a.jsonl", b"", "empty"),
         ("a.jsonl", b" \n\n", "empty"),
+        ("a.jsonl", b'{"input": "A"}\r{"input": "B"}\r', "CR alone"),
         ("a.jsonl", b'[\n{"input": "A"}]', "JSON array"),
         ("a.jsonl", '{"input": "A"}'.encode("utf-16"), "not UTF-8"),
         ("a.jsonl", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
@@ -70,7 +71,7 @@ def test_unreadable_files_name_the_cause(alchemy, write, command, name, data, ca
 
 
 def test_a_line_past_the_limit(monkeypatch, write):
-    monkeypatch.setattr("alchemy_core.files.read.MAX_LINE", 1000)
+    monkeypatch.setattr("alchemy_core.files.jsonl.MAX_LINE", 1000)
     assert "longer than the limit" in report(write("a.jsonl", b"x" * 3_000_000))["error"]
 
 
@@ -125,7 +126,7 @@ def test_the_summary_shows_a_download_that_was_cut(alchemy, rows):
     ],
 )
 def test_a_spec_finds_missing_repeated_and_extra_records(monkeypatch, rows, change, counts):
-    monkeypatch.setattr("alchemy_core.files.read.BLOCK_BYTES", 20_000)
+    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 20_000)
     write_rows("a.jsonl", change(rows))
     assert report("a.jsonl", spec="made.yaml")["fault_counts"] == counts
     assert report("a.jsonl", spec="made.yaml", subset=True)["valid"]
@@ -178,7 +179,7 @@ def test_the_fast_path_accepts_and_rejects_what_the_schema_does(lines):
 
     def accepts(line):
         try:
-            return jsonschema.Draft202012Validator(RECORD).is_valid(json.loads(line))
+            return jsonschema.Draft202012Validator(RECORD | {"additionalProperties": True}).is_valid(json.loads(line))
         except ValueError:
             return False
 
@@ -194,7 +195,7 @@ def test_users_text_stays_text_on_the_terminal(alchemy):
     make(chain="F3", elements={"alphabet": ["[/x]", "[bold]", ":smile:", "<b>"], "length": 1})
     out = alchemy("preview made.yaml -n 4").out
     assert all(atom in out for atom in ("[/x]", "[bold]", ":smile:", "<b>"))
-    write_rows("a.jsonl", [GOOD | {"\x1b[2J": ""}])
+    write_rows("a.jsonl", [{"\x1b[2J": ""}])
     assert "\\x1b[2J" in alchemy("validate a.jsonl", status=1).out
 
 
