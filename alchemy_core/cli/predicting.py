@@ -1,31 +1,64 @@
 """The command that asks a model."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import progress_bar, report_written
+from alchemy_core.cli.terminal import progress_bar, report_written, say
+from alchemy_core.errors import AlchemyError
+from alchemy_core.wording import plural, quote
+
+_ENDPOINT = "A model behind an API"
 
 
 def predict(
-    model: Annotated[str, Argument(metavar="MODEL", help="A checkpoint folder, or a Hub causal model.")],
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A checkpoint folder, a Hub causal model, or a name at `--endpoint`.")
+    ],
     sources: o.Sources,
     output: o.OutputFile,
     split: o.Split = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Predict a random sample of N records.")] = None,
+    samples: Annotated[int | None, Option(metavar="N", help="Outputs for each record. Needs a temperature.")] = None,
     temperature: Annotated[
         float | None, Option(metavar="T", help="Sample at this temperature. Default: 0, greedy.")
     ] = None,
     top_k: Annotated[int | None, Option(metavar="K", help="Sample from the likeliest K tokens.")] = None,
     top_p: Annotated[float | None, Option(metavar="P", help="Sample from this much probability.")] = None,
-    max_new_tokens: Annotated[int | None, Option(metavar="N", help="Default: twice the label's, and 16.")] = None,
+    max_new_tokens: Annotated[
+        int | None, Option(metavar="N", help="Default: twice the label's, and 16; at a chat endpoint, the server's.")
+    ] = None,
     shots: Annotated[int, Option(min=0, max=1000, metavar="N", help="Show this many examples first.")] = 0,
     examples: Annotated[
         Path | None, Option(metavar="SPEC | FILE", help="Where they come from. Default: the spec's training split.")
     ] = None,
     chat: o.Chat = False,
     explain: o.Explain = False,
+    endpoint: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="Ask this OpenAI-compatible server, with the key in `OPENAI_API_KEY`. Chat models need `--chat`.",
+            rich_help_panel=_ENDPOINT,
+        ),
+    ] = None,
+    concurrency: Annotated[
+        int, Option(min=1, max=1000, metavar="N", help="Requests at a time.", rich_help_panel=_ENDPOINT)
+    ] = 8,
+    timeout: Annotated[
+        float, Option(max=10**6, metavar="SECONDS", help="How long to wait for a reply.", rich_help_panel=_ENDPOINT)
+    ] = 600,
+    param: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=VALUE",
+            help="Add a field to each request, as in `reasoning_effort=low`; `null` takes one out. Repeatable.",
+            rich_help_panel=_ENDPOINT,
+        ),
+    ] = None,
     seed: o.Seed = 0,
     spec: o.Spec = None,
     settings: o.Set = None,
@@ -36,13 +69,15 @@ def predict(
 
     Example: `alchemy predict models/first experiments/quickstart --split test_id --output predictions.jsonl`
     """
-    from alchemy_core import lab
+    from alchemy_core.prediction.predict import Asked
+    from alchemy_core.prediction.predict import predict as write_predictions
 
     given = o.spec_options(settings, plugin)
     decoding = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "max_new_tokens": max_new_tokens}
+    decoding["samples"] = samples
     given["overrides"] |= {f"decoding.{key}": value for key, value in decoding.items() if value is not None}
-    with progress_bar("records") as progress:
-        written = lab.predict(
+    with progress_bar("outputs") as progress:
+        written = write_predictions(
             model,
             *sources,
             **given,
@@ -54,6 +89,38 @@ def predict(
             chat=chat,
             explain=explain,
             seed=seed,
+            limit=limit,
+            endpoint=endpoint,
+            parameters=_parameters(param or []),
+            concurrency=concurrency,
+            timeout=timeout,
             progress=progress,
         )
     report_written(written, as_json)
+    for file in written:
+        if isinstance(file, Asked) and not as_json:
+            requests, read, wrote = (file.usage[key] for key in ("requests", "prompt_tokens", "completion_tokens"))
+            tokens = f": {read:,} tokens in, {wrote:,} out" if read or wrote else ""
+            say(plural(requests, "request") + tokens)
+
+
+def _parameters(assignments: list[str]) -> dict[str, Any]:
+    """Values are JSON, or else text. `a.b=1` is `{"a": {"b": 1}}`."""
+    parameters: dict[str, Any] = {}
+    for assignment in assignments:
+        dotted, equals, text = assignment.partition("=")
+        *parents, name = dotted.split(".")
+        target = parameters
+        for parent in parents:
+            target = target.setdefault(parent, {})
+            if not isinstance(target, dict):
+                raise AlchemyError(f"--param {dotted}: {parent} already has a value")
+        if not (name and equals):
+            raise AlchemyError(f"--param takes KEY=VALUE, not {quote(assignment)}")
+        try:
+            target[name] = json.loads(text, parse_constant=str)
+        except ValueError:
+            if text.startswith(("{", "[")):
+                raise AlchemyError(f"--param {dotted}: {quote(text)} is not JSON") from None
+            target[name] = text
+    return parameters

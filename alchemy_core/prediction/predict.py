@@ -1,25 +1,40 @@
 """Writing a model's predictions for a spec or for record files, as `alchemy predict` does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.data.dataset import Dataset
-from alchemy_core.data.loading import load
-from alchemy_core.errors import AlchemyError
-from alchemy_core.files.records import FileRecords, Records
+from alchemy_core.arrays import columns, keyed
+from alchemy_core.data.space import MAX_NUMBER
+from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.files.read import Shape
+from alchemy_core.files.records import TEXTS, FileRecords, Records
 from alchemy_core.files.save import save
-from alchemy_core.files.sources import is_spec, open_source
-from alchemy_core.files.write import Written
+from alchemy_core.files.sources import Source, is_spec, open_source, split_sources
+from alchemy_core.files.write import STDOUT, Written
 from alchemy_core.parallel import Progress, no_progress
+from alchemy_core.prediction.asking import Asker, LocalAsker
 from alchemy_core.prediction.prompts import Prompting, draw_examples
-from alchemy_core.spec.lab import settings_of
+from alchemy_core.prediction.rows import REPLY_COLUMNS, Block, in_order, prediction_tables
+from alchemy_core.runtime import log, require_extra
+from alchemy_core.spec.lab import Decoding, settings_of
 from alchemy_core.spec.load import Loader, Overrides
+from alchemy_core.wording import figure, plural
 
-_PREDICTED = 4096
+_PICKED_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Asked(Written):
+    """A file of an endpoint's replies, with the requests and tokens that this call spent on it."""
+
+    usage: Mapping[str, int] = field(default_factory=dict)
 
 
 def predict(
@@ -33,36 +48,147 @@ def predict(
     chat: bool = False,
     explain: bool = False,
     seed: int = 0,
+    limit: int | None = None,
+    endpoint: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    concurrency: int = 8,
+    timeout: float = 600,
     overrides: Overrides = None,
     plugins: Plugins = (),
     progress: Progress = no_progress,
 ) -> list[Written]:
-    """Write a model's predictions for a spec's split or for record files."""
+    """Write a model's predictions for a spec's split or for record files.
+
+    `model` is a checkpoint folder or a Hub model or, with `endpoint`, the name that this OpenAI-compatible server
+    knows it by. `limit` takes a sample of the records. Temperature and samples are keys of the spec, as in
+    `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is written with the
+    other replies and DataError is raised; calling again repeats only those that failed.
+    """
+    if endpoint is None and parameters:
+        raise AlchemyError("--param is for a server; give its address with --endpoint")
+    if (limit is not None and limit < 1) or concurrency < 1 or not timeout > 0:
+        raise AlchemyError("--limit, --concurrency and --timeout must be above 0")
     loader = Loader(overrides, plugins)
     source = open_source(sources, loader, split=split, spec=spec)
-    settings, dataset, tables = settings_of(source.spec), source.dataset, source.tables()
-    pool: Records | None = None
-    if examples is not None:
-        pool = load(examples, "train", plugins=plugins) if is_spec([Path(examples)]) else FileRecords([Path(examples)])
-    elif shots and dataset:
-        pool = Dataset(source.spec, settings["training"]["split"])
-    if bool(shots) != bool(pool):
-        raise AlchemyError("--shots and --examples go together, unless the examples are the spec's training split")
-    prompting = Prompting(
-        shots, draw_examples(pool, shots, seed) if pool else (), chat, source.rulebook if explain else None
+    shown = _examples(source, examples, loader, shots, seed)
+    job = _Job(
+        model=str(model),
+        source=source,
+        output=Path(output),
+        inputs=[*source.inputs, *([] if examples is None else [Path(examples)])],
+        prompting=Prompting(shots, shown, chat, source.rulebook if explain else None),
+        decoding=settings_of(source.spec).decoding,
+        seed=seed,
+        limit=limit,
+        progress=progress,
     )
+    if endpoint is None:
+        return _predict_locally(job, loader)
+    return _predict_remotely(job, endpoint, parameters or {}, concurrency, timeout)
 
-    def predictions() -> Iterator[pa.Table]:
-        from alchemy_core.models.stock import load_model
-        from alchemy_core.prediction.local import Predictor
 
-        predictor = Predictor(*load_model(model), settings["decoding"], seed, prompting)
-        step = _PREDICTED if predictor.model.num_parameters() < 10**7 else 64  # so that progress shows
-        for table in predictor.tables(own.slice(i, step) for own in tables for i in range(0, len(own), step)):
-            progress(len(table), dataset.size if dataset else 0)
-            yield table
+@dataclass(frozen=True)
+class _Job:
+    """What local models and endpoints share."""
 
-    how: dict[str, Any] = {"command": "predict", "model": str(model), "decoding": settings["decoding"], "seed": seed}
-    how |= {"shots": shots, "chat": chat, "explain": explain}
-    inputs = [*source.inputs, *([] if examples is None else [Path(examples)])]
-    return save(predictions(), Path(output), inputs, how, dataset)
+    model: str
+    source: Source
+    output: Path
+    inputs: list[Path]
+    prompting: Prompting
+    decoding: Decoding
+    seed: int
+    limit: int | None
+    progress: Progress
+
+    def tables(self, asker: Asker, extras: tuple[str, ...]) -> Iterator[pa.Table]:
+        count, blocks = _blocks(self.source, self.limit, self.seed)
+        samples = self.decoding.samples
+        return prediction_tables(
+            asker,
+            blocks,
+            self.prompting,
+            samples=samples,
+            extras=("id", *extras) if self.limit else extras,
+            progress=lambda done, _: self.progress(done, count * samples),
+        )
+
+    def save(self, tables: Iterator[pa.Table], **more: object) -> list[Written]:
+        how = {"command": "predict", "model": self.model, "decoding": self.decoding.stored(), "seed": self.seed}
+        how |= {"shots": self.prompting.shots, "chat": self.prompting.chat, "explain": bool(self.prompting.explain)}
+        if self.limit:
+            how["limit"] = self.limit
+        return save(tables, self.output, self.inputs, how | more, self.source.dataset)
+
+
+def _predict_locally(job: _Job, loader: Loader) -> list[Written]:
+    require_extra("lab", "torch", "transformers")
+    from alchemy_core.models import load_model
+
+    def tables() -> Iterator[pa.Table]:  # a model may take long to load, so `save` checks the output first
+        asker = LocalAsker(load_model(job.model, loader.registry), job.decoding, job.seed, chat=job.prompting.chat)
+        # Plain predictions keep to the three fields of the original's files.
+        yield from job.tables(asker, () if job.prompting.is_plain else ("finish_reason",))
+
+    return job.save(tables())
+
+
+def _predict_remotely(
+    job: _Job, url: str, parameters: Mapping[str, Any], concurrency: int, timeout: float
+) -> list[Written]:
+    require_extra("endpoint", "openai", "filelock")
+    from alchemy_core.prediction.endpoint import Endpoint, RequestSettings
+    from alchemy_core.prediction.journal import journal_beside
+    from alchemy_core.prediction.server import Server
+
+    if job.output == STDOUT or job.output.is_dir():
+        raise AlchemyError("--endpoint needs a file as its output, beside which replies are saved as they arrive")
+    settings = RequestSettings(job.model, job.decoding, job.seed, parameters)
+    with (
+        closing(Server(url, chat=job.prompting.chat, timeout=timeout)) as server,
+        journal_beside(job.output) as journal,
+    ):
+        asker = Endpoint(server, settings, journal, concurrency)
+        (file,) = job.save(job.tables(asker, ("id", *REPLY_COLUMNS)), endpoint=server.url, parameters=dict(parameters))
+    usage = asker.usage
+    if usage.reused:
+        log.warning(f"{usage.reused:,} of the replies are those saved in {journal.path}; delete it to ask afresh")
+    if usage.failed:
+        raise DataError(
+            f"{plural(usage.failed, 'request')} of {usage.requests + usage.reused:,} failed, the first with "
+            f"{asker.first_error}\n{file.path} has the other replies. The same command repeats only what failed."
+        )
+    return [Asked(file.path, file.records, file.bytes, usage=asdict(usage))]
+
+
+def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int, seed: int) -> list[tuple[str, str]]:
+    pool: Records | None = None
+    if named is not None and is_spec([named]):
+        spec = loader.replacing({}).one(named)
+        pool = split_sources(spec, ["train"])[0].records
+    elif named is not None:
+        pool = FileRecords([Path(named)])
+    elif shots and source.split:
+        pool = split_sources(source.spec, [settings_of(source.spec).stages[0].training.split])[0].records
+    if bool(shots) != (pool is not None):
+        raise AlchemyError("--shots and --examples go together, unless the examples are the spec's training split")
+    return [] if pool is None else draw_examples(pool, shots, seed)
+
+
+def _blocks(source: Source, limit: int | None, seed: int) -> tuple[int, Iterator[Block]]:
+    """How many records there are to predict, and those records. A larger limit keeps those of a smaller one."""
+    dataset, shape = source.dataset, Shape(TEXTS)
+    if dataset is None and not limit and not all(path.is_file() for path in source.files):
+        return 0, in_order(source.tables(shape))  # a pipe can be read only once
+    # Counting also finds a fault in a file before anything is asked.
+    size = dataset.size if dataset else sum(map(len, source.tables(shape)))
+    if limit is None or limit >= size:
+        return size, in_order(source.tables(shape))
+    if size > MAX_NUMBER:
+        raise AlchemyError(f"{source.name} has {figure(size)} records; give it a size")
+    picked = np.sort(keyed.permuted(np.arange(limit), size, keyed.key(seed, "limit")))
+    if dataset:
+        parts = np.split(picked, range(_PICKED_AT_ONCE, limit, _PICKED_AT_ONCE))
+        return limit, (Block(dataset.table(part), part) for part in parts)
+    masked = ((block, np.isin(block.indices, picked)) for block in in_order(source.tables(shape)))
+    return limit, (Block(columns.take(block.records, mask), block.indices[mask]) for block, mask in masked)

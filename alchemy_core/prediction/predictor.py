@@ -45,7 +45,7 @@ class Predictor:
         """Rows in the original's format: prompt, predict and label."""
         for table, first in numbered(records):
             inputs, labels = (columns.whole(table[name]).cast(pa.string()) for name in ("input", "output"))
-            predictions = self._predict(self.prompting.prompts(table, self.tokenizer), labels.to_pylist(), first)
+            predictions = self._predict(inputs.to_pylist(), labels.to_pylist(), first)
             yield pa.Table.from_arrays([inputs, columns.strings(predictions), labels], COLUMNS)
 
     def _predict(self, prompts: list[str], labels: list[str], first: int) -> list[str]:

@@ -1,8 +1,8 @@
-"""What a model is shown for a record: its input, and perhaps an explanation, examples and a chat template."""
+"""What a model is shown for a record: its input, and perhaps an explanation and examples, as text or as a chat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -10,31 +10,41 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.files.records import Records, sample, texts
 from alchemy_core.notations.rulebook import Rulebook
 
+Prompt: TypeAlias = str | list[dict[str, str]]
+"""Plain text, or chat messages."""
+
 
 @dataclass(frozen=True)
 class Prompting:
+    """How to turn records into prompts. `examples` are inputs with their outputs."""
+
     shots: int = 0
     examples: Sequence[tuple[str, str]] = ()
     chat: bool = False
     explain: Rulebook | None = None
 
-    def prompts(self, table: pa.Table, tokenizer: Any) -> list[str]:
-        inputs: list[str] = table["input"].to_pylist()
-        if not (self.shots or self.chat or self.explain):
-            return inputs
-        if self.chat and not tokenizer.chat_template:
-            raise AlchemyError("this model has no chat template; drop --chat")
-        preambles = [f"{text}\n\n" for text in self.explain.explain(table)] if self.explain else [""] * len(inputs)
-        return [self._prompt(*pair, tokenizer) for pair in zip(preambles, inputs, strict=True)]
+    @property
+    def is_plain(self) -> bool:
+        """Whether a prompt is just the record's input."""
+        return not (self.shots or self.chat or self.explain)
 
-    def _prompt(self, preamble: str, own: str, tokenizer: Any) -> str:
-        examples = [example for example in self.examples if example[0] != own][: self.shots]  # never its own answer
+    def prompts(self, records: pa.Table) -> list[Prompt]:
+        inputs: list[str] = records["input"].to_pylist()
+        if self.is_plain:
+            return list(inputs)
+        explanations = self.explain.explain(records) if self.explain else [""] * len(inputs)
+        return [self._prompt(*pair) for pair in zip(explanations, inputs, strict=True)]
+
+    def _prompt(self, explanation: str, question: str) -> Prompt:
+        preamble = f"{explanation}\n\n" if explanation else ""
+        examples = [example for example in self.examples if example[0] != question][: self.shots]
         if not self.chat:
-            return preamble + "".join(f"{asked} {answered}\n" for asked, answered in examples) + own
-        turns = [*(text for example in examples for text in example), own]
+            shown = [f"{asked} {answered}" for asked, answered in examples]
+            parting = "\n\n" if any("\n" in example for example in shown) else "\n"
+            return preamble + parting.join([*shown, question])
+        turns = [*(text for example in examples for text in example), question]
         turns[0] = preamble + turns[0]
-        messages = [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in enumerate(turns)]
-        return str(tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True))
+        return [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in enumerate(turns)]
 
 
 def draw_examples(records: Records, shots: int, seed: int) -> list[tuple[str, str]]:

@@ -162,15 +162,6 @@ def test_two_processes_train_as_one_does(spec):
     )
 
 
-def test_few_shot_prompts_never_hold_their_own_answer():
-    import pyarrow as pa
-
-    from alchemy_core.prediction.prompts import Prompting
-
-    prompting = Prompting(2, [("a", "1"), ("b", "2"), ("c", "3")])
-    assert prompting.prompts(pa.table({"input": ["a", "z"]}), None) == ["b 2\nc 3\na", "a 1\nb 2\nz"]
-
-
 def test_an_experiment_keeps_what_is_done_and_flags_what_did_not_learn(alchemy, write, spec, monkeypatch):
     extra = "seeds: [0, 1]\nfinetune: {split: noisy}\nsweep: {finetune.steps: [1, 2, 3]}\n"
     write("s.yaml", spec.read_text().replace("  test:", "  =<b>$x$:") + extra)

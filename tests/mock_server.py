@@ -1,0 +1,64 @@
+"""A stand-in for an OpenAI-compatible server, for what a real one will not do on demand: limits, stalls and faults."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def completion(text="<answer>A</answer>", reason="stop", **message):
+    choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": reason}
+    return 200, {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 3}}
+
+
+class MockServer(ThreadingHTTPServer):
+    """`answer(body, number)` gives a status, a body and perhaps headers for each request, which are counted from 1."""
+
+    request_queue_size = 256
+
+    def __init__(self, answer=lambda body, number: completion()):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.answer, self.bodies, self.keys, self.lock = answer, [], set(), threading.Lock()
+        self.active = self.most_active = 0
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A client that has timed out is gone when its reply comes."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self.send(404, {})
+
+    def do_POST(self):
+        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.bodies.append(body)
+            server.keys.add(self.headers["Authorization"])
+            server.active += 1
+            server.most_active, number = max(server.most_active, server.active), len(server.bodies)
+        answer = server.answer(body, number)
+        with server.lock:
+            server.active -= 1
+        self.send(*answer)
+
+    def send(self, status, body, headers=()):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **dict(headers)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *arguments):
+        pass
