@@ -1,0 +1,180 @@
+"""Plain words for a spec's names: those that its `labels` give, or else our own."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from alchemy_core.lab.report.chart import distinct
+from alchemy_core.lab.results import Experiment, Outcome, plain
+from alchemy_core.wording import quote, suggest
+
+FIGURES = {
+    "accuracy": "Accuracy",
+    "exact_match": "Exact match",
+    "reasoning_exact_match": "Exact reasoning",
+    "answer_exact_match": "Exact answer",
+    "edit_distance": "Edit distance",
+    "corpus_bleu": "Corpus BLEU",
+    "majority_accuracy": "Majority vote",
+    "follows_edit": "Follows the edit",
+    "keeps_original": "Keeps the original",
+    "neither": "Neither",
+    "slip": "A wrong step",
+    "truncate": "Trace cut off",
+    "filler": "Filler for the trace",
+    "loss": "Training loss",
+    "reward": "Mean reward",
+    "kept": "Prompts that taught something",
+    "depth": "Depth",
+    "length": "Length",
+}
+_KEYS = {
+    "size": "records",
+    "seed": "data seed",
+    "elements.length": "length",
+    "chains.depth": "depth",
+    "chains.count": "number of chains",
+    "noise.p": "noise rate",
+    "edits.p": "edit rate",
+    "edits.mode": "edit",
+    "edits.first": "steps left out",
+    "model.layers": "layers",
+    "model.heads": "attention heads",
+    "model.pretrained": "pretrained model",
+    "training.steps": "training steps",
+    "lr": "learning rate",
+    "clip": "gradient clipping",
+    "top_k": "top-k",
+    "top_p": "top-p",
+}
+_GOES_WITHOUT_SAYING = ("model", "training", "decoding", "elements", "transformations", "arguments", "definitions")
+
+
+class Labels:
+    """The words for one experiment's figures, splits, swept keys, swept values and stages."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self._outcomes = experiment.outcomes
+        self._given: Mapping[str, str] = experiment.outcomes[0].spec.document.get("labels") or {}
+        self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
+        self.keys = list(experiment.outcomes[0].swept)
+        self._chain_counts = {key: counts for key in self.keys if (counts := self._counted_chains(key))}
+        self._splits = _apart({outcome.split: _split_label(outcome.split) for outcome in self._outcomes})
+        self._keys = _apart({key: _key_label(key) for key in self.keys})
+
+    def figure(self, column: str) -> str:
+        return self._given.get(column, FIGURES[column])
+
+    def split(self, name: str) -> str:
+        return self._given.get(name, self._splits[name])
+
+    def key(self, key: str) -> str:
+        if key in self._chain_counts:
+            return "Training chains"
+        return self._given.get(key) or self._keys.get(key) or _key_label(key)
+
+    def value(self, outcome: Outcome, key: str) -> str:
+        return self._value_given(key, outcome.swept[key]) or self._value_label(outcome, key)
+
+    def number(self, outcome: Outcome, key: str) -> float | None:
+        """Where a swept value lies on an axis, if it is a number."""
+        text = self._value_label(outcome, key)
+        return float(text) if _is_number(text) else None
+
+    def variant(self, outcome: Outcome, keys: Iterable[str]) -> str:
+        return "; ".join(self.value(outcome, key) for key in keys)
+
+    def setting(self, outcome: Outcome, key: str) -> str:
+        """A swept value with its key, unless the spec has given it words of its own."""
+        return self._value_given(key, outcome.swept[key]) or f"{self.key(key)}: {self.value(outcome, key)}"
+
+    def stage(self, outcome: Outcome) -> str:
+        stage = outcome.stage
+        if given := self._value_given("stage", str(stage.number)):
+            return given
+        if stage.swept:
+            return ", ".join(self._value_given(key, value) or value for key, value in stage.swept.items())
+        objective = {"grpo": " (GRPO)", "self_label": " (self-labelled)"}.get(stage.objective, "")
+        return self._given.get(stage.split, _split_label(stage.split)) + objective
+
+    def unused(self) -> list[str]:
+        """A warning for each label that names nothing. It is no error, since `--set` can end a sweep."""
+        known = list(FIGURES)
+        for outcome in self._outcomes:
+            known += [outcome.split, outcome.stage.split, f"stage={outcome.stage.number}"]
+            for key, value in (*outcome.swept.items(), *outcome.stage.swept.items()):
+                known += [key, f"{key}={value}"]
+        known = distinct(known)
+        settings = {_words(name) for name in known if "=" in name}
+        unknown = [name for name in self._given if name not in known and _words(name) not in settings]
+        return [f"labels: {quote(name)} names nothing in this report; {suggest(name, known)}" for name in unknown]
+
+    def _value_given(self, key: str, value: str) -> str | None:
+        return self._by_words.get(_words(f"{key}={value}"))
+
+    def _value_label(self, outcome: Outcome, key: str) -> str:
+        if key in self._chain_counts:
+            return str(self._chain_counts[key][outcome.swept[key]])
+        return _value_label(outcome.spec.swept[key])
+
+    def _counted_chains(self, key: str) -> dict[str, int]:
+        """A part of a pool of chains says more as their number, where each value has a number of its own."""
+        if "chains.part" not in key or key in self._given:
+            return {}
+        pairs = {
+            (outcome.swept[key], outcome.audit.get("train_chains"))
+            for outcome in self._outcomes
+            if outcome.stage.is_last
+        }
+        counts = {value: count for value, count in pairs if count}
+        return counts if len(pairs) == len(set(counts.values())) == len(counts) else {}
+
+
+def _words(setting: str) -> tuple[str, ...]:
+    """So that `model.positions=none` names the value `{positions: none}` of the key `model`."""
+    return tuple(re.findall(r"[^\s.=:\[\]{},]+|,", setting))
+
+
+def _apart(labels: dict[str, str]) -> dict[str, str]:
+    """Names whose labels would be the same stay as they are."""
+    texts = list(labels.values())
+    return {name: text if texts.count(text) == 1 else name for name, text in labels.items()}
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text))
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _split_label(name: str) -> str:
+    """`test_ood` becomes `Test OOD`."""
+    words = [word.upper() if word in ("id", "cmp", "pood", "ood") else word for word in name.split("_")]
+    return _sentence(" ".join(words))
+
+
+def _key_label(key: str) -> str:
+    """`splits.train.mix.1.weight` becomes `Weight of component 2 (train)`."""
+    names = key.split(".")
+    where = owner = ""
+    if names[0] == "splits" and len(names) > 2:
+        where, names = f" ({names[1]})", names[2:]
+    elif names[0] == "finetune" and len(names) > 1:
+        where, names = " (fine-tuning)", names[1:]
+    if names[0] in ("mix", "stages") and len(names) > 2 and names[1].isdecimal():
+        noun = "component" if names[0] == "mix" else "stage"
+        owner, names = f" of {noun} {int(names[1]) + 1}", names[2:]
+    if ".".join(names) not in _KEYS and names[0] in _GOES_WITHOUT_SAYING and len(names) > 1:
+        names = names[1:]
+    text = _KEYS.get(".".join(names)) or " ".join(names).replace("_", " ")
+    return _sentence(text + owner + where)
+
+
+def _value_label(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        return ", ".join(f"{key.replace('_', ' ')}: {plain(item)}" for key, item in value.items())
+    if isinstance(value, list) and value:
+        return ", ".join(map(plain, value))
+    return "none" if value == "null" else plain(value)

@@ -1,0 +1,182 @@
+"""An experiment's tables, as plain text in cells, and as Markdown and LaTeX."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from alchemy_core.lab.report import measures
+from alchemy_core.lab.report.chart import Estimate, grouped
+from alchemy_core.lab.report.labels import Labels
+from alchemy_core.lab.report.measures import Measure
+from alchemy_core.lab.results import Cell, Experiment, Outcome
+from alchemy_core.wording import percent
+
+UNLEARNED = "!"
+"""Marks a row in which some seed did not learn its training records."""
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # at a row's start, they would be read as options
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `left` columns hold text, and the others figures."""
+
+    header: list[str]
+    rows: list[list[str]]
+    left: int
+
+    def markdown(self) -> str:
+        header, *rows = ([_as_markdown(cell) for cell in row] for row in (self.header, *self.rows))
+        rule = ["---" if column < self.left else "---:" for column in range(len(header))]
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+
+    def latex(self) -> str:
+        header, *rows = (" & ".join(map(_as_latex, row)) + r" \\" for row in (self.header, *self.rows))
+        columns = "l" * self.left + "r" * (len(self.header) - self.left)
+        lines = [
+            r"% Needs \usepackage{booktabs}.",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            header,
+            r"\midrule",
+        ]
+        return "\n".join([*lines, *rows, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _as_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(text))
+
+
+def _as_latex(text: str) -> str:
+    escaped = "".join(_LATEX.get(character, character) for character in _one_line(text))
+    return re.sub(r"-(?=-)", "-{}", escaped)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())
+
+
+def results_table(experiment: Experiment) -> Table:
+    """The means over seeds after the last stage, for a terminal: splits have the names that commands take."""
+    labels = Labels(experiment)
+    cells = experiment.final_cells
+    places = [_place(cell.first, labels) | {"Split": cell.split} for cell in cells]
+    return _results(cells, places, labels)
+
+
+def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
+    """All that this experiment has, by the name of their files."""
+    final = experiment.final_cells
+    found = {"results": _results(final, [_place(cell.first, labels) for cell in final], labels)}
+    if len(experiment.cells) > len(final):
+        places = [_place(cell.first, labels) | {"Stage": _stage(cell.first, labels)} for cell in experiment.cells]
+        found["stages"] = _results(experiment.cells, places, labels)
+    for group in ("depth", "length"):
+        by_group = list(measures.by_group(final, group))
+        if len({measure.at for measure in by_group}) > 1:
+            found[f"by_{group}"] = _by_group(by_group, labels, group)
+    if sampled := [cell for cell in final if list(measures.pass_at_k([cell]))[1:]]:
+        found["pass_at_k"] = _pass_at_k(sampled, labels)
+    if responses := list(measures.interventions(final)):
+        found["interventions"] = _interventions(responses, labels)
+    return found
+
+
+def _place(outcome: Outcome, labels: Labels) -> dict[str, str]:
+    """A space after each swept key's label keeps it apart from a column of ours with that name."""
+    variant = {
+        f"{labels.key(key)}{' ' * number}": labels.value(outcome, key) for number, key in enumerate(labels.keys, 1)
+    }
+    return variant | {"Split": labels.split(outcome.split)}
+
+
+def _stage(outcome: Outcome, labels: Labels) -> str:
+    return f"{outcome.stage.number}: {labels.stage(outcome)}"
+
+
+def _table(places: Sequence[Mapping[str, str]], figures: Sequence[Sequence[tuple[str, str]]]) -> Table:
+    """Each row has its place, and its figures under their headings. A column with no figure at all is left out."""
+    filled = [column for column in range(len(figures[0])) if any(row[column][1] != "-" for row in figures)]
+    header = [*(name.rstrip() for name in places[0]), *(figures[0][column][0] for column in filled)]
+    rows = [
+        [*place.values(), *(row[column][1] for column in filled)] for place, row in zip(places, figures, strict=True)
+    ]
+    return Table(header, rows, len(places[0]))
+
+
+def _with_interval(heading: str, estimate: Estimate) -> list[tuple[str, str]]:
+    mark = "" if all(estimate.learned) else UNLEARNED
+    return [
+        (heading, percent(estimate.mean) + mark),
+        ("95% interval", " to ".join(map(percent, estimate.interval or ()))),
+    ]
+
+
+def _results(cells: Sequence[Cell], places: Iterable[dict[str, str]], labels: Labels) -> Table:
+    figures = []
+    for cell in cells:
+        reasoning = cell.mean("reasoning_exact_match") if cell.has("reasoning_exact_match") else None
+        figures.append(
+            [
+                *_with_interval(labels.figure("accuracy"), measures.estimate(cell, "accuracy")),
+                ("Replay", percent(measures.replay(cell, "accuracy"))),
+                (labels.figure("exact_match"), percent(cell.mean("exact_match"))),
+                (labels.figure("reasoning_exact_match"), percent(reasoning)),
+                (labels.figure("edit_distance"), f"{cell.mean('edit_distance'):.4f}"),
+                (labels.figure("corpus_bleu"), f"{cell.mean('corpus_bleu'):.4f}"),
+            ]
+        )
+    scenarios = [cell.first.row["scenario"] or "-" for cell in cells]
+    return _table([place | {"Scenario": name} for place, name in zip(places, scenarios, strict=True)], figures)
+
+
+def _by_group(found: Sequence[Measure], labels: Labels, group: str) -> Table:
+    figures = [
+        [
+            (labels.figure(group), str(measure.at)),
+            ("Records", f"{measure.estimate.records:,}"),
+            *_with_interval(labels.figure("accuracy"), measure.estimate),
+        ]
+        for measure in found
+    ]
+    return _table([_place(measure.outcome, labels) for measure in found], figures)
+
+
+def _pass_at_k(cells: Sequence[Cell], labels: Labels) -> Table:
+    places, figures = [], []
+    for cell in cells:
+        found = list(measures.pass_at_k([cell]))
+        for measure in found:
+            has_vote = measure is found[-1] and cell.has("majority_accuracy")
+            places.append(_place(cell.first, labels))
+            figures.append(
+                [
+                    ("k", str(measure.at)),
+                    *_with_interval("pass@k", measure.estimate),
+                    (measures.GUESSING, percent(measure.estimate.baselines.get(measures.GUESSING))),
+                    (labels.figure("majority_accuracy"), percent(cell.mean("majority_accuracy") if has_vote else None)),
+                ]
+            )
+    return _table(places, figures)
+
+
+def _interventions(found: Sequence[Measure], labels: Labels) -> Table:
+    places, figures = [], []
+    for (outcome, kind), responses in grouped(found, lambda measure: (measure.outcome, measure.intervention)).items():
+        places.append(_place(outcome, labels) | {"Intervention": kind})
+        row = [("Records", f"{responses[0].estimate.records:,}")]
+        for measure in responses:
+            row += _with_interval(labels.figure(measure.response), measure.estimate)
+        figures.append(row)
+    return _table(places, figures)

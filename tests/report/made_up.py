@@ -1,0 +1,82 @@
+"""Experiments without training: real specs, records and scores, with predictions that are right by a seeded draw."""
+
+import random
+from pathlib import Path
+
+import alchemy_core
+from alchemy_core.data.loading import splits_of
+from alchemy_core.lab.results import Check, Control, CurvePoint, Experiment, Outcome, TrainedStage
+from alchemy_core.spec.load import Loader
+
+AUDIT = {
+    "scenario": "CMP",
+    "train_chains": 3,
+    "replay": {"full": 0.05, "reasoning": 0.5, "answer": 0.1},
+    "warnings": [],
+}
+
+
+def made_up(spec, *, seeds=(0, 1, 2), stages=({},), interventions=(), samples=1, curves=False, records=12):
+    """Each of `stages` has fields of its `TrainedStage`. The splits whose names begin with train are not tested."""
+    outcomes = []
+    for variant in Loader(None, ()).variants(spec):
+        datasets = {
+            name: data for name, data in splits_of(variant).items() if not name.startswith("train_") and name != "train"
+        }
+        for seed in seeds:
+            for number, fields in enumerate(stages, 1):
+                stage = _stage(variant, seed, number, len(stages), datasets if curves else (), fields)
+                for split, dataset in datasets.items():
+                    skill = random.Random(f"{variant.variant} {split} {number}").choice([0, 0.2, 0.5, 0.8, 1])
+                    draw = random.Random(f"{variant.variant} {split} {number} {seed}")
+                    scores = _scores(dataset, records, samples, skill, draw)
+                    shares = {kind: _intervention(draw, skill) for kind in interventions}
+                    predictions = stage.folder / "tests" / "made_up.jsonl"
+                    outcomes.append(Outcome(variant, seed, stage, split, predictions, scores, AUDIT, shares))
+    return Experiment("made up", Path("out"), outcomes, trained=0, tested=0)
+
+
+def _stage(variant, seed, number, count, tested, fields):
+    draw = random.Random(f"{variant.variant} {seed} {number}")
+    steps = range(10, 101, 10)
+    sampling = {"reward": 0.5, "kept": 0.4} if fields.get("objective") == "grpo" else {}
+    defaults = {
+        "folder": Path("out/runs", f"{variant.variant}-{seed}-{number}"),
+        "number": number,
+        "is_last": number == count,
+        "split": "train",
+        "objective": "supervised",
+        "swept": {},
+        "steps_before": 100 * (number - 1),
+        "history": [Check(step, draw.uniform(1, 2) * 0.95**step, **sampling) for step in steps],
+        "curve": [CurvePoint(step, split, 0, draw.uniform(0.7, 1) * step / 100) for step in steps for split in tested],
+        "control": Control(1.0),
+        "architecture": "gpt2",
+        "positions": "learned",
+        "parameters": 60_000,
+        "device": "cpu",
+        "precision": "fp32",
+        "versions": {"alchemy": alchemy_core.__version__},
+    }
+    return TrainedStage(**defaults | fields)
+
+
+def _scores(dataset, records, samples, skill, draw):
+    rows = [dataset[index] for index in range(0, len(dataset), max(1, len(dataset) // records))][:records]
+    predictions = [row["output"] if draw.random() < skill else "A" for row in rows]
+    return alchemy_core.score(
+        predictions, [row["output"] for row in rows], [row["input"] for row in rows], search_depth=0
+    )
+
+
+def _intervention(draw, skill):
+    def shares():
+        follows = skill * draw.uniform(0.8, 1)
+        return {
+            "records": 100,
+            "follows_edit": follows,
+            "keeps_original": 0.7 * (1 - follows),
+            "neither": 0.3 * (1 - follows),
+        }
+
+    return shares() | {"by_step": [{"step": step, **shares()} for step in (1, 2, 3)]}
