@@ -22,7 +22,7 @@ from alchemy_core.lab.report.sheet import Frame, grid_for, new_sheet
 DPI = 200
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a user's name is a $
-    "font.family": ticks.FONT,
+    "font.family": ticks.FONTS,
     "font.size": ticks.FONT_SIZE,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -35,8 +35,9 @@ STYLE: dict[Any, Any] = {
     "legend.borderpad": 0,
     "legend.borderaxespad": 0.3,
     "legend.labelspacing": 0.3,
-    "legend.handletextpad": 0.6,
-    "legend.columnspacing": 1.5,
+    "legend.handlelength": 1.8,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.3,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#555555", "#8c564b")

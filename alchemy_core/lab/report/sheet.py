@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 
 from alchemy_core.lab.report import ticks
 from alchemy_core.lab.report.chart import Chart
-from alchemy_core.lab.report.ticks import FONT_SIZE, LINE
+from alchemy_core.lab.report.ticks import FONT_SIZE, LINE, SPACING
 
 _ONE_PANEL, _SEVERAL_PANELS = 5.0, 7.0
 _EDGE, _RIGHT, _BETWEEN = 0.06, 0.24, 0.26
-_HANDLE = 4.3 * FONT_SIZE / 72
+_HANDLE = 3.7 * FONT_SIZE / 72
 """What a legend's entry takes beside its text."""
 
 
@@ -75,15 +75,17 @@ def new_sheet(
         bottom = height - row * row_height - above - frame.panel_height
         box = (left / grid.width, bottom / height, grid.panel_width / grid.width, frame.panel_height / height)
         axes = panels[panel] = figure.add_axes(box)
-        axes.set_title(title, y=1.0, pad=5, fontsize=FONT_SIZE)
+        axes.set_title(title, y=1.0, pad=5, fontsize=FONT_SIZE, linespacing=SPACING)
         _set_ticks(axes, frame, is_first=column == 0, grid_along="x" if chart.kind == "bars" else "y")
 
     middle = (grid.left + grid.width - _RIGHT) / 2 / grid.width
-    figure.text(middle, (below + _EDGE) / height, x_label, ha="center", va="top")
+    figure.text(middle, (below + _EDGE) / height, x_label, ha="center", va="top", linespacing=SPACING)
     panels_height = grid.rows * row_height
     y_label = ticks.wrap(frame.y_label, panels_height)
     centre = 1 - (above + panels_height - (row_height - above - frame.panel_height)) / 2 / height
-    figure.text((_EDGE + LINE) / grid.width, centre, y_label, ha="center", va="center", rotation=90)
+    figure.text(
+        (_EDGE + LINE) / grid.width, centre, y_label, ha="center", va="center", rotation=90, linespacing=SPACING
+    )
     top = _EDGE + sum(legend.height for legend in legends)
     for legend in legends:
         legend.add_to(figure, top / height)
@@ -94,9 +96,9 @@ def new_sheet(
 def _set_ticks(axes: Axes, frame: Frame, *, is_first: bool, grid_along: str) -> None:
     axes.set_xlim(frame.x_limits)
     axes.set_ylim(frame.y_limits)
-    axes.set_xticks([at for at, _ in frame.x_ticks], [text for _, text in frame.x_ticks])
+    axes.set_xticks([at for at, _ in frame.x_ticks], [text for _, text in frame.x_ticks], linespacing=SPACING)
     y_ticks = frame.y_ticks if is_first else ()
-    axes.set_yticks([at for at, _ in y_ticks], [text for _, text in y_ticks])
+    axes.set_yticks([at for at, _ in y_ticks], [text for _, text in y_ticks], linespacing=SPACING)
     # A label at a fixed place spares matplotlib measuring the ticks for it.
     axes.xaxis.set_label_coords(0, 0)
     axes.yaxis.set_label_coords(0, 0)
@@ -116,15 +118,18 @@ class _Legend:
         most_across = len(widths) if sum(widths) <= room else int(room / max(widths))
         rows = math.ceil(len(widths) / max(1, most_across))
         self.columns = math.ceil(len(widths) / max(1, rows))
-        self.height = rows * (ticks.height(self.texts) + 0.02) + ticks.height([self.title]) + (0.09 if rows else 0)
+        self.height = rows * (ticks.height(self.texts) + 0.04) + ticks.height([self.title]) + (0.09 if rows else 0)
 
     def add_to(self, figure: Figure, top: float) -> None:
-        if self.handles:
-            figure.legend(
-                self.handles,
-                self.texts,
-                title=self.title,
-                ncols=self.columns,
-                loc="upper center",
-                bbox_to_anchor=(0.5, top),
-            )
+        if not self.handles:
+            return
+        legend = figure.legend(
+            self.handles,
+            self.texts,
+            title=self.title,
+            ncols=self.columns,
+            loc="upper center",
+            bbox_to_anchor=(0.5, top),
+        )
+        for text in (legend.get_title(), *legend.texts):
+            text.set_linespacing(SPACING)

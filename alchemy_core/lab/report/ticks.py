@@ -6,11 +6,12 @@ from functools import cache
 from itertools import pairwise
 
 from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.ft2font import FT2Font
 
-FONT = "DejaVu Sans"
-FONT_SIZE = 8.5
-LINE = 1.25 * FONT_SIZE / 72
+FONTS = ["STIXGeneral", "DejaVu Sans"]
+"""Both come with matplotlib. The first matches a paper's Times, and goes into a PDF in a quarter of the time."""
+FONT_SIZE = 10
+SPACING = 1.1
+LINE = SPACING * FONT_SIZE / 72
 _GAP = 0.07
 _MOST_LINES = 4
 _MOST_EVENLY = 10
@@ -18,9 +19,12 @@ _MOST_EVENLY = 10
 
 @cache
 def _advance(character: str) -> float:
-    font: FT2Font = get_font(findfont(FontProperties(FONT)))
-    font.set_size(FONT_SIZE, 72)
-    return float(font.load_char(ord(character)).linearHoriAdvance) / 65536 / 72
+    for name in FONTS:
+        font = get_font(findfont(FontProperties(family=[name])))
+        if font.get_char_index(ord(character)):
+            font.set_size(FONT_SIZE, 72)
+            return float(font.load_char(ord(character)).linearHoriAdvance) / 65536 / 72
+    return 1.2 * FONT_SIZE / 72
 
 
 def width(text: str) -> float:

@@ -1,0 +1,81 @@
+"""Plots are checked as matplotlib has laid them out."""
+
+from itertools import combinations
+
+import pytest
+
+matplotlib = pytest.importorskip("matplotlib")
+
+from matplotlib.backends.backend_agg import FigureCanvasAgg  # noqa: E402
+
+from alchemy_core.lab.report.chart import Chart, Estimate, Point, Track  # noqa: E402
+from alchemy_core.lab.report.drawing import STYLE, draw, render  # noqa: E402
+
+LONG = "a name that goes on and on, with $\\frac{ and WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW in it"
+
+
+def chart(xs, panels=("",), series=("",), values=(0.2, 0.4, 0.9), **fields):
+    ticks = xs if isinstance(xs, dict) else {x: f"{x:g}" for x in xs}
+    estimate = Estimate(values, 100, [True] * len(values))
+    points = [Point(panel, name, tick, estimate, x) for panel in panels for name in series for x, tick in ticks.items()]
+    return Chart("name", "caption", "Accuracy", "Axis", points=points, **fields)
+
+
+def laid_out(chart):
+    """The figure, and the box of each text."""
+    with matplotlib.rc_context(STYLE):
+        figure = draw(chart)
+        FigureCanvasAgg(figure).draw()
+        texts = [*figure.texts, *(text for legend in figure.legends for text in (*legend.texts, legend.get_title()))]
+        for axes in figure.axes:
+            texts += [axes.title, *axes.get_xticklabels(), *axes.get_yticklabels()]
+        return figure, [(text.get_text(), text.get_window_extent()) for text in texts if text.get_text()]
+
+
+CROWDED = {
+    "a zero beside a hundredth": chart([0, 0.01, 0.1, 0.3], panels="abc"),
+    "many powers of ten": chart([1e-5, 0.01, 0.1, 1, 5, 10], panels="abcd"),
+    "hundreds of depths": chart(range(1, 300), panels="ab"),
+    "uneven depths": chart([*range(1, 12), 20, 50, 100, 101, 256], panels="abcd"),
+    "long stage names": chart({n: f"{n} {LONG}" for n in range(3)}, panels="abc"),
+    "long names of series": chart(
+        [1, 2], panels=[LONG, "b"], series=[f"{n} {LONG}" for n in range(8)], series_label=LONG
+    ),
+    "many series": chart([1, 2], series=[f"series {n}" for n in range(20)]),
+    "long names of bars": chart({n: f"{n} {LONG}" for n in range(3)}, panels="abcde", series="ab", kind="bars"),
+    "narrow bars": chart([1, 2], panels="abcd", kind="bars", scale="linear", values=[0.001, 0.0012]),
+    "many steps": Chart(
+        "", "", "Loss", "Step", kind="tracks", scale="log", tracks=[Track(p, "", [1, 10**6], [3, 0]) for p in "abcd"]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CROWDED)
+def test_no_text_touches_another_or_leaves_the_figure(name):
+    figure, boxes = laid_out(CROWDED[name])
+    assert [(a[0], b[0]) for a, b in combinations(boxes, 2) if a[1].overlaps(b[1])] == []
+    assert [text for text, box in boxes if figure.bbox.count_contains(box.corners()) < 4] == []
+
+
+def test_few_values_all_keep_their_ticks():
+    figure, _ = laid_out(CROWDED["a zero beside a hundredth"])
+    assert [text.get_text() for text in figure.axes[0].get_xticklabels()] == ["0", "0.01", "0.1", "0.3"]
+
+
+def test_panels_share_their_scale():
+    points = [Point(panel, "", "1", Estimate([value], None, [True]), 1) for panel, value in (("a", 0.01), ("b", 0.8))]
+    first, second = draw(Chart("", "", "", "", scale="linear", points=points)).axes
+    assert first.get_ylim() == second.get_ylim()
+    assert first.get_ylim()[1] >= 0.8
+
+
+def test_each_seed_is_a_point_beside_the_mean():
+    (axes,) = draw(chart([1])).axes
+    assert [list(line.get_ydata()) for line in axes.lines] == [[0.5], [0.2, 0.4, 0.9]]
+
+
+def test_the_files_do_not_depend_on_the_time_or_on_a_notebooks_style():
+    first = render(chart([1, 2]))
+    with matplotlib.rc_context({"axes.facecolor": "red", "savefig.bbox": "tight"}):
+        assert render(chart([1, 2])) == first
+    assert b"/Type3" not in first["pdf"]

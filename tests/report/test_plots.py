@@ -1,0 +1,73 @@
+"""What goes on the axes, into the colours and into the panels."""
+
+import pytest
+
+pytest.importorskip("matplotlib")
+
+from alchemy_core.lab.report.labels import Labels
+from alchemy_core.lab.report.result_plots import result_charts
+from alchemy_core.lab.report.training_plots import training_charts
+from report.made_up import made_up
+
+SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "near": {}, "far": {"chain": "F3 F3"}}}
+
+
+def plotted(keys=None, seeds=(0, 1), **options):
+    experiment = made_up(SPEC | (keys or {}), seeds=seeds, records=4, **options)
+    labels = Labels(experiment)
+    charts = (*result_charts(experiment, labels), *training_charts(experiment, labels))
+    return experiment, {chart.name: chart for chart in charts}
+
+
+def test_a_plain_experiment_has_no_plot_with_nothing_to_show():
+    assert set(plotted()[1]) == {"accuracy", "exact_match", "answer_exact_match", "edit_distance", "loss"}
+
+
+def test_a_numeric_key_is_the_axis_and_another_takes_the_colours():
+    chart = plotted({"sweep": {"template": ["cot", "no_cot"], "model.layers": [1, 2, 4]}}, seeds=[0])[1]["accuracy"]
+    assert (chart.axis_label, chart.ticks) == ("Layers", ["1", "2", "4"])
+    assert (chart.series_label, chart.series, chart.panels) == ("Template", ["cot", "no_cot"], ["Near", "Far"])
+
+
+def test_each_point_holds_the_seeds_of_its_variant_and_split():
+    experiment, charts = plotted({"sweep": {"template": ["cot", "bare"]}})
+    shown = {(point.tick, point.panel.lower()): point.estimate.values for point in charts["exact_match"].points}
+    assert shown == {
+        (cell.first.swept["template"], cell.split): cell.values("exact_match") for cell in experiment.cells
+    }
+
+
+def test_splits_of_one_length_each_lie_along_one_line():
+    splits = {"train": {}, **{f"at_{length}": {"elements": {"length": length}} for length in (2, 3, 5)}}
+    chart = plotted({"splits": splits})[1]["by_length"]
+    assert (chart.panels, chart.series, chart.ticks) == ([""], [""], ["2", "3", "5"])
+
+
+def test_splits_that_share_a_depth_stay_apart():
+    chart = plotted({"splits": {"train": {}, "near": {"chains": ["F1", "F1 F2"]}, "far": {}}})[1]["by_depth"]
+    assert [(point.series, point.x) for point in chart.points] == [("Near", 1), ("Near", 2), ("Far", 2)]
+
+
+def test_a_curriculum_has_its_key_on_the_axis():
+    chart = plotted(stages=[{}, *({"swept": {"elements.length": length}} for length in "56")])[1]["stages"]
+    assert (chart.axis_label, chart.ticks) == ("Length, stage by stage", ["Train", "5", "6"])
+
+
+def test_curves_run_on_through_the_stages():
+    chart = plotted(stages=[{}, {}], curves=True)[1]["curves"]
+    assert (chart.tracks[0].steps, chart.stage_ends) == (list(range(10, 201, 10)), (100,))
+
+
+def test_grpo_shows_its_reward_and_not_its_loss():
+    charts = plotted(stages=[{}, {"objective": "grpo"}])[1]
+    assert (charts["loss"].tracks[0].steps[-1], charts["reward"].tracks[0].steps[0]) == (100, 110)
+
+
+def test_interventions_show_each_response_by_kind_and_step():
+    experiment, charts = plotted({"splits": {"train": {}, "test": {}}}, interventions=["slip", "filler"])
+    chart = charts["interventions_by_step"]
+    place = ("Filler for the trace", "Keeps the original", 2)
+    (point,) = [point for point in chart.points if (point.panel, point.series, point.x) == place]
+    steps = [outcome.interventions["filler"]["by_step"][1] for outcome in experiment.outcomes]
+    assert point.estimate.values == [step["keeps_original"] for step in steps]
+    assert len(charts["interventions"].points) == 2 * 3

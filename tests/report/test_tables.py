@@ -1,0 +1,48 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("matplotlib")
+
+from markdown_it import MarkdownIt
+
+from alchemy_core.lab.report.tables import Table, results_table
+from report.made_up import made_up
+
+SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "test": {}}}
+ODD = ["[F1] a_b", "*x* & 5% #1", "<b>|$x$", "\\input{x} ~^`", 'a--b "é"']
+ODD_TABLE = Table(["name", "share"], [[name, "<0.01%"] for name in ODD], 1)
+
+
+def test_markdown_keeps_text_as_text():
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(ODD_TABLE.markdown())
+    cells = [[(part.type, part.content) for part in token.children] for token in tokens if token.type == "inline"]
+    assert cells[2::2] == [[("text", name)] for name in ODD]
+
+
+def test_latex_escapes_what_it_would_read():
+    assert r"{[}F1{]} a\_b & \textless{}0.01\% \\" in ODD_TABLE.latex().splitlines()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles():
+    Path("table.tex").write_text(ODD_TABLE.latex(), encoding="utf-8")
+    Path("paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    )
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_one_seed_has_the_interval_over_its_records():
+    experiment = made_up(SPEC, seeds=[0])
+    table = results_table(experiment)
+    low, high = (float(end.strip("%")) / 100 for end in table.rows[0][table.header.index("95% interval")].split(" to "))
+    assert [low, high] == pytest.approx(experiment.outcomes[0].scores["full"]["exact_match_interval"], abs=1e-3)
+
+
+def test_a_key_may_be_labelled_like_a_column():
+    table = results_table(made_up(SPEC | {"sweep": {"seed": [5]}, "labels": {"seed": "Split"}}, seeds=[0]))
+    assert (table.header[:2], table.rows[0][:2]) == (["Split", "Split"], ["5", "test"])
