@@ -10,7 +10,12 @@ from alchemy_core.lab.results import Cell, Outcome
 
 REPLAY, GUESSING = "Replaying a training chain", "Guessing"
 RESPONSES = ("follows_edit", "keeps_original", "neither")
-_REPLAYED_PART = {"accuracy": "answer", "answer_exact_match": "answer", "exact_match": "full"}
+_REPLAYED_PART = {
+    "accuracy": "answer",
+    "answer_exact_match": "answer",
+    "exact_match": "full",
+    "reasoning_exact_match": "reasoning",
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def estimate(cell: Cell, column: str) -> Estimate:
 
 def replay(cell: Cell, column: str) -> float | None:
     """What a model gets that only applies the best training chain."""
-    if column not in _REPLAYED_PART:
+    if column not in _REPLAYED_PART or (column == "reasoning_exact_match" and not cell.has(column)):
         return None
     levels = [(outcome.audit.get("replay") or {}).get(_REPLAYED_PART[column]) for outcome in cell.outcomes]
     return None if None in levels else fmean(level for level in levels if level is not None)

@@ -9,7 +9,7 @@ import jinja2
 
 from alchemy_core.lab.report.chart import Chart, distinct, grouped
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.tables import Table, tables
+from alchemy_core.lab.report.tables import Table, results_table
 from alchemy_core.lab.results import LEARNED, Experiment
 from alchemy_core.scoring.diagnosis import sentences
 from alchemy_core.wording import percent, plural
@@ -33,7 +33,7 @@ def _environment() -> jinja2.Environment:
 
 def notebook_table(experiment: Experiment) -> str:
     """The results as HTML, in the notebook's own style."""
-    table = tables(experiment, Labels(experiment))["results"]
+    table = results_table(experiment)
     shown = Table(table.header, table.rows[:_MOST_NOTEBOOK_ROWS], table.left)
     template = _environment().get_template("notebook.html")
     return template.render(experiment=experiment, table=shown, hidden=len(table.rows) - len(shown.rows))

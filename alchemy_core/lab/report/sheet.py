@@ -63,7 +63,7 @@ def new_sheet(
     x_label = ticks.wrap(frame.x_label, grid.width - grid.left)
     legends = [_Legend(chart.series_label, series, grid.width), _Legend("", marks, grid.width)]
     above = ticks.height(titles) + 0.16
-    row_height = above + frame.panel_height + ticks.height([text for _, text in frame.x_ticks]) + 0.1
+    row_height = above + frame.panel_height + ticks.height([text for _, text in frame.x_ticks]) + 0.13
     below = ticks.height([x_label]) + 0.08 + sum(legend.height for legend in legends)
     height = grid.rows * row_height + below + _EDGE
     figure = Figure((grid.width, height))

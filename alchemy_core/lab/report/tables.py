@@ -1,8 +1,9 @@
 """An experiment's tables, as plain text in cells, and as Markdown and LaTeX."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from alchemy_core.lab.report import measures
 from alchemy_core.lab.report.chart import Estimate, grouped
@@ -10,6 +11,9 @@ from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measures import Measure
 from alchemy_core.lab.results import Cell, Experiment, Outcome
 from alchemy_core.wording import percent
+
+Figures: TypeAlias = list[tuple[str, str]]
+"""Part of a row: figures, each with its heading. A dash is a figure that does not exist."""
 
 UNLEARNED = "!"
 """Marks a row in which some seed did not learn its training records."""
@@ -68,20 +72,25 @@ def _one_line(text: str) -> str:
 
 
 def results_table(experiment: Experiment) -> Table:
-    """The means over seeds after the last stage, for a terminal: splits have the names that commands take."""
+    """The means over seeds after the last stage, for a terminal or a notebook: splits go by their names."""
     labels = Labels(experiment)
     cells = experiment.final_cells
-    places = [_place(cell.first, labels) | {"Split": cell.split} for cell in cells]
-    return _results(cells, places, labels)
+    places = [_place(cell.first, labels) | {"Split": cell.split, "Scenario": _scenario(cell)} for cell in cells]
+    columns = ("exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
+    return _table(places, [_headline(cell, labels, "accuracy") + _means(cell, labels, *columns) for cell in cells])
 
 
 def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
-    """All that this experiment has, by the name of their files."""
-    final = experiment.final_cells
-    found = {"results": _results(final, [_place(cell.first, labels) for cell in final], labels)}
-    if len(experiment.cells) > len(final):
-        places = [_place(cell.first, labels) | {"Stage": _stage(cell.first, labels)} for cell in experiment.cells]
-        found["stages"] = _results(experiment.cells, places, labels)
+    """All that this experiment has, by the name of their files. Each is narrow enough for a page."""
+    cells, final = experiment.cells, experiment.final_cells
+    places = [_place(cell.first, labels) | {"Scenario": _scenario(cell)} for cell in final]
+    found = {
+        "results": _table(places, [_headline(cell, labels, "accuracy") for cell in final]),
+        "outputs": _table([_place(cell.first, labels) for cell in final], [_outputs(cell, labels) for cell in final]),
+    }
+    if len(cells) > len(final):
+        places = [_place(cell.first, labels) | {"Stage": _stage(cell.first, labels)} for cell in cells]
+        found["stages"] = _table(places, [_headline(cell, labels, "accuracy") for cell in cells])
     for group in ("depth", "length"):
         by_group = list(measures.by_group(final, group))
         if len({measure.at for measure in by_group}) > 1:
@@ -101,11 +110,15 @@ def _place(outcome: Outcome, labels: Labels) -> dict[str, str]:
     return variant | {"Split": labels.split(outcome.split)}
 
 
+def _scenario(cell: Cell) -> str:
+    return str(cell.first.row["scenario"] or "-")
+
+
 def _stage(outcome: Outcome, labels: Labels) -> str:
     return f"{outcome.stage.number}: {labels.stage(outcome)}"
 
 
-def _table(places: Sequence[Mapping[str, str]], figures: Sequence[Sequence[tuple[str, str]]]) -> Table:
+def _table(places: Sequence[Mapping[str, str]], figures: Sequence[Figures]) -> Table:
     """Each row has its place, and its figures under their headings. A column with no figure at all is left out."""
     filled = [column for column in range(len(figures[0])) if any(row[column][1] != "-" for row in figures)]
     header = [*(name.rstrip() for name in places[0]), *(figures[0][column][0] for column in filled)]
@@ -115,7 +128,7 @@ def _table(places: Sequence[Mapping[str, str]], figures: Sequence[Sequence[tuple
     return Table(header, rows, len(places[0]))
 
 
-def _with_interval(heading: str, estimate: Estimate) -> list[tuple[str, str]]:
+def _with_interval(heading: str, estimate: Estimate) -> Figures:
     mark = "" if all(estimate.learned) else UNLEARNED
     return [
         (heading, percent(estimate.mean) + mark),
@@ -123,22 +136,33 @@ def _with_interval(heading: str, estimate: Estimate) -> list[tuple[str, str]]:
     ]
 
 
-def _results(cells: Sequence[Cell], places: Iterable[dict[str, str]], labels: Labels) -> Table:
+def _headline(cell: Cell, labels: Labels, column: str) -> Figures:
+    return [*_with_interval(labels.figure(column), measures.estimate(cell, column)), _replay(cell, column)]
+
+
+def _outputs(cell: Cell, labels: Labels) -> Figures:
+    return [
+        *_means(cell, labels, "exact_match"),
+        _replay(cell, "exact_match"),
+        *_means(cell, labels, "reasoning_exact_match"),
+        _replay(cell, "reasoning_exact_match"),
+        *_means(cell, labels, "edit_distance", "corpus_bleu"),
+    ]
+
+
+def _replay(cell: Cell, column: str) -> tuple[str, str]:
+    return "Replay", percent(measures.replay(cell, column))
+
+
+def _means(cell: Cell, labels: Labels, *columns: str) -> Figures:
     figures = []
-    for cell in cells:
-        reasoning = cell.mean("reasoning_exact_match") if cell.has("reasoning_exact_match") else None
-        figures.append(
-            [
-                *_with_interval(labels.figure("accuracy"), measures.estimate(cell, "accuracy")),
-                ("Replay", percent(measures.replay(cell, "accuracy"))),
-                (labels.figure("exact_match"), percent(cell.mean("exact_match"))),
-                (labels.figure("reasoning_exact_match"), percent(reasoning)),
-                (labels.figure("edit_distance"), f"{cell.mean('edit_distance'):.4f}"),
-                (labels.figure("corpus_bleu"), f"{cell.mean('corpus_bleu'):.4f}"),
-            ]
-        )
-    scenarios = [cell.first.row["scenario"] or "-" for cell in cells]
-    return _table([place | {"Scenario": name} for place, name in zip(places, scenarios, strict=True)], figures)
+    for column in columns:
+        if column.endswith("exact_match"):
+            text = percent(cell.mean(column) if cell.has(column) else None)
+        else:
+            text = f"{cell.mean(column):.4f}"
+        figures.append((labels.figure(column), text))
+    return figures
 
 
 def _by_group(found: Sequence[Measure], labels: Labels, group: str) -> Table:
