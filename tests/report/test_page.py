@@ -19,7 +19,7 @@ def written(experiment):
 
 
 def test_users_text_stays_text():
-    experiment = made_up(SPEC | {"labels": {"test": MARKUP}}, seeds=[0])
+    experiment = made_up(SPEC | {"sweep": {"seed": [1]}, "labels": {"seed=1": MARKUP}}, seeds=[0])
     for html in (written(experiment), notebook_table(experiment)):
         assert "&lt;script&gt;$x$" in html
         assert MARKUP not in html
