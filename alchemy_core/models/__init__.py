@@ -6,14 +6,15 @@ Two backends stand behind `Model`: `tuned` for GPT-2 on a CPU, and `pytorch` for
 from alchemy_core.models.checkpoints import fingerprint_pretrained, has_weights
 from alchemy_core.models.decoding import Continuations, Sampling, continue_tokens
 from alchemy_core.models.devices import Compute, Processes, gpu_count, processes, use_one_thread
-from alchemy_core.models.making import check_model, load_model, model_identity, new_model
-from alchemy_core.models.model import Model, Weights, too_long
+from alchemy_core.models.making import as_pytorch, check_model, load_model, model_identity, new_model, warm_up
+from alchemy_core.models.model import DivergedError, Model, Weights, too_long
 from alchemy_core.models.tokenizer import Tokenizer, new_tokenizer
 from alchemy_core.models.training import Optimizer, Resumed, Trainer, has_state, remove_state
 
 __all__ = [
     "Compute",
     "Continuations",
+    "DivergedError",
     "Model",
     "Optimizer",
     "Processes",
@@ -22,6 +23,7 @@ __all__ = [
     "Tokenizer",
     "Trainer",
     "Weights",
+    "as_pytorch",
     "check_model",
     "continue_tokens",
     "fingerprint_pretrained",
@@ -36,4 +38,5 @@ __all__ = [
     "remove_state",
     "too_long",
     "use_one_thread",
+    "warm_up",
 ]

@@ -27,13 +27,23 @@ _DECIDING = (
 
 
 def has_weights(folder: Path) -> bool:
-    """Whether all parts of a checkpoint are there."""
+    """Whether all parts of a checkpoint are there, and its weights are not cut short."""
     has_tokenizer = (folder / "tokenizer_config.json").exists() and any(
         any(folder.glob(pattern)) for pattern in ("tokenizer.json", "*vocab*", "*.model")
     )
     index = folder / f"{WEIGHTS}.index.json"
     parts = set(read_json(index).get("weight_map", {}).values()) if index.exists() else {WEIGHTS}
-    return has_tokenizer and all((folder / name).exists() for name in (CONFIG, *parts))
+    return has_tokenizer and (folder / CONFIG).exists() and all(_is_whole(folder / name) for name in parts)
+
+
+def _is_whole(weights: Path) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(weights, "numpy"):
+            return True
+    except (OSError, SafetensorError):
+        return False
 
 
 def fingerprint_pretrained(name: str | Path) -> list[str]:

@@ -3,11 +3,15 @@
 import ctypes
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from alchemy_core.parallel import cores
 
 _SIZES = ("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
 
@@ -87,8 +91,22 @@ def device_and_precision(gpu: int = 0) -> tuple[str, str]:
     ) else "fp32"
 
 
-def use_one_thread() -> None:
+@contextmanager
+def use_one_thread() -> Iterator[None]:
     """For a worker among others: runs side by side are faster so, and no result depends on the number of cores."""
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
-    if "torch" in sys.modules:
-        sys.modules["torch"].set_num_threads(1)
+    # The variable holds a torch that is yet to be imported; one that has been imported is told.
+    wanted = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+    before = {name: os.environ[name] for name in wanted if name in os.environ}
+    torch = sys.modules.get("torch")
+    threads = torch.get_num_threads() if torch else int(before.get("OMP_NUM_THREADS", "").partition(",")[0] or cores())
+    os.environ.update(wanted)
+    if torch:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for name in wanted:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(threads)

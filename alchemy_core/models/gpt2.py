@@ -13,6 +13,7 @@ from alchemy_core.models.tokenizer import Tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
 
 TOKENS, POSITIONS = "transformer.wte.weight", "transformer.wpe.weight"
+_SIZE_KEYS = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Sizes:
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Sizes":
-        return cls(*(config[key] for key in ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")))
+        return cls(*(config[key] for key in _SIZE_KEYS))
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Each weight, in the order and under the name that `transformers` gives it. A matrix is (inputs, outputs)."""
@@ -68,8 +69,32 @@ def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
     }
 
 
-def first_weights(sizes: Sizes, spread: float, seed: int) -> Weights:
+def is_plain(config: Mapping[str, Any]) -> bool:
+    """Whether a config.json describes GPT-2 as `config_of` does, without dropout."""
+    required = {"model_type": "gpt2", "attn_pdrop": 0, "embd_pdrop": 0, "resid_pdrop": 0}
+    if_stated = {
+        "add_cross_attention": False,
+        "is_causal": True,
+        "layer_norm_epsilon": 1e-5,
+        "n_inner": None,
+        "scale_attn_by_inverse_layer_idx": False,
+        "scale_attn_weights": True,
+        "tie_word_embeddings": True,
+    }
+    sizes = [config.get(key) for key in _SIZE_KEYS]
+    return (
+        all(config.get(key) == value for key, value in required.items())
+        and all(config.get(key, value) == value for key, value in if_stated.items())
+        and config.get("activation_function") in ("gelu_pytorch_tanh", "gelu_new")
+        and all(isinstance(size, int) and size > 0 for size in sizes)
+        and config["n_embd"] % config["n_head"] == 0
+        and "initializer_range" in config
+    )
+
+
+def first_weights(config: Mapping[str, Any], seed: int) -> Weights:
     """GPT-2's own distribution. Each matrix has a stream of its own, so a larger vocabulary leaves the rest alone."""
+    sizes, spread = Sizes.of(config), config["initializer_range"]
     weights = {}
     for name, shape in sizes.shapes().items():
         if len(shape) == 1:

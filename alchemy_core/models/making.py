@@ -1,23 +1,34 @@
 """Making and loading models, and choosing the backend for each."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from alchemy_core.api.registry import Registry, load_plugins
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.models import gpt2
-from alchemy_core.models.checkpoints import read_config
-from alchemy_core.models.devices import device_and_precision
+from alchemy_core.models.checkpoints import WEIGHTS, read_config, read_json
+from alchemy_core.models.devices import device_and_precision, gpu_count, is_launched
 from alchemy_core.models.model import Model, first_not_finite
-from alchemy_core.models.tokenizer import Tokenizer
+from alchemy_core.models.tokenizer import Tokenizer, read_our_tokenizer, symbol_tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
+
+_WIDEST_TUNED = 128
+"""Beyond this width, PyTorch's matrix products are as quick on one core, and it can use several."""
+
+_NOT_TUNED = "model.backend: the tuned path is for gpt2 as we make it, without dropout or config, in one process"
 
 
 def check_model(settings: ModelSettings, registry: Registry | None = None) -> None:
     """Refuse an architecture or a `config` that no model can be built from."""
     registry = registry or load_plugins()
-    if not settings.pretrained and not _is_default_kind(settings, registry):
+    if settings.pretrained:
+        return
+    is_default = _is_default_kind(settings, registry)
+    if settings.backend == "tuned" and (settings.dropout or not is_default):
+        raise SpecError(_NOT_TUNED)
+    if not is_default:
         from alchemy_core.models.pytorch.building import check
 
         check(settings, registry)
@@ -39,27 +50,90 @@ def new_model(
     settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry | None = None, gpu: int = 0
 ) -> Model:
     """An untrained model. `gpu` says which one it goes on, where there are several."""
-    from alchemy_core.models.pytorch.building import build
-
     registry = registry or load_plugins()
-    model = build(settings, tokenizer, seed, registry, gpu)
+    config, weights = gpt2.config_of(settings, tokenizer), None
     if _is_default_kind(settings, registry):
-        weights = gpt2.first_weights(gpt2.Sizes.of(gpt2.config_of(settings, tokenizer)), settings.init, seed)
+        weights = gpt2.first_weights(config, seed)
         if settings.positions == "none":
             weights[gpt2.POSITIONS][:] = 0
+        if _prefers_tuned(config, settings.backend):
+            from alchemy_core.models.tuned.model import TunedModel
+
+            return TunedModel(config, tokenizer, weights)
+    if settings.backend == "tuned":
+        raise SpecError(_NOT_TUNED)
+
+    from alchemy_core.models.pytorch.building import build
+
+    model = build(settings, tokenizer, seed, registry, gpu)
+    if weights:
         model.set_weights(weights)
     return model
 
 
 def load_model(name: str | Path, registry: Registry | None = None, backend: str = "auto", gpu: int = 0) -> Model:
     """A checkpoint folder or Hub model, in full precision. A broken one is refused, and remote code is never run."""
-    from alchemy_core.models.pytorch.loading import load
+    config = read_config(Path(name))
+    model = _load_tuned(Path(name), config) if _prefers_tuned(config, backend) else None
+    if model is None:
+        from alchemy_core.models.pytorch.loading import load
 
-    model = load(name, read_config(Path(name)), registry or load_plugins(), gpu)
+        model = load(name, config, registry or load_plugins(), gpu)
+        if backend == "tuned":
+            raise SpecError(_NOT_TUNED)
     if broken := first_not_finite(model.arrays()):
         raise AlchemyError(f"{name}: the weights {broken} are not finite, so its training had diverged")
     return model
 
 
+def warm_up(settings: ModelSettings, registry: Registry | None = None) -> None:
+    """Compile the tuned path now, if these settings take it, so that workers do not each do so."""
+    if settings.pretrained or not _is_default_kind(settings, registry or load_plugins()):
+        return
+    if _prefers_tuned(gpt2.config_of(settings, symbol_tokenizer([])), settings.backend):
+        from alchemy_core.models.tuned import compiling, kernels  # noqa: F401  (importing them lists them)
+
+        compiling.compile_all()
+
+
+def as_pytorch(name: str | Path, registry: Registry | None = None) -> tuple[Any, Any]:
+    """A checkpoint's PyTorch module, in evaluation mode, and its `transformers` tokenizer."""
+    import transformers
+
+    from alchemy_core.models.pytorch.loading import load
+
+    model = load(name, read_config(Path(name)), registry or load_plugins(), 0)
+    return model.module, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
 def _is_default_kind(settings: ModelSettings, registry: Registry) -> bool:
     return settings.architecture == "gpt2" and not settings.config and "gpt2" not in registry.architectures
+
+
+def _prefers_tuned(config: Mapping[str, Any], backend: str) -> bool:
+    if backend == "pytorch" or not gpt2.is_plain(config) or is_launched():
+        return False
+    return backend == "tuned" or (config["n_embd"] <= _WIDEST_TUNED and not gpu_count())
+
+
+def _load_tuned(folder: Path, config: Mapping[str, Any]) -> Model | None:
+    """Only a checkpoint that is just as we write it. PyTorch reads any other, or says what is wrong with it."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    tokenizer = read_our_tokenizer(folder)
+    if not tokenizer or (tokenizer.size, tokenizer.end) != (config["vocab_size"], config.get("eos_token_id")):
+        return None
+    generation = folder / "generation_config.json"
+    if generation.exists() and read_json(generation).get("eos_token_id", tokenizer.end) != tokenizer.end:
+        return None
+    try:
+        weights = load_file(folder / WEIGHTS)
+    except (OSError, TypeError, AttributeError, SafetensorError):  # absent, of a type that NumPy lacks, or damaged
+        return None
+    if {name: array.shape for name, array in weights.items()} != gpt2.Sizes.of(config).shapes():
+        return None
+
+    from alchemy_core.models.tuned.model import TunedModel
+
+    return TunedModel({**config, "dtype": "float32"}, tokenizer, weights)

@@ -105,17 +105,21 @@ class Model(ABC):
                 file.replace(folder / file.name)
 
 
+class DivergedError(DataError):
+    """Weights or logits are no longer finite."""
+
+
 def first_not_finite(weights: Weights) -> str | None:
     return next((name for name, array in weights.items() if not np.isfinite(array).all()), None)
 
 
 def refuse_diverged(weights: Weights) -> None:
     if first_not_finite(weights):
-        raise DataError("training diverged: the weights are not finite; lower training.lr")
+        raise DivergedError("training diverged: the weights are not finite; lower training.lr")
 
 
-def overflowed() -> DataError:
-    return DataError("the model's logits are not finite, so its training has diverged; lower training.lr")
+def overflowed() -> DivergedError:
+    return DivergedError("the model's logits are not finite, so its training has diverged; lower training.lr")
 
 
 def too_long(prompt: str, needed: int, context: int) -> DataError:

@@ -193,11 +193,15 @@ def new_tokenizer(kind: str, symbols: Sequence[str], records: Records) -> Tokeni
         return _BytePairs.trained_on(lines)
     # All of ASCII, so that a test may be worded otherwise than the training was.
     ascii_characters = string.digits + string.ascii_letters + string.punctuation + " \t\n"
-    return _Characters.of(sorted(set("".join([ascii_characters, *symbols, *lines]))))
+    return character_tokenizer(sorted(set("".join([ascii_characters, *symbols, *lines]))))
 
 
 def symbol_tokenizer(symbols: Iterable[str]) -> Tokenizer:
     return _Symbols.of(symbols)
+
+
+def character_tokenizer(characters: Iterable[str]) -> Tokenizer:
+    return _Characters.of(characters)
 
 
 def read_our_tokenizer(folder: Path) -> Tokenizer | None:

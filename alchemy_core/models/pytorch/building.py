@@ -59,6 +59,8 @@ def build(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Re
             model = PluggedModel(registry.architectures[name], recipe, tokenizer, seed, gpu)
         else:
             model = StockModel.untrained(_config(settings, tokenizer), tokenizer, seed, gpu)
+            if settings.positions == "none":
+                model.module.get_parameter(gpt2.POSITIONS).data.zero_()
         looks_ahead = model.looks_ahead()
     except AlchemyError:
         raise

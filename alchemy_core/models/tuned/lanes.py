@@ -1,0 +1,179 @@
+"""Lanes: a number type for Numba that holds one float32 for each record of a group, and fills a vector register.
+
+It has the usual arithmetic, in which a plain number counts for every lane. It is LLVM's own vector type, so it compiles
+for any processor. To NumPy, an element of an array of lanes is opaque bytes; `floats` opens them.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding, ir
+from numba.core import cgutils, types
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
+
+FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+
+
+def _registers() -> tuple[int, int]:
+    """How many floats a vector register holds, and how many such registers there are."""
+    if "+avx512f" in FEATURES:
+        return 16, 32
+    if "+avx" in FEATURES:
+        return 8, 16
+    return 4, 16 if binding.get_process_triple().startswith("x86") else 32
+
+
+LANES, REGISTERS = _registers()
+FLOAT = ir.FloatType()
+VECTOR, _INTEGERS = ir.VectorType(FLOAT, LANES), ir.VectorType(ir.IntType(32), LANES)
+_ELEMENT = np.dtype(f"V{4 * LANES}")
+_CACHE_LINE = 64
+
+
+def empty(*shape: int) -> NDArray[Any]:
+    """A zeroed array of lanes, aligned as vector instructions need it."""
+    size = math.prod(shape) * _ELEMENT.itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(_ELEMENT).reshape(shape)
+
+
+def table(*shape: int) -> NDArray[Any]:
+    """Like `empty`, with an odd distance between rows: rows that are a power of two apart evict one another."""
+    return empty(*shape[:-1], shape[-1] | 1)[..., : shape[-1]]
+
+
+def floats(array: NDArray[Any]) -> NDArray[np.float32]:
+    """The same memory with one more axis, the last, for the lanes."""
+    return array[..., None].view(np.float32)
+
+
+class LanesType(types.Type):
+    pass
+
+
+lanes = LanesType("lanes")
+register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
+
+
+def spread(builder: Any, value: Any) -> Any:
+    """Code for a float32 in every lane; lanes stay as they are."""
+    if value.type == VECTOR:
+        return value
+    single = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, _INTEGERS([0] * LANES))
+
+
+def call(builder: Any, name: str, *vectors: Any) -> Any:
+    """Code for one of LLVM's own functions, in every lane."""
+    kind = ir.FunctionType(VECTOR, [VECTOR] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), vectors)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    return value if kind == lanes else spread(builder, context.cast(builder, value, kind, types.float32))
+
+
+def _define(function: Callable[..., Any], code: Callable[..., Any]) -> None:
+    """Give a function of two numbers its code for when either is lanes."""
+
+    @type_callable(function)  # type: ignore[untyped-decorator]
+    def result_type(context: Any) -> Any:
+        return lambda first, second: lanes if lanes in (first, second) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return code(builder, *(_as_lanes(context, builder, *pair) for pair in zip(values, signature.args, strict=True)))
+
+    for kinds in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
+        lower_builtin(function, *kinds)(lower)
+
+
+def _unary(code: Callable[[Any, Any], Any]) -> Any:
+    """A function for kernels, from the code that it has for lanes."""
+
+    def typed(_: Any, number: Any) -> Any:
+        return lanes(number), lambda context, builder, _, values: code(
+            builder, _as_lanes(context, builder, values[0], number)
+        )
+
+    return intrinsic(typed)
+
+
+def maximum(first: Any, second: Any) -> Any:
+    """In a kernel: the larger in each lane."""
+
+
+def equals(first: Any, second: Any) -> Any:
+    """In a kernel: 1 in the lanes where the two are equal, and 0 in the others."""
+
+
+def _maximum(builder: Any, first: Any, second: Any) -> Any:
+    """A NaN in `second` is kept."""
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _equals(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("==", first, second), _constant(1), _constant(0))
+
+
+def _constant(number: float) -> Any:
+    return VECTOR([FLOAT(number)] * LANES)
+
+
+# The polynomial of degree 5 that is nearest to 2^x between -0.5 and 0.5, highest power first. It is off by 2e-7.
+_POWER_OF_TWO = (1.326472731e-3, 9.671512991e-3, 5.550733581e-2, 2.402224243e-1, 6.931470037e-1, 1.0)
+
+
+def _exp2(builder: Any, power: Any) -> Any:
+    """2^whole * 2^fraction. Powers are held within ±60, so that products of results are never slow subnormals."""
+    power = _maximum(builder, _constant(-60), power)
+    power = builder.select(builder.fcmp_ordered("<", _constant(60), power), _constant(60), power)
+    rounder = _constant(1.5 * 2**23 + 127)  # adding it leaves the whole part, as a float's exponent, in the last bits
+    rounded = builder.fadd(power, rounder)
+    whole = builder.bitcast(builder.shl(builder.bitcast(rounded, _INTEGERS), _INTEGERS([23] * LANES)), VECTOR)
+    fraction = builder.fsub(power, builder.fsub(rounded, rounder))
+    result = _constant(_POWER_OF_TWO[0])
+    for coefficient in _POWER_OF_TWO[1:]:
+        result = call(builder, "fmuladd", result, fraction, _constant(coefficient))
+    return builder.fmul(result, whole)
+
+
+def _arithmetic(instruction: str) -> Callable[[Any, Any, Any], Any]:
+    return lambda builder, first, second: getattr(builder, instruction)(first, second, flags=("contract",))
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _arithmetic(_instruction))
+    _define(getattr(operator, f"i{_name}"), _arithmetic(_instruction))
+_define(maximum, _maximum)
+_define(equals, _equals)
+
+every = _unary(lambda builder, number: number)
+"""A number in every lane."""
+exp2 = _unary(_exp2)
+log2 = _unary(lambda builder, number: call(builder, "log2", number))
+sqrt = _unary(lambda builder, number: call(builder, "sqrt", number))
+
+
+def sums(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Code for the sum of each vector's lanes. Every round adds neighbouring lanes, and packs two vectors into one."""
+    evens, odds = (_INTEGERS(list(range(first, 2 * LANES, 2))) for first in (0, 1))
+    count = len(vectors)
+    for _ in range(LANES.bit_length() - 1):
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [builder.fadd(*(builder.shuffle_vector(*pair, half) for half in (evens, odds))) for pair in pairs]
+    return [builder.extract_element(vectors[place // LANES], ir.IntType(32)(place % LANES)) for place in range(count)]
+
+
+def _total(_: Any, number: Any) -> Any:
+    return types.float32(lanes), lambda context, builder, _, values: sums(builder, list(values))[0]
+
+
+total = intrinsic(_total)
+"""The sum over the lanes, and so over the records."""
