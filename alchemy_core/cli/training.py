@@ -7,7 +7,7 @@ from typer import Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, progress_bar, say, table
-from alchemy_core.wording import percent, plural
+from alchemy_core.wording import plural
 
 if TYPE_CHECKING:
     from alchemy_core.lab.results import Experiment
@@ -31,13 +31,15 @@ def experiment(
     from alchemy_core import lab
 
     given = o.spec_options(settings, plugin)
-    with progress_bar("trainings and tests") as progress:
+    with progress_bar("steps") as progress:
         done = lab.experiment(
             spec, output, workers=o.workers_or_cores(workers), cluster=cluster, progress=progress, **given
         )
     if as_json:
         counts = {"trained": done.trained, "tested": done.tested}
-        print_json({"folder": done.folder, **counts, "warnings": done.warnings, "results": done.rows})
+        print_json(
+            {"folder": done.folder, **counts, "warnings": done.warnings, "notes": done.notes, "results": done.rows}
+        )
     else:
         print_experiment(done)
 
@@ -93,24 +95,15 @@ def train(
 
 
 def print_experiment(experiment: "Experiment") -> None:
-    swept = bool(experiment.outcomes[0].swept)
-    rows = [
-        (
-            *[cell.first.label()] * swept,
-            cell.split,
-            cell.first.row["scenario"],
-            percent(cell.mean("exact_match")) + "!" * bool(cell.unlearned),
-            " to ".join(percent(extreme(cell.values("exact_match"))) for extreme in (min, max)),
-            *(percent(cell.mean(name)) for name in ("replay_baseline", "reasoning_exact_match", "answer_exact_match")),
-            *(f"{cell.mean(name):.4f}" for name in ("edit_distance", "corpus_bleu")),
-        )
-        for cell in experiment.cells
-    ]
-    header = ("split", "scenario", "exact match", "over seeds", "replay", "reasoning", "answer", "edit", "corpus BLEU")
-    table((*["variant"] * swept, *header), rows, left=2 + swept)
+    from alchemy_core.lab.report.tables import results_table
+
+    results = results_table(experiment)
+    table(results.header, results.rows, results.left)
     for warning in experiment.warnings:
         say(f"! {warning}", "red")
-    if warned := sum(bool(cell.first.audit["warnings"]) for cell in experiment.cells):
+    for note in experiment.notes:
+        say(f"{note}.")
+    if warned := sum(bool(cell.first.audit["warnings"]) for cell in experiment.final_cells):
         say(f"The audit warns about {plural(warned, 'row')}; the report has the warnings.", "yellow")
     say(f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')} anew.")
     say(f"{experiment.folder / 'report.html'}\n{experiment.folder / 'results.csv'}")

@@ -10,15 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.api.registry import Registry
+from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.manifest import Manifest, read_manifest
+from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
 from alchemy_core.files.read import RECORDS, Shape
-from alchemy_core.files.records import FileRecords, Records, Sample, file_tables
+from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file_tables
 from alchemy_core.files.write import format_of
 from alchemy_core.notations.rulebook import Rulebook
-from alchemy_core.spec.load import Loader, SpecLike, restore
+from alchemy_core.spec.load import Loader, SpecLike, fingerprint, restore
 from alchemy_core.spec.model import Spec, Split
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.wording import figure
@@ -72,6 +73,22 @@ class Source:
     def records(self) -> Records:
         """The inputs and outputs by index. Those of files are then held in memory."""
         return self.dataset or FileRecords(self.files, self.sample)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the records, and with the rules that they are read by."""
+        if self.dataset:
+            return self.dataset.fingerprint
+        levels = self.spec.document.get("splits", {None: self.spec.document})
+        rules = [rules_of(self.spec.document, name) for name in levels]
+        stored = [manifest.rules for _, manifest in _manifests(self.files)]
+        return fingerprint(
+            self.records.fingerprint, stored, sorted({fingerprint(rule) for rule in rules}), self.spec.plugins()
+        )
+
+    def labelled(self, indices: Numbers) -> pa.Table:
+        """These records, with the fields by which an output is rewarded."""
+        return self.records.table(indices, (*TEXTS, "answer") if self.dataset else TEXTS)
 
     def tables(self, shape: Shape = RECORDS) -> Iterator[pa.Table]:
         """All records, in blocks. `shape` says which fields the rows of files must have."""

@@ -1,23 +1,29 @@
-"""Training and predicting from specs or record files, as `alchemy train` and `alchemy predict` do."""
+"""Training one model from a spec or from record files, as `alchemy train` does."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from alchemy_core import models
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.data.loading import splits_of
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.sources import is_spec
-from alchemy_core.lab.runs import run_of, run_on_files
+from alchemy_core.files.sources import is_spec, open_source
+from alchemy_core.lab import store
+from alchemy_core.lab.csv_files import write_run_curves
+from alchemy_core.lab.loop import Log
+from alchemy_core.lab.plan import refuse_hidden_keys, refuse_unfit, stage_jobs
+from alchemy_core.lab.results import fruitless
+from alchemy_core.lab.runs import Lesson, Run, run_of, run_on_files
 from alchemy_core.parallel import Progress, no_progress
-from alchemy_core.spec.lab import settings_of
-from alchemy_core.spec.load import Loader, Overrides
+from alchemy_core.runtime import log
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
 
 
 def train(
-    *sources: StrPath,
+    *sources: SpecLike,
     output: StrPath,
-    spec: StrPath | None = None,
+    spec: SpecLike | None = None,
     split: str | None = None,
     validation: Sequence[StrPath] = (),
     seed: int | None = None,
@@ -25,22 +31,63 @@ def train(
     plugins: Plugins = (),
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
-    """Train on a spec, or on record files with the settings of `spec`. Returns the run's record."""
-    paths, folder = [Path(source) for source in sources], Path(output)
-    from_spec = is_spec(paths)
+    """Train on a spec, or on record files with the settings of `spec`. Returns what the model's `run.json` holds.
+
+    A spec is a YAML file, the name of a shipped spec, or a dict of the same keys. The same call resumes an
+    interrupted run.
+    """
+    from_spec = is_spec(sources)
     if (from_spec and (spec or validation)) or (split and not from_spec):
         raise AlchemyError("--spec and --validation go with record files, and --split with a spec")
-    overrides = {**(overrides or {}), **({"training.split": split} if split else {})}
-    loaded = Loader(overrides, plugins).one(paths[0] if from_spec else spec, need_chains=from_spec)
-    seed = settings_of(loaded)["seeds"][0] if seed is None else seed
+    loader = Loader(overrides, plugins)
+    if split:
+        loader = loader.replacing({**loader.overrides, "training.split": split})
     if from_spec:
-        run = run_of(loaded, splits_of(loaded), seed)
+        variant = loader.one(sources[0])
+        refuse_hidden_keys(variant, loader.overrides)
+        run = run_of(variant)
     else:
-        run = run_on_files(loaded, paths, [Path(path) for path in validation], seed)
+        source = open_source(sources, loader, spec=spec)
+        source = replace(source, spec=(source.loader or loader).one(spec, need_chains=False))
+        held_out = replace(source, files=tuple(map(Path, validation)), sample=None) if validation else None
+        run = run_on_files(source, held_out)
+    refuse_unfit(run)
+    return _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
 
-    from alchemy_core.lab.checkpoint import train_run  # torch is slow to import, so the spec is checked first
 
-    parent = Path(f"{folder.resolve()}-base") if run.parent else None
-    if run.parent and parent:
-        train_run(run.parent, parent)
-    return train_run(run, folder, parent, progress)
+def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
+    """The last stage goes in `output`, and those before it beside it."""
+    earlier = Path(f"{output.resolve()}-stages")
+
+    def find_folder(lesson: Lesson, identity: store.Identity) -> Path:
+        if lesson is run.lessons[-1]:
+            return output
+        if run.lessons[-1].stage.name == "finetune":
+            return Path(f"{output.resolve()}-base")
+        record = store.read_record(output)
+        if record and not store.differences(output, record, identity, lesson.watched):
+            _move(output, earlier / record["key"])  # it was the last stage until another was appended
+        return store.Store(earlier).folder_for(identity, lesson.watched)
+
+    jobs = list(stage_jobs(run, models.model_identity(run.model, run.registry), find_folder))
+    for job in jobs:
+        job.refuse_other_contents()
+    total = sum(job.lesson.steps for job in jobs)
+    logs = []
+    for job in jobs:
+        record = job.carry_out(lambda count, _: progress(count, total))
+        logs.append(Log.of(record))
+        if problem := fruitless(job.lesson.training.objective, logs[-1].history):
+            log.warning("stage %d %s", len(logs), problem)
+    if models.processes().is_main:
+        write_run_curves(output, [(stage.history, stage.curve) for stage in logs])
+    return record
+
+
+def _move(folder: Path, target: Path) -> None:
+    processes = models.processes()
+    processes.wait()
+    if processes.is_main and not target.exists():
+        target.parent.mkdir(exist_ok=True)
+        folder.rename(target)
+    processes.wait()

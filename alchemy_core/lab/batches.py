@@ -1,73 +1,91 @@
-"""The batches of training. Each is a pure function of the seed and its step, so a run resumes exactly."""
+"""Batches of tokens with weights, from records. Each is a pure function of the seed and its step."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 
+from alchemy_core import models
 from alchemy_core.arrays import keyed, rows
-from alchemy_core.arrays.rows import Numbers
-from alchemy_core.files.records import Records, texts
-from alchemy_core.models.stock import encode, too_long
+from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
+from alchemy_core.files.records import TEXTS, Records
+from alchemy_core.spec.stages import Training
 
-IGNORED = -100
-_FETCHED = 8192
+FETCHED = 8192
+"""Records are computed and tokenized in blocks of about this many."""
 
 
 @dataclass(frozen=True)
-class Batcher:
-    records: Records
-    tokenizer: Any
-    context: int
-    settings: Mapping[str, Any]
+class Batch:
+    """A step minimises the sum of `weights * -log p(tokens)`. Both are `(rows, tokens)`."""
 
-    @property
-    def batch_size(self) -> int:
-        return int(min(self.settings["batch_size"], self.records.size))
+    tokens: Rows
+    weights: NDArray[np.floating]
+    figures: Mapping[str, float] = field(default_factory=dict)
+    """What the objective reports beside the loss."""
 
-    @property
-    def steps(self) -> int:
-        if "epochs" in self.settings:
-            return math.ceil(self.settings["epochs"] * self.records.size / self.batch_size)  # type: ignore[no-any-return]
-        return int(self.settings["steps"])
 
-    def training(self, steps: range, seed: int) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Each epoch is a fresh permutation of the records."""
-        stride = max(1, _FETCHED // self.batch_size)
-        for start in steps[::stride]:
-            drawn = np.arange(start * self.batch_size, min(start + stride, steps.stop) * self.batch_size)
-            epochs, places = np.divmod(drawn, self.records.size)
-            yield from self.of(
-                keyed.permuted(places, self.records.size, keyed.hashed(keyed.key(seed, "order"), epochs))
-            )
+@dataclass(frozen=True)
+class Order:
+    """Which records each step gets. Each epoch is a fresh permutation of them."""
 
-    def of(self, indices: Numbers) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Inputs and their next-token targets, each `(records, tokens)`."""
-        inputs, outputs = texts(self.records, indices)
-        encoded = encode(self.tokenizer, [f"{a} {b}" for a, b in zip(inputs, outputs, strict=True)])
-        end = self.tokenizer.eos_token_id
-        counts = rows.lengths(encoded) + 1
-        if counts.max() > self.context:
-            raise too_long(inputs[counts.argmax()], int(counts.max()), self.context)
-        tokens = np.pad(encoded, ((0, 0), (0, 1)), constant_values=rows.PAD)
-        tokens[np.arange(len(tokens)), counts - 1] = end
-        real = tokens != rows.PAD
-        skipped = rows.lengths(encode(self.tokenizer, inputs))[:, None] if self.settings["loss"] == "output" else 0
-        targets = np.where(real & (np.arange(tokens.shape[1]) >= skipped), tokens, IGNORED)
-        for start in range(0, len(indices), self.batch_size):
-            batch = slice(start, start + self.batch_size)
-            width = counts[batch].max()
-            ids, wanted = np.where(real[batch], tokens[batch], end)[:, :width], targets[batch, :width]
-            if self.settings["padding"] == "group":
-                ids, wanted = tokens[batch][real[batch]], targets[batch][real[batch]]
-                fill = (0, -len(ids) % self.context)
-                ids = np.pad(ids, fill, constant_values=end).reshape(-1, self.context)
-                wanted = np.pad(wanted, fill, constant_values=IGNORED).reshape(-1, self.context)
-            elif self.settings["padding"] == "context":
-                fills = ((0, 0), (0, self.context - width))
-                ids, wanted = (np.pad(ids, fills, constant_values=end), np.pad(wanted, fills, constant_values=IGNORED))
-            # Padding is on the right and attention is causal, so no mask is needed.
-            yield torch.from_numpy(ids[:, :-1].copy()), torch.from_numpy(wanted[:, 1:].copy())
+    size: int
+    batch_size: int
+    key: int
+
+    @classmethod
+    def of(cls, records: Records, training: Training, seed: int, visit: int) -> "Order":
+        key = keyed.key(seed, "order", visit) if visit else keyed.key(seed, "order")
+        return cls(records.size, min(training.batch_size, records.size), key)
+
+    def indices(self, steps: range) -> Numbers:
+        drawn = np.arange(steps.start * self.batch_size, steps.stop * self.batch_size)
+        epochs, places = np.divmod(drawn, self.size)
+        return keyed.permuted(places, self.size, keyed.hashed(self.key, epochs))
+
+    def blocks(self, steps: range) -> Iterator[range]:
+        """The steps whose records are fetched together."""
+        stride = max(1, FETCHED // self.batch_size)
+        return (steps[start : start + stride] for start in range(0, len(steps), stride))
+
+
+def encoded(model: models.Model, records: Records, indices: Numbers) -> tuple[Rows, Numbers]:
+    """The tokens of these records, each with its end token, and how many of them are its prompt."""
+    table = records.table(indices, TEXTS)
+    tokens, prompt_lengths = model.tokenizer.records(table["input"], table["output"])
+    counts = rows.lengths(tokens)
+    if counts.max() > model.context:
+        raise models.too_long(table["input"][int(counts.argmax())].as_py(), int(counts.max()), model.context)
+    return tokens, prompt_lengths
+
+
+def labelled(
+    model: models.Model, records: Records, indices: Numbers, training: Training, batch_size: int
+) -> Iterator[tuple[Rows, Mask]]:
+    """These records in batches, each with the mask of the tokens that carry the loss."""
+    tokens, prompt_lengths = encoded(model, records, indices)
+    counts = rows.lengths(tokens)
+    counted = tokens != PAD
+    if training.loss == "output":
+        counted &= np.arange(tokens.shape[1]) >= prompt_lengths[:, None]
+    for start in range(0, len(indices), batch_size):
+        batch = slice(start, start + batch_size)
+        width = counts[batch].max()
+        batch_tokens, batch_counted = _padded(model, training, tokens[batch, :width], counted[batch, :width])
+        batch_counted[:, 0] = False  # nothing comes before it to predict it from
+        yield batch_tokens, batch_counted
+
+
+def _padded(model: models.Model, training: Training, tokens: Rows, counted: Mask) -> tuple[Rows, Mask]:
+    """Padding is on the right and carries no loss, so a causal model needs no mask."""
+    end, segment = model.tokenizer.end, model.segment
+    if training.padding == "group":
+        real = tokens != PAD
+        fill = (0, -int(real.sum()) % segment)
+        joined = np.pad(tokens[real], fill, constant_values=end)
+        return joined.reshape(-1, segment), np.pad(counted[real], fill).reshape(-1, segment)
+    if training.padding == "context":
+        fills = ((0, 0), (0, max(0, segment - tokens.shape[1])))
+        return np.pad(np.where(tokens == PAD, end, tokens), fills, constant_values=end), np.pad(counted, fills)
+    return tokens, counted

@@ -1,73 +1,40 @@
-"""An experiment: audit, train, fine-tune, predict, score and report, for each variant and seed."""
+"""An experiment: audit, train, predict, score and report, for each variant and seed."""
 
-from collections.abc import Sequence
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from alchemy_core import parallel
+import yaml
+
+from alchemy_core import models, parallel
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.auditing.audit import audit_datasets
-from alchemy_core.data.loading import splits_of
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
+from alchemy_core.lab.collecting import Audits, notes_on, outcomes_of
 from alchemy_core.lab.csv_files import write_csv_files
-from alchemy_core.lab.results import Check, Control, Experiment, Outcome, TrainedStage
-from alchemy_core.lab.runs import Run, read_record, run_of
-from alchemy_core.lab.tasks import Testing, Training, carry_out
+from alchemy_core.lab.plan import AskMachine, PlannedStage, checked_run, plan_variant
+from alchemy_core.lab.results import Experiment
+from alchemy_core.lab.schedule import Schedule
+from alchemy_core.lab.store import Store, is_finished
+from alchemy_core.lab.testing import Test, TestJob
+from alchemy_core.lab.training import StageJob
 from alchemy_core.parallel import Progress, no_progress
-from alchemy_core.spec.checking import defaults
-from alchemy_core.spec.lab import settings_of
-from alchemy_core.spec.lab_schema import LAB
-from alchemy_core.spec.load import Loader, Overrides
-from alchemy_core.spec.model import Spec
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.spec.source import find_spec
-from alchemy_core.wording import figure
 
-MAX_TESTED = 5_000_000
-_FIT_RECORDS = 500
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
-
-
-@dataclass(frozen=True)
-class _Planned:
-    spec: Spec
-    first: Training
-    last: Training
-    fit: Testing
-    test: Testing
-    audit: dict[str, Any]
-
-    def outcome(self) -> Outcome:
-        record = read_record(self.last.path) or {}
-        stage = TrainedStage(
-            self.last.path,
-            2 if self.last.parent else 1,
-            True,
-            record["training"]["split"],
-            "supervised",
-            {},
-            0,
-            [Check(**check) for check in record["history"]],
-            [],
-            Control(self.fit.scores()["full"]["exact_match_accuracy"]),
-            record["architecture"],
-            record["model"].get("positions", ""),
-            record["parameters"],
-            record["device"],
-            record["precision"],
-            record["versions"],
-        )
-        test = self.test
-        return Outcome(
-            self.spec, test.seed, stage, str(test.dataset.split.name), test.predictions, test.scores(), self.audit
-        )
+_ON_A_CLUSTER = 10_000
+"""How many jobs a cluster is given at once. Its own scheduler queues them."""
 
 
 def experiment(
-    spec: StrPath,
+    spec: SpecLike,
     output: StrPath | None = None,
     *,
     overrides: Overrides = None,
@@ -76,70 +43,84 @@ def experiment(
     cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> Experiment:
-    """Do what `alchemy experiment` does. Runs and tests that `output` already holds are not repeated."""
-    variants = Loader(overrides, plugins).variants(spec)
+    """Do what `alchemy experiment` does. Stages and tests that `output` already holds are not repeated.
+
+    `spec` is a YAML file, the name of a shipped spec, or a dict of the same keys. More than one worker starts
+    processes, so a script must then call this under `if __name__ == "__main__":`.
+    """
+    loader = Loader(overrides, plugins)
+    variants = loader.variants(spec)
     folder = Path("results", file_name(variants[0].name)) if output is None else Path(output)
     if folder.is_file():
         raise AlchemyError(f"{folder} is a file; name a folder")
-    audits: dict[tuple[str, ...], Any] = {}
-    outcomes = [own for variant in variants for own in _plan(variant, folder.resolve() / "runs", audits)]
-    stages: list[Sequence[Training | Testing]] = [
-        [own.first for own in outcomes],
-        [own.last for own in outcomes if own.last.parent],
-        [test for own in outcomes for test in (own.fit, own.test)],
-    ]
-    stages = [list({task.path: task for task in tasks if not task.is_done()}.values()) for tasks in stages]
-    if total := sum(map(len, stages)):
-        with ExitStack() as stack:
-            busiest = min(workers, max(len(stages[0]), len(stages[1]), -(-len(stages[2]) // 8)))
-            pool = stack.enter_context(
-                open_cluster(cluster, variants, folder, _WORKERS_NEED) if cluster else parallel.processes(busiest)
-            )
-            progress(0, total)
-            for tasks in stages:
-                for _ in parallel.as_done(pool, carry_out, tasks):
-                    progress(1, total)
+    spec_text = _text_of(spec)
+    runs = [checked_run(variant, loader.overrides) for variant in variants]
+    audits = Audits()
+
+    with ExitStack() as stack:
+        pool: Executor | None = None
+        ask_machine: AskMachine = models.model_identity
+        if cluster:
+            pool = stack.enter_context(open_cluster(cluster, variants, folder, _WORKERS_NEED))
+            ask_machine = partial(_ask_a_worker, pool)
+        store = Store(folder.resolve() / "runs")
+        planned = [plan_variant(variant, run, store, ask_machine) for variant, run in zip(variants, runs, strict=True)]
+        stages = [stage for variant in planned for stages in variant.seeds.values() for stage in stages]
+        training, testing = _undone(stages, workers)
+
+        def prepare_report() -> None:
+            import_module("alchemy_core.lab.report.drawing")
+            for run in runs:
+                audits.of(run)
+
+        workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
+        if not cluster and workers > 1:
+            for run in runs:
+                models.warm_up(run.model, run.registry)
+            pool = stack.enter_context(parallel.processes(workers))
+        if training or testing:
+            gpus = 0 if cluster else models.gpu_count()
+            Schedule(training, testing, progress).carry_out(pool, workers, gpus, prepare_report)
+
+    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits.of(variant.run))]
+    tested = sum(len(job.tests) for job in testing)
+    done = Experiment(variants[0].name, folder, outcomes, len(training), tested, notes_on(runs))
+    write_csv_files(done)
 
     from alchemy_core.lab.report import write_report  # matplotlib is slow to import
 
-    done = Experiment(
-        variants[0].name,
-        folder,
-        [plan.outcome() for plan in outcomes],
-        trained=len(stages[0]) + len(stages[1]),
-        tested=len(stages[2]),
-    )
-    write_csv_files(done)
-    write_report(done, find_spec(spec).read_text("utf-8-sig"), overrides or {})
+    write_report(done, spec_text, loader.overrides)
     return done
 
 
-def _plan(spec: Spec, runs: Path, audits: dict[tuple[str, ...], Any]) -> list[_Planned]:
-    settings = settings_of(spec)
-    stages = [stage for stage in (settings["training"], settings["finetune"]) if stage]
-    used = {spec.split(name).name for stage in stages for name in (stage["split"], stage["validation"]) if name}
-    datasets = splits_of(spec)
-    tests = [dataset for name, dataset in datasets.items() if name not in used]
-    if not tests:
-        raise AlchemyError(f"{spec.source.label}: an experiment needs splits: one to train on, and one to test on")
-    if large := [test for test in tests if test.size > MAX_TESTED]:
-        message = f"has {figure(large[0].size)} records, but at most {MAX_TESTED:,} are predicted; give it a size"
-        raise spec.error(large[0].split, ("size",), message)
-    trained = [datasets[spec.split(stage["split"]).name] for stage in stages]
-    keys = [tuple(dataset.fingerprint for dataset in (*trained, test)) for test in tests]
-    if fresh := {key: test for key, test in zip(keys, tests, strict=True) if key not in audits}:
-        audits.update(zip(fresh, audit_datasets(trained, list(fresh.values())), strict=True))
+def _undone(stages: Sequence[PlannedStage], workers: int) -> tuple[list[StageJob], list[TestJob]]:
+    """The jobs that are left, each once."""
+    jobs = {stage.job.folder: stage.job for stage in stages}
+    training = {folder: job for folder, job in jobs.items() if not is_finished(folder)}
+    for job in training.values():
+        job.refuse_other_contents()
+    wanted: dict[Path, dict[str, Test]] = defaultdict(dict)
+    for stage in stages:
+        wanted[stage.job.folder].update((test.key, test) for test in stage.all_tests)
+    missing = {
+        folder: [test for test in tests.values() if folder in training or test.stored_scores(folder) is None]
+        for folder, tests in wanted.items()
+    }
+    # A model is loaded once for all its tests, unless that would leave workers idle.
+    shares = max(1, workers // max(1, sum(map(bool, missing.values()))))
+    testing = [
+        TestJob(folder, tests[share::shares], jobs[folder].run.registry, jobs[folder].run.model.backend)
+        for folder, tests in missing.items()
+        for share in range(min(shares, len(tests)))
+    ]
+    return list(training.values()), testing
 
-    def training(run: Run) -> Training:
-        return Training(run, runs / run.key, runs / run.parent.key if run.parent else None)
 
-    outcomes = []
-    for seed in settings["seeds"]:
-        run = run_of(spec, datasets, seed)
-        first, last = training(run.parent or run), training(run)
-        fit = Testing(first.path, trained[0], defaults(LAB["decoding"]), seed, _FIT_RECORDS)
-        for key, test in zip(keys, tests, strict=True):
-            outcomes.append(
-                _Planned(spec, first, last, fit, Testing(last.path, test, settings["decoding"], seed), audits[key])
-            )
-    return outcomes
+def _ask_a_worker(pool: Executor, *arguments: object) -> Mapping[str, object]:
+    return pool.submit(models.model_identity, *arguments).result()  # type: ignore[arg-type]
+
+
+def _text_of(spec: SpecLike) -> str:
+    if isinstance(spec, Mapping):
+        return yaml.safe_dump(json.loads(json.dumps(dict(spec), default=str)), sort_keys=False, allow_unicode=True)
+    return find_spec(spec).read_text("utf-8-sig")

@@ -2,129 +2,116 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
-import torch
-from accelerate import Accelerator
-from torch.nn.functional import cross_entropy
+import numpy as np
 
-from alchemy_core.arrays import keyed
-from alchemy_core.errors import DataError
-from alchemy_core.files.atomic import replacing
-from alchemy_core.files.records import sample
-from alchemy_core.lab.batches import IGNORED, Batcher
+from alchemy_core import models
+from alchemy_core.files.records import Records, sample
+from alchemy_core.lab.batches import labelled
+from alchemy_core.lab.objectives import OBJECTIVES, Setting
+from alchemy_core.lab.results import Check, CurvePoint
+from alchemy_core.lab.watching import Watcher
+from alchemy_core.parallel import Progress
+from alchemy_core.spec.stages import Training
 
 _VALIDATED = 2048
+_SAVING_SHARE = 0.02
+"""The most of the time that goes into saving the state."""
 
 
-def new_accelerator() -> Any:
-    cuda = torch.cuda.is_available()
-    return Accelerator(cpu=not cuda, mixed_precision="bf16" if cuda and torch.cuda.is_bf16_supported() else "no")
+@dataclass(frozen=True)
+class Log:
+    """What a stage has recorded so far. It is saved with the state, and ends up in `run.json`."""
+
+    history: list[Check]
+    curve: list[CurvePoint]
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Log":
+        history = [Check(**check) for check in stored.get("history", ())]
+        return cls(history, [CurvePoint(**point) for point in stored.get("curve", ())])
+
+    def stored(self) -> dict[str, Any]:
+        return {"history": [check.stored() for check in self.history], "curve": list(map(asdict, self.curve))}
 
 
-def learning_rate(settings: Mapping[str, Any], step: int, steps: int) -> float:
-    warmup = math.ceil(settings["warmup"] * steps)
-    if step < warmup:
-        return float(settings["lr"] * (step + 1) / warmup)
-    done = (step - warmup) / (steps - warmup)
-    shares = {"cosine": (1 + math.cos(math.pi * done)) / 2, "linear": 1 - done, "constant": 1}
-    return float(settings["lr"] * shares[settings["schedule"]])
+def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
+    """Train the model in place, from the state in the stage's folder if there is one."""
+    model, lesson = setting.model, setting.lesson
+    training, steps = lesson.training, lesson.steps
+    trainer = model.trainer(models.Optimizer(training.optimizer, training.weight_decay, training.clip), setting.seed)
+    temperature = training.temperature if training.objective == "grpo" and training.temperature else 1.0
 
-
-def fit(
-    accelerator: Any,
-    model: Any,
-    data: Batcher,
-    validation: Batcher | None,
-    seed: int,
-    resume: Path,
-    progress: Callable[[int, int], None],
-) -> list[dict[str, Any]]:
-    """Train `model` in place, and return the losses at each check. `resume` holds the state between checks."""
-    settings, steps = data.settings, data.steps
-    model.to(accelerator.device)
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    groups = [
-        {"params": [weight for weight in weights if weight.dim() > 1], "weight_decay": settings["weight_decay"]},
-        {"params": [weight for weight in weights if weight.dim() <= 1], "weight_decay": 0.0},
-    ]
-    adamw = settings["optimizer"] == "adamw"
-    optimizer = torch.optim.AdamW(groups, fused=True) if adamw else torch.optim.SGD(groups, momentum=0.9)
-    history: list[dict[str, Any]] = []
-    best = None
-    if resume.exists():
-        state = torch.load(resume, map_location="cpu")
-        model.load_state_dict(state["model"])
-        optimizer.load_state_dict(state["optimizer"])
-        history, best = state["history"], state["best"]
-    wrapped = accelerator.prepare(model)
-    rank, world = accelerator.process_index, accelerator.num_processes
-    start = history[-1]["step"] if history else 0
+    resumed = trainer.restore(setting.folder)
+    log = Log.of(resumed.notes) if resumed else Log([], watcher.after(0))
+    best = resumed.best if resumed else None
+    start = log.history[-1].step if log.history else 0
     progress(start, steps)
-    next_save = 0.0
 
-    while start < steps and not _out_of_patience(history, settings["patience"]):
-        span = range(start, min(start + settings["check_every"], steps))
-        torch.manual_seed(keyed.key(seed, "dropout", start, rank))
-        wrapped.train()
-        total = torch.zeros((), device=accelerator.device)
-        for step, (ids, targets) in zip(span, data.training(span, seed), strict=True):  # (batch, tokens) each
-            counted = max(1, int((targets != IGNORED).sum()))
-            if rank >= len(ids):  # more processes than records: take part, and add nothing
-                ids, targets = ids[:1], torch.full_like(targets[:1], IGNORED)
-            else:
-                ids, targets = ids[rank::world], targets[rank::world]
-            loss = _summed_loss(wrapped, ids, targets, accelerator.device) * (world / counted)
-            accelerator.backward(loss)
-            torch.nn.utils.clip_grad_norm_(weights, settings["clip"], foreach=True)
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate(settings, step, steps)
-            optimizer.step()
-            optimizer.zero_grad()
-            total += loss.detach()
-            progress(1, steps)
-        start = span.stop
-        history.append({"step": start, "loss": accelerator.reduce(total, "mean").item() / len(span)})
-        if not math.isfinite(history[-1]["loss"]):
-            raise DataError(f"the loss is not finite by step {start:,}; lower training.lr")
-        if validation:
-            history[-1]["validation_loss"] = _validation_loss(model, validation, accelerator.device)
-            if _checks_since_best(history) == 0:
-                best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
-        if accelerator.is_main_process and (began := time.monotonic()) >= next_save:
-            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "history": history, "best": best}
-            with replacing(resume) as partial, partial.open("wb") as file:
-                torch.save(state, file)
-            next_save = began + 50 * (time.monotonic() - began)  # saving takes at most 2% of the time
+    sums: dict[str, float] = defaultdict(float)
+    next_save = 0.0
+    remaining = range(0) if _out_of_patience(log.history, training) else range(start, steps)
+    for step, batch in zip(remaining, OBJECTIVES[training.objective](setting, range(start, steps)), strict=False):
+        loss = trainer.step(batch.tokens, batch.weights, learning_rate(training, step, steps), temperature)
+        done = step + 1
+        if not math.isfinite(loss):
+            raise models.DivergedError(f"the loss of step {done:,} is not finite")
+        for name, value in {"loss": loss, **batch.figures}.items():
+            sums[name] += value
+        log.curve.extend(watcher.after(done))
+        progress(1, steps)
+        if done % training.check_every and done < steps:
+            continue
+
+        since = done - (log.history[-1].step if log.history else 0)
+        means = {name: total / since for name, total in sums.items()}
+        sums.clear()
+        if lesson.validation:
+            means["validation_loss"] = validation_loss(model, lesson.validation.records, training)
+        log.history.append(Check(done, **means))
+        watcher.track(done, means)
+        if lesson.validation and _checks_since_best(log.history) == 0:
+            best = model.weights()
+        if _out_of_patience(log.history, training):
+            break
+        if done < steps and (began := time.monotonic()) >= next_save:
+            trainer.save(setting.folder, log.stored(), best)
+            next_save = began + (time.monotonic() - began) / _SAVING_SHARE
 
     if best is not None:
-        model.load_state_dict(best)
-    return history
+        model.set_weights(best)
+    if not log.history:  # self-labelling kept nothing
+        log.history.append(Check(0, loss=0.0, kept=0.0))
+    return log
 
 
-def _summed_loss(model: Any, ids: torch.Tensor, targets: torch.Tensor, device: torch.device) -> torch.Tensor:
-    logits = model(input_ids=ids.to(device), use_cache=False).logits  # (batch, tokens, vocabulary)
-    return cross_entropy(
-        logits.flatten(0, 1).float(), targets.to(device).flatten(), ignore_index=IGNORED, reduction="sum"
-    )
+def learning_rate(training: Training, step: int, steps: int) -> float:
+    """It rises to its peak over the steps of warm-up, and then follows the schedule. `step` counts from 0."""
+    warmup = math.ceil(training.warmup * steps)
+    if step < warmup:
+        return training.lr * (step + 1) / warmup
+    done = (step - warmup) / (steps - warmup)
+    shares = {"cosine": (1 + math.cos(math.pi * done)) / 2, "linear": 1 - done, "constant": 1}
+    return training.lr * shares[training.schedule]
 
 
-@torch.no_grad()
-def _validation_loss(model: Any, data: Batcher, device: torch.device) -> float:
-    model.eval()
-    total = counted = 0.0
-    for ids, targets in data.of(sample(data.records, _VALIDATED, "validation")):
-        total += _summed_loss(model, ids, targets, device).item()
-        counted += int((targets != IGNORED).sum())
-    return total / counted
+def validation_loss(model: models.Model, records: Records, training: Training) -> float:
+    total = count = 0.0
+    indices = sample(records, _VALIDATED, "validation")
+    for tokens, counted in labelled(model, records, indices, training, training.batch_size):
+        total -= float(model.log_probs(tokens)[counted].sum(dtype=np.float64))
+        count += np.count_nonzero(counted)
+    return total / count
 
 
-def _checks_since_best(history: list[dict[str, Any]]) -> int:
-    losses = [check["validation_loss"] for check in history]
+def _checks_since_best(history: Sequence[Check]) -> int:
+    losses = [check.validation_loss for check in history if check.validation_loss is not None]
     return len(losses) - 1 - losses.index(min(losses))
 
 
-def _out_of_patience(history: list[dict[str, Any]], patience: int | None) -> bool:
-    return bool(history and patience and _checks_since_best(history) >= patience)
+def _out_of_patience(history: Sequence[Check], training: Training) -> bool:
+    return bool(history and training.patience and _checks_since_best(history) >= training.patience)

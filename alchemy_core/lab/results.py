@@ -1,15 +1,17 @@
 """The results of an experiment: plain data, from which the tables, the CSV files and the report are drawn."""
 
-import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, TypeAlias
 
+from alchemy_core import models
+from alchemy_core.errors import AlchemyError
 from alchemy_core.spec.model import Spec
+from alchemy_core.wording import listing, quote
 
 Row: TypeAlias = dict[str, Any]
 """A line of a CSV file. None is a figure that does not exist."""
@@ -19,6 +21,8 @@ LEARNED = 0.9
 
 PARTS = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
 """The parts of an output that are scored, and how their columns begin."""
+_SHOWN_ROWS = 60
+_CONTROLS = {"exact_match": "exact", "answer_given_trace": "right, given their traces"}
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,24 @@ class Check:
     loss: float
     validation_loss: float | None = None
     reward: float | None = None
-    """In `grpo`, the mean reward of the samples."""
+    """In `grpo`, the mean reward of the samples; in `self_label`, the share of the labels whose answer is right."""
     kept: float | None = None
     """The share of prompts that taught something: labelled in `self_label`, or with unequal rewards in `grpo`."""
+
+    def stored(self) -> dict[str, float]:
+        """As JSON, without the figures that the stage lacks."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+def fruitless(objective: str, history: Sequence[Check]) -> str | None:
+    """What to say of a stage in which the model's own outputs taught it nothing."""
+    if objective == "supervised" or any(check.kept for check in history):
+        return None
+    if objective == "self_label":
+        return "kept none of its outputs, so it changed nothing; draw more samples, or begin with easier records"
+    if any(check.reward for check in history):
+        return "gave all samples of each prompt the same reward, so it learned nothing; raise the temperature"
+    return "never earned a reward, so it learned nothing; draw more samples, reward the steps, or use easier records"
 
 
 @dataclass(frozen=True)
@@ -117,16 +136,6 @@ class Outcome:
         return ", ".join(setting.removeprefix("splits.") for setting in settings)
 
     @property
-    def record(self) -> dict[str, Any]:
-        """The model's `run.json`."""
-        record: dict[str, Any] = json.loads((self.stage.folder / "run.json").read_bytes())
-        return record
-
-    @property
-    def last(self) -> Any:
-        return type("Last", (), {"path": self.stage.folder})
-
-    @property
     def place(self) -> Row:
         """The columns with which each CSV file begins."""
         swept = {f"sweep.{key}": value for key, value in self.swept.items()}
@@ -160,7 +169,16 @@ class Outcome:
             "objective": stage.objective,
             "total_steps": stage.steps_before + stage.steps,
             "control": stage.control.kind,
+            **{f"stage.{key}": value for key, value in stage.swept.items()},
         }
+
+
+def figures_of(scores: Mapping[str, Any]) -> Row:
+    """The main figures of some scores, or of one of their groups."""
+    row = {"records": scores["num_samples"]}
+    row |= {f"{prefix}exact_match": scores[part]["exact_match_accuracy"] for part, prefix in PARTS.items()}
+    row["exact_match_low"], row["exact_match_high"] = scores["full"]["exact_match_interval"]
+    return row
 
 
 def plain(value: Any) -> str:
@@ -212,12 +230,62 @@ class Experiment:
     """What a reader should know that is no fault, such as which splits were not tested."""
 
     def __repr__(self) -> str:
-        return f"<Experiment {self.name}: {len(self.rows):,} rows in {self.folder}>"
+        from alchemy_core.lab.report.tables import results_table  # the report is drawn from these types
+
+        table = results_table(self)
+        lines = [table.header, *table.rows[:_SHOWN_ROWS]]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        shown = ["  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) for line in lines]
+        if len(table.rows) > _SHOWN_ROWS:
+            shown.append(f"... and {len(table.rows) - _SHOWN_ROWS:,} more")
+        return "\n".join([f"Experiment {self.name}, in {self.folder}", *map(str.rstrip, shown)])
+
+    def _repr_html_(self) -> str:
+        from alchemy_core.lab.report.page import notebook_table
+
+        return notebook_table(self)
+
+    def load(self, variant: str | None = None, seed: int | None = None, stage: int | None = None) -> tuple[Any, Any]:
+        """A run's PyTorch model and its `transformers` tokenizer.
+
+        The arguments take the values of the rows' columns. By default it is the first seed, after the last stage.
+        """
+        outcomes = self.outcomes
+        if variant is None and outcomes[0].variant != outcomes[-1].variant:
+            variant = ""
+        choices: dict[str, tuple[Any, Callable[[Outcome], Any]]] = {
+            "variant": (variant, lambda outcome: outcome.variant),
+            "seed": (seed, lambda outcome: outcome.seed),
+            "stage": (stage, lambda outcome: outcome.stage.number),
+        }
+        for name, (wanted, value_of) in choices.items():
+            known = dict.fromkeys(map(value_of, outcomes))
+            if wanted is not None and wanted not in known:
+                raise AlchemyError(f"name one {name} of {listing(map(quote, known), 16)}")
+            outcomes = [outcome for outcome in outcomes if wanted in (None, value_of(outcome))]
+        chosen = next(outcome for outcome in outcomes if stage or outcome.stage.is_last)
+        return models.as_pytorch(chosen.stage.folder, chosen.spec.registry)
 
     @property
     def rows(self) -> list[Row]:
-        """The lines of `results.csv`, ready for `pandas.DataFrame`."""
-        return [outcome.row for outcome in self.outcomes]
+        """The lines of `results.csv`, ready for `pandas.DataFrame`.
+
+        With `finetune` they are those of the fine-tuned models, and the columns `base_*` tell of the models before.
+        """
+        rows: list[Row] = []
+        bases: dict[str, Row] = {}
+        for outcome in self.outcomes:
+            if not outcome.spec.document.get("finetune"):
+                rows.append(outcome.row)
+            elif outcome.stage.is_last:
+                base = bases[outcome.split]
+                rows.append(
+                    outcome.row | {f"base_{name}": base[name] for name in ("exact_match", "answer_exact_match")}
+                )
+            else:
+                bases[outcome.split] = outcome.row
+        columns = dict.fromkeys(column for row in rows for column in row)
+        return [columns | row for row in rows]
 
     @property
     def cells(self) -> list[Cell]:
@@ -234,12 +302,22 @@ class Experiment:
 
     @property
     def warnings(self) -> list[str]:
-        lines = {
-            f"{outcome.label() + ', ' if outcome.swept else ''}seed {outcome.seed} did not learn its training records "
-            f"({outcome.stage.control.share:.1%} exact), so its other figures mean nothing; train longer": None
-            for outcome in self.outcomes
-            if not outcome.stage.control.learned
-        }
-        if len({row["architecture"] for row in self.rows}) > 1:
-            return [*lines, "the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"]
+        """What makes some figures mean less than they seem to."""
+        lines: dict[str, None] = {}
+        controls = set()
+        for outcome in self.outcomes:
+            stage = outcome.stage
+            has_stages = bool(outcome.spec.document.get("stages"))
+            names = (outcome.label(), f"seed {outcome.seed}", f"stage {stage.number}" if has_stages else "")
+            run = ", ".join(filter(None, names))
+            if not stage.control.learned and (outcome.variant, id(stage.control)) not in controls:
+                controls.add((outcome.variant, id(stage.control)))  # later stages may have the same one
+                share = f"{stage.control.share:.1%} {_CONTROLS[stage.control.kind]}"
+                advice = "so its other figures mean nothing; train longer"
+                lines[f"{run} did not learn its training records ({share}), {advice}"] = None
+            if problem := fruitless(stage.objective, stage.history):
+                lines[f"{run} {problem}"] = None
+        architectures = {outcome.stage.architecture for outcome in self.outcomes}
+        if architectures == {"gpt2", "llama"}:
+            lines["the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"] = None
         return list(lines)

@@ -1,101 +1,139 @@
-"""A run: all that decides a trained model, and the key under which it is kept."""
+"""A run: a model and its stages, each with its records. It holds all that decides the weights."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.data.dataset import Dataset
-from alchemy_core.errors import AlchemyError, SpecError
-from alchemy_core.files.records import FileRecords, Records, symbols_of
-from alchemy_core.files.write import digest_of
-from alchemy_core.spec.lab import settings_of
-from alchemy_core.spec.load import fingerprint
+from alchemy_core import models
+from alchemy_core.api.registry import Registry
+from alchemy_core.errors import SpecError
+from alchemy_core.files.records import symbols_of
+from alchemy_core.files.sources import Source, split_sources
+from alchemy_core.spec.lab import held_out_splits, settings_of
 from alchemy_core.spec.model import Spec
-from alchemy_core.version import __version__
+from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.spec.stage_spec import stage_spec
+from alchemy_core.spec.stages import Stage, Training
 
-RECORD = "run.json"
-FORMAT = 1
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A stage, with the records that it needs."""
+
+    stage: Stage
+    source: Source
+    validation: Source | None
+    curves: tuple[Source, ...]
+    """The splits whose accuracy is followed during training."""
+    symbols: tuple[str, ...]
+    """The model's vocabulary from this stage on."""
+    visit: int = 0
+    """How many stages before it had the same split. Each goes through it in an order of its own."""
+
+    @property
+    def training(self) -> Training:
+        return self.stage.training
+
+    @property
+    def steps(self) -> int:
+        return self.training.steps_on(self.source.records.size)
+
+    @property
+    def watched(self) -> list[str]:
+        """What must be recorded along the way. A finished stage that has at least this need not be trained again."""
+        watching = self.stage.watching
+        watched = [f"{test.name} ({test.fingerprint}) every {watching.evaluate_every}" for test in self.curves]
+        if watching.checkpoint_every:
+            watched.append(f"a checkpoint every {watching.checkpoint_every}")
+        return sorted([*watched, *watching.trackers])
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    model: Mapping[str, Any]
-    training: Mapping[str, Any]
+    name: str
+    model: ModelSettings
+    registry: Registry
     seed: int
-    records: Records
-    validation: Records | None
-    symbols: Sequence[str]
-    parent: "Run | None" = None
-    """The run whose model this one fine-tunes."""
+    lessons: tuple[Lesson, ...]
+    tests: tuple[Source, ...] = ()
 
-    def __post_init__(self) -> None:
-        if self.training["patience"] and not self.validation:
-            raise SpecError("patience needs records to validate on; name a split as validation, beside it")
-
-    @cached_property
-    def identity(self) -> dict[str, Any]:
-        pretrained = self.model.get("pretrained")
-        weights = (
-            sorted(Path(pretrained).glob("*.safetensors")) + sorted(Path(pretrained).glob("*.bin"))
-            if pretrained
-            else []
-        )
+    def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
+        """All that decides the weights after one stage. `machine` is what `models.model_identity` says."""
+        source, model = lesson.source, self.model
+        is_supervised = lesson.training.objective == "supervised"
+        has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
+        pretrained = models.fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []
         return {
-            "model": dict(self.model),
-            "training": dict(self.training),
+            "model": model.stored(),
+            "training": lesson.training.stored(),
             "seed": self.seed,
-            "records": self.records.fingerprint,
-            "validation": self.validation and self.validation.fingerprint,
-            "symbols": list(self.symbols) if self.model.get("tokenizer") == "symbols" else None,
-            "starts_from": self.parent.key if self.parent else [digest_of(path).blake3 for path in weights],
-            "versions": {"alchemy": __version__, **{name: version(name) for name in ("torch", "transformers")}},
+            "records": source.records.fingerprint if is_supervised else source.fingerprint,  # rewards need the rules
+            "validation": lesson.validation.records.fingerprint if lesson.validation else None,
+            "symbols": list(lesson.symbols) if has_vocabulary else None,
+            "starts_from": parent_key or pretrained,
+            **machine,
         }
 
-    @property
-    def key(self) -> str:
-        return fingerprint(self.identity)
 
-
-def run_of(spec: Spec, datasets: Mapping[str | None, Dataset], seed: int) -> Run:
-    """The last stage of training that a spec asks for; its `parent` is the stage before."""
+def run_of(spec: Spec) -> Run:
+    """The run that one variant asks for, with its first seed."""
     settings = settings_of(spec)
+    sources = dict(zip(spec.splits, split_sources(spec, list(spec.splits)), strict=True))
+    tests = tuple(sources[name] for name in held_out_splits(spec))
+    # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
+    later = {stage.training.split for stage in settings.stages[1:] if stage.keys[0] == "stages"}
+    later -= {settings.stages[0].training.split}
+    symbols = _symbols(source for split, source in sources.items() if split not in later)
 
-    def stage(name: str) -> dict[str, Any]:
-        own = settings[name]
-        validation = datasets[spec.split(own["validation"]).name] if own["validation"] else None
-        return {"training": own, "records": datasets[spec.split(own["split"]).name], "validation": validation}
+    lessons: list[Lesson] = []
+    for stage in settings.stages:
+        training = stage.training
+        source = sources[spec.split(training.split).name]
+        if stage.split_overrides:
+            (source,) = split_sources(stage_spec(spec, stage), [training.split])
+        validation = sources[spec.split(training.validation).name] if training.validation else None
+        symbols |= _symbols(filter(None, (source, validation)))
+        visit = sum(lesson.training.split == training.split for lesson in lessons)
+        lessons.append(_lesson(stage, source, validation, tests, symbols, visit))
+    name = "/".join(filter(None, (spec.name, spec.variant)))
+    return Run(name, _located(settings.model), spec.registry, settings.seeds[0], tuple(lessons), tests)
 
-    model = dict(settings["model"])
-    if model["pretrained"] and Path(model["pretrained"]).is_dir():
-        model["pretrained"] = str(Path(model["pretrained"]).resolve())  # workers have their own working folder
-    run = Run(model, seed=seed, symbols=symbols_of(datasets.values()), **stage("training"))
-    return replace(run, parent=run, **stage("finetune")) if settings["finetune"] else run
 
-
-def run_on_files(spec: Spec, paths: Sequence[Path], validation: Sequence[Path], seed: int) -> Run:
+def run_on_files(source: Source, validation: Source | None) -> Run:
+    """The run on record files, with the settings of the spec that was given beside them."""
+    spec = source.spec
     settings = settings_of(spec)
-    if settings["finetune"]:
-        raise SpecError("finetune names a split, which files lack; add --set finetune=null, and tune with --model")
-    if settings["training"]["validation"] and not validation:
+    stage = settings.stages[-1]
+    if stage.name != "training":
+        key = stage.keys[0]
+        raise SpecError(f"{key} names a split, which files lack; add --set {key}=null, and tune with --model")
+    if stage.training.validation and not validation:
         raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
-    records = FileRecords(paths)
-    held_out = FileRecords(validation) if validation else None
     rules = next(iter(spec.splits.values())).rules
-    known = {*rules.alphabet, *(f"[{name}]" for name in rules.transformations)}
-    symbols = sorted({*known, *records.symbols, *(held_out.symbols if held_out else ())})
-    return Run(settings["model"], settings["training"], seed, records, held_out, symbols)
+    symbols = {*rules.alphabet, *(f"[{name}]" for name in rules.transformations)}
+    symbols |= _symbols(filter(None, (source, validation)))
+    lesson = _lesson(stage, source, validation, (validation,) if validation else (), symbols, 0)
+    return Run(spec.name, _located(settings.model), spec.registry, settings.seeds[0], (lesson,))
 
 
-def read_record(folder: Path) -> dict[str, Any] | None:
-    if not (folder / RECORD).exists():
-        return None
-    try:
-        record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
-        record["key"], record["finished"]
-    except (ValueError, LookupError, TypeError):
-        raise AlchemyError(f"{folder / RECORD} is damaged; remove the folder to train again") from None
-    return record
+def _lesson(
+    stage: Stage, source: Source, validation: Source | None, tests: Sequence[Source], symbols: set[str], visit: int
+) -> Lesson:
+    if stage.training.patience and not validation:
+        raise SpecError(f"{stage.name}: patience needs records to validate on; name a split as validation, beside it")
+    if stage.watching.evaluate_every and not tests:
+        raise SpecError(f"{stage.name}: evaluate_every needs a test split, or with record files --validation")
+    curves = tuple(tests) if stage.watching.evaluate_every else ()
+    return Lesson(stage, source, validation, curves, tuple(sorted(symbols)), visit)
+
+
+def _symbols(sources: Iterable[Source]) -> set[str]:
+    return set(symbols_of(source.records for source in sources))
+
+
+def _located(model: ModelSettings) -> ModelSettings:
+    """Workers have a working folder of their own."""
+    if model.pretrained and Path(model.pretrained).is_dir():
+        return replace(model, pretrained=str(Path(model.pretrained).resolve()))
+    return model

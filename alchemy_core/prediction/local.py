@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -94,11 +93,3 @@ class LocalModel:
 def _ending(label: str) -> str | None:
     """An output ends with its line, or with its paragraph if its label has several lines."""
     return next((ending for ending in ("\n", "\n\n") if ending not in label), None)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Predictor":
-        raise AttributeError(name)
-    from alchemy_core.prediction.predictor import Predictor
-
-    return Predictor

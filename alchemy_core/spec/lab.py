@@ -8,6 +8,7 @@ from alchemy_core.spec.checking import defaults
 from alchemy_core.spec.inherit import inherit
 from alchemy_core.spec.lab_schema import LAB
 from alchemy_core.spec.model import Spec
+from alchemy_core.spec.model_settings import ModelSettings, filled_model, model_faults
 from alchemy_core.spec.source import Keys
 from alchemy_core.spec.stages import Stage, stage_faults, stages_of
 
@@ -35,25 +36,20 @@ class LabSettings:
     """All that a spec tells the lab."""
 
     seeds: tuple[int, ...]
-    model: Mapping[str, Any]
+    model: ModelSettings
     stages: tuple[Stage, ...]
     decoding: Decoding
     interventions: tuple[str, ...]
-    document: Mapping[str, Any]
-
-    def __getitem__(self, key: str) -> Any:
-        return self.document[key]
 
 
 def settings_of(spec: Spec) -> LabSettings:
     document = spec.document if "model" in spec.document else lab_settings({})
     return LabSettings(
         seeds=tuple(document["seeds"]),
-        model=document["model"],
+        model=ModelSettings.of(document["model"]),
         stages=stages_of(document),
         decoding=Decoding(**document["decoding"]),
         interventions=tuple(document.get("interventions", ())),
-        document=document,
     )
 
 
@@ -64,15 +60,10 @@ def held_out_splits(spec: Spec) -> list[str]:
     return [name for name in spec.splits if name is not None and name not in used]
 
 
-def lab_settings(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The lab's part of a resolved document."""
-    settings = {key: inherit(defaults(LAB[key]), document.get(key, {})) for key in ("model", "training", "decoding")}
-    model = settings["model"]
-    model.setdefault("positions", "rotary" if model["architecture"] == "llama" else "learned")
-    # GPT-2's own 0.02 suits a width of 768; at 32, training stalls on it for hundreds of steps.
-    model.setdefault("init", round(0.8 / model["width"] ** 0.5, 4))
-    if model["pretrained"]:
-        settings["model"] = {"pretrained": model["pretrained"]}
+def lab_settings(document: Mapping[str, Any], spaced: bool = True) -> dict[str, Any]:
+    """The lab's part of a resolved document. `spaced` is false if a notation does not part its symbols by spaces."""
+    settings = {key: inherit(defaults(LAB[key]), document.get(key, {})) for key in ("training", "decoding")}
+    settings["model"] = filled_model(document.get("model", {}), spaced)
     finetune = document.get("finetune")
     if finetune is not None:
         fresh = {"loss": "output", "validation": None, "patience": None}
@@ -81,19 +72,12 @@ def lab_settings(document: Mapping[str, Any]) -> dict[str, Any]:
     return settings | as_given | {"finetune": finetune, "seeds": document.get("seeds", LAB["seeds"]["default"])}
 
 
-def lab_faults(document: Mapping[str, Any], splits: Sequence[str | None]) -> Iterator[tuple[Keys, str]]:
+def lab_faults(
+    document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool = True
+) -> Iterator[tuple[Keys, str]]:
     """The keys and a message for each fault that the schema cannot see."""
-    settings = lab_settings(document)
-    model = settings["model"]
-    if model["pretrained"]:
-        for key in document["model"].keys() - {"pretrained"}:
-            yield ("model", key), "a pretrained model brings its own; remove this key"
-    else:
-        llama = model["architecture"] == "llama"
-        if llama != (model["positions"] == "rotary"):
-            yield (("model", "positions"), "gpt2 takes learned or none, and rotary comes with architecture: llama")
-        if model["width"] % (divisor := model["heads"] * (2 if llama else 1)):
-            yield ("model", "width"), f"with {model['heads']} heads, must be a multiple of {divisor}"
+    settings = lab_settings(document, spaced)
+    yield from model_faults(document.get("model", {}), spaced)
     decoding = Decoding(**settings["decoding"])
     if not decoding.temperature and (decoding.top_k or decoding.top_p < 1):
         yield ("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1"

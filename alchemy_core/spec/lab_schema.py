@@ -1,6 +1,7 @@
 """The JSON Schema of the lab's keys, and the one home of their defaults."""
 
 from alchemy_core.spec.labels import LABELS
+from alchemy_core.spec.model_settings import MODEL
 from alchemy_core.spec.schema_parts import SEED_BOUNDS, choice, mapping, schema_key
 
 MAX_STAGES = 1000
@@ -63,27 +64,7 @@ LAB = {
         uniqueItems=True,
         default=[0],
     ),
-    "model": mapping(
-        "The model to train.",
-        {
-            "pretrained": schema_key("string null", "A checkpoint folder or Hub model to start from.", default=None),
-            "architecture": choice("LLaMA has rotary positions.", "gpt2", "llama"),
-            "layers": schema_key("integer", "Transformer blocks.", minimum=1, default=4),
-            "width": schema_key("integer", "The hidden size.", minimum=2, default=32),
-            "heads": schema_key("integer", "Attention heads.", minimum=1, default=4),
-            "context": schema_key("integer", "The most tokens that a record may have.", minimum=2, default=256),
-            "positions": schema_key(
-                "string",
-                "Default: learned for gpt2, which also takes none; rotary for llama.",
-                enum=["learned", "none", "rotary"],
-            ),
-            "init": schema_key(
-                "number", "The spread of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0
-            ),
-            "dropout": schema_key("number", "Dropout in training.", minimum=0, exclusiveMaximum=1, default=0.0),
-            "tokenizer": choice("One token for each symbol, or BPE trained on the data.", "symbols", "bpe"),
-        },
-    ),
+    "model": MODEL,
     "training": mapping("How to train.", TRAINING),
     "finetune": mapping(
         "A second training, on another split. It inherits from `training`, but its loss is on the output.",

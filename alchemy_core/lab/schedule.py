@@ -1,0 +1,151 @@
+"""Carrying out an experiment's stages and tests, each as soon as the model that it needs is there."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import Any, TypeAlias
+
+from alchemy_core import models
+from alchemy_core.lab.testing import TestJob
+from alchemy_core.lab.training import StageJob
+from alchemy_core.parallel import Progress
+from alchemy_core.runtime import log
+
+Job: TypeAlias = StageJob | TestJob
+
+_PROGRESS = ".progress"
+_POLL_SECONDS = 0.5
+# torch has one random state for a process, and a cluster's workers may have several threads.
+_ONE_AT_A_TIME = Lock()
+
+
+@dataclass
+class Schedule:
+    """Progress counts steps, and one for each test."""
+
+    stages: Sequence[StageJob]
+    tests: Sequence[TestJob]
+    progress: Progress
+    _waiting: dict[Path, list[Job]] = field(default_factory=lambda: defaultdict(list))
+    """Jobs by the folder whose model they wait for."""
+    _ready_stages: deque[Job] = field(default_factory=deque)
+    _ready_tests: deque[Job] = field(default_factory=deque)
+    _reported: dict[Job, int] = field(default_factory=dict)
+    _diverged: list[str] = field(default_factory=list)
+
+    def carry_out(self, pool: Executor | None, workers: int, gpus: int, meanwhile: Callable[[], Any]) -> None:
+        """Without a pool, in this process. `meanwhile` is called once, when the workers have their first jobs."""
+        coming = {stage.folder for stage in self.stages}
+        jobs: list[Job] = [*self.stages, *self.tests]
+        for job in jobs:
+            needed = job.parent if isinstance(job, StageJob) else job.folder
+            if needed in coming:
+                self._waiting[needed].append(job)
+            else:
+                self._make_ready([job])
+        self._total = sum(map(_size, jobs))
+        self.progress(0, self._total)
+        if pool is None:
+            meanwhile()
+            self._here()
+        else:
+            self._on(pool, workers, gpus, meanwhile)
+        if self._diverged:
+            raise models.DivergedError("\n".join(self._diverged))
+
+    def _here(self) -> None:
+        while job := self._next():
+            self._finish(job, _carry_out(job, 0, lambda done, _, job=job: self._advance(job, done)))  # type: ignore[misc]
+
+    def _on(self, pool: Executor, workers: int, gpus: int, meanwhile: Callable[[], Any] | None) -> None:
+        running: dict[Future[str | None], tuple[Job, int]] = {}
+        try:
+            while running or self._ready_stages or self._ready_tests:
+                while len(running) < workers and (job := self._next()):
+                    gpu = least_busy([gpu for _, gpu in running.values()], gpus)
+                    running[pool.submit(_in_worker, job, gpu)] = job, gpu
+                if meanwhile:
+                    meanwhile()
+                    meanwhile = None
+                for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                    self._finish(running.pop(future)[0], future.result())
+                for job, _ in running.values():
+                    if isinstance(job, StageJob):
+                        self._advance(job, max(0, _steps_done(job.folder) - self._reported.get(job, 0)))
+        finally:
+            for future in running:
+                future.cancel()
+
+    def _next(self) -> Job | None:
+        """Stages go first, since other jobs wait for them, and short tests then fill the gaps at the end."""
+        ready = self._ready_stages or self._ready_tests
+        return ready.popleft() if ready else None
+
+    def _make_ready(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            (self._ready_stages if isinstance(job, StageJob) else self._ready_tests).append(job)
+
+    def _advance(self, job: Job, count: int) -> None:
+        self._reported[job] = self._reported.get(job, 0) + count
+        self.progress(count, self._total)
+
+    def _finish(self, job: Job, divergence: str | None) -> None:
+        """A run that diverges ends there, and the others go on."""
+        if left := _size(job) - self._reported.get(job, 0):
+            self._advance(job, left)
+        if divergence:
+            if not self._diverged:
+                log.warning("a run has diverged; the others go on")
+            self._diverged.append(divergence)
+        elif isinstance(job, StageJob):
+            self._make_ready(self._waiting.pop(job.folder, ()))
+
+
+def least_busy(in_use: Sequence[int], gpus: int) -> int:
+    """The GPU with the fewest jobs, given that of each running job."""
+    return min(range(gpus), key=in_use.count, default=0)
+
+
+def _size(job: Job) -> int:
+    return job.lesson.steps if isinstance(job, StageJob) else len(job.tests)
+
+
+def _carry_out(job: Job, gpu: int, progress: Progress) -> str | None:
+    """Returns what to tell the user, if the job's run has diverged."""
+    with _ONE_AT_A_TIME, models.use_one_thread():
+        if isinstance(job, TestJob):
+            job.carry_out(gpu)
+            return None
+        try:
+            job.carry_out(progress, gpu, wait=True)
+        except models.DivergedError as error:
+            return f"{job.run.name}: {error}"
+    return None
+
+
+def _in_worker(job: Job, gpu: int) -> str | None:
+    """Steps are reported through a file, since the folder is all that a cluster's worker shares with its caller."""
+    path, steps, next_report = job.folder / _PROGRESS, 0, 0.0
+
+    def report(count: int, _: int) -> None:
+        nonlocal steps, next_report
+        steps += count
+        if (now := time.monotonic()) >= next_report:
+            path.write_text(str(steps))
+            next_report = now + _POLL_SECONDS
+
+    try:
+        return _carry_out(job, gpu, report)
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _steps_done(folder: Path) -> int:
+    with suppress(OSError, ValueError):  # it is not there yet, or is being written
+        return int((folder / _PROGRESS).read_text())
+    return 0

@@ -1,0 +1,103 @@
+"""The folders that hold trained stages: reading their records, and finding the one that a stage may use."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from alchemy_core import models
+from alchemy_core.errors import AlchemyError
+from alchemy_core.spec.load import fingerprint
+
+RECORD = "run.json"
+FORMAT = 2
+
+Record: TypeAlias = dict[str, Any]
+"""What `run.json` holds."""
+Identity: TypeAlias = Mapping[str, Any]
+"""The part of a record that decides the weights."""
+
+_INDEXED = ("model", "training", "seed", "records")
+_HARDWARE = ("device", "precision")
+
+
+def read_record(folder: Path) -> Record | None:
+    if not (folder / RECORD).exists():
+        return None
+    try:
+        record: Record = json.loads((folder / RECORD).read_bytes())
+        if all(key in record for key in ("key", "finished", *_INDEXED)):
+            return record
+    except (ValueError, TypeError):
+        pass
+    raise AlchemyError(f"{folder / RECORD} is damaged; remove the folder to train again")
+
+
+def is_finished(folder: Path) -> bool:
+    record = read_record(folder)
+    return bool(record and record["finished"] and models.has_weights(folder))
+
+
+def key_of(identity: Identity, watched: Sequence[str]) -> str:
+    return fingerprint(identity, watched)
+
+
+def differences(folder: Path, record: Record, identity: Identity, watched: Sequence[str]) -> list[str]:
+    """The names of whatever keeps a stored stage from standing for this one."""
+    names = dict.fromkeys([*identity, *record.get("decided_by", ())])
+    differing = [name for name in names if record.get(name) != identity.get(name)]
+    if record.get("version") == 1:
+        differing = _by_first_format(folder, record, identity, differing)
+    has, wants = set(record.get("watched", ())), set(watched)
+    if not (wants <= has if is_finished(folder) else wants == has):
+        differing.append("its curves, checkpoints or trackers")
+    return differing
+
+
+def _by_first_format(folder: Path, record: Record, identity: Identity, differing: list[str]) -> list[str]:
+    """Format 1 gave the hardware only once finished, and knew a pretrained folder by its weights alone."""
+    if not record["finished"]:
+        differing = [name for name in differing if name not in _HARDWARE]
+    elif record["device"] != "cpu" and "device" not in identity:
+        differing = [*differing, "device"]
+    pretrained = identity["model"].get("pretrained")
+    has_same_weights = pretrained and record["starts_from"] == identity["starts_from"][:-1]
+    if has_same_weights and _still_agrees(folder, Path(pretrained)):
+        differing = [name for name in differing if name != "starts_from"]
+    return differing
+
+
+def _still_agrees(folder: Path, pretrained: Path) -> bool:
+    """Whether a run's config and tokenizer are still those of the folder that it started from."""
+    for name in ("config.json", "tokenizer.json"):
+        if (folder / name).exists() and (pretrained / name).exists():
+            then, now = (json.loads((place / name).read_bytes()) for place in (folder, pretrained))
+            compared = (then.keys() & now.keys()) - {"transformers_version", "dtype", "torch_dtype"}
+            if any(then[key] != now[key] for key in compared):
+                return False
+    return True
+
+
+class Store:
+    """A folder of stages, each in a folder that is named by its key."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._stored: dict[str, list[tuple[Path, Record]]] = defaultdict(list)
+        for path in sorted(folder.glob(f"*/{RECORD}")):
+            with suppress(AlchemyError):  # a damaged record is an error only for the stage that needs its folder
+                if record := read_record(path.parent):
+                    self._stored[_index(record)].append((path.parent, record))
+
+    def folder_for(self, identity: Identity, watched: Sequence[str]) -> Path:
+        """Where this stage is finished, or else where it was interrupted, or else where it is to go."""
+        exact = self._folder / key_of(identity, watched)
+        stored = self._stored[_index(identity)]
+        usable = [folder for folder, record in stored if not differences(folder, record, identity, watched)]
+        return min(usable, key=lambda folder: (not is_finished(folder), folder != exact), default=exact)
+
+
+def _index(identity: Identity) -> str:
+    return fingerprint([identity[name] for name in _INDEXED])

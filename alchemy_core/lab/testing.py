@@ -1,0 +1,102 @@
+"""Testing a trained model on a split. Predictions and scores are kept in the model's folder."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from alchemy_core import models
+from alchemy_core.api.registry import Registry
+from alchemy_core.errors import DataError
+from alchemy_core.files.atomic import write_text
+from alchemy_core.files.manifest import read_manifest
+from alchemy_core.files.read import Shape
+from alchemy_core.files.records import TEXTS, sample
+from alchemy_core.files.save import save
+from alchemy_core.files.sources import Source
+from alchemy_core.files.write import digest_of
+from alchemy_core.prediction.asking import LocalAsker
+from alchemy_core.prediction.rows import in_order, prediction_tables
+from alchemy_core.scoring.predictions import from_file
+from alchemy_core.scoring.score import score_tables
+from alchemy_core.spec.lab import Decoding
+from alchemy_core.spec.load import fingerprint
+
+TESTS = "tests"
+_SCORING = 2
+"""Raise this when scores gain or change a figure: stored ones are then made again from their predictions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Test:
+    """Some records, and how a model is asked for their outputs."""
+
+    source: Source
+    decoding: Decoding
+    seed: int
+    most: int | None = None
+    """Ask for a sample of this many records only."""
+    intervention: str | None = None
+    gives_trace: bool = False
+    """Begin each output with the record's own trace."""
+
+    @cached_property
+    def key(self) -> str:
+        """The model's folder stands for the model, the seed and the device."""
+        manner = [self.intervention] if self.intervention else ["given trace"] if self.gives_trace else []
+        return fingerprint(self.source.fingerprint, self.decoding.stored(), self.most, *manner)
+
+    def predictions_path(self, folder: Path) -> Path:
+        return folder / TESTS / f"{self.key}.jsonl"
+
+    def stored_scores(self, folder: Path) -> dict[str, Any] | None:
+        """None unless the predictions are there, and were scored as they would be today."""
+        path = self.predictions_path(folder)
+        with suppress(OSError, ValueError):
+            scores = json.loads(path.with_suffix(".json").read_bytes())
+            if isinstance(scores, dict) and scores.pop("scoring", None) == _SCORING and _is_whole(path):
+                return scores
+        return None
+
+    def predict(self, model: models.Model) -> Iterator[pa.Table]:
+        """The rows of the predictions file."""
+        source, decoding = self.source, self.decoding
+        if self.most:
+            tables = iter([source.records.table(sample(source.records, self.most, "fit"), TEXTS)])
+        else:
+            tables = source.tables(Shape(TEXTS))
+        return prediction_tables(LocalAsker(model, decoding, self.seed), in_order(tables), samples=decoding.samples)
+
+
+@dataclass(frozen=True, eq=False)
+class TestJob:
+    """Several tests of one model, which is loaded once, and only if some predictions are missing."""
+
+    folder: Path
+    tests: Sequence[Test]
+    registry: Registry
+    backend: str
+
+    def carry_out(self, gpu: int = 0) -> None:
+        model = None
+        for test in self.tests:
+            path, source = test.predictions_path(self.folder), test.source
+            if not _is_whole(path):
+                model = model or models.load_model(self.folder, self.registry, self.backend, gpu)
+                how = {"command": "experiment", "split": source.name}
+                save(test.predict(model), path, source.files, how, source.dataset)
+            scores = score_tables(from_file(path, "prompt", "predict", "label"), source.rulebook)
+            write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": _SCORING}))
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        manifest = read_manifest(path)
+    except DataError:
+        return False
+    return bool(manifest and path.is_file() and manifest.digest == digest_of(path))

@@ -1,0 +1,145 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import alchemy_core
+from helpers import ROOT, read_rows
+from lab_helpers import TINY, read_csv, tiny, weights
+
+torch = pytest.importorskip("torch")
+
+from alchemy_core import lab, models  # noqa: E402
+from alchemy_core.lab.schedule import least_busy  # noqa: E402
+
+STORED = ROOT / "tests" / "stored" / "release"
+
+
+def work(spec=TINY, **overrides):
+    done = lab.experiment(spec, "out", overrides=overrides)
+    return done.trained, done.tested
+
+
+def test_users_names_stay_text_in_the_results(alchemy, write, report):
+    write("s.yaml", json.dumps(TINY | {"splits": {"train": {}, "=<b>$x$": {"size": 8}}}))
+    printed = alchemy("experiment s.yaml -o out --workers 1").out
+    (row,) = read_csv("out/results.csv")
+    assert (row["split"], row["learned"]) == ("'=<b>$x$", "False")
+    assert len(read_rows(Path("out", row["predictions"]))) == 8
+    assert "<b>$x$" not in Path("out/report.html").read_text(encoding="utf-8")
+    assert "did not learn" in printed
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, (0, 0)),
+        ({"labels": {"test": "Held out"}}, (0, 0)),
+        ({"decoding.temperature": 1}, (0, 1)),
+        ({"splits.test.size": 9}, (0, 1)),
+        ({"transformations.F1.n": 2}, (1, 2)),
+        ({"training.lr": 0.01}, (1, 2)),
+        ({"model.backend": "pytorch"}, (1, 2)),
+    ],
+)
+def test_only_what_a_change_decides_is_done_again(change, expected):
+    assert work() == (1, 2)
+    assert work(**change) == expected
+
+
+def test_another_device_or_precision_trains_again(monkeypatch):
+    for hardware in ({}, {"device": "a GPU", "precision": "bf16"}, {"device": "a GPU", "precision": "fp32"}):
+        monkeypatch.setattr(models, "model_identity", lambda *_, hardware=hardware: hardware)
+        assert work() == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("file", "key", "value"), [("config", "n_head", 4), ("tokenizer_config", "padding_side", "left")]
+)
+def test_the_config_and_tokenizer_of_a_pretrained_folder_count(file, key, value):
+    lab.train(TINY, output="base")
+    spec = TINY | {"model": {"pretrained": "base"}}
+    assert [work(spec), work(spec)] == [(1, 2), (0, 0)]
+    path = Path(f"base/{file}.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: value}))
+    assert work(spec) == (1, 2)
+
+
+def test_stored_runs_outlive_an_upgrade_and_are_scored_again_without_predicting():
+    shutil.copytree(STORED / "results", "out")
+    (record,) = Path("out/runs").glob("*/run.json")
+    record.write_text(record.read_text().replace('"torch": "', '"torch": "0.'))
+    written = {path: path.stat().st_mtime_ns for path in record.parent.rglob("*.jsonl")}
+    assert [work(STORED / "lab.yaml"), work(STORED / "lab.yaml")] == [(0, 2), (0, 0)]
+    assert written == {path: path.stat().st_mtime_ns for path in record.parent.rglob("*.jsonl")}
+
+
+def test_a_stored_run_of_a_gpu_does_not_stand_for_one_of_the_cpu():
+    shutil.copytree(STORED / "results", "out")
+    (record,) = Path("out/runs").glob("*/run.json")
+    record.write_text(record.read_text().replace('"device": "cpu"', '"device": "another GPU"'))
+    assert work(STORED / "lab.yaml")[0] == 1
+
+
+@pytest.mark.parametrize("suffix", [".json", ".jsonl"])
+def test_an_emptied_test_file_is_made_again(suffix):
+    before = lab.experiment(TINY, "out")
+    before.outcomes[0].predictions.with_suffix(suffix).write_text("")
+    after = lab.experiment(TINY, "out")
+    assert (after.tested, after.rows) == (1, before.rows)
+
+
+def test_deleted_weights_take_their_tests_with_them():
+    folder = lab.experiment(TINY, "out").outcomes[0].stage.folder
+    (folder / "model.safetensors").unlink()
+    assert work() == (1, 2)
+
+
+def test_a_validation_split_is_said_to_have_no_results():
+    done = lab.experiment(tiny(dev={"size": 4}), "out", overrides={"training.validation": "dev"})
+    assert [row["split"] for row in done.rows] == ["test"]
+    assert done.notes[0].startswith("dev picked the weights")
+
+
+def test_a_test_split_past_the_context_is_refused_before_training():
+    with pytest.raises(alchemy_core.AlchemyError, match=r"long: the record .* needs 45 tokens"):
+        lab.experiment(tiny(long={"elements": {"length": 13}, "size": 4}), "out")
+    assert not Path("out").exists()
+
+
+def test_a_diverged_run_does_not_stop_the_others():
+    with pytest.raises(alchemy_core.AlchemyError, match=r"lr=1e39.*lower training.lr"):
+        lab.experiment(TINY | {"sweep": {"training.lr": ["1e39", 0.02]}}, "out")
+    assert work() == (0, 0)
+
+
+def test_progress_counts_steps_and_tests():
+    seen = []
+    lab.experiment(TINY, "out", overrides={"seeds": [0, 1]}, progress=lambda *counts: seen.append(counts))
+    assert {total for _, total in seen} == {sum(count for count, _ in seen)} == {2 * (6 + 2)}
+    assert seen.count((1, 16)) == 12
+
+
+def test_workers_give_what_one_process_does():
+    spec, seen = tiny({}, {"steps": 2}) | {"seeds": [0, 1]}, []
+    two = lab.experiment(spec, "two", workers=2, progress=lambda count, _: seen.append(count))
+    one = lab.experiment(spec, "one")
+    assert two.rows == one.rows
+    assert weights(two.outcomes[-1].stage.folder) == weights(one.outcomes[-1].stage.folder)
+    assert sum(seen) == 2 * (6 + 2 + 2 * 2)
+
+
+def test_jobs_go_to_the_gpu_with_the_fewest():
+    assert [least_busy(in_use, 3) for in_use in ([], [0], [0, 1, 2, 0], [0, 2])] == [0, 1, 1, 1]
+
+
+def test_results_by_depth_and_length_add_up():
+    spec = tiny(test={"chains": ["F1", "F1 F3"], "elements": {"length": [1, 2]}})
+    (row,) = lab.experiment(spec, "out", overrides={"training.steps": 60}).rows
+    for name in ("depth", "length"):
+        groups = read_csv(f"out/by_{name}.csv")
+        assert [group[name] for group in groups] == ["1", "2"]
+        right = sum(int(group["records"]) * float(group["exact_match"]) for group in groups)
+        assert right == pytest.approx(row["records"] * row["exact_match"])
+        assert right > 0

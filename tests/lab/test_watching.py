@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import pytest
+
+import alchemy_core
+from lab_helpers import TINY, interrupt_after, read_csv, tiny, weights
+
+torch = pytest.importorskip("torch")
+
+from alchemy_core import lab  # noqa: E402
+
+WATCHED = {"training.evaluate_every": 25, "training.checkpoint_every": 30, "training.steps": 80}
+
+
+@pytest.mark.parametrize("dropout", [0, 0.1])
+def test_watching_does_not_change_the_weights(dropout):
+    watched = {"training.evaluate_every": 1, "training.checkpoint_every": 3}
+    lab.train(TINY, output="plain", overrides={"model.dropout": dropout})
+    lab.train(TINY, output="watched", overrides={"model.dropout": dropout, **watched})
+    assert weights("plain") == weights("watched") == weights("watched/checkpoints/step-6")
+
+
+def test_curves_run_through_all_stages_and_end_at_the_results():
+    done = lab.experiment(tiny({}, {"steps": 30}), "out", overrides=WATCHED)
+    curve = read_csv("out/curves.csv")
+    assert [(row["stage"], int(row["step"])) for row in curve] == [
+        *(("1", step) for step in (0, 25, 50, 75, 80)),
+        *(("2", step) for step in (80, 105, 110)),
+    ]
+    assert [float(curve[place]["exact_match"]) for place in (0, 4)] == [0, done.rows[0]["exact_match"]] == [0, 1]
+
+
+def test_a_kept_checkpoint_scores_as_its_point_of_the_curve():
+    lab.train(TINY, output="m", overrides=WATCHED | {"training.evaluate_every": 30})
+    assert sorted(path.name for path in Path("m/checkpoints").iterdir()) == ["step-30", "step-60"]
+    lab.predict("m/checkpoints/step-30", TINY, split="test", output="p.jsonl")
+    share = alchemy_core.score_file("p.jsonl")["answer"]["exact_match_accuracy"]
+    assert share == float(read_csv("m/curves.csv")[1]["answer_exact_match"])
+
+
+def test_a_resumed_curve_has_each_point_once():
+    settings = {"training.evaluate_every": 1}
+    with pytest.raises(KeyboardInterrupt):
+        lab.train(TINY, output="m", overrides=settings, progress=interrupt_after(4))
+    assert [point["step"] for point in lab.train(TINY, output="m", overrides=settings)["curve"]] == list(range(7))
+
+
+def test_a_run_without_curves_is_trained_again_for_them_but_not_the_other_way():
+    assert lab.experiment(TINY, "first").trained == 1
+    for folder in ("first", "second"):
+        assert lab.experiment(TINY, folder, overrides={"training.evaluate_every": 3}).trained == 1
+    assert lab.experiment(TINY, "second").trained == 0
+    assert not Path("second/curves.csv").exists()
+
+
+def test_nothing_is_tracked_unless_asked():
+    lab.train(TINY, output="m")
+    assert not Path("m/tracked").exists()
+
+
+@pytest.mark.clients
+def test_tensorboard_gets_the_loss_and_the_curves():
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    record = lab.train(TINY, output="m", overrides={"training.trackers": ["tensorboard"], "training.evaluate_every": 3})
+    logged = events.EventAccumulator("m/tracked/tensorboard").Reload()
+    assert [event.value for event in logged.Scalars("loss")] == pytest.approx([c["loss"] for c in record["history"]])
+    assert [event.step for event in logged.Scalars("test/exact_match")] == [0, 3, 6]
+
+
+@pytest.mark.clients
+def test_wandb_gets_them_offline(monkeypatch, tmp_path):
+    wandb = pytest.importorskip("wandb")
+    for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    try:
+        lab.train(TINY, output="m", overrides={"training.trackers": ["wandb"], "training.evaluate_every": 3})
+    finally:
+        wandb.teardown()
+    (log,) = Path("m/tracked/wandb").glob("offline-run-*/*.wandb")
+    assert b"test/exact_match" in log.read_bytes()

@@ -1,0 +1,39 @@
+"""What the lab's tests share."""
+
+import csv
+from pathlib import Path
+
+TINY = {
+    "elements": {"alphabet": "A-D", "length": 2},
+    "transformations": {"F1": {"n": 1}},
+    "chain": "F1 F3",
+    "splits": {"train": {}, "test": {"size": 8}},
+    "model": {"layers": 1, "width": 16, "heads": 2, "context": 32},
+    "training": {"steps": 6, "check_every": 2, "lr": 0.02},
+}
+
+
+def tiny(*stages, **splits):
+    """The tiny spec with these stages, and further splits."""
+    return TINY | {"stages": list(stages) or None, "splits": TINY["splits"] | splits}
+
+
+def weights(folder):
+    return Path(folder, "model.safetensors").read_bytes()
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def interrupt_after(steps):
+    """A `progress` that presses Ctrl-C."""
+    done = []
+
+    def progress(count, total):
+        done.append(count)
+        if sum(done) >= steps:
+            raise KeyboardInterrupt
+
+    return progress
