@@ -14,8 +14,8 @@ from alchemy_core.models.model import Model, first_not_finite
 from alchemy_core.models.tokenizer import Tokenizer, read_our_tokenizer, symbol_tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
 
-_WIDEST_TUNED = 128
-"""Beyond this width, PyTorch's matrix products are as quick on one core, and it can use several."""
+_WIDEST_TUNED = 256
+"""Beyond this width, a step is mostly large matrix products, for which PyTorch can use several cores."""
 
 _NOT_TUNED = "model.backend: the tuned path is for gpt2 as we make it, without dropout or config, in one process"
 

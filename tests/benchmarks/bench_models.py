@@ -3,10 +3,26 @@
 from measure import medians, printed, row
 
 
-def lab():
+def rates(title, ours, theirs, target, note=""):
+    row(title, f"{ours:,.0f}/s{note}", f"{theirs:,.0f}/s", f"{ours / theirs:.1f} times the rate", target)
+
+
+def tuned_path():
+    """One core, against stock `transformers` without dropout and with fused AdamW, and against stock `generate`."""
+    for width, tokens, target in ((32, 17, 4), (64, 17, 2), (32, 64, 2)):
+        ((*found, share),) = medians(lambda sizes=f"{width} {tokens}": printed("model_rates.py", sizes))
+        sizes = f"width {width}, {tokens} tokens"
+        rates(
+            f"training steps, {sizes}", *found[:2], f"at least {target}", f", {share:.0%} of the matrix-product limit"
+        )
+        rates(f"greedy decoding, {sizes}", *found[2:], "at least 4" if target == 4 else "")
+
+
+def original_lab():
+    """From a spec to a checkpoint and to a file of predictions, against the original's set-up."""
     ours, theirs = medians(*(lambda name=name: printed("lab_rates.py", name) for name in ("ours", "original")))
     for title, rate, baseline in zip(("training", "prediction"), ours, theirs, strict=True):
-        row(title, f"{rate:,.0f}/s", f"{baseline:,.0f}/s", f"{rate / baseline:.1f} times the rate", "at least 2")
+        rates(title, rate, baseline, "at least 2")
 
 
-SECTIONS = [lab]
+SECTIONS = [tuned_path, original_lab]

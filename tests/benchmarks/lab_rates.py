@@ -11,9 +11,8 @@ import torch
 import transformers
 
 import alchemy_core
-from alchemy_core import lab
-from alchemy_core.lab import checkpoint  # noqa: F401
-from alchemy_core.prediction import local as decoding  # noqa: F401
+from alchemy_core import lab, models
+from alchemy_core.spec.model_settings import ModelSettings
 
 STEPS, BATCH, PREDICTED = 300, 64, 8192
 SPEC = "experiments/quickstart"
@@ -64,6 +63,7 @@ def original(folder):
 
 if __name__ == "__main__":
     transformers.GPT2LMHeadModel, transformers.Trainer  # noqa: B018  (these are imported on first use)
+    models.warm_up(ModelSettings.of({}))
     with tempfile.TemporaryDirectory() as name:
         stages, rates = globals()[sys.argv[1]](Path(name)), []
         for count in (STEPS * BATCH, PREDICTED):

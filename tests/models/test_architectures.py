@@ -85,6 +85,8 @@ def test_a_pretrained_model_without_a_limit_is_padded_to_a_bounded_length(make):
     [
         ({"architecture": "lama"}, 'did you mean "llama"'),
         ({"architecture": "t5"}, "is not known"),
+        ({"architecture": "gemma3"}, 'did you mean "gemma3_text"'),
+        ({"architecture": "mixtral", "config": {"num_local_experts": 10**5}}, "would have"),
         ({"architecture": "mamba", "config": {"state_sise": 8}}, 'did you mean "state_size"'),
         ({"architecture": "mamba", "config": {"state_size": "many"}}, "state_size"),
         ({"architecture": "mamba", "config": {"hidden_size": 8}}, "set model.width"),

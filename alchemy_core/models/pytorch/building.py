@@ -1,9 +1,11 @@
 """New models from settings: any causal model type of `transformers`, or a plugin's architecture."""
 
+import copy
 import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import torch
 import transformers
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES as CAUSAL_TYPES
 
@@ -76,17 +78,35 @@ def _config(settings: ModelSettings, tokenizer: Tokenizer) -> Any:
     kind = transformers.CONFIG_MAPPING[settings.architecture]
     defaults = _declared_keys(kind)
     if "vocab_size" not in defaults:
-        raise SpecError(f"model.architecture: {settings.architecture} joins several models; name its text model's type")
+        text = f"{settings.architecture}_text"
+        mend = f"did you mean {quote(text)}?" if text in CAUSAL_TYPES else "name the type of its text model"
+        raise SpecError(f"model.architecture: {settings.architecture} joins several models; {mend}")
     if faults := list(_config_faults(settings, kind, defaults)):
         raise SpecError("\n".join(faults))
     keys = gpt2.config_of(settings, tokenizer) if settings.architecture == "gpt2" else _sizes(settings, kind, defaults)
-    keys |= {"vocab_size": tokenizer.size, "bos_token_id": None, "eos_token_id": tokenizer.end, "pad_token_id": None}
+    keys |= {"vocab_size": tokenizer.size, "eos_token_id": tokenizer.end}
+    for key in ("bos_token_id", "pad_token_id"):
+        if defaults.get(key) is not None:
+            keys.setdefault(key, tokenizer.end)
     for key, value in settings.config.items():
         keys[key] = float(value) if type(value) is int and isinstance(defaults[key], float) else value
     config = kind(**keys)
     if not any(getattr(config, key, None) for key in CONTEXT_KEYS):
         config.max_position_embeddings = settings.context  # it has no limit of its own, so it keeps ours
+    _refuse_oversized(config, settings)
     return config
+
+
+def _refuse_oversized(config: Any, settings: ModelSettings) -> None:
+    """Some types have large parts that our sizes do not reach. Building those could take all memory."""
+    with torch.device("meta"):
+        count = transformers.AutoModelForCausalLM.from_config(copy.deepcopy(config)).num_parameters()
+    usual = settings.width * (12 * settings.layers * settings.width + settings.context + config.vocab_size)
+    if count > 10**8 + 100 * usual:
+        raise SpecError(
+            f"model: {settings.architecture} would have {count:,} parameters, where a transformer of these sizes has "
+            f"about {usual:,}; set its other sizes under model.config"
+        )
 
 
 def _declared_keys(kind: Any) -> dict[str, Any]:
@@ -106,6 +126,7 @@ def _sizes(settings: ModelSettings, kind: Any, defaults: Mapping[str, Any]) -> d
     keys: dict[str, Any] = dict.fromkeys(_INNER_WIDTHS, 4 * settings.width)
     head = settings.width // settings.heads
     keys |= {"num_key_value_heads": settings.heads, "head_dim": head, "rotary_dim": head, "is_decoder": True}
+    keys |= {"mamba_n_heads": settings.heads, "attention_types": [[["global"], settings.layers]]}
     keys |= dict.fromkeys(_dropouts(defaults), float(settings.dropout))
     if "expand" in defaults and "num_heads" in defaults:  # the heads of a state-space model share a wider stream
         keys |= {"head_dim": head * settings.config.get("expand", defaults["expand"]), "n_groups": 1}

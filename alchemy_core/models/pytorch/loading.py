@@ -50,7 +50,7 @@ def _load_stock(name: str | Path, gpu: int) -> TorchModel:
     misshapen = [key for key, *_ in report["mismatched_keys"]]
     _check_weights(name, module.state_dict(), report["missing_keys"], misshapen, report["unexpected_keys"])
     tokenizer = _load_tokenizer(name)
-    rows = module.get_input_embeddings().weight.shape[0]
+    rows = module.config.get_text_config().vocab_size
     if tokenizer.size != rows and not isinstance(tokenizer, StockTokenizer):  # others' models often have spare rows
         raise AlchemyError(f"{name}: the tokenizer has {tokenizer.size} tokens and the model {rows}; it is another's")
     return StockModel(module, tokenizer, gpu)

@@ -39,9 +39,14 @@ class TorchModel(Model):
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
         """Call the module, or its wrapper for several processes: `(batch, time)` to `(batch, time, vocabulary)`."""
 
-    @abstractmethod
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
-        """These rows with `count` more tokens, or with fewer once all have stopped."""
+        """These rows with `count` more tokens, or with fewer once all have stopped. This way needs no cache."""
+        length, stopping = tokens.shape[1], torch.tensor(stops, device=self.device)
+        for position in range(length, length + count):
+            tokens = torch.column_stack([tokens, pick(self.logits(self.module, tokens)[:, -1], position)])
+            if torch.isin(tokens[:, length:], stopping).any(dim=1).all():
+                break
+        return tokens
 
     @property
     def parameters(self) -> int:

@@ -14,11 +14,10 @@ from safetensors.numpy import save
 
 from alchemy_core.api.architectures import Architecture
 from alchemy_core.api.registry import Registry, describe_failure
-from alchemy_core.arrays.rows import Numbers
 from alchemy_core.errors import PluginError, SpecError
 from alchemy_core.models.checkpoints import CONFIG, WEIGHTS
 from alchemy_core.models.model import Model
-from alchemy_core.models.pytorch.model import Pick, TorchModel
+from alchemy_core.models.pytorch.model import TorchModel
 from alchemy_core.models.tokenizer import Tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
 from alchemy_core.wording import suggest
@@ -99,14 +98,6 @@ class PluggedModel(TorchModel):
                 f"it returned {found}"
             )
         return logits
-
-    def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
-        length, stopping = tokens.shape[1], torch.tensor(stops, device=self.device)
-        for position in range(length, length + count):
-            tokens = torch.column_stack([tokens, pick(self.logits(self.module, tokens)[:, -1], position)])
-            if torch.isin(tokens[:, length:], stopping).any(dim=1).all():
-                break
-        return tokens
 
     def write(self, folder: Path) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in self.arrays().items()}

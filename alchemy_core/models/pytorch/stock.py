@@ -59,6 +59,8 @@ class StockModel(TorchModel):
                 pad_token_id=int(stops[0]),
                 logits_processor=transformers.LogitsProcessorList([leave_one_choice]),
             )
+        except ValueError:  # the caches of a few types, such as Jamba's and xLSTM's, fail at small sizes
+            return super().extend(tokens, count, stops, pick)
         finally:
             self.module.generation_config = defaults
         return extended

@@ -1,0 +1,107 @@
+"""Records/s of training and greedy prediction on one core: by the tuned path, and by stock `transformers`.
+
+python model_rates.py WIDTH TOKENS
+
+Both get the same model and tokens, and take turns. As in the default task, the first 7 of 17 tokens are the prompt.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+import torch
+import transformers
+
+from alchemy_core import models
+from alchemy_core.models.tokenizer import symbol_tokenizer
+from alchemy_core.models.tuned import kernels, lanes
+from alchemy_core.spec.model_settings import ModelSettings
+
+BATCH, PREDICTED, VOCABULARY = 32, 512, 34
+WIDTH, TOKENS = map(int, sys.argv[1:])
+PROMPT = TOKENS * 7 // 17
+
+
+def seconds(*works, turns):
+    """The median time of each piece of work, which is repeated for at least 50 ms in a turn."""
+
+    def turn(work):
+        began, count = time.perf_counter(), 0
+        while time.perf_counter() - began < 0.05:
+            work()
+            count += 1
+        return (time.perf_counter() - began) / count
+
+    for work in works:
+        work()
+    return [median(column) for column in zip(*([turn(work) for work in works] for _ in range(turns)), strict=True)]
+
+
+def training(model, stock, tokens):
+    weights = np.zeros(tokens.shape)
+    weights[:, PROMPT:] = 1 / weights[:, PROMPT:].size
+    trainer = model.trainer(models.Optimizer())
+    ids, labels = torch.tensor(tokens[:, :-1]), torch.tensor(np.where(weights, tokens, -100)[:, 1:])
+    optimizer = torch.optim.AdamW(stock.train().parameters(), 1e-3, fused=True)
+
+    def stock_step():
+        logits = stock(input_ids=ids, use_cache=False).logits
+        torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten()).backward()
+        torch.nn.utils.clip_grad_norm_(stock.parameters(), 1.0, foreach=True)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return seconds(lambda: trainer.step(tokens, weights, 1e-3), stock_step, turns=9)
+
+
+def prediction(model, stock, prompts):
+    ids, count = torch.tensor(prompts), TOKENS - PROMPT
+    assert models.continue_tokens(model, prompts, count).cut_off.all(), "both must write every token"
+
+    @torch.inference_mode()
+    def stock_generate():
+        stock.eval().generate(input_ids=ids, attention_mask=torch.ones_like(ids), max_new_tokens=count)
+
+    return seconds(lambda: models.continue_tokens(model, prompts, count), stock_generate, turns=3)
+
+
+def step_operations(layers):
+    """Of a step's matrix products, without attention, and without the positions that the last layer leaves out."""
+    with_loss = TOKENS + 1 - PROMPT
+    everywhere, where_needed = (12 * (layers - 1) + 3) * WIDTH**2, 9 * WIDTH**2 + WIDTH * VOCABULARY
+    return 6 * BATCH * (TOKENS * everywhere + with_loss * where_needed)
+
+
+def product_limit():
+    """Operations a second of the quickest matrix product here: NumPy's, PyTorch's, or ours within the cache."""
+    square = np.ones((512, 512), np.float32)
+    tensor, weight, bias = torch.tensor(square), np.ones((96, 96), np.float32), np.ones(96, np.float32)
+    x, out = lanes.table(24, 96), lanes.table(24, 96)
+    works = (lambda: square @ square, lambda: tensor @ tensor, lambda: kernels.linear(out, x, weight, bias))
+    counts = (2 * 512**3, 2 * 512**3, 2 * 24 * lanes.LANES * 96**2)
+    return max(count / taken for count, taken in zip(counts, seconds(*works, turns=3), strict=True))
+
+
+if __name__ == "__main__":
+    transformers.logging.disable_progress_bar()
+    settings = ModelSettings.of({"width": WIDTH, "backend": "tuned"})
+    model = models.new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0)
+    tokens = np.random.default_rng(0).integers(2, VOCABULARY, (PREDICTED, TOKENS + 1))
+    # A model that has never seen the end token writes up to its limit.
+    trainer = model.trainer(models.Optimizer())
+    for _ in range(20):
+        trainer.step(tokens[:BATCH], np.ones((BATCH, TOKENS + 1)), 3e-3)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder))
+        stock = transformers.AutoModelForCausalLM.from_pretrained(folder)
+        predicting = prediction(model, stock, tokens[:, :PROMPT])
+        stepping = training(model, stock, tokens[:BATCH])
+    share = step_operations(settings.layers) / stepping[0] / product_limit()
+    print(json.dumps([*(BATCH / taken for taken in stepping), *(PREDICTED / taken for taken in predicting), share]))
