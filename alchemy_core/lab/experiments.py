@@ -75,8 +75,8 @@ def experiment(
 
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
         if not cluster and workers > 1:
-            for run in runs:
-                models.warm_up(run.model, run.registry)
+            for job in training:
+                models.warm_up(job.run.model, job.run.registry)
             pool = stack.enter_context(parallel.processes(workers))
         if training or testing:
             gpus = 0 if cluster else models.gpu_count()

@@ -58,9 +58,10 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     run = run_of(spec)
     if not run.tests:
         raise AlchemyError(f"{spec.source.label}: an experiment needs splits: one to train on, and one to test on")
+    most = MAX_TESTED // settings_of(spec).decoding.samples
     for test in run.tests:
-        if test.split and test.records.size > MAX_TESTED:
-            message = f"has {figure(test.records.size)} records, but at most {MAX_TESTED:,} are predicted"
+        if test.split and test.records.size > most:
+            message = f"has {figure(test.records.size)} records, but at most {most:,} are predicted"
             raise spec.error(test.split, ("size",), f"{message}; give it a size")
     refuse_hidden_keys(spec, overridden)
     refuse_unfit(run, run.tests)

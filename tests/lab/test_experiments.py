@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -143,3 +145,46 @@ def test_results_by_depth_and_length_add_up():
         right = sum(int(group["records"]) * float(group["exact_match"]) for group in groups)
         assert right == pytest.approx(row["records"] * row["exact_match"])
         assert right > 0
+
+
+def test_the_tuned_path_imports_neither_torch_nor_transformers(write, monkeypatch):
+    """Modules of these names that fail stand in for them, in the command and in its workers."""
+    for name in ("torch", "transformers", "pandas"):
+        write(f"absent/{name}.py", f"raise SystemExit('{name} was imported')")
+    stages = tiny({}, {"objective": "grpo"}, {"objective": "self_label"})
+    write("s.yaml", json.dumps(stages | {"seeds": [0, 1]}))
+    script = """
+        from alchemy_core import lab
+        from alchemy_core.lab import report
+
+        if __name__ == "__main__":
+            report.write_report = lambda *_: None
+            print(lab.experiment("s.yaml", overrides={"training.evaluate_every": 3}, workers=2).trained)
+    """
+    monkeypatch.setenv("PYTHONPATH", "absent")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert subprocess.check_output([sys.executable, write("go.py", script)], text=True) == "6\n"
+
+
+def test_a_notebook_shows_the_table():
+    done = lab.experiment(TINY | {"sweep": {"training.lr": [0.01, 0.02]}}, "out")
+    assert [line.split()[:2] for line in repr(done).splitlines()[2:]] == [["0.01", "test"], ["0.02", "test"]]
+    assert done._repr_html_().count("<tr") == 3
+
+
+def test_the_rows_make_a_data_frame():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(lab.experiment(tiny({}, {"sweep": {"lr": [0.01]}}), "out").rows)
+    assert list(frame.columns) == list(read_csv("out/results.csv")[0])
+    assert frame["stage.lr"].isna().tolist() == [True, False]
+
+
+def test_any_run_gives_its_model_and_tokenizer():
+    done = lab.experiment(tiny({}, {}) | {"seeds": [0, 1], "sweep": {"training.lr": [0.01, 0.02]}}, "out")
+    for options, place in (({}, 5), ({"seed": 1}, 7), ({"seed": 1, "stage": 1}, 6)):
+        model, tokenizer = done.load("lr=0.02", **options)
+        stored = models.load_model(done.outcomes[place].stage.folder).weights()["transformer.wte.weight"]
+        assert (model.transformer.wte.weight.detach().numpy() == stored).all()
+    assert tokenizer.decode(tokenizer("A B [F1]")["input_ids"]) == "A B [F1]"
+    with pytest.raises(alchemy_core.AlchemyError, match=r'name one variant of "lr=0.01", "lr=0.02"'):
+        done.load()
