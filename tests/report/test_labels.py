@@ -29,7 +29,7 @@ def test_keys_get_plain_words(key, label):
 
 def test_splits_get_plain_words_unless_two_would_share_them():
     labels, _ = labelled(splits={"train": {}, "test_ood": {}, "a": {}, "A": {}})
-    assert [labels.split(name) for name in ("test_ood", "a", "A")] == ["Test OOD", "a", "A"]
+    assert [labels.split(name) for name in ("test_ood", "a", "A")] == ["Test OOD", "A (a)", "A (A)"]
 
 
 @pytest.mark.parametrize("name", ["model.positions=none", "model={positions: none}", "model = positions: none"])
@@ -39,6 +39,11 @@ def test_a_spec_labels_a_value_however_it_is_typed(name):
     )
     assert [labels.value(outcome, "model") for outcome in outcomes] == ["positions: learned", "NoPE"]
     assert labels.unused() == []
+
+
+def test_two_values_with_one_label_stay_apart():
+    labels, outcomes = labelled(sweep={"seed": [1, 2]}, labels={"seed=1": "Data", "seed=2": "Data"})
+    assert [labels.value(outcome, "seed") for outcome in outcomes] == ["Data (1)", "Data (2)"]
 
 
 def test_a_label_that_names_nothing_gets_a_suggestion():

@@ -26,11 +26,11 @@ def test_a_plain_experiment_has_no_plot_with_nothing_to_show():
 def test_a_numeric_key_is_the_axis_and_another_takes_the_colours():
     chart = plotted({"sweep": {"template": ["cot", "no_cot"], "model.layers": [1, 2, 4]}}, seeds=[0])[1]["accuracy"]
     assert (chart.axis_label, chart.ticks) == ("Layers", ["1", "2", "4"])
-    assert (chart.series_label, chart.series, chart.panels) == ("Template", ["cot", "no_cot"], ["Near", "Far"])
+    assert (chart.series_label, chart.series, chart.panels) == ("Template", ["CoT", "no CoT"], ["Near", "Far"])
 
 
 def test_each_point_holds_the_seeds_of_its_variant_and_split():
-    experiment, charts = plotted({"sweep": {"template": ["cot", "bare"]}})
+    experiment, charts = plotted({"sweep": {"template": ["named", "bare"]}})
     shown = {(point.tick, point.panel.lower()): point.estimate.values for point in charts["exact_match"].points}
     assert shown == {
         (cell.first.swept["template"], cell.split): cell.values("exact_match") for cell in experiment.cells

@@ -9,6 +9,8 @@ from typing import Literal, TypeVar
 from alchemy_core.comparing.intervals import Interval, of_mean
 from alchemy_core.scoring.metrics import wilson_interval
 
+REPLAY, GUESSING = "Replay baseline", "Guessing"
+
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 

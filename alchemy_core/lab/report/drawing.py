@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from alchemy_core.lab.report import ticks
-from alchemy_core.lab.report.chart import Chart, Point, Track, distinct, grouped
+from alchemy_core.lab.report.chart import GUESSING, REPLAY, Chart, Point, Track, distinct, grouped
 from alchemy_core.lab.report.sheet import Frame, grid_for, new_sheet
 
 DPI = 200
@@ -43,12 +43,10 @@ STYLE: dict[Any, Any] = {
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#555555", "#8c564b")
 _MARKERS = "osD^vP<>"
 """Series differ in shape as well, for print without colour."""
-_DASHES = {"Replaying a training chain": (0, (4, 2)), "Guessing": (0, (1, 1.5))}
+_DASHES = {REPLAY: (0, (4, 2)), GUESSING: (0, (1, 1.5))}
 _SEED: dict[str, Any] = {"marker": "o", "markersize": 2.6, "markeredgewidth": 0, "linestyle": ""}
 _UNLEARNED: dict[str, Any] = {"marker": "x", "markersize": 4, "markeredgewidth": 0.9, "linestyle": ""}
 _INK = "#222222"
-_MARGIN = 0.07
-"""Beside the outermost values, as a share of the distance between them."""
 
 
 def render(chart: Chart) -> dict[str, bytes]:
@@ -71,8 +69,7 @@ def draw(chart: Chart) -> Figure:
 def _bars(chart: Chart) -> Figure:
     """A row for each tick, so that long names have room."""
     rows = [ticks.wrap(tick, 1.7) for tick in chart.ticks]
-    axis_label = chart.axis_label
-    grid = grid_for(chart, rows, axis_label)
+    grid = grid_for(chart, rows, chart.axis_label)
     scale, limits = _scale(chart)
     if chart.scale == "share" and grid.panel_width < 2:
         scale = scale[::2]
@@ -80,9 +77,13 @@ def _bars(chart: Chart) -> Figure:
     count = len(chart.series)
     row_height = max(ticks.height(rows) + 0.08, 0.14 * count + 0.16)
     frame = Frame(
-        max(1.0, row_height * len(rows)),
-        *(shown, limits, chart.figure_label),
-        *(list(enumerate(rows)), (len(rows) - 0.5, -0.5), axis_label),
+        panel_height=max(1.0, row_height * len(rows)),
+        x_ticks=shown,
+        x_limits=limits,
+        x_label=chart.figure_label,
+        y_ticks=list(enumerate(rows)),
+        y_limits=(len(rows) - 0.5, -0.5),
+        y_label=chart.axis_label,
     )
     handles = {name: Line2D([], [], color=_colour(n), linewidth=6, alpha=0.6) for n, name in enumerate(chart.series)}
     figure, panels = new_sheet(chart, grid, frame, handles if count > 1 else {}, _marks(chart))
@@ -110,20 +111,16 @@ def _bars(chart: Chart) -> Figure:
 def _lines(chart: Chart) -> Figure:
     scale, limits = _scale(chart)
     grid = grid_for(chart, [text for _, text in scale], chart.figure_label)
-    room = grid.panel_width / (1 + 2 * _MARGIN)
-    labels = {point.x: point.tick for point in chart.points}
-    longest_word = max(ticks.width(word) for tick in labels.values() for word in tick.split() or [""])
-    label_room = max(min(longest_word, 0.9), room / len(labels))
-    labels = {x: ticks.wrap(tick, min(label_room, 0.9)) for x, tick in labels.items()}
-    overhang = max(ticks.width(labels[x]) for x in (min(labels), max(labels))) / 2 - 0.1
-    margin = max(_MARGIN, overhang / max(0.3, grid.panel_width - 2 * overhang))
-    room = grid.panel_width / (1 + 2 * margin)
-    place = ticks.place(labels, room)
-    shown = ticks.thinned([(at, labels[x]) for x, at in place.items()], room)
+    axis = ticks.axis({point.x: point.tick for point in chart.points}, grid.panel_width)
+    place, room, margin = axis.places, axis.length, axis.margin
     frame = Frame(
-        _panel_height(grid.panel_width),
-        *(shown, (-margin, 1 + margin), chart.axis_label),
-        *(scale, limits, chart.figure_label),
+        panel_height=_panel_height(grid.panel_width),
+        x_ticks=axis.ticks,
+        x_limits=(-margin, 1 + margin),
+        x_label=chart.axis_label,
+        y_ticks=scale,
+        y_limits=limits,
+        y_label=chart.figure_label,
     )
     count = len(chart.series)
     handles = {name: Line2D([], [], **_mean_style(number)) for number, name in enumerate(chart.series)}
@@ -170,9 +167,13 @@ def _tracks(chart: Chart) -> Figure:
     steps = [step for step in MaxNLocator(5, steps=[1, 2, 5, 10], integer=True).tick_values(0, last) if step <= last]
     shown = ticks.thinned([(step, f"{step:,.0f}") for step in steps], grid.panel_width / (1.02 * last))
     frame = Frame(
-        _panel_height(grid.panel_width),
-        *(shown, (0, 1.02 * last), chart.axis_label),
-        *(scale, limits, chart.figure_label),
+        panel_height=_panel_height(grid.panel_width),
+        x_ticks=shown,
+        x_limits=(0, 1.02 * last),
+        x_label=chart.axis_label,
+        y_ticks=scale,
+        y_limits=limits,
+        y_label=chart.figure_label,
     )
     handles = {name: Line2D([], [], color=_colour(number)) for number, name in enumerate(chart.series)}
     groups = grouped(chart.tracks, lambda track: (track.panel, track.series, track.is_validation))
@@ -193,6 +194,8 @@ def _tracks(chart: Chart) -> Figure:
         if len(tracks) > 1:
             seeds = [list(zip(track.steps, _scaled(chart, track.values), strict=True)) for track in tracks]
             _segments(axes, seeds, colour, linewidths=0.6, alpha=0.5, linestyles=dashes)
+            if lone := [seed[0] for seed in seeds if len(seed) == 1]:
+                axes.plot(*zip(*lone, strict=True), color=colour, alpha=0.5, **_SEED)
         shared, means = _mean_track(tracks)
         axes.plot(shared, _scaled(chart, means), dashes, marker="." if len(shared) < 8 else "", color=colour, zorder=3)
     return figure
@@ -275,7 +278,7 @@ def _marks(chart: Chart) -> dict[str, Artist]:
     if any(len(estimate.values) > 1 and any(estimate.learned) for estimate in estimates):
         marks["One seed"] = Line2D([], [], color=_INK, **_SEED)
     if not all(all(estimate.learned) for estimate in estimates):
-        marks["Did not learn its training records"] = Line2D([], [], color=_INK, **_UNLEARNED)
+        marks["Did not learn"] = Line2D([], [], color=_INK, **_UNLEARNED)
     if any(estimate.interval for estimate in estimates):
         upright: dict[str, Any] = {"marker": "|", "markersize": 9, "markeredgewidth": 0.8, "linestyle": ""}
         marks["95% interval"] = Line2D([], [], color=_INK, linewidth=0.8, **(upright if chart.kind == "lines" else {}))

@@ -1,6 +1,7 @@
 """Plain words for a spec's names: those that its `labels` give, or else our own."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -47,6 +48,15 @@ _KEYS = {
     "top_k": "top-k",
     "top_p": "top-p",
 }
+_VALUES = {
+    "cot": "CoT",
+    "no_cot": "no CoT",
+    "grpo": "GRPO",
+    "self_label": "self-labelling",
+    "gpt2": "GPT-2",
+    "llama": "LLaMA",
+    "null": "none",
+}
 _GOES_WITHOUT_SAYING = ("model", "training", "decoding", "elements", "transformations", "arguments", "definitions")
 
 
@@ -59,14 +69,16 @@ class Labels:
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
         self.keys = list(experiment.outcomes[0].swept)
         self._chain_counts = {key: counts for key in self.keys if (counts := self._counted_chains(key))}
-        self._splits = _apart({outcome.split: _split_label(outcome.split) for outcome in self._outcomes})
+        splits = distinct(outcome.split for outcome in self._outcomes)
+        self._splits = _apart({name: self._given.get(name, _split_label(name)) for name in splits})
         self._keys = _apart({key: _key_label(key) for key in self.keys})
+        self._values = {key: _apart(self._value_labels(key)) for key in self.keys}
 
     def figure(self, column: str) -> str:
         return self._given.get(column, FIGURES[column])
 
     def split(self, name: str) -> str:
-        return self._given.get(name, self._splits[name])
+        return self._splits[name]
 
     def key(self, key: str) -> str:
         if key in self._chain_counts:
@@ -74,11 +86,11 @@ class Labels:
         return self._given.get(key) or self._keys.get(key) or _key_label(key)
 
     def value(self, outcome: Outcome, key: str) -> str:
-        return self._value_given(key, outcome.swept[key]) or self._value_label(outcome, key)
+        return self._values[key][outcome.swept[key]]
 
     def number(self, outcome: Outcome, key: str) -> float | None:
         """Where a swept value lies on an axis, if it is a number."""
-        text = self._value_label(outcome, key)
+        text = self._default_value(outcome, key)
         return float(text) if _is_number(text) else None
 
     def variant(self, outcome: Outcome, keys: Iterable[str]) -> str:
@@ -86,7 +98,8 @@ class Labels:
 
     def setting(self, outcome: Outcome, key: str) -> str:
         """A swept value with its key, unless the spec has given it words of its own."""
-        return self._value_given(key, outcome.swept[key]) or f"{self.key(key)}: {self.value(outcome, key)}"
+        value = self.value(outcome, key)
+        return value if self._value_given(key, outcome.swept[key]) else f"{self.key(key)}: {value}"
 
     def stage(self, outcome: Outcome) -> str:
         stage = outcome.stage
@@ -94,8 +107,8 @@ class Labels:
             return given
         if stage.swept:
             return ", ".join(self._value_given(key, value) or value for key, value in stage.swept.items())
-        objective = {"grpo": " (GRPO)", "self_label": " (self-labelled)"}.get(stage.objective, "")
-        return self._given.get(stage.split, _split_label(stage.split)) + objective
+        split = self._given.get(stage.split, _split_label(stage.split))
+        return split if stage.objective == "supervised" else f"{split} ({_value_label(stage.objective)})"
 
     def unused(self) -> list[str]:
         """A warning for each label that names nothing. It is no error, since `--set` can end a sweep."""
@@ -112,7 +125,14 @@ class Labels:
     def _value_given(self, key: str, value: str) -> str | None:
         return self._by_words.get(_words(f"{key}={value}"))
 
-    def _value_label(self, outcome: Outcome, key: str) -> str:
+    def _value_labels(self, key: str) -> dict[str, str]:
+        with_value = {outcome.swept[key]: outcome for outcome in self._outcomes}
+        return {
+            value: self._value_given(key, value) or self._default_value(outcome, key)
+            for value, outcome in with_value.items()
+        }
+
+    def _default_value(self, outcome: Outcome, key: str) -> str:
         if key in self._chain_counts:
             return str(self._chain_counts[key][outcome.swept[key]])
         return _value_label(outcome.spec.swept[key])
@@ -136,9 +156,9 @@ def _words(setting: str) -> tuple[str, ...]:
 
 
 def _apart(labels: dict[str, str]) -> dict[str, str]:
-    """Names whose labels would be the same stay as they are."""
-    texts = list(labels.values())
-    return {name: text if texts.count(text) == 1 else name for name, text in labels.items()}
+    """Labels that are the same get their names too, or their results would be drawn as one."""
+    uses = Counter(labels.values())
+    return {name: text if uses[text] == 1 else f"{text} ({name})" for name, text in labels.items()}
 
 
 def _is_number(text: str) -> bool:
@@ -174,7 +194,9 @@ def _key_label(key: str) -> str:
 
 def _value_label(value: Any) -> str:
     if isinstance(value, dict) and value:
-        return ", ".join(f"{key.replace('_', ' ')}: {plain(item)}" for key, item in value.items())
+        return ", ".join(
+            f"{key.replace('_', ' ')}: {_VALUES.get(plain(item), plain(item))}" for key, item in value.items()
+        )
     if isinstance(value, list) and value:
         return ", ".join(map(plain, value))
-    return "none" if value == "null" else plain(value)
+    return _VALUES.get(plain(value), plain(value))

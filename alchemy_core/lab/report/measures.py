@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from alchemy_core.lab.report.chart import Estimate, distinct
+from alchemy_core.lab.report.chart import GUESSING, REPLAY, Estimate, distinct
 from alchemy_core.lab.results import Cell, Outcome
 
-REPLAY, GUESSING = "Replaying a training chain", "Guessing"
 RESPONSES = ("follows_edit", "keeps_original", "neither")
 _REPLAYED_PART = {
     "accuracy": "answer",

@@ -10,7 +10,7 @@ import jinja2
 from alchemy_core.lab.report.chart import Chart, distinct, grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import Table, results_table
-from alchemy_core.lab.results import LEARNED, Experiment
+from alchemy_core.lab.results import LEARNED, Experiment, Outcome
 from alchemy_core.scoring.diagnosis import sentences
 from alchemy_core.wording import percent, plural
 
@@ -63,12 +63,20 @@ def page(
         notes=notes,
         learned=LEARNED,
         variants=[outcomes[0] for outcomes in grouped(finals, lambda outcome: outcome.variant).values()],
+        audits=_audits(experiment),
         cells=experiment.final_cells,
         variant_label=lambda outcome: "; ".join(labels.setting(outcome, key) for key in labels.keys),
         split_label=labels.split,
         spec=spec_text,
         overrides=overrides,
     )
+
+
+def _audits(experiment: Experiment) -> list[tuple[list[Outcome], tuple[str, ...]]]:
+    """The audit's warnings about each split, once for all the variants that get the same."""
+    warned = [cell.first for cell in experiment.final_cells if cell.first.audit["warnings"]]
+    alike = grouped(warned, lambda outcome: (outcome.split, tuple(outcome.audit["warnings"])))
+    return [(outcomes, warnings) for (_, warnings), outcomes in alike.items()]
 
 
 def _width_of(png: bytes) -> int:

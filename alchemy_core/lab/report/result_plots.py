@@ -80,12 +80,13 @@ def _by_stage(experiment: Experiment, labels: Labels) -> Chart | None:
     by_number = grouped(experiment.outcomes, lambda outcome: outcome.stage.number)
     if len(by_number) < 2:
         return None
-    # Variants may differ in what a stage is, and then it goes by its number.
+    # Variants may differ in what a stage is, and then the stages go by their numbers.
     names = {number: distinct(map(labels.stage, outcomes)) for number, outcomes in by_number.items()}
-    ticks = {number: texts[0] if len(texts) == 1 else f"Stage {number}" for number, texts in names.items()}
-    if len(set(ticks.values())) == 1:
-        ticks = {number: str(number) for number in ticks}
+    ticks = {number: texts[0] for number, texts in names.items()}
     keys = distinct(key for outcome in experiment.outcomes for key in outcome.stage.swept)
+    if len(set(ticks.values())) == 1 or any(len(texts) > 1 for texts in names.values()):
+        ticks = {number: str(number) for number in ticks}
+        keys = []
     layout = Layout(labels, experiment.outcomes, labels.keys)
 
     def place(measure: Measure) -> tuple[float, str]:
@@ -95,7 +96,7 @@ def _by_stage(experiment: Experiment, labels: Labels) -> Chart | None:
         "stages",
         "The share of right final answers after each stage of training.",
         labels.figure("accuracy"),
-        f"{', '.join(map(labels.key, keys))}, stage by stage" if keys else "After the stage",
+        f"{', '.join(map(labels.key, keys))}, stage by stage" if keys else "After stage",
         layout.series_label,
         points=layout.lines(measures.whole(experiment.cells, "accuracy"), place),
     )

@@ -16,7 +16,7 @@ from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.ticks import FONT_SIZE, LINE, SPACING
 
 _ONE_PANEL, _SEVERAL_PANELS = 5.0, 7.0
-_EDGE, _RIGHT, _BETWEEN = 0.06, 0.24, 0.26
+_EDGE, _RIGHT, _BETWEEN = 0.06, 0.24, 0.3
 _HANDLE = 3.7 * FONT_SIZE / 72
 """What a legend's entry takes beside its text."""
 

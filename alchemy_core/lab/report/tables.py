@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from alchemy_core.lab.report import measures
-from alchemy_core.lab.report.chart import Estimate, grouped
+from alchemy_core.lab.report.chart import GUESSING, Estimate, grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measures import Measure
 from alchemy_core.lab.results import Cell, Experiment, Outcome
@@ -188,7 +188,7 @@ def _pass_at_k(cells: Sequence[Cell], labels: Labels) -> Table:
                 [
                     ("k", str(measure.at)),
                     *_with_interval("pass@k", measure.estimate),
-                    (measures.GUESSING, percent(measure.estimate.baselines.get(measures.GUESSING))),
+                    (GUESSING, percent(measure.estimate.baselines.get(GUESSING))),
                     (labels.figure("majority_accuracy"), percent(cell.mean("majority_accuracy") if has_vote else None)),
                 ]
             )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ FONT_SIZE = 10
 SPACING = 1.1
 LINE = SPACING * FONT_SIZE / 72
 _GAP = 0.07
+_WIDEST_TICK = 0.9
 _MOST_LINES = 4
 _MOST_EVENLY = 10
 
@@ -59,22 +61,50 @@ def _wrapped(text: str, room: float) -> str:
     return "\n".join(lines)
 
 
-def place(labels: Mapping[float, str], room: float) -> dict[float, float]:
+@dataclass(frozen=True)
+class Axis:
+    """The values lie from 0 to 1, over `length` inches. `margin` is beside them on each side, on the same scale."""
+
+    places: Mapping[float, float]
+    ticks: Sequence[tuple[float, str]]
+    length: float
+    margin: float
+
+
+def axis(labels: Mapping[float, str], panel_width: float) -> Axis:
+    """A horizontal axis for these values, with as many of their labels as fit."""
+    longest_word = max((width(word) for text in labels.values() for word in text.split()), default=0.0)
+    label_room = min(_WIDEST_TICK, max(longest_word, 0.85 * panel_width / len(labels)))
+    labels = {value: wrap(text, label_room) for value, text in labels.items()}
+    overhang = max(width(labels[min(labels)]), width(labels[max(labels)])) / 2 - 0.1
+    margin = max(0.07, 0.4 / len(labels), overhang / max(0.3, panel_width - 2 * overhang))
+    length = panel_width / (1 + 2 * margin)
+    places = _places(labels, length)
+    return Axis(places, thinned([(at, labels[value]) for value, at in places.items()], length), length, margin)
+
+
+def _places(labels: Mapping[float, str], room: float) -> dict[float, float]:
     """Where each value lies on an axis, from 0 to 1.
 
-    Values over a wide range go on a log scale. A few values whose labels would touch on that scale, such as 0, 0.01
-    and 0.3, are spaced evenly.
+    A few values whose labels would touch, such as 0, 0.01 and 0.3, are spaced evenly.
     """
     values = sorted(labels)
     if len(values) == 1:
         return {values[0]: 0.5}
-    is_wide = values[0] > 0 and values[-1] / values[0] > 15 and values[len(values) // 2] < 0.4 * values[-1]
-    scaled = [math.log(value) for value in values] if is_wide else values
+    scaled = [math.log(value) for value in values] if _suits_a_log_scale(values) else values
     places = [(value - scaled[0]) / (scaled[-1] - scaled[0]) for value in scaled]
     ticks = [(at, labels[value]) for at, value in zip(places, values, strict=True)]
     if len(values) <= _MOST_EVENLY and not _all_apart(ticks, room):
         places = [number / (len(values) - 1) for number in range(len(values))]
     return dict(zip(values, places, strict=True))
+
+
+def _suits_a_log_scale(values: Sequence[float]) -> bool:
+    """Sorted values that grow by one factor, or that span a wide range and crowd at its low end."""
+    if values[0] <= 0:
+        return False
+    factors = {round(larger / smaller, 6) for smaller, larger in pairwise(values)}
+    return len(factors) == 1 or (values[-1] / values[0] > 15 and values[len(values) // 2] < 0.4 * values[-1])
 
 
 def thinned(ticks: Sequence[tuple[float, str]], room: float) -> list[tuple[float, str]]:
