@@ -13,17 +13,21 @@ from report.made_up import made_up
 
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "test": {}}}
 ODD = ["[F1] a_b", "*x* & 5% #1", "<b>|$x$", "\\input{x} ~^`", 'a--b "é"']
-ODD_TABLE = Table(["name", "share"], [[name, "<0.01%"] for name in ODD], 1)
+ODD_TABLE = Table(["name", "share"], [[name, "<0.01%!"] for name in ODD], 1)
 
 
 def test_markdown_keeps_text_as_text():
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(ODD_TABLE.markdown())
     cells = [[(part.type, part.content) for part in token.children] for token in tokens if token.type == "inline"]
-    assert cells[2::2] == [[("text", name)] for name in ODD]
+    assert cells[2:-1:2] == [[("text", name)] for name in ODD]
+
+
+def test_the_mark_of_a_run_that_did_not_learn_is_explained():
+    assert all("! A run did not learn" in text for text in (ODD_TABLE.markdown(), ODD_TABLE.latex()))
 
 
 def test_latex_escapes_what_it_would_read():
-    assert r"{[}F1{]} a\_b & \textless{}0.01\% \\" in ODD_TABLE.latex().splitlines()
+    assert r"{[}F1{]} a\_b & \textless{}0.01\%! \\" in ODD_TABLE.latex().splitlines()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

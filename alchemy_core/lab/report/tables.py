@@ -40,10 +40,17 @@ class Table:
     rows: list[list[str]]
     left: int
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the table alone must be told."""
+        is_marked = any(cell.endswith(UNLEARNED) for row in self.rows for cell in row[self.left :])
+        return [f"{UNLEARNED} A run did not learn its training records."] if is_marked else []
+
     def markdown(self) -> str:
         header, *rows = ([_as_markdown(cell) for cell in row] for row in (self.header, *self.rows))
         rule = ["---" if column < self.left else "---:" for column in range(len(header))]
-        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+        return "\n".join([*lines, *(f"\n{note}" for note in self.notes), ""])
 
     def latex(self) -> str:
         header, *rows = (" & ".join(map(_as_latex, row)) + r" \\" for row in (self.header, *self.rows))
@@ -55,7 +62,8 @@ class Table:
             header,
             r"\midrule",
         ]
-        return "\n".join([*lines, *rows, r"\bottomrule", r"\end{tabular}", ""])
+        notes = [rf"\multicolumn{{{len(self.header)}}}{{l}}{{\footnotesize {note}}} \\" for note in self.notes]
+        return "\n".join([*lines, *rows, r"\bottomrule", *notes, r"\end{tabular}", ""])
 
 
 def _as_markdown(text: str) -> str:
@@ -81,7 +89,7 @@ def results_table(experiment: Experiment) -> Table:
 
 
 def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
-    """All that this experiment has, by the name of their files. Each is narrow enough for a page."""
+    """All that this experiment has, by the name of their files."""
     cells, final = experiment.cells, experiment.final_cells
     places = [_place(cell.first, labels) | {"Scenario": _scenario(cell)} for cell in final]
     found = {
