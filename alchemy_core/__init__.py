@@ -11,11 +11,15 @@ from alchemy_core.version import __version__
 
 if TYPE_CHECKING:
     from alchemy_core.api.architectures import architecture
+    from alchemy_core.api.edits import Change, Draft, edit
     from alchemy_core.api.hooks import hookimpl
+    from alchemy_core.api.notations import notation
+    from alchemy_core.api.parameters import PerRow
     from alchemy_core.api.primitives import Batch, primitive
     from alchemy_core.api.templates import Step, template
     from alchemy_core.auditing.audit import audit, audit_files
     from alchemy_core.authoring.contract import check_primitive
+    from alchemy_core.comparing.compare import compare
     from alchemy_core.data.dataset import Dataset
     from alchemy_core.data.loading import load
     from alchemy_core.jobs.run import run
@@ -25,9 +29,15 @@ if TYPE_CHECKING:
     from alchemy_core.validation.validate import validate
 
 _HOMES = {
+    "compare": "comparing.compare",
     "hookimpl": "api.hooks",
     "architecture": "api.architectures",
     "predict": "prediction.predict",
+    "PerRow": "api.parameters",
+    "Change": "api.edits",
+    "Draft": "api.edits",
+    "edit": "api.edits",
+    "notation": "api.notations",
     "Batch": "api.primitives",
     "primitive": "api.primitives",
     "Step": "api.templates",
@@ -47,9 +57,12 @@ _HOMES = {
 __all__ = [
     "AlchemyError",
     "Batch",
+    "Change",
     "DataError",
     "Dataset",
+    "Draft",
     "ParameterError",
+    "PerRow",
     "PluginError",
     "Reward",
     "SpecError",
@@ -59,8 +72,11 @@ __all__ = [
     "audit",
     "audit_files",
     "check_primitive",
+    "compare",
+    "edit",
     "hookimpl",
     "load",
+    "notation",
     "predict",
     "primitive",
     "run",
@@ -68,7 +84,7 @@ __all__ = [
     "score_file",
     "template",
     "validate",
-]  # fmt: skip
+]
 
 if not TYPE_CHECKING:
 

@@ -37,6 +37,7 @@ FROM_PYTHON = "a Python session"
 # which users stored still count as done. An edit that changes a record must drop the module's line.
 _RELEASED_DIGESTS: dict[str, str] = {
     # digest now: digest at the release
+    "92163a655fceed79": "e005b20d84340ccf"  # primitives
 }
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import pluggy
 
 from alchemy_core.api.architectures import Architecture
+from alchemy_core.api.edits import Edit
+from alchemy_core.api.notations import Notation
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
 
@@ -21,6 +23,18 @@ def alchemy_primitives() -> Iterable[Primitive]:
 @hookspec
 def alchemy_templates() -> Iterable[Template]:
     """Return functions decorated with `@template`."""
+    raise NotImplementedError
+
+
+@hookspec
+def alchemy_edits() -> Iterable[Edit]:
+    """Return functions decorated with `@edit`."""
+    raise NotImplementedError
+
+
+@hookspec
+def alchemy_notations() -> Iterable[Notation]:
+    """Return functions decorated with `@notation`."""
     raise NotImplementedError
 
 

@@ -1,23 +1,21 @@
-"""The `@primitive` decorator, which also turns keyword-only parameters into a JSON Schema."""
+"""The `@primitive` decorator."""
 
 import inspect
-import types
-import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from alchemy_core.api.parameters import Parameters, as_json, parameters_of
 from alchemy_core.errors import PluginError
 
 Batch: TypeAlias = NDArray[np.int64]
 """A read-only `(records, length)` array of alphabet indices."""
 
 Function: TypeAlias = Callable[..., Any]
-
-_JSON_TYPES = {int: "integer", float: "number", bool: "boolean", str: "string", types.NoneType: "null"}
+Shuffled: TypeAlias = Literal["atoms", "positions"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,69 +25,71 @@ class Primitive:
     name: str
     function: Function
     vectorized: bool
-    schema: Mapping[str, Any]
+    parameters: Parameters
     example: Mapping[str, Any]
+    takes_alphabet: bool
+    shuffles: Shuffled | None
+
+    @property
+    def schema(self) -> Mapping[str, Any]:
+        return self.parameters.schema
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
 
 
 @overload
-def primitive(function: Function, /) -> Primitive: ...
+def primitive(function: Function, /, *, name: str | None = None, vectorized: bool = False) -> Primitive: ...
 @overload
 def primitive(
-    *, vectorized: bool = False, example: Mapping[str, Any] | None = None
+    *,
+    name: str | None = None,
+    vectorized: bool = False,
+    example: Mapping[str, Any] | None = None,
+    shuffles: Shuffled | None = None,
 ) -> Callable[[Function], Primitive]: ...
 def primitive(
-    function: Function | None = None, /, *, vectorized: bool = False, example: Mapping[str, Any] | None = None
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    vectorized: bool = False,
+    example: Mapping[str, Any] | None = None,
+    shuffles: Shuffled | None = None,
 ) -> Primitive | Callable[[Function], Primitive]:
-    """Make `function(element, alphabet, *, parameters)` a primitive; `example` holds parameters to show."""
+    """Make `function(element, alphabet, *, parameters)` a primitive that specs can name.
+
+    It takes a list of atoms and returns atoms; `alphabet` may be left out. A generator that returns its result may
+    first yield the lines of its working.
+
+    name: the name in specs, for a lambda, a partial or a callable object. Default: the function's.
+    vectorized: it takes and returns a `Batch`, and so runs once for many records.
+    example: parameters for `alchemy plugins list` and `check` to use.
+    shuffles: its `seed` picks any one permutation of the "atoms" or of the "positions", so `definitions` may draw
+        from all of them.
+    """
 
     def decorate(function: Function) -> Primitive:
-        return Primitive(function.__name__, function, vectorized, _parameter_schema(function), example or {})
+        called = name_of(function, name, "primitive")
+        parameters = parameters_of(function, called, reserved=("primitive", "chain"))
+        if parameters.per_row and not vectorized:
+            raise PluginError(f"{called}: PerRow is for vectorized primitives; a plain one gets one value at a time")
+        takes_alphabet = _takes_alphabet(function, called)
+        return Primitive(called, function, vectorized, parameters, as_json(example or {}), takes_alphabet, shuffles)
 
     return decorate if function is None else decorate(function)
 
 
-def _parameter_schema(function: Function) -> dict[str, Any]:
-    name = function.__name__
-    parameters = inspect.signature(function, eval_str=True).parameters.values()
-    keywords = [p for p in parameters if p.kind is p.KEYWORD_ONLY]
-    if len(parameters) - len(keywords) != 2:
+def name_of(function: Function, given: str | None, decorator: str) -> str:
+    name = given or getattr(function, "__name__", None)
+    if not name:
+        raise PluginError(f'{function!r} has no name; give it one with {decorator}(..., name="mine")')
+    return name
+
+
+def _takes_alphabet(function: Function, name: str) -> bool:
+    positional = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.KEYWORD_ONLY]
+    # In `(element, n=1)`, n would be handed the alphabet.
+    if len(positional) not in (1, 2) or isinstance(positional[-1].default, int | float):
         raise PluginError(f"write the primitive as {name}(element, alphabet, *, parameter: int = 1, ...)")
-    properties = {}
-    for keyword in keywords:
-        if keyword.name in ("primitive", "chain"):
-            raise PluginError(f"{name}: specs use the key {keyword.name!r}, so give the parameter another name")
-        annotation = type(keyword.default) if keyword.annotation is keyword.empty else keyword.annotation
-        try:
-            properties[keyword.name] = _schema_of(annotation)
-        except TypeError:
-            raise PluginError(
-                f"{name}: annotate {keyword.name!r} as int, float, bool, str, a Literal, "
-                "a list or dict of those, or one of them | None"
-            ) from None
-        if keyword.default is not keyword.empty:
-            default = keyword.default
-            properties[keyword.name]["default"] = list(default) if isinstance(default, tuple) else default
-    required = [keyword.name for keyword in keywords if keyword.default is keyword.empty]
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-
-
-def _schema_of(annotation: Any) -> dict[str, Any]:
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if annotation in _JSON_TYPES:
-        return {"type": [_JSON_TYPES[annotation]]}
-    if origin is Literal:
-        kinds = sorted({kind for value in arguments for kind in _schema_of(type(value))["type"]})
-        return {"type": kinds, "enum": list(arguments)}
-    if origin in (list, Sequence) and arguments:
-        return {"type": ["array"], "items": _schema_of(arguments[0])}
-    if origin in (dict, Mapping) and arguments[:1] == (str,):
-        return {"type": ["object"], "additionalProperties": _schema_of(arguments[1])}
-    if origin in (typing.Union, types.UnionType) and len(arguments) == 2 and types.NoneType in arguments:
-        schema = _schema_of(next(option for option in arguments if option is not types.NoneType))
-        schema["type"].append("null")
-        schema.get("enum", []).append(None)
-        return schema
-    raise TypeError(annotation)
+    return len(positional) == 2

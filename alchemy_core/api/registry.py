@@ -11,16 +11,25 @@ import pluggy
 
 from alchemy_core.api import hooks
 from alchemy_core.api.architectures import Architecture
-from alchemy_core.api.discovery import Origin, PluginFile, Plugins, candidates, given_plugins
+from alchemy_core.api.discovery import Given, Origin, Plugins, candidates, given_plugins
+from alchemy_core.api.edits import Edit
+from alchemy_core.api.notations import Notation
+from alchemy_core.api.parameters import underlying
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
 from alchemy_core.errors import PluginError
 from alchemy_core.runtime import log
 from alchemy_core.wording import listing, suggest
 
-Offer: TypeAlias = Primitive | Template | Architecture
+Offer: TypeAlias = Primitive | Template | Edit | Notation | Architecture
 
-KINDS: dict[str, type[Offer]] = {"primitive": Primitive, "template": Template, "architecture": Architecture}
+KINDS: dict[str, type[Offer]] = {
+    "primitive": Primitive,
+    "template": Template,
+    "edit": Edit,
+    "notation": Notation,
+    "architecture": Architecture,
+}
 """Each kind has the hook `alchemy_KINDs`, and the table `KINDs` in a registry."""
 
 
@@ -28,9 +37,11 @@ KINDS: dict[str, type[Offer]] = {"primitive": Primitive, "template": Template, "
 class Registry:
     """Everything that a spec can name, and the plugins that failed to import."""
 
-    given: tuple[PluginFile, ...]
+    given: tuple[Given, ...]
     primitives: dict[str, Primitive] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
+    edits: dict[str, Edit] = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
     architectures: dict[str, Architecture] = field(default_factory=dict)
     origins: dict[Offer, Origin] = field(default_factory=dict)
     broken: list[str] = field(default_factory=list)
@@ -62,7 +73,19 @@ def title(offer: Offer) -> str:
 
 def summary(offer: Offer) -> str:
     """The first line of its author's docstring."""
-    return (inspect.getdoc(offer.function) or "").partition("\n")[0]
+    documented = getattr(offer.function, "func", offer.function)  # a partial has the docstring of its class
+    return (inspect.getdoc(documented) or "").partition("\n")[0]
+
+
+def source_file(offer: Offer) -> str | None:
+    code = getattr(underlying(offer.function), "__code__", None)
+    return code.co_filename if code else None
+
+
+def definition_line(offer: Offer) -> str:
+    """Where its author defined it, as a further line of a message."""
+    code = getattr(underlying(offer.function), "__code__", None)
+    return f"\n  {code.co_filename}:{code.co_firstlineno}: def {offer.name}" if code else ""
 
 
 def describe_failure(error: BaseException, filename: str | None) -> str:
@@ -73,7 +96,7 @@ def describe_failure(error: BaseException, filename: str | None) -> str:
 
 
 @cache
-def _discover(given: tuple[PluginFile, ...]) -> Registry:
+def _discover(given: tuple[Given, ...]) -> Registry:
     registry = Registry(given)
     manager = pluggy.PluginManager("alchemy")
     manager.add_hookspecs(hooks)

@@ -1,7 +1,10 @@
-"""The `@template` decorator, and the placeholders from which a template spells a trace."""
+"""The `@template` decorator, and the steps from which a template writes the reasoning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeAlias, overload
+
+from alchemy_core.api.primitives import name_of
 
 THINK, ANSWER, UNKNOWN, FILLER = MARKERS = ("<think>", "<answer>", "<unk>", "<filler>")
 
@@ -10,21 +13,26 @@ THINK, ANSWER, UNKNOWN, FILLER = MARKERS = ("<think>", "<answer>", "<unk>", "<fi
 class Step:
     """One step of a chain.
 
-    A template runs once for each depth, not for each record, so all fields but `number` are placeholders:
-    opaque text to put between spaces, which the engine fills in later.
+    A template runs once for many records, so all fields but `number` are placeholders: opaque text to format, join
+    or concatenate, which the engine fills in later. Under `@template(per_record=True)` they are the real text.
     """
 
     number: int
-    applied: str
-    """The transformation of this step."""
-    remaining: str
+    applied: str = field(hash=False)
+    """The transformation of this step, with its arguments."""
+    remaining: str = field(hash=False)
     """The transformations still to come; empty at the last step."""
-    before: str
+    before: str = field(hash=False)
     """The element that goes into this step."""
-    after: str
+    after: str = field(hash=False)
     """The element that comes out of it."""
-    filler: str
+    filler: str = field(hash=False)
     """One `<filler>` for each atom of `after`."""
+    working: str = field(default="", hash=False)
+    """The lines that the primitive yielded, if any, with semicolons between them."""
+
+
+Spell: TypeAlias = Callable[[Sequence[Step]], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +40,27 @@ class Template:
     """A function from the steps of a chain to the text of `reasoning`."""
 
     name: str
-    function: Callable[[Sequence[Step]], str]
+    function: Spell
+    per_record: bool = False
+    keeps_lines: bool = False
+    """Otherwise a line break counts as a space."""
+    is_pattern: bool = False
+    """It comes from a spec, and so runs no code of a user's."""
 
 
-def template(function: Callable[[Sequence[Step]], str]) -> Template:
-    """Make `function(steps)` a template."""
-    return Template(function.__name__, function)
+@overload
+def template(function: Spell, *, name: str | None = None, per_record: bool = False) -> Template: ...
+@overload
+def template(*, name: str | None = None, per_record: bool = False) -> Callable[[Spell], Template]: ...
+def template(
+    function: Spell | None = None, *, name: str | None = None, per_record: bool = False
+) -> Template | Callable[[Spell], Template]:
+    """Make `function(steps)` a template, which returns the reasoning. The last step's element is the answer.
+
+    With `per_record`, it runs for each record on real atoms and names. That is slower, and may look at the text.
+    """
+
+    def decorate(function: Spell) -> Template:
+        return Template(name_of(function, name, "template"), function, per_record, keeps_lines=per_record)
+
+    return decorate if function is None else decorate(function)

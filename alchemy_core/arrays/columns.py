@@ -4,7 +4,7 @@ Buffers are handed over directly: `pa.array`, `pa.scalar` and `to_numpy` would e
 is installed, which takes longer than validating a published file.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,33 +12,35 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import render
+from alchemy_core.arrays.render import Field, Fields
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
 from alchemy_core.arrays.text import interleave, widths_of
-from alchemy_core.arrays.vocabulary import Field, Vocabulary
 
 
-def to_table(
-    groups: Sequence[tuple[Picked, int, Mapping[str, Field]]], vocabulary: Vocabulary, names: Sequence[str]
-) -> pa.Table:
-    """One table from groups of records, each with its places, its count and its fields."""
-    count = sum(size for _, size, _ in groups)
-    columns = []
-    for name in names:
-        texts = [(picked, render.fill([own[name]], vocabulary, size, escaped=False)) for picked, size, own in groups]
-        columns.append(_strings(interleave(count, texts), widths_of(count, texts)))
+def to_table(count: int, groups: Sequence[tuple[Picked, Fields]], names: Sequence[str]) -> pa.Table:
+    """One table from records that were written in groups, each with its places and its fields."""
+    columns = [to_column(count, [(picked, fields[name]) for picked, fields in groups]) for name in names]
     return pa.Table.from_arrays(columns, names=list(names))
+
+
+def to_column(count: int, groups: Sequence[tuple[Picked, Field]]) -> pa.Array:
+    texts = [
+        (picked, render.fill(field, count if isinstance(picked, slice) else len(picked), escaped=False))
+        for picked, field in groups
+    ]
+    return from_bytes(interleave(count, texts), widths_of(count, texts))
 
 
 def strings(texts: Iterable[str]) -> pa.Array:
     encoded = [text.encode(errors="backslashreplace") for text in texts]
-    return _strings(b"".join(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded)))
+    return from_bytes(b"".join(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded)))
 
 
 def scalar(text: str) -> pa.Scalar:
     return strings([text])[0]
 
 
-def _strings(data: bytes | NDArray[np.uint8], widths: Numbers) -> pa.Array:
+def from_bytes(data: bytes | NDArray[np.uint8], widths: Numbers) -> pa.Array:
     offsets = np.zeros(len(widths) + 1, np.int32)
     np.cumsum(widths, out=offsets[1:])
     return pa.StringArray.from_buffers(len(widths), pa.py_buffer(offsets), pa.py_buffer(data))

@@ -34,6 +34,17 @@ def hashed(keys: int | Hashes, counters: NDArray[Any]) -> Hashes:
     return x
 
 
+def streams(key: int, indices: NDArray[Any]) -> Hashes:
+    """A key for each index, which may be a Python integer of any size."""
+    return hashed(key, indices % 2**64 if indices.dtype == object else indices)
+
+
+def below(hashes: Hashes, limits: NDArray[Any]) -> NDArray[np.int64]:
+    """A number below each limit; the two broadcast."""
+    numbers: Hashes = hashes % limits.astype(_U)
+    return numbers.view(np.int64)
+
+
 def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDArray[np.int64]:
     """Where a random permutation of `range(count)` sends each number. One key, or one for each number.
 

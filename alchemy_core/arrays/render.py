@@ -1,42 +1,98 @@
-"""From fields to bytes: constant text is copied into every row, and slots are filled one column at a time."""
+"""From fields to bytes: constant text is copied into every row, and pieces are filled one column at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from alchemy_core.arrays.text import Text, as_items
-from alchemy_core.arrays.vocabulary import Field, Vocabulary, encode
+from alchemy_core.arrays import keyed
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.rows import Rows, as_items
+from alchemy_core.arrays.text import Text
+from alchemy_core.arrays.vocabulary import Vocabulary, encode
 
 
-def json_lines(fields: Mapping[str, Field], vocabulary: Vocabulary, count: int) -> Text:
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Text that differs between records: a row of tokens for each."""
+
+    rows: Rows
+    vocabulary: Vocabulary
+    keeps_lead: bool = False
+    """Whether the first token has its lead too, so that an empty row leaves no space behind."""
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Piece":
+        """Any text for each record."""
+        numbers: dict[str, int] = {}
+        rows = np.array([[numbers.setdefault(text, len(numbers))] for text in texts])
+        return cls(rows, Vocabulary(numbers, lead=""))
+
+
+Field: TypeAlias = tuple[str | Piece, ...]
+"""The text of one field for a batch of records. Its parts are joined with nothing between them."""
+Fields: TypeAlias = Mapping[str, Field]
+
+
+def json_lines(fields: Fields, count: int) -> Text:
     """Records as `json.dumps` spells them, one on each line."""
-    parts: list[bytes | Field] = []
+    parts: list[bytes | str | Piece] = []
     for name, field in fields.items():
-        parts += [b'", "' if parts else b'{"', f'{name}": "'.encode(), field]
-    return fill([*parts, b'"}\n'], vocabulary, count, escaped=True)
+        parts += [b'", "' if parts else b'{"', f'{name}": "'.encode(), *field]
+    return fill([*parts, b'"}\n'], count, escaped=True)
 
 
-def fill(parts: Iterable[bytes | Field], vocabulary: Vocabulary, count: int, *, escaped: bool) -> Text:
+def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> Text:
     constant = bytearray()
     slots = []
-    spelled: dict[int, Text] = {}  # most elements stand in a record twice
+    spelled: dict[Piece, Text] = {}  # most pieces stand in a record twice
     for part in parts:
-        if isinstance(part, bytes):
-            constant += part
-            continue
-        for place, piece in enumerate(part):
-            if isinstance(piece, str):
-                constant += encode(" " + piece if place else piece, escaped=escaped)
-            elif piece.size:
-                if id(piece) not in spelled:
-                    spelled[id(piece)] = vocabulary.spell(piece, escaped=escaped)
-                text = spelled[id(piece)] if place else spelled[id(piece)].without_first_byte()  # which is a space
-                if text.matrix.size:
-                    slots.append((len(constant), text))
-                    constant += bytes(text.matrix.shape[1])
+        if not isinstance(part, Piece):
+            constant += part if isinstance(part, bytes) else encode(part, escaped=escaped)
+        elif part.rows.size:
+            if part not in spelled:
+                spelled[part] = _spell(part, escaped)
+            if width := spelled[part].matrix.shape[1]:
+                slots.append((len(constant), spelled[part]))
+                constant += bytes(width)
     matrix = np.empty((count, len(constant)), np.uint8)
     matrix[:] = np.frombuffer(constant, np.uint8)
     for start, text in slots:
         as_items(matrix[:, start : start + text.matrix.shape[1]])[:] = as_items(text.matrix)
     gaps = [text.matrix.shape[1] - text.ragged for _, text in slots if text.ragged is not None]
     return Text(matrix, len(constant) - np.sum(gaps, axis=0) if gaps else None)
+
+
+def _spell(piece: Piece, escaped: bool) -> Text:
+    text = piece.vocabulary.spell(piece.rows, escaped=escaped)
+    return text if piece.keeps_lead else text.without_first(len(encode(piece.vocabulary.lead, escaped=escaped)))
+
+
+def texts(field: Field, count: int) -> list[str]:
+    """The field of each record, as Python strings."""
+    columns = []
+    for part in field:
+        if isinstance(part, str):
+            columns.append([part] * count)
+        else:
+            start = 0 if part.keeps_lead else len(part.vocabulary.lead)
+            columns.append(["".join(row)[start:] for row in part.vocabulary.spellings.take(part.rows).tolist()])
+    return ["".join(parts) for parts in zip(*columns, strict=True)] if columns else [""] * count
+
+
+def keys(field: Field, count: int) -> Hashes:
+    """A hash of each record's tokens, whether they are constant or stand in a piece."""
+    hashes = [np.empty((count, 0), np.uint64)]
+    for part in field:
+        if isinstance(part, str):
+            hashes.append(np.tile(np.array([keyed.key(word) for word in part.split()], np.uint64), (count, 1)))
+        else:
+            hashes.append(part.vocabulary.hashes.take(part.rows))
+    return keyed.row_keys(np.hstack(hashes))
+
+
+def words(field: Field) -> set[str]:
+    """The distinct words of all parts, each part taken alone."""
+    spelled = ([part] if isinstance(part, str) else part.vocabulary.used(part.rows) for part in field)
+    return {word for tokens in spelled for token in tokens for word in token.split()}

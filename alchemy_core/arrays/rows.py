@@ -1,10 +1,13 @@
 """Rows of token numbers of unequal length: each is filled from the left and padded with PAD."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from alchemy_core.arrays import keyed
 
 Rows: TypeAlias = NDArray[np.int64]
 Numbers: TypeAlias = NDArray[np.int64]
@@ -44,15 +47,67 @@ def compact(rows: Rows, keep: Mask) -> Rows:
     return from_flat(rows[keep], keep.sum(axis=1))
 
 
+def from_lists(lists: Sequence[Sequence[int]]) -> Rows:
+    counts = np.array([len(row) for row in lists], np.int64)
+    return from_flat(np.fromiter(chain.from_iterable(lists), np.int64, counts.sum()), counts)
+
+
 def gather(count: int, parts: Sequence[tuple[Picked, NDArray[Any]]], pad: int = PAD) -> NDArray[Any]:
-    """Put rows that were worked on in groups back in their places."""
+    """Put rows that were worked on in groups back in their places. Further axes are padded too."""
     if len(parts) == 1 and parts[0][0] is ALL:
         return parts[0][1]
-    width = max((part.shape[1] for _, part in parts), default=0)
-    rows = np.full((count, width), pad, parts[0][1].dtype if parts else np.int64)
+    if not parts:
+        return np.empty((count, 0), np.int64)
+    shape = tuple(map(max, zip(*(part.shape[1:] for _, part in parts), strict=True)))
+    rows = np.full((count, *shape), pad, parts[0][1].dtype)
     for picked, part in parts:
-        rows[picked, : part.shape[1]] = part
+        if part.ndim == 2 and part.shape[1] == shape[0] > 0:  # whole rows are copied faster as single items
+            as_items(rows)[picked] = as_items(np.ascontiguousarray(part))
+        else:
+            rows[picked, *map(slice, part.shape[1:])] = part
     return rows
+
+
+def as_items(matrix: NDArray[Any]) -> NDArray[Any]:
+    """Each row as one item, which NumPy copies whole and not cell by cell."""
+    return matrix.view(f"V{matrix.shape[1] * matrix.itemsize}")[:, 0]
+
+
+def stacked(blocks: Sequence[Rows]) -> Rows:
+    width = max((block.shape[1] for block in blocks), default=0)
+    return np.vstack([np.empty((0, width), np.int64), *(widened(block, width) for block in blocks)])
+
+
+def widened(rows: Rows, width: int) -> Rows:
+    """Padded along the last axis to at least this width."""
+    if rows.shape[-1] >= width:
+        return rows
+    return np.concatenate([rows, np.full((*rows.shape[:-1], width - rows.shape[-1]), PAD)], axis=-1)
+
+
+def choose(mask: Mask, where_true: Rows, where_false: Rows) -> Rows:
+    width = max(where_true.shape[1], where_false.shape[1])
+    return np.where(mask[:, None], widened(where_true, width), widened(where_false, width))
+
+
+def shifted(rows: Rows, amount: int) -> Rows:
+    """The amount is added to all but the padding."""
+    return rows + amount if rows.min(initial=0) > PAD else np.where(rows == PAD, PAD, rows + amount)
+
+
+def look_up(tables: Rows, places: Rows) -> Rows:
+    """For each row, the entries of its own table at these places."""
+    if not (tables.size and places.size):
+        return places[:, :0]
+    found: Rows = np.ascontiguousarray(tables).take(
+        places + np.arange(len(tables))[:, None] * tables.shape[1], mode="clip"
+    )
+    return found if is_even(places) else np.where(places == PAD, PAD, found)
+
+
+def keys(rows: Rows) -> keyed.Hashes:
+    """A hash of each row, whatever its padding."""
+    return keyed.row_keys(keyed.hashed(0, rows.reshape(len(rows), -1) - PAD))
 
 
 def groups(values: NDArray[Any]) -> Iterator[tuple[int, Picked]]:
@@ -73,7 +128,14 @@ def groups(values: NDArray[Any]) -> Iterator[tuple[int, Picked]]:
 
 
 def pick(rows: NDArray[Any], picked: Picked) -> NDArray[Any]:
-    return rows if isinstance(picked, slice) else rows.take(picked, axis=0)
+    if isinstance(picked, slice):
+        return rows if picked is ALL else rows[picked]
+    return rows[: len(picked)] if rows.strides[0] == 0 and len(picked) <= len(rows) else rows.take(picked, axis=0)
+
+
+def within(outer: Picked, inner: Picked) -> Picked:
+    """The places that `inner` picks from those that `outer` picked. Each is ALL or an array."""
+    return inner if isinstance(outer, slice) else outer[inner]
 
 
 def by_length(rows: Rows) -> Iterator[tuple[Picked, Rows]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import rows
-from alchemy_core.arrays.rows import Mask, Numbers, Picked
+from alchemy_core.arrays.rows import Mask, Numbers, Picked, as_items
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -26,8 +26,9 @@ class Text:
     def widths(self) -> Numbers:
         return np.full(len(self.matrix), self.matrix.shape[1]) if self.ragged is None else self.ragged
 
-    def without_first_byte(self) -> "Text":
-        return Text(self.matrix[:, 1:], None if self.ragged is None else np.maximum(self.ragged - 1, 0))
+    def without_first(self, count: int) -> "Text":
+        """Less the first bytes of each row that has any."""
+        return Text(self.matrix[:, count:], None if self.ragged is None else np.maximum(self.ragged - count, 0))
 
 
 def packed(columns: Iterable[tuple[NDArray[Any], Numbers]], count: int, room: int) -> Text:
@@ -64,11 +65,6 @@ def widths_of(count: int, parts: Sequence[tuple[Picked, Text]]) -> Numbers:
     for picked, text in parts:
         widths[picked] = text.widths
     return widths
-
-
-def as_items(matrix: Bytes) -> NDArray[Any]:
-    """Each row as one item, which NumPy copies whole and not byte by byte."""
-    return matrix.view(f"V{matrix.shape[1]}")[:, 0]
 
 
 def _windows(flat: Bytes, width: int) -> NDArray[Any]:

@@ -41,8 +41,8 @@ class Tokens:
 
     def respelled(self, spellings: Sequence[Sequence[int]]) -> tuple[Numbers, Numbers]:
         """Codes and offsets once each word is replaced by the numbers in its place in `spellings`."""
-        sizes = np.array([len(own) for own in spellings], np.int64)
-        table = np.array([number for own in spellings for number in own], np.int64)
+        sizes = np.array([len(spelling) for spelling in spellings], np.int64)
+        table = np.array([number for spelling in spellings for number in spelling], np.int64)
         counts = sizes.take(self.codes)
         ends = np.concatenate([[0], counts.cumsum()])
         places = ((sizes.cumsum() - sizes).take(self.codes) - ends[:-1]).repeat(counts) + np.arange(ends[-1])
@@ -92,3 +92,18 @@ def same_tokens(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.Chunked
 
 def _single_spaced(texts: pa.Array) -> pa.Array:
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), columns.scalar(" "))
+
+
+def next_flagged(flags: Mask) -> Numbers:
+    """For each place, and one past the end, the first flagged place from there on."""
+    places = np.append(np.where(flags, np.arange(len(flags)), len(flags)), len(flags))
+    return np.minimum.accumulate(places[::-1])[::-1]
+
+
+def around_last(texts: pa.Array, word: str) -> tuple[pa.Array, pa.Array]:
+    """What stands before and after the last such word. Without one, the whole text is after it."""
+    halves = pc.split_pattern(texts, word, max_splits=1, reverse=True)
+    offsets = columns.numbers(halves.offsets)
+    pieces = pa.concat_arrays([halves.values, columns.strings([""])])
+    before = np.where(np.diff(offsets) == 2, offsets[:-1], len(pieces) - 1)
+    return columns.take(pieces, before), columns.take(pieces, offsets[1:] - 1)

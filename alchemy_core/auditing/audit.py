@@ -57,7 +57,7 @@ def audit_files(
 
     def profile(paths: Sequence[StrPath]) -> Profile:
         files = [Path(path) for path in paths]
-        return profile_files(files, rulebook_for(loader, spec, files).engines)
+        return profile_files(files, rulebook_for(loader, spec, files))
 
     stems = [split_name(Path(path).name)[0] for path in tests]
     names = stems if len(set(stems)) == len(stems) else map(str, tests)

@@ -8,21 +8,21 @@ from typing import TypeAlias
 
 import numpy as np
 
-from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays import columns, render, rows
 from alchemy_core.arrays.keysets import KeySet
-from alchemy_core.arrays.rows import PAD, Rows
-from alchemy_core.arrays.vocabulary import Field
 from alchemy_core.data.dataset import Dataset
-from alchemy_core.engine.core import Engine, Trace
+from alchemy_core.data.recorder import Group
+from alchemy_core.engine.narration import truthful
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import read_tables
-from alchemy_core.notations.prompts import recognise
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.spec.model import Chain
 from alchemy_core.wording import figure
 
 MAX_RECORDS = 50_000_000
 
-Batches: TypeAlias = Callable[[], Iterator[tuple[Engine, Trace, dict[str, Field]]]]
+Batches: TypeAlias = Callable[[], Iterator[Group]]
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Profile:
     batches: Batches
     records: int = 0
     left_out: int = 0
-    chains: Counter[tuple[Engine, Chain]] = field(default_factory=Counter)
+    chains: Counter[tuple[Codec, Chain]] = field(default_factory=Counter)
     lengths: set[int] = field(default_factory=set)
     placed_atoms: set[tuple[int, str]] = field(default_factory=set)
     """Each atom of an input element, with its position."""
@@ -41,25 +41,21 @@ class Profile:
     prompts: KeySet = field(default_factory=KeySet)
 
     def gather(self) -> "Profile":
-        for engine, trace, fields in self.batches():
+        for _, codec, trace, narration, fields in self.batches():
+            engine = codec.engine
             self.records += len(trace)
-            chains, which = engine.distinct_chains(trace.chains)
-            self.chains.update({(engine, c): n for c, n in zip(chains, np.bincount(which).tolist(), strict=True)})
+            chains, which = engine.distinct_chains(trace.problems.chains)
+            self.chains.update({(codec, c): n for c, n in zip(chains, np.bincount(which).tolist(), strict=True)})
             elements = trace.states[0]
             self.lengths.update(length for length, _ in rows.groups(rows.lengths(elements)))
             for position, column in enumerate(elements.T):
-                self.placed_atoms.update((position, atom) for atom in _tokens(engine, column))
-            for piece in (*fields["input"], *fields["output"]):
-                self.tokens.update(piece.split() if isinstance(piece, str) else _tokens(engine, piece))
-            self.elements.add(engine.keys(elements))
-            self.prompts.add(engine.vocabulary.keys(fields["input"], len(trace)))
-            for step in engine.shown(trace.depth):
-                self.shown.add(engine.keys(trace.states[step]))
+                self.placed_atoms.update((position, atom) for atom in engine.atoms.used(column))
+            self.tokens.update(render.words((*fields["input"], *fields["output"])))
+            self.elements.add(engine.atoms.keys(elements))
+            self.prompts.add(render.keys(fields["input"], len(trace)))
+            for shown in (narration.answer, *(narration.elements[step] for step in codec.shown(narration.depth))):
+                self.shown.add(engine.atoms.keys(shown))
         return self
-
-
-def _tokens(engine: Engine, numbers: Rows) -> tuple[str, ...]:
-    return engine.vocabulary.words(np.flatnonzero(np.bincount(numbers.ravel() - PAD)) + PAD)
 
 
 def profile_datasets(datasets: Sequence[Dataset]) -> Profile:
@@ -68,25 +64,27 @@ def profile_datasets(datasets: Sequence[Dataset]) -> Profile:
             f"{datasets[0].name} has {figure(size)} records, but an audit reads at most {MAX_RECORDS:,}; give it a size"
         )
 
-    def batches() -> Iterator[tuple[Engine, Trace, dict[str, Field]]]:
+    def batches() -> Iterator[Group]:
         for dataset in datasets:
             for block in dataset.blocks():
-                yield from ((dataset.engine, trace, fields) for _, trace, fields in dataset.batches(block))
+                yield from dataset.groups(block)
 
     return Profile(batches).gather()
 
 
-def profile_files(paths: Sequence[Path], engines: Sequence[Engine]) -> Profile:
+def profile_files(paths: Sequence[Path], rulebook: Rulebook) -> Profile:
     total = 0
 
-    def batches() -> Iterator[tuple[Engine, Trace, dict[str, Field]]]:
+    def batches() -> Iterator[Group]:
         nonlocal total
         total = 0
         for table in (table for path in paths for table in read_tables(path)):
             if (total := total + len(table)) > MAX_RECORDS:
                 raise AlchemyError(f"{paths[0]}: an audit reads at most {MAX_RECORDS:,} records")
-            for found in recognise(engines, columns.whole(table["input"]), columns.whole(table["output"])):
-                yield found.engine, found.trace, found.engine.fields(found.trace)
+            for found in rulebook.recognise(columns.whole(table["input"]), columns.whole(table["output"])):
+                for picked, fields in found.codec.write(truthful(found.trace)):
+                    trace = found.trace.pick(picked)
+                    yield Group(found.places[picked], found.codec, trace, truthful(trace), fields)
 
     profile = Profile(batches).gather()
     if not profile.records:

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from alchemy_core.arrays import keyed
+from alchemy_core.arrays import keyed, render
 from alchemy_core.arrays.rows import Rows
 from alchemy_core.auditing.profile import Profile
-from alchemy_core.data.chains import probes, signatures
-from alchemy_core.data.space import Space
-from alchemy_core.engine.core import Engine, Trace
+from alchemy_core.data.drawing import Drawer
+from alchemy_core.data.signatures import probes, signatures
+from alchemy_core.data.space import Space, element_space
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.narration import truthful
+from alchemy_core.engine.problems import Trace
+from alchemy_core.notations.codec import Codec
 from alchemy_core.spec.model import Chain, Elements
 from alchemy_core.spec.symbols import chain_label
 
@@ -28,14 +32,15 @@ _IDENTITY: Chain = ()
 def equivalents(train: Profile, test: Profile) -> list[dict[str, Any]]:
     """Test chains that equal another training chain, or the identity, on all elements of the test's lengths."""
     found = []
-    for engine in dict.fromkeys(engine for engine, _ in test.chains):
+    for codec in dict.fromkeys(codec for codec, _ in test.chains):
+        engine = codec.engine
         lengths = [Elements((engine.rules.alphabet,) * length, None) for length in sorted(test.lengths)]
-        tested = [(own, chain) for own, chain in test.chains if own is engine]
-        known = [*train.chains, (engine, _IDENTITY)]
+        tested = [(own, chain) for own, chain in test.chains if own is codec]
+        known = [*train.chains, (codec, _IDENTITY)]
         # A small sample rules out nearly every pair; only the rest meet all elements, or a larger sample.
         pairs = _equal_pairs(engine, tested, known, partial(probes, engine, lengths))
         tested, known = (list(pairs), list(dict.fromkeys(other for others in pairs.values() for other in others)))
-        spaces = [Space(own, engine.vocabulary, 0) for own in lengths]
+        spaces = [element_space(own, engine.atoms, 0) for own in lengths]
         exact = (len(tested) + len(known)) * sum(space.count for space in spaces) <= _ENUMERATED
         pairs = _equal_pairs(engine, tested, known, partial(_elements, spaces, exact)) if pairs else {}
         found += [
@@ -61,16 +66,17 @@ def _elements(spaces: Iterable[Space], exact: bool) -> Iterator[Rows]:
 
 def _equal_pairs(
     owner: Engine,
-    tested: list[tuple[Engine, Chain]],
-    known: list[tuple[Engine, Chain]],
+    tested: list[tuple[Codec, Chain]],
+    known: list[tuple[Codec, Chain]],
     samples: Callable[[], Iterable[Rows]],
-) -> dict[tuple[Engine, Chain], list[tuple[Engine, Chain]]]:
-    signed: dict[tuple[Engine, Chain], int] = {}
-    for engine in dict.fromkeys(engine for engine, _ in (*tested, *known)):
-        chains = list(dict.fromkeys(chain for own, chain in (*tested, *known) if own is engine))
+) -> dict[tuple[Codec, Chain], list[tuple[Codec, Chain]]]:
+    signed: dict[tuple[Codec, Chain], int] = {}
+    for codec in dict.fromkeys(codec for codec, _ in (*tested, *known)):
+        engine = codec.engine
+        chains = list(dict.fromkeys(chain for own, chain in (*tested, *known) if own is codec))
         adopted = (engine.adopt(sample, owner) for sample in samples())
         values = signatures(engine, engine.encode_chains(chains), adopted).tolist()
-        signed |= {(engine, chain): value for chain, value in zip(chains, values, strict=True)}
+        signed |= {(codec, chain): value for chain, value in zip(chains, values, strict=True)}
     by_signature = defaultdict(list)
     for other in known:
         by_signature[signed[other]].append(other)
@@ -83,24 +89,23 @@ def replay_baseline(train: Profile, test: Profile) -> dict[str, Any]:
     share = min(1.0, _REPLAYED / (len(train.chains) * test.records))
     hits: dict[Chain, Rows] = defaultdict(lambda: np.zeros((len(train.chains), 3), np.int64))
     seen = used = 0
-    renamed = cache(_renamed)
-    for engine, trace, _ in test.batches():
+    for _, codec, trace, _, _ in test.batches():
+        engine = codec.engine
         draws = keyed.hashed(keyed.key("replay"), seen + np.arange(len(trace))) >> np.uint64(11)
         seen += len(trace)
         trace = trace.pick(np.flatnonzero(draws < share * 2**53))
         if not len(trace):
             continue
         used += len(trace)
-        chains, which = engine.distinct_chains(trace.chains)
-        wanted = _part_keys(engine, trace)
+        chains, which = engine.distinct_chains(trace.problems.chains)
+        wanted = _part_keys(codec, trace)
         counts = np.zeros((len(chains), len(train.chains), 3), np.int64)
         for number, (trained, chain) in enumerate(train.chains):
-            steps = np.broadcast_to(trained.encode_chains([chain]), (len(trace), len(chain)))
-            ((_, replayed),) = trained.traces(trained.adopt(trace.states[0], engine), steps, lenient=True)
+            replayed = _replayed(trained.engine, chain, engine, trace)
             speller = trained
-            if trace.depth == len(chain):  # models copy the names from the prompt, whatever they then compute
-                speller = renamed(trained, engine)
-                replayed = Trace(speller.encode_chains(chains).take(which, axis=0), replayed.states)
+            if trace.depth == len(chain) and trained.rules.alphabet == codec.rules.alphabet:
+                # Models copy the names from the prompt, whatever they then compute.
+                speller, replayed = _renamed(trained, codec), replace(replayed, problems=trace.problems)
             reasoning, answer = (
                 ours == theirs for ours, theirs in zip(_part_keys(speller, replayed), wanted, strict=True)
             )
@@ -114,12 +119,24 @@ def replay_baseline(train: Profile, test: Profile) -> dict[str, Any]:
     }
 
 
-def _renamed(trained: Engine, tested: Engine) -> Engine:
-    """An engine that spells as `trained` does, with the transformations' names of `tested`."""
-    rules = replace(trained.rules, transformations=tested.rules.transformations)
-    return Engine(trained.spec, replace(trained.split, rules=rules))
+def _replayed(trained: Engine, chain: Chain, tested: Engine, trace: Trace) -> Trace:
+    """A training chain on the test's elements, with arguments and definitions drawn as in training."""
+    steps = np.broadcast_to(trained.encode_chains([chain]), (len(trace), len(chain)))
+    elements = trained.adopt(trace.states[0], tested)
+    drawer = Drawer(trained, [np.arange(len(trained.rules.alphabet))] * elements.shape[1])
+    problems = drawer.complete(elements, steps, tested.keys(trace.problems))
+    ((_, replayed),) = trained.traces(problems, lenient=True)
+    return replayed
 
 
-def _part_keys(engine: Engine, trace: Trace) -> list[keyed.Hashes]:
-    fields = engine.fields(trace)
-    return [engine.vocabulary.keys(fields[name], len(trace)) for name in ("reasoning", "answer")]
+@lru_cache(maxsize=64)
+def _renamed(trained: Codec, tested: Codec) -> Codec:
+    """A codec that narrates as `trained` does, with the transformations of `tested`."""
+    return Codec(tested.engine, replace(tested.rules, template=trained.rules.template))
+
+
+def _part_keys(codec: Codec, trace: Trace) -> list[keyed.Hashes]:
+    keys = np.zeros((2, len(trace)), np.uint64)
+    for picked, fields in codec.write(truthful(trace)):
+        keys[:, picked] = [render.keys(fields[name], len(trace.pick(picked))) for name in ("reasoning", "answer")]
+    return list(keys)

@@ -63,7 +63,7 @@ def _primitive_example(primitive: Primitive) -> str:
     caller = Caller(LETTERS)
     given = ", ".join(f"{name}: {quote(value)}" for name, value in primitive.example.items())
     try:
-        result = caller(example_call(primitive), np.array([[LETTERS.index(atom) for atom in _ELEMENT]]))
+        result = caller.apply(example_call(primitive), np.array([[LETTERS.index(atom) for atom in _ELEMENT]]))
     except Exception as error:
         return f"no example: {error}"
     return f"{' '.join(_ELEMENT)} -> {caller.spell(result[0])}" + (f" with {given}" if given else "")

@@ -14,7 +14,7 @@ from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Rows
-from alchemy_core.engine.calling import Caller
+from alchemy_core.engine.calling import Caller, Inputs
 from alchemy_core.errors import ParameterError, PluginError
 from alchemy_core.spec.checking import check, defaults
 from alchemy_core.spec.model import Call
@@ -96,7 +96,7 @@ def _answers(registry: Registry, names: list[str]) -> list[tuple[str, str, str |
         for caller, batch in _trials(ALPHABETS):
             answers: list[str | None] = [None] * len(batch)
             with suppress(ParameterError):
-                answers = [caller.spell(answer) for answer in caller(call, batch)]
+                answers = [caller.spell(answer) for answer in caller.apply(call, batch)]
             found += [(name, caller.spell(own), answer) for own, answer in zip(batch, answers, strict=True)]
     return found
 
@@ -124,19 +124,19 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
     watched = replace(call, primitive=replace(call.primitive, function=_watching(call.primitive)))
     attempt = alone
     try:
-        first, second = caller(call, alone), caller(call, alone)
+        first, second = caller.apply(call, alone), caller.apply(call, alone)
         attempt = np.vstack([others[:5], alone, others[5:8]])
-        among = caller(call, attempt)[5:6]
+        among = caller.apply(call, attempt)[5:6]
         if rows.equal(first, second)[0] and not rows.equal(first, among)[0]:  # or two random answers met by chance
-            repeats = (caller(call, alone) for _ in range(_REPEATS))
+            repeats = (caller.apply(call, alone) for _ in range(_REPEATS))
             second = next((own for own in repeats if not rows.equal(first, own)[0]), second)
     except ParameterError:
         raise
     except (Exception, SystemExit) as error:
         if isinstance(error, ValueError) and "read-only" in str(error):
-            return f"changes its input, and so {caller.explain(call, attempt, error)}"
+            return f"changes its input, and so {caller.explain(call, Inputs(attempt), error)}"
         return (
-            f"{caller.explain(call, attempt, error)}\n  The alphabet was {listing(caller.alphabet, 10)}. "
+            f"{caller.explain(call, Inputs(attempt), error)}\n  The alphabet was {listing(caller.alphabet, 10)}. "
             "To refuse an alphabet or a length, raise ParameterError"
         )
     answers = [quote(caller.spell(own[0])) for own in (first, second, among)]
@@ -145,7 +145,7 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
     if not rows.equal(first, among)[0]:
         return f"depends on its batch: the element {shown} gave {answers[0]} alone, and {answers[2]} among others"
     try:
-        caller(watched, alone.copy())
+        caller.apply(watched, alone.copy())
     except _Touched:
         return f"changes its input: the element {shown}; work on a copy"
     return None

@@ -62,7 +62,7 @@ _PARTS = ("full", "reasoning", "answer")
 
 
 def print_scores(results: Mapping[str, Any]) -> None:
-    from alchemy_core.scoring.diagnosis import sentences
+    from alchemy_core.scoring.findings import sentences
 
     table(
         (

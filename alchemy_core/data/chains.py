@@ -1,106 +1,139 @@
-"""Choosing the chains of a split, and telling which chains compute the same function."""
+"""Sets of chains that are addressed by number, so that a pool of any size takes no memory."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from operator import mul
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed, rows
-from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.rows import Rows
-from alchemy_core.data.space import MAX_NUMBER, Space, cut
-from alchemy_core.engine.core import Engine
-from alchemy_core.errors import SpecError
-from alchemy_core.spec.model import ChainPool, Component, Elements
-from alchemy_core.spec.overlap import apart
-from alchemy_core.wording import figure
+from alchemy_core.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.data.space import Space, cut
+from alchemy_core.spec.model import Part
+from alchemy_core.spec.schema import MAX_CHAINS
 
-MAX_CHAINS = 1_000_000
-PROBES = 256
-_BLOCK_ATOMS = 1 << 17
+_MOST_STEPS = 64 * MAX_CHAINS
+_BLOCK_STEPS = 1 << 20
 
 
-def select_chains(engine: Engine, component: Component, trail: tuple[str | None, ...] = ()) -> Rows:
-    pool = component.chains
-    if not isinstance(pool, ChainPool):
-        return engine.encode_chains(pool)
-    chains = _part_of(engine, pool)
-    if pool.unlike is not None and len(chains):
-        trail = (*trail, engine.split.name)
-        if pool.unlike in trail:
-            raise _error(engine, "unlike leads back to this split; set it on one side only")
-        other = Engine(engine.spec, engine.spec.split(pool.unlike))
-        # Chains that are equal agree on any sample, so a sample may drop too many but never too few.
-        samples = probes(engine, component.elements)
-        adopted = [other.adopt(sample, engine) for sample in samples]
-        theirs = [signatures(other, select_chains(other, own, trail), adopted) for own in other.split.components]
-        chains = chains[~np.isin(signatures(engine, chains, samples), np.concatenate(theirs))]
-    if not len(chains):
-        raise _error(engine, "no chain is left; widen the part, or add depths or transformations")
-    return chains
+class Chains(ABC):
+    depths: Sequence[int]
+    drawable: int
+    """How many `draw` can tell apart; all, unless they are more than an integer can number."""
+
+    @property
+    def count(self) -> int:
+        return self.drawable
+
+    @property
+    def can_be_listed(self) -> bool:
+        return self.drawable <= MAX_CHAINS and self.drawable * max(self.depths) <= _MOST_STEPS
+
+    @abstractmethod
+    def choices(self, step: int) -> Numbers:
+        """The transformations that may stand at this step, counted from 0."""
+
+    def transformations(self) -> Numbers:
+        """Those that may stand at any step."""
+        distinct = {id(choices): choices for choices in [self.choices(step) for step in range(max(self.depths))]}
+        return np.unique(np.concatenate(list(distinct.values())))
+
+    @abstractmethod
+    def nth(self, numbers: NDArray[Any]) -> Rows:
+        """Chains in their order."""
+
+    def draw(self, numbers: Numbers, key: int) -> Rows:
+        """Random chains, distinct for distinct numbers under one key."""
+        return self.nth(keyed.permuted(numbers, self.drawable, key))
+
+    def blocks(self, key: int | None = None, most: int | None = None) -> Iterator[Rows]:
+        """All chains or the first `most`: in order, or as `key` draws them."""
+        count, size = min(self.drawable, most or self.drawable), max(1, _BLOCK_STEPS // max(self.depths))
+        for start in range(0, count, size):
+            numbers = np.arange(start, min(start + size, count))
+            yield self.nth(numbers) if key is None else self.draw(numbers, key)
 
 
-def probes(engine: Engine, lengths: Iterable[Elements]) -> list[Rows]:
-    """A fixed sample of elements of each length."""
-    spaces = [Space(replace(elements, part=None), engine.vocabulary, 0) for elements in lengths]
-    return [space.draw(np.arange(min(PROBES, space.drawable)), keyed.key("probes")) for space in spaces]
+class Listed(Chains):
+    def __init__(self, chains: Rows) -> None:
+        self.rows, self.drawable = chains, len(chains)
+        self.depths = [depth for depth, _ in rows.groups(rows.lengths(chains))]
+
+    def choices(self, step: int) -> Numbers:
+        return np.flatnonzero(np.bincount(self.rows[:, step] - PAD)[1:])
+
+    def nth(self, numbers: NDArray[Any]) -> Rows:
+        if len(self.rows) == 1:
+            return np.broadcast_to(self.rows, (len(numbers), self.rows.shape[1]))
+        return self.rows.take(numbers.astype(np.int64, copy=False), axis=0)
 
 
-def signatures(engine: Engine, chains: Rows, samples: Iterable[Rows]) -> Hashes:
-    """For each chain, a hash of its answers to all these elements."""
-    total = np.zeros(len(chains), np.uint64)
-    for number, elements in enumerate(samples):
-        weights = keyed.hashed(number, np.arange(1, len(elements) + 1))
-        step = max(1, _BLOCK_ATOMS // elements.size)
-        for start in range(0, len(chains), step):
-            block = chains[start : start + step]
-            answers = engine.answers(np.tile(elements, (len(block), 1)), block.repeat(len(elements), 0), lenient=True)
-            keys = keyed.hashed(engine.keys(answers).reshape(len(block), -1), weights)
-            total[start : start + step] += keys.sum(axis=1, dtype=np.uint64)
-    return total
+def counts_by_depth(steps: Sequence[Numbers], depths: Sequence[int]) -> list[int]:
+    totals = list(accumulate(map(len, steps), mul))
+    return [totals[depth - 1] for depth in depths]
 
 
-def _part_of(engine: Engine, pool: ChainPool) -> Rows:
-    names = engine.encode_chains([pool.of])[0]
-    counts = [len(names) ** depth for depth in pool.depths]
-    total = sum(counts)
-    if total > MAX_NUMBER:
-        raise _error(engine, f"there are {figure(total)} such chains, too many to order; list those you want")
-    ranks = cut(pool.part, total)
-    if len(ranks) > MAX_CHAINS:
-        raise _error(engine, f"there are {len(ranks):,} chains, but at most {MAX_CHAINS:,} may be used; take a part")
-    numbers = np.arange(ranks.start, ranks.stop)
-    if pool.part is not None:
-        numbers = np.sort(keyed.permuted(numbers, total, keyed.key(engine.spec.document["seed"], "chains")))
-    parts = []
-    for depth, count in zip(pool.depths, counts, strict=True):
-        if len(picked := np.flatnonzero((numbers >= 0) & (numbers < count))):
-            digits = numbers[picked, None] // len(names) ** np.arange(depth)[::-1] % len(names)
-            parts.append((picked, names.take(digits)))
-        numbers = numbers - count
-    return rows.gather(len(numbers), parts)
+class Numbered(Chains):
+    """The chains of some depths, few enough for an integer to number: by depth, and then as words in a dictionary."""
+
+    def __init__(self, steps: Sequence[Numbers], depths: Sequence[int], part: Part | None, order: int) -> None:
+        self._steps, self.depths = steps[: max(depths)], depths
+        *self._starts, self._total = accumulate(counts_by_depth(self._steps, depths), initial=0)
+        self._ranks = cut(part, self._total)
+        self._order = None if part is None else order
+        self.drawable = len(self._ranks)
+
+    def choices(self, step: int) -> Numbers:
+        return self._steps[step]
+
+    def nth(self, numbers: NDArray[Any]) -> Rows:
+        numbers = numbers.astype(np.int64, copy=False)
+        if self._order is not None:
+            numbers = self._sorted.take(numbers) if self.drawable <= MAX_CHAINS else self._in_part(numbers)
+        parts = []
+        for place, picked in rows.groups(np.searchsorted(self._starts, numbers, "right") - 1):
+            rest = numbers[picked] - self._starts[place]
+            chains = np.empty((len(rest), self.depths[place]), np.int64)
+            for step in reversed(range(self.depths[place])):
+                higher = rest // len(self._steps[step])
+                chains[:, step] = self._steps[step].take(rest - higher * len(self._steps[step]))
+                rest = higher
+            parts.append((picked, chains))
+        return rows.gather(len(numbers), parts)
+
+    def _in_part(self, numbers: Numbers) -> Numbers:
+        assert self._order is not None
+        return keyed.permuted(numbers + self._ranks.start, self._total, self._order)
+
+    @cached_property
+    def _sorted(self) -> Numbers:
+        return np.sort(self._in_part(np.arange(self.drawable)))
 
 
-def check_parts(engine: Engine, component: Component, chains: Rows) -> None:
-    """Refuse parts of two different pools that do not overlap and yet share a chain."""
-    pool = component.chains
-    for split in engine.spec.splits.values():
-        for other in (own.chains for own in split.components):
-            if (
-                isinstance(pool, ChainPool)
-                and isinstance(other, ChainPool)
-                and (pool.depths, pool.of) != (other.depths, other.of)
-                and pool.unlike is other.unlike is None
-                and apart(pool.part, other.part)
-            ):
-                theirs = Engine(engine.spec, split)
-                if np.isin(engine.keys(chains), theirs.keys(_part_of(theirs, other))).any():
-                    raise _error(
-                        engine,
-                        f"its part and that of {split.name} cut different sets of chains, and share some; "
-                        f"give both the same depth and of, or add `unlike: {split.name}`",
-                    )
+class Vast(Chains):
+    """The chains of one depth, where they are more than an integer can number."""
 
+    def __init__(self, steps: Sequence[Numbers], part: Part | None, order: int) -> None:
+        self._space = Space(steps, part, order)
+        self.depths, self.drawable = [len(steps)], self._space.drawable
 
-def _error(engine: Engine, message: str) -> SpecError:
-    return engine.spec.error(engine.split, ("chains",), f"chains: {message}")
+    @property
+    def count(self) -> int:
+        return self._space.count
+
+    @property
+    def can_be_listed(self) -> bool:
+        return False
+
+    def choices(self, step: int) -> Numbers:
+        return self._space.choices[step]
+
+    def nth(self, numbers: NDArray[Any]) -> Rows:
+        return self._space.nth(numbers)
+
+    def draw(self, numbers: Numbers, key: int) -> Rows:
+        return self._space.draw(numbers, key)

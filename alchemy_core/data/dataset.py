@@ -3,6 +3,7 @@
 import json
 import operator
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
@@ -12,17 +13,15 @@ from numpy.typing import NDArray
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.arrays import keyed, render, rows
-from alchemy_core.arrays.rows import Picked, Rows
 from alchemy_core.arrays.text import interleave
-from alchemy_core.arrays.vocabulary import Field
-from alchemy_core.data.sampler import Sampler
-from alchemy_core.engine.core import Engine, Trace
-from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
-from alchemy_core.errors import PluginError
+from alchemy_core.data.chains import Chains
+from alchemy_core.data.probing import record_bytes, spread
+from alchemy_core.data.recorder import Group, Recorder
+from alchemy_core.engine.problems import Problems
 from alchemy_core.spec.load import fingerprint, restore
 from alchemy_core.spec.model import ChainPool, Spec
 from alchemy_core.spec.schema import FIELDS, SPLIT
-from alchemy_core.wording import figure, quote
+from alchemy_core.wording import figure
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,21 +32,30 @@ Record: TypeAlias = dict[str, str]
 Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
 
 BLOCK_BYTES = 8 << 20
-_PROBES = 16
+_DEEP_BLOCK = 2048
+_READ_FOR_WORDS = 8192
 _SAMPLED = 256
 
 
 class Dataset:
-    """Records as dicts, by index, slice or iteration. `size` is their number, even past what `len` can give."""
+    """The records of one split, as dicts: by index, slice or iteration. Each is computed when it is asked for.
+
+    `size` is their number, even past what `len` can give. Get one from `alchemy_core.load`.
+    """
 
     def __init__(self, spec: Spec, split: str | None = None) -> None:
         self.spec, self.split = spec, spec.split(split)
-        self.engine = Engine(spec, self.split)
-        self.sampler = Sampler(self.engine)
+        if self.split.files:
+            raise spec.error(
+                self.split, ("files",), "files: its records are in those files; name them in place of the spec"
+            )
+        self._recorder = Recorder(spec, self.split)
+        self.engine, self.sampler, self.codecs = self._recorder.engine, self._recorder.sampler, self._recorder.codecs
         self.size: int = self.sampler.count
-        self._noise_key = keyed.key(self.split.seed, "noise", self.split.name)
-        self._record_bytes = self._probe()
-        self.block_size = max(1, BLOCK_BYTES // max(self._record_bytes))
+        self._record_bytes = record_bytes(self._recorder)
+        largest = max(self._record_bytes)
+        # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
+        self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, 3 * BLOCK_BYTES // largest))
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {figure(self.size)} records>"
@@ -89,42 +97,79 @@ class Dataset:
     def name(self) -> str:
         return "/".join(filter(None, (self.spec.name, self.spec.variant, self.split.name)))
 
-    @property
+    @cached_property
     def rulebook(self) -> "Rulebook":
         from alchemy_core.notations.rulebook import Rulebook  # pyarrow is slow to import
 
-        return Rulebook([self.engine])
+        return Rulebook(self.codecs)
 
     @property
+    def depths(self) -> list[int]:
+        """Those that the spec names, whether or not a record has them."""
+        pools = (component.chains for component in self.split.components)
+        named = (pool.depths if isinstance(pool, ChainPool) else map(len, pool) for pool in pools)
+        return sorted({depth for depths in named for depth in depths})
+
+    @property
+    def shows_reasoning(self) -> bool:
+        """Whether any record can have some."""
+        return any(codec.rules.template.per_record or codec.layout(self.depths[-1]).parts for codec in self.codecs)
+
+    @property
+    def has_random_labels(self) -> bool:
+        """Whether edits change labels by chance, so that no model can learn to match them exactly."""
+        return any(codec.rules.edits and codec.rules.edits.p > 0 for codec in self.codecs)
+
+    @cached_property
     def symbols(self) -> set[str]:
         """Every word that these records can hold, and their unused transformations too."""
-        symbols = set(self.engine.vocabulary.tokens)
-        for depth in {depth for chains in self.sampler.chains for depth in np.unique(rows.lengths(chains)).tolist()}:
-            symbols.update(piece for piece in self.engine.layout(depth)["reasoning"] if isinstance(piece, str))
+        symbols = {word for codec in self.codecs for word in codec.words(self.depths)}
+        if not (self.split.spaced and all(codec.has_fixed_words(self.depths[-1]) for codec in self.codecs)):
+            for record in self.examples(min(_READ_FOR_WORDS, 1 + 2**22 // max(self._record_bytes))):
+                symbols.update(record["input"].split(), record["output"].split())
         return symbols
 
     @property
     def estimated_bytes(self) -> int:
         """The size as JSONL; exact where the records of each length are equally long."""
-        return sum(s.count * size for s, size in zip(self.sampler.strata, self._record_bytes, strict=True))
+        return sum(stratum.count * size for stratum, size in zip(self.sampler.strata, self._record_bytes, strict=True))
+
+    def shares(self) -> tuple[dict[int, int], dict[int, int]]:
+        """The number of records at each depth, and at each length."""
+        depths = Counter(dict.fromkeys(self.depths, 0))
+        components = self.split.components
+        lengths = Counter({len(elements.positions): 0 for part in components for elements in part.elements})
+        for stratum in self.sampler.strata:
+            depths.update(stratum.depth_counts())
+            lengths[stratum.space.length] += stratum.count
+        return dict(depths), dict(sorted(lengths.items()))
 
     @cached_property
     def plain_primitives(self) -> list[str]:
-        """The names of those that run Python for each record."""
-        numbers = np.array([number for chains in self.sampler.chains for number, _ in rows.groups(chains.ravel())])
-        calls = (call for name in self.engine.decode_chain(numbers) for call in self.split.rules.transformations[name])
-        return sorted({call.primitive.name for call in calls if not call.primitive.vectorized})
+        """The names of the primitives, and templates, that run Python for each record."""
+        sets = [chains for component in self.sampler.chains for chains in component]
+        names = {name for chains in sets for name in self.engine.names.words(chains.transformations())}
+        primitives = {call.primitive for name in names for call in self.split.rules.transformations[name]}
+        templates = {codec.rules.template.name for codec in self.codecs if codec.rules.template.per_record}
+        return sorted({primitive.name for primitive in primitives if not primitive.vectorized} | templates)
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with whatever can change these records, and not with other splits or the lab's keys."""
         document, split = self.spec.document, self.split
-        own = document["splits"][split.name] if split.name else document
-        settings = {key: value for key, value in own.items() if key in SPLIT}
-        pooled = any(isinstance(component.chains, ChainPool) for component in split.components)
-        chains = [str(keyed.row_keys(self.engine.keys(c)[None])) for c in self.sampler.chains] if pooled else None
-        # A plugin's digest covers only its entry module, so some records stand for the modules that it imports.
+        level = document["splits"][split.name] if split.name else document
+        settings = {key: value for key, value in level.items() if key in SPLIT}
+        is_pooled = any(isinstance(component.chains, ChainPool) for component in split.components)
+        chains = list(map(self._chain_digest, self.sampler.chains)) if is_pooled else None
+        # Some records stand for the libraries that plugins use, which no digest covers.
         return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split), self.sample())
+
+    def _chain_digest(self, sets: Sequence[Chains]) -> str:
+        """Through `unlike`, the chains may depend on another split. Those too many to list cannot."""
+        words, atoms = self.codecs[0].published.words, len(self.split.rules.alphabet)
+        blocks = (block for chains in sets if chains.can_be_listed for block in chains.blocks())
+        keys = [np.empty(0, np.uint64), *(words.keys(rows.shifted(block, atoms)) for block in blocks)]
+        return str(keyed.row_keys(np.concatenate(keys)[None]))
 
     def sample(self) -> list[Record]:
         """The records by which two computations of a dataset are compared."""
@@ -132,75 +177,36 @@ class Dataset:
 
     def examples(self, count: int) -> list[Record]:
         """Records from all over the dataset; the first ones of an ordered set would show little."""
-        return self.__getitems__(_spread(self.size, count))
+        return self.__getitems__(spread(self.size, count))
 
     def blocks(self, span: range | None = None, most: int = sys.maxsize) -> Iterator[range]:
         """Ranges of indices that take a few megabytes each."""
         span, step = range(self.size) if span is None else span, min(self.block_size, most)
         return (range(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step))
 
-    def select(self, indices: Indices) -> tuple[Rows, Rows]:
-        """The elements and chains of these records."""
-        return self.sampler.select(self._numbers(indices))
+    def problems(self, indices: Indices) -> Problems:
+        """What these records ask."""
+        return self.sampler.problems(self.sampler.places(self._numbers(indices)))
 
-    def batches(self, indices: Indices) -> Iterator[tuple[Picked, Trace, dict[str, Field]]]:
-        """These records in groups of one depth: their places among `indices`, their traces and their fields."""
-        numbers = self._numbers(indices)
-        vocabulary = self.engine.vocabulary
-        for picked, trace in self.engine.traces(*self.select(numbers)):
-            fields = self.engine.fields(trace)
-            if self.split.noise:
-                instruction = np.full((len(trace), 1), vocabulary.numbers[str(fields["instruction"][0])])
-                prompt = dict(zip(PROMPT_FIELDS, (trace.states[0], trace.chains, instruction), strict=True))
-                fields |= add_noise(prompt, self.split.noise, self._noise_key, numbers[picked], vocabulary)
-            yield picked, trace, fields
+    def groups(self, indices: Indices) -> Iterator[Group]:
+        """These records in groups of one shape, each with its truth, its narration and its fields."""
+        return self._recorder.groups(self._numbers(indices))
 
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
-        """These records in the published format."""
-        texts = [
-            (picked, render.json_lines(fields, self.engine.vocabulary, len(trace)))
-            for picked, trace, fields in self.batches(indices)
-        ]
+        """These records as lines of JSON."""
+        texts = [(group.places, render.json_lines(group.fields, len(group.trace))) for group in self.groups(indices)]
         return interleave(len(indices), texts)
 
     def table(self, indices: Indices, names: Sequence[str] = FIELDS) -> "pa.Table":
         """These records as string columns."""
         from alchemy_core.arrays.columns import to_table  # pyarrow is slow to import
 
-        groups = [(picked, len(trace), fields) for picked, trace, fields in self.batches(indices)]
-        return to_table(groups, self.engine.vocabulary, names)
+        return to_table(len(indices), [(group.places, group.fields) for group in self.groups(indices)], names)
 
     def _numbers(self, indices: Indices) -> NDArray[Any]:
         if isinstance(indices, range) and self.sampler.dtype == np.int64:
             return np.arange(indices.start, indices.stop, indices.step)
         return np.asarray(indices if isinstance(indices, np.ndarray) else list(indices), self.sampler.dtype)
-
-    def _probe(self) -> list[int]:
-        """Try a few records of each stratum, so that faults show before any work. Returns their mean bytes."""
-        engine, sizes = self.engine, []
-        for stratum in self.sampler.strata:
-            count = min(stratum.count, max(2, min(_PROBES, 2**14 // stratum.chains[:1].size // stratum.space.length)))
-            elements, chains = stratum.select(np.array(_spread(stratum.count, count), self.sampler.dtype))
-            traces = list(engine.traces(elements, chains))
-            answers = rows.gather(count, [(picked, trace.states[-1]) for picked, trace in traces])
-            for row in (0, count - 1):
-                if not rows.equal(answers[[row]], engine.answers(elements[[row]], chains[[row]]))[0]:
-                    names = engine.decode_chain(chains[row])
-                    used = {call.primitive.name for name in names for call in engine.rules.transformations[name]}
-                    raise PluginError(
-                        f"the chain {' '.join(names)} gives two answers for "
-                        f"{quote(' '.join(engine.vocabulary.words(elements[row])))}: a primitive is random, or "
-                        f"looks at other records; run `alchemy plugins check {' '.join(sorted(used))}`"
-                    )
-            texts = [render.json_lines(engine.fields(trace), engine.vocabulary, len(trace)) for _, trace in traces]
-            sizes.append(sum(int(text.widths.sum()) for text in texts) // count)
-        return sizes
-
-
-def _spread(size: int, count: int) -> list[int]:
-    count = min(size, count)
-    step = size // max(count, 1)
-    return [number * step + (step * keyed.key(number) >> 64) for number in range(count)]
 
 
 @lru_cache(maxsize=16)

@@ -33,19 +33,24 @@ def load(spec: SpecLike, split: str | None = None, *, overrides: Overrides = Non
 
 def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> list[Dataset]:
     """The named splits, or else all, of each variant."""
-    datasets = [Dataset(variant, name) for variant in variants for name in splits or variant.splits]
+    datasets = [Dataset(variant, name) for variant in variants for name in splits or _computed_splits(variant)]
     _check_repeatable(datasets)
     return datasets
 
 
+def _computed_splits(spec: Spec) -> list[str | None]:
+    """Splits that name files have no dataset. A spec with no others is refused when its first is opened."""
+    return [name for name, split in spec.splits.items() if not split.files] or list(spec.splits)
+
+
 def splits_of(spec: Spec) -> dict[str | None, Dataset]:
     """Every split of one variant, by name."""
-    return dict(zip(spec.splits, datasets_of([spec]), strict=True))
+    return {dataset.split.name: dataset for dataset in datasets_of([spec])}
 
 
 def _check_repeatable(datasets: Iterable[Dataset]) -> None:
     """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
-    if not (plain := [own for own in datasets if own.plain_primitives]):
+    if not (plain := [dataset for dataset in datasets if dataset.plain_primitives]):
         return
     for dataset, here, there in zip(plain, _samples(plain), in_second_process(_samples, plain), strict=True):
         for ours, other in zip(here, there, strict=True):

@@ -1,8 +1,9 @@
-"""From the index of a record to its element and chain."""
+"""From the index of a record to its problem."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
+from functools import cached_property
 from itertools import accumulate, combinations, product
 from typing import Any
 
@@ -10,55 +11,88 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed, rows
-from alchemy_core.arrays.rows import Rows
-from alchemy_core.data.chains import check_parts, select_chains
-from alchemy_core.data.space import MAX_NUMBER, Space
-from alchemy_core.engine.core import Engine
+from alchemy_core.arrays.rows import Numbers
+from alchemy_core.data.chains import Chains, Listed
+from alchemy_core.data.drawing import Drawer
+from alchemy_core.data.pools import are_separate, check_parts, may_share_chains, select_chains
+from alchemy_core.data.shares import apportion, level
+from alchemy_core.data.space import MAX_NUMBER, Space, element_space
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.problems import Problems
+from alchemy_core.spec.model import ChainPool
 from alchemy_core.spec.overlap import may_share
 from alchemy_core.wording import figure
 
-
-def apportion(total: int, weights: Sequence[Fraction]) -> list[int]:
-    """Whole shares that add up to `total` exactly; the largest remainders round up."""
-    exact = [total * weight / sum(weights) for weight in weights]
-    shares = [int(share) for share in exact]
-    for place in sorted(range(len(exact)), key=lambda i: shares[i] - exact[i])[: total - sum(shares)]:
-        shares[place] += 1
-    return shares
-
-
-def level(total: int, capacities: Sequence[int]) -> list[int]:
-    """Shares that are as equal as their capacities allow."""
-    shares = [0] * len(capacities)
-    for done, place in enumerate(sorted(range(len(capacities)), key=capacities.__getitem__)):
-        shares[place] = min(capacities[place], total // (len(capacities) - done))
-        total -= shares[place]
-    return shares
+_MOST_KEPT_STEPS = 1 << 20
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """The records of one component at one length: all of them, or `count` drawn with `key`."""
+    """The records of one set of chains at one length: every chain with every element, or a sample of `count`."""
 
-    chains: Rows
+    component: int
+    chains: Chains
     space: Space
+    drawer: Drawer
     count: int
-    key: int | None
+    key: int
+    is_sample: bool
 
-    def select(self, numbers: NDArray[Any]) -> tuple[Rows, Rows]:
-        if len(self.chains) == 1:
-            elements = self.space.nth(numbers) if self.key is None else self.space.draw(numbers, self.key)
-            return elements, np.broadcast_to(self.chains, (len(numbers), self.chains.shape[1]))
-        if self.key is None:
-            which, elements = numbers // self.space.count, self.space.nth(numbers % self.space.count)
+    def select(self, numbers: NDArray[Any]) -> Problems:
+        return self._sampled(numbers) if self.is_sample else self._in_order(numbers)
+
+    def depth_counts(self) -> Counter[int]:
+        """The records at each depth; an estimate where more than a million steps of chains would have to be read."""
+        if len(self.chains.depths) == 1:
+            return Counter({self.chains.depths[0]: self.count})
+        used = self._used if self.is_sample else self.chains.drawable
+        read = min(used, _MOST_KEPT_STEPS // max(self.chains.depths))
+        depths = rows.lengths(self.chains.draw(np.arange(read), keyed.key(self.key, "turns")))
+        each, extra = divmod(self.count, used)
+        tallies = np.bincount(depths), np.bincount(depths[:extra], minlength=depths.max() + 1)
+        weights = [each * int(all_) + int(more) for all_, more in zip(*tallies, strict=True)]
+        return +Counter(dict(enumerate(apportion(self.count, weights))))
+
+    def _in_order(self, numbers: NDArray[Any]) -> Problems:
+        if self.chains.drawable == 1:
+            elements, chains = self.space.nth(numbers), self.chains.nth(numbers * 0)
         else:
-            # Chains take turns, and each draws its elements with a key of its own.
-            turns, which = np.divmod(numbers, len(self.chains))
-            elements = self.space.draw(turns, keyed.hashed(self.key, which))
-        return elements, self.chains.take(which.astype(np.int64, copy=False), axis=0)
+            elements, chains = self.space.nth(numbers % self.space.count), self.chains.nth(numbers // self.space.count)
+        if not self.drawer.draws:
+            return Problems(elements, chains)
+        return self.drawer.complete(elements, chains, keyed.streams(keyed.key(self.key, "values"), numbers))
+
+    def _sampled(self, numbers: Numbers) -> Problems:
+        """Chains take turns, and each draws its elements with a key of its own.
+
+        Once a chain has had every element, a further round gives each of them other arguments and definitions.
+        """
+        turns, slots = np.divmod(numbers, self._used) if self._used > 1 else (numbers, np.zeros_like(numbers))
+        rounds = None
+        if self.count > self._used * self.space.drawable:
+            rounds, turns = np.divmod(turns, self.space.drawable)
+        elements = self.space.draw(turns, keyed.hashed(self.key, slots) if self._used > 1 else self.key)
+        chains = self._kept.nth(slots) if self._kept else self.chains.draw(slots, keyed.key(self.key, "turns"))
+        if not self.drawer.draws:
+            return Problems(elements, chains)
+        streams = keyed.hashed(keyed.hashed(keyed.key(self.key, "values"), slots + 1), turns + 1)
+        return self.drawer.complete(elements, chains, streams, rounds)
+
+    @property
+    def _used(self) -> int:
+        return min(self.chains.drawable, self.count)
+
+    @cached_property
+    def _kept(self) -> Listed | None:
+        """The chains that take turns, where each has several."""
+        if self._used * max(self.chains.depths) > _MOST_KEPT_STEPS or 1 < self._used == self.count:
+            return None
+        return Listed(self.chains.draw(np.arange(self._used), keyed.key(self.key, "turns")))
 
 
 class Sampler:
+    """A record's index leads, through a shuffle if the split has a size, to its place in one of the strata."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine, split = engine, engine.split
         self._key = keyed.key(split.seed, "sample", split.name, split.size)
@@ -68,54 +102,100 @@ class Sampler:
         sizes = [None] if split.size is None else apportion(split.size, weights)
         strata = [stratum for number, size in enumerate(sizes) for stratum in self._strata(number, size)]
         self.strata = [stratum for stratum in strata if stratum.count]
-        *self.starts, self.count = accumulate((stratum.count for stratum in self.strata), initial=0)
+        *starts, self.count = accumulate((stratum.count for stratum in self.strata), initial=0)
         self.dtype = np.dtype(np.int64 if self.count <= MAX_NUMBER else object)
+        self.starts = np.array(starts, self.dtype)
+        self._components = np.array([stratum.component for stratum in self.strata])
 
-    def select(self, indices: NDArray[Any]) -> tuple[Rows, Rows]:
-        if self._engine.split.size is not None:
-            indices = keyed.permuted(indices, self.count, self._key)
+    def places(self, indices: NDArray[Any]) -> NDArray[Any]:
+        return indices if self._engine.split.size is None else keyed.permuted(indices, self.count, self._key)
+
+    def components(self, places: NDArray[Any]) -> Numbers:
+        return self._components[self._strata_at(places)]
+
+    def problems(self, places: NDArray[Any]) -> Problems:
         if len(self.strata) == 1:
-            return self.strata[0].select(indices)
-        elements, chains = [], []
-        for number, picked in rows.groups(np.array(self.starts, self.dtype).searchsorted(indices, "right") - 1):
-            selected = self.strata[number].select(indices[picked] - self.starts[number])
-            elements.append((picked, selected[0]))
-            chains.append((picked, selected[1]))
-        return rows.gather(len(indices), elements), rows.gather(len(indices), chains)
+            return self.strata[0].select(places)
+        parts = [
+            (picked, self.strata[number].select(places[picked] - self.starts[number]))
+            for number, picked in rows.groups(self._strata_at(places))
+        ]
+        return Problems.gather(len(places), parts)
+
+    def others(self, places: NDArray[Any]) -> NDArray[Any]:
+        """For each place, another that is drawn from the same component."""
+        others = places.copy()
+        for component, picked in rows.groups(self.components(places)):
+            start = self.starts[self._components == component][0]
+            count = sum(stratum.count for stratum in self.strata if stratum.component == component)
+            if count < 2:
+                raise self._engine.error(("edits",), "there is no other record whose reasoning could be shown")
+            draws = keyed.streams(keyed.key(self._key, "others"), places[picked])
+            distances = keyed.below(draws, np.array([min(count - 1, MAX_NUMBER)])).astype(self.dtype) + 1
+            others[picked] = start + (places[picked] - start + distances) % count
+        return others
+
+    def _strata_at(self, places: NDArray[Any]) -> Numbers:
+        return self.starts.searchsorted(places, "right") - 1
 
     def _strata(self, number: int, size: int | None) -> list[Stratum]:
-        spec, split, chains = self._engine.spec, self._engine.split, self.chains[number]
-        seed = spec.document["seed"]
-        spaces = [Space(own, self._engine.vocabulary, seed) for own in split.components[number].elements]
-        if empty := [space.length for space in spaces if not space.count]:
-            message = f"elements.part: holds no element at length {empty[0]}; widen it"
-            raise spec.error(split, ("elements", "part"), message)
+        engine, sets = self._engine, self.chains[number]
+        seed = engine.spec.document["seed"]
+        spaces = [element_space(elements, engine.atoms, seed) for elements in engine.split.components[number].elements]
+        if empty := [space.length for space in spaces if not space.drawable]:
+            raise engine.error(("elements", "part"), f"holds no element at length {empty[0]}; widen it")
+        drawers = [Drawer(engine, space.choices) for space in spaces]
         if size is None:
-            return [Stratum(chains, space, len(chains) * space.count, None) for space in spaces]
-        capacities = [len(chains) * space.drawable for space in spaces]
-        if size > sum(capacities):
-            owner = f" of mix.{number}" if len(split.components) > 1 else ""
-            message = f"size: asks for {size:,} distinct records{owner}, but only {figure(sum(capacities))} exist"
-            raise spec.error(split, ("size",), message)
+            counts = [[chains.count * space.count for space in spaces] for chains in sets]
+        else:
+            counts = self._shares(number, size, spaces, drawers)
         strata = []
-        for space, count in zip(spaces, level(size, capacities), strict=True):
-            key = keyed.key(self._key, number, space.length)
-            turns = keyed.permuted(np.arange(min(len(chains), count)), len(chains), keyed.key(key, "turns"))
-            strata.append(Stratum(chains[turns], space, count, key))
+        for place, (space, drawer) in enumerate(zip(spaces, drawers, strict=True)):
+            for chains, by_length in zip(sets, counts, strict=True):
+                depth = chains.depths if len(sets) > 1 else ()
+                key = keyed.key(self._key, number, space.length, *depth)
+                strata.append(Stratum(number, chains, space, drawer, by_length[place], key, size is not None))
         return strata
+
+    def _shares(self, number: int, size: int, spaces: Sequence[Space], drawers: Sequence[Drawer]) -> list[list[int]]:
+        """For each set of chains of a component, its records at each length."""
+        engine, sets = self._engine, self.chains[number]
+        capacities = []
+        for chains in sets:
+            plain = [chains.drawable * space.drawable for space in spaces]
+            # Arguments and definitions add room, which matters only where elements and chains run short.
+            varieties = [drawer.least_variety(chains) if min(plain) < size else 1 for drawer in drawers]
+            capacities.append([capacity * variety for capacity, variety in zip(plain, varieties, strict=True)])
+        totals = [sum(by_length) for by_length in capacities]
+        if size > sum(totals):
+            owner = f" of mix.{number}" if len(self.chains) > 1 else ""
+            exist = "can be drawn with equal shares for the chains" if drawers[0].draws else "exist"
+            raise engine.error(
+                ("size",), f"asks for {size:,} distinct records{owner}, but only {figure(sum(totals))} {exist}"
+            )
+        pool = engine.split.components[number].chains
+        if isinstance(pool, ChainPool) and not pool.is_balanced and len(sets) > 1:
+            shares = apportion(size, [chains.count for chains in sets])
+        else:
+            shares = level(size, totals)
+        turns = accumulate(shares, initial=0)
+        return [level(share, by_length, -next(turns)) for share, by_length in zip(shares, capacities, strict=True)]
 
     def _check_components(self) -> None:
         engine, components = self._engine, self._engine.split.components
         if len(components) > 1 and engine.split.size is None:
-            raise engine.spec.error(engine.split, ("mix",), "mix: a mix needs a size to share out")
+            raise engine.error(("mix",), "a mix needs a size to share out")
         for component, chains in zip(components, self.chains, strict=True):
             check_parts(engine, component, chains)
         for first, second in combinations(range(len(components)), 2):
-            pairs = product(components[first].elements, components[second].elements)
+            ours, theirs = components[first], components[second]
             if (
-                any(may_share(*pair) for pair in pairs)
-                and np.isin(engine.keys(self.chains[first]), engine.keys(self.chains[second])).any()
+                ours.rules == theirs.rules
+                and any(may_share(*pair) for pair in product(ours.elements, theirs.elements))
+                and not are_separate(engine, ours, engine, theirs)
+                and may_share_chains(engine, self.chains[first], engine, self.chains[second])
             ):
-                mend = "separate their chains or elements" + ", or give the split `mix: null`" * bool(engine.split.name)
-                message = f"mix: {first} and {second} could draw the same record; {mend}"
-                raise engine.spec.error(engine.split, ("mix",), message)
+                mend = "separate their chains or elements"
+                if engine.split.name:
+                    mend += ", or give the split `mix: null`"
+                raise engine.error(("mix",), f"{first} and {second} could draw the same record; {mend}")

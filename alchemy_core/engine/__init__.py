@@ -1,1 +1,1 @@
-"""The engine: from a split and an index to a record, and from text back to a trace."""
+"""What is asked, what is true and what is shown, as arrays of numbers. Nothing here knows how a record is spelled."""

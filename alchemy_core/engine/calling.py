@@ -1,22 +1,68 @@
 """Calling a primitive on rows of one length, and holding it to its contract."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.api.registry import describe_failure
+from alchemy_core.api.registry import definition_line, describe_failure, source_file
 from alchemy_core.arrays import rows
-from alchemy_core.arrays.rows import Rows
+from alchemy_core.arrays.rows import PAD, Picked, Rows
+from alchemy_core.engine.problems import Working
 from alchemy_core.errors import PluginError
 from alchemy_core.spec.model import Call
 from alchemy_core.wording import quote
 
 MAX_RESULT = 65_536
+LINE_BREAK = " ; "
+"""What stands between the lines of a step's working."""
 _EMPTY = "returned an empty element, but an element has at least one atom"
+
+
+class Outcome(NamedTuple):
+    elements: Rows
+    working: Working = None
+
+
+def gather_outcomes(count: int, parts: Sequence[tuple[Picked, Outcome]]) -> Outcome:
+    elements = rows.gather(count, [(picked, outcome.elements) for picked, outcome in parts])
+    if all(outcome.working is None for _, outcome in parts):
+        return Outcome(elements)
+    working = np.full(count, "", object)
+    for picked, outcome in parts:
+        if outcome.working is not None:
+            working[picked] = outcome.working
+    return Outcome(elements, working)
+
+
+class Drawn(NamedTuple):
+    """One parameter, for each record: a place among `options` or, with None for those, a second element."""
+
+    numbers: Rows
+    options: Sequence[Any] | None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Elements, with the parameters that were drawn for them."""
+
+    elements: Rows
+    drawn: Mapping[str, Drawn] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.elements)
+
+    def pick(self, picked: Picked, length: int | None = None) -> "Inputs":
+        drawn = {name: Drawn(rows.pick(numbers, picked), options) for name, (numbers, options) in self.drawn.items()}
+        return Inputs(rows.pick(self.elements, picked)[:, :length], drawn)
+
+    def halves(self) -> list[tuple[Picked, "Inputs"]]:
+        middle = (len(self) + 1) // 2
+        return [(half, self.pick(half)) for half in (slice(0, middle), slice(middle, len(self)))]
 
 
 @dataclass(frozen=True)
@@ -33,38 +79,93 @@ class Caller:
     def _indices(self) -> Mapping[str, int]:
         return {atom: index for index, atom in enumerate(self.alphabet)}
 
-    def __call__(self, call: Call, batch: Rows) -> Rows:
+    def __call__(self, call: Call, inputs: Inputs) -> Outcome:
         """Apply the primitive. Its own exceptions pass through; a result that is nonsense is a PluginError."""
-        result = self._vectorized(call, batch) if call.primitive.vectorized else self._plain(call, batch)
-        if result.shape[1] > MAX_RESULT:
-            raise PluginError(f"returned {result.shape[1]:,} atoms, but an element has at most {MAX_RESULT:,}")
-        return result
+        if call.primitive.vectorized:
+            outcome = Outcome(self._vectorized(call, inputs, {}))
+        else:
+            outcome = self._plain(call, inputs)
+        if (length := outcome.elements.shape[1]) > MAX_RESULT:
+            raise PluginError(f"returned {length:,} atoms, but an element has at most {MAX_RESULT:,}")
+        return outcome
 
-    def explain(self, call: Call, batch: Rows, error: BaseException) -> str:
+    def apply(self, call: Call, elements: Rows) -> Rows:
+        """The same, where nothing is drawn and the working does not matter."""
+        return self(call, Inputs(elements)).elements
+
+    def explain(self, call: Call, inputs: Inputs, error: BaseException) -> str:
         """Say on which element, and on which of its author's lines, a primitive failed."""
-        while len(batch) > 1:
-            for half in np.array_split(batch, 2):
+        while len(inputs) > 1:
+            for _, half in inputs.halves():
                 try:
                     self(call, half)
                 except (Exception, SystemExit) as narrower:
-                    batch, error = half, narrower
+                    inputs, error = half, narrower
                     break
             else:
                 break
-        code = getattr(call.primitive.function, "__code__", None)
-        failure = describe_failure(error, code and code.co_filename)
-        if code and "\n  " not in failure:
-            failure += f"\n  {code.co_filename}:{code.co_firstlineno}: def {call.primitive.name}"
-        where = "the element" if len(batch) == 1 else f"a batch of {len(batch)} that starts with"
-        return f"failed on {where} {quote(self.spell(batch[0]))}: {failure}"
+        failure = describe_failure(error, source_file(call.primitive))
+        if "\n  " not in failure:
+            failure += definition_line(call.primitive)
+        where = "the element" if len(inputs) == 1 else f"a batch of {len(inputs)} that starts with"
+        drawn = "".join(
+            f" with {name} = {quote(self._values(call, name, values)[0])}" for name, values in inputs.drawn.items()
+        )
+        return f"failed on {where} {quote(self.spell(inputs.elements[0]))}{drawn}: {failure}"
 
     def spell(self, element: Rows) -> str:
-        return " ".join(self._atoms[element[element != rows.PAD]])
+        return " ".join(self._atoms[element[element != PAD]])
 
-    def _vectorized(self, call: Call, batch: Rows) -> Rows:
+    def _values(self, call: Call, name: str, drawn: Drawn) -> list[Any]:
+        """A drawn parameter, for each record, as the primitive's annotation asks for it."""
+        if drawn.options is not None:
+            values = [drawn.options[number] for number in drawn.numbers.tolist()]
+        else:
+            values = [[number for number in row if number != PAD] for row in drawn.numbers.tolist()]
+            if call.primitive.schema["properties"][name]["items"]["type"] == ["string"]:
+                values = [[self.alphabet[number] for number in row] for row in values]
+        return call.primitive.parameters.convert_each(name, values)
+
+    def _vectorized(self, call: Call, inputs: Inputs, bound: Mapping[str, Any]) -> Rows:
+        """One call for each group of records that can share one. `bound` holds what this group is known to share."""
+        if not inputs.drawn:
+            return self._once(call, inputs.elements, bound)
+        # Arrays with a value for each row are bound last, once the rows of the call are settled.
+        per_row = call.primitive.parameters.per_row
+        name = min(inputs.drawn, key=lambda name: (name in per_row, inputs.drawn[name].options is not None))
+        rest = replace(inputs, drawn={other: drawn for other, drawn in inputs.drawn.items() if other != name})
+        parts = [
+            (picked, self._vectorized(call, rest.pick(picked), {**bound, name: value}))
+            for picked, value in self._groups(call, name, inputs.drawn[name])
+        ]
+        return rows.gather(len(inputs), parts)
+
+    def _groups(self, call: Call, name: str, drawn: Drawn) -> Iterator[tuple[Picked, Any]]:
+        if name not in call.primitive.parameters.per_row:
+            is_element = drawn.options is None
+            kinds = np.unique(drawn.numbers, axis=0, return_inverse=True)[1] if is_element else drawn.numbers
+            for _, picked in rows.groups(kinds.ravel()):
+                first = rows.pick(drawn.numbers, picked)[:1]
+                yield picked, self._values(call, name, Drawn(first, drawn.options))[0]
+        elif drawn.options is None:
+            yield from rows.by_length(drawn.numbers)
+        else:
+            yield rows.ALL, np.asarray(drawn.options)[drawn.numbers]
+
+    def _once(self, call: Call, batch: Rows, bound: Mapping[str, Any]) -> Rows:
+        primitive = call.primitive
+        parameters = {**call.converted, **bound}
+        for name in primitive.parameters.per_row - bound.keys():
+            value = call.parameters[name]
+            if isinstance(value, list):
+                value = [self._indices.get(item, item) for item in value]
+            parameters[name] = np.broadcast_to(value, (len(batch), *np.shape(value)))
         batch = batch.view()
         batch.flags.writeable = False
-        result = call.primitive.function(batch, self.alphabet, **call.parameters)
+        given = (batch, self.alphabet) if primitive.takes_alphabet else (batch,)
+        return self._checked(primitive.function(*given, **parameters), batch)
+
+    def _checked(self, result: Any, batch: Rows) -> Rows:
         if not isinstance(result, np.ndarray) or result.dtype.kind not in "iu":
             found = f"an array of {result.dtype}" if isinstance(result, np.ndarray) else quote(result)
             raise PluginError(f"returned {found}, not an array of integers")
@@ -82,16 +183,15 @@ class Caller:
             raise PluginError(f"returned the index {found}, outside the alphabet's 0 to {len(self.alphabet) - 1}")
         return values if counts is None else rows.from_flat(values, counts)
 
-    def _plain(self, call: Call, batch: Rows) -> Rows:
-        function, alphabet, parameters = call.primitive.function, self.alphabet, call.parameters
-        # Lists that are made and dropped one by one keep the garbage collector idle.
-        elements = map(list, zip(*self._atoms.take(batch.T).tolist(), strict=True))
+    def _plain(self, call: Call, inputs: Inputs) -> Outcome:
         atoms: list[Any] = []
-        counts = []
-        for element in elements:
-            result = function(element, alphabet, **parameters) if parameters else function(element, alphabet)
-            if type(result) is not list and not isinstance(result, list | tuple):
-                raise PluginError(f"returned {quote(result)}, not a list of atoms")
+        counts: list[int] = []
+        scratchpads = {}
+        for result in self._results(call, inputs):
+            if type(result) is not list:
+                result, lines = _unpacked(result)
+                if lines:
+                    scratchpads[len(counts)] = LINE_BREAK.join(lines)
             atoms += result
             counts.append(len(result))
         if not all(counts):
@@ -99,7 +199,43 @@ class Caller:
         try:
             values = np.fromiter(map(self._indices.__getitem__, atoms), np.int64, len(atoms))
         except (KeyError, TypeError):
-            foreign = next(atom for atom in atoms if atom not in alphabet)
+            foreign = next(atom for atom in atoms if atom not in self.alphabet)
             mend = "" if isinstance(foreign, str) else "; atoms are strings"
             raise PluginError(f"returned {quote(foreign)}, which is not an atom of the alphabet{mend}") from None
-        return rows.from_flat(values, np.array(counts))
+        working = np.array([scratchpads.get(row, "") for row in range(len(counts))], object) if scratchpads else None
+        return Outcome(rows.from_flat(values, np.array(counts)), working)
+
+    def _results(self, call: Call, inputs: Inputs) -> Iterator[Any]:
+        function, fixed = call.primitive.function, call.converted
+        # Lists that are made and dropped one by one keep the garbage collector idle.
+        elements = map(list, zip(*self._atoms.take(inputs.elements.T).tolist(), strict=True))
+        alphabet = (self.alphabet,) if call.primitive.takes_alphabet else ()
+        if not (fixed or inputs.drawn):
+            return map(function, elements, *map(repeat, alphabet))
+        each = [dict(fixed) for _ in range(len(inputs))] if inputs.drawn else [fixed] * len(inputs)
+        for name, drawn in inputs.drawn.items():
+            for parameters, value in zip(each, self._values(call, name, drawn), strict=True):
+                parameters[name] = value
+        return (function(element, *alphabet, **parameters) for element, parameters in zip(elements, each, strict=True))
+
+
+def _unpacked(result: Any) -> tuple[list[Any], list[str]]:
+    """The atoms and the lines of working. What a generator yields is its working only if it also returns atoms."""
+    lines: list[Any] = []
+    if isinstance(result, Generator):
+        try:
+            while True:
+                lines.append(next(result))
+        except StopIteration as stop:
+            result, lines = (lines, []) if stop.value is None else (stop.value, lines)
+    if isinstance(result, set | frozenset):
+        raise PluginError("returned a set, whose order changes from one process to the next; sort it")
+    if isinstance(result, str | bytes) or not isinstance(result, Iterable):
+        raise PluginError(f"returned {quote(result)}, not a list of atoms")
+    return list(result), [text for line in lines if (text := _line(line))]
+
+
+def _line(line: Any) -> str:
+    """A line of working is text, or any sequence of words."""
+    words = line.split() if isinstance(line, str) else line if isinstance(line, Iterable) else [line]
+    return " ".join(map(str, words))

@@ -12,10 +12,10 @@ from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import columns, keyed, rows
 from alchemy_core.arrays.tokens import alike, tokenize, windows
 from alchemy_core.arrays.vocabulary import Vocabulary
-from alchemy_core.data.sampler import apportion
-from alchemy_core.engine.noise import PROMPT_FIELDS, add_noise
+from alchemy_core.data.shares import apportion
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.read import RECORDS, numbered, read_tables
+from alchemy_core.notations.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.spec.model import Noise
 
 MAX_MIXED = 20_000_000
@@ -39,9 +39,9 @@ def _with_noise(table: pa.Table, first: int, noise: Noise, key: int) -> pa.Table
     groups = []
     for places in alike(np.sum([own.counts for own in tokens.values()], axis=0)):
         prompt = {name: windows(numbers[name], own.offsets[places], own.counts[places]) for name, own in tokens.items()}
-        fields = add_noise(prompt, noise, key, first + places, vocabulary)
-        groups.append((rows.ALL if len(places) == len(table) else places, len(places), fields))
-    noisy = columns.to_table(groups, vocabulary, ("input", *PROMPT_FIELDS))
+        fields = add_noise(prompt, noise, keyed.streams(key, first + places), vocabulary)
+        groups.append((rows.ALL if len(places) == len(table) else places, fields))
+    noisy = columns.to_table(len(table), groups, ("input", *PROMPT_FIELDS))
     return pa.Table.from_arrays(
         [(noisy if n in noisy.column_names else table)[n] for n in RECORDS.names], RECORDS.names
     )

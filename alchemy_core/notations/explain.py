@@ -1,62 +1,108 @@
 """The rules in plain language, for models that were never trained on them."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
-import pyarrow as pa
+import numpy as np
 
 from alchemy_core.api.registry import summary
-from alchemy_core.arrays import columns
-from alchemy_core.engine.core import Engine
-from alchemy_core.engine.layout import Slot
-from alchemy_core.errors import DataError
-from alchemy_core.notations.prompts import recognise
+from alchemy_core.arrays import rows
+from alchemy_core.arrays.render import Piece
+from alchemy_core.engine.calling import Caller
+from alchemy_core.engine.problems import Problems
+from alchemy_core.notations.layout import Layout, Slot
+from alchemy_core.notations.speller import BECOMES, DEFINE, Speller
 from alchemy_core.spec.model import Call
 from alchemy_core.wording import quote
 
-
-def instructions(engines: list[Engine], table: pa.Table) -> list[str]:
-    """For each record, an explanation of the alphabet, its transformations and the form of the reply."""
-    found = recognise(engines, columns.whole(table["input"]), columns.whole(table["output"]))
-    if not found and len(engines) > 1:
-        raise DataError(f"cannot explain {quote(table['input'][0].as_py())}; give the records' --spec")
-    # A noisy prompt matches no rules, and is told of those that its neighbours follow.
-    usual = found[0].engine if found else engines[0]
-    texts = [_explain(usual, usual.names)] * len(table)
-    for own in found:
-        chains, which = own.engine.distinct_chains(own.trace.chains)
-        explained = [_explain(own.engine, chain) for chain in chains]
-        for place, number in zip(own.places.tolist(), which.tolist(), strict=True):
-            texts[place] = explained[number]
-    return texts
+_SLOTS = {
+    "applied": "(transformation {place})",
+    "before": "(element before step {place})",
+    "after": "(element after step {place})",
+    "filler": "(<filler> for each atom)",
+    "working": "(working of step {place})",
+}
 
 
-def _explain(engine: Engine, names: Collection[str]) -> str:
-    lines = [
-        "The input is an element (atoms separated by spaces), then transformations in brackets, then a marker.",
-        f"The alphabet, in order, is: {' '.join(engine.rules.alphabet)}",
-        "Apply the transformations from left to right.",
-    ]
-    for name in sorted(set(names)):
-        lines.append(f"[{name}]: " + " Then: ".join(map(_describe, engine.rules.transformations[name])))
-    lines.append("After the marker <answer>, reply with the final element alone.")
-    if pieces := engine.layout(3)["reasoning"]:
-        form = " ".join(piece if isinstance(piece, str) else _placeholder(piece) for piece in pieces)
-        lines.append(
-            f"After the marker <think>, reply in this form, shown for three steps: {form} <answer> (final element)"
-        )
+def rules_in_prompts(speller: Speller, problems: Problems) -> Piece:
+    """For each record, the alphabet and the transformations of its chain."""
+    names = speller.engine.names
+    is_used = np.zeros((len(problems), len(names.tokens) + 1), bool)  # the last column takes the padding
+    is_used[np.arange(len(problems))[:, None], problems.chains] = True
+    cases = np.column_stack([is_used[:, :-1], rows.lengths(problems.elements)])
+    _, first, which = np.unique(rows.keys(cases), return_index=True, return_inverse=True)
+    texts = [rules_text(speller, names.words(np.flatnonzero(case[:-1])), int(case[-1])) for case in cases[first]]
+    distinct = Piece.of(texts)
+    return Piece(distinct.rows[which], distinct.vocabulary)
+
+
+def rules_text(speller: Speller, names: Iterable[str], length: int | None) -> str:
+    alphabet = " ".join(speller.engine.rules.alphabet)
+    lines = [f"An element is a sequence of atoms. The alphabet of atoms, in order from index 0, is: {alphabet}"]
+    lines += [f"{speller.spelling.token(name)}: {_meaning(speller, name, length)}" for name in sorted(set(names))]
     return "\n".join(lines)
 
 
-def _describe(call: Call) -> str:
-    given = ", ".join(
-        f"{name} = {quote(value, 10_000)}" for name, value in call.parameters.items() if value is not None
-    )
-    return (summary(call.primitive) or call.primitive.name) + (f" Here {given}." if given else "")
+def reply_form(speller: Speller, layout: Layout) -> str:
+    """How prompts are to be read and answered. `layout` is the reasoning for three steps."""
+    spelling = speller.spelling
+    answer = "(final element)"
+    lines = [
+        "The input gives an element, and then transformations. Apply them from left to right.",
+        f"Where it has no {spelling.think}, reply in this form: {spelling.direct_output.format(answer=answer)}",
+    ]
+    form = spelling.output.format(reasoning="".join(map(_stand_in, layout.parts)), answer=answer)
+    if "{instruction}" not in spelling.input:
+        lines[1:] = [f"Reply in this form, shown for three steps: {form}"]
+    elif layout.parts:
+        lines.append(f"After {spelling.think}, reply in this form, shown for three steps: {form}")
+    return "\n".join(lines)
 
 
-def _placeholder(slot: Slot) -> str:
-    if slot.kind == "chain":
-        return " ".join(f"(transformation {number + 1})" for number in range(slot.start, slot.stop))
-    if slot.kind == "filler":
-        return "(<filler> for each atom)"
-    return f"(element after step {slot.start})" if slot.start else "(input element)"
+def _stand_in(part: str | Slot) -> str:
+    if isinstance(part, str):
+        return part
+    if part.kind == "remaining":
+        return " ".join(f"(transformation {place})" for place in range(part.place + 1, 4))
+    return _SLOTS[part.kind].format(place=part.place)
+
+
+def _meaning(speller: Speller, name: str, length: int | None) -> str:
+    rules, token = speller.engine.rules, speller.spelling.token(name)
+    if name in rules.definitions:
+        return _defined(speller, name)
+    arguments = [argument.name for argument in rules.arguments.get(name, ())]
+    text = " Then: ".join(_described(speller, call, arguments, length) for call in rules.transformations[name])
+    if arguments:
+        text += f" Each {token} is followed by its {' and then its '.join(arguments)}."
+    return text
+
+
+def _defined(speller: Speller, name: str) -> str:
+    where = f"after {DEFINE} {speller.spelling.token(name)}"
+    form = speller.engine.form_of(name)
+    if speller.numbers_positions(name):
+        return (
+            f"Reorder the atoms as shown {where}: take them from the positions listed after {BECOMES}, in that order."
+        )
+    if not speller.engine.rules.definitions[name].examples:
+        return f"Replace each atom by the table {where}, in which x {BECOMES} y means that x becomes y."
+    what = {"atoms": "Replace each atom by another", "positions": "Reorder the atoms", "seed": "Change the element"}
+    return f"{what[form]}, by the one rule that the examples {where} follow; x {BECOMES} y means that x becomes y."
+
+
+def _described(speller: Speller, call: Call, drawn: list[str], length: int | None) -> str:
+    """A seed tells a reader nothing, so the permutation that it stands for is spelled out."""
+    primitive, alphabet = call.primitive, speller.engine.rules.alphabet
+    if call.parameters.get("seed") is not None and not drawn:
+        if primitive.shuffles == "atoms":
+            table = Caller(alphabet).apply(call, np.arange(len(alphabet))[None])[0]
+            pairs = ", ".join(f"{atom} by {alphabet[other]}" for atom, other in zip(alphabet, table, strict=True))
+            return f"Replace each atom: {pairs}."
+        if primitive.shuffles == "positions" and length:
+            order = Caller(tuple(map(str, range(length)))).apply(call, np.arange(length)[None])[0]
+            return (
+                f"Of {length} atoms, take those at these positions, counted from 1: {', '.join(map(str, order + 1))}."
+            )
+    fixed = {name: value for name, value in call.parameters.items() if value is not None and name not in drawn}
+    given = ", ".join(f"{name} = {quote(value, 10_000)}" for name, value in fixed.items())
+    return (summary(primitive) or primitive.name) + (f" Here {given}." if given else "")

@@ -1,82 +1,75 @@
-"""From text back to tokens, and from prompts back to traces."""
+"""From prompts, or from the fields `element` and `transformation`, back to problems and their traces."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns, rows
-from alchemy_core.arrays.rows import Numbers
-from alchemy_core.arrays.tokens import Tokens, alike, same_tokens, tokenize, windows
-from alchemy_core.engine.core import Engine, Trace
-from alchemy_core.spec.model import Spec
+from alchemy_core.arrays.rows import Mask, Numbers
+from alchemy_core.arrays.tokens import Tokens, alike, next_flagged, tokenize, windows
+from alchemy_core.engine.problems import Problems, Trace
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.parsing import parser_of
 from alchemy_core.spec.schema import MAX_DEPTH, MAX_LENGTH
 
 
-def engines_of(specs: Iterable[Spec], *, or_no_cot: bool = False) -> list[Engine]:
-    """One engine for each distinct set of rules among the splits; the published files also come without CoT."""
-    engines: list[Engine] = []
-    for spec in specs:
-        for split in spec.splits.values():
-            bare = replace(split, rules=replace(split.rules, template=spec.registry.templates["no_cot"]))
-            for option in (split, bare) if or_no_cot else (split,):
-                if all(option.rules != engine.rules for engine in engines):
-                    engines.append(Engine(spec, option))
-    return engines
+@dataclass
+class Solved:
+    """The rows that could be read, in groups of one depth with their places. Their spelling is not checked."""
+
+    traces: list[tuple[Numbers, Trace]] = field(default_factory=list)
+    undetermined: list[Numbers] = field(default_factory=list)
+    """The places of rows whose examples fit functions that give different traces."""
 
 
-def parse_prompts(engine: Engine, prompts: Tokens) -> Iterator[tuple[Numbers, Trace]]:
-    """The prompts that are an element, a chain and one more token, as places and traces."""
-    numbers = prompts.numbers(engine.vocabulary)
-    is_atom = (numbers >= 0) & (numbers < engine.atoms)
-    is_name = (numbers >= engine.atoms) & (numbers < engine.atoms + len(engine.names))
-    lengths, depths = prompts.tally(is_atom), prompts.tally(is_name)
-    starts = prompts.offsets[:-1]
-    sound = (lengths + depths + 1 == prompts.counts) & (lengths > 0) & (depths > 0)
-    candidates = np.flatnonzero(sound & (lengths <= MAX_LENGTH) & (depths <= MAX_DEPTH))
-    atoms_before, names_before = (np.concatenate([[0], flags.cumsum()]) for flags in (is_atom, is_name))
-    first, middle = starts[candidates], (starts + lengths)[candidates]
-    ordered = (atoms_before[middle] - atoms_before[first] == lengths[candidates]) & (
-        names_before[middle + depths[candidates]] - names_before[middle] == depths[candidates]
-    )
-    candidates = candidates[ordered]
-    for group in alike(lengths[candidates]):
+def solve_prompts(codec: Codec, prompts: pa.Array | pa.ChunkedArray) -> Solved:
+    if _is_plain(codec) and codec.spelling.is_published:
+        return _solve(codec, _plain_problems(codec, tokenize(prompts), instructions=1))
+    parser = parser_of(codec.speller)
+    return _solve(codec, parser.problems([parser.split_prompt(prompt) for prompt in prompts.to_pylist()]))
+
+
+def solve_fields(codec: Codec, records: pa.Table) -> Solved:
+    """These two fields have the published spelling under every notation."""
+    elements, chains = records["element"], records["transformation"]
+    if _is_plain(codec):
+        joined = pc.binary_join_element_wise(elements, chains, columns.scalar(" "))
+        return _solve(codec, _plain_problems(codec, tokenize(joined), instructions=0))
+    texts = list(zip(elements.to_pylist(), chains.to_pylist(), strict=True))
+    return _solve(codec, parser_of(codec.published).problems(texts))
+
+
+def _is_plain(codec: Codec) -> bool:
+    return not (codec.rules.arguments or codec.rules.definitions)
+
+
+def _solve(codec: Codec, groups: Iterable[tuple[Numbers, Problems, Mask]]) -> Solved:
+    solved = Solved()
+    for places, problems, is_settled in groups:
+        if not is_settled.all():
+            solved.undetermined.append(places[~is_settled])
+        for picked, trace in codec.engine.traces(problems, lenient=True):
+            keep = is_settled[picked] & (rows.lengths(trace.answer) > 0)  # a primitive may refuse an element
+            if keep.any():
+                solved.traces.append((places[picked][keep], trace if keep.all() else trace.pick(np.flatnonzero(keep))))
+    return solved
+
+
+def _plain_problems(codec: Codec, tokens: Tokens, instructions: int) -> Iterator[tuple[Numbers, Problems, Mask]]:
+    """All at once: rows of atoms, then transformations, and then so many further tokens."""
+    atoms, names = len(codec.rules.alphabet), len(codec.rules.transformations)
+    numbers = tokens.numbers(codec.published.words)
+    starts, ends = tokens.offsets[:-1], tokens.offsets[1:]
+    chain_starts = np.minimum(next_flagged((numbers < 0) | (numbers >= atoms))[starts], ends)
+    chain_ends = np.minimum(next_flagged((numbers < atoms) | (numbers >= atoms + names))[chain_starts], ends)
+    lengths, depths = chain_starts - starts, chain_ends - chain_starts
+    is_whole = (lengths > 0) & (depths > 0) & (chain_ends + instructions == ends)
+    candidates = np.flatnonzero(is_whole & (lengths <= MAX_LENGTH) & (depths <= MAX_DEPTH))
+    for group in alike(lengths[candidates] + depths[candidates]):
         if len(places := candidates[group]):
             elements = windows(numbers, starts[places], lengths[places])
-            chains = windows(numbers, starts[places] + lengths[places], depths[places])
-            for picked, trace in engine.traces(elements, chains, lenient=True):
-                defined = np.flatnonzero(rows.lengths(trace.states[-1]))  # a primitive may refuse an element
-                if len(defined):
-                    yield (places[picked][defined], trace if len(defined) == len(trace) else trace.pick(defined))
-
-
-@dataclass(frozen=True)
-class Recognised:
-    """Rows whose prompt and output are just what one engine writes."""
-
-    engine: Engine
-    places: Numbers
-    trace: Trace
-
-
-def recognise(engines: Sequence[Engine], prompts: pa.Array, outputs: pa.Array | None) -> list[Recognised]:
-    """Find the rules behind each prompt and its right output. Noisy prompts and foreign rules match none."""
-    found = []
-    left = np.arange(len(prompts))
-    for engine in engines:
-        if not len(left):
-            break
-        matched = np.zeros(len(left), bool)
-        for places, trace in parse_prompts(engine, tokenize(columns.take(prompts, left))):
-            fields = [(rows.ALL, len(trace), engine.fields(trace))]
-            expected = columns.to_table(fields, engine.vocabulary, ("input", "output"))
-            same = np.ones(len(trace), bool)
-            for name, given in (("input", prompts), ("output", outputs)):
-                if given is not None:
-                    same &= same_tokens(expected[name], columns.take(given, left[places]))
-            if same.any():
-                matched[places[same]] = True
-                found.append(Recognised(engine, left[places[same]], trace.pick(np.flatnonzero(same))))
-        left = left[~matched]
-    return found
+            chains = rows.shifted(windows(numbers, chain_starts[places], depths[places]), -atoms)
+            yield places, Problems(elements, chains), np.ones(len(places), bool)

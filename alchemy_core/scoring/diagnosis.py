@@ -1,23 +1,23 @@
-"""Why a prediction is wrong: at which step, by what kind of error, and what it computed instead."""
+"""Why each prediction is wrong: at which step, by what kind of error, and what it computed instead."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.arrays.tokens import same_tokens
-from alchemy_core.engine.core import Engine
+from alchemy_core.engine.calling import Inputs
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.narration import truthful
+from alchemy_core.engine.problems import Trace, Working
 from alchemy_core.errors import AlchemyError
-from alchemy_core.notations.prompts import Recognised
-from alchemy_core.scoring.metrics import Figures, Sums
-from alchemy_core.scoring.reading import MALFORMED, read_outputs
+from alchemy_core.notations.outputs import Reading, read_outputs
+from alchemy_core.notations.rulebook import Recognised, Rulebook
 from alchemy_core.spec.model import Chain
-from alchemy_core.spec.symbols import chain_label
-from alchemy_core.wording import listing, percent
 
 FOUR_WAY = ("both_right", "only_reasoning_right", "only_answer_right", "both_wrong")
 ERRORS = ("one_step_off", "several_steps_off", "steps_right_wording_wrong", "step_unreadable")
@@ -25,9 +25,45 @@ MAX_SEARCHED = 20_000
 _QUICK_SEARCH = 300
 
 
-def search_depth(engines: list[Engine], wanted: int | None) -> int:
+class StepFlags(NamedTuple):
+    """What is so of each step in each record: arrays of (steps, records)."""
+
+    shown: Mask
+    """False in a gap, where all the others are false too."""
+    right: Mask
+    checkable: Mask
+    """This step and the shown one before it could both be read."""
+    follows: Mask
+    """It is what the chain makes of the model's own previous step."""
+    retried: Mask
+    rightly_retried: Mask
+    """What it took back did not follow."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """For records of one depth. A kind is a place in `FOUR_WAY`, `ERRORS` or `MALFORMED`, or -1 for none."""
+
+    found: Recognised
+    steps: list[int]
+    """Those that the template shows. The last is the answer."""
+    flags: StepFlags
+    four_way: Numbers
+    errors: Numbers
+    malformed: Numbers
+    instead: dict[Chain, Mask]
+    """For each chain that gives some of the wrong answers, which."""
+
+    @property
+    def first_wrong(self) -> Mask:
+        wrong = self.flags.shown & ~self.flags.right
+        first: Mask = wrong & (wrong.cumsum(axis=0) == 1)
+        return first
+
+
+def search_depth(rulebook: Rulebook, wanted: int | None) -> int:
     """The depth asked for, or else 3, or less where there are many transformations."""
-    most = max(len(engine.names) for engine in engines)
+    most = max(len(codec.rules.transformations) for codec in rulebook.codecs)
     if wanted is None:
         return next((depth for depth in (3, 2) if most**depth <= _QUICK_SEARCH), 1)
     if wanted > 64 or most**wanted > MAX_SEARCHED:
@@ -35,106 +71,98 @@ def search_depth(engines: list[Engine], wanted: int | None) -> int:
     return wanted
 
 
-def diagnose(
-    found: Recognised, predicted: Mapping[str, pa.Array], wanted: Mapping[str, pa.Array], depth: int
-) -> tuple[Figures, dict[Chain, Numbers]]:
-    """Figures for the rows of `found`, and for each chain that gives some of their wrong answers, which."""
-    engine, trace = found.engine, found.trace
-    reading = read_outputs(engine, trace, columns.take(predicted["full"], found.places))
-    reasoning = same_tokens(*(columns.take(own["reasoning"], found.places) for own in (predicted, wanted)))
-    answer = rows.equal(reading.states[trace.depth], trace.states[-1])
-    figures: Figures = {("diagnosed",): np.ones(len(trace), bool)}
-    cases = (reasoning & answer, reasoning & ~answer, ~reasoning & answer, ~reasoning & ~answer)
-    figures |= {("four_way", name): case for name, case in zip(FOUR_WAY, cases, strict=True)}
-    figures |= {("malformed", kind): flags for kind, flags in reading.malformed.items()}
+def diagnose(found: Recognised, outputs: pa.Array, depth: int, answers: Rows | None = None) -> Diagnosis:
+    """Compare outputs, one for each row of `found`, with the truth; and try chains up to `depth` on wrong answers.
 
-    all_right, readable, off = np.ones(len(trace), bool), np.ones(len(trace), bool), np.zeros(len(trace), int)
-    previous, state = 0, trace.states[0]
-    for step, own in reading.states.items():
-        right = rows.equal(own, trace.states[step])
-        checkable = (rows.lengths(own) > 0) & (rows.lengths(state) > 0)
-        follows = checkable & rows.equal(own, engine.answers(state, trace.chains[:, previous:step], lenient=True))
-        for name, flags in (
-            ("shown", figures["diagnosed",]),
-            ("right", right),
-            ("first_wrong", all_right & ~right),
-            ("checkable", checkable),
-            ("follows", follows),
-        ):
-            figures["step", step, name] = flags
-        all_right, readable, off = all_right & right, readable & checkable, off + ~follows
-        previous, state = step, own
-    cases = (readable & (off == 1), readable & (off > 1), readable & (off == 0) & ~cases[0], ~readable)
-    figures |= {("errors", name): case for name, case in zip(ERRORS, cases, strict=True)}
+    `answers` take the place of those that the notation reads, where a more forgiving reader has found them.
+    """
+    engine, trace = found.codec.engine, found.trace
+    reading = read_outputs(found.codec, trace, outputs)
+    if answers is not None:
+        reading = replace(reading, narration=replace(reading.narration, answer=answers))
+    steps, flags = compare_steps(engine, trace, reading)
 
-    wrong = np.flatnonzero(~answer & (rows.lengths(state) > 0))
-    hits = _search(engine, trace.states[0][wrong], state[wrong], (), depth) if len(wrong) else ()
-    return figures, {chain: wrong[flags] for chain, flags in hits}
+    # Reasoning with a retry or a gap cannot equal the true text, and is right if each step that stands is.
+    departs = (flags.retried | ~flags.shown).any(axis=0)
+    stands = (flags.right | ~flags.shown)[:-1].all(axis=0)
+    true_text = found.codec.table(truthful(trace), ["reasoning"])["reasoning"]
+    reasoning_right = same_tokens(reading.reasoning, true_text) | (departs & stands)
+    answer = reading.narration.answer
+    answer_right = rows.equal(answer, trace.answer)
+    four_way = 2 * ~reasoning_right + ~answer_right
+
+    readable = (flags.checkable | ~flags.shown).all(axis=0)
+    off = (flags.shown & ~flags.follows).sum(axis=0)
+    errors = np.select(
+        [readable & (off == 1), readable & (off > 1), readable & (four_way > 0), ~readable], range(4), -1
+    )
+
+    wrong = ~answer_right & (rows.lengths(answer) > 0)
+    instead = {}
+    for chain, hits in _search(engine, trace.problems.elements[wrong], answer[wrong], (), depth) if wrong.any() else ():
+        instead[chain] = np.zeros(len(trace), bool)
+        instead[chain][wrong] = hits
+    return Diagnosis(found, steps, flags, four_way, errors, reading.malformed, instead)
+
+
+def compare_steps(engine: Engine, trace: Trace, reading: Reading) -> tuple[list[int], StepFlags]:
+    """Walk the chain beside the model, always going on from the last element that it showed."""
+    narration = reading.narration
+    steps = sorted({*reading.element_steps, *reading.working_steps, trace.depth})
+    flags = StepFlags(*np.zeros((len(StepFlags._fields), len(steps), len(trace)), bool))
+    previous, has_previous = trace.states[0], np.ones(len(trace), bool)
+    places = {step: place for place, step in enumerate(steps)}
+    for step in range(1, trace.depth + 1):
+        if previous is trace.states[step - 1]:
+            expected, expected_working = trace.states[step], trace.working[step]
+        else:
+            expected, expected_working = engine.step(trace.problems, step, previous, lenient=True)
+        if step not in places:
+            previous = expected
+            continue
+        shown = np.ones(len(trace), bool) if narration.hidden is None else ~narration.hidden[:, step]
+        right, follows, is_read = shown.copy(), shown.copy(), shown.copy()
+        if step in reading.working_steps:
+            right &= _same_working(reading, step, trace.working[step])
+            follows &= _same_working(reading, step, expected_working)
+        previous = expected
+        if step == trace.depth or step in reading.element_steps:
+            element = narration.answer if step == trace.depth else narration.elements[step]
+            is_true = rows.equal(element, trace.states[step])
+            right &= is_true
+            follows &= rows.equal(element, expected)
+            is_read &= rows.lengths(element) > 0
+            previous = trace.states[step] if is_true.all() else rows.choose(shown, element, expected)
+        place = places[step]
+        flags.shown[place], flags.right[place] = shown, right
+        flags.checkable[place] = is_read & has_previous
+        flags.follows[place] = follows & flags.checkable[place]
+        if step in narration.retracted:
+            flags.retried[place] = rows.lengths(narration.retracted[step]) > 0
+            flags.rightly_retried[place] = flags.retried[place] & ~rows.equal(narration.retracted[step], expected)
+        if step in reading.element_steps:
+            has_previous = np.where(shown, is_read, has_previous)
+    return steps, flags
+
+
+def _same_working(reading: Reading, step: int, expected: Working) -> Mask:
+    shown = reading.narration.working[step]
+    assert shown is not None
+    same: Mask = shown == ("" if expected is None else np.array([reading.squashed(text) for text in expected], object))
+    return same
 
 
 def _search(engine: Engine, elements: Rows, answers: Rows, chain: Chain, depth: int) -> Iterator[tuple[Chain, Mask]]:
-    if (flags := rows.equal(elements, answers)).any():
-        yield chain, flags
-    if len(chain) < depth:
-        for number, name in enumerate(engine.names, engine.atoms):
-            after = engine.step(np.broadcast_to(number, len(elements)), elements, lenient=True)
+    """Every chain, of transformations that draw nothing, that begins with `chain` and gives some of the answers."""
+    if (hits := rows.equal(elements, answers)).any():
+        yield chain, hits
+    if len(chain) == depth:
+        return
+    for name in engine.rules.transformations:
+        if name in engine.rules.arguments or name in engine.rules.definitions:
+            continue
+        # An element far longer than any answer explains none, and would only fill the memory.
+        trial = engine.apply(name, Inputs(elements[:1]), lenient=True).elements
+        if trial.shape[1] <= 4 * answers.shape[1] + 16:
+            after = engine.apply(name, Inputs(elements), lenient=True).elements
             yield from _search(engine, after, answers, (*chain, name), depth)
-
-
-def label_of(chain: Chain) -> str:
-    return chain_label(chain) or "(no change)"
-
-
-def summarise(sums: Sums, count: int) -> dict[str, Any]:
-    def counts(group: str, names: tuple[str, ...]) -> dict[str, int]:
-        return {name: int(sums[group, name]) for name in names}
-
-    four_way = counts("four_way", FOUR_WAY)
-    wrong = four_way["only_reasoning_right"] + four_way["both_wrong"]
-    steps = []
-    for step in sorted({key[1] for key in sums if key[0] == "step" and sums["step", key[1], "shown"]}):
-        shown, right, first_wrong, checkable, follows = (
-            int(sums["step", step, name]) for name in ("shown", "right", "first_wrong", "checkable", "follows")
-        )
-        steps.append(
-            {
-                **{"step": step, "records": shown, "accuracy": right / shown, "first_wrong": first_wrong},
-                "follows_previous": follows / checkable if checkable else None,
-            }
-        )
-    # Chains tie when they explain the very same records, which equal counts and hash sums show.
-    ties = defaultdict(list)
-    for key in sums:
-        if key[0] == "instead":
-            ties[int(sums[key]), sums["which", key[1]]].append(key[1])
-    ranked = sorted(
-        ((hits, sorted(chains, key=lambda chain: (len(chain), chain))) for (hits, _), chains in ties.items()),
-        key=lambda tie: (-tie[0], len(tie[1][0]), tie[1][0]),
-    )
-    shown_ties = [tie for rank, tie in enumerate(ranked) if rank < 3 or tie[0] == ranked[0][0]]
-    return {
-        "diagnosed": int(sums["diagnosed",]),
-        "left_out": count - int(sums["diagnosed",]),
-        "steps": steps,
-        "four_way": four_way,
-        "errors": counts("errors", ERRORS),
-        "malformed": counts("malformed", MALFORMED),
-        "wrong_answers": wrong,
-        "computed_instead": [
-            {"chains": [label_of(chain) for chain in chains], "records": hits, "share": hits / wrong}
-            for hits, chains in shown_ties
-        ],
-    }
-
-
-def sentences(diagnosis: Mapping[str, Any]) -> list[str]:
-    """What the model computed instead, in words, where a chain explains more than chance would."""
-    lines = []
-    for tie in diagnosis["computed_instead"]:
-        first, *others = tie["chains"]
-        if tie["share"] >= 0.05:
-            share = percent(tie["share"])
-            lines.append(
-                f"{share} of the wrong answers equal chain {first}" + f" (or {listing(others, 12)})" * bool(others)
-            )
-    return lines

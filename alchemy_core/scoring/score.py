@@ -1,8 +1,7 @@
 """Scoring predictions block by block, and adding the blocks up by chain, length and depth."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -19,13 +18,10 @@ from alchemy_core.files.atomic import refuse_overwriting, replacing
 from alchemy_core.files.read import numbered, read_tables
 from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.runtime import log
-from alchemy_core.scoring import diagnosis, metrics
+from alchemy_core.scoring import diagnosis
 from alchemy_core.scoring import predictions as reader
-from alchemy_core.scoring.metrics import PARTS
-from alchemy_core.scoring.tally import Group, Scored
+from alchemy_core.scoring.tally import Tally, score_block
 from alchemy_core.spec.load import Loader, Overrides
-from alchemy_core.spec.model import Chain
-from alchemy_core.spec.symbols import chain_label
 
 Results: TypeAlias = dict[str, Any]
 
@@ -103,40 +99,20 @@ def score_file(
 def score_tables(
     tables: Iterable[pa.Table], rulebook: Rulebook, search_depth: int | None = None, details: TextIO | None = None
 ) -> Results:
-    engines = rulebook.engines
-    depth = diagnosis.search_depth(engines, search_depth)
-    sums: dict[Group, Counter[Any]] = defaultdict(Counter)
+    depth = diagnosis.search_depth(rulebook, search_depth)
+    tally = Tally()
     examples: list[dict[str, Any]] = []
     workers = min(parallel.cores(), _MOST_THREADS)
     with parallel.threads(workers) as pool:
-        blocks = parallel.in_order(pool, lambda item: Scored(*item, engines, depth), numbered(tables), workers)
-        for block in blocks:
-            for group, own in block.sums.items():
-                sums[group].update(own)
-            examples += block.records(np.flatnonzero(~block.figures["full", "exact_match"])[: EXAMPLES - len(examples)])
+        for block in parallel.in_order(
+            pool, lambda item: score_block(*item, rulebook, depth), numbered(tables), workers
+        ):
+            tally.add(block)
+            examples += block.details(np.flatnonzero(~block.figures["full", "exact_match"])[: EXAMPLES - len(examples)])
             if details:
-                details.writelines(json.dumps(row) + "\n" for row in block.records(np.arange(len(block.table))))
-    if not sums:
+                details.writelines(json.dumps(row) + "\n" for row in block.details(np.arange(len(block.table))))
+    if not tally.overall.records:
         raise DataError("there are no predictions")
-    results = _summarise(sums.values())
+    results = tally.summary()
     results["diagnosis"] |= {"search_depth": depth, "examples": examples}
-    keys: dict[str, Callable[[tuple[Chain, int]], Any]] = {
-        "by_chain": lambda group: chain_label(group[0]),
-        "by_length": lambda group: group[1],
-        "by_depth": lambda group: len(group[0]),
-    }
-    for name, key in keys.items():
-        grouped = defaultdict(list)
-        for group in filter(None, sums):
-            grouped[key(group)].append(sums[group])
-        results[name] = {str(value): _summarise(grouped[value]) for value in sorted(grouped)}
     return results
-
-
-def _summarise(groups: Iterable[Counter[Any]]) -> Results:
-    sums: Counter[Any] = Counter()
-    for group in groups:
-        sums.update(group)
-    count = int(sums["records",])
-    parts = {part: metrics.summarise(sums, part, count) for part in PARTS}
-    return {"num_samples": count, **parts, "diagnosis": diagnosis.summarise(sums, count)}

@@ -1,92 +1,118 @@
-"""Scoring one block of predictions."""
+"""Scoring one block of predictions, and adding blocks up: in all, and by chain, length and depth."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.arrays import columns, keyed, rows
-from alchemy_core.arrays.rows import Numbers
-from alchemy_core.engine.core import Engine
-from alchemy_core.notations.prompts import recognise
-from alchemy_core.scoring import diagnosis, metrics
+from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays.rows import Numbers, Picked
+from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.scoring import metrics
+from alchemy_core.scoring.diagnosis import Diagnosis, diagnose
+from alchemy_core.scoring.findings import Findings, record_diagnoses
 from alchemy_core.scoring.metrics import METRICS, PARTS, Figures
-from alchemy_core.spec.model import Chain
 from alchemy_core.spec.symbols import chain_label
 
-Group: TypeAlias = tuple[Chain, int] | None
-"""A chain and a length, or None for the records that could not be diagnosed."""
+MAX_CHAIN_STEPS = 50_000
+"""Past so many steps in all the distinct chains, there are no results by chain."""
 
 
 @dataclass
-class Scored:
-    """One block: the figures of each record, and their sums by group."""
+class Totals:
+    """The sums over some records."""
 
+    records: int = 0
+    metrics: Counter[Any] = field(default_factory=Counter)
+    findings: Findings = field(default_factory=Findings)
+
+    def add(self, other: "Totals") -> None:
+        self.records += other.records
+        self.metrics.update(other.metrics)
+        self.findings.add(other.findings)
+
+    def summary(self) -> dict[str, Any]:
+        parts = {part: metrics.summarise(self.metrics, part, self.records) for part in PARTS}
+        return {"num_samples": self.records, **parts, "diagnosis": self.findings.summary(self.records)}
+
+
+@dataclass(frozen=True)
+class ScoredBlock:
     table: pa.Table
     first: int
-    engines: list[Engine]
-    depth: int
-    sums: dict[Group, Counter[Any]] = field(init=False)
+    """The index of its first record."""
+    figures: Figures
+    diagnoses: list[Diagnosis]
 
-    def __post_init__(self) -> None:
-        count = len(self.table)
-        predicted, wanted = (metrics.split_parts(self.table[name]) for name in ("predict", "label"))
-        self.figures: Figures = metrics.measure(predicted, wanted) | {("records",): np.ones(count, bool)}
-        self.instead: dict[Chain, list[Numbers]] = defaultdict(list)
-        numbers: dict[Group, int] = {None: 0}
-        self.which = np.zeros(count, np.int64)
-        for found in recognise(self.engines, columns.whole(self.table["prompt"]), wanted["full"]):
-            figures, instead = diagnosis.diagnose(found, predicted, wanted, self.depth)
-            for name, flags in figures.items():
-                self.figures.setdefault(name, np.zeros(count, bool))[found.places] = flags
-            for chain, places in instead.items():
-                self.instead[chain].append(found.places[places])
-            chains, which = found.engine.distinct_chains(found.trace.chains)
-            for length, picked in rows.groups(rows.lengths(found.trace.states[0])):
-                groups = np.array([numbers.setdefault((chain, length), len(numbers)) for chain in chains])
-                self.which[found.places[picked]] = groups[which[picked]]
-        self.groups = list(numbers)
-        self.sums = defaultdict(Counter)
-        for name, values in self.figures.items():
-            self._add(name, self.which, values)
-        for chain, parts in self.instead.items():
-            places = np.concatenate(parts)
-            self._add(("instead", chain), self.which[places], None)
-            self._add(("which", chain), self.which[places], keyed.hashed(0, self.first + places + 1) >> np.uint64(32))
+    def totals(self, diagnosis: Diagnosis, picked: Picked) -> Totals:
+        """Of some records of one diagnosis."""
+        places = diagnosis.found.places[picked]
+        return Totals(len(places), self.metric_sums(places), Findings.of(diagnosis, picked, self.first))
 
-    def _add(self, name: tuple[Any, ...], which: Numbers, values: Any) -> None:
-        totals = np.bincount(which, values)
-        for number in np.flatnonzero(totals).tolist():
-            total: Any = float(totals[number])
-            self.sums[self.groups[number]][name] += int(total) if total.is_integer() else total
+    def metric_sums(self, places: Picked) -> Counter[Any]:
+        return Counter({name: values[places].sum().item() for name, values in self.figures.items()})
 
-    def records(self, places: Numbers) -> list[dict[str, Any]]:
+    def details(self, places: Numbers) -> list[dict[str, Any]]:
         """The results of single records."""
-        if not len(places):
-            return []
-        records = [
-            {"record": self.first + place + 1, **row, **{part: {} for part in PARTS}}
-            for place, row in zip(places.tolist(), columns.take(self.table, places).to_pylist(), strict=True)
-        ]
-        for record, number in zip(records, self.which[places].tolist(), strict=True):
-            group = self.groups[number]
-            record["diagnosis"] = group and {
-                **{"chain": chain_label(group[0]), "length": group[1], "four_way": None, "errors": None},
-                **{"malformed": None, "first_wrong_step": None, "steps_off": [], "computed_instead": []},
-            }
-        for name, values in self.figures.items():
-            if name[0] in PARTS and name[-1] in METRICS:
-                for record, value in zip(records, values[places].astype(float).tolist(), strict=True):
-                    record[name[0]][name[1]] = value
-            elif name[0] in ("four_way", "errors", "malformed") or name[-1] == "first_wrong":
-                for row in np.flatnonzero(values[places]).tolist():
-                    records[row]["diagnosis"]["first_wrong_step" if name[0] == "step" else name[0]] = name[1]
-            elif name[-1] == "checkable":
-                for row in np.flatnonzero((values & ~self.figures["step", name[1], "follows"])[places]).tolist():
-                    records[row]["diagnosis"]["steps_off"].append(name[1])
-        for chain in sorted(self.instead, key=lambda chain: (len(chain), chain)):
-            for row in np.flatnonzero(np.isin(places, np.concatenate(self.instead[chain]))).tolist():
-                records[row]["diagnosis"]["computed_instead"].append(diagnosis.label_of(chain))
-        return records
+        records = {}
+        for place, row in zip(places.tolist(), columns.take(self.table, places).to_pylist(), strict=True):
+            parts = {part: {name: float(self.figures[part, name][place]) for name in METRICS} for part in PARTS}
+            records[place] = {"record": self.first + place + 1, **row, **parts, "diagnosis": None}
+        for diagnosis in self.diagnoses:
+            if len(picked := np.flatnonzero(np.isin(diagnosis.found.places, places))):
+                for row, found in zip(picked, record_diagnoses(diagnosis, picked), strict=True):
+                    records[diagnosis.found.places[row]]["diagnosis"] = found
+        return list(records.values())
+
+
+def score_block(table: pa.Table, first: int, rulebook: Rulebook, search_depth: int) -> ScoredBlock:
+    predicted, wanted = (metrics.split_parts(table[name]) for name in ("predict", "label"))
+    diagnoses = [
+        diagnose(found, columns.take(predicted["full"], found.places), search_depth)
+        for found in rulebook.recognise(columns.whole(table["prompt"]), wanted["full"])
+    ]
+    return ScoredBlock(table, first, metrics.measure(predicted, wanted), diagnoses)
+
+
+class Tally:
+    """The totals of all blocks so far. Only records with a diagnosis have a chain, a length and a depth."""
+
+    def __init__(self) -> None:
+        self.overall = Totals()
+        self.by_chain: dict[str, Totals] = defaultdict(Totals)
+        self.by_length: dict[int, Totals] = defaultdict(Totals)
+        self.by_depth: dict[int, Totals] = defaultdict(Totals)
+        self._chain_steps = 0
+
+    def add(self, block: ScoredBlock) -> None:
+        self.overall.add(Totals(len(block.table), block.metric_sums(rows.ALL)))
+        for diagnosis in block.diagnoses:
+            whole = block.totals(diagnosis, rows.ALL)
+            self.overall.findings.add(whole.findings)
+            self.by_depth[diagnosis.found.trace.depth].add(whole)
+            for length, picked in rows.groups(diagnosis.found.lengths):
+                self.by_length[length].add(whole if picked is rows.ALL else block.totals(diagnosis, picked))
+            if self._chain_steps <= MAX_CHAIN_STEPS:
+                self._add_chains(block, diagnosis, whole)
+
+    def _add_chains(self, block: ScoredBlock, diagnosis: Diagnosis, whole: Totals) -> None:
+        chains, which = diagnosis.found.chains()
+        labels = list(map(chain_label, chains))
+        self._chain_steps += diagnosis.found.trace.depth * len(set(labels) - self.by_chain.keys())
+        if self._chain_steps > MAX_CHAIN_STEPS:
+            self.by_chain.clear()
+            return
+        for number, picked in rows.groups(which):
+            self.by_chain[labels[number]].add(whole if picked is rows.ALL else block.totals(diagnosis, picked))
+
+    def summary(self) -> dict[str, Any]:
+        groups: dict[str, dict[Any, Totals]] = {
+            "by_chain": self.by_chain,
+            "by_length": self.by_length,
+            "by_depth": self.by_depth,
+        }
+        return self.overall.summary() | {
+            name: {str(key): totals[key].summary() for key in sorted(totals)} for name, totals in groups.items()
+        }

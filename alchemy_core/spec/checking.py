@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from alchemy_core.spec.source import Keys
@@ -10,6 +11,9 @@ from alchemy_core.wording import quote, suggest
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
+
+RANGE = r"^\s*[0-9]+\s*-\s*[0-9]+\s*$"
+"""The pattern of text that may stand where a whole number does."""
 
 _NUMBER = re.compile(r"[-+]?(\d[\d_]{0,60}\.?\d{0,60}|\.\d{1,60})([eE][-+]?\d{1,2})?", re.ASCII)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -36,13 +40,14 @@ def coerce(value: Any, schema: Mapping[str, Any]) -> Any:
         other = schema.get("additionalProperties") or {}
         return {key: coerce(item, schema.get("properties", {}).get(key, other)) for key, item in value.items()}
     if isinstance(value, list):
-        return [coerce(item, schema.get("items", {})) for item in value]
+        items = chain(schema.get("prefixItems", ()), repeat(schema.get("items", {})))
+        return list(map(coerce, value, items))
     if not isinstance(value, str):
         return value
     # Atoms allow every scalar type for the sake of editors, and are always text.
     if "null" in kinds and "boolean" not in kinds and value.lower() in ("", "~", "null"):
         return None
-    if "string" in kinds:
+    if "string" in kinds and schema.get("pattern") != RANGE:
         return value
     if "boolean" in kinds:
         return None if "null" in kinds and value in ("~", "null") else _BOOLEANS.get(value.lower(), value)
@@ -89,11 +94,16 @@ def _message(error: "ValidationError") -> str:
     rule: Any = error.validator_value
     found = quote(error.instance)
     match error.validator:
+        case "type" if isinstance(error.schema, Mapping) and error.schema.get("pattern") == RANGE:
+            return f"expected a whole number, a range or a list, found {found}"
         case "type":
             wanted = " or ".join(_KINDS[kind] for kind in ([rule] if isinstance(rule, str) else rule) if kind in _KINDS)
             return f"expected {wanted}, found {'nothing' if error.instance == '' else found}"
+        case "pattern" if rule == RANGE:
+            return f"expected a whole number, a range such as 2-8, or a list such as [2, 4], found {found}"
         case "enum":
-            return f"{found} is not known; {suggest(str(error.instance), map(str, rule))}"
+            options = [str(option) for option in rule if option is not None]
+            return f"{found} is not known; {suggest(str(error.instance), options)}"
         case str(bound) if bound in _BOUNDS:
             return f"must be {_BOUNDS[bound]} {rule:,}, found {found}"
         case "minItems" | "minProperties":

@@ -1,55 +1,87 @@
 """How one level of a spec overrides another: a split the top level, `--set` the file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.source import Keys
 
-# Naming one key of a pair drops the other.
-RIVALS = {"chain": "chains", "atoms": "positions", "steps": "epochs"}
-RIVALS |= {second: first for first, second in RIVALS.items()}
+_RIVAL_PAIRS = (
+    ("chain", "chains"),
+    ("chain", "files"),
+    ("chains", "files"),
+    ("atoms", "positions"),
+    ("steps", "epochs"),
+    ("steps", "depth"),
+    ("steps", "of"),
+)
+# The keys under these are names that users and plugins choose, so none has a rival.
+_NAMED = ("transformations", "arguments", "definitions", "edits", "config")
 
 
-def inherit(parent: Mapping[str, Any], child: Mapping[str, Any]) -> dict[str, Any]:
+def rivals(key: str | int) -> set[str]:
+    """The keys that naming this one drops."""
+    return {other for pair in _RIVAL_PAIRS if key in pair for other in pair if other != key}
+
+
+def has_rivals(parents: Keys) -> bool:
+    """Whether the keys of the mapping at this place are ours, and so may be rivals."""
+    inner = parents[2:] if parents[:1] == ("splits",) else parents
+    return parents != ("splits",) and not any(key in _NAMED for key in inner)
+
+
+def inherit(parent: Mapping[str, Any], child: Mapping[str, Any], parents: Keys = ()) -> dict[str, Any]:
     """Mappings merge key by key; everything else is replaced."""
-    merged = {key: value for key, value in parent.items() if RIVALS.get(key) not in child}
-    if _names_chains(child) and any(map(_names_chains, parent.get("mix") or ())):
-        del merged["mix"]
-    if "elements" in child and merged.get("mix"):
-        merged["mix"] = [_without(own, child["elements"]) for own in merged["mix"]]
+    dropped = _rivals_of_all(child) if has_rivals(parents) else set()
+    merged = {key: value for key, value in parent.items() if key not in dropped}
+    if not parents and merged.get("mix"):
+        merged["mix"] = [_without(component, child) for component in merged["mix"]]
+        if _names_chains(child) and any(map(_names_chains, merged["mix"])):
+            del merged["mix"]
     for key, value in child.items():
-        if key == "transformations":
-            merged[key] = dict(merged.get(key, {}))
-            for name, definition in value.items():
-                # Parameters alone adjust the inherited definition; a primitive or chain starts afresh.
-                fresh = "primitive" in definition or "chain" in definition
-                merged[key][name] = ({} if fresh else merged[key].get(name, {})) | definition
+        if not parents and key == "transformations":
+            merged[key] = _redefined(merged.get(key, {}), value)
         elif isinstance(value, dict) and isinstance(merged.get(key), dict):
-            merged[key] = inherit(merged[key], value)
+            merged[key] = inherit(merged[key], value, (*parents, key))
         else:
             merged[key] = value
     return merged
 
 
+def _rivals_of_all(keys: Iterable[str]) -> set[str]:
+    return {rival for key in keys for rival in rivals(key)}
+
+
+def _redefined(inherited: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameters alone adjust an inherited transformation; a primitive or chain starts afresh."""
+    transformations = dict(inherited)
+    for name, keys in given.items():
+        is_fresh = "primitive" in keys or "chain" in keys
+        transformations[name] = dict(keys) if is_fresh else inherited.get(name, {}) | keys
+    return transformations
+
+
 def _names_chains(level: Mapping[str, Any]) -> bool:
-    return "chain" in level or "chains" in level
+    return any(key in level for key in ("chain", "chains", "files"))
 
 
-def _without(component: Mapping[str, Any], named: Mapping[str, Any]) -> dict[str, Any]:
-    """A component of an inherited mix, less the keys of `elements` that the split names itself."""
-    kept = {k: value for k, value in component.get("elements", {}).items() if not named.keys() & {k, RIVALS.get(k)}}
-    return {**component, "elements": kept} if "elements" in component else dict(component)
+def _without(component: Mapping[str, Any], split: Mapping[str, Any]) -> dict[str, Any]:
+    """A component of an inherited mix, less its template, edits and keys of `elements` that the split names itself."""
+    kept = {key: value for key, value in component.items() if key not in ("template", "edits") or key not in split}
+    if "elements" in component and "elements" in split:
+        named = split["elements"].keys() | _rivals_of_all(split["elements"])
+        kept["elements"] = {key: value for key, value in component["elements"].items() if key not in named}
+    return kept
 
 
-def hides(level: Any, keys: Keys) -> bool:
+def hides(level: Any, keys: Keys, parents: Keys = ()) -> bool:
     """Whether a split or a component replaces what it would inherit under these keys."""
     if not isinstance(level, dict) or not keys:
         return False
     first = str(keys[0])
     if first not in level:
-        return RIVALS.get(first) in level
-    return not isinstance(level[first], dict) or hides(level[first], keys[1:])
+        return has_rivals(parents) and bool(rivals(first) & level.keys())
+    return not isinstance(level[first], dict) or hides(level[first], keys[1:], (*parents, first))
 
 
 def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Keys:
@@ -63,8 +95,9 @@ def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Key
             if not name.isdecimal() or int(name) >= len(level):
                 raise SpecError(f"{place}: {'.'.join(names[: depth - 1])} is a list; number its {len(level)} from 0")
             key = int(name)
-        elif keys[-2:-1] != ["transformations"] and keys != ["splits"]:
-            level.pop(RIVALS.get(name), None)
+        elif has_rivals(tuple(keys)):
+            for rival in rivals(name):
+                level.pop(rival, None)
         keys.append(key)
         if depth == len(names):
             level[key] = value

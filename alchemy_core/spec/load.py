@@ -8,15 +8,17 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from enum import Enum
 from typing import Any, TypeAlias
 
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.errors import SpecError
+from alchemy_core.runtime import log
 from alchemy_core.spec.checking import check
-from alchemy_core.spec.inherit import RIVALS, assign, hides
+from alchemy_core.spec.inherit import assign, hides, rivals
 from alchemy_core.spec.model import Spec
-from alchemy_core.spec.resolve import resolve
+from alchemy_core.spec.resolve import inherited_edits, resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
 from alchemy_core.spec.source import Keys, Places, find_spec, parse, read_spec
 from alchemy_core.wording import listing, suggest
@@ -37,14 +39,17 @@ class Loader:
         self.registry = load_plugins(plugins)
 
     def replacing(self, overrides: Overrides) -> "Loader":
-        """A loader with the same plugins, and these overrides in place of its own."""
+        """A loader with the same plugins, and these overrides in place of its varied."""
         other = copy.copy(self)
         other.overrides = dict(overrides or {})
         return other
 
     def variants(self, spec: SpecLike | None, *, need_chains: bool = True) -> list[Spec]:
         """Every variant of a spec. With None, the overrides apply to the published defaults."""
-        return _variants(spec, self.overrides, self.registry, need_chains)
+        variants = _variants(spec, self.overrides, self.registry, need_chains)
+        for warning in dict.fromkeys(warning for variant in variants for warning in inherited_edits(variant)):
+            log.warning(warning)
+        return variants
 
     def one(self, spec: SpecLike | None, *, need_chains: bool = True) -> Spec:
         """The one variant of a spec. Overriding a swept key picks its value."""
@@ -67,7 +72,7 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
     for key, value in overrides.items():
         if isinstance(document.get("sweep"), dict):
             last = key.rpartition(".")[2]
-            for swept_key in (key, key.removesuffix(last) + RIVALS.get(last, last)):
+            for swept_key in (key, *(key.removesuffix(last) + rival for rival in rivals(last))):
                 document["sweep"].pop(swept_key, None)
         _override(document, source, key, as_text(value), "--set")
     sweep = document.pop("sweep", {})
@@ -79,16 +84,16 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
     specs, errors = [], []
     for values in itertools.product(*sweep.values()):
         swept = dict(zip(sweep, values, strict=True))
-        own, own_source = copy.deepcopy(document), Places(source.label, dict(source.places))
+        varied, places = copy.deepcopy(document), replace(source, places=dict(source.places))
         for key, value in swept.items():
-            _override(own, own_source, key, copy.deepcopy(value), source.locate(("sweep", key)))
+            _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", key)))
         for key, value in overrides.items():
             if any(key.startswith(f"{parent}.") for parent in swept):
-                _override(own, own_source, key, as_text(value), "--set")
+                _override(varied, places, key, as_text(value), "--set")
         try:
-            spec = resolve(own, name, own_source, registry, need_chains=need_chains)
+            spec = resolve(varied, name, places, registry, need_chains=need_chains)
             for key in (*overrides, *swept):
-                _refuse_if_hidden(own, spec, tuple(key.split(".")))
+                _refuse_if_hidden(varied, spec, tuple(key.split(".")))
         except SpecError as error:
             errors += str(error).splitlines()
         else:
@@ -122,8 +127,10 @@ def as_text(value: Any) -> Any:
     """Python values as the YAML reader would give them, so that both are checked in one way."""
     if isinstance(value, Mapping):
         return {str(key): as_text(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [as_text(item) for item in value]
+    if isinstance(value, Enum):
+        return as_text(value.value)
     return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
@@ -159,7 +166,7 @@ def _refuse_if_hidden(document: Mapping[str, Any], spec: Spec, keys: Keys) -> No
         return
     if keys[0] == "splits":
         splits = {keys[1]: {}}
-    mixed = [levels[name].get("mix") or [{}] for name, own in splits.items() if not hides(own, inner)]
+    mixed = [levels[name].get("mix") or [{}] for name, given in splits.items() if not hides(given, inner)]
     if all(hides(component, inner) for mix in mixed for component in mix):
         dotted = ".".join(map(str, inner))
         owner, mend = ("component of the mix", "mix.0") if mixed else ("split", f"splits.{next(iter(splits))}")

@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
+from alchemy_core.api.edits import Edit
+from alchemy_core.api.notations import Notation
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry, title
-from alchemy_core.api.templates import Template
+from alchemy_core.api.registry import Offer, Registry, title
+from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.source import Keys, Places
 from alchemy_core.wording import listing, suggest
@@ -23,14 +27,83 @@ class Call:
     primitive: Primitive
     parameters: Mapping[str, Any]
 
+    @cached_property
+    def converted(self) -> dict[str, Any]:
+        """The parameters as the primitive's annotations ask for them."""
+        return self.primitive.parameters.convert(self.parameters)
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A parameter that is drawn for each step."""
+
+    name: str
+    choices: Mapping[str, Any] | None
+    """Its values, by the words that prompts have for them. None is for a second element."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A function that is drawn for each record, from `count` of those in `part` of its family."""
+
+    examples: int | None
+    """How many the prompt shows. With None it shows the whole table."""
+    part: Part | None
+    count: int | None
+
+
+@dataclass(frozen=True)
+class Edits:
+    edit: Edit
+    p: float
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The patterns of a notation. The defaults are the published format."""
+
+    join: str = " "
+    transformation: str = "[{name}]"
+    input: str = "{element} {chain} {instruction}"
+    think: str = THINK
+    direct: str = ANSWER
+    separator: str = f" {THINK} "
+    output: str = f"{{reasoning}} {ANSWER} {{answer}}"
+    direct_output: str = "{answer}"
+    plugin: Notation | None = field(default=None, compare=False)
+
+    @property
+    def is_published(self) -> bool:
+        return self == Spelling()
+
+    def token(self, name: str) -> str:
+        """How a transformation is written."""
+        return self.transformation.format(name=name)
+
 
 @dataclass(frozen=True)
 class Rules:
-    """All that is needed to compute a record from its element and chain."""
+    """All that is needed to write a record from its problem."""
 
     alphabet: tuple[str, ...]
     transformations: Mapping[str, tuple[Call, ...]]
     template: Template
+    arguments: Mapping[str, tuple[Argument, ...]] = field(default_factory=dict)
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    edits: Edits | None = None
+    spelling: Spelling = Spelling()
+
+    @property
+    def offers(self) -> set[Offer]:
+        """What these rules take from plugins."""
+        offers: set[Offer] = {call.primitive for calls in self.transformations.values() for call in calls}
+        offers.add(self.template)
+        if self.edits:
+            offers.add(self.edits.edit)
+        if self.spelling.plugin:
+            offers.add(self.spelling.plugin)
+        return offers
 
 
 @dataclass(frozen=True)
@@ -43,12 +116,14 @@ class Elements:
 
 @dataclass(frozen=True)
 class ChainPool:
-    """All chains of some depths over some transformations."""
+    """All chains of some depths, over the transformations that each step may have."""
 
     depths: tuple[int, ...]
-    of: tuple[str, ...]
+    steps: tuple[tuple[str, ...], ...]
     part: Part | None
     unlike: str | None
+    is_balanced: bool
+    count: int | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +133,8 @@ class Component:
     weight: Fraction
     elements: tuple[Elements, ...]
     chains: tuple[Chain, ...] | ChainPool
+    rules: Rules
+    """Those of the split, with any template and edits of its own."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +154,15 @@ class Split:
     size: int | None
     seed: int
     noise: Noise | None
+    files: tuple[Path, ...] = ()
+    """Record files that stand for the split, which then has no components."""
+    spaced: bool = True
+    """Whether single spaces stand between all symbols of a record."""
+
+    @property
+    def all_rules(self) -> list[Rules]:
+        """The rules of each component; they differ at most in their template and edits."""
+        return [component.rules for component in self.components] or [self.rules]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +193,12 @@ class Spec:
         """An error placed at the line that gives `split` these keys."""
         if split.name is None:
             return SpecError(f"{self.source.locate(keys)}: {message}")
-        own = ("splits", split.name)
-        return SpecError(f"{self.source.locate((*own, *keys), keys, own)}: split {split.name}: {message}")
+        scope = ("splits", split.name)
+        return SpecError(f"{self.source.locate((*scope, *keys), keys, scope)}: split {split.name}: {message}")
 
     def plugins(self, *splits: Split) -> dict[str, dict[str, Any]]:
-        """The origin of each primitive and template that these splits (or all) define."""
-        used: set[Primitive | Template] = set()
-        for split in splits or self.splits.values():
-            used.add(split.rules.template)
-            used.update(call.primitive for calls in split.rules.transformations.values() for call in calls)
+        """The origin of all that these splits (or all splits) take from plugins."""
         origins = self.registry.origins
-        named = {title(item): item for item in used if item in origins}
+        all_rules = [rules for split in splits or self.splits.values() for rules in (split.rules, *split.all_rules)]
+        named = {title(offer): offer for rules in all_rules for offer in rules.offers if offer in origins}
         return {name: asdict(origins[named[name]]) for name in sorted(named)}

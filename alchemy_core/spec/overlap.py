@@ -22,7 +22,9 @@ def may_share(first: Elements, second: Elements) -> bool:
 
 def overlap_faults(splits: Sequence[Split]) -> Iterator[tuple[Keys, str]]:
     """Parts cut an ordering of the elements, so they hold only between splits that order the same ones."""
-    spaces = {s.name: [elements for c in s.components for elements in c.elements] for s in splits}
+    spaces = {
+        split.name: [elements for component in split.components for elements in component.elements] for split in splits
+    }
     for first, second in combinations(spaces, 2):
         if any(apart(a.part, b.part) and may_share(a, b) for a, b in product(spaces[first], spaces[second])):
             yield (

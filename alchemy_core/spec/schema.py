@@ -3,25 +3,29 @@
 from typing import Any
 
 from alchemy_core.api.registry import Registry, summary
+from alchemy_core.spec.checking import RANGE
 from alchemy_core.spec.lab_schema import LAB
 from alchemy_core.spec.schema_parts import SEED_BOUNDS, Schema, mapping, schema_key
 
 VERSION = 1
 MAX_LENGTH = 4096
-MAX_DEPTH = 256
+MAX_DEPTH = 4096
+MAX_LINE = 64_000_000
 MAX_ATOMS = 100_000
 MAX_SIZE = 10**15
+MAX_CHAINS = 1_000_000
 FIELDS = ("input", "output", "element", "transformation", "instruction", "reasoning", "answer")
 NOISE_MODES = ("insert", "delete", "modify", "hybrid")
 NOISE_DOMAINS = ("element", "transformation", "instruction", "all")
+PREDEFINED = {"F1": {"primitive": "rot", "n": 13}, "F2": {"primitive": "shift", "n": 1}, "F3": {"primitive": "reverse"}}
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
 def _counts(description: str, most: int, **rules: Any) -> Schema:
-    bounds = {"minimum": 1, "maximum": most}
-    items = {"type": ["integer"], **bounds}
-    return schema_key("integer array", description, items=items, minItems=1, uniqueItems=True, **bounds, **rules)
+    bounds = {"minimum": 1, "maximum": most, "pattern": RANGE}
+    items = {"type": ["integer", "string"], **bounds}
+    return schema_key("integer string array", description, items=items, minItems=1, uniqueItems=True, **bounds, **rules)
 
 
 def _atoms(description: str, **rules: Any) -> Schema:
@@ -39,7 +43,7 @@ def _part(description: str) -> Schema:
 
 
 _ELEMENTS = {
-    "length": _counts("Atoms in an input element, or a list of lengths.", MAX_LENGTH, default=4),
+    "length": _counts("Atoms in an input element: a number, a range such as 2-8, or a list.", MAX_LENGTH, default=4),
     "atoms": _atoms("Draw inputs from these atoms only; primitives still act on the whole alphabet."),
     "positions": schema_key(
         "array", "The atoms allowed at each position, in place of `atoms`.", items=_atoms("Atoms."), minItems=1
@@ -52,8 +56,21 @@ _CHAINS = {
     "chains": mapping(
         "A list of chains, or all chains of some depths.",
         {
-            "depth": _counts("Steps in a chain, or a list of depths.", MAX_DEPTH),
+            "depth": _counts("Steps in a chain: a number, a range such as 1-100, or a list.", MAX_DEPTH),
             "of": _names("The transformations to chain. Default: all that are defined."),
+            "steps": schema_key(
+                "array",
+                "A pool of transformations for each step, in place of `depth` and `of`.",
+                items=_names("The transformations that this step may have."),
+                minItems=1,
+                maxItems=MAX_DEPTH,
+            ),
+            "balance": schema_key(
+                "string null", "With `depth`, depths share the size equally, not chains.", enum=["depth", None]
+            ),
+            "count": schema_key(
+                "integer null", "Use this many chains. Fewer are among more.", minimum=1, maximum=MAX_CHAINS
+            ),
             "part": _part("A range of one seeded ordering of these chains."),
             "unlike": schema_key("string", "Drop each chain that computes the same function as a chain of this split."),
         },
@@ -62,6 +79,27 @@ _CHAINS = {
         minItems=1,
     ),
 }
+_TEMPLATE = mapping(
+    "What the reasoning shows: a template's name, or a pattern for each step.",
+    {
+        "step": schema_key(
+            "string",
+            "Text with {number}, {applied}, {remaining}, {before}, {after}, {working}, {filler}, {think}, {answer}.",
+        ),
+        "separator": schema_key("string", "Text between steps. Default: {think}."),
+        "last": schema_key("string", "The pattern for the last step, whose element is the answer. Default: none."),
+    },
+    "string object",
+    required=["step"],
+)
+_EDITS = schema_key(
+    "object null",
+    "How the reasoning departs from the truth. Further keys are the parameters of the mode.",
+    properties={
+        "mode": schema_key("string", "slip, carry, retry, skip, swap, or a plugin's."),
+        "p": schema_key("number", "The probability that a shown step is edited.", minimum=0, maximum=1),
+    },
+)
 
 SPLIT = {
     "seed": schema_key(
@@ -80,10 +118,41 @@ SPLIT = {
             properties={"primitive": schema_key("string", "See `alchemy plugins list`."), "chain": _CHAIN},
         ),
     ),
+    "arguments": schema_key(
+        "object null",
+        "For each transformation, the parameters that are drawn for each step and written after it.",
+        additionalProperties=schema_key(
+            "object null",
+            "Its parameters.",
+            additionalProperties=schema_key("string array number null", "A range such as 1-9, a list, or `element`."),
+        ),
+    ),
+    "definitions": schema_key(
+        "object null",
+        "Transformations whose function is drawn for each record, and shown in its prompt.",
+        additionalProperties=mapping(
+            "How it is drawn and shown.",
+            {
+                "show": schema_key("string", "Default: table.", enum=["table", "examples"]),
+                "examples": schema_key("integer null", "How many are shown. Default: 4.", minimum=1, maximum=1024),
+                "part": _part("A range of one seeded ordering of the family's functions."),
+                "count": schema_key(
+                    "integer null", "Use this many functions. Default: all.", minimum=1, maximum=MAX_SIZE
+                ),
+            },
+            "object null",
+        ),
+    ),
     **_CHAINS,
+    "files": schema_key(
+        "string array null",
+        "Record files in place of chains, relative to the spec.",
+        items={"type": ["string"]},
+        minItems=1,
+    ),
     "mix": schema_key(
         "array null",
-        "Components that share `size` by weight. Each overrides the elements and chains of its split.",
+        "Components that share `size` by weight. Each may have its own elements, chains, template and edits.",
         minItems=1,
         items=mapping(
             "One component.",
@@ -91,6 +160,8 @@ SPLIT = {
                 "weight": schema_key("number", "Its share, relative to the other weights.", minimum=0),
                 "elements": mapping("Its input elements.", _ELEMENTS),
                 **_CHAINS,
+                "template": _TEMPLATE,
+                "edits": _EDITS,
             },
             required=["weight"],
         ),
@@ -98,18 +169,21 @@ SPLIT = {
     "size": schema_key(
         "integer null", "Draw this many distinct records, shuffled. Default: all.", minimum=1, maximum=MAX_SIZE
     ),
-    "template": mapping(
-        "How the trace is spelled: a template's name, or a pattern for each step.",
+    "template": _TEMPLATE | {"default": "cot"},
+    "edits": _EDITS,
+    "notation": mapping(
+        "How records are spelled: a notation's name, or patterns. Default: published.",
         {
-            "step": schema_key(
-                "string", "Text with {number}, {applied}, {remaining}, {before}, {after}, {filler}, {think}, {answer}."
-            ),
-            "separator": schema_key("string", "Text between steps. Default: {think}."),
-            "last": schema_key("string", "The pattern for the last step, whose element is the answer. Default: none."),
+            "join": schema_key("string", "Text between the atoms of an element."),
+            "transformation": schema_key("string", "One word with {name}."),
+            "input": schema_key("string", "Text with {element} and {chain}, and perhaps {instruction} and {rules}."),
+            "think": schema_key("string", "The {instruction} where there is reasoning."),
+            "direct": schema_key("string", "The {instruction} where there is none."),
+            "separator": schema_key("string", "Text in place of the <think> between steps."),
+            "output": schema_key("string", "Text with {reasoning} and {answer}."),
+            "direct_output": schema_key("string", "Text with {answer}, where there is no reasoning."),
         },
-        "string object",
-        required=["step"],
-        default="cot",
+        "string object null",
     ),
     "noise": mapping(
         "Noise on the prompt.",
@@ -167,6 +241,7 @@ RECORD: Schema = {
         },
         required=list(FIELDS),
     ),
+    "additionalProperties": True,
 }
 
 

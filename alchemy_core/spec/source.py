@@ -30,6 +30,8 @@ class Places:
 
     label: str
     places: dict[Keys, str] = field(default_factory=dict)
+    folder: Path = Path()
+    """What the spec's paths are relative to."""
 
     def locate(self, *candidates: Keys) -> str:
         """The place of the first candidate that was written, or else of the last one's nearest parent."""
@@ -47,8 +49,8 @@ def find_spec(name: str | Path) -> Path:
     if Path(name).exists() and not Path(name).is_dir():
         return Path(name)
     shipped = {path.relative_to(SHIPPED).with_suffix("").as_posix(): path for path in SHIPPED.rglob("*.yaml")}
-    if str(name) in shipped:
-        return shipped[str(name)]
+    if Path(name).as_posix() in shipped:
+        return shipped[Path(name).as_posix()]
     beside = [str(path) for path in Path(name).parent.glob("*.y*ml")]
     raise SpecError(f"{name}: no such spec; {suggest(str(name), [*beside, *sorted(shipped)])}")
 
@@ -66,7 +68,7 @@ def read_spec(path: Path) -> tuple[dict[str, Any], Places]:
         raise SpecError(f"{path}: the file is not UTF-8; save it as UTF-8") from None
     if text.startswith("version https://git-lfs"):
         raise SpecError(f"{path}: this is a Git LFS pointer, not the file; run git lfs pull")
-    source = Places(str(path))
+    source = Places(str(path), folder=path.absolute().parent)
     document = parse(text, source)
     if not document:
         raise SpecError(f"{path}: the spec is empty; the smallest is `chain: [F1]`")
@@ -113,10 +115,11 @@ class _Reader:
         if keys:
             self.source.places.setdefault(keys, self.place(node))
         if isinstance(node, yaml.ScalarNode):
-            return node.value
+            # The line break that ends a block scalar belongs to the YAML, and not to the text.
+            return node.value.removesuffix("\n") if node.style in ("|", ">") else node.value
         if isinstance(node, yaml.SequenceNode):
             return [self.convert(item, (*keys, i), nesting + 1) for i, item in enumerate(node.value)]
-        own: dict[str, Any] = {}
+        written: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
@@ -127,15 +130,15 @@ class _Reader:
                         merged = self.convert(base, keys, nesting + 1) | merged
                     else:
                         self.faults.append(f"{self.place(key)}: << merges mappings only")
-            elif key.value in own:
+            elif key.value in written:
                 first = self.source.places[*keys, key.value].rpartition(":")[2]
                 self.faults.append(
                     f"{self.place(key)}: {quote(key.value)} is given twice, first on line {first}; keep one"
                 )
             else:
                 self.source.places[*keys, key.value] = self.place(key)
-                own[key.value] = self.convert(value, (*keys, key.value), nesting + 1)
-        return merged | own
+                written[key.value] = self.convert(value, (*keys, key.value), nesting + 1)
+        return merged | written
 
 
 def _syntax_message(error: yaml.YAMLError, text: str, label: str) -> str:

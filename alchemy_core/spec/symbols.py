@@ -1,18 +1,17 @@
-"""Atoms, chains and step patterns, in the ways that people type them. A fault is a ValueError."""
+"""Atoms, chains, ranges and parts, in the ways that people type them. A fault is a ValueError."""
 
 import re
-import string
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from fractions import Fraction
 
-from alchemy_core.api.templates import ANSWER, MARKERS, THINK, Step, Template
-from alchemy_core.spec.model import Chain
+from alchemy_core.api.templates import MARKERS
+from alchemy_core.spec.model import Chain, Part, Rules, Spelling
 from alchemy_core.spec.schema import MAX_ATOMS, MAX_DEPTH
 from alchemy_core.wording import quote, suggest
 
 MAX_SYMBOL = 100
-_PLACEHOLDERS = ("number", "applied", "remaining", "before", "after", "filler", "think", "answer")
 
 
 def read_atoms(value: str | Sequence[str]) -> tuple[str, ...]:
@@ -36,13 +35,28 @@ def read_atoms(value: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(atoms)
 
 
-def read_alphabet(value: str | Sequence[str], names: Collection[str]) -> tuple[str, ...]:
+def read_alphabet(value: str | Sequence[str]) -> tuple[str, ...]:
     atoms = read_atoms(value)
     if len(atoms) == 1 and len(atoms[0]) > 1:
         raise ValueError(f"this is the single atom {quote(atoms[0])}; write a range (A-Z) or a list ([A, B, C])")
-    if clash := sorted({f"[{name}]" for name in names}.intersection(atoms)):
-        raise ValueError(f"the atom {quote(clash[0])} is spelled like a transformation")
     return atoms
+
+
+def read_subset(value: str | Sequence[str], alphabet: Sequence[str]) -> tuple[str, ...]:
+    """Some atoms of the alphabet, in its order."""
+    atoms = set(read_atoms(value))
+    if alphabet and (foreign := sorted(atoms.difference(alphabet))):
+        raise ValueError(f"the atom {quote(foreign[0])} is not in the alphabet")
+    return tuple(atom for atom in alphabet if atom in atoms)
+
+
+def refuse_clashes(rules: Rules) -> None:
+    """No atom, and no value of an argument, may be spelled like a transformation."""
+    tokens = {spelling.token(name) for spelling in (Spelling(), rules.spelling) for name in rules.transformations}
+    choices = [argument.choices or () for arguments in rules.arguments.values() for argument in arguments]
+    for kind, words in (("atom", rules.alphabet), *(("argument", words) for words in choices)):
+        if clash := sorted(tokens.intersection(words)):
+            raise ValueError(f"the {kind} {quote(clash[0])} is spelled like a transformation")
 
 
 def _expand(word: str) -> list[str]:
@@ -80,35 +94,56 @@ def chain_words(value: str | Sequence[str]) -> Chain:
 
 
 def read_chain(value: str | Sequence[str], known: Collection[str]) -> Chain:
-    chain = chain_words(value)
-    if not 1 <= len(chain) <= MAX_DEPTH:
-        raise ValueError(f"a chain needs from 1 to {MAX_DEPTH} transformations, found {len(chain):,}")
-    for name in chain:
+    chain = read_names(value, known)
+    if len(chain) > MAX_DEPTH:
+        raise ValueError(f"a chain needs from 1 to {MAX_DEPTH:,} transformations, found {len(chain):,}")
+    return chain
+
+
+def read_names(value: str | Sequence[str], known: Collection[str]) -> tuple[str, ...]:
+    names = chain_words(value)
+    if not names:
+        raise ValueError("needs at least one transformation")
+    for name in names:
         if name not in known:
             parts = re.findall("|".join(map(re.escape, sorted(known, key=len, reverse=True))), name)
             mend = f"did you mean [{', '.join(parts)}]?" if "".join(parts) == name else suggest(name, known)
             raise ValueError(f"unknown transformation {quote(name)}; {mend} (Define yours under transformations)")
-    return chain
+    return names
 
 
 def chain_label(chain: Chain) -> str:
-    """`F1F2` where every name is a letter and digits, and otherwise `swap sort`."""
+    """`F1F2` where every name is a letter and digits, and otherwise `swap sort`. No two chains share a label."""
+    if len(chain) == 1 and re.fullmatch(r"([A-Za-z]\d+){2,}", chain[0]):
+        return f"[{chain[0]}]"  # one transformation that is named like a chain
     return ("" if all(re.fullmatch(r"[A-Za-z]\d+", name) for name in chain) else " ").join(chain)
 
 
-def read_template(patterns: Mapping[str, str]) -> Template:
-    """A template from the `step`, `separator` and `last` patterns of a spec."""
-    for key, pattern in patterns.items():
-        allowed = ("think", "answer") if key == "separator" else _PLACEHOLDERS
-        for _, name, form, conversion in string.Formatter().parse(pattern):
-            if name is not None and (name not in allowed or form or conversion):
-                raise ValueError(f"unknown placeholder {{{name}}} in {key}; {suggest(name, allowed)}")
-    markers = {"think": THINK, "answer": ANSWER}
+def read_range(text: str) -> range | None:
+    """`2-8` or `-3-3`, with both ends; None for anything else."""
+    match = re.fullmatch(r"\s*(-?[0-9]{1,18})\s*-\s*(-?[0-9]{1,18})\s*", text)
+    if match and int(match[1]) > int(match[2]):
+        raise ValueError(f"the range {text} is empty; did you mean {match[2]}-{match[1]}?")
+    return range(int(match[1]), int(match[2]) + 1) if match else None
 
-    def spell(steps: Sequence[Step]) -> str:
-        texts = [patterns["step"].format(**vars(step), **markers) for step in steps[:-1]]
-        if last := patterns.get("last"):
-            texts.append(last.format(**vars(steps[-1]), **markers))
-        return f" {patterns.get('separator', THINK).format(**markers)} ".join(texts)
 
-    return Template("of the spec", spell)
+def read_counts(given: int | str | Sequence[int | str], most: int) -> tuple[int, ...]:
+    """Lengths or depths, in order: `4`, `2-8` or `[1-3, 8]`."""
+    counts: list[int] = []
+    for item in [given] if isinstance(given, int | str) else given:
+        span = range(item, item + 1) if isinstance(item, int) else read_range(item)
+        if not span or span[0] < 1 or span[-1] > most:
+            raise ValueError(f"a range must lie within 1-{most}, found {item}")
+        counts += span
+        if len(set(counts)) < len(counts):
+            raise ValueError(f"has a value twice: {quote(given)}")
+    return tuple(sorted(counts))
+
+
+def read_part(given: Sequence[float] | None) -> Part | None:
+    if given is None:
+        return None
+    start, end = (Fraction(str(bound)) for bound in given)
+    if start >= end:
+        raise ValueError("must run from a smaller number to a larger one")
+    return start, end

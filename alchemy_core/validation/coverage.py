@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from alchemy_core.arrays import keyed
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.data.dataset import Dataset
-from alchemy_core.engine.core import Engine
+from alchemy_core.engine.engine import Engine
 from alchemy_core.files.read import Fault
 from alchemy_core.wording import quote
 
@@ -21,24 +20,20 @@ class ElementSet:
     """The elements of one length that were seen: a bit for each possible one or, if too many, their hashes."""
 
     def __init__(self, engine: Engine, length: int) -> None:
-        self.possible: int = engine.atoms**length
+        self.possible: int = len(engine.rules.alphabet) ** length
         self._engine = engine
         self._bits = np.zeros(self.possible // 8 + 1, np.uint8) if self.possible <= _MAX_BITS else None
         self._keys = KeySet()
 
     def add(self, elements: Rows) -> None:
         if self._bits is None:
-            self._keys.add(self._engine.keys(elements))
+            self._keys.add(self._engine.atoms.keys(elements))
         else:
-            numbers = elements @ self._engine.atoms ** np.arange(elements.shape[1])[::-1]
+            numbers = elements @ len(self._engine.rules.alphabet) ** np.arange(elements.shape[1])[::-1]
             np.bitwise_or.at(self._bits, numbers >> 3, (1 << (numbers & 7)).astype(np.uint8))
 
     def __len__(self) -> int:
         return len(self._keys.sorted()) if self._bits is None else int(np.bitwise_count(self._bits).sum())
-
-
-def record_keys(engine: Engine, elements: Rows, chains: Rows) -> Hashes:
-    return keyed.hashed(engine.keys(elements), engine.keys(chains))
 
 
 class Coverage:
@@ -90,7 +85,7 @@ class Coverage:
             yield (kind, int(flags.sum()), [Fault(kind, line) for line in np.sort(lines[flags])[:shown].tolist()])
 
     def _expected(self, span: range) -> Hashes:
-        return record_keys(self._dataset.engine, *self._dataset.select(span))
+        return self._dataset.engine.keys(self._dataset.problems(span))
 
     def _missing(self, index: int) -> Fault:
         return Fault(

@@ -12,7 +12,7 @@ from alchemy_core.arrays import rows
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.read import RECORDS, Fault, read_blocks
 from alchemy_core.spec.symbols import chain_label
-from alchemy_core.validation.coverage import Coverage, ElementSet, record_keys
+from alchemy_core.validation.coverage import Coverage, ElementSet
 from alchemy_core.validation.expectation import Expectation
 from alchemy_core.validation.records import SHOWN, Checked, Findings, check_clean, check_noisy
 from alchemy_core.wording import plural
@@ -51,10 +51,10 @@ class Report:
 def check_file(report: Report, expected: Expectation, noisy: bool) -> None:
     report.basis = expected.basis
     report.notes += expected.notes
-    dataset, engines = expected.dataset, expected.engines
-    in_order = dataset is not None and dataset.split.noise is not None
+    dataset, codecs = expected.dataset, expected.codecs
+    in_order = dataset is not None and _goes_by_index(dataset)
     coverage = Coverage(dataset, expected.span) if dataset and not in_order else None
-    work = Checked if in_order or not engines else partial(check_noisy if noisy else check_clean, engines)
+    work = Checked if in_order or not codecs else partial(check_noisy if noisy else check_clean, codecs)
     seen: dict[int, ElementSet] = {}
     unchecked, looks_noisy = 0, False
     for checked in read_blocks(report.path, RECORDS, work):
@@ -66,8 +66,8 @@ def check_file(report: Report, expected: Expectation, noisy: bool) -> None:
         looks_noisy |= checked.noisy
         keys = np.zeros(len(checked.block.table), np.uint64)
         for places, trace in checked.traces:
-            engine = engines[0]
-            chains, which = engine.distinct_chains(trace.chains)
+            engine = codecs[0].engine
+            chains, which = engine.distinct_chains(trace.problems.chains)
             for chain, count in zip(chains, np.bincount(which).tolist(), strict=True):
                 report.chains[chain_label(chain)] += count
             for _, elements in rows.by_length(trace.states[0]):
@@ -75,7 +75,7 @@ def check_file(report: Report, expected: Expectation, noisy: bool) -> None:
                     seen[length] = ElementSet(engine, length)
                 seen[length].add(elements)
             if coverage:
-                keys[places] = record_keys(engine, trace.states[0], trace.chains)
+                keys[places] = engine.keys(trace.problems)
         if coverage:
             coverage.add(keys[keys != 0], checked.block.lines[keys != 0])
     report.elements = {length: (len(own), own.possible) for length, own in sorted(seen.items())}
@@ -102,4 +102,11 @@ def _compare_in_order(checked: Checked, dataset: Dataset, span: range) -> None:
     positions = lines.searchsorted(checked.block.lines)
     if indices := [span[position] for position in positions[positions < len(span)].tolist()]:
         checked.compare(np.arange(len(indices)), dataset.table(indices))
-        checked.traces = [(np.arange(0), trace) for _, trace in dataset.engine.traces(*dataset.select(indices))]
+        checked.traces = [(np.arange(0), trace) for _, trace in dataset.engine.traces(dataset.problems(indices))]
+
+
+def _goes_by_index(dataset: Dataset) -> bool:
+    """Whether a record's own fields leave something open that only its index settles."""
+    rules = dataset.split.rules
+    has_examples = any(definition.examples for definition in rules.definitions.values())
+    return bool(dataset.split.noise or has_examples or len(dataset.codecs) > 1 or dataset.codecs[0].rules.edits)

@@ -7,7 +7,7 @@ import numpy as np
 
 from alchemy_core.arrays import columns
 from alchemy_core.files.read import RECORDS, Block, Fault, read_blocks
-from alchemy_core.notations.prompts import engines_of
+from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.spec.load import Loader
 from alchemy_core.spec.model import Call, Spec
 from alchemy_core.validation import expectation
@@ -27,7 +27,7 @@ def try_other_amounts(report: Report, loader: Loader) -> None:
     shifts = dict.fromkeys([1, *range(min(max(report.elements), 64))])
     for shift, rot in product(shifts, dict.fromkeys([13, *range(26)])):
         other = _with_amounts(spec, {"F1": rot, "F2": shift})
-        if sum(check_clean(engines_of([other], or_no_cot=True), sample).findings.counts.values()) > 2:
+        if sum(check_clean(Rulebook.of(other, or_no_trace=True).codecs, sample).findings.counts.values()) > 2:
             continue
         retried = Report(report.path)
         check_file(retried, expectation.by_default(other), noisy=False)
@@ -45,4 +45,5 @@ def _with_amounts(spec: Spec, amounts: dict[str, int]) -> Spec:
     split = spec.split(None)
     calls = dict(split.rules.transformations)
     calls |= {name: (Call(calls[name][0].primitive, {"n": amount}),) for name, amount in amounts.items()}
-    return replace(spec, splits={None: replace(split, rules=replace(split.rules, transformations=calls))})
+    rules = replace(split.rules, transformations=calls)
+    return replace(spec, splits={None: replace(split, rules=rules, components=())})

@@ -12,16 +12,19 @@ from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.arrays.tokens import tokenize
-from alchemy_core.engine.core import Engine, Trace
-from alchemy_core.engine.noise import PROMPT_FIELDS
+from alchemy_core.engine.narration import truthful
+from alchemy_core.engine.problems import Trace
 from alchemy_core.files.read import Block, Fault
-from alchemy_core.notations.prompts import parse_prompts
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.noise import PROMPT_FIELDS
+from alchemy_core.notations.prompts import solve_fields, solve_prompts
 from alchemy_core.spec.schema import MAX_LENGTH
 from alchemy_core.wording import quote
 
 SHOWN = 5
 # A record is blamed for its first wrong field: those that are computed come before those that are joined.
 _ORDER = ("element", "transformation", "reasoning", "answer", "instruction", "input", "output")
+_TELLING = ("instruction", "reasoning", "output")
 
 
 @dataclass
@@ -78,27 +81,35 @@ class Checked:
                 self.blame(f"wrong {name}", name, places[wrong], columns.take(expected[name], wrong))
 
 
-def check_clean(engines: Sequence[Engine], block: Block) -> Checked:
-    """Recompute each record. A second engine, without CoT, takes the records that ask for a bare answer."""
+def check_clean(codecs: Sequence[Codec], block: Block) -> Checked:
+    """Recompute each record. It is held to the first codec that writes its output, or else its instruction."""
     checked, table = Checked(block), block.table
-    engine = engines[0]
-    prompts = _joined(table["element"], table["transformation"], columns.scalar(ANSWER))
+    solved = solve_fields(codecs[0], table)
     parsed = np.zeros(len(table), bool)
-    bare = columns.mask(pc.equal(table["instruction"], columns.scalar(ANSWER)))
-    for places, trace in parse_prompts(engine, tokenize(prompts)):
+    for places in solved.undetermined:
+        parsed[places] = True
+        checked.unchecked += len(places)
+    for places, trace in solved.traces:
         parsed[places] = True
         checked.traces.append((places, trace))
-        for which, picked in rows.groups(bare[places].astype(int) * (len(engines) - 1)):
-            own = trace.pick(picked)
-            fields = [(rows.ALL, len(own), engines[which].fields(own))]
-            checked.compare(places[picked], columns.to_table(fields, engine.vocabulary, _ORDER))
+        written = [codecs[0].table(truthful(trace), _ORDER)]
+        chosen = np.zeros(len(places), np.int64)
+        if len(codecs) > 1 and not columns.take(table["output"], places).equals(written[0]["output"]):
+            written += [codec.table(truthful(trace), _ORDER) for codec in codecs[1:]]
+            fits = [
+                sum(columns.mask(pc.equal(columns.take(table[name], places), fields[name])) * 1 for name in _TELLING)
+                for fields in written
+            ]
+            chosen = np.array(fits).argmax(axis=0)
+        for which, picked in rows.groups(chosen):
+            checked.compare(places[picked], columns.take(written[which], picked))
     if not parsed.all():
-        _blame_prompts(checked, engine, ~parsed)
+        _blame_prompts(checked, codecs[0], ~parsed)
     checked.noisy = bool(checked.findings.counts) and _looks_noisy(table)
     return checked
 
 
-def check_noisy(engines: Sequence[Engine], block: Block) -> Checked:
+def check_noisy(codecs: Sequence[Codec], block: Block) -> Checked:
     """What noise leaves to check: the joins, and each step of the trace after the first."""
     checked, table = Checked(block), block.table
     everywhere = np.arange(len(table))
@@ -106,11 +117,11 @@ def check_noisy(engines: Sequence[Engine], block: Block) -> Checked:
     output = pc.if_else(reasoned, _joined(table["reasoning"], columns.scalar(ANSWER), table["answer"]), table["answer"])
     spaced = pc.utf8_trim(_joined(*(table[name] for name in PROMPT_FIELDS)), " ")
     checked.compare(everywhere, pa.table({"input": pc.replace_substring(spaced, "  ", " "), "output": output}))
-    engine = engines[0]
+    codec = codecs[0]
     for name, allowed in (
-        ("answer", engine.rules.alphabet),
-        ("element", (*engine.rules.alphabet, UNKNOWN)),
-        ("transformation", (*(f"[{name}]" for name in engine.names), UNKNOWN)),
+        ("answer", codec.rules.alphabet),
+        ("element", (*codec.rules.alphabet, UNKNOWN)),
+        ("transformation", codec.published.words.tokens),
         ("instruction", (THINK, ANSWER, UNKNOWN)),
     ):
         tokens = tokenize(table[name])
@@ -119,9 +130,9 @@ def check_noisy(engines: Sequence[Engine], block: Block) -> Checked:
     # In the published trace, the first step and what follows it are a whole record of their own.
     first, rest = _first_step(table["output"])
     verified = np.zeros(len(table), bool)
-    if engine.rules.template.name == "cot":
-        for places, trace in parse_prompts(engine, tokenize(first)):
-            expected = columns.to_table([(rows.ALL, len(trace), engine.fields(trace))], engine.vocabulary, ["output"])
+    if codec.rules.template.name == "cot":
+        for places, trace in solve_prompts(codec, first).traces:
+            expected = codec.table(truthful(trace), ["output"])
             right = columns.mask(pc.equal(expected["output"], columns.take(rest, places)))
             verified[places] = True
             checked.blame("wrong step", "output", places[~right], "steps that follow from the first")
@@ -140,10 +151,10 @@ def _joined(*texts: pa.ChunkedArray | pa.Scalar) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(*texts, columns.scalar(" "))
 
 
-def _blame_prompts(checked: Checked, engine: Engine, unparsed: Mask) -> None:
-    names = [f"[{name}]" for name in engine.names]
+def _blame_prompts(checked: Checked, codec: Codec, unparsed: Mask) -> None:
+    names = codec.published.tokens
     for name, kind, known in (
-        ("element", "unknown atom", engine.rules.alphabet),
+        ("element", "unknown atom", codec.rules.alphabet),
         ("transformation", "unknown transformation", names),
     ):
         tokens = tokenize(checked.block.table[name])

@@ -55,7 +55,7 @@ def running_sum(batch: Batch, alphabet: Sequence[str]) -> Batch:
     return sums % len(alphabet)
 
 
-@primitive(vectorized=True, example={"table": {"A": "Z", "Z": "A"}})
+@primitive(vectorized=True, example={"table": {"A": "Z", "Z": "A"}}, shuffles="atoms")
 def substitute(
     batch: Batch, alphabet: Sequence[str], *, table: dict[str, str] | None = None, seed: int | None = None
 ) -> Batch:
@@ -70,7 +70,7 @@ def substitute(
     return np.array([index[table.get(atom, atom)] for atom in alphabet]).take(batch)
 
 
-@primitive(vectorized=True, example={"seed": 1})
+@primitive(vectorized=True, example={"seed": 1}, shuffles="positions")
 def permute(batch: Batch, alphabet: Sequence[str], *, order: list[int] | None = None, seed: int | None = None) -> Batch:
     """Take the positions in the given order, counted from 0, or in a seeded random one."""
     length = batch.shape[1]

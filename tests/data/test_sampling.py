@@ -108,7 +108,6 @@ def test_parts_never_overlap_and_leave_nothing_out(cuts, length, seeds):
         ({"splits": {"a": {"chains": {"depth": 2, "unlike": "a"}}}}, "leads back"),
         ({"splits": {"a": {"size": 9, "mix": [{"weight": 1}, {"weight": 2}]}}}, "same record"),
         ({"splits": {"a": {"mix": [{"weight": 1}, {"weight": 1, "chain": "F3"}]}}}, "needs a size"),
-        ({"splits": {"a": {"chains": {"depth": 30}}}}, "at most 1,000,000"),
     ],
 )
 def test_what_cannot_be_promised_is_refused(keys, message):

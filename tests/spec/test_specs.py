@@ -72,7 +72,7 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
         ("chain: F1\nelements: {length: 0}", "at least 1"),
         ("chain: F1\nelements: {length: 4.5}", "whole number"),
         ("chain: F1\nelements: {length: 5000}", "at most 4,096"),
-        ("chain: " + "F1 " * 257, "from 1 to 256"),
+        ("chain: " + "F1 " * 4097, "from 1 to 4,096"),
         ("```yaml\nchain: F1\n```", "s.yaml:1: remove the lines of backticks"),
         ("chain: F1\nelements: {alphabet: [A-F, 0-9]}", "write ranges without brackets: A-F 0-9"),
         ("chain: F1\nsplits: {a: {size: 5}}\nsweep: {size: [1, 2]}", "s.yaml:3: size: has no effect"),

@@ -11,7 +11,7 @@ from alchemy_core.lab.report.chart import Chart, distinct, grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import Table, results_table
 from alchemy_core.lab.results import LEARNED, Experiment, Outcome
-from alchemy_core.scoring.diagnosis import sentences
+from alchemy_core.scoring.findings import sentences
 from alchemy_core.wording import percent, plural
 
 _MOST_NOTEBOOK_ROWS = 60

@@ -1,0 +1,93 @@
+"""Trying a few records of a dataset, so that its faults show before any work, and its size is known."""
+
+import numpy as np
+
+from alchemy_core.arrays import keyed, render, rows
+from alchemy_core.data.recorder import Group, Recorder
+from alchemy_core.data.sampler import Stratum
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.narration import truthful
+from alchemy_core.engine.problems import Trace
+from alchemy_core.errors import PluginError
+from alchemy_core.notations.codec import Codec
+from alchemy_core.runtime import log
+from alchemy_core.spec.schema import MAX_LINE
+from alchemy_core.wording import byte_size, quote
+
+_RECORDS = 16
+_ATOMS = 2**14
+_STRATA = 12
+
+
+def spread(size: int, count: int) -> list[int]:
+    """Up to `count` numbers from all over `range(size)`."""
+    count = min(size, count)
+    step = size // max(count, 1)
+    return [number * step + (step * keyed.key(number) >> 64) for number in range(count)]
+
+
+def record_bytes(recorder: Recorder) -> list[int]:
+    """The mean size of a line in each stratum. Of many strata some are tried, and the others lie between them."""
+    sizes = np.zeros(len(recorder.sampler.strata))
+    work = np.array([max(stratum.chains.depths) * stratum.space.length for stratum in recorder.sampler.strata])
+    components = np.array([stratum.component for stratum in recorder.sampler.strata])
+    for _, picked in rows.groups(components):
+        numbers = np.arange(len(sizes))[picked]
+        numbers = numbers[work[numbers].argsort(kind="stable")]
+        tried = numbers[np.unique(np.linspace(0, len(numbers) - 1, _STRATA).round().astype(int))]
+        found = [_probe(recorder, number) for number in tried[::-1].tolist()][::-1]  # the largest is likeliest to fail
+        sizes[numbers] = np.interp(work[numbers], work[tried], found)
+        sizes[tried] = found
+    deepest = max(max(stratum.chains.depths) for stratum in recorder.sampler.strata)
+    edited = [codec for codec in recorder.codecs if codec.rules.edits]
+    if edited and not any(codec.shown(deepest) for codec in edited):
+        place = recorder.engine.error(("edits",), "have no effect, since no record shows the element of a step")
+        log.warning("%s", place)
+    return list(map(int, sizes))
+
+
+def too_long(engine: Engine, size: int) -> Exception:
+    message = f"a record has {byte_size(size)} or more, but a line may have {byte_size(MAX_LINE)}; "
+    return engine.error(("template",), message + "lower the depth or the length, or show less, as `bare` does")
+
+
+def _probe(recorder: Recorder, number: int) -> int:
+    sampler = recorder.sampler
+    stratum = sampler.strata[number]
+    _refuse_long_layout(recorder.codec_of(stratum.component), stratum)
+    count = min(stratum.count, max(2, min(_RECORDS, _ATOMS // max(stratum.chains.depths) // stratum.space.length)))
+    places = np.array(spread(stratum.count, count), sampler.dtype) + sampler.starts[number]
+    groups = list(recorder.groups(places, places))
+    _check_alone(groups[0].trace, 0, recorder.engine)
+    _check_alone(groups[-1].trace, len(groups[-1].trace) - 1, recorder.engine)
+    widths = np.concatenate([render.json_lines(group.fields, len(group.trace)).widths for group in groups])
+    if widths.max() > MAX_LINE:
+        raise too_long(recorder.engine, int(widths.max()))
+    _check_template(groups)
+    return int(widths.sum()) // count
+
+
+def _refuse_long_layout(codec: Codec, stratum: Stratum) -> None:
+    """The transformations still to come grow with the square of the depth, so count them before writing any."""
+    depth = max(stratum.chains.depths)
+    names = sum(depth - slot.place for slot in codec.layout(depth).slots if slot.kind == "remaining")
+    if (least := 2 * names * (1 + min(map(len, codec.speller.tokens)))) > MAX_LINE:
+        raise too_long(codec.engine, least)
+
+
+def _check_alone(trace: Trace, row: int, engine: Engine) -> None:
+    problem = trace.problems.pick(np.array([row]))
+    if not rows.equal(trace.answer[[row]], engine.answers(problem))[0]:
+        names = engine.names.words(problem.chains[0])
+        used = {call.primitive.name for name in names for call in engine.rules.transformations[name]}
+        raise PluginError(
+            f"the chain {' '.join(names)[:200]} gives two answers for "
+            f"{quote(' '.join(engine.atoms.words(problem.elements[0])))}: a primitive is random, or "
+            f"looks at other records; run `alchemy plugins check {' '.join(sorted(used))}`"
+        )
+
+
+def _check_template(groups: list[Group]) -> None:
+    for group in groups:
+        if group.trace.depth <= 256:  # real text costs the square of the depth, and shows nothing more there
+            group.codec.check_template(truthful(group.trace))

@@ -1,0 +1,48 @@
+"""Telling which chains compute the same function."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from alchemy_core.arrays import keyed
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.rows import Rows
+from alchemy_core.data.drawing import Drawer
+from alchemy_core.data.space import element_space
+from alchemy_core.engine.engine import Engine
+from alchemy_core.spec.model import Elements
+
+PROBES = 256
+_BLOCK_ATOMS = 1 << 17
+_BLOCK_STATES = 1 << 22
+
+
+def probes(engine: Engine, lengths: Iterable[Elements]) -> list[Rows]:
+    """A fixed sample of elements of each length."""
+    spaces = [element_space(replace(elements, part=None), engine.atoms, 0) for elements in lengths]
+    samples = [space.draw(np.arange(min(PROBES, space.drawable)), keyed.key("probes")) for space in spaces]
+    if engine.rules.arguments or engine.rules.definitions:  # few elements must meet many values
+        return [np.resize(sample, (PROBES, sample.shape[1])) for sample in samples]
+    return samples
+
+
+def signatures(engine: Engine, chains: Rows, samples: Iterable[Rows]) -> Hashes:
+    """For each chain, a hash of its answers to all these elements.
+
+    With an element, every chain gets the same definitions, and the same arguments for the first R, the second R, ...
+    """
+    total = np.zeros(len(chains), np.uint64)
+    for number, elements in enumerate(samples):
+        weights = keyed.hashed(number, np.arange(1, len(elements) + 1))
+        drawer = Drawer(engine, [np.arange(len(engine.rules.alphabet))] * elements.shape[1])
+        step = max(1, min(_BLOCK_ATOMS, _BLOCK_STATES // max(1, chains.shape[1])) // elements.size)
+        for start in range(0, len(chains), step):
+            block = chains[start : start + step]
+            problems = drawer.complete(
+                np.tile(elements, (len(block), 1)), block.repeat(len(elements), axis=0), np.tile(weights, len(block))
+            )
+            answers = engine.atoms.keys(engine.answers(problems, lenient=True))
+            keys = keyed.hashed(answers.reshape(len(block), -1), weights)
+            total[start : start + step] += keys.sum(axis=1, dtype=np.uint64)
+    return total

@@ -1,0 +1,160 @@
+"""Cutting a model's outputs into tokens, and giving each token a class. A row of classes is its output's outline."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alchemy_core.api.templates import ANSWER, FILLER, THINK
+from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays.rows import Numbers
+from alchemy_core.arrays.tokens import Tokens, tokenize
+from alchemy_core.engine.problems import Trace
+from alchemy_core.notations.codec import Codec, parse_pattern
+from alchemy_core.notations.layout import Layout
+from alchemy_core.notations.parsing import parser_of
+from alchemy_core.notations.speller import BACK
+
+# The classes, which are letters so that an outline can be searched as text.
+ATOM, NAME, VALUE, MARKER, SEPARATOR, RETRACTION, ANCHOR, WORD, FOREIGN = "anvmsbew?"
+
+_LINE = "\x01"  # a line break, as a token
+_ARGUMENT = "\x02"  # what any token of an argument becomes
+
+
+@dataclass(frozen=True)
+class Lexed:
+    tokens: Tokens
+    atoms: Numbers
+    """The number of each token that is an atom."""
+    outlines: list[str]
+    """The distinct ones: `N O P [F2] <answer> O P N` has `aaanmaaa`."""
+    which: Numbers
+    """For each output, its place among `outlines`."""
+
+
+def as_published(codec: Codec, outputs: pa.Array) -> pa.Array:
+    """Outputs in the notation's pattern, as `reasoning <answer> answer`. Those that lack the pattern stay."""
+    spelling = codec.spelling
+    if (spelling.output, spelling.direct_output) == (codec.published.spelling.output, "{answer}"):
+        return outputs
+    patterns = [_output_pattern(pattern) for pattern in (spelling.output, spelling.direct_output)]
+
+    def rewritten(text: str) -> str:
+        if match := patterns[0].match(text):
+            return f"{match['reasoning'].strip()} {ANSWER} {match['answer'].strip()}"
+        match = patterns[1].match(text)
+        return match["answer"].strip() if match else text
+
+    return columns.strings(map(rewritten, outputs.to_pylist()))
+
+
+def _output_pattern(pattern: str) -> re.Pattern[str]:
+    """The first value runs to the last place where the text after it stands, and the second to the first."""
+    parts = parse_pattern(pattern)
+    expression = r"\s*"
+    for place, (text, name) in enumerate(parts):
+        constant = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", text))) or ("\n" if "\n" in text else "")
+        is_last = place == len(parts) - 2
+        value = f"(?P<{name}>.*{'?' if is_last else ''})" if name else ""
+        expression += (constant if name or constant else r"\Z") + value
+    return re.compile(expression, re.DOTALL)
+
+
+class Lexer:
+    """For the outputs of one layout."""
+
+    def __init__(self, codec: Codec, layout: Layout) -> None:
+        self._codec, self._atoms = codec, codec.engine.atoms.numbers
+        self._join = set(codec.spelling.join) - {" "}
+        self._has_lines = any("\n" in part for part in layout.parts if isinstance(part, str))
+        self._cutter = None
+        if punctuation := layout.touching | self._join:
+            choices = [
+                word for arguments in codec.rules.arguments.values() for a in arguments for word in a.choices or ()
+            ]
+            whole = [*codec.speller.tokens, *choices, THINK, ANSWER, FILLER, BACK]
+            protected = sorted((word for word in whole if punctuation & set(word)), key=len, reverse=True)
+            self._cutter = re.compile(f"({'|'.join(map(re.escape, [*protected, *sorted(punctuation)]))})")
+
+    def words(self, text: str) -> list[str]:
+        """The tokens of one text that has no arguments."""
+        spaced = text.replace(ANSWER, f" {ANSWER} ").replace("\n", f" {_LINE} " if self._has_lines else " ")
+        return [atom for word in spaced.split() for part in self._cut(word) for atom in self._unjoined(part)]
+
+    def squashed(self, text: str) -> str:
+        """Text without what lexing drops, so that it can be compared with tokens."""
+        return "".join(self.words(text))
+
+    def class_of(self, word: str) -> str:
+        """The class that a word has under any layout."""
+        if word in self._atoms:
+            return ATOM
+        if word in self._codec.speller.tokens:
+            return NAME
+        return {ANSWER: MARKER, BACK: RETRACTION, _ARGUMENT: VALUE, THINK: WORD, FILLER: WORD}.get(word, FOREIGN)
+
+    def lex(self, outputs: pa.Array, trace: Trace, classes: dict[str, str]) -> Lexed:
+        """`classes` are those of the layout's own words."""
+        texts = pc.replace_substring(outputs, ANSWER, f" {ANSWER} ")
+        if self._has_lines:
+            texts = pc.replace_substring(pc.utf8_trim_whitespace(texts), "\n", f" {_LINE} ")
+        tokens = tokenize(texts)
+        if self._cutter:
+            tokens = _split(tokens, self._cut)
+        if self._codec.rules.arguments:
+            tokens = self._without_arguments(tokens, trace)
+        if not self._codec.spelling.join:
+            tokens = _split(tokens, self._unjoined)
+        letters = "".join(classes.get(word) or self.class_of(word) for word in tokens.words)
+        flat = np.frombuffer(letters.encode(), np.uint8).take(tokens.codes)
+        outlines = columns.from_bytes(flat, tokens.counts).dictionary_encode()
+        atoms = tokens.numbers(self._codec.engine.atoms)
+        return Lexed(tokens, atoms, outlines.dictionary.to_pylist(), columns.numbers(outlines.indices))
+
+    def _cut(self, word: str) -> list[str]:
+        """`P.` is `P` and `.`, where the layout has a full stop right after a slot."""
+        if self._cutter is None or word in self._atoms:
+            return [word]
+        return [part for part in self._cutter.split(word) if part and part not in self._join]
+
+    def _unjoined(self, word: str) -> list[str]:
+        """`NOP` is three atoms, where the notation puts nothing between them."""
+        if self._codec.spelling.join:
+            return [word]
+        atoms = parser_of(self._codec.speller).split_atoms(word)
+        return atoms if all(atom in self._atoms for atom in atoms) else [word]
+
+    def _without_arguments(self, tokens: Tokens, trace: Trace) -> Tokens:
+        """Arguments may look like atoms, so they are known by standing right after their transformation."""
+        rules, spelling = self._codec.rules, self._codec.spelling
+        counts = np.zeros((len(tokens.words), 2), np.int64)  # after each word: so many values, and second elements
+        choices: set[str] = set()
+        for name, arguments in rules.arguments.items():
+            choices.update(word for argument in arguments for word in argument.choices or ())
+            if (token := spelling.token(name)) in tokens.words:
+                values = sum(bool(argument.choices) for argument in arguments)
+                counts[tokens.words.index(token)] = values, len(arguments) - values
+        may_be = tokens.flags(word for word in tokens.words if word in choices or self._is_atoms(word))
+        places = np.arange(len(tokens.codes))
+        owners = np.maximum.accumulate(np.where(may_be, 0, places))
+        lengths = rows.lengths(trace.problems.elements)[tokens.owners] if spelling.join else 1
+        values, elements = counts[tokens.codes[owners]].T
+        is_argument = (
+            may_be & (places - owners <= values + elements * lengths) & (tokens.owners[owners] == tokens.owners)
+        )
+        return Tokens(
+            [*tokens.words, _ARGUMENT], np.where(is_argument, len(tokens.words), tokens.codes), tokens.offsets
+        )
+
+    def _is_atoms(self, word: str) -> bool:
+        return bool(word) and self._unjoined(word)[0] in self._atoms
+
+
+def _split(tokens: Tokens, split: Callable[[str], Iterable[str]]) -> Tokens:
+    numbers: dict[str, int] = {}
+    parts = [[numbers.setdefault(part, len(numbers)) for part in split(word)] for word in tokens.words]
+    return Tokens(list(numbers), *tokens.respelled(parts))

@@ -1,0 +1,137 @@
+"""Reading the keys that say what a record shows, and how it is spelled: `template`, `edits` and `notation`."""
+
+import re
+import string
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from alchemy_core.api.notations import Notation
+from alchemy_core.api.registry import Registry, describe_failure, source_file
+from alchemy_core.api.templates import ANSWER, THINK, Step, Template
+from alchemy_core.spec.checking import check, coerce, defaults
+from alchemy_core.spec.model import Edits, Spelling
+from alchemy_core.spec.schema import SPLIT
+from alchemy_core.spec.source import Keys
+from alchemy_core.wording import quote, suggest
+
+_OF_STEPS = ("number", "applied", "remaining", "before", "after", "filler", "working", "think", "answer")
+# For each pattern of a notation: the placeholders that it needs, and those that it may have besides.
+_OF_NOTATIONS = {
+    "input": (("element", "chain"), ("instruction", "rules")),
+    "output": (("reasoning", "answer"), ()),
+    "direct_output": (("answer",), ()),
+    "transformation": (("name",), ()),
+}
+
+
+def read_template(given: str | Mapping[str, str], registry: Registry) -> Template:
+    if isinstance(given, str):
+        if given not in registry.templates:
+            raise ValueError(registry.unknown("template", given))
+        return registry.templates[given]
+    for key, pattern in given.items():
+        _placeholders(pattern, key, ("think", "answer") if key == "separator" else _OF_STEPS)
+    return pattern_template(given.get("step", ""), given.get("separator", THINK), given.get("last", ""))
+
+
+@cache
+def pattern_template(step: str, separator: str = "", last: str = "") -> Template:
+    """Equal patterns give the very same template, so that the rules of two splits can be equal."""
+    markers = {"think": THINK, "answer": ANSWER}
+
+    def spell(steps: Sequence[Step]) -> str:
+        texts = [step.format(**vars(earlier), **markers) for earlier in steps[:-1]]
+        if last:
+            texts.append(last.format(**vars(steps[-1]), **markers))
+        return f" {separator.format(**markers)} ".join(texts)
+
+    return Template("of the spec", spell, keeps_lines=True, is_pattern=True)
+
+
+def is_spaced(template: str | Mapping[str, str]) -> bool:
+    """False for patterns with a line break, or with a placeholder that touches other text."""
+    patterns = "" if isinstance(template, str) else " ".join(template.values())
+    symbolic = r"\{(applied|remaining|before|after|filler|working)\}"
+    return not re.search(rf"\n|\S{symbolic}|{symbolic}\S", patterns)
+
+
+def edit_faults(given: Mapping[str, Any], registry: Registry) -> Iterator[tuple[Keys, str]]:
+    mode = given.get("mode")
+    if mode is None:
+        yield (), f"needs a mode; {suggest('', registry.edits)}"
+    elif mode not in registry.edits:
+        yield ("mode",), registry.unknown("edit", mode)
+    elif given.keys() == {"mode"}:
+        yield (), "needs p, the probability that a step is edited"
+    else:
+        schema = registry.edits[mode].parameters.schema
+        yield from check(coerce(_edit_parameters(given), schema), schema)
+
+
+def read_edits(given: Mapping[str, Any], registry: Registry) -> Edits:
+    edit = registry.edits[given["mode"]]
+    schema = edit.parameters.schema
+    return Edits(edit, given.get("p", 0.0), defaults(schema) | coerce(_edit_parameters(given), schema))
+
+
+def _edit_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in given.items() if key not in ("mode", "p")}
+
+
+def read_notation(given: str | Mapping[str, str], alphabet: Sequence[str], registry: Registry) -> Spelling:
+    plugin = None
+    if isinstance(given, str):
+        if given not in registry.notations:
+            raise ValueError(registry.unknown("notation", given))
+        plugin = registry.notations[given]
+        given = _patterns_of(plugin, alphabet)
+    spelling = Spelling(**given, plugin=plugin)
+    if "output" in given and "direct_output" not in given:
+        spelling = replace(spelling, direct_output=spelling.output.replace("{reasoning}", "").strip())
+    for key, (needed, optional) in _OF_NOTATIONS.items():
+        found = _placeholders(getattr(spelling, key), key, (*needed, *optional))
+        if wrong := [name for name in needed if found.count(name) != 1]:
+            raise ValueError(f"{key} must hold {{{wrong[0]}}} once")
+    _refuse_ambiguity(spelling, alphabet)
+    return spelling
+
+
+def _patterns_of(plugin: Notation, alphabet: Sequence[str]) -> Mapping[str, str]:
+    try:
+        patterns = dict(plugin.function(alphabet))
+    except Exception as error:
+        raise ValueError(f"{plugin.name} raised {describe_failure(error, source_file(plugin))}") from None
+    for keys, message in check(patterns, SPLIT["notation"]):
+        raise ValueError(f"{plugin.name} gives the pattern {keys[0]}: {message}")
+    return patterns
+
+
+def _refuse_ambiguity(spelling: Spelling, alphabet: Sequence[str]) -> None:
+    if not spelling.join:
+        for shorter, longer in pairwise(sorted(alphabet)):
+            if longer.startswith(shorter):
+                raise ValueError(
+                    f"with nothing between atoms, {quote(longer)} could be read as {quote(shorter)} and more; "
+                    "give a join, or use atoms of one length"
+                )
+    elif "\n" in spelling.join:
+        raise ValueError("join may hold no line break")
+    elif inside := [atom for atom in alphabet if set(atom) & set(spelling.join)]:
+        raise ValueError(f"the join {quote(spelling.join)} could not be told from the atom {quote(inside[0])}")
+    if re.search(r"\} *\{(reasoning|answer)\}", spelling.output):
+        raise ValueError("in output, nothing would tell the reasoning from the answer; put a word between them")
+    if len(spelling.transformation.split()) != 1:
+        raise ValueError("transformation must be one word, such as [{name}]")
+
+
+def _placeholders(pattern: str, key: str, allowed: Collection[str]) -> list[str]:
+    found = []
+    for _, name, form, conversion in string.Formatter().parse(pattern):
+        if name is not None:
+            if name not in allowed or form or conversion:
+                raise ValueError(f"unknown placeholder {{{name}}} in {key}; {suggest(name, allowed)}")
+            found.append(name)
+    return found

@@ -1,0 +1,180 @@
+"""Reading one split, after inheritance: its rules, and the elements and chains of its components."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from alchemy_core.api.registry import Registry
+from alchemy_core.spec import narration, symbols
+from alchemy_core.spec.checking import defaults
+from alchemy_core.spec.faults import Faults
+from alchemy_core.spec.inherit import inherit
+from alchemy_core.spec.model import Chain, ChainPool, Component, Elements, Noise, Part, Rules, Split
+from alchemy_core.spec.schema import MAX_DEPTH, MAX_LENGTH, SPLIT
+from alchemy_core.spec.source import Keys
+from alchemy_core.spec.transformations import TransformationReader
+from alchemy_core.wording import quote, suggest
+
+
+@dataclass
+class SplitReader:
+    """Writes the defaults that it fills in back into `level`."""
+
+    level: dict[str, Any]
+    registry: Registry
+    faults: Faults
+    split_names: list[str | None]
+    whole: bool
+    """False where a missing key is no fault, or may only follow from another."""
+
+    def split(self, name: str | None) -> Split:
+        if name is not None and not (name.strip() and name.isprintable() and len(name) <= symbols.MAX_SYMBOL):
+            self.faults.add((), f"a split's name is from 1 to {symbols.MAX_SYMBOL} printable characters")
+        rules, noise, files = self._rules(), self._noise(), self._files()
+        if noise and not rules.spelling.is_published:
+            self.faults.add(("noise",), "hits the tokens of the published format, so it goes with no other notation")
+        components = () if files else self._components(rules)
+        levels = (self.level, *(self.level.get("mix") or ()))
+        spaced = rules.spelling.is_published and not any(part.rules.template.per_record for part in components)
+        spaced = spaced and all(narration.is_spaced(level.get("template", "")) for level in levels)
+        return Split(name, rules, components, self.level.get("size"), self.level["seed"], noise, files, spaced)
+
+    def _rules(self) -> Rules:
+        reader = TransformationReader(self.level, self.registry, self.faults)
+        transformations = reader.transformations()
+        alphabet: tuple[str, ...] = ()
+        with self.faults.at("elements", "alphabet"):
+            alphabet = symbols.read_alphabet(self.level["elements"]["alphabet"])
+        rules = Rules(
+            alphabet, transformations, narration.pattern_template(""), reader.arguments(), reader.definitions()
+        )
+        if self.level.get("notation") is not None:
+            with self.faults.at("notation"):
+                rules = replace(
+                    rules, spelling=narration.read_notation(self.level["notation"], alphabet, self.registry)
+                )
+        with self.faults.at("elements", "alphabet"):
+            symbols.refuse_clashes(rules)
+        return self._narrated(rules, self.level, ())
+
+    def _narrated(self, rules: Rules, level: Mapping[str, Any], keys: Keys) -> Rules:
+        """The rules with the template and edits of this split or component."""
+        with self.faults.at(*keys, "template"):
+            rules = replace(rules, template=narration.read_template(level["template"], self.registry))
+            if rules.template.per_record and rules.spelling.join != " ":
+                raise ValueError("a template for each record spells the atoms itself, so the notation may set no join")
+        if level.get("edits") is None:
+            return replace(rules, edits=None)
+        faults = list(narration.edit_faults(level["edits"], self.registry))
+        for inner, message in faults:
+            self.faults.add((*keys, "edits", *inner), message)
+        return rules if faults else replace(rules, edits=narration.read_edits(level["edits"], self.registry))
+
+    def _noise(self) -> Noise | None:
+        if self.level.get("noise") is None:
+            return None
+        self.level["noise"] = defaults(SPLIT["noise"]) | self.level["noise"]
+        if "p" in self.level["noise"]:
+            return Noise(**self.level["noise"])
+        if self.whole:
+            self.faults.add(("noise",), "needs p, the probability that a token is hit")
+        return None
+
+    def _files(self) -> tuple[Path, ...]:
+        given = self.level.get("files") or ()
+        names = [given] if isinstance(given, str) else given
+        paths = tuple((self.faults.places.folder / name).absolute() for name in names)
+        if paths:  # workers have working folders of their own
+            self.level["files"] = [str(path) for path in paths]
+        return paths
+
+    def _components(self, rules: Rules) -> tuple[Component, ...]:
+        mix = self.level.get("mix")
+        if mix and not any(given.get("weight", 1) for given in mix):
+            self.faults.add(("mix",), "at least one weight must be more than 0")
+        return tuple(self._component(rules, given, ("mix", number)) for number, given in enumerate(mix or [{}]))
+
+    def _component(self, rules: Rules, given: Mapping[str, Any], keys: Keys) -> Component:
+        """Each fault is placed in the component if that names the key, and otherwise in the split."""
+        level = inherit(self.level, given)
+        elements = self._elements(level["elements"], rules.alphabet, keys if "elements" in given else ())
+        chains = self._chains(level, keys if given.keys() & {"chain", "chains"} else ())
+        if given.keys() & {"template", "edits"}:
+            rules = self._narrated(rules, level, keys)
+        return Component(Fraction(str(given.get("weight", 1))), elements, chains, rules)
+
+    def _elements(self, given: Mapping[str, Any], alphabet: tuple[str, ...], keys: Keys) -> tuple[Elements, ...]:
+        keys = (*keys, "elements")
+        part = self._part(given, keys)
+        lengths: tuple[int, ...] = (1,)
+        with self.faults.at(*keys, "length"):
+            lengths = symbols.read_counts(given["length"], MAX_LENGTH)
+        if "positions" not in given:
+            with self.faults.at(*keys, "atoms"):
+                atoms = symbols.read_subset(given["atoms"], alphabet) if "atoms" in given else alphabet
+                return tuple(Elements((atoms,) * length, part) for length in lengths)
+            return ()
+        with self.faults.at(*keys, "positions"):
+            positions = tuple(symbols.read_subset(atoms, alphabet) for atoms in given["positions"])
+            if max(lengths) != len(positions):
+                raise ValueError(f"has {len(positions)} positions, but the length is {max(lengths)}")
+            return tuple(Elements(positions[:length], part) for length in lengths)
+        return ()
+
+    def _chains(self, level: Mapping[str, Any], keys: Keys) -> tuple[Chain, ...] | ChainPool:
+        known, given = level["transformations"], level.get("chains")
+        if "chain" in level:
+            with self.faults.at(*keys, "chain"):
+                steps = level["chain"] if isinstance(level["chain"], list) else []
+                if len(steps) > 1 and any(len(symbols.chain_words(step)) > 1 for step in steps):
+                    raise ValueError("is one chain, so each item is one transformation; did you mean chains?")
+                return (symbols.read_chain(level["chain"], known),)
+        elif isinstance(given, list):
+            chains: dict[Chain, None] = {}
+            for number, text in enumerate(given):
+                with self.faults.at(*keys, "chains", number):
+                    if (chain := symbols.read_chain(text, known)) in chains:
+                        raise ValueError(f"the chain {symbols.chain_label(chain)} is given twice")
+                    chains[chain] = None
+            return tuple(chains)
+        elif given is not None:
+            return self._pool(given, (*keys, "chains")) or ()
+        elif self.whole:
+            self.faults.add(keys, "no chain is given; add one, such as `chain: [F1, F2]`")
+        return ()
+
+    def _pool(self, given: Mapping[str, Any], keys: Keys) -> ChainPool | None:
+        unlike = given.get("unlike")
+        if unlike is not None and unlike not in self.split_names:
+            mend = suggest(unlike, filter(None, self.split_names))
+            self.faults.add((*keys, "unlike"), f"unknown split {quote(unlike)}; {mend}")
+        depths: tuple[int, ...] = ()
+        if "steps" in given:
+            steps = tuple(self._names(names, (*keys, "steps", step)) for step, names in enumerate(given["steps"]))
+            depths = (len(steps),)
+        else:
+            names = self._names(given.get("of", list(self.level["transformations"])), (*keys, "of"))
+            if "depth" in given:
+                with self.faults.at(*keys, "depth"):
+                    depths = symbols.read_counts(given["depth"], MAX_DEPTH)
+            elif self.whole:
+                self.faults.add(keys, "needs a depth, such as `depth: 2`, or a pool for each of its steps")
+            steps = (names,) * max(depths, default=0)
+        is_balanced = given.get("balance") == "depth"
+        part = self._part(given, keys)
+        return ChainPool(depths, steps, part, unlike, is_balanced, given.get("count")) if depths else None
+
+    def _names(self, given: str | list[str], keys: Keys) -> tuple[str, ...]:
+        with self.faults.at(*keys):
+            names = symbols.read_names(given, self.level["transformations"])
+            if len(set(names)) < len(names):
+                raise ValueError("a transformation is given twice")
+            return tuple(sorted(names))
+        return ()
+
+    def _part(self, given: Mapping[str, Any], keys: Keys) -> Part | None:
+        with self.faults.at(*keys, "part"):
+            return symbols.read_part(given.get("part"))
+        return None

@@ -1,0 +1,38 @@
+"""The catalogue of edits."""
+
+from alchemy_core import Change, Draft, edit, hookimpl
+
+
+@edit
+def slip(step: Draft) -> Change:
+    """A wrong element; later steps and the answer are right."""
+    return Change(step.hit, shown=step.wrong)
+
+
+@edit
+def carry(step: Draft) -> Change:
+    """A wrong element, from which later steps and the answer follow."""
+    return Change(step.hit, shown=step.wrong, carried=True)
+
+
+@edit
+def retry(step: Draft) -> Change:
+    """A wrong element, <back>, and then the right one."""
+    return Change(step.hit, retracted=step.wrong)
+
+
+@edit
+def skip(step: Draft, *, first: int = 0) -> Change:
+    """Nothing for this step; the first few are left out of every record."""
+    return Change(step.hit | (step.number <= first), hidden=True)
+
+
+@edit
+def swap(step: Draft) -> Change:
+    """Another record's reasoning, and its own answer; p is for the record."""
+    return Change(step.record_hit, swapped=True)
+
+
+@hookimpl(trylast=True)
+def alchemy_edits() -> list[object]:
+    return [slip, carry, retry, skip, swap]

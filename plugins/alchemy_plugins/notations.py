@@ -1,0 +1,36 @@
+"""The catalogue of notations. Patterns that one leaves out are the published ones."""
+
+from collections.abc import Sequence
+
+from alchemy_core import hookimpl, notation
+
+
+@notation
+def published(alphabet: Sequence[str]) -> dict[str, str]:
+    """The format of DataAlchemy, with a space between all symbols."""
+    return {}
+
+
+@notation
+def compact(alphabet: Sequence[str]) -> dict[str, str]:
+    """The same, with nothing between the atoms of an element."""
+    return {"join": ""}
+
+
+@notation
+def prose(alphabet: Sequence[str]) -> dict[str, str]:
+    """A question that a chat model can answer unaided, with the rules and the form of the answer."""
+    form = "the final element between <answer> and </answer>, with spaces between its atoms."
+    return {
+        "input": "{rules}\n\nStart with the element {element}\nApply, from left to right: {chain}\n\n{instruction}",
+        "think": f"Work step by step, with a line for each step. End with {form}",
+        "direct": f"Show no working. Reply only with {form}",
+        "separator": "\n",
+        "output": "{reasoning}\n<answer>{answer}</answer>",
+        "direct_output": "<answer>{answer}</answer>",
+    }
+
+
+@hookimpl(trylast=True)
+def alchemy_notations() -> list[object]:
+    return [published, compact, prose]

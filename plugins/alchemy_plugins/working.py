@@ -1,0 +1,72 @@
+"""Primitives that show their working, and a template that places it. Atoms are digits, in the alphabet's order."""
+
+from collections.abc import Generator, Sequence
+from itertools import zip_longest
+from typing import TypeAlias
+
+from alchemy_core import ParameterError, Step, hookimpl, primitive, template
+
+Worked: TypeAlias = Generator[str, None, list[str]]
+
+
+@primitive(example={"other": ["B", "Z"]})
+def add(element: list[str], alphabet: Sequence[str], *, other: list[str]) -> Worked:
+    """Add the number other to the element, in the alphabet's base; leading zeros stay, and a last carry is kept."""
+    if len(alphabet) < 2 or not set(other) <= set(alphabet):
+        raise ParameterError("other must hold atoms of the alphabet, which needs two or more")
+    digits, carry = [], 0
+    for upper, lower in zip_longest(element[::-1], other[::-1], fillvalue=alphabet[0]):
+        column = f"{upper} + {lower} + {alphabet[carry]}"
+        carry, digit = divmod(alphabet.index(upper) + alphabet.index(lower) + carry, len(alphabet))
+        digits.append(alphabet[digit])
+        yield f"{column} = {alphabet[digit]} carry {alphabet[carry]}"
+    return _number(digits, carry, alphabet)
+
+
+@primitive
+def multiply(element: list[str], alphabet: Sequence[str], *, n: int = 2) -> Worked:
+    """Multiply the element by the digit n, in the alphabet's base; leading zeros stay, and a last carry is kept."""
+    if not 0 <= n < len(alphabet):
+        raise ParameterError(f"n must be a digit, from 0 to {len(alphabet) - 1}")
+    digits, carry = [], 0
+    for atom in reversed(element):
+        column = f"{atom} * {alphabet[n]} + {alphabet[carry]}"
+        carry, digit = divmod(alphabet.index(atom) * n + carry, len(alphabet))
+        digits.append(alphabet[digit])
+        yield f"{column} = {alphabet[digit]} carry {alphabet[carry]}"
+    return _number(digits, carry, alphabet)
+
+
+def _number(digits: list[str], carry: int, alphabet: Sequence[str]) -> list[str]:
+    """The result, from the digits of its columns, which came from the right."""
+    return [alphabet[carry], *reversed(digits)] if carry else digits[::-1]
+
+
+@primitive
+def bubble_sort(element: list[str], alphabet: Sequence[str]) -> Worked:
+    """Put the atoms in the alphabet's order by swapping neighbours, in passes from the left."""
+    ranks = [alphabet.index(atom) for atom in element]
+    while ranks != sorted(ranks):
+        for place in range(len(ranks) - 1):
+            if ranks[place] > ranks[place + 1]:
+                ranks[place], ranks[place + 1] = ranks[place + 1], ranks[place]
+        yield " ".join(alphabet[rank] for rank in ranks)
+    return [alphabet[rank] for rank in ranks]
+
+
+@template
+def worked(steps: Sequence[Step]) -> str:
+    """Each step names its transformation, shows its working, and then gives its element."""
+    *earlier, last = steps
+    lines = [f"{step.applied} {step.working} => {step.after}" for step in earlier]
+    return " <think> ".join([*lines, f"{last.applied} {last.working}"])
+
+
+@hookimpl(trylast=True)
+def alchemy_primitives() -> list[object]:
+    return [add, multiply, bubble_sort]
+
+
+@hookimpl(trylast=True)
+def alchemy_templates() -> list[object]:
+    return [worked]
