@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias
@@ -23,6 +23,7 @@ from alchemy_core.wording import listing, suggest
 
 Offer: TypeAlias = Primitive | Template | Edit | Notation | Architecture
 
+BUILT_IN = "alchemy-core"
 KINDS: dict[str, type[Offer]] = {
     "primitive": Primitive,
     "template": Template,
@@ -52,6 +53,15 @@ class Registry:
     def of_kind(self, kind: str) -> dict[str, Offer]:
         table: dict[str, Offer] = getattr(self, f"{kind}s")
         return table
+
+    def lacks(self, stored: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        """Which of a manifest's plugins are not loaded. A built-in does not stand in for a user's of its name."""
+        loaded = {title(offer): origin.plugin for offer, origin in self.origins.items()}
+        return [
+            f"{name} of {origin['plugin']}"
+            for name, origin in stored.items()
+            if name not in loaded or (loaded[name] == BUILT_IN != origin["plugin"])
+        ]
 
     def unknown(self, kind: str, name: str) -> str:
         """The message for a name that no plugin offers."""
@@ -134,16 +144,19 @@ def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None
 
 def _collect(registry: Registry, kind: str, implementations: list[pluggy.HookImpl], origins: dict[str, Origin]) -> None:
     """Offers from a hook marked `trylast` give way to others of their name, so a new built-in breaks no plugin."""
-    table = registry.of_kind(kind)
-    for implementation in sorted(implementations, key=lambda implementation: implementation.trylast):
+    table, load_order = registry.of_kind(kind), list(origins)
+    implementations = sorted(implementations, key=lambda implementation: load_order.index(implementation.plugin_name))
+    offered = [(implementation, offer) for implementation in implementations for offer in _offers(implementation, kind)]
+    claimed = {offer.name for implementation, offer in offered if not implementation.trylast}
+    for implementation, offer in offered:
         label = implementation.plugin_name
-        for offer in _offers(implementation, kind):
-            if offer.name not in table:
-                table[offer.name] = offer
-                registry.origins[offer] = origins[label]
-            elif not implementation.trylast:
-                other = registry.origins[table[offer.name]].plugin
-                raise PluginError(f'two {kind}s are named "{offer.name}", in {other} and in {label}; rename one')
+        if implementation.trylast and offer.name in claimed:
+            continue
+        if offer.name in table:
+            other = registry.origins[table[offer.name]].plugin
+            raise PluginError(f'two {kind}s are named "{offer.name}", in {other} and in {label}; rename one')
+        table[offer.name] = offer
+        registry.origins[offer] = origins[label]
 
 
 def _offers(implementation: pluggy.HookImpl, kind: str) -> Iterator[Offer]:

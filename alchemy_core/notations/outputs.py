@@ -133,6 +133,7 @@ class _Gaps:
     def __init__(self, codec: Codec, layout: Layout, plan: Plan, trace: Trace, lexed: Lexed) -> None:
         self._codec, self._layout, self._plan, self._trace, self._lexed = codec, layout, plan, trace, lexed
         self._steps = [step for step in layout.elements if step < trace.depth]
+        self._names_steps = "remaining" in layout.kinds and "applied" not in layout.kinds
         self._is_expected = codec.rules.edits is not None
 
     def close(self, cases: list[tuple[str, Found]], which: Numbers) -> rows.Mask | None:
@@ -142,7 +143,9 @@ class _Gaps:
         for row in np.flatnonzero(is_short[which]).tolist():
             outline, found = cases[which[row]]
             spans = self._spans(outline, found)
-            steps = self._by_remaining(row, outline, spans) or self._by_value(row, spans)
+            steps = self._by_remaining(row, outline, spans) if self._names_steps else None
+            if steps is None and (self._is_expected or not self._names_steps):
+                steps = self._by_value(row, spans)
             if steps is not None:
                 cases.append((outline, self._renumbered(found, steps)))
                 which[row] = len(cases) - 1
@@ -160,8 +163,6 @@ class _Gaps:
 
     def _by_remaining(self, row: int, outline: str, spans: list[Span]) -> list[int] | None:
         """Where each element is followed by the transformations still to come, those say which step it is."""
-        if "remaining" not in self._layout.kinds or "applied" in self._layout.kinds:
-            return None
         tokens, steps = self._lexed.tokens, [0]
         for (_, stop), (limit, _) in zip(spans, [*spans[1:], (len(outline), 0)], strict=False):
             step = self._trace.depth - outline.count(NAME, stop, limit)

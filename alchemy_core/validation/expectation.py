@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from alchemy_core.api.registry import Registry, title
+from alchemy_core.api.registry import Registry
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.engine.engine import Engine
 from alchemy_core.errors import AlchemyError, DataError, SpecError
@@ -56,8 +56,7 @@ def by_spec(path: Path, variants: Sequence[Spec], split: str | None, *, whole: b
 def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bool) -> Expectation:
     """A manifest only names plugins: those that are not loaded already are never looked for."""
     assert manifest.spec is not None
-    loaded = set(map(title, registry.origins))
-    if absent := [f"{name} of {own['plugin']}" for name, own in manifest.plugins.items() if name not in loaded]:
+    if absent := registry.lacks(manifest.plugins):
         note = f"no record was recomputed: the {listing(absent)} is neither installed nor given with --plugin"
         return Expectation("its manifest's count and checksum", notes=(note,))
     try:

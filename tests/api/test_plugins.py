@@ -108,7 +108,7 @@ def test_a_template_from_a_plugin(write):
 
 @pytest.mark.parametrize(
     ("step", "message"),
-    [("{aftr}", 'did you mean "after"'), ("({after})", "spaces around"), ("{after.__class__}", "unknown placeholder")],
+    [("{aftr}", 'did you mean "after"'), ("x{after}", "spaces around"), ("{after.__class__}", "unknown placeholder")],
 )
 def test_wrong_patterns(step, message):
     with pytest.raises(alchemy_core.SpecError, match=message):
