@@ -16,7 +16,7 @@ from alchemy_core.lab.runs import Lesson, Run, run_of
 from alchemy_core.lab.store import Identity, Store
 from alchemy_core.lab.testing import Test
 from alchemy_core.lab.training import StageJob
-from alchemy_core.spec.inherit import RIVALS
+from alchemy_core.spec.inherit import rivals
 from alchemy_core.spec.lab import Decoding, settings_of
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.model_settings import ModelSettings
@@ -73,7 +73,7 @@ def refuse_hidden_keys(spec: Spec, overridden: Iterable[str]) -> None:
     stages = [{*stage, *stage.get("sweep", ())} for stage in spec.document.get("stages") or ()]
     for dotted in (*overridden, *spec.swept):
         group, _, key = dotted.partition(".")
-        if stages and group == "training" and all(keys & {key, RIVALS.get(key)} for keys in stages):
+        if stages and group == "training" and all(keys & {key, *rivals(key)} for keys in stages):
             message = f"has no effect, since each stage has its own; name one, as in stages.0.{key}"
             raise SpecError(f"{spec.source.locate((group, key))}: {dotted}: {message}")
 

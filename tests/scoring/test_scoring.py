@@ -178,7 +178,7 @@ def test_noisy_prompts_get_metrics_and_are_left_out(alchemy):
 
 
 def test_predictions_beside_gold(alchemy, monkeypatch):
-    monkeypatch.setattr("alchemy_core.files.jsonl.BLOCK_BYTES", 5000)
+    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 5000)
     gold = list(make(chain="F1 F1", elements={"length": 2}))
     alchemy("run made.yaml -o gold.parquet")
     rows = [{"text": oracle.record(row["element"].split(), ["F1", "F2"])["output"]} for row in gold]

@@ -9,7 +9,7 @@ from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import PAD, Rows
 from alchemy_core.lab.batches import Batch, encoded
 from alchemy_core.lab.objectives.setting import Setting
-from alchemy_core.lab.objectives.shim import rewards
+from alchemy_core.scoring.reward import rewards
 
 
 def grpo(setting: Setting, steps: range) -> Iterator[Batch]:

@@ -14,8 +14,8 @@ from alchemy_core.files.atomic import replacing
 from alchemy_core.files.records import FileRecords
 from alchemy_core.lab.batches import FETCHED, Batch, encoded
 from alchemy_core.lab.objectives.setting import Setting
-from alchemy_core.lab.objectives.shim import rewards
 from alchemy_core.lab.objectives.supervised import imitating
+from alchemy_core.scoring.reward import rewards
 
 LABELS = "labels.jsonl"
 """In the stage's folder: `input`, the `output` that was kept for it, and whether its answer is `right`."""
