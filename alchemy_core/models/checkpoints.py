@@ -78,6 +78,10 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def cannot_load(name: str | Path, error: BaseException) -> AlchemyError:
     reason = str(error).strip().partition("\n")[0] or type(error).__name__
+    if not Path(name).is_dir():
+        reason = f"there is no such folder, and the Hub says: {reason}"
+    elif not (Path(name) / CONFIG).exists():
+        reason = f"it has no {CONFIG}"
     return AlchemyError(f"{name} is no checkpoint folder or Hub causal model that can be loaded: {reason}")
 
 

@@ -50,7 +50,13 @@ def new_model(
     settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry | None = None, gpu: int = 0
 ) -> Model:
     """An untrained model. `gpu` says which one it goes on, where there are several."""
-    registry = registry or load_plugins()
+    try:
+        return _new_model(settings, tokenizer, seed, registry or load_plugins(), gpu)
+    except MemoryError:
+        raise SpecError("model: this machine has too little memory for these sizes") from None
+
+
+def _new_model(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
     config, weights = gpt2.config_of(settings, tokenizer), None
     if _is_default_kind(settings, registry):
         weights = gpt2.first_weights(config, seed)

@@ -93,7 +93,7 @@ class _Ours(Tokenizer):
         tokens = tokenize(texts)
         spellings = [self.backend.encode(word).ids for word in tokens.words]
         for word, spelling in zip(tokens.words, spellings, strict=True):
-            if self.unknown in spelling and UNKNOWN not in word:
+            if spelling.count(self.unknown) > word.count(UNKNOWN):
                 raise no_token(word)
         numbers, offsets = tokens.respelled(spellings)
         return rows.from_flat(numbers, np.diff(offsets))

@@ -7,6 +7,7 @@ from typing import Any
 from alchemy_core.spec.checking import coerce, defaults
 from alchemy_core.spec.schema_parts import choice, mapping, schema_key
 from alchemy_core.spec.source import Keys
+from alchemy_core.wording import figure
 
 MODEL = mapping(
     "The model to train.",
@@ -44,6 +45,7 @@ MODEL = mapping(
     },
 )
 
+_MOST_PARAMETERS = 10**10
 _POSITIONS = {"gpt2": ("learned", "none"), "llama": ("rotary",)}
 
 
@@ -89,6 +91,9 @@ def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[tupl
         for key in sorted(given.keys() - {"pretrained", "backend"}):
             yield ("model", key), "a pretrained model brings its own; remove this key"
         return
+    positions = model.context if model.architecture == "gpt2" else 0
+    if (count := model.width * (12 * model.layers * model.width + positions)) > _MOST_PARAMETERS:
+        yield ("model",), f"these sizes give about {figure(count)} parameters; the limit is {_MOST_PARAMETERS:,}"
     if not spaced and given.get("tokenizer") == "symbols":
         yield ("model", "tokenizer"), "this notation does not put spaces between its symbols; use characters or bpe"
     if model.architecture not in _POSITIONS:

@@ -136,3 +136,8 @@ def test_characters_are_the_default_where_words_do_not_serve():
 def test_a_backend_that_does_not_apply_is_refused_before_training():
     with pytest.raises(SpecError, match=r"model\.backend"):
         models.check_model(ModelSettings.of({"architecture": "llama", "backend": "tuned"}))
+
+
+@pytest.mark.parametrize("key", ["width", "layers", "context"])
+def test_sizes_past_the_limit_are_refused_at_once(key):
+    assert ["the limit is" in message for _, message in model_faults({key: 10**12})] == [True]

@@ -61,6 +61,7 @@ HARMS = {
     "no weights": (lambda: remove("model.safetensors"), "model.safetensors"),
     "cut weights": (lambda: cut("model.safetensors", -9), "cut short"),
     "empty weights": (lambda: cut("model.safetensors", 0), "cut short"),
+    "no config": (lambda: remove("config.json"), "has no config.json"),
     "a cut config": (lambda: cut("config.json", 50), "config.json is damaged"),
 }
 

@@ -51,6 +51,8 @@ def test_spaces_and_line_breaks_come_back(kinds, kind, prompt, output):
 def test_a_symbol_without_a_token_is_refused(kinds, kind):
     with pytest.raises(DataError, match='no token for "字"'):
         kinds[kind][0].encode(["A B", "A 字"])
+    with pytest.raises(DataError, match="no token"):
+        kinds[kind][0].encode(["字<unk>"])
 
 
 def test_a_chat_template_that_was_added_is_used(make):

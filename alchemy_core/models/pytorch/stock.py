@@ -83,8 +83,8 @@ class StockTokenizer(Tokenizer):
     def encode(self, texts: Texts, special: bool = True) -> Rows:
         lines = texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else list(texts)
         if self._stock.eos_token == END:  # one of ours, which knows only the symbols of its spec
-            for word in sorted({word for line in lines for word in line.split() if UNKNOWN not in word}):
-                if self._stock.unk_token_id in self._stock.encode(word):
+            for word in sorted({word for line in lines for word in line.split()}):
+                if self._stock.encode(word).count(self._stock.unk_token_id) > word.count(UNKNOWN):
                     raise no_token(word)
         return rows_of(self._stock(lines, add_special_tokens=special)["input_ids"] if lines else [])
 

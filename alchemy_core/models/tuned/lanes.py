@@ -36,8 +36,8 @@ _ELEMENT = np.dtype(f"V{4 * LANES}")
 _CACHE_LINE = 64
 
 
-def empty(*shape: int) -> NDArray[Any]:
-    """A zeroed array of lanes, aligned as vector instructions need it."""
+def zeros(*shape: int) -> NDArray[Any]:
+    """An array of lanes, aligned as vector instructions need it."""
     size = math.prod(shape) * _ELEMENT.itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
@@ -45,8 +45,8 @@ def empty(*shape: int) -> NDArray[Any]:
 
 
 def table(*shape: int) -> NDArray[Any]:
-    """Like `empty`, with an odd distance between rows: rows that are a power of two apart evict one another."""
-    return empty(*shape[:-1], shape[-1] | 1)[..., : shape[-1]]
+    """Like `zeros`, with an odd distance between rows: rows that are a power of two apart evict one another."""
+    return zeros(*shape[:-1], shape[-1] | 1)[..., : shape[-1]]
 
 
 def floats(array: NDArray[Any]) -> NDArray[np.float32]:

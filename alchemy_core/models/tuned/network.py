@@ -43,7 +43,7 @@ class Parameters:
         order = sorted(shapes, key=lambda name: (name != POSITIONS, len(shapes[name]) == 1))
         ends = np.cumsum([-(-math.prod(shapes[name]) // LANES) for name in order]).tolist()
         starts = dict(zip(order, [0, *ends], strict=False))
-        self.flat: Series = lanes.empty(ends[-1])
+        self.flat: Series = lanes.zeros(ends[-1])
         self.numbers = floats(self.flat).reshape(-1)
         self.named: Weights = {
             name: self.numbers[starts[name] * LANES :][: math.prod(shape)].reshape(shape)
@@ -55,6 +55,7 @@ class Parameters:
         self.by_token, self.by_position, *rest = (self.named[name] for name in shapes)
         *affines, self.final_norm = map(Affine, rest[::2], rest[1::2])
         self.blocks = [Block(*affines[first : first + 6]) for first in range(0, len(affines), 6)]
+        # The head is the table of tokens again. It has no bias, so it gets one that no optimiser sees.
         self.head = Affine(self.named[TOKENS].T, np.zeros(sizes.vocabulary, np.float32))
 
     def load(self, weights: Weights, names: Iterable[str]) -> None:
@@ -115,7 +116,7 @@ class Pass:
         self._final, self._gradients = Activations.room(sizes, room), Activations.room(sizes, room)
         self._logits = table(room, sizes.vocabulary)
         self._shares, self._d_scores = table(ROWS, room), table(ROWS, room)
-        self._log_probs, self._targets, self._token_weights = (lanes.empty(room) for _ in range(3))
+        self._log_probs, self._targets, self._token_weights = (lanes.zeros(room) for _ in range(3))
 
     def run(
         self, tokens: Rows, token_weights: NDArray[Any], temperature: float, gradient: Parameters | None = None

@@ -1,4 +1,4 @@
-"""Matrix products, in which any of the matrices may hold lanes or plain floats.
+"""Matrix products, in which the left matrix holds lanes, and the others lanes or plain floats.
 
 A product is worked out in small blocks whose sums stay in registers. A float on the right, such as a weight, counts for
 every lane. A result of floats, such as a weight's gradient, is summed over the lanes.
@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from alchemy_core.models.tuned.lanes import REGISTERS, VECTOR, call, lanes, spread, sums
 
-# A block's sums and one row of the right matrix must fit in the registers. Blocks are tall where the right is weights.
+# A block's sums and one column of the left matrix must fit in the registers. Blocks with weights can be taller.
 ROWS, TALL_ROWS = (4, 6) if REGISTERS > 16 else (3, 3)
 _COLUMNS = 4
 
@@ -44,14 +45,31 @@ class _Array:
             yield [builder.select(builder.icmp_signed("<", index, last), index, last) for index in indices]
 
 
+@contextmanager
+def _plain_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """A loop of at least one round, which LLVM must not unroll: it would run out of registers for the addresses."""
+    before, body = builder.block, builder.append_basic_block()
+    builder.branch(body)
+    builder.position_at_end(body)
+    index = builder.phi(count.type)
+    yield index
+    following, after = builder.add(index, count.type(1)), builder.append_basic_block()
+    index.add_incoming(count.type(0), before)
+    index.add_incoming(following, builder.block)
+    hints = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
+    hints.operands = (hints, builder.module.add_metadata(["llvm.loop.unroll.disable"]))  # they begin with themselves
+    builder.cbranch(builder.icmp_signed("<", following, count), body, after).set_metadata("llvm.loop", hints)
+    builder.position_at_end(after)
+
+
 def _write_block(
     builder: Any, out: _Array, left: _Array, right: _Array, addends: list[_Array], rows: list[Any], columns: list[Any]
 ) -> None:
-    places = [(i, j) for i in rows for j in columns]
+    places = [(i, j) for j in columns for i in rows]
     registers = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in places]
-    with cgutils.for_range(builder, left.shape[1]) as inner:
-        from_right = [spread(builder, right.read(inner.index, j)) for j in columns]
-        factors = ((a, b) for a in (left.read(i, inner.index) for i in rows) for b in from_right)
+    with _plain_loop(builder, left.shape[1]) as inner:
+        from_left = [left.read(i, inner) for i in rows]
+        factors = ((a, b) for b in (spread(builder, right.read(inner, j)) for j in columns) for a in from_left)
         for register, (a, b) in zip(registers, factors, strict=True):
             builder.store(call(builder, "fmuladd", a, b, builder.load(register)), register)
 
