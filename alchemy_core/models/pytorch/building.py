@@ -85,9 +85,10 @@ def _config(settings: ModelSettings, tokenizer: Tokenizer) -> Any:
         raise SpecError("\n".join(faults))
     keys = gpt2.config_of(settings, tokenizer) if settings.architecture == "gpt2" else _sizes(settings, kind, defaults)
     keys |= {"vocab_size": tokenizer.size, "eos_token_id": tokenizer.end}
-    for key in ("bos_token_id", "pad_token_id"):
-        if defaults.get(key) is not None:
-            keys.setdefault(key, tokenizer.end)
+    if defaults.get("pad_token_id") is not None:
+        keys["pad_token_id"] = tokenizer.end
+    needs_first = any(field.name == "bos_token_id" and field.type is int for field in dataclasses.fields(kind))
+    keys["bos_token_id"] = tokenizer.end if needs_first else None  # our tokenizers put nothing before a text
     for key, value in settings.config.items():
         keys[key] = float(value) if type(value) is int and isinstance(defaults[key], float) else value
     config = kind(**keys)
