@@ -22,7 +22,7 @@ from alchemy_core.notations.speller import BACK
 ATOM, NAME, VALUE, MARKER, SEPARATOR, RETRACTION, ANCHOR, WORD, FOREIGN = "anvmsbew?"
 
 _LINE = "\x01"  # a line break, as a token
-_ARGUMENT = "\x02"  # what any token of an argument becomes
+_ARGUMENT = "\x02"  # stands before any token of an argument
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,15 @@ class Lexed:
     """The distinct ones: `N O P [F2] <answer> O P N` has `aaanmaaa`."""
     which: Numbers
     """For each output, its place among `outlines`."""
+
+    def characters(self, row: int, text: str, start: int, stop: int) -> tuple[int, int]:
+        """Where some tokens of one output stand in its text."""
+        spans, cursor = [], 0
+        for code in self.tokens.codes[self.tokens.offsets[row] :][:stop].tolist():
+            word = self.tokens.words[code].removeprefix(_ARGUMENT).replace(_LINE, "\n")
+            cursor = text.find(word, cursor) + len(word)
+            spans.append((cursor - len(word), cursor))
+        return spans[start][0], spans[-1][1]
 
 
 def as_published(codec: Codec, outputs: pa.Array) -> pa.Array:
@@ -95,7 +104,9 @@ class Lexer:
             return ATOM
         if word in self._codec.speller.tokens:
             return NAME
-        return {ANSWER: MARKER, BACK: RETRACTION, _ARGUMENT: VALUE, THINK: WORD, FILLER: WORD}.get(word, FOREIGN)
+        if word.startswith(_ARGUMENT):
+            return VALUE
+        return {ANSWER: MARKER, BACK: RETRACTION, THINK: WORD, FILLER: WORD}.get(word, FOREIGN)
 
     def lex(self, outputs: pa.Array, trace: Trace, classes: dict[str, str]) -> Lexed:
         """`classes` are those of the layout's own words."""
@@ -146,9 +157,8 @@ class Lexer:
         is_argument = (
             may_be & (places - owners <= values + elements * lengths) & (tokens.owners[owners] == tokens.owners)
         )
-        return Tokens(
-            [*tokens.words, _ARGUMENT], np.where(is_argument, len(tokens.words), tokens.codes), tokens.offsets
-        )
+        words = [*tokens.words, *(_ARGUMENT + word for word in tokens.words)]
+        return Tokens(words, tokens.codes + is_argument * len(tokens.words), tokens.offsets)
 
     def _is_atoms(self, word: str) -> bool:
         return bool(word) and self._unjoined(word)[0] in self._atoms

@@ -60,7 +60,7 @@ class Plan:
         separator = THINK if THINK in words or not words else words.most_common(1)[0][0]
         self._separator = MARKER if lexer.class_of(separator) == MARKER else SEPARATOR
         self.classes[separator] = self._separator
-        self.separators = words[separator]
+        self.separator, self.separators = separator, words[separator]
         self.items = []
         for part in parts:
             if isinstance(part, str):

@@ -30,9 +30,13 @@ class Reading:
     working_steps: list[int]
     reasoning: pa.Array
     """The text before the answer."""
+    separator: str
+    """The word between steps."""
     malformed: Numbers
     """For each output, the first of `MALFORMED` that applies, or -1."""
     squashed: Callable[[str], str]
+    locate: Callable[[int, int], Span | None]
+    """For an output and a step, where its element stands in `reasoning`."""
 
 
 def read_outputs(codec: Codec, trace: Trace, outputs: pa.Array) -> Reading:
@@ -64,8 +68,14 @@ def read_outputs(codec: Codec, trace: Trace, outputs: pa.Array) -> Reading:
     narration = Narration(trace.problems, shown, working, answer, hidden, retracted)
     malformed = np.array([_malformed(codec, plan, outline, found) for outline, found in cases])[which]
     malformed[(malformed < 0) & _has_wrong_length(narration, trace, layout)] = MALFORMED.index("wrong_length")
+    reasoning = around_last(outputs, ANSWER)[0]
+
+    def locate(row: int, step: int) -> Span | None:
+        text, span = reasoning[row].as_py(), cases[which[row]][1].elements.get(step)
+        return lexed.characters(row, text, *span) if text and span else None
+
     return Reading(
-        narration, layout.elements, working_steps, around_last(outputs, ANSWER)[0], malformed, lexer.squashed
+        narration, layout.elements, working_steps, reasoning, plan.separator, malformed, lexer.squashed, locate
     )
 
 

@@ -1,0 +1,144 @@
+"""Changing a model's own trace at one step, letting it go on, and seeing whether its answer follows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from alchemy_core.api.templates import FILLER
+from alchemy_core.arrays import columns, keyed, render, rows
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.engine.narration import mistaken
+from alchemy_core.errors import AlchemyError
+from alchemy_core.notations.codec import parse_pattern
+from alchemy_core.notations.outputs import Reading, read_outputs
+from alchemy_core.notations.rulebook import Recognised, Rulebook
+from alchemy_core.scoring.answers import reader_for
+from alchemy_core.scoring.interventions import COLUMNS
+from alchemy_core.wording import suggest
+
+KINDS = ("slip", "truncate", "filler")
+
+Answer: TypeAlias = tuple[str, ...]
+Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[str | None]]
+"""Given rows and the starts of their outputs, returns what the model writes next; None where a request failed."""
+
+
+class _Trial(NamedTuple):
+    """One changed trace, with the answers that it could lead to."""
+
+    row: int
+    begun: str
+    original: Answer
+    following: set[Answer]
+    read: Callable[[str], Answer | None]
+
+
+@dataclass(frozen=True)
+class Intervention:
+    """`slip` makes the step's element wrong. `truncate` cuts the trace off before that element and forces the answer,
+    and `filler` does so with filler in place of what was cut. Without `step`, each record draws one that it shows.
+    """
+
+    kind: str
+    step: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise AlchemyError(f'unknown intervention "{self.kind}"; {suggest(self.kind, KINDS)}')
+        if self.step is not None and self.step < 1:
+            raise AlchemyError("--step counts from 1")
+
+    def columns(
+        self, predictions: pa.Table, indices: Numbers, rulebook: Rulebook, go_on: Continue
+    ) -> dict[str, pa.Array]:
+        """Further columns for rows of `prompt`, `predict` and `label`. `indices` place their records in the data."""
+        outputs = predictions["predict"].to_pylist()
+        steps, intervened = [""] * len(outputs), [""] * len(outputs)
+        outcomes = ["failed" if output is None else "unreadable" for output in outputs]
+        trials: list[_Trial] = []
+        for found in rulebook.recognise(columns.whole(predictions["prompt"]), columns.whole(predictions["label"])):
+            draws = keyed.hashed(keyed.key(self.seed, "intervention"), indices[found.places] + 1)
+            for step, picked in rows.groups(self._steps(found, draws)):
+                group = found.pick(np.arange(len(draws))[picked])
+                for row in group.places.tolist() if step else ():
+                    steps[row] = str(step)
+                if step:
+                    trials += self._trials(group, step, [outputs[row] or "" for row in group.places], draws[picked])
+        for trial in trials:
+            outcomes[trial.row] = "coincide"
+        trials = [trial for trial in trials if trial.original not in trial.following]
+        replies = go_on([trial.row for trial in trials], [trial.begun for trial in trials]) if trials else []
+        for trial, reply in zip(trials, replies, strict=True):
+            intervened[trial.row] = f"{trial.begun} {(reply or '').lstrip(' ')}".rstrip()
+            outcomes[trial.row] = "failed" if reply is None else _outcome(trial, trial.read(intervened[trial.row]))
+        texts = ([self.kind] * len(outputs), steps, intervened, outcomes)
+        return dict(zip(COLUMNS, map(columns.strings, texts), strict=True))
+
+    def _steps(self, found: Recognised, draws: Hashes) -> Numbers:
+        """For each record the step to change, or 0 if its template shows none such before the answer."""
+        shown = [step for step in found.codec.layout(found.trace.depth).elements if step < found.trace.depth]
+        choices = np.array([step for step in shown if self.step in (None, step)] or [0])
+        return choices[keyed.below(draws, np.array([len(choices)]))]
+
+    def _trials(self, found: Recognised, step: int, outputs: list[str], draws: Hashes) -> Iterator[_Trial]:
+        codec = found.codec
+        (opening, first), (closing, _), _ = parse_pattern(codec.spelling.output)
+        if first != "reasoning":
+            raise AlchemyError(
+                "this notation has the answer before the reasoning, so no change of it can reach the answer"
+            )
+        read = reader_for(codec.rules.alphabet, found.opening, codec.spelling.join).read
+        reading = read_outputs(codec, found.trace, columns.strings(outputs))
+        if self.kind == "slip":
+            wrong = _slipped(found, reading, step, draws)
+            spelled = render.texts((codec.speller.element(wrong),), len(outputs))
+            following = [_after(found, wrong, range(step + 1, found.trace.depth + 1))]
+        else:
+            # A model that takes the shorter trace as complete goes one step on: the next, or the chain's last.
+            last = _last_before(found, reading, step)
+            following = [_after(found, last, [number]) for number in (step, found.trace.depth)]
+        for row, (output, reasoning) in enumerate(zip(outputs, reading.reasoning.to_pylist(), strict=True)):
+            original, span = read(output), reading.locate(row, step)
+            answers = {codec.engine.atoms.words(elements[row]) for elements in following}
+            if original is None or span is None or () in answers:
+                continue
+            kept = opening + reasoning[: span[0]].lstrip()
+            if self.kind == "slip":
+                begun = kept + spelled[row]
+            elif self.kind == "filler":
+                begun = kept + " ".join([FILLER] * len(reasoning[span[0] :].split())) + closing
+            else:
+                begun = kept.rstrip().removesuffix(reading.separator).rstrip() + closing
+            yield _Trial(int(found.places[row]), begun.strip(), original, answers, read)
+
+
+def _slipped(found: Recognised, reading: Reading, step: int, draws: Hashes) -> Rows:
+    """The model's element with one atom changed. Where it has none, the truth stands in, and is never used."""
+    truth, shown = found.trace.states[step], reading.narration.elements[step]
+    elements = rows.choose(rows.lengths(shown) > 0, shown, truth)
+    return mistaken(found.codec.engine, elements, truth, keyed.hashed(draws, np.array([1])))
+
+
+def _last_before(found: Recognised, reading: Reading, step: int) -> Rows:
+    """The last element that the model showed before this step, or else the input."""
+    last = found.trace.states[0]
+    for shown in reading.narration.elements[1:step]:
+        last = rows.choose(rows.lengths(shown) > 0, shown, last)
+    return last
+
+
+def _after(found: Recognised, elements: Rows, steps: Sequence[int]) -> Rows:
+    for step in steps:
+        elements = found.codec.engine.step(found.trace.problems, step, elements, lenient=True).elements
+    return elements
+
+
+def _outcome(trial: _Trial, answer: Answer | None) -> str:
+    if answer in trial.following:
+        return "follows_edit"
+    return "keeps_original" if answer == trial.original else "neither"

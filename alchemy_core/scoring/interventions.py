@@ -1,0 +1,79 @@
+"""What interventions did to a model's answers, added up from the columns that `predict --intervene` writes."""
+
+from collections import Counter, defaultdict
+from typing import NotRequired, TypedDict
+
+import pyarrow as pa
+
+from alchemy_core.errors import DataError
+from alchemy_core.scoring.metrics import wilson_interval
+from alchemy_core.wording import listing, quote
+
+COLUMNS = ("intervention", "step", "intervened", "outcome")
+COUNTED = ("follows_edit", "keeps_original", "neither")
+APART = ("coincide", "unreadable", "failed")
+"""The edit leads to the original answer; the trace has no such step that can be read; a request failed."""
+
+
+class InterventionSummary(TypedDict):
+    """The three shares are of the `counted` records, and None if there are none."""
+
+    kind: str
+    records: int
+    counted: int
+    follows_edit: float | None
+    keeps_original: float | None
+    neither: float | None
+    intervals: dict[str, list[float]]
+    coincide: int
+    unreadable: int
+    failed: int
+    by_step: NotRequired[dict[str, "InterventionSummary"]]
+
+
+class InterventionTally:
+    def __init__(self) -> None:
+        self._kinds: set[str] = set()
+        self._by_step: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, table: pa.Table) -> None:
+        """Rows with no intervention are passed over."""
+        for kind, step, outcome in zip(
+            *(table[name].to_pylist() for name in ("intervention", "step", "outcome")), strict=True
+        ):
+            if not kind:
+                continue
+            if outcome not in (*COUNTED, *APART) or (step and not step.isdecimal()):
+                raise DataError(
+                    f"{quote(outcome)} at step {quote(step)} is no outcome that `predict --intervene` writes"
+                )
+            self._kinds.add(kind)
+            self._by_step[step][outcome] += 1
+
+    def summary(self) -> InterventionSummary | None:
+        if len(self._kinds) > 1:
+            raise DataError(f"these predictions mix the interventions {listing(sorted(self._kinds))}; score each alone")
+        if not self._kinds:
+            return None
+        (kind,) = self._kinds
+        summary = _summary(kind, sum(self._by_step.values(), Counter[str]()))
+        steps = sorted(filter(None, self._by_step), key=int)
+        summary["by_step"] = {step: _summary(kind, self._by_step[step]) for step in steps}
+        return summary
+
+
+def _summary(kind: str, counts: Counter[str]) -> InterventionSummary:
+    counted = sum(counts[outcome] for outcome in COUNTED)
+    shares = {outcome: counts[outcome] / counted for outcome in COUNTED if counted}
+    return InterventionSummary(
+        kind=kind,
+        records=counts.total(),
+        counted=counted,
+        follows_edit=shares.get("follows_edit"),
+        keeps_original=shares.get("keeps_original"),
+        neither=shares.get("neither"),
+        intervals={outcome: wilson_interval(share, counted) for outcome, share in shares.items()},
+        coincide=counts["coincide"],
+        unreadable=counts["unreadable"],
+        failed=counts["failed"],
+    )

@@ -1,0 +1,90 @@
+"""Interventions on models that are plain functions, so that the right outcome is known for each record."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import alchemy_core
+import oracle
+from alchemy_core.prediction.interventions import Intervention
+from alchemy_core.scoring.interventions import InterventionTally
+
+CHAIN = ["F1", "F2", "F3", "F1"]
+
+
+def intervene(kind, go_on, step=None, **keys):
+    dataset = alchemy_core.load({"chain": CHAIN, "size": 60, **keys})
+    rows = list(dataset)
+    outputs = [row["output"] for row in rows]
+    table = pa.table({"prompt": [row["input"] for row in rows], "predict": outputs, "label": outputs})
+    added = Intervention(kind, step).columns(
+        table, np.arange(60), dataset.rulebook, lambda places, begun: list(map(go_on, (rows[p] for p in places), begun))
+    )
+    tally = InterventionTally()
+    tally.add(pa.table(added))
+    return rows, added["intervened"].to_pylist(), tally.summary()
+
+
+def from_the_trace(row, begun):
+    done = begun.count("<think>") + 1
+    return "<answer> " + " ".join(oracle.apply(begun.split()[-4:], CHAIN[done:]))
+
+
+@pytest.mark.parametrize(
+    ("model", "outcome"),
+    [
+        (from_the_trace, "follows_edit"),
+        (lambda row, begun: f"<answer> {row['answer']}", "keeps_original"),
+        (lambda row, begun: "<answer> A", "neither"),
+    ],
+)
+def test_a_slip_tells_models_apart_at_each_step(model, outcome):
+    summary = intervene("slip", model)[2]
+    assert (summary["counted"], summary[outcome]) == (60, 1)
+    assert {step: counts[outcome] for step, counts in summary["by_step"].items()} == {"1": 1, "2": 1, "3": 1}
+
+
+def test_a_slip_changes_one_atom_of_the_models_own_text():
+    rows, texts, _ = intervene("slip", lambda row, begun: "", step=2)
+    for row, text in zip(rows, texts, strict=True):
+        assert len(text.split()) == 12
+        assert sum(ours != theirs for ours, theirs in zip(text.split(), row["output"].split(), strict=False)) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "keys", "expected"),
+    [
+        ("truncate", 1, {}, "<answer>"),
+        ("truncate", 2, {}, "{first} [F2] [F3] [F1] <answer>"),
+        ("filler", 2, {"template": "bare"}, "{first} <think> " + "<filler> " * 9 + "<answer>"),
+        ("truncate", 2, {"template": "bare", "notation": "prose"}, "{first}\n<answer>"),
+        ("truncate", 2, {"template": "named", "notation": "compact"}, "[F1] {joined} <think> [F2] <answer>"),
+    ],
+)
+def test_cutting_off_forces_the_answer(kind, step, keys, expected):
+    rows, texts, _ = intervene(kind, lambda row, begun: "", step, **keys)
+    first = oracle.apply(rows[0]["element"].split(), ["F1"])
+    assert texts[0] == expected.format(first=" ".join(first), joined="".join(first))
+
+
+def test_going_one_step_on_follows_a_truncation():
+    def one_step_on(row, begun):
+        return " ".join(oracle.apply(row["element"].split(), CHAIN[:2]))
+
+    assert intervene("truncate", one_step_on, step=2)[2]["follows_edit"] == 1
+
+
+def test_edits_that_change_nothing_are_counted_apart():
+    constant = {"Z": {"primitive": "substitute", "table": dict.fromkeys(oracle.LETTERS, "Z")}}
+    summary = intervene("slip", None, chain="F1 Z", transformations=constant)[2]
+    assert (summary["coincide"], summary["counted"], summary["follows_edit"]) == (60, 0, None)
+
+
+@pytest.mark.parametrize("keys", [{"template": "no_cot"}, {"step": 4}])
+def test_steps_that_are_not_shown_are_counted_apart(keys):
+    assert intervene("slip", None, **keys)[2]["unreadable"] == 60
+
+
+def test_a_failed_request_is_no_outcome():
+    summary = intervene("slip", lambda row, begun: None)[2]
+    assert (summary["failed"], summary["counted"]) == (60, 0)
