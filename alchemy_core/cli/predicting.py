@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -37,6 +37,11 @@ def predict(
     ] = None,
     chat: o.Chat = False,
     explain: o.Explain = False,
+    intervene: Annotated[
+        Literal["slip", "truncate", "filler"] | None,
+        Option(help="Change the model's own trace at a step, and let it go on."),
+    ] = None,
+    step: Annotated[int | None, Option(min=1, metavar="K", help="The step to change. Default: a random one.")] = None,
     endpoint: Annotated[
         str | None,
         Option(
@@ -90,6 +95,8 @@ def predict(
             explain=explain,
             seed=seed,
             limit=limit,
+            intervene=intervene,
+            step=step,
             endpoint=endpoint,
             parameters=_parameters(param or []),
             concurrency=concurrency,

@@ -20,6 +20,7 @@ from alchemy_core.files.sources import Source, is_spec, open_source, split_sourc
 from alchemy_core.files.write import STDOUT, Written
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.prediction.asking import Asker, LocalAsker
+from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.prompts import Prompting, draw_examples
 from alchemy_core.prediction.rows import REPLY_COLUMNS, Block, in_order, prediction_tables
 from alchemy_core.runtime import log, require_extra
@@ -49,6 +50,8 @@ def predict(
     explain: bool = False,
     seed: int = 0,
     limit: int | None = None,
+    intervene: str | None = None,
+    step: int | None = None,
     endpoint: str | None = None,
     parameters: Mapping[str, Any] | None = None,
     concurrency: int = 8,
@@ -60,7 +63,8 @@ def predict(
     """Write a model's predictions for a spec's split or for record files.
 
     `model` is a checkpoint folder or a Hub model or, with `endpoint`, the name that this OpenAI-compatible server
-    knows it by. `limit` takes a sample of the records. Temperature and samples are keys of the spec, as in
+    knows it by. `limit` takes a sample of the records. `intervene` (slip, truncate or filler) changes the model's own
+    trace at `step`, or at a random one, and lets it go on. Temperature and samples are keys of the spec, as in
     `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is written with the
     other replies and DataError is raised; calling again repeats only those that failed.
     """
@@ -68,6 +72,9 @@ def predict(
         raise AlchemyError("--param is for a server; give its address with --endpoint")
     if (limit is not None and limit < 1) or concurrency < 1 or not timeout > 0:
         raise AlchemyError("--limit, --concurrency and --timeout must be above 0")
+    if step is not None and intervene is None:
+        raise AlchemyError("--step says where to intervene; add --intervene")
+    intervention = None if intervene is None else Intervention(intervene, step, seed)
     loader = Loader(overrides, plugins)
     source = open_source(sources, loader, split=split, spec=spec)
     shown = _examples(source, examples, loader, shots, seed)
@@ -80,6 +87,7 @@ def predict(
         decoding=settings_of(source.spec).decoding,
         seed=seed,
         limit=limit,
+        intervention=intervention,
         progress=progress,
     )
     if endpoint is None:
@@ -99,6 +107,7 @@ class _Job:
     decoding: Decoding
     seed: int
     limit: int | None
+    intervention: Intervention | None
     progress: Progress
 
     def tables(self, asker: Asker, extras: tuple[str, ...]) -> Iterator[pa.Table]:
@@ -110,6 +119,7 @@ class _Job:
             self.prompting,
             samples=samples,
             extras=("id", *extras) if self.limit else extras,
+            intervention=(self.intervention, self.source.rulebook) if self.intervention else None,
             progress=lambda done, _: self.progress(done, count * samples),
         )
 
@@ -118,6 +128,8 @@ class _Job:
         how |= {"shots": self.prompting.shots, "chat": self.prompting.chat, "explain": bool(self.prompting.explain)}
         if self.limit:
             how["limit"] = self.limit
+        if self.intervention:
+            how["intervention"] = asdict(self.intervention)
         return save(tables, self.output, self.inputs, how | more, self.source.dataset)
 
 

@@ -9,8 +9,10 @@ import pyarrow as pa
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.files.read import numbered
+from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.prediction.asking import Asker, Questions
+from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.prompts import Prompting
 from alchemy_core.scoring.replies import Reply
 
@@ -38,12 +40,31 @@ def prediction_tables(
     *,
     samples: int = 1,
     extras: Sequence[str] = (),
+    intervention: tuple[Intervention, Rulebook] | None = None,
     progress: Progress = no_progress,
 ) -> Iterator[pa.Table]:
     """Rows of prompt, predict and label. `extras` adds `id` or some `REPLY_COLUMNS`; samples add `id` and `sample`."""
     for block in _resized(blocks, max(1, asker.block // samples)):
         questions = Questions(prompting.prompts(block.records), block.records["output"].to_pylist(), block.indices)
-        yield _rows(block, asker.ask(questions, samples, progress), samples, extras)
+        table = _rows(block, asker.ask(questions, samples, progress), samples, extras)
+        yield _intervened(table, asker, questions, samples, *intervention) if intervention else table
+
+
+def _intervened(
+    table: pa.Table, asker: Asker, questions: Questions, samples: int, intervention: Intervention, rulebook: Rulebook
+) -> pa.Table:
+    """With the columns of an intervention. Each sample has its own step, and goes on by its own draws."""
+    indices = questions.indices.repeat(samples) * samples + np.tile(np.arange(samples), len(questions.indices))
+
+    def go_on(rows: Sequence[int], begun: Sequence[str]) -> list[str | None]:
+        prompts = [questions.prompts[row // samples] for row in rows]
+        labels = [questions.labels[row // samples] for row in rows]
+        replies = asker.ask(Questions(prompts, labels, indices[list(rows)], begun), 1, no_progress)
+        return [reply.predict for reply in replies]
+
+    for name, column in intervention.columns(table, indices, rulebook, go_on).items():
+        table = table.append_column(name, column)
+    return table
 
 
 def _resized(blocks: Iterable[Block], size: int) -> Iterator[Block]:

@@ -5,18 +5,26 @@ reads the closing lines, where a later element may replace it. Each stage passes
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from alchemy_core.api.templates import ANSWER
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.rows import Mask
 from alchemy_core.scoring import phrases
 from alchemy_core.scoring.mentions import Atoms, Mention, MentionFinder
 
 _CLOSING = 400
 """An element that nothing announces is an answer only within this many characters of the end."""
 _CONTEXT = 60
+_MOST_IN_A_PATTERN = 1000
+_MAY_BE_A_GUESS = re.compile(phrases.MAY_BE_A_GUESS)
 
 
 class Firmness(Enum):
@@ -45,9 +53,34 @@ class AnswerReader:
     def __init__(self, alphabet: Atoms, opening: str = "", join: str = "") -> None:
         self._finder = MentionFinder(alphabet, join)
         self._cue = phrases.cues(opening.strip())
+        self._known = frozenset(alphabet)
+        self._plain = None
+        if len(alphabet) <= _MOST_IN_A_PATTERN:
+            atom = "|".join("".join(f"\\x{{{ord(character):x}}}" for character in atom) for atom in alphabet)
+            self._plain = f"^ ?(?:{atom})(?: (?:{atom}))*$"
+
+    def read_all(self, parts: Mapping[str, pa.Array], cut_off: Mask) -> pa.Array:
+        """From `split_parts`, each answer with spaces between its atoms, or empty. Arrow reads the published format."""
+        texts = parts["full"]
+        answers = pc.utf8_ltrim_whitespace(parts["answer"])
+        is_plain = np.zeros(len(texts), bool)
+        if self._plain:
+            is_plain = columns.mask(pc.match_substring_regex(parts["answer"], self._plain)) & ~cut_off
+            is_plain &= ~columns.mask(pc.match_substring_regex(parts["reasoning"], phrases.MAY_BE_A_GUESS))
+        if is_plain.all():
+            return answers
+        others = np.flatnonzero(~is_plain)
+        pairs = zip(columns.take(texts, others).to_pylist(), cut_off[others].tolist(), strict=True)
+        read = columns.strings(" ".join(self.read(text, cut_off=is_cut) or ()) for text, is_cut in pairs)
+        places = np.where(is_plain, np.arange(len(texts)), len(texts) + (~is_plain).cumsum() - 1)
+        return columns.take(pa.concat_arrays([answers, read]), places)
 
     def read(self, text: str, *, cut_off: bool = False) -> Atoms | None:
         """The atoms of the final answer, or None. Of an output that was cut off, only tags and boxes count."""
+        before, marker, after = text.strip().removesuffix("</answer>").rpartition(ANSWER)
+        is_plain = self._known.issuperset(words := after.split()) and "\n" not in after.strip()
+        if words and is_plain and (marker or not cut_off) and not _MAY_BE_A_GUESS.search(before[-_CONTEXT:]):
+            return tuple(words)  # whatever else these atoms might mean, such as `*` or `or`
         text, is_reasoning = _after_reasoning(text)
         statement = self._announced(text)
         if cut_off or is_reasoning:
@@ -63,13 +96,21 @@ class AnswerReader:
 
     def _announced(self, text: str) -> Statement | None:
         stop = len(text)
-        for cue in reversed(list(self._cue.finditer(text))):
+        for cue in self._cues_backwards(text):
             read = self._in_markers if cue.lastgroup in ("tag", "box") else self._after_words
             if statement := read(text, cue, stop):
                 is_guess = statement.atoms and self._has_rival(text, cue.start(), statement)
                 return Statement(None, statement.start, statement.end, Firmness.MARKED) if is_guess else statement
             stop = cue.start()
         return None
+
+    def _cues_backwards(self, text: str) -> Iterator[re.Match[str]]:
+        """The last cue is nearly always near the end, so look there first."""
+        start = text.rfind("\n", 0, max(0, len(text) - _CLOSING)) + 1
+        late = list(self._cue.finditer(text, start))
+        yield from reversed(late)
+        if start:
+            yield from reversed(list(self._cue.finditer(text, 0, late[0].start() if late else len(text))))
 
     def _in_markers(self, text: str, cue: re.Match[str], stop: int) -> Statement | None:
         """What `<answer>` or `\\boxed{` holds, whether or not it is closed."""

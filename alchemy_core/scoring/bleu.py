@@ -58,14 +58,13 @@ def _matches_by_sorting(tokens: Tokens, wanted: Mask) -> Numbers:
     """For texts of any length: sorting brings the equal n-grams of a pair together."""
     pairs = len(wanted)
     matches = np.zeros((len(ORDERS), pairs), np.int64)
-    counts = np.where(np.tile(wanted, 2), tokens.counts, 0)
-    codes = tokens.codes[np.tile(wanted, 2).repeat(tokens.counts)]
-    left = counts.cumsum().repeat(counts) - np.arange(len(codes))  # tokens from here to the end of the text
+    places = np.flatnonzero(np.tile(wanted, 2).repeat(tokens.counts) & _may_match(tokens))
+    codes, texts = tokens.codes[places], tokens.owners[places]
     code_bits, pair_bits = len(tokens.words).bit_length(), pairs.bit_length()
     # A key is, from its high bits to its low: the pair, the n-gram, and whether it is of the label.
     owners = np.concatenate([np.arange(pairs) << (63 - pair_bits)] * 2)
     owners[pairs:] |= 1
-    owners = owners.repeat(counts)
+    owners = owners[texts]
     grams, bits = codes, code_bits
     for order in ORDERS:
         if order > 1:
@@ -73,7 +72,9 @@ def _matches_by_sorting(tokens: Tokens, wanted: Mask) -> Numbers:
                 grams = np.unique(grams, return_inverse=True)[1]
                 bits = len(grams).bit_length()
             grams, bits = (grams[:-1] << code_bits) | codes[order - 1 :], bits + code_bits
-        keys = (owners[: len(grams)] | (grams << 1))[left[: len(grams)] >= order]
+        starts, ends = slice(len(grams)), slice(order - 1, None)
+        is_unbroken = (places[ends] - places[starts] == order - 1) & (texts[ends] == texts[starts])
+        keys = (owners[starts] | (grams << 1))[is_unbroken]
         if not len(keys):
             break
         keys.sort(kind="stable")  # the keys come in runs, which this kind makes use of
@@ -83,6 +84,16 @@ def _matches_by_sorting(tokens: Tokens, wanted: Mask) -> Numbers:
         clipped = np.minimum(sizes[shared], sizes[shared + 1])
         matches[order - 1] += np.bincount(runs[shared] >> (63 - pair_bits), clipped, pairs).astype(np.int64)
     return matches
+
+
+def _may_match(tokens: Tokens) -> Mask:
+    """Leaves out the words that their label lacks, which is most of a long reply. Words may share a bit."""
+    pairs = len(tokens.counts) // 2
+    first = tokens.offsets[pairs]
+    bits = np.uint64(1) << (tokens.codes & 63).astype(np.uint64)
+    in_label = np.zeros(pairs, np.uint64)
+    np.bitwise_or.at(in_label, tokens.owners[first:] - pairs, bits[first:])
+    return np.asarray(np.tile(in_label, 2).repeat(tokens.counts) & bits > 0)
 
 
 def possible(counts: Numbers) -> Numbers:
@@ -111,7 +122,8 @@ def corpus_bleu(matches: Sequence[float], totals: Sequence[float], label_tokens:
 def as_13a(tokens: Tokens) -> Tokens:
     """Split words further, as the 13a tokenizer does: `[F1]` is three tokens."""
     numbers: dict[str, int] = {}
-    pieces = [[numbers.setdefault(own, len(numbers)) for own in _tokenizer()(word).split()] for word in tokens.words]
+    split = ([word] if word.isalnum() else _tokenizer()(word).split() for word in tokens.words)
+    pieces = [[numbers.setdefault(piece, len(numbers)) for piece in word] for word in split]
     return Tokens(list(numbers), *tokens.respelled(pieces))
 
 

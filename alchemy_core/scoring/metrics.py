@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -13,65 +13,103 @@ from rapidfuzz.process import cpdist
 
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
-from alchemy_core.arrays.tokens import tokenize
+from alchemy_core.arrays.rows import Mask, Picked
+from alchemy_core.arrays.tokens import around_last, tokenize
 from alchemy_core.scoring import bleu
 
-Figures: TypeAlias = dict[tuple[Any, ...], NDArray[Any]]
-"""Named values, one for each record, that mean something when summed."""
-Sums: TypeAlias = Mapping[tuple[Any, ...], float]
+Parts: TypeAlias = Mapping[str, pa.Array]
+"""Texts under each of the names in `PARTS`."""
 
 PARTS = ("full", "reasoning", "answer")
 METRICS = ("exact_match", "edit_distance", "bleu")
 _Z95 = 1.959963984540054
 
 
-def split_parts(texts: pa.Array | pa.ChunkedArray) -> dict[str, pa.Array]:
+class PartScores(TypedDict):
+    """The keys of the original's results.json, and two more."""
+
+    total_samples: int
+    exact_match_accuracy: float
+    avg_edit_distance: float
+    avg_bleu_score: float
+    exact_match_accuracy_std: float
+    edit_distance_std: float
+    bleu_score_std: float
+    exact_match_interval: list[float]
+    corpus_bleu: float
+
+
+class Figures(NamedTuple):
+    """Of one part. The last axis runs over records, until `total` sums it away."""
+
+    scores: NDArray[Any]
+    """A row for each of `METRICS`."""
+    squares: NDArray[Any]
+    label_tokens: NDArray[Any]
+    matches: NDArray[Any]
+    """For corpus BLEU, a row for each order: the n-grams that the label has too."""
+    ngrams: NDArray[Any]
+
+    def total(self, places: Picked) -> "Figures":
+        return Figures(*(values[..., places].sum(axis=-1) for values in self))
+
+    def plus(self, other: "Figures") -> "Figures":
+        return Figures(*map(np.add, self, other))
+
+    def summary(self, count: int) -> PartScores:
+        """From the total of `count` records."""
+        exact, distance, sentence_bleu = means = (self.scores / count).tolist()
+        variances = self.squares / count - np.square(means)
+        spreads = np.sqrt(np.where(variances > 1e-13, variances, 0)).tolist()  # less is rounding error
+        return PartScores(
+            total_samples=count,
+            exact_match_accuracy=exact,
+            avg_edit_distance=distance,
+            avg_bleu_score=sentence_bleu,
+            exact_match_accuracy_std=spreads[0],
+            edit_distance_std=spreads[1],
+            bleu_score_std=spreads[2],
+            exact_match_interval=wilson_interval(exact, count),
+            corpus_bleu=bleu.corpus_bleu(self.matches.tolist(), self.ngrams.tolist(), int(self.label_tokens)),
+        )
+
+
+def split_parts(texts: pa.Array | pa.ChunkedArray) -> Parts:
     """The text without white space at its ends, and what stands before and after its last `<answer>`."""
     full = pc.utf8_trim_whitespace(columns.whole(texts))
-    halves = pc.split_pattern(full, ANSWER, max_splits=1, reverse=True)
-    offsets = columns.numbers(halves.offsets)
-    pieces = pa.concat_arrays([halves.values, columns.strings([""])])
-    before = np.where(np.diff(offsets) == 2, offsets[:-1], len(pieces) - 1)
-    return {"full": full, "reasoning": columns.take(pieces, before), "answer": columns.take(pieces, offsets[1:] - 1)}
+    reasoning, answer = around_last(full, ANSWER)
+    return {"full": full, "reasoning": reasoning, "answer": answer}
 
 
-def measure(predicted: Mapping[str, pa.Array], wanted: Mapping[str, pa.Array]) -> Figures:
-    figures: Figures = {}
-    for part in PARTS:
-        same = columns.mask(pc.equal(predicted[part], wanted[part]))
-        distance = np.zeros(len(same))
-        if not same.all():
-            texts = [columns.take(own[part], ~same).to_pylist() for own in (predicted, wanted)]
-            distance[~same] = cpdist(*texts, scorer=Levenshtein.normalized_distance, dtype=np.float64)
-        both = pa.concat_arrays([predicted[part], wanted[part]])
-        tokens = tokenize(both)
-        for name, values in zip(METRICS, (same, distance, bleu.sentence_bleu(tokens, same)), strict=True):
-            figures[part, name] = values
-            figures[part, name, "squared"] = np.square(values)
-        if (columns.text_bytes(both) == ord("\n")).any():  # 13a joins words that are hyphenated across lines
-            tokens = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))
-        fine = bleu.as_13a(tokens)
-        counts, figures[part, "label_tokens"] = np.split(fine.counts, 2)
-        for order, matches, total in zip(
-            bleu.ORDERS, bleu.clipped_matches(fine, same), bleu.possible(counts), strict=True
-        ):
-            figures[part, "matches", order], figures[part, "ngrams", order] = matches, total
-    return figures
+def measure(predicted: Parts, wanted: Parts) -> dict[str, Figures]:
+    return {part: _measure(predicted[part], wanted[part]) for part in PARTS}
 
 
-def summarise(sums: Sums, part: str, count: int) -> dict[str, Any]:
-    """One part, under the keys of the original's results.json, with two more."""
-    means = [sums[part, name] / count for name in METRICS]
-    variances = [sums[part, name, "squared"] / count - mean**2 for name, mean in zip(METRICS, means, strict=True)]
-    spreads = [math.sqrt(own) if own > 1e-13 else 0.0 for own in variances]  # less is rounding error
-    matches, totals = ([sums[part, name, order] for order in bleu.ORDERS] for name in ("matches", "ngrams"))
-    return {
-        "total_samples": count,
-        **dict(zip(("exact_match_accuracy", "avg_edit_distance", "avg_bleu_score"), means, strict=True)),
-        **dict(zip(("exact_match_accuracy_std", "edit_distance_std", "bleu_score_std"), spreads, strict=True)),
-        "exact_match_interval": wilson_interval(means[0], count),
-        "corpus_bleu": bleu.corpus_bleu(matches, totals, sums[part, "label_tokens"]),
-    }
+def _measure(predicted: pa.Array, wanted: pa.Array) -> Figures:
+    same = columns.mask(pc.equal(predicted, wanted))
+    distance = np.zeros(len(same))
+    if not same.all():
+        unequal = [columns.take(texts, ~same).to_pylist() for texts in (predicted, wanted)]
+        distance[~same] = cpdist(*unequal, scorer=Levenshtein.normalized_distance, dtype=np.float64)
+    both = pa.concat_arrays([predicted, wanted])
+    tokens = tokenize(both)
+    scores = np.stack([same, distance, bleu.sentence_bleu(tokens, same)])
+    if b"-\n" in columns.text_bytes(both).tobytes():  # 13a joins words that are hyphenated across lines
+        tokens = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))
+    fine = bleu.as_13a(tokens)
+    counts, label_tokens = np.split(fine.counts, 2)
+    return Figures(scores, np.square(scores), label_tokens, bleu.clipped_matches(fine, same), bleu.possible(counts))
+
+
+def differ_only_in_spacing(predicted: pa.Array, wanted: pa.Array, among: Mask) -> Mask:
+    """Which texts, among those flagged, are equal once all white space is taken out."""
+    flags = np.zeros(len(among), bool)
+    lengths = [columns.numbers(pc.binary_length(texts)) for texts in (predicted, wanted)]
+    among = among & (lengths[0] <= 4 * lengths[1] + 16)  # a long reply differs in more
+    if among.any():
+        squeezed = (pc.replace_substring_regex(columns.take(texts, among), r"\s+", "") for texts in (predicted, wanted))
+        flags[among] = columns.mask(pc.equal(*squeezed))
+    return flags
 
 
 def wilson_interval(share: float, count: int) -> list[float]:

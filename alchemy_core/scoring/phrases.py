@@ -77,6 +77,8 @@ CORRECTION = _phrase(r"\b(?:actually|wait|correction|corrected|instead|mistake|o
 # Between two elements.
 OR = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}(?:(?:or|alternatively)\b,?{_MAYBE}|and\b|/|,(?! ?not\b)){_DRESS}")
 OR_BEFORE = _phrase(rf"(?:\bor\b{_MAYBE}|(?<=[}}>$]) ?(?:[,/]|and\b))[\s$*(\\]{{0,6}}$")
+MAY_BE_A_GUESS = r"(?i)(?:\b(?:or|and|maybe|perhaps|possibly|else|is|s|be|the)|[,/])[\s,$*(\\]{0,7}$"
+"""Matches wherever `OR_BEFORE` does, and is plain enough for Arrow."""
 SIDE_BY_SIDE = re.compile(r"[ \t]*[;|]?[ \t]*")
 NEXT_BULLET = _phrase(rf"{_DRESS}[,;]?\n[ \t]*{_BULLET}{_DRESS}")
 NEXT_LINE = _phrase(rf"{_DRESS}[,;]?\n\s*(?:{_NUMBER})?{_DRESS}")

@@ -1,106 +1,147 @@
-"""Predictions in each form that is read, as tables of prompt, predict and label."""
+"""Predictions as tables of text: prompt, predict and label, and what else their file says of them.
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from itertools import islice
+The other columns are `finish_reason`, `error`, `id`, `sample` (present only where a record may have several rows), and
+those of an intervention.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
-from alchemy_core.arrays.tokens import same_tokens
-from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.read import Shape, read_objects, read_tables
+from alchemy_core.errors import DataError
+from alchemy_core.files.jsonl import CHUNK_BYTES
+from alchemy_core.files.read import Shape, read_tables
 from alchemy_core.runtime import log
-from alchemy_core.wording import plural, quote
+from alchemy_core.scoring import forms, interventions
+from alchemy_core.scoring.formats import is_lines_or_parquet, objects_in
+from alchemy_core.scoring.forms import BadRow, Fields, Form, Prediction
+from alchemy_core.wording import quote
 
 COLUMNS = ("prompt", "predict", "label")
-_BLOCK = 8192
+_STATUS = ("finish_reason", "error")
+_BLOCK_ROWS = 8192
+_DEFAULT_FIELDS = Fields()
 
 
-def from_rows(rows: Iterable[tuple[str, str | None, str]]) -> Iterator[pa.Table]:
-    rows = iter(rows)
-    while block := list(islice(rows, _BLOCK)):
-        texts = [columns.strings(text or "" for text in column) for column in zip(*block, strict=True)]
-        yield pa.Table.from_arrays(texts, COLUMNS)
+def from_lists(
+    prompts: Iterable[str | None], predictions: Iterable[str | None], labels: Iterable[str | None]
+) -> Iterator[pa.Table]:
+    """Blocks of a few megabytes, from lists of one length."""
+    lists = [[text or "" for text in texts] for texts in (prompts, predictions, labels)]
+    sizes = sum(np.fromiter(map(len, texts), np.int64) + 1 for texts in lists)
+    blocks = np.cumsum(sizes) // CHUNK_BYTES
+    for start, stop in pairwise([*np.unique(blocks, return_index=True)[1].tolist(), len(blocks)]):
+        yield pa.Table.from_arrays([columns.strings(texts[start:stop]) for texts in lists], COLUMNS)
 
 
-def shape_of(*names: str, nullable: tuple[str, ...] = (), optional: tuple[str, ...] = ()) -> Shape:
-    if len(set(names)) < len(names):
-        raise AlchemyError(f"the fields must differ, but they are {', '.join(names)}")
-    return Shape(names, nullable, optional)
+def _from_rows(rows: Iterable[Sequence[str]], names: Sequence[str]) -> Iterator[pa.Table]:
+    block: list[Sequence[str]] = []
+    size = 0
+    for row in rows:
+        block.append(row)
+        size += sum(map(len, row))
+        if len(block) == _BLOCK_ROWS or size > CHUNK_BYTES:
+            yield _table(block, names)
+            block, size = [], 0
+    if block:
+        yield _table(block, names)
 
 
-def _predictions_shape(prompt: str, predict: str, *label: str) -> Shape:
-    """Prompts may be absent, unless their field was named."""
-    return shape_of(prompt, predict, *label, nullable=(predict,), optional=(prompt,) if prompt == "prompt" else ())
+def _table(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.Table:
+    return pa.Table.from_arrays([columns.strings(column) for column in zip(*rows, strict=True)], list(names))
 
 
-def without_traces(table: pa.Table) -> pa.Table:
-    """Against a bare answer as its label, a right output with a trace would count as wrong."""
-    predicted, wanted = (columns.mask(pc.match_substring(table[name], ANSWER)) for name in ("predict", "label"))
-    if (predicted & ~wanted).any():
-        raise DataError(f"the predictions hold {ANSWER}, so take whole outputs as labels; answers are scored too")
-    return table
+class PredictionsFile:
+    """A file in any form, which its first row tells. Without `fields.label`, its labels are empty."""
+
+    def __init__(self, path: Path, fields: Fields = _DEFAULT_FIELDS) -> None:
+        self.path = path
+        self._objects = objects_in(path)
+        self._first = next(self._objects, None)
+        if self._first is None:
+            raise DataError(f"{path}: there are no predictions")
+        if path.is_file():
+            self._objects.close()
+        line, row = self._first
+        if not isinstance(row, dict):
+            raise DataError(f"{path}:{line}: not an object: {quote(row)}")
+        self.fields = fields.fitted_to(row)
+        if self.fields.predict != fields.predict and "output" in row:
+            log.warning(
+                f"{path}: scoring the field {self.fields.predict}, which `export trl` fills with the right outputs; "
+                "if your model's are in another, name it with --predict-field"
+            )
+        self._form = self._form_of(row, fields)
+        self._carried = ["sample"] if "sample" in row else []
+        if row.keys() >= set(interventions.COLUMNS):
+            self._carried += ["intervention", "step", "outcome"]
+        has_samples = fields.id or len(list(self._predictions(line, row))) > 1
+        if has_samples and "sample" not in self._carried:
+            self._carried.append("sample")
+
+    def _form_of(self, row: Mapping[str, Any], given: Fields) -> Form:
+        if forms.is_harness_sample(row):
+            return forms.harness_form(row)
+        if forms.is_batch_result(row) and not given.id:
+            self.fields = replace(self.fields, id="custom_id")
+        is_batch = forms.is_batch_result(row) and self.fields.predict == "predict" and "predict" not in row
+        label = self.fields.label
+        if label and (is_batch or (forms.has_field(row, self.fields.predict) and not forms.has_field(row, label))):
+            raise DataError(
+                f'{self.path}: has no field "{label}"; give the right outputs with --gold, or --label-field'
+            )
+        return forms.batch_predictions if is_batch else self.fields.predictions
+
+    def tables(self) -> Iterator[pa.Table]:
+        """Arrow reads plain rows. From the first block that it cannot take, they are read one by one."""
+        done = 0
+        is_plain = self._form == self.fields.predictions and not (self._carried or self.fields.id)
+        if is_plain and self.path.is_file() and is_lines_or_parquet(self.path):
+            with suppress(DataError):
+                for table in self._plain_tables():
+                    done += len(table)
+                    yield table
+                return
+        yield from _from_rows(self._rows(skip=done), [*Prediction._fields, *self._carried])
+
+    def _plain_tables(self) -> Iterator[pa.Table]:
+        fields = self.fields
+        wanted = (*fields.names, *_STATUS)
+        if len(set(wanted)) < len(wanted):
+            raise DataError("the fields are not plain")
+        first = self._first[1] if self._first else {}
+        if self.path.suffix.lower() == ".parquet":  # its first row has all its columns
+            wanted = (*fields.names, *(name for name in _STATUS if name in first))
+        optional = (*_STATUS, "prompt") if fields.prompt == "prompt" else _STATUS
+        names = {fields.prompt: "prompt", fields.predict: "predict", fields.label: "label"}
+        for table in read_tables(self.path, Shape(wanted, (fields.predict,), optional)):
+            yield table.rename_columns([names.get(name, name) for name in table.column_names])
+
+    def _rows(self, skip: int) -> Iterator[tuple[str, ...]]:
+        is_pipe = not self.path.is_file()
+        with closing(self._objects if is_pipe else objects_in(self.path)) as objects:
+            rows = chain([self._first], objects) if is_pipe and self._first else objects
+            for number, (line, row) in enumerate(rows):
+                if number >= skip:
+                    for prediction in self._predictions(line, row):
+                        yield *prediction, *(forms.id_text(row.get(name)) for name in self._carried)
+
+    def _predictions(self, line: int, row: Any) -> list[Prediction]:
+        try:
+            if not isinstance(row, dict):
+                raise BadRow(f"not an object: {quote(row)}")
+            return list(self._form(row))
+        except BadRow as error:
+            raise DataError(f"{self.path}:{line}: {error}") from None
 
 
 def from_file(path: Path, prompt: str, predict: str, label: str) -> Iterator[pa.Table]:
-    """A file that has its own labels: the original's format, or the samples that lm-evaluation-harness logs."""
-    if path.is_file():  # a pipe can be read only once
-        with closing(read_objects(path)) as objects:
-            _, first = next(objects)
-        if isinstance(first, dict) and {"doc", "resps"} <= first.keys():
-            return from_rows(_harness_rows(path))
-        if isinstance(first, dict) and predict in first and label not in first:
-            raise DataError(f'{path}: has no field "{label}"; give the right outputs with --gold, or --label-field')
-    shape = _predictions_shape(prompt, predict, label)
-    return (table.rename_columns(COLUMNS) for table in read_tables(path, shape))
-
-
-def _harness_rows(path: Path) -> Iterator[tuple[str, str | None, str]]:
-    for line, sample in read_objects(path):
-        try:
-            row = sample["doc"]["input"], sample["resps"][0][0] or "", sample["doc"]["output"]
-        except (LookupError, TypeError):
-            row = (None, None, None)
-        if not all(isinstance(text, str) for text in row):
-            raise DataError(f"{path}:{line}: not a sample of a task from `alchemy export lm-eval`")
-        yield row
-
-
-def beside_gold(path: Path, prompt: str, predict: str, gold: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Pair predictions with gold prompts and labels by position."""
-    tables = read_tables(path, _predictions_shape(prompt, predict))
-    waiting: list[pa.Table] = []
-    done = checked = 0
-    for table in tables:
-        while sum(map(len, waiting)) < len(table) and (more := next(gold, None)) is not None:
-            waiting.append(more)
-        if (available := sum(map(len, waiting))) < len(table):
-            raise _unequal(path, done + len(table) + sum(map(len, tables)), done + available)
-        joined = pa.concat_tables(waiting)
-        (prompts, labels), waiting = joined.slice(0, len(table)).columns, [joined.slice(len(table))]
-        given = [columns.numbers(pc.binary_length(own)) > 0 for own in (table[prompt], prompts)]
-        if len(differ := np.flatnonzero(given[0] & given[1] & ~same_tokens(table[prompt], prompts))):
-            ours, theirs = (quote(own[int(differ[0])].as_py()) for own in (table[prompt], prompts))
-            raise DataError(
-                f"{path}: prediction {done + differ[0] + 1:,} is for the prompt {ours}, but the gold record in "
-                f"that place has {theirs}; they are matched by position"
-            )
-        yield pa.Table.from_arrays([prompts if given[1].all() else table[prompt], table[predict], labels], COLUMNS)
-        done += len(table)
-        checked += int((given[0] & given[1]).sum())
-    if left := sum(map(len, waiting)) + sum(map(len, gold)):
-        raise _unequal(path, done, done + left)
-    if checked < done:
-        log.warning(
-            f"{path}: the order of {plural(done - checked, 'prediction')} is unchecked, for want of prompts to "
-            "compare; if the file has them, name their field with --prompt-field"
-        )
-
-
-def _unequal(path: Path, predictions: int, gold: int) -> DataError:
-    return DataError(f"{path} has {predictions:,} predictions, but the gold data has {gold:,} records")
+    """The tables of a file that has its own labels."""
+    return PredictionsFile(path, Fields(prompt, predict, label)).tables()

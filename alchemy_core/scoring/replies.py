@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 CUT_OFF = "length"
-_CUT_OFF_REASONS = (CUT_OFF, "max_tokens", "max_output_tokens", "model_context_window_exceeded")
+CUT_OFF_REASONS = (CUT_OFF, "max_tokens", "max_output_tokens", "model_context_window_exceeded")
 _FAILURE_REASONS = ("error", "abort", "content_filter")
 
 
@@ -31,7 +31,7 @@ def finish_reason(given: Any) -> str | None:
     """Any API's word for a reply that ran out of tokens becomes `length`."""
     if not isinstance(given, str):
         return None
-    return CUT_OFF if given.lower() in _CUT_OFF_REASONS else given
+    return CUT_OFF if given.lower() in CUT_OFF_REASONS else given
 
 
 def text_of(content: Any) -> str:

@@ -1,32 +1,30 @@
-"""Scoring predictions block by block, and adding the blocks up by chain, length and depth."""
+"""Scoring predictions: the calls that users and the other commands make."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core import parallel
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.data.loading import load
-from alchemy_core.errors import AlchemyError, DataError, SpecError
-from alchemy_core.files import sources
+from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import refuse_overwriting, replacing
-from alchemy_core.files.read import numbered, read_tables
+from alchemy_core.files.sources import rulebook_for
 from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.runtime import log
 from alchemy_core.scoring import diagnosis
-from alchemy_core.scoring import predictions as reader
-from alchemy_core.scoring.tally import Tally, score_block
-from alchemy_core.spec.load import Loader, Overrides
-
-Results: TypeAlias = dict[str, Any]
-
-EXAMPLES = 3
-_MOST_THREADS = 4
+from alchemy_core.scoring.accuracy import compile_extract
+from alchemy_core.scoring.blocks import Scorer
+from alchemy_core.scoring.forms import Fields
+from alchemy_core.scoring.inputs import open_predictions, refuse_traces
+from alchemy_core.scoring.predictions import PredictionsFile, from_lists
+from alchemy_core.scoring.results import Results
+from alchemy_core.scoring.tally import Tally
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.wording import plural
 
 
 def score(
@@ -34,24 +32,29 @@ def score(
     labels: Sequence[str],
     prompts: Sequence[str] | None = None,
     *,
-    spec: StrPath | None = None,
+    spec: SpecLike | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
     search_depth: int | None = None,
+    extract: str | None = None,
 ) -> Results:
-    """What `alchemy score --json` prints, for texts in memory. The diagnosis needs the prompts."""
+    """What `alchemy score --json` prints, for texts in memory. The diagnosis needs the prompts.
+
+    >>> score(["**Answer:** OPQN"], ["N O P Q [F2] <answer> O P Q N"])["accuracy"]
+    1.0
+    """
     prompts = [""] * len(labels) if prompts is None else prompts
     if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
         raise DataError("predictions, labels and prompts must be lists of one length")
-    tables = reader.from_rows(zip(prompts, predictions, labels, strict=True))
-    return score_tables(tables, sources.rulebook_for(Loader(overrides, plugins), spec), search_depth)
+    tables = from_lists(prompts, predictions, labels)
+    return score_tables(tables, rulebook_for(Loader(overrides, plugins), spec), search_depth, extract=extract)
 
 
 def score_file(
     path: StrPath,
     *,
-    gold: StrPath | None = None,
-    spec: StrPath | None = None,
+    gold: SpecLike | None = None,
+    spec: SpecLike | None = None,
     split: str | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
@@ -59,60 +62,74 @@ def score_file(
     prompt_field: str = "prompt",
     predict_field: str = "predict",
     label_field: str | None = None,
+    id_field: str | None = None,
+    extract: str | None = None,
     details: StrPath | None = None,
 ) -> Results:
-    """What `alchemy score --json` prints. `gold` is a record file or a spec."""
-    path, plugins, golds = Path(path), list(plugins), [] if gold is None else [Path(gold)]
-    if golds and sources.is_spec(golds):
-        dataset = load(golds[0], split, overrides=overrides, plugins=plugins)
-        if label_field not in (None, "output", "answer"):
-            raise AlchemyError("with a spec as gold, --label-field is output or answer")
-        labels: Iterator[pa.Table] = (
-            t.select(["input", label_field or "output"]) for t in sources.dataset_tables(dataset)
-        )
-        tables, engines = reader.beside_gold(path, prompt_field, predict_field, labels), dataset.rulebook
-    elif split:
-        raise AlchemyError("--split picks from the spec that is given with --gold")
-    elif golds:
-        engines = sources.rulebook_for(Loader(overrides, plugins), spec, golds)
-        labels = read_tables(golds[0], reader.shape_of("input", label_field or "output", optional=("input",)))
-        tables = reader.beside_gold(path, prompt_field, predict_field, labels)
-    else:
-        try:
-            engines = sources.rulebook_for(Loader(overrides, plugins), spec, [path])
-        except SpecError as error:  # the metrics need no plugin; a fault in `spec` itself is raised again here
-            engines = sources.rulebook_for(Loader(overrides, plugins), spec)
-            log.warning("the diagnosis lacks the rules of these predictions: %s", error)
-        tables = reader.from_file(path, prompt_field, predict_field, label_field or "label")
-    if label_field == "answer":
-        tables = map(reader.without_traces, tables)
+    """What `alchemy score --json` prints.
+
+    `gold` is a record file or a spec, which the predictions join by `id_field`, by prompt, or else by position.
+    Fields may be dotted paths. `extract` is a regular expression whose last match holds the answer, and `details` a
+    file for each output's results.
+    """
     if str(details) == "-":
         raise AlchemyError("--details needs a file, since standard output has the results")
+    fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
+    opened = open_predictions(Path(path), fields, Loader(overrides, plugins), gold=gold, spec=spec, split=split)
+    tables = map(refuse_traces, opened.tables) if label_field == "answer" else opened.tables
     with ExitStack() as stack:
         file = None
         if details is not None:
-            refuse_overwriting(Path(details), [path, *golds, *([Path(spec)] if spec else [])])
+            inputs = [Path(named) for named in (path, gold, spec) if isinstance(named, str | Path)]
+            refuse_overwriting(Path(details), inputs)
             file = stack.enter_context(stack.enter_context(replacing(Path(details))).open("w", encoding="utf-8"))
-        return score_tables(tables, engines, search_depth, file)
+        results = score_tables(tables, opened.rulebook, search_depth, file, extract=extract)
+    results["missing"], results["missing_records"] = opened.missing, opened.missing_records
+    if opened.missing:
+        log.warning(f"{path} has no prediction for {plural(opened.missing, 'gold record')}, which no figure counts")
+    return results
+
+
+def score_saved(path: Path, rulebook: Rulebook) -> Results:
+    """The results of a file that has its own labels, under rules that are at hand."""
+    return score_tables(PredictionsFile(path).tables(), rulebook)
 
 
 def score_tables(
-    tables: Iterable[pa.Table], rulebook: Rulebook, search_depth: int | None = None, details: TextIO | None = None
+    tables: Iterable[pa.Table],
+    rulebook: Rulebook,
+    search_depth: int | None = None,
+    details: TextIO | None = None,
+    *,
+    extract: str | None = None,
 ) -> Results:
-    depth = diagnosis.search_depth(rulebook, search_depth)
+    """The results of tables as `scoring.predictions` describes them."""
+    scorer = Scorer(rulebook, diagnosis.search_depth(rulebook, search_depth), compile_extract(extract))
     tally = Tally()
-    examples: list[dict[str, Any]] = []
-    workers = min(parallel.cores(), _MOST_THREADS)
-    with parallel.threads(workers) as pool:
-        for block in parallel.in_order(
-            pool, lambda item: score_block(*item, rulebook, depth), numbered(tables), workers
-        ):
-            tally.add(block)
-            examples += block.details(np.flatnonzero(~block.figures["full", "exact_match"])[: EXAMPLES - len(examples)])
-            if details:
-                details.writelines(json.dumps(row) + "\n" for row in block.details(np.arange(len(block.table))))
-    if not tally.overall.records:
-        raise DataError("there are no predictions")
-    results = tally.summary()
-    results["diagnosis"] |= {"search_depth": depth, "examples": examples}
-    return results
+    for block in scorer.blocks(tables):
+        tally.add(block)
+        if details:
+            details.writelines(json.dumps(row) + "\n" for row in block.details())
+    return tally.results(scorer.search_depth)
+
+
+def judge_file(
+    path: StrPath,
+    gold: SpecLike | None = None,
+    spec: SpecLike | None = None,
+    split: str | None = None,
+    overrides: Overrides = None,
+    plugins: Plugins = (),
+    extract: str | None = None,
+) -> Iterator[pa.Table]:
+    """For each output that is scored: prompt, label, the true answer, right, exact, and depth (0 if unknown)."""
+    fields = Fields(label="label" if gold is None else None)
+    opened = open_predictions(Path(path), fields, Loader(overrides, plugins), gold=gold, spec=spec, split=split)
+    for block in Scorer(opened.rulebook, 0, compile_extract(extract)).blocks(opened.tables):
+        if scored := block.scored:
+            depths = np.zeros(len(scored.table), np.int64)
+            for diagnosed in scored.diagnoses:
+                depths[diagnosed.found.places] = diagnosed.found.trace.depth
+            texts = {name: scored.table[name] for name in ("prompt", "label")}
+            marks = {"right": scored.judged.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
+            yield pa.table({**texts, "answer": scored.judged.answers, **marks})

@@ -1,9 +1,11 @@
-"""Scoring predictions."""
+"""Scoring predictions, and asking an endpoint for them."""
 
 import json
+import runpy
+import time
 from pathlib import Path
 
-from measure import ALCHEMY, FOUR, against_command, against_loop, timed
+from measure import ALCHEMY, FOUR, HERE, against_command, against_loop, medians, row, timed
 
 
 def scoring():
@@ -33,4 +35,43 @@ def scoring():
     Path("ten.jsonl").unlink()
 
 
-SECTIONS = [scoring]
+def long_outputs():
+    timed(f"{ALCHEMY} run F1F2 --set size=10000 --output some.jsonl")
+    records = [json.loads(line) for line in Path("some.jsonl").read_text().splitlines()]
+    for size in (20_000, 5_000):
+        with Path(f"{size}.jsonl").open("w") as out:
+            for number, record in enumerate(records):
+                step = f"Step {number}: shifting **{record['element']}** gives {record['answer']}, so we go on.\n"
+                text = step * (size // len(step)) + f"**Answer:** {record['answer'].replace(' ', '')}"
+                out.write(json.dumps({"prompt": record["input"], "predict": text, "label": record["output"]}) + "\n")
+    against_command(
+        "scoring 10,000 outputs of 20 kB, against 5 kB",
+        *(f"{ALCHEMY} score {size}.jsonl" for size in (20_000, 5_000)),
+        "at most 4 of the time, under 400 MB",
+    )
+    for size in (20_000, 5_000):
+        Path(f"{size}.jsonl").unlink()
+
+
+def endpoint():
+    requests, at_once, seconds_each = 6400, 32, 0.1
+    mock = runpy.run_path(str(HERE.parent / "mock_server.py"))
+
+    def ask():
+        Path(".asked.jsonl.replies").unlink(missing_ok=True)
+        options = f"--chat --limit {requests} --concurrency {at_once} --endpoint {server.url} --output asked.jsonl"
+        return timed(f"OPENAI_API_KEY=none {ALCHEMY} predict m F1F2 {options}")
+
+    with mock["MockServer"](lambda body, number: time.sleep(seconds_each) or mock["completion"]()) as server:
+        ((seconds, peak),) = medians(ask)
+    ideal = at_once / seconds_each
+    row(
+        f"{requests:,} replies of 100 ms, {at_once} at a time",
+        f"{seconds:.2f} s, {requests / seconds:,.0f}/s, {peak:.0f} MB",
+        f"{ideal:,.0f}/s",
+        f"{requests / seconds / ideal:.0%} of the ideal rate",
+        "at least 80%",
+    )
+
+
+SECTIONS = [scoring, long_outputs, endpoint]

@@ -1,0 +1,263 @@
+"""Printing the results of `alchemy score`."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import Any, Literal
+
+from rich.cells import cell_len, set_cell_size
+
+from alchemy_core.cli.terminal import MOST_ROWS, inert, say, table
+from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
+from alchemy_core.scoring.horizon import describe_crossing, describe_step_error
+from alchemy_core.scoring.interventions import COUNTED, InterventionSummary
+from alchemy_core.scoring.results import Example, Results, Scores
+from alchemy_core.wording import listing, percent, plural, quote
+
+Part = Literal["full", "reasoning", "answer"]
+_MOST_DEPTHS = 32
+
+
+def print_scores(results: Results) -> None:
+    _print_accuracy(results)
+    _print_metrics(results)
+    _print_samples(results)
+    _print_diagnosis(results)
+    _print_groups("chain", results["by_chain"], results)
+    if results["by_depth"] and not results["by_chain"]:
+        say("\nThere are too many different chains for results by chain.")
+    _print_groups("length", results["by_length"], results)
+    _print_horizon(results)
+    _print_intervention(results["intervention"])
+    _print_examples(results)
+
+
+def _interval(bounds: Sequence[float]) -> str:
+    return " to ".join(map(percent, bounds))
+
+
+def _parts(results: Scores) -> tuple[Part, ...]:
+    """Two empty reasonings match, which would read as a perfect score."""
+    return ("full", "reasoning", "answer") if results["has_reasoning"] else ("full", "answer")
+
+
+def _is_free_form(results: Results) -> bool:
+    """Whether most outputs are in the model's own words, which a comparison with the label says little about."""
+    exact = round(results["answer"]["exact_match_accuracy"] * results["num_samples"])
+    malformed = results["diagnosis"]["malformed"]
+    reworded = results["answers"]["right"] - exact - results["spacing_only"]
+    return bool(2 * max(reworded, malformed["no_answer_marker"] + malformed["foreign_tokens"]) > results["num_samples"])
+
+
+def _print_accuracy(results: Results) -> None:
+    accuracy, interval = percent(results["accuracy"]), _interval(results["accuracy_interval"])
+    say(f"Accuracy {accuracy} (95% interval {interval}; guessing gets {percent(results['guessing'])})", bold=True)
+    counts = [f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in results["answers"].items() if count]
+    say(f"Final answers: {', '.join(counts)}")
+    if results["failed"]:
+        names = _named(results["failed_records"], results["failed"])
+        say(f"Not scored: {plural(results['failed'], 'failed request')} ({names})", "yellow")
+    if results["missing"]:
+        names = _named(results["missing_records"], results["missing"])
+        say(f"Not scored: {plural(results['missing'], 'missing prediction')} ({names})", "yellow")
+
+
+def _named(names: Sequence[int | str], count: int) -> str:
+    return listing(names[:8]) + (f" and {count - 8:,} more" if count > 8 else "")
+
+
+def _print_metrics(results: Results) -> None:
+    say()
+    rows = []
+    for part in _parts(results):
+        scores = results[part]
+        figures = (scores["avg_edit_distance"], scores["avg_bleu_score"], scores["corpus_bleu"])
+        exact = (percent(scores["exact_match_accuracy"]), _interval(scores["exact_match_interval"]))
+        rows.append((part, *exact, *(f"{figure:.4f}" for figure in figures)))
+    count = plural(results["num_samples"], "prediction")
+    table((count, "exact match", "95% interval", "edit distance", "BLEU", "corpus BLEU"), rows)
+    if results["spacing_only"]:
+        answers = plural(results["spacing_only"], "right answer")
+        say(f"Only spacing keeps {answers} from matching exactly: the original's rule counts spaces.", "yellow")
+
+
+def _print_samples(results: Results) -> None:
+    if "pass_at_k" not in results:
+        return
+    ks = list(results["pass_at_k"])
+    shown = [k for k in ks if int(k).bit_count() == 1 or k == ks[-1]]
+    say()
+    table(
+        (plural(results["records"], "record"), *(f"pass@{k}" for k in shown), "majority"),
+        [
+            ("the model", *(percent(results["pass_at_k"][k]) for k in shown), percent(results["majority_accuracy"])),
+            ("guessing", *(percent(results["guessing_at_k"][k]) for k in shown), percent(results["guessing"])),
+        ],
+    )
+
+
+def _print_diagnosis(results: Results) -> None:
+    diagnosis = results["diagnosis"]
+    if diagnosis["left_out"]:
+        say(
+            f"\nThe diagnosis leaves out {plural(diagnosis['left_out'], 'record')}: the prompt is absent or noisy, "
+            "or the label follows other rules (give their --spec).",
+            "yellow",
+        )
+    if diagnosis["steps"] and _is_free_form(results):
+        say("\nMost outputs are not in the labels' form, so their steps are not shown; --json has what was read.")
+    elif diagnosis["steps"]:
+        say()
+        if results["has_reasoning"]:
+            _print_steps(diagnosis["steps"])
+            _print_counts("Reasoning and answer", diagnosis["four_way"], with_zeros=True)
+            _print_counts("Errors", diagnosis["errors"])
+            _print_departures(diagnosis)
+        _print_counts("Malformed", diagnosis["malformed"])
+    if diagnosis["wrong_answers"]:
+        lines = sentences(diagnosis) or ["No chain explains 5% of the wrong answers"]
+        say(f"Computed instead, among chains up to depth {diagnosis['search_depth']}:")
+        say("\n".join(f"  {line}" for line in lines), bold=True)
+
+
+def _print_steps(steps: Sequence[StepSummary]) -> None:
+    rows = [
+        (step["step"], percent(step["accuracy"]), f"{step['first_wrong']:,}", percent(step["follows_previous"]))
+        for step in steps[:MOST_ROWS]
+    ]
+    table(("step", "right", "first wrong here", "follows from its previous step"), rows)
+    if len(steps) > len(rows):
+        say(f"These are the first {len(rows)} of {len(steps)} steps; --json has all.")
+    say("Following is not causal: whether the answer depends on the trace takes `predict --intervene`.\n")
+
+
+def _print_departures(diagnosis: DiagnosisSummary) -> None:
+    retries, gaps = diagnosis["retries"], diagnosis["gaps"]
+    if retries["records"]:
+        say(
+            f"Retries: {retries['steps']:,} in {plural(retries['records'], 'record')} ({percent(retries['rate'])} of "
+            f"steps); {percent(retries['rightly'])} took back a mistake, and {percent(retries['mended'])} then followed"
+        )
+    if gaps["records"]:
+        say(f"Gaps: {plural(gaps['steps'], 'step')} left out in {plural(gaps['records'], 'record')}")
+
+
+def _print_counts(title: str, counts: Mapping[str, int], *, with_zeros: bool = False) -> None:
+    shown = [f"{kind.replace('_', ' ')} {count:,}" for kind, count in counts.items() if count or with_zeros]
+    say(f"{title}: {', '.join(shown) or 'none'}")
+
+
+def _exact_matches(scores: Scores, results: Results) -> list[str]:
+    return [
+        percent(scores[part]["exact_match_accuracy"] if part in _parts(scores) else None) for part in _parts(results)
+    ]
+
+
+def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> None:
+    """The worst groups. Where each has about one record, they say nothing."""
+    if len(groups) < 2 or (len(groups) > MOST_ROWS and 4 * len(groups) > results["num_samples"]):
+        return
+    worst = sorted(groups, key=lambda key: (groups[key]["accuracy"], groups[key]["full"]["exact_match_accuracy"]))
+    rows = [
+        (
+            key[:40],
+            f"{scores['num_samples']:,}",
+            percent(scores["accuracy"]),
+            *_exact_matches(scores, results),
+            _instead(scores),
+        )
+        for key, scores in groups.items()
+        if key in worst[:MOST_ROWS]
+    ]
+    say()
+    table((name, "outputs", "accuracy", *_parts(results), "wrong answers equal"), rows)
+    if len(groups) > len(rows):
+        say(f"These are the worst {len(rows)} of {len(groups):,}; --json has all.")
+
+
+def _instead(scores: Scores) -> str:
+    ties = [tie for tie in scores["diagnosis"]["computed_instead"] if tie["share"] >= 0.05]
+    return f"{listing(ties[0]['chains'], 3)} ({percent(ties[0]['share'])})" if ties else "-"
+
+
+def _print_horizon(results: Results) -> None:
+    if (horizon := results["horizon"]) is None:
+        return
+    groups = list(results["by_depth"].items())
+    stride = -(-len(groups) // _MOST_DEPTHS)
+    rows = [
+        (
+            depth,
+            f"{scores['num_samples']:,}",
+            percent(scores["accuracy"]),
+            _interval(scores["accuracy_interval"]),
+            percent(scores["guessing"]),
+            f"{scores['answers']['unreadable']:,}",
+            f"{scores['answers']['cut_off']:,}",
+            percent(scores["full"]["exact_match_accuracy"]),
+        )
+        for depth, scores in groups[::stride]
+    ]
+    say()
+    table(("depth", "outputs", "accuracy", "95% interval", "guessing", "unreadable", "cut off", "exact match"), rows)
+    if stride > 1:
+        say(f"These are {len(rows)} of {len(groups)} depths; --json and --report have all.")
+    say(f"Below 80%: {describe_crossing(horizon, horizon['below_80'])}", bold=True)
+    say(f"Below 50%: {describe_crossing(horizon, horizon['below_50'])}", bold=True)
+    say(f"Error for each step: {describe_step_error(horizon)}")
+
+
+def _print_intervention(summary: InterventionSummary | None) -> None:
+    if summary is None:
+        return
+    steps = list(summary["by_step"].items())
+    rows = []
+    for step, found in [("all", summary), *(steps[:MOST_ROWS] if len(steps) > 1 else [])]:
+        shares = dict(zip(COUNTED, (found["follows_edit"], found["keeps_original"], found["neither"]), strict=True))
+        cells = [f"{percent(shares[name])} ({_interval(bounds)})" for name, bounds in found["intervals"].items()]
+        rows.append((step, f"{found['counted']:,}", *(cells or ["-"] * len(shares))))
+    say()
+    title = f"{summary['kind']} at step" + (f" {steps[0][0]}" if len(steps) == 1 else "")
+    table((title, "counted", "follows the edit", "keeps the original", "neither"), rows)
+    if len(steps) > MOST_ROWS:
+        say(f"These are the first {MOST_ROWS} of {len(steps)} steps; --json has all.")
+    apart = {
+        "the edit leads to the original answer": summary["coincide"],
+        "no such step could be read": summary["unreadable"],
+        "the request failed": summary["failed"],
+    }
+    if any(apart.values()):
+        say("Counted apart: " + ", ".join(f"{count:,} where {reason}" for reason, count in apart.items() if count))
+
+
+def _print_examples(results: Results) -> None:
+    is_free_form = _is_free_form(results)
+    compared = [] if is_free_form else results["diagnosis"]["examples"]
+    for row in compared:
+        _print_differences(row)
+    shown = {row["record"] for row in compared}
+    for example in results["answer_examples"]:
+        if example["record"] not in shown and (is_free_form or example["verdict"] != "wrong"):
+            _print_ending(example)
+
+
+def _print_ending(example: Example) -> None:
+    verdict = example["verdict"].replace("_", " ") + (f", read as {example['read'][:80]}" if example["read"] else "")
+    say(f"\nrecord {example['record']:,}: {verdict}; right is {example['answer'][:80]}")
+    say(f"  ends {quote(example['ending'][-100:])}")
+
+
+def _print_differences(example: Mapping[str, Any]) -> None:
+    """The label over the prediction, token by token, with marks under the differences."""
+    pairs = list(zip_longest(*(example[name][:20_000].split() for name in ("label", "predict")), fillvalue=""))
+    start = max(0, next((place for place, (wanted, given) in enumerate(pairs) if wanted != given), 0) - 24)
+    shown = [(inert(wanted[:24]), inert(given[:24]), wanted != given) for wanted, given in pairs[start : start + 32]]
+    widths = [max(cell_len(wanted), cell_len(given)) for wanted, given, _ in shown]
+    opening, closing = "... " if start else "", " ..." if len(pairs) > start + 32 else ""
+    verdict = example["verdict"].replace("_", " ")
+    say(f"\nrecord {example['record']:,}, answer {verdict}: {' '.join(example['prompt'][:200].split())}")
+    for title, cells, ending in (
+        ("label", [wanted for wanted, _, _ in shown], closing),
+        ("predict", [given for _, given, _ in shown], closing),
+        ("", ["^" if differs else "" for _, _, differs in shown], ""),
+    ):
+        say(f"  {title:8}{opening}{' '.join(map(set_cell_size, cells, widths))}{ending}".rstrip())

@@ -1,0 +1,70 @@
+"""What `alchemy score --json` prints, and `score` and `score_file` return. docs/scoring.md explains each key."""
+
+from typing import Any, NotRequired, TypedDict
+
+from alchemy_core.scoring.findings import DiagnosisSummary
+from alchemy_core.scoring.horizon import Horizon
+from alchemy_core.scoring.interventions import InterventionSummary
+from alchemy_core.scoring.metrics import PartScores
+
+
+class AnswerCounts(TypedDict):
+    right: int
+    wrong: int
+    unreadable: int
+    cut_off: int
+
+
+class SampleScores(TypedDict, total=False):
+    """Only where records have several outputs."""
+
+    records: int
+    pass_at_k: dict[str, float]
+    guessing_at_k: dict[str, float]
+    majority_accuracy: float
+
+
+class DiagnosisScores(DiagnosisSummary):
+    """Groups lack the last two."""
+
+    search_depth: NotRequired[int]
+    examples: NotRequired[list[dict[str, Any]]]
+
+
+class Scores(SampleScores):
+    """The figures of all outputs, or of one chain, length or depth."""
+
+    num_samples: int
+    accuracy: float
+    accuracy_interval: list[float]
+    guessing: float
+    answers: AnswerCounts
+    has_reasoning: bool
+    spacing_only: int
+    full: PartScores
+    reasoning: PartScores
+    answer: PartScores
+    diagnosis: DiagnosisScores
+
+
+class Example(TypedDict):
+    """An output that did not give the right answer."""
+
+    record: int
+    verdict: str
+    answer: str
+    read: str | None
+    ending: str
+
+
+class Results(Scores):
+    by_chain: dict[str, Scores]
+    by_length: dict[str, Scores]
+    by_depth: dict[str, Scores]
+    horizon: Horizon | None
+    intervention: InterventionSummary | None
+    answer_examples: list[Example]
+    failed: int
+    failed_records: list[int | str]
+    missing: int
+    missing_records: list[int | str]

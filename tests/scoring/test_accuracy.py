@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oracle
+from alchemy_core import AlchemyError, score
+from alchemy_core.arrays import columns
+from alchemy_core.scoring.answers import reader_for
+from alchemy_core.scoring.metrics import split_parts
+from helpers import make, read_rows, write_rows
+
+ROW = oracle.record("ABCD", ["F1", "F2"])
+RIGHT = ["<answer>O P Q N</answer>", "**Answer:** OPQN", "\\boxed{O P Q N}", "The result is o, p, q, n."]
+
+
+def rows_of(*predictions, **fields):
+    return [{"prompt": ROW["input"], "predict": text, "label": ROW["output"], **fields} for text in predictions]
+
+
+@pytest.mark.parametrize("prompts", [None, [ROW["input"]] * 5])
+def test_right_answers_in_any_wrapping_count(prompts):
+    results = score([*RIGHT, "Answer: OPQA"], [ROW["output"]] * 5, prompts)
+    assert (results["accuracy"], results["answer"]["exact_match_accuracy"]) == (0.8, 0)
+    assert results["accuracy_interval"] == pytest.approx([0.3755, 0.9638], abs=1e-4)
+    assert results["guessing"] == pytest.approx(26**-4)
+
+
+@pytest.mark.parametrize(
+    ("label", "right", "wrong"),
+    [
+        ("x <answer> O P Q N", "OPQN", "OPQ"),
+        ("OPQN", "o p q n", "OPQM"),
+        ("<think>NOPQ</think><answer>O P Q N</answer>", "**OPQN**", "**NOPQ**"),
+        ("NOPQ => OPQN", "It is O P Q N.", "NOPQ"),
+        ("<answer> O-P-Q-N", "OPQN", "O-P"),
+        ("<answer> red green", "Answer: Red, Green", "Answer: red green blue."),
+        ("<answer> 1 11", "\\boxed{1, 11}", "\\boxed{11, 1}"),
+        ("<answer> a A", "Answer: a A", "Answer: A a"),
+        ("<answer> * or ,", "* or ,", "* or"),
+    ],
+)
+def test_without_rules_the_labels_tell_the_answer(label, right, wrong):
+    assert [score([text], [label])["accuracy"] for text in (label, right, wrong)] == [1, 1, 0]
+
+
+@given(st.lists(st.sampled_from(["A", "B", "I", "a", " ", " ", "<answer>", "<think>", "</think>", " or ", ",", "\n"])))
+def test_the_fast_path_reads_as_the_reader_does(pieces):
+    reader = reader_for(tuple("ABI"))
+    texts = ["".join(pieces), "".join(pieces) + "<answer> A B", "<answer> B" + "".join(pieces) + "<answer> A"]
+    read = reader.read_all(split_parts(columns.strings(texts)), np.zeros(3, bool))
+    assert read.to_pylist() == [" ".join(reader.read(text) or ()) for text in texts]
+
+
+def test_each_output_gets_one_verdict(alchemy):
+    cut = rows_of("Step 1 gives O P Q N", finish_reason="length")
+    write_rows("p.jsonl", [*rows_of(None, error="503"), *rows_of("OPQN", "Answer: ABCD", "No idea, sorry."), *cut])
+    results = alchemy("score p.jsonl --json --details each.jsonl").json
+    assert results["answers"] == {"right": 1, "wrong": 1, "unreadable": 1, "cut_off": 1}
+    assert (results["accuracy"], results["failed"], results["failed_records"]) == (0.25, 1, [1])
+    assert [(row["record"], row["verdict"], row.get("read")) for row in read_rows("each.jsonl")] == [
+        (1, "failed", None),
+        (2, "right", "O P Q N"),
+        (3, "wrong", "A B C D"),
+        (4, "unreadable", None),
+        (5, "cut_off", None),
+    ]
+    assert 'record 4: unreadable; right is O P Q N\n  ends "No idea, sorry."' in alchemy("score p.jsonl").out
+
+
+def test_nothing_but_failures_is_no_score(alchemy):
+    write_rows("p.jsonl", rows_of(None, error={"message": "no credit"}))
+    assert "no credit" in alchemy("score p.jsonl", 1).err
+
+
+def test_extract_overrides_the_reader():
+    texts = ["GUESS(ABCD) GUESS(o p q n) <answer> A", "<answer> O P Q N"]
+    results = score(texts, [ROW["output"]] * 2, extract=r"GUESS\((.*?)\)")
+    assert results["answers"] == {"right": 1, "wrong": 0, "unreadable": 1, "cut_off": 0}
+    with pytest.raises(AlchemyError, match="not a regular expression"):
+        score(texts, [ROW["output"]] * 2, extract="(")
+
+
+def test_a_note_says_when_only_spacing_differs(alchemy):
+    write_rows("p.jsonl", rows_of("O P Q N", "O P Q N", ROW["output"], "O P Q A"))
+    assert "Only spacing keeps 2 right answers" in alchemy("score p.jsonl").out
+
+
+def test_no_reasoning_gets_no_figure(alchemy):
+    rows = make(chain="F1 F2", template="no_cot", size=3)
+    write_rows("p.jsonl", ({"prompt": row["input"], "predict": "A", "label": row["output"]} for row in rows))
+    assert "reasoning" not in alchemy("score p.jsonl").out.lower()
