@@ -90,3 +90,9 @@ def install(folder, name, source):
     (info / "entry_points.txt").write_text(f"[alchemy]\nplugin = {name}\n")
     Path(folder, f"{name}.py").write_text(source)
     return os.environ | {"PYTHONPATH": str(Path(folder).resolve())}
+
+
+def diagnose(outputs, rows, spec="made.yaml", plugins=()):
+    """The diagnosis of these outputs, one for each record."""
+    labels, prompts = [row["output"] for row in rows], [row["input"] for row in rows]
+    return alchemy_core.score(outputs, labels, prompts, spec=spec, plugins=plugins)["diagnosis"]

@@ -1,5 +1,6 @@
 """An independent, per-record statement of the format."""
 
+import re
 import string
 
 LETTERS = list(string.ascii_uppercase)
@@ -42,3 +43,34 @@ def record(element, chain, functions=PUBLISHED, cot=True):
 
 def chain_of(row):
     return tuple(token[1:-1] for token in row["transformation"].split())
+
+
+def add(element, other):
+    return list(str(int("".join(element)) + int("".join(other))).zfill(len(element)))
+
+
+def solve(row, alphabet):
+    """The steps of a record with `R n`, `V key`, `T` (a table), `P` (an order) and F3, from its own fields alone."""
+    chain, *definitions = row["transformation"].split(" <def> ")
+    pairs = {text[1]: [pair.split(" > ") for pair in text[4:].split(" , ")] for text in definitions}
+    element, steps = row["element"].split(), []
+    for text in re.findall(r"\[[^[]+", chain):
+        name, *words = text.split()
+        if name == "[R]":
+            element = rot(int(words[0]), alphabet)(element)
+        elif name == "[V]":
+            element = [rot(alphabet.index(key), alphabet)([atom])[0] for atom, key in zip(element, words, strict=True)]
+        elif name == "[T]":
+            element = [dict(pairs["T"])[atom] for atom in element]
+        elif name == "[P]":
+            element = [element[int(position) - 1] for position in pairs["P"][0][1].split()]
+        else:
+            element = PUBLISHED[name[1:-1]](element)
+        steps.append((text.strip(), " ".join(element)))
+    return steps
+
+
+def cot_output(steps):
+    names = [name for name, _ in steps]
+    reasoning = " <think> ".join(" ".join([element, *names[done:]]) for done, (_, element) in enumerate(steps[:-1], 1))
+    return f"{reasoning} <answer> {steps[-1][1]}" if reasoning else steps[-1][1]

@@ -22,13 +22,16 @@ def catalogue_page():
     lines = [
         "# Catalogue\n",
         "The built-in plugins, as `alchemy plugins list` shows them. This page is generated from the code.",
-        "The identity and the Atbash cipher have no primitives of their own: see `rot` and `affine_cipher`.",
+        "The identity and the Atbash cipher have no primitives of their entry: see `rot` and `affine_cipher`.",
     ]
     for kind, entries in catalogue().items():
+        if not entries:
+            continue
         lines.append(f"\n## {kind.capitalize()}\n\n| Name | What it does | Example |\n| --- | --- | --- |")
-        built_in = [own for own in entries if own["origin"].startswith("alchemy-core")]
+        built_in = [entry for entry in entries if entry["origin"].startswith("alchemy-core")]
         lines += [
-            f"| `{own['signature']}` | {own['summary'].replace('<', '&lt;')} | `{own['example']}` |" for own in built_in
+            f"| `{entry['signature']}` | {entry['summary'].replace('<', '&lt;')} | `{entry['example']}` |"
+            for entry in built_in
         ]
     return "\n".join(lines) + "\n"
 
@@ -60,12 +63,12 @@ def test_the_examples_run(alchemy, page):
                 words += SCALED_DOWN.get(words[0], "").split()
                 subprocess.run([*COMMAND, *words], env=installed, check=True) if installed else alchemy(words)
     for spec in Path().glob("*.yaml"):
-        alchemy(["validate", str(spec), *(f"--plugin={own}" for own in Path().glob("*.py"))])
+        alchemy(["validate", str(spec), *(f"--plugin={entry}" for entry in Path().glob("*.py"))])
 
 
 def test_every_flag_that_is_shown_exists():
     known = commands()
-    texts = [page.read_text(encoding="utf-8") for page in PAGES] + [own.help for own in known.values()]
+    texts = [page.read_text(encoding="utf-8") for page in PAGES] + [entry.help for entry in known.values()]
     shown = [line.split() for text in texts for line in re.findall(r"(?:^|`|&& )alchemy ([a-z][^`\n]*)", text, re.M)]
     assert len(shown) > 50
     for words in shown:
@@ -77,7 +80,7 @@ def test_every_flag_that_is_shown_exists():
 def test_every_spec_key_is_in_the_docs():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     for name, key in SPEC["properties"].items():
-        assert all(re.search(rf"\b{own}\b[`:]", text) for own in (name, *key.get("properties", ()))), name
+        assert all(re.search(rf"\b{entry}\b[`:]", text) for entry in (name, *key.get("properties", ()))), name
 
 
 def test_links_lead_somewhere():

@@ -1,4 +1,4 @@
-"""Trying a primitive on generated elements, to see that it keeps the contract that records depend on."""
+"""Trying primitives and templates on generated elements, to see that they keep the contract that records depend on."""
 
 import string
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,9 +14,11 @@ from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Rows
+from alchemy_core.data.loading import datasets_of
 from alchemy_core.engine.calling import Caller, Inputs
-from alchemy_core.errors import ParameterError, PluginError
+from alchemy_core.errors import AlchemyError, ParameterError, PluginError
 from alchemy_core.spec.checking import check, defaults
+from alchemy_core.spec.load import restore
 from alchemy_core.spec.model import Call
 from alchemy_core.wording import listing, quote
 
@@ -50,25 +52,45 @@ def check_primitive(
 
 
 def check_plugins(names: Iterable[str] = (), plugins: Plugins = ()) -> dict[str, str | None]:
-    """The fault, or None, of each named primitive or else of all. A plugin that fails to import is a fault."""
+    """The fault, or None, of each named primitive and template, or else of all and of each failed import."""
     registry, names = load_plugins(plugins), list(names)
-    if unknown := [name for name in names if name not in registry.primitives]:
+    if unknown := [name for name in names if name not in registry.primitives and name not in registry.templates]:
         raise PluginError(registry.unknown("primitive", unknown[0]))
-    broken = {} if names else {own: f"{own} does not import" for own in registry.broken}
-    names = names or list(registry.primitives)
+    faults: dict[str, str | None] = {} if names else {label: f"{label} does not import" for label in registry.broken}
+    faults |= _primitive_faults(
+        registry, [name for name in names or registry.primitives if name in registry.primitives]
+    )
+    for name in names or registry.templates:
+        if name in registry.templates:
+            faults[name] = faults.get(name) or _template_fault(registry, name)
+    return faults
+
+
+def _primitive_faults(registry: Registry, names: list[str]) -> dict[str, str | None]:
     faults: dict[str, str] = {}
     for name in names:
         try:
             check_primitive(registry.primitives[name])
         except PluginError as error:
             faults[name] = str(error)
-    sound = [name for name in names if name not in faults]
-    pairs = zip(_answers(registry, sound), in_second_process(_answers, registry, sound), strict=True)
-    for (name, element, here), (_, _, there) in pairs:
-        if here != there:
-            faults.setdefault(name, difference(name, f"the element {quote(element)}", here, there))
+    if sound := [name for name in names if name not in faults]:
+        pairs = zip(_answers(registry, sound), in_second_process(_answers, registry, sound), strict=True)
+        for (name, element, here), (_, _, there) in pairs:
+            if here != there:
+                faults.setdefault(name, difference(name, f"the element {quote(element)}", here, there))
     named = {name: f"{registry.origins[registry.primitives[name]].plugin}: {fault}" for name, fault in faults.items()}
-    return broken | {name: named.get(name) for name in names}
+    return {name: named.get(name) for name in names}
+
+
+def _template_fault(registry: Registry, name: str) -> str | None:
+    """Opening a dataset tries its template on some records of each depth and length."""
+    chains = {"depth": [1, 2, 3, 5], "balance": "depth"}
+    document = {"template": name, "chains": chains, "elements": {"length": [1, 4]}, "size": 128}
+    try:
+        datasets_of([restore(document, "check", registry)])
+    except AlchemyError as error:
+        return str(error).removeprefix("check: ")
+    return None
 
 
 def example_call(primitive: Primitive, parameters: Mapping[str, Any] | None = None) -> Call:
@@ -97,7 +119,7 @@ def _answers(registry: Registry, names: list[str]) -> list[tuple[str, str, str |
             answers: list[str | None] = [None] * len(batch)
             with suppress(ParameterError):
                 answers = [caller.spell(answer) for answer in caller.apply(call, batch)]
-            found += [(name, caller.spell(own), answer) for own, answer in zip(batch, answers, strict=True)]
+            found += [(name, caller.spell(element), answer) for element, answer in zip(batch, answers, strict=True)]
     return found
 
 
@@ -107,7 +129,7 @@ def _check_element(caller: Caller, call: Call, batch: Rows, row: int) -> None:
     if fault is None:
         return
     while smaller := next(
-        ((own, found) for own in _smaller(element) if (found := _fault(caller, call, own, batch))), None
+        ((trial, found) for trial in _smaller(element) if (found := _fault(caller, call, trial, batch))), None
     ):
         element, fault = smaller
     raise PluginError(f"{call.primitive.name} {fault}")
@@ -129,7 +151,7 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
         among = caller.apply(call, attempt)[5:6]
         if rows.equal(first, second)[0] and not rows.equal(first, among)[0]:  # or two random answers met by chance
             repeats = (caller.apply(call, alone) for _ in range(_REPEATS))
-            second = next((own for own in repeats if not rows.equal(first, own)[0]), second)
+            second = next((answer for answer in repeats if not rows.equal(first, answer)[0]), second)
     except ParameterError:
         raise
     except (Exception, SystemExit) as error:
@@ -139,7 +161,7 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
             f"{caller.explain(call, Inputs(attempt), error)}\n  The alphabet was {listing(caller.alphabet, 10)}. "
             "To refuse an alphabet or a length, raise ParameterError"
         )
-    answers = [quote(caller.spell(own[0])) for own in (first, second, among)]
+    answers = [quote(caller.spell(answer[0])) for answer in (first, second, among)]
     if not rows.equal(first, second)[0]:
         return f"is not deterministic: the element {shown} gave {answers[0]}, and then {answers[1]}"
     if not rows.equal(first, among)[0]:

@@ -1,13 +1,19 @@
 """The commands that make data."""
 
+import textwrap
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say
-from alchemy_core.wording import byte_size, plural
+from alchemy_core.wording import byte_size, figure, listing, plural
+
+if TYPE_CHECKING:
+    from alchemy_core.data.dataset import Dataset
 
 
 def run(
@@ -56,7 +62,7 @@ def preview(
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show a few records of a spec, their count and their size. Nothing is written.
+    """Show a few records of a spec, their size, and their count by depth and length. Nothing is written.
 
     Example: `alchemy preview shifts/depth`
     """
@@ -64,17 +70,52 @@ def preview(
 
     datasets = datasets_of(o.loader(settings, plugin).variants(spec), [split] if split else ())
     if as_json:
-        shown = [
-            {"name": own.name, "records": own.size, "bytes": own.estimated_bytes, "examples": own.examples(records)}
-            for own in datasets
-        ]
-        print_json({"datasets": shown})
+        print_json({"datasets": [_described(dataset, records) for dataset in datasets]})
         return
     for dataset in datasets:
         say(f"{dataset.name}: {plural(dataset.size, 'record')}, about {byte_size(dataset.estimated_bytes)}", bold=True)
+        _print_shares(dataset)
         for record in dataset.examples(records):
-            texts = (text if len(text) <= 300 else text[:300] + " ..." for text in (record["input"], record["output"]))
-            say("  " + "  ->  ".join(texts))
+            prompt, output = (_shortened(record[name]) for name in ("input", "output"))
+            between = "\n->\n" if "\n" in prompt + output else "  ->  "
+            say(textwrap.indent(f"{prompt}{between}{output}", "  ") + ("\n" if "\n" in between else ""))
+
+
+def _described(dataset: "Dataset", records: int) -> dict[str, object]:
+    depths, lengths = dataset.shares()
+    return {
+        "name": dataset.name,
+        "records": dataset.size,
+        "bytes": dataset.estimated_bytes,
+        "depths": depths,
+        "lengths": lengths,
+        "examples": dataset.examples(records),
+    }
+
+
+def _print_shares(dataset: "Dataset") -> None:
+    depths, lengths = dataset.shares()
+    for name, counts in (("depth", depths), ("length", lengths)):
+        if len(counts) > 1:
+            say(f"  by {name}: {listing(_runs(counts), 12)}")
+    if empty := [depth for depth, count in depths.items() if not count]:
+        pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
+        mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"
+        say(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
+
+
+def _runs(counts: Mapping[int, int]) -> Iterator[str]:
+    """`1-4: 0 each`, for neighbours with the same count."""
+    for (_, count), run in groupby(enumerate(counts), key=lambda item: (item[1] - item[0], counts[item[1]])):
+        first, *others = (value for _, value in run)
+        yield f"{first}-{others[-1]}: {figure(count)} each" if others else f"{first}: {figure(count)}"
+
+
+def _shortened(text: str) -> str:
+    """Each line is cut in its middle, since a prompt ends in its marker and an output in its answer."""
+    lines = text.split("\n")
+    lines = lines if len(lines) <= 16 else [*lines[:8], "...", *lines[-7:]]
+    return "\n".join(line if len(line) <= 300 else f"{line[:220]} ... {line[-75:]}" for line in lines)
 
 
 def generate(

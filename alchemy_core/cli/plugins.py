@@ -16,13 +16,13 @@ def schema(kind: Annotated[Literal["spec", "record"], Argument(help="Which one."
     Example: `alchemy schema spec > alchemy.schema.json`
     """
     from alchemy_core.api.registry import load_plugins
-    from alchemy_core.spec.schema import RECORD, editor_schema
+    from alchemy_core.spec.editor import editor_schema, record_schema
 
-    print_json(RECORD if kind == "record" else editor_schema(load_plugins(plugin or ())))
+    print_json(record_schema() if kind == "record" else editor_schema(load_plugins(plugin or ())))
 
 
 def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
-    """Show each primitive and template, with its origin, its parameters and an example.
+    """Show each primitive, template, edit and notation, with its origin, its parameters and an example.
 
     Example: `alchemy plugins list --plugin mine.py`
     """
@@ -33,7 +33,8 @@ def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
         print_json(found)
         return
     for kind, entries in found.items():
-        say(kind.capitalize(), bold=True)
+        if entries:
+            say(kind.capitalize(), bold=True)
         for entry in entries:
             say(f"  {entry['signature']}  [{entry['origin']}]", "cyan")
             say("\n".join(f"      {line}" for line in (entry["summary"], entry["example"]) if line))
@@ -59,11 +60,13 @@ def new(
 
 
 def check(
-    names: Annotated[list[str] | None, Argument(metavar="NAME...", help="Primitives. Default: all.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(metavar="NAME...", help="Primitives and templates. Default: all.")
+    ] = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Try primitives on generated elements, and show the smallest that fails.
+    """Try primitives and templates on generated elements, and show the smallest that fails.
 
     Example: `alchemy plugins check --plugin mine.py`
     """

@@ -154,9 +154,8 @@ class Lexer:
         owners = np.maximum.accumulate(np.where(may_be, 0, places))
         lengths = rows.lengths(trace.problems.elements)[tokens.owners] if spelling.join else 1
         values, elements = counts[tokens.codes[owners]].T
-        is_argument = (
-            may_be & (places - owners <= values + elements * lengths) & (tokens.owners[owners] == tokens.owners)
-        )
+        is_near = (owners < places) & (places <= owners + values + elements * lengths)
+        is_argument = is_near & (tokens.owners[owners] == tokens.owners)
         words = [*tokens.words, *(_ARGUMENT + word for word in tokens.words)]
         return Tokens(words, tokens.codes + is_argument * len(tokens.words), tokens.offsets)
 

@@ -56,6 +56,7 @@ def run(template: Template, steps: Sequence[Step]) -> str:
         raise ValueError(f"raised {describe_failure(error, source_file(template))}") from None
     if not isinstance(text, str):
         raise ValueError(f"returned {quote(text)}, not text")
+    text = str(text)  # it may be a single placeholder
     lines = text.split("\n") if template.keeps_lines else [text]
     return "\n".join(" ".join(line.split()) for line in lines).strip()
 

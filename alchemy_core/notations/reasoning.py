@@ -20,10 +20,6 @@ class Filling:
     def __init__(self, speller: Speller, narration: Narration) -> None:
         self._speller, self.narration = speller, narration
         self._pieces: dict[int, Piece] = {}
-        self._shown: Rows | None = None
-        """(records, places): the numbers of the steps that are shown, unless all are."""
-        if narration.hidden is not None and narration.hidden.any():
-            self._shown = np.nonzero(~narration.hidden[:, 1:])[1].reshape(len(narration), -1) + 1
 
     def field(self, layout: Layout) -> Field:
         parts: list[str | Piece] = []
@@ -68,6 +64,14 @@ class Filling:
     @cached_property
     def steps(self) -> Rows:
         return self._speller.steps(self.narration.problems)
+
+    @cached_property
+    def _shown(self) -> Rows | None:
+        """(records, places): the numbers of the steps that are shown, unless all are."""
+        hidden = self.narration.hidden
+        if hidden is None or not hidden.any():
+            return None
+        return np.nonzero(~hidden[:, 1:])[1].reshape(len(hidden), -1) + 1
 
     @cached_property
     def _records(self) -> Numbers:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from alchemy_core.api.registry import Registry, summary
 from alchemy_core.spec.checking import RANGE
 from alchemy_core.spec.lab_schema import LAB
 from alchemy_core.spec.schema_parts import SEED_BOUNDS, Schema, mapping, schema_key
@@ -17,7 +16,11 @@ MAX_CHAINS = 1_000_000
 FIELDS = ("input", "output", "element", "transformation", "instruction", "reasoning", "answer")
 NOISE_MODES = ("insert", "delete", "modify", "hybrid")
 NOISE_DOMAINS = ("element", "transformation", "instruction", "all")
-PREDEFINED = {"F1": {"primitive": "rot", "n": 13}, "F2": {"primitive": "shift", "n": 1}, "F3": {"primitive": "reverse"}}
+PREDEFINED: dict[str, dict[str, Any]] = {
+    "F1": {"primitive": "rot", "n": 13},
+    "F2": {"primitive": "shift", "n": 1},
+    "F3": {"primitive": "reverse"},
+}
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
@@ -224,7 +227,6 @@ SPEC: Schema = {
     ),
 }
 
-# The reader's fast path relies on this schema speaking of keys and types alone.
 RECORD: Schema = {
     "$schema": _DIALECT,
     "title": f"Alchemy record, version {VERSION}",
@@ -235,7 +237,9 @@ RECORD: Schema = {
             "output": schema_key("string", "The reasoning, <answer> and the answer; with no reasoning, the answer."),
             "element": schema_key("string", "The input element: atoms, joined by spaces."),
             "transformation": schema_key("string", "The chain, such as [F1] [F2]."),
-            "instruction": schema_key("string", "<think> where there is reasoning, and otherwise <answer>."),
+            "instruction": schema_key(
+                "string", "<think> where there is reasoning, and otherwise <answer>. Noise may drop it, or add <unk>."
+            ),
             "reasoning": schema_key("string", "The trace, which may be empty."),
             "answer": schema_key("string", "The element after the whole chain."),
         },
@@ -243,22 +247,3 @@ RECORD: Schema = {
     ),
     "additionalProperties": True,
 }
-
-
-def editor_schema(registry: Registry) -> Schema:
-    """The spec schema, with the loaded primitives and their parameters added for an editor to complete."""
-    definition = SPLIT["transformations"]["additionalProperties"]
-    cases = [
-        {
-            "if": {"properties": {"primitive": {"const": name}}, "required": ["primitive"]},
-            "then": {"description": summary(primitive), "properties": primitive.schema["properties"]},
-        }
-        for name, primitive in registry.primitives.items()
-    ]
-    names = {"primitive": definition["properties"]["primitive"] | {"examples": list(registry.primitives)}}
-    definition = definition | {"properties": definition["properties"] | names, "allOf": cases}
-    completed = {
-        "transformations": SPLIT["transformations"] | {"additionalProperties": definition},
-        "template": SPLIT["template"] | {"examples": list(registry.templates)},
-    }
-    return SPEC | {"properties": SPEC["properties"] | completed}

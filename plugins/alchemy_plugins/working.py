@@ -56,10 +56,10 @@ def bubble_sort(element: list[str], alphabet: Sequence[str]) -> Worked:
 
 @template
 def worked(steps: Sequence[Step]) -> str:
-    """Each step names its transformation, shows its working, and then gives its element."""
+    """Each step names its transformation, shows its working in brackets, and then gives its element."""
     *earlier, last = steps
-    lines = [f"{step.applied} {step.working} => {step.after}" for step in earlier]
-    return " <think> ".join([*lines, f"{last.applied} {last.working}"])
+    lines = [f"{step.applied} ( {step.working} ) {step.after}" for step in earlier]
+    return " <think> ".join([*lines, f"{last.applied} ( {last.working} )"])
 
 
 @hookimpl(trylast=True)

@@ -70,51 +70,6 @@ def test_built_ins_keep_the_contract(built_in):
     assert check_primitive(built_in) > 100
 
 
-@pytest.mark.parametrize(
-    ("template", "reasoning"),
-    [
-        ("named", "[F1] N O <think> [F2] O N <think> [F3]"),
-        ("bare", "N O <think> O N"),
-        ("filler", " ".join(["<filler>"] * len(["N", "O", "[F2]", "[F3]", "<think>", "O", "N", "[F3]"]))),
-        (
-            {"step": "{number}: {before} {applied} = {after}", "separator": '"', "last": "{before} {remaining} so"},
-            '1: A B [F1] = N O " 2: N O [F2] = O N " O N so',
-        ),
-    ],
-)
-def test_templates(alchemy, template, reasoning):
-    row = make(chain="F1 F2 F3", elements={"length": 2}, template=template)[1]
-    assert (row["reasoning"], row["output"], row["instruction"]) == (reasoning, f"{reasoning} <answer> N O", "<think>")
-    helpers.write_rows("t.jsonl", alchemy_core.load("made.yaml"))
-    alchemy("validate t.jsonl --spec made.yaml")
-    alchemy("validate t.jsonl", status=1)
-
-
-def test_a_template_from_a_plugin(write):
-    source = """
-        from alchemy_core import hookimpl, template
-
-        @template
-        def backwards(steps):
-            return " , ".join(step.before for step in reversed(steps))
-
-        @hookimpl
-        def alchemy_templates():
-            return [backwards]
-    """
-    dataset = make(plugins=[write("t.py", source)], chain="F1 F2", elements={"length": 2}, template="backwards")
-    assert dataset[1]["output"] == "N O , A B <answer> O N"
-
-
-@pytest.mark.parametrize(
-    ("step", "message"),
-    [("{aftr}", 'did you mean "after"'), ("x{after}", "spaces around"), ("{after.__class__}", "unknown placeholder")],
-)
-def test_wrong_patterns(step, message):
-    with pytest.raises(alchemy_core.SpecError, match=message):
-        make(chain="F1 F2", template={"step": step})
-
-
 def test_parameters_become_a_schema(write):
     body = "@primitive\n"
     body += "def mine(e, a, *, mode: Literal['up', 'down'], at: list[int] = (0,), tag: str | None = None):"

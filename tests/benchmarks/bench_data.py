@@ -73,6 +73,37 @@ def shifts():
     )
 
 
+def sampled(settings, size):
+    return f"{ALCHEMY} run F1F2 --set elements.length=5 --set size={size} {settings} {DISCARDED}"
+
+
+def problems():
+    def deep(depth):
+        return f"--set template=bare --set chains.depth={depth}"
+
+    tables = "--set transformations.F1='{primitive: substitute}' --set definitions.F1.show=table"
+    for title, settings, size, loop in (
+        ("depth 100, `bare`", deep(100), 400_000, "deep_loop 10000"),
+        ("arguments", "--set chain=[F1,F1] --set arguments.F1.n=1-9", 10**7, "arguments_loop 200000"),
+        ("tables in the prompt", tables, 3_000_000, "tables_loop 60000"),
+    ):
+        against_loop(title, sampled(settings, size), size, loop, 10)
+    for depth, size in ((100, 400_000), (1000, 40_000)):
+        commands = (sampled(deep(steps), size) for steps in (depth, depth // 10))
+        against_command(f"depth {depth:,}, against {depth // 10}", *commands, "time about 10")
+
+
+def narration():
+    slips = "--set chain=[F1,F2,F3,F1] --set edits='{mode: slip, p: 0.2}'"
+    against_loop("slips at depth 4", sampled(slips, 5_000_000), 5_000_000, "edits_loop 100000", 8)
+    against_loop("`prose`", sampled("--set notation=prose", 5_000_000), 5_000_000, "prose_loop 100000", 8)
+
+
+def preview():
+    imports = f'{PYTHON} -c "import numpy, yaml, jsonschema, typer"'
+    against_command("`preview F1F2`, against its imports", f"{ALCHEMY} preview F1F2", imports, "time at most 1.5")
+
+
 def scale():
     timed(f"{ALCHEMY} run F1F2")
     convert = (
@@ -91,4 +122,4 @@ def scale():
         )
 
 
-SECTIONS = [engine, plugins, shifts, scale]
+SECTIONS = [engine, plugins, shifts, problems, narration, preview, scale]

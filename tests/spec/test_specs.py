@@ -143,10 +143,28 @@ def test_the_printed_schemas_accept_what_we_ship(alchemy):
     assert all("description" in key for key in schema["properties"].values())
     for path in (helpers.ROOT / "specs").rglob("*.yaml"):
         jsonschema.validate(yaml.safe_load(path.read_text().replace("e-", ".0e-")), schema)
-    assert not jsonschema.Draft202012Validator(schema).is_valid(
-        {"transformations": {"G": {"primitive": "rot", "n": "x"}}}
-    )
-    jsonschema.validate(oracle.record("AB", ["F1"]), alchemy("schema record").json)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"chain": "F1", "transformations": {"G": {"primitive": "rot", "n": "x"}}},
+        {"chain": "F1", "transformations": {"G": {"primitive": "rot", "m": 1}}},
+        {"chain": "F1", "transformations": {"F1": {"n": "banana"}}},
+        {"chain": "F1", "splits": {"a": {"transformations": {"F1": {"n": "banana"}}}}},
+        {"chains": {"depth": "one"}},
+        {"size": 5},
+        {"splits": {"a": {"chain": "F1"}, "b": None}},
+    ],
+)
+def test_the_printed_spec_schema_catches_what_it_can(alchemy, spec):
+    assert not jsonschema.Draft202012Validator(alchemy("schema spec").json).is_valid(spec)
+
+
+@pytest.mark.parametrize(("instruction", "valid"), [("<think>", True), ("<unk> <answer>", True), ("go", False)])
+def test_the_printed_record_schema_wants_a_marker(alchemy, instruction, valid):
+    record = oracle.record("AB", ["F1"]) | {"instruction": instruction}
+    assert jsonschema.Draft202012Validator(alchemy("schema record").json).is_valid(record) == valid
 
 
 def test_all_shipped_specs_are_valid(alchemy):

@@ -1,0 +1,67 @@
+"""Primitives as Python programmers write them."""
+
+import enum
+import functools
+from typing import Annotated
+
+import pytest
+
+import alchemy_core
+from alchemy_core import PluginError, SpecError, primitive
+from helpers import plugin
+
+
+class Side(enum.Enum):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+def answer(made, **parameters):
+    spec = {"transformations": {"G": {"primitive": made.name, **parameters}}, "chain": "G"}
+    return alchemy_core.load(spec | {"elements": {"length": 3, "positions": list("ABC")}}, plugins=[made])[0]["answer"]
+
+
+def take(batch, *, n: int):
+    return batch[:, :n]
+
+
+class Taker:
+    def __call__(self, batch, alphabet, *, n: int = 2):
+        return batch[:, :n]
+
+
+@pytest.mark.parametrize("function", [functools.partial(take, n=2), Taker(), lambda batch: batch[:, :2]])
+def test_factories_and_callables_are_given_a_name(function):
+    assert answer(primitive(name="front", vectorized=True)(function)) == "A B"
+
+
+def test_a_callable_without_a_name_is_refused():
+    with pytest.raises(PluginError, match="name="):
+        primitive(Taker())
+
+
+def test_enums_tuples_and_annotated_arrive_as_annotated():
+    @primitive(vectorized=True)
+    def mine(
+        batch, *, side: Side = Side.LEFT, span: Annotated[tuple[int, int], "from, to"], more: tuple[int, ...] = ()
+    ):
+        assert (type(side), type(span), type(more)) == (Side, tuple, tuple)
+        return batch[:, [*range(*span), *more]][:, :: 1 if side is Side.LEFT else -1]
+
+    assert (answer(mine, span=[0, 2]), answer(mine, span=(1, 3), side=Side.RIGHT, more=[0])) == ("A B", "A C B")
+    with pytest.raises(SpecError, match="needs 2 values"):
+        answer(mine, span=[1])
+
+
+@pytest.mark.parametrize("body", ["return reversed(e)", "yield from e[::-1]", "return np.array(e)[::-1]"])
+def test_any_iterable_of_atoms_and_names_for_type_checking(write, body):
+    header = "from __future__ import annotations\nfrom typing import TYPE_CHECKING\n"
+    header += "if TYPE_CHECKING:\n    from collections.abc import Sequence\n    from nowhere import Atoms\n"
+    write("p.py", header + plugin(f"@primitive\ndef mine(e: Atoms, *, at: Sequence[int] = ()) -> Atoms:\n    {body}"))
+    spec = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G"}
+    assert alchemy_core.load(spec, plugins="p.py")[1]["answer"] == "B A A A"
+
+
+def test_a_parameter_is_never_handed_the_alphabet():
+    with pytest.raises(PluginError, match=r"\*, parameter"):
+        primitive(lambda element, n=1: element)
