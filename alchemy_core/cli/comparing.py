@@ -26,7 +26,13 @@ _ENOUGH_SEEDS = 6
 def compare(
     a: Annotated[Path, Argument(metavar="A", help="A predictions file, or a variant as `results/NAME/VARIANT`.")],
     b: Annotated[Path, Argument(metavar="B", help="Another of the same kind.")],
-    split: Annotated[str | None, Option(metavar="NAME", help="With variants: compare on this test split only.")] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="Compare variants on this test split only, or pick that of `--gold`.")
+    ] = None,
+    gold: Annotated[
+        Path | None, Option(metavar="SPEC | FILE", help="For files without labels: take them from these records.")
+    ] = None,
+    extract: Annotated[str | None, Option(metavar="REGEX", help="Find the answers with this, as `score` does.")] = None,
     spec: o.Spec = None,
     settings: o.Set = None,
     plugin: o.Plugin = None,
@@ -38,7 +44,7 @@ def compare(
     """
     from alchemy_core.comparing.compare import compare
 
-    comparison = compare(a, b, split=split, spec=spec, **o.spec_options(settings, plugin))
+    comparison = compare(a, b, split=split, gold=gold, extract=extract, spec=spec, **o.spec_options(settings, plugin))
     if as_json:
         print_json(comparison)
     else:

@@ -1,7 +1,6 @@
 """How much better B is than A, and whether records and seeds are enough to tell."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Literal, TypeAlias, TypedDict
@@ -11,11 +10,12 @@ import numpy as np
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.comparing import intervals
 from alchemy_core.comparing.intervals import Interval, Shares
-from alchemy_core.comparing.marks import Marks, read_marks
+from alchemy_core.comparing.marks import Marks, marks_of
 from alchemy_core.comparing.pairing import Pairing, pair
 from alchemy_core.comparing.sides import Variant, find_variant
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.spec.load import Loader, Overrides
+from alchemy_core.scoring.score import judge_file
+from alchemy_core.spec.load import Overrides, SpecLike
 from alchemy_core.wording import listing, quote, suggest
 
 FEWEST_SEEDS = 3
@@ -62,35 +62,38 @@ def compare(
     b: StrPath,
     *,
     split: str | None = None,
-    spec: StrPath | None = None,
+    gold: SpecLike | None = None,
+    extract: str | None = None,
+    spec: SpecLike | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
 ) -> Comparison:
     """What `alchemy compare --json` prints: how much better `b` is than `a`, with 95% intervals.
 
     Both are prediction files, or both are variants of experiments, written `results/NAME/VARIANT`. Variants are
-    compared on each test split that they share, or on `split`. `spec` gives the rules of files without a manifest.
+    compared on each test split that they share, or on `split`. Files are read as by `score_file`.
 
         compare("before.jsonl", "after.jsonl")["splits"][0]["accuracy"]["over_records"]
     """
-    read = partial(read_marks, loader=Loader(overrides, plugins), spec=spec)
     variant_a, variant_b = find_variant(Path(a)), find_variant(Path(b))
+
+    def read(path: Path) -> Marks:
+        gold_split = None if variant_a else split
+        return marks_of(judge_file(path, gold, spec, gold_split, overrides, plugins, extract), path)
+
     if variant_a and variant_b:
-        names = _shared_splits(variant_a, variant_b, split)
+        if gold is not None:
+            raise AlchemyError("--gold is for prediction files; an experiment's predictions have their labels")
         splits = [
             _compare_split(name, _read_seeds(variant_a, name, read), _read_seeds(variant_b, name, read))
-            for name in names
+            for name in _shared_splits(variant_a, variant_b, split)
         ]
-        warnings = _warnings("A", variant_a, None if split else names) + _warnings(
-            "B", variant_b, None if split else names
-        )
+        warnings = [*_warnings("A", variant_a, variant_b), *_warnings("B", variant_b, variant_a)]
         return Comparison(a=str(a), b=str(b), splits=splits, warnings=warnings)
     if variant_a or variant_b:
         other = Path(b if variant_a else a)
         other.stat()  # a mistyped folder is missing, not a file
         raise AlchemyError(f"{other} is a file and the other is a variant; give two files, or two variants")
-    if split:
-        raise AlchemyError("--split picks a test split of two variants; a predictions file has none")
     splits = [_compare_split(None, {None: read(Path(a))}, {None: read(Path(b))})]
     return Comparison(a=str(a), b=str(b), splits=splits, warnings=[])
 
@@ -104,14 +107,12 @@ def _shared_splits(a: Variant, b: Variant, wanted: str | None) -> list[str]:
     return [wanted] if wanted else shared
 
 
-def _warnings(side: str, variant: Variant, compared: Sequence[str] | None) -> list[str]:
-    warnings = []
-    if compared and (alone := [name for name in variant.splits if name not in compared]):
-        warnings.append(f"only {side} is tested on {listing(alone)}")
+def _warnings(side: str, variant: Variant, other: Variant) -> Iterator[str]:
+    if alone := [name for name in variant.splits if name not in other.splits]:
+        yield f"only {side} is tested on {listing(alone)}"
     if variant.unlearned:
         seeds = "seed" if len(variant.unlearned) == 1 else "seeds"
-        warnings.append(f"{side} did not learn its training records with {seeds} {listing(variant.unlearned)}")
-    return warnings
+        yield f"{side} did not learn its training records with {seeds} {listing(variant.unlearned)}"
 
 
 def _read_seeds(variant: Variant, split: str, read: Callable[[Path], Marks]) -> dict[int | None, Marks]:
@@ -128,10 +129,10 @@ def _compare_split(name: str | None, a: Mapping[int | None, Marks], b: Mapping[i
     first_a, first_b = next(iter(a.values())), next(iter(b.values()))
     pairing = pair(first_a, first_b)
 
-    def difference(marks_of: Callable[[Marks], Shares]) -> Difference:
+    def difference(figure: Callable[[Marks], Shares]) -> Difference:
         return difference_of(
-            {seed: pairing.a.shares(marks_of(marks)) for seed, marks in a.items()},
-            {seed: pairing.b.shares(marks_of(marks)) for seed, marks in b.items()},
+            {seed: pairing.a.shares(figure(marks)) for seed, marks in a.items()},
+            {seed: pairing.b.shares(figure(marks)) for seed, marks in b.items()},
             paired=pairing.by is not None,
         )
 

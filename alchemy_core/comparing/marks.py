@@ -1,19 +1,18 @@
 """A predictions file as a few numbers for each prediction, so that large files compare in little memory."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from alchemy_core.api.templates import ANSWER, THINK
+from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.comparing.intervals import Shares
 from alchemy_core.errors import DataError
-from alchemy_core.scoring.predictions import from_file
-
-_INSTRUCTION = re.compile(r"<(think|answer)>\s*$")
 
 
 @dataclass(frozen=True)
@@ -28,26 +27,32 @@ class Marks:
     """Of the prompt, less the marker that asks for a trace or for none, and its right answer. None without prompts."""
 
 
-def read_marks(path: Path, **rules: object) -> Marks:
-    blocks = []
-    has_prompts = True
-    for table in from_file(path, "prompt", "predict", "label"):
-        prompts, predicts, labels = (table[name].to_pylist() for name in ("prompt", "predict", "label"))
-        answers = [label.rpartition("<answer>")[2] for label in labels]
-        has_prompts = has_prompts and all(prompts)
-        problems = [
-            f"{_INSTRUCTION.sub('', prompt)} \0 {answer}" for prompt, answer in zip(prompts, answers, strict=True)
-        ]
-        right = np.array(
-            [(p or "").rpartition("<answer>")[2].split() == a.split() for p, a in zip(predicts, answers, strict=True)],
-            float,
-        )
-        exact = np.array([(p or "").strip() == a.strip() for p, a in zip(predicts, labels, strict=True)], float)
-        blocks.append((right, exact, _hashes(labels), _hashes(answers), _hashes(problems)))
+def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
+    """From the tables of `judge_file`."""
+    blocks = [_block(table) for table in judged]
     if not blocks:
-        raise DataError(f"{path} has no predictions")
-    joined = [np.concatenate(column) for column in zip(*blocks, strict=True)]
-    return Marks(joined[0], joined[1], joined[2], joined[3], joined[4] if has_prompts else None)
+        raise DataError(f"{path} has no predictions that can be scored")
+    problems = [block.problems for block in blocks if block.problems is not None]
+    return Marks(
+        right=np.concatenate([block.right for block in blocks]),
+        exact=np.concatenate([block.exact for block in blocks]),
+        labels=np.concatenate([block.labels for block in blocks]),
+        answers=np.concatenate([block.answers for block in blocks]),
+        problems=np.concatenate(problems) if len(problems) == len(blocks) else None,
+    )
+
+
+def _block(table: pa.Table) -> Marks:
+    prompts, answers = table["prompt"].to_pylist(), table["answer"].to_pylist()
+    questions = (prompt.rstrip().removesuffix(THINK).removesuffix(ANSWER) for prompt in prompts)
+    problems = (f"{question} \0 {answer}" for question, answer in zip(questions, answers, strict=True))
+    return Marks(
+        right=columns.numbers(table["right"]).astype(float),
+        exact=columns.numbers(table["exact"]).astype(float),
+        labels=_hashes(table["label"].to_pylist()),
+        answers=_hashes(answers),
+        problems=_hashes(problems) if all(prompts) else None,
+    )
 
 
 def _hashes(texts: Iterable[str]) -> Numbers:

@@ -84,6 +84,28 @@ def test_files_without_prompts_pair_by_position():
     assert compared(a, b)["paired_by"] == "position"
 
 
+def test_answers_are_read_as_score_reads_them():
+    chatty = [row | {"predict": f"**Answer:** {row['predict'].rpartition('>')[2]}"} for row in predictions(70)]
+    split = compared(predictions(70), chatty)
+    assert (split["accuracy"]["b"], split["exact_match"]["b"]) == (0.7, 0)
+
+
+def test_two_notations_of_one_spec_pair_by_position(alchemy):
+    rows = predictions(0, notation="compact")
+    split = compared(predictions(50), [row | {"predict": row["label"]} for row in rows])
+    assert (split["paired_by"], split["accuracy"]["b"], split["exact_match"]) == ("position", 1, None)
+
+
+def test_files_without_labels_take_them_from_gold(alchemy):
+    for name, right in (("a", 50), ("b", 70)):
+        write_rows(
+            f"{name}.jsonl", [{"prompt": row["prompt"], "predict": row["predict"]} for row in predictions(right)]
+        )
+    write_rows("gold.jsonl", [{"input": row["prompt"], "output": row["label"]} for row in predictions(0)])
+    (split,) = alchemy("compare a.jsonl b.jsonl --gold gold.jsonl --json").json["splits"]
+    assert split["accuracy"]["difference"] == pytest.approx(0.2)
+
+
 @pytest.mark.parametrize(
     ("a", "b", "verdict"),
     [

@@ -3,10 +3,15 @@
 import random
 from pathlib import Path
 
+import pyarrow as pa
+
 import alchemy_core
 from alchemy_core.data.loading import splits_of
 from alchemy_core.lab.results import Check, Control, CurvePoint, Experiment, Outcome, TrainedStage
+from alchemy_core.scoring.interventions import InterventionTally
+from alchemy_core.scoring.score import score_saved
 from alchemy_core.spec.load import Loader
+from helpers import write_rows
 
 AUDIT = {
     "scenario": "CMP",
@@ -30,7 +35,7 @@ def made_up(spec, *, seeds=(0, 1, 2), stages=({},), interventions=(), samples=1,
                     skill = random.Random(f"{variant.variant} {split} {number}").choice([0, 0.2, 0.5, 0.8, 1])
                     draw = random.Random(f"{variant.variant} {split} {number} {seed}")
                     scores = _scores(dataset, records, samples, skill, draw)
-                    shares = {kind: _intervention(draw, skill) for kind in interventions}
+                    shares = {kind: _intervention(kind, draw, skill) for kind in interventions}
                     predictions = stage.folder / "tests" / "made_up.jsonl"
                     outcomes.append(Outcome(variant, seed, stage, split, predictions, scores, AUDIT, shares))
     return Experiment("made up", Path("out"), outcomes, trained=0, tested=0)
@@ -63,20 +68,19 @@ def _stage(variant, seed, number, count, tested, fields):
 
 def _scores(dataset, records, samples, skill, draw):
     rows = [dataset[index] for index in range(0, len(dataset), max(1, len(dataset) // records))][:records]
-    predictions = [row["output"] if draw.random() < skill else "A" for row in rows]
-    return alchemy_core.score(
-        predictions, [row["output"] for row in rows], [row["input"] for row in rows], search_depth=0
+    predictions = [
+        {"prompt": row["input"], "predict": row["output"] if draw.random() < skill else "A", "label": row["output"]}
+        | ({"id": number, "sample": sample + 1} if samples > 1 else {})
+        for number, row in enumerate(rows, 1)
+        for sample in range(samples)
+    ]
+    return score_saved(write_rows("made_up.jsonl", predictions), dataset.rulebook)
+
+
+def _intervention(kind, draw, skill):
+    outcomes = draw.choices(
+        ["follows_edit", "keeps_original", "neither", "coincide"], [skill, 1 - skill, 0.1, 0.1], k=90
     )
-
-
-def _intervention(draw, skill):
-    def shares():
-        follows = skill * draw.uniform(0.8, 1)
-        return {
-            "records": 100,
-            "follows_edit": follows,
-            "keeps_original": 0.7 * (1 - follows),
-            "neither": 0.3 * (1 - follows),
-        }
-
-    return shares() | {"by_step": [{"step": step, **shares()} for step in (1, 2, 3)]}
+    tally = InterventionTally()
+    tally.add(pa.table({"intervention": [kind] * 90, "step": ["1", "2", "3"] * 30, "outcome": outcomes}))
+    return tally.summary()

@@ -68,6 +68,15 @@ def test_interventions_show_each_response_by_kind_and_step():
     chart = charts["interventions_by_step"]
     place = ("Filler for the trace", "Keeps the original", 2)
     (point,) = [point for point in chart.points if (point.panel, point.series, point.x) == place]
-    steps = [outcome.interventions["filler"]["by_step"][1] for outcome in experiment.outcomes]
+    steps = [outcome.interventions["filler"]["by_step"]["2"] for outcome in experiment.outcomes]
     assert point.estimate.values == [step["keeps_original"] for step in steps]
     assert len(charts["interventions"].points) == 2 * 3
+
+
+def test_pass_at_k_stands_beside_guessing_and_counts_records_not_samples():
+    keys = {"elements": {"alphabet": "A-D", "length": 2}, "size": 16, "splits": {"train": {}, "test": {}}}
+    experiment, charts = plotted(keys, samples=4)
+    last = charts["pass_at_k"].points[-1]
+    assert last.estimate.values == [outcome.scores["pass_at_k"]["4"] for outcome in experiment.outcomes]
+    assert (last.x, last.estimate.baselines) == (4, {"Guessing": pytest.approx(1 - (15 / 16) ** 4)})
+    assert charts["accuracy"].points[0].estimate.records == 4

@@ -50,3 +50,9 @@ def test_one_seed_has_the_interval_over_its_records():
 def test_a_key_may_be_labelled_like_a_column():
     table = results_table(made_up(SPEC | {"sweep": {"seed": [5]}, "labels": {"seed": "Split"}}, seeds=[0]))
     assert (table.header[:2], table.rows[0][:2]) == (["Split", "Split"], ["5", "test"])
+
+
+def test_no_figure_is_given_for_reasoning_where_there_is_none():
+    table = results_table(made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]))
+    with_trace, without = (row[table.header.index("Exact reasoning")] for row in table.rows)
+    assert (with_trace[-1], without) == ("%", "-")

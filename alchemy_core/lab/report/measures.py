@@ -1,14 +1,17 @@
 """An experiment's results as estimates over seeds, each with the variant and split that it belongs to."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
-from alchemy_core.lab.report.chart import GUESSING, REPLAY, Estimate, distinct
+from alchemy_core.lab.report.chart import GUESSING, REPLAY, Estimate
 from alchemy_core.lab.results import Cell, Outcome
 
 RESPONSES = ("follows_edit", "keeps_original", "neither")
+_LEAST_GUESSING = 0.01
+"""Below this, the line for guessing would lie on the axis."""
 _REPLAYED_PART = {
     "accuracy": "answer",
     "answer_exact_match": "answer",
@@ -28,24 +31,39 @@ class Measure:
     response: str = ""
 
 
-def accuracy_of(scores: Mapping[str, Any]) -> float:
-    return float(scores.get("accuracy", scores["answer"]["exact_match_accuracy"]))
+def records_of(scores: Mapping[str, Any]) -> int:
+    """With several samples, `num_samples` counts outputs, and those of one record are not independent."""
+    return int(scores.get("records", scores["num_samples"]))
 
 
 def estimate(cell: Cell, column: str) -> Estimate:
     """A figure of the whole test split."""
-    values = [accuracy_of(outcome.scores) for outcome in cell.outcomes] if column == "accuracy" else cell.values(column)
-    is_share = column.endswith(("accuracy", "exact_match"))
-    baselines = {}
+    if column == "accuracy":
+        found = _accuracy([outcome.scores for outcome in cell.outcomes], cell.outcomes)
+    else:
+        records = records_of(cell.first.scores) if column.endswith("exact_match") else None
+        found = Estimate(cell.values(column), records, _learned(cell.outcomes))
     # Replaying a seen chain is the task itself, so there it is no baseline.
     if cell.first.row["scenario"] != "ID" and (level := replay(cell, column)) is not None:
-        baselines[REPLAY] = level
-    return Estimate(values, cell.first.scores["num_samples"] if is_share else None, _learned(cell.outcomes), baselines)
+        return replace(found, baselines={REPLAY: level, **found.baselines})
+    return found
+
+
+def _accuracy(scores: Sequence[Mapping[str, Any]], outcomes: Sequence[Outcome]) -> Estimate:
+    """`scores` are those of each seed: of a whole split, or of one depth or length."""
+    guessing = scores[0]["guessing"]
+    baselines = {GUESSING: guessing} if guessing >= _LEAST_GUESSING else {}
+    return Estimate([seed["accuracy"] for seed in scores], records_of(scores[0]), _learned(outcomes), baselines)
+
+
+def has(cell: Cell, column: str) -> bool:
+    """A split without reasoning has no figure for it."""
+    return not column.startswith("reasoning_") or cell.first.scores["has_reasoning"]
 
 
 def replay(cell: Cell, column: str) -> float | None:
     """What a model gets that only applies the best training chain."""
-    if column not in _REPLAYED_PART or (column == "reasoning_exact_match" and not cell.has(column)):
+    if column not in _REPLAYED_PART or not has(cell, column):
         return None
     levels = [(outcome.audit.get("replay") or {}).get(_REPLAYED_PART[column]) for outcome in cell.outcomes]
     return None if None in levels else fmean(level for level in levels if level is not None)
@@ -58,21 +76,18 @@ def whole(cells: Sequence[Cell], column: str) -> list[Measure]:
 def by_group(cells: Sequence[Cell], group: str) -> Iterator[Measure]:
     """Accuracy at each depth, or at each length."""
     for cell in cells:
-        for name, first in cell.first.scores[f"by_{group}"].items():
-            values = [accuracy_of(outcome.scores[f"by_{group}"][name]) for outcome in cell.outcomes]
-            yield Measure(cell.first, Estimate(values, first["num_samples"], _learned(cell.outcomes)), int(name))
+        for name in cell.first.scores[f"by_{group}"]:
+            scores = [outcome.scores[f"by_{group}"][name] for outcome in cell.outcomes]
+            yield Measure(cell.first, _accuracy(scores, cell.outcomes), int(name))
 
 
 def pass_at_k(cells: Sequence[Cell]) -> Iterator[Measure]:
     for cell in cells:
-        for column in cell.first.row:
-            k = column.removeprefix("pass_at_")
-            if k.isdecimal() and cell.has(column):
-                baselines = {GUESSING: cell.mean(f"guess_{column}")} if cell.has(f"guess_{column}") else {}
-                records = cell.first.scores["num_samples"]
-                yield Measure(
-                    cell.first, Estimate(cell.values(column), records, _learned(cell.outcomes), baselines), int(k)
-                )
+        scores = cell.first.scores
+        for k in scores.get("pass_at_k", ()):
+            values = [outcome.scores["pass_at_k"][k] for outcome in cell.outcomes]
+            baselines = {GUESSING: scores["guessing_at_k"][k]}
+            yield Measure(cell.first, Estimate(values, records_of(scores), _learned(cell.outcomes), baselines), int(k))
 
 
 def interventions(cells: Sequence[Cell]) -> Iterator[Measure]:
@@ -85,19 +100,20 @@ def interventions(cells: Sequence[Cell]) -> Iterator[Measure]:
 def interventions_by_step(cells: Sequence[Cell]) -> Iterator[Measure]:
     for cell in cells:
         for kind in cell.first.interventions:
-            found = [
-                (outcome, shares) for outcome in cell.outcomes for shares in outcome.interventions[kind]["by_step"]
-            ]
-            for step in sorted(distinct(shares["step"] for _, shares in found)):
-                yield from _responses([pair for pair in found if pair[1]["step"] == step], kind, step)
+            by_step = defaultdict(list)
+            for outcome in cell.outcomes:
+                for step, shares in outcome.interventions[kind]["by_step"].items():
+                    by_step[int(step)].append((outcome, shares))
+            for step in sorted(by_step):
+                yield from _responses(by_step[step], kind, step)
 
 
 def _responses(found: Sequence[tuple[Outcome, Mapping[str, Any]]], kind: str, step: int) -> Iterator[Measure]:
     """A seed with no trace that could be changed has no shares. The interval goes by the seed with the fewest."""
-    found = [(outcome, shares) for outcome, shares in found if shares["records"]]
+    found = [(outcome, shares) for outcome, shares in found if shares["counted"]]
     if found:
         outcomes = [outcome for outcome, _ in found]
-        records = min(shares["records"] for _, shares in found)
+        records = min(shares["counted"] for _, shares in found)
         for response in RESPONSES:
             values = [shares[response] for _, shares in found]
             yield Measure(outcomes[0], Estimate(values, records, _learned(outcomes)), step, kind, response)

@@ -51,7 +51,7 @@ def page(
     """`plots` are the charts, each with its PNG."""
     finals = [outcome for outcome in experiment.outcomes if outcome.stage.is_last]
     images = {chart.name: (chart, base64.b64encode(png).decode(), _width_of(png)) for chart, png in plots}
-    if all(outcome.row.get("accuracy") in (None, outcome.row["answer_exact_match"]) for outcome in finals):
+    if all(outcome.scores["accuracy"] == outcome.row["answer_exact_match"] for outcome in finals):
         images.pop("answer_exact_match", None)  # it would repeat the first
     template = _environment().get_template("report.html")
     return template.render(

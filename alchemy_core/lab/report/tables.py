@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TypeAlias
 
 from alchemy_core.lab.report import measures
-from alchemy_core.lab.report.chart import GUESSING, Estimate, grouped
+from alchemy_core.lab.report.chart import GUESSING, Estimate
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measures import Measure
 from alchemy_core.lab.results import Cell, Experiment, Outcome
@@ -85,7 +86,7 @@ def results_table(experiment: Experiment) -> Table:
     cells = experiment.final_cells
     places = [_place(cell.first, labels) | {"Split": cell.split, "Scenario": _scenario(cell)} for cell in cells]
     columns = ("exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
-    return _table(places, [_headline(cell, labels, "accuracy") + _means(cell, labels, *columns) for cell in cells])
+    return _table(places, [_headline(cell, labels) + _means(cell, labels, *columns) for cell in cells])
 
 
 def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
@@ -93,20 +94,20 @@ def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
     cells, final = experiment.cells, experiment.final_cells
     places = [_place(cell.first, labels) | {"Scenario": _scenario(cell)} for cell in final]
     found = {
-        "results": _table(places, [_headline(cell, labels, "accuracy") for cell in final]),
+        "results": _table(places, [_headline(cell, labels) for cell in final]),
         "outputs": _table([_place(cell.first, labels) for cell in final], [_outputs(cell, labels) for cell in final]),
     }
     if len(cells) > len(final):
         places = [_place(cell.first, labels) | {"Stage": _stage(cell.first, labels)} for cell in cells]
-        found["stages"] = _table(places, [_headline(cell, labels, "accuracy") for cell in cells])
+        found["stages"] = _table(places, [_headline(cell, labels) for cell in cells])
     for group in ("depth", "length"):
         by_group = list(measures.by_group(final, group))
         if len({measure.at for measure in by_group}) > 1:
             found[f"by_{group}"] = _by_group(by_group, labels, group)
-    if sampled := [cell for cell in final if list(measures.pass_at_k([cell]))[1:]]:
+    if sampled := [cell for cell in final if "pass_at_k" in cell.first.scores]:
         found["pass_at_k"] = _pass_at_k(sampled, labels)
-    if responses := list(measures.interventions(final)):
-        found["interventions"] = _interventions(responses, labels)
+    if intervened := [cell for cell in final if cell.first.interventions]:
+        found["interventions"] = _interventions(intervened, labels)
     return found
 
 
@@ -136,16 +137,21 @@ def _table(places: Sequence[Mapping[str, str]], figures: Sequence[Figures]) -> T
     return Table(header, rows, len(places[0]))
 
 
-def _with_interval(heading: str, estimate: Estimate) -> Figures:
+def _with_interval(heading: str, estimate: Estimate | None) -> Figures:
+    if estimate is None:
+        return [(heading, "-"), ("95% interval", "-")]
     mark = "" if all(estimate.learned) else UNLEARNED
-    return [
-        (heading, percent(estimate.mean) + mark),
-        ("95% interval", " to ".join(map(percent, estimate.interval or ()))),
-    ]
+    span = " to ".join(map(percent, estimate.interval or ()))
+    return [(heading, percent(estimate.mean) + mark), ("95% interval", span)]
 
 
-def _headline(cell: Cell, labels: Labels, column: str) -> Figures:
-    return [*_with_interval(labels.figure(column), measures.estimate(cell, column)), _replay(cell, column)]
+def _headline(cell: Cell, labels: Labels) -> Figures:
+    accuracy = measures.estimate(cell, "accuracy")
+    return [*_with_interval(labels.figure("accuracy"), accuracy), _replay(cell, "accuracy"), _guessing(accuracy)]
+
+
+def _guessing(estimate: Estimate) -> tuple[str, str]:
+    return GUESSING, percent(estimate.baselines.get(GUESSING))
 
 
 def _outputs(cell: Cell, labels: Labels) -> Figures:
@@ -166,7 +172,7 @@ def _means(cell: Cell, labels: Labels, *columns: str) -> Figures:
     figures = []
     for column in columns:
         if column.endswith("exact_match"):
-            text = percent(cell.mean(column) if cell.has(column) else None)
+            text = percent(cell.mean(column) if measures.has(cell, column) else None)
         else:
             text = f"{cell.mean(column):.4f}"
         figures.append((labels.figure(column), text))
@@ -179,6 +185,7 @@ def _by_group(found: Sequence[Measure], labels: Labels, group: str) -> Table:
             (labels.figure(group), str(measure.at)),
             ("Records", f"{measure.estimate.records:,}"),
             *_with_interval(labels.figure("accuracy"), measure.estimate),
+            _guessing(measure.estimate),
         ]
         for measure in found
     ]
@@ -186,29 +193,35 @@ def _by_group(found: Sequence[Measure], labels: Labels, group: str) -> Table:
 
 
 def _pass_at_k(cells: Sequence[Cell], labels: Labels) -> Table:
+    """The majority vote stands beside the largest k, since it takes all samples."""
     places, figures = [], []
     for cell in cells:
         found = list(measures.pass_at_k([cell]))
+        vote = fmean(outcome.scores["majority_accuracy"] for outcome in cell.outcomes)
         for measure in found:
-            has_vote = measure is found[-1] and cell.has("majority_accuracy")
             places.append(_place(cell.first, labels))
             figures.append(
                 [
                     ("k", str(measure.at)),
                     *_with_interval("pass@k", measure.estimate),
-                    (GUESSING, percent(measure.estimate.baselines.get(GUESSING))),
-                    (labels.figure("majority_accuracy"), percent(cell.mean("majority_accuracy") if has_vote else None)),
+                    _guessing(measure.estimate),
+                    (labels.figure("majority_accuracy"), percent(vote if measure is found[-1] else None)),
                 ]
             )
     return _table(places, figures)
 
 
-def _interventions(found: Sequence[Measure], labels: Labels) -> Table:
+def _interventions(cells: Sequence[Cell], labels: Labels) -> Table:
+    """A variant whose traces could not be changed has a row too, in which all records are left out."""
     places, figures = [], []
-    for (outcome, kind), responses in grouped(found, lambda measure: (measure.outcome, measure.intervention)).items():
-        places.append(_place(outcome, labels) | {"Intervention": kind})
-        row = [("Records", f"{responses[0].estimate.records:,}")]
-        for measure in responses:
-            row += _with_interval(labels.figure(measure.response), measure.estimate)
-        figures.append(row)
+    for cell in cells:
+        shares = {(it.intervention, it.response): it.estimate for it in measures.interventions([cell])}
+        for kind in cell.first.interventions:
+            places.append(_place(cell.first, labels) | {"Intervention": labels.figure(kind)})
+            summaries = [outcome.interventions[kind] for outcome in cell.outcomes]
+            counted, records = (sum(summary[name] for summary in summaries) for name in ("counted", "records"))
+            row = [("Left out", percent(1 - counted / records))]
+            for response in measures.RESPONSES:
+                row += _with_interval(labels.figure(response), shares.get((kind, response)))
+            figures.append(row)
     return _table(places, figures)
