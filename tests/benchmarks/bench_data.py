@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from measure import ALCHEMY, DISCARDED, FIVE, PYTHON, against_command, generating, row, timed
+from measure import ALCHEMY, DISCARDED, FIVE, PYTHON, against_command, against_loop, generating, row, timed
 
 PUBLISHED = "F1 F2 F1F1 F1F2 F2F1 F2F2 F1F1F1 F2F2F2"
 PLUGIN = """
