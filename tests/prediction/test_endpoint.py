@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import oracle
 from helpers import COMMAND, files, read_rows, wait_for
 from mock_server import MockServer, completion
 
@@ -172,3 +173,23 @@ def test_an_endpoint_needs_no_torch(server):
     line = f"predict m F1 --limit 1 -o p.parquet --chat --endpoint {server.url}"
     subprocess.run([COMMAND[0], "-c", hide, *line.split()], check=True)
     assert len(server.bodies) == 1
+
+
+def test_an_intervention_goes_on_from_the_changed_trace(alchemy, server):
+    def answer(body, number):
+        """A model that reads its own trace."""
+        element, _, begun = body["prompt"].partition(" [F1] [F2] <think>")
+        first = begun.split() or oracle.record(element.split(), ["F1"])["answer"].split()
+        rest = f" [F2] <answer> {oracle.record(first, ['F2'])['answer']}"
+        return 200, {"choices": [{"text": rest if begun else " ".join(first) + rest, "finish_reason": "stop"}]}
+
+    server.answer = answer
+    alchemy(f"predict m F1F2 --limit 4 --intervene slip --endpoint {server.url} -o p.jsonl")
+    results = alchemy("score p.jsonl --json").json
+    assert (results["accuracy"], results["intervention"]["follows_edit"]) == (1, 1)
+    assert "follows the edit" in alchemy("score p.jsonl").out
+
+
+def test_a_chat_server_that_starts_anew_is_refused_for_interventions(ask, server):
+    server.answer = lambda body, number: completion("A B C D [F2] <answer> A A A A")
+    assert "does not continue" in ask("--intervene slip", status=2).err

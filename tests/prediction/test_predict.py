@@ -40,3 +40,7 @@ def test_a_limit_does_not_change_what_is_sampled_for_a_record(predict):
     some, everything = predict(f"{options} --limit 3"), predict(options)
     assert (len(some), len(everything)) == (6, 16)
     assert all(row in everything for row in some)
+
+
+def test_a_step_needs_an_intervention(alchemy):
+    assert "add --intervene" in alchemy(f"predict {CHECKPOINT} {SPEC} --step 1 -o p.jsonl", 2).err

@@ -90,3 +90,35 @@ def test_no_reasoning_gets_no_figure(alchemy):
     rows = make(chain="F1 F2", template="no_cot", size=3)
     write_rows("p.jsonl", ({"prompt": row["input"], "predict": "A", "label": row["output"]} for row in rows))
     assert "reasoning" not in alchemy("score p.jsonl").out.lower()
+
+
+@pytest.mark.parametrize(
+    "notation",
+    [
+        "compact",
+        "prose",
+        {"join": "", "output": "<think>{reasoning}</think><answer>{answer}</answer>"},
+        {"join": "+", "output": "{reasoning} so finally {answer} !"},
+        {"output": "{answer} since {reasoning}"},
+    ],
+)
+def test_labels_in_any_notation(notation):
+    rows = list(make(chain="F1 F2", size=5, notation=notation))
+    prompts, labels = [row["input"] for row in rows], [row["output"] for row in rows]
+    chatty = [f"I get \\boxed{{{row['answer'].lower()}}}." for row in rows]
+    for texts, right in ((labels, 5), (chatty, 5), (labels[::-1], 1)):
+        results = score(texts, labels, prompts, spec="made.yaml")
+        assert (results["answers"]["right"], results["diagnosis"]["wrong_answers"]) == (right, 5 - right)
+        assert results["has_reasoning"]
+
+
+def test_under_edits_the_truth_counts_and_not_the_label():
+    rows = list(make(chain="F1 F2", size=5, edits={"mode": "carry", "p": 1}))
+    prompts, labels = [row["input"] for row in rows], [row["output"] for row in rows]
+    truths = [oracle.record(row["element"].split(), ["F1", "F2"])["output"] for row in rows]
+    assert [score(texts, labels, prompts, spec="made.yaml")["accuracy"] for texts in (labels, truths)] == [0, 1]
+
+
+def test_the_diagnosis_explains_answers_in_a_models_own_words():
+    found = score(["The result is **nopq**."], [ROW["output"]], [ROW["input"]])["diagnosis"]
+    assert "F1" in found["computed_instead"][0]["chains"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from alchemy_core import load, score
 from alchemy_core.scoring.horizon import AtDepth, horizon_of
 from helpers import make, write_rows
 
@@ -83,3 +84,12 @@ def test_the_report_draws_each_model_under_its_name(alchemy):
 def test_a_report_never_replaces_data(alchemy):
     predictions("p.jsonl", 4)
     assert ".html" in alchemy("score p.jsonl --report p.jsonl", 2).err
+
+
+def test_the_shipped_task_has_fresh_tables_and_a_horizon():
+    rows = list(load("tasks/horizon", overrides={"size": 32}))
+    assert len({row["transformation"].partition("<def>")[2] for row in rows}) == 32
+    replies = [row["output"] if len(row["output"]) < 200 else "I give up." for row in rows]
+    found = score(replies, [row["output"] for row in rows], [row["input"] for row in rows], spec="tasks/horizon")
+    assert (found["horizon"]["shallowest"], found["horizon"]["deepest"]) == (1, 256)
+    assert 16 < found["horizon"]["below_50"]["depth"] <= 24
