@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.loading import datasets_of
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
 from alchemy_core.files.read import RECORDS, Shape
 from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file_tables
@@ -64,10 +65,11 @@ class Source:
     def rulebook(self) -> Rulebook:
         if self.dataset:
             return self.dataset.rulebook
-        if self.split is None and self.loader:
-            return rulebook_for(self.loader, self.given, self.files)
+        if self.split is None:
+            return rulebook_for(self.loader or Loader(), self.given, self.files)
         stored = [_restore_rules(path, manifest, self.spec.registry) for path, manifest in _manifests(self.files)]
-        return Rulebook.of(*stored) + Rulebook.of(self.spec, or_no_trace=True)
+        alone = replace(self.spec, splits={self.split.name: self.split})
+        return Rulebook.of(*stored) + Rulebook.of(alone, or_no_trace=True)
 
     @cached_property
     def records(self) -> Records:
@@ -79,12 +81,25 @@ class Source:
         """Changes with the records, and with the rules that they are read by."""
         if self.dataset:
             return self.dataset.fingerprint
-        levels = self.spec.document.get("splits", {None: self.spec.document})
-        rules = [rules_of(self.spec.document, name) for name in levels]
-        stored = [manifest.rules for _, manifest in _manifests(self.files)]
-        return fingerprint(
-            self.records.fingerprint, stored, sorted({fingerprint(rule) for rule in rules}), self.spec.plugins()
-        )
+        names = [self.split.name] if self.split else list(self.spec.splits)
+        rules = [rules_of(self.spec.document, name) for name in names]
+        rules += [manifest.rules or {} for _, manifest in _manifests(self.files)]
+        plugins = self.spec.plugins(*map(self.spec.split, names))
+        return fingerprint(self.records.fingerprint, rules, plugins)
+
+    @property
+    def spaced(self) -> bool:
+        """Whether spaces part all symbols. Files have the notation of their manifests, or else of the spec."""
+        for path, manifest in _manifests(self.files):
+            with suppress(SpecError):  # training needs no plugin that made the files
+                if not _restore_rules(path, manifest, self.spec.registry).split(manifest.split).spaced:
+                    return False
+        return self.split.spaced if self.split else all(split.spaced for split in self.spec.splits.values())
+
+    @property
+    def has_random_labels(self) -> bool:
+        """Whether edits change labels by chance, so that no model can match them."""
+        return any(codec.rules.edits and codec.rules.edits.p > 0 for codec in self.rulebook.codecs)
 
     def labelled(self, indices: Numbers) -> pa.Table:
         """These records, with the fields by which an output is rewarded."""
@@ -115,18 +130,14 @@ def open_source(
 def split_sources(spec: Spec, names: Sequence[str | None], given: SpecLike | None = None) -> list[Source]:
     """These splits of a spec, whether they are computed or name files."""
     splits = [spec.split(name) for name in names]
-    computed = [split.name for split in splits if not _files_of(split)]
+    computed = [split.name for split in splits if not split.files]
     datasets = dict(zip(computed, datasets_of([spec], computed), strict=True)) if computed else {}
     return [
         Source(spec, split, datasets[split.name], given=given)
         if split.name in datasets
-        else Source(spec, split, files=_files_of(split), sample=_sample_of(split), given=given)
+        else Source(spec, split, files=split.files, sample=_sample_of(split), given=given)
         for split in splits
     ]
-
-
-def _files_of(split: Split) -> tuple[Path, ...]:
-    return tuple(getattr(split, "files", ()))
 
 
 def _sample_of(split: Split) -> Sample | None:
@@ -137,8 +148,8 @@ def _sample_of(split: Split) -> Sample | None:
 def _restored(document: str, name: str, registry: Registry, split_name: str | None) -> Source:
     spec = restore(json.loads(document), name, registry)
     split = spec.split(split_name)
-    if _files_of(split):
-        return Source(spec, split, files=_files_of(split), sample=_sample_of(split))
+    if split.files:
+        return Source(spec, split, files=split.files, sample=_sample_of(split))
     return Source(spec, split, Dataset(spec, split_name))
 
 

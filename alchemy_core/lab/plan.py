@@ -63,6 +63,8 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
         if test.split and test.records.size > most:
             message = f"has {figure(test.records.size)} records, but at most {most:,} are predicted"
             raise spec.error(test.split, ("size",), f"{message}; give it a size")
+    for source in (*run.tests, *(lesson.source for lesson in run.lessons)):
+        source.rulebook  # noqa: B018  (a manifest may need a plugin that is missing)
     refuse_hidden_keys(spec, overridden)
     refuse_unfit(run, run.tests)
     return run
@@ -135,4 +137,4 @@ def _control(job: StageJob) -> Test | None:
     lesson = job.lesson
     if job.parent and (lesson.training.objective != "supervised" or lesson.stage.name == "finetune"):
         return None
-    return Test(lesson.source, Decoding(), job.run.seed, _CONTROL_RECORDS)
+    return Test(lesson.source, Decoding(), job.run.seed, _CONTROL_RECORDS, gives_trace=lesson.source.has_random_labels)

@@ -97,7 +97,8 @@ def run_of(spec: Spec) -> Run:
         visit = sum(lesson.training.split == training.split for lesson in lessons)
         lessons.append(_lesson(stage, source, validation, tests, symbols, visit))
     name = "/".join(filter(None, (spec.name, spec.variant)))
-    return Run(name, _located(settings.model), spec.registry, settings.seeds[0], tuple(lessons), tests)
+    model = _fitted(settings.model, sources.values())
+    return Run(name, model, spec.registry, settings.seeds[0], tuple(lessons), tests)
 
 
 def run_on_files(source: Source, validation: Source | None) -> Run:
@@ -114,7 +115,7 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
     symbols = {*rules.alphabet, *(f"[{name}]" for name in rules.transformations)}
     symbols |= _symbols(filter(None, (source, validation)))
     lesson = _lesson(stage, source, validation, (validation,) if validation else (), symbols, 0)
-    return Run(spec.name, _located(settings.model), spec.registry, settings.seeds[0], (lesson,))
+    return Run(spec.name, _fitted(settings.model, [source]), spec.registry, settings.seeds[0], (lesson,))
 
 
 def _lesson(
@@ -132,8 +133,9 @@ def _symbols(sources: Iterable[Source]) -> set[str]:
     return set(symbols_of(source.records for source in sources))
 
 
-def _located(model: ModelSettings) -> ModelSettings:
-    """Workers have a working folder of their own."""
-    if model.pretrained and Path(model.pretrained).is_dir():
+def _fitted(model: ModelSettings, sources: Iterable[Source]) -> ModelSettings:
+    if model.pretrained and Path(model.pretrained).is_dir():  # workers have a working folder of their own
         return replace(model, pretrained=str(Path(model.pretrained).resolve()))
+    if model.tokenizer == "symbols" and not all(source.spaced for source in sources):  # as only a manifest can tell
+        return replace(model, tokenizer="characters")
     return model

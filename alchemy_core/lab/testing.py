@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,9 +20,13 @@ from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source
 from alchemy_core.files.write import digest_of
-from alchemy_core.prediction.asking import LocalAsker
+from alchemy_core.notations.codec import parse_pattern
+from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.parallel import Progress
+from alchemy_core.prediction.asking import Asker, LocalAsker, Questions
 from alchemy_core.prediction.rows import in_order, prediction_tables
 from alchemy_core.scoring.predictions import from_file
+from alchemy_core.scoring.replies import Reply
 from alchemy_core.scoring.score import score_tables
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import fingerprint
@@ -70,7 +74,29 @@ class Test:
             tables = iter([source.records.table(sample(source.records, self.most, "fit"), TEXTS)])
         else:
             tables = source.tables(Shape(TEXTS))
-        return prediction_tables(LocalAsker(model, decoding, self.seed), in_order(tables), samples=decoding.samples)
+        asker = LocalAsker(model, decoding, self.seed)
+        if self.gives_trace:
+            return prediction_tables(_GivenTrace(asker, source.rulebook), in_order(tables))
+        return prediction_tables(asker, in_order(tables), samples=decoding.samples)
+
+
+@dataclass(frozen=True)
+class _GivenTrace:
+    """Begins each output as its label does, up to the answer."""
+
+    asker: Asker
+    rulebook: Rulebook
+
+    @property
+    def block(self) -> int:
+        return self.asker.block
+
+    def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:
+        patterns = [parse_pattern(codec.spelling.output) for codec in self.rulebook.codecs]
+        openings = {text.strip() for pattern in patterns for text, name in pattern if name == "answer"} - {""}
+        begun = [_up_to_last(openings, label) for label in questions.labels]
+        replies = self.asker.ask(replace(questions, begun=begun), 1, progress)
+        return [Reply(start + (reply.predict or "")) for start, reply in zip(begun, replies, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +118,11 @@ class TestJob:
                 save(test.predict(model), path, source.files, how, source.dataset)
             scores = score_tables(from_file(path, "prompt", "predict", "label"), source.rulebook)
             write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": _SCORING}))
+
+
+def _up_to_last(openings: set[str], label: str) -> str:
+    ends = (label.rfind(opening) + len(opening) for opening in openings if opening in label)
+    return label[: max(ends, default=0)]
 
 
 def _is_whole(path: Path) -> bool:

@@ -43,7 +43,8 @@ class LabSettings:
 
 
 def settings_of(spec: Spec) -> LabSettings:
-    document = spec.document if "model" in spec.document else lab_settings({})
+    spaced = all(split.spaced for split in spec.splits.values())
+    document = spec.document if "model" in spec.document else lab_settings({}, spaced)
     return LabSettings(
         seeds=tuple(document["seeds"]),
         model=ModelSettings.of(document["model"]),

@@ -7,7 +7,7 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.spec.checking import check, coerce, defaults
 from alchemy_core.spec.faults import Faults
 from alchemy_core.spec.inherit import has_rivals, inherit, rivals
-from alchemy_core.spec.lab import lab_faults, lab_settings
+from alchemy_core.spec.lab import held_out_splits, lab_faults, lab_settings
 from alchemy_core.spec.lab_schema import LAB
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.overlap import overlap_faults
@@ -44,8 +44,9 @@ def resolve(
         faults.add(keys, message)
     resolved = {"version": VERSION, "seed": top["seed"], **(top if None in levels else {"splits": levels})}
     if LAB.keys() & document.keys():
-        resolved |= lab_settings(document)
-        for keys, message in lab_faults(document, list(levels)):
+        spaced = all(split.spaced for split in splits.values())
+        resolved |= lab_settings(document, spaced)
+        for keys, message in lab_faults(document, list(levels), spaced):
             faults.add(keys, message)
     if not faults.found:
         for keys, message in overlap_faults(list(splits.values())):
@@ -92,11 +93,10 @@ def _file_faults(document: Mapping[str, Any], levels: Mapping[str | None, Any]) 
 
 def inherited_edits(spec: Spec) -> Iterator[str]:
     """A warning for each test split with edits that it did not name, since its labels are then not the truth."""
-    stages = [spec.document.get("training"), spec.document.get("finetune"), *(spec.document.get("stages") or ())]
-    trained = {"train", None, *(stage.get(key) for stage in stages if stage for key in ("split", "validation"))}
+    tests = held_out_splits(spec)
     for name, split in spec.splits.items():
         names_them = any(("splits", str(name), key) in spec.source.places for key in ("edits", "mix"))
-        if name not in trained and not names_them and any(rules.edits for rules in split.all_rules):
+        if name in tests and not names_them and any(rules.edits for rules in split.all_rules):
             yield (
                 f"{spec.source.locate(('edits',), ('mix',))}: the test split {name} inherits edits, so its labels are "
                 "not the truth; give it `edits: null`, or move the edits into the training split"
