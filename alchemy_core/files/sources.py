@@ -97,6 +97,11 @@ class Source:
         return self.split.spaced if self.split else all(split.spaced for split in self.spec.splits.values())
 
     @property
+    def shows_reasoning(self) -> bool:
+        """Whether any record may have some. Files may."""
+        return self.dataset.shows_reasoning if self.dataset else True
+
+    @property
     def has_random_labels(self) -> bool:
         """Whether edits change labels by chance, so that no model can match them."""
         return any(codec.rules.edits and codec.rules.edits.p > 0 for codec in self.rulebook.codecs)

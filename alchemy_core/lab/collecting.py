@@ -12,6 +12,7 @@ from alchemy_core.lab.results import Control, Outcome, TrainedStage, plain
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing import Test
+from alchemy_core.spec.lab import settings_of
 
 ByStageAndTest: TypeAlias = Sequence[Sequence[Mapping[str, Any]]]
 
@@ -50,9 +51,19 @@ def outcomes_of(variant: PlannedVariant, audits: ByStageAndTest) -> Iterator[Out
                 yield Outcome(variant.spec, seed, stage, test.source.name, predictions, scores, audit, interventions)
 
 
-def notes_on(runs: Sequence[Run]) -> list[str]:
-    names = {lesson.validation.name: None for run in runs for lesson in run.lessons if lesson.validation}
-    return [f"{name} picked the weights that were kept, so it is no test split and has no results" for name in names]
+def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
+    """Why a split lacks some results."""
+    notes = []
+    for variant in variants:
+        validations = [lesson.validation.name for lesson in variant.run.lessons if lesson.validation]
+        notes += [
+            f"{name} picked the weights that were kept, so it is no test split and has no results"
+            for name in validations
+        ]
+        if settings_of(variant.spec).interventions:
+            bare = [test.name for test in variant.run.tests if not test.shows_reasoning]
+            notes += [f"{name} shows no trace, so it has no interventions" for name in bare]
+    return list(dict.fromkeys(notes))
 
 
 def _trained(planned: PlannedStage, before: TrainedStage | None, *, is_last: bool) -> TrainedStage:

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.files.atomic import write_text
-from alchemy_core.lab.results import Check, CurvePoint, Experiment, Outcome, Row, figures_of
+from alchemy_core.lab.figures import Row, answer_figures, intervention_rows, output_figures
+from alchemy_core.lab.results import Check, CurvePoint, Experiment, Outcome
 
 
 def write_csv_files(experiment: Experiment) -> None:
     _write(experiment.folder / "results.csv", experiment.rows)
     tables: dict[str, Callable[[Outcome], list[Row]]] = {
         "curves": _curve_rows,
+        "interventions": _intervention_rows,
         "by_depth": partial(_group_rows, "depth"),
         "by_length": partial(_group_rows, "length"),
     }
@@ -46,13 +48,19 @@ def _point_row(point: CurvePoint, steps_before: int) -> Row:
     return {
         "step": steps_before + point.step,
         "stage_step": point.step,
+        "accuracy": point.accuracy,
         "exact_match": point.exact_match,
         "answer_exact_match": point.answer_exact_match,
     }
 
 
 def _group_rows(key: str, outcome: Outcome) -> list[Row]:
-    return [{key: int(value), **figures_of(scores)} for value, scores in outcome.scores[f"by_{key}"].items()]
+    groups = outcome.scores[f"by_{key}"].items()
+    return [{key: int(value)} | output_figures(scores) | answer_figures(scores) for value, scores in groups]
+
+
+def _intervention_rows(outcome: Outcome) -> list[Row]:
+    return [row for kind, summary in outcome.interventions.items() for row in intervention_rows(kind, summary)]
 
 
 def _write(path: Path, rows: Sequence[Row]) -> None:

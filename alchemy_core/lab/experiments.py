@@ -84,7 +84,7 @@ def experiment(
 
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits.of(variant.run))]
     tested = sum(len(job.tests) for job in testing)
-    done = Experiment(variants[0].name, folder, outcomes, len(training), tested, notes_on(runs))
+    done = Experiment(variants[0].name, folder, outcomes, len(training), tested, notes_on(planned))
     write_csv_files(done)
 
     from alchemy_core.lab.report import write_report  # matplotlib is slow to import

@@ -16,6 +16,7 @@ from alchemy_core.lab.runs import Lesson, Run, run_of
 from alchemy_core.lab.store import Identity, Store
 from alchemy_core.lab.testing import Test
 from alchemy_core.lab.training import StageJob
+from alchemy_core.notations.codec import parse_pattern
 from alchemy_core.spec.inherit import rivals
 from alchemy_core.spec.lab import Decoding, settings_of
 from alchemy_core.spec.model import Spec
@@ -65,9 +66,19 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
             raise spec.error(test.split, ("size",), f"{message}; give it a size")
     for source in (*run.tests, *(lesson.source for lesson in run.lessons)):
         source.rulebook  # noqa: B018  (a manifest may need a plugin that is missing)
+    if settings_of(spec).interventions:
+        _refuse_answers_first(spec, run.tests)
     refuse_hidden_keys(spec, overridden)
     refuse_unfit(run, run.tests)
     return run
+
+
+def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:
+    place = f"{spec.source.locate(('interventions',))}: interventions"
+    for test in tests:
+        for codec in test.rulebook.codecs if test.shows_reasoning else ():
+            if parse_pattern(codec.spelling.output)[0][1] != "reasoning":
+                raise SpecError(f"{place}: {test.name} has its answer first, so no change of its trace can reach it")
 
 
 def refuse_hidden_keys(spec: Spec, overridden: Iterable[str]) -> None:
@@ -119,11 +130,12 @@ def plan_variant(spec: Spec, run: Run, store: Store, ask_machine: AskMachine) ->
     settings = settings_of(spec)
     machine = ask_machine(run.model, run.registry)
     once = replace(settings.decoding, samples=1)
+    traced = [source for source in run.tests if source.shows_reasoning]
     seeds = {}
     for seed in settings.seeds:
         tests = [Test(source, settings.decoding, seed) for source in run.tests]
         interventions = [
-            Test(source, once, seed, intervention=kind) for source in run.tests for kind in settings.interventions
+            Test(source, once, seed, intervention=kind) for source in traced for kind in settings.interventions
         ]
         jobs = stage_jobs(
             replace(run, seed=seed), machine, lambda lesson, identity: store.folder_for(identity, lesson.watched)

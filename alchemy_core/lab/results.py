@@ -6,21 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from alchemy_core import models
 from alchemy_core.errors import AlchemyError
+from alchemy_core.lab.figures import Row, answer_figures, intervention_columns, output_figures
 from alchemy_core.spec.model import Spec
 from alchemy_core.wording import listing, quote
-
-Row: TypeAlias = dict[str, Any]
-"""A line of a CSV file. None is a figure that does not exist."""
 
 LEARNED = 0.9
 """A model below this on its own training records has not learned them."""
 
-PARTS = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
-"""The parts of an output that are scored, and how their columns begin."""
 _SHOWN_ROWS = 60
 _CONTROLS = {"exact_match": "exact", "answer_given_trace": "right, given their traces"}
 
@@ -61,6 +57,7 @@ class CurvePoint:
     split: str
     exact_match: float
     answer_exact_match: float
+    accuracy: float
 
 
 @dataclass(frozen=True)
@@ -144,17 +141,10 @@ class Outcome:
     @cached_property
     def row(self) -> Row:
         """The line of `results.csv`."""
-        full, stage = self.scores["full"], self.stage
-        row = self.place | {"records": self.scores["num_samples"]}
-        for part, prefix in PARTS.items():
-            figures = self.scores[part]
-            row[f"{prefix}exact_match"] = figures["exact_match_accuracy"]
-            row[f"{prefix}edit_distance"] = figures["avg_edit_distance"]
-            row[f"{prefix}replay_baseline"] = self.audit["replay"][part]
-        row["exact_match_low"], row["exact_match_high"] = full["exact_match_interval"]
-        return row | {
-            "bleu": full["avg_bleu_score"],
-            "corpus_bleu": full["corpus_bleu"],
+        stage = self.stage
+        return {
+            **self.place,
+            **output_figures(self.scores, self.audit["replay"]),
             "scenario": self.audit["scenario"],
             "train_chains": self.audit["train_chains"],
             "train_exact_match": stage.control.share,
@@ -170,15 +160,9 @@ class Outcome:
             "total_steps": stage.steps_before + stage.steps,
             "control": stage.control.kind,
             **{f"stage.{key}": value for key, value in stage.swept.items()},
+            **answer_figures(self.scores),
+            **intervention_columns(self.interventions),
         }
-
-
-def figures_of(scores: Mapping[str, Any]) -> Row:
-    """The main figures of some scores, or of one of their groups."""
-    row = {"records": scores["num_samples"]}
-    row |= {f"{prefix}exact_match": scores[part]["exact_match_accuracy"] for part, prefix in PARTS.items()}
-    row["exact_match_low"], row["exact_match_high"] = scores["full"]["exact_match_interval"]
-    return row
 
 
 def plain(value: Any) -> str:
@@ -279,9 +263,7 @@ class Experiment:
                 rows.append(outcome.row)
             elif outcome.stage.is_last:
                 base = bases[outcome.split]
-                rows.append(
-                    outcome.row | {f"base_{name}": base[name] for name in ("exact_match", "answer_exact_match")}
-                )
+                rows.append(outcome.row | {f"base_{name}": base[name] for name in ("exact_match", "accuracy")})
             else:
                 bases[outcome.split] = outcome.row
         columns = dict.fromkeys(column for row in rows for column in row)

@@ -24,10 +24,10 @@ from alchemy_core.notations.codec import parse_pattern
 from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.parallel import Progress
 from alchemy_core.prediction.asking import Asker, LocalAsker, Questions
+from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.rows import in_order, prediction_tables
-from alchemy_core.scoring.predictions import from_file
 from alchemy_core.scoring.replies import Reply
-from alchemy_core.scoring.score import score_tables
+from alchemy_core.scoring.score import score_saved
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import fingerprint
 
@@ -77,7 +77,8 @@ class Test:
         asker = LocalAsker(model, decoding, self.seed)
         if self.gives_trace:
             return prediction_tables(_GivenTrace(asker, source.rulebook), in_order(tables))
-        return prediction_tables(asker, in_order(tables), samples=decoding.samples)
+        change = (Intervention(self.intervention, seed=self.seed), source.rulebook) if self.intervention else None
+        return prediction_tables(asker, in_order(tables), samples=decoding.samples, intervention=change)
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class TestJob:
                 model = model or models.load_model(self.folder, self.registry, self.backend, gpu)
                 how = {"command": "experiment", "split": source.name}
                 save(test.predict(model), path, source.files, how, source.dataset)
-            scores = score_tables(from_file(path, "prompt", "predict", "label"), source.rulebook)
+            scores = score_saved(path, source.rulebook)
             write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": _SCORING}))
 
 

@@ -35,9 +35,13 @@ class Watcher:
         for source in setting.lesson.curves:
             test = Test(source, Decoding(), setting.seed, most=_CURVE_RECORDS)
             scores = score_tables(test.predict(setting.model), source.rulebook, search_depth=0)
-            full, answer = (scores[part]["exact_match_accuracy"] for part in ("full", "answer"))
-            points.append(CurvePoint(done, source.name, full, answer))
-            self.track(done, {f"{source.name}/exact_match": full, f"{source.name}/answer_exact_match": answer})
+            figures = {
+                "exact_match": scores["full"]["exact_match_accuracy"],
+                "answer_exact_match": scores["answer"]["exact_match_accuracy"],
+                "accuracy": scores["accuracy"],
+            }
+            points.append(CurvePoint(done, source.name, **figures))
+            self.track(done, {f"{source.name}/{name}": share for name, share in figures.items()})
         return points
 
     def track(self, done: int, figures: Mapping[str, float]) -> None:

@@ -54,7 +54,9 @@ def _stage(variant, seed, number, count, tested, fields):
         "swept": {},
         "steps_before": 100 * (number - 1),
         "history": [Check(step, draw.uniform(1, 2) * 0.95**step, **sampling) for step in steps],
-        "curve": [CurvePoint(step, split, 0, draw.uniform(0.7, 1) * step / 100) for step in steps for split in tested],
+        "curve": [
+            CurvePoint(step, split, 0, 0, draw.uniform(0.7, 1) * step / 100) for step in steps for split in tested
+        ],
         "control": Control(1.0),
         "architecture": "gpt2",
         "positions": "learned",

@@ -52,11 +52,11 @@ def _curves(runs: Sequence[_Run], layout: Layout) -> Chart:
         by_split: dict[str, dict[int, float]] = {}
         for stage in run.stages:
             for point in stage.curve:
-                by_split.setdefault(point.split, {})[stage.steps_before + point.step] = point.answer_exact_match
+                by_split.setdefault(point.split, {})[stage.steps_before + point.step] = point.accuracy
         for split, values in by_split.items():
             panel, series = layout.panel(run.outcome, split), layout.series(run.outcome, split)
             tracks.append(Track(panel, series, list(values), list(values.values())))
-    return _chart("curves", layout.labels.figure("answer_exact_match"), runs, layout, tracks)
+    return _chart("curves", layout.labels.figure("accuracy"), runs, layout, tracks)
 
 
 def _history(runs: Sequence[_Run], labels: Labels, name: str) -> Chart:
