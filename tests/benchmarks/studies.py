@@ -1,0 +1,122 @@
+"""Run the shipped experiments, and write the figures and plots of docs/results.md into docs/results/."""
+
+import argparse
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+PUBLISHED = Path(__file__).resolve().parents[2] / "docs" / "results"
+PLOT_WIDTH, PLOT_COLOURS = 1100, 64
+PLACE = "seed stage split"
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the page takes from an experiment: a plot of its report, and columns of its CSV files."""
+
+    plot: str | None = "accuracy"
+    columns: str = "accuracy guess_accuracy answer_replay_baseline"
+    """Of `results.csv`. The swept keys, the place and the control are always kept."""
+    table: str | None = None
+    """A second CSV file of the experiment, which becomes `NAME-TABLE.csv`."""
+    table_columns: str = ""
+
+
+PARTS = "exact_match reasoning_exact_match answer_exact_match"
+STUDIES = {
+    "quickstart": Study(None, "exact_match"),
+    "task": Study("exact_match", f"{PARTS} edit_distance corpus_bleu"),
+    "elements": Study(None, "exact_match"),
+    "length": Study("edit_distance", "exact_match edit_distance corpus_bleu"),
+    "depth": Study("exact_match", "exact_match"),
+    "format": Study("exact_match", "exact_match"),
+    "finetuning": Study("exact_match", "exact_match base_exact_match"),
+    "size": Study(None, "exact_match parameters"),
+    "temperature": Study("exact_match", "exact_match"),
+    "positions": Study("exact_match", "exact_match"),
+    "variety": Study("accuracy", "accuracy guess_accuracy answer_replay_baseline train_chains"),
+}
+
+
+def read(path):
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def write(path, rows, columns):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([rounded(row[column]) for column in columns] for row in rows)
+
+
+def rounded(cell):
+    try:
+        return f"{float(cell):.4g}" if "." in cell else cell
+    except ValueError:
+        return cell
+
+
+def extract(source, target, columns):
+    rows = read(source)
+    swept = [column for column in rows[0] if column.startswith(("sweep.", "stage."))]
+    write(target, rows, [*swept, *PLACE.split(), *columns.split()])
+
+
+def shrink(source, target):
+    with Image.open(source) as plot:
+        plot.thumbnail((PLOT_WIDTH, plot.height), Image.Resampling.LANCZOS)
+        plot.convert("RGB").quantize(PLOT_COLOURS, Image.Quantize.FASTOCTREE).save(target, optimize=True)
+
+
+def children_cpu_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def note_minutes(name, minutes):
+    path = PUBLISHED / "minutes.csv"
+    rows = {row["study"]: row for row in read(path)} if path.exists() else {}
+    rows[name] = {"study": name, "cpu_minutes": f"{minutes:.1f}"}
+    write(path, [rows[study] for study in sorted(rows)], ["study", "cpu_minutes"])
+
+
+def run(name, folder, workers):
+    study, is_fresh = STUDIES[name], not folder.exists()
+    command = [sys.executable, "-m", "alchemy_core", "experiment", f"experiments/{name}", "--output", folder]
+    if workers:
+        command += ["--workers", workers]
+    before = children_cpu_seconds()
+    if subprocess.run(command, check=False).returncode:
+        sys.exit(f"failed: {name}")
+    if is_fresh:
+        note_minutes(name, (children_cpu_seconds() - before) / 60)
+    extract(folder / "results.csv", PUBLISHED / f"{name}.csv", f"{study.columns} train_exact_match")
+    if study.table:
+        extract(folder / f"{study.table}.csv", PUBLISHED / f"{name}-{study.table}.csv", study.table_columns)
+    if study.plot:
+        shrink(folder / "plots" / f"{study.plot}.png", PUBLISHED / f"{name}.png")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(STUDIES)}")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the runs and reports here, and reuse them")
+    parser.add_argument("--workers", metavar="N", help="default: the cores")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in STUDIES]:
+        parser.error(f"unknown study: {', '.join(unknown)}")
+    PUBLISHED.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.names or STUDIES:
+            run(name, Path(options.keep or scratch, name), options.workers)
+
+
+if __name__ == "__main__":
+    main()
