@@ -41,7 +41,11 @@ def streams(key: int, indices: NDArray[Any]) -> Hashes:
 
 def below(hashes: Hashes, limits: NDArray[Any]) -> NDArray[np.int64]:
     """A number below each limit; the two broadcast."""
-    numbers: Hashes = hashes % limits.astype(_U)
+    limits = limits.astype(_U)
+    if limits.ndim == 1 and len(limits) and limits.min() == limits.max():
+        numbers: Hashes = hashes - hashes // limits[0] * limits[0]  # dividing by one number is several times faster
+    else:
+        numbers = hashes % limits
     return numbers.view(np.int64)
 
 

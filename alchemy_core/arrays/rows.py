@@ -1,6 +1,7 @@
 """Rows of token numbers of unequal length: each is filled from the left and padded with PAD."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -58,19 +59,28 @@ def gather(count: int, parts: Sequence[tuple[Picked, NDArray[Any]]], pad: int = 
         return parts[0][1]
     if not parts:
         return np.empty((count, 0), np.int64)
-    shape = tuple(map(max, zip(*(part.shape[1:] for _, part in parts), strict=True)))
-    rows = np.full((count, *shape), pad, parts[0][1].dtype)
+    shapes, dtype = {part.shape[1:] for _, part in parts}, parts[0][1].dtype
+    shape = tuple(map(max, zip(*shapes, strict=True)))
+    if len(shapes) == 1 and len(shape) == 1 and shape[0] and sum(len(part) for _, part in parts) == count:
+        rows = np.empty((count, *shape), dtype)
+        items = as_items(rows)
+        for picked, part in parts:
+            items[picked] = as_items(np.ascontiguousarray(part))
+        return rows
+    rows = np.full((count, *shape), pad, dtype)
     for picked, part in parts:
-        if part.ndim == 2 and part.shape[1] == shape[0] > 0:  # whole rows are copied faster as single items
-            as_items(rows)[picked] = as_items(np.ascontiguousarray(part))
-        else:
-            rows[picked, *map(slice, part.shape[1:])] = part
+        rows[picked, *map(slice, part.shape[1:])] = part
     return rows
 
 
 def as_items(matrix: NDArray[Any]) -> NDArray[Any]:
     """Each row as one item, which NumPy copies whole and not cell by cell."""
-    return matrix.view(f"V{matrix.shape[1] * matrix.itemsize}")[:, 0]
+    return matrix.view(_item(matrix.shape[1] * matrix.itemsize))[:, 0]
+
+
+@cache
+def _item(size: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, size))
 
 
 def stacked(blocks: Sequence[Rows]) -> Rows:
@@ -119,7 +129,7 @@ def groups(values: NDArray[Any]) -> Iterator[tuple[int, Picked]]:
         yield low, ALL
     elif high - low < 16:
         for value in range(low, high + 1):
-            if len(places := np.flatnonzero(values == value)):
+            if len(places := (values == value).nonzero()[0]):
                 yield value, places
     else:
         order = values.argsort(kind="stable")

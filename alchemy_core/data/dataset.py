@@ -32,7 +32,7 @@ Record: TypeAlias = dict[str, str]
 Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
 
 BLOCK_BYTES = 8 << 20
-_DEEP_BLOCK = 2048
+_DEEP_BLOCK = 4096
 _READ_FOR_WORDS = 8192
 _SAMPLED = 256
 

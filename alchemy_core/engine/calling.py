@@ -175,7 +175,7 @@ class Caller:
         if type(result) is not np.ndarray:  # a masked array drops its masked atoms
             keep = ~np.ma.getmaskarray(result)
             result, counts = np.asarray(result)[keep], keep.sum(axis=1)
-        values: Rows = result.astype(np.int64, copy=False)
+        values: Rows = np.ascontiguousarray(result, np.int64)
         if not values.size or (counts is not None and not counts.all()):
             raise PluginError(_EMPTY)
         if values.view(np.uint64).max() >= len(self.alphabet):

@@ -84,11 +84,11 @@ class Engine:
             problems = problems.pick(np.concatenate([places for _, places in groups]))
         # With the deepest chains first, each step is one pass over the records that are still going.
         depths = rows.lengths(problems.chains)
+        going_on = len(depths) - np.bincount(depths).cumsum()  # after each step
         states = [problems.elements]
         working: list[Working] = [None]
         for number in range(1, depths.max(initial=0) + 1):
-            going = states[-1][: np.count_nonzero(depths >= number)]
-            outcome = self.step(problems, number, going, lenient=lenient)
+            outcome = self.step(problems, number, states[-1][: going_on[number - 1]], lenient=lenient)
             states.append(outcome.elements)
             working.append(outcome.working)
         start = 0
@@ -105,8 +105,9 @@ class Engine:
     def step(self, problems: Problems, number: int, elements: Rows, *, lenient: bool = False) -> Outcome:
         """Apply step `number`, counted from 1, of the first problems' chains to these elements."""
         transformations = problems.chains[: len(elements), number - 1]
+        is_shared = transformations.strides == (0,)
         parts = []
-        for which, picked in rows.groups(transformations[:1] if transformations.strides == (0,) else transformations):
+        for which, picked in rows.groups(transformations[:1] if is_shared else transformations.copy()):
             name, chosen = self.names.tokens[which], rows.pick(elements, picked)
             if name in self.rules.definitions:
                 functions = rows.pick(problems.functions[name][: len(elements)], picked)
