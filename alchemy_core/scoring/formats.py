@@ -96,12 +96,16 @@ def _spreadsheet_rows(path: Path) -> Objects:
             names = [name.strip() for name in next(reader, [])]
             if repeated := [name for name in names if name and names.count(name) > 1]:
                 raise DataError(f"{path}: two columns are named {quote(repeated[0])}")
-            for cells in filter(any, reader):
+            # A header may have `Label` for `label`.
+            aliases = {name.lower(): place for place, name in enumerate(names) if name.lower() not in names}
+            for cells in (cells for cells in reader if "".join(cells).strip()):
                 if any(cells[len(names) :]):
                     raise DataError(
                         f"{path}:{reader.line_num}: more cells than columns; quote cells with {delimiter!r}"
                     )
-                yield reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False))
+                cells += [""] * (len(names) - len(cells))
+                row = {alias: cells[place] for alias, place in aliases.items()}
+                yield reader.line_num, dict(zip(names, cells, strict=False)) | row
         except csv.Error as error:
             raise DataError(f"{path}:{reader.line_num}: not CSV: {error}") from None
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pyarrow.compute as pc
 
-from alchemy_core.arrays import rows
+from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Numbers, Picked
 from alchemy_core.errors import DataError
+from alchemy_core.runtime import log
 from alchemy_core.scoring import metrics
 from alchemy_core.scoring.accuracy import VERDICTS
 from alchemy_core.scoring.blocks import Block, ScoredBlock
@@ -101,6 +103,7 @@ class Tally:
         self._interventions = InterventionTally()
         self._inexact: list[dict[str, Any]] = []
         self._examples: dict[str, list[Example]] = {verdict: [] for verdict in VERDICTS if verdict != "right"}
+        self._unanswerable = 0
         self._failed = 0
         self._failures: list[dict[str, Any]] = []
 
@@ -113,6 +116,7 @@ class Tally:
         for diagnosis in scored.diagnoses:
             self._add_groups(scored, diagnosis)
         self._keep_examples(scored)
+        self._unanswerable += int((columns.numbers(pc.binary_length(scored.judged.answers)) == 0).sum())
         if "sample" in scored.table.column_names:
             self._samples.add(scored)
         if "outcome" in scored.table.column_names:
@@ -153,6 +157,8 @@ class Tally:
             raise DataError(
                 f"all {plural(self._failed, 'request')} failed, the first with {self._failures[0]['error']}"
             )
+        if self._unanswerable:
+            log.warning(f"there is no answer in {plural(self._unanswerable, 'label')}, so no output for it is right")
         sampled = self._samples.scores()
         overall = self._overall.scores(sampled.overall)
         overall["diagnosis"]["search_depth"], overall["diagnosis"]["examples"] = search_depth, self._inexact

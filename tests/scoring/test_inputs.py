@@ -181,3 +181,13 @@ def test_harness_samples_with_two_filters_count_once(gold, rows, figures):
     ]
     write_rows("p.jsonl", samples)
     assert figures("p.jsonl") == (5, 6, 6)
+
+
+def test_a_header_in_capitals_and_a_line_of_spaces(write, figures):
+    write("p.csv", "Prompt,Predict,Label\nA [F1] <answer>,N,N\n   \n")
+    assert figures("p.csv") == (1, 1, 1)
+
+
+def test_empty_labels_get_a_warning(alchemy, write):
+    write("p.csv", "predict,label\nN,\n")
+    assert "no answer in 1 label" in alchemy("score p.csv").err

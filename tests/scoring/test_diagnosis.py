@@ -1,0 +1,106 @@
+import pytest
+
+import helpers
+import oracle
+from alchemy_core import score
+from helpers import make, write_rows
+
+ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N [F3] <answer> N P O
+
+
+def diagnose(prediction, row=ROW, **options):
+    return score([prediction], [row["output"]], [row["input"]], **options)["diagnosis"]
+
+
+def only(counts):
+    return [name for name, count in counts.items() if count]
+
+
+def test_only_the_ends_are_stripped():
+    assert score([f" {ROW['output']}\n"], [ROW["output"]])["full"]["exact_match_accuracy"] == 1
+    glued = ROW["output"].replace("<answer> ", "<answer>")
+    assert score([glued], [ROW["output"]])["answer"]["exact_match_accuracy"] == 0
+    assert only(diagnose(glued)["four_way"]) == ["both_right"]
+
+
+@pytest.mark.parametrize(
+    ("prediction", "right", "follows", "four_way", "error"),
+    [
+        ("N O Q [F2] [F3] <think> O Q N [F3] <answer> N Q O", [0, 0, 0], [0, 1, 1], "both_wrong", "one_step_off"),
+        (
+            "N O P [F2] [F3] <think> O P N [F3] <answer> O P N",
+            [1, 1, 0],
+            [1, 1, 0],
+            "only_reasoning_right",
+            "one_step_off",
+        ),
+        (
+            "N O P [F2] [F3] <think> A A B [F3] <answer> N P O",
+            [1, 0, 1],
+            [1, 0, 0],
+            "only_answer_right",
+            "several_steps_off",
+        ),
+        (
+            "N O P [F1] <think> O P N <answer> N P O",
+            [1, 1, 1],
+            [1, 1, 1],
+            "only_answer_right",
+            "steps_right_wording_wrong",
+        ),
+        ("N O P [F2] <answer> N P O", [1, 0, 1], [1, None, None], "only_answer_right", "step_unreadable"),
+    ],
+)
+def test_steps(prediction, right, follows, four_way, error):
+    found = diagnose(prediction)
+    assert [step["accuracy"] for step in found["steps"]] == right
+    assert [step["follows_previous"] for step in found["steps"]] == follows
+    assert [step["step"] for step in found["steps"] if step["first_wrong"]] == (
+        [right.index(0) + 1] if 0 in right else []
+    )
+    assert (only(found["four_way"]), only(found["errors"])) == ([four_way], [error])
+
+
+@pytest.mark.parametrize(
+    ("prediction", "kind"),
+    [
+        (None, "empty"),
+        (" \n", "empty"),
+        ("N O P [F2]", "no_answer_marker"),
+        (ROW["output"] + " <answer> N P O", "several_answer_markers"),
+        (ROW["output"] + " \ud800 indeed", "foreign_tokens"),
+        (ROW["output"] + " A", "wrong_length"),
+        pytest.param("<answer>" + " A" * 500_000, "wrong_length", id="long"),
+    ],
+)
+def test_malformed_outputs(prediction, kind):
+    assert only(diagnose(prediction)["malformed"]) == [kind]
+
+
+@pytest.mark.parametrize(
+    "template", ["named", "bare", "filler", "no_cot", {"step": "{number} {before} {after}", "separator": ""}]
+)
+def test_any_plugin_and_template(write, template):
+    plugins = [write("mine.py", helpers.DESIGN_PLUGIN)]
+    keys = {"transformations": {"D": {"primitive": "drop_repeats"}}, "elements": {"alphabet": "0-9", "length": 3}}
+    gold, other = (list(make(plugins=plugins, chain=c, template=template, **keys)) for c in ("D F1 F2", "D F1 F3"))
+    prompts, labels = [row["input"] for row in gold], [row["output"] for row in gold]
+    found = score([row["output"] for row in other], labels, prompts, spec="made.yaml", plugins=plugins)["diagnosis"]
+    assert [step["accuracy"] for step in found["steps"]][-3:] in ([1, 1, 0.28], [0.28])
+    assert "D F1 F3" in found["computed_instead"][0]["chains"]
+    assert score(labels, labels, prompts)["diagnosis"]["left_out"] == 1000
+
+
+def test_noisy_prompts_get_metrics_and_are_left_out(alchemy):
+    rows = list(make(chain="F1 F2", size=200, noise={"p": 0.1}))
+    clean = sum(a == b for a, b in zip(rows, make(chain="F1 F2", size=200), strict=True))
+    write_rows("p.jsonl", ({"prompt": r["input"], "predict": r["output"], "label": r["output"]} for r in rows))
+    assert alchemy("score p.jsonl --json").json["full"]["exact_match_accuracy"] == 1
+    assert f"leaves out {200 - clean} records" in alchemy("score p.jsonl").out
+
+
+@pytest.mark.parametrize("first", ["N ? P", "? O P", "n o p", ""])
+def test_a_garbled_step_does_not_shift_the_later_ones(first):
+    prediction = ROW["output"].replace("N O P [F2]", f"{first} [F2]")
+    assert [step["accuracy"] for step in diagnose(prediction)["steps"]] == [0, 1, 1]
+    assert only(diagnose(prediction)["errors"]) == ["several_steps_off" if first == "? O P" else "step_unreadable"]
