@@ -1,131 +1,116 @@
-"""The audit: how each test split differs from the training split."""
+"""The audit: how each test split differs from what is trained on."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
 
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.arrays.keysets import find
-from alchemy_core.auditing.profile import Profile, profile_datasets, profile_files
-from alchemy_core.auditing.replay import equivalents, replay_baseline
+from alchemy_core.auditing.comparing import compare
+from alchemy_core.auditing.describing import describe
+from alchemy_core.auditing.profile import Tested, Trained
+from alchemy_core.auditing.results import Audit, Audits, Description
 from alchemy_core.data.dataset import Dataset
-from alchemy_core.data.loading import splits_of
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import DataError
 from alchemy_core.files.names import split_name
-from alchemy_core.files.sources import rulebook_for
-from alchemy_core.spec.load import Loader, Overrides
-from alchemy_core.spec.model import Chain
-from alchemy_core.spec.symbols import chain_label
-from alchemy_core.wording import listing, plural
-
-Audit: TypeAlias = dict[str, Any]
-
-MAX_CHAINS = 5000
+from alchemy_core.files.sources import Source, split_sources
+from alchemy_core.spec.lab import settings_of
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.model import Spec
+from alchemy_core.spec.stage_spec import stage_spec
+from alchemy_core.wording import listing
 
 
-def audit(spec: StrPath, *, train: str | None = None, overrides: Overrides = None, plugins: Plugins = ()) -> Audit:
-    """What `alchemy audit --json` prints. With a sweep, splits are named `VARIANT/SPLIT`."""
-    splits = {}
+def audit(spec: SpecLike, *, train: str | None = None, overrides: Overrides = None, plugins: Plugins = ()) -> Audits:
+    """Compare each split of a spec with those that its stages train on, or with the split `train`.
+
+    Returns what `alchemy audit --json` prints. With a sweep, splits are named `VARIANT/SPLIT`. Where there is nothing
+    to compare, each split gets only what a guesser would score on it.
+
+    >>> audit("shifts/transformations")["splits"]["test_ood"]["scenario"]
+    'OOD'
+    """
+    splits: dict[str, Audit | Description] = {}
+    names: list[str] = []
     for variant in Loader(overrides, plugins).variants(spec):
-        name = train or variant.document.get("training", {}).get("split", "train")
-        tests = [split for split in variant.splits if split and split != name]
-        if not tests:
-            raise AlchemyError(f"{variant.source.label}: an audit needs splits: one to train on, and one to test on")
-        trained, datasets = variant.split(name).name, splits_of(variant)
-        audits = audit_datasets([datasets[trained]], [datasets[split] for split in tests])
-        for split, found in zip(tests, audits, strict=True):
-            splits["/".join(filter(None, (variant.variant, split)))] = found
-    return {"train": name, "splits": splits}
-
-
-def audit_datasets(trained: Sequence[Dataset], tests: Sequence[Dataset]) -> list[Audit]:
-    train = profile_datasets(trained)
-    return [compare(train, profile_datasets([test])) for test in tests]
+        trained = _trained_sources(variant, train)
+        names = list(dict.fromkeys(source.name for source in trained))
+        tested = [name for name in variant.splits if name and name not in names]
+        found: Sequence[Audit | Description]
+        if trained and tested:
+            tests = split_sources(variant, tested)
+            found = audit_stages(trained, tests, every_stage=False)[-1]
+        else:
+            names, tests = [], split_sources(variant, list(variant.splits))
+            found = [describe(Tested(source)) for source in tests]
+        for source, result in zip(tests, found, strict=True):
+            splits["/".join(filter(None, (variant.variant, source.name)))] = result
+    return Audits(train=names[0] if names else None, trained=names, splits=splits)
 
 
 def audit_files(
     train: Sequence[StrPath],
     tests: Sequence[StrPath],
     *,
-    spec: StrPath | None = None,
+    spec: SpecLike | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
-) -> Audit:
-    """The same for record files. Each test file is one split, named by its stem."""
+) -> Audits:
+    """The same as `audit` for record files. Each test file is one split, named by its stem.
+
+    The records follow the rules of `spec`, or else of their manifests, or else the published ones.
+    """
     loader = Loader(overrides, plugins)
+    rules = loader.variants(spec, need_chains=False)[0]
+    train_files, test_files = _paths(train), _paths(tests)
 
-    def profile(paths: Sequence[StrPath]) -> Profile:
-        files = [Path(path) for path in paths]
-        return profile_files(files, rulebook_for(loader, spec, files))
+    def source(*files: Path) -> Source:
+        return Source(rules, files=files, given=spec, loader=loader)
 
-    stems = [split_name(Path(path).name)[0] for path in tests]
-    names = stems if len(set(stems)) == len(stems) else map(str, tests)
-    trained = profile(train)
-    splits = {name: compare(trained, profile([path])) for name, path in zip(names, tests, strict=True)}
-    return {"train": listing(train), "splits": splits}
-
-
-def compare(train: Profile, test: Profile) -> Audit:
-    if (most := max(len(train.chains), len(test.chains))) > MAX_CHAINS:
-        raise AlchemyError(f"a split has {most:,} chains, but an audit compares at most {MAX_CHAINS:,}")
-    trained, tested = ({chain for _, chain in own.chains} for own in (train, test))
-    steps = [{step for chain in own for step in enumerate(chain, 1)} for own in (trained, tested)]
-    names = [{name for _, name in own} for own in steps]
-    scenarios = {chain: _scenario(chain, trained, names[0]) for chain in sorted(tested)}
-    counts: Counter[str] = Counter()
-    for (_, chain), records in test.chains.items():
-        counts[scenarios[chain]] += records
-    elements = test.elements.sorted()
-    as_input, in_trace = (find(own.sorted(), elements)[1] for own in (train.elements, train.shown))
-    found = {
-        "records": test.records,
-        "scenario": "+".join(name for name in ("ID", "CMP", "POOD", "OOD") if counts[name]),
-        "scenario_records": dict(counts),
-        "chains": {chain_label(chain): scenario for chain, scenario in scenarios.items()},
-        "train_chains": len(trained),
-        "elements": len(elements),
-        "shared_elements": int(as_input.sum()),
-        "elements_only_in_traces": int((in_trace & ~as_input).sum()),
-        "shared_prompts": int(find(train.prompts.sorted(), test.prompts.sorted())[1].sum()),
-        "unseen_atoms": sorted({atom for _, atom in test.placed_atoms} - {atom for _, atom in train.placed_atoms}),
-        "unseen_tokens": sorted(test.tokens - train.tokens),
-        "unseen_lengths": sorted(test.lengths - train.lengths),
-        "unseen_depths": sorted(set(map(len, tested)) - set(map(len, trained))),
-        "unseen_at_step": [{"step": step, "transformation": name} for step, name in sorted(steps[1] - steps[0])],
-        "tgc": {
-            "atoms_unseen_at_position": len(test.placed_atoms - train.placed_atoms),
-            "unseen_transformations": len(names[1] - names[0]),
-            "unseen_chains": len(tested - trained),
-        },
-        "equivalent_chains": equivalents(train, test),
-        "replay": replay_baseline(train, test),
-    }
-    return found | {"warnings": list(_warnings(found, train, test))}
+    profiles, trained = [Tested(source(path)) for path in test_files], Trained()
+    trained.read(source(*train_files), profiles)
+    for path, profile in zip([train_files[0], *test_files], [trained, *profiles], strict=True):
+        if not profile.lengths:
+            raise DataError(f"{path}: no record follows the known rules; give the file's --spec")
+    stems = [split_name(path.name)[0] for path in test_files]
+    names = stems if len(set(stems)) == len(stems) else list(map(str, test_files))
+    found = [compare(trained, profile, describe(profile)) for profile in profiles]
+    return Audits(
+        train=listing(train_files), trained=list(map(str, train_files)), splits=dict(zip(names, found, strict=True))
+    )
 
 
-def _scenario(chain: Chain, trained: set[Chain], names: set[str]) -> str:
-    seen = [name in names for name in chain]
-    return "ID" if chain in trained else "CMP" if all(seen) else "POOD" if any(seen) else "OOD"
+def audit_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audit]]:
+    """After each source of `trained`, or only the last, each test against all so far. Nothing is refused."""
+    profiles = [Tested(source) for source in tests]
+    descriptions = [describe(profile) for profile in profiles]
+    so_far, known = Trained(), set()
+    audits: list[list[Audit]] = []
+    for number, source in enumerate(trained, 1):
+        if is_new := _identity(source) not in known:
+            known.add(_identity(source))
+            so_far.read(source, profiles)
+        if every_stage and not is_new:
+            audits.append(audits[-1])
+        elif every_stage or number == len(trained):
+            audits.append([compare(so_far, *test) for test in zip(profiles, descriptions, strict=True)])
+    return audits
 
 
-def _warnings(found: Mapping[str, Any], train: Profile, test: Profile) -> Iterator[str]:
-    if found["shared_prompts"]:
-        yield f"training has {found['shared_prompts']:,} of its {plural(found['records'], 'prompt')}"
-    if found["shared_elements"]:
-        yield f"training has {found['shared_elements']:,} of its {plural(found['elements'], 'element')} as inputs"
-    for own in found["equivalent_chains"]:
-        caveat = " (on a sample of elements)" if own["method"] == "sampled" else ""
-        if own["equals"] and found["chains"][own["chain"]] != "ID":
-            yield f"{own['chain']} gives the same answers as the training chain {listing(own['equals'], 3)}{caveat}"
-        if own["identity"]:
-            yield f"{own['chain']} is the identity: its answer is its input{caveat}"
-    meanings = [
-        {(name, str(engine.rules.transformations[name])) for engine, chain in own.chains for name in chain}
-        for own in (train, test)
-    ]
-    for name in sorted({name for name, _ in meanings[1] - meanings[0]} & {name for name, _ in meanings[0]}):
-        yield f"{name} is defined otherwise in training, which the scenario does not show"
-    for side, own in (("training", train), ("test", test)):
-        if own.left_out:
-            yield f"left out {plural(own.left_out, side + ' record')} that are noisy or wrong; audit the spec instead"
+def audit_datasets(trained: Sequence[Dataset], tests: Sequence[Dataset]) -> list[Audit]:
+    sides = ([Source(dataset.spec, dataset.split, dataset) for dataset in side] for side in (trained, tests))
+    return audit_stages(next(sides), next(sides), every_stage=False)[-1]
+
+
+def _trained_sources(spec: Spec, train: str | None) -> list[Source]:
+    if len(spec.splits) == 1 and not train:
+        return []
+    if train:
+        return split_sources(spec, [train])
+    return [split_sources(stage_spec(spec, stage), [stage.training.split])[0] for stage in settings_of(spec).stages]
+
+
+def _identity(source: Source) -> Hashable:
+    return source.dataset.fingerprint if source.dataset else (source.files, source.sample)
+
+
+def _paths(paths: Sequence[StrPath] | StrPath) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]

@@ -1,93 +1,150 @@
-"""What a split or file shows a model, gathered in one pass."""
+"""What a split or file shows a model, gathered in one pass.
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypeAlias
+Tests are read first. Of the elements and prompts of training, only those that some test has are then kept, so its size
+costs no memory.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from alchemy_core.arrays import columns, render, rows
-from alchemy_core.arrays.keysets import KeySet
-from alchemy_core.data.dataset import Dataset
-from alchemy_core.data.recorder import Group
-from alchemy_core.engine.narration import truthful
-from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.read import read_tables
-from alchemy_core.notations.codec import Codec
-from alchemy_core.notations.rulebook import Rulebook
-from alchemy_core.spec.model import Chain
-from alchemy_core.wording import figure
-
-MAX_RECORDS = 50_000_000
-
-Batches: TypeAlias = Callable[[], Iterator[Group]]
+from alchemy_core.arrays import keyed, render, rows
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.keysets import KeySet, distinct, find
+from alchemy_core.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.auditing.chains import ChainSet, Tally
+from alchemy_core.auditing.reading import Batch, Reader
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.problems import Problems
+from alchemy_core.files.sources import Source
 
 
-@dataclass
 class Profile:
-    batches: Batches
-    records: int = 0
-    left_out: int = 0
-    chains: Counter[tuple[Codec, Chain]] = field(default_factory=Counter)
-    lengths: set[int] = field(default_factory=set)
-    placed_atoms: set[tuple[int, str]] = field(default_factory=set)
-    """Each atom of an input element, with its position."""
-    tokens: set[str] = field(default_factory=set)
-    elements: KeySet = field(default_factory=KeySet)
-    shown: KeySet = field(default_factory=KeySet)
-    """The elements in traces and answers."""
-    prompts: KeySet = field(default_factory=KeySet)
+    """What tests and training have alike."""
 
-    def gather(self) -> "Profile":
-        for _, codec, trace, narration, fields in self.batches():
-            engine = codec.engine
-            self.records += len(trace)
-            chains, which = engine.distinct_chains(trace.problems.chains)
-            self.chains.update({(codec, c): n for c, n in zip(chains, np.bincount(which).tolist(), strict=True)})
-            elements = trace.states[0]
-            self.lengths.update(length for length, _ in rows.groups(rows.lengths(elements)))
-            for position, column in enumerate(elements.T):
-                self.placed_atoms.update((position, atom) for atom in engine.atoms.used(column))
-            self.tokens.update(render.words((*fields["input"], *fields["output"])))
-            self.elements.add(engine.atoms.keys(elements))
-            self.prompts.add(render.keys(fields["input"], len(trace)))
-            for shown in (narration.answer, *(narration.elements[step] for step in codec.shown(narration.depth))):
-                self.shown.add(engine.atoms.keys(shown))
-        return self
+    def __init__(self) -> None:
+        self.chains = ChainSet()
+        self.lengths: set[int] = set()
+        self.placed_atoms: set[tuple[int, str]] = set()
+        """Each atom of an input element, with its position."""
+        self.tokens: set[str] = set()
+        self.arguments: dict[str, set[str]] = defaultdict(set)
+        """The values of each argument, such as `R.n`."""
+        self.functions: dict[str, KeySet] = defaultdict(KeySet)
+        self.elements, self.prompts = KeySet(), KeySet()
 
+    @property
+    def atoms(self) -> set[str]:
+        return {atom for _, atom in self.placed_atoms}
 
-def profile_datasets(datasets: Sequence[Dataset]) -> Profile:
-    if (size := sum(dataset.size for dataset in datasets)) > MAX_RECORDS:
-        raise AlchemyError(
-            f"{datasets[0].name} has {figure(size)} records, but an audit reads at most {MAX_RECORDS:,}; give it a size"
-        )
-
-    def batches() -> Iterator[Group]:
-        for dataset in datasets:
-            for block in dataset.blocks():
-                yield from dataset.groups(block)
-
-    return Profile(batches).gather()
+    def _add_symbols(self, batch: Batch) -> None:
+        engine, problems = batch.codec.engine, batch.trace.problems
+        self.lengths.update(length for length, _ in rows.groups(rows.lengths(problems.elements)))
+        width = len(engine.atoms.tokens) + 1
+        cells = problems.elements - PAD + np.arange(problems.elements.shape[1]) * width
+        positions, atoms = np.divmod(np.flatnonzero(np.bincount(cells.ravel())), width)
+        self.placed_atoms.update(zip(positions[atoms > 0].tolist(), engine.atoms.words(atoms + PAD), strict=True))
+        self.tokens |= render.words((*batch.fields["input"], *batch.fields["output"]))
+        for name, arguments in engine.rules.arguments.items():
+            assert problems.arguments is not None
+            cells = problems.arguments[problems.chains == engine.names.numbers[name]]
+            for place, argument in enumerate(arguments):
+                if words := list(argument.choices or ()):
+                    self.arguments[f"{name}.{argument.name}"].update(words[n] for n in np.unique(cells[:, place, 0]))
 
 
-def profile_files(paths: Sequence[Path], rulebook: Rulebook) -> Profile:
-    total = 0
+class Tested(Profile):
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.reader = Reader(source)
+        self.records = 0
+        """Those that were read and recognised."""
+        self.cells = 0
+        """About how many numbers it takes to compute and write them."""
+        self.copies = 0
+        """The records whose answer is their input."""
+        self.answers = Tally()
+        self.chains_by_names: dict[tuple[str, ...], Tally] = defaultdict(Tally)
+        """The records of each chain, by which transformations it has."""
+        for batch in self.reader:
+            self._add(batch)
 
-    def batches() -> Iterator[Group]:
-        nonlocal total
-        total = 0
-        for table in (table for path in paths for table in read_tables(path)):
-            if (total := total + len(table)) > MAX_RECORDS:
-                raise AlchemyError(f"{paths[0]}: an audit reads at most {MAX_RECORDS:,} records")
-            for found in rulebook.recognise(columns.whole(table["input"]), columns.whole(table["output"])):
-                for picked, fields in found.codec.write(truthful(found.trace)):
-                    trace = found.trace.pick(picked)
-                    yield Group(found.places[picked], found.codec, trace, truthful(trace), fields)
+    def _add(self, batch: Batch) -> None:
+        engine, trace = batch.codec.engine, batch.trace
+        self._add_symbols(batch)
+        self.records += len(trace)
+        pieces = (part for part in batch.fields["output"] if not isinstance(part, str))
+        self.cells += sum(state.size for state in trace.states) + sum(piece.rows.size for piece in pieces)
+        self.copies += int(rows.equal(trace.states[0], trace.answer).sum())
+        self.answers.add(engine.atoms.keys(trace.answer))
+        self.elements.add(engine.atoms.keys(trace.states[0]))
+        self.prompts.add(render.keys(batch.fields["input"], len(trace)))
+        for name in engine.rules.definitions:
+            self.functions[name].add(_function_keys(engine, name, trace.problems))
+        self._add_chains(engine, *self.chains.add(batch.codec, trace.problems.chains))
 
-    profile = Profile(batches).gather()
-    if not profile.records:
-        raise DataError(f"{paths[0]}: no record follows the known rules; give the file's --spec")
-    profile.left_out = total - profile.records
-    return profile
+    def _add_chains(self, engine: Engine, keys: Hashes, chains: Rows, counts: Numbers) -> None:
+        ordered = np.sort(chains, axis=1)
+        names = rows.compact(ordered, np.diff(ordered, axis=1, prepend=PAD) != 0)
+        for _, picked in rows.groups(np.unique(rows.keys(names), return_inverse=True)[1]):
+            self.chains_by_names[engine.names.words(names[picked][0])].add(keys[picked], counts[picked])
+
+    def chain_counts(self) -> tuple[Hashes, Numbers]:
+        """The hashes of its chains in order, and the records of each."""
+        tally = Tally()
+        for part in self.chains_by_names.values():
+            tally.add(*part.totals())
+        return tally.totals()
+
+
+class Trained(Profile):
+    """One or more sources. It starts empty."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.readers: list[Reader] = []
+        self.shown = KeySet()
+        """The elements in traces and answers."""
+
+    def read(self, source: Source, tests: Sequence[Tested]) -> None:
+        """Add a source, as far as it bears on these tests."""
+        elements = _union([test.elements for test in tests])
+        prompts = _union([test.prompts for test in tests])
+        names = {name for test in tests for name in test.functions}
+        functions = {name: _union([test.functions[name] for test in tests if name in test.functions]) for name in names}
+        self.readers.append(Reader(source))
+        for batch in self.readers[-1]:
+            engine, problems = batch.codec.engine, batch.trace.problems
+            self._add_symbols(batch)
+            self.chains.add(batch.codec, problems.chains)
+            self.elements.add(_among(elements, engine.atoms.keys(problems.elements)))
+            self.prompts.add(_among(prompts, render.keys(batch.fields["input"], len(problems))))
+            self.shown.add(_among(elements, _shown_keys(batch)))
+            for name in functions.keys() & engine.rules.definitions.keys():
+                self.functions[name].add(_among(functions[name], _function_keys(engine, name, problems)))
+
+
+def _shown_keys(batch: Batch) -> Hashes:
+    told, keys = batch.narration, batch.codec.engine.atoms.keys
+    found = [keys(told.answer), *map(keys, told.retracted.values())]
+    for step in batch.codec.shown(told.depth):
+        found.append(keys(told.elements[step] if told.hidden is None else told.elements[step][~told.hidden[:, step]]))
+    return np.concatenate(found)
+
+
+def _function_keys(engine: Engine, name: str, problems: Problems) -> Hashes:
+    functions = problems.functions[name][engine.uses(name, problems)]
+    if engine.form_of(name) == "atoms":
+        return engine.atoms.keys(functions)
+    return keyed.row_keys(keyed.hashed(0, functions - PAD))
+
+
+def _union(sets: Sequence[KeySet]) -> Hashes:
+    return distinct(np.concatenate([np.empty(0, np.uint64), *(keys.sorted() for keys in sets)]))
+
+
+def _among(wanted: Hashes, keys: Hashes) -> Hashes:
+    keys = distinct(keys)  # a search is several times faster in order
+    found: Hashes = keys[find(wanted, keys)[1]]
+    return found

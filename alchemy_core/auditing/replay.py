@@ -1,142 +1,190 @@
-"""What applying the training chains alone can do: equal functions, and the replay baseline."""
+"""The replay baseline: the exact match of a model that, for each test chain, applies the training chain that does best.
+
+Where not every test record can meet every training chain, test chains are sampled with all their records, which leaves
+the figure unbiased. Of a chain with too many records, some pick the training chain and others score it: picking and
+scoring on one small sample would flatter the baseline, while this can only understate it.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import lru_cache, partial
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from alchemy_core.arrays import keyed, render
-from alchemy_core.arrays.rows import Rows
-from alchemy_core.auditing.profile import Profile
-from alchemy_core.data.drawing import Drawer
-from alchemy_core.data.signatures import probes, signatures
-from alchemy_core.data.space import Space, element_space
-from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.narration import truthful
-from alchemy_core.engine.problems import Trace
+from alchemy_core.arrays import keyed, rows
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.keysets import find
+from alchemy_core.arrays.rows import Mask, Numbers, Rows
+from alchemy_core.auditing.profile import Tested, Trained
+from alchemy_core.auditing.replaying import Questions, hits
+from alchemy_core.auditing.results import Method, Replay
+from alchemy_core.engine.problems import Problems
 from alchemy_core.notations.codec import Codec
-from alchemy_core.spec.model import Chain, Elements
-from alchemy_core.spec.symbols import chain_label
+from alchemy_core.spec.model import Chain
 
-# Chains times elements that one question may cost, which is a few seconds.
-_ENUMERATED = 40_000_000
-_REPLAYED = 10_000_000
-_SAMPLED = 4096
-_BLOCK = 16_384
-_IDENTITY: Chain = ()
+# Pairs of a test record and a training chain, which take some seconds if a record has `_USUAL_CELLS` numbers.
+MOST_PAIRS = 10_000_000
+_USUAL_CELLS = 64
+_MOST_HELD = 1_000_000
+_ENOUGH_FOR_A_CHAIN = 512
+_PAIRS_AT_ONCE = 32_768
+_PARTS = 3  # reasoning, answer and both
 
-
-def equivalents(train: Profile, test: Profile) -> list[dict[str, Any]]:
-    """Test chains that equal another training chain, or the identity, on all elements of the test's lengths."""
-    found = []
-    for codec in dict.fromkeys(codec for codec, _ in test.chains):
-        engine = codec.engine
-        lengths = [Elements((engine.rules.alphabet,) * length, None) for length in sorted(test.lengths)]
-        tested = [(own, chain) for own, chain in test.chains if own is codec]
-        known = [*train.chains, (codec, _IDENTITY)]
-        # A small sample rules out nearly every pair; only the rest meet all elements, or a larger sample.
-        pairs = _equal_pairs(engine, tested, known, partial(probes, engine, lengths))
-        tested, known = (list(pairs), list(dict.fromkeys(other for others in pairs.values() for other in others)))
-        spaces = [element_space(own, engine.atoms, 0) for own in lengths]
-        exact = (len(tested) + len(known)) * sum(space.count for space in spaces) <= _ENUMERATED
-        pairs = _equal_pairs(engine, tested, known, partial(_elements, spaces, exact)) if pairs else {}
-        found += [
-            {
-                "chain": chain_label(chain),
-                "equals": sorted({chain_label(other) for _, other in others if other}),
-                "identity": any(other == _IDENTITY for _, other in others),
-                "method": "exact" if exact else "sampled",
-            }
-            for (_, chain), others in pairs.items()
-        ]
-    return sorted(found, key=lambda own: str(own["chain"]))
+Shares = NDArray[np.float64]
 
 
-def _elements(spaces: Iterable[Space], exact: bool) -> Iterator[Rows]:
-    for space in spaces:
-        if exact:
-            starts = range(0, space.count, _BLOCK)
-            yield from (space.nth(np.arange(start, min(start + _BLOCK, space.count))) for start in starts)
-        else:
-            yield space.draw(np.arange(min(_SAMPLED, space.drawable)), keyed.key("equivalents"))
+@dataclass(frozen=True)
+class _Plan:
+    """The test chains that are replayed, in order of their hashes."""
+
+    keys: Hashes
+    weights: Shares
+    """How many of the test's records each stands for."""
+    kept: Shares
+    """The share of its records that are used."""
+    is_halved: Mask
+    """Whether some of them pick and the others score."""
 
 
-def _equal_pairs(
-    owner: Engine,
-    tested: list[tuple[Codec, Chain]],
-    known: list[tuple[Codec, Chain]],
-    samples: Callable[[], Iterable[Rows]],
-) -> dict[tuple[Codec, Chain], list[tuple[Codec, Chain]]]:
-    signed: dict[tuple[Codec, Chain], int] = {}
-    for codec in dict.fromkeys(codec for codec, _ in (*tested, *known)):
-        engine = codec.engine
-        chains = list(dict.fromkeys(chain for own, chain in (*tested, *known) if own is codec))
-        adopted = (engine.adopt(sample, owner) for sample in samples())
-        values = signatures(engine, engine.encode_chains(chains), adopted).tolist()
-        signed |= {(codec, chain): value for chain, value in zip(chains, values, strict=True)}
-    by_signature = defaultdict(list)
-    for other in known:
-        by_signature[signed[other]].append(other)
-    pairs = {own: [other for other in by_signature[signed[own]] if other[1] != own[1]] for own in tested}
-    return {own: others for own, others in pairs.items() if others}
+@dataclass(frozen=True)
+class _Held:
+    """Test records of one depth and length."""
+
+    questions: Questions
+    chains: Numbers
+    """The place of each record's chain in the plan."""
+    picks: Mask
+    scores: Mask
 
 
-def replay_baseline(train: Profile, test: Profile) -> dict[str, Any]:
-    """The exact match of a model that, for each test chain, applies the training chain that does best."""
-    share = min(1.0, _REPLAYED / (len(train.chains) * test.records))
-    hits: dict[Chain, Rows] = defaultdict(lambda: np.zeros((len(train.chains), 3), np.int64))
-    seen = used = 0
-    for _, codec, trace, _, _ in test.batches():
-        engine = codec.engine
-        draws = keyed.hashed(keyed.key("replay"), seen + np.arange(len(trace))) >> np.uint64(11)
+def replay_baseline(train: Trained, test: Tested) -> Replay:
+    listed = train.chains.listed()
+    if not (listed and test.records):
+        return Replay(reasoning=None, answer=None, full=None, method="exact", lower_bound=False)
+    cost = max(1, test.cells // test.records // _USUAL_CELLS, max(train.chains.depths) // 16)
+    plan = _plan(test, max(1, min(_MOST_HELD, MOST_PAIRS // len(listed)) // cost))
+    held = _hold(test, plan)
+    best = _Best(held, len(plan.keys))
+    for codec, keys in train.chains.by_codec.items():
+        best.try_asked_chains(codec, find(keys.sorted(), plan.keys)[1])
+    by_codec: dict[Codec, list[Chain]] = defaultdict(list)
+    for codec, chain, _ in listed:
+        by_codec[codec].append(chain)
+    at_once = max(1, _PAIRS_AT_ONCE // cost // max((len(part.chains) for part in held), default=1))
+    for codec, chains in by_codec.items():
+        chains.sort(key=len)
+        for start in range(0, len(chains), at_once):
+            if not best.is_perfect:
+                best.try_chains(codec, codec.engine.encode_chains(chains[start : start + at_once]))
+    reasoning, answer, full = best.shares(plan.weights)
+    is_partial = not train.chains.lists_all or any(reader.is_sample for reader in train.readers)
+    is_bound = (is_partial or bool(plan.is_halved.any())) and full != 1
+    is_exact = not (is_partial or plan.is_halved.any()) and plan.weights.size == len(test.chains.keys())
+    method: Method = "exact" if is_exact else "sampled"
+    return Replay(reasoning=reasoning, answer=answer, full=full, method=method, lower_bound=is_bound)
+
+
+def _plan(test: Tested, records: int) -> _Plan:
+    """Which chains to take, and how much of each, for about so many records."""
+    keys, counts = test.chain_counts()
+    each = counts.max() if test.records <= records else max(records // len(keys), min(records, _ENOUGH_FOR_A_CHAIN))
+    used = np.minimum(counts, each)
+    # Priority sampling: a chain with many records is sure to be taken, and a taken one stands for those that were not.
+    priorities = counts / _uniform(keyed.key("replayed chains"), keys)
+    order = np.argsort(-priorities)
+    taken = max(1, int(used[order].cumsum().searchsorted(records, "right")))
+    threshold = priorities[order[taken]] if taken < len(keys) else 0
+    chosen = np.sort(order[:taken])
+    kept = used[chosen] / counts[chosen]
+    return _Plan(keys[chosen], np.maximum(counts[chosen], threshold), kept, (kept < 1) | test.reader.is_sample)
+
+
+def _uniform(key: int, counters: Hashes | Numbers) -> Shares:
+    """Numbers above 0 and up to 1."""
+    return ((keyed.hashed(key, counters) >> np.uint64(11)) + 1) / 2**53
+
+
+def _hold(test: Tested, plan: _Plan) -> list[_Held]:
+    """Read the test again, and keep the records of the plan."""
+    shapes: dict[tuple[Codec, int, int], list[tuple[Problems, Numbers, Numbers]]] = defaultdict(list)
+    seen = 0
+    for codec, trace, _, _ in test.reader:
+        numbers = seen + np.arange(len(trace))
         seen += len(trace)
-        trace = trace.pick(np.flatnonzero(draws < share * 2**53))
-        if not len(trace):
-            continue
-        used += len(trace)
-        chains, which = engine.distinct_chains(trace.problems.chains)
-        wanted = _part_keys(codec, trace)
-        counts = np.zeros((len(chains), len(train.chains), 3), np.int64)
-        for number, (trained, chain) in enumerate(train.chains):
-            replayed = _replayed(trained.engine, chain, engine, trace)
-            speller = trained
-            if trace.depth == len(chain) and trained.rules.alphabet == codec.rules.alphabet:
-                # Models copy the names from the prompt, whatever they then compute.
-                speller, replayed = _renamed(trained, codec), replace(replayed, problems=trace.problems)
-            reasoning, answer = (
-                ours == theirs for ours, theirs in zip(_part_keys(speller, replayed), wanted, strict=True)
-            )
-            for part, right in enumerate((reasoning, answer, reasoning & answer)):
-                counts[:, number, part] = np.bincount(which[right], minlength=len(chains))
-        for chain, own in zip(chains, counts, strict=True):
-            hits[chain] += own
-    best = np.sum([own.max(axis=0) for own in hits.values()], axis=0) / used
-    return dict(zip(("reasoning", "answer", "full"), best.tolist(), strict=True)) | {
-        "method": "exact" if share == 1 else "sampled"
-    }
+        chains, is_planned = find(plan.keys, codec.engine.names.keys(trace.problems.chains))
+        kept = np.flatnonzero(is_planned & (_uniform(keyed.key("replayed records"), numbers) <= plan.kept[chains]))
+        for length, picked in rows.groups(rows.lengths(trace.states[0][kept])):
+            places = kept[picked]
+            shapes[codec, trace.depth, length].append((trace.problems.pick(places), chains[places], numbers[places]))
+    return [part for (codec, _, length), found in shapes.items() for part in _joined(codec, length, found, plan)]
 
 
-def _replayed(trained: Engine, chain: Chain, tested: Engine, trace: Trace) -> Trace:
-    """A training chain on the test's elements, with arguments and definitions drawn as in training."""
-    steps = np.broadcast_to(trained.encode_chains([chain]), (len(trace), len(chain)))
-    elements = trained.adopt(trace.states[0], tested)
-    drawer = Drawer(trained, [np.arange(len(trained.rules.alphabet))] * elements.shape[1])
-    problems = drawer.complete(elements, steps, tested.keys(trace.problems))
-    ((_, replayed),) = trained.traces(problems, lenient=True)
-    return replayed
+def _joined(codec: Codec, length: int, found: list[tuple[Problems, Numbers, Numbers]], plan: _Plan) -> Iterator[_Held]:
+    """Records of one shape, in parts of a size that is quick to work on."""
+    problems, chains, numbers = zip(*found, strict=True)
+    ends = np.cumsum([len(part) for part in problems])
+    parts = [(np.arange(end - len(part), end), part) for part, end in zip(problems, ends, strict=True)]
+    whole, all_chains = Problems.gather(ends[-1], parts), np.concatenate(chains)
+    is_first_half = _uniform(keyed.key("halves"), np.concatenate(numbers)) <= 0.5
+    is_whole = ~plan.is_halved[all_chains]
+    for start in range(0, len(whole), _PAIRS_AT_ONCE):
+        span = slice(start, start + _PAIRS_AT_ONCE)
+        questions = Questions.of(codec, whole.pick(np.arange(len(whole))[span]), length)
+        yield _Held(questions, all_chains[span], (is_whole | is_first_half)[span], (is_whole | ~is_first_half)[span])
 
 
-@lru_cache(maxsize=64)
-def _renamed(trained: Codec, tested: Codec) -> Codec:
-    """A codec that narrates as `trained` does, with the transformations of `tested`."""
-    return Codec(tested.engine, replace(tested.rules, template=trained.rules.template))
+class _Best:
+    """For each test chain and each part of the output, the hits of the training chain that has done best so far."""
 
+    def __init__(self, held: list[_Held], chains: int) -> None:
+        self._held, self._chains = held, chains
+        self._picked = np.full((chains, _PARTS), -1)
+        self._scored = np.zeros((chains, _PARTS), np.int64)
+        self._picking, self._scoring = np.zeros((2, chains), np.int64)
+        for part in held:
+            self._picking += np.bincount(part.chains[part.picks], minlength=chains)
+            self._scoring += np.bincount(part.chains[part.scores], minlength=chains)
 
-def _part_keys(codec: Codec, trace: Trace) -> list[keyed.Hashes]:
-    keys = np.zeros((2, len(trace)), np.uint64)
-    for picked, fields in codec.write(truthful(trace)):
-        keys[:, picked] = [render.keys(fields[name], len(trace.pick(picked))) for name in ("reasoning", "answer")]
-    return list(keys)
+    @property
+    def is_perfect(self) -> bool:
+        return bool((self._picked == self._picking[:, None]).all())
+
+    def try_asked_chains(self, codec: Codec, is_trained: Mask) -> None:
+        """Replay each test chain that these rules were trained on by itself, whether or not it is listed."""
+        counts = np.zeros((2, 1, self._chains, _PARTS), np.int64)
+        for part in self._held:
+            if len(records := np.flatnonzero(is_trained[part.chains])):
+                names = codec.engine.names.lookup(part.questions.codec.engine.names.tokens)
+                chains = names.take(part.questions.problems.chains[records])
+                self._count(counts, part, records, np.zeros_like(records), hits(part.questions, records, codec, chains))
+        self._keep_best(counts, is_trained)
+
+    def try_chains(self, codec: Codec, chains: Rows) -> None:
+        counts = np.zeros((2, len(chains), self._chains, _PARTS), np.int64)
+        for part in self._held:
+            tried, records = np.divmod(np.arange(len(chains) * len(part.chains)), len(part.chains))
+            applied = np.broadcast_to(chains, (len(records), chains.shape[1])) if len(chains) == 1 else chains[tried]
+            self._count(counts, part, records, tried, hits(part.questions, records, codec, applied))
+        self._keep_best(counts, np.ones(self._chains, bool))
+
+    def shares(self, weights: Shares) -> list[float | None]:
+        is_scored = self._scoring > 0
+        if not is_scored.any():
+            return [None] * _PARTS
+        weights, shares = weights[is_scored], self._scored[is_scored] / self._scoring[is_scored, None]
+        return [float((weights * column).sum() / weights.sum()) for column in shares.T]
+
+    def _count(self, counts: Numbers, part: _Held, records: Numbers, tried: Numbers, is_hit: Mask) -> None:
+        """Add to `counts`: (picking or scoring, training chain, test chain, part of the output)."""
+        pairs, parts = np.nonzero(is_hit)
+        for half, flags in enumerate((part.picks, part.scores)):
+            used = flags[records[pairs]]
+            np.add.at(counts[half], (tried[pairs[used]], part.chains[records[pairs[used]]], parts[used]), 1)
+
+    def _keep_best(self, counts: Numbers, is_tried: Mask) -> None:
+        picked, scored = counts
+        winner = picked.argmax(axis=0)[None]
+        picked, scored = (np.take_along_axis(half, winner, axis=0)[0] for half in (picked, scored))
+        is_better = (picked > self._picked) & is_tried[:, None]
+        self._picked[is_better], self._scored[is_better] = picked[is_better], scored[is_better]

@@ -61,11 +61,11 @@ def test_the_audit_agrees_with_brute_force(trained, tested, train_length, test_l
 
     expected = {}
     for chain in tested:
-        equals = sorted("".join(own) for own in trained if own != chain and function(own) == function(chain))
+        equals = sorted("".join(entry) for entry in trained if entry != chain and function(entry) == function(chain))
         if equals or function(chain) == function(()):
             expected["".join(chain)] = (equals, function(chain) == function(()), "exact")
     assert {
-        own["chain"]: (own["equals"], own["identity"], own["method"]) for own in found["equivalent_chains"]
+        entry["chain"]: (entry["equals"], entry["identity"], entry["method"]) for entry in found["equivalent_chains"]
     } == expected
 
     for part, name in (("reasoning", "reasoning"), ("answer", "answer"), ("full", "output")):
@@ -76,13 +76,13 @@ def test_the_audit_agrees_with_brute_force(trained, tested, train_length, test_l
             if len(asked) == len(chain):  # the names are copied from the prompt
                 replayed = [w if w[0] == "[" else r for r, w in zip(replayed, row[name].split(), strict=True)]
             hits[asked][chain] += replayed == row[name].split()
-        assert found["replay"][part] == pytest.approx(sum(max(own.values()) for own in hits.values()) / size)
+        assert found["replay"][part] == pytest.approx(sum(max(entry.values()) for entry in hits.values()) / size)
 
 
 def test_the_papers_scenarios(alchemy):
     splits = alchemy("audit shifts/transformations --json --strict").json["splits"]
-    assert [own["scenario"] for own in splits.values()] == ["ID", "CMP", "POOD", "OOD"]
-    assert {own["shared_elements"] for own in splits.values()} == {0}
+    assert [entry["scenario"] for entry in splits.values()] == ["ID", "CMP", "POOD", "OOD"]
+    assert {entry["shared_elements"] for entry in splits.values()} == {0}
 
 
 def test_files_and_plain_warnings(alchemy):
@@ -116,6 +116,6 @@ def test_the_replay_baseline_does_not_depend_on_where_a_name_is_defined(alchemy,
     defined = "transformations: {G: {primitive: sort}}"
     spec = "size: 200\n%s\nsplits:\n  train: {chain: F1 F2}\n  test: {chains: [F1 F1, F1 G], %s}"
     write("top.yaml", spec % (defined, ""))
-    write("own.yaml", spec % ("", defined))
-    top, own = (alchemy(f"audit {name}.yaml --json").json["splits"]["test"]["replay"] for name in ("top", "own"))
-    assert (top, top["reasoning"]) == (own, 1)
+    write("entry.yaml", spec % ("", defined))
+    top, entry = (alchemy(f"audit {name}.yaml --json").json["splits"]["test"]["replay"] for name in ("top", "entry"))
+    assert (top, top["reasoning"]) == (entry, 1)

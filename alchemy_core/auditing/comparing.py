@@ -1,0 +1,129 @@
+"""How one test split differs from all that is trained on."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from alchemy_core.arrays.keysets import KeySet, find
+from alchemy_core.arrays.rows import Mask
+from alchemy_core.auditing.describing import reading_warnings
+from alchemy_core.auditing.equivalence import equivalents
+from alchemy_core.auditing.profile import Profile, Tested, Trained
+from alchemy_core.auditing.replay import replay_baseline
+from alchemy_core.auditing.results import Audit, Description, Tgc, UnseenFunctions, UnseenStep
+from alchemy_core.spec.symbols import chain_label
+from alchemy_core.wording import listing, plural
+
+SCENARIOS = ("ID", "CMP", "POOD", "OOD")
+UNKNOWN = "unknown"
+
+
+def compare(train: Trained, test: Tested, description: Description) -> Audit:
+    trained_chains = train.chains.keys()
+    scenario_records = _scenario_records(train, test)
+    as_input, in_trace = _are_in(train.elements, test.elements), _are_in(train.shown, test.elements)
+    unseen_steps = sorted(test.chains.steps - train.chains.steps)
+    unseen_values = {name: values - train.arguments[name] for name, values in test.arguments.items()}
+    audit = Audit(
+        records=description["records"],
+        method="sampled" if any(reader.is_sample for reader in (test.reader, *train.readers)) else "exact",
+        scenario="+".join(name for name in SCENARIOS if scenario_records[name]) or UNKNOWN,
+        scenario_records=dict(+scenario_records),
+        chains=_chain_scenarios(train, test),
+        all_chains_compared=train.chains.lists_all and test.chains.lists_all,
+        train_chains=len(trained_chains),
+        elements=len(as_input),
+        shared_elements=int(as_input.sum()),
+        elements_only_in_traces=int((in_trace & ~as_input).sum()),
+        shared_prompts=int(_are_in(train.prompts, test.prompts).sum()),
+        unseen_atoms=sorted(test.atoms - train.atoms),
+        unseen_tokens=sorted(test.tokens - train.tokens),
+        unseen_lengths=sorted(test.lengths - train.lengths),
+        unseen_depths=sorted(test.chains.depths - train.chains.depths),
+        unseen_at_step=[UnseenStep(step=step, transformation=name) for step, name in unseen_steps],
+        unseen_arguments={name: sorted(values, key=_as_numbers) for name, values in unseen_values.items() if values},
+        unseen_definitions={name: _unseen(train.functions[name], keys) for name, keys in test.functions.items()},
+        tgc=Tgc(
+            atoms_unseen_at_position=len(test.placed_atoms - train.placed_atoms),
+            unseen_transformations=len(test.chains.names - train.chains.names),
+            unseen_chains=int((~find(trained_chains, test.chains.keys())[1]).sum()),
+        ),
+        equivalent_chains=equivalents(train, test),
+        replay=replay_baseline(train, test),
+        guessing=description["guessing"],
+        undetermined=description["undetermined"],
+        warnings=[],
+    )
+    audit["warnings"] = [*description["warnings"], *_warnings(audit, train, test)]
+    return audit
+
+
+def _are_in(known: KeySet, asked: KeySet) -> Mask:
+    return find(known.sorted(), asked.sorted())[1]
+
+
+def _unseen(known: KeySet, asked: KeySet) -> UnseenFunctions:
+    is_known = _are_in(known, asked)
+    return UnseenFunctions(functions=len(is_known), unseen=int((~is_known).sum()))
+
+
+def _as_numbers(word: str) -> tuple[int, str]:
+    """Puts 9 before 10."""
+    return len(word), word
+
+
+def _if_unseen(names: Collection[str], trained: set[str]) -> str:
+    """The scenario of an unseen chain with these transformations."""
+    if not trained:
+        return UNKNOWN
+    return "CMP" if trained.issuperset(names) else "OOD" if trained.isdisjoint(names) else "POOD"
+
+
+def _scenario_records(train: Trained, test: Tested) -> Counter[str]:
+    records: Counter[str] = Counter()
+    trained_chains, trained_names = train.chains.keys(), train.chains.names
+    for names, tally in test.chains_by_names.items():
+        keys, counts = tally.totals()
+        is_seen = find(trained_chains, keys)[1]
+        records["ID"] += int(counts[is_seen].sum())
+        records[_if_unseen(names, trained_names)] += int(counts[~is_seen].sum())
+    return records
+
+
+def _chain_scenarios(train: Trained, test: Tested) -> dict[str, str]:
+    listed, trained_names = sorted(test.chains.listed(), key=lambda listed: listed.chain), train.chains.names
+    is_seen = find(train.chains.keys(), np.array([listed.key for listed in listed], np.uint64))[1]
+    return {
+        chain_label(entry.chain): "ID" if seen else _if_unseen(entry.chain, trained_names)
+        for entry, seen in zip(listed, is_seen.tolist(), strict=True)
+    }
+
+
+def _warnings(audit: Audit, train: Trained, test: Tested) -> Iterator[str]:
+    for reader in train.readers:
+        yield from reading_warnings(reader, "training")
+    if audit["shared_prompts"]:
+        yield f"training has {audit['shared_prompts']:,} of its {plural(test.records, 'prompt')}"
+    if audit["shared_elements"]:
+        yield f"training has {audit['shared_elements']:,} of its {plural(audit['elements'], 'element')} as inputs"
+    trained, tested = _meanings(train), _meanings(test)
+    for name in sorted({name for name, _ in tested - trained} & train.chains.names):
+        yield f"{name} is defined otherwise in training, which the scenario does not show"
+    for found in audit["equivalent_chains"]:
+        chain, caveat = _short(found["chain"]), " (on a sample of elements)" if found["method"] == "sampled" else ""
+        if found["equals"] and audit["chains"][found["chain"]] != "ID":
+            equals = listing(map(_short, found["equals"]), 3)
+            yield f"{chain} gives the same answers as the training chain {equals}{caveat}"
+        if found["identity"]:
+            yield f"{chain} is the identity: its answer is its input{caveat}"
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= 100 else f"{label[:100]}..."
+
+
+def _meanings(profile: Profile) -> set[tuple[str, str]]:
+    names = profile.chains.names
+    transformations = [codec.rules.transformations for codec in profile.chains.by_codec]
+    return {(name, str(calls)) for defined in transformations for name, calls in defined.items() if name in names}

@@ -1,0 +1,66 @@
+"""What can be said of one split alone: what a guesser scores, and how often its prompts settle no answer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from alchemy_core.arrays import keyed
+from alchemy_core.auditing.profile import Tested
+from alchemy_core.auditing.reading import Reader
+from alchemy_core.auditing.results import Description, Guessing
+from alchemy_core.engine.families import undetermined
+from alchemy_core.wording import figure, percent, plural
+
+_MOST_INFERRED = 10_000
+
+
+def describe(test: Tested) -> Description:
+    open_share = _undetermined_share(test)
+    warnings = list(reading_warnings(test.reader, "test"))
+    if open_share:
+        warnings.append(f"in {percent(open_share)} of its records, the examples leave the answer undetermined")
+    return Description(
+        records=test.reader.size - test.reader.left_out,
+        method="sampled" if test.reader.is_sample else "exact",
+        guessing=_guessing(test),
+        undetermined=open_share,
+        warnings=warnings,
+    )
+
+
+def reading_warnings(reader: Reader, side: str) -> Iterator[str]:
+    if reader.is_sample:
+        yield f"only {reader.read:,} of the {figure(reader.size)} {side} records were read, and the counts are of those"
+    if reader.left_out:
+        yield (
+            f"left out {plural(reader.left_out, side + ' record')} that are noisy, wrong, under other rules or not "
+            "settled by their examples; audit the spec instead"
+        )
+
+
+def _guessing(test: Tested) -> Guessing:
+    if not test.records:
+        return Guessing(commonest_answer=None, commonest_share=None, copy_share=None)
+    keys, counts = test.answers.totals()
+    commonest = keys[counts == counts.max()]
+    for codec, trace, _, _ in test.reader:  # the first of them is soon met
+        if len(places := np.flatnonzero(np.isin(codec.engine.atoms.keys(trace.answer), commonest))):
+            answer = " ".join(codec.engine.atoms.words(trace.answer[places[0]]))
+            break
+    share = int(counts.max()) / test.records
+    return Guessing(commonest_answer=answer, commonest_share=share, copy_share=test.copies / test.records)
+
+
+def _undetermined_share(test: Tested) -> float | None:
+    """None without examples, and for files, whose undetermined records are left out."""
+    definitions = [definition for codec in test.chains.by_codec for definition in codec.rules.definitions.values()]
+    if test.reader.is_of_files or not any(definition.examples for definition in definitions):
+        return None
+    seen = tried = found = 0
+    for codec, trace, _, _ in test.reader:
+        draws = keyed.hashed(keyed.key("undetermined"), seen + np.arange(len(trace))) % np.uint64(test.records)
+        seen += len(trace)
+        if len(places := np.flatnonzero(draws < _MOST_INFERRED)):
+            tried += len(places)
+            found += int(undetermined(codec.engine, trace.problems.pick(places)).sum())
+    return found / tried

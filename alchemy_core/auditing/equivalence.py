@@ -1,0 +1,97 @@
+"""Test chains that compute the same function as a training chain, or nothing at all."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from alchemy_core.arrays import keyed
+from alchemy_core.arrays.rows import Rows
+from alchemy_core.auditing.chains import Listed
+from alchemy_core.auditing.profile import Tested, Trained
+from alchemy_core.auditing.results import Equivalence, Method
+from alchemy_core.data.signatures import PROBES, signatures
+from alchemy_core.data.space import element_space
+from alchemy_core.engine.engine import Engine
+from alchemy_core.spec.model import Chain, Elements
+from alchemy_core.spec.symbols import chain_label
+
+# Steps times elements that one round may cost, which is a few seconds.
+_AFFORDABLE = 120_000_000
+_FIRST_LOOK, _LAST_LOOK = 16, 4096
+_BLOCK = 16_384
+_MOST_NAMED = 100
+_IDENTITY: Chain = ()
+
+Groups: TypeAlias = list[tuple[list[Listed], list[Listed]]]
+"""Test chains, each time with the known chains that have agreed with them so far."""
+
+
+def equivalents(train: Trained, test: Tested) -> list[Equivalence]:
+    """Chains are compared on all elements of the test's lengths, or on a sample if those are too many."""
+    found: list[Equivalence] = []
+    for codec in test.chains.by_codec:
+        tested = [listed for listed in test.chains.listed() if listed.codec is codec]
+        groups, is_exact = _agreeing(
+            codec.engine, sorted(test.lengths), tested, [*train.chains.listed(), Listed(codec, _IDENTITY)]
+        )
+        for chains, known in groups:
+            labels = sorted({chain_label(other.chain) for other in known if other.chain})[: _MOST_NAMED + 1]
+            is_identity = any(other.chain == _IDENTITY for other in known)
+            for label in (chain_label(listed.chain) for listed in chains):
+                equals = [other for other in labels if other != label][:_MOST_NAMED]
+                if equals or is_identity:
+                    method: Method = "exact" if is_exact else "sampled"
+                    found.append(Equivalence(chain=label, equals=equals, identity=is_identity, method=method))
+    return sorted({entry["chain"]: entry for entry in found}.values(), key=lambda entry: entry["chain"])
+
+
+def _agreeing(owner: Engine, lengths: list[int], tested: list[Listed], known: list[Listed]) -> tuple[Groups, bool]:
+    """A few elements rule out nearly every pair; only the rest meet more. Also returns whether they met all."""
+    groups = _split(owner, [(tested, known)], lengths[-3:], _FIRST_LOOK)
+    steps = sum(len(listed.chain) for chains in groups for side in chains for listed in side)
+    elements = sum(len(owner.rules.alphabet) ** length for length in lengths)
+    draws = any(
+        listed.codec.rules.arguments or listed.codec.rules.definitions for group in groups for listed in group[1]
+    )
+    if steps * elements <= _AFFORDABLE and not draws:
+        return _split(owner, groups, lengths, None), True
+    each = max(2, min(_LAST_LOOK, _AFFORDABLE // max(1, steps * sum(lengths))))
+    return _split(owner, groups, lengths, each), False
+
+
+def _split(owner: Engine, groups: Groups, lengths: Sequence[int], count: int | None) -> Groups:
+    """Part the groups by their answers to `count` elements of each length, or to all."""
+    members: dict[Engine, set[Chain]] = defaultdict(set)
+    for listed in (listed for group in groups for side in group for listed in side):
+        members[listed.codec.engine].add(listed.chain)
+    signed: dict[tuple[Engine, Chain], int] = {}
+    for engine, chains in members.items():
+        adopted = (engine.adopt(elements, owner) for elements in _elements(owner, lengths, count))
+        values = signatures(engine, engine.encode_chains(chains), adopted).tolist()
+        signed |= {(engine, chain): value for chain, value in zip(chains, values, strict=True)}
+    parts: dict[tuple[int, int], tuple[list[Listed], list[Listed]]] = defaultdict(lambda: ([], []))
+    for number, group in enumerate(groups):
+        for side, chains_of_side in enumerate(group):
+            for listed in chains_of_side:
+                parts[number, signed[listed.codec.engine, listed.chain]][side].append(listed)
+    # A chain that agrees only with itself is of no interest.
+    return [
+        (tested, known)
+        for tested, known in parts.values()
+        if tested and known and len({listed.chain for listed in (*tested, *known)}) > 1
+    ]
+
+
+def _elements(owner: Engine, lengths: Sequence[int], count: int | None) -> Iterator[Rows]:
+    for length in lengths:
+        space = element_space(Elements((owner.rules.alphabet,) * length, None), owner.atoms, 0)
+        if count is None:
+            for start in range(0, space.count, _BLOCK):
+                yield space.nth(np.arange(start, min(start + _BLOCK, space.count)))
+            continue
+        sample = space.draw(np.arange(min(count, space.drawable)), keyed.key("equivalents"))
+        # With arguments or definitions, few elements must meet many values.
+        draws = owner.rules.arguments or owner.rules.definitions
+        yield np.resize(sample, (max(len(sample), min(count, PROBES)), length)) if draws else sample
