@@ -6,21 +6,23 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import print_json, say
+from alchemy_core.cli.terminal import MOST_ROWS, print_json, say
 from alchemy_core.wording import figure, listing, plural
 
 if TYPE_CHECKING:
-    from alchemy_core.validation.file import Report
-
-from alchemy_core.cli.terminal import MOST_ROWS
+    from alchemy_core.validation.report import Report
 
 
 def validate(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Record files, specs, or folders of them.")],
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="Record files, specs, or folders of them; `-` is standard input.")
+    ],
     spec: o.Spec = None,
     split: o.Split = None,
     noisy: Annotated[bool, Option("--noisy", help="The prompts have noise: check what still can be.")] = False,
-    subset: Annotated[bool, Option("--subset", help="Do not look for missing, repeated or extra records.")] = False,
+    subset: Annotated[
+        bool, Option("--subset", help="Hold the records to the rules, but do not ask for exactly the spec's.")
+    ] = False,
     settings: o.Set = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
@@ -60,9 +62,15 @@ def print_validation(report: "Report") -> None:
     if findings.counts:
         say(f"  faults: {listing((f'{kind} ({count:,})' for kind, count in findings.counts.most_common()), 20)}")
     if report.chains:
-        say(f"  chains: {listing(f'{chain[:60]} ({count:,})' for chain, count in report.chains.most_common())}")
+        chains = listing(f"{_short(chain)} ({count:,})" for chain, count in report.chains.most_common())
+        unlisted = f", and {plural(report.other_chains, 'record')} of yet others" if report.other_chains else ""
+        say(f"  chains: {chains}{unlisted}")
     for length, (found, possible) in list(report.elements.items())[:MOST_ROWS]:
         share = "all" if found == possible else f"{found:,} of the"
         say(f"  length {length}: {share} {figure(possible)} possible elements")
     for note in report.notes:
         say(f"  note: {note}", "yellow")
+
+
+def _short(chain: str) -> str:
+    return chain if len(chain) <= 60 else f"{chain[:57]}..."

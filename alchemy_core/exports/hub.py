@@ -12,9 +12,9 @@ import yaml
 from alchemy_core.api.discovery import FROM_PYTHON, Plugins
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.folders import CARD_MARK, record_files, shard_faults, warn_of_mixed_splits
+from alchemy_core.files.folders import CARD_MARK, misnamed_shard, record_files, shard_faults, warn_of_mixed_splits
 from alchemy_core.files.manifest import Manifest, read_manifest
-from alchemy_core.files.names import SHARD_NAME, file_name, split_name
+from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name
 from alchemy_core.files.read import sound_blocks
 from alchemy_core.files.write import Digest, digest_of, format_of
 from alchemy_core.spec.load import fingerprint
@@ -98,7 +98,9 @@ def _configs(folder: Path, plugins: Plugins) -> dict[str, dict[str, list[_File]]
         if re.search(r"[][*?]", str(relative)):
             raise AlchemyError(f"{path}: `datasets` reads brackets, * and ? in a name as patterns; rename it")
         shard = SHARD_NAME.fullmatch(path.name)
-        stem = shard["stem"] if shard else split_name(path.name)[0]
+        stem = dataset_stem(path.name)
+        if manifest and (misnaming := misnamed_shard(path, manifest)):
+            raise DataError(f"{path}: {misnaming}")
         parts, split = (*relative.parent.parts, stem), "train"
         if manifest and manifest.split and stem == file_name(manifest.split):
             parts, split = (relative.parent.parts or ("default",), re.sub(r"\W", "_", manifest.split, flags=re.ASCII))

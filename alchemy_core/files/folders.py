@@ -20,16 +20,11 @@ CARD_MARK = (
 MIXED_SPLITS = "the splits of this folder come from different specs, so they may overlap; audit them"
 
 
-def visible_files(folder: Path, pattern: str) -> list[Path]:
-    """The files that match, at any depth, outside hidden folders."""
-    files = (file for file in folder.rglob(pattern) if file.is_file())
-    return sorted(file for file in files if not any(p.startswith(".") for p in file.relative_to(folder).parent.parts))
-
-
 def record_files(folder: Path) -> list[Path]:
-    """A `.json` file is more often settings than records, so it counts only if it has a manifest."""
-    files = visible_files(folder, "[!.]*")
-    return [file for file in files if format_of(file) and (file.suffix != ".json" or read_manifest(file))]
+    """Those at any depth that are not hidden. A `.json` file is more often settings, so it needs a manifest."""
+    files = (path for path in sorted(folder.rglob("*")) if format_of(path) and not path.is_dir())
+    visible = (file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
+    return [file for file in visible if file.suffix != ".json" or read_manifest(file)]
 
 
 def shard_faults(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
@@ -48,6 +43,16 @@ def shard_faults(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             yield whole, f"{whole}: these shards come from different jobs"
         elif absent := sorted(set(range(shards[0][1])) - {number for number, _, _ in shards}):
             yield whole, f"{whole}: missing shards: {listing(absent)}"
+
+
+def misnamed_shard(path: Path, manifest: Manifest) -> str | None:
+    """How a file's name and its manifest disagree on which shard it is."""
+    name = SHARD_NAME.fullmatch(path.name)
+    if not name or manifest.made_from or manifest.shards == 1:
+        return None
+    if (int(name["shard"]), int(name["shards"])) == (manifest.shard, manifest.shards):
+        return None
+    return f"by its manifest it holds shard {manifest.shard} of {manifest.shards}; was that copied over it?"
 
 
 def split_notes(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:

@@ -16,8 +16,9 @@ import pyarrow.json
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.errors import DataError
-from alchemy_core.files.shapes import Block, Fault, Shape
-from alchemy_core.files.write import MAX_LINE
+from alchemy_core.files.faults import Fault
+from alchemy_core.files.shapes import Block, Shape
+from alchemy_core.spec.schema import MAX_LINE
 from alchemy_core.wording import byte_size, quote
 
 CHUNK_BYTES = 2 << 20

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from types import UnionType
 from typing import Any
@@ -11,11 +11,13 @@ from typing import Any
 from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.write import Digest
+from alchemy_core.spec.documents import rules_document, without_line_breaks
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.version import __version__
 from alchemy_core.wording import quote
 
-VERSION = 1
+VERSION = 2
+"""Written only for a spec with line breaks in its template, which in version 1 stood for spaces."""
 SUFFIX = ".manifest"
 _TYPES: dict[str, type | UnionType] = {
     **dict.fromkeys(("version", "records", "bytes", "shard", "shards"), int),
@@ -43,7 +45,7 @@ class Manifest:
     plugins: dict[str, Any] = field(default_factory=dict)
     made_from: dict[str, Any] | None = None
     alchemy: str = __version__
-    version: int = VERSION
+    version: int = 1
 
     @property
     def holds_records(self) -> bool:
@@ -60,13 +62,23 @@ class Manifest:
 
 
 def rules_of(spec: Mapping[str, Any], split: str | None) -> dict[str, Any]:
-    """As much of a resolved spec as says how to compute a record, and not which records there are."""
-    settings = spec["splits"][split] if split else spec
-    return {
-        "version": spec["version"],
-        "elements": {"alphabet": settings["elements"]["alphabet"]},
-        **{key: settings[key] for key in ("transformations", "template")},
-    }
+    """As much of a resolved spec as says how to compute a record. Several sets of rules stand as splits."""
+    if split is None and "splits" in spec:
+        return one_of([rules_document(spec, name) for name in spec["splits"]])
+    return rules_document(spec, split)
+
+
+def one_of(documents: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Rules for records that each follow one of these."""
+    distinct: list[dict[str, Any]] = []
+    for document in documents:
+        for level in document.get("splits", {None: document}).values():
+            if (rules := {key: value for key, value in level.items() if key != "version"}) not in distinct:
+                distinct.append(rules)
+    version = {"version": documents[0]["version"]}
+    if len(distinct) == 1:
+        return version | distinct[0]
+    return version | {"splits": {f"rules_{number}": rules for number, rules in enumerate(distinct, 1)}}
 
 
 def manifest_path(path: Path) -> Path:
@@ -94,7 +106,7 @@ def read_manifest(path: Path) -> Manifest | None:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"it lacks the key {error}" if isinstance(error, KeyError) else error
         raise DataError(f"{source}: the manifest is damaged ({cause}); remove it, or write the file again") from None
-    return manifest
+    return replace(manifest, spec=without_line_breaks(manifest.spec)) if manifest.version == 1 else manifest
 
 
 def _check(manifest: Manifest) -> None:
@@ -111,6 +123,8 @@ def _check(manifest: Manifest) -> None:
         _require("made_from.fields", manifest.made_from["fields"], list)
     if manifest.spec is not None:
         rules_of(manifest.spec, manifest.split)
+        if manifest.made_from is None and "splits" in manifest.spec:
+            _require("split", manifest.split, str)
         if manifest.split:
             _require("spec.seed", manifest.spec["seed"], int)
 
@@ -122,6 +136,8 @@ def _require(key: str, value: object, kind: type | UnionType) -> None:
 
 def publish(partial: Path, path: Path, manifest: Manifest) -> None:
     """Give a finished file its name. At no moment does it stand beside the manifest of another."""
+    if without_line_breaks(manifest.spec) != manifest.spec:
+        manifest = replace(manifest, version=VERSION)
     target = path.resolve()  # a link stays a link, and the manifest goes with the file that it leads to
     for name in (path, target):
         manifest_path(name).unlink(missing_ok=True)

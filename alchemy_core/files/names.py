@@ -25,3 +25,9 @@ def split_name(name: str) -> tuple[str, str]:
     """A file's name as its stem and its suffix, which may be double."""
     stem = Path(name.removesuffix(".gz")).stem
     return stem, name.removeprefix(stem)
+
+
+def dataset_stem(name: str) -> str:
+    """`train` for `train.jsonl.gz`, and for `train-00003-of-00008.jsonl` too."""
+    shard = SHARD_NAME.fullmatch(name)
+    return shard["stem"] if shard else split_name(name)[0]

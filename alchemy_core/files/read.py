@@ -12,8 +12,9 @@ import pyarrow as pa
 from alchemy_core import parallel
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files import jsonl, parquet
-from alchemy_core.files.shapes import RECORDS, TEXTS, Block, Fault, Shape
-from alchemy_core.files.write import format_of
+from alchemy_core.files.faults import Fault
+from alchemy_core.files.shapes import RECORDS, TEXTS, Block, Shape
+from alchemy_core.files.write import STDIN, format_of
 from alchemy_core.wording import suggest
 
 __all__ = ["RECORDS", "TEXTS", "Block", "Fault", "Shape"]
@@ -22,7 +23,6 @@ R = TypeVar("R")
 Piece: TypeAlias = jsonl.Chunk | parquet.Batch
 """Some rows of a file that are not parsed yet."""
 
-STDIN = Path("-")
 _MOST_THREADS = 4
 
 

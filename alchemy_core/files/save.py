@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.atomic import aside, refuse_overwriting
-from alchemy_core.files.manifest import Manifest, publish, read_manifest, rules_of
-from alchemy_core.files.write import STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
+from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
+from alchemy_core.files.write import STDIN, STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
 from alchemy_core.runtime import standard_output
+from alchemy_core.spec.load import Loader
 
 
 def save(
@@ -46,11 +47,19 @@ def save(
 
 
 def _with_rules(manifest: Manifest, inputs: Sequence[Path], dataset: Dataset | None) -> Manifest:
-    """Records follow the rules of the files that they come from, where those have the same."""
+    """Records follow the rules of the files that they come from. A file without any has the published ones."""
     if dataset:
         spec, split = dataset.spec, dataset.split
         return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split))
-    first, *others = map(read_manifest, inputs)
-    if first and all(other and other.rules == first.rules for other in others):
-        return replace(manifest, spec=first.rules, plugins=first.plugins)
-    return manifest
+    manifests = [None if path == STDIN else read_manifest(path) for path in inputs]
+    documents = [rules for found in manifests if found and (rules := found.rules)]
+    if not documents:
+        return manifest
+    if len(documents) < len(inputs):
+        published = rules_of(Loader().one(None, need_chains=False).document, None)
+        documents += [
+            published,
+            published | {"template": {"step": "", "separator": ""}},
+        ]  # with its trace, or with none
+    plugins = {name: origin for found in manifests if found for name, origin in found.plugins.items()}
+    return replace(manifest, spec=one_of(documents), plugins=plugins)

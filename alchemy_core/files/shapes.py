@@ -2,33 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
+from alchemy_core.files.faults import Fault
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.wording import quote
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Something wrong on one line (for Parquet, one row) or, with line 0, in a whole file."""
-
-    kind: str
-    line: int = 0
-    field: str = ""
-    expected: str = ""
-    found: str = ""
-
-    def describe(self, path: Path) -> str:
-        place = f"{path}:{self.line}" if self.line else str(path)
-        heading = ": ".join(filter(None, (place, self.field, self.kind)))
-        if self.expected:
-            return f"{heading}\n  expected {self.expected}\n  found    {self.found}"
-        return f"{heading}: {self.found}" if self.found else heading
 
 
 @dataclass(frozen=True)

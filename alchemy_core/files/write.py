@@ -15,12 +15,10 @@ from blake3 import blake3
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MAX_LINE = 64_000_000
-"""The most bytes that a line of JSONL may have."""
 FORMATS = ("jsonl", "jsonl.gz", "parquet")
 _SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".gz": "jsonl.gz", ".parquet": "parquet"}
 
-STDOUT = Path("-")
+STDIN = STDOUT = Path("-")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
 
 Buffer: TypeAlias = bytes | memoryview

@@ -6,20 +6,26 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alchemy_core import parallel
 from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import columns, keyed, rows
-from alchemy_core.arrays.tokens import alike, tokenize, windows
+from alchemy_core.arrays.tokens import alike, same_tokens, tokenize, windows
 from alchemy_core.arrays.vocabulary import Vocabulary
 from alchemy_core.data.shares import apportion
-from alchemy_core.errors import AlchemyError
-from alchemy_core.files.read import RECORDS, numbered, read_tables
+from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.files.read import numbered, read_tables, sound_blocks
+from alchemy_core.files.shapes import RECORDS
+from alchemy_core.files.write import STDIN
 from alchemy_core.notations.noise import PROMPT_FIELDS, add_noise
+from alchemy_core.runtime import log
 from alchemy_core.spec.model import Noise
+from alchemy_core.wording import listing, quote
 
 MAX_MIXED = 20_000_000
 _BLOCK = 8192
+_NOISE_THREADS = 2
 
 
 def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa.Table]:
@@ -27,30 +33,55 @@ def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa
     if not 0 <= noise.p <= 1:
         raise AlchemyError(f"--p must be from 0 to 1, found {noise.p}")
     key = keyed.key(seed, "noise", None)
-    tables = numbered(table for path in inputs for table in read_tables(path))
-    with parallel.threads(1) as pool:
-        yield from parallel.in_order(pool, lambda item: _with_noise(*item, noise, key), tables, 2)
+    tables = numbered(table for path in inputs for table in _seven_fields(path))
+    with parallel.threads(_NOISE_THREADS) as pool:
+        yield from parallel.in_order(pool, lambda item: _with_noise(*item, noise, key), tables, _NOISE_THREADS)
+
+
+def _seven_fields(path: Path) -> Iterator[pa.Table]:
+    dropped: set[str] = set()
+    for block in sound_blocks(path):
+        if fresh := [name for name in block.extra if name not in dropped and len(dropped) < 100]:
+            log.warning("%s: only the seven fields of a record are written, and not %s", path, listing(fresh))
+            dropped.update(fresh)
+        yield block.table
 
 
 def _with_noise(table: pa.Table, first: int, noise: Noise, key: int) -> pa.Table:
-    tokens = {name: tokenize(table[name]) for name in PROMPT_FIELDS}
-    vocabulary = Vocabulary(dict.fromkeys([*(word for own in tokens.values() for word in own.words), UNKNOWN]))
-    numbers = {name: vocabulary.lookup(own.words).take(own.codes) for name, own in tokens.items()}
+    _refuse_other_prompts(table)
+    fields = {name: tokenize(table[name]) for name in PROMPT_FIELDS}
+    words = Vocabulary(dict.fromkeys([*(word for tokens in fields.values() for word in tokens.words), UNKNOWN]))
+    numbers = {name: tokens.numbers(words) for name, tokens in fields.items()}
     groups = []
-    for places in alike(np.sum([own.counts for own in tokens.values()], axis=0)):
-        prompt = {name: windows(numbers[name], own.offsets[places], own.counts[places]) for name, own in tokens.items()}
-        fields = add_noise(prompt, noise, keyed.streams(key, first + places), vocabulary)
-        groups.append((rows.ALL if len(places) == len(table) else places, fields))
-    noisy = columns.to_table(len(table), groups, ("input", *PROMPT_FIELDS))
-    return pa.Table.from_arrays(
-        [(noisy if n in noisy.column_names else table)[n] for n in RECORDS.names], RECORDS.names
-    )
+    for places in alike(np.sum([tokens.counts for tokens in fields.values()], axis=0)):
+        prompt = {
+            name: windows(numbers[name], tokens.offsets[places], tokens.counts[places])
+            for name, tokens in fields.items()
+        }
+        noisy = add_noise(prompt, noise, keyed.streams(key, first + places), words)
+        groups.append((rows.ALL if len(places) == len(table) else places, noisy))
+    changed = columns.to_table(len(table), groups, ("input", *PROMPT_FIELDS))
+    for name in changed.column_names:
+        table = table.set_column(RECORDS.names.index(name), name, changed[name])
+    return table
+
+
+def _refuse_other_prompts(table: pa.Table) -> None:
+    """A noisy input is joined from the three fields, so anything else in it would be lost."""
+    joined = pc.binary_join_element_wise(*(table[name] for name in PROMPT_FIELDS), columns.scalar(" "))
+    if not joined.equals(table["input"]) and not (is_joined := same_tokens(joined, table["input"])).all():
+        raise DataError(
+            "noise needs the published notation, in which `input` is the element, the transformation and the "
+            f"instruction; found {quote(table['input'][int(is_joined.argmin())].as_py())}"
+        )
 
 
 def mixed_tables(inputs: Sequence[Path], weights: Sequence[float], size: int | None, seed: int) -> Iterator[pa.Table]:
     """Distinct lines of each file, in exact shares, shuffled together."""
     if weights and (len(weights) != len(inputs) or not all(0 <= w < np.inf for w in weights) or not any(weights)):
         raise AlchemyError(f"--weights needs {len(inputs)} numbers, one for each input: none negative, not all 0")
+    if streams := [path for path in inputs if path == STDIN or path.is_fifo()]:
+        raise AlchemyError(f"{streams[0]}: mix reads its inputs twice, so they must be files")
     counts = [sum(map(len, read_tables(path))) for path in inputs]
     shares = [Fraction(str(weight)) for weight in weights or counts]
     if size is None:
@@ -64,7 +95,7 @@ def mixed_tables(inputs: Sequence[Path], weights: Sequence[float], size: int | N
     roomy = pa.schema([(name, pa.large_string()) for name in RECORDS.names])
     chosen = []
     for number, (path, count, quota) in enumerate(zip(inputs, counts, quotas, strict=True)):
-        for table, first in numbered(read_tables(path)):
+        for table, first in numbered(_seven_fields(path)):
             ranks = keyed.permuted(first + np.arange(len(table)), count, keyed.key(seed, "mix", number, size))
             chosen.append(columns.take(table, ranks < quota).cast(roomy))
     mixed = pa.concat_tables(chosen).combine_chunks()

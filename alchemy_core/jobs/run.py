@@ -15,12 +15,13 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import aside
 from alchemy_core.files.folders import warn_of_mixed_splits, warn_of_old_cards
 from alchemy_core.files.manifest import publish
-from alchemy_core.files.write import MAX_LINE, STDOUT, Digest, Packed, Written, pack_lines, write_file, write_stream
+from alchemy_core.files.write import STDOUT, Digest, Packed, Written, pack_lines, write_file, write_stream
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.jobs.plan import Target, check_space, plan
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.schema import MAX_LINE
 from alchemy_core.wording import byte_size
 
 # Each worker holds a few blocks, and past this many one writer cannot keep up with them.

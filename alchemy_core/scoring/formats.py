@@ -15,8 +15,9 @@ from typing import Any, TypeAlias
 from alchemy_core.errors import DataError
 from alchemy_core.files.jsonl import CHUNK_BYTES
 from alchemy_core.files.read import read_objects
-from alchemy_core.files.write import MAX_LINE, format_of
+from alchemy_core.files.write import format_of
 from alchemy_core.runtime import log
+from alchemy_core.spec.schema import MAX_LINE
 from alchemy_core.wording import byte_size, quote
 
 Objects: TypeAlias = Generator[tuple[int, Any], None, None]

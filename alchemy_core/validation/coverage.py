@@ -1,93 +1,96 @@
-"""Counting distinct elements, and comparing a file's records with a spec's, in as little memory as can be."""
-
-from collections.abc import Iterator
+"""Finding missing, repeated and extra records by their hashes."""
 
 import numpy as np
 
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, find
-from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.data.dataset import Dataset
-from alchemy_core.engine.engine import Engine
-from alchemy_core.files.read import Fault
+from alchemy_core.files.faults import Fault
+from alchemy_core.validation.report import SHOWN, Findings
+from alchemy_core.validation.verdicts import Verdicts, text_keys
 from alchemy_core.wording import quote
 
-_MAX_BITS = 2**29
-_MAX_SEARCHED = 50_000_000
-
-
-class ElementSet:
-    """The elements of one length that were seen: a bit for each possible one or, if too many, their hashes."""
-
-    def __init__(self, engine: Engine, length: int) -> None:
-        self.possible: int = len(engine.rules.alphabet) ** length
-        self._engine = engine
-        self._bits = np.zeros(self.possible // 8 + 1, np.uint8) if self.possible <= _MAX_BITS else None
-        self._keys = KeySet()
-
-    def add(self, elements: Rows) -> None:
-        if self._bits is None:
-            self._keys.add(self._engine.atoms.keys(elements))
-        else:
-            numbers = elements @ len(self._engine.rules.alphabet) ** np.arange(elements.shape[1])[::-1]
-            np.bitwise_or.at(self._bits, numbers >> 3, (1 << (numbers & 7)).astype(np.uint8))
-
-    def __len__(self) -> int:
-        return len(self._keys.sorted()) if self._bits is None else int(np.bitwise_count(self._bits).sum())
+MOST_SEARCHED = 50_000_000
+MOST_REMEMBERED = 20_000_000
 
 
 class Coverage:
-    """Finds missing, repeated and extra records. Only a file that strays from the spec's order costs memory."""
+    """Holds a file's problems to a spec's. Only a file that strays from the spec's order costs memory."""
 
     def __init__(self, dataset: Dataset, span: range) -> None:
         self._dataset, self._span = dataset, span
-        self._matched = span.start
-        self._keys: list[Hashes] = []
-        self._lines: list[Numbers] = []
+        self._in_order = span.start
+        """Up to this index, the file had the spec's records in their order."""
+        self._stray_keys: list[Hashes] = []
+        self._stray_lines: list[Numbers] = []
 
-    def add(self, keys: Hashes, lines: Numbers) -> None:
-        if not len(keys):
+    def add(self, verdicts: Verdicts) -> None:
+        keys, is_read = np.zeros(len(verdicts.block.table), np.uint64), np.zeros(len(verdicts.block.table), bool)
+        for places, engine, problems in verdicts.asked:
+            keys[places], is_read[places] = engine.keys(problems), True
+        if not is_read.any():
             return
-        stop = self._matched + len(keys)
-        if not self._keys and stop <= self._span.stop and (self._expected(range(self._matched, stop)) == keys).all():
-            self._matched = stop
+        keys, following = keys[is_read], range(self._in_order, self._in_order + int(is_read.sum()))
+        if not self._stray_keys and following.stop <= self._span.stop and (self._expected(following) == keys).all():
+            self._in_order = following.stop
         else:
-            self._keys.append(keys)
-            self._lines.append(lines)
+            self._stray_keys.append(keys)
+            self._stray_lines.append(verdicts.block.lines[is_read])
 
-    def faults(self, shown: int) -> Iterator[tuple[str, int, list[Fault]]]:
-        """Each kind of fault, with its count and its first few cases."""
-        left = self._span.stop - self._matched
-        found = sum(map(len, self._keys))
-        if not found or left > max(_MAX_SEARCHED, 10 * found):
-            # With so many missing, no search is needed to fail the file.
-            if left:
-                first = [] if found else [self._missing(self._matched)]
-                yield "missing record", left - found, first
-            return
-        keys, lines = np.concatenate(self._keys), np.concatenate(self._lines)
+    def finish(self) -> Findings:
+        findings = Findings()
+        awaited, strays = self._span.stop - self._in_order, sum(map(len, self._stray_keys))
+        if not strays and awaited:
+            findings.add("missing record", awaited, [missing_record(self._dataset, self._in_order)])
+        elif awaited > max(MOST_SEARCHED, 10 * strays):  # with so many missing, no search is needed to fail the file
+            findings.add("missing record", awaited - strays, [])
+        elif strays:
+            self._search(findings)
+        return findings
+
+    def _search(self, findings: Findings) -> None:
+        """Look up each record of the spec among the strays."""
+        keys, lines = np.concatenate(self._stray_keys), np.concatenate(self._stray_lines)
         order = keys.argsort(kind="stable")
         keys, lines = keys[order], lines[order]
-        repeated = np.concatenate([[False], keys[1:] == keys[:-1]])
-        wanted = repeated.copy()
-        missing = 0
-        examples: list[Fault] = []
-        for block in self._dataset.blocks(range(self._span.start, self._matched)):
-            places, present = find(keys, self._expected(block))
-            repeated[places[present]] = wanted[places[present]] = True
-        for block in self._dataset.blocks(range(self._matched, self._span.stop)):
-            places, present = find(keys, self._expected(block))
-            wanted[places[present]] = True
-            missing += int((~present).sum())
-            examples += [self._missing(block[place]) for place in np.flatnonzero(~present)[: shown - len(examples)]]
-        yield "missing record", missing, examples
-        for kind, flags in (("repeated record", repeated), ("extra record", ~wanted)):
-            yield (kind, int(flags.sum()), [Fault(kind, line) for line in np.sort(lines[flags])[:shown].tolist()])
+        is_repeated = np.concatenate([[False], keys[1:] == keys[:-1]])
+        is_wanted = np.zeros(len(keys), bool)
+        for block in self._dataset.blocks(range(self._span.start, self._in_order)):
+            places, is_found = find(keys, self._expected(block))
+            is_repeated[places[is_found]] = True
+        for block in self._dataset.blocks(range(self._in_order, self._span.stop)):
+            places, is_found = find(keys, self._expected(block))
+            is_wanted[places[is_found]] = True
+            absent = np.flatnonzero(~is_found)
+            shown = absent[: SHOWN - len(findings.examples)].tolist()
+            findings.add("missing record", len(absent), [missing_record(self._dataset, block[at]) for at in shown])
+        blame_lines(findings, "repeated record", lines, is_repeated)
+        blame_lines(findings, "extra record", lines, ~is_wanted & ~is_repeated)
 
-    def _expected(self, span: range) -> Hashes:
-        return self._dataset.engine.keys(self._dataset.problems(span))
+    def _expected(self, indices: range) -> Hashes:
+        return self._dataset.engine.keys(self._dataset.problems(indices))
 
-    def _missing(self, index: int) -> Fault:
-        return Fault(
-            "missing record", found=f"{quote(self._dataset[index]['input'])}, record {index + 1:,} of the spec"
-        )
+
+class Repeats:
+    """Counts the records that repeat an earlier one, where no spec says which there should be."""
+
+    def __init__(self) -> None:
+        self.looked_at = 0
+        self._keys = KeySet()
+
+    def add(self, verdicts: Verdicts) -> None:
+        if self.looked_at < MOST_REMEMBERED and len(verdicts.block.table):
+            self._keys.add(text_keys(verdicts.block.table, ("input", "output")))
+            self.looked_at += len(verdicts.block.table)
+
+    def count(self) -> int:
+        return self.looked_at - len(self._keys.sorted())
+
+
+def missing_record(dataset: Dataset, index: int) -> Fault:
+    return Fault("missing record", found=f"{quote(dataset[index]['input'])}, record {index + 1:,} of the spec")
+
+
+def blame_lines(findings: Findings, kind: str, lines: Numbers, flags: Mask) -> None:
+    findings.add(kind, int(flags.sum()), [Fault(kind, line) for line in np.sort(lines[flags])[:SHOWN].tolist()])

@@ -1,25 +1,25 @@
 """What a record file ought to hold: by a given spec, by its manifest, or by the published meanings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.data.dataset import Dataset
-from alchemy_core.engine.engine import Engine
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.manifest import Manifest
-from alchemy_core.files.names import SHARD_NAME, file_name, shard_span, split_name
+from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, shard_span
 from alchemy_core.notations.codec import Codec
-from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.spec.load import restore
-from alchemy_core.spec.model import Spec
+from alchemy_core.spec.model import Spec, Split
 from alchemy_core.wording import listing
+
+PUBLISHED = "the published meanings"
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """With no codecs, only counts and checksums can be checked. With a dataset, the records are known."""
+    """With no codecs, only counts and checksums can be checked. With a dataset, the records are those of `span`."""
 
     basis: str
     codecs: list[Codec] = field(default_factory=list)
@@ -29,28 +29,21 @@ class Expectation:
 
 
 def by_default(spec: Spec) -> Expectation:
-    return Expectation("the published meanings", Rulebook.of(spec, or_no_trace=True).codecs)
+    return Expectation(PUBLISHED, _codecs(spec, or_no_trace=True))
 
 
-def by_spec(path: Path, variants: Sequence[Spec], split: str | None, *, whole: bool) -> Expectation:
-    """The file's place and name say which variant, split and shard it is."""
-    shard = SHARD_NAME.fullmatch(path.name)
-    stem = shard["stem"] if shard else split_name(path.name)[0]
-    names = {stem, path.resolve().parent.name}
-    options = [spec for spec in variants if spec.variant is None or file_name(spec.variant) in names]
-    if len(options) != 1:
-        raise AlchemyError(f"{path}: which variant of the sweep is this? Pick it with --set KEY=VALUE")
-    spec = options[0]
-    if split is None and len(spec.splits) > 1:
-        split = next((name for name in spec.splits if name and file_name(name) == stem), None)
-        if split is None and (whole or len(Rulebook.of(spec).codecs) > 1):
-            raise AlchemyError(f"{path}: which split is this? Pick one of {listing(spec.splits)} with --split")
-        split = split or next(iter(spec.splits))
-    if not whole or not spec.split(split).components[0].chains:
+def by_spec(path: Path, variants: Sequence[Spec], split_name: str | None, *, whole: bool) -> Expectation:
+    """The file's place and name say which variant, split and shard it is. With `whole`, it must hold all of that."""
+    spec = _variant_of(path, variants)
+    split = _split_of(path, spec, split_name, whole)
+    if not whole or split.files or not split.components[0].chains:
         return Expectation(f"the rules of {spec.source.label}", _codecs(spec, split))
-    dataset = Dataset(spec, split)
-    numbers = (int(shard["shard"]), max(1, int(shard["shards"]))) if shard else (0, 1)
-    return Expectation(spec.source.label, dataset.codecs, dataset, shard_span(dataset.size, *numbers))
+    dataset = Dataset(spec, split.name)
+    name = SHARD_NAME.fullmatch(path.name)
+    shard, shards = (int(name["shard"]), int(name["shards"])) if name else (0, 1)
+    if shard >= shards:
+        raise DataError(f"{path}: there is no shard {shard} of {shards}, since shards count from 0")
+    return Expectation(spec.source.label, dataset.codecs, dataset, shard_span(dataset.size, shard, shards))
 
 
 def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bool) -> Expectation:
@@ -64,14 +57,40 @@ def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bo
         dataset = Dataset(spec, manifest.split) if whole and not manifest.made_from else None
     except SpecError as error:
         raise DataError(str(error)) from None
-    changed = {own["plugin"] for name, own in spec.plugins().items() if manifest.plugins.get(name) != own}
+    stored = manifest.plugins
+    changed = {origin["plugin"] for name, origin in spec.plugins().items() if stored.get(name, origin) != origin}
     notes = tuple(f"the plugin {plugin} has changed since the file was written" for plugin in sorted(changed))
     if dataset is None:
-        return Expectation("the rules in its manifest", _codecs(spec, manifest.split), notes=notes)
+        split = spec.split(manifest.split) if manifest.split else None
+        return Expectation("the rules in its manifest", _codecs(spec, split), notes=notes)
     span = shard_span(dataset.size, manifest.shard, manifest.shards)
     return Expectation("its manifest", dataset.codecs, dataset, span, notes)
 
 
-def _codecs(spec: Spec, name: str | None) -> list[Codec]:
-    engine = Engine(spec, spec.split(name))
-    return Rulebook(Codec(engine, rules) for rules in engine.split.all_rules).codecs
+def _variant_of(path: Path, variants: Sequence[Spec]) -> Spec:
+    names = {dataset_stem(path.name), path.resolve().parent.name}
+    fitting = [spec for spec in variants if spec.variant is None or file_name(spec.variant) in names]
+    if len(fitting) != 1:
+        raise AlchemyError(f"{path}: which variant of the sweep is this? Pick it with --set KEY=VALUE")
+    return fitting[0]
+
+
+def _split_of(path: Path, spec: Spec, name: str | None, whole: bool) -> Split:
+    if name or len(spec.splits) == 1:
+        return spec.split(name)
+    for split in spec.splits.values():
+        is_listed = any(file.resolve() == path.resolve() for file in split.files)
+        if is_listed or file_name(split.name or "") == dataset_stem(path.name):
+            return split
+    first, *others = spec.splits.values()
+    if whole or any(split.all_rules != first.all_rules for split in others):
+        raise AlchemyError(f"{path}: which split is this? Pick one of {listing(spec.splits)} with --split")
+    return first
+
+
+def _codecs(spec: Spec, split: Split | None = None, *, or_no_trace: bool = False) -> list[Codec]:
+    """Those of one split, or of all."""
+    from alchemy_core.notations.rulebook import Rulebook  # Arrow is slow to import
+
+    narrowed = replace(spec, splits={split.name: split}) if split else spec
+    return Rulebook.of(narrowed, or_no_trace=or_no_trace).codecs

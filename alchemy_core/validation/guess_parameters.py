@@ -2,48 +2,67 @@
 
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from alchemy_core.arrays import columns
-from alchemy_core.files.read import RECORDS, Block, Fault, read_blocks
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.files.faults import Fault
+from alchemy_core.files.read import read_blocks
+from alchemy_core.files.shapes import RECORDS, Block
 from alchemy_core.spec.load import Loader
 from alchemy_core.spec.model import Call, Spec
 from alchemy_core.validation import expectation
-from alchemy_core.validation.file import Report, check_file
-from alchemy_core.validation.records import check_clean
+from alchemy_core.validation.file import check_rows
+from alchemy_core.validation.recomputing import recompute
+from alchemy_core.validation.report import Report
+
+_SAMPLED = 12
+_MOST_MISFITS = 2
+
+
+class _Amount(NamedTuple):
+    transformation: str
+    flag: str
+    published: int
+
+
+_ROT, _SHIFT = _Amount("F1", "--rot-n", 13), _Amount("F2", "--pos-n", 1)
 
 
 def try_other_amounts(report: Report, loader: Loader) -> None:
     """If other amounts for F1 and F2 explain the file, say that once in place of a fault for each record."""
-    wrong = sum(report.findings.counts[f"wrong {name}"] for name in ("reasoning", "answer"))
+    wrong = report.findings.counts["wrong reasoning"] + report.findings.counts["wrong answer"]
     if 2 * wrong < report.records or not report.elements or not report.path.is_file():
         return
-    block = next(own for own in read_blocks(report.path, RECORDS, lambda own: own, 1) if len(own.table))
-    spread = np.linspace(0, len(block.table) - 1, 12).astype(int)
-    sample = Block(columns.take(block.table, spread), block.lines[spread])
-    spec = loader.one(None, need_chains=False)
-    shifts = dict.fromkeys([1, *range(min(max(report.elements), 64))])
-    for shift, rot in product(shifts, dict.fromkeys([13, *range(26)])):
-        other = _with_amounts(spec, {"F1": rot, "F2": shift})
-        if sum(check_clean(Rulebook.of(other, or_no_trace=True).codecs, sample).findings.counts.values()) > 2:
+    defaults, sample = loader.one(None, need_chains=False), _sample(report)
+    shifts = dict.fromkeys([_SHIFT.published, *range(min(max(report.elements), 64))])
+    for shift, rot in product(shifts, dict.fromkeys([_ROT.published, *range(26)])):
+        changed = {amount: n for amount, n in ((_ROT, rot), (_SHIFT, shift)) if n != amount.published}
+        expected = expectation.by_default(_with_amounts(defaults, changed))
+        if not changed or recompute(expected.codecs, sample).findings.counts.total() > _MOST_MISFITS:
             continue
         retried = Report(report.path)
-        check_file(retried, expectation.by_default(other), noisy=False)
+        check_rows(retried, expected)
         if 2 * retried.findings.counts.total() < wrong:
-            changed = [own for own in (("F1", "--rot-n", rot, 13), ("F2", "--pos-n", shift, 1)) if own[2] != own[3]]
-            flags = " ".join(f"{flag} {amount}" for _, flag, amount, _ in changed)
-            sets = " ".join(f"--set transformations.{name}.n={amount}" for name, _, amount, _ in changed)
+            flags = " ".join(f"{amount.flag} {n}" for amount, n in changed.items())
+            settings = " ".join(f"--set transformations.{amount.transformation}.n={n}" for amount, n in changed.items())
             report.findings = retried.findings
-            report.findings.add("other amounts", 1, [Fault("other amounts", found=f"the file was made with {flags}")])
-            report.notes.append(f"if {flags} was meant, validate with {sets}")
+            report.findings.add_one(Fault("other amounts", found=f"the file was made with {flags}"))
+            report.notes = [f"if {flags} was meant, validate with {settings}", *retried.notes]
             return
 
 
-def _with_amounts(spec: Spec, amounts: dict[str, int]) -> Spec:
+def _sample(report: Report) -> Block:
+    block = next(block for block in read_blocks(report.path, RECORDS, lambda block: block, 1) if len(block.table))
+    spread = np.linspace(0, len(block.table) - 1, _SAMPLED).astype(int)
+    return Block(columns.take(block.table, spread), block.lines[spread])
+
+
+def _with_amounts(spec: Spec, amounts: dict[_Amount, int]) -> Spec:
     split = spec.split(None)
     calls = dict(split.rules.transformations)
-    calls |= {name: (Call(calls[name][0].primitive, {"n": amount}),) for name, amount in amounts.items()}
+    for amount, n in amounts.items():
+        calls[amount.transformation] = (Call(calls[amount.transformation][0].primitive, {"n": n}),)
     rules = replace(split.rules, transformations=calls)
     return replace(spec, splits={None: replace(split, rules=rules, components=())})

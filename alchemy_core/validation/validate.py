@@ -1,109 +1,173 @@
-"""Validating specs, record files and folders of them."""
+"""Validating specs, record files and folders of them.
 
+The modules that parse rows are imported only once a file needs them: Arrow alone takes as long to import as a
+published file takes to check by its bytes.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
-
-from blake3 import blake3
 
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files import manifest as manifests
-from alchemy_core.files.folders import record_files, shard_faults, split_notes, visible_files
+from alchemy_core.files.folders import shard_faults, split_notes
 from alchemy_core.files.manifest import Manifest, read_manifest
-from alchemy_core.files.read import RECORDS, Fault, read_blocks
-from alchemy_core.files.write import digest_of, json_lines
-from alchemy_core.spec.load import Loader, Overrides
-from alchemy_core.spec.source import SUFFIXES
-from alchemy_core.validation import expectation
+from alchemy_core.files.write import STDIN, digest_of
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.model import Spec
+from alchemy_core.validation import expectation, published
 from alchemy_core.validation.expectation import Expectation
-from alchemy_core.validation.file import Report, check_file
-from alchemy_core.validation.guess_parameters import try_other_amounts
+from alchemy_core.validation.identical import is_identical
+from alchemy_core.validation.manifest import check_checksum, check_name
+from alchemy_core.validation.report import Report
+from alchemy_core.validation.survey import Survey, is_spec_file, survey
+from alchemy_core.wording import listing
 
 
 def validate(
     *paths: StrPath,
-    spec: StrPath | None = None,
+    spec: SpecLike | None = None,
     split: str | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
     noisy: bool = False,
     subset: bool = False,
 ) -> list[Report]:
-    """Check specs, record files and folders, as `alchemy validate` does."""
-    loader, reports = Loader(overrides, plugins), []
-    files = [file for path in paths for file in _expand(Path(path))]
+    """Check specs, record files and folders, as `alchemy validate` does, and return a report on each file.
+
+    Records are held to `spec`, or else to their manifest, or else to the published meanings. With `subset` they need
+    not be exactly the spec's records, and with `noisy` their prompts may have noise. `-` is standard input.
+
+    >>> [report.valid for report in validate("data")]
+    [True]
+    """
     if split and spec is None:
         raise AlchemyError("--split picks from a spec; give that with --spec")
-    variants = loader.variants(spec, need_chains=False) if spec is not None else None
-    for path in files:
-        report = Report(path, "spec" if path.suffix.lower() in SUFFIXES else "records")
-        reports.append(report)
-        if report.kind == "spec":
-            _check_spec(report, loader)
-            continue
-        try:
-            manifest = read_manifest(path)
-            if manifest and not path.exists():
-                raise DataError(f"{path}: the file is missing, though its manifest is here")
-            if manifest and not manifest.holds_records:
-                report.kind, report.basis, report.records = ("rows", "its manifest's checksum", manifest.records)
-                if digest_of(path) != manifest.digest:
-                    raise DataError(f"{path}: the file has changed since its manifest was written")
-                continue
-            if variants:
-                expected = expectation.by_spec(path, variants, split, whole=not (noisy or subset))
-            elif manifest and manifest.spec and not overrides:
-                expected = expectation.by_manifest(path, manifest, loader.registry, whole=not subset)
-            else:
-                expected = expectation.by_default(loader.one(None, need_chains=False))
-            check_file(report, expected, noisy and not expected.dataset)
-            if not report.valid and not (variants or overrides or (manifest and manifest.spec) or noisy):
-                try_other_amounts(report, loader)
-            if manifest and not subset:
-                _check_manifest(report, manifest, expected)
-        except DataError as error:
-            report.error = str(error)
-    folders = [Path(path) for path in paths if Path(path).is_dir()]
-    in_folders = [path for path in files if any(map(path.is_relative_to, folders))]
-    notes = list(split_notes(in_folders))
-    for report in reports:
-        report.notes += [note for path, note in notes if path == report.path]
+    surveys = [(path, _survey_of(path)) for path in map(Path, paths)]
+    loader = Loader(overrides, plugins)
+    variants = [] if spec is None else loader.variants(spec, need_chains=False)
+    checker = _Checker(loader, variants, split, noisy, subset)
+    reports = []
+    for path, found in surveys:
+        reports += [checker.check(file) for file in found.checked]
+        if found.passed_over:
+            names = listing(file.relative_to(path) for file in found.passed_over)
+            reports[-1].notes.append(f"not checked in {path}, as neither records nor specs: {names}")
+        reports += [_unreadable(Path(error.filename), error) for error in found.unreadable_folders]
+    in_folders = [file for path, found in surveys if path.is_dir() for file in found.checked]
+    for file, note in split_notes(in_folders):
+        next(report for report in reports if report.path == file).notes.append(note)
     return reports + [Report(shards, error=fault) for shards, fault in shard_faults(in_folders)]
 
 
-def _expand(path: Path) -> list[Path]:
-    if not path.is_dir():
-        if path.suffix == manifests.SUFFIX:
-            return [manifests.described_file(path)]
-        if not path.exists():
-            raise AlchemyError(f"{path}: no such file or folder")
-        return [path]
-    found = {manifests.described_file(file) for file in visible_files(path, f".*{manifests.SUFFIX}")}
-    found |= {*record_files(path), *(file for suffix in SUFFIXES for file in visible_files(path, f"[!.]*{suffix}"))}
-    if not found:
-        raise AlchemyError(f"{path}: the folder has no record files and no specs")
-    return sorted(found)
+def _survey_of(path: Path) -> Survey:
+    if path != STDIN and path.is_dir():
+        found = survey(path)
+        if not found.checked:
+            raise AlchemyError(f"{path}: the folder has no record files and no specs")
+        return found
+    if path.suffix == manifests.SUFFIX:
+        return Survey([manifests.described_file(path)])
+    if not (path == STDIN or path.exists() or path.is_symlink()):
+        raise AlchemyError(f"{path}: no such file or folder")
+    return Survey([path])
 
 
-def _check_spec(report: Report, loader: Loader) -> None:
-    try:
-        report.records = sum(own.size for own in datasets_of(loader.variants(report.path)))
-    except AlchemyError as error:
-        report.error = str(error)
+def _unreadable(path: Path, error: OSError) -> Report:
+    return Report(path, error=f"{error.filename or path}: could not be read: {error.strerror or error}")
 
 
-def _check_manifest(report: Report, manifest: Manifest, expected: Expectation) -> None:
-    if not expected.dataset and report.records != manifest.records:
-        fault = Fault("wrong count", 0, "", f"{manifest.records:,} records, by the manifest", f"{report.records:,}")
-        report.findings.add(fault.kind, 1, [fault])
-    if not report.valid or digest_of(report.path) == manifest.digest:
-        return
-    if not expected.dataset:
-        # With no spec to recompute from, spell the records as we would have, and hash that.
-        hasher = blake3()
-        for lines in read_blocks(report.path, RECORDS, lambda block: json_lines(block.table)):
-            hasher.update(lines)
-        if hasher.hexdigest() != manifest.blake3:
-            report.findings.add("wrong checksum", 1, [Fault("wrong checksum", found="the file has changed")])
+@dataclass(frozen=True)
+class _Checker:
+    """The options of one call."""
+
+    loader: Loader
+    variants: list[Spec]
+    split: str | None
+    noisy: bool
+    subset: bool
+
+    def check(self, path: Path) -> Report:
+        report = Report(path, "spec" if is_spec_file(path) else "records")
+        try:
+            if path.is_symlink() and not path.exists():
+                raise DataError(f"{path}: this is a link to {path.readlink()}, which is missing")
+            if report.kind == "spec":
+                self._check_spec(report)
+            else:
+                self._check_file(report, None if path == STDIN else read_manifest(path))
+        except DataError as error:
+            report.error = str(error)
+        except OSError as error:
+            return _unreadable(path, error)
+        return report
+
+    def _check_spec(self, report: Report) -> None:
+        from alchemy_core.files.shapes import TEXTS
+        from alchemy_core.files.sources import split_sources
+
+        try:
+            variants = self.loader.variants(report.path)
+            computed = [spec for spec in variants if not all(split.files for split in spec.splits.values())]
+            report.records = sum(dataset.size for dataset in datasets_of(computed))
+            for spec in variants:
+                for source in split_sources(spec, [name for name, split in spec.splits.items() if split.files]):
+                    report.records += sum(map(len, source.tables(TEXTS)))
+        except AlchemyError as error:
+            report.error = str(error)
+
+    def _check_file(self, report: Report, manifest: Manifest | None) -> None:
+        path = report.path
+        if manifest and not path.exists():
+            raise DataError(f"{path}: the file is missing, though its manifest is here")
+        if manifest and not manifest.holds_records:
+            report.kind, report.basis, report.records = "rows", "its manifest's checksum", manifest.records
+            if digest_of(path) != manifest.digest:
+                raise DataError(f"{path}: the file has changed since its manifest was written")
             return
-    report.notes.append("the bytes differ from the manifest's checksum (saved again?), but the records are right")
+        if manifest:
+            check_name(report, manifest)
+        if expected := self._expectation(path, manifest):
+            is_same = self._check_records(report, expected)
+        else:
+            is_same = self._check_without_rules(report, may_be_published=manifest is None)
+        if manifest and not (is_same or self.subset):
+            check_checksum(report, manifest, records_are_known=bool(expected and expected.dataset))
+
+    def _expectation(self, path: Path, manifest: Manifest | None) -> Expectation | None:
+        if self.variants:
+            return expectation.by_spec(path, self.variants, self.split, whole=not (self.noisy or self.subset))
+        if manifest and manifest.spec and not self.loader.overrides:
+            return expectation.by_manifest(path, manifest, self.loader.registry, whole=not self.subset)
+        if self.loader.overrides or self.noisy:
+            return expectation.by_default(self.loader.one(None, need_chains=False))
+        return None
+
+    def _check_records(self, report: Report, expected: Expectation) -> bool:
+        """Returns whether the file has the very bytes that were expected."""
+        report.basis = expected.basis
+        report.notes += expected.notes
+        if expected.dataset and is_identical(report, expected.dataset, expected.span):
+            return True
+        from alchemy_core.validation.file import check_rows
+
+        check_rows(report, expected, self.noisy and not expected.dataset)
+        return False
+
+    def _check_without_rules(self, report: Report, may_be_published: bool) -> bool:
+        """Hold the records to the published meanings, and a file with a published name to that file."""
+        report.basis = expectation.PUBLISHED
+        original = published.published_dataset(report.path, self.loader) if may_be_published else None
+        if original and is_identical(report, original, range(original.size)):
+            published.note_same_bytes(report)
+            return True
+        from alchemy_core.validation.file import check_rows
+        from alchemy_core.validation.guess_parameters import try_other_amounts
+
+        signs = check_rows(report, expectation.by_default(self.loader.one(None, need_chains=False)))
+        if not report.valid:
+            try_other_amounts(report, self.loader)
+        if original:
+            published.compare_with_published(report, original, signs.without_reasoning, self.subset)
+        return False

@@ -7,7 +7,13 @@ from measure import ALCHEMY, FOUR, against_command, against_loop, medians, row, 
 
 def validation():
     timed(f"{ALCHEMY} generate --rules F1 F1 F1 --output F1F1F1.jsonl && rm .F1F1F1.jsonl.manifest")
-    against_loop("validating F1F1F1", f"{ALCHEMY} validate F1F1F1.jsonl", FOUR, "schema_loop 60000 F1F1F1.jsonl", 15)
+    timed("sort -r F1F1F1.jsonl > reversed.jsonl")
+    for title, arguments, target in (
+        ("validating F1F1F1", "F1F1F1.jsonl", 40),
+        ("the same with `--spec`", "F1F1F1.jsonl --spec F1F1F1", 40),
+        ("the same in another order, so parsed", "reversed.jsonl", None),
+    ):
+        against_loop(title, f"{ALCHEMY} validate {arguments}", FOUR, "schema_loop 20000 F1F1F1.jsonl", target)
     for length in (4, 5):
         timed(f"{ALCHEMY} run F1F2 --set elements.length={length} --output {length}.jsonl")
     against_command(
@@ -21,7 +27,7 @@ def validation():
 def noise():
     timed(f"{ALCHEMY} run F1F2")
     command = f"{ALCHEMY} noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1"
-    against_loop("`noise` on F1F2", command, FOUR, f"noise_loop {FOUR} data/F1F2.jsonl", 5)
+    against_loop("`noise` on F1F2", command, FOUR, "noise_loop 150000 data/F1F2.jsonl", 5)
 
 
 def audit():

@@ -35,7 +35,7 @@ def report(*paths, **options):
         lambda data: data.rstrip(),
         lambda data: data.replace(b"<", b"\\u003c"),
         lambda data: b"\n".join(
-            json.dumps(json.loads(own), sort_keys=True, separators=",:").encode() for own in data.splitlines()
+            json.dumps(json.loads(line), sort_keys=True, separators=",:").encode() for line in data.splitlines()
         ),
     ],
 )

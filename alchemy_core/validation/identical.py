@@ -1,0 +1,42 @@
+"""The quick way: a file with the very bytes that the engine would write needs no parsing."""
+
+import gzip
+import zlib
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alchemy_core import parallel
+from alchemy_core.data.dataset import Dataset
+from alchemy_core.engine.problems import Problems
+from alchemy_core.files.write import format_of
+from alchemy_core.validation.contents import Contents
+from alchemy_core.validation.report import Report
+
+_MOST_THREADS = 2  # the one that reads cannot keep up with more
+
+
+def is_identical(report: Report, dataset: Dataset, span: range) -> bool:
+    """Whether the file is these records and nothing else. If so, the report gets their counts."""
+    path = report.path
+    if not path.is_file() or format_of(path) == "parquet":  # a stream could not be read a second time
+        return False
+
+    def written(block: range) -> tuple[NDArray[np.uint8], Problems]:
+        return dataset.jsonl(block), dataset.problems(block)
+
+    contents = Contents(dataset.codecs)
+    opened = gzip.open(path) if format_of(path) == "jsonl.gz" else path.open("rb")  # noqa: SIM115
+    # What is wrong with a gzip file is for the slow way to say.
+    with suppress(EOFError, gzip.BadGzipFile, zlib.error), opened as file, parallel.threads(_MOST_THREADS) as pool:
+        for lines, problems in parallel.in_order(pool, written, dataset.blocks(span), _MOST_THREADS):
+            found = file.read(len(lines))
+            if not found.startswith(lines.data):  # `==` would compare a view byte by byte
+                return False
+            contents.add(dataset.engine, problems)
+        if not file.read(1):
+            report.records = span.stop - span.start
+            contents.fill(report)
+            return True
+    return False

@@ -1,0 +1,101 @@
+"""Checking records whose prompts have noise, where no spec says what they were before."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.rows import Mask, Numbers
+from alchemy_core.arrays.tokens import tokenize
+from alchemy_core.engine.narration import truthful
+from alchemy_core.files.shapes import Block
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.noise import PROMPT_FIELDS
+from alchemy_core.notations.prompts import solve_prompts
+from alchemy_core.spec.schema import MAX_LENGTH
+from alchemy_core.validation.edits import joined_output
+from alchemy_core.validation.verdicts import Verdicts, equal
+
+_BELONGING = "only tokens that belong there"
+
+
+def check_noisy(codecs: Sequence[Codec], block: Block) -> Verdicts:
+    """What noise leaves to check: the joins, the tokens, and each step of the trace after the first."""
+    verdicts, table = Verdicts(block), block.table
+    everywhere = np.arange(len(table))
+    joined = pc.binary_join_element_wise(*(table[name] for name in PROMPT_FIELDS), columns.scalar(" "))
+    prompts = pc.replace_substring(pc.utf8_trim(joined, " "), "  ", " ")  # noise may leave a field empty
+    verdicts.compare(everywhere, pa.table({"input": prompts, "output": joined_output(codecs[0], table)}))
+    blame_foreign_answers(verdicts, codecs, everywhere)
+    for name, allowed in (
+        ("element", [atom for codec in codecs for atom in codec.rules.alphabet]),
+        ("transformation", [word for codec in codecs for word in _chain_words(codec)]),
+        ("instruction", [THINK, ANSWER]),
+    ):
+        verdicts.blame("foreign token", name, np.flatnonzero(_has_other(table[name], [*allowed, UNKNOWN])), _BELONGING)
+    verdicts.unchecked = int((~_check_later_steps(verdicts, codecs)).sum())
+    return verdicts
+
+
+def blame_foreign_answers(verdicts: Verdicts, codecs: Sequence[Codec], places: Numbers) -> None:
+    answers = columns.take(verdicts.block.table["answer"], places)
+    is_foreign = _has_other(answers, [atom for codec in codecs for atom in codec.rules.alphabet])
+    verdicts.blame("foreign token", "answer", places[is_foreign | (tokenize(answers).counts == 0)], _BELONGING)
+
+
+def looks_noisy(table: pa.Table) -> bool:
+    """Noise leaves <unk>, or drops tokens so that the element is shorter than the answer."""
+    if pc.any(pc.match_substring(table["input"], UNKNOWN)).as_py():
+        return True
+    element, transformation, instruction, answer = (tokenize(table[name]).counts for name in (*PROMPT_FIELDS, "answer"))
+    shrunk = (element < answer) | (transformation == 0) | (instruction == 0)
+    return bool(shrunk.sum() > 1)
+
+
+def _chain_words(codec: Codec) -> Sequence[str]:
+    return codec.published.words.tokens if codec.rules.arguments or codec.rules.definitions else codec.published.tokens
+
+
+def _has_other(texts: pa.ChunkedArray, allowed: Iterable[str]) -> Mask:
+    tokens = tokenize(texts)
+    return tokens.tally(~tokens.flags(allowed)) > 0
+
+
+def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec]) -> Mask:
+    """In the published trace, the first step and what follows it are a whole record. Returns the rows checked so.
+
+    output  N O [F2] [F1] <think> O N [F1] <answer> B A
+    first   N O [F2] [F1] <think>
+    rest                          O N [F1] <answer> B A
+    """
+    table = verdicts.block.table
+    is_read, is_right = np.zeros(len(table), bool), np.zeros(len(table), bool)
+    reasoning = [codec for codec in codecs if codec.rules.template.per_record or codec.layout(2).parts]
+    if not reasoning or not all(map(_tells_whole_records, reasoning)):
+        return is_read
+    parts = pc.extract_regex(
+        columns.whole(table["output"]), f"(?s)^(?P<first>(?:.*? (?:{THINK}|{ANSWER}))?) ?(?P<rest>.*)$"
+    )
+    first, rest = parts.field("first"), parts.field("rest")
+    for codec in reasoning:
+        for places, trace in solve_prompts(codec, first).traces:
+            is_read[places] = True
+            is_right[places] |= equal(codec.table(truthful(trace), ["output"])["output"], columns.take(rest, places))
+    verdicts.blame("wrong step", "output", np.flatnonzero(is_read & ~is_right), "steps that follow from the first")
+    is_bare = columns.mask(pc.equal(table["reasoning"], columns.scalar("")))
+    is_garbled = ~is_read & ~is_bare & (tokenize(first).counts <= MAX_LENGTH)
+    verdicts.blame("wrong step", "reasoning", np.flatnonzero(is_garbled), "an element and the steps still to come")
+    return is_read
+
+
+def _tells_whole_records(codec: Codec) -> bool:
+    """Whether each step is its element and the transformations still to come, which together read as a prompt."""
+    rules = codec.rules
+    has_second_elements = any(not argument.choices for arguments in rules.arguments.values() for argument in arguments)
+    if rules.edits or rules.definitions or has_second_elements or not codec.spelling.is_published:
+        return False
+    parts = [part if isinstance(part, str) else f"{part.kind}{part.place}" for part in codec.layout(3).parts]
+    return "".join(parts) == f"after1 remaining1 {codec.spelling.think} after2 remaining2"

@@ -1,0 +1,89 @@
+"""What validation says of one file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from alchemy_core.files.faults import Fault
+
+SHOWN = 5
+
+
+@dataclass
+class Findings:
+    """The faults of some records: all counted by kind, and the first few kept."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: list[Fault] = field(default_factory=list)
+
+    def add(self, kind: str, count: int, examples: Sequence[Fault]) -> None:
+        if count:
+            self.counts[kind] += count
+            self._keep(examples)
+
+    def add_one(self, fault: Fault) -> None:
+        self.add(fault.kind, 1, [fault])
+
+    def update(self, other: "Findings") -> None:
+        self.counts.update(other.counts)
+        self._keep(other.examples)
+
+    def _keep(self, examples: Sequence[Fault]) -> None:
+        self.examples = sorted([*self.examples, *examples], key=lambda fault: fault.line)[:SHOWN]
+
+
+class ElementCount(NamedTuple):
+    found: int
+    possible: int
+
+
+@dataclass
+class Report:
+    """What one file holds, and what is wrong with it. `valid` is the verdict, and `as_dict()` what `--json` prints."""
+
+    path: Path
+    kind: Literal["records", "rows", "spec"] = "records"
+    """Rows are predictions or exports, of which only the checksum is known."""
+    basis: str = ""
+    """What the file was checked against."""
+    records: int = 0
+    chains: Counter[str] = field(default_factory=Counter)
+    other_chains: int = 0
+    """The records whose chains were too many to list."""
+    elements: dict[int, ElementCount] = field(default_factory=dict)
+    """The distinct elements of each length."""
+    repeated: int = 0
+    """The records that repeat an earlier one, and should not or need not."""
+    published: Literal["same bytes", "same records", "differs"] | None = None
+    """How it compares with the published file of its name, if it was held to that."""
+    findings: Findings = field(default_factory=Findings)
+    error: str | None = None
+    """Why the file could not be read to its end."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def valid(self) -> bool:
+        return not (self.error or self.findings.counts)
+
+    def as_dict(self) -> dict[str, Any]:
+        lengths = self.elements.items()
+        return {
+            "path": str(self.path),
+            "kind": self.kind,
+            "valid": self.valid,
+            "checked_against": self.basis,
+            "published": self.published,
+            "records": self.records,
+            "repeated": self.repeated,
+            "chains": dict(self.chains),
+            "other_chains": self.other_chains,
+            "lengths": {
+                str(length): {"elements": found, "possible": possible} for length, (found, possible) in lengths
+            },
+            "fault_counts": dict(self.findings.counts),
+            "faults": [vars(fault) for fault in self.findings.examples],
+            "error": self.error,
+            "notes": self.notes,
+        }

@@ -1,0 +1,96 @@
+"""The verdicts on the rows of one block, as they are reached."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.rows import Mask, Numbers
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.problems import Problems
+from alchemy_core.files.faults import Fault
+from alchemy_core.files.shapes import Block
+from alchemy_core.validation.report import SHOWN, Findings
+from alchemy_core.wording import quote
+
+# A record is blamed for its first wrong field: those that are computed come before those that are joined.
+BLAME_ORDER = ("element", "transformation", "reasoning", "answer", "instruction", "input", "output")
+
+
+class Asked(NamedTuple):
+    """The problems of the rows at these places."""
+
+    places: Numbers
+    engine: Engine
+    problems: Problems
+
+
+class Verdicts:
+    """A row gets at most one fault. Those of rows without the right shape are there from the start."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.findings = Findings()
+        self.asked: list[Asked] = []
+        self.unchecked = 0
+        """The rows of which nothing could be recomputed."""
+        self.edited: Counter[str] = Counter()
+        """The rows that pass as edited, by kind."""
+        self.seeming_edits: Counter[str] = Counter()
+        """The rows that fail, but look edited."""
+        self.looks_noisy = False
+        self._is_blamed: Mask = np.zeros(len(block.table), bool)
+        for fault in block.faults:
+            self.findings.add_one(fault)
+
+    def without_reasoning(self) -> int:
+        return int(columns.mask(pc.equal(self.block.table["reasoning"], columns.scalar(""))).sum())
+
+    def blame(self, kind: str, name: str, places: Numbers, expected: str | pa.ChunkedArray) -> None:
+        """Count a fault in the field `name` for each of these rows. `expected` describes them, or has their texts."""
+        fresh = np.flatnonzero(~self._is_blamed[places])
+        self._is_blamed[places] = True
+        examples = []
+        for position in fresh[:SHOWN].tolist():
+            row = int(places[position])
+            found = self.block.table[name][row].as_py()
+            if isinstance(expected, str):
+                texts = expected, quote(found)
+            else:
+                texts = _contrast(expected[position].as_py(), found)
+            examples.append(Fault(kind, int(self.block.lines[row]), name, *texts))
+        self.findings.add(kind, len(fresh), examples)
+
+    def compare(self, places: Numbers, expected: pa.Table) -> None:
+        """Blame each of these rows that differs from its row of `expected`, in the fields that this has."""
+        given = columns.take(self.block.table, places)
+        for name in BLAME_ORDER:
+            if name in expected.column_names:
+                wrong = ~equal(given[name], expected[name])
+                self.blame(f"wrong {name}", name, places[wrong], columns.take(expected[name], wrong))
+
+
+def equal(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.ChunkedArray) -> Mask:
+    """Which texts are the same."""
+    first, second = columns.whole(first), columns.whole(second)
+    return np.ones(len(first), bool) if first.equals(second) else columns.mask(pc.equal(first, second))
+
+
+def text_keys(table: pa.Table, names: Sequence[str]) -> Hashes:
+    """A hash of these fields of each row. It holds only within this process."""
+    joined = pc.binary_join_element_wise(*(table[name] for name in names), columns.scalar("\0"))
+    return np.fromiter(map(hash, joined.cast(pa.binary()).to_pylist()), np.int64, len(table)).view(np.uint64)
+
+
+def _contrast(expected: str, found: str) -> tuple[str, str]:
+    """Both texts in quotes, from shortly before they differ."""
+    differences = (place for place, pair in enumerate(zip(expected, found, strict=False)) if pair[0] != pair[1])
+    first = next(differences, min(len(expected), len(found)))
+    if first < 120:
+        return quote(expected), quote(found)
+    return "..." + quote(expected[first - 40 :]), "..." + quote(found[first - 40 :])

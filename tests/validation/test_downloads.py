@@ -1,0 +1,118 @@
+"""Files with a published name, folders with strays in them, and standard input."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import alchemy_core
+import oracle
+from helpers import COMMAND, make, read_rows, write_rows
+
+GOOD = oracle.record("ABCD", ["F1", "F2"])
+
+
+def report(*paths, **options):
+    (found,) = alchemy_core.validate(*paths, **options)
+    return found
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    (written,) = alchemy_core.run("F1", output=tmp_path_factory.mktemp("published"))
+    return written.path.read_bytes()
+
+
+def test_the_published_bytes_are_called_the_same(published, write):
+    found = report(write("F1.jsonl", published))
+    assert (found.valid, found.published, found.elements, found.chains) == (
+        True,
+        "same bytes",
+        {4: (26**4, 26**4)},
+        {"F1": 26**4},
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "valid", "verdict"),
+    [
+        (lambda data: data[:-1], True, "same records"),
+        (lambda data: data[:-4] + b'Z"}\n', False, "differs"),
+        (lambda data: data + data[: data.index(b"\n")], True, "differs"),
+    ],
+)
+def test_a_change_at_the_very_end_of_a_published_file_is_seen(published, write, change, valid, verdict):
+    found = report(write("F1.jsonl", change(published)))
+    assert (found.valid, found.published) == (valid, verdict)
+
+
+def test_other_chains_than_the_name_says_are_a_fault():
+    found = report(write_rows("F1F1F1.jsonl", list(make(chain="F2 F1", size=50)) * 3))
+    assert (found.findings.counts, found.repeated, found.published) == ({"wrong chain": 150}, 100, "differs")
+
+
+def test_a_smaller_file_under_a_published_name_is_valid_with_a_note(alchemy):
+    write_rows("F1F2.jsonl", [GOOD, oracle.record("AB", ["F1", "F2"], cot=False)])
+    out = alchemy("validate F1F2.jsonl").out
+    assert (
+        "NOT the published F1F2.jsonl: it has 2 records in place of 456,976, it has elements of length 2, 1 have" in out
+    )
+
+
+def test_repeated_records_are_reported_under_any_name(alchemy):
+    write_rows("a.jsonl", [GOOD] * 3)
+    assert "repeated records: 2 of the 3" in alchemy("validate a.jsonl").out
+
+
+def test_a_shard_that_was_copied_over_another_with_its_manifest_fails(alchemy):
+    alchemy("run F1 --set elements.length=1 --shards 2")
+    for name in ("data/F1-0000{}-of-00002.jsonl", "data/.F1-0000{}-of-00002.jsonl.manifest"):
+        shutil.copy(name.format(0), name.format(1))
+    assert [found.findings.counts for found in alchemy_core.validate("data")] == [{}, {"wrong shard": 1}]
+    assert "holds shard 0 of 2" in alchemy("export hub data", status=1).err
+
+
+@pytest.mark.parametrize("text", ['{"input": "A B', "", "\0\0", json.dumps([GOOD])])
+def test_a_json_file_that_should_have_been_readable_fails(alchemy, write, text):
+    write("data/a.jsonl", json.dumps(GOOD))
+    write("data/train.json", text)
+    assert "train.json" in alchemy("validate data", status=1).out
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+@pytest.mark.parametrize("name", ["b.jsonl", "b.json", "b.yaml", "more"])
+def test_a_dangling_link_fails(alchemy, write, name):
+    write("data/a.jsonl", json.dumps(GOOD))
+    Path("data", name).symlink_to("gone")
+    out = alchemy("validate data", status=2 if name == "b.yaml" else 1).out
+    assert f"{name}: this is a link to gone, which is missing" in out
+
+
+def test_a_folder_says_what_was_not_checked(write):
+    write("data/a.json", json.dumps(GOOD))
+    for name in ("config.json", "sub/table.csv", ".hidden", "README.md"):
+        write(f"data/{name}", "{\n}")
+    assert report("data").notes == ["not checked in data, as neither records nor specs: config.json, sub/table.csv"]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_further_fields_are_noted_and_never_lost_in_silence(alchemy, name):
+    rows = [GOOD | {"id": 1, "source": {"by": "me"}}]
+    write_rows(name, rows) if name == "a.jsonl" else pq.write_table(pa.Table.from_pylist(rows), name)
+    assert "further fields, which were not checked: id, source" in alchemy(f"validate {name}").out
+    for command in ("mix", "noise --mode delete --p 0"):
+        assert "and not id, source" in alchemy(f"{command} --inputs {name} -o b.jsonl").err
+        assert read_rows("b.jsonl") == [GOOD]
+
+
+@pytest.mark.parametrize(("pack", "answer", "status"), [(bytes, GOOD["answer"], 0), (gzip.compress, "A", 1)])
+def test_standard_input(pack, answer, status):
+    data = pack(json.dumps(GOOD | {"answer": answer}).encode())
+    done = subprocess.run([*COMMAND, "validate", "-", "--json"], input=data, capture_output=True)
+    assert (done.returncode, json.loads(done.stdout)["files"][0]["records"]) == (status, 1)
