@@ -88,9 +88,10 @@ def train(
         print_json(record)
     else:
         last = record["history"][-1]
+        figure = "reward" if record["training"].get("objective") == "grpo" else "loss"
         say(
             f"{output}: {record['architecture']} with {record['parameters']:,} parameters, {last['step']:,} steps "
-            f"in {record['seconds']} s on {record['device']}; last loss {last['loss']:.4f}"
+            f"in {record['seconds']} s on {record['device']}; last {figure} {last[figure]:.4f}"
         )
 
 

@@ -13,6 +13,7 @@ import yaml
 
 from alchemy_core import models, parallel
 from alchemy_core.api.discovery import Plugins, StrPath
+from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
@@ -26,6 +27,7 @@ from alchemy_core.lab.testing import Test, TestJob
 from alchemy_core.lab.training import StageJob
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.model_settings import ModelSettings
 from alchemy_core.spec.source import find_spec
 
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
@@ -116,8 +118,9 @@ def _undone(stages: Sequence[PlannedStage], workers: int) -> tuple[list[StageJob
     return list(training.values()), testing
 
 
-def _ask_a_worker(pool: Executor, *arguments: object) -> Mapping[str, object]:
-    return pool.submit(models.model_identity, *arguments).result()  # type: ignore[arg-type]
+def _ask_a_worker(pool: Executor, model: ModelSettings, registry: Registry) -> Mapping[str, object]:
+    """A cluster's workers may have GPUs where this machine has none."""
+    return pool.submit(models.model_identity, model, registry).result()
 
 
 def _text_of(spec: SpecLike) -> str:

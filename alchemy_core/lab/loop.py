@@ -55,11 +55,10 @@ def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
     sums: dict[str, float] = defaultdict(float)
     next_save = 0.0
     remaining = range(0) if _out_of_patience(log.history, training) else range(start, steps)
-    for step, batch in zip(remaining, OBJECTIVES[training.objective](setting, range(start, steps)), strict=False):
+    for step, batch in zip(remaining, OBJECTIVES[training.objective](setting, remaining), strict=False):
         loss = trainer.step(batch.tokens, batch.weights, learning_rate(training, step, steps), temperature)
         done = step + 1
-        if not math.isfinite(loss):
-            raise models.DivergedError(f"the loss of step {done:,} is not finite")
+        _refuse_diverged(loss)
         for name, value in {"loss": loss, **batch.figures}.items():
             sums[name] += value
         log.curve.extend(watcher.after(done))
@@ -71,7 +70,7 @@ def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
         means = {name: total / since for name, total in sums.items()}
         sums.clear()
         if lesson.validation:
-            means["validation_loss"] = validation_loss(model, lesson.validation.records, training)
+            means["validation_loss"] = _loss_on(model, lesson.validation.records, training, _VALIDATED)
         log.history.append(Check(done, **means))
         watcher.track(done, means)
         if lesson.validation and _checks_since_best(log.history) == 0:
@@ -84,6 +83,7 @@ def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
 
     if best is not None:
         model.set_weights(best)
+    _loss_on(model, lesson.source.records, training, 1)  # no later step would show that the last one diverged
     if not log.history:  # self-labelling kept nothing
         log.history.append(Check(0, loss=0.0, kept=0.0))
     return log
@@ -99,13 +99,20 @@ def learning_rate(training: Training, step: int, steps: int) -> float:
     return training.lr * shares[training.schedule]
 
 
-def validation_loss(model: models.Model, records: Records, training: Training) -> float:
+def _loss_on(model: models.Model, records: Records, training: Training, most: int) -> float:
+    """The mean loss on the labels of a sample of these records."""
     total = count = 0.0
-    indices = sample(records, _VALIDATED, "validation")
+    indices = sample(records, most, "validation")
     for tokens, counted in labelled(model, records, indices, training, training.batch_size):
         total -= float(model.log_probs(tokens)[counted].sum(dtype=np.float64))
         count += np.count_nonzero(counted)
+    _refuse_diverged(total)
     return total / count
+
+
+def _refuse_diverged(loss: float) -> None:
+    if not math.isfinite(loss):
+        raise models.DivergedError("the loss is not finite")
 
 
 def _checks_since_best(history: Sequence[Check]) -> int:

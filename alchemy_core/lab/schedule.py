@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeAlias
@@ -37,6 +38,7 @@ class Schedule:
     _ready_tests: deque[Job] = field(default_factory=deque)
     _reported: dict[Job, int] = field(default_factory=dict)
     _diverged: list[str] = field(default_factory=list)
+    _total: int = 0
 
     def carry_out(self, pool: Executor | None, workers: int, gpus: int, meanwhile: Callable[[], Any]) -> None:
         """Without a pool, in this process. `meanwhile` is called once, when the workers have their first jobs."""
@@ -60,7 +62,7 @@ class Schedule:
 
     def _here(self) -> None:
         while job := self._next():
-            self._finish(job, _carry_out(job, 0, lambda done, _, job=job: self._advance(job, done)))  # type: ignore[misc]
+            self._finish(job, _carry_out(job, 0, partial(self._advance, job)))
 
     def _on(self, pool: Executor, workers: int, gpus: int, meanwhile: Callable[[], Any] | None) -> None:
         running: dict[Future[str | None], tuple[Job, int]] = {}
@@ -90,7 +92,7 @@ class Schedule:
         for job in jobs:
             (self._ready_stages if isinstance(job, StageJob) else self._ready_tests).append(job)
 
-    def _advance(self, job: Job, count: int) -> None:
+    def _advance(self, job: Job, count: int, _: int = 0) -> None:
         self._reported[job] = self._reported.get(job, 0) + count
         self.progress(count, self._total)
 

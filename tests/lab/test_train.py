@@ -134,9 +134,9 @@ def test_a_dict_is_a_spec_and_a_primitive_is_a_plugin():
     assert len(lab.experiment(spec, "out", plugins=[backwards]).rows) == 1
 
 
-@pytest.mark.parametrize("steps", [1, 6])
-def test_the_advice_after_divergence_can_be_followed_in_the_same_folder(steps):
-    settings = {"training": {"steps": steps, "check_every": 1, "lr": 1e39, "warmup": 0}}
+@pytest.mark.parametrize(("steps", "lr"), [(1, 1e39), (6, 1e39), (1, 1e30)])
+def test_the_advice_after_divergence_can_be_followed_in_the_same_folder(steps, lr):
+    settings = {"training": {"steps": steps, "check_every": 1, "lr": lr, "warmup": 0}}
     with pytest.raises(alchemy_core.AlchemyError, match=r"lower training.lr"):
         lab.train(TINY, output="m", overrides=settings)
     assert not Path("m/model.safetensors").exists()
