@@ -56,14 +56,9 @@ def _accuracy(scores: Sequence[Mapping[str, Any]], outcomes: Sequence[Outcome]) 
     return Estimate([seed["accuracy"] for seed in scores], records_of(scores[0]), _learned(outcomes), baselines)
 
 
-def has(cell: Cell, column: str) -> bool:
-    """A split without reasoning has no figure for it."""
-    return not column.startswith("reasoning_") or cell.first.scores["has_reasoning"]
-
-
 def replay(cell: Cell, column: str) -> float | None:
     """What a model gets that only applies the best training chain."""
-    if column not in _REPLAYED_PART or not has(cell, column):
+    if column not in _REPLAYED_PART or not cell.has(column):
         return None
     levels = [(outcome.audit.get("replay") or {}).get(_REPLAYED_PART[column]) for outcome in cell.outcomes]
     return None if None in levels else fmean(level for level in levels if level is not None)

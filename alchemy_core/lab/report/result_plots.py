@@ -145,7 +145,7 @@ def _pass_at_k(experiment: Experiment, labels: Labels) -> Chart | None:
             names[measure.outcome.variant, measure.outcome.stage.number],
         )
         points[panel, series, measure.at] = Point(panel, series, str(measure.at), measure.estimate, measure.at)
-    return replace(chart, points=list(points.values()))
+    return replace(chart, series_label=layout.variant_label, points=list(points.values()))
 
 
 def _stage_names(outcomes: Sequence[Outcome], layout: Layout) -> dict[tuple[str, int], str]:
@@ -155,8 +155,8 @@ def _stage_names(outcomes: Sequence[Outcome], layout: Layout) -> dict[tuple[str,
         by_variant = grouped(staged, lambda outcome: outcome.variant)
         is_shared = len({tuple(outcome.predictions for outcome in tests) for tests in by_variant.values()}) == 1
         for variant, (outcome, *_) in by_variant.items():
-            settings = "; ".join(layout.labels.setting(outcome, key) for key in layout.keys)
-            names[variant, number] = f"Stage {number}, {layout.labels.stage(outcome) if is_shared else settings}"
+            name = layout.labels.stage(outcome) if is_shared else layout.variant(outcome)
+            names[variant, number] = f"Stage {number}: {name}"
     return names
 
 

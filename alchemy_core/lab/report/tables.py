@@ -172,7 +172,7 @@ def _means(cell: Cell, labels: Labels, *columns: str) -> Figures:
     figures = []
     for column in columns:
         if column.endswith("exact_match"):
-            text = percent(cell.mean(column) if measures.has(cell, column) else None)
+            text = percent(cell.mean(column) if cell.has(column) else None)
         else:
             text = f"{cell.mean(column):.4f}"
         figures.append((labels.figure(column), text))

@@ -9,7 +9,7 @@ from alchemy_core.lab.report.layout import Layout
 from alchemy_core.lab.results import Experiment, Outcome, TrainedStage
 
 _CAPTIONS = {
-    "curves": "The share of right answers on each test split during training.",
+    "curves": "The share of right final answers on each test split during training.",
     "loss": "The loss during training.",
     "reward": "In GRPO, the mean reward of the samples; in self-labelling, the share of the labels that are right.",
     "kept": "The share of prompts that got a label in self-labelling, or unequal rewards in GRPO.",
