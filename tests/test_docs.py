@@ -1,6 +1,7 @@
-"""The README and the docs say what the product does. Run this file to write the catalogue page again."""
+"""The README and the docs say what the product does. Run this file to write the generated pages again."""
 
 import importlib.util
+import inspect
 import os
 import re
 import shlex
@@ -8,14 +9,31 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import alchemy_core
 from alchemy_core.authoring.catalogue import catalogue
 from alchemy_core.spec.schema import SPEC
 from helpers import COMMAND, ROOT, commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
+NOT_DESCRIBED = {"__version__", "Batch", "hookimpl"}
+PYTHON_INTRODUCTION = """# Python API
+
+The public names, from their docstrings; this page is generated from the code. Wherever a function takes a spec, a
+path, a shipped spec's name or a dict will do. `overrides` maps dotted keys to values, as `--set` does, and `plugins`
+takes files, modules and decorated functions. `hookimpl` marks a [plugin's](plugins.md) hooks, and `Batch` is its array.
+
+```python
+import alchemy_core
+
+dataset = alchemy_core.load({"chain": "F1 F2"})
+assert len(dataset) == 456_976
+assert dataset[731]["output"] == "N O P Q [F2] <answer> O P Q N"
+```
+"""
 
 
 def catalogue_page():
@@ -34,6 +52,35 @@ def catalogue_page():
             for entry in built_in
         ]
     return "\n".join(lines) + "\n"
+
+
+def python_page():
+    from alchemy_core import lab
+
+    lines = [PYTHON_INTRODUCTION]
+    for module in (alchemy_core, lab):
+        lines.append(f"## `{module.__name__}`\n")
+        for name in sorted(set(module.__all__) - NOT_DESCRIBED, key=str.lower):
+            value = getattr(module, name)
+            if module is lab and name in alchemy_core.__all__:
+                lines.append(f"### `{name}`\n\nThe same as above.\n")
+                continue
+            lines.append(f"### `{name}`\n\n{signature_of(name, value)}{described(value)}\n")
+    return "\n".join(lines)
+
+
+def signature_of(name, value):
+    if isinstance(value, type) and issubclass(value, Exception | np.ndarray | alchemy_core.Dataset):
+        return ""
+    parameters = [
+        parameter.replace(annotation=parameter.empty) for parameter in inspect.signature(value).parameters.values()
+    ]
+    return re.sub("<function .*?>", "...", f"`{name}{inspect.Signature(parameters)}`\n\n")
+
+
+def described(value):
+    text = inspect.getdoc(value).partition("\n\n>>>")[0]
+    return re.sub(r"^(\w+): ", r"- `\1`: ", text, flags=re.M).replace("\n    ", "\n  ")
 
 
 def blocks(page):
@@ -117,3 +164,4 @@ def test_a_missing_extra_gets_one_line():
 
 if __name__ == "__main__":
     (ROOT / "docs" / "catalogue.md").write_text(catalogue_page(), encoding="utf-8")
+    (ROOT / "docs" / "python.md").write_text(python_page(), encoding="utf-8")

@@ -12,34 +12,38 @@ from alchemy_core.api.primitives import Batch, name_of
 
 @dataclass(frozen=True)
 class Draft:
-    """One shown step of many records, before it is written. Shorter elements end in -1."""
+    """One shown step of many records, before it is written. Shorter elements end in -1.
+
+    element: what follows from the step before, as alphabet indices.
+    wrong: the same with one atom replaced by another.
+    hit: true with the spec's probability `p`, drawn anew for each step.
+    record_hit: true with probability `p`, and the same at all steps of a record.
+    """
 
     number: int
     element: Batch
-    """What follows from the step before."""
     wrong: Batch
-    """The same with one atom replaced by another."""
     hit: NDArray[np.bool_]
-    """True with the spec's probability `p`, drawn anew for each step."""
     record_hit: NDArray[np.bool_]
-    """True with probability `p`, and the same at all steps of a record."""
 
 
 @dataclass(frozen=True)
 class Change:
-    """What an edit does to one step, in the records under the mask `where`."""
+    """What an edit does to one step, in the records under the mask `where`.
+
+    shown: show these elements in place of the right ones.
+    carried: later steps and the answer follow from `shown`.
+    retracted: show these elements first, and take them back.
+    hidden: leave the step out.
+    swapped: replace the whole reasoning by another record's.
+    """
 
     where: NDArray[np.bool_]
     shown: Batch | None = None
-    """Show these elements in place of the right ones."""
     carried: bool = False
-    """Later steps and the answer follow from `shown`."""
     retracted: Batch | None = None
-    """Show these elements first, and take them back."""
     hidden: bool = False
-    """Leave the step out."""
     swapped: bool = False
-    """Replace the whole reasoning by another record's."""
 
 
 @dataclass(frozen=True, eq=False)

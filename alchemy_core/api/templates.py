@@ -15,21 +15,22 @@ class Step:
 
     A template runs once for many records, so all fields but `number` are placeholders: opaque text to format, join
     or concatenate, which the engine fills in later. Under `@template(per_record=True)` they are the real text.
+
+    applied: the transformation of this step, with its arguments.
+    remaining: those still to come; empty at the last step.
+    before: the element that goes into this step.
+    after: the element that comes out of it.
+    filler: one `<filler>` for each atom of `after`.
+    working: the lines that the primitive yielded, if any, with semicolons between them.
     """
 
     number: int
     applied: str = field(hash=False)
-    """The transformation of this step, with its arguments."""
     remaining: str = field(hash=False)
-    """The transformations still to come; empty at the last step."""
     before: str = field(hash=False)
-    """The element that goes into this step."""
     after: str = field(hash=False)
-    """The element that comes out of it."""
     filler: str = field(hash=False)
-    """One `<filler>` for each atom of `after`."""
     working: str = field(default="", hash=False)
-    """The lines that the primitive yielded, if any, with semicolons between them."""
 
 
 Spell: TypeAlias = Callable[[Sequence[Step]], str]
