@@ -112,7 +112,7 @@ class Scorer:
         written, labels = (metrics.split_parts(table[name]) for name in ("predict", "label"))
         recognised = self._recognise(columns.whole(table["prompt"]), labels["full"])
         predicted, wanted = (_parts_by_notation(parts, recognised) for parts in (written, labels))
-        figures = metrics.measure(predicted, wanted)
+        figures = metrics.measure(predicted, wanted, split_at_marker=predicted is written)
 
         # The reader knows the marker. Where a notation has none, its own pattern finds the answer first.
         unmarked = [found for found in recognised if ANSWER not in found.codec.spelling.output]

@@ -14,7 +14,7 @@ from rapidfuzz.process import cpdist
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Picked
-from alchemy_core.arrays.tokens import around_last, tokenize
+from alchemy_core.arrays.tokens import Tokens, around_last, tokenize
 from alchemy_core.scoring import bleu
 
 Parts: TypeAlias = Mapping[str, pa.Array]
@@ -81,18 +81,40 @@ def split_parts(texts: pa.Array | pa.ChunkedArray) -> Parts:
     return {"full": full, "reasoning": reasoning, "answer": answer}
 
 
-def measure(predicted: Parts, wanted: Parts) -> dict[str, Figures]:
-    return {part: _measure(predicted[part], wanted[part]) for part in PARTS}
+def measure(predicted: Parts, wanted: Parts, *, split_at_marker: bool) -> dict[str, Figures]:
+    """`split_at_marker` says that the parts are those of `split_parts`, whose tokens are then among the whole's."""
+    full = tokenize(pa.concat_arrays([predicted["full"], wanted["full"]]))
+    if split_at_marker and not any(ANSWER in word and word != ANSWER for word in full.words):
+        halves = _around_last_marker(full)
+    else:
+        halves = [tokenize(pa.concat_arrays([predicted[part], wanted[part]])) for part in PARTS[1:]]
+    return {
+        part: _measure(predicted[part], wanted[part], tokens)
+        for part, tokens in zip(PARTS, (full, *halves), strict=True)
+    }
 
 
-def _measure(predicted: pa.Array, wanted: pa.Array) -> Figures:
+def _around_last_marker(tokens: Tokens) -> list[Tokens]:
+    """The tokens before each text's last marker, and those after it. Without one, all are after it."""
+    starts, ends = tokens.offsets[:-1], tokens.offsets[1:]
+    markers = np.concatenate([[-1], np.flatnonzero(tokens.flags([ANSWER]))])
+    last = markers[markers.searchsorted(ends) - 1]
+    halves = []
+    for first, stop in ((starts, np.maximum(last, starts)), (np.maximum(last + 1, starts), ends)):
+        offsets = np.concatenate([[0], (stop - first).cumsum()])
+        places = (first - offsets[:-1]).repeat(stop - first) + np.arange(offsets[-1])
+        halves.append(Tokens(tokens.words, tokens.codes.take(places), offsets))
+    return halves
+
+
+def _measure(predicted: pa.Array, wanted: pa.Array, tokens: Tokens) -> Figures:
+    """`tokens` are those of all predictions, and then of all labels."""
     same = columns.mask(pc.equal(predicted, wanted))
     distance = np.zeros(len(same))
     if not same.all():
         unequal = [columns.take(texts, ~same).to_pylist() for texts in (predicted, wanted)]
         distance[~same] = cpdist(*unequal, scorer=Levenshtein.normalized_distance, dtype=np.float64)
     both = pa.concat_arrays([predicted, wanted])
-    tokens = tokenize(both)
     scores = np.stack([same, distance, bleu.sentence_bleu(tokens, same)])
     if b"-\n" in columns.text_bytes(both).tobytes():  # 13a joins words that are hyphenated across lines
         tokens = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))

@@ -49,7 +49,7 @@ def test_table_1_needs_no_model(trained, respelled, right, edit, bleu, ties):
 
 
 words = st.sampled_from(
-    ["A", "B", "C", "[F1]", "<think>", "1.5", "a,b", "3-", "x-\n", ".", "&amp;", "é", "\t", "<skipped>"]
+    ["A", "B", "C", "[F1]", "<think>", "<answer>", "1.5", "a,b", "3-", "x-\n", ".", "&amp;", "é", "\t", "<skipped>"]
 )
 texts = st.lists(words, max_size=12).map(lambda drawn: " ".join(drawn).strip())
 
@@ -82,3 +82,14 @@ def test_bleu_with_more_words_than_a_key_has_bits():
     prediction = label.replace("7 ", "7x ")
     ours = score([prediction], [label])["full"]["avg_bleu_score"]
     assert ours == pytest.approx(sentence_bleu([label.split()], prediction.split()), abs=1e-9)
+
+
+@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=4))
+def test_a_part_has_the_bleu_of_its_own_text(pairs):
+    results = score(*zip(*pairs, strict=True))
+    for part, place in (("reasoning", 0), ("answer", 2)):
+        sides = [[text.rpartition("<answer>")[place] for text in side] for side in zip(*pairs, strict=True)]
+        alone = score(*sides)["full"]
+        assert [results[part][key] for key in ("avg_bleu_score", "corpus_bleu")] == pytest.approx(
+            [alone["avg_bleu_score"], alone["corpus_bleu"]]
+        )
