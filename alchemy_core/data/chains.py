@@ -40,7 +40,7 @@ class Chains(ABC):
     def transformations(self) -> Numbers:
         """Those that may stand at any step."""
         distinct = {id(choices): choices for choices in [self.choices(step) for step in range(max(self.depths))]}
-        return np.unique(np.concatenate(list(distinct.values())))
+        return np.flatnonzero(np.bincount(np.concatenate(list(distinct.values()))))
 
     @abstractmethod
     def nth(self, numbers: NDArray[Any]) -> Rows:

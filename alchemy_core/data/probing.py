@@ -34,7 +34,7 @@ def record_bytes(recorder: Recorder) -> list[int]:
     for _, picked in rows.groups(components):
         numbers = np.arange(len(sizes))[picked]
         numbers = numbers[work[numbers].argsort(kind="stable")]
-        tried = numbers[np.unique(np.linspace(0, len(numbers) - 1, _STRATA).round().astype(int))]
+        tried = numbers[np.linspace(0, len(numbers) - 1, min(_STRATA, len(numbers))).round().astype(int)]
         found = [_probe(recorder, number) for number in tried[::-1].tolist()][::-1]  # the largest is likeliest to fail
         sizes[numbers] = np.interp(work[numbers], work[tried], found)
         sizes[tried] = found
