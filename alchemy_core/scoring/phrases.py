@@ -61,13 +61,14 @@ SET_APART = _phrase(r"[*_`\"'\u2019\u201d})\]$<]|[ \t\r]*+(?:[.!,;(<\n]|\Z|(?:or
 EMPHASIS_BEFORE = _phrase(r"(?:\*\*|__|`|<(?:b|strong|code)>)[ \"'(\[]{0,3}$")
 EMPHASIS_AFTER = _phrase(r"[ \"')\].]{0,3}(?:\*\*|__|`|</(?:b|strong|code)>)")
 GIVES = _phrase(
-    rf"(?:\b(?:gives?|giving|gets?|got|yields?|produces?|obtain|becomes?|leaves|into|results? in|up with)(?: us)?:?"
-    rf"|->|=>|\u2192|=){_DRESS}$"
+    rf"(?:\b(?:gives?|giving|gets?|got|yields?|produces?|obtain|becomes?|leaves|into|results? in|up with"
+    rf"|we have)(?: us)?:?|->|=>|\u2192|=){_DRESS}$"
 )
 IS = _phrase(rf"(?:\b(?:is|it's|be|have|so)|:){_DRESS}$")
 IS_THE_ANSWER = _phrase(rf"{_DRESS}is (?:the|my|our) (?:final |correct )?(?:answer|result)\b")
 NOT_A_RESULT = _phrase(
-    r"(?:\b(?:not|isn't|than|of|from|on|(?:started|starting|began) with|(?:applying|applied) \S{1,20} to"
+    r"(?:\b(?:not|isn't|(?:not|cannot|can't) be|than|of|from|on|(?:started|starting|began) with"
+    r"|(?:applying|applied) \S{1,20} to"
     rf"|(?:input|original|initial|given)(?: \w{{1,10}})?(?: is| was|:)?)|<think>|\w\]){_DRESS}$"
 )
 REJECTED = _phrase(rf"{_DRESS}(?:\?|(?:is|was|would be) (?:wrong|incorrect|not|the (?:input|original))\b)")
@@ -75,11 +76,12 @@ MIDWAY = _phrase(r"\b(?:step|so far|intermediate|partial|first|initial)\b")
 CORRECTION = _phrase(r"\b(?:actually|wait|correction|corrected|instead|mistake|oops|sorry|rather|should be|no,)")
 
 # Between two elements.
-OR = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}(?:(?:or|alternatively)\b,?{_MAYBE}|and\b|/|,(?! ?not\b)){_DRESS}")
+_OR_ELSE = r"or|alternatively|maybe|perhaps|possibly|it (?:could|might)(?: also)? be"
+OR = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}(?:(?:{_OR_ELSE})\b,?{_MAYBE}|and\b|/|,(?! ?not\b)){_DRESS}")
 OR_BEFORE = _phrase(rf"(?:\bor\b{_MAYBE}|(?<=[}}>$]) ?(?:[,/]|and\b))[\s$*(\\]{{0,6}}$")
 MAY_BE_A_GUESS = r"(?i)(?:\b(?:or|and|maybe|perhaps|possibly|else|is|s|be|the)|[,/])[\s,$*(\\]{0,7}$"
 """Matches wherever `OR_BEFORE` does, and is plain enough for Arrow."""
-SIDE_BY_SIDE = re.compile(r"[ \t]*[;|]?[ \t]*")
+SIDE_BY_SIDE = re.compile(r"[ \t*`]*+[;|]?[ \t*`]*+")
 NEXT_BULLET = _phrase(rf"{_DRESS}[,;]?\n[ \t]*{_BULLET}{_DRESS}")
 NEXT_LINE = _phrase(rf"{_DRESS}[,;]?\n\s*(?:{_NUMBER})?{_DRESS}")
 HEDGE = _phrase(r"\b(?:possib|candidate|option|guess|one of|either|could be|might be|answers)")

@@ -140,8 +140,3 @@ class PredictionsFile:
             return list(self._form(row))
         except BadRow as error:
             raise DataError(f"{self.path}:{line}: {error}") from None
-
-
-def from_file(path: Path, prompt: str, predict: str, label: str) -> Iterator[pa.Table]:
-    """The tables of a file that has its own labels."""
-    return PredictionsFile(path, Fields(prompt, predict, label)).tables()

@@ -109,6 +109,7 @@ def test_a_list_of_guesses_is_no_answer(wrapping, between, right_first):
         "Answer: ABCD. Wait, actually it is **OPQN**.",
         "THE ANSWER IS OPQN",
         "It's O P Q N.",
+        "After both steps we have O P Q N, so that is it.",
     ],
 )
 def test_answers_as_models_write_them(text):
@@ -133,6 +134,10 @@ def test_answers_as_models_write_them(text):
         "<answer>ABCD</answer> or <answer>OPQN</answer>",
         "<answer>ABCD\nOPQN</answer>",
         "It is either ABCD or OPQN.",
+        "Maybe ABCD, maybe NOPQ, maybe OPQN.",
+        "It could be ABCD. It could be OPQN.",
+        "`ABCD` `OPQN`",
+        "It cannot be OPQN.",
         "- ABCD\n- OPQN",
         "Possible answers:\n1. ABCD\n2. NOPQ\n3. OPQN",
         "Answer: OPQN A",
