@@ -75,7 +75,10 @@ def _print_comparison(splits: "Mapping[str, Audit]") -> None:
         counts = split["records"], split["shared_elements"], split["elements_only_in_traces"], split["shared_prompts"]
         replay, tgc = split["replay"], "/".join(map(str, split["tgc"].values()))
         mark = ">=" if replay["lower_bound"] else "~" if replay["method"] == "sampled" else ""
-        shares = [mark + percent(share) for share in (replay["reasoning"], replay["answer"], replay["full"])]
+        shares = [
+            percent(share) if share is None or (share == 1 and mark == ">=") else mark + percent(share)
+            for share in (replay["reasoning"], replay["answer"], replay["full"])
+        ]
         rows.append([name, split["scenario"], *map(figure, counts), tgc, *shares])
     table(("split", "scenario", "records", *overlaps, "TGC", "replay: reasoning", "answer", "full"), rows, left=2)
     say("TGC: atoms unseen at their position / unseen transformations / unseen chains.")

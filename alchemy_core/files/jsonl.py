@@ -17,6 +17,7 @@ from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.errors import DataError
 from alchemy_core.files.faults import Fault
+from alchemy_core.files.plain import PlainLines, plain_lines
 from alchemy_core.files.shapes import Block, Shape
 from alchemy_core.spec.schema import MAX_LINE
 from alchemy_core.wording import byte_size, quote
@@ -37,6 +38,10 @@ class Chunk:
     def block(self, shape: Shape) -> Block:
         """Arrow reads a chunk that is plainly right. Any doubt goes to `json`, line by line."""
         return self._by_arrow(shape) or shape.block(self.objects())
+
+    def plain(self) -> PlainLines | None:
+        """The lines, if they are records spelled just as we write them."""
+        return plain_lines(self.data, self.count)
 
     def objects(self) -> Iterator[tuple[int, object]]:
         """The value on each line that is not blank, or its fault, with the line's number."""

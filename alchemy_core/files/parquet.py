@@ -33,6 +33,9 @@ class Batch:
             return Block(table, self.first + np.arange(self.count), extra=shape.extra(names))
         return shape.block(self.objects())
 
+    def plain(self) -> None:
+        """Parquet has no lines."""
+
     def objects(self) -> Iterator[tuple[int, object]]:
         return enumerate(self.rows.to_pylist(), self.first)
 

@@ -2,7 +2,7 @@
 
 import gzip
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -20,6 +20,7 @@ from alchemy_core.wording import suggest
 __all__ = ["RECORDS", "TEXTS", "Block", "Fault", "Shape"]
 
 R = TypeVar("R")
+S = TypeVar("S", bound=Sized)
 Piece: TypeAlias = jsonl.Chunk | parquet.Batch
 """Some rows of a file that are not parsed yet."""
 
@@ -61,7 +62,7 @@ def read_objects(path: Path) -> Generator[tuple[int, Any], None, None]:
             yield number, value
 
 
-def numbered(tables: Iterable[pa.Table]) -> Iterator[tuple[pa.Table, int]]:
+def numbered(tables: Iterable[S]) -> Iterator[tuple[S, int]]:
     """Each table with the index of its first row."""
     first = 0
     for table in tables:

@@ -11,13 +11,17 @@ import pyarrow.compute as pc
 from alchemy_core import parallel
 from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import columns, keyed, rows
+from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.tokens import alike, same_tokens, tokenize, windows
 from alchemy_core.arrays.vocabulary import Vocabulary
 from alchemy_core.data.shares import apportion
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.read import numbered, read_tables, sound_blocks
+from alchemy_core.files.plain import PlainLines
+from alchemy_core.files.read import numbered, read_pieces, read_tables
+from alchemy_core.files.save import Lines
 from alchemy_core.files.shapes import RECORDS
 from alchemy_core.files.write import STDIN
+from alchemy_core.jobs.splicing import spliced
 from alchemy_core.notations.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.runtime import log
 from alchemy_core.spec.model import Noise
@@ -28,26 +32,41 @@ _BLOCK = 8192
 _NOISE_THREADS = 2
 
 
-def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa.Table]:
+def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa.Table | Lines]:
     """The records of these files, one after the other, with noise on their prompts."""
     if not 0 <= noise.p <= 1:
         raise AlchemyError(f"--p must be from 0 to 1, found {noise.p}")
-    key = keyed.key(seed, "noise", None)
-    tables = numbered(table for path in inputs for table in _seven_fields(path))
+
+    def noisy(item: tuple[pa.Table | PlainLines, int]) -> pa.Table | Lines:
+        records, first = item
+        streams = keyed.streams(keyed.key(seed, "noise", None), first + np.arange(len(records)))
+        if not isinstance(records, PlainLines):
+            return _with_noise(records, noise, streams)
+        lines = spliced(records, noise, streams)
+        return _with_noise(records.table(), noise, streams) if lines is None else Lines(lines, len(records))
+
+    blocks = numbered(records for path in inputs for records in _records(path))
     with parallel.threads(_NOISE_THREADS) as pool:
-        yield from parallel.in_order(pool, lambda item: _with_noise(*item, noise, key), tables, _NOISE_THREADS)
+        yield from parallel.in_order(pool, noisy, blocks, _NOISE_THREADS)
 
 
-def _seven_fields(path: Path) -> Iterator[pa.Table]:
+def _records(path: Path) -> Iterator[pa.Table | PlainLines]:
+    """Blocks of sound records, without any further fields."""
     dropped: set[str] = set()
-    for block in sound_blocks(path):
+    for block in read_pieces(path, lambda piece: piece.plain() or piece.block(RECORDS)):
+        if isinstance(block, PlainLines):
+            yield block
+            continue
+        if block.faults:
+            raise DataError(block.faults[0].describe(path))
         if fresh := [name for name in block.extra if name not in dropped and len(dropped) < 100]:
             log.warning("%s: only the seven fields of a record are written, and not %s", path, listing(fresh))
             dropped.update(fresh)
-        yield block.table
+        if len(block.table):
+            yield block.table
 
 
-def _with_noise(table: pa.Table, first: int, noise: Noise, key: int) -> pa.Table:
+def _with_noise(table: pa.Table, noise: Noise, streams: Hashes) -> pa.Table:
     _refuse_other_prompts(table)
     fields = {name: tokenize(table[name]) for name in PROMPT_FIELDS}
     words = Vocabulary(dict.fromkeys([*(word for tokens in fields.values() for word in tokens.words), UNKNOWN]))
@@ -58,7 +77,7 @@ def _with_noise(table: pa.Table, first: int, noise: Noise, key: int) -> pa.Table
             name: windows(numbers[name], tokens.offsets[places], tokens.counts[places])
             for name, tokens in fields.items()
         }
-        noisy = add_noise(prompt, noise, keyed.streams(key, first + places), words)
+        noisy = add_noise(prompt, noise, streams[places], words)
         groups.append((rows.ALL if len(places) == len(table) else places, noisy))
     changed = columns.to_table(len(table), groups, ("input", *PROMPT_FIELDS))
     for name in changed.column_names:
@@ -95,7 +114,8 @@ def mixed_tables(inputs: Sequence[Path], weights: Sequence[float], size: int | N
     roomy = pa.schema([(name, pa.large_string()) for name in RECORDS.names])
     chosen = []
     for number, (path, count, quota) in enumerate(zip(inputs, counts, quotas, strict=True)):
-        for table, first in numbered(_seven_fields(path)):
+        for records, first in numbered(_records(path)):
+            table = records.table() if isinstance(records, PlainLines) else records
             ranks = keyed.permuted(first + np.arange(len(table)), count, keyed.key(seed, "mix", number, size))
             chosen.append(columns.take(table, ranks < quota).cast(roomy))
     mixed = pa.concat_tables(chosen).combine_chunks()
