@@ -27,7 +27,7 @@ class Decorated(Protocol):
 
 StrPath: TypeAlias = str | Path
 Plugin: TypeAlias = StrPath | ModuleType | Decorated
-Plugins: TypeAlias = Iterable[Plugin]
+Plugins: TypeAlias = Plugin | Iterable[Plugin]
 """Plugin files, modules, or decorated functions such as primitives and templates; one of them, or several."""
 
 FROM_PYTHON = "a Python session"
@@ -115,7 +115,7 @@ class PluginObject:
 Given: TypeAlias = PluginFile | PluginObject
 
 
-def given_plugins(plugins: Plugin | Plugins) -> tuple[Given, ...]:
+def given_plugins(plugins: Plugins) -> tuple[Given, ...]:
     """The plugins that a caller named, in a form that can be hashed and sent to workers."""
     several = isinstance(plugins, Iterable) and not isinstance(plugins, str)
     given: dict[object, Given] = {}

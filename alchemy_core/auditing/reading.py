@@ -36,6 +36,8 @@ class Reader:
         self.size = dataset.size if dataset else 0
         self.read = _affordable(dataset) if dataset else 0
         self.is_of_files = dataset is None
+        self.has_every_element = dataset is not None and dataset.split.size is None
+        """Whether each chain comes with all the elements of the split."""
         self.left_out = 0
         """The records of files that follow no known rules."""
 

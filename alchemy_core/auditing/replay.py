@@ -1,13 +1,14 @@
 """The replay baseline: the exact match of a model that, for each test chain, applies the training chain that does best.
 
-Where not every test record can meet every training chain, test chains are sampled with all their records, which leaves
-the figure unbiased. Of a chain with too many records, some pick the training chain and others score it: picking and
-scoring on one small sample would flatter the baseline, while this can only understate it.
+Picking that chain on a few records and scoring it on the same ones would flatter the baseline. So where not every test
+record can meet every training chain, test chains are sampled with all their records, which leaves the figure unbiased.
+Of a chain with too many records, some pick and others score. A chain with too few picks on probes: its problems with
+the elements of other records. Both can only understate the figure.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,9 @@ _USUAL_CELLS = 64
 _MOST_HELD = 1_000_000
 _ENOUGH_FOR_A_CHAIN = 512
 _PAIRS_AT_ONCE = 32_768
+# Among more training chains than this, one will fit so few records by luck.
+_MANY_CHAINS, _FEW_RECORDS = 16, 32
+_PROBES = 16
 _PARTS = 3  # reasoning, answer and both
 
 Shares = NDArray[np.float64]
@@ -45,6 +49,12 @@ class _Plan:
     """The share of its records that are used."""
     is_halved: Mask
     """Whether some of them pick and the others score."""
+    probes: Numbers
+    """How many probes are made of each of them, which then pick."""
+
+    @property
+    def picks_apart(self) -> bool:
+        return bool(self.is_halved.any() or self.probes.any())
 
 
 @dataclass(frozen=True)
@@ -63,7 +73,7 @@ def replay_baseline(train: Trained, test: Tested) -> Replay:
     if not (listed and test.records):
         return Replay(reasoning=None, answer=None, full=None, method="exact", lower_bound=False)
     cost = max(1, test.cells // test.records // _USUAL_CELLS, max(train.chains.depths) // 16)
-    plan = _plan(test, max(1, min(_MOST_HELD, MOST_PAIRS // len(listed)) // cost))
+    plan = _plan(test, max(1, min(_MOST_HELD, MOST_PAIRS // len(listed)) // cost), len(listed))
     held = _hold(test, plan)
     best = _Best(held, len(plan.keys))
     for codec, keys in train.chains.by_codec.items():
@@ -79,25 +89,28 @@ def replay_baseline(train: Trained, test: Tested) -> Replay:
                 best.try_chains(codec, codec.engine.encode_chains(chains[start : start + at_once]))
     reasoning, answer, full = best.shares(plan.weights)
     is_partial = not train.chains.lists_all or any(reader.is_sample for reader in train.readers)
-    is_bound = (is_partial or bool(plan.is_halved.any())) and full != 1
-    is_exact = not (is_partial or plan.is_halved.any()) and plan.weights.size == len(test.chains.keys())
+    is_bound = (is_partial or plan.picks_apart) and full != 1
+    is_exact = not (is_partial or plan.picks_apart) and plan.weights.size == len(test.chains.keys())
     method: Method = "exact" if is_exact else "sampled"
     return Replay(reasoning=reasoning, answer=answer, full=full, method=method, lower_bound=is_bound)
 
 
-def _plan(test: Tested, records: int) -> _Plan:
+def _plan(test: Tested, records: int, candidates: int) -> _Plan:
     """Which chains to take, and how much of each, for about so many records."""
     keys, counts = test.chain_counts()
+    may_be_lucky = test.reader.is_sample or (candidates > _MANY_CHAINS and not test.reader.has_every_element)
+    probes = np.where(may_be_lucky & (counts < _FEW_RECORDS), -(-_PROBES // counts), 0)
     each = counts.max() if test.records <= records else max(records // len(keys), min(records, _ENOUGH_FOR_A_CHAIN))
     used = np.minimum(counts, each)
     # Priority sampling: a chain with many records is sure to be taken, and a taken one stands for those that were not.
     priorities = counts / _uniform(keyed.key("replayed chains"), keys)
     order = np.argsort(-priorities)
-    taken = max(1, int(used[order].cumsum().searchsorted(records, "right")))
+    taken = max(1, int((used * (1 + probes))[order].cumsum().searchsorted(records, "right")))
     threshold = priorities[order[taken]] if taken < len(keys) else 0
     chosen = np.sort(order[:taken])
     kept = used[chosen] / counts[chosen]
-    return _Plan(keys[chosen], np.maximum(counts[chosen], threshold), kept, (kept < 1) | test.reader.is_sample)
+    is_halved = ((kept < 1) | test.reader.is_sample) & (probes[chosen] == 0)
+    return _Plan(keys[chosen], np.maximum(counts[chosen], threshold), kept, is_halved, probes[chosen])
 
 
 def _uniform(key: int, counters: Hashes | Numbers) -> Shares:
@@ -108,6 +121,7 @@ def _uniform(key: int, counters: Hashes | Numbers) -> Shares:
 def _hold(test: Tested, plan: _Plan) -> list[_Held]:
     """Read the test again, and keep the records of the plan."""
     shapes: dict[tuple[Codec, int, int], list[tuple[Problems, Numbers, Numbers]]] = defaultdict(list)
+    elements: dict[tuple[Codec, int], list[Rows]] = defaultdict(list)
     seen = 0
     for codec, trace, _, _ in test.reader:
         numbers = seen + np.arange(len(trace))
@@ -117,21 +131,32 @@ def _hold(test: Tested, plan: _Plan) -> list[_Held]:
         for length, picked in rows.groups(rows.lengths(trace.states[0][kept])):
             places = kept[picked]
             shapes[codec, trace.depth, length].append((trace.problems.pick(places), chains[places], numbers[places]))
-    return [part for (codec, _, length), found in shapes.items() for part in _joined(codec, length, found, plan)]
+            elements[codec, length].append(trace.states[0][places, :length])
+    stocks = {key: np.vstack(parts) for key, parts in elements.items()}
+    joined = (_joined(codec, found, stocks[codec, length], plan) for (codec, _, length), found in shapes.items())
+    return [part for parts in joined for part in parts]
 
 
-def _joined(codec: Codec, length: int, found: list[tuple[Problems, Numbers, Numbers]], plan: _Plan) -> Iterator[_Held]:
-    """Records of one shape, in parts of a size that is quick to work on."""
-    problems, chains, numbers = zip(*found, strict=True)
+def _joined(codec: Codec, found: list[tuple[Problems, Numbers, Numbers]], stock: Rows, plan: _Plan) -> Iterator[_Held]:
+    """Records of one shape and their probes, with elements from `stock`, in parts that are quick to work on."""
+    problems, chains_of_parts, numbers_of_parts = zip(*found, strict=True)
     ends = np.cumsum([len(part) for part in problems])
-    parts = [(np.arange(end - len(part), end), part) for part, end in zip(problems, ends, strict=True)]
-    whole, all_chains = Problems.gather(ends[-1], parts), np.concatenate(chains)
-    is_first_half = _uniform(keyed.key("halves"), np.concatenate(numbers)) <= 0.5
-    is_whole = ~plan.is_halved[all_chains]
-    for start in range(0, len(whole), _PAIRS_AT_ONCE):
+    places = [np.arange(end - len(part), end) for part, end in zip(problems, ends, strict=True)]
+    whole = Problems.gather(ends[-1], list(zip(places, problems, strict=True)))
+    chains, numbers = np.concatenate(chains_of_parts), np.concatenate(numbers_of_parts)
+    is_first_half = _uniform(keyed.key("halves"), numbers) <= 0.5
+    is_halved, probes = plan.is_halved[chains], plan.probes[chains]
+
+    probed = np.arange(len(whole)).repeat(probes)
+    drawn = keyed.hashed(keyed.key("probes", int(numbers[0])), np.arange(len(probed))) % np.uint64(len(stock))
+    sources = np.concatenate([np.arange(len(whole)), probed])
+    elements = np.vstack([whole.elements[:, : stock.shape[1]], stock[drawn]])
+    picks = np.concatenate([np.where(is_halved, is_first_half, probes == 0), np.ones(len(probed), bool)])
+    scores = np.concatenate([~(is_halved & is_first_half), np.zeros(len(probed), bool)])
+    for start in range(0, len(sources), _PAIRS_AT_ONCE):
         span = slice(start, start + _PAIRS_AT_ONCE)
-        questions = Questions.of(codec, whole.pick(np.arange(len(whole))[span]), length)
-        yield _Held(questions, all_chains[span], (is_whole | is_first_half)[span], (is_whole | ~is_first_half)[span])
+        questions = Questions.of(codec, replace(whole.pick(sources[span]), elements=elements[span]))
+        yield _Held(questions, chains[sources[span]], picks[span], scores[span])
 
 
 class _Best:

@@ -24,11 +24,10 @@ class Questions:
     truth: Hashes
 
     @classmethod
-    def of(cls, codec: Codec, problems: Problems, length: int) -> "Questions":
-        problems = replace(problems, elements=problems.elements[:, :length])
+    def of(cls, codec: Codec, problems: Problems) -> "Questions":
         if rows.is_constant(problems.chains):  # the engine is quicker where it can see that
             problems = replace(problems, chains=np.broadcast_to(problems.chains[:1], problems.chains.shape))
-        ((_, trace),) = codec.engine.traces(problems)
+        ((_, trace),) = codec.engine.traces(problems, lenient=True)
         return cls(codec, problems, _part_keys(codec, trace))
 
 

@@ -53,7 +53,7 @@ def spliced(lines: PlainLines, noise: Noise, streams: Hashes) -> memoryview | No
 def _hits(fields: _Texts, noise: Noise, streams: Hashes) -> tuple[Numbers, Numbers, Numbers]:
     """The tokens that are hit, the field that each is in, and its mode."""
     counts = np.diff(fields.firsts)
-    field_streams: Hashes = (streams[:, None] + np.arange(len(_FIELDS), dtype=np.uint64)).ravel()
+    field_streams = np.add.outer(streams, np.arange(len(_FIELDS), dtype=np.uint64)).ravel()
     draws = keyed.hashed(
         field_streams.repeat(counts), np.arange(1, counts.sum() + 1) - fields.firsts[:-1].repeat(counts)
     )

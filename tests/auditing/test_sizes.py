@@ -49,6 +49,16 @@ def test_sampling_a_chains_records_gives_a_lower_bound(write, monkeypatch):
     assert exact["answer"] / 3 < sampled["answer"] < exact["answer"]
 
 
+def test_luck_among_many_training_chains_is_no_baseline():
+    tables = {f"T{seed}": {"primitive": "substitute", "seed": seed} for seed in range(6)}
+    splits = {name: {"chains": {"depth": depth, "of": list(tables)}} for name, depth in (("train", 3), ("test", 4))}
+    spec = {"elements": {"alphabet": "A-H", "length": 3}, "transformations": tables, "size": 216, "splits": splits}
+    found = replayed(spec)
+    # Picking on the one record that is scored would find a fit for about 1 - (1 - 1 / 336) ** 216, or half of them.
+    assert found["lower_bound"]
+    assert found["answer"] < 0.2
+
+
 def test_counts_cover_the_chains_that_are_not_listed(monkeypatch):
     pool = {"depth": "2-4", "of": ["F1", "F2"]}
     spec = {"size": 400, "splits": {"train": {"chains": pool}, "test": {"chains": pool | {"of": ["F1", "F2", "F3"]}}}}
