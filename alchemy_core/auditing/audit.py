@@ -8,7 +8,6 @@ from alchemy_core.auditing.comparing import compare
 from alchemy_core.auditing.describing import describe
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Audit, Audits, Description
-from alchemy_core.data.dataset import Dataset
 from alchemy_core.errors import DataError
 from alchemy_core.files.names import split_name
 from alchemy_core.files.sources import Source, split_sources
@@ -93,11 +92,6 @@ def audit_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage
         elif every_stage or number == len(trained):
             audits.append([compare(so_far, *test) for test in zip(profiles, descriptions, strict=True)])
     return audits
-
-
-def audit_datasets(trained: Sequence[Dataset], tests: Sequence[Dataset]) -> list[Audit]:
-    sides = ([Source(dataset.spec, dataset.split, dataset) for dataset in side] for side in (trained, tests))
-    return audit_stages(next(sides), next(sides), every_stage=False)[-1]
 
 
 def _trained_sources(spec: Spec, train: str | None) -> list[Source]:

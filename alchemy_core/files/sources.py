@@ -23,7 +23,7 @@ from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.spec.load import Loader, SpecLike, fingerprint, restore
 from alchemy_core.spec.model import Spec, Split
 from alchemy_core.spec.schema import SPLIT
-from alchemy_core.wording import figure
+from alchemy_core.wording import figure, listing
 
 MAX_STREAMED = 10**9
 _NOT_RULES = ("size", "seed", "noise", "chain", "chains", "mix", "files")
@@ -92,7 +92,8 @@ class Source:
         """Whether spaces part all symbols. Files have the notation of their manifests, or else of the spec."""
         for path, manifest in _manifests(self.files):
             with suppress(SpecError):  # training needs no plugin that made the files
-                if not _restore_rules(path, manifest, self.spec.registry).split(manifest.split).spaced:
+                splits = _restore_rules(path, manifest, self.spec.registry).splits
+                if not all(split.spaced for name, split in splits.items() if manifest.split in (None, name)):
                     return False
         return self.split.spaced if self.split else all(split.spaced for split in self.spec.splits.values())
 
@@ -181,12 +182,10 @@ def rulebook_for(loader: Loader, spec: SpecLike | None, files: Sequence[Path] = 
     if spec is not None:
         return Rulebook.of(*given)
     changes = {key: value for key, value in loader.overrides.items() if _changes_rules(key)}
-    stored = [
-        loader.replacing(changes).one(manifest.rules, need_chains=False)
-        if changes
-        else _restore_rules(path, manifest, loader.registry)
-        for path, manifest in _manifests(files)
-    ]
+    stored = [_restore_rules(path, manifest, loader.registry) for path, manifest in _manifests(files)]
+    if changes:
+        documents = [rules_of(rules.document, name) for rules in stored for name in rules.splits]
+        stored = [loader.replacing(changes).one(document, need_chains=False) for document in documents]
     return Rulebook.of(*stored) + Rulebook.of(*given, or_no_trace=True)
 
 
@@ -201,4 +200,6 @@ def _manifests(files: Sequence[Path]) -> list[tuple[Path, Manifest]]:
 
 
 def _restore_rules(path: Path, manifest: Manifest, registry: Registry) -> Spec:
+    if absent := registry.lacks(manifest.plugins):
+        raise SpecError(f"the manifest of {path} needs the {listing(absent)}; install it, or give it with --plugin")
     return restore(manifest.spec or {}, f"the manifest of {path}", registry)

@@ -1,10 +1,11 @@
 """Gathering an experiment's results from the folders of its finished stages."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from alchemy_core.auditing.audit import audit_datasets
+from alchemy_core.auditing.audit import audit_stages
+from alchemy_core.auditing.results import Audit
 from alchemy_core.errors import DataError
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import PlannedStage, PlannedVariant
@@ -14,7 +15,7 @@ from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing import Test
 from alchemy_core.spec.lab import settings_of
 
-ByStageAndTest: TypeAlias = Sequence[Sequence[Mapping[str, Any]]]
+ByStageAndTest: TypeAlias = list[list[Audit]]
 
 
 class Audits:
@@ -27,12 +28,7 @@ class Audits:
         trained = [lesson.source for lesson in run.lessons]
         key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, run.tests))
         if key not in self._made:
-            self._made[key] = [
-                audit_datasets(
-                    [s.dataset for s in trained[: k + 1] if s.dataset], [t.dataset for t in run.tests if t.dataset]
-                )
-                for k in range(len(trained))
-            ]
+            self._made[key] = audit_stages(trained, run.tests)
         return self._made[key]
 
 

@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import pytest
@@ -60,3 +61,12 @@ def test_overrides_apply_on_top_of_a_manifest(file, tmp_path, overrides, n):
 def test_a_split_reaches_another_process():
     source = open_source([SPEC], Loader())
     assert pickle.loads(pickle.dumps(source)).records.fingerprint == source.records.fingerprint
+
+
+def test_a_built_in_does_not_stand_in_for_the_primitive_that_a_manifest_names(file, tmp_path):
+    manifest = tmp_path / f".{file}.manifest"
+    stored = json.loads(manifest.read_text())
+    stored["plugins"]["primitive rot"]["plugin"] = "mine.py"
+    manifest.write_text(json.dumps(stored))
+    with pytest.raises(alchemy_core.AlchemyError, match=r"needs the primitive rot of mine\.py"):
+        rulebook_for(Loader(), None, [tmp_path / file])

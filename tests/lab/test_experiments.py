@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import alchemy_core
-from helpers import ROOT, read_rows
+from helpers import ROOT, read_rows, write_rows
 from lab_helpers import TINY, read_csv, tiny, weights
 
 torch = pytest.importorskip("torch")
@@ -124,7 +124,8 @@ def test_progress_counts_steps_and_tests():
 
 
 def test_workers_give_what_one_process_does():
-    spec, seen = tiny({}, {"steps": 2}) | {"seeds": [0, 1]}, []
+    file = {"files": str(write_rows("f.jsonl", alchemy_core.load(TINY, "train"))), "size": 9}
+    spec, seen = tiny({}, {"split": "file", "steps": 2}, file=file) | {"seeds": [0, 1]}, []
     two = lab.experiment(spec, "two", workers=2, progress=lambda count, _: seen.append(count))
     one = lab.experiment(spec, "one")
     assert two.rows == one.rows

@@ -96,7 +96,8 @@ def test_stages_on_one_split_do_not_repeat_its_order(monkeypatch):
     seen, encoded = [], batches.encoded
     monkeypatch.setattr(batches, "encoded", lambda *args: seen.append(tuple(args[2])) or encoded(*args))
     lab.train(tiny({}, {}, {}), output="m")
-    assert len(set(seen)) == len(seen) == 3
+    orders = [indices for indices in seen if len(indices) == 6 * 16]
+    assert len(set(orders)) == len(orders) == 3
 
 
 def test_the_advice_after_divergence_names_the_stage():

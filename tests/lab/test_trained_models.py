@@ -77,6 +77,7 @@ def test_predictions_carry_their_rules(alchemy, write, spec, trained):
         assert without.json["diagnosis"]["left_out"] == without.json["num_samples"]
 
 
+@pytest.mark.clients
 def test_a_data_loader_with_worker_processes():
     dataset = alchemy_core.load("shifts/depth", "test_3")
     loader = torch.utils.data.DataLoader(dataset, batch_size=500, num_workers=2, multiprocessing_context="spawn")
