@@ -4,10 +4,11 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
-from helpers import read_rows, wait_for
+from helpers import read_rows
 
 pytestmark = pytest.mark.clients
 
@@ -36,7 +37,10 @@ def url():
     serve = f"-m transformers.cli.transformers serve {MODEL} --host 127.0.0.1 --port {port} --dtype float32"
     with subprocess.Popen([sys.executable, *serve.split()], env=os.environ | {"HF_HUB_OFFLINE": "1"}) as server:
         try:
-            wait_for(is_up)
+            deadline = time.monotonic() + 300
+            while not is_up():
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.kill()
