@@ -49,10 +49,10 @@ class Dataset:
             raise spec.error(
                 self.split, ("files",), "files: its records are in those files; name them in place of the spec"
             )
-        self._recorder = Recorder(spec, self.split)
-        self.engine, self.sampler, self.codecs = self._recorder.engine, self._recorder.sampler, self._recorder.codecs
+        self.recorder = Recorder(spec, self.split)
+        self.engine, self.sampler, self.codecs = self.recorder.engine, self.recorder.sampler, self.recorder.codecs
         self.size: int = self.sampler.count
-        self._record_bytes = record_bytes(self._recorder)
+        self._record_bytes = record_bytes(self.recorder)
         largest = max(self._record_bytes)
         # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
         self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, 3 * BLOCK_BYTES // largest))
@@ -190,7 +190,7 @@ class Dataset:
 
     def groups(self, indices: Indices) -> Iterator[Group]:
         """These records in groups of one shape, each with its truth, its narration and its fields."""
-        return self._recorder.groups(self._numbers(indices))
+        return self.recorder.groups(self._numbers(indices))
 
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 
 from alchemy_core.api.discovery import Plugins
 from alchemy_core.data.dataset import Dataset, Record
+from alchemy_core.data.probing import warn_of_idle_keys
 from alchemy_core.spec.load import Loader, SpecLike
 
 
@@ -35,6 +36,8 @@ def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> 
     """The named splits, or else all, of each variant."""
     datasets = [Dataset(variant, name) for variant in variants for name in splits or _computed_splits(variant)]
     _check_repeatable(datasets)
+    for dataset in datasets:
+        warn_of_idle_keys(dataset.recorder)
     return datasets
 
 

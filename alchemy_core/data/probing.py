@@ -17,6 +17,7 @@ from alchemy_core.wording import byte_size, quote
 _RECORDS = 16
 _ATOMS = 2**14
 _STRATA = 12
+_DRAWS_TO_SEE_ALL = 10
 
 
 def spread(size: int, count: int) -> list[int]:
@@ -38,15 +39,25 @@ def record_bytes(recorder: Recorder) -> list[int]:
         found = [_probe(recorder, number) for number in tried[::-1].tolist()][::-1]  # the largest is likeliest to fail
         sizes[numbers] = np.interp(work[numbers], work[tried], found)
         sizes[tried] = found
-    deepest = max(max(stratum.chains.depths) for stratum in recorder.sampler.strata)
-    edited = [codec for codec in recorder.codecs if codec.rules.edits]
-    if edited and not any(codec.shown(deepest) for codec in edited):
-        place = recorder.engine.error(("edits",), "have no effect, since no record shows the element of a step")
-        log.warning("%s", place)
     return list(map(int, sizes))
 
 
-def too_long(engine: Engine, size: int) -> Exception:
+def warn_of_idle_keys(recorder: Recorder) -> None:
+    """Say where the records cannot show what the spec asks for."""
+    engine, sampler = recorder.engine, recorder.sampler
+    deepest = max(max(stratum.chains.depths) for stratum in sampler.strata)
+    edited = [codec for codec in recorder.codecs if codec.rules.edits]
+    if edited and not any(codec.shown(deepest) for codec in edited):
+        log.warning("%s", engine.error(("edits",), "have no effect, since no record shows the element of a step"))
+    for name, definition in engine.rules.definitions.items():
+        if engine.split.size is None and sampler.count < _DRAWS_TO_SEE_ALL * (definition.count or 0):
+            message = (
+                f"without a size, each element and chain comes once; {sampler.count:,} records may not hold so many"
+            )
+            log.warning("%s", engine.error(("definitions", name, "count"), message))
+
+
+def _too_long(engine: Engine, size: int) -> Exception:
     message = f"a record has {byte_size(size)} or more, but a line may have {byte_size(MAX_LINE)}; "
     return engine.error(("template",), message + "lower the depth or the length, or show less, as `bare` does")
 
@@ -62,7 +73,7 @@ def _probe(recorder: Recorder, number: int) -> int:
     _check_alone(groups[-1].trace, len(groups[-1].trace) - 1, recorder.engine)
     widths = np.concatenate([render.json_lines(group.fields, len(group.trace)).widths for group in groups])
     if widths.max() > MAX_LINE:
-        raise too_long(recorder.engine, int(widths.max()))
+        raise _too_long(recorder.engine, int(widths.max()))
     _check_template(groups)
     return int(widths.sum()) // count
 
@@ -72,7 +83,7 @@ def _refuse_long_layout(codec: Codec, stratum: Stratum) -> None:
     depth = max(stratum.chains.depths)
     names = sum(depth - slot.place for slot in codec.layout(depth).slots if slot.kind == "remaining")
     if (least := 2 * names * (1 + min(map(len, codec.speller.tokens)))) > MAX_LINE:
-        raise too_long(codec.engine, least)
+        raise _too_long(codec.engine, least)
 
 
 def _check_alone(trace: Trace, row: int, engine: Engine) -> None:

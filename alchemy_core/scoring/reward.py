@@ -12,7 +12,10 @@ from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.tokens import same_tokens
 from alchemy_core.errors import DataError
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.lexing import as_published
 from alchemy_core.notations.outputs import MALFORMED, read_outputs
+from alchemy_core.notations.parsing import parser_of
 from alchemy_core.notations.rulebook import Recognised, Rulebook, recognise
 from alchemy_core.scoring.answers import is_right
 from alchemy_core.scoring.diagnosis import compare_steps
@@ -101,7 +104,13 @@ def rewards(
             # Splits may ask the same and differ in their template alone; a completion may follow any of them.
             earned[found.places] = np.fmax(earned[found.places], fresh)
     for place in np.flatnonzero(np.isnan(earned)).tolist():
-        earned[place] = _by_columns(records.slice(place, 1).to_pylist()[0], completions[place], steps, free_form)
+        (record,) = records.slice(place, 1).to_pylist()
+        if steps or not record.keys() & {"answer", "output"}:
+            raise DataError(
+                f"cannot compute {quote(record['input'])}; give Reward the spec or, for noisy prompts, reward the "
+                "answer alone and keep the dataset's answer column"
+            )
+        earned[place] = _by_columns(rulebook.codecs[0], record, completions[place], free_form)
     return earned
 
 
@@ -133,19 +142,19 @@ def _refuse_ambiguity(rulebook: Rulebook, found: Recognised, records: pa.Table) 
             raise DataError(f"the spec's splits give {quote(prompt)} different answers; pass the answer column too")
 
 
-def _by_columns(record: Mapping[str, str], text: str, steps: bool, free_form: bool) -> bool:
-    """For a prompt that no known rules write, the dataset's own answer must do."""
-    if steps or not record.keys() & {"answer", "output"}:
-        raise DataError(
-            f"cannot compute {quote(record['input'])}; give Reward the spec or, for noisy prompts, reward the answer "
-            "alone and keep the dataset's answer column"
-        )
-    label = record.get("output", "")
-    answer = record.get("answer") or label.rpartition(ANSWER)[2]
+def _by_columns(codec: Codec, record: Mapping[str, str], text: str, free_form: bool) -> bool:
+    """For a prompt whose truth no known rules give, the dataset's own answer must do."""
+    text, label = as_published(codec, columns.strings([text, record.get("output", "")])).to_pylist()
+
+    def atoms(output: str) -> list[str]:
+        return parser_of(codec.speller).split_atoms(output.rpartition(ANSWER)[2].strip())
+
+    answer = record["answer"].split() if "answer" in record else atoms(label)
     if free_form:
-        return is_right(text, answer)
-    offers_several = text.count(ANSWER) > max(1, label.count(ANSWER))
-    return not offers_several and text.rpartition(ANSWER)[2].split() == answer.split()
+        return is_right(text, " ".join(answer))
+    separates_steps = any(isinstance(part, str) and ANSWER in part for part in codec.layout(3).parts)
+    offers_several = text.count(ANSWER) > max(1, label.count(ANSWER)) and (bool(label) or not separates_steps)
+    return not offers_several and atoms(text) == answer
 
 
 def _content(text: Text) -> str:

@@ -136,6 +136,12 @@ def test_count_fixes_the_variety_and_is_nested():
     assert sets[0] < sets[1] < sets[2]
 
 
+def test_a_count_that_too_few_records_cannot_reach_gets_a_warning(alchemy):
+    make(**TABLE, definitions={"T": {"count": 256}}, elements={"alphabet": "A-F", "length": 3})
+    assert "216 records may not hold so many" in alchemy("preview made.yaml").err
+    assert alchemy("preview made.yaml --set size=5000").err == ""
+
+
 def test_fresh_tables_are_even_permutations():
     dataset = make(**TABLE, definitions={"T": {}}, size=13_000, elements={"length": 1})
     tables = [re.findall(r"> ([A-Z])", text) for text in dataset.table(range(13_000))["transformation"].to_pylist()]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import helpers
@@ -78,15 +80,22 @@ def test_malformed_outputs(prediction, kind):
 
 
 @pytest.mark.parametrize(
-    "template", ["named", "bare", "filler", "no_cot", {"step": "{number} {before} {after}", "separator": ""}]
+    ("template", "accuracies"),
+    [
+        ("named", [1, 1, 0.28]),
+        ("bare", [1, 1, 0.28]),
+        ("filler", [0.28]),
+        ("no_cot", [0.28]),
+        ({"step": "{number} {before} {after}", "separator": ""}, [1, 1, 0.28]),
+    ],
 )
-def test_any_plugin_and_template(write, template):
+def test_any_plugin_and_template(write, template, accuracies):
     plugins = [write("mine.py", helpers.DESIGN_PLUGIN)]
     keys = {"transformations": {"D": {"primitive": "drop_repeats"}}, "elements": {"alphabet": "0-9", "length": 3}}
     gold, other = (list(make(plugins=plugins, chain=c, template=template, **keys)) for c in ("D F1 F2", "D F1 F3"))
     prompts, labels = [row["input"] for row in gold], [row["output"] for row in gold]
     found = score([row["output"] for row in other], labels, prompts, spec="made.yaml", plugins=plugins)["diagnosis"]
-    assert [step["accuracy"] for step in found["steps"]][-3:] in ([1, 1, 0.28], [0.28])
+    assert [step["accuracy"] for step in found["steps"]] == accuracies
     assert "D F1 F3" in found["computed_instead"][0]["chains"]
     assert score(labels, labels, prompts)["diagnosis"]["left_out"] == 1000
 
@@ -104,3 +113,19 @@ def test_a_garbled_step_does_not_shift_the_later_ones(first):
     prediction = ROW["output"].replace("N O P [F2]", f"{first} [F2]")
     assert [step["accuracy"] for step in diagnose(prediction)["steps"]] == [0, 1, 1]
     assert only(diagnose(prediction)["errors"]) == ["several_steps_off" if first == "? O P" else "step_unreadable"]
+
+
+def test_a_transformation_that_is_named_like_a_chain_has_figures_of_its_own():
+    spec = {"transformations": {"F1F2": {"chain": "F1 F2"}}, "chains": ["F1F2", "F1 F2"], "elements": {"length": 1}}
+    rows = list(make(**spec))
+    outputs = [row["output"] if row["reasoning"] else "A A" for row in rows]
+    by_chain = score(outputs, [row["output"] for row in rows], [row["input"] for row in rows], spec=spec)["by_chain"]
+    assert {label: results["accuracy"] for label, results in by_chain.items()} == {"F1F2": 1, "[F1F2]": 0}
+
+
+def test_the_search_never_grows_elements_far_past_the_answers(write):
+    body = "@primitive(vectorized=True)\ndef mine(b):\n    open('sizes', 'a').write(f'{b.size} ')\n    return np.tile(b, 100)"
+    plugins = [write("p.py", helpers.plugin(body))]
+    rows = list(make(plugins=plugins, transformations={"R": {"primitive": "mine"}}, chain="F1", size=50))
+    helpers.diagnose(["A A A A"] * 50, rows, plugins=plugins)
+    assert set(Path("sizes").read_text().split()) == {"4"}

@@ -5,6 +5,7 @@ import pytest
 import alchemy_core
 import oracle
 from alchemy_core import AlchemyError, Reward
+from helpers import make
 
 ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N [F3] <answer> N P O
 
@@ -28,3 +29,49 @@ def test_the_step_reward_does_not_go_against_the_answer_column():
     assert Reward(steps=True)([ROW["input"]], [ROW["output"]], answer=[ROW["answer"]]) == [1]
     with pytest.raises(AlchemyError, match="give Reward the spec"):
         Reward(steps=True)([ROW["input"]], [ROW["output"]], answer=["A B C"])
+
+
+def gold_rewards(rows, columns, **options):
+    given = {name: [row[name] for row in rows] for name in columns}
+    return set(Reward("made.yaml", **options)([row["input"] for row in rows], [row["output"] for row in rows], **given))
+
+
+@pytest.mark.parametrize("steps", [False, True])
+@pytest.mark.parametrize("columns", [["answer"], ["output"], ["input", "output", "answer"]])
+def test_the_columns_pick_the_split_whose_rules_count(columns, steps):
+    rows = make("other", chain="F1 F2", size=9, splits={"train": {}, "other": {"transformations": {"F1": {"n": 5}}}})
+    assert gold_rewards(list(rows), columns, steps=steps) == {1}
+
+
+def test_prompts_that_splits_answer_differently_are_refused_without_columns():
+    rows = make("other", chain="F1 F2", size=9, splits={"train": {}, "other": {"transformations": {"F1": {"n": 5}}}})
+    with pytest.raises(AlchemyError, match="pass the answer column"):
+        gold_rewards(list(rows), [])
+
+
+@pytest.mark.parametrize("noise", [None, {"p": 0.5}])
+def test_gold_earns_its_reward_where_the_answer_marker_separates_steps(noise):
+    rows = make(chain="F1 F2 F3", size=9, noise=noise, template={"step": "{after}", "separator": "{answer}"})
+    assert gold_rewards(list(rows), ["answer"]) == {1}
+
+
+def test_chat_content_parts_are_joined():
+    parts = [{"type": "text", "text": ROW["output"][:9]}, {"type": "text", "text": ROW["output"][9:]}]
+    assert Reward()([ROW["input"]], [[{"role": "assistant", "content": parts}]]) == [1]
+
+
+def test_the_reward_goes_by_the_truth_where_the_label_carries_an_error():
+    clean = list(make(chain="F1 F2", size=9))
+    edited = list(make(chain="F1 F2", size=9, edits={"mode": "carry", "p": 1}))
+    assert gold_rewards(edited, ["answer", "output"]) == {0}
+    assert gold_rewards(clean, []) == {1}
+
+
+def test_a_gap_costs_its_step():
+    assert Reward(steps=True)([ROW["input"]], ["O P N [F3] <answer> N P O"]) == pytest.approx([2 / 3])
+
+
+def test_free_form_reads_a_chat_models_answer():
+    replies = ["So the result is **n, p, o**.", "It is not N P O. Final answer: N P A"]
+    assert Reward(free_form=True)([ROW["input"]] * 2, replies) == [1, 0]
+    assert Reward()([ROW["input"]] * 2, replies) == [0, 0]

@@ -1,3 +1,5 @@
+from pathlib import PureWindowsPath
+
 import jsonschema
 import pytest
 import yaml
@@ -5,6 +7,7 @@ import yaml
 import alchemy_core
 import helpers
 import oracle
+from alchemy_core.spec import source
 from helpers import make
 
 CLEAN = "elements: {length: 2}\nchain: [F1, F2]\n"
@@ -182,3 +185,17 @@ def test_a_slip_of_one_letter(alchemy, write, text, mend):
 def test_generate_takes_several_transformations_in_one_argument(alchemy):
     lines = alchemy('generate --transformations "[F1] [F2]" "[F3]" --element-length 1 --output -').out.splitlines()
     assert '"transformation": "[F1] [F2] [F3]"' in lines[0]
+
+
+def test_a_shipped_spec_is_found_by_a_windows_path(monkeypatch):
+    class WindowsName(PureWindowsPath):
+        is_dir = exists = lambda self: False
+
+    monkeypatch.setattr(source, "Path", WindowsName)
+    assert source.find_spec("shifts\\depth").name == "depth.yaml"
+
+
+def test_a_record_too_long_for_a_line_is_refused_before_anything_is_written(alchemy, write):
+    atoms = [letter * 100 for letter in "AB"]
+    write("s.yaml", f"elements: {{alphabet: {atoms}, length: 4096}}\nchain: {'F2 ' * 90}\nsize: 1\ntemplate: bare")
+    assert "a line may have 64.0 MB" in alchemy("run s.yaml", status=2).err
