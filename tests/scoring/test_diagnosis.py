@@ -124,7 +124,8 @@ def test_a_transformation_that_is_named_like_a_chain_has_figures_of_its_own():
 
 
 def test_the_search_never_grows_elements_far_past_the_answers(write):
-    body = "@primitive(vectorized=True)\ndef mine(b):\n    open('sizes', 'a').write(f'{b.size} ')\n    return np.tile(b, 100)"
+    body = "@primitive(vectorized=True)\ndef mine(b):\n    open('sizes', 'a').write(f'{b.size} ')\n"
+    body += "    return np.tile(b, 100)"
     plugins = [write("p.py", helpers.plugin(body))]
     rows = list(make(plugins=plugins, transformations={"R": {"primitive": "mine"}}, chain="F1", size=50))
     helpers.diagnose(["A A A A"] * 50, rows, plugins=plugins)
