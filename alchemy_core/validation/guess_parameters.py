@@ -10,6 +10,7 @@ from alchemy_core.arrays import columns
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.read import read_blocks
 from alchemy_core.files.shapes import RECORDS, Block
+from alchemy_core.files.write import STDIN
 from alchemy_core.spec.load import Loader
 from alchemy_core.spec.model import Call, Spec
 from alchemy_core.validation import expectation
@@ -33,7 +34,7 @@ _ROT, _SHIFT = _Amount("F1", "--rot-n", 13), _Amount("F2", "--pos-n", 1)
 def try_other_amounts(report: Report, loader: Loader) -> None:
     """If other amounts for F1 and F2 explain the file, say that once in place of a fault for each record."""
     wrong = report.findings.counts["wrong reasoning"] + report.findings.counts["wrong answer"]
-    if 2 * wrong < report.records or not report.elements or not report.path.is_file():
+    if 2 * wrong < report.records or not report.elements or report.path == STDIN or not report.path.is_file():
         return
     defaults, sample = loader.one(None, need_chains=False), _sample(report)
     shifts = dict.fromkeys([_SHIFT.published, *range(min(max(report.elements), 64))])

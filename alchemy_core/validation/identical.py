@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from alchemy_core import parallel
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.engine.problems import Problems
-from alchemy_core.files.write import format_of
+from alchemy_core.files.write import STDIN, format_of
 from alchemy_core.validation.contents import Contents
 from alchemy_core.validation.report import Report
 
@@ -20,7 +20,8 @@ _MOST_THREADS = 2  # the one that reads cannot keep up with more
 def is_identical(report: Report, dataset: Dataset, span: range) -> bool:
     """Whether the file is these records and nothing else. If so, the report gets their counts."""
     path = report.path
-    if not path.is_file() or format_of(path) == "parquet":  # a stream could not be read a second time
+    is_stream = path == STDIN or not path.is_file()  # it could not be read a second time
+    if is_stream or format_of(path) == "parquet":
         return False
 
     def written(block: range) -> tuple[NDArray[np.uint8], Problems]:
