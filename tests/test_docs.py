@@ -130,12 +130,17 @@ def test_every_spec_key_is_in_the_docs():
         assert all(re.search(rf"\b{entry}\b[`:]", text) for entry in (name, *key.get("properties", ()))), name
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
             path = page.parent / target if target else page
             assert path.exists(), (page, target)
-            assert not anchor or f"# {anchor}\n" in re.sub(r"(?<=\w) ", "-", path.read_text(encoding="utf-8").lower())
+            assert not anchor or anchor in anchors(path), (page, anchor)
 
 
 def test_the_catalogue_is_current():
