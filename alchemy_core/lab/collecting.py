@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from alchemy_core.auditing.audit import audit_stages
 from alchemy_core.auditing.results import Audit
 from alchemy_core.errors import DataError
+from alchemy_core.files.sources import Source
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import PlannedStage, PlannedVariant
 from alchemy_core.lab.results import Control, Outcome, TrainedStage, plain
@@ -15,36 +16,59 @@ from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing import Test
 from alchemy_core.spec.lab import settings_of
 
-ByStageAndTest: TypeAlias = list[list[Audit]]
-
 
 class Audits:
     """Each test split against all that was trained on up to each stage. Variants with the same data share theirs."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[tuple[str, ...], ...], ByStageAndTest] = {}
+        self._made: dict[tuple[tuple[str, ...], ...], list[list[Audit]]] = {}
 
-    def of(self, run: Run) -> ByStageAndTest:
-        trained = [lesson.source for lesson in run.lessons]
-        key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, run.tests))
+    def of(self, run: Run) -> list[list[Audit]]:
+        """By stage and test."""
+        return self._against([lesson.source for lesson in run.lessons], run.tests)
+
+    def of_labelled(self, run: Run) -> list[list[Audit]]:
+        """The same, without the later stages that learn from the model's own outputs."""
+        shown = [run.lessons[0].source]
+        for lesson in run.lessons[1:]:
+            shown.append(lesson.source if lesson.training.objective == "supervised" else shown[-1])
+        return self._against(shown, run.tests)
+
+    def _against(self, trained: Sequence[Source], tests: Sequence[Source]) -> list[list[Audit]]:
+        key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, tests))
         if key not in self._made:
-            self._made[key] = audit_stages(trained, run.tests)
+            self._made[key] = audit_stages(trained, tests)
         return self._made[key]
 
 
-def outcomes_of(variant: PlannedVariant, audits: ByStageAndTest) -> Iterator[Outcome]:
+def outcomes_of(variant: PlannedVariant, audits: Audits) -> Iterator[Outcome]:
+    whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
     for seed, stages in variant.seeds.items():
-        before: TrainedStage | None = None
-        for planned, stage_audits in zip(stages, audits, strict=True):
-            stage = before = _trained(planned, before, is_last=planned is stages[-1])
-            for test, audit in zip(planned.tests, stage_audits, strict=True):
-                interventions = {
-                    str(other.intervention): _scores(other, stage.folder)["intervention"]
-                    for other in planned.interventions
-                    if other.source is test.source
-                }
-                predictions, scores = test.predictions_path(stage.folder), _scores(test, stage.folder)
-                yield Outcome(variant.spec, seed, stage, test.source.name, predictions, scores, audit, interventions)
+        before: list[Outcome] = []
+        for number, planned in enumerate(stages):
+            stage = _trained(planned, before[0].stage if before else None, is_last=planned is stages[-1])
+            is_fine_tuned = planned.job.lesson.stage.name == "finetune"
+            before = [
+                Outcome(
+                    spec=variant.spec,
+                    seed=seed,
+                    stage=stage,
+                    split=test.source.name,
+                    predictions=test.predictions_path(stage.folder),
+                    scores=_scores(test, stage.folder),
+                    audit=whole[number][place],
+                    interventions=_interventions(planned, test),
+                    labelled_audit=labelled[number][place],
+                    base=before[place] if is_fine_tuned else None,
+                )
+                for place, test in enumerate(planned.tests)
+            ]
+            yield from before
+
+
+def _interventions(planned: PlannedStage, test: Test) -> dict[str, Any]:
+    on_its_split = (other for other in planned.interventions if other.source is test.source)
+    return {str(other.intervention): _scores(other, planned.job.folder)["intervention"] for other in on_its_split}
 
 
 def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:

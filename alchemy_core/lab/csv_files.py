@@ -24,7 +24,7 @@ def write_csv_files(experiment: Experiment) -> None:
     for name, rows_of in tables.items():
         rows = [
             outcome.place | {"stage": outcome.stage.number} | row
-            for outcome in experiment.outcomes
+            for outcome in experiment.stage_outcomes
             for row in rows_of(outcome)
         ]
         _write(experiment.folder / f"{name}.csv", rows)

@@ -74,6 +74,7 @@ def experiment(
             import_module("alchemy_core.lab.report.drawing")
             for run in runs:
                 audits.of(run)
+                audits.of_labelled(run)
 
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
         if not cluster and workers > 1:
@@ -84,7 +85,7 @@ def experiment(
             gpus = 0 if cluster else models.gpu_count()
             Schedule(training, testing, progress).carry_out(pool, workers, gpus, prepare_report)
 
-    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits.of(variant.run))]
+    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
     done = Experiment(variants[0].name, folder, outcomes, len(training), tested, notes_on(planned))
     write_csv_files(done)

@@ -81,6 +81,8 @@ def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
             trainer.save(setting.folder, log.stored(), best)
             next_save = began + (time.monotonic() - began) / _SAVING_SHARE
 
+    if log.history and log.curve and log.curve[-1].step < log.history[-1].step:
+        log.curve.extend(watcher.measure(log.history[-1].step))
     if best is not None:
         model.set_weights(best)
     _loss_on(model, lesson.source.records, training, 1)  # no later step would show that the last one diverged

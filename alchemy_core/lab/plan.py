@@ -17,15 +17,19 @@ from alchemy_core.lab.store import Identity, Store
 from alchemy_core.lab.testing import Test
 from alchemy_core.lab.training import StageJob
 from alchemy_core.notations.codec import parse_pattern
+from alchemy_core.runtime import log
 from alchemy_core.spec.inherit import rivals
 from alchemy_core.spec.lab import Decoding, settings_of
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.spec.schema import SPLIT
+from alchemy_core.spec.stage_spec import KEYS_OF_FILES, NOT_FOR_FILES
 from alchemy_core.wording import figure
 
 MAX_TESTED = 5_000_000
 _CONTROL_RECORDS = 500
 _MEASURED_RECORDS = 500
+_MANY_SYMBOLS = 1000
 
 AskMachine: TypeAlias = Callable[[ModelSettings, Registry], Mapping[str, Any]]
 """`models.model_identity`, wherever the training will be."""
@@ -69,6 +73,7 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     if settings_of(spec).interventions:
         _refuse_answers_first(spec, run.tests)
     refuse_hidden_keys(spec, overridden)
+    _refuse_sweeping_files(spec)
     refuse_unfit(run, run.tests)
     return run
 
@@ -79,6 +84,16 @@ def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:
         for codec in test.rulebook.codecs if test.shows_reasoning else ():
             if parse_pattern(codec.spelling.output)[0][1] != "reasoning":
                 raise SpecError(f"{place}: {test.name} has its answer first, so no change of its trace can reach it")
+
+
+def _refuse_sweeping_files(spec: Spec) -> None:
+    """Variants would have the same records under different names."""
+    for dotted in spec.swept:
+        keys, splits = dotted.split("."), list(spec.splits.values())
+        if keys[0] == "splits" and len(keys) > 2:
+            keys, splits = keys[2:], [split for split in splits if split.name == keys[1]]
+        if keys[0] in SPLIT and keys[0] not in KEYS_OF_FILES and all(split.files for split in splits):
+            raise SpecError(f"{spec.source.locate(('sweep', dotted))}: {dotted}: {NOT_FOR_FILES}")
 
 
 def refuse_hidden_keys(spec: Spec, overridden: Iterable[str]) -> None:
@@ -106,7 +121,11 @@ def refuse_unfit(run: Run, tests: Sequence[Source] = ()) -> None:
     ]
     if run.model.pretrained:
         return
-    tokenizer = models.new_tokenizer(run.model.tokenizer, run.lessons[-1].symbols, run.lessons[0].source.records)
+    symbols, first = run.lessons[-1].symbols, run.lessons[0].source
+    if first.files and run.model.tokenizer == "symbols" and len(symbols) > _MANY_SYMBOLS:
+        advice = "if spaces do not part their atoms, set model.tokenizer: characters"
+        log.warning("the files have %s distinct words, and each becomes one token; %s", f"{len(symbols):,}", advice)
+    tokenizer = models.new_tokenizer(run.model.tokenizer, symbols, first.records)
     for name, table in samples:
         counts = rows.lengths(tokenizer.records(table["input"], table["output"])[0])
         if counts.max() > run.model.context:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from alchemy_core import models
 from alchemy_core.errors import AlchemyError
+from alchemy_core.lab.doubts import warnings_about
 from alchemy_core.lab.figures import Row, answer_figures, intervention_columns, output_figures
 from alchemy_core.spec.model import Spec
 from alchemy_core.wording import listing, quote
@@ -18,7 +19,6 @@ LEARNED = 0.9
 """A model below this on its own training records has not learned them."""
 
 _SHOWN_ROWS = 60
-_CONTROLS = {"exact_match": "exact", "answer_given_trace": "right, given their traces"}
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,6 @@ class Check:
     def stored(self) -> dict[str, float]:
         """As JSON, without the figures that the stage lacks."""
         return {name: value for name, value in vars(self).items() if value is not None}
-
-
-def fruitless(objective: str, history: Sequence[Check]) -> str | None:
-    """What to say of a stage in which the model's own outputs taught it nothing."""
-    if objective == "supervised" or any(check.kept for check in history):
-        return None
-    if objective == "self_label":
-        return "kept none of its outputs, so it changed nothing; draw more samples, or begin with easier records"
-    if any(check.reward for check in history):
-        return "gave all samples of each prompt the same reward, so it learned nothing; raise the temperature"
-    return "never earned a reward, so it learned nothing; draw more samples, reward the steps, or use easier records"
 
 
 @dataclass(frozen=True)
@@ -118,6 +107,20 @@ class Outcome:
     """What `alchemy audit --json` prints for this split, against all that was trained on so far."""
     interventions: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     """For each kind, the key `intervention` of its scores."""
+    labelled_audit: Mapping[str, Any] | None = field(default=None, repr=False)
+    """The audit against only the stages that were shown labels. By default, `audit`."""
+    base: "Outcome | None" = field(default=None, repr=False)
+    """With `finetune`, that of the model before it."""
+
+    @property
+    def replay(self) -> Mapping[str, Any]:
+        """The replay baselines. A chain that was only practised has never been shown, so it cannot be replayed."""
+        replay: Mapping[str, Any] = (self.labelled_audit or self.audit)["replay"]
+        return replay
+
+    @property
+    def has_unshown_chains(self) -> bool:
+        return bool((self.labelled_audit or self.audit)["scenario"] != "ID")
 
     @property
     def variant(self) -> str:
@@ -142,9 +145,10 @@ class Outcome:
     def row(self) -> Row:
         """The line of `results.csv`."""
         stage = self.stage
+        before = {f"base_{name}": self.base.row[name] for name in ("exact_match", "accuracy")} if self.base else {}
         return {
             **self.place,
-            **output_figures(self.scores, self.audit["replay"]),
+            **output_figures(self.scores, self.replay),
             "scenario": self.audit["scenario"],
             "train_chains": self.audit["train_chains"],
             "train_exact_match": stage.control.share,
@@ -162,6 +166,7 @@ class Outcome:
             **{f"stage.{key}": value for key, value in stage.swept.items()},
             **answer_figures(self.scores),
             **intervention_columns(self.interventions),
+            **before,
         }
 
 
@@ -207,7 +212,8 @@ class Experiment:
 
     name: str
     folder: Path
-    outcomes: list[Outcome]
+    stage_outcomes: list[Outcome]
+    """Those of every stage."""
     trained: int
     tested: int
     notes: Sequence[str] = ()
@@ -234,7 +240,7 @@ class Experiment:
 
         The arguments take the values of the rows' columns. By default it is the first seed, after the last stage.
         """
-        outcomes = self.outcomes
+        outcomes = self.stage_outcomes
         if variant is None and outcomes[0].variant != outcomes[-1].variant:
             variant = ""
         choices: dict[str, tuple[Any, Callable[[Outcome], Any]]] = {
@@ -251,55 +257,40 @@ class Experiment:
         return models.as_pytorch(chosen.stage.folder, chosen.spec.registry)
 
     @property
-    def rows(self) -> list[Row]:
-        """The lines of `results.csv`, ready for `pandas.DataFrame`.
+    def outcomes(self) -> list[Outcome]:
+        """One for each row. With `finetune` they are those of the fine-tuned models, and each has its `base`."""
+        bases = {outcome.base for outcome in self.stage_outcomes}
+        return [outcome for outcome in self.stage_outcomes if outcome not in bases]
 
-        With `finetune` they are those of the fine-tuned models, and the columns `base_*` tell of the models before.
-        """
-        rows: list[Row] = []
-        bases: dict[str, Row] = {}
-        for outcome in self.outcomes:
-            if not outcome.spec.document.get("finetune"):
-                rows.append(outcome.row)
-            elif outcome.stage.is_last:
-                base = bases[outcome.split]
-                rows.append(outcome.row | {f"base_{name}": base[name] for name in ("exact_match", "accuracy")})
-            else:
-                bases[outcome.split] = outcome.row
+    @property
+    def rows(self) -> list[Row]:
+        """The lines of `results.csv`, ready for `pandas.DataFrame`."""
+        rows = [outcome.row for outcome in self.outcomes]
         columns = dict.fromkeys(column for row in rows for column in row)
         return [columns | row for row in rows]
 
     @property
     def cells(self) -> list[Cell]:
-        """Every stage of every variant, on every test split."""
-        grouped = defaultdict(list)
-        for outcome in self.outcomes:
-            grouped[outcome.variant, outcome.stage.number, outcome.split].append(outcome)
-        return [Cell(outcomes) for outcomes in grouped.values()]
+        """The outcomes, with their seeds together."""
+        return _over_seeds(self.outcomes)
+
+    @property
+    def stage_cells(self) -> list[Cell]:
+        return _over_seeds(self.stage_outcomes)
 
     @property
     def final_cells(self) -> list[Cell]:
         """Those of each variant's last stage."""
-        return [cell for cell in self.cells if cell.first.stage.is_last]
+        return _over_seeds([outcome for outcome in self.stage_outcomes if outcome.stage.is_last])
 
     @property
     def warnings(self) -> list[str]:
         """What makes some figures mean less than they seem to."""
-        lines: dict[str, None] = {}
-        controls = set()
-        for outcome in self.outcomes:
-            stage = outcome.stage
-            has_stages = bool(outcome.spec.document.get("stages"))
-            names = (outcome.label(), f"seed {outcome.seed}", f"stage {stage.number}" if has_stages else "")
-            run = ", ".join(filter(None, names))
-            if not stage.control.learned and (outcome.variant, id(stage.control)) not in controls:
-                controls.add((outcome.variant, id(stage.control)))  # later stages may have the same one
-                share = f"{stage.control.share:.1%} {_CONTROLS[stage.control.kind]}"
-                advice = "so its other figures mean nothing; train longer"
-                lines[f"{run} did not learn its training records ({share}), {advice}"] = None
-            if problem := fruitless(stage.objective, stage.history):
-                lines[f"{run} {problem}"] = None
-        architectures = {outcome.stage.architecture for outcome in self.outcomes}
-        if architectures == {"gpt2", "llama"}:
-            lines["the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"] = None
-        return list(lines)
+        return warnings_about(self.stage_outcomes)
+
+
+def _over_seeds(outcomes: Sequence[Outcome]) -> list[Cell]:
+    grouped = defaultdict(list)
+    for outcome in outcomes:
+        grouped[outcome.variant, outcome.stage.number, outcome.split].append(outcome)
+    return [Cell(seeds) for seeds in grouped.values()]

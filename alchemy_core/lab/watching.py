@@ -29,9 +29,10 @@ class Watcher:
         watching = setting.lesson.stage.watching
         if done and _falls_on(done, watching.checkpoint_every) and models.processes().is_main:
             setting.model.save(setting.folder / CHECKPOINTS / f"step-{done}")
-        if not _falls_on(done, watching.evaluate_every) and done < setting.lesson.steps:
-            return []
-        points = []
+        return self.measure(done) if _falls_on(done, watching.evaluate_every) else []
+
+    def measure(self, done: int) -> list[CurvePoint]:
+        setting, points = self.setting, []
         for source in setting.lesson.curves:
             test = Test(source, Decoding(), setting.seed, most=_CURVE_RECORDS)
             scores = score_tables(test.predict(setting.model), source.rulebook, search_depth=0)

@@ -19,7 +19,12 @@ MODEL = mapping(
         "layers": schema_key("integer", "Blocks.", minimum=1, default=4),
         "width": schema_key("integer", "The hidden size.", minimum=2, default=32),
         "heads": schema_key("integer", "Attention heads.", minimum=1, default=4),
-        "context": schema_key("integer", "The most tokens that a record may have.", minimum=2, default=256),
+        "context": schema_key(
+            "integer",
+            "The most tokens that a record may have; 1,024 where the notation does not space its symbols.",
+            minimum=2,
+            default=256,
+        ),
         "positions": schema_key(
             "string",
             "Default: learned for gpt2, which also takes none; rotary for llama. Others bring their own.",
@@ -46,6 +51,8 @@ MODEL = mapping(
 )
 
 _MOST_PARAMETERS = 10**10
+_CONTEXT_FOR_CHARACTERS = 1024
+"""Two steps in prose, with their rules, take over 500."""
 _POSITIONS = {"gpt2": ("learned", "none"), "llama": ("rotary",)}
 
 
@@ -81,6 +88,8 @@ def filled_model(given: Mapping[str, Any], spaced: bool = True) -> dict[str, Any
     model = _with_defaults(given)
     if not spaced and "tokenizer" not in given:
         model["tokenizer"] = "characters"
+    if not spaced and "context" not in given:
+        model["context"] = _CONTEXT_FOR_CHARACTERS
     return _essential(model)
 
 

@@ -14,6 +14,10 @@ from alchemy_core.spec.source import Places
 from alchemy_core.spec.stages import Stage
 from alchemy_core.wording import suggest
 
+KEYS_OF_FILES = ("files", "size", "seed")
+"""Those that decide which records a split of files has."""
+NOT_FOR_FILES = "has no effect on the records, since files are read as they are; sweep files or size"
+
 
 def stage_spec(spec: Spec, stage: Stage) -> Spec:
     """`spec`, with the values of the stage's own sweep in the split that it trains on."""
@@ -27,6 +31,8 @@ def stage_spec(spec: Spec, stage: Stage) -> Spec:
         keys, where = tuple(key.split(".")), f"{place}: {stage.name}.sweep.{key}"
         if keys[0] not in SPLIT:
             raise SpecError(f"{where}: no key of a split or a stage; {suggest(keys[0], [*SPLIT, *TRAINING])}")
+        if spec.split(name).files and keys[0] not in KEYS_OF_FILES:
+            raise SpecError(f"{where}: {NOT_FOR_FILES}")
         if level.get("mix") and all(hides(component, keys) for component in level["mix"]):
             raise SpecError(f"{where}: has no effect, since each component of the mix has its own; write mix.0.{key}")
         assign(level, key, as_text(copy.deepcopy(value)), where)

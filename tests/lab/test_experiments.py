@@ -202,3 +202,11 @@ def test_a_fine_tuning_in_the_first_format_counts_only_while_its_start_is_unchan
     config = Path("base/config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | {"n_head": 4}))
     assert work(spec) == (1, 2)
+
+
+def test_runs_from_before_and_after_an_upgrade_get_a_warning():
+    path = lab.experiment(TINY, "out").outcomes[0].stage.folder / "run.json"
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps(record | {"versions": record["versions"] | {"numpy": "1.0"}}))
+    alone, mixed = (lab.experiment(TINY, "out", overrides={"seeds": seeds}).warnings for seeds in ([0], [0, 1]))
+    assert ["versions (numpy 1.0 and " in warnings[-1] for warnings in (alone, mixed)] == [False, True]

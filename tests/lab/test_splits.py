@@ -93,3 +93,28 @@ def test_predict_samples_a_file_that_is_given_a_size(alchemy, on_files):
     lab.train(on_files, output="m")
     alchemy("predict m study/data/tiny/train.jsonl --set size=3 -o p.jsonl")
     assert len(read_rows("p.jsonl")) == 3
+
+
+def test_prose_trains_and_predicts_with_the_default_model(alchemy):
+    alchemy("train F1F2 --set notation=prose --set training.steps=1 --set size=2 -o m")
+    alchemy("predict m F1F2 --set notation=prose --set size=2 -o p.jsonl")
+    assert len(read_rows("p.jsonl")) == 2
+
+
+def test_files_whose_words_are_whole_elements_get_a_warning(caplog):
+    write_rows("t.jsonl", [{"input": f"{number} <think>", "output": str(number)[::-1]} for number in range(2000)])
+    lab.train("t.jsonl", output="m", overrides={"training.steps": 1})
+    assert "set model.tokenizer: characters" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"sweep": {"template": ["cot", "no_cot"]}},
+        {"sweep": {"splits.train.elements.length": [2, 3]}},
+        {"stages": [{"sweep": {"elements.length": "2-3"}}]},
+    ],
+)
+def test_a_sweep_that_would_not_change_the_files_is_refused(on_files, keys):
+    with pytest.raises(alchemy_core.SpecError, match="files are read as they are"):
+        lab.experiment(on_files, "out", overrides=keys)

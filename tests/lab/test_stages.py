@@ -138,3 +138,16 @@ def test_finetune_and_stages_exclude_each_other():
 
 def test_a_setting_that_every_stage_hides_is_refused():
     assert "as in stages.0.steps" in refusal(tiny({"steps": 2}, {"epochs": 1}), **{"training.steps": 3})
+
+
+def test_the_outcomes_and_cells_of_a_fine_tuning_are_those_of_its_rows():
+    done = lab.experiment(tiny(other={"chain": "F3 F3"}) | {"finetune": {"split": "other"}}, "out")
+    assert [outcome.row for outcome in done.outcomes] == [cell.first.row for cell in done.cells] == done.rows
+
+
+def test_a_chain_that_was_only_practised_is_trained_on_but_cannot_be_replayed():
+    other = {"chain": "F3 F3"}
+    spec = tiny({}, {"split": "other", "objective": "grpo"}, {"split": "other"}, other=other, test=other)
+    before, practised, shown = lab.experiment(spec, "out").rows
+    assert [row["scenario"] for row in (before, practised, shown)] == ["CMP", "ID", "ID"]
+    assert before["answer_replay_baseline"] == practised["answer_replay_baseline"] < shown["answer_replay_baseline"]

@@ -80,3 +80,9 @@ def test_wandb_gets_them_offline(monkeypatch, tmp_path):
         wandb.teardown()
     (log,) = Path("m/tracked/wandb").glob("offline-run-*/*.wandb")
     assert b"test/exact_match" in log.read_bytes()
+
+
+def test_a_curve_reaches_the_step_at_which_patience_ran_out():
+    training = TINY["training"] | {"steps": 500, "validation": "other", "patience": 1, "evaluate_every": 1000}
+    record = lab.train(TINY | {"splits": TINY["splits"] | {"other": {"chain": "F3"}}, "training": training}, output="m")
+    assert 0 < record["curve"][-1]["step"] == record["history"][-1]["step"] < 500

@@ -16,7 +16,7 @@ from helpers import write_rows
 AUDIT = {
     "scenario": "CMP",
     "train_chains": 3,
-    "replay": {"full": 0.05, "reasoning": 0.5, "answer": 0.1},
+    "replay": {"full": 0.05, "reasoning": 0.5, "answer": 0.1, "lower_bound": False},
     "warnings": [],
 }
 

@@ -49,3 +49,9 @@ def test_two_values_with_one_label_stay_apart():
 def test_a_label_that_names_nothing_gets_a_suggestion():
     (warning,) = labelled(labels={"test_odd": "New", "accuracy": "Right"})[0].unused()
     assert 'did you mean "test_ood"' in warning
+
+
+def test_a_swept_stage_goes_by_its_number_and_by_what_differs():
+    values = [{"split": "train", "objective": objective} for objective in ("grpo", "self_label")]
+    labels, outcomes = labelled(stages=[{}, {}], sweep={"stages.1": values})
+    assert labels.setting(outcomes[0], "stages.1") == "Stage 2: objective: GRPO"

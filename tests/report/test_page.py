@@ -44,3 +44,9 @@ def test_a_plot_that_could_not_be_read_is_left_out_with_a_note():
     splits = {"train": {}, **{f"test_{number}": {} for number in range(37)}}
     page = written(made_up(SPEC | {"splits": splits, "sweep": {"seed": [0, 1]}}, seeds=[0], records=1))
     assert "plots/accuracy is left out" in page
+
+
+def test_characters_that_no_font_has_get_a_note():
+    unassigned = "\u0378"
+    page = written(made_up(SPEC | {"labels": {"accuracy": f"é{unassigned}"}}, seeds=[0], records=1))
+    assert "no installed font has" in page

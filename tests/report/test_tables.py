@@ -9,7 +9,7 @@ pytest.importorskip("matplotlib")
 from markdown_it import MarkdownIt
 
 from alchemy_core.lab.report.tables import Table, results_table
-from report.made_up import made_up
+from report.made_up import AUDIT, made_up
 
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "test": {}}}
 ODD = ["[F1] a_b", "*x* & 5% #1", "<b>|$x$", "\\input{x} ~^`", 'a--b "é"']
@@ -31,13 +31,14 @@ def test_latex_escapes_what_it_would_read():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles():
-    Path("table.tex").write_text(ODD_TABLE.latex(), encoding="utf-8")
+def test_latex_compiles_and_fits_the_line():
+    wide = Table(["A long heading"] * 12, [["\N{GREATER-THAN OR EQUAL TO}50%"] * 12], 1)
+    Path("table.tex").write_text(f"{ODD_TABLE.latex()}\n\\noindent{wide.latex()}", encoding="utf-8")
     Path("paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table}\end{document}"
     )
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    assert (done.returncode, "Overfull" in done.stdout) == (0, False), done.stdout
 
 
 def test_one_seed_has_the_interval_over_its_records():
@@ -56,3 +57,9 @@ def test_no_figure_is_given_for_reasoning_where_there_is_none():
     table = results_table(made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]))
     with_trace, without = (row[table.header.index("Exact reasoning")] for row in table.rows)
     assert (with_trace[-1], without) == ("%", "-")
+
+
+def test_a_replay_baseline_that_is_only_a_bound_says_so(monkeypatch):
+    monkeypatch.setitem(AUDIT["replay"], "lower_bound", True)
+    table = results_table(made_up(SPEC, seeds=[0]))
+    assert table.rows[0][table.header.index("Replay")] == "\N{GREATER-THAN OR EQUAL TO}10.0%"

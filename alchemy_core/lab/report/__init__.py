@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.files.atomic import replacing
-from alchemy_core.lab.report.chart import Chart
+from alchemy_core.lab.report.chart import Chart, distinct
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.page import page
 from alchemy_core.lab.report.result_plots import result_charts
@@ -13,6 +13,7 @@ from alchemy_core.lab.report.tables import tables
 from alchemy_core.lab.report.training_plots import training_charts
 from alchemy_core.lab.results import Experiment
 from alchemy_core.runtime import log
+from alchemy_core.wording import quote
 
 MOST_PANELS, MOST_SERIES, MOST_BARS = 36, 36, 200
 """A plot with more could not be read."""
@@ -25,6 +26,7 @@ _NAMES = (
 
 def write_report(experiment: Experiment, spec_text: str, overrides: Mapping[str, Any]) -> None:
     from alchemy_core.lab.report.drawing import render  # matplotlib is slow to import, and tables need none
+    from alchemy_core.lab.report.ticks import family_with
 
     labels = Labels(experiment)
     notes = list(experiment.notes)
@@ -40,6 +42,12 @@ def write_report(experiment: Experiment, spec_text: str, overrides: Mapping[str,
         rendered = render(chart)
         plots.append((chart, rendered["png"]))
         files |= {f"plots/{chart.name}.{suffix}": data for suffix, data in rendered.items()}
+    characters = distinct(character for chart, _ in plots for character in chart.characters)
+    if boxed := "".join(character for character in characters if not family_with(character)):
+        notes.append(
+            f"no installed font has {quote(boxed)}, so the plots show boxes; install one, or give other labels"
+        )
+        log.warning(notes[-1])
     tabled = tables(experiment, labels)
     for name, table in tabled.items():
         files[f"tables/{name}.md"] = table.markdown().encode()

@@ -91,6 +91,12 @@ class Chart:
         return distinct(point.tick for point in self.points)
 
     @property
+    def characters(self) -> list[str]:
+        """Those of the texts that a user may have given, without white space."""
+        texts = (self.figure_label, self.axis_label, self.series_label, *self.panels, *self.series, *self.ticks)
+        return distinct("".join("".join(texts).split()))
+
+    @property
     def _items(self) -> Sequence[Point | Track]:
         return self.points or self.tracks
 

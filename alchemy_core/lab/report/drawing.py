@@ -52,10 +52,12 @@ _INK = "#222222"
 def render(chart: Chart) -> dict[str, bytes]:
     """The chart's files, by suffix. The same chart gives the same bytes."""
     pdf, png = io.BytesIO(), io.BytesIO()
+    families = map(ticks.family_with, chart.characters)
     with matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the report says so, once
         matplotlib.rcdefaults()  # the margins hold for our style, not for a notebook's
         matplotlib.rcParams.update(STYLE)
+        matplotlib.rcParams["font.family"] = distinct([*ticks.FONTS, *filter(None, families)])
         figure = draw(chart)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})

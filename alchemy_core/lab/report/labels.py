@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from alchemy_core.lab.report.chart import distinct
@@ -64,10 +64,12 @@ class Labels:
     """The words for one experiment's figures, splits, swept keys, swept values and stages."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self._outcomes = experiment.outcomes
-        self._given: Mapping[str, str] = experiment.outcomes[0].spec.document.get("labels") or {}
+        self._outcomes = experiment.stage_outcomes
+        self._given: Mapping[str, str] = experiment.stage_outcomes[0].spec.document.get("labels") or {}
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
-        self.keys = list(experiment.outcomes[0].swept)
+        self.keys = list(experiment.stage_outcomes[0].swept)
+        variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()
+        self._swept = {key: [spec.swept[key] for spec in variants] for key in self.keys}
         self._chain_counts = {key: counts for key in self.keys if (counts := self._counted_chains(key))}
         splits = distinct(outcome.split for outcome in self._outcomes)
         self._splits = _apart({name: self._given.get(name, _split_label(name)) for name in splits})
@@ -135,7 +137,7 @@ class Labels:
     def _default_value(self, outcome: Outcome, key: str) -> str:
         if key in self._chain_counts:
             return str(self._chain_counts[key][outcome.swept[key]])
-        return _value_label(outcome.spec.swept[key])
+        return _value_label(_what_differs(outcome.spec.swept[key], self._swept[key]))
 
     def _counted_chains(self, key: str) -> dict[str, int]:
         """A part of a pool of chains says more as their number, where each value has a number of its own."""
@@ -183,13 +185,22 @@ def _key_label(key: str) -> str:
         where, names = f" ({names[1]})", names[2:]
     elif names[0] == "finetune" and len(names) > 1:
         where, names = " (fine-tuning)", names[1:]
-    if names[0] in ("mix", "stages") and len(names) > 2 and names[1].isdecimal():
-        noun = "component" if names[0] == "mix" else "stage"
-        owner, names = f" of {noun} {int(names[1]) + 1}", names[2:]
+    if names[0] in ("mix", "stages") and len(names) > 1 and names[1].isdecimal():
+        item = f"{'component' if names[0] == 'mix' else 'stage'} {int(names[1]) + 1}"
+        if len(names) == 2:
+            return _sentence(item + where)
+        owner, names = f" of {item}", names[2:]
     if ".".join(names) not in _KEYS and names[0] in _GOES_WITHOUT_SAYING and len(names) > 1:
         names = names[1:]
     text = _KEYS.get(".".join(names)) or " ".join(names).replace("_", " ")
     return _sentence(text + owner + where)
+
+
+def _what_differs(value: Any, all_values: Sequence[Any]) -> Any:
+    """A swept mapping, without the entries that all values of its key share, unless none is left."""
+    if not all(isinstance(other, dict) for other in all_values):
+        return value
+    return {key: item for key, item in value.items() if any(other.get(key) != item for other in all_values)} or value
 
 
 def _value_label(value: Any) -> str:

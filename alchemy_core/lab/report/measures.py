@@ -44,7 +44,7 @@ def estimate(cell: Cell, column: str) -> Estimate:
         records = records_of(cell.first.scores) if column.endswith("exact_match") else None
         found = Estimate(cell.values(column), records, _learned(cell.outcomes))
     # Replaying a seen chain is the task itself, so there it is no baseline.
-    if cell.first.row["scenario"] != "ID" and (level := replay(cell, column)) is not None:
+    if cell.first.has_unshown_chains and (level := replay(cell, column)) is not None:
         return replace(found, baselines={REPLAY: level, **found.baselines})
     return found
 
@@ -60,7 +60,7 @@ def replay(cell: Cell, column: str) -> float | None:
     """What a model gets that only applies the best training chain."""
     if column not in _REPLAYED_PART or not cell.has(column):
         return None
-    levels = [(outcome.audit.get("replay") or {}).get(_REPLAYED_PART[column]) for outcome in cell.outcomes]
+    levels = [outcome.replay[_REPLAYED_PART[column]] for outcome in cell.outcomes]
     return None if None in levels else fmean(level for level in levels if level is not None)
 
 

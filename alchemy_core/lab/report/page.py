@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from alchemy_core.lab.doubts import versions_of
 from alchemy_core.lab.report.chart import Chart, distinct, grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import Table, results_table
@@ -49,7 +50,7 @@ def page(
     overrides: Mapping[str, Any],
 ) -> str:
     """`plots` are the charts, each with its PNG."""
-    finals = [outcome for outcome in experiment.outcomes if outcome.stage.is_last]
+    finals = [outcome for outcome in experiment.stage_outcomes if outcome.stage.is_last]
     images = {chart.name: (chart, base64.b64encode(png).decode(), _width_of(png)) for chart, png in plots}
     if all(outcome.scores["accuracy"] == outcome.row["answer_exact_match"] for outcome in finals):
         images.pop("answer_exact_match", None)  # it would repeat the first
@@ -58,6 +59,7 @@ def page(
         experiment=experiment,
         seeds=distinct(outcome.seed for outcome in finals),
         stage=finals[0].stage,
+        versions=versions_of(experiment.stage_outcomes),
         images=images,
         tables=tables,
         notes=notes,

@@ -77,17 +77,17 @@ def _as_bars(chart: Chart, found: Sequence[Measure], labels: Labels) -> Chart:
 
 
 def _by_stage(experiment: Experiment, labels: Labels) -> Chart | None:
-    by_number = grouped(experiment.outcomes, lambda outcome: outcome.stage.number)
+    by_number = grouped(experiment.stage_outcomes, lambda outcome: outcome.stage.number)
     if len(by_number) < 2:
         return None
     # Variants may differ in what a stage is, and then the stages go by their numbers.
     names = {number: distinct(map(labels.stage, outcomes)) for number, outcomes in by_number.items()}
     ticks = {number: texts[0] for number, texts in names.items()}
-    keys = distinct(key for outcome in experiment.outcomes for key in outcome.stage.swept)
+    keys = distinct(key for outcome in experiment.stage_outcomes for key in outcome.stage.swept)
     if len(set(ticks.values())) == 1 or any(len(texts) > 1 for texts in names.values()):
         ticks = {number: str(number) for number in ticks}
         keys = []
-    layout = Layout(labels, experiment.outcomes, labels.keys)
+    layout = Layout(labels, experiment.stage_outcomes, labels.keys)
 
     def place(measure: Measure) -> tuple[float, str]:
         return measure.outcome.stage.number, ticks[measure.outcome.stage.number]
@@ -98,7 +98,7 @@ def _by_stage(experiment: Experiment, labels: Labels) -> Chart | None:
         labels.figure("accuracy"),
         f"{', '.join(map(labels.key, keys))}, stage by stage" if keys else "After stage",
         layout.series_label,
-        points=layout.lines(measures.whole(experiment.cells, "accuracy"), place),
+        points=layout.lines(measures.whole(experiment.stage_cells, "accuracy"), place),
     )
 
 
@@ -129,15 +129,15 @@ def _is_the_axis(key: str, found: Sequence[Measure], group: str) -> bool:
 
 def _pass_at_k(experiment: Experiment, labels: Labels) -> Chart | None:
     """With few stages each has its line, so that a model stands beside the one that it started from."""
-    by_stage = 1 < len({outcome.stage.number for outcome in experiment.outcomes}) <= _MOST_STAGES_SIDE_BY_SIDE
-    found = list(measures.pass_at_k(experiment.cells if by_stage else experiment.final_cells))
+    by_stage = 1 < len({outcome.stage.number for outcome in experiment.stage_outcomes}) <= _MOST_STAGES_SIDE_BY_SIDE
+    found = list(measures.pass_at_k(experiment.stage_cells if by_stage else experiment.final_cells))
     if not _spans_an_axis(found):
         return None
     layout = Layout(labels, _outcomes(found), labels.keys)
     chart = Chart("pass_at_k", "The share of records with a right answer among k samples.", "pass@k", "Samples (k)")
     if not by_stage:
         return replace(chart, series_label=layout.series_label, points=layout.lines(found, _at))
-    names = _stage_names(experiment.outcomes, layout)
+    names = _stage_names(experiment.stage_outcomes, layout)
     points = {}
     for measure in found:
         panel, series = (

@@ -19,7 +19,9 @@ Figures: TypeAlias = list[tuple[str, str]]
 UNLEARNED = "!"
 """Marks a row in which some seed did not learn its training records."""
 
+_AT_LEAST = "\N{GREATER-THAN OR EQUAL TO}"
 _LATEX = {
+    _AT_LEAST: r"$\geq$",
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -57,14 +59,15 @@ class Table:
         header, *rows = (" & ".join(map(_as_latex, row)) + r" \\" for row in (self.header, *self.rows))
         columns = "l" * self.left + "r" * (len(self.header) - self.left)
         lines = [
-            r"% Needs \usepackage{booktabs}.",
+            r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if it is wider than the line.",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             header,
             r"\midrule",
         ]
         notes = [rf"\multicolumn{{{len(self.header)}}}{{l}}{{\footnotesize {note}}} \\" for note in self.notes]
-        return "\n".join([*lines, *rows, r"\bottomrule", *notes, r"\end{tabular}", ""])
+        return "\n".join([*lines, *rows, r"\bottomrule", *notes, r"\end{tabular}}", ""])
 
 
 def _as_markdown(text: str) -> str:
@@ -91,7 +94,7 @@ def results_table(experiment: Experiment) -> Table:
 
 def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
     """All that this experiment has, by the name of their files."""
-    cells, final = experiment.cells, experiment.final_cells
+    cells, final = experiment.stage_cells, experiment.final_cells
     places = [_place(cell.first, labels) | {"Scenario": _scenario(cell)} for cell in final]
     found = {
         "results": _table(places, [_headline(cell, labels) for cell in final]),
@@ -165,7 +168,9 @@ def _outputs(cell: Cell, labels: Labels) -> Figures:
 
 
 def _replay(cell: Cell, column: str) -> tuple[str, str]:
-    return "Replay", percent(measures.replay(cell, column))
+    level = measures.replay(cell, column)
+    is_bound = level is not None and level < 1 and cell.first.replay["lower_bound"]
+    return "Replay", f"{_AT_LEAST}{percent(level)}" if is_bound else percent(level)
 
 
 def _means(cell: Cell, labels: Labels, *columns: str) -> Figures:

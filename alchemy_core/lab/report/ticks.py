@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.ft2font import FT2Font
 
 FONTS = ["STIXGeneral", "DejaVu Sans"]
 """Both come with matplotlib. The first matches a paper's Times, and goes into a PDF in a quarter of the time."""
@@ -20,13 +21,24 @@ _MOST_EVENLY = 10
 
 
 @cache
+def family_with(character: str) -> str | None:
+    """The first of our fonts that has this character, or else any installed one."""
+    upright = {font.name for font in fontManager.ttflist if (font.style, font.weight) == ("normal", 400)}
+    installed = sorted(name for name in upright if not name.startswith("Last Resort"))  # it has a box for each
+    return next((name for name in (*FONTS, *installed) if _font(name).get_char_index(ord(character))), None)
+
+
+def _font(family: str) -> FT2Font:
+    return get_font(findfont(FontProperties(family=[family])))
+
+
+@cache
 def _advance(character: str) -> float:
-    for name in FONTS:
-        font = get_font(findfont(FontProperties(family=[name])))
-        if font.get_char_index(ord(character)):
-            font.set_size(FONT_SIZE, 72)
-            return float(font.load_char(ord(character)).linearHoriAdvance) / 65536 / 72
-    return 1.2 * FONT_SIZE / 72
+    if not (family := family_with(character)):
+        return 1.2 * FONT_SIZE / 72
+    font = _font(family)
+    font.set_size(FONT_SIZE, 72)
+    return float(font.load_char(ord(character)).linearHoriAdvance) / 65536 / 72
 
 
 def width(text: str) -> float:

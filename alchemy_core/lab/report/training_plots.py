@@ -36,11 +36,11 @@ class _Run:
 def training_charts(experiment: Experiment, labels: Labels) -> list[Chart]:
     """Those that have something to show."""
     runs = []
-    for outcomes in grouped(experiment.outcomes, lambda outcome: (outcome.variant, outcome.seed)).values():
+    for outcomes in grouped(experiment.stage_outcomes, lambda outcome: (outcome.variant, outcome.seed)).values():
         stages = {outcome.stage.number: outcome.stage for outcome in outcomes}
         runs.append(_Run(outcomes[0], [stages[number] for number in sorted(stages)]))
     charts = [
-        _curves(runs, Layout(labels, experiment.outcomes, labels.keys)),
+        _curves(runs, Layout(labels, experiment.stage_outcomes, labels.keys)),
         *(_history(runs, labels, name) for name in ("loss", "reward", "kept")),
     ]
     return [chart for chart in charts if chart.tracks]

@@ -1,0 +1,58 @@
+"""Warnings about an experiment: what makes some of its figures mean less than they seem to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from alchemy_core.lab.results import Check, Outcome
+
+_CONTROLS = {"exact_match": "exact", "answer_given_trace": "right, given their traces"}
+
+
+def warnings_about(outcomes: Sequence[Outcome]) -> list[str]:
+    lines = list(dict.fromkeys(_about_runs(outcomes)))
+    if {outcome.stage.architecture for outcome in outcomes} == {"gpt2", "llama"}:
+        lines.append("the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions")
+    if mixed := [f"{name} {' and '.join(found)}" for name, found in versions_of(outcomes).items() if len(found) > 1]:
+        advice = "for figures from one set of versions, choose another --output"
+        lines.append(f"the runs were trained with different versions ({'; '.join(mixed)}); {advice}")
+    return lines
+
+
+def _about_runs(outcomes: Iterable[Outcome]) -> Iterator[str]:
+    flagged = set()
+    for outcome in outcomes:
+        stage, control = outcome.stage, outcome.stage.control
+        names = [outcome.label(), f"seed {outcome.seed}"]
+        if outcome.spec.document.get("stages"):
+            names.append(f"stage {stage.number}")
+        run = ", ".join(filter(None, names))
+        if not control.learned and (outcome.variant, id(control)) not in flagged:
+            flagged.add((outcome.variant, id(control)))  # later stages may have the same one
+            share = f"{control.share:.1%} {_CONTROLS[control.kind]}"
+            yield f"{run} did not learn its training records ({share}), so its other figures mean nothing; train longer"
+        if problem := fruitless(stage.objective, stage.history):
+            yield f"{run} {problem}"
+
+
+def fruitless(objective: str, history: Sequence[Check]) -> str | None:
+    """What to say of a stage in which the model's own outputs taught it nothing."""
+    if objective == "supervised" or any(check.kept for check in history):
+        return None
+    if objective == "self_label":
+        return "kept none of its outputs, so it changed nothing; draw more samples, or begin with easier records"
+    if any(check.reward for check in history):
+        return "gave all samples of each prompt the same reward, so it learned nothing; raise the temperature"
+    return "never earned a reward, so it learned nothing; draw more samples, reward the steps, or use easier records"
+
+
+def versions_of(outcomes: Iterable[Outcome]) -> dict[str, list[str]]:
+    """For each library, the versions that trained these runs. They are in no key, so an upgrade can mix them."""
+    versions = defaultdict(set)
+    for outcome in outcomes:
+        for name, version in outcome.stage.versions.items():
+            versions[name].add(version)
+    return {name: sorted(found) for name, found in versions.items()}
