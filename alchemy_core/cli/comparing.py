@@ -33,6 +33,10 @@ def compare(
         Path | None, Option(metavar="SPEC | FILE", help="For files without labels: take them from these records.")
     ] = None,
     extract: Annotated[str | None, Option(metavar="REGEX", help="Find the answers with this, as `score` does.")] = None,
+    prompt_field: o.PromptField = "prompt",
+    predict_field: o.PredictField = "predict",
+    label_field: o.LabelField = None,
+    id_field: o.IdField = None,
     spec: o.Spec = None,
     settings: o.Set = None,
     plugin: o.Plugin = None,
@@ -44,7 +48,19 @@ def compare(
     """
     from alchemy_core.comparing.compare import compare
 
-    comparison = compare(a, b, split=split, gold=gold, extract=extract, spec=spec, **o.spec_options(settings, plugin))
+    comparison = compare(
+        a,
+        b,
+        split=split,
+        gold=gold,
+        extract=extract,
+        prompt_field=prompt_field,
+        predict_field=predict_field,
+        label_field=label_field,
+        id_field=id_field,
+        spec=spec,
+        **o.spec_options(settings, plugin),
+    )
     if as_json:
         print_json(comparison)
     else:

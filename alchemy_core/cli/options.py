@@ -47,6 +47,20 @@ Explain = Annotated[bool, Option("--explain", help="Begin each prompt with the r
 
 _SEVERAL_VALUES = ("--transformations", "--rules", "--inputs", "--weights", "--train", "--test", "--validation")
 
+_FIELDS = "Other tools' files"
+PromptField = Annotated[str, Option(metavar="NAME", help="The field that holds the prompt.", rich_help_panel=_FIELDS)]
+PredictField = Annotated[
+    str, Option(metavar="NAME", help="That of the prediction; or a path, as `choices.0.text`.", rich_help_panel=_FIELDS)
+]
+LabelField = Annotated[
+    str | None,
+    Option(metavar="NAME", help="That of the label. Default: label, or output in gold.", rich_help_panel=_FIELDS),
+]
+IdField = Annotated[
+    str | None,
+    Option(metavar="NAME", help="That of the gold record's id, or its number from 1.", rich_help_panel=_FIELDS),
+]
+
 
 def spec_options(settings: list[str] | None, plugins: list[Path] | None) -> dict[str, Any]:
     """`--set` and `--plugin`, as the library takes them."""

@@ -9,8 +9,6 @@ from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, say
 from alchemy_core.errors import AlchemyError
 
-_FIELDS = "Other tools' files"
-
 
 def score(
     predictions: Annotated[
@@ -25,21 +23,10 @@ def score(
     extract: Annotated[
         str | None, Option(metavar="REGEX", help="Take the answer from the last match of this, or from its group.")
     ] = None,
-    prompt_field: Annotated[
-        str, Option(metavar="NAME", help="The field that holds the prompt.", rich_help_panel=_FIELDS)
-    ] = "prompt",
-    predict_field: Annotated[
-        str,
-        Option(metavar="NAME", help="That of the prediction; or a path, as `choices.0.text`.", rich_help_panel=_FIELDS),
-    ] = "predict",
-    label_field: Annotated[
-        str | None,
-        Option(metavar="NAME", help="That of the label. Default: label, or output in gold.", rich_help_panel=_FIELDS),
-    ] = None,
-    id_field: Annotated[
-        str | None,
-        Option(metavar="NAME", help="That of the gold record's id, or its number from 1.", rich_help_panel=_FIELDS),
-    ] = None,
+    prompt_field: o.PromptField = "prompt",
+    predict_field: o.PredictField = "predict",
+    label_field: o.LabelField = None,
+    id_field: o.IdField = None,
     search_depth: Annotated[
         int | None, Option(min=0, metavar="N", help="Try chains up to this depth on wrong answers. Default: up to 3.")
     ] = None,

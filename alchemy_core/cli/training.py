@@ -1,12 +1,14 @@
 """The commands of the lab."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, progress_bar, say, table
+from alchemy_core.runtime import log
 from alchemy_core.wording import plural
 
 if TYPE_CHECKING:
@@ -55,7 +57,8 @@ def train(
         list[Path] | None, Option(metavar="FILE...", help="With record files: held-out ones.")
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="DIR | NAME", help="Fine-tune this checkpoint or Hub model: `model.pretrained`.")
+        str | None,
+        Option(metavar="DIR | NAME", help="Fine-tune this checkpoint or Hub model, in place of the key `model`."),
     ] = None,
     seed: Annotated[
         int | None, Option(min=0, max=2**63 - 1, metavar="N", help="Default: the first of `seeds`.")
@@ -72,7 +75,7 @@ def train(
 
     given = o.spec_options(settings, plugin)
     if model:
-        given["overrides"]["model"] = {"pretrained": model}
+        given["overrides"] = _from_pretrained(model, given["overrides"])
     with progress_bar("steps") as progress:
         record = lab.train(
             *sources,
@@ -93,6 +96,17 @@ def train(
             f"{output}: {record['architecture']} with {record['parameters']:,} parameters, {last['step']:,} steps "
             f"in {record['seconds']} s on {record['device']}; last {figure} {last[figure]:.4f}"
         )
+
+
+def _from_pretrained(name: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The checkpoint replaces the key `model`, but for a backend that is set."""
+    kept = {"model": {"pretrained": name}}
+    for key, value in overrides.items():
+        if key.partition(".")[0] == "model" and key != "model.backend":
+            log.warning("--set %s has no effect, since --model brings its own", key)
+        else:
+            kept[key] = value
+    return kept
 
 
 def print_experiment(experiment: "Experiment") -> None:

@@ -14,8 +14,9 @@ from alchemy_core.comparing.marks import Marks, marks_of
 from alchemy_core.comparing.pairing import Pairing, pair
 from alchemy_core.comparing.sides import Variant, find_variant
 from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.scoring.forms import Fields
 from alchemy_core.scoring.score import judge_file
-from alchemy_core.spec.load import Overrides, SpecLike
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.wording import listing, quote, suggest
 
 FEWEST_SEEDS = 3
@@ -64,6 +65,10 @@ def compare(
     split: str | None = None,
     gold: SpecLike | None = None,
     extract: str | None = None,
+    prompt_field: str = "prompt",
+    predict_field: str = "predict",
+    label_field: str | None = None,
+    id_field: str | None = None,
     spec: SpecLike | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
@@ -76,10 +81,12 @@ def compare(
         compare("before.jsonl", "after.jsonl")["splits"][0]["accuracy"]["over_records"]
     """
     variant_a, variant_b = find_variant(Path(a)), find_variant(Path(b))
+    fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
+    loader = Loader(overrides, plugins)
 
     def read(path: Path) -> Marks:
         gold_split = None if variant_a else split
-        return marks_of(judge_file(path, gold, spec, gold_split, overrides, plugins, extract), path)
+        return marks_of(judge_file(path, fields, loader, gold=gold, spec=spec, split=gold_split, extract=extract), path)
 
     if variant_a and variant_b:
         if gold is not None:

@@ -12,9 +12,14 @@ PARTS = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
 _RESPONSES = ("follows_edit", "keeps_original", "neither")
 
 
+def records_of(scores: Mapping[str, Any]) -> int:
+    """With several samples, `num_samples` counts outputs, and those of one record are not independent."""
+    return int(scores.get("records", scores["num_samples"]))
+
+
 def output_figures(scores: Mapping[str, Any], replay: Mapping[str, float | None] | None = None) -> Row:
     """How the text compares with the label. Where no label has reasoning, nothing can be right about it."""
-    row: Row = {"records": scores.get("records", scores["num_samples"])}
+    row: Row = {"records": records_of(scores)}
     for part, prefix in PARTS.items():
         figures = {
             "exact_match": scores[part]["exact_match_accuracy"],

@@ -48,7 +48,8 @@ class PlannedStage:
 
     @property
     def all_tests(self) -> list[Test]:
-        return [*filter(None, [self.control]), *self.tests, *self.interventions]
+        controls = [self.control] if self.control else []
+        return [*controls, *self.tests, *self.interventions]
 
 
 @dataclass(frozen=True, eq=False)

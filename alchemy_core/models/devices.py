@@ -86,9 +86,8 @@ def device_and_precision(gpu: int = 0) -> tuple[str, str]:
         return "cpu", "fp32"
     import torch
 
-    return torch.cuda.get_device_name(gpu), "bf16" if torch.cuda.is_bf16_supported(
-        including_emulation=False
-    ) else "fp32"
+    has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cuda.get_device_name(gpu), "bf16" if has_bf16 else "fp32"
 
 
 @contextmanager

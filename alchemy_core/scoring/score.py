@@ -114,18 +114,19 @@ def score_tables(
 
 
 def judge_file(
-    path: StrPath,
-    gold: SpecLike | None = None,
-    spec: SpecLike | None = None,
-    split: str | None = None,
-    overrides: Overrides = None,
-    plugins: Plugins = (),
-    extract: str | None = None,
+    path: Path,
+    fields: Fields,
+    loader: Loader,
+    *,
+    gold: SpecLike | None,
+    spec: SpecLike | None,
+    split: str | None,
+    extract: str | None,
 ) -> Iterator[pa.Table]:
     """For each output that is scored: prompt, label, the true answer, right, exact, and depth (0 if unknown)."""
-    fields = Fields(label="label" if gold is None else None)
-    opened = open_predictions(Path(path), fields, Loader(overrides, plugins), gold=gold, spec=spec, split=split)
-    for block in Scorer(opened.rulebook, 0, compile_extract(extract)).blocks(opened.tables):
+    opened = open_predictions(path, fields, loader, gold=gold, spec=spec, split=split)
+    tables = map(refuse_traces, opened.tables) if fields.label == "answer" else opened.tables
+    for block in Scorer(opened.rulebook, 0, compile_extract(extract)).blocks(tables):
         if scored := block.scored:
             depths = np.zeros(len(scored.table), np.int64)
             for diagnosed in scored.diagnoses:

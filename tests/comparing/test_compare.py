@@ -161,3 +161,9 @@ def test_the_results_of_the_release_compare(alchemy):
     shutil.copytree(ROOT / "tests/stored/release/results", "results")
     (split,) = alchemy("compare results results --json").json["splits"]
     assert (split["split"], split["records_a"], split["accuracy"]["a"]) == ("test", 8, 1)
+
+
+def test_other_tools_files_are_read_by_their_fields(alchemy):
+    for name, right in (("a", 50), ("b", 70)):
+        write_rows(f"{name}.jsonl", [{"reply": row["predict"], "target": row["label"]} for row in predictions(right)])
+    assert "+20.0" in alchemy("compare a.jsonl b.jsonl --predict-field reply --label-field target").out

@@ -179,3 +179,10 @@ def test_a_cut_state_is_named_and_can_be_removed():
         lab.train(TINY, output="m")
     state.unlink()
     assert lab.train(TINY, output="m")["finished"]
+
+
+def test_a_model_to_fine_tune_keeps_the_backend_that_is_set_and_names_what_it_ignores(alchemy, write):
+    write("s.yaml", str(TINY))
+    alchemy("train s.yaml -o base")
+    done = alchemy("train s.yaml --model base -o m --set model.backend=pytorch --set model.layers=3 --json")
+    assert (done.json["backend"], "model.layers has no effect" in done.err) == ("pytorch", True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from alchemy_core.lab.figures import records_of
 from alchemy_core.lab.report.chart import GUESSING, REPLAY, Estimate
 from alchemy_core.lab.results import Cell, Outcome
 
@@ -31,17 +32,12 @@ class Measure:
     response: str = ""
 
 
-def records_of(scores: Mapping[str, Any]) -> int:
-    """With several samples, `num_samples` counts outputs, and those of one record are not independent."""
-    return int(scores.get("records", scores["num_samples"]))
-
-
 def estimate(cell: Cell, column: str) -> Estimate:
     """A figure of the whole test split."""
     if column == "accuracy":
         found = _accuracy([outcome.scores for outcome in cell.outcomes], cell.outcomes)
     else:
-        records = records_of(cell.first.scores) if column.endswith("exact_match") else None
+        records = cell.first.row["records"] if column.endswith("exact_match") else None
         found = Estimate(cell.values(column), records, _learned(cell.outcomes))
     # Replaying a seen chain is the task itself, so there it is no baseline.
     if cell.first.has_unshown_chains and (level := replay(cell, column)) is not None:

@@ -220,7 +220,7 @@ def _interventions(cells: Sequence[Cell], labels: Labels) -> Table:
     """A variant whose traces could not be changed has a row too, in which all records are left out."""
     places, figures = [], []
     for cell in cells:
-        shares = {(it.intervention, it.response): it.estimate for it in measures.interventions([cell])}
+        shares = {(found.intervention, found.response): found.estimate for found in measures.interventions([cell])}
         for kind in cell.first.interventions:
             places.append(_place(cell.first, labels) | {"Intervention": labels.figure(kind)})
             summaries = [outcome.interventions[kind] for outcome in cell.outcomes]
