@@ -161,7 +161,8 @@ def _predict_remotely(
         journal_beside(job.output) as journal,
     ):
         asker = Endpoint(server, settings, journal, concurrency)
-        (file,) = job.save(job.tables(asker, ("id", *REPLY_COLUMNS)), endpoint=server.url, parameters=dict(parameters))
+        tables = job.tables(asker, ("id", *REPLY_COLUMNS))
+        (file,) = job.save(tables, endpoint=server.url, parameters=server.without_key(dict(parameters)))
     usage = asker.usage
     if usage.reused:
         log.warning(f"{usage.reused:,} of the replies are those saved in {journal.path}; delete it to ask afresh")

@@ -38,13 +38,14 @@ class Server:
     """The chat or the completions route of one server."""
 
     def __init__(self, url: str, *, chat: bool, timeout: float) -> None:
-        self.url, query = _split_url(url)
+        address, query = _split_url(url)
         self._route = "/chat/completions" if chat else "/completions"
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise AlchemyError(f"{KEY_VARIABLE} holds a line break or another character that no key has")
+        self.url: str = self.without_key(address)
         self._client = openai.OpenAI(
-            base_url=self.url,
+            base_url=address,
             api_key=self._key or "none",
             default_query=query,
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
@@ -75,7 +76,7 @@ class Server:
         except (openai.APIError, ValueError) as error:
             kind = "the reply is not JSON" if isinstance(error, ValueError) else "the connection failed"
             return Response(Outcome.UNAVAILABLE, Reply.failure(self._hide(f"{kind}: {error.__cause__ or error}")))
-        reply = replies_in(self._hidden_in(received))[0]
+        reply = replies_in(self.without_key(received))[0]
         if reply.error:
             return Response(Outcome.UNAVAILABLE, reply)
         model = received.get("model") if isinstance(received, dict) else None
@@ -83,7 +84,7 @@ class Server:
 
     def _rejected(self, error: openai.APIStatusError) -> Response:
         status = error.status_code
-        reply = Reply.failure(self._hidden_in(error.body, always=True) or error.response.reason_phrase)
+        reply = Reply.failure(self.without_key(error.body, always=True) or error.response.reason_phrase)
         reason = f"{status}: {reply.error}"
         if status in (401, 402, 403, 404, 405, 501) or error.code == "insufficient_quota":
             raise AlchemyError(f"{self.url}{self._route} answered {reason}{self._advice(status)}") from None
@@ -101,14 +102,14 @@ class Server:
     def _hide(self, text: str) -> str:
         return text.replace(self._key, "[the key]") if self._key else text
 
-    def _hidden_in(self, value: Any, *, always: bool = False) -> Any:
+    def without_key(self, value: Any, *, always: bool = False) -> Any:
         """Some servers echo the key. It goes before any text is cut short, which could leave a part of it."""
         if not always and len(self._key) < _SHORTEST_SECRET:
             return value
         if isinstance(value, dict):
-            return {name: self._hidden_in(item, always=always) for name, item in value.items()}
+            return {name: self.without_key(item, always=always) for name, item in value.items()}
         if isinstance(value, list):
-            return [self._hidden_in(item, always=always) for item in value]
+            return [self.without_key(item, always=always) for item in value]
         return self._hide(value) if isinstance(value, str) else value
 
 

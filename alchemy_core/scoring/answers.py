@@ -79,7 +79,8 @@ class AnswerReader:
         """The atoms of the final answer, or None. Of an output that was cut off, only tags and boxes count."""
         before, marker, after = text.strip().removesuffix("</answer>").rpartition(ANSWER)
         is_plain = self._known.issuperset(words := after.split()) and "\n" not in after.strip()
-        if words and is_plain and (marker or not cut_off) and not _MAY_BE_A_GUESS.search(before[-_CONTEXT:]):
+        may_be_a_guess = ANSWER in before or _MAY_BE_A_GUESS.search(before[-_CONTEXT:])
+        if words and is_plain and (marker or not cut_off) and not may_be_a_guess:
             return tuple(words)  # whatever else these atoms might mean, such as `*` or `or`
         text, is_reasoning = _after_reasoning(text)
         statement = self._announced(text)
@@ -91,18 +92,38 @@ class AnswerReader:
             last = self._closing(text, start, statement)
             # A long element may reach back past the start of the window.
             if start == floor or last is None or not start <= last.start < start + 2 * _CONTEXT:
-                return last.atoms if last else None
+                return last.atoms if last and not _is_withdrawn(text, last) else None
             size *= 4
 
     def _announced(self, text: str) -> Statement | None:
         stop = len(text)
-        for cue in self._cues_backwards(text):
-            read = self._in_markers if cue.lastgroup in ("tag", "box") else self._after_words
-            if statement := read(text, cue, stop):
-                is_guess = statement.atoms and self._has_rival(text, cue.start(), statement)
+        cues = self._cues_backwards(text)
+        for cue in cues:
+            if statement := self._announced_by(text, cue, stop):
+                is_guess = statement.atoms and (
+                    self._has_rival(text, cue.start(), statement) or self._follows_another(text, cues, cue, statement)
+                )
                 return Statement(None, statement.start, statement.end, Firmness.MARKED) if is_guess else statement
             stop = cue.start()
         return None
+
+    def _announced_by(self, text: str, cue: re.Match[str], stop: int) -> Statement | None:
+        read = self._in_markers if cue.lastgroup in ("tag", "box") else self._after_words
+        return read(text, cue, stop)
+
+    def _follows_another(
+        self, text: str, earlier_cues: Iterator[re.Match[str]], cue: re.Match[str], statement: Statement
+    ) -> bool:
+        """Whether another answer is declared in the same way just before: `\\boxed{A} \\boxed{B}`."""
+        stop = cue.start()
+        for earlier in earlier_cues if statement.firmness is not Firmness.PASSING else ():
+            other = self._announced_by(text, earlier, stop) if earlier[0].lower() == cue[0].lower() else None
+            if not (other and other.atoms and phrases.NOTHING_SAID.fullmatch(text, other.end, stop)):
+                return False
+            if other.atoms != statement.atoms:
+                return True
+            stop = earlier.start()
+        return False
 
     def _cues_backwards(self, text: str) -> Iterator[re.Match[str]]:
         """The last cue is nearly always near the end, so look there first."""
@@ -217,7 +238,19 @@ def _sentence_before(text: str, place: int) -> str:
     return _line_before(text, place).rpartition(". ")[2]
 
 
-def _is_alone(text: str, mention: Mention) -> bool:
+def _is_withdrawn(text: str, statement: Statement) -> bool:
+    """Whether the last answer is only a question, or is taken back with no other in its place."""
+    if statement.firmness is Firmness.MARKED:
+        return False
+    return bool(phrases.QUESTIONED.match(text, statement.end) or phrases.WITHDRAWN.match(text, statement.end))
+
+
+def _is_bare_line(text: str, element: Statement | Mention) -> bool:
+    """Alone on its line, without even the number of a step."""
+    return _is_alone(text, element) and phrases.is_blank(_line_before(text, element.start))
+
+
+def _is_alone(text: str, mention: Statement | Mention) -> bool:
     return bool(
         phrases.LINE_END.match(text, mention.end) and phrases.LINE_START.fullmatch(_line_before(text, mention.start))
     )
@@ -247,6 +280,8 @@ def _are_guesses(text: str, first: Statement | Mention, second: Mention, is_list
     if len(gap) > _CONTEXT:
         return False
     if phrases.OR.fullmatch(gap) or phrases.SIDE_BY_SIDE.fullmatch(gap) or phrases.NEXT_BULLET.fullmatch(gap):
+        return True
+    if phrases.LINE_BREAK.fullmatch(gap) and _is_bare_line(text, first) and _is_bare_line(text, second):
         return True
     is_hedged = is_listing or phrases.HEDGE.search(text, max(0, first.start - 2 * _CONTEXT), first.start)
     return bool(is_hedged and phrases.NEXT_LINE.fullmatch(gap))

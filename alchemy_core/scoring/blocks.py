@@ -15,6 +15,7 @@ from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.arrays.tokens import tokenize, windows
 from alchemy_core.files.read import numbered
+from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.lexing import as_published
 from alchemy_core.notations.rulebook import Recognised, Rulebook
 from alchemy_core.scoring import diagnosis, metrics
@@ -27,6 +28,7 @@ from alchemy_core.scoring.replies import CUT_OFF_REASONS
 
 _MOST_THREADS = 4
 _PIECE_BYTES = 800_000
+_MOST_RULES = 64
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ class Scorer:
         if sum(len(found.places) for found in recognised) == len(prompts):
             return recognised
         is_left = columns.mask(pc.match_substring(prompts, "\n"))
-        for count in sorted({1 + codec.spelling.input.strip().count("\n") for codec in self.rulebook.codecs}):
+        for count in sorted({count for codec in self.rulebook.codecs for count in _line_counts(codec)}):
             for found in recognised:
                 is_left[found.places] = False
             if len(left := np.flatnonzero(is_left)):
@@ -150,6 +152,13 @@ class Scorer:
                 more = self.rulebook.recognise(endings, columns.take(labels, left))
                 recognised += [replace(found, places=left[found.places]) for found in more]
         return recognised
+
+
+def _line_counts(codec: Codec) -> range:
+    """How many lines an input may have. Its rules have one for each transformation that it uses."""
+    fewest = 1 + codec.spelling.input.strip().count("\n")
+    rules = len(codec.rules.transformations) * codec.spelling.input.count("{rules}")
+    return range(fewest, fewest + min(rules, _MOST_RULES) + 1)
 
 
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:

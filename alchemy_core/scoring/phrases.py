@@ -72,6 +72,11 @@ NOT_A_RESULT = _phrase(
     rf"|(?:input|original|initial|given)(?: \w{{1,10}})?(?: is| was|:)?)|<think>|\w\]){_DRESS}$"
 )
 REJECTED = _phrase(rf"{_DRESS}(?:\?|(?:is|was|would be) (?:wrong|incorrect|not|the (?:input|original))\b)")
+QUESTIONED = _phrase(rf"{_DRESS}\?")
+WITHDRAWN = _phrase(
+    r"(?:\W|\b(?:hmm+|wait|no|but|oh|actually)\b){1,30}+(?:that|this)(?: is| was|'s) "
+    r"(?:wrong|incorrect|not (?:right|correct))\b"
+)
 MIDWAY = _phrase(r"\b(?:step|so far|intermediate|partial|first|initial)\b")
 CORRECTION = _phrase(r"\b(?:actually|wait|correction|corrected|instead|mistake|oops|sorry|rather|should be|no,)")
 
@@ -79,11 +84,13 @@ CORRECTION = _phrase(r"\b(?:actually|wait|correction|corrected|instead|mistake|o
 _OR_ELSE = r"or|alternatively|maybe|perhaps|possibly|it (?:could|might)(?: also)? be"
 OR = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}(?:(?:{_OR_ELSE})\b,?{_MAYBE}|and\b|/|,(?! ?not\b)){_DRESS}")
 OR_BEFORE = _phrase(rf"(?:\bor\b{_MAYBE}|(?<=[}}>$]) ?(?:[,/]|and\b))[\s$*(\\]{{0,6}}$")
-MAY_BE_A_GUESS = r"(?i)(?:\b(?:or|and|maybe|perhaps|possibly|else|is|s|be|the)|[,/])[\s,$*(\\]{0,7}$"
-"""Matches wherever `OR_BEFORE` does, and is plain enough for Arrow."""
+MAY_BE_A_GUESS = r"(?i)(?:\b(?:or|and|maybe|perhaps|possibly|else|is|s|be|the)|[,/])[\s,$*(\\]{0,7}$|answer>"
+"""Matches wherever `OR_BEFORE` does, and after an earlier tag. It is plain enough for Arrow."""
+NOTHING_SAID = _phrase(rf"(?:{MARKUP}|[^\w]){{0,40}}+")
 SIDE_BY_SIDE = re.compile(r"[ \t*`]*+[;|]?[ \t*`]*+")
 NEXT_BULLET = _phrase(rf"{_DRESS}[,;]?\n[ \t]*{_BULLET}{_DRESS}")
 NEXT_LINE = _phrase(rf"{_DRESS}[,;]?\n\s*(?:{_NUMBER})?{_DRESS}")
+LINE_BREAK = _phrase(rf"{_DRESS}[,;]?\n\s*+{_DRESS}")
 HEDGE = _phrase(r"\b(?:possib|candidate|option|guess|one of|either|could be|might be|answers)")
 _BLANK = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}")
 

@@ -118,7 +118,7 @@ def test_what_is_no_address_is_refused(alchemy, server, monkeypatch, address):
 
 def test_the_key_is_sent_and_never_stored(ask, server):
     server.answer = lambda body, number: (400, {"error": KEY}) if number == 1 else completion(KEY, reasoning=KEY)
-    result = ask(status=1)
+    result = ask(f"--param api_key={KEY}", status=1)
     assert server.keys == {f"Bearer {KEY}"}
     assert KEY not in result.out + result.err + "".join(Path(name).read_text() for name in files())
 

@@ -191,3 +191,13 @@ def test_a_header_in_capitals_and_a_line_of_spaces(write, figures):
 def test_empty_labels_get_a_warning(alchemy, write):
     write("p.csv", "predict,label\nN,\n")
     assert "no answer in 1 label" in alchemy("score p.csv").err
+
+
+def test_a_prose_prompt_after_examples_is_diagnosed(alchemy, figures):
+    Path("s.yaml").write_text("{notation: prose, chains: {depth: 1-3, of: [F1, F2, F3], balance: depth}, size: 12}")
+    alchemy("run s.yaml -o gold.jsonl")
+    example, *records = read_rows("gold.jsonl")
+    shown = f"{example['input']} {example['output']}\n\n"
+    rows = [{"prompt": shown + row["input"], "predict": row["output"], "label": row["output"]} for row in records]
+    write_rows("p.jsonl", rows)
+    assert figures("p.jsonl --spec s.yaml") == (11, 11, 11)
