@@ -1,23 +1,15 @@
 """From specs to their datasets, once their primitives are known to give the same records in every process."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
-
-from alchemy_core.api.second_process import difference, in_second_process
-from alchemy_core.errors import PluginError
-from alchemy_core.spec.load import Overrides
-from alchemy_core.spec.model import Spec
-from alchemy_core.wording import quote
-
-if TYPE_CHECKING:
-    pass
-
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from alchemy_core.api.discovery import Plugins
+from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.data.dataset import Dataset, Record
-from alchemy_core.data.probing import warn_of_idle_keys
-from alchemy_core.spec.load import Loader, SpecLike
+from alchemy_core.data.idle_keys import warn_of_idle_keys
+from alchemy_core.errors import PluginError
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.model import Spec
+from alchemy_core.wording import quote
 
 
 def load(spec: SpecLike, split: str | None = None, *, overrides: Overrides = None, plugins: Plugins = ()) -> Dataset:

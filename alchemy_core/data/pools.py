@@ -1,6 +1,6 @@
 """Choosing the chains of a component, and keeping the promise that separate parts share none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -159,23 +159,24 @@ def may_share_chains(first: Engine, ours: Sequence[Chains], second: Engine, thei
     return False
 
 
-def check_parts(engine: Engine, component: Component, chains: Sequence[Chains]) -> None:
-    """Refuse parts of two different pools that do not overlap and yet share a chain."""
+def leaks(engine: Engine, component: Component, chains: Sequence[Chains], *, with_unlike: bool) -> Iterator[str]:
+    """Of each other pool whose part does not overlap and yet shares a chain: where either has `unlike`, or neither."""
     pool = component.chains
-    if not isinstance(pool, ChainPool) or pool.unlike is not None:
+    if not isinstance(pool, ChainPool):
         return
     for split in engine.spec.splits.values():
         for other in split.components:
-            if not (isinstance(other.chains, ChainPool) and other.chains.unlike is None):
+            if not (isinstance(other.chains, ChainPool) and apart(pool.part, other.chains.part)):
                 continue
-            if not apart(pool.part, other.chains.part):
+            if bool(pool.unlike or other.chains.unlike) != with_unlike:
+                continue
+            if with_unlike and (pool.unlike == split.name or other.chains.unlike == engine.split.name):
                 continue
             theirs = Engine(engine.spec, split)
             if are_separate(engine, component, theirs, other):
                 continue
             if may_share_chains(engine, chains, theirs, _parts(theirs, other.chains)):
-                raise engine.error(
-                    ("chains",),
+                yield (
                     f"its part and that of {split.name} cut different sets of chains, and share some; "
-                    f"give both the same depth, of and balance, or add `unlike: {split.name}`",
+                    f"give both the same depth, of and balance, or add `unlike: {split.name}`"
                 )

@@ -10,14 +10,12 @@ from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
 from alchemy_core.errors import PluginError
 from alchemy_core.notations.codec import Codec
-from alchemy_core.runtime import log
 from alchemy_core.spec.schema import MAX_LINE
 from alchemy_core.wording import byte_size, quote
 
 _RECORDS = 16
 _ATOMS = 2**14
 _STRATA = 12
-_DRAWS_TO_SEE_ALL = 10
 
 
 def spread(size: int, count: int) -> list[int]:
@@ -40,21 +38,6 @@ def record_bytes(recorder: Recorder) -> list[int]:
         sizes[numbers] = np.interp(work[numbers], work[tried], found)
         sizes[tried] = found
     return list(map(int, sizes))
-
-
-def warn_of_idle_keys(recorder: Recorder) -> None:
-    """Say where the records cannot show what the spec asks for."""
-    engine, sampler = recorder.engine, recorder.sampler
-    deepest = max(max(stratum.chains.depths) for stratum in sampler.strata)
-    edited = [codec for codec in recorder.codecs if codec.rules.edits]
-    if edited and not any(codec.shown(deepest) for codec in edited):
-        log.warning("%s", engine.error(("edits",), "have no effect, since no record shows the element of a step"))
-    for name, definition in engine.rules.definitions.items():
-        if engine.split.size is None and sampler.count < _DRAWS_TO_SEE_ALL * (definition.count or 0):
-            message = (
-                f"without a size, each element and chain comes once; {sampler.count:,} records may not hold so many"
-            )
-            log.warning("%s", engine.error(("definitions", name, "count"), message))
 
 
 def _too_long(engine: Engine, size: int) -> Exception:

@@ -14,7 +14,7 @@ from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.chains import Chains, Listed
 from alchemy_core.data.drawing import Drawer
-from alchemy_core.data.pools import are_separate, check_parts, may_share_chains, select_chains
+from alchemy_core.data.pools import are_separate, leaks, may_share_chains, select_chains
 from alchemy_core.data.shares import apportion, level
 from alchemy_core.data.space import MAX_NUMBER, Space, element_space
 from alchemy_core.engine.engine import Engine
@@ -186,7 +186,8 @@ class Sampler:
         if len(components) > 1 and engine.split.size is None:
             raise engine.error(("mix",), "a mix needs a size to share out")
         for component, chains in zip(components, self.chains, strict=True):
-            check_parts(engine, component, chains)
+            if message := next(leaks(engine, component, chains, with_unlike=False), None):
+                raise engine.error(("chains",), message)
         for first, second in combinations(range(len(components)), 2):
             ours, theirs = components[first], components[second]
             if (

@@ -33,6 +33,8 @@ def has_rivals(parents: Keys) -> bool:
 def inherit(parent: Mapping[str, Any], child: Mapping[str, Any], parents: Keys = ()) -> dict[str, Any]:
     """Mappings merge key by key; everything else is replaced."""
     dropped = _rivals_of_all(child) if has_rivals(parents) else set()
+    if parents[:-1] == ("definitions",) and child.get("examples"):
+        dropped.add("show")  # an inherited `show: table` would leave the examples unused
     merged = {key: value for key, value in parent.items() if key not in dropped}
     if not parents and merged.get("mix"):
         merged["mix"] = [_without(component, child) for component in merged["mix"]]

@@ -240,3 +240,9 @@ def test_a_family_that_no_table_can_show_is_refused(write):
     keys = {"transformations": {"T": {"primitive": "mine"}}, "definitions": {"T": {"show": "table"}}}
     with pytest.raises(SpecError, match="show: examples"):
         make(plugins=[write("p.py", plugin(FAMILY % "i"))], chain="T", **keys)
+
+
+def test_a_split_that_names_examples_shows_them_under_an_inherited_table():
+    keys = {"transformations": {"T": {"primitive": "substitute"}}, "definitions": {"T": {"show": "table"}}}
+    dataset = make("few", **keys, chain="T", splits={"few": {"definitions": {"T": {"examples": 2}}}})
+    assert dataset[0]["transformation"].count(" > ") == 2

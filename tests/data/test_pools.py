@@ -115,3 +115,28 @@ def test_preview_points_to_balance_where_a_depth_gets_no_record(alchemy):
     assert +Counter(shown["depths"]) == Counter(str(len(chain_of(row))) for row in rows)
     assert "balance: depth" in alchemy("preview made.yaml").out
     assert "balance" not in alchemy("preview made.yaml --set chains.balance=depth").out
+
+
+def test_unlike_a_third_split_does_not_excuse_parts_that_share_chains(alchemy):
+    splits = {
+        "other": {"chain": "F1"},
+        "train": {"chains": {"depth": 3, "part": [0, 0.5]}},
+        "test": {"chains": {"depth": "2-3", "part": [0.5, 1], "unlike": "other"}},
+    }
+    make("test", splits=splits)
+    assert "share some" in alchemy("preview made.yaml --split test").err
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ({"chains": {"depth": 5, "count": 50}, "size": 60, "elements": {"length": "2-5"}}, "all 50 chains"),
+        ({"chains": {"depth": "1-3", "balance": "depth"}}, "shares out a size"),
+        ({"chains": {"depth": "4-5", "count": 50, "balance": "depth"}, "size": 50}, ""),
+    ],
+)
+def test_a_count_or_a_balance_that_the_records_cannot_show_gets_a_warning(alchemy, keys, warning):
+    make(**keys)
+    printed = alchemy("preview made.yaml").err
+    assert warning in printed
+    assert bool(printed) == bool(warning)

@@ -1,0 +1,52 @@
+"""Warning of keys whose records cannot show what they ask for."""
+
+from collections.abc import Iterator
+
+from alchemy_core.data.pools import leaks
+from alchemy_core.data.recorder import Recorder
+from alchemy_core.runtime import log
+from alchemy_core.spec.model import ChainPool
+from alchemy_core.spec.source import Keys
+
+_DRAWS_TO_SEE_ALL = 10
+
+
+def warn_of_idle_keys(recorder: Recorder) -> None:
+    for keys, message in (*_of_edits(recorder), *_of_pools(recorder), *_of_definitions(recorder)):
+        log.warning("%s", recorder.engine.error(keys, message))
+
+
+def _of_edits(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
+    deepest = max(max(stratum.chains.depths) for stratum in recorder.sampler.strata)
+    edited = [codec for codec in recorder.codecs if codec.rules.edits]
+    if edited and not any(codec.shown(deepest) for codec in edited):
+        yield ("edits",), "have no effect, since no record shows the element of a step"
+
+
+def _of_pools(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
+    split, sampler = recorder.engine.split, recorder.sampler
+    for number, component in enumerate(split.components):
+        pool = component.chains
+        if not isinstance(pool, ChainPool):
+            continue
+        # Released specs of this kind must keep working, so they cannot be refused as the others are.
+        for message in leaks(recorder.engine, component, sampler.chains[number], with_unlike=True):
+            yield ("chains",), message
+        if pool.is_balanced and len(pool.depths) > 1 and split.size is None and not pool.count:
+            yield ("chains", "balance"), "shares out a size, but there is none, so each chain comes with each element"
+        # Each length draws its chains for itself, so only one with records enough is sure to have them all.
+        covered = {
+            stratum.chains
+            for stratum in sampler.strata
+            if stratum.component == number and stratum.count >= stratum.chains.drawable
+        }
+        if pool.count and not covered.issuperset(sampler.chains[number]):
+            yield ("chains", "count"), f"the records are too few to be sure of all {pool.count:,} chains; raise size"
+
+
+def _of_definitions(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
+    records = recorder.sampler.count
+    for name, definition in recorder.engine.rules.definitions.items():
+        if records < _DRAWS_TO_SEE_ALL * (definition.count or 0):
+            message = f"each record draws one function, so {records:,} records may not hold so many; give a larger size"
+            yield ("definitions", name, "count"), message
