@@ -90,6 +90,18 @@ def edited(
     return Narration(trace.problems, elements, working, state, hidden if hidden.any() else None, retracted), swapped
 
 
+def may_leave_out(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int]) -> bool:
+    """Whether records can lack some of these steps. Only the edit knows, so it is asked about one that is hit."""
+    hit = np.ones(1, bool)
+    for step in steps:
+        element = trace.states[step][:1]
+        wrong = mistaken(engine, element, element, np.zeros(1, np.uint64))
+        change = _call(engine, edits, Draft(step, _frozen(element), wrong, hit, hit))
+        if change.hidden or change.swapped:
+            return True
+    return False
+
+
 def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows:
     """Each element with one atom replaced by another. It is not the truth either, wherever that can be helped."""
     atoms = len(engine.rules.alphabet)

@@ -14,8 +14,8 @@ from alchemy_core.arrays import render, rows
 from alchemy_core.arrays.render import Field, Fields, Piece
 from alchemy_core.arrays.rows import Picked
 from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.narration import Narration
-from alchemy_core.engine.problems import Problems
+from alchemy_core.engine.narration import Narration, may_leave_out
+from alchemy_core.engine.problems import Problems, Trace
 from alchemy_core.notations import placeholders
 from alchemy_core.notations.explain import rules_in_prompts
 from alchemy_core.notations.layout import KINDS, Layout, compile_layout, separated, shows_numbers
@@ -56,6 +56,11 @@ class Codec:
     def shown(self, depth: int) -> list[int]:
         """The steps whose elements the reasoning shows, and which edits can therefore change."""
         return list(range(1, depth)) if self.rules.template.per_record else self.layout(depth).elements
+
+    def has_gaps(self, trace: Trace) -> bool:
+        """Whether records of this depth may themselves leave steps out."""
+        edits = self.rules.edits
+        return edits is not None and may_leave_out(self.engine, edits, trace, self.shown(trace.depth))
 
     def words(self, depths: Sequence[int]) -> set[str]:
         """The words that the rules alone put in records of these depths, as the published notation spells them."""

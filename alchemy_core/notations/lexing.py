@@ -53,6 +53,7 @@ def as_published(codec: Codec, outputs: pa.Array) -> pa.Array:
     patterns = [_output_pattern(pattern) for pattern in (spelling.output, spelling.direct_output)]
 
     def rewritten(text: str) -> str:
+        text = text.rstrip()
         if match := patterns[0].match(text):
             return f"{match['reasoning'].strip()} {ANSWER} {match['answer'].strip()}"
         match = patterns[1].match(text)
@@ -62,13 +63,13 @@ def as_published(codec: Codec, outputs: pa.Array) -> pa.Array:
 
 
 def _output_pattern(pattern: str) -> re.Pattern[str]:
-    """The first value runs to the last place where the text after it stands, and the second to the first."""
-    parts = parse_pattern(pattern)
+    """Reasoning may hold any text, so it runs to the last place where an answer can follow."""
+    parts = parse_pattern(pattern.rstrip())
     expression = r"\s*"
     for place, (text, name) in enumerate(parts):
         constant = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", text))) or ("\n" if "\n" in text else "")
-        is_last = place == len(parts) - 2
-        value = f"(?P<{name}>.*{'?' if is_last else ''})" if name else ""
+        is_greedy = name == "reasoning" and place == 0
+        value = f"(?P<{name}>.*{'' if is_greedy else '?'})" if name else ""
         expression += (constant if name or constant else r"\Z") + value
     return re.compile(expression, re.DOTALL)
 

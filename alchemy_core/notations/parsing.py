@@ -43,7 +43,7 @@ class Parser:
 
     def split_prompt(self, prompt: str) -> tuple[str, str]:
         """The text of the element and that of the chain; both are empty if the prompt has another form."""
-        match = self._prompt_pattern.fullmatch(prompt.strip())
+        match = self._prompt_pattern.fullmatch(f" {prompt.strip()} ")  # an instruction may be empty
         return (match["element"], match["chain"]) if match else ("", "")
 
     def split_atoms(self, text: str) -> list[str]:
@@ -163,7 +163,8 @@ class Parser:
             None: "",
         }
         parts = parse_pattern(spelling.input.strip())
-        return re.compile("".join(flexible(constant) + values[name] for constant, name in parts), re.DOTALL)
+        expression = "".join(flexible(constant) + values[name] for constant, name in parts)
+        return re.compile(rf" ?{expression} ?", re.DOTALL)
 
 
 def flexible(text: str) -> str:

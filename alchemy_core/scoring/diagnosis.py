@@ -9,13 +9,11 @@ import pyarrow as pa
 
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
-from alchemy_core.arrays.tokens import same_tokens
 from alchemy_core.engine.calling import Inputs
 from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace, Working
 from alchemy_core.errors import AlchemyError
-from alchemy_core.notations.outputs import Reading, read_outputs
+from alchemy_core.notations.outputs import Reading, has_true_reasoning, read_outputs
 from alchemy_core.notations.rulebook import Recognised, Rulebook
 from alchemy_core.spec.model import Chain
 
@@ -82,11 +80,7 @@ def diagnose(found: Recognised, outputs: pa.Array, depth: int, answers: Rows | N
         reading = replace(reading, narration=replace(reading.narration, answer=answers))
     steps, flags = compare_steps(engine, trace, reading)
 
-    # Reasoning with a retry or a gap cannot equal the true text, and is right if each step that stands is.
-    departs = (flags.retried | ~flags.shown).any(axis=0)
-    stands = (flags.right | ~flags.shown)[:-1].all(axis=0)
-    true_text = found.codec.table(truthful(trace), ["reasoning"])["reasoning"]
-    reasoning_right = same_tokens(reading.reasoning, true_text) | (departs & stands)
+    reasoning_right = has_true_reasoning(found.codec, trace, reading)
     answer = reading.narration.answer
     answer_right = rows.equal(answer, trace.answer)
     four_way = 2 * ~reasoning_right + ~answer_right

@@ -121,7 +121,7 @@ def _rewards(found: Recognised, texts: list[str], steps: bool) -> Floats:
         return np.where(rows.equal(reading.narration.answer, found.trace.answer) & offers_one, 1.0, 0.0)
     _, flags = compare_steps(found.codec.engine, found.trace, reading)
     # A gap costs its step, unless the data has gaps too.
-    counted = flags.shown.sum(axis=0) if found.codec.rules.edits else len(flags.shown)
+    counted = flags.shown.sum(axis=0) if found.codec.has_gaps(found.trace) else len(flags.shown)
     shares: Floats = flags.right.sum(axis=0) / counted * offers_one
     return shares
 

@@ -12,7 +12,7 @@ from alchemy_core.api.notations import Notation
 from alchemy_core.api.registry import Registry, describe_failure, source_file
 from alchemy_core.api.templates import ANSWER, THINK, Step, Template
 from alchemy_core.spec.checking import check, coerce, defaults
-from alchemy_core.spec.model import Edits, Spelling
+from alchemy_core.spec.model import Edits, Rules, Spelling
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys
 from alchemy_core.wording import quote, suggest
@@ -117,14 +117,33 @@ def _refuse_ambiguity(spelling: Spelling, alphabet: Sequence[str]) -> None:
                     f"with nothing between atoms, {quote(longer)} could be read as {quote(shorter)} and more; "
                     "give a join, or use atoms of one length"
                 )
-    elif "\n" in spelling.join:
-        raise ValueError("join may hold no line break")
+    elif re.search(r"[^\S ]|  ", spelling.join):
+        raise ValueError("join may hold single spaces, but no line break, tab or other white space")
     elif inside := [atom for atom in alphabet if set(atom) & set(spelling.join)]:
         raise ValueError(f"the join {quote(spelling.join)} could not be told from the atom {quote(inside[0])}")
-    if re.search(r"\} *\{(reasoning|answer)\}", spelling.output):
+    _, between, _ = spelling.output.format(reasoning="\0", answer="\0").split("\0", 2)
+    if "\n" not in between and set(between.split()) <= set(alphabet):
         raise ValueError("in output, nothing would tell the reasoning from the answer; put a word between them")
+    closing = spelling.output.format(reasoning="\1", answer="\0").partition("\0")[2].partition("\1")[0].strip()
+    if closing and (inside := [atom for atom in alphabet if closing in atom]):
+        raise ValueError(f"in output, {quote(closing)} ends the answer, but is also in the atom {quote(inside[0])}")
     if len(spelling.transformation.split()) != 1:
         raise ValueError("transformation must be one word, such as [{name}]")
+
+
+def refuse_open_chain(rules: Rules) -> None:
+    """Where the element follows the chain, the chain may not end in what looks like atoms."""
+    spelling = rules.spelling
+    if spelling.join != " " or not re.search(r"\{chain\}\s*\{element\}", spelling.input):
+        return
+    arguments = [argument for drawn in rules.arguments.values() for argument in drawn]
+    characters = set("".join(rules.alphabet))
+    words = (word for argument in arguments for word in argument.choices or rules.alphabet)
+    if rules.definitions or any(characters.issuperset(word) for word in words):
+        raise ValueError(
+            "in input, nothing would tell the chain's arguments or definitions from the element; "
+            "put a word between {chain} and {element}"
+        )
 
 
 def _placeholders(pattern: str, key: str, allowed: Collection[str]) -> list[str]:

@@ -52,9 +52,9 @@ class SplitReader:
         )
         if self.level.get("notation") is not None:
             with self.faults.at("notation"):
-                rules = replace(
-                    rules, spelling=narration.read_notation(self.level["notation"], alphabet, self.registry)
-                )
+                spelling = narration.read_notation(self.level["notation"], alphabet, self.registry)
+                rules = replace(rules, spelling=spelling)
+                narration.refuse_open_chain(rules)
         with self.faults.at("elements", "alphabet"):
             symbols.refuse_clashes(rules)
         return self._narrated(rules, self.level, ())

@@ -109,3 +109,33 @@ def test_a_notation_is_a_plugin():
 def test_ambiguous_notations_are_refused(keys, message):
     with pytest.raises(SpecError, match=message):
         make(chain="F1 F2", **keys)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "ending"),
+    [
+        ({"output": "{answer}\n{reasoning}", "separator": "\n"}, ""),
+        ({"output": "{reasoning}\n{answer}"}, "\n"),
+        ({"output": "{reasoning} = {answer}\n"}, ""),
+        ({"think": ""}, ""),
+        ({"think": "Think:\n"}, ""),
+        ({"think": "", "input": "{instruction} {element} {chain}"}, ""),
+    ],
+)
+def test_line_breaks_and_empty_instructions_are_read_back(spelling, ending):
+    (row,) = make(**ONE, notation=spelling)
+    assert Reward("made.yaml", steps=True)(prompts=[row["input"]], completions=[row["output"] + ending]) == [1]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "message"),
+    [
+        ({"join": "\t"}, "no line break, tab"),
+        ({"output": "{reasoning} 1 {answer}"}, "tell the reasoning from the answer"),
+        ({"output": "{reasoning} so {answer}."}, 'also in the atom "0.5"'),
+        ({"input": "{chain} {element}"}, "tell the chain's arguments"),
+    ],
+)
+def test_a_notation_that_clashes_with_the_atoms_is_refused(spelling, message):
+    with pytest.raises(SpecError, match=message):
+        make(chain="F1", elements={"alphabet": "0 0.5 1"}, arguments={"F1": {"n": "1-2"}}, notation=spelling)

@@ -130,3 +130,27 @@ def test_the_search_never_grows_elements_far_past_the_answers(write):
     rows = list(make(plugins=plugins, transformations={"R": {"primitive": "mine"}}, chain="F1", size=50))
     helpers.diagnose(["A A A A"] * 50, rows, plugins=plugins)
     assert set(Path("sizes").read_text().split()) == {"4"}
+
+
+@pytest.mark.parametrize(
+    ("prediction", "four_way"),
+    [
+        ("N O X <back> N O Y <back> N O P [F2] [F3] <think> O P X <back> O P N [F3] <answer> N P O", "both_right"),
+        ("N O X <back> N O P [F1] [F1] <think> O P N [F1] <answer> N P O", "only_answer_right"),
+        ("O P N [F3] and so <answer> N P O", "only_answer_right"),
+    ],
+)
+def test_a_retry_or_a_gap_excuses_no_wrong_word(prediction, four_way):
+    assert only(diagnose(prediction)["four_way"]) == [four_way]
+
+
+@pytest.mark.parametrize(("mode", "four_way"), [("retry", "only_answer_right"), ("skip", "both_right")])
+def test_a_bare_answer_has_right_reasoning_only_where_the_data_has_gaps(mode, four_way):
+    (row,) = make(chain="F1 F2 F3", size=1, edits={"mode": mode, "p": 0.01})
+    assert only(diagnose(row["answer"], row, spec="made.yaml")["four_way"]) == [four_way]
+
+
+def test_its_name_tells_which_step_is_wrong_after_a_gap():
+    (row,) = make(chain="F1 F2 F3", size=1, template="named")
+    found = diagnose("[F2] A A A B <think> [F3] <answer> B A A A", row, spec="made.yaml")
+    assert [(step["step"], step["follows_previous"]) for step in found["steps"]] == [(2, 0), (3, 1)]

@@ -75,3 +75,9 @@ def test_free_form_reads_a_chat_models_answer():
     replies = ["So the result is **n, p, o**.", "It is not N P O. Final answer: N P A"]
     assert Reward(free_form=True)([ROW["input"]] * 2, replies) == [1, 0]
     assert Reward()([ROW["input"]] * 2, replies) == [0, 0]
+
+
+@pytest.mark.parametrize(("mode", "earned"), [("retry", 0.5), ("skip", 1)])
+def test_a_gap_is_free_only_where_the_data_has_gaps(mode, earned):
+    reward = Reward({"chain": "F1 F2", "edits": {"mode": mode, "p": 0.5}}, steps=True)
+    assert reward(prompts=["A B C [F1] [F2] <think>"], completions=["<answer> O P N"]) == [earned]
