@@ -13,7 +13,8 @@ from alchemy_core.lab import store
 from alchemy_core.lab.csv_files import write_run_curves
 from alchemy_core.lab.doubts import fruitless
 from alchemy_core.lab.loop import Log
-from alchemy_core.lab.plan import refuse_hidden_keys, refuse_unfit, stage_jobs
+from alchemy_core.lab.plan import stage_jobs
+from alchemy_core.lab.refusals import refuse_hidden_keys, refuse_unfit
 from alchemy_core.lab.runs import Lesson, Run, run_of, run_on_files
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import log

@@ -19,7 +19,8 @@ from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab.collecting import Audits, notes_on, outcomes_of
 from alchemy_core.lab.csv_files import write_csv_files
-from alchemy_core.lab.plan import AskMachine, PlannedStage, checked_run, plan_variant
+from alchemy_core.lab.plan import AskMachine, PlannedStage, plan_variant
+from alchemy_core.lab.refusals import checked_run
 from alchemy_core.lab.results import Experiment
 from alchemy_core.lab.schedule import Schedule
 from alchemy_core.lab.store import Store, is_finished

@@ -228,7 +228,7 @@ class Experiment:
         shown = ["  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) for line in lines]
         if len(table.rows) > _SHOWN_ROWS:
             shown.append(f"... and {len(table.rows) - _SHOWN_ROWS:,} more")
-        return "\n".join([f"Experiment {self.name}, in {self.folder}", *map(str.rstrip, shown)])
+        return "\n".join([f"Experiment {self.name}, in {self.folder}", *map(str.rstrip, shown), *table.notes])
 
     def _repr_html_(self) -> str:
         from alchemy_core.lab.report.page import notebook_table

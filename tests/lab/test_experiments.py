@@ -169,7 +169,7 @@ def test_the_tuned_path_imports_neither_torch_nor_transformers(write, monkeypatc
 
 def test_a_notebook_shows_the_table():
     done = lab.experiment(TINY | {"sweep": {"training.lr": [0.01, 0.02]}}, "out")
-    assert [line.split()[:2] for line in repr(done).splitlines()[2:]] == [["0.01", "test"], ["0.02", "test"]]
+    assert [line.split()[:2] for line in repr(done).splitlines()[2:4]] == [["0.01", "test"], ["0.02", "test"]]
     assert done._repr_html_().count("<tr") == 3
 
 
@@ -210,3 +210,15 @@ def test_runs_from_before_and_after_an_upgrade_get_a_warning():
     path.write_text(json.dumps(record | {"versions": record["versions"] | {"numpy": "1.0"}}))
     alone, mixed = (lab.experiment(TINY, "out", overrides={"seeds": seeds}).warnings for seeds in ([0], [0, 1]))
     assert ["versions (numpy 1.0 and " in warnings[-1] for warnings in (alone, mixed)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("split", "message"),
+    [({"elements": {"alphabet": "X-Z"}}, "no token"), ({"elements": {"length": 20}}, "context is 32")],
+)
+def test_a_test_that_a_pretrained_model_cannot_take_is_refused_before_training(split, message):
+    lab.train(TINY, output="base")
+    spec = TINY | {"model": {"pretrained": "base"}, "splits": {"train": {}, "odd": split | {"size": 2}}}
+    with pytest.raises(alchemy_core.AlchemyError, match=f"odd: .*{message}"):
+        lab.experiment(spec, "out")
+    assert not Path("out").exists()

@@ -79,3 +79,9 @@ def test_the_files_do_not_depend_on_the_time_or_on_a_notebooks_style():
     with matplotlib.rc_context({"axes.facecolor": "red", "savefig.bbox": "tight"}):
         assert render(chart([1, 2])) == first
     assert b"/Type3" not in first["pdf"]
+
+
+def test_no_two_tracks_look_alike():
+    tracks = [Track("", str(number), [1, 2], [0, 1]) for number in range(27)]
+    (axes,) = draw(Chart("name", "caption", "Accuracy", "Step", kind="tracks", tracks=tracks)).axes
+    assert len({(line.get_color(), line.get_linestyle()) for line in axes.lines}) == 27

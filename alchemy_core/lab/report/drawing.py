@@ -41,6 +41,7 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#555555", "#8c564b")
+_STROKES = ("-", "--", "-.", (0, (8, 1.5)))
 _MARKERS = "osD^vP<>"
 """Series differ in shape as well, for print without colour."""
 _DASHES = {REPLAY: (0, (4, 2)), GUESSING: (0, (1, 1.5))}
@@ -177,7 +178,10 @@ def _tracks(chart: Chart) -> Figure:
         y_limits=limits,
         y_label=chart.figure_label,
     )
-    handles = {name: Line2D([], [], color=_colour(number)) for number, name in enumerate(chart.series)}
+    handles = {
+        name: Line2D([], [], color=_colour(number), linestyle=_stroke(number))
+        for number, name in enumerate(chart.series)
+    }
     groups = grouped(chart.tracks, lambda track: (track.panel, track.series, track.is_validation))
     marks: dict[str, Artist] = {}
     if any(len(tracks) > 1 for tracks in groups.values()):
@@ -191,15 +195,23 @@ def _tracks(chart: Chart) -> Figure:
     for axes in panels.values():
         _segments(axes, [[(end, limit) for limit in limits] for end in chart.stage_ends], "#aaaaaa", linewidths=0.6)
     for (panel, series, is_validation), tracks in groups.items():
-        axes, colour = panels[panel], _colour(chart.series.index(series))
-        dashes = ":" if is_validation else "-"
+        number = chart.series.index(series)
+        axes, colour = panels[panel], _colour(number)
+        dashes = ":" if is_validation else _stroke(number)
         if len(tracks) > 1:
             seeds = [list(zip(track.steps, _scaled(chart, track.values), strict=True)) for track in tracks]
-            _segments(axes, seeds, colour, linewidths=0.6, alpha=0.5, linestyles=dashes)
+            _segments(axes, seeds, colour, linewidths=0.6, alpha=0.5, linestyles=[dashes])
             if lone := [seed[0] for seed in seeds if len(seed) == 1]:
                 axes.plot(*zip(*lone, strict=True), color=colour, alpha=0.5, **_SEED)
         shared, means = _mean_track(tracks)
-        axes.plot(shared, _scaled(chart, means), dashes, marker="." if len(shared) < 8 else "", color=colour, zorder=3)
+        axes.plot(
+            shared,
+            _scaled(chart, means),
+            linestyle=dashes,
+            marker="." if len(shared) < 8 else "",
+            color=colour,
+            zorder=3,
+        )
     return figure
 
 
@@ -244,6 +256,11 @@ def _panel_height(panel_width: float) -> float:
 
 def _colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
+
+
+def _stroke(number: int) -> Any:
+    """Tracks have no markers, so where the colours begin again, the stroke tells them apart."""
+    return _STROKES[number // len(_COLOURS) % len(_STROKES)]
 
 
 def _mean_style(number: int) -> dict[str, Any]:
