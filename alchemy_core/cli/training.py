@@ -110,10 +110,14 @@ def _from_pretrained(name: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def print_experiment(experiment: "Experiment") -> None:
-    from alchemy_core.lab.report.tables import results_table
+    from alchemy_core.lab.report.labels import Labels
+    from alchemy_core.lab.report.tables import interventions_table, results_table
 
     results = results_table(experiment)
     table(results.header, results.rows, results.left)
+    if intervened := interventions_table(experiment, Labels(experiment)):
+        say("")
+        table(intervened.header, intervened.rows, intervened.left)
     for warning in experiment.warnings:
         say(f"! {warning}", "red")
     for note in experiment.notes:

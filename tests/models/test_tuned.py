@@ -114,8 +114,8 @@ def test_optimiser_steps_are_pytorchs(make, case, name, clip):
     [
         ({}, "tuned"),
         ({"positions": "none"}, "tuned"),
-        ({"width": 1024, "layers": 1, "backend": "tuned"}, "tuned"),
-        ({"width": 1024, "layers": 1}, "pytorch"),
+        ({"width": 272, "layers": 1, "backend": "tuned"}, "tuned"),
+        ({"width": 272, "layers": 1}, "pytorch"),
         ({"dropout": 0.1}, "pytorch"),
         ({"config": {"activation_function": "relu"}}, "pytorch"),
         ({"backend": "pytorch"}, "pytorch"),

@@ -109,8 +109,8 @@ def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
             found[f"by_{group}"] = _by_group(by_group, labels, group)
     if sampled := [cell for cell in final if "pass_at_k" in cell.first.scores]:
         found["pass_at_k"] = _pass_at_k(sampled, labels)
-    if intervened := [cell for cell in final if cell.first.interventions]:
-        found["interventions"] = _interventions(intervened, labels)
+    if intervened := interventions_table(experiment, labels):
+        found["interventions"] = intervened
     return found
 
 
@@ -216,10 +216,10 @@ def _pass_at_k(cells: Sequence[Cell], labels: Labels) -> Table:
     return _table(places, figures)
 
 
-def _interventions(cells: Sequence[Cell], labels: Labels) -> Table:
+def interventions_table(experiment: Experiment, labels: Labels) -> Table | None:
     """A variant whose traces could not be changed has a row too, in which all records are left out."""
     places, figures = [], []
-    for cell in cells:
+    for cell in experiment.final_cells:
         shares = {(found.intervention, found.response): found.estimate for found in measures.interventions([cell])}
         for kind in cell.first.interventions:
             places.append(_place(cell.first, labels) | {"Intervention": labels.figure(kind)})
@@ -229,4 +229,4 @@ def _interventions(cells: Sequence[Cell], labels: Labels) -> Table:
             for response in measures.RESPONSES:
                 row += _with_interval(labels.figure(response), shares.get((kind, response)))
             figures.append(row)
-    return _table(places, figures)
+    return _table(places, figures) if places else None
