@@ -51,7 +51,9 @@ class Chunk:
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError) as error:
-                cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+                cause = str(error)
+                if isinstance(error, json.JSONDecodeError):
+                    cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
                 yield number, Fault("not JSON", number, "", "one JSON object", f"{quote(line, 100)} ({cause})")
 
     def _by_arrow(self, shape: Shape) -> Block | None:

@@ -54,6 +54,8 @@ class AnswerReader:
         self._finder = MentionFinder(alphabet, join)
         self._cue = phrases.cues(opening.strip())
         self._known = frozenset(alphabet)
+        self._join = join
+        self._has_marks = not all(atom.isalnum() for atom in alphabet)
         self._plain = None
         if len(alphabet) <= _MOST_IN_A_PATTERN:
             atom = "|".join("".join(f"\\x{{{ord(character):x}}}" for character in atom) for atom in alphabet)
@@ -78,10 +80,10 @@ class AnswerReader:
     def read(self, text: str, *, cut_off: bool = False) -> Atoms | None:
         """The atoms of the final answer, or None. Of an output that was cut off, only tags and boxes count."""
         before, marker, after = text.strip().removesuffix("</answer>").rpartition(ANSWER)
-        is_plain = self._known.issuperset(words := after.split()) and "\n" not in after.strip()
+        words = self._exactly(after.strip())
         may_be_a_guess = ANSWER in before or _MAY_BE_A_GUESS.search(before[-_CONTEXT:])
-        if words and is_plain and (marker or not cut_off) and not may_be_a_guess:
-            return tuple(words)  # whatever else these atoms might mean, such as `*` or `or`
+        if words and (marker or not cut_off) and not may_be_a_guess:
+            return words  # whatever else these atoms might mean, such as `*` or `or`
         text, is_reasoning = _after_reasoning(text)
         statement = self._announced(text)
         if cut_off or is_reasoning:
@@ -94,6 +96,17 @@ class AnswerReader:
             if start == floor or last is None or not start <= last.start < start + 2 * _CONTEXT:
                 return last.atoms if last and not _is_withdrawn(text, last) else None
             size *= 4
+
+    def _exactly(self, text: str) -> Atoms:
+        """The atoms of a text that is spelled just as a record would spell them, or nothing."""
+        if "\n" in text:
+            return ()
+        if self._known.issuperset(words := text.split()):
+            return tuple(words)
+        if self._has_marks:  # the search below could take them for punctuation
+            atoms = tuple(text.split(self._join)) if self._join else self._finder.cut(text)
+            return atoms if self._known.issuperset(atoms) else ()
+        return ()
 
     def _announced(self, text: str) -> Statement | None:
         stop = len(text)
@@ -144,7 +157,8 @@ class AnswerReader:
             others = self._elements(text, mention.end, end) if end else ()
             has_others = any(other.atoms != mention.atoms and not other.wordlike for other in others)
             runs_on = not end and phrases.MORE_TRACE.match(text, mention.end, stop)
-            atoms = None if has_others or runs_on else mention.atoms
+            is_garbled = phrases.GARBLED.match(text, mention.end, end or stop)
+            atoms = None if has_others or runs_on or is_garbled else mention.atoms
             return Statement(atoms, mention.start, len(text) if runs_on else end or mention.end, Firmness.MARKED)
         return Statement(None, start, start)
 

@@ -29,6 +29,7 @@ from alchemy_core.scoring.replies import CUT_OFF_REASONS
 _MOST_THREADS = 4
 _PIECE_BYTES = 800_000
 _MOST_RULES = 64
+_NO_ERROR = ("", "false", "none", "null", "nan", "na", "0")  # as spreadsheets, pandas and R write it
 
 
 @dataclass(frozen=True)
@@ -172,8 +173,8 @@ def _has_failed(table: pa.Table) -> Mask:
     """An error in place of an output. Beside an output, a field of that name is some other tool's remark."""
     if "error" not in table.column_names:
         return np.zeros(len(table), bool)
-    error, output = (columns.numbers(pc.binary_length(table[name])) for name in ("error", "predict"))
-    return np.asarray((error > 0) & (output == 0))
+    is_sound = columns.mask(pc.is_in(pc.utf8_lower(table["error"]), columns.strings(_NO_ERROR)))
+    return np.asarray(~is_sound & (columns.numbers(pc.binary_length(table["predict"])) == 0))
 
 
 def _ran_out(table: pa.Table) -> Mask:

@@ -95,8 +95,11 @@ def _gold_with_ids(source: Source, label: str, id_field: str) -> Gold | None:
 
 
 def refuse_traces(table: pa.Table) -> pa.Table:
-    """Against a bare answer as its label, a right output with a trace would count as wrong."""
+    """Against a bare answer as its label, a right output with a trace would count as wrong.
+
+    An answer between tags is a chat model's, which only `accuracy` is meant for.
+    """
     predicted, wanted = (columns.mask(pc.match_substring(table[name], ANSWER)) for name in ("predict", "label"))
-    if (predicted & ~wanted).any():
+    if (predicted & ~wanted).any() and not columns.mask(pc.match_substring(table["predict"], "</answer>")).any():
         raise DataError(f"the predictions hold {ANSWER}, so take whole outputs as labels; answers are scored too")
     return table

@@ -100,7 +100,7 @@ class MentionFinder:
     def _spelled_by(self, word: str) -> Atoms:
         if atom := self._atom(word):
             return (atom,)
-        if joined := self._cut(word):
+        if joined := self.cut(word):
             return joined
         is_stray_symbol = len(word) == 1 or (self._has_numbers and word.isdigit())
         return (word,) if is_stray_symbol else ()
@@ -108,7 +108,7 @@ class MentionFinder:
     def _atom(self, word: str) -> str | None:
         return word if word in self._known else self._folded.get(word.casefold())
 
-    def _cut(self, word: str) -> Atoms:
+    def cut(self, word: str) -> Atoms:
         """`OPQN` as its atoms, or nothing."""
         atoms, place = [], 0
         while self._joinable and place < len(word):

@@ -43,6 +43,8 @@ BRACE = re.compile(r"[{}]")
 PLACEHOLDER = _phrase(r"\s*+(?:\.\.\.|\u2026|\(?(?:your |the )?(?:final )?(?:answer|element)(?: here)?\)?|and)?\s*+")
 TALK_OF_TAGS = _phrase(r"[`\"' ]{1,3}(?:tags?|markers?)\b")
 MORE_TRACE = re.compile(r" *+(?:\[[^\s\]]{1,100}\]|<(?:think|unk|filler|back)>)")
+GARBLED = re.compile(r"[^\w\s<\\]{1,3}[^\W_]")
+"""The word goes on past a stray symbol, as in `EA#F`."""
 _FILLER = r"therefore|thus|then|now|simply|just|actually|indeed|as follows|the (?:element|sequence|string)"
 LINK = _phrase(
     rf"(?:{_DRESS}(?:[:=\uff1a\n]|->|\u2192|[-\u2013\u2014] )"

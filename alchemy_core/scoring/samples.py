@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from alchemy_core.arrays import rows
+from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
-from alchemy_core.scoring.accuracy import VERDICTS
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.blocks import ScoredBlock
 from alchemy_core.scoring.results import SampleScores
@@ -78,7 +78,7 @@ class Samples:
             numbers = [self._chains.setdefault(label, len(self._chains)) for label in map(chain_label, chains)]
             chain[found.places] = np.array(numbers)[which]
             length[found.places], depth[found.places] = found.lengths, found.trace.depth
-        votes = judged.verdicts <= VERDICTS.index("wrong")
+        votes = columns.numbers(pc.binary_length(judged.read)) > 0
         self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.guessing, chain, length, depth))
 
     def scores(self) -> Sampled:

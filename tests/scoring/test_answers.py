@@ -145,6 +145,8 @@ def test_answers_as_models_write_them(text):
         "A B C D\nO P Q N",
         "**ABCD**\n\n**NOPQ**\n\n**OPQN**",
         "Is the answer OPQN?",
+        "<answer> OPQN#B",
+        "<answer> O%PQN",
         "The result is OPQN. Hmm, wait, that is wrong. I don't know.",
         "It is either ABCD or OPQN.",
         "Maybe ABCD, maybe NOPQ, maybe OPQN.",
@@ -167,6 +169,7 @@ def test_outputs_without_an_answer(text):
     [
         ("Answer: A B X C", "ABC", "A B X C"),
         ("Answer: red green purple.", ("red", "green"), "red green purple"),
+        ("<answer> gives1.z", ("gives", "1.", "z"), "gives 1. z"),
         ("Answer: 1 11", ("1", "11"), "1 11"),
         ("Answer: 111", ("1", "11"), None),
         ("Answer: 0110", ("01", "10"), "01 10"),

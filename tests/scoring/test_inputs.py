@@ -201,3 +201,14 @@ def test_a_prose_prompt_after_examples_is_diagnosed(alchemy, figures):
     rows = [{"prompt": shown + row["input"], "predict": row["output"], "label": row["output"]} for row in records]
     write_rows("p.jsonl", rows)
     assert figures("p.jsonl --spec s.yaml") == (11, 11, 11)
+
+
+@pytest.mark.parametrize("nothing", ["FALSE", "None", "NA"])
+def test_an_empty_output_is_scored_where_a_spreadsheet_says_that_nothing_failed(figures, nothing):
+    Path("p.csv").write_text(f"predict,label,error\n,A,{nothing}\nA,A,{nothing}\n")
+    assert figures("p.csv")[:2] == (1, 2)
+
+
+def test_answers_in_tags_score_against_bare_answers(figures, gold):
+    write_rows("p.jsonl", [{"predict": f"<answer>{row['answer']}</answer>", "answer": row["answer"]} for row in gold])
+    assert figures("p.jsonl --label-field answer")[:2] == (6, 6)

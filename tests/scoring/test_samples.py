@@ -51,3 +51,9 @@ def test_a_record_with_too_few_samples_is_left_out_of_that_k():
 
 def test_one_sample_each_gives_no_pass_at_k():
     assert "pass_at_k" not in scored([["A"], ["B"]])
+
+
+def test_a_cut_off_answer_votes_whether_or_not_it_is_right():
+    row = {"prompt": "N [F1] <answer>", "label": "A", "id": 1, "finish_reason": "length"}
+    rows = [row | {"predict": f"<answer>{atom}</answer> So", "sample": number} for number, atom in enumerate("ABB")]
+    assert score_file(write_rows("p.jsonl", rows))["majority_accuracy"] == 0

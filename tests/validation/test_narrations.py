@@ -54,6 +54,14 @@ def test_rules_alone_take_their_records_but_no_wrong_answer(name):
     assert checked(rows, spec="made.yaml", subset=True).findings.counts.total() == 1
 
 
+@pytest.mark.parametrize("mode", ["slip", "retry", "skip", "swap"])
+def test_rules_whose_edits_keep_answers_true_refuse_a_carried_mistake(mode):
+    rows = list(make(**BASE | SPECS["carry"]))
+    wrong = sum(row["answer"] != true["answer"] for row, true in zip(rows, make(**BASE), strict=True))
+    make(**BASE | SPECS[mode])
+    assert checked(rows, spec="made.yaml", subset=True).findings.counts["wrong answer"] == wrong > 0
+
+
 def test_a_slip_that_the_spec_does_not_have_is_a_fault():
     rows = list(make(**BASE | SPECS["slip"]))
     other = next(row for row, true in zip(rows, make(**BASE), strict=True) if row != true and rows.index(row) > 5)
