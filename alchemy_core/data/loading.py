@@ -38,11 +38,6 @@ def _computed_splits(spec: Spec) -> list[str | None]:
     return [name for name, split in spec.splits.items() if not split.files] or list(spec.splits)
 
 
-def splits_of(spec: Spec) -> dict[str | None, Dataset]:
-    """Every split of one variant, by name."""
-    return {dataset.split.name: dataset for dataset in datasets_of([spec])}
-
-
 def _check_repeatable(datasets: Iterable[Dataset]) -> None:
     """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
     if not (plain := [dataset for dataset in datasets if dataset.plain_primitives]):

@@ -10,10 +10,9 @@ from alchemy_core.arrays import keyed
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.data.space import Space, cut
 from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.families import distinct_seeds, probe_elements, seeded
+from alchemy_core.engine.families import MAX_TABLE, distinct_seeds, probe_elements, seeded
 from alchemy_core.wording import figure
 
-MAX_TABLE = 1024
 _MOST_KEPT = 4096
 
 

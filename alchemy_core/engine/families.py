@@ -1,6 +1,6 @@
 """Families of functions: which members there are, and which of them fit what a prompt shows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,7 +13,9 @@ from alchemy_core.engine.calling import Drawn, Inputs
 from alchemy_core.engine.engine import SEEDS, Engine
 from alchemy_core.engine.problems import Problems
 
+MAX_TABLE = 1024
 _PROBES = 32
+_RIVALS = 24
 _MOST_CANDIDATES = 16
 
 
@@ -37,8 +39,12 @@ def shown_pairs(engine: Engine, name: str, problems: Problems) -> Pairs:
 
 
 def probe_elements(engine: Engine, length: int) -> Rows:
+    """Random elements, and then some that hold every atom, so that tables are told apart alike at every length."""
+    atoms = len(engine.rules.alphabet)
     counters = np.arange(1, _PROBES * length + 1).reshape(_PROBES, length)
-    return (keyed.hashed(keyed.key("families"), counters) % np.uint64(len(engine.rules.alphabet))).view(np.int64)
+    drawn = (keyed.hashed(keyed.key("families"), counters) % np.uint64(atoms)).view(np.int64)
+    covered = min(atoms, MAX_TABLE)
+    return np.vstack([drawn, np.resize(np.arange(covered), (-(-covered // length), length))])
 
 
 def seeded(engine: Engine, name: str, seeds: Numbers, elements: Rows) -> Rows:
@@ -59,73 +65,81 @@ def distinct_seeds(engine: Engine, name: str, length: int) -> Numbers:
     return np.sort(np.unique(np.concatenate(signatures), return_index=True)[1])
 
 
-class Certainty(NamedTuple):
-    """Problems with functions that fit their prompts, and where every function that fits would give the same."""
-
-    problems: Problems
-    of_answer: Mask
-    of_steps: Mask
-
-
-def infer(engine: Engine, problems: Problems, shown: Mapping[str, Pairs]) -> Certainty:
-    """Find functions from what prompts show of them, for problems of one length."""
-    candidates = {name: _candidates(engine, name, pairs) for name, pairs in shown.items()}
+def infer(engine: Engine, problems: Problems, shown: Mapping[str, Pairs]) -> tuple[Problems, Mask]:
+    """Problems of one length with functions that fit their prompts, and where all that fit give the same steps."""
+    candidates = {name: list(_candidates(engine, name, pairs)) for name, pairs in shown.items()}
     first, *others = (
         replace(problems, functions={name: fitting[choice % len(fitting)] for name, fitting in candidates.items()})
         for choice in range(max(map(len, candidates.values())))
     )
-    of_answer, of_steps = np.ones(len(problems), bool), np.ones(len(problems), bool)
+    is_settled = np.ones(len(problems), bool)
     traces = list(engine.traces(first, lenient=True)) if problems.examples else []
     for other in others if traces else ():
         for (picked, trace), (_, rival) in zip(traces, engine.traces(other, lenient=True), strict=True):
-            agree = list(map(rows.equal, trace.states, rival.states))
-            of_answer[picked] &= agree[-1]
-            of_steps[picked] &= np.all(agree, axis=0)
-    return Certainty(first, of_answer, of_steps)
+            is_settled[picked] &= np.all(list(map(rows.equal, trace.states, rival.states)), axis=0)
+    return first, is_settled
 
 
 def undetermined(engine: Engine, problems: Problems) -> Mask:
-    """Where the examples of a prompt fit functions of the family that give different answers."""
+    """Where the examples of a prompt fit functions of the family that give different answers.
+
+    Later steps can undo a difference, so a few functions do not settle it: those of each definition are drawn apart.
+    """
     flags = np.zeros(len(problems), bool)
     for length, picked in rows.groups(rows.lengths(problems.elements)) if problems.examples else ():
         alike = problems.pick(picked)
-        shown = {name: shown_pairs(engine, name, alike) for name in alike.functions}
-        trimmed = {name: Pairs(inputs[:, :, :length], outputs) for name, (inputs, outputs) in shown.items()}
-        flags[picked] = ~infer(engine, alike, trimmed).of_answer
+        candidates = {}
+        for name in alike.examples:
+            inputs, outputs = shown_pairs(engine, name, alike)
+            candidates[name] = _candidates(engine, name, Pairs(inputs[:, :, :length], outputs), _RIVALS)
+        answers = engine.answers(alike)
+        for _ in range(_RIVALS):
+            functions = {name: next(fitting) for name, fitting in candidates.items()}
+            rivals = replace(alike, functions={**alike.functions, **functions})
+            flags[picked] |= ~rows.equal(answers, engine.answers(rivals, lenient=True))
     return flags
 
 
-def _candidates(engine: Engine, name: str, pairs: Pairs) -> list[Rows]:
-    """A few functions that fit, chosen to differ wherever the pairs leave a choice."""
+def _candidates(engine: Engine, name: str, pairs: Pairs, count: int = 0) -> Iterator[Rows]:
+    """A few functions that fit, chosen to differ wherever the pairs leave a choice; then random ones up to `count`."""
     if engine.form_of(name) == "seed":
-        return _fitting_seeds(engine, name, pairs)
+        fitting = _fitting_seeds(engine, name, pairs)
+        yield from fitting
+        yield from (fitting[keyed.key(name, trial) % len(fitting)] for trial in range(len(fitting), count))
+        return
     pairs = Pairs(pairs.inputs, rows.widened(pairs.outputs, pairs.inputs.shape[2])[:, :, : pairs.inputs.shape[2]])
-    return _tables(pairs, len(engine.rules.alphabet)) if engine.form_of(name) == "atoms" else _orders(pairs)
+    complete, size = _tables, len(engine.rules.alphabet)
+    if engine.form_of(name) == "positions":
+        complete, size = _orders, pairs.inputs.shape[2]
+    yield from complete(pairs, np.arange(size))
+    for trial in range(2, count):
+        yield complete(pairs, keyed.permuted(np.arange(size), size, keyed.key(name, trial)))[0]
 
 
-def _tables(pairs: Pairs, atoms: int) -> list[Rows]:
-    """Atoms that no pair has take the unused ones: once in order, and once each the next of them."""
-    count = len(pairs.inputs)
+def _tables(pairs: Pairs, order: Numbers) -> list[Rows]:
+    """Atoms that no pair has take the unused ones: once in this order, and once each the next of them."""
+    count, atoms = len(pairs.inputs), len(order)
     records = np.arange(count)[:, None]
     known = np.full((count, atoms), PAD)
     known[records, pairs.inputs.reshape(count, -1)] = pairs.outputs.reshape(count, -1).clip(0)
     is_used = np.zeros((count, atoms + 1), bool)
     is_used[records, known] = True
-    unused = is_used[:, :atoms].argsort(axis=1, kind="stable")
+    unused = order[is_used[:, order].argsort(axis=1, kind="stable")]
     is_open = known == PAD
     ranks, open_count = is_open.cumsum(axis=1) - 1, np.maximum(is_open.sum(axis=1, keepdims=True), 1)
     return [np.where(is_open, unused[records, (ranks + turn) % open_count], known) for turn in (0, 1)]
 
 
-def _orders(pairs: Pairs) -> list[Rows]:
-    """Positions that have the same atom in every pair cannot be told apart: take them in order, and each the next."""
+def _orders(pairs: Pairs, order: Numbers) -> list[Rows]:
+    """Positions with the same atom in every pair cannot be told apart: take them in this order, and each the next."""
     count, examples, length = pairs.inputs.shape
     records, places = np.arange(count)[:, None], np.arange(length)
     before, after = (
         keyed.row_keys(keyed.hashed(1, side.transpose(0, 2, 1).reshape(-1, examples))).reshape(count, length)
         for side in pairs
     )
-    sources, targets = before.argsort(axis=1, kind="stable"), after.argsort(axis=1, kind="stable")
+    sources = order[before[:, order].argsort(axis=1, kind="stable")]
+    targets = after.argsort(axis=1, kind="stable")
     ordered = before[records, sources]
     starts_run = np.hstack([np.ones((count, 1), bool), ordered[:, 1:] != ordered[:, :-1]])
     run_starts = np.maximum.accumulate(np.where(starts_run, places, 0), axis=1)

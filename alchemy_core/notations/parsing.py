@@ -123,8 +123,7 @@ class Parser:
         problems = Problems(elements, chains, arguments, {}, examples)
         if not shown:
             return problems, np.ones(len(alike), bool)
-        certainty = infer(self._engine, problems, shown)
-        return certainty.problems, certainty.of_steps
+        return infer(self._engine, problems, shown)
 
     def _argument_cells(self, alike: list[Parsed], depth: int) -> Rows:
         all_arguments = self._rules.arguments.values()

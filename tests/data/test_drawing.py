@@ -246,3 +246,28 @@ def test_a_split_that_names_examples_shows_them_under_an_inherited_table():
     keys = {"transformations": {"T": {"primitive": "substitute"}}, "definitions": {"T": {"show": "table"}}}
     dataset = make("few", **keys, chain="T", splits={"few": {"definitions": {"T": {"examples": 2}}}})
     assert dataset[0]["transformation"].count(" > ") == 2
+
+
+def test_two_open_tables_that_could_undo_each_other_leave_the_answer_undetermined():
+    keys = {"transformations": {name: {"primitive": "substitute"} for name in "TU"}, "chain": "T U", "size": 40}
+    dataset = make(
+        **keys, elements={"alphabet": "A-C", "length": 1}, definitions={name: {"examples": 1} for name in "TU"}
+    )
+    expected = []
+    for row in dataset:
+        (t_in, t_out), (u_in, _) = re.findall(r"(\w) > (\w)", row["transformation"])
+        expected.append((row["element"], t_out) != (t_in, u_in))
+    assert undetermined(dataset.engine, dataset.problems(range(40))).tolist() == expected
+
+
+def test_parts_of_a_family_of_tables_share_none_across_lengths():
+    @alchemy_core.primitive(vectorized=True)
+    def erase(batch, *, seed: int = 0):
+        return batch * (batch != seed % 100)
+
+    def tables(length, part):
+        keys = {"transformations": {"T": {"primitive": "erase"}}, "definitions": {"T": {"part": part}}}
+        dataset = make(plugins=[erase], chain="T", elements={"alphabet": "0-99", "length": length}, size=99, **keys)
+        return {row["transformation"] for row in dataset}
+
+    assert not tables(1, [0, 0.5]) & tables(9, [0.5, 1])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 import alchemy_core
-from alchemy_core.data.loading import splits_of
+from alchemy_core.data.loading import datasets_of
 from alchemy_core.lab.results import Check, Control, CurvePoint, Experiment, Outcome, TrainedStage
 from alchemy_core.scoring.interventions import InterventionTally
 from alchemy_core.scoring.score import score_saved
@@ -25,9 +25,8 @@ def made_up(spec, *, seeds=(0, 1, 2), stages=({},), interventions=(), samples=1,
     """Each of `stages` has fields of its `TrainedStage`. The splits whose names begin with train are not tested."""
     outcomes = []
     for variant in Loader(None, ()).variants(spec):
-        datasets = {
-            name: data for name, data in splits_of(variant).items() if not name.startswith("train_") and name != "train"
-        }
+        tests = [name for name in variant.splits if not name.startswith("train_") and name != "train"]
+        datasets = dict(zip(tests, datasets_of([variant], tests), strict=True))
         for seed in seeds:
             for number, fields in enumerate(stages, 1):
                 stage = _stage(variant, seed, number, len(stages), datasets if curves else (), fields)

@@ -92,7 +92,8 @@ def test_malformed_outputs(prediction, kind):
 def test_any_plugin_and_template(write, template, accuracies):
     plugins = [write("mine.py", helpers.DESIGN_PLUGIN)]
     keys = {"transformations": {"D": {"primitive": "drop_repeats"}}, "elements": {"alphabet": "0-9", "length": 3}}
-    gold, other = (list(make(plugins=plugins, chain=c, template=template, **keys)) for c in ("D F1 F2", "D F1 F3"))
+    rows = list(make(plugins=plugins, chains=["D F1 F2", "D F1 F3"], template=template, **keys))
+    gold, other = rows[:1000], rows[1000:]
     prompts, labels = [row["input"] for row in gold], [row["output"] for row in gold]
     found = score([row["output"] for row in other], labels, prompts, spec="made.yaml", plugins=plugins)["diagnosis"]
     assert [step["accuracy"] for step in found["steps"]] == accuracies
