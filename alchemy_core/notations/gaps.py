@@ -72,8 +72,10 @@ class Gaps:
         for done, (start, stop) in enumerate(spans):
             element = atoms[start:stop].tolist()
             room = candidates[: len(candidates) - (len(spans) - done - 1)]
-            right = next((step for step in room if self._truth(row, step) == element), None)
+            if done == len(spans) - 1 and self._is_expected and room[-1] == self._trace.depth:
+                room = room[-1:]  # the data never leaves out the last step
             named = self._named(row, outline.rfind(NAME, spans[done - 1][1] if done else 0, start), room)
+            right = next((step for step in (*named, *room) if self._truth(row, step) == element), None)
             if right is None and len(named) != 1 and not self._is_expected:
                 return None
             steps.append(right or (named or room)[0])

@@ -84,9 +84,9 @@ def read_outputs(codec: Codec, trace: Trace, outputs: pa.Array) -> Reading:
 
 
 def has_true_reasoning(codec: Codec, trace: Trace, reading: Reading) -> rows.Mask:
-    """Whether each reasoning is, word for word, the truth as it is written with that output's gaps and retries."""
+    """Whether each reasoning is, word for word, the truth as it is written with that output's retries."""
     told = reading.narration
-    truth = replace(truthful(trace), hidden=told.hidden, retracted=told.retracted)
+    truth = replace(truthful(trace), retracted=told.retracted)
     true_text = codec.table(truth, ["reasoning"])["reasoning"]
     is_true = same_tokens(reading.reasoning, true_text)
     if told.retracted and not is_true.all():  # of several tries at one step, a narration has the first and the last

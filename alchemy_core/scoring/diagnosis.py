@@ -13,7 +13,7 @@ from alchemy_core.engine.calling import Inputs
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Trace, Working
 from alchemy_core.errors import AlchemyError
-from alchemy_core.notations.outputs import Reading, has_true_reasoning, read_outputs
+from alchemy_core.notations.outputs import MALFORMED, Reading, has_true_reasoning, read_outputs
 from alchemy_core.notations.rulebook import Recognised, Rulebook
 from alchemy_core.spec.model import Chain
 
@@ -80,7 +80,10 @@ def diagnose(found: Recognised, outputs: pa.Array, depth: int, answers: Rows | N
         reading = replace(reading, narration=replace(reading.narration, answer=answers))
     steps, flags = compare_steps(engine, trace, reading)
 
-    reasoning_right = has_true_reasoning(found.codec, trace, reading)
+    # Equal elements leave open where a gap is, and so what its true text is. There the steps that stand must do.
+    has_gap = ~flags.shown.all(axis=0)
+    stands = (flags.right | ~flags.shown)[:-1].all(axis=0) & (reading.malformed != MALFORMED.index("foreign_tokens"))
+    reasoning_right = np.where(has_gap, stands, has_true_reasoning(found.codec, trace, reading))
     answer = reading.narration.answer
     answer_right = rows.equal(answer, trace.answer)
     four_way = 2 * ~reasoning_right + ~answer_right

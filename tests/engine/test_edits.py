@@ -208,3 +208,13 @@ def test_edits_that_no_step_can_show_get_a_warning(alchemy):
 def test_bad_edits_are_refused(keys, message):
     with pytest.raises(SpecError, match=message):
         make(chain="F1 F2", **keys)
+
+
+@pytest.mark.parametrize(
+    "template", [{"step": "{applied} {after}", "last": "{applied} {after}"}, {"step": "{before}", "last": "{before}"}]
+)
+def test_gold_with_gaps_is_right_where_steps_repeat_an_element(template):
+    keys = {"chain": "F3 F3 F3 F3", "size": 20, "template": template}
+    rows = list(make(**keys, edits={"mode": "skip", "p": 0.5}))
+    found = diagnose([row["output"] for row in rows], rows)
+    assert (found["four_way"]["both_right"], sum(found["malformed"].values())) == (20, 0)
