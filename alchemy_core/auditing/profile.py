@@ -134,7 +134,12 @@ def _shown_keys(batch: Batch) -> Hashes:
 
 
 def _function_keys(engine: Engine, name: str, problems: Problems) -> Hashes:
-    functions = problems.functions[name][engine.uses(name, problems)]
+    """Of the records whose chain has this transformation."""
+    return function_keys(engine, name, problems.functions[name][engine.uses(name, problems)])
+
+
+def function_keys(engine: Engine, name: str, functions: Rows) -> Hashes:
+    """A hash of each of these definitions of a transformation."""
     if engine.form_of(name) == "atoms":
         return engine.atoms.keys(functions)
     return keyed.row_keys(keyed.hashed(0, functions - PAD))

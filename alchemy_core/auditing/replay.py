@@ -7,7 +7,7 @@ the elements of other records. Both can only understate the figure.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.keysets import find
+from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.replaying import Questions, hits
@@ -75,7 +75,7 @@ def replay_baseline(train: Trained, test: Tested) -> Replay:
     cost = max(1, test.cells // test.records // _USUAL_CELLS, max(train.chains.depths) // 16)
     plan = _plan(test, max(1, min(_MOST_HELD, MOST_PAIRS // len(listed)) // cost), len(listed))
     held = _hold(test, plan)
-    best = _Best(held, len(plan.keys))
+    best = _Best(held, len(plan.keys), train.functions)
     for codec, keys in train.chains.by_codec.items():
         best.try_asked_chains(codec, find(keys.sorted(), plan.keys)[1])
     by_codec: dict[Codec, list[Chain]] = defaultdict(list)
@@ -162,8 +162,8 @@ def _joined(codec: Codec, found: list[tuple[Problems, Numbers, Numbers]], stock:
 class _Best:
     """For each test chain and each part of the output, the hits of the training chain that has done best so far."""
 
-    def __init__(self, held: list[_Held], chains: int) -> None:
-        self._held, self._chains = held, chains
+    def __init__(self, held: list[_Held], chains: int, functions: Mapping[str, KeySet]) -> None:
+        self._held, self._chains, self._functions = held, chains, functions
         self._picked = np.full((chains, _PARTS), -1)
         self._scored = np.zeros((chains, _PARTS), np.int64)
         self._picking, self._scoring = np.zeros((2, chains), np.int64)
@@ -182,7 +182,8 @@ class _Best:
             if len(records := np.flatnonzero(is_trained[part.chains])):
                 names = codec.engine.names.lookup(part.questions.codec.engine.names.tokens)
                 chains = names.take(part.questions.problems.chains[records])
-                self._count(counts, part, records, np.zeros_like(records), hits(part.questions, records, codec, chains))
+                is_hit = hits(part.questions, records, codec, chains, self._functions)
+                self._count(counts, part, records, np.zeros_like(records), is_hit)
         self._keep_best(counts, is_trained)
 
     def try_chains(self, codec: Codec, chains: Rows) -> None:
@@ -190,7 +191,7 @@ class _Best:
         for part in self._held:
             tried, records = np.divmod(np.arange(len(chains) * len(part.chains)), len(part.chains))
             applied = np.broadcast_to(chains, (len(records), chains.shape[1])) if len(chains) == 1 else chains[tried]
-            self._count(counts, part, records, tried, hits(part.questions, records, codec, applied))
+            self._count(counts, part, records, tried, hits(part.questions, records, codec, applied, self._functions))
         self._keep_best(counts, np.ones(self._chains, bool))
 
     def shares(self, weights: Shares) -> list[float | None]:

@@ -1,5 +1,6 @@
 """Applying training chains to test records, and seeing which parts of the output come out right."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from alchemy_core.arrays import keyed, render, rows
 from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
+from alchemy_core.auditing.profile import function_keys
 from alchemy_core.data.drawing import Drawer
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.narration import truthful
@@ -31,11 +34,15 @@ class Questions:
         return cls(codec, problems, _part_keys(codec, trace))
 
 
-def hits(questions: Questions, records: Numbers, trained: Codec, chains: Rows) -> Mask:
-    """(records, 3): whether each record's chain among `chains` gives the right reasoning, answer, and both."""
+def hits(questions: Questions, records: Numbers, trained: Codec, chains: Rows, seen: Mapping[str, KeySet]) -> Mask:
+    """(records, 3): whether each record's chain among `chains` gives the right reasoning, answer, and both.
+
+    `seen` has the definitions that were trained on.
+    """
     tested, asked = questions.codec, questions.problems.pick(records)
     keys = np.zeros((len(records), 2), np.uint64)
-    for picked, trace in trained.engine.traces(_as_trained(trained.engine, chains, tested.engine, asked), lenient=True):
+    replayed = _as_trained(trained.engine, chains, tested.engine, asked, seen)
+    for picked, trace in trained.engine.traces(replayed, lenient=True):
         if trace.depth == asked.chains.shape[1] and trained.rules.alphabet == tested.rules.alphabet:
             # Models copy the names from the prompt, whatever they then compute.
             keys[picked] = _part_keys(_renamed(trained, tested), replace(trace, problems=asked.pick(picked)))
@@ -45,7 +52,7 @@ def hits(questions: Questions, records: Numbers, trained: Codec, chains: Rows) -
     return np.column_stack([is_right, is_right[:, 0] & is_right[:, 1]])
 
 
-def _as_trained(trained: Engine, chains: Rows, tested: Engine, asked: Problems) -> Problems:
+def _as_trained(trained: Engine, chains: Rows, tested: Engine, asked: Problems, seen: Mapping[str, KeySet]) -> Problems:
     """The prompt's arguments and definitions count where training could have had them. Others are drawn as there."""
     elements = trained.adopt(asked.elements, tested)
     if not (trained.rules.arguments or trained.rules.definitions):
@@ -55,13 +62,17 @@ def _as_trained(trained: Engine, chains: Rows, tested: Engine, asked: Problems) 
         return problems
     for name in trained.rules.arguments.keys() & tested.rules.arguments.keys():
         _copy_arguments(name, trained, problems, tested, asked)
-    same = [
-        name
-        for name, definition in trained.rules.definitions.items()
-        if tested.rules.definitions.get(name) == definition
-    ]
-    functions = {name: asked.functions[name] for name in same if trained.form_of(name) == tested.form_of(name)}
-    return replace(problems, functions={**problems.functions, **functions})
+    functions = dict(problems.functions)
+    for name in trained.rules.definitions.keys() & tested.rules.definitions.keys():
+        given = asked.functions[name]
+        if trained.form_of(name) != tested.form_of(name):
+            continue
+        if trained.rules.definitions[name] == tested.rules.definitions[name]:
+            functions[name] = given
+        else:
+            is_seen = find(seen[name].sorted(), function_keys(tested, name, given))[1]
+            functions[name] = rows.choose(is_seen, given, functions[name])
+    return replace(problems, functions=functions)
 
 
 def _copy_arguments(name: str, trained: Engine, problems: Problems, tested: Engine, asked: Problems) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import alchemy_core
-from alchemy_core import audit, load
+from alchemy_core import audit, load, run
 from alchemy_core.auditing.audit import audit_stages
 from alchemy_core.files.sources import split_sources
 from alchemy_core.spec.load import Loader
@@ -72,6 +72,17 @@ def test_unseen_definitions_are_counted():
         {"functions": 4, "unseen": 4},
     ]
     assert found["same"]["replay"]["full"] == 1 > 10 * found["other"]["replay"]["full"]
+
+
+def test_replay_gets_the_records_whose_definitions_were_trained_on(alchemy):
+    splits = {name: {"definitions": {"T": {"show": "table", "count": n}}} for name, n in (("train", 4), ("test", 8))}
+    spec = TABLES | {"size": 100, "splits": splits}
+    files = [run(spec, split=name, output=f"{name}.jsonl")[0].path for name in splits]
+    trained, tested = ([row["transformation"] for row in load(spec, split=name)] for name in splits)
+    seen = sum(text in trained for text in tested) / 100
+    by_files = alchemy(f"audit --train {files[0]} --test {files[1]} --json").json["splits"]["test"]["replay"]["answer"]
+    assert by_files == audit(spec)["splits"]["test"]["replay"]["answer"]
+    assert 0.3 < seen <= by_files < seen + 0.1
 
 
 def test_the_share_of_undetermined_answers_agrees_with_counting_atoms():

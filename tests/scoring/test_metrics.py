@@ -79,7 +79,8 @@ def test_bleu_of_texts_that_just_fill_an_integer_or_do_not(data, lengths):
 
 def test_bleu_with_more_words_than_a_key_has_bits():
     label = " ".join(f"w{i}" for i in range(70_000))
-    prediction = label.replace("7 ", "7x ")
+    start, word, end = label.partition("w65000")  # edit distance is quadratic in what follows the first difference
+    prediction = start + word + end.replace("7 ", "7x ")
     ours = score([prediction], [label])["full"]["avg_bleu_score"]
     assert ours == pytest.approx(sentence_bleu([label.split()], prediction.split()), abs=1e-9)
 
