@@ -57,6 +57,10 @@ class Codec:
         """The steps whose elements the reasoning shows, and which edits can therefore change."""
         return list(range(1, depth)) if self.rules.template.per_record else self.layout(depth).elements
 
+    def step_markers(self, depth: int) -> int:
+        """How often the template itself writes the answer's marker, as under `separator: "{answer}"`."""
+        return sum(part.count(ANSWER) for part in self.layout(depth).parts if isinstance(part, str))
+
     def has_gaps(self, trace: Trace) -> bool:
         """Whether records of this depth may themselves leave steps out."""
         edits = self.rules.edits

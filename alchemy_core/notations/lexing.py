@@ -62,6 +62,15 @@ def as_published(codec: Codec, outputs: pa.Array) -> pa.Array:
     return columns.strings(map(rewritten, outputs.to_pylist()))
 
 
+def with_one_marker(codec: Codec, depth: int, outputs: pa.Array) -> pa.Array:
+    """Outputs as published, less the markers that separate the template's steps, which offer no answer."""
+    outputs, between = as_published(codec, outputs), codec.step_markers(depth)
+    if not between:
+        return outputs
+    texts = outputs.to_pylist()
+    return columns.strings(text.replace(ANSWER, THINK, min(between, text.count(ANSWER) - 1)) for text in texts)
+
+
 def _output_pattern(pattern: str) -> re.Pattern[str]:
     """Reasoning may hold any text, so it runs to the last place where an answer can follow."""
     parts = parse_pattern(pattern.rstrip())

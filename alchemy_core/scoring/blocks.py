@@ -16,7 +16,7 @@ from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.arrays.tokens import tokenize, windows
 from alchemy_core.files.read import numbered
 from alchemy_core.notations.codec import Codec
-from alchemy_core.notations.lexing import as_published
+from alchemy_core.notations.lexing import with_one_marker
 from alchemy_core.notations.rulebook import Recognised, Rulebook
 from alchemy_core.scoring import diagnosis, metrics
 from alchemy_core.scoring.accuracy import VERDICTS, Judged, Spelling, Truth, judge
@@ -117,8 +117,12 @@ class Scorer:
         predicted, wanted = (_parts_by_notation(parts, recognised) for parts in (written, labels))
         figures = metrics.measure(predicted, wanted, split_at_marker=predicted is written)
 
-        # The reader knows the marker. Where a notation has none, its own pattern finds the answer first.
-        unmarked = [found for found in recognised if ANSWER not in found.codec.spelling.output]
+        # The reader knows the marker. Where a notation has none, or a template has more, they find the answer first.
+        unmarked = [
+            found
+            for found in recognised
+            if ANSWER not in found.codec.spelling.output or found.codec.step_markers(found.trace.depth)
+        ]
         readable = metrics.split_parts(_as_published(written["full"], unmarked)) if unmarked else written
         truths = [
             Truth(found.places, found.answers(), Spelling(found.codec.rules.alphabet, join=found.codec.spelling.join))
@@ -188,7 +192,7 @@ def _as_published(texts: pa.Array, recognised: list[Recognised]) -> pa.Array:
     order, parts = np.arange(len(texts)), [texts]
     for found in recognised:
         order[found.places] = sum(map(len, parts)) + np.arange(len(found.places))
-        parts.append(as_published(found.codec, columns.take(texts, found.places)))
+        parts.append(with_one_marker(found.codec, found.trace.depth, columns.take(texts, found.places)))
     return columns.take(pa.concat_arrays(parts), order)
 
 

@@ -152,7 +152,7 @@ def _by_columns(codec: Codec, record: Mapping[str, str], text: str, free_form: b
     answer = record["answer"].split() if "answer" in record else atoms(label)
     if free_form:
         return is_right(text, " ".join(answer))
-    separates_steps = any(isinstance(part, str) and ANSWER in part for part in codec.layout(3).parts)
+    separates_steps = codec.step_markers(3) > 0
     offers_several = text.count(ANSWER) > max(1, label.count(ANSWER)) and (bool(label) or not separates_steps)
     return not offers_several and atoms(text) == answer
 

@@ -155,3 +155,9 @@ def test_its_name_tells_which_step_is_wrong_after_a_gap():
     (row,) = make(chain="F1 F2 F3", size=1, template="named")
     found = diagnose("[F2] A A A B <think> [F3] <answer> B A A A", row, spec="made.yaml")
     assert [(step["step"], step["follows_previous"]) for step in found["steps"]] == [(2, 0), (3, 1)]
+
+
+def test_markers_that_separate_steps_are_no_list_of_answers():
+    (row,) = make(chain="F1 F2 F3", size=1, template={"step": "{after}", "separator": "{answer}"})
+    found = score([row["output"]], [row["output"]], [row["input"]], spec="made.yaml")
+    assert (found["accuracy"], found["diagnosis"]["four_way"]["both_right"]) == (1, 1)
