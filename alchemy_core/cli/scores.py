@@ -100,7 +100,7 @@ def _print_diagnosis(results: Results) -> None:
     if diagnosis["left_out"]:
         say(
             f"\nThe diagnosis leaves out {plural(diagnosis['left_out'], 'record')}: the prompt is absent or noisy, "
-            "or the label follows other rules (give their --spec).",
+            "or the label is not the whole output, or follows other rules (give their --spec).",
             "yellow",
         )
     if diagnosis["steps"] and _is_free_form(results):

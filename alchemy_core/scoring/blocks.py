@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.arrays.tokens import tokenize, windows
 from alchemy_core.files.read import numbered
-from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.lexing import with_one_marker
 from alchemy_core.notations.rulebook import Recognised, Rulebook
 from alchemy_core.scoring import diagnosis, metrics
@@ -24,11 +23,11 @@ from alchemy_core.scoring.diagnosis import Diagnosis
 from alchemy_core.scoring.findings import record_diagnoses
 from alchemy_core.scoring.metrics import METRICS, Figures, Parts
 from alchemy_core.scoring.predictions import COLUMNS
+from alchemy_core.scoring.recognising import recognise_rows
 from alchemy_core.scoring.replies import CUT_OFF_REASONS
 
 _MOST_THREADS = 4
 _PIECE_BYTES = 800_000
-_MOST_RULES = 64
 _NO_ERROR = ("", "false", "none", "null", "nan", "na", "0")  # as spreadsheets, pandas and R write it
 
 
@@ -113,7 +112,7 @@ class Scorer:
 
     def _score(self, table: pa.Table, first: int, numbers: Numbers) -> ScoredBlock:
         written, labels = (metrics.split_parts(table[name]) for name in ("predict", "label"))
-        recognised = self._recognise(columns.whole(table["prompt"]), labels["full"])
+        recognised = recognise_rows(self.rulebook, columns.whole(table["prompt"]), labels["full"])
         predicted, wanted = (_parts_by_notation(parts, recognised) for parts in (written, labels))
         figures = metrics.measure(predicted, wanted, split_at_marker=predicted is written)
 
@@ -141,29 +140,6 @@ class Scorer:
         spacing_only = metrics.differ_only_in_spacing(predicted["answer"], wanted["answer"], is_inexact)
         has_reasoning = columns.numbers(pc.binary_length(wanted["reasoning"])) > 0
         return ScoredBlock(table, first, numbers, figures, judged, has_reasoning, spacing_only, diagnoses)
-
-    def _recognise(self, prompts: pa.Array, labels: pa.Array) -> list[Recognised]:
-        """A record's input is its whole prompt, or else the last lines, after rules or examples."""
-        recognised = self.rulebook.recognise(prompts, labels)
-        if sum(len(found.places) for found in recognised) == len(prompts):
-            return recognised
-        is_left = columns.mask(pc.match_substring(prompts, "\n"))
-        for count in sorted({count for codec in self.rulebook.codecs for count in _line_counts(codec)}):
-            for found in recognised:
-                is_left[found.places] = False
-            if len(left := np.flatnonzero(is_left)):
-                texts = columns.take(prompts, left).to_pylist()
-                endings = columns.strings("\n".join(text.strip().rsplit("\n", count)[-count:]) for text in texts)
-                more = self.rulebook.recognise(endings, columns.take(labels, left))
-                recognised += [replace(found, places=left[found.places]) for found in more]
-        return recognised
-
-
-def _line_counts(codec: Codec) -> range:
-    """How many lines an input may have. Its rules have one for each transformation that it uses."""
-    fewest = 1 + codec.spelling.input.strip().count("\n")
-    rules = len(codec.rules.transformations) * codec.spelling.input.count("{rules}")
-    return range(fewest, fewest + min(rules, _MOST_RULES) + 1)
 
 
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:

@@ -212,3 +212,11 @@ def test_an_empty_output_is_scored_where_a_spreadsheet_says_that_nothing_failed(
 def test_answers_in_tags_score_against_bare_answers(figures, gold):
     write_rows("p.jsonl", [{"predict": f"<answer>{row['answer']}</answer>", "answer": row["answer"]} for row in gold])
     assert figures("p.jsonl --label-field answer")[:2] == (6, 6)
+
+
+def test_prose_prompts_with_bare_answers_as_labels_have_a_horizon(alchemy):
+    records = list(make(notation="prose", chains={"depth": "1-3", "of": ["F1", "F2"], "balance": "depth"}, size=9))
+    rows = [{"prompt": row["input"], "predict": f"**{row['answer']}**", "label": row["answer"]} for row in records]
+    rows[0]["label"] = "A"
+    results = alchemy(f"score {write_rows('p.jsonl', rows)} --spec made.yaml --json").json
+    assert (results["diagnosis"]["diagnosed"], results["horizon"]["deepest"]) == (8, 3)

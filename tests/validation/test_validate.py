@@ -56,7 +56,6 @@ def test_files_as_people_save_them(alchemy, rows, save):
         ("a.jsonl", b"", "empty"),
         ("a.jsonl", b" \n\n", "empty"),
         ("a.jsonl", b'{"input": "A"}\r{"input": "B"}\r', "CR alone"),
-        ("a.jsonl", b'[\n{"input": "A"}]', "JSON array"),
         ("a.jsonl", '{"input": "A"}'.encode("utf-16"), "not UTF-8"),
         ("a.jsonl", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         ("a.parquet", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
@@ -68,6 +67,12 @@ def test_unreadable_files_name_the_cause(alchemy, write, command, name, data, ca
     result = alchemy(command.format(write(name, data)), status=1)
     assert cause in result.out + result.err
     assert helpers.files() == [name]
+
+
+@pytest.mark.parametrize("command", ["validate {}", "noise --inputs {} -o out.jsonl --mode insert --p 0.1"])
+def test_records_in_a_json_array_are_refused(alchemy, write, command):
+    result = alchemy(command.format(write("a.jsonl", b'[\n{"input": "A"}]')), status=1)
+    assert "JSON array" in result.out + result.err
 
 
 def test_a_line_past_the_limit(monkeypatch, write):
