@@ -17,6 +17,7 @@ def _phrase(pattern: str) -> re.Pattern[str]:
 _DRESS = rf"(?:{MARKUP}|[ \t\r*_`\"'\u2018\u2019\u201c\u201d{{}}()\[\]$\\]){{0,40}}+"
 _BULLET = r"(?:[-+\u2022]|\*(?= ))"
 _NUMBER = r"\d{1,3}[.)] "
+_LETTER = r"[A-Za-z]\) "
 _MAYBE = r"(?:,? (?:maybe|perhaps|possibly|else|it is|it's|it could be|the)\b,?){0,3}"
 
 CHARACTER_KINDS = (string.ascii_uppercase, string.ascii_lowercase, string.digits)
@@ -57,7 +58,7 @@ REFUSAL = _phrase(r"[ *_]{0,6}(?:not|unknown|unclear|impossible|undefined|either
 # Around an element.
 LINE_START = _phrase(rf"[ \t#>]*+(?:{_BULLET}|{_NUMBER})?{_DRESS}")
 LINE_END = _phrase(rf"{_DRESS}[.!]?{_DRESS}(?:\n|\Z)")
-LIST_NUMBER = re.compile(_NUMBER)
+LIST_NUMBER = re.compile(rf"{_NUMBER}|{_LETTER}")
 SENTENCE_END = _phrase(rf"{_DRESS}(?:[.!](?!\w)|\n|\Z)")
 SET_APART = _phrase(r"[*_`\"'\u2019\u201d})\]$<]|[ \t\r]*+(?:[.!,;(<\n]|\Z|(?:or|because|since)\b)")
 EMPHASIS_BEFORE = _phrase(r"(?:\*\*|__|`|<(?:b|strong|code)>)[ \"'(\[]{0,3}$")
@@ -90,7 +91,7 @@ MAY_BE_A_GUESS = r"(?i)(?:\b(?:or|and|maybe|perhaps|possibly|else|is|s|be|the)|[
 """Matches wherever `OR_BEFORE` does, and after an earlier tag. It is plain enough for Arrow."""
 NOTHING_SAID = _phrase(rf"(?:{MARKUP}|[^\w]){{0,40}}+")
 SIDE_BY_SIDE = re.compile(r"[ \t*`]*+[;|]?[ \t*`]*+")
-NEXT_BULLET = _phrase(rf"{_DRESS}[,;]?\n[ \t]*{_BULLET}{_DRESS}")
+NEXT_BULLET = _phrase(rf"{_DRESS}[,;]?\n[ \t]*(?:{_BULLET}|\(?{_LETTER}){_DRESS}")
 NEXT_LINE = _phrase(rf"{_DRESS}[,;]?\n\s*(?:{_NUMBER})?{_DRESS}")
 LINE_BREAK = _phrase(rf"{_DRESS}[,;]?\n\s*+{_DRESS}")
 HEDGE = _phrase(r"\b(?:possib|candidate|option|guess|one of|either|could be|might be|answers)")

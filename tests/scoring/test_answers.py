@@ -154,6 +154,7 @@ def test_answers_as_models_write_them(text):
         "`ABCD` `OPQN`",
         "It cannot be OPQN.",
         "- ABCD\n- OPQN",
+        "A) ABCD\nB) OPQN",
         "Possible answers:\n1. ABCD\n2. NOPQ\n3. OPQN",
         "Answer: OPQN A",
         "Is it **OPQN**?",
