@@ -147,6 +147,11 @@ def test_the_catalogue_is_current():
     assert (ROOT / "docs" / "catalogue.md").read_text(encoding="utf-8") == catalogue_page()
 
 
+def test_the_python_reference_is_current():
+    pytest.importorskip("torch")
+    assert (ROOT / "docs" / "python.md").read_text(encoding="utf-8") == python_page()
+
+
 def test_each_help_page_has_an_example(alchemy):
     for path in commands():
         assert "Example" in alchemy([*path, "--help"]).out

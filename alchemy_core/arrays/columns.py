@@ -24,10 +24,10 @@ def to_table(count: int, groups: Sequence[tuple[Picked, Fields]], names: Sequenc
 
 
 def to_column(count: int, groups: Sequence[tuple[Picked, Field]]) -> pa.Array:
-    texts = [
-        (picked, render.fill(field, count if isinstance(picked, slice) else len(picked), escaped=False))
-        for picked, field in groups
-    ]
+    texts = []
+    for picked, field in groups:
+        size = count if isinstance(picked, slice) else len(picked)
+        texts.append((picked, render.fill(render.merged(field, size), size, escaped=False)))
     return from_bytes(interleave(count, texts), widths_of(count, texts))
 
 

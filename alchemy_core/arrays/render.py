@@ -12,6 +12,8 @@ from alchemy_core.arrays.rows import Rows, as_items
 from alchemy_core.arrays.text import Text
 from alchemy_core.arrays.vocabulary import Vocabulary, encode
 
+_FEW_RECORDS, _MANY_PARTS = 8, 32
+
 
 @dataclass(frozen=True, eq=False)
 class Piece:
@@ -39,8 +41,13 @@ def json_lines(fields: Fields, count: int) -> Text:
     """Records as `json.dumps` spells them, one on each line."""
     parts: list[bytes | str | Piece] = []
     for name, field in fields.items():
-        parts += [b'", "' if parts else b'{"', f'{name}": "'.encode(), *field]
+        parts += [b'", "' if parts else b'{"', f'{name}": "'.encode(), *merged(field, count)]
     return fill([*parts, b'"}\n'], count, escaped=True)
+
+
+def merged(field: Field, count: int) -> Field:
+    """The same text. A few records of many parts are joined faster one by one than a column at a time."""
+    return (Piece.of(texts(field, count)),) if count <= _FEW_RECORDS and len(field) > _MANY_PARTS else field
 
 
 def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> Text:

@@ -112,7 +112,7 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
     if stage.training.validation and not validation:
         raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
     rules = next(iter(spec.splits.values())).rules
-    symbols = {*rules.alphabet, *(f"[{name}]" for name in rules.transformations)}
+    symbols = {*rules.alphabet, *map(Spelling().token, rules.transformations)}
     symbols |= _symbols(filter(None, (source, validation)))
     lesson = _lesson(stage, source, validation, (validation,) if validation else (), symbols, 0)
     return Run(spec.name, _fitted(settings.model, [source]), spec.registry, settings.seeds[0], (lesson,))

@@ -12,7 +12,7 @@ from alchemy_core.api.templates import Step, Template
 from alchemy_core.wording import quote
 
 PER_RECORD = "for real atoms and names, use @template(per_record=True)"
-_RUNS = 4
+_RUNS, _SHORT = 4, 16
 
 
 class _TreatedAsText(Exception):
@@ -66,11 +66,12 @@ def run_guarded(template: Template, steps: Sequence[Step]) -> str:
     if template.is_pattern:
         return run(template, steps)
     texts, draws = set(), 0
-    for _ in range(_RUNS):
+    runs = _RUNS if len(steps) <= _SHORT else 2
+    for _ in range(runs):
         state = random.getstate()
         texts.add(run(template, steps))
         draws += random.getstate() != state
-    if len(texts) > 1 or draws == _RUNS:
+    if len(texts) > 1 or draws == runs:
         where = _line_that_draws(template, steps) if draws else definition_line(template)
         raise ValueError(f"is random, but a record must follow from its spec; for variety, use `mix` or `edits`{where}")
     return texts.pop()
