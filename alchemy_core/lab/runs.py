@@ -11,7 +11,7 @@ from alchemy_core.errors import SpecError
 from alchemy_core.files.records import symbols_of
 from alchemy_core.files.sources import Source, split_sources
 from alchemy_core.spec.lab import held_out_splits, settings_of
-from alchemy_core.spec.model import Spec
+from alchemy_core.spec.model import Spec, Spelling
 from alchemy_core.spec.model_settings import ModelSettings
 from alchemy_core.spec.stage_spec import stage_spec
 from alchemy_core.spec.stages import Stage, Training
