@@ -152,6 +152,13 @@ def test_the_python_reference_is_current():
     assert (ROOT / "docs" / "python.md").read_text(encoding="utf-8") == python_page()
 
 
+@pytest.mark.parametrize("group", [[], ["plugins"], ["export"]])
+def test_a_groups_help_lists_its_commands_in_the_usual_notation(alchemy, group):
+    shown = alchemy([*group, "--help"]).out
+    assert all(f" {path[len(group)]} " in shown for path in commands() if list(path[: len(group)]) == group)
+    assert "<" not in shown
+
+
 def test_each_help_page_has_an_example(alchemy):
     for path in commands():
         assert "Example" in alchemy([*path, "--help"]).out

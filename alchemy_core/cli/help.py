@@ -1,10 +1,13 @@
 """A command's help, in the usual notation: `[OPTIONS] SPEC...`, `--shards N`, and nothing after a switch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeAlias, get_args, get_origin, get_type_hints
 
 from alchemy_core.runtime import standard_output
+
+Panels: TypeAlias = dict[str, list[tuple[str, str]]]
+"""Names with their explanations, under titles."""
 
 
 def usage_pieces(parameters: Sequence[Any]) -> list[str]:
@@ -17,6 +20,32 @@ def usage_pieces(parameters: Sequence[Any]) -> list[str]:
 
 def print_help(command_path: str, description: str, parameters: Sequence[Any], command: Callable[..., Any]) -> None:
     """`parameters` are Typer's for the function `command`."""
+    usage = " ".join([command_path, *usage_pieces(parameters)])
+    _print_page(usage, description, _parameter_panels(parameters, get_type_hints(command)))
+
+
+def print_group_help(
+    command_path: str, description: str, parameters: Sequence[Any], commands: Mapping[str, Any]
+) -> None:
+    panels: Panels = {}
+    for name, command in commands.items():
+        title = command.rich_help_panel if isinstance(command.rich_help_panel, str) else "Commands"
+        panels.setdefault(title, []).append((name, command.help.partition("\n")[0]))
+    _print_page(f"{command_path} COMMAND ...", description, panels | _parameter_panels(parameters, {}))
+
+
+def _parameter_panels(parameters: Sequence[Any], annotations: Mapping[str, object]) -> Panels:
+    panels: Panels = {}
+    for parameter in (*_of_kind("argument", parameters), *_of_kind("option", parameters)):
+        if parameter.param_type_name == "argument":
+            title, name = "Arguments", _argument_name(parameter)
+        else:
+            title, name = getattr(parameter, "rich_help_panel", None) or "Options", _option_name(parameter)
+        panels.setdefault(title, []).append((name, _explanation(parameter, annotations.get(parameter.name))))
+    return panels
+
+
+def _print_page(usage: str, description: str, panels: Panels) -> None:
     from rich.console import Console
     from rich.markdown import Markdown
     from rich.padding import Padding
@@ -24,23 +53,16 @@ def print_help(command_path: str, description: str, parameters: Sequence[Any], c
     from rich.table import Table
     from rich.text import Text
 
-    annotations = get_type_hints(command)
     console = Console(file=standard_output())
-    usage = " ".join([command_path, *usage_pieces(parameters)])
     console.print(Padding(Text.assemble(("Usage: ", "yellow"), (usage, "bold")), 1))
     console.print(Padding(Markdown(description), (0, 1, 1, 1)))
-    panels = {"Arguments": [(_argument_name(argument), argument) for argument in _of_kind("argument", parameters)]}
-    for option in _of_kind("option", parameters):
-        title = getattr(option, "rich_help_panel", None) or "Options"
-        panels.setdefault(title, []).append((_option_name(option), option))
     for title, rows in panels.items():
         table = Table.grid(padding=(0, 2))
         table.add_column(style="bold cyan", max_width=32, overflow="fold")
         table.add_column(overflow="fold")
-        for name, parameter in rows:
-            table.add_row(Text(name), Markdown(_explanation(parameter, annotations.get(parameter.name))))
-        if rows:
-            console.print(Panel(table, title=title, title_align="left", border_style="dim"))
+        for name, explanation in rows:
+            table.add_row(Text(name), Markdown(explanation))
+        console.print(Panel(table, title=title, title_align="left", border_style="dim"))
 
 
 def _of_kind(kind: str, parameters: Sequence[Any]) -> list[Any]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
-from alchemy_core.cli.help import print_help, usage_pieces
+from alchemy_core.cli.help import print_group_help, print_help, usage_pieces
 from alchemy_core.runtime import standard_output
 
 if TYPE_CHECKING:
@@ -79,6 +79,12 @@ def workers_or_cores(workers: int | None) -> int:
     from alchemy_core.parallel import cores
 
     return workers or cores()
+
+
+class Group(TyperGroup):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        description = "\n\n".join(filter(None, (self.help, self.epilog)))
+        print_group_help(ctx.command_path, description, self.get_params(ctx), self.commands)
 
 
 class Command(TyperCommand):

@@ -39,7 +39,7 @@ def predict(
     explain: o.Explain = False,
     intervene: Annotated[
         Literal["slip", "truncate", "filler"] | None,
-        Option(help="Change the model's own trace at a step, and let it go on."),
+        Option(metavar="KIND", help="Change the model's own trace at a step, and let it go on."),
     ] = None,
     step: Annotated[int | None, Option(min=1, metavar="K", help="The step to change. Default: a random one.")] = None,
     endpoint: Annotated[
