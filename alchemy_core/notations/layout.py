@@ -1,6 +1,7 @@
 """Compiling a template, for some number of steps, into constant text and slots."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,8 +68,10 @@ def compile_layout(rules: Rules, count: int) -> Layout:
         parts += [constant, Slot(cast(Kind, kind), int(place))]
     layout = Layout(tuple(part for part in (*parts, constants[-1]) if part))
     for word in " ".join(constants[::3]).split():
-        if not word.isprintable():
+        if "\0" in word:
             raise ValueError(f"writes {quote(word)}; leave each placeholder whole, or, {PER_RECORD}")
+        if any(unicodedata.category(character) == "Cc" for character in word):
+            raise ValueError(f"writes {quote(word)}, which holds a control character")
     for character in sorted(layout.touching):
         if not character or character.isalnum() or any(character in atom for atom in rules.alphabet):
             beside = quote(character) if character else "another"

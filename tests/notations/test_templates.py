@@ -51,6 +51,7 @@ def test_the_line_break_that_ends_a_block_scalar_is_no_part_of_a_pattern(write):
     ("step", "message"),
     [
         ("{aftr}", 'did you mean "after"'),
+        ("\a {after}", "control character"),
         ("x{after}", "spaces around"),
         ("{before}{after}", "spaces around"),
         ("{after.__class__}", "unknown placeholder"),
