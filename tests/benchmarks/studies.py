@@ -29,6 +29,7 @@ class Study:
 
 
 PARTS = "exact_match reasoning_exact_match answer_exact_match"
+FOLLOWING = "intervention step counted follows_edit keeps_original"
 STUDIES = {
     "quickstart": Study(None, "exact_match"),
     "task": Study("exact_match", f"{PARTS} edit_distance corpus_bleu"),
@@ -41,6 +42,11 @@ STUDIES = {
     "temperature": Study("exact_match", "exact_match"),
     "positions": Study("exact_match", "exact_match"),
     "variety": Study("accuracy", "accuracy guess_accuracy answer_replay_baseline train_chains"),
+    "errors": Study("accuracy", "accuracy guess_accuracy", "interventions", FOLLOWING),
+    "dependence": Study("interventions", "accuracy guess_accuracy", "interventions", FOLLOWING),
+    "removal": Study("curves", "accuracy guess_accuracy"),
+    "reinforcement": Study("pass_at_k", "pass_at_1 pass_at_32 guess_pass_at_1 guess_pass_at_32 answer_replay_baseline"),
+    "growth": Study("by_length", "accuracy guess_accuracy", "by_length", "length accuracy"),
 }
 
 
