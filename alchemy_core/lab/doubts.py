@@ -33,7 +33,10 @@ def _about_runs(outcomes: Iterable[Outcome]) -> Iterator[str]:
         if not control.learned and (outcome.variant, id(control)) not in flagged:
             flagged.add((outcome.variant, id(control)))  # later stages may have the same one
             share = f"{control.share:.1%} {_CONTROLS[control.kind]}"
-            yield f"{run} did not learn its training records ({share}), so its other figures mean nothing; train longer"
+            meaning = "its other figures mean nothing; train longer"
+            if control.kind == "answer_given_trace":  # it may still have learned the task, and only not the edits
+                meaning = "its failures may only show too little training"
+            yield f"{run} did not learn its training records ({share}), so {meaning}"
         if problem := fruitless(stage.objective, stage.history):
             yield f"{run} {problem}"
 

@@ -42,13 +42,17 @@ class Places:
         return self.label
 
 
+def shipped_specs() -> dict[str, Path]:
+    return {path.relative_to(SHIPPED).with_suffix("").as_posix(): path for path in SHIPPED.rglob("*.yaml")}
+
+
 def find_spec(name: str | Path) -> Path:
     """The file at this path, or else the shipped spec of this name (`F1F2`, `shifts/length`)."""
     if Path(name).is_dir() and not (SHIPPED / f"{name}.yaml").exists():
         raise SpecError(f"{name} is a folder; name the specs in it, as in {Path(name) / '*.yaml'}")
     if Path(name).exists() and not Path(name).is_dir():
         return Path(name)
-    shipped = {path.relative_to(SHIPPED).with_suffix("").as_posix(): path for path in SHIPPED.rglob("*.yaml")}
+    shipped = shipped_specs()
     if Path(name).as_posix() in shipped:
         return shipped[Path(name).as_posix()]
     beside = [str(path) for path in Path(name).parent.glob("*.y*ml")]

@@ -16,6 +16,7 @@ from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.write import STDIN, digest_of
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.spec.model import Spec
+from alchemy_core.spec.source import shipped_specs
 from alchemy_core.validation import expectation, published
 from alchemy_core.validation.expectation import Expectation
 from alchemy_core.validation.identical import is_identical
@@ -70,7 +71,9 @@ def _survey_of(path: Path) -> Survey:
     if path.suffix == manifests.SUFFIX:
         return Survey([manifests.described_file(path)])
     if not (path == STDIN or path.exists() or path.is_symlink()):
-        raise AlchemyError(f"{path}: no such file or folder")
+        if path.as_posix() not in shipped_specs():
+            raise AlchemyError(f"{path}: no such file or folder")
+        return Survey([shipped_specs()[path.as_posix()]])
     return Survey([path])
 
 

@@ -199,3 +199,7 @@ def test_a_record_too_long_for_a_line_is_refused_before_anything_is_written(alch
     atoms = [letter * 100 for letter in "AB"]
     write("s.yaml", f"elements: {{alphabet: {atoms}, length: 4096}}\nchain: {'F2 ' * 90}\nsize: 1\ntemplate: bare")
     assert "a line may have 64.0 MB" in alchemy("run s.yaml", status=2).err
+
+
+def test_a_shipped_spec_is_validated_by_its_name(alchemy):
+    assert "a valid spec" in alchemy("validate shifts/length").out
