@@ -17,3 +17,8 @@ sweep:
   splits.train.mix.1.weight: [0, 0.01, 0.1, 0.3]
   splits.train.mix.1.chain: [F2, F2 F2 F2]
 training: {steps: 600}
+labels:
+  splits.train.mix.1.weight: Weight of the other depth
+  splits.train.mix.1.chain: Added to training
+  splits.train.mix.1.chain=F2: Depth 1
+  splits.train.mix.1.chain=F2 F2 F2: Depth 3

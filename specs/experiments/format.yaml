@@ -16,3 +16,8 @@ splits:
 sweep:
   noise.p: [0, 0.05, 0.1, 0.2, 0.3]
 training: {steps: 600}
+labels:
+  noise.p: Share of tokens hit
+  hybrid_element: Hybrid, on the element
+  hybrid_transformation: Hybrid, on the transformations
+  hybrid_instruction: Hybrid, on the instruction

@@ -16,3 +16,8 @@ sweep:
     - {padding: context, steps: 600}
     - {padding: group, steps: 6000}   # records start at any position, which takes far longer to learn
 model: {context: 32}
+labels:
+  training: Padding
+  training.padding=none, steps=600: To the longest
+  training.padding=context, steps=600: To the context
+  training.padding=group, steps=6000: Group

@@ -16,3 +16,7 @@ sweep:
     - {positions: none}
     - {architecture: llama}
 training: {steps: 2500}
+labels:
+  model.positions=learned: GPT-2, learned positions
+  model.positions=none: GPT-2, no positions
+  model.architecture=llama: LLaMA, rotary positions

@@ -11,3 +11,6 @@ splits:
 sweep:
   decoding.temperature: [1e-5, 0.01, 0.1, 1, 5, 10]
 training: {steps: 800}
+labels:
+  test_id: The training chains
+  test_cmp: An unseen chain

@@ -1,22 +1,27 @@
 # Beyond the paper: does training on more chains make a model compose unseen ones, with and without CoT?
-# No training chain computes the same function as a test chain.
+# No held-out chain is the identity, and no training chain computes the same function as one of them.
 version: 1
 seeds: [0, 1, 2]
 transformations:
   F4: {primitive: rot, n: 3}
   F5: {primitive: swap_ends}
   F6: {primitive: swap_neighbours}
-chains: {depth: 2}                  # all 36 pairs
-elements: {part: [0.9, 1.0]}
-size: 600
 splits:
   train:
-    chains: {part: [0.0, 0.84], unlike: held_out}
+    chains: {depth: 2, unlike: held_out, count: 25}     # of the 36 pairs, 25 are unlike the six below
     elements: {part: [0.0, 0.9]}
     size: 100000
   held_out:
-    chains: {part: [0.84, 1.0]}
+    chains: [F1 F2, F2 F3, F3 F4, F4 F5, F5 F6, F6 F1]  # each transformation once at each step
+    elements: {part: [0.9, 1.0]}
+    size: 600
 sweep:
-  splits.train.chains.part.1: [0.2, 0.4, 0.6, 0.84]
+  splits.train.chains.count: [6, 12, 18, 25]
   template: [cot, no_cot]
 training: {steps: 2000}
+labels:
+  held_out: Six held-out chains
+  splits.train.chains.count: Training chains
+  template: Trained on
+  template=cot: Steps, then the answer
+  template=no_cot: The answer alone

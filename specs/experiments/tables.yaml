@@ -1,0 +1,20 @@
+# How many tables does it take before a model reads the one in its prompt, and does not recall one from training?
+# Five atoms have 120 tables. A quarter of them are held out.
+version: 1
+seeds: [0, 1, 2]
+elements: {alphabet: A-E, length: 5}
+transformations:
+  T: {primitive: substitute}
+definitions:
+  T: {show: table}                  # each record draws a table, and shows it in its prompt
+chain: [T]
+splits:
+  train: {definitions: {T: {part: [0.0, 0.75]}}, size: 12000}
+  unseen: {definitions: {T: {part: [0.75, 1.0]}}, size: 500}
+sweep:
+  splits.train.definitions.T.count: [4, 16, 64]
+model: {layers: 2, width: 64}
+training: {steps: 2000, lr: 3e-3, weight_decay: 0.1}
+labels:
+  unseen: 30 unseen tables
+  splits.train.definitions.T.count: Tables in training

@@ -1,0 +1,55 @@
+"""Every shipped experiment runs, and the command behind docs/results.md can take its figures from it."""
+
+import csv
+from pathlib import Path
+
+import pytest
+import yaml
+
+from alchemy_core.spec.load import Loader
+
+pytest.importorskip("torch")
+
+from alchemy_core import lab
+from benchmarks import studies
+
+ROOT = Path(__file__).parents[2]
+NAMES = sorted(path.stem for path in (ROOT / "specs" / "experiments").glob("*.yaml"))
+MOST = {"size": 24, "steps": 2, "samples": 4, "evaluate_every": 2}
+
+
+def shrunk(value):
+    """The same settings with few records and steps."""
+    if isinstance(value, list):
+        return [shrunk(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: min(item, MOST[key]) if key in MOST and isinstance(item, int) else shrunk(item)
+        for key, item in value.items()
+    }
+
+
+def test_every_experiment_but_the_full_recipe_is_published():
+    assert sorted([*studies.STUDIES, "paper"]) == NAMES
+
+
+def test_the_full_recipe_is_a_valid_spec():
+    assert len(Loader().variants("experiments/paper")) == 4
+
+
+@pytest.mark.parametrize("name", studies.STUDIES)
+def test_an_experiment_runs_and_has_the_published_columns(name):
+    first = Loader().variants(f"experiments/{name}")[0]
+    done = lab.experiment(shrunk(dict(first.document)) | {"seeds": [0]}, "results")
+    assert set(studies.STUDIES[name].columns.split()) <= set(done.rows[0])
+
+
+@pytest.mark.parametrize("name", studies.STUDIES)
+def test_the_published_figures_have_every_seed_and_variant_of_their_spec(name):
+    spec = yaml.safe_load((ROOT / "specs" / "experiments" / f"{name}.yaml").read_text())
+    with (studies.PUBLISHED / f"{name}.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert {int(row["seed"]) for row in rows} == set(spec.get("seeds", [0]))
+    for key, values in spec.get("sweep", {}).items():
+        assert len({row[f"sweep.{key}"] for row in rows}) == len(values)
