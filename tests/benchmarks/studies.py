@@ -36,7 +36,7 @@ STUDIES = {
     "fourth_chain": Study("edit_distance", f"{PARTS} edit_distance corpus_bleu"),
     "dropout": Study(None, f"{PARTS} edit_distance corpus_bleu"),
     "elements": Study(None, "exact_match"),
-    "length": Study("edit_distance", "exact_match edit_distance corpus_bleu"),
+    "length": Study(None, "exact_match edit_distance corpus_bleu"),
     "depth": Study("exact_match", "exact_match"),
     "format": Study("exact_match", "exact_match"),
     "finetuning": Study("exact_match", "exact_match base_exact_match"),

@@ -15,7 +15,7 @@ from benchmarks import studies
 
 ROOT = Path(__file__).parents[2]
 NAMES = sorted(path.stem for path in (ROOT / "specs" / "experiments").glob("*.yaml"))
-MOST = {"size": 24, "steps": 2, "samples": 4, "evaluate_every": 2}
+MOST = {"size": 24, "steps": 2, "evaluate_every": 2}
 
 
 def shrunk(value):
@@ -41,7 +41,8 @@ def test_the_full_recipe_is_a_valid_spec():
 @pytest.mark.parametrize("name", studies.STUDIES)
 def test_an_experiment_runs_and_has_the_published_columns(name):
     first = Loader().variants(f"experiments/{name}")[0]
-    done = lab.experiment(shrunk(dict(first.document)) | {"seeds": [0]}, "results")
+    spec = {"size": MOST["size"]} | shrunk(dict(first.document)) | {"seeds": [0]}
+    done = lab.experiment(spec, "results")
     assert set(studies.STUDIES[name].columns.split()) <= set(done.rows[0])
 
 
