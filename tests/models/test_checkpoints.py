@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import transformers
 from safetensors.numpy import load_file, save_file
 
@@ -40,7 +41,10 @@ def cut(name, kept):
 
 def save_an_encoder():
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
-    transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=10, **sizes)).save_pretrained(FOLDER)
+    torch.manual_seed(0)
+    # With the default's small first weights, later tokens can matter too little to be noticed.
+    config = transformers.BertConfig(vocab_size=10, initializer_range=0.5, **sizes)
+    transformers.BertForMaskedLM(config).save_pretrained(FOLDER)
 
 
 HARMS = {

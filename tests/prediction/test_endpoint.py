@@ -129,7 +129,11 @@ def test_an_interrupted_run_pays_for_nothing_twice(ask, server, end):
     server.answer = lambda body, number: (number > 4 and released.wait(60), completion())[1]
     line = f"predict m F1F2 --chat --limit 6 -o p.jsonl --endpoint {server.url}"
     journal = Path(".p.jsonl.replies")
-    with subprocess.Popen([*COMMAND, *line.split()], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*COMMAND, *line.split()],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+    ) as process:
         wait_for(lambda: len(server.bodies) == 6 and journal.read_text().count("\n") == 4)
         assert "another run" in ask(status=2).err
         process.send_signal(end)
