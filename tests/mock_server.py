@@ -15,8 +15,8 @@ class MockServer(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, answer=lambda body, number: completion()):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, answer=lambda body, number: completion(), port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.answer, self.bodies, self.keys, self.lock = answer, [], set(), threading.Lock()
         self.active = self.most_active = 0
         self.url = f"http://127.0.0.1:{self.server_port}/v1"

@@ -1,8 +1,12 @@
-"""What users may hold from the release 3f2cfa4 keeps working. Every file in `stored/release` was made by it."""
+"""What users may hold from a release keeps working.
+
+Every file in `stored/release` was made by 3f2cfa4, and every file in `stored/5cf64a0` by that release.
+"""
 
 import hashlib
 import inspect
 import json
+import runpy
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -11,15 +15,33 @@ import pytest
 
 import alchemy_core
 from helpers import ROOT, commands, files, read_rows, write_rows
+from mock_server import MockServer
 
-STORED = ROOT / "tests" / "stored" / "release"
-CHECKSUMS = json.loads((STORED / "checksums.json").read_text())
-SURFACE = json.loads((STORED / "surface.json").read_text())
+FIRST, SECOND = RELEASES = [ROOT / "tests" / "stored" / name for name in ("release", "5cf64a0")]
+
+
+def pinned(release, name):
+    return json.loads((release / f"{name}.json").read_text())
+
+
+def cases(name, part=None):
+    """Each entry of a pinned file, in each release that has one."""
+    return [
+        pytest.param(release, key, value, id=f"{release.name}: {key}")
+        for release in RELEASES
+        if (release / f"{name}.json").exists()
+        for key, value in (pinned(release, name)[part] if part else pinned(release, name)).items()
+    ]
 
 
 @pytest.fixture
 def stored():
-    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+    shutil.copytree(FIRST, ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def stored_second():
+    shutil.copytree(SECOND, ".", dirs_exist_ok=True)
 
 
 @pytest.fixture
@@ -28,12 +50,25 @@ def lab():
     return import_module("alchemy_core.lab")
 
 
-@pytest.mark.parametrize("name", CHECKSUMS)
-def test_specs_write_the_same_bytes(name):
-    Path("s.yaml").write_text(json.dumps(CHECKSUMS[name]["spec"], ensure_ascii=False), encoding="utf-8")
-    written = alchemy_core.run("s.yaml", plugins=[STORED / "plugin.py"] if name == "a plugin" else [])
+@pytest.mark.parametrize(("release", "name", "case"), cases("checksums"))
+def test_specs_write_the_same_bytes_under_the_same_fingerprints(release, name, case):
+    Path("s.yaml").write_text(json.dumps(case["spec"], ensure_ascii=False), encoding="utf-8")
+    plugins = [shutil.copy(release / "plugin.py", "plugin.py")] if name == "a plugin" else []
+    written = alchemy_core.run("s.yaml", plugins=plugins)
     digests = {file.path.as_posix(): hashlib.sha256(file.path.read_bytes()).hexdigest() for file in written}
-    assert digests == CHECKSUMS[name]["sha256"]
+    assert digests == case["sha256"]
+    for path, fingerprint in case.get("fingerprints", {}).items():
+        manifest = Path(path).with_name(f".{Path(path).name}.manifest")
+        assert json.loads(manifest.read_text())["fingerprint"] == fingerprint
+
+
+@pytest.mark.parametrize(("release", "name", "case"), cases("run_keys"))
+def test_runs_and_their_tests_keep_their_keys(lab, release, name, case):
+    rows = lab.experiment(case["spec"], "results").rows
+    tests = [path.relative_to("results/runs").as_posix() for path in Path("results/runs").glob("*/tests/*.jsonl")]
+    assert set(case["tests"]) <= set(tests)
+    assert {row["variant"] for row in rows} == set(case["variants"])
+    assert set(case["columns"]) <= set(rows[0])
 
 
 @pytest.mark.parametrize("folder", ["shards", "gzip", "parquet", "plugged"])
@@ -75,22 +110,63 @@ def test_a_results_folder_loses_nothing(stored, lab):
     (row,) = lab.experiment("lab.yaml", "results").rows
     assert before <= set(files("results"))
     assert (row["exact_match"], row["learned"]) == (1, True)
-    assert set(Path(STORED, "results/results.csv").read_text().splitlines()[0].split(",")) <= set(row)
+    assert set(Path(FIRST, "results/results.csv").read_text().splitlines()[0].split(",")) <= set(row)
 
 
-@pytest.mark.parametrize("command", SURFACE["flags"])
-def test_flags_remain(command):
+@pytest.mark.parametrize(("spec", "folder"), [("data", "shards"), ("plugged", "plugged")])
+def test_shards_of_the_second_release_resume_and_validate(stored_second, spec, folder):
+    lost = Path(folder, spec, "train-00001-of-00002.jsonl")
+    content = lost.read_bytes()
+    lost.unlink()
+    written = alchemy_core.run(f"{spec}.yaml", output=folder, shards=2, plugins=["plugin.py"])
+    assert [file.path for file in written if not file.skipped] == [lost]
+    assert lost.read_bytes() == content
+    reports = [report.as_dict() for report in alchemy_core.validate(folder, plugins=["plugin.py"])]
+    assert {(report["valid"], report["checked_against"], *report["notes"]) for report in reports} == {
+        (True, "its manifest")
+    }
+
+
+def test_stages_of_the_second_release_are_not_trained_again(stored_second, lab):
+    before = {path: Path(path).read_bytes() for path in files("results") if path.endswith((".jsonl", ".safetensors"))}
+    assert lab.experiment("lab.yaml", "results").trained == 0
+    assert before == {path: Path(path).read_bytes() for path in before}
+    for path in SECOND.glob("results/*.csv"):
+        then, now = (file.read_text().splitlines() for file in (path, Path("results", path.name)))
+        assert set(then[0].split(",")) <= set(now[0].split(","))
+        assert len(then) == len(now)
+
+
+def test_a_reply_journal_spares_all_requests(stored_second, alchemy, monkeypatch):
+    pytest.importorskip("openai")
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    replies = read_rows("asked/p.jsonl")
+    Path("asked/p.jsonl").unlink()
+    with MockServer(port=18731) as server:  # the address is part of each request's key
+        options = "--chat --explain --shots 1 --examples F1F1 --limit 3"
+        alchemy(f"predict m F1F2 {options} -o asked/p.jsonl --endpoint {server.url}")
+    assert (server.bodies, read_rows("asked/p.jsonl")) == ([], replies)
+
+
+def test_an_exported_task_still_scores():
+    process_results = runpy.run_path(str(SECOND / "stored_chat.py"))["process_results"]
+    replies = ["**Answer:** OPQN", "N O P Q [F2] <answer> O P Q N", "**Answer:** OPQA"]
+    assert [process_results({"answer": "O P Q N"}, [reply])["accuracy"] for reply in replies] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(("release", "command", "released"), cases("surface", "flags"))
+def test_flags_remain(release, command, released):
     flags = {flag for parameter in commands()[tuple(command.split())].params for flag in parameter.opts}
-    assert set(SURFACE["flags"][command]) <= flags
+    assert set(released) <= flags
 
 
-@pytest.mark.parametrize("name", SURFACE["names"])
-def test_public_names_take_their_arguments(name):
+@pytest.mark.parametrize(("release", "name", "released"), cases("surface", "names"))
+def test_public_names_take_their_arguments(release, name, released):
     module, _, attribute = name.rpartition(".")
     if module.endswith("lab"):
         pytest.importorskip("torch")
     assert attribute in import_module(module).__all__
-    value, released = getattr(import_module(module), attribute), SURFACE["names"][name]
+    value = getattr(import_module(module), attribute)
     if released is None:
         return
     parameters = inspect.signature(value).parameters.values()
@@ -102,7 +178,8 @@ def test_public_names_take_their_arguments(name):
     assert all(parameter.default is not parameter.empty for parameter in added)
 
 
-def test_spec_keys_remain(alchemy):
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_spec_keys_remain(alchemy, release):
     def keys(schema, prefix=""):
         for name, inner in schema.get("properties", {}).items():
             yield prefix + name
@@ -110,7 +187,7 @@ def test_spec_keys_remain(alchemy):
         if isinstance(schema.get("items"), dict):
             yield from keys(schema["items"], prefix)
 
-    assert set(SURFACE["spec keys"]["all"]) <= set(keys(alchemy("schema spec").json))
+    assert set(pinned(release, "surface")["spec keys"]["all"]) <= set(keys(alchemy("schema spec").json))
 
 
 def has_key(value, path):
@@ -124,14 +201,17 @@ def has_key(value, path):
 
 
 @pytest.mark.parametrize("with_lab", [False, True])
-def test_json_keys_remain(alchemy, with_lab):
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_json_keys_remain(alchemy, release, with_lab):
     if with_lab:
         pytest.importorskip("torch")
+    if release == SECOND:
+        shutil.copytree(SECOND, ".", dirs_exist_ok=True)
     for name in ("data.yaml", "lab.yaml"):
-        shutil.copy(STORED / name, name)
+        shutil.copy(release / name, name)
     wrong = {"prompt": "A B [F1] [F1] <think>", "predict": "N O [F1] <answer> O N", "label": "N O [F1] <answer> A B"}
     write_rows("p.jsonl", [wrong])
-    for line, keys in SURFACE["json keys"].items():
+    for line, keys in pinned(release, "surface")["json keys"].items():
         if ("lab.yaml" in line) == with_lab:
             printed = alchemy(f"{line} --json", status=None).json
             assert [key for key in keys if not has_key(printed, key.split("."))] == [], line
