@@ -90,16 +90,33 @@ def edited(
     return Narration(trace.problems, elements, working, state, hidden if hidden.any() else None, retracted), swapped
 
 
-def may_leave_out(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int]) -> bool:
-    """Whether records can lack some of these steps. Only the edit knows, so it is asked about one that is hit."""
+@dataclass(frozen=True)
+class Effects:
+    """What an edit may do to a record. Its name says nothing of that: a plugin's `slip` may carry its mistake on."""
+
+    shows_wrong: bool = False
+    carries: bool = False
+    """The answer may be wrong too."""
+    retracts: bool = False
+    hides: bool = False
+    swaps: bool = False
+
+
+def effects_of(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int]) -> Effects:
+    """What the edit's changes declare, when it is asked about these steps of a record that is hit."""
     hit = np.ones(1, bool)
+    changes = []
     for step in steps:
         element = trace.states[step][:1]
         wrong = mistaken(engine, element, element, np.zeros(1, np.uint64))
-        change = _call(engine, edits, Draft(step, _frozen(element), wrong, hit, hit))
-        if change.hidden or change.swapped:
-            return True
-    return False
+        changes.append(_call(engine, edits, Draft(step, _frozen(element), wrong, hit, hit)))
+    return Effects(
+        shows_wrong=any(change.shown is not None for change in changes),
+        carries=any(change.carried for change in changes),
+        retracts=any(change.retracted is not None for change in changes),
+        hides=any(change.hidden for change in changes),
+        swaps=any(change.swapped for change in changes),
+    )
 
 
 def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows:

@@ -14,7 +14,7 @@ from alchemy_core.arrays import render, rows
 from alchemy_core.arrays.render import Field, Fields, Piece
 from alchemy_core.arrays.rows import Picked
 from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.narration import Narration, may_leave_out
+from alchemy_core.engine.narration import Effects, Narration, effects_of
 from alchemy_core.engine.problems import Problems, Trace
 from alchemy_core.notations import placeholders
 from alchemy_core.notations.explain import rules_in_prompts
@@ -61,10 +61,15 @@ class Codec:
         """How often the template itself writes the answer's marker, as under `separator: "{answer}"`."""
         return sum(part.count(ANSWER) for part in self.layout(depth).parts if isinstance(part, str))
 
+    def effects(self, trace: Trace) -> Effects:
+        """What the edits may do to records of this depth."""
+        edits = self.rules.edits
+        return effects_of(self.engine, edits, trace, self.shown(trace.depth)) if edits else Effects()
+
     def has_gaps(self, trace: Trace) -> bool:
         """Whether records of this depth may themselves leave steps out."""
-        edits = self.rules.edits
-        return edits is not None and may_leave_out(self.engine, edits, trace, self.shown(trace.depth))
+        effects = self.effects(trace)
+        return effects.hides or effects.swaps
 
     def words(self, depths: Sequence[int]) -> set[str]:
         """The words that the rules alone put in records of these depths, as the published notation spells them."""

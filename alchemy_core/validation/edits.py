@@ -47,11 +47,6 @@ def recognise_edits(codec: Codec, trace: Trace, records: pa.Table) -> Numbers:
     return np.where(is_sound, np.select(looks, range(len(looks)), -1), -1)
 
 
-def keeps_answers(codec: Codec) -> bool:
-    """Whether these rules' edits are known to leave every answer true. A plugin's may carry a mistake on."""
-    return codec.rules.edits is not None and codec.rules.edits.edit.name in ("retry", "skip", "slip", "swap")
-
-
 def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
     """The outputs that the fields `reasoning` and `answer` make."""
     values = {

@@ -15,7 +15,7 @@ from alchemy_core.files.shapes import Block
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.prompts import solve_fields
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.edits import EDITS, joined_output, keeps_answers, recognise_edits
+from alchemy_core.validation.edits import EDITS, joined_output, recognise_edits
 from alchemy_core.validation.noisy import blame_foreign_answers, looks_noisy
 from alchemy_core.validation.verdicts import Asked, Verdicts, equal
 
@@ -78,7 +78,7 @@ def _right_fields(verdicts: Verdicts, attempt: _Attempt) -> Numbers:
     scores: Numbers = np.sum([equal(given[name], attempt.written[name]) for name in FIELDS], axis=0)
     if attempt.codec.rules.edits and len(differing := np.flatnonzero(scores < _RIGHT)):
         kinds = recognise_edits(attempt.codec, attempt.trace.pick(differing), columns.take(given, differing))
-        if keeps_answers(attempt.codec):
+        if not attempt.codec.effects(attempt.trace).carries:
             kinds[~equal(given["answer"], attempt.written["answer"])[differing]] = -1
         scores[differing[kinds >= 0]] = _RIGHT
         verdicts.edited.update(EDITS[kind] for kind in kinds[kinds >= 0].tolist())

@@ -134,3 +134,13 @@ def test_chains_past_the_limit_are_counted_and_not_listed(monkeypatch):
     monkeypatch.setattr("alchemy_core.validation.contents._MOST_LISTED_STEPS", 3000)
     found = checked(make(chains={"depth": 1000, "of": ["F1", "F2"]}, size=10, template="no_cot"))
     assert (len(found.chains), found.other_chains) == (3, 7)
+
+
+@pytest.mark.parametrize(("name", "carried"), [("slip", True), ("carry", False)])
+def test_an_edit_is_known_by_what_it_does_and_not_by_its_name(alchemy, write, name, carried):
+    body = f"@edit\ndef {name}(step):\n    return Change(step.hit, shown=step.wrong, carried={carried})\n"
+    write("p.py", f"from alchemy_core import *\n{body}@hookimpl\ndef alchemy_edits():\n    return [{name}]\n")
+    write("s.yaml", f"chain: F1 F2\nsize: 20\nedits: {{mode: {name}, p: 1}}")
+    alchemy("run s.yaml --plugin p.py -o made.jsonl")
+    write_rows("some.jsonl", read_rows("made.jsonl")[:9])
+    alchemy("validate some.jsonl --spec s.yaml --subset --plugin p.py")
