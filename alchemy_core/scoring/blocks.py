@@ -43,6 +43,8 @@ class ScoredBlock:
     figures: dict[str, Figures]
     """By part."""
     judged: Judged
+    answer_keys: Numbers
+    """A hash of each true answer."""
     has_reasoning: Mask
     spacing_only: Mask
     diagnoses: list[Diagnosis]
@@ -139,7 +141,8 @@ class Scorer:
         is_inexact = judged.right & (figures["answer"].scores[0] == 0)
         spacing_only = metrics.differ_only_in_spacing(predicted["answer"], wanted["answer"], is_inexact)
         has_reasoning = columns.numbers(pc.binary_length(wanted["reasoning"])) > 0
-        return ScoredBlock(table, first, numbers, figures, judged, has_reasoning, spacing_only, diagnoses)
+        keys = np.fromiter(map(hash, judged.answers.to_pylist()), np.int64, len(table))
+        return ScoredBlock(table, first, numbers, figures, judged, keys, has_reasoning, spacing_only, diagnoses)
 
 
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:

@@ -45,6 +45,7 @@ class Figures(NamedTuple):
     scores: NDArray[Any]
     """A row for each of `METRICS`."""
     squares: NDArray[Any]
+    label_words: NDArray[Any]
     label_tokens: NDArray[Any]
     matches: NDArray[Any]
     """For corpus BLEU, a row for each order: the n-grams that the label has too."""
@@ -55,6 +56,10 @@ class Figures(NamedTuple):
 
     def plus(self, other: "Figures") -> "Figures":
         return Figures(*map(np.add, self, other))
+
+    def suit_bleu(self) -> bool:
+        """BLEU counts runs of up to four words, so against a shorter label even a perfect prediction gets under 1."""
+        return bool(self.label_words.min() >= max(bleu.ORDERS))
 
     def summary(self, count: int) -> PartScores:
         """From the total of `count` records."""
@@ -116,11 +121,13 @@ def _measure(predicted: pa.Array, wanted: pa.Array, tokens: Tokens) -> Figures:
         distance[~same] = cpdist(*unequal, scorer=Levenshtein.normalized_distance, dtype=np.float64)
     both = pa.concat_arrays([predicted, wanted])
     scores = np.stack([same, distance, bleu.sentence_bleu(tokens, same)])
+    label_words = tokens.counts[len(same) :]
     if b"-\n" in columns.text_bytes(both).tobytes():  # 13a joins words that are hyphenated across lines
         tokens = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))
     fine = bleu.as_13a(tokens)
     counts, label_tokens = np.split(fine.counts, 2)
-    return Figures(scores, np.square(scores), label_tokens, bleu.clipped_matches(fine, same), bleu.possible(counts))
+    matches = bleu.clipped_matches(fine, same)
+    return Figures(scores, np.square(scores), label_words, label_tokens, matches, bleu.possible(counts))
 
 
 def differ_only_in_spacing(predicted: pa.Array, wanted: pa.Array, among: Mask) -> Mask:

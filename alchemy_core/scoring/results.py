@@ -38,11 +38,13 @@ class Scores(SampleScores):
     accuracy: float
     accuracy_interval: list[float]
     guessing: float
+    commonest_answer_share: float
     answers: AnswerCounts
     has_reasoning: bool
     spacing_only: int
     full: PartScores
     reasoning: PartScores
+    with_reasoning: PartScores | None
     answer: PartScores
     diagnosis: DiagnosisScores
 
@@ -61,6 +63,7 @@ class Results(Scores):
     by_chain: dict[str, Scores]
     by_length: dict[str, Scores]
     by_depth: dict[str, Scores]
+    bleu_applies: dict[str, bool]
     horizon: Horizon | None
     intervention: InterventionSummary | None
     answer_examples: list[Example]

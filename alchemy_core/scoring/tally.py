@@ -14,6 +14,7 @@ from alchemy_core.runtime import log
 from alchemy_core.scoring import metrics
 from alchemy_core.scoring.accuracy import VERDICTS
 from alchemy_core.scoring.blocks import Block, ScoredBlock
+from alchemy_core.scoring.commonest import Commonest
 from alchemy_core.scoring.diagnosis import Diagnosis
 from alchemy_core.scoring.findings import Findings
 from alchemy_core.scoring.horizon import AtDepth, horizon_of
@@ -42,16 +43,23 @@ class Totals:
     with_reasoning: int = 0
     spacing_only: int = 0
     metrics: dict[str, Figures] = field(default_factory=dict)
+    """By part, and `with_reasoning`."""
+    commonest: Commonest = field(default_factory=Commonest)
     findings: Findings = field(default_factory=Findings)
 
     @classmethod
     def of(cls, block: ScoredBlock, places: Picked) -> "Totals":
+        figures = {part: figures.total(places) for part, figures in block.figures.items()}
+        reasoned = np.arange(len(block.table))[places][block.has_reasoning[places]]
+        is_all = block.has_reasoning.all()
+        figures["with_reasoning"] = figures["reasoning"] if is_all else block.figures["reasoning"].total(reasoned)
         return cls(
             np.bincount(block.judged.verdicts[places], minlength=len(VERDICTS)),
             float(block.judged.guessing[places].sum()),
             int(block.has_reasoning[places].sum()),
             int(block.spacing_only[places].sum()),
-            {part: figures.total(places) for part, figures in block.figures.items()},
+            figures,
+            Commonest(block.answer_keys[places]),
         )
 
     @classmethod
@@ -68,23 +76,26 @@ class Totals:
         self.spacing_only += other.spacing_only
         for part, figures in other.metrics.items():
             self.metrics[part] = self.metrics[part].plus(figures) if part in self.metrics else figures
+        self.commonest.add(other.commonest)
         self.findings.add(other.findings)
 
     def scores(self, samples: SampleScores) -> Scores:
         right, wrong, unreadable, cut_off = self.verdicts.tolist()
-        count = right + wrong + unreadable + cut_off
+        count, reasoned = right + wrong + unreadable + cut_off, self.with_reasoning
         return {
             "num_samples": count,
             "accuracy": right / count,
             # The samples of a record tend to agree, so they count as one trial.
             "accuracy_interval": metrics.wilson_interval(right / count, samples.get("records", count)),
             "guessing": self.guessing / count,
+            "commonest_answer_share": self.commonest.count() / count,
             "answers": AnswerCounts(right=right, wrong=wrong, unreadable=unreadable, cut_off=cut_off),
             **samples,
             "has_reasoning": bool(self.with_reasoning),
             "spacing_only": self.spacing_only,
             "full": self.metrics["full"].summary(count),
             "reasoning": self.metrics["reasoning"].summary(count),
+            "with_reasoning": self.metrics["with_reasoning"].summary(reasoned) if reasoned else None,
             "answer": self.metrics["answer"].summary(count),
             "diagnosis": cast(DiagnosisScores, self.findings.summary(count)),
         }
@@ -104,6 +115,7 @@ class Tally:
         self._inexact: list[dict[str, Any]] = []
         self._examples: dict[str, list[Example]] = {verdict: [] for verdict in VERDICTS if verdict != "right"}
         self._unanswerable = 0
+        self._bleu_applies = dict.fromkeys(metrics.PARTS, True)
         self._failed = 0
         self._failures: list[dict[str, Any]] = []
 
@@ -116,6 +128,8 @@ class Tally:
         for diagnosis in scored.diagnoses:
             self._add_groups(scored, diagnosis)
         self._keep_examples(scored)
+        for part, figures in scored.figures.items():
+            self._bleu_applies[part] &= figures.suit_bleu()
         self._unanswerable += int((columns.numbers(pc.binary_length(scored.judged.answers)) == 0).sum())
         if "sample" in scored.table.column_names:
             self._samples.add(scored)
@@ -169,6 +183,7 @@ class Tally:
         ]
         return {
             **overall,
+            "bleu_applies": self._bleu_applies,
             "failed": self._failed,
             "failed_records": [_name_of(failure) for failure in self._failures],
             "missing": 0,

@@ -7,6 +7,7 @@ import oracle
 from alchemy_core import AlchemyError, score
 from alchemy_core.arrays import columns
 from alchemy_core.scoring.answers import reader_for
+from alchemy_core.scoring.commonest import Commonest
 from alchemy_core.scoring.metrics import split_parts
 from helpers import make, read_rows, write_rows
 
@@ -122,3 +123,31 @@ def test_under_edits_the_truth_counts_and_not_the_label():
 def test_the_diagnosis_explains_answers_in_a_models_own_words():
     found = score(["The result is **nopq**."], [ROW["output"]], [ROW["input"]])["diagnosis"]
     assert "F1" in found["computed_instead"][0]["chains"]
+
+
+def test_the_commonest_answer_is_a_baseline():
+    labels = ["A"] * 13 + ["B"] * 12
+    assert score(labels, labels)["commonest_answer_share"] == 0.52
+
+
+def test_the_commonest_answer_is_found_among_very_many():
+    tally = Commonest()
+    for start in range(1, 500_000, 5000):
+        tally.add(Commonest(np.append(np.arange(start, start + 5000), [0, 0])))
+    assert tally.count() == 200
+
+
+def test_records_without_reasoning_do_not_count_for_it():
+    rows = list(make(chains={"depth": "1-3", "of": "F1 F2", "balance": "depth"}, size=30))
+    wrong = [f"A <answer> {row['answer']}" if row["reasoning"] else row["output"] for row in rows]
+    results = score(wrong, [row["output"] for row in rows], [row["input"] for row in rows])
+    assert results["reasoning"]["exact_match_accuracy"] == pytest.approx(1 / 3)
+    assert (results["with_reasoning"]["exact_match_accuracy"], results["with_reasoning"]["total_samples"]) == (0, 20)
+    assert results["by_depth"]["1"]["with_reasoning"] is None
+
+
+def test_bleu_applies_where_a_perfect_prediction_gets_1():
+    labels = ["N O P [F2] <answer> O P N"]
+    results = score(labels, labels)
+    assert results["bleu_applies"] == {"full": True, "reasoning": True, "answer": False}
+    assert results["bleu_applies"] == {part: results[part]["avg_bleu_score"] == 1 for part in results["bleu_applies"]}
