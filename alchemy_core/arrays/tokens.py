@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays import columns, keyed, rows
+from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
 from alchemy_core.arrays.vocabulary import Vocabulary
 
@@ -62,6 +63,14 @@ def tokenize(texts: pa.Array | pa.ChunkedArray) -> Tokens:
         return tokens
     keep = ~tokens.flags([""])  # white space at either end of a text splits off an empty word
     return Tokens(tokens.words, tokens.codes[keep], np.concatenate([[0], tokens.tally(keep).cumsum()]))
+
+
+def keys(texts: pa.Array | pa.ChunkedArray) -> Hashes:
+    """A hash of each text's words."""
+    tokens = tokenize(texts)
+    places = np.arange(len(tokens.codes)) - tokens.offsets[tokens.owners]
+    placed = keyed.hashed(Vocabulary(tokens.words).hashes.take(tokens.codes), places)
+    return np.diff(np.cumulative_sum(placed, include_initial=True)[tokens.offsets])
 
 
 def windows(values: Numbers, starts: Numbers, counts: Numbers) -> Rows:

@@ -8,7 +8,6 @@ from alchemy_core.auditing.comparing import compare
 from alchemy_core.auditing.describing import describe
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Audit, Audits, Description
-from alchemy_core.errors import DataError
 from alchemy_core.files.names import split_name
 from alchemy_core.files.sources import Source, split_sources
 from alchemy_core.spec.lab import settings_of
@@ -64,14 +63,9 @@ def audit_files(
     def source(*files: Path) -> Source:
         return Source(rules, files=files, given=spec, loader=loader)
 
-    profiles, trained = [Tested(source(path)) for path in test_files], Trained()
-    trained.read(source(*train_files), profiles)
-    for path, profile in zip([train_files[0], *test_files], [trained, *profiles], strict=True):
-        if not profile.lengths:
-            raise DataError(f"{path}: no record follows the known rules; give the file's --spec")
     stems = [split_name(path.name)[0] for path in test_files]
     names = stems if len(set(stems)) == len(stems) else list(map(str, test_files))
-    found = [compare(trained, profile, describe(profile)) for profile in profiles]
+    (found,) = audit_stages([source(*train_files)], [source(path) for path in test_files])
     return Audits(
         train=listing(train_files), trained=list(map(str, train_files)), splits=dict(zip(names, found, strict=True))
     )
@@ -79,9 +73,10 @@ def audit_files(
 
 def audit_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audit]]:
     """After each source of `trained`, or only the last, each test against all so far. Nothing is refused."""
-    profiles = [Tested(source) for source in tests]
+    as_text = not all(source.dataset for source in (*trained, *tests))
+    profiles = [Tested(source, as_text=as_text) for source in tests]
     descriptions = [describe(profile) for profile in profiles]
-    so_far, known = Trained(), set()
+    so_far, known = Trained(as_text=as_text), set()
     audits: list[list[Audit]] = []
     for number, source in enumerate(trained, 1):
         if is_new := _identity(source) not in known:

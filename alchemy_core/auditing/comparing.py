@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -11,45 +12,30 @@ from alchemy_core.auditing.describing import reading_warnings
 from alchemy_core.auditing.equivalence import equivalents
 from alchemy_core.auditing.profile import Profile, Tested, Trained
 from alchemy_core.auditing.replay import replay_baseline
-from alchemy_core.auditing.results import Audit, Description, Tgc, UnseenFunctions, UnseenStep
+from alchemy_core.auditing.results import Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
 from alchemy_core.spec.symbols import chain_label
 from alchemy_core.wording import listing, plural
 
 SCENARIOS = ("ID", "CMP", "POOD", "OOD")
 UNKNOWN = "unknown"
 
+T = TypeVar("T")
+
 
 def compare(train: Trained, test: Tested, description: Description) -> Audit:
-    trained_chains = train.chains.keys()
+    has_rules = train.has_rules and test.has_rules
     scenario_records = _scenario_records(train, test)
-    as_input, in_trace = _are_in(train.elements, test.elements), _are_in(train.shown, test.elements)
-    unseen_steps = sorted(test.chains.steps - train.chains.steps)
-    unseen_values = {name: values - train.arguments[name] for name, values in test.arguments.items()}
     audit = Audit(
         records=description["records"],
         method="sampled" if any(reader.is_sample for reader in (test.reader, *train.readers)) else "exact",
         scenario="+".join(name for name in SCENARIOS if scenario_records[name]) or UNKNOWN,
         scenario_records=dict(+scenario_records),
-        chains=_chain_scenarios(train, test),
-        all_chains_compared=train.chains.lists_all and test.chains.lists_all,
-        train_chains=len(trained_chains),
-        elements=len(as_input),
-        shared_elements=int(as_input.sum()),
-        elements_only_in_traces=int((in_trace & ~as_input).sum()),
+        train_chains=len(train.chains.keys()) or None,
+        elements=len(test.elements.sorted()) or None,
         shared_prompts=int(_are_in(train.prompts, test.prompts).sum()),
-        unseen_atoms=sorted(test.atoms - train.atoms),
         unseen_tokens=sorted(test.tokens - train.tokens),
-        unseen_lengths=sorted(test.lengths - train.lengths),
-        unseen_depths=sorted(test.chains.depths - train.chains.depths),
-        unseen_at_step=[UnseenStep(step=step, transformation=name) for step, name in unseen_steps],
-        unseen_arguments={name: sorted(values, key=_as_numbers) for name, values in unseen_values.items() if values},
-        unseen_definitions={name: _unseen(train.functions[name], keys) for name, keys in test.functions.items()},
-        tgc=Tgc(
-            atoms_unseen_at_position=len(test.placed_atoms - train.placed_atoms),
-            unseen_transformations=len(test.chains.names - train.chains.names),
-            unseen_chains=int((~find(trained_chains, test.chains.keys())[1]).sum()),
-        ),
-        equivalent_chains=equivalents(train, test),
+        **(_shift(train, test) if has_rules else _unknown(Shift)),
+        tgc=_tgc(train, test) if has_rules else _unknown(Tgc),
         replay=replay_baseline(train, test),
         guessing=description["guessing"],
         undetermined=description["undetermined"],
@@ -57,6 +43,37 @@ def compare(train: Trained, test: Tested, description: Description) -> Audit:
     )
     audit["warnings"] = [*description["warnings"], *_warnings(audit, train, test)]
     return audit
+
+
+def _unknown(figures: type[T]) -> T:
+    return cast(T, dict.fromkeys(figures.__annotations__))
+
+
+def _shift(train: Trained, test: Tested) -> Shift:
+    as_input, in_trace = _are_in(train.elements, test.elements), _are_in(train.shown, test.elements)
+    unseen_steps = sorted(test.chains.steps - train.chains.steps)
+    unseen_values = {name: values - train.arguments[name] for name, values in test.arguments.items()}
+    return Shift(
+        chains=_chain_scenarios(train, test),
+        all_chains_compared=train.chains.lists_all and test.chains.lists_all,
+        shared_elements=int(as_input.sum()),
+        elements_only_in_traces=int((in_trace & ~as_input).sum()),
+        unseen_atoms=sorted(test.atoms - train.atoms),
+        unseen_lengths=sorted(test.lengths - train.lengths),
+        unseen_depths=sorted(test.chains.depths - train.chains.depths),
+        unseen_at_step=[UnseenStep(step=step, transformation=name) for step, name in unseen_steps],
+        unseen_arguments={name: sorted(values, key=_as_numbers) for name, values in unseen_values.items() if values},
+        unseen_definitions={name: _unseen(train.functions[name], keys) for name, keys in test.functions.items()},
+        equivalent_chains=equivalents(train, test),
+    )
+
+
+def _tgc(train: Trained, test: Tested) -> Tgc:
+    return Tgc(
+        atoms_unseen_at_position=len(test.placed_atoms - train.placed_atoms),
+        unseen_transformations=len(test.chains.names - train.chains.names),
+        unseen_chains=int((~find(train.chains.keys(), test.chains.keys())[1]).sum()),
+    )
 
 
 def _are_in(known: KeySet, asked: KeySet) -> Mask:
@@ -81,7 +98,7 @@ def _if_unseen(names: Collection[str], trained: set[str]) -> str:
 
 
 def _scenario_records(train: Trained, test: Tested) -> Counter[str]:
-    records: Counter[str] = Counter()
+    records = Counter({UNKNOWN: test.reader.left_out})
     trained_chains, trained_names = train.chains.keys(), train.chains.names
     for names, tally in test.chains_by_names.items():
         keys, counts = tally.totals()
@@ -104,13 +121,17 @@ def _warnings(audit: Audit, train: Trained, test: Tested) -> Iterator[str]:
     for reader in train.readers:
         yield from reading_warnings(reader, "training")
     if audit["shared_prompts"]:
-        yield f"training has {audit['shared_prompts']:,} of its {plural(test.records, 'prompt')}"
-    if audit["shared_elements"]:
+        yield f"training has {audit['shared_prompts']:,} of its {plural(len(test.prompts.sorted()), 'prompt')}"
+    if audit["chains"] is None:
+        side = "training" if test.has_rules else "test"
+        yield f"no {side} record follows known rules, so chains, elements and the replay baseline are not measured"
+        return
+    if audit["shared_elements"] and audit["elements"]:
         yield f"training has {audit['shared_elements']:,} of its {plural(audit['elements'], 'element')} as inputs"
     trained, tested = _meanings(train), _meanings(test)
     for name in sorted({name for name, _ in tested - trained} & train.chains.names):
         yield f"{name} is defined otherwise in training, which the scenario does not show"
-    for found in audit["equivalent_chains"]:
+    for found in audit["equivalent_chains"] or ():
         chain, caveat = _short(found["chain"]), " (on a sample of elements)" if found["method"] == "sampled" else ""
         if found["equals"] and audit["chains"][found["chain"]] != "ID":
             equals = listing(map(_short, found["equals"]), 3)

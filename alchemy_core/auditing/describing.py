@@ -20,7 +20,7 @@ def describe(test: Tested) -> Description:
     if open_share:
         warnings.append(f"in {percent(open_share)} of its records, the examples leave the answer undetermined")
     return Description(
-        records=test.reader.size - test.reader.left_out,
+        records=test.reader.size,
         method="sampled" if test.reader.is_sample else "exact",
         guessing=_guessing(test),
         undetermined=open_share,
@@ -34,7 +34,8 @@ def reading_warnings(reader: Reader, side: str) -> Iterator[str]:
     if reader.left_out:
         yield (
             f"left out {plural(reader.left_out, side + ' record')} that are noisy, wrong, under other rules or not "
-            "settled by their examples; audit the spec instead"
+            "settled by their examples: only their prompts and tokens are compared. Audit their spec, or give it with "
+            "--spec"
         )
 
 
@@ -43,7 +44,7 @@ def _guessing(test: Tested) -> Guessing:
         return Guessing(commonest_answer=None, commonest_share=None, copy_share=None)
     keys, counts = test.answers.totals()
     commonest = keys[counts == counts.max()]
-    for codec, trace, _, _ in test.reader:  # the first of them is soon met
+    for _, codec, trace, _, _ in test.reader.groups():  # the first of them is soon met
         if len(places := np.flatnonzero(np.isin(codec.engine.atoms.keys(trace.answer), commonest))):
             answer = " ".join(codec.engine.atoms.words(trace.answer[places[0]]))
             break
@@ -57,7 +58,7 @@ def _undetermined_share(test: Tested) -> float | None:
     if test.reader.is_of_files or not any(definition.examples for definition in definitions):
         return None
     seen = tried = found = 0
-    for codec, trace, _, _ in test.reader:
+    for _, codec, trace, _, _ in test.reader.groups():
         draws = keyed.hashed(keyed.key("undetermined"), seen + np.arange(len(trace))) % np.uint64(test.records)
         seen += len(trace)
         if len(places := np.flatnonzero(draws < _MOST_INFERRED)):

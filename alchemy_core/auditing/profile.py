@@ -5,25 +5,28 @@ costs no memory.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from alchemy_core.arrays import keyed, render, rows
+from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, distinct, find
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.auditing.chains import ChainSet, Tally
-from alchemy_core.auditing.reading import Batch, Reader
+from alchemy_core.auditing.reading import Reader
+from alchemy_core.data.recorder import Group
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.sources import Source
 
 
 class Profile:
-    """What tests and training have alike."""
+    """What tests and training have alike. All but `tokens` and `prompts` are of records that follow known rules."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, as_text: bool) -> None:
+        self.as_text = as_text
+        """Whether prompts are hashed as text, as they must be on both sides if either has files."""
         self.chains = ChainSet()
         self.lengths: set[int] = set()
         self.placed_atoms: set[tuple[int, str]] = set()
@@ -38,14 +41,17 @@ class Profile:
     def atoms(self) -> set[str]:
         return {atom for _, atom in self.placed_atoms}
 
-    def _add_symbols(self, batch: Batch) -> None:
-        engine, problems = batch.codec.engine, batch.trace.problems
+    @property
+    def has_rules(self) -> bool:
+        """Whether any record follows known rules."""
+        return bool(self.lengths)
+
+    def _add_symbols(self, engine: Engine, problems: Problems) -> None:
         self.lengths.update(length for length, _ in rows.groups(rows.lengths(problems.elements)))
         width = len(engine.atoms.tokens) + 1
         cells = problems.elements - PAD + np.arange(problems.elements.shape[1]) * width
         positions, atoms = np.divmod(np.flatnonzero(np.bincount(cells.ravel())), width)
         self.placed_atoms.update(zip(positions[atoms > 0].tolist(), engine.atoms.words(atoms + PAD), strict=True))
-        self.tokens |= render.words((*batch.fields["input"], *batch.fields["output"]))
         for name, arguments in engine.rules.arguments.items():
             assert problems.arguments is not None
             cells = problems.arguments[problems.chains == engine.names.numbers[name]]
@@ -55,8 +61,8 @@ class Profile:
 
 
 class Tested(Profile):
-    def __init__(self, source: Source) -> None:
-        super().__init__()
+    def __init__(self, source: Source, *, as_text: bool = False) -> None:
+        super().__init__(as_text=as_text)
         self.reader = Reader(source)
         self.records = 0
         """Those that were read and recognised."""
@@ -67,22 +73,24 @@ class Tested(Profile):
         self.answers = Tally()
         self.chains_by_names: dict[tuple[str, ...], Tally] = defaultdict(Tally)
         """The records of each chain, by which transformations it has."""
-        for batch in self.reader:
-            self._add(batch)
+        for portion in self.reader.portions():
+            self.tokens |= portion.words()
+            self.prompts.add(portion.prompts(as_text=as_text))
+            for group in portion.groups:
+                self._add(group)
 
-    def _add(self, batch: Batch) -> None:
-        engine, trace = batch.codec.engine, batch.trace
-        self._add_symbols(batch)
+    def _add(self, group: Group) -> None:
+        engine, trace = group.codec.engine, group.trace
+        self._add_symbols(engine, trace.problems)
         self.records += len(trace)
-        pieces = (part for part in batch.fields["output"] if not isinstance(part, str))
+        pieces = (part for part in group.fields["output"] if not isinstance(part, str))
         self.cells += sum(state.size for state in trace.states) + sum(piece.rows.size for piece in pieces)
         self.copies += int(rows.equal(trace.states[0], trace.answer).sum())
         self.answers.add(engine.atoms.keys(trace.answer))
         self.elements.add(engine.atoms.keys(trace.states[0]))
-        self.prompts.add(render.keys(batch.fields["input"], len(trace)))
         for name in engine.rules.definitions:
             self.functions[name].add(_function_keys(engine, name, trace.problems))
-        self._add_chains(engine, *self.chains.add(batch.codec, trace.problems.chains))
+        self._add_chains(engine, *self.chains.add(group.codec, trace.problems.chains))
 
     def _add_chains(self, engine: Engine, keys: Hashes, chains: Rows, counts: Numbers) -> None:
         ordered = np.sort(chains, axis=1)
@@ -101,8 +109,8 @@ class Tested(Profile):
 class Trained(Profile):
     """One or more sources. It starts empty."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, as_text: bool) -> None:
+        super().__init__(as_text=as_text)
         self.readers: list[Reader] = []
         self.shown = KeySet()
         """The elements in traces and answers."""
@@ -114,21 +122,26 @@ class Trained(Profile):
         names = {name for test in tests for name in test.functions}
         functions = {name: _union([test.functions[name] for test in tests if name in test.functions]) for name in names}
         self.readers.append(Reader(source))
-        for batch in self.readers[-1]:
-            engine, problems = batch.codec.engine, batch.trace.problems
-            self._add_symbols(batch)
-            self.chains.add(batch.codec, problems.chains)
-            self.elements.add(_among(elements, engine.atoms.keys(problems.elements)))
-            self.prompts.add(_among(prompts, render.keys(batch.fields["input"], len(problems))))
-            self.shown.add(_among(elements, _shown_keys(batch)))
-            for name in functions.keys() & engine.rules.definitions.keys():
-                self.functions[name].add(_among(functions[name], _function_keys(engine, name, problems)))
+        for portion in self.readers[-1].portions():
+            self.tokens |= portion.words()
+            self.prompts.add(_among(prompts, portion.prompts(as_text=self.as_text)))
+            for group in portion.groups:
+                self._add(group, elements, functions)
+
+    def _add(self, group: Group, elements: Hashes, functions: Mapping[str, Hashes]) -> None:
+        engine, problems = group.codec.engine, group.trace.problems
+        self._add_symbols(engine, problems)
+        self.chains.add(group.codec, problems.chains)
+        self.elements.add(_among(elements, engine.atoms.keys(problems.elements)))
+        self.shown.add(_among(elements, _shown_keys(group)))
+        for name in functions.keys() & engine.rules.definitions.keys():
+            self.functions[name].add(_among(functions[name], _function_keys(engine, name, problems)))
 
 
-def _shown_keys(batch: Batch) -> Hashes:
-    told, keys = batch.narration, batch.codec.engine.atoms.keys
+def _shown_keys(group: Group) -> Hashes:
+    told, keys = group.narration, group.codec.engine.atoms.keys
     found = [keys(told.answer), *map(keys, told.retracted.values())]
-    for step in batch.codec.shown(told.depth):
+    for step in group.codec.shown(told.depth):
         found.append(keys(told.elements[step] if told.hidden is None else told.elements[step][~told.hidden[:, step]]))
     return np.concatenate(found)
 

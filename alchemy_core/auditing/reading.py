@@ -1,17 +1,19 @@
 """The records of a split or of files in batches: all of them or, of too many, a sample."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from alchemy_core.arrays import columns
-from alchemy_core.arrays.render import Fields
+import numpy as np
+import pyarrow as pa
+
+from alchemy_core.arrays import columns, render, rows, tokens
+from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.data.dataset import Dataset, Indices
 from alchemy_core.data.probing import spread
-from alchemy_core.engine.narration import Narration, truthful
-from alchemy_core.engine.problems import Trace
+from alchemy_core.data.recorder import Group
+from alchemy_core.engine.narration import truthful
 from alchemy_core.files.shapes import TEXTS
 from alchemy_core.files.sources import Source
-from alchemy_core.notations.codec import Codec
 
 MOST_RECORDS = 50_000_000
 MOST_BYTES = 20_000_000_000
@@ -19,17 +21,37 @@ SAMPLED_RECORDS = 1_000_000
 SAMPLED_BYTES = 300_000_000
 
 
-class Batch(NamedTuple):
-    """Records of one shape."""
+@dataclass(frozen=True)
+class Portion:
+    """Records that are read at once. Their prompts and words are known even where their rules are not."""
 
-    codec: Codec
-    trace: Trace
-    narration: Narration
-    fields: Fields
+    groups: list[Group]
+    """Those that follow known rules."""
+    texts: pa.Table | None = None
+    """All of them, if they come from a file."""
+
+    def prompts(self, *, as_text: bool) -> Hashes:
+        """A hash of each. One of a field is much quicker than one of text, but the two may not be compared."""
+        if self.texts is not None:
+            return tokens.keys(self.texts["input"])
+        fields = [(group.fields["input"], len(group.trace)) for group in self.groups]
+        if as_text:
+            return np.concatenate([tokens.keys(columns.to_column(n, [(rows.ALL, field)])) for field, n in fields])
+        return np.concatenate([render.keys(field, n) for field, n in fields])
+
+    def words(self) -> set[str]:
+        words = set().union(*(render.words((*group.fields["input"], *group.fields["output"])) for group in self.groups))
+        if self.texts is not None:
+            is_left_out = np.ones(len(self.texts), bool)
+            for group in self.groups:
+                is_left_out[group.places] = False
+            for texts in columns.take(self.texts.select(["input", "output"]), is_left_out).columns:
+                words.update(tokens.tokenize(texts).words)
+        return words - {""}
 
 
 class Reader:
-    """Each pass gives the same batches in the same order. The counts of files are known after the first."""
+    """Each pass gives the same records in the same order. The counts of files are known after the first."""
 
     def __init__(self, source: Source) -> None:
         self._source, dataset = source, source.dataset
@@ -45,28 +67,32 @@ class Reader:
     def is_sample(self) -> bool:
         return self.read < self.size
 
-    def __iter__(self) -> Iterator[Batch]:
+    def portions(self) -> Iterator[Portion]:
         dataset = self._source.dataset
         return self._computed(dataset) if dataset else self._recognised()
 
-    def _computed(self, dataset: Dataset) -> Iterator[Batch]:
+    def groups(self) -> Iterator[Group]:
+        return (group for portion in self.portions() for group in portion.groups)
+
+    def _computed(self, dataset: Dataset) -> Iterator[Portion]:
         indices: Indices = spread(dataset.size, self.read) if self.is_sample else range(dataset.size)
         for block in dataset.blocks(range(self.read)):
-            for group in dataset.groups(indices[block.start : block.stop]):
-                yield Batch(group.codec, group.trace, group.narration, group.fields)
+            yield Portion(list(dataset.groups(indices[block.start : block.stop])))
 
-    def _recognised(self) -> Iterator[Batch]:
+    def _recognised(self) -> Iterator[Portion]:
         size = read = recognised = 0
         for table in self._source.tables(TEXTS):
             size += len(table)
             if read >= MOST_RECORDS:
                 continue
             read += len(table)
+            groups = []
             for found in self._source.rulebook.recognise(columns.whole(table["input"]), columns.whole(table["output"])):
                 recognised += len(found.places)
                 for picked, fields in found.codec.write(truthful(found.trace)):
                     trace = found.trace.pick(picked)
-                    yield Batch(found.codec, trace, truthful(trace), fields)
+                    groups.append(Group(found.places[picked], found.codec, trace, truthful(trace), fields))
+            yield Portion(groups, table)
         self.size, self.read, self.left_out = size, read, read - recognised
 
 

@@ -123,7 +123,7 @@ def _hold(test: Tested, plan: _Plan) -> list[_Held]:
     shapes: dict[tuple[Codec, int, int], list[tuple[Problems, Numbers, Numbers]]] = defaultdict(list)
     elements: dict[tuple[Codec, int], list[Rows]] = defaultdict(list)
     seen = 0
-    for codec, trace, _, _ in test.reader:
+    for _, codec, trace, _, _ in test.reader.groups():
         numbers = seen + np.arange(len(trace))
         seen += len(trace)
         chains, is_planned = find(plan.keys, codec.engine.names.keys(trace.problems.chains))

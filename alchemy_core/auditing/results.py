@@ -32,9 +32,9 @@ class UnseenFunctions(TypedDict):
 
 
 class Tgc(TypedDict):
-    atoms_unseen_at_position: int
-    unseen_transformations: int
-    unseen_chains: int
+    atoms_unseen_at_position: int | None
+    unseen_transformations: int | None
+    unseen_chains: int | None
 
 
 class Equivalence(TypedDict):
@@ -52,27 +52,32 @@ class Replay(TypedDict):
     lower_bound: bool
 
 
-class Audit(Description):
+class Shift(TypedDict):
+    """What only rules can tell. All of it is None unless both sides have records that follow known rules."""
+
+    chains: dict[str, str] | None
+    all_chains_compared: bool | None
+    shared_elements: int | None
+    elements_only_in_traces: int | None
+    unseen_atoms: list[str] | None
+    unseen_lengths: list[int] | None
+    unseen_depths: list[int] | None
+    unseen_at_step: list[UnseenStep] | None
+    unseen_arguments: dict[str, list[str]] | None
+    unseen_definitions: dict[str, UnseenFunctions] | None
+    equivalent_chains: list[Equivalence] | None
+
+
+class Audit(Description, Shift):
     """One test split against all that is trained on."""
 
     scenario: str
     scenario_records: dict[str, int]
-    chains: dict[str, str]
-    all_chains_compared: bool
-    train_chains: int
-    elements: int
-    shared_elements: int
-    elements_only_in_traces: int
+    train_chains: int | None
+    elements: int | None
     shared_prompts: int
-    unseen_atoms: list[str]
     unseen_tokens: list[str]
-    unseen_lengths: list[int]
-    unseen_depths: list[int]
-    unseen_at_step: list[UnseenStep]
-    unseen_arguments: dict[str, list[str]]
-    unseen_definitions: dict[str, UnseenFunctions]
     tgc: Tgc
-    equivalent_chains: list[Equivalence]
     replay: Replay
 
 

@@ -73,13 +73,16 @@ def _print_comparison(splits: "Mapping[str, Audit]") -> None:
     rows = []
     for name, split in splits.items():
         counts = split["records"], split["shared_elements"], split["elements_only_in_traces"], split["shared_prompts"]
-        replay, tgc = split["replay"], "/".join(map(str, split["tgc"].values()))
+        replay, tgc = (
+            split["replay"],
+            "-" if None in split["tgc"].values() else "/".join(map(str, split["tgc"].values())),
+        )
         mark = ">=" if replay["lower_bound"] else "~" if replay["method"] == "sampled" else ""
         shares = [
             percent(share) if share is None or (share == 1 and mark == ">=") else mark + percent(share)
             for share in (replay["reasoning"], replay["answer"], replay["full"])
         ]
-        rows.append([name, split["scenario"], *map(figure, counts), tgc, *shares])
+        rows.append([name, split["scenario"], *("-" if n is None else figure(n) for n in counts), tgc, *shares])
     table(("split", "scenario", "records", *overlaps, "TGC", "replay: reasoning", "answer", "full"), rows, left=2)
     say("TGC: atoms unseen at their position / unseen transformations / unseen chains.")
     say("Replay: the exact match from only applying a training chain (~ if sampled, >= if that may understate it).")
@@ -103,12 +106,12 @@ def _unseen(split: "Audit") -> Iterator[str]:
         "atoms": split["unseen_atoms"],
         "lengths": split["unseen_lengths"],
         "depths": split["unseen_depths"],
-        "tokens": [token for token in split["unseen_tokens"] if token not in split["unseen_atoms"]],
-        "at their step": [f"{step['transformation']} at {step['step']}" for step in split["unseen_at_step"]],
+        "tokens": [token for token in split["unseen_tokens"] if token not in (split["unseen_atoms"] or ())],
+        "at their step": [f"{step['transformation']} at {step['step']}" for step in split["unseen_at_step"] or ()],
     }
-    kinds |= {f"values of {name}": values for name, values in split["unseen_arguments"].items()}
+    kinds |= {f"values of {name}": values for name, values in (split["unseen_arguments"] or {}).items()}
     yield from (f"unseen {kind}: {listing(cast(list[object], items), 13)}" for kind, items in kinds.items() if items)
-    for name, counts in split["unseen_definitions"].items():
+    for name, counts in (split["unseen_definitions"] or {}).items():
         yield f"unseen definitions of {name}: {counts['unseen']:,} of {counts['functions']:,}"
-    if not split["all_chains_compared"]:
+    if split["all_chains_compared"] is False:
         yield "the chains are too many to compare all pairs, so equal ones were looked for in a sample"

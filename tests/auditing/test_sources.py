@@ -42,8 +42,46 @@ def test_files_under_unknown_rules_stop_nothing_and_claim_nothing():
     spec = SMALL | {"splits": SPLITS | {"more": {"files": ["odd.jsonl"]}}}
     for train, test in (("train", "more"), ("more", "test")):
         found = audit(spec, train=train)["splits"][test]
-        assert (found["scenario"], found["replay"]["answer"]) == ("unknown", None)
+        assert (found["scenario"], found["replay"]["answer"], found["unseen_atoms"]) == ("unknown", None, None)
         assert "left out 1" in found["warnings"][0]
+
+
+def test_a_leak_between_files_under_unknown_rules_is_found(alchemy):
+    rows = [{"input": f"{a} + {b} =", "output": str(a + b)} for a in range(9) for b in range(9)]
+    write_rows("train.jsonl", rows)
+    write_rows("test.jsonl", rows[::4])
+    write_rows("other.jsonl", [{"input": " 1 +  2 =", "output": "three"}, {"input": "2 = 1 +", "output": "1"}])
+    spec = {"splits": {name: {"files": [f"{name}.jsonl"]} for name in ("train", "test", "other")}}
+    command = "audit --train train.jsonl --test test.jsonl other.jsonl"
+    found = alchemy(f"{command} --json").json["splits"]
+    assert found == audit(spec)["splits"]
+    assert (found["other"]["shared_prompts"], found["other"]["unseen_tokens"]) == (1, ["three"])
+    measured = {key: value for key, value in found["test"].items() if value is not None and key != "warnings"}
+    assert measured == {
+        "records": 21,
+        "method": "exact",
+        "scenario": "unknown",
+        "scenario_records": {"unknown": 21},
+        "shared_prompts": 21,
+        "unseen_tokens": [],
+        "tgc": {"atoms_unseen_at_position": None, "unseen_transformations": None, "unseen_chains": None},
+        "replay": {"reasoning": None, "answer": None, "full": None, "method": "exact", "lower_bound": False},
+        "guessing": {"commonest_answer": None, "commonest_share": None, "copy_share": None},
+    }
+    out = alchemy(f"{command} --strict", status=1).out
+    assert "training has 21 of its 21 prompts" in out
+    assert "no test record follows known rules" in out
+
+
+@pytest.mark.parametrize("notation", ["published", "compact", "prose"])
+def test_a_prompt_is_shared_whatever_its_label(notation):
+    spec = {"elements": {"length": 2}, "notation": notation, "splits": SPLITS}
+    rows = load(spec, "train")[:30]
+    write_rows("more.jsonl", rows[:10] + [row | {"output": "wrong"} for row in rows[10:]])
+    spec["splits"] = SPLITS | {"more": {"files": ["more.jsonl"]}}
+    for train, test in (("train", "more"), ("more", "train")):
+        found = audit(spec, train=train)["splits"][test]
+        assert (found["shared_prompts"], found["shared_elements"]) == (30, 10)
 
 
 def test_one_split_gets_what_a_guesser_scores(alchemy, write):
