@@ -40,7 +40,7 @@ def catalogue_page():
     lines = [
         "# Catalogue\n",
         "The built-in plugins, as `alchemy plugins list` shows them. This page is generated from the code.",
-        "The identity and the Atbash cipher have no primitives of their entry: see `rot` and `affine_cipher`.",
+        "The identity and the Atbash cipher have no primitives of their own: see `rot` and `affine_cipher`.",
     ]
     for kind, entries in catalogue().items():
         if not entries:

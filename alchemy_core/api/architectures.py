@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from alchemy_core.api.offers import Offer
+
 
 @dataclass(frozen=True, eq=False)
-class Architecture:
+class Architecture(Offer):
     """A function or class that builds a PyTorch module."""
 
-    name: str
-    function: Callable[..., Any]
+    kind = "architecture"
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)

@@ -10,40 +10,30 @@ from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
-from alchemy_core.api.helpers import OUR_PACKAGES, Helper, PrivateImports, helpers_of, source_in_use
-from alchemy_core.api.hooks import hookimpl
+from alchemy_core.api.helpers import Helper, PrivateImports, helpers_of, source_in_use
+from alchemy_core.api.hooks import KINDS, hook_name, hookimpl, returned_by
+from alchemy_core.api.offers import Offer
 from alchemy_core.errors import PluginError
 from alchemy_core.wording import listing
 
-
-class Decorated(Protocol):
-    """What `@primitive`, `@template` and their like return."""
-
-    @property
-    def name(self) -> str: ...
-
-
 StrPath: TypeAlias = str | Path
-Plugin: TypeAlias = StrPath | ModuleType | Decorated
+Plugin: TypeAlias = StrPath | ModuleType | Offer
 Plugins: TypeAlias = Plugin | Iterable[Plugin]
 """Plugin files, modules, or decorated functions such as primitives and templates; one of them, or several."""
 
+BUILT_IN = "alchemy-core"
 FROM_PYTHON = "a Python session"
 """What manifests call the plugin of a function that was passed as an object."""
-
-# A built-in module that was edited without changing any record keeps its released digest, so that shards and runs
-# which users stored still count as done. An edit that changes a record must drop the module's line.
-_RELEASED_DIGESTS: dict[str, str] = {
-    # digest now: digest at the release
-    "92163a655fceed79": "e005b20d84340ccf"  # primitives
-}
 
 
 @dataclass(frozen=True)
 class Origin:
-    """The plugin behind a primitive or template. `digest` notices edits that no version number records."""
+    """The plugin behind an offer. Fingerprints and run keys depend on all three fields.
+
+    For users' code, `digest` notices edits that no version number records. A built-in declares both as its `REVISION`.
+    """
 
     plugin: str
     version: str | None
@@ -94,18 +84,14 @@ class PluginFile:
 class PluginObject:
     """A decorated function as it was when it was given, so that later cells of a notebook change no record."""
 
-    kind: str
-    name: str
+    label: str
     digest: str
     pickled: bytes = field(repr=False, compare=False)
 
-    @property
-    def label(self) -> str:
-        return f"<{self.kind} {self.name} {self.digest[:6]}>"
-
     def load(self) -> ModuleType:
         module, offer = ModuleType(self.label), pickle.loads(self.pickled)
-        setattr(module, f"alchemy_{self.kind}s", hookimpl(lambda: [offer]))
+        table = next(table for table, of in KINDS.items() if isinstance(offer, of))
+        setattr(module, hook_name(table), hookimpl(lambda: [offer]))
         return module
 
     def origin(self, module: object) -> Origin:
@@ -145,57 +131,48 @@ def _read_file(path: Path) -> PluginFile:
     return PluginFile(str(path), source, helpers_of(source, folder=path.resolve().parent))
 
 
-def _kinds() -> dict[str, type]:
-    from alchemy_core.api.registry import KINDS  # the registry imports this module
-
-    return dict(KINDS)
-
-
 def _offers_in(module: ModuleType) -> list[object]:
     """What a module's hooks return or, if it has none, the decorated functions in it."""
     if any(point.value == module.__name__ for point in entry_points(group="alchemy")):
         return []  # it is loaded in any case
-    offers = []
-    hooks = [hook for kind in _kinds() if (hook := getattr(module, f"alchemy_{kind}s", None))]
-    for hook in hooks:
-        returned = hook() or ()
-        offers += list(returned) if isinstance(returned, Iterable) else [returned]
-    if not hooks:
-        offers = [value for value in vars(module).values() if isinstance(value, tuple(_kinds().values()))]
+    if hooks := [hook for table in KINDS if (hook := getattr(module, hook_name(table), None))]:
+        offers = [offer for hook in hooks for offer in returned_by(hook)]
+    else:
+        offers = [value for value in vars(module).values() if isinstance(value, Offer)]
     if not offers:
         raise PluginError(f"the module {module.__name__} offers nothing; decorate a function with @primitive")
     return offers
 
 
-def _freeze(offer: Any) -> PluginObject:
+def _freeze(offer: object) -> PluginObject:
     from alchemy_core.api.snapshot import snapshot  # few callers need cloudpickle
 
-    kind = next((kind for kind, of in _kinds().items() if isinstance(offer, of)), None)
-    if kind is None:
-        decorators = listing(f"@{kind}" for kind in _kinds())
+    if not isinstance(offer, Offer):
+        decorators = listing((f"@{of.kind}" for of in KINDS.values()), len(KINDS))
         shown = getattr(offer, "__name__", repr(offer))
         raise PluginError(f"{shown} is no plugin; give a path, a module, or a function under one of {decorators}")
+    title = f"{offer.kind} {offer.name}"
     try:
         pickled, digest = snapshot(offer)
     except (pickle.PicklingError, TypeError, ValueError, RecursionError) as error:
         raise PluginError(
-            f"the {kind} {offer.name} cannot be sent to other processes ({error}); put it in a file, and give its path"
+            f"the {title} cannot be sent to other processes ({error}); put it in a file, and give its path"
         ) from None
-    return PluginObject(kind, offer.name, digest, pickled)
+    return PluginObject(f"<{title} {digest[:6]}>", digest, pickled)
 
 
 def _installed_origin(name: str, version: str | None, module: Any) -> Origin:
+    if name == BUILT_IN:
+        return Origin(name, *module.REVISION)
     path = Path(getattr(module, "__file__", None) or "")
     if not path.is_file():
         return Origin(name, version, None)
     source = source_in_use(module.__name__, path)
-    if module.__name__.partition(".")[0] in OUR_PACKAGES:
-        return Origin(name, version, _RELEASED_DIGESTS.get(_digest(source), _digest(source)))
     helpers = [helper for helper in helpers_of(source, module.__package__) if helper.name != module.__name__]
     return Origin(name, version, _digest(source, helpers))
 
 
-def _digest(source: bytes, helpers: Sequence[Helper] = ()) -> str:
+def _digest(source: bytes, helpers: Sequence[Helper]) -> str:
     """The same wherever the files lie, and whatever their line ends."""
     lines = source.splitlines()
     for helper in sorted(helpers, key=lambda helper: helper.name):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from alchemy_core.api.offers import Offer, name_of
 from alchemy_core.api.parameters import Parameters, parameters_of
-from alchemy_core.api.primitives import Batch, name_of
+from alchemy_core.api.primitives import Batch
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False)
-class Edit:
-    name: str
+class Edit(Offer):
+    kind = "edit"
     function: Callable[..., Change]
     parameters: Parameters
 

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 # What comes with Alchemy changes with its version, and so is nobody's helper.
-OUR_PACKAGES = ("alchemy_core", "alchemy_plugins")
+_OUR_PACKAGES = ("alchemy_core", "alchemy_plugins")
 
 _sources_at_import: dict[str, tuple[ModuleSpec | None, bytes]] = {}
 
@@ -38,7 +38,7 @@ class Helper:
 def is_library(name: str, path: str | Path | None) -> bool:
     """Whether a module is Python's, Alchemy's or an installed copy, which nobody edits in place."""
     top = name.partition(".")[0]
-    if top in sys.stdlib_module_names or top in OUR_PACKAGES:
+    if top in sys.stdlib_module_names or top in _OUR_PACKAGES:
         return True
     return not {"site-packages", "dist-packages"}.isdisjoint(Path(path or "").parts)
 
@@ -85,7 +85,7 @@ def imported_unseen() -> set[str]:
 
 def edited_since(time: float, modules: Iterable[str]) -> list[Path]:
     """The files of those of these modules that are plugins or helpers, and have changed since then."""
-    names = [name for name in modules if name in _sources_at_import and not name.startswith(OUR_PACKAGES)]
+    names = [name for name in modules if name in _sources_at_import]
     paths = [Path(sys.modules[name].__file__ or "") for name in names]
     return [path for path in paths if path.is_file() and path.stat().st_mtime > time]
 

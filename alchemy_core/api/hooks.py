@@ -1,44 +1,53 @@
-"""The hooks that a plugin may implement."""
+"""The kinds of plugin, and their hooks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import get_args
 
 import pluggy
 
 from alchemy_core.api.architectures import Architecture
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.notations import Notation
+from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
 
-hookspec = pluggy.HookspecMarker("alchemy")
 hookimpl = pluggy.HookimplMarker("alchemy")
 
 
-@hookspec
-def alchemy_primitives() -> Iterable[Primitive]:
-    """Return functions decorated with `@primitive`."""
-    raise NotImplementedError
+class Offers:
+    """One line for each kind of plugin, from which all else follows.
+
+    `primitives` is the table of the registry, and `alchemy_primitives()` the hook, which takes no arguments and
+    returns functions under `@primitive`.
+    """
+
+    primitives: dict[str, Primitive]
+    templates: dict[str, Template]
+    edits: dict[str, Edit]
+    notations: dict[str, Notation]
+    architectures: dict[str, Architecture]
 
 
-@hookspec
-def alchemy_templates() -> Iterable[Template]:
-    """Return functions decorated with `@template`."""
-    raise NotImplementedError
+KINDS: dict[str, type[Offer]] = {table: get_args(hint)[1] for table, hint in Offers.__annotations__.items()}
+"""The class of each table's offers."""
 
 
-@hookspec
-def alchemy_edits() -> Iterable[Edit]:
-    """Return functions decorated with `@edit`."""
-    raise NotImplementedError
+def hook_name(table: str) -> str:
+    return f"alchemy_{table}"
 
 
-@hookspec
-def alchemy_notations() -> Iterable[Notation]:
-    """Return functions decorated with `@notation`."""
-    raise NotImplementedError
+def plugin_manager() -> pluggy.PluginManager:
+    hookspec, hooks = pluggy.HookspecMarker("alchemy"), ModuleType("hooks")
+    for table in KINDS:
+        setattr(hooks, hook_name(table), hookspec(lambda: None))
+    manager = pluggy.PluginManager("alchemy")
+    manager.add_hookspecs(hooks)
+    return manager
 
 
-@hookspec
-def alchemy_architectures() -> Iterable[Architecture]:
-    """Return PyTorch modules decorated with `@architecture`."""
-    raise NotImplementedError
+def returned_by(hook: Callable[[], object]) -> list[object]:
+    """A hook may return several offers, one or none."""
+    returned = hook()
+    return list(returned) if isinstance(returned, Iterable) else [] if returned is None else [returned]

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from alchemy_core.api.primitives import name_of
+from alchemy_core.api.offers import Offer, name_of
 
 
 @dataclass(frozen=True, eq=False)
-class Notation:
-    name: str
+class Notation(Offer):
+    kind = "notation"
     function: Callable[[Sequence[str]], Mapping[str, str]]
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from alchemy_core.api.offers import Offer, name_of
 from alchemy_core.api.parameters import Parameters, as_json, parameters_of
 from alchemy_core.errors import PluginError
 
@@ -19,11 +20,10 @@ Shuffled: TypeAlias = Literal["atoms", "positions"]
 
 
 @dataclass(frozen=True, eq=False)
-class Primitive:
+class Primitive(Offer):
     """A plugin's function. Calling it calls the function, so authors can test it as they wrote it."""
 
-    name: str
-    function: Function
+    kind = "primitive"
     vectorized: bool
     parameters: Parameters
     example: Mapping[str, Any]
@@ -78,13 +78,6 @@ def primitive(
         return Primitive(called, function, vectorized, parameters, as_json(example or {}), takes_alphabet, shuffles)
 
     return decorate if function is None else decorate(function)
-
-
-def name_of(function: Function, given: str | None, decorator: str) -> str:
-    name = given or getattr(function, "__name__", None)
-    if not name:
-        raise PluginError(f'{function!r} has no name; give it one with {decorator}(..., name="mine")')
-    return name
 
 
 def _takes_alphabet(function: Function, name: str) -> bool:

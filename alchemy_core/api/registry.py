@@ -2,57 +2,31 @@
 
 import inspect
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import pluggy
 
-from alchemy_core.api import hooks
-from alchemy_core.api.architectures import Architecture
-from alchemy_core.api.discovery import Given, Origin, Plugins, candidates, given_plugins
-from alchemy_core.api.edits import Edit
-from alchemy_core.api.notations import Notation
+from alchemy_core.api.discovery import BUILT_IN, Given, Origin, Plugins, candidates, given_plugins
+from alchemy_core.api.hooks import KINDS, Offers, hook_name, plugin_manager, returned_by
+from alchemy_core.api.offers import Offer
 from alchemy_core.api.parameters import underlying
-from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.templates import Template
 from alchemy_core.errors import PluginError
 from alchemy_core.runtime import log
 from alchemy_core.wording import listing, suggest
 
-Offer: TypeAlias = Primitive | Template | Edit | Notation | Architecture
 
-BUILT_IN = "alchemy-core"
-KINDS: dict[str, type[Offer]] = {
-    "primitive": Primitive,
-    "template": Template,
-    "edit": Edit,
-    "notation": Notation,
-    "architecture": Architecture,
-}
-"""Each kind has the hook `alchemy_KINDs`, and the table `KINDs` in a registry."""
-
-
-@dataclass(eq=False)
-class Registry:
+class Registry(Offers):
     """Everything that a spec can name, and the plugins that failed to import."""
 
-    given: tuple[Given, ...]
-    primitives: dict[str, Primitive] = field(default_factory=dict)
-    templates: dict[str, Template] = field(default_factory=dict)
-    edits: dict[str, Edit] = field(default_factory=dict)
-    notations: dict[str, Notation] = field(default_factory=dict)
-    architectures: dict[str, Architecture] = field(default_factory=dict)
-    origins: dict[Offer, Origin] = field(default_factory=dict)
-    broken: list[str] = field(default_factory=list)
+    def __init__(self, given: tuple[Given, ...]) -> None:
+        self.given = given
+        self.origins: dict[Offer, Origin] = {}
+        self.broken: list[str] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _discover, (self.given,)
-
-    def of_kind(self, kind: str) -> dict[str, Offer]:
-        table: dict[str, Offer] = getattr(self, f"{kind}s")
-        return table
 
     def lacks(self, stored: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """Which of a manifest's plugins are not loaded. A built-in does not stand in for a user's of its name."""
@@ -68,7 +42,8 @@ class Registry:
         mend = "Give your own with --plugin FILE.py"
         if self.broken:
             mend = f"It may be in {', '.join(self.broken)}, which failed to import"
-        return f'unknown {kind} "{name}"; {suggest(name, self.of_kind(kind))} ({mend})'
+        known = (offer.name for offer in self.origins if offer.kind == kind)
+        return f'unknown {kind} "{name}"; {suggest(name, known)} ({mend})'
 
 
 def load_plugins(plugins: Plugins = ()) -> Registry:
@@ -78,7 +53,7 @@ def load_plugins(plugins: Plugins = ()) -> Registry:
 
 def title(offer: Offer) -> str:
     """`primitive rot`, as manifests name it."""
-    return f"{type(offer).__name__.lower()} {offer.name}"
+    return f"{offer.kind} {offer.name}"
 
 
 def summary(offer: Offer) -> str:
@@ -107,9 +82,7 @@ def describe_failure(error: BaseException, filename: str | None) -> str:
 
 @cache
 def _discover(given: tuple[Given, ...]) -> Registry:
-    registry = Registry(given)
-    manager = pluggy.PluginManager("alchemy")
-    manager.add_hookspecs(hooks)
+    registry, manager = Registry(given), plugin_manager()
     origins = {}
     for candidate in candidates(given):
         try:
@@ -122,8 +95,10 @@ def _discover(given: tuple[Given, ...]) -> Registry:
         if not manager.is_registered(plugin):
             _register(manager, plugin, candidate.label)
             origins[candidate.label] = candidate.origin(plugin)
-    for kind in KINDS:
-        _collect(registry, kind, getattr(manager.hook, f"alchemy_{kind}s").get_hookimpls(), origins)
+    for table in KINDS:
+        offered = _collect(table, getattr(manager.hook, hook_name(table)).get_hookimpls(), origins)
+        setattr(registry, table, {offer.name: offer for offer in offered})
+        registry.origins |= offered
     return registry
 
 
@@ -132,7 +107,7 @@ def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None
         manager.register(plugin, label)
         manager.check_pending()
     except pluggy.PluginValidationError as error:
-        known = listing(f"alchemy_{kind}s()" for kind in KINDS)
+        known = listing((f"{hook_name(table)}()" for table in KINDS), len(KINDS))
         raise PluginError(
             f"plugin {label}: {str(error).partition(' in plugin <')[0]}\n  the hooks are {known}"
         ) from None
@@ -142,32 +117,31 @@ def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None
         )
 
 
-def _collect(registry: Registry, kind: str, implementations: list[pluggy.HookImpl], origins: dict[str, Origin]) -> None:
+def _collect(table: str, hooks: list[pluggy.HookImpl], origins: dict[str, Origin]) -> dict[Offer, Origin]:
     """Offers from a hook marked `trylast` give way to others of their name, so a new built-in breaks no plugin."""
-    table, load_order = registry.of_kind(kind), list(origins)
-    implementations = sorted(implementations, key=lambda implementation: load_order.index(implementation.plugin_name))
-    offered = [(implementation, offer) for implementation in implementations for offer in _offers(implementation, kind)]
-    claimed = {offer.name for implementation, offer in offered if not implementation.trylast}
-    for implementation, offer in offered:
-        label = implementation.plugin_name
-        if implementation.trylast and offer.name in claimed:
+    hooks = sorted(hooks, key=lambda hook: list(origins).index(hook.plugin_name))
+    offered = [(hook, offer) for hook in hooks for offer in _offers(hook, table)]
+    claimed = {offer.name for hook, offer in offered if not hook.trylast}
+    kept: dict[Offer, Origin] = {}
+    owners: dict[str, str] = {}
+    for hook, offer in offered:
+        if hook.trylast and offer.name in claimed:
             continue
-        if offer.name in table:
-            other = registry.origins[table[offer.name]].plugin
-            raise PluginError(f'two {kind}s are named "{offer.name}", in {other} and in {label}; rename one')
-        table[offer.name] = offer
-        registry.origins[offer] = origins[label]
+        if other := owners.get(offer.name):
+            raise PluginError(f'two {table} are named "{offer.name}", in {other} and in {hook.plugin_name}; rename one')
+        kept[offer] = origins[hook.plugin_name]
+        owners[offer.name] = kept[offer].plugin
+    return kept
 
 
-def _offers(implementation: pluggy.HookImpl, kind: str) -> Iterator[Offer]:
-    label = implementation.plugin_name
+def _offers(hook: pluggy.HookImpl, table: str) -> list[Offer]:
+    label, of = hook.plugin_name, KINDS[table]
     try:
-        returned = implementation.function()
-        offers = list(returned) if isinstance(returned, Iterable) else [returned]
+        returned = returned_by(hook.function)
     except Exception as error:
-        failure = describe_failure(error, getattr(implementation.plugin, "__file__", None))
+        failure = describe_failure(error, getattr(hook.plugin, "__file__", None))
         raise PluginError(f"plugin {label}: a hook raised {failure}") from None
-    for offer in offers if returned is not None else ():
-        if not isinstance(offer, KINDS[kind]):
-            raise PluginError(f"plugin {label}: alchemy_{kind}s must return a list of @{kind} functions")
-        yield offer
+    offers = [offer for offer in returned if isinstance(offer, of)]
+    if len(offers) < len(returned):
+        raise PluginError(f"plugin {label}: {hook_name(table)} must return a list of @{of.kind} functions")
+    return offers

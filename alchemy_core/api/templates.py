@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias, overload
 
-from alchemy_core.api.primitives import name_of
+from alchemy_core.api.offers import Offer, name_of
 
 THINK, ANSWER, UNKNOWN, FILLER = MARKERS = ("<think>", "<answer>", "<unk>", "<filler>")
 
@@ -37,10 +37,10 @@ Spell: TypeAlias = Callable[[Sequence[Step]], str]
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
+class Template(Offer):
     """A function from the steps of a chain to the text of `reasoning`."""
 
-    name: str
+    kind = "template"
     function: Spell
     per_record: bool = False
     keeps_lines: bool = False

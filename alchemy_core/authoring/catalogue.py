@@ -6,8 +6,13 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from alchemy_core.api.discovery import Plugins
+from alchemy_core.api.edits import Edit
+from alchemy_core.api.hooks import KINDS
+from alchemy_core.api.notations import Notation
+from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Offer, Registry, load_plugins, summary
+from alchemy_core.api.registry import Registry, load_plugins, summary
+from alchemy_core.api.templates import Template
 from alchemy_core.authoring.contract import LETTERS, example_call
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.engine.calling import Caller
@@ -32,30 +37,33 @@ class Entry(TypedDict):
 
 def catalogue(plugins: Plugins = ()) -> dict[str, list[Entry]]:
     registry = load_plugins(plugins)
+    return {table: [_entry(offer, registry) for offer in getattr(registry, table).values()] for table in KINDS}
 
-    def entry(offer: Offer, example: str, schema: Mapping[str, Any] | None = None) -> Entry:
-        origin = registry.origins[offer]
-        where = " ".join(filter(None, (origin.plugin, origin.version)))
-        signature = offer.name + (_parameter_list(schema) if schema else "")
-        return Entry(name=offer.name, signature=signature, origin=where, summary=summary(offer), example=example)
 
-    def primitive_entry(primitive: Primitive) -> Entry:
-        common = entry(primitive, _primitive_example(primitive), primitive.schema)
-        return {**common, "vectorized": primitive.vectorized, "parameters": primitive.schema}
+def _entry(offer: Offer, registry: Registry) -> Entry:
+    origin = registry.origins[offer]
+    entry = Entry(
+        name=offer.name,
+        signature=offer.name
+        + (_parameter_list(offer.parameters.schema) if isinstance(offer, Primitive | Edit) else ""),
+        origin=" ".join(filter(None, (origin.plugin, origin.version))),
+        summary=summary(offer),
+        example=_example(offer, registry),
+    )
+    if isinstance(offer, Primitive):
+        entry["vectorized"], entry["parameters"] = offer.vectorized, offer.schema
+    return entry
 
-    def shown(**keys: object) -> str:
-        return _record_example(_SPEC | keys, registry)
 
-    return {
-        "primitives": [primitive_entry(primitive) for primitive in registry.primitives.values()],
-        "templates": [entry(template, shown(template=name)) for name, template in registry.templates.items()],
-        "edits": [
-            entry(edit, shown(edits={"mode": name, "p": 1}), edit.parameters.schema)
-            for name, edit in registry.edits.items()
-        ],
-        "notations": [entry(notation, shown(notation=name)) for name, notation in registry.notations.items()],
-        "architectures": [entry(architecture, "") for architecture in registry.architectures.values()],
-    }
+def _example(offer: Offer, registry: Registry) -> str:
+    match offer:
+        case Primitive():
+            return _primitive_example(offer)
+        case Template() | Notation():
+            return _record_example(_SPEC | {offer.kind: offer.name}, registry)
+        case Edit():
+            return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)
+    return ""
 
 
 def _parameter_list(schema: Mapping[str, Any]) -> str:

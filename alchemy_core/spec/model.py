@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.notations import Notation
+from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Offer, Registry, title
+from alchemy_core.api.registry import Registry, title
 from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.source import Keys, Places

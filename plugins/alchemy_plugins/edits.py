@@ -2,6 +2,8 @@
 
 from alchemy_core import Change, Draft, edit, hookimpl
 
+REVISION = "0.1.0", "f5cba3525b62d1f9"  # change it with any edit that changes a record
+
 
 @edit
 def slip(step: Draft) -> Change:
@@ -29,7 +31,7 @@ def skip(step: Draft, *, first: int = 0) -> Change:
 
 @edit
 def swap(step: Draft) -> Change:
-    """Another record's reasoning, and its own answer; p is for the record."""
+    """Another record's reasoning, before this record's answer; p is for the record."""
     return Change(step.record_hit, swapped=True)
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from alchemy_core import hookimpl, notation
 
+REVISION = "0.1.0", "197b0a783982e2e8"  # change it with any edit that changes a record
+
 
 @notation
 def published(alphabet: Sequence[str]) -> dict[str, str]:

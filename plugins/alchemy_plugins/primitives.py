@@ -9,6 +9,8 @@ import numpy as np
 
 from alchemy_core import Batch, ParameterError, hookimpl, primitive
 
+REVISION = "0.1.0", "e005b20d84340ccf"  # change it with any edit that changes a record
+
 
 @primitive(vectorized=True)
 def rot(batch: Batch, alphabet: Sequence[str], *, n: int = 13) -> Batch:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from alchemy_core import Step, hookimpl, template
 
+REVISION = "0.1.0", "4ce738b1d032f0d7"  # change it with any edit that changes a record
+
 
 @template
 def cot(steps: Sequence[Step]) -> str:

@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from alchemy_core import ParameterError, Step, hookimpl, primitive, template
 
+REVISION = "0.1.0", "4669598595f00ada"  # change it with any edit that changes a record
+
 Worked: TypeAlias = Generator[str, None, list[str]]
 
 

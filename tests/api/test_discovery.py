@@ -1,6 +1,8 @@
 """Plugins as files with helpers beside them, and as objects from a notebook."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +13,10 @@ import pytest
 import alchemy_core
 import helpers
 from alchemy_core import PluginError, load, primitive, template
+from alchemy_core.api import hooks
+from alchemy_core.api.offers import Offer
 from alchemy_core.api.registry import load_plugins
+from alchemy_core.authoring.catalogue import catalogue
 from alchemy_core.jobs import run as jobs
 
 SPEC = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G", "elements": {"alphabet": "A-C", "length": 2}}
@@ -107,9 +112,36 @@ def test_an_installed_plugins_digest_covers_its_helper(write):
     assert len(digests) == 2
 
 
+def test_a_comment_in_a_built_in_or_a_new_version_makes_no_other_job(write):
+    job = [*helpers.COMMAND, "run", "F1F2", "--set", "elements.length=1", "--shards", "2"]
+    subprocess.run(job, check=True)
+    shutil.copytree(helpers.ROOT / "plugins", "site")
+    for path in Path("site/alchemy_plugins").glob("*.py"):
+        path.write_text(path.read_text() + "# A comment.\n")
+    points = "".join(f"{name} = alchemy_plugins.{name}\n" for name in ("primitives", "templates", "notations"))
+    write("site/alchemy_core-9.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: alchemy-core\nVersion: 9.0\n")
+    write("site/alchemy_core-9.0.dist-info/entry_points.txt", f"[alchemy]\n{points}")
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(["site", str(helpers.ROOT)])}
+    again = subprocess.check_output([*job, "--json"], env=env)
+    assert [file["skipped"] for file in json.loads(again)["files"]] == [True, True]
+
+
 @pytest.mark.parametrize("given", [lambda module: module, lambda module: module.mine, lambda module: [module.mine]])
 def test_a_function_or_its_module_is_a_plugin(given):
     assert answer(given(cell(NOTEBOOK.replace('("A"), 1', '("A"), -1')))) == "B A"
+
+
+def test_a_new_kind_of_plugin_is_one_entry(monkeypatch, write):
+    class Toy(Offer):
+        kind = "toy"
+
+    monkeypatch.setitem(hooks.KINDS, "toybox", Toy)
+    hook = "@hookimpl\ndef alchemy_toybox():\n    return [hooks.KINDS['toybox']('top', len)]"
+    path = write("p.py", f"from alchemy_core import hookimpl\nfrom alchemy_core.api import hooks\n{hook}")
+    registry = load_plugins(path)
+    assert registry.origins[registry.toybox["top"]].plugin == "p.py"
+    assert 'did you mean "top"' in registry.unknown("toy", "tip")
+    assert [entry["name"] for entry in catalogue(path)["toybox"]] == ["top"]
 
 
 def test_a_template_is_a_plugin():
