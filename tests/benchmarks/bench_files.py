@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from measure import ALCHEMY, FOUR, against_command, against_loop, medians, row, timed
+from measure import ALCHEMY, FOUR, against_command, against_loop, row, timed, with_earlier
 
 
 def validation():
@@ -32,8 +32,8 @@ def noise():
 
 def audit():
     for name in ("transformations", "depth"):
-        ((seconds, peak),) = medians(lambda name=name: timed(f"{ALCHEMY} audit shifts/{name}"))
-        row(f"auditing shifts/{name}", f"{seconds:.2f} s, {peak:.0f} MB", "", "", "seconds")
+        (seconds, peak), earlier = with_earlier(lambda name=name: timed(f"{ALCHEMY} audit shifts/{name}"))
+        row(f"auditing shifts/{name}", f"{seconds:.2f} s, {peak:.0f} MB", "", "", "seconds", earlier=earlier)
 
 
 SECTIONS = [validation, noise, audit]

@@ -25,7 +25,7 @@ def experiment():
         command,
         f"{command} --set model.backend=pytorch",
         "at most 0.33 of the time",
-        before=lambda: shutil.rmtree("results"),
+        before=lambda: shutil.rmtree("results", ignore_errors=True),
     )
 
 

@@ -5,7 +5,7 @@ import runpy
 import time
 from pathlib import Path
 
-from measure import ALCHEMY, FOUR, HERE, against_command, against_loop, medians, row, timed
+from measure import ALCHEMY, FOUR, HERE, against_command, against_loop, row, timed, with_earlier
 
 
 def scoring():
@@ -63,7 +63,7 @@ def endpoint():
         return timed(f"OPENAI_API_KEY=none {ALCHEMY} predict m F1F2 {options}")
 
     with mock["MockServer"](lambda body, number: time.sleep(seconds_each) or mock["completion"]()) as server:
-        ((seconds, peak),) = medians(ask)
+        (seconds, peak), earlier = with_earlier(ask)
     ideal = at_once / seconds_each
     row(
         f"{requests:,} replies of 100 ms, {at_once} at a time",
@@ -71,6 +71,7 @@ def endpoint():
         f"{ideal:,.0f}/s",
         f"{requests / seconds / ideal:.0%} of the ideal rate",
         "at least 80%",
+        earlier=earlier,
     )
 
 

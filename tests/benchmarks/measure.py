@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import shlex
 import subprocess
@@ -9,13 +10,14 @@ import sys
 import time
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 HERE = Path(__file__).parent.resolve()
 PYTHON = shlex.quote(sys.executable)
 ALCHEMY = f"{PYTHON} -m alchemy_core"
 FOUR, FIVE = 26**4, 26**5
 DISCARDED = "--output - > /dev/null"
-options = argparse.Namespace(repeats=3)
+options = argparse.Namespace(repeats=3, earlier=None)
 
 
 def timed(command):
@@ -39,26 +41,39 @@ def medians(*measures):
     return [tuple(map(median, zip(*column, strict=True))) for column in zip(*rounds, strict=True)]
 
 
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
+def with_earlier(ours, *baselines):
+    """The medians, and a cell that compares our command with the same at the commit of `--against`."""
+    if not options.earlier:
+        return *medians(ours, *baselines), ""
+
+    def earlier():
+        with mock.patch.dict(os.environ, PYTHONPATH=str(options.earlier)):
+            try:
+                return ours()
+            except SystemExit:  # it may lack the command or the key
+                return math.nan, math.nan
+
+    now, (seconds, peak), *others = medians(ours, earlier, *baselines)
+    cell = f"{now[0] / seconds:.2f} of its {seconds:.2f} s, {now[1] / peak:.2f} of its {peak:.0f} MB"
+    return now, *others, "it fails there" if math.isnan(seconds) else cell
+
+
+def row(*cells, earlier=""):
+    print("| " + " | ".join([*cells, earlier] if options.earlier else cells) + " |", flush=True)
 
 
 def against_loop(title, command, records, loop, target):
-    (seconds, peak), (rate,) = medians(lambda: timed(command), lambda: (printed("baselines.py", loop),))
+    (seconds, peak), (rate,), earlier = with_earlier(lambda: timed(command), lambda: (printed("baselines.py", loop),))
     ours = f"{seconds:.2f} s, {records / seconds:,.0f}/s, {peak:.0f} MB"
-    row(
-        title,
-        ours,
-        f"{rate:,.0f}/s",
-        f"{records / seconds / rate:.1f} times the rate",
-        f"at least {target}" if target else "",
-    )
+    ratio = f"{records / seconds / rate:.1f} times the rate"
+    row(title, ours, f"{rate:,.0f}/s", ratio, f"at least {target}" if target else "", earlier=earlier)
 
 
 def against_command(title, command, baseline, target, before=lambda: None):
-    ours, theirs = medians(*(lambda own=own: before() or timed(own) for own in (command, baseline)))
+    ours, theirs, earlier = with_earlier(*(lambda line=line: before() or timed(line) for line in (command, baseline)))
     shown = [f"{seconds:.2f} s, {peak:.0f} MB" for seconds, peak in (ours, theirs)]
-    row(title, *shown, f"{ours[0] / theirs[0]:.2f} of the time, {ours[1] / theirs[1]:.2f} of the memory", target)
+    ratios = f"{ours[0] / theirs[0]:.2f} of the time, {ours[1] / theirs[1]:.2f} of the memory"
+    row(title, *shown, ratios, target, earlier=earlier)
 
 
 def generating(title, settings, records, target):
