@@ -9,42 +9,27 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import DataError
-from alchemy_core.files.shapes import Block, Shape
+from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape, refuse_repeated_columns
 
 _BATCH_ROWS = 8192
 
 
 @dataclass(frozen=True)
-class Batch:
+class ParquetRows:
     """Some rows of a file."""
 
-    rows: pa.RecordBatch
+    table: pa.Table
     first: int
     """The number of the first row, counted from 1 as lines are."""
 
-    @property
-    def count(self) -> int:
-        return len(self.rows)
+    def rows(self) -> Iterator[NumberedRow]:
+        return enumerate(self.table.to_pylist(), self.first)
 
-    def block(self, shape: Shape) -> Block:
-        names = self.rows.schema.names
-        if all(names.count(name) == 1 and _is_text(self.rows[name]) for name in shape.names):
-            table = pa.Table.from_batches([self.rows.select(shape.names)]).cast(shape.schema)
-            return Block(table, self.first + np.arange(self.count), extra=shape.extra(names))
-        return shape.block(self.objects())
-
-    def plain(self) -> None:
-        """Parquet has no lines."""
-
-    def objects(self) -> Iterator[tuple[int, object]]:
-        return enumerate(self.rows.to_pylist(), self.first)
+    def block(self, shape: Shape) -> RowBlock:
+        return shape.of_table(self.table, self.first + np.arange(len(self.table))) or shape.of_rows(self.rows())
 
 
-def _is_text(column: pa.Array) -> bool:
-    return column.type in (pa.string(), pa.large_string()) and not column.null_count
-
-
-def batches(path: Path, file: BufferedIOBase) -> Iterator[Batch]:
+def batches(path: Path, file: BufferedIOBase) -> Iterator[ParquetRows]:
     """The rows of an open file. `path` is for messages."""
     import pyarrow.parquet as pq
 
@@ -53,9 +38,10 @@ def batches(path: Path, file: BufferedIOBase) -> Iterator[Batch]:
         parquet = pq.ParquetFile(file)
         if not parquet.metadata.num_rows:
             raise DataError(f"{path}: the file is empty")
+        refuse_repeated_columns(path, parquet.schema_arrow.names)
         for group in range(parquet.num_row_groups):  # one at a time, or Arrow reads far ahead
-            for rows in parquet.iter_batches(_BATCH_ROWS, row_groups=[group], use_threads=False):
-                yield Batch(rows, first)
-                first += len(rows)
+            for batch in parquet.iter_batches(_BATCH_ROWS, row_groups=[group], use_threads=False):
+                yield ParquetRows(pa.Table.from_batches([batch]), first)
+                first += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"{path}: not a whole Parquet file: {error}") from None

@@ -1,30 +1,31 @@
-"""Reading JSONL, gzipped JSONL and Parquet in blocks of string columns, in flat memory."""
+"""The one reader of rows: any file as portions, and portions as rows or as blocks of string columns."""
 
+import codecs
 import gzip
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+import zlib
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
 from io import BufferedReader
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 
 from alchemy_core import parallel
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files import jsonl, parquet
+from alchemy_core.files import foreign, jsonl, parquet
 from alchemy_core.files.faults import Fault
-from alchemy_core.files.shapes import RECORDS, TEXTS, Block, Shape
+from alchemy_core.files.shapes import RECORDS, NumberedRow, Portion, RowBlock, Shape
 from alchemy_core.files.write import STDIN, format_of
 from alchemy_core.wording import suggest
 
-__all__ = ["RECORDS", "TEXTS", "Block", "Fault", "Shape"]
+__all__ = ["RECORDS", "Shape"]
 
 R = TypeVar("R")
 S = TypeVar("S", bound=Sized)
-Piece: TypeAlias = jsonl.Chunk | parquet.Batch
-"""Some rows of a file that are not parsed yet."""
 
 _MOST_THREADS = 4
+_GZIP_MAGIC, _PARQUET_MAGIC = b"\x1f\x8b", b"PAR1"
 
 
 def read_tables(path: Path, shape: Shape = RECORDS) -> Iterator[pa.Table]:
@@ -32,7 +33,7 @@ def read_tables(path: Path, shape: Shape = RECORDS) -> Iterator[pa.Table]:
     return (block.table for block in sound_blocks(path, shape))
 
 
-def sound_blocks(path: Path, shape: Shape = RECORDS) -> Iterator[Block]:
+def sound_blocks(path: Path, shape: Shape = RECORDS) -> Iterator[RowBlock]:
     """The same, with their line numbers and the names of their further fields."""
     for block in read_blocks(path, shape, lambda block: block):
         if block.faults:
@@ -41,25 +42,29 @@ def sound_blocks(path: Path, shape: Shape = RECORDS) -> Iterator[Block]:
             yield block
 
 
-def read_blocks(path: Path, shape: Shape, work: Callable[[Block], R], workers: int | None = None) -> Iterator[R]:
+def read_blocks(path: Path, shape: Shape, work: Callable[[RowBlock], R]) -> Iterator[R]:
     """Apply `work` to each block of a file, side by side and in order."""
-    return read_pieces(path, lambda piece: work(piece.block(shape)), workers)
+    return side_by_side(lambda portion: work(portion.block(shape)), portions(path))
 
 
-def read_pieces(path: Path, work: Callable[[Piece], R], workers: int | None = None) -> Iterator[R]:
-    """The same for work that may not need to parse them."""
-    workers = min(workers or parallel.cores(), _MOST_THREADS)
+def side_by_side(work: Callable[[Portion], R], items: Iterable[Portion]) -> Iterator[R]:
+    workers = min(parallel.cores(), _MOST_THREADS)
     with parallel.threads(workers) as pool:
-        yield from parallel.in_order(pool if workers > 1 else None, work, pieces(path), workers)
+        yield from parallel.in_order(pool if workers > 1 else None, work, items, workers)
 
 
-def read_objects(path: Path) -> Generator[tuple[int, Any], None, None]:
+def read_objects(path: Path) -> Generator[NumberedRow, None, None]:
     """Each row with its line number, whatever its shape."""
-    for piece in pieces(path):
-        for number, value in piece.objects():
-            if isinstance(value, Fault):
-                raise DataError(value.describe(path))
-            yield number, value
+    for portion in portions(path):
+        yield from sound_rows(path, portion)
+
+
+def sound_rows(path: Path, portion: Portion) -> Iterator[NumberedRow]:
+    """A line that cannot be parsed is an error. `path` is for its message."""
+    for number, row in portion.rows():
+        if isinstance(row, Fault):
+            raise DataError(row.describe(path))
+        yield number, row
 
 
 def numbered(tables: Iterable[S]) -> Iterator[tuple[S, int]]:
@@ -70,20 +75,43 @@ def numbered(tables: Iterable[S]) -> Iterator[tuple[S, int]]:
         first += len(table)
 
 
-def pieces(path: Path) -> Iterator[Piece]:
-    """A file, or standard input for `-`, a few megabytes at a time."""
+def portions(path: Path, headings: Collection[str] | None = None) -> Generator[Portion, None, None]:
+    """A file, or standard input for `-`, a few megabytes at a time.
+
+    Records are JSON lines or Parquet. With `headings` the file is another tool's, and may be a JSON array or a
+    spreadsheet too, whose header names one of them.
+    """
     with _open(path) as file:
         start = file.peek(100)
         if start.startswith(b"version https://git-lfs"):
             raise DataError(f"{path}: this is a Git LFS pointer, not the data; run git lfs pull, or download the file")
-        if path == STDIN and start.startswith(b"PAR1"):
+        if path == STDIN and start.startswith(_PARQUET_MAGIC):
             raise DataError("Parquet cannot be read from standard input; name its file")
         if format_of(path) == "parquet":
             yield from parquet.batches(path, file)
-        elif format_of(path) == "jsonl.gz" or (path == STDIN and start.startswith(jsonl.GZIP_MAGIC)):
-            yield from jsonl.chunks(path, gzip.GzipFile(fileobj=file))
-        else:
-            yield from jsonl.chunks(path, file)
+            return
+        is_gzip = format_of(path) == "jsonl.gz" or (path == STDIN and start.startswith(_GZIP_MAGIC))
+        try:
+            yield from _text_portions(path, gzip.GzipFile(fileobj=file) if is_gzip else file, headings)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise DataError(f"{path}: not a whole gzip file: {error}") from None
+
+
+def _text_portions(
+    path: Path, file: gzip.GzipFile | BufferedReader, headings: Collection[str] | None
+) -> Iterator[Portion]:
+    start = file.peek(4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith((_GZIP_MAGIC, _PARQUET_MAGIC)):
+        raise DataError(f"{path}: this is gzip or Parquet; end its name in .jsonl.gz or .parquet")
+    if path.suffix.lower() in foreign.SHEET_SUFFIXES and not start.startswith(b"{"):
+        if headings is None:
+            raise DataError(f"{path}: this is a spreadsheet; records are JSON lines (.jsonl, .jsonl.gz) or Parquet")
+        return foreign.in_portions(foreign.sheet_rows(path, headings))
+    if start.startswith(b"["):
+        if headings is None:
+            raise DataError(f"{path}: this is a JSON array; write one JSON object on each line (jq -c '.[]')")
+        return foreign.in_portions(foreign.array_rows(path, file))
+    return jsonl.chunks(path, file)
 
 
 def _open(path: Path) -> BufferedReader:

@@ -3,39 +3,20 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.atomic import aside, refuse_overwriting
-from alchemy_core.files.jsonl import Chunk
 from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
-from alchemy_core.files.shapes import RECORDS
-from alchemy_core.files.write import (
-    STDIN,
-    STDOUT,
-    Packed,
-    Written,
-    format_of,
-    pack_lines,
-    pack_table,
-    write_file,
-    write_stream,
-)
+from alchemy_core.files.write import STDIN, STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader
 
 
-class Lines(NamedTuple):
-    """Records that are JSONL already."""
-
-    data: memoryview
-    records: int
-
-
 def save(
-    tables: Iterable[pa.Table | Lines],
+    tables: Iterable[pa.Table],
     output: Path,
     inputs: Sequence[Path],
     how: Mapping[str, Any],
@@ -48,15 +29,8 @@ def save(
     def blocks() -> Iterator[Packed]:
         nonlocal records, fields
         for table in tables:
-            if not isinstance(table, Lines):
-                records, fields = records + len(table), table.column_names
-                yield pack_table(table, format)
-                continue
-            records, fields = records + table.records, list(RECORDS.names)
-            if format == "parquet":
-                yield Chunk(bytes(table.data), 1, table.records).block(RECORDS).table
-            else:
-                yield pack_lines(table.data, format)
+            records, fields = records + len(table), table.column_names
+            yield pack_table(table, format)
 
     if output == STDOUT:
         write_stream(standard_output().buffer, blocks(), format)

@@ -16,12 +16,9 @@ from alchemy_core.arrays.tokens import alike, same_tokens, tokenize, windows
 from alchemy_core.arrays.vocabulary import Vocabulary
 from alchemy_core.data.shares import apportion
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.plain import PlainLines
-from alchemy_core.files.read import numbered, read_pieces, read_tables
-from alchemy_core.files.save import Lines
+from alchemy_core.files.read import numbered, read_tables, sound_blocks
 from alchemy_core.files.shapes import RECORDS
 from alchemy_core.files.write import STDIN
-from alchemy_core.jobs.splicing import spliced
 from alchemy_core.notations.noise import PROMPT_FIELDS, add_noise
 from alchemy_core.runtime import log
 from alchemy_core.spec.model import Noise
@@ -32,38 +29,29 @@ _BLOCK = 8192
 _NOISE_THREADS = 2
 
 
-def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa.Table | Lines]:
+def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa.Table]:
     """The records of these files, one after the other, with noise on their prompts."""
     if not 0 <= noise.p <= 1:
         raise AlchemyError(f"--p must be from 0 to 1, found {noise.p}")
 
-    def noisy(item: tuple[pa.Table | PlainLines, int]) -> pa.Table | Lines:
-        records, first = item
-        streams = keyed.streams(keyed.key(seed, "noise", None), first + np.arange(len(records)))
-        if not isinstance(records, PlainLines):
-            return _with_noise(records, noise, streams)
-        lines = spliced(records, noise, streams)
-        return _with_noise(records.table(), noise, streams) if lines is None else Lines(lines, len(records))
+    def noisy(item: tuple[pa.Table, int]) -> pa.Table:
+        table, first = item
+        streams = keyed.streams(keyed.key(seed, "noise", None), first + np.arange(len(table)))
+        return _with_noise(table, noise, streams)
 
     blocks = numbered(records for path in inputs for records in _records(path))
     with parallel.threads(_NOISE_THREADS) as pool:
         yield from parallel.in_order(pool, noisy, blocks, _NOISE_THREADS)
 
 
-def _records(path: Path) -> Iterator[pa.Table | PlainLines]:
+def _records(path: Path) -> Iterator[pa.Table]:
     """Blocks of sound records, without any further fields."""
     dropped: set[str] = set()
-    for block in read_pieces(path, lambda piece: piece.plain() or piece.block(RECORDS)):
-        if isinstance(block, PlainLines):
-            yield block
-            continue
-        if block.faults:
-            raise DataError(block.faults[0].describe(path))
+    for block in sound_blocks(path):
         if fresh := [name for name in block.extra if name not in dropped and len(dropped) < 100]:
             log.warning("%s: only the seven fields of a record are written, and not %s", path, listing(fresh))
             dropped.update(fresh)
-        if len(block.table):
-            yield block.table
+        yield block.table
 
 
 def _with_noise(table: pa.Table, noise: Noise, streams: Hashes) -> pa.Table:
@@ -114,8 +102,7 @@ def mixed_tables(inputs: Sequence[Path], weights: Sequence[float], size: int | N
     roomy = pa.schema([(name, pa.large_string()) for name in RECORDS.names])
     chosen = []
     for number, (path, count, quota) in enumerate(zip(inputs, counts, quotas, strict=True)):
-        for records, first in numbered(_records(path)):
-            table = records.table() if isinstance(records, PlainLines) else records
+        for table, first in numbered(_records(path)):
             ranks = keyed.permuted(first + np.arange(len(table)), count, keyed.key(seed, "mix", number, size))
             chosen.append(columns.take(table, ranks < quota).cast(roomy))
     mixed = pa.concat_tables(chosen).combine_chunks()

@@ -5,8 +5,8 @@ those of an intervention.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,12 @@ import pyarrow as pa
 
 from alchemy_core.arrays import columns
 from alchemy_core.errors import DataError
+from alchemy_core.files.foreign import ParsedRows
 from alchemy_core.files.jsonl import CHUNK_BYTES
-from alchemy_core.files.read import Shape, read_tables
+from alchemy_core.files.read import portions, side_by_side, sound_rows
+from alchemy_core.files.shapes import Portion, Shape
 from alchemy_core.runtime import log
 from alchemy_core.scoring import forms, interventions
-from alchemy_core.scoring.formats import is_lines_or_parquet, objects_in
 from alchemy_core.scoring.forms import BadRow, Fields, Form, Prediction
 from alchemy_core.wording import quote
 
@@ -63,13 +64,13 @@ class PredictionsFile:
 
     def __init__(self, path: Path, fields: Fields = _DEFAULT_FIELDS) -> None:
         self.path = path
-        self._objects = objects_in(path)
-        self._first = next(self._objects, None)
-        if self._first is None:
+        self._headings = fields.names
+        opened = portions(path, self._headings)
+        first = next((portion for portion in opened if any(portion.rows())), None)
+        if first is None:
             raise DataError(f"{path}: there are no predictions")
-        if path.is_file():
-            self._objects.close()
-        line, row = self._first
+        self._pipe = None if path.is_file() else chain([first], opened)  # which cannot be opened again
+        line, row = next(sound_rows(path, first))
         if not isinstance(row, dict):
             raise DataError(f"{path}:{line}: not an object: {quote(row)}")
         self.fields = fields.fitted_to(row)
@@ -85,6 +86,7 @@ class PredictionsFile:
         has_samples = fields.id or len(list(self._predictions(line, row))) > 1
         if has_samples and "sample" not in self._carried:
             self._carried.append("sample")
+        self._plain_shape = None if self._pipe or isinstance(first, ParsedRows) else self._shape_of_plain_rows()
 
     def _form_of(self, row: Mapping[str, Any], given: Fields) -> Form:
         if forms.is_harness_sample(row):
@@ -99,39 +101,35 @@ class PredictionsFile:
             )
         return forms.batch_predictions if is_batch else self.fields.predictions
 
+    def _shape_of_plain_rows(self) -> Shape | None:
+        """Where each row is one prediction with its texts in fields of their own, whole columns can be taken."""
+        fields, wanted = self.fields, (*self.fields.names, *_STATUS)
+        if self._form != fields.predictions or self._carried or fields.id or len(set(wanted)) < len(wanted):
+            return None
+        return Shape(wanted, (fields.predict,), (*_STATUS, "prompt") if fields.prompt == "prompt" else _STATUS)
+
     def tables(self) -> Iterator[pa.Table]:
-        """Arrow reads plain rows. From the first block that it cannot take, they are read one by one."""
-        done = 0
-        is_plain = self._form == self.fields.predictions and not (self._carried or self.fields.id)
-        if is_plain and self.path.is_file() and is_lines_or_parquet(self.path):
-            with suppress(DataError):
-                for table in self._plain_tables():
-                    done += len(table)
-                    yield table
-                return
-        yield from _from_rows(self._rows(skip=done), [*Prediction._fields, *self._carried])
+        """A portion of plain rows is taken as columns, and any other is read row by row."""
+        found = self._pipe or portions(self.path, self._headings)
+        if self._plain_shape is None:
+            return self._row_by_row(found)
+        return chain.from_iterable(side_by_side(partial(self._as_columns, self._plain_shape), found))
 
-    def _plain_tables(self) -> Iterator[pa.Table]:
-        fields = self.fields
-        wanted = (*fields.names, *_STATUS)
-        if len(set(wanted)) < len(wanted):
-            raise DataError("the fields are not plain")
-        first = self._first[1] if self._first else {}
-        if self.path.suffix.lower() == ".parquet":  # its first row has all its columns
-            wanted = (*fields.names, *(name for name in _STATUS if name in first))
-        optional = (*_STATUS, "prompt") if fields.prompt == "prompt" else _STATUS
-        names = {fields.prompt: "prompt", fields.predict: "predict", fields.label: "label"}
-        for table in read_tables(self.path, Shape(wanted, (fields.predict,), optional)):
-            yield table.rename_columns([names.get(name, name) for name in table.column_names])
+    def _as_columns(self, shape: Shape, portion: Portion) -> Iterable[pa.Table]:
+        block = portion.block(shape)
+        if block.faults or not len(block.table):
+            return self._row_by_row([portion])
+        names = {self.fields.prompt: "prompt", self.fields.predict: "predict", self.fields.label: "label"}
+        return [block.table.rename_columns([names.get(name, name) for name in shape.names])]
 
-    def _rows(self, skip: int) -> Iterator[tuple[str, ...]]:
-        is_pipe = not self.path.is_file()
-        with closing(self._objects if is_pipe else objects_in(self.path)) as objects:
-            rows = chain([self._first], objects) if is_pipe and self._first else objects
-            for number, (line, row) in enumerate(rows):
-                if number >= skip:
-                    for prediction in self._predictions(line, row):
-                        yield *prediction, *(forms.id_text(row.get(name)) for name in self._carried)
+    def _row_by_row(self, found: Iterable[Portion]) -> Iterator[pa.Table]:
+        rows = (
+            (*prediction, *(forms.id_text(row.get(name)) for name in self._carried))
+            for portion in found
+            for line, row in sound_rows(self.path, portion)
+            for prediction in self._predictions(line, row)
+        )
+        return _from_rows(rows, [*Prediction._fields, *self._carried])
 
     def _predictions(self, line: int, row: Any) -> list[Prediction]:
         try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from alchemy_core.files.read import read_blocks
-from alchemy_core.files.shapes import RECORDS, Block
+from alchemy_core.files.shapes import RECORDS, RowBlock
 from alchemy_core.validation.contents import Contents
 from alchemy_core.validation.coverage import MOST_REMEMBERED, Coverage, Repeats
 from alchemy_core.validation.expectation import Expectation
@@ -64,7 +64,7 @@ def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Si
     return signs
 
 
-def _checks(expected: Expectation, noisy: bool) -> tuple[Callable[[Block], Verdicts], Coverage | Matching | Repeats]:
+def _checks(expected: Expectation, noisy: bool) -> tuple[Callable[[RowBlock], Verdicts], Coverage | Matching | Repeats]:
     """What judges each block, and what keeps count across blocks. `Verdicts` alone checks only the rows' shape."""
     dataset, codecs = expected.dataset, expected.codecs
     if dataset and goes_by_index(dataset):

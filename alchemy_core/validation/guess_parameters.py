@@ -9,7 +9,7 @@ import numpy as np
 from alchemy_core.arrays import columns
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.read import read_blocks
-from alchemy_core.files.shapes import RECORDS, Block
+from alchemy_core.files.shapes import RECORDS, RowBlock
 from alchemy_core.files.write import STDIN
 from alchemy_core.spec.load import Loader
 from alchemy_core.spec.model import Call, Spec
@@ -54,10 +54,10 @@ def try_other_amounts(report: Report, loader: Loader) -> None:
             return
 
 
-def _sample(report: Report) -> Block:
-    block = next(block for block in read_blocks(report.path, RECORDS, lambda block: block, 1) if len(block.table))
+def _sample(report: Report) -> RowBlock:
+    block = next(block for block in read_blocks(report.path, RECORDS, lambda block: block) if len(block.table))
     spread = np.linspace(0, len(block.table) - 1, _SAMPLED).astype(int)
-    return Block(columns.take(block.table, spread), block.lines[spread])
+    return RowBlock(columns.take(block.table, spread), block.lines[spread])
 
 
 def _with_amounts(spec: Spec, amounts: dict[_Amount, int]) -> Spec:

@@ -11,7 +11,7 @@ from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.arrays.tokens import tokenize
 from alchemy_core.engine.narration import truthful
-from alchemy_core.files.shapes import Block
+from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.noise import PROMPT_FIELDS
 from alchemy_core.notations.prompts import solve_prompts
@@ -22,7 +22,7 @@ from alchemy_core.validation.verdicts import Verdicts, equal
 _BELONGING = "only tokens that belong there"
 
 
-def check_noisy(codecs: Sequence[Codec], block: Block) -> Verdicts:
+def check_noisy(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
     """What noise leaves to check: the joins, the tokens, and each step of the trace after the first."""
     verdicts, table = Verdicts(block), block.table
     everywhere = np.arange(len(table))

@@ -11,7 +11,7 @@ from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.arrays.tokens import tokenize
 from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
-from alchemy_core.files.shapes import Block
+from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.prompts import solve_fields
 from alchemy_core.spec.schema import FIELDS
@@ -33,7 +33,7 @@ class _Attempt:
     written: pa.Table
 
 
-def recompute(codecs: Sequence[Codec], block: Block) -> Verdicts:
+def recompute(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
     """A record is right if any of these rules write it. Otherwise it is held to those that come nearest."""
     verdicts, count = Verdicts(block), len(block.table)
     right_fields = np.full(count, _UNREAD)

@@ -66,7 +66,9 @@ def _survey_of(path: Path) -> Survey:
     if path != STDIN and path.is_dir():
         found = survey(path)
         if not found.checked:
-            raise AlchemyError(f"{path}: the folder has no record files and no specs")
+            others = listing(file.relative_to(path) for file in found.passed_over)
+            cause = f", only {others}; records are JSON lines (.jsonl, .jsonl.gz) or Parquet" if others else ""
+            raise AlchemyError(f"{path}: the folder has no record files and no specs{cause}")
         return found
     if path.suffix == manifests.SUFFIX:
         return Survey([manifests.described_file(path)])

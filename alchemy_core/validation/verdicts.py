@@ -14,7 +14,7 @@ from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.faults import Fault
-from alchemy_core.files.shapes import Block
+from alchemy_core.files.shapes import RowBlock
 from alchemy_core.validation.report import SHOWN, Findings
 from alchemy_core.wording import quote
 
@@ -33,7 +33,7 @@ class Asked(NamedTuple):
 class Verdicts:
     """A row gets at most one fault. Those of rows without the right shape are there from the start."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: RowBlock) -> None:
         self.block = block
         self.findings = Findings()
         self.asked: list[Asked] = []

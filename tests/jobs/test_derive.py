@@ -1,12 +1,7 @@
-import json
-from pathlib import Path
-
 import pyarrow.parquet as pq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alchemy_core.files.plain import plain_lines
-from alchemy_core.files.save import Lines
 from alchemy_core.jobs.derive import noisy_tables
 from alchemy_core.spec.model import Noise
 from alchemy_core.spec.schema import FIELDS, NOISE_MODES
@@ -23,12 +18,10 @@ noises = st.builds(
 
 
 @given(st.lists(records, min_size=1, max_size=6), noises, st.integers(0, 9))
-def test_noise_is_the_same_however_the_lines_are_spelled(rows, noise, seed):
-    plain, other = write_rows("plain.jsonl", rows), Path("other.jsonl")
-    other.write_bytes(plain.read_bytes().replace(b"\n", b"\r\n"))
-    ((lines,), (table,)) = (noisy_tables([path], noise, seed) for path in (plain, other))
-    assert isinstance(lines, Lines)
-    assert bytes(lines.data).decode() == "".join(json.dumps(row) + "\n" for row in table.to_pylist())
+def test_noise_is_the_same_however_the_records_are_cut_into_files(rows, noise, seed):
+    (whole,) = noisy_tables([write_rows("whole.jsonl", rows)], noise, seed)
+    parts = noisy_tables([write_rows(f"{number}.jsonl", [row]) for number, row in enumerate(rows)], noise, seed)
+    assert [row for table in parts for row in table.to_pylist()] == whole.to_pylist()
 
 
 def test_noise_twice_and_into_parquet(alchemy):
@@ -38,12 +31,3 @@ def test_noise_twice_and_into_parquet(alchemy):
         for name in ("c.jsonl", "c.parquet"):
             alchemy(f"noise --inputs {source}.jsonl -o {name} --mode hybrid --p 0.5")
         assert pq.read_table("c.parquet").to_pylist() == read_rows("c.jsonl") != read_rows(f"{source}.jsonl")
-
-
-@given(st.lists(records, min_size=1, max_size=2), st.integers(0, 999), st.sampled_from('"\n\\ {:,a\t'), st.booleans())
-def test_lines_are_plain_only_where_json_agrees(rows, place, character, replaces):
-    text = "".join(json.dumps(row) + "\n" for row in rows)
-    place %= len(text)
-    text = text[:place] + character + text[place + replaces :]
-    if lines := plain_lines(text.encode(), text.count("\n")):
-        assert "".join(json.dumps(row) + "\n" for row in lines.table().to_pylist()) == text

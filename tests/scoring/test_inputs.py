@@ -80,8 +80,7 @@ def test_our_own_rows_for_trl(alchemy, gold, figures, options, fields):
 
 
 @pytest.mark.parametrize("name", ["p.json", "p.json.gz"])
-def test_a_json_array(rows, figures, name, monkeypatch):
-    monkeypatch.setattr("alchemy_core.scoring.formats.CHUNK_BYTES", 50)
+def test_a_json_array(rows, figures, name):
     data = json.dumps([row | {"padding": "x" * 3000} for row in rows], indent=2).encode("utf-8-sig")
     Path(name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
     assert figures(name) == (5, 6, 6)
@@ -100,7 +99,7 @@ def test_csv_as_spreadsheets_save_it(rows, figures, encoding, delimiter):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("p.json", '[{"predict": "A", "label": "A"}', "not closed"),
+        ("p.json", '[{"predict": "A", "label": "A"}', "not a whole JSON array"),
         ("p.json", '[{"predict": "A", "label": "A"}]\n[]', "more follows"),
         ("p.json", "[]", "no predictions"),
         ("p.json", '["A"]', "not an object"),

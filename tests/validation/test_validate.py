@@ -182,9 +182,11 @@ oddities += ["null", "7", "{}", good + ",", good.replace("A B", "\\ud800"), good
 def test_the_fast_path_accepts_and_rejects_what_the_schema_does(lines):
     from alchemy_core.files.read import RECORDS, read_blocks
 
+    schema = jsonschema.Draft202012Validator(RECORD | {"additionalProperties": True})
+
     def accepts(line):
         try:
-            return jsonschema.Draft202012Validator(RECORD | {"additionalProperties": True}).is_valid(json.loads(line))
+            return schema.is_valid(json.loads(line)) and line.count('"answer":') == 1
         except ValueError:
             return False
 
