@@ -3,7 +3,15 @@
 import difflib
 import json
 import math
+import re
 from collections.abc import Iterable
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    """Spell out control characters, so that a user's text cannot steer a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def quote(value: object, limit: int = 160) -> str:

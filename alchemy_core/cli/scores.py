@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from rich.cells import cell_len, set_cell_size
 
-from alchemy_core.cli.terminal import MOST_ROWS, inert, say, table
+from alchemy_core.cli.terminal import MOST_ROWS, say, table
 from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
 from alchemy_core.scoring.horizon import describe_crossing, describe_step_error
 from alchemy_core.scoring.interventions import COUNTED, InterventionSummary
 from alchemy_core.scoring.results import Example, Results, Scores
-from alchemy_core.wording import listing, percent, plural, quote
+from alchemy_core.wording import inert, listing, percent, plural, quote
 
 Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32

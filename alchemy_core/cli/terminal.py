@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,17 +10,13 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from alchemy_core.runtime import standard_output
-from alchemy_core.wording import byte_size, plural
+from alchemy_core.tables import Table
+from alchemy_core.wording import byte_size, inert, plural
 
 if TYPE_CHECKING:
     from alchemy_core.files.write import Written
 
 MOST_ROWS = 12
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def inert(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
@@ -36,17 +31,13 @@ def print_json(value: Any) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """Plain columns, never cut or wrapped; the first `left` are aligned left."""
-    from rich.cells import cell_len
+    """The first `left` columns are aligned left."""
+    print_table(Table(header, [[str(cell) for cell in row] for row in rows], left))
 
-    lines = [[inert(str(cell)).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for number, line in enumerate(lines):
-        fills = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            cell + fill if i < left else fill + cell for i, (cell, fill) in enumerate(zip(line, fills, strict=True))
-        ]
-        say("  ".join(cells).rstrip(), bold=number == 0)
+
+def print_table(shown: Table) -> None:
+    for number, line in enumerate(shown.lines()):
+        say(line, bold=number == 0)
 
 
 def report_written(written: "Sequence[Written]", as_json: bool) -> None:

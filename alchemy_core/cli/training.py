@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import print_json, progress_bar, say, table
+from alchemy_core.cli.terminal import print_json, print_table, progress_bar, say
 from alchemy_core.runtime import log
 from alchemy_core.wording import plural
 
 if TYPE_CHECKING:
-    from alchemy_core.lab.results import Experiment
+    from alchemy_core.lab.results.experiment import Experiment
 
 
 def experiment(
@@ -110,19 +110,16 @@ def _from_pretrained(name: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def print_experiment(experiment: "Experiment") -> None:
-    from alchemy_core.lab.report.labels import Labels
-    from alchemy_core.lab.report.tables import interventions_table, results_table
-
-    results = results_table(experiment)
-    table(results.header, results.rows, results.left)
-    if intervened := interventions_table(experiment, Labels(experiment)):
-        say("")
-        table(intervened.header, intervened.rows, intervened.left)
+    for table in experiment.summary:
+        print_table(table)
+        say()
     for warning in experiment.warnings:
         say(f"! {warning}", "red")
     for note in experiment.notes:
         say(f"{note}.")
-    if warned := sum(bool(cell.first.audit["warnings"]) for cell in experiment.final_cells):
-        say(f"The audit warns about {plural(warned, 'row')}; the report has the warnings.", "yellow")
-    say(f"Did {plural(experiment.trained, 'training')} and {plural(experiment.tested, 'test')} anew.")
+    finals = [outcome for outcome in experiment.outcomes if outcome.stage.is_last]
+    if warned := {(outcome.variant, outcome.split) for outcome in finals if outcome.audit["warnings"]}:
+        say(f"The audit warns about {plural(len(warned), 'row')}; the report has the warnings.", "yellow")
+    trained, tested = plural(experiment.trained, "model"), plural(experiment.tested, "test")
+    say(f"Trained {trained} and ran {tested}; any others were cached.")
     say(f"{experiment.folder / 'report.html'}\n{experiment.folder / 'results.csv'}")

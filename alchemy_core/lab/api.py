@@ -10,11 +10,11 @@ from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.sources import is_spec, open_source
 from alchemy_core.lab import store
-from alchemy_core.lab.csv_files import write_run_curves
-from alchemy_core.lab.doubts import fruitless
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import stage_jobs
 from alchemy_core.lab.refusals import refuse_hidden_keys, refuse_unfit
+from alchemy_core.lab.results.csv_files import write_run_curves
+from alchemy_core.lab.results.doubts import fruitless
 from alchemy_core.lab.runs import Lesson, Run, run_of, run_on_files
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import log

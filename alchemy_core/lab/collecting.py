@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from alchemy_core.auditing.audit import audit_stages
 from alchemy_core.auditing.results import Audit
@@ -10,14 +10,16 @@ from alchemy_core.errors import DataError
 from alchemy_core.files.sources import Source
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import PlannedStage, PlannedVariant
-from alchemy_core.lab.results import Control, Outcome, TrainedStage, plain
+from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing import Test
+from alchemy_core.scoring.interventions import InterventionSummary
+from alchemy_core.scoring.results import Results
 from alchemy_core.spec.lab import settings_of
 
 
-class Audits:
+class SharedAudits:
     """Each test split against all that was trained on up to each stage. Variants with the same data share theirs."""
 
     def __init__(self) -> None:
@@ -41,15 +43,15 @@ class Audits:
         return self._made[key]
 
 
-def outcomes_of(variant: PlannedVariant, audits: Audits) -> Iterator[Outcome]:
+def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[SplitOutcome]:
     whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
     for seed, stages in variant.seeds.items():
-        before: list[Outcome] = []
+        before: list[SplitOutcome] = []
         for number, planned in enumerate(stages):
             stage = _trained(planned, before[0].stage if before else None, is_last=planned is stages[-1])
             is_fine_tuned = planned.job.lesson.stage.name == "finetune"
             before = [
-                Outcome(
+                SplitOutcome(
                     spec=variant.spec,
                     seed=seed,
                     stage=stage,
@@ -57,8 +59,8 @@ def outcomes_of(variant: PlannedVariant, audits: Audits) -> Iterator[Outcome]:
                     predictions=test.predictions_path(stage.folder),
                     scores=_scores(test, stage.folder),
                     audit=whole[number][place],
+                    shown=labelled[number][place],
                     interventions=_interventions(planned, test),
-                    labelled_audit=labelled[number][place],
                     base=before[place] if is_fine_tuned else None,
                 )
                 for place, test in enumerate(planned.tests)
@@ -66,9 +68,10 @@ def outcomes_of(variant: PlannedVariant, audits: Audits) -> Iterator[Outcome]:
             yield from before
 
 
-def _interventions(planned: PlannedStage, test: Test) -> dict[str, Any]:
+def _interventions(planned: PlannedStage, test: Test) -> dict[str, InterventionSummary]:
     on_its_split = (other for other in planned.interventions if other.source is test.source)
-    return {str(other.intervention): _scores(other, planned.job.folder)["intervention"] for other in on_its_split}
+    summaries = (_scores(other, planned.job.folder)["intervention"] for other in on_its_split)
+    return {summary["kind"]: summary for summary in summaries if summary}
 
 
 def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
@@ -92,8 +95,7 @@ def _trained(planned: PlannedStage, before: TrainedStage | None, *, is_last: boo
     log = Log.of(record)
     followed = {source.name for source in lesson.curves}
     if planned.control:
-        share = _scores(planned.control, folder)["full"]["exact_match_accuracy"]
-        control = Control(share, "answer_given_trace" if planned.control.gives_trace else "exact_match")
+        control = _control(planned.control, folder)
     else:
         assert before is not None
         control = before.control
@@ -103,6 +105,7 @@ def _trained(planned: PlannedStage, before: TrainedStage | None, *, is_last: boo
         is_last=is_last,
         split=lesson.source.name,
         objective=lesson.training.objective,
+        has_seen_noise=is_noisy(lesson.source.spec, lesson.source.name) or bool(before and before.has_seen_noise),
         swept={key: plain(value) for key, value in lesson.stage.swept.items()},
         steps_before=before.steps_before + before.steps if before else 0,
         history=log.history,
@@ -117,7 +120,15 @@ def _trained(planned: PlannedStage, before: TrainedStage | None, *, is_last: boo
     )
 
 
-def _scores(test: Test, folder: Path) -> dict[str, Any]:
+def _control(test: Test, folder: Path) -> Control:
+    scores = _scores(test, folder)
+    exact = Control(scores["full"]["exact_match_accuracy"], "answer_given_trace" if test.gives_trace else "exact_match")
+    if test.source.files and not test.gives_trace and not exact.learned:
+        return Control(scores["accuracy"], "accuracy")
+    return exact
+
+
+def _scores(test: Test, folder: Path) -> Results:
     if (scores := test.stored_scores(folder)) is None:
         raise DataError(f"{test.predictions_path(folder)} was changed during the experiment; run this again")
-    return scores
+    return cast(Results, scores)

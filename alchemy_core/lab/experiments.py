@@ -17,11 +17,12 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
-from alchemy_core.lab.collecting import Audits, notes_on, outcomes_of
-from alchemy_core.lab.csv_files import write_csv_files
+from alchemy_core.lab.collecting import SharedAudits, notes_on, outcomes_of
 from alchemy_core.lab.plan import AskMachine, PlannedStage, plan_variant
 from alchemy_core.lab.refusals import checked_run
-from alchemy_core.lab.results import Experiment
+from alchemy_core.lab.report.tables import summary
+from alchemy_core.lab.results.csv_files import write_csv_files
+from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.schedule import Schedule
 from alchemy_core.lab.store import Store, is_finished
 from alchemy_core.lab.testing import Test, TestJob
@@ -58,7 +59,7 @@ def experiment(
         raise AlchemyError(f"{folder} is a file; name a folder")
     spec_text = _text_of(spec)
     runs = [checked_run(variant, loader.overrides) for variant in variants]
-    audits = Audits()
+    audits = SharedAudits()
 
     with ExitStack() as stack:
         pool: Executor | None = None
@@ -88,7 +89,7 @@ def experiment(
 
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
-    done = Experiment(variants[0].name, folder, outcomes, len(training), tested, notes_on(planned))
+    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes_on(planned))
     write_csv_files(done)
 
     from alchemy_core.lab.report import write_report  # matplotlib is slow to import

@@ -13,7 +13,7 @@ from alchemy_core import models
 from alchemy_core.files.records import Records, sample
 from alchemy_core.lab.batches import labelled
 from alchemy_core.lab.objectives import OBJECTIVES, Setting
-from alchemy_core.lab.results import Check, CurvePoint
+from alchemy_core.lab.results.outcomes import Check, CurvePoint
 from alchemy_core.lab.watching import Watcher
 from alchemy_core.parallel import Progress
 from alchemy_core.spec.stages import Training

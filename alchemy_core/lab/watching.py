@@ -8,7 +8,7 @@ from typing import Any
 
 from alchemy_core import models
 from alchemy_core.lab.objectives import Setting
-from alchemy_core.lab.results import CurvePoint
+from alchemy_core.lab.results.outcomes import CurvePoint
 from alchemy_core.lab.testing import Test
 from alchemy_core.scoring.score import score_tables
 from alchemy_core.spec.lab import Decoding

@@ -10,25 +10,34 @@ from pathlib import Path
 import numpy as np
 
 from alchemy_core.files.manifest import read_manifest
+from alchemy_core.scoring.baselines import best_baseline
 from alchemy_core.scoring.horizon import describe_crossing, describe_step_error, expected_accuracy
 from alchemy_core.scoring.results import Results
+from alchemy_core.tables import Table
 from alchemy_core.wording import percent
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#555555", "#8c564b")
+"""The first six are Okabe and Ito's, which stay apart for colour-blind readers."""
 _WIDTH, _HEIGHT = 860, 430
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 836, 14, 378
 _STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 900px; margin: 2em auto;
-  padding: 0 1em }
-table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
-th, td { padding: .25em .7em; text-align: left; vertical-align: top; border-bottom: 1px solid #ddd }
-th { overflow-wrap: anywhere } .note { color: #555; font-size: 14px } .key { margin-right: 1.5em }
-svg { width: 100%; height: auto } svg text { font-size: 14px; fill: #333 }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1d2327; background: #fff; max-width: 72rem; margin: 2rem auto;
+  padding: 0 1rem }
+h1 { margin-bottom: 0 } h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd } a { color: #0b63a5 }
+figure { margin: 1.2rem 0 } img { max-width: 100%; display: block }
+svg { width: 100%; max-width: 900px; height: auto } svg text { font-size: 14px; fill: #333 }
+figcaption, .quiet { color: #5f6b73 } figcaption { font-size: 14px } .key { margin-right: 1.5em }
+pre { overflow-x: auto; background: #f5f6f7; padding: .7rem; font-size: 13px }
+table { border-collapse: collapse; margin: .6rem 0; font-variant-numeric: tabular-nums; font-size: 14px }
+th, td { padding: .2rem .55rem; text-align: right }
+th { border-bottom: 2px solid #bbb; vertical-align: bottom } td { border-top: 1px solid #e4e4e4; white-space: nowrap }
+.warning { color: #8a5300; margin-left: 1.1rem } .flag { color: #b3261e }
+details { margin: .4rem 0 } summary { cursor: pointer } details > :not(summary) { margin-left: 1.1rem }
 """
 _NOTE = (
     "Points are accuracies, with 95% intervals. A dashed line is the fit of one error for every step, and is drawn "
-    "only where it describes the points. The dotted line is a uniform guess of the right length."
+    "only where it describes the points. The dotted line is the better of two baselines that need no model: a "
+    "uniform guess of the right length, and always giving the commonest answer."
 )
 
 
@@ -77,23 +86,20 @@ def page(models: Mapping[str, Results]) -> str:
     if depths:
         keys = (
             f'<span class="key"><span style="color: {colour}">&#9679;</span> {escape(name)}</span>'
-            for name, colour in zip(models, cycle(_COLOURS))
+            for name, colour in zip(models, cycle(COLOURS))
         )
         plot = _plot(list(models.values()), _Axis(depths[0], depths[-1]))
-        parts = [f"<p>{' '.join(keys)}</p>", plot, f'<p class="note">{_NOTE}</p>', *parts, _by_depth(models, depths)]
+        parts = [f"<p>{' '.join(keys)}</p>", plot, f'<p class="quiet">{_NOTE}</p>', *parts, _by_depth(models, depths)]
     else:
         parts.append("<p>No prompt was recognised, so depths are unknown. Give the records' <code>--spec</code>.</p>")
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Accuracy by depth</title>'
-    body = "\n".join(parts)
-    return (
-        f'<!doctype html>\n<html lang="en">{head}<style>{_STYLE}</style>\n<h1>Accuracy by depth</h1>\n{body}\n</html>\n'
-    )
+    return document("Accuracy by depth", "\n".join(parts))
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = ["".join(f"<th>{escape(cell)}</th>" for cell in header)]
-    lines += ["".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows]
-    return "<table>" + "".join(f"<tr>{line}</tr>\n" for line in lines) + "</table>"
+def document(title: str, body: str) -> str:
+    """A whole page around this HTML. An experiment's report has the same."""
+    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
+    titles = f"<title>{escape(title)}: Alchemy report</title>\n<h1>{escape(title)}</h1>"
+    return f'<!doctype html>\n<html lang="en">{head}{titles}\n{body}\n</html>\n'
 
 
 def _with_interval(share: float, interval: Sequence[float]) -> str:
@@ -119,7 +125,7 @@ def _summary(models: Mapping[str, Results]) -> str:
             )
         )
     rows = zip((*titles, "failed or missing, not scored", "of unknown depth"), *cells, strict=True)
-    return _table(("", *models), list(rows))
+    return Table(("", *models), list(rows)).html()
 
 
 def _by_depth(models: Mapping[str, Results], depths: Sequence[int]) -> str:
@@ -134,12 +140,12 @@ def _by_depth(models: Mapping[str, Results], depths: Sequence[int]) -> str:
             accuracy = _with_interval(group["accuracy"], group["accuracy_interval"])
             cells.append(f"{accuracy} of {group['num_samples']:,}{cut_off}")
         rows.append((depth, *cells))
-    return _table(("depth", *models), rows)
+    return Table(("depth", *models), rows).html()
 
 
 def _plot(models: Sequence[Results], axis: _Axis) -> str:
     shapes = list(_frame(axis))
-    for number, (results, colour) in enumerate(zip(models, cycle(_COLOURS))):
+    for number, (results, colour) in enumerate(zip(models, cycle(COLOURS))):
         shift = 4 * (number - (len(models) - 1) / 2)  # so that the intervals of one depth stand side by side
         shapes += [f'<g stroke="{colour}" fill="{colour}">', *_series(results, axis, shift), "</g>"]
     start = f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="Accuracy by depth">'
@@ -167,7 +173,8 @@ def _series(results: Results, axis: _Axis, shift: float) -> Iterator[str]:
         points = " ".join(f"{axis.x(at) + shift},{_y(share)}" for at, share in zip(places, shares, strict=True))
         return f'<polyline points="{points}" fill="none" {style}/>'
 
-    yield line(depths, guesses, 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"')
+    baselines = [best_baseline(group).share for group in groups.values()]
+    yield line(depths, baselines, 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"')
     if (horizon := results["horizon"]) and horizon["step_error_fits"]:
         places = np.geomspace(depths[0], depths[-1], 120).tolist()
         floors = np.interp(places, depths, guesses).tolist()

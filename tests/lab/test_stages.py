@@ -140,9 +140,9 @@ def test_a_setting_that_every_stage_hides_is_refused():
     assert "as in stages.0.steps" in refusal(tiny({"steps": 2}, {"epochs": 1}), **{"training.steps": 3})
 
 
-def test_the_outcomes_and_cells_of_a_fine_tuning_are_those_of_its_rows():
+def test_the_outcomes_of_a_fine_tuning_are_those_of_its_rows():
     done = lab.experiment(tiny(other={"chain": "F3 F3"}) | {"finetune": {"split": "other"}}, "out")
-    assert [outcome.row for outcome in done.outcomes] == [cell.first.row for cell in done.cells] == done.rows
+    assert [outcome.row for outcome in done.outcomes] == done.rows
 
 
 def test_a_chain_that_was_only_practised_is_trained_on_but_cannot_be_replayed():

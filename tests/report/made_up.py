@@ -7,7 +7,9 @@ import pyarrow as pa
 
 import alchemy_core
 from alchemy_core.data.loading import datasets_of
-from alchemy_core.lab.results import Check, Control, CurvePoint, Experiment, Outcome, TrainedStage
+from alchemy_core.lab.report.tables import summary
+from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.outcomes import Check, Control, CurvePoint, SplitOutcome, TrainedStage
 from alchemy_core.scoring.interventions import InterventionTally
 from alchemy_core.scoring.score import score_saved
 from alchemy_core.spec.load import Loader
@@ -17,7 +19,10 @@ AUDIT = {
     "scenario": "CMP",
     "train_chains": 3,
     "replay": {"full": 0.05, "reasoning": 0.5, "answer": 0.1, "lower_bound": False},
+    "tgc": {"atoms_unseen_at_position": 0},
     "warnings": [],
+    **{f"unseen_{name}": [] for name in ("depths", "lengths", "atoms", "tokens")},
+    **{f"unseen_{name}": {} for name in ("arguments", "definitions")},
 }
 
 
@@ -36,8 +41,10 @@ def made_up(spec, *, seeds=(0, 1, 2), stages=({},), interventions=(), samples=1,
                     scores = _scores(dataset, records, samples, skill, draw)
                     shares = {kind: _intervention(kind, draw, skill) for kind in interventions}
                     predictions = stage.folder / "tests" / "made_up.jsonl"
-                    outcomes.append(Outcome(variant, seed, stage, split, predictions, scores, AUDIT, shares))
-    return Experiment("made up", Path("out"), outcomes, trained=0, tested=0)
+                    outcomes.append(
+                        SplitOutcome(variant, seed, stage, split, predictions, scores, AUDIT, AUDIT, shares)
+                    )
+    return Experiment("made up", Path("out"), outcomes, summary(outcomes), trained=0, tested=0)
 
 
 def _stage(variant, seed, number, count, tested, fields):
@@ -50,6 +57,7 @@ def _stage(variant, seed, number, count, tested, fields):
         "is_last": number == count,
         "split": "train",
         "objective": "supervised",
+        "has_seen_noise": False,
         "swept": {},
         "steps_before": 100 * (number - 1),
         "history": [Check(step, draw.uniform(1, 2) * 0.95**step, **sampling) for step in steps],

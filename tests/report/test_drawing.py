@@ -7,18 +7,21 @@ import pytest
 matplotlib = pytest.importorskip("matplotlib")
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg  # noqa: E402
+from matplotlib.figure import FigureBase  # noqa: E402
+from matplotlib.legend import Legend  # noqa: E402
 
-from alchemy_core.lab.report.chart import Chart, Estimate, Point, Track  # noqa: E402
+from alchemy_core.lab.report.chart import Chart, Point  # noqa: E402
 from alchemy_core.lab.report.drawing import STYLE, draw, render  # noqa: E402
+from alchemy_core.lab.report.measurements import Estimate  # noqa: E402
 
 LONG = "a name that goes on and on, with $\\frac{ and WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW in it"
 
 
-def chart(xs, panels=("",), series=("",), values=(0.2, 0.4, 0.9), **fields):
+def chart(xs, panels=("",), series=("",), values=(0.2, 0.4, 0.9), kind="lines", **fields):
     ticks = xs if isinstance(xs, dict) else {x: f"{x:g}" for x in xs}
-    estimate = Estimate(values, 100, [True] * len(values))
+    estimate = Estimate(dict(enumerate(values)), 100)
     points = [Point(panel, name, tick, estimate, x) for panel in panels for name in series for x, tick in ticks.items()]
-    return Chart("name", "caption", "Accuracy", "Axis", points=points, **fields)
+    return Chart(kind, points, "Accuracy", "Axis", **fields)
 
 
 def laid_out(chart):
@@ -26,9 +29,12 @@ def laid_out(chart):
     with matplotlib.rc_context(STYLE):
         figure = draw(chart)
         FigureCanvasAgg(figure).draw()
-        texts = [*figure.texts, *(text for legend in figure.legends for text in (*legend.texts, legend.get_title()))]
+        texts = [text for part in figure.findobj(FigureBase) for text in part.texts]
+        texts += [text for legend in figure.findobj(Legend) for text in (*legend.texts, legend.get_title())]
         for axes in figure.axes:
-            texts += [axes.title, *axes.get_xticklabels(), *axes.get_yticklabels()]
+            low, high = sorted(axes.get_ylim())  # a locator also gives ticks beyond the limits, which are not drawn
+            beside = [label for label in axes.get_yticklabels() if low <= label.get_position()[1] <= high]
+            texts += [axes.title, *axes.get_xticklabels(), *beside]
         return figure, [(text.get_text(), text.get_window_extent()) for text in texts if text.get_text()]
 
 
@@ -44,9 +50,7 @@ CROWDED = {
     "many series": chart([1, 2], series=[f"series {n}" for n in range(20)]),
     "long names of bars": chart({n: f"{n} {LONG}" for n in range(3)}, panels="abcde", series="ab", kind="bars"),
     "narrow bars": chart([1, 2], panels="abcd", kind="bars", scale="linear", values=[0.001, 0.0012]),
-    "many steps": Chart(
-        "", "", "Loss", "Step", kind="tracks", scale="log", tracks=[Track(p, "", [1, 10**6], [3, 0]) for p in "abcd"]
-    ),
+    "many steps": chart([1, 10**6], panels="abcd", values=[3, 0], kind="tracks", scale="log"),
 }
 
 
@@ -63,8 +67,8 @@ def test_few_values_all_keep_their_ticks():
 
 
 def test_panels_share_their_scale():
-    points = [Point(panel, "", "1", Estimate([value], None, [True]), 1) for panel, value in (("a", 0.01), ("b", 0.8))]
-    first, second = draw(Chart("", "", "", "", scale="linear", points=points)).axes
+    points = [Point(panel, "", "1", Estimate({0: value}), 1) for panel, value in (("a", 0.01), ("b", 0.8))]
+    first, second = draw(Chart("lines", points, "", scale="linear")).axes
     assert first.get_ylim() == second.get_ylim()
     assert first.get_ylim()[1] >= 0.8
 
@@ -82,6 +86,5 @@ def test_the_files_do_not_depend_on_the_time_or_on_a_notebooks_style():
 
 
 def test_no_two_tracks_look_alike():
-    tracks = [Track("", str(number), [1, 2], [0, 1]) for number in range(27)]
-    (axes,) = draw(Chart("name", "caption", "Accuracy", "Step", kind="tracks", tracks=tracks)).axes
+    (axes,) = draw(chart([1, 2], series=list(map(str, range(27))), values=[0.5], kind="tracks")).axes
     assert len({(line.get_color(), line.get_linestyle()) for line in axes.lines}) == 27

@@ -11,7 +11,7 @@ SPEC = {"chain": "F1", "size": 20, "splits": {"train": {"mix": MIX}, "test_ood":
 
 def labelled(**keys):
     experiment = made_up(SPEC | keys, seeds=[0], records=1)
-    return Labels(experiment), experiment.outcomes
+    return Labels(experiment.outcomes), experiment.outcomes
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import html
+import shlex
 from pathlib import Path
 
 import pytest
@@ -5,7 +7,6 @@ import pytest
 pytest.importorskip("matplotlib")
 
 from alchemy_core.lab.report import write_report
-from alchemy_core.lab.report.page import notebook_table
 from helpers import files
 from report.made_up import made_up
 
@@ -20,9 +21,17 @@ def written(experiment):
 
 def test_users_text_stays_text():
     experiment = made_up(SPEC | {"sweep": {"seed": [1]}, "labels": {"seed=1": MARKUP}}, seeds=[0])
-    for html in (written(experiment), notebook_table(experiment)):
-        assert "&lt;script&gt;$x$" in html
-        assert MARKUP not in html
+    for page in (written(experiment), experiment._repr_html_()):
+        assert "&lt;script&gt;$x$" in page
+        assert MARKUP not in page
+
+
+def test_the_settings_can_be_pasted_into_a_shell():
+    overrides = {"seeds": [0, 1], "labels.test": "it's $HOME"}
+    write_report(made_up(SPEC, seeds=[0]), "", overrides)
+    settings = Path("out/report.html").read_text(encoding="utf-8").rpartition("<pre>")[2].partition("</pre>")[0]
+    assert shlex.split(html.unescape(settings))[::2] == ["--set", "--set"]
+    assert shlex.split(html.unescape(settings))[3] == 'labels.test="it\'s $HOME"'
 
 
 def test_the_page_shows_each_plot_and_says_what_is_not_causal():

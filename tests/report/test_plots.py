@@ -5,8 +5,9 @@ import pytest
 pytest.importorskip("matplotlib")
 
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.result_plots import result_charts
-from alchemy_core.lab.report.training_plots import training_charts
+from alchemy_core.lab.report.measurements import measurements
+from alchemy_core.lab.report.plots import charts
+from alchemy_core.scoring.baselines import Baseline
 from report.made_up import made_up
 
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "near": {}, "far": {"chain": "F3 F3"}}}
@@ -14,9 +15,15 @@ SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "near": {}, "far":
 
 def plotted(keys=None, seeds=(0, 1), **options):
     experiment = made_up(SPEC | (keys or {}), seeds=seeds, records=4, **options)
-    labels = Labels(experiment)
-    charts = (*result_charts(experiment, labels), *training_charts(experiment, labels))
-    return experiment, {chart.name: chart for chart in charts}
+    return experiment, charts(measurements(experiment.outcomes), Labels(experiment.outcomes))
+
+
+def by_seed(outcomes, figure_of):
+    return {outcome.seed: figure_of(outcome) for outcome in outcomes}
+
+
+def steps_of(chart):
+    return sorted({point.x for point in chart.points})
 
 
 def test_a_plain_experiment_has_no_plot_with_nothing_to_show():
@@ -31,10 +38,12 @@ def test_a_numeric_key_is_the_axis_and_another_takes_the_colours():
 
 def test_each_point_holds_the_seeds_of_its_variant_and_split():
     experiment, charts = plotted({"sweep": {"template": ["named", "bare"]}})
-    shown = {(point.tick, point.panel.lower()): point.estimate.values for point in charts["exact_match"].points}
-    assert shown == {
-        (cell.first.swept["template"], cell.split): cell.values("exact_match") for cell in experiment.cells
+    shown = {
+        (point.tick, point.panel.lower(), seed): value
+        for point in charts["exact_match"].points
+        for seed, value in point.estimate.values.items()
     }
+    assert shown == {(row["sweep.template"], row["split"], row["seed"]): row["exact_match"] for row in experiment.rows}
 
 
 def test_splits_of_one_length_each_lie_along_one_line():
@@ -55,12 +64,12 @@ def test_a_curriculum_has_its_key_on_the_axis():
 
 def test_curves_run_on_through_the_stages():
     chart = plotted(stages=[{}, {}], curves=True)[1]["curves"]
-    assert (chart.tracks[0].steps, chart.stage_ends) == (list(range(10, 201, 10)), (100,))
+    assert (steps_of(chart), chart.stage_ends) == (list(range(10, 201, 10)), [100])
 
 
 def test_grpo_shows_its_reward_and_not_its_loss():
     charts = plotted(stages=[{}, {"objective": "grpo"}])[1]
-    assert (charts["loss"].tracks[0].steps[-1], charts["reward"].tracks[0].steps[0]) == (100, 110)
+    assert (steps_of(charts["loss"])[-1], steps_of(charts["reward"])[0]) == (100, 110)
 
 
 def test_interventions_show_each_response_by_kind_and_step():
@@ -68,8 +77,8 @@ def test_interventions_show_each_response_by_kind_and_step():
     chart = charts["interventions_by_step"]
     place = ("Filler for the trace", "Keeps the original", 2)
     (point,) = [point for point in chart.points if (point.panel, point.series, point.x) == place]
-    steps = [outcome.interventions["filler"]["by_step"]["2"] for outcome in experiment.outcomes]
-    assert point.estimate.values == [step["keeps_original"] for step in steps]
+    steps = by_seed(experiment.outcomes, lambda outcome: outcome.interventions["filler"]["by_step"]["2"])
+    assert point.estimate.values == {seed: step["keeps_original"] for seed, step in steps.items()}
     assert len(charts["interventions"].points) == 2 * 3
 
 
@@ -77,6 +86,6 @@ def test_pass_at_k_stands_beside_guessing_and_counts_records_not_samples():
     keys = {"elements": {"alphabet": "A-D", "length": 2}, "size": 16, "splits": {"train": {}, "test": {}}}
     experiment, charts = plotted(keys, samples=4)
     last = charts["pass_at_k"].points[-1]
-    assert last.estimate.values == [outcome.scores["pass_at_k"]["4"] for outcome in experiment.outcomes]
-    assert (last.x, last.estimate.baselines) == (4, {"Guessing": pytest.approx(1 - (15 / 16) ** 4)})
+    assert last.estimate.values == by_seed(experiment.outcomes, lambda outcome: outcome.scores["pass_at_k"]["4"])
+    assert (last.x, last.estimate.baseline) == (4, Baseline("guessing", pytest.approx(1 - (15 / 16) ** 4)))
     assert charts["accuracy"].points[0].estimate.records == 4

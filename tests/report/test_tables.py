@@ -8,7 +8,8 @@ pytest.importorskip("matplotlib")
 
 from markdown_it import MarkdownIt
 
-from alchemy_core.lab.report.tables import Table, results_table
+from alchemy_core.lab.results.outcomes import Control
+from alchemy_core.tables import Table
 from report.made_up import AUDIT, made_up
 
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "test": {}}}
@@ -19,11 +20,14 @@ ODD_TABLE = Table(["name", "share"], [[name, "<0.01%!"] for name in ODD], 1)
 def test_markdown_keeps_text_as_text():
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(ODD_TABLE.markdown())
     cells = [[(part.type, part.content) for part in token.children] for token in tokens if token.type == "inline"]
-    assert cells[2:-1:2] == [[("text", name)] for name in ODD]
+    assert cells[2::2] == [[("text", name)] for name in ODD]
 
 
 def test_the_mark_of_a_run_that_did_not_learn_is_explained():
-    assert all("! A run did not learn" in text for text in (ODD_TABLE.markdown(), ODD_TABLE.latex()))
+    (table,) = made_up(SPEC, seeds=[0], stages=[{"control": Control(0.5)}]).summary
+    assert table.rows[0][table.header.index("Accuracy")].endswith("%!")
+    for text in (table.markdown(), table.latex(), table.html(), table.lines()[-1]):
+        assert "! A run did not learn" in text
 
 
 def test_latex_escapes_what_it_would_read():
@@ -43,23 +47,23 @@ def test_latex_compiles_and_fits_the_line():
 
 def test_one_seed_has_the_interval_over_its_records():
     experiment = made_up(SPEC, seeds=[0])
-    table = results_table(experiment)
+    (table,) = experiment.summary
     low, high = (float(end.strip("%")) / 100 for end in table.rows[0][table.header.index("95% interval")].split(" to "))
     assert [low, high] == pytest.approx(experiment.outcomes[0].scores["full"]["exact_match_interval"], abs=1e-3)
 
 
 def test_a_key_may_be_labelled_like_a_column():
-    table = results_table(made_up(SPEC | {"sweep": {"seed": [5]}, "labels": {"seed": "Split"}}, seeds=[0]))
+    (table,) = made_up(SPEC | {"sweep": {"seed": [5]}, "labels": {"seed": "Split"}}, seeds=[0]).summary
     assert (table.header[:2], table.rows[0][:2]) == (["Split", "Split"], ["5", "test"])
 
 
 def test_no_figure_is_given_for_reasoning_where_there_is_none():
-    table = results_table(made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]))
+    (table,) = made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]).summary
     with_trace, without = (row[table.header.index("Exact reasoning")] for row in table.rows)
     assert (with_trace[-1], without) == ("%", "-")
 
 
 def test_a_replay_baseline_that_is_only_a_bound_says_so(monkeypatch):
     monkeypatch.setitem(AUDIT["replay"], "lower_bound", True)
-    table = results_table(made_up(SPEC, seeds=[0]))
-    assert table.rows[0][table.header.index("Replay")] == "\N{GREATER-THAN OR EQUAL TO}10.0%"
+    (table,) = made_up(SPEC, seeds=[0]).summary
+    assert table.rows[0][table.header.index("Baseline")] == "\N{GREATER-THAN OR EQUAL TO}10.0% (replay)"

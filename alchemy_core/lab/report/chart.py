@@ -1,42 +1,11 @@
-"""What a plot shows, apart from how it is drawn."""
+"""What a plot shows, apart from how it is drawn: rows of the long table, dealt out to an axis, colours and panels."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
-from typing import Literal, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-from alchemy_core.comparing.intervals import Interval, of_mean
-from alchemy_core.scoring.metrics import wilson_interval
-
-REPLAY, GUESSING = "Replay baseline", "Guessing"
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """One figure, for each seed."""
-
-    values: Sequence[float]
-    records: int | None = None
-    """For a share, how many records it is of."""
-    learned: Sequence[bool] = ()
-    """For each seed, whether its run learned its training records."""
-    baselines: Mapping[str, float] = field(default_factory=dict)
-    """What is reached without the skill, by the name that the legend gives it."""
-
-    @property
-    def mean(self) -> float:
-        return fmean(self.values)
-
-    @property
-    def interval(self) -> Interval | None:
-        """95%, over the records and the seeds. A figure that is no share has one only over several seeds."""
-        if self.records:
-            return of_mean(self.values, Interval(*wilson_interval(self.mean, self.records)))
-        return of_mean(self.values, Interval(self.mean, self.mean)) if len(self.values) > 1 else None
+from alchemy_core.lab.report.dimensions import Dimension, grouped, texts
+from alchemy_core.lab.report.measurements import Estimate, Measurement
 
 
 @dataclass(frozen=True)
@@ -51,62 +20,70 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Track:
-    """One seed's figure during training."""
-
-    panel: str
-    series: str
-    steps: Sequence[int]
-    values: Sequence[float]
-    is_validation: bool = False
-
-
-@dataclass(frozen=True)
 class Chart:
-    """`name` is that of its files. It has points, as bars or as lines, or else tracks."""
+    """Lines join a few estimates, and tracks follow each seed through training."""
 
-    name: str
-    caption: str
+    kind: Literal["bars", "lines", "tracks"]
+    points: Sequence[Point]
     figure_label: str
-    axis_label: str
+    axis_label: str = ""
     series_label: str = ""
-    kind: Literal["bars", "lines", "tracks"] = "lines"
+    title: str = ""
     scale: Literal["share", "linear", "log"] = "share"
-    points: Sequence[Point] = ()
-    tracks: Sequence[Track] = ()
     stage_ends: Sequence[int] = ()
     columns: int | None = None
     """Panels in a row, where they form a grid with a meaning."""
 
     @property
     def panels(self) -> list[str]:
-        return distinct(item.panel for item in self._items)
+        return list(dict.fromkeys(point.panel for point in self.points))
 
     @property
     def series(self) -> list[str]:
-        return distinct(item.series for item in self._items)
+        return list(dict.fromkeys(point.series for point in self.points))
 
     @property
     def ticks(self) -> list[str]:
-        return distinct(point.tick for point in self.points)
+        return list(dict.fromkeys(point.tick for point in self.points))
 
     @property
-    def characters(self) -> list[str]:
+    def characters(self) -> set[str]:
         """Those of the texts that a user may have given, without white space."""
-        texts = (self.figure_label, self.axis_label, self.series_label, *self.panels, *self.series, *self.ticks)
-        return distinct("".join("".join(texts).split()))
-
-    @property
-    def _items(self) -> Sequence[Point | Track]:
-        return self.points or self.tracks
+        labels = (self.figure_label, self.axis_label, self.series_label, self.title)
+        return set("".join("".join((*labels, *self.panels, *self.series, *self.ticks)).split()))
 
 
-def distinct(keys: Iterable[Key]) -> list[Key]:
-    return list(dict.fromkeys(keys))
+def facet(
+    kind: Literal["bars", "lines", "tracks"],
+    rows: Sequence[Measurement],
+    figure_label: str,
+    axis: Sequence[Dimension],
+    colours: Sequence[Dimension],
+    panels: Sequence[Dimension],
+) -> Chart:
+    """Rows that agree in all three are the seeds of one point. What all panels would say goes in the title."""
+    constant = [dimension for dimension in panels if dimension.count(rows) == 1]
+    panels = [dimension for dimension in panels if dimension not in constant]
+    for dimension in reversed(panels):
+        rows = [row for alike in grouped(rows, dimension.text).values() for row in alike]
+    points = [
+        Point(
+            "\n".join(_headings(panels, seeds[0])),
+            "; ".join(texts(colours, seeds[0])),
+            "; ".join(texts(axis, seeds[0])),
+            Estimate.of(seeds),
+            axis[0].number(seeds[0]) or 0.0,
+        )
+        for seeds in grouped(rows, lambda row: texts([*panels, *colours, *axis], row)).values()
+    ]
+    title = ", ".join(_headings(constant, rows[0]))
+    columns = panels[-1].count(rows) if len(panels) > 1 else None
+    return Chart(kind, points, figure_label, _label(axis), _label(colours), title, columns=columns)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
+def _headings(dimensions: Sequence[Dimension], row: Measurement) -> list[str]:
+    return [(dimension.heading or dimension.text)(row) for dimension in dimensions]
+
+
+def _label(dimensions: Sequence[Dimension]) -> str:
+    return "; ".join(dimension.title for dimension in dimensions if dimension.title)

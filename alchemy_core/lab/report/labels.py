@@ -2,11 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from alchemy_core.lab.report.chart import distinct
-from alchemy_core.lab.results import Experiment, Outcome, plain
+from alchemy_core.lab.results.outcomes import SplitOutcome, plain
 from alchemy_core.wording import quote, suggest
 
 FIGURES = {
@@ -20,10 +18,12 @@ FIGURES = {
     "follows_edit": "Follows the edit",
     "keeps_original": "Keeps the original",
     "neither": "Neither",
+    "left_out": "Left out",
     "slip": "A wrong step",
     "truncate": "Trace cut off",
     "filler": "Filler for the trace",
     "loss": "Training loss",
+    "validation_loss": "Validation loss",
     "reward": "Mean reward",
     "kept": "Prompts that taught something",
     "depth": "Depth",
@@ -63,15 +63,15 @@ _GOES_WITHOUT_SAYING = ("model", "training", "decoding", "elements", "transforma
 class Labels:
     """The words for one experiment's figures, splits, swept keys, swept values and stages."""
 
-    def __init__(self, experiment: Experiment) -> None:
-        self._outcomes = experiment.stage_outcomes
-        self._given: Mapping[str, str] = experiment.stage_outcomes[0].spec.document.get("labels") or {}
+    def __init__(self, outcomes: Sequence[SplitOutcome]) -> None:
+        self._outcomes = outcomes
+        self._given: Mapping[str, str] = outcomes[0].spec.document.get("labels") or {}
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
-        self.keys = list(experiment.stage_outcomes[0].swept)
+        self.keys = list(outcomes[0].swept)
         variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()
         self._swept = {key: [spec.swept[key] for spec in variants] for key in self.keys}
         self._chain_counts = {key: counts for key in self.keys if (counts := self._counted_chains(key))}
-        splits = distinct(outcome.split for outcome in self._outcomes)
+        splits = {outcome.split for outcome in self._outcomes}
         self._splits = _apart({name: self._given.get(name, _split_label(name)) for name in splits})
         self._keys = _apart({key: _key_label(key) for key in self.keys})
         self._values = {key: _apart(self._value_labels(key)) for key in self.keys}
@@ -87,23 +87,23 @@ class Labels:
             return "Training chains"
         return self._given.get(key) or self._keys.get(key) or _key_label(key)
 
-    def value(self, outcome: Outcome, key: str) -> str:
+    def value(self, outcome: SplitOutcome, key: str) -> str:
         return self._values[key][outcome.swept[key]]
 
-    def number(self, outcome: Outcome, key: str) -> float | None:
+    def number(self, outcome: SplitOutcome, key: str) -> float | None:
         """Where a swept value lies on an axis, if it is a number."""
         text = self._default_value(outcome, key)
         return float(text) if _is_number(text) else None
 
-    def variant(self, outcome: Outcome, keys: Iterable[str]) -> str:
-        return "; ".join(self.value(outcome, key) for key in keys)
-
-    def setting(self, outcome: Outcome, key: str) -> str:
+    def setting(self, outcome: SplitOutcome, key: str) -> str:
         """A swept value with its key, unless the spec has given it words of its own."""
         value = self.value(outcome, key)
         return value if self._value_given(key, outcome.swept[key]) else f"{self.key(key)}: {value}"
 
-    def stage(self, outcome: Outcome) -> str:
+    def variant(self, outcome: SplitOutcome) -> str:
+        return "; ".join(self.setting(outcome, key) for key in self.keys)
+
+    def stage(self, outcome: SplitOutcome) -> str:
         stage = outcome.stage
         if given := self._value_given("stage", str(stage.number)):
             return given
@@ -119,7 +119,7 @@ class Labels:
             known += [outcome.split, outcome.stage.split, f"stage={outcome.stage.number}"]
             for key, value in (*outcome.swept.items(), *outcome.stage.swept.items()):
                 known += [key, f"{key}={value}"]
-        known = distinct(known)
+        known = list(dict.fromkeys(known))
         settings = {_words(name) for name in known if "=" in name}
         unknown = [name for name in self._given if name not in known and _words(name) not in settings]
         return [f"labels: {quote(name)} names nothing in this report; {suggest(name, known)}" for name in unknown]
@@ -134,7 +134,7 @@ class Labels:
             for value, outcome in with_value.items()
         }
 
-    def _default_value(self, outcome: Outcome, key: str) -> str:
+    def _default_value(self, outcome: SplitOutcome, key: str) -> str:
         if key in self._chain_counts:
             return str(self._chain_counts[key][outcome.swept[key]])
         return _value_label(_what_differs(outcome.spec.swept[key], self._swept[key]))
@@ -144,9 +144,7 @@ class Labels:
         if "chains.part" not in key or key in self._given:
             return {}
         pairs = {
-            (outcome.swept[key], outcome.audit.get("train_chains"))
-            for outcome in self._outcomes
-            if outcome.stage.is_last
+            (outcome.swept[key], outcome.audit["train_chains"]) for outcome in self._outcomes if outcome.stage.is_last
         }
         counts = {value: count for value, count in pairs if count}
         return counts if len(pairs) == len(set(counts.values())) == len(counts) else {}
@@ -196,14 +194,15 @@ def _key_label(key: str) -> str:
     return _sentence(text + owner + where)
 
 
-def _what_differs(value: Any, all_values: Sequence[Any]) -> Any:
+def _what_differs(value: object, all_values: Sequence[object]) -> object:
     """A swept mapping, without the entries that all values of its key share, unless none is left."""
-    if not all(isinstance(other, dict) for other in all_values):
+    others = [other for other in all_values if isinstance(other, dict)]
+    if not isinstance(value, dict) or len(others) < len(all_values):
         return value
-    return {key: item for key, item in value.items() if any(other.get(key) != item for other in all_values)} or value
+    return {key: item for key, item in value.items() if any(other.get(key) != item for other in others)} or value
 
 
-def _value_label(value: Any) -> str:
+def _value_label(value: object) -> str:
     if isinstance(value, dict) and value:
         return ", ".join(
             f"{key.replace('_', ' ')}: {_VALUES.get(plain(item), plain(item))}" for key, item in value.items()

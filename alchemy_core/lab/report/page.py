@@ -1,84 +1,100 @@
-"""The report as one HTML page that holds all that it shows, and the table that a notebook shows."""
+"""The report as one HTML page that holds all that it shows."""
 
 import base64
+import json
+import shlex
 from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Any
+from statistics import fmean
 
 import jinja2
 
-from alchemy_core.lab.doubts import versions_of
-from alchemy_core.lab.report.chart import Chart, distinct, grouped
+from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.tables import Table, results_table
-from alchemy_core.lab.results import LEARNED, Experiment, Outcome
-from alchemy_core.scoring.findings import sentences
-from alchemy_core.wording import percent, plural
+from alchemy_core.lab.report.plots import CAPTIONS
+from alchemy_core.lab.results.doubts import versions_of
+from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.scoring.findings import StepSummary, sentences
+from alchemy_core.scoring.page import document
+from alchemy_core.spec.load import as_text
+from alchemy_core.tables import Table
+from alchemy_core.wording import percent
 
-_MOST_NOTEBOOK_ROWS = 60
 _MOST_WARNINGS = 5
 
 
-@cache
-def _environment() -> jinja2.Environment:
+def page(
+    experiment: Experiment,
+    labels: Labels,
+    plots: Mapping[str, bytes],
+    tables: Mapping[str, Table],
+    notes: Sequence[str],
+    spec_text: str,
+    overrides: Mapping[str, object],
+) -> str:
+    """`plots` are PNGs, by name."""
+    finals = [outcome for outcome in experiment.stage_outcomes if outcome.stage.is_last]
+    images = {name: (base64.b64encode(png).decode(), _width_of(png)) for name, png in plots.items()}
+    if all(outcome.row["accuracy"] == outcome.row["answer_exact_match"] for outcome in finals):
+        images.pop("answer_exact_match", None)  # it would repeat the first
+    over_seeds = grouped(finals, lambda outcome: (outcome.variant, outcome.split)).values()
+    exact = [fmean(outcome.scores["full"]["exact_match_accuracy"] for outcome in seeds) for seeds in over_seeds]
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters.update(percent=percent, plural=plural, sentences=sentences)
-    environment.globals.update(most_warnings=_MOST_WARNINGS)
-    return environment
-
-
-def notebook_table(experiment: Experiment) -> str:
-    """The results as HTML, in the notebook's own style."""
-    table = results_table(experiment)
-    shown = Table(table.header, table.rows[:_MOST_NOTEBOOK_ROWS], table.left)
-    template = _environment().get_template("notebook.html")
-    return template.render(experiment=experiment, table=shown, hidden=len(table.rows) - len(shown.rows))
-
-
-def page(
-    experiment: Experiment,
-    labels: Labels,
-    plots: Sequence[tuple[Chart, bytes]],
-    tables: Mapping[str, Table],
-    notes: Sequence[str],
-    spec_text: str,
-    overrides: Mapping[str, Any],
-) -> str:
-    """`plots` are the charts, each with its PNG."""
-    finals = [outcome for outcome in experiment.stage_outcomes if outcome.stage.is_last]
-    images = {chart.name: (chart, base64.b64encode(png).decode(), _width_of(png)) for chart, png in plots}
-    if all(outcome.scores["accuracy"] == outcome.row["answer_exact_match"] for outcome in finals):
-        images.pop("answer_exact_match", None)  # it would repeat the first
-    template = _environment().get_template("report.html")
-    return template.render(
+    environment.filters.update(percent=percent, sentences=sentences)
+    body = environment.get_template("report.html").render(
         experiment=experiment,
-        seeds=distinct(outcome.seed for outcome in finals),
+        seeds=list(dict.fromkeys(outcome.seed for outcome in finals)),
         stage=finals[0].stage,
         versions=versions_of(experiment.stage_outcomes),
-        images=images,
-        tables=tables,
+        most_warnings=_MOST_WARNINGS,
         notes=notes,
-        learned=LEARNED,
-        variants=[outcomes[0] for outcomes in grouped(finals, lambda outcome: outcome.variant).values()],
-        audits=_audits(experiment),
-        cells=experiment.final_cells,
-        variant_label=lambda outcome: "; ".join(labels.setting(outcome, key) for key in labels.keys),
+        images=images,
+        captions=CAPTIONS,
+        tables=tables,
+        models=_models(finals, labels),
+        audits=_audits([seeds[0] for seeds in over_seeds]),
+        inexact=[(seeds, share) for seeds, share in zip(over_seeds, exact, strict=True) if share < 1],
+        steps_table=_steps,
+        variant_label=labels.variant,
         split_label=labels.split,
         spec=spec_text,
-        overrides=overrides,
+        settings=[_setting(key, value) for key, value in overrides.items()],
     )
+    return document(experiment.name, body)
 
 
-def _audits(experiment: Experiment) -> list[tuple[list[Outcome], tuple[str, ...]]]:
+def _models(outcomes: Sequence[SplitOutcome], labels: Labels) -> Table:
+    naming = ["Variant", "Its name, for alchemy compare"] if labels.keys else []
+    rows = []
+    for outcome, *_ in grouped(outcomes, lambda outcome: outcome.variant).values():
+        stage, names = outcome.stage, [labels.variant(outcome), outcome.variant] if naming else []
+        rows.append([*names, stage.architecture, f"{stage.parameters:,}", f"{stage.steps_before + stage.steps:,}"])
+    return Table([*naming, "Model", "Parameters", "Steps"], rows, len(naming) + 1)
+
+
+def _steps(steps: Sequence[StepSummary]) -> Table:
+    rows = [
+        (str(step["step"]), percent(step["accuracy"]), f"{step['first_wrong']:,}", percent(step["follows_previous"]))
+        for step in steps
+    ]
+    return Table(("Step", "Right", "First wrong here", "Consistent with the step before"), rows)
+
+
+def _audits(outcomes: Sequence[SplitOutcome]) -> list[tuple[list[SplitOutcome], tuple[str, ...]]]:
     """The audit's warnings about each split, once for all the variants that get the same."""
-    warned = [cell.first for cell in experiment.final_cells if cell.first.audit["warnings"]]
-    alike = grouped(warned, lambda outcome: (outcome.split, tuple(outcome.audit["warnings"])))
-    return [(outcomes, warnings) for (_, warnings), outcomes in alike.items()]
+    alike = grouped(outcomes, lambda outcome: (outcome.split, tuple(outcome.audit["warnings"])))
+    return [(warned, warnings) for (_, warnings), warned in alike.items() if warnings]
+
+
+def _setting(key: str, value: object) -> str:
+    """As it can be pasted into a shell. JSON is YAML too."""
+    return shlex.join(["--set", f"{key}={json.dumps(as_text(value), ensure_ascii=False)}"])
 
 
 def _width_of(png: bytes) -> int:

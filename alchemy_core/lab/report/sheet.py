@@ -1,135 +1,82 @@
-"""The frame of a plot: its panels, their labels and the legend. Lengths are in inches.
+"""The frame of a plot: its panels, their labels and the legends. Lengths are in inches.
 
-Margins come from measured text, since matplotlib's own layout draws everything once more.
+Only the figure's size is reckoned here. Matplotlib's constrained layout places everything in it.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
-from alchemy_core.lab.report import ticks
+from alchemy_core.lab.report import text
 from alchemy_core.lab.report.chart import Chart
-from alchemy_core.lab.report.ticks import FONT_SIZE, LINE, SPACING
 
-_ONE_PANEL, _SEVERAL_PANELS = 5.0, 7.0
-_EDGE, _RIGHT, _BETWEEN = 0.06, 0.24, 0.3
-_HANDLE = 3.7 * FONT_SIZE / 72
-"""What a legend's entry takes beside its text."""
+_ONE_COLUMN, _SEVERAL_COLUMNS = 5.0, 7.0
+_BESIDE_A_PANEL, _BESIDE_AN_ENTRY = 0.3, 0.55
 
 
 @dataclass(frozen=True)
 class Grid:
-    columns: int
     rows: int
+    columns: int
     width: float
-    left: float
-
-    @property
-    def panel_width(self) -> float:
-        return (self.width - self.left - _RIGHT - _BETWEEN * (self.columns - 1)) / self.columns
+    panel_width: float
 
 
-def grid_for(chart: Chart, y_ticks: Sequence[str], y_label: str) -> Grid:
-    count = len(chart.panels)
-    left = _EDGE + max(map(ticks.width, y_ticks)) + 0.12 + (2 * LINE if y_label else 0)
+def grid_for(chart: Chart, tick_width: float = 0.35) -> Grid:
+    """`tick_width` is that of the labels on the left."""
+    count, left = len(chart.panels), tick_width + 0.4
     most = 4 if left < 1.7 else 3
     columns = min(count, chart.columns or math.ceil(count / math.ceil(count / most)))
-    width = _ONE_PANEL if columns == 1 else _SEVERAL_PANELS
-    return Grid(columns, math.ceil(count / columns), width, left)
-
-
-@dataclass(frozen=True)
-class Frame:
-    """What surrounds the panels. All share their scales, so only the outer ones need labels on their ticks."""
-
-    panel_height: float
-    x_ticks: Sequence[tuple[float, str]]
-    x_limits: tuple[float, float]
-    x_label: str
-    y_ticks: Sequence[tuple[float, str]]
-    y_limits: tuple[float, float]
-    y_label: str
+    width = _ONE_COLUMN if columns == 1 else _SEVERAL_COLUMNS
+    return Grid(math.ceil(count / columns), columns, width, (width - left) / columns - _BESIDE_A_PANEL)
 
 
 def new_sheet(
-    chart: Chart, grid: Grid, frame: Frame, series: Mapping[str, Artist], marks: Mapping[str, Artist]
+    chart: Chart, grid: Grid, row_height: float, series: Mapping[str, Artist], marks: Mapping[str, Artist]
 ) -> tuple[Figure, dict[str, Axes]]:
-    """An empty figure with each panel's axes. Below them is a legend of the series, and one of the other marks."""
-    titles = [ticks.wrap(panel, grid.panel_width + _BETWEEN / 2) for panel in chart.panels]
-    x_label = ticks.wrap(frame.x_label, grid.width - grid.left)
-    legends = [_Legend(chart.series_label, series, grid.width), _Legend("", marks, grid.width)]
-    above = ticks.height(titles) + 0.16
-    row_height = above + frame.panel_height + ticks.height([text for _, text in frame.x_ticks]) + 0.13
-    below = ticks.height([x_label]) + 0.08 + sum(legend.height for legend in legends)
-    height = grid.rows * row_height + below + _EDGE
-    figure = Figure((grid.width, height))
+    """A figure with each panel's empty axes, on one scale. Below them are legends of the series and of the marks."""
+    figure = Figure(layout="constrained")
+    # Constrained layout has one place below a figure, so each legend needs a figure around what lies above it.
+    outer = figure.subfigures(squeeze=False)[0, 0]
+    inner = outer.subfigures(squeeze=False)[0, 0]
+    height = _add_legend(figure, "", marks, grid.width)
+    height += _add_legend(outer, chart.series_label, series if len(series) > 1 else {}, grid.width)
 
-    panels = {}
-    for number, (panel, title) in enumerate(zip(chart.panels, titles, strict=True)):
-        row, column = divmod(number, grid.columns)
-        left = grid.left + column * (grid.panel_width + _BETWEEN)
-        bottom = height - row * row_height - above - frame.panel_height
-        box = (left / grid.width, bottom / height, grid.panel_width / grid.width, frame.panel_height / height)
-        axes = panels[panel] = figure.add_axes(box)
-        axes.set_title(title, y=1.0, pad=5, fontsize=FONT_SIZE, linespacing=SPACING)
-        _set_ticks(axes, frame, is_first=column == 0, grid_along="x" if chart.kind == "bars" else "y")
+    titles = [text.wrap(panel, grid.panel_width) for panel in chart.panels]
+    all_axes = list(inner.subplots(grid.rows, grid.columns, sharex=True, sharey=True, squeeze=False).flat)
+    for axes in all_axes[len(titles) :]:
+        axes.remove()
+    for axes, title in zip(all_axes, titles, strict=False):
+        axes.set_title(title, y=1)
+        axes.tick_params(labelbottom=True)
+        axes.grid(axis="x" if chart.kind == "bars" else "y")
+    rows_height = grid.rows * (text.height(titles) + row_height)
 
-    middle = (grid.left + grid.width - _RIGHT) / 2 / grid.width
-    figure.text(middle, (below + _EDGE) / height, x_label, ha="center", va="top", linespacing=SPACING)
-    panels_height = grid.rows * row_height
-    y_label = ticks.wrap(frame.y_label, panels_height)
-    centre = 1 - (above + panels_height - (row_height - above - frame.panel_height)) / 2 / height
-    figure.text(
-        (_EDGE + LINE) / grid.width, centre, y_label, ha="center", va="center", rotation=90, linespacing=SPACING
-    )
-    top = _EDGE + sum(legend.height for legend in legends)
-    for legend in legends:
-        legend.add_to(figure, top / height)
-        top -= legend.height
-    return figure, panels
+    across, up = chart.axis_label, chart.figure_label
+    if chart.kind == "bars":
+        across, up = up, across
+    middle = 1 - grid.columns * (grid.panel_width + _BESIDE_A_PANEL) / grid.width / 2
+    room = 2 * (1 - middle) * grid.width - _BESIDE_A_PANEL
+    for add, label in ((inner.suptitle, chart.title), (inner.supxlabel, across)):
+        if label:
+            height += text.height([add(text.wrap(label, room), x=middle).get_text()]) + 0.08
+    if up:
+        inner.supylabel(text.wrap(up, rows_height), ma="center")
+    figure.set_size_inches(grid.width, height + rows_height)
+    return figure, dict(zip(chart.panels, all_axes, strict=False))
 
 
-def _set_ticks(axes: Axes, frame: Frame, *, is_first: bool, grid_along: str) -> None:
-    axes.set_xlim(frame.x_limits)
-    axes.set_ylim(frame.y_limits)
-    axes.set_xticks([at for at, _ in frame.x_ticks], [text for _, text in frame.x_ticks], linespacing=SPACING)
-    y_ticks = frame.y_ticks if is_first else ()
-    axes.set_yticks([at for at, _ in y_ticks], [text for _, text in y_ticks], linespacing=SPACING)
-    # A label at a fixed place spares matplotlib measuring the ticks for it.
-    axes.xaxis.set_label_coords(0, 0)
-    axes.yaxis.set_label_coords(0, 0)
-    if grid_along == "x":
-        axes.vlines([at for at, _ in frame.x_ticks], *frame.y_limits, color="#e4e4e4", linewidth=0.6, zorder=0)
-    else:
-        axes.hlines([at for at, _ in frame.y_ticks], *frame.x_limits, color="#e4e4e4", linewidth=0.6, zorder=0)
-
-
-class _Legend:
-    def __init__(self, title: str, entries: Mapping[str, Artist], room: float) -> None:
-        room -= 2 * _EDGE
-        self.title = ticks.wrap(title, room) if entries else ""
-        self.handles = list(entries.values())
-        self.texts = [ticks.wrap(text, room - _HANDLE) for text in entries]
-        widths = [ticks.width(text) + _HANDLE for text in self.texts]
-        most_across = len(widths) if sum(widths) <= room else int(room / max(widths))
-        rows = math.ceil(len(widths) / max(1, most_across))
-        self.columns = math.ceil(len(widths) / max(1, rows))
-        self.height = rows * (ticks.height(self.texts) + 0.04) + ticks.height([self.title]) + (0.09 if rows else 0)
-
-    def add_to(self, figure: Figure, top: float) -> None:
-        if not self.handles:
-            return
-        legend = figure.legend(
-            self.handles,
-            self.texts,
-            title=self.title,
-            ncols=self.columns,
-            loc="upper center",
-            bbox_to_anchor=(0.5, top),
-        )
-        for text in (legend.get_title(), *legend.texts):
-            text.set_linespacing(SPACING)
+def _add_legend(figure: Figure | SubFigure, title: str, entries: Mapping[str, Artist], room: float) -> float:
+    """Returns about how tall it is."""
+    if not entries:
+        return 0
+    title = text.wrap(title, room - _BESIDE_AN_ENTRY)
+    names = [text.wrap(name, room - 2 * _BESIDE_AN_ENTRY) for name in entries]
+    widths = [text.width(name) + _BESIDE_AN_ENTRY for name in names]
+    rows = 1 if sum(widths) <= room else math.ceil(len(names) / int(room / max(widths)))
+    figure.legend(entries.values(), names, title=title, ncols=math.ceil(len(names) / rows), loc="outside lower center")
+    return rows * (text.height(names) + 0.04) + text.height([title]) + 0.06

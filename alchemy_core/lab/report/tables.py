@@ -1,232 +1,126 @@
-"""An experiment's tables, as plain text in cells, and as Markdown and LaTeX."""
+"""The tables of a report: rows of the long table, with a line for each place and a column for each figure."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from statistics import fmean
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from alchemy_core.lab.report import measures
-from alchemy_core.lab.report.chart import GUESSING, Estimate
+from alchemy_core.lab.report import dimensions
+from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measures import Measure
-from alchemy_core.lab.results import Cell, Experiment, Outcome
+from alchemy_core.lab.report.measurements import RESPONSES, Estimate, Measurement, final, measurements, only
+from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.tables import Table
 from alchemy_core.wording import percent
 
-Figures: TypeAlias = list[tuple[str, str]]
-"""Part of a row: figures, each with its heading. A dash is a figure that does not exist."""
-
-UNLEARNED = "!"
-"""Marks a row in which some seed did not learn its training records."""
-
-_AT_LEAST = "\N{GREATER-THAN OR EQUAL TO}"
-_LATEX = {
-    _AT_LEAST: r"$\geq$",
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    '"': r"\texttt{\char34}",
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # at a row's start, they would be read as options
-}
+_ABSENT, _UNLEARNED = "-", "!"
 
 
-@dataclass(frozen=True)
-class Table:
-    """The first `left` columns hold text, and the others figures."""
-
-    header: list[str]
-    rows: list[list[str]]
-    left: int
-
-    @property
-    def notes(self) -> list[str]:
-        """What a reader of the table alone must be told."""
-        is_marked = any(cell.endswith(UNLEARNED) for row in self.rows for cell in row[self.left :])
-        return [f"{UNLEARNED} A run did not learn its training records."] if is_marked else []
-
-    def markdown(self) -> str:
-        header, *rows = ([_as_markdown(cell) for cell in row] for row in (self.header, *self.rows))
-        rule = ["---" if column < self.left else "---:" for column in range(len(header))]
-        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-        return "\n".join([*lines, *(f"\n{note}" for note in self.notes), ""])
-
-    def latex(self) -> str:
-        header, *rows = (" & ".join(map(_as_latex, row)) + r" \\" for row in (self.header, *self.rows))
-        columns = "l" * self.left + "r" * (len(self.header) - self.left)
-        lines = [
-            r"% Needs \usepackage{booktabs,graphicx}. It shrinks only if it is wider than the line.",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-        ]
-        notes = [rf"\multicolumn{{{len(self.header)}}}{{l}}{{\footnotesize {note}}} \\" for note in self.notes]
-        return "\n".join([*lines, *rows, r"\bottomrule", *notes, r"\end{tabular}}", ""])
+class Column(NamedTuple):
+    heading: str
+    figure: str
+    cell: Callable[[Estimate], str]
 
 
-def _as_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(text))
+def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
+    """For a terminal or a notebook: the results, in which splits go by their names, and any interventions."""
+    rows, labels = final(measurements(outcomes)), Labels(outcomes)
+    places = [*dimensions.by_keys(labels), Dimension("Split", lambda row: row.outcome.split), _SCENARIO]
+    columns = _headline(labels) + _means(labels, "exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
+    return [table for table in (_pivot(rows, places, columns), _interventions(rows, labels)) if table.rows]
 
 
-def _as_latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(character, character) for character in _one_line(text))
-    return re.sub(r"-(?=-)", "-{}", escaped)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())
-
-
-def results_table(experiment: Experiment) -> Table:
-    """The means over seeds after the last stage, for a terminal or a notebook: splits go by their names."""
-    labels = Labels(experiment)
-    cells = experiment.final_cells
-    places = [_place(cell.first, labels) | {"Split": cell.split, "Scenario": _scenario(cell)} for cell in cells]
-    columns = ("exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
-    return _table(places, [_headline(cell, labels) + _means(cell, labels, *columns) for cell in cells])
-
-
-def tables(experiment: Experiment, labels: Labels) -> dict[str, Table]:
+def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
     """All that this experiment has, by the name of their files."""
-    cells, final = experiment.stage_cells, experiment.final_cells
-    places = [_place(cell.first, labels) | {"Scenario": _scenario(cell)} for cell in final]
+    last, places = final(rows), _places(labels)
+    outputs = [
+        column
+        for figure in ("exact_match", "reasoning_exact_match")
+        for column in (*_means(labels, figure), _baseline(figure))
+    ]
+    samples = [*_with_interval("pass@k", "pass_at_k"), _baseline("pass_at_k"), *_means(labels, "majority_accuracy")]
     found = {
-        "results": _table(places, [_headline(cell, labels) for cell in final]),
-        "outputs": _table([_place(cell.first, labels) for cell in final], [_outputs(cell, labels) for cell in final]),
+        "results": _pivot(last, [*places, _SCENARIO], _headline(labels)),
+        "outputs": _pivot(last, places, outputs + _means(labels, "edit_distance", "corpus_bleu")),
+        "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
+        "interventions": _interventions(last, labels),
     }
-    if len(cells) > len(final):
-        places = [_place(cell.first, labels) | {"Stage": _stage(cell.first, labels)} for cell in cells]
-        found["stages"] = _table(places, [_headline(cell, labels) for cell in cells])
+    if len(last) < len(rows):
+        stage = Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
+        found["stages"] = _pivot(rows, [*places, stage], _headline(labels))
     for group in ("depth", "length"):
-        by_group = list(measures.by_group(final, group))
-        if len({measure.at for measure in by_group}) > 1:
-            found[f"by_{group}"] = _by_group(by_group, labels, group)
-    if sampled := [cell for cell in final if "pass_at_k" in cell.first.scores]:
-        found["pass_at_k"] = _pass_at_k(sampled, labels)
-    if intervened := interventions_table(experiment, labels):
-        found["interventions"] = intervened
-    return found
+        if len({row.at for row in only(last, group)}) > 1:
+            records = Column("Records", group, lambda estimate: f"{estimate.records:,}")
+            columns = [records, *_with_interval(labels.figure("accuracy"), group), _baseline(group)]
+            found[f"by_{group}"] = _pivot(last, [*places, by_place(labels.figure(group))], columns)
+    return {name: table for name, table in found.items() if table.rows}
 
 
-def _place(outcome: Outcome, labels: Labels) -> dict[str, str]:
-    """A space after each swept key's label keeps it apart from a column of ours with that name."""
-    variant = {
-        f"{labels.key(key)}{' ' * number}": labels.value(outcome, key) for number, key in enumerate(labels.keys, 1)
-    }
-    return variant | {"Split": labels.split(outcome.split)}
+def _interventions(rows: Sequence[Measurement], labels: Labels) -> Table:
+    """A variant whose traces could not be changed has a line too, in which all records are left out."""
+    places = [*_places(labels), replace(dimensions.by_intervention(labels), title="Intervention")]
+    shares = [column for response in RESPONSES for column in _with_interval(labels.figure(response), response)]
+    return _pivot([row for row in rows if not row.at], places, _means(labels, "left_out") + shares)
 
 
-def _scenario(cell: Cell) -> str:
-    return str(cell.first.row["scenario"] or "-")
+def _pivot(rows: Sequence[Measurement], places: Sequence[Dimension], columns: Sequence[Column]) -> Table:
+    """A column with no figure at all is left out."""
+    rows = only(rows, *(column.figure for column in columns))
+    lines = grouped(rows, lambda row: texts(places, row))
+    cells = {column: [_cell(column, line) for line in lines.values()] for column in columns}
+    cells = {column: found for column, found in cells.items() if set(found) != {_ABSENT}}
+    is_marked = any(cell.endswith(_UNLEARNED) for found in cells.values() for cell in found)
+    return Table(
+        header=[*(place.title for place in places), *(column.heading for column in cells)],
+        rows=[[*place, *figures] for place, *figures in zip(lines, *cells.values(), strict=True)],
+        left=len(places),
+        notes=[f"{_UNLEARNED} A run did not learn its training records."] if is_marked else [],
+    )
 
 
-def _stage(outcome: Outcome, labels: Labels) -> str:
-    return f"{outcome.stage.number}: {labels.stage(outcome)}"
+def _cell(column: Column, line: Sequence[Measurement]) -> str:
+    seeds = only(line, column.figure)
+    return column.cell(Estimate.of(seeds)) if seeds else _ABSENT
 
 
-def _table(places: Sequence[Mapping[str, str]], figures: Sequence[Figures]) -> Table:
-    """Each row has its place, and its figures under their headings. A column with no figure at all is left out."""
-    filled = [column for column in range(len(figures[0])) if any(row[column][1] != "-" for row in figures)]
-    header = [*(name.rstrip() for name in places[0]), *(figures[0][column][0] for column in filled)]
-    rows = [
-        [*place.values(), *(row[column][1] for column in filled)] for place, row in zip(places, figures, strict=True)
-    ]
-    return Table(header, rows, len(places[0]))
+def _places(labels: Labels) -> list[Dimension]:
+    return [*dimensions.by_keys(labels), replace(dimensions.by_split(labels), title="Split")]
 
 
-def _with_interval(heading: str, estimate: Estimate | None) -> Figures:
-    if estimate is None:
-        return [(heading, "-"), ("95% interval", "-")]
-    mark = "" if all(estimate.learned) else UNLEARNED
-    span = " to ".join(map(percent, estimate.interval or ()))
-    return [(heading, percent(estimate.mean) + mark), ("95% interval", span)]
+def _scenario(row: Measurement) -> str:
+    """The audit's `ID` only says that training had the chain, so it gives way to whatever else is new."""
+    scenario, unseen = row.outcome.audit["scenario"], ", ".join(row.outcome.unseen)
+    if not unseen:
+        return scenario
+    return f"unseen {unseen}" if scenario == "ID" else f"{scenario}, unseen {unseen}"
 
 
-def _headline(cell: Cell, labels: Labels) -> Figures:
-    accuracy = measures.estimate(cell, "accuracy")
-    return [*_with_interval(labels.figure("accuracy"), accuracy), _replay(cell, "accuracy"), _guessing(accuracy)]
+_SCENARIO = Dimension("Scenario", _scenario)
 
 
-def _guessing(estimate: Estimate) -> tuple[str, str]:
-    return GUESSING, percent(estimate.baselines.get(GUESSING))
+def _headline(labels: Labels) -> list[Column]:
+    return [*_with_interval(labels.figure("accuracy"), "accuracy"), _baseline("accuracy")]
 
 
-def _outputs(cell: Cell, labels: Labels) -> Figures:
+def _with_interval(heading: str, figure: str) -> list[Column]:
     return [
-        *_means(cell, labels, "exact_match"),
-        _replay(cell, "exact_match"),
-        *_means(cell, labels, "reasoning_exact_match"),
-        _replay(cell, "reasoning_exact_match"),
-        *_means(cell, labels, "edit_distance", "corpus_bleu"),
+        Column(heading, figure, lambda estimate: percent(estimate.mean) + (_UNLEARNED if estimate.unlearned else "")),
+        Column("95% interval", figure, lambda estimate: " to ".join(map(percent, estimate.interval or ()))),
     ]
 
 
-def _replay(cell: Cell, column: str) -> tuple[str, str]:
-    level = measures.replay(cell, column)
-    is_bound = level is not None and level < 1 and cell.first.replay["lower_bound"]
-    return "Replay", f"{_AT_LEAST}{percent(level)}" if is_bound else percent(level)
+def _means(labels: Labels, *figures: str) -> list[Column]:
+    def mean(figure: str) -> Column:
+        form = "{:.4f}".format if figure in ("edit_distance", "corpus_bleu") else percent
+        return Column(labels.figure(figure), figure, lambda estimate: form(estimate.mean))
+
+    return list(map(mean, figures))
 
 
-def _means(cell: Cell, labels: Labels, *columns: str) -> Figures:
-    figures = []
-    for column in columns:
-        if column.endswith("exact_match"):
-            text = percent(cell.mean(column) if cell.has(column) else None)
-        else:
-            text = f"{cell.mean(column):.4f}"
-        figures.append((labels.figure(column), text))
-    return figures
+def _baseline(figure: str) -> Column:
+    def cell(estimate: Estimate) -> str:
+        if (baseline := estimate.baseline) is None:
+            return _ABSENT
+        at_least = "\N{GREATER-THAN OR EQUAL TO}" if baseline.is_lower_bound else ""
+        return f"{at_least}{percent(baseline.share)} ({baseline.name})"
 
-
-def _by_group(found: Sequence[Measure], labels: Labels, group: str) -> Table:
-    figures = [
-        [
-            (labels.figure(group), str(measure.at)),
-            ("Records", f"{measure.estimate.records:,}"),
-            *_with_interval(labels.figure("accuracy"), measure.estimate),
-            _guessing(measure.estimate),
-        ]
-        for measure in found
-    ]
-    return _table([_place(measure.outcome, labels) for measure in found], figures)
-
-
-def _pass_at_k(cells: Sequence[Cell], labels: Labels) -> Table:
-    """The majority vote stands beside the largest k, since it takes all samples."""
-    places, figures = [], []
-    for cell in cells:
-        found = list(measures.pass_at_k([cell]))
-        vote = fmean(outcome.scores["majority_accuracy"] for outcome in cell.outcomes)
-        for measure in found:
-            places.append(_place(cell.first, labels))
-            figures.append(
-                [
-                    ("k", str(measure.at)),
-                    *_with_interval("pass@k", measure.estimate),
-                    _guessing(measure.estimate),
-                    (labels.figure("majority_accuracy"), percent(vote if measure is found[-1] else None)),
-                ]
-            )
-    return _table(places, figures)
-
-
-def interventions_table(experiment: Experiment, labels: Labels) -> Table | None:
-    """A variant whose traces could not be changed has a row too, in which all records are left out."""
-    places, figures = [], []
-    for cell in experiment.final_cells:
-        shares = {(found.intervention, found.response): found.estimate for found in measures.interventions([cell])}
-        for kind in cell.first.interventions:
-            places.append(_place(cell.first, labels) | {"Intervention": labels.figure(kind)})
-            summaries = [outcome.interventions[kind] for outcome in cell.outcomes]
-            counted, records = (sum(summary[name] for summary in summaries) for name in ("counted", "records"))
-            row = [("Left out", percent(1 - counted / records))]
-            for response in measures.RESPONSES:
-                row += _with_interval(labels.figure(response), shares.get((kind, response)))
-            figures.append(row)
-    return _table(places, figures) if places else None
+    return Column("Baseline", figure, cell)

@@ -3,23 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from alchemy_core.files.atomic import write_text
-from alchemy_core.lab.figures import Row, answer_figures, intervention_rows, output_figures
-from alchemy_core.lab.results import Check, CurvePoint, Experiment, Outcome
+from alchemy_core.lab.results.columns import Row, answer_columns, intervention_rows, output_columns, report_columns
+from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
+from alchemy_core.scoring.results import Scores
 
 
 def write_csv_files(experiment: Experiment) -> None:
     _write(experiment.folder / "results.csv", experiment.rows)
-    tables: dict[str, Callable[[Outcome], list[Row]]] = {
+    tables: dict[str, Callable[[SplitOutcome], list[Row]]] = {
         "curves": _curve_rows,
         "interventions": _intervention_rows,
-        "by_depth": partial(_group_rows, "depth"),
-        "by_length": partial(_group_rows, "length"),
+        "by_depth": lambda outcome: _group_rows("depth", outcome.scores["by_depth"]),
+        "by_length": lambda outcome: _group_rows("length", outcome.scores["by_length"]),
     }
     for name, rows_of in tables.items():
         rows = [
@@ -32,14 +32,15 @@ def write_csv_files(experiment: Experiment) -> None:
 
 def write_run_curves(folder: Path, stages: Sequence[tuple[Sequence[Check], Sequence[CurvePoint]]]) -> None:
     """The curves of one model, from the history and the curve of each of its stages."""
-    rows, steps_before = [], 0
+    rows: list[Row] = []
+    steps_before = 0
     for number, (history, curve) in enumerate(stages, 1):
-        rows += [{"split": point.split, "stage": number} | _point_row(point, steps_before) for point in curve]
+        rows += [{"split": point.split, "stage": number, **_point_row(point, steps_before)} for point in curve]
         steps_before += history[-1].step
     _write(folder / "curves.csv", rows)
 
 
-def _curve_rows(outcome: Outcome) -> list[Row]:
+def _curve_rows(outcome: SplitOutcome) -> list[Row]:
     stage = outcome.stage
     return [_point_row(point, stage.steps_before) for point in stage.curve if point.split == outcome.split]
 
@@ -54,12 +55,14 @@ def _point_row(point: CurvePoint, steps_before: int) -> Row:
     }
 
 
-def _group_rows(key: str, outcome: Outcome) -> list[Row]:
-    groups = outcome.scores[f"by_{key}"].items()
-    return [{key: int(value)} | output_figures(scores) | answer_figures(scores) for value, scores in groups]
+def _group_rows(key: str, groups: Mapping[str, Scores]) -> list[Row]:
+    return [
+        {key: int(value), **output_columns(scores), **answer_columns(scores), **report_columns(scores)}
+        for value, scores in groups.items()
+    ]
 
 
-def _intervention_rows(outcome: Outcome) -> list[Row]:
+def _intervention_rows(outcome: SplitOutcome) -> list[Row]:
     return [row for kind, summary in outcome.interventions.items() for row in intervention_rows(kind, summary)]
 
 
@@ -76,7 +79,7 @@ def _write(path: Path, rows: Sequence[Row]) -> None:
     write_text(path, text.getvalue())
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: object) -> object:
     """Keep a spreadsheet from running users' text as a formula."""
     if not isinstance(value, str) or re.fullmatch(r"-?[\d.]+(e-?\d+)?", value):
         return value

@@ -1,18 +1,18 @@
 """Warnings about an experiment: what makes some of its figures mean less than they seem to."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from alchemy_core.lab.results import Check, Outcome
+from alchemy_core.lab.results.outcomes import Check, SplitOutcome
 
-_CONTROLS = {"exact_match": "exact", "answer_given_trace": "right, given their traces"}
+_CONTROLS = {
+    "exact_match": "exact",
+    "answer_given_trace": "right, given their traces",
+    "accuracy": "of their answers right",
+}
 
 
-def warnings_about(outcomes: Sequence[Outcome]) -> list[str]:
+def warnings_about(outcomes: Sequence[SplitOutcome]) -> list[str]:
     lines = list(dict.fromkeys(_about_runs(outcomes)))
     if {outcome.stage.architecture for outcome in outcomes} == {"gpt2", "llama"}:
         lines.append("the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions")
@@ -22,14 +22,15 @@ def warnings_about(outcomes: Sequence[Outcome]) -> list[str]:
     return lines
 
 
-def _about_runs(outcomes: Iterable[Outcome]) -> Iterator[str]:
+def _about_runs(outcomes: Iterable[SplitOutcome]) -> Iterator[str]:
     flagged = set()
     for outcome in outcomes:
         stage, control = outcome.stage, outcome.stage.control
-        names = [outcome.label(), f"seed {outcome.seed}"]
+        names = [f"{key.removeprefix('splits.')} = {value}" for key, value in outcome.swept.items()]
+        names.append(f"seed {outcome.seed}")
         if outcome.spec.document.get("stages"):
             names.append(f"stage {stage.number}")
-        run = ", ".join(filter(None, names))
+        run = ", ".join(names)
         if not control.learned and (outcome.variant, id(control)) not in flagged:
             flagged.add((outcome.variant, id(control)))  # later stages may have the same one
             share = f"{control.share:.1%} {_CONTROLS[control.kind]}"
@@ -52,7 +53,7 @@ def fruitless(objective: str, history: Sequence[Check]) -> str | None:
     return "never earned a reward, so it learned nothing; draw more samples, reward the steps, or use easier records"
 
 
-def versions_of(outcomes: Iterable[Outcome]) -> dict[str, list[str]]:
+def versions_of(outcomes: Iterable[SplitOutcome]) -> dict[str, list[str]]:
     """For each library, the versions that trained these runs. They are in no key, so an upgrade can mix them."""
     versions = defaultdict(set)
     for outcome in outcomes:

@@ -1,0 +1,127 @@
+"""The long table: a row for each figure of each seed. Every plot and table is a choice of its rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from alchemy_core.comparing.intervals import Interval, of_mean
+from alchemy_core.lab.results.columns import responses
+from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
+from alchemy_core.scoring.metrics import wilson_interval
+
+RESPONSES = ("follows_edit", "keeps_original", "neither")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    outcome: SplitOutcome
+    figure: str
+    value: float
+    records: int | None = None
+    """For a share, how many records it is of."""
+    baseline: Baseline | None = None
+    at: int = 0
+    """The depth, length, k or step that it belongs to, if any."""
+    intervention: str = ""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One figure over the seeds."""
+
+    values: dict[int, float]
+    """By seed."""
+    records: int | None = None
+    baseline: Baseline | None = None
+    unlearned: frozenset[int] = frozenset()
+    """The seeds whose runs did not learn their training records."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Measurement]) -> "Estimate":
+        """All seeds have the same test, so the same baseline. An interval goes by the seed with the fewest records."""
+        return cls(
+            {row.outcome.seed: row.value for row in rows},
+            min((row.records for row in rows if row.records), default=None),
+            rows[0].baseline,
+            frozenset(row.outcome.seed for row in rows if not row.outcome.stage.control.learned),
+        )
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.values.values())
+
+    @property
+    def interval(self) -> Interval | None:
+        """95%, over the records and the seeds. A figure that is no share has one only over several seeds."""
+        values = list(self.values.values())
+        if self.records:
+            return of_mean(values, Interval(*wilson_interval(self.mean, self.records)))
+        return of_mean(values, Interval(self.mean, self.mean)) if len(values) > 1 else None
+
+
+def measurements(outcomes: Iterable[SplitOutcome]) -> list[Measurement]:
+    """A figure that does not exist or does not apply has no row."""
+    kinds = (_of_answers, _of_outputs, _of_interventions, _of_training)
+    return [row for outcome in outcomes for rows_of in kinds for row in rows_of(outcome)]
+
+
+def only(rows: Iterable[Measurement], *figures: str) -> list[Measurement]:
+    return [row for row in rows if row.figure in figures]
+
+
+def final(rows: Iterable[Measurement]) -> list[Measurement]:
+    """Those after each variant's last stage."""
+    return [row for row in rows if row.outcome.stage.is_last]
+
+
+def _of_answers(outcome: SplitOutcome) -> Iterator[Measurement]:
+    scores, records = outcome.scores, records_of(outcome.scores)
+    replay = outcome.replay("answer")
+    yield Measurement(outcome, "accuracy", scores["accuracy"], records, best_baseline(scores, replay))
+    for figure, groups in (("depth", scores["by_depth"]), ("length", scores["by_length"])):
+        for at, group in groups.items():
+            yield Measurement(outcome, figure, group["accuracy"], records_of(group), best_baseline(group), int(at))
+    if "pass_at_k" in scores:
+        for k, share in scores["pass_at_k"].items():
+            yield Measurement(outcome, "pass_at_k", share, records, best_baseline(scores, replay, k), int(k))
+        all_samples = max(map(int, scores["pass_at_k"]))
+        yield Measurement(outcome, "majority_accuracy", scores["majority_accuracy"], records, at=all_samples)
+
+
+def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
+    scores, records = outcome.scores, records_of(outcome.scores)
+    traced, for_answers = scores["with_reasoning"], best_baseline(scores, outcome.replay("answer"))
+    for_outputs = outcome.replay("full") if traced else for_answers  # no guess writes a trace
+    yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], records, for_outputs)
+    yield Measurement(outcome, "answer_exact_match", scores["answer"]["exact_match_accuracy"], records, for_answers)
+    if traced:
+        share = traced["exact_match_accuracy"]
+        yield Measurement(outcome, "reasoning_exact_match", share, baseline=outcome.replay("reasoning"))
+    yield Measurement(outcome, "edit_distance", scores["full"]["avg_edit_distance"])
+    if scores["bleu_applies"]["full"]:
+        yield Measurement(outcome, "corpus_bleu", scores["full"]["corpus_bleu"])
+
+
+def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """The responses over all steps are at 0. Where no trace could be changed, there are none."""
+    for kind, summary in outcome.interventions.items():
+        yield Measurement(outcome, "left_out", 1 - summary["counted"] / summary["records"], intervention=kind)
+        for step, found in {"0": summary, **summary["by_step"]}.items():
+            for figure, share in responses(found).items():
+                if share is not None:
+                    yield Measurement(outcome, figure, share, found["counted"], at=int(step), intervention=kind)
+
+
+def _of_training(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """Steps count on through the stages."""
+    stage = outcome.stage
+    for point in stage.curve:
+        if point.split == outcome.split:
+            yield Measurement(outcome, "curve", point.accuracy, at=stage.steps_before + point.step)
+    for check in stage.history:
+        loss = None if stage.objective == "grpo" else check.loss  # GRPO's is about 0, whatever the model can do
+        found = {"loss": loss, "validation_loss": check.validation_loss, "reward": check.reward, "kept": check.kept}
+        for figure, value in found.items():
+            if value is not None:
+                yield Measurement(outcome, figure, value, at=stage.steps_before + check.step)

@@ -1,0 +1,92 @@
+"""Which figures of a test's scores become columns of the CSV files, and under which names."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from alchemy_core.auditing.results import Audit
+from alchemy_core.lab.results.replay import Part
+from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
+from alchemy_core.scoring.horizon import Horizon
+from alchemy_core.scoring.interventions import InterventionSummary
+from alchemy_core.scoring.results import Scores
+
+Row: TypeAlias = dict[str, str | float | None]
+"""A line of a CSV file. None is a figure that does not exist."""
+
+_PREFIXES: dict[Part, str] = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
+
+
+def output_columns(scores: Scores, shown: Audit | None = None) -> Row:
+    """How the text compares with the label. Where no label has reasoning, nothing can be right about it."""
+    row: Row = {"records": records_of(scores)}
+    for part, prefix in _PREFIXES.items():
+        figures: Row = {
+            "exact_match": scores[part]["exact_match_accuracy"],
+            "edit_distance": scores[part]["avg_edit_distance"],
+        }
+        if shown:
+            figures["replay_baseline"] = shown["replay"][part]
+        exists = part != "reasoning" or scores["has_reasoning"]
+        row |= {prefix + name: value if exists else None for name, value in figures.items()}
+    full = scores["full"]
+    row["exact_match_low"], row["exact_match_high"] = full["exact_match_interval"]
+    return row | {"bleu": full["avg_bleu_score"], "corpus_bleu": full["corpus_bleu"]}
+
+
+def answer_columns(scores: Scores) -> Row:
+    """How often the final answer is right, beside what guessing would get."""
+    low, high = scores["accuracy_interval"]
+    row: Row = {
+        "accuracy": scores["accuracy"],
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "guess_accuracy": scores["guessing"],
+    }
+    if "pass_at_k" in scores:
+        row["majority_accuracy"] = scores["majority_accuracy"]
+        row |= {f"pass_at_{k}": share for k, share in scores["pass_at_k"].items()}
+        row |= {f"guess_pass_at_{k}": share for k, share in scores["guessing_at_k"].items()}
+    return row
+
+
+def report_columns(scores: Scores, replay: Baseline | None = None) -> Row:
+    """What the report shows in place of guessing, replay and the original's exact match of the reasoning."""
+    baseline, traced = best_baseline(scores, replay), scores["with_reasoning"]
+    return {
+        "baseline": baseline.name,
+        "baseline_accuracy": baseline.share,
+        "commonest_answer_share": scores["commonest_answer_share"],
+        "with_reasoning_exact_match": traced["exact_match_accuracy"] if traced else None,
+    }
+
+
+def horizon_columns(horizon: Horizon | None) -> Row:
+    if horizon is None:
+        return {}
+    return {
+        "horizon_80": horizon["below_80"]["depth"],
+        "horizon_50": horizon["below_50"]["depth"],
+        "step_error": horizon["step_error"],
+    }
+
+
+def responses(summary: InterventionSummary) -> dict[str, float | None]:
+    return {name: summary[name] for name in ("follows_edit", "keeps_original", "neither")}
+
+
+def intervention_columns(summaries: Mapping[str, InterventionSummary]) -> Row:
+    """The shares of each kind, over all steps."""
+    return {f"{kind}_{name}": share for kind in summaries for name, share in responses(summaries[kind]).items()}
+
+
+def intervention_rows(kind: str, summary: InterventionSummary) -> list[Row]:
+    """One for all steps together, and one for each."""
+    rows = []
+    for step, figures in {"all": summary, **summary["by_step"]}.items():
+        row: Row = {"intervention": kind, "step": step}
+        row |= {name: figures[name] for name in ("records", "counted", "coincide", "unreadable")}
+        for name, share in responses(figures).items():
+            row[name] = share
+            row[f"{name}_low"], row[f"{name}_high"] = figures["intervals"].get(name, (None, None))
+        rows.append(row)
+    return rows
