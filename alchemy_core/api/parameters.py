@@ -35,13 +35,13 @@ class Parameters:
 
     def convert(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values as the function's annotations ask for them: enums and tuples in place of text and lists."""
-        return {name: _convert(value, self.annotations[name]) for name, value in values.items()}
+        return {name: convert(value, self.annotations[name]) for name, value in values.items()}
 
     def convert_each(self, name: str, values: list[Any]) -> list[Any]:
         """The same for many values of one parameter."""
         annotation = self.annotations[name]
         is_as_given = annotation in (*_JSON_TYPES, list[str], list[int])
-        return values if is_as_given else [_convert(value, annotation) for value in values]
+        return values if is_as_given else [convert(value, annotation) for value in values]
 
 
 def parameters_of(function: Callable[..., Any], name: str, reserved: Sequence[str]) -> Parameters:
@@ -56,7 +56,7 @@ def parameters_of(function: Callable[..., Any], name: str, reserved: Sequence[st
             if typing.get_origin(annotation) is PerRow:
                 per_row.add(keyword.name)
                 annotation = typing.get_args(annotation)[0]
-            properties[keyword.name] = _schema_of(annotation)
+            properties[keyword.name] = schema_of(annotation)
         except (TypeError, NameError):
             raise PluginError(
                 f"{name}: annotate {keyword.name!r} as int, float, bool, str, a Literal or Enum, "
@@ -95,49 +95,51 @@ def _annotation_of(keyword: inspect.Parameter, function: Callable[..., Any]) -> 
     return eval(keyword.annotation, usual | getattr(underlying(function), "__globals__", {}))
 
 
-def _schema_of(annotation: Any) -> dict[str, Any]:
+def schema_of(annotation: Any) -> dict[str, Any]:
+    """Raises a TypeError for a type that JSON cannot hold."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
-        return _schema_of(arguments[0])
+        return schema_of(arguments[0])
     if annotation in _JSON_TYPES:
         return {"type": [_JSON_TYPES[annotation]]}
     if origin is Literal or _is_enum(annotation):
         values = as_json(arguments or list(annotation))
-        return {"type": sorted({kind for value in values for kind in _schema_of(type(value))["type"]}), "enum": values}
+        return {"type": sorted({kind for value in values for kind in schema_of(type(value))["type"]}), "enum": values}
     if origin is tuple and arguments and arguments[-1] is not ...:
-        items = [_schema_of(argument) for argument in arguments]
+        items = [schema_of(argument) for argument in arguments]
         return {"type": ["array"], "prefixItems": items, "minItems": len(items), "maxItems": len(items)}
     if origin in (list, tuple, Sequence) and arguments:
-        return {"type": ["array"], "items": _schema_of(arguments[0])}
+        return {"type": ["array"], "items": schema_of(arguments[0])}
     if origin in (dict, Mapping) and arguments[:1] == (str,):
-        return {"type": ["object"], "additionalProperties": _schema_of(arguments[1])}
-    if (inner := _optional(annotation)) is not None:
-        schema = _schema_of(inner)
+        return {"type": ["object"], "additionalProperties": schema_of(arguments[1])}
+    if (inner := without_none(annotation)) is not None:
+        schema = schema_of(inner)
         schema["type"].append("null")
         schema.get("enum", []).append(None)
         return schema
     raise TypeError(annotation)
 
 
-def _convert(value: Any, annotation: Any) -> Any:
+def convert(value: Any, annotation: Any) -> Any:
+    """A value that the schema of this type accepts, as that type."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if value is None:
         return None
     if origin is Annotated:
-        return _convert(value, arguments[0])
-    if (inner := _optional(annotation)) is not None:
-        return _convert(value, inner)
+        return convert(value, arguments[0])
+    if (inner := without_none(annotation)) is not None:
+        return convert(value, inner)
     if _is_enum(annotation):
         return annotation(value)
     if origin is Literal:
         return next((option for option in arguments if as_json(option) == value), value)
     if origin is tuple:
         kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-        return tuple(map(_convert, value, kinds))
+        return tuple(map(convert, value, kinds))
     if origin in (list, Sequence):
-        return [_convert(item, arguments[0]) for item in value]
+        return [convert(item, arguments[0]) for item in value]
     if origin in (dict, Mapping):
-        return {key: _convert(item, arguments[1]) for key, item in value.items()}
+        return {key: convert(item, arguments[1]) for key, item in value.items()}
     return value
 
 
@@ -145,7 +147,7 @@ def _is_enum(annotation: Any) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, Enum)
 
 
-def _optional(annotation: Any) -> Any:
+def without_none(annotation: Any) -> Any:
     """X for `X | None`, and None for anything else."""
     options = typing.get_args(annotation)
     if typing.get_origin(annotation) in (typing.Union, types.UnionType) and types.NoneType in options:

@@ -10,10 +10,8 @@ from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Audit, Audits, Description
 from alchemy_core.files.names import split_name
 from alchemy_core.files.sources import Source, split_sources
-from alchemy_core.spec.lab import settings_of
-from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.load import Loader, Overrides, SpecLike, stage_spec
 from alchemy_core.spec.model import Spec
-from alchemy_core.spec.stage_spec import stage_spec
 from alchemy_core.wording import listing
 
 
@@ -94,7 +92,7 @@ def _trained_sources(spec: Spec, train: str | None) -> list[Source]:
         return []
     if train:
         return split_sources(spec, [train])
-    return [split_sources(stage_spec(spec, stage), [stage.training.split])[0] for stage in settings_of(spec).stages]
+    return [split_sources(stage_spec(spec, stage), [stage.split])[0] for stage in spec.lab.stages]
 
 
 def _identity(source: Source) -> Hashable:

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.data.space import Space, cut
-from alchemy_core.spec.model import Part
-from alchemy_core.spec.schema import MAX_CHAINS
+from alchemy_core.spec.model import MAX_CHAINS, Part
 
 _MOST_STEPS = 64 * MAX_CHAINS
 _BLOCK_STEPS = 1 << 20

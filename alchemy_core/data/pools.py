@@ -13,9 +13,8 @@ from alchemy_core.data.shares import apportion, level
 from alchemy_core.data.signatures import probes, signatures
 from alchemy_core.data.space import MAX_NUMBER, numbered
 from alchemy_core.engine.engine import Engine
-from alchemy_core.spec.model import ChainPool, Component
-from alchemy_core.spec.overlap import apart
-from alchemy_core.spec.schema import MAX_CHAINS
+from alchemy_core.spec.model import MAX_CHAINS, ChainPool, Component
+from alchemy_core.spec.splits.overlap import apart
 from alchemy_core.wording import figure
 
 _MOST_COUNTED_STEPS = 20_000_000

@@ -20,7 +20,7 @@ from alchemy_core.data.space import MAX_NUMBER, Space, element_space
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.spec.model import ChainPool
-from alchemy_core.spec.overlap import may_share
+from alchemy_core.spec.splits.overlap import may_share
 from alchemy_core.wording import figure
 
 _MOST_KEPT_STEPS = 1 << 20

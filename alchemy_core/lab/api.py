@@ -12,12 +12,14 @@ from alchemy_core.files.sources import is_spec, open_source
 from alchemy_core.lab import store
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import stage_jobs
-from alchemy_core.lab.refusals import refuse_hidden_keys, refuse_unfit
+from alchemy_core.lab.refusals import refuse_unfit
 from alchemy_core.lab.results.csv_files import write_run_curves
 from alchemy_core.lab.results.doubts import fruitless
 from alchemy_core.lab.runs import Lesson, Run, run_of, run_on_files
+from alchemy_core.lab.training import train_stage
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import log
+from alchemy_core.spec.idle import refuse_idle
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 
 
@@ -45,7 +47,7 @@ def train(
         loader = loader.replacing({**loader.overrides, "training.split": split})
     if from_spec:
         variant = loader.one(sources[0])
-        refuse_hidden_keys(variant, loader.overrides)
+        refuse_idle(variant, (*loader.overrides, *variant.swept))
         run = run_of(variant)
     else:
         source = open_source(sources, loader, spec=spec)
@@ -63,12 +65,12 @@ def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
     def find_folder(lesson: Lesson, identity: store.Identity) -> Path:
         if lesson is run.lessons[-1]:
             return output
-        if run.lessons[-1].stage.name == "finetune":
+        if run.lessons[-1].stage.is_finetune:
             return Path(f"{output.resolve()}-base")
         record = store.read_record(output)
         if record and not store.differences(output, record, identity, lesson.watched):
             _move(output, earlier / record["key"])  # it was the last stage until another was appended
-        return store.Store(earlier).folder_for(identity, lesson.watched)
+        return store.Store(earlier).folder_for(lesson, identity)
 
     jobs = list(stage_jobs(run, models.model_identity(run.model, run.registry), find_folder))
     for job in jobs:
@@ -76,9 +78,9 @@ def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
     total = sum(job.lesson.steps for job in jobs)
     logs = []
     for job in jobs:
-        record = job.carry_out(lambda count, _: progress(count, total))
+        record = train_stage(job, lambda count, _: progress(count, total))
         logs.append(Log.of(record))
-        if problem := fruitless(job.lesson.training.objective, logs[-1].history):
+        if problem := fruitless(job.stage.objective, logs[-1].history):
             log.warning("stage %d %s", len(logs), problem)
     if models.processes().is_main:
         write_run_curves(output, [(stage.history, stage.curve) for stage in logs])

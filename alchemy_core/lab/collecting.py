@@ -9,14 +9,13 @@ from alchemy_core.auditing.results import Audit
 from alchemy_core.errors import DataError
 from alchemy_core.files.sources import Source
 from alchemy_core.lab.loop import Log
-from alchemy_core.lab.plan import PlannedStage, PlannedVariant
+from alchemy_core.lab.plan import PlannedVariant
 from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
 from alchemy_core.lab.runs import Run
-from alchemy_core.lab.store import read_record
+from alchemy_core.lab.store import StageJob, read_record
 from alchemy_core.lab.testing import Test
 from alchemy_core.scoring.interventions import InterventionSummary
 from alchemy_core.scoring.results import Results
-from alchemy_core.spec.lab import settings_of
 
 
 class SharedAudits:
@@ -33,7 +32,7 @@ class SharedAudits:
         """The same, without the later stages that learn from the model's own outputs."""
         shown = [run.lessons[0].source]
         for lesson in run.lessons[1:]:
-            shown.append(lesson.source if lesson.training.objective == "supervised" else shown[-1])
+            shown.append(lesson.source if lesson.stage.objective == "supervised" else shown[-1])
         return self._against(shown, run.tests)
 
     def _against(self, trained: Sequence[Source], tests: Sequence[Source]) -> list[list[Audit]]:
@@ -47,9 +46,8 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[Split
     whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
     for seed, stages in variant.seeds.items():
         before: list[SplitOutcome] = []
-        for number, planned in enumerate(stages):
-            stage = _trained(planned, before[0].stage if before else None, is_last=planned is stages[-1])
-            is_fine_tuned = planned.job.lesson.stage.name == "finetune"
+        for number, job in enumerate(stages):
+            stage = _trained(variant, job, before[0].stage if before else None, is_last=job is stages[-1])
             before = [
                 SplitOutcome(
                     spec=variant.spec,
@@ -60,17 +58,17 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[Split
                     scores=_scores(test, stage.folder),
                     audit=whole[number][place],
                     shown=labelled[number][place],
-                    interventions=_interventions(planned, test),
-                    base=before[place] if is_fine_tuned else None,
+                    interventions=_interventions(variant, job, test),
+                    base=before[place] if job.stage.is_finetune else None,
                 )
-                for place, test in enumerate(planned.tests)
+                for place, test in enumerate(variant.tests(job))
             ]
             yield from before
 
 
-def _interventions(planned: PlannedStage, test: Test) -> dict[str, InterventionSummary]:
-    on_its_split = (other for other in planned.interventions if other.source is test.source)
-    summaries = (_scores(other, planned.job.folder)["intervention"] for other in on_its_split)
+def _interventions(variant: PlannedVariant, job: StageJob, test: Test) -> dict[str, InterventionSummary]:
+    on_its_split = (other for other in variant.interventions(job) if other.source is test.source)
+    summaries = (_scores(other, job.folder)["intervention"] for other in on_its_split)
     return {summary["kind"]: summary for summary in summaries if summary}
 
 
@@ -83,19 +81,19 @@ def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
             f"{name} picked the weights that were kept, so it is no test split and has no results"
             for name in validations
         ]
-        if settings_of(variant.spec).interventions:
+        if variant.spec.lab.interventions:
             bare = [test.name for test in variant.run.tests if not test.shows_reasoning]
             notes += [f"{name} shows no trace, so it has no interventions" for name in bare]
     return list(dict.fromkeys(notes))
 
 
-def _trained(planned: PlannedStage, before: TrainedStage | None, *, is_last: bool) -> TrainedStage:
-    folder, lesson = planned.job.folder, planned.job.lesson
+def _trained(variant: PlannedVariant, job: StageJob, before: TrainedStage | None, *, is_last: bool) -> TrainedStage:
+    folder, lesson = job.folder, job.lesson
     record = read_record(folder) or {}
     log = Log.of(record)
     followed = {source.name for source in lesson.curves}
-    if planned.control:
-        control = _control(planned.control, folder)
+    if test := variant.control(job):
+        control = _control(test, folder)
     else:
         assert before is not None
         control = before.control
@@ -104,7 +102,7 @@ def _trained(planned: PlannedStage, before: TrainedStage | None, *, is_last: boo
         number=before.number + 1 if before else 1,
         is_last=is_last,
         split=lesson.source.name,
-        objective=lesson.training.objective,
+        objective=lesson.stage.objective,
         has_seen_noise=is_noisy(lesson.source.spec, lesson.source.name) or bool(before and before.has_seen_noise),
         swept={key: plain(value) for key, value in lesson.stage.swept.items()},
         steps_before=before.steps_before + before.steps if before else 0,

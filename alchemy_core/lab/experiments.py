@@ -18,15 +18,14 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab.collecting import SharedAudits, notes_on, outcomes_of
-from alchemy_core.lab.plan import AskMachine, PlannedStage, plan_variant
+from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
 from alchemy_core.lab.refusals import checked_run
 from alchemy_core.lab.report.tables import summary
 from alchemy_core.lab.results.csv_files import write_csv_files
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.schedule import Schedule
-from alchemy_core.lab.store import Store, is_finished
+from alchemy_core.lab.store import StageJob, Store, is_finished
 from alchemy_core.lab.testing import Test, TestJob
-from alchemy_core.lab.training import StageJob
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.spec.model_settings import ModelSettings
@@ -69,8 +68,7 @@ def experiment(
             ask_machine = partial(_ask_a_worker, pool)
         store = Store(folder.resolve() / "runs")
         planned = [plan_variant(variant, run, store, ask_machine) for variant, run in zip(variants, runs, strict=True)]
-        stages = [stage for variant in planned for stages in variant.seeds.values() for stage in stages]
-        training, testing = _undone(stages, workers)
+        training, testing = _undone(planned, workers)
 
         def prepare_report() -> None:
             import_module("alchemy_core.lab.report.drawing")
@@ -98,15 +96,16 @@ def experiment(
     return done
 
 
-def _undone(stages: Sequence[PlannedStage], workers: int) -> tuple[list[StageJob], list[TestJob]]:
+def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[StageJob], list[TestJob]]:
     """The jobs that are left, each once."""
-    jobs = {stage.job.folder: stage.job for stage in stages}
+    jobs = {job.folder: job for variant in planned for job in variant.jobs}
     training = {folder: job for folder, job in jobs.items() if not is_finished(folder)}
     for job in training.values():
         job.refuse_other_contents()
     wanted: dict[Path, dict[str, Test]] = defaultdict(dict)
-    for stage in stages:
-        wanted[stage.job.folder].update((test.key, test) for test in stage.all_tests)
+    for variant in planned:
+        for job in variant.jobs:
+            wanted[job.folder].update((test.key, test) for test in variant.all_tests(job))
     missing = {
         folder: [test for test in tests.values() if folder in training or test.stored_scores(folder) is None]
         for folder, tests in wanted.items()

@@ -12,11 +12,12 @@ import numpy as np
 from alchemy_core import models
 from alchemy_core.files.records import Records, sample
 from alchemy_core.lab.batches import labelled
-from alchemy_core.lab.objectives import OBJECTIVES, Setting
+from alchemy_core.lab.objectives import OBJECTIVES
 from alchemy_core.lab.results.outcomes import Check, CurvePoint
+from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.watching import Watcher
 from alchemy_core.parallel import Progress
-from alchemy_core.spec.stages import Training
+from alchemy_core.spec.stages import Stage
 
 _VALIDATED = 2048
 _SAVING_SHARE = 0.02
@@ -39,14 +40,13 @@ class Log:
         return {"history": [check.stored() for check in self.history], "curve": list(map(asdict, self.curve))}
 
 
-def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
+def fit(model: models.Model, job: StageJob, watcher: Watcher, progress: Progress) -> Log:
     """Train the model in place, from the state in the stage's folder if there is one."""
-    model, lesson = setting.model, setting.lesson
-    training, steps = lesson.training, lesson.steps
-    trainer = model.trainer(models.Optimizer(training.optimizer, training.weight_decay, training.clip), setting.seed)
-    temperature = training.temperature if training.objective == "grpo" and training.temperature else 1.0
+    lesson, stage, steps = job.lesson, job.stage, job.lesson.steps
+    trainer = model.trainer(models.Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
+    temperature = stage.temperature if stage.objective == "grpo" and stage.temperature else 1.0
 
-    resumed = trainer.restore(setting.folder)
+    resumed = trainer.restore(job.folder)
     log = Log.of(resumed.notes) if resumed else Log([], watcher.after(0))
     best = resumed.best if resumed else None
     start = log.history[-1].step if log.history else 0
@@ -54,58 +54,58 @@ def fit(setting: Setting, watcher: Watcher, progress: Progress) -> Log:
 
     sums: dict[str, float] = defaultdict(float)
     next_save = 0.0
-    remaining = range(0) if _out_of_patience(log.history, training) else range(start, steps)
-    for step, batch in zip(remaining, OBJECTIVES[training.objective](setting, remaining), strict=False):
-        loss = trainer.step(batch.tokens, batch.weights, learning_rate(training, step, steps), temperature)
+    remaining = range(0) if _out_of_patience(log.history, stage) else range(start, steps)
+    for step, batch in zip(remaining, OBJECTIVES[stage.objective](model, job, remaining), strict=False):
+        loss = trainer.step(batch.tokens, batch.weights, learning_rate(stage, step, steps), temperature)
         done = step + 1
         _refuse_diverged(loss)
         for name, value in {"loss": loss, **batch.figures}.items():
             sums[name] += value
         log.curve.extend(watcher.after(done))
         progress(1, steps)
-        if done % training.check_every and done < steps:
+        if done % stage.check_every and done < steps:
             continue
 
         since = done - (log.history[-1].step if log.history else 0)
         means = {name: total / since for name, total in sums.items()}
         sums.clear()
         if lesson.validation:
-            means["validation_loss"] = _loss_on(model, lesson.validation.records, training, _VALIDATED)
+            means["validation_loss"] = _loss_on(model, lesson.validation.records, stage, _VALIDATED)
         log.history.append(Check(done, **means))
         watcher.track(done, means)
         if lesson.validation and _checks_since_best(log.history) == 0:
             best = model.weights()
-        if _out_of_patience(log.history, training):
+        if _out_of_patience(log.history, stage):
             break
         if done < steps and (began := time.monotonic()) >= next_save:
-            trainer.save(setting.folder, log.stored(), best)
+            trainer.save(job.folder, log.stored(), best)
             next_save = began + (time.monotonic() - began) / _SAVING_SHARE
 
     if log.history and log.curve and log.curve[-1].step < log.history[-1].step:
         log.curve.extend(watcher.measure(log.history[-1].step))
     if best is not None:
         model.set_weights(best)
-    _loss_on(model, lesson.source.records, training, 1)  # no later step would show that the last one diverged
+    _loss_on(model, lesson.source.records, stage, 1)  # no later step would show that the last one diverged
     if not log.history:  # self-labelling kept nothing
         log.history.append(Check(0, loss=0.0, kept=0.0))
     return log
 
 
-def learning_rate(training: Training, step: int, steps: int) -> float:
+def learning_rate(stage: Stage, step: int, steps: int) -> float:
     """It rises to its peak over the steps of warm-up, and then follows the schedule. `step` counts from 0."""
-    warmup = math.ceil(training.warmup * steps)
+    warmup = math.ceil(stage.warmup * steps)
     if step < warmup:
-        return training.lr * (step + 1) / warmup
+        return stage.lr * (step + 1) / warmup
     done = (step - warmup) / (steps - warmup)
     shares = {"cosine": (1 + math.cos(math.pi * done)) / 2, "linear": 1 - done, "constant": 1}
-    return training.lr * shares[training.schedule]
+    return stage.lr * shares[stage.schedule]
 
 
-def _loss_on(model: models.Model, records: Records, training: Training, most: int) -> float:
+def _loss_on(model: models.Model, records: Records, stage: Stage, most: int) -> float:
     """The mean loss on the labels of a sample of these records."""
     total = count = 0.0
     indices = sample(records, most, "validation")
-    for tokens, counted in labelled(model, records, indices, training, training.batch_size):
+    for tokens, counted in labelled(model, records, indices, stage, stage.batch_size):
         total -= float(model.log_probs(tokens)[counted].sum(dtype=np.float64))
         count += np.count_nonzero(counted)
     _refuse_diverged(total)
@@ -122,5 +122,5 @@ def _checks_since_best(history: Sequence[Check]) -> int:
     return len(losses) - 1 - losses.index(min(losses))
 
 
-def _out_of_patience(history: Sequence[Check], training: Training) -> bool:
-    return bool(history and training.patience and _checks_since_best(history) >= training.patience)
+def _out_of_patience(history: Sequence[Check], stage: Stage) -> bool:
+    return bool(history and stage.patience and _checks_since_best(history) >= stage.patience)

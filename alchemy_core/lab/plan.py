@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.lab.runs import Lesson, Run
-from alchemy_core.lab.store import Identity, Store
+from alchemy_core.lab.store import Identity, StageJob, Store
 from alchemy_core.lab.testing import Test
-from alchemy_core.lab.training import StageJob
-from alchemy_core.spec.lab import Decoding, settings_of
+from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.model_settings import ModelSettings
 
@@ -22,26 +21,38 @@ FindFolder: TypeAlias = Callable[[Lesson, Identity], Path]
 
 
 @dataclass(frozen=True, eq=False)
-class PlannedStage:
-    """A stage of one variant and seed, with all that is asked of the model that it leaves."""
-
-    job: StageJob
-    control: Test | None
-    """None where the control of the stage before stands for this one too."""
-    tests: Sequence[Test]
-    interventions: Sequence[Test]
-
-    @property
-    def all_tests(self) -> list[Test]:
-        controls = [self.control] if self.control else []
-        return [*controls, *self.tests, *self.interventions]
-
-
-@dataclass(frozen=True, eq=False)
 class PlannedVariant:
+    """The stages of each seed, and all that is asked of the models that they leave."""
+
     spec: Spec
     run: Run
-    seeds: Mapping[int, Sequence[PlannedStage]]
+    seeds: Mapping[int, Sequence[StageJob]]
+
+    @property
+    def jobs(self) -> list[StageJob]:
+        return [job for jobs in self.seeds.values() for job in jobs]
+
+    def tests(self, job: StageJob) -> list[Test]:
+        return [Test(source, self.spec.lab.decoding, job.seed) for source in self.run.tests]
+
+    def interventions(self, job: StageJob) -> list[Test]:
+        lab = self.spec.lab
+        once = replace(lab.decoding, samples=1)
+        traced = [source for source in self.run.tests if source.shows_reasoning]
+        return [Test(source, once, job.seed, intervention=kind) for source in traced for kind in lab.interventions]
+
+    def control(self, job: StageJob) -> Test | None:
+        """None where the control of the stage before stands for this one too.
+
+        A stage that sees no labels has none to learn, and how much a short fine-tuning learns is the very question.
+        """
+        if job.parent and (job.stage.objective != "supervised" or job.stage.is_finetune):
+            return None
+        source = job.lesson.source
+        return Test(source, Decoding(), job.seed, _CONTROL_RECORDS, gives_trace=source.has_random_labels)
+
+    def all_tests(self, job: StageJob) -> list[Test]:
+        return [*filter(None, [self.control(job)]), *self.tests(job), *self.interventions(job)]
 
 
 def stage_jobs(run: Run, machine: Mapping[str, Any], find_folder: FindFolder) -> Iterator[StageJob]:
@@ -57,26 +68,6 @@ def stage_jobs(run: Run, machine: Mapping[str, Any], find_folder: FindFolder) ->
 
 
 def plan_variant(spec: Spec, run: Run, store: Store, ask_machine: AskMachine) -> PlannedVariant:
-    settings = settings_of(spec)
     machine = ask_machine(run.model, run.registry)
-    once = replace(settings.decoding, samples=1)
-    traced = [source for source in run.tests if source.shows_reasoning]
-    seeds = {}
-    for seed in settings.seeds:
-        tests = [Test(source, settings.decoding, seed) for source in run.tests]
-        interventions = [
-            Test(source, once, seed, intervention=kind) for source in traced for kind in settings.interventions
-        ]
-        jobs = stage_jobs(
-            replace(run, seed=seed), machine, lambda lesson, identity: store.folder_for(identity, lesson.watched)
-        )
-        seeds[seed] = [PlannedStage(job, _control(job), tests, interventions) for job in jobs]
+    seeds = {seed: list(stage_jobs(replace(run, seed=seed), machine, store.folder_for)) for seed in spec.lab.seeds}
     return PlannedVariant(spec, run, seeds)
-
-
-def _control(job: StageJob) -> Test | None:
-    """A stage that sees no labels has none to learn, and how much a short fine-tuning learns is the very question."""
-    lesson = job.lesson
-    if job.parent and (lesson.training.objective != "supervised" or lesson.stage.name == "finetune"):
-        return None
-    return Test(lesson.source, Decoding(), job.run.seed, _CONTROL_RECORDS, gives_trace=lesson.source.has_random_labels)

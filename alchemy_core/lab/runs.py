@@ -10,11 +10,11 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.errors import SpecError
 from alchemy_core.files.records import symbols_of
 from alchemy_core.files.sources import Source, split_sources
-from alchemy_core.spec.lab import held_out_splits, settings_of
+from alchemy_core.spec.declaring import stored_keys
+from alchemy_core.spec.load import stage_spec
 from alchemy_core.spec.model import Spec, Spelling
 from alchemy_core.spec.model_settings import ModelSettings
-from alchemy_core.spec.stage_spec import stage_spec
-from alchemy_core.spec.stages import Stage, Training
+from alchemy_core.spec.stages import Stage
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +32,17 @@ class Lesson:
     """How many stages before it had the same split. Each goes through it in an order of its own."""
 
     @property
-    def training(self) -> Training:
-        return self.stage.training
-
-    @property
     def steps(self) -> int:
-        return self.training.steps_on(self.source.records.size)
+        return self.stage.steps_on(self.source.records.size)
 
     @property
     def watched(self) -> list[str]:
         """What must be recorded along the way. A finished stage that has at least this need not be trained again."""
-        watching = self.stage.watching
-        watched = [f"{test.name} ({test.fingerprint}) every {watching.evaluate_every}" for test in self.curves]
-        if watching.checkpoint_every:
-            watched.append(f"a checkpoint every {watching.checkpoint_every}")
-        return sorted([*watched, *watching.trackers])
+        stage = self.stage
+        watched = [f"{test.name} ({test.fingerprint}) every {stage.evaluate_every}" for test in self.curves]
+        if stage.checkpoint_every:
+            watched.append(f"a checkpoint every {stage.checkpoint_every}")
+        return sorted([*watched, *stage.trackers])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +57,12 @@ class Run:
     def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
         """All that decides the weights after one stage. `machine` is what `models.model_identity` says."""
         source, model = lesson.source, self.model
-        is_supervised = lesson.training.objective == "supervised"
+        is_supervised = lesson.stage.objective == "supervised"
         has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
         pretrained = models.fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []
         return {
             "model": model.stored(),
-            "training": lesson.training.stored(),
+            "training": stored_keys(lesson.stage),
             "seed": self.seed,
             "records": source.records.fingerprint if is_supervised else source.fingerprint,  # rewards need the rules
             "validation": lesson.validation.records.fingerprint if lesson.validation else None,
@@ -78,23 +74,22 @@ class Run:
 
 def run_of(spec: Spec) -> Run:
     """The run that one variant asks for, with its first seed."""
-    settings = settings_of(spec)
+    settings = spec.lab
     sources = dict(zip(spec.splits, split_sources(spec, list(spec.splits)), strict=True))
-    tests = tuple(sources[name] for name in held_out_splits(spec))
+    tests = tuple(sources[name] for name in spec.test_splits)
     # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
-    later = {stage.training.split for stage in settings.stages[1:] if stage.keys[0] == "stages"}
-    later -= {settings.stages[0].training.split}
+    later = {stage.split for stage in settings.stages[1:] if not stage.is_finetune}
+    later -= {settings.stages[0].split}
     symbols = _symbols(source for split, source in sources.items() if split not in later)
 
     lessons: list[Lesson] = []
     for stage in settings.stages:
-        training = stage.training
-        source = sources[spec.split(training.split).name]
+        source = sources[spec.split(stage.split).name]
         if stage.split_overrides:
-            (source,) = split_sources(stage_spec(spec, stage), [training.split])
-        validation = sources[spec.split(training.validation).name] if training.validation else None
+            (source,) = split_sources(stage_spec(spec, stage), [stage.split])
+        validation = sources[spec.split(stage.validation).name] if stage.validation else None
         symbols |= _symbols(filter(None, (source, validation)))
-        visit = sum(lesson.training.split == training.split for lesson in lessons)
+        visit = sum(lesson.stage.split == stage.split for lesson in lessons)
         lessons.append(_lesson(stage, source, validation, tests, symbols, visit))
     name = "/".join(filter(None, (spec.name, spec.variant)))
     model = _fitted(settings.model, sources.values())
@@ -104,12 +99,12 @@ def run_of(spec: Spec) -> Run:
 def run_on_files(source: Source, validation: Source | None) -> Run:
     """The run on record files, with the settings of the spec that was given beside them."""
     spec = source.spec
-    settings = settings_of(spec)
+    settings = spec.lab
     stage = settings.stages[-1]
     if stage.name != "training":
-        key = stage.keys[0]
+        key = stage.origin[0]
         raise SpecError(f"{key} names a split, which files lack; add --set {key}=null, and tune with --model")
-    if stage.training.validation and not validation:
+    if stage.validation and not validation:
         raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
     rules = next(iter(spec.splits.values())).rules
     symbols = {*rules.alphabet, *map(Spelling().token, rules.transformations)}
@@ -121,11 +116,11 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
 def _lesson(
     stage: Stage, source: Source, validation: Source | None, tests: Sequence[Source], symbols: set[str], visit: int
 ) -> Lesson:
-    if stage.training.patience and not validation:
+    if stage.patience and not validation:
         raise SpecError(f"{stage.name}: patience needs records to validate on; name a split as validation, beside it")
-    if stage.watching.evaluate_every and not tests:
+    if stage.evaluate_every and not tests:
         raise SpecError(f"{stage.name}: evaluate_every needs a test split, or with record files --validation")
-    curves = tuple(tests) if stage.watching.evaluate_every else ()
+    curves = tuple(tests) if stage.evaluate_every else ()
     return Lesson(stage, source, validation, curves, tuple(sorted(symbols)), visit)
 
 

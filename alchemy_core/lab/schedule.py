@@ -12,8 +12,9 @@ from threading import Lock
 from typing import Any, TypeAlias
 
 from alchemy_core import models
+from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import TestJob
-from alchemy_core.lab.training import StageJob
+from alchemy_core.lab.training import train_stage
 from alchemy_core.parallel import Progress
 from alchemy_core.runtime import log
 
@@ -124,7 +125,7 @@ def _carry_out(job: Job, gpu: int, progress: Progress) -> str | None:
             job.carry_out(gpu)
             return None
         try:
-            job.carry_out(progress, gpu, wait=True)
+            train_stage(job, progress, gpu, wait=True)
         except models.DivergedError as error:
             return f"{job.run.name}: {error}"
     return None

@@ -1,20 +1,23 @@
-"""The folders that hold trained stages: reading their records, and finding the one that a stage may use."""
+"""The folders that hold trained stages: what each holds, and which one a stage may use."""
 
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from alchemy_core import models
 from alchemy_core.errors import AlchemyError
+from alchemy_core.lab.runs import Lesson, Run
 from alchemy_core.spec.load import fingerprint
+from alchemy_core.spec.stages import Stage
 
 RECORD = "run.json"
 FORMAT = 2
 
-Record: TypeAlias = dict[str, Any]
+RunRecord: TypeAlias = dict[str, Any]
 """What `run.json` holds."""
 Identity: TypeAlias = Mapping[str, Any]
 """The part of a record that decides the weights."""
@@ -23,11 +26,55 @@ _INDEXED = ("model", "training", "seed", "records")
 _HARDWARE = ("device", "precision")
 
 
-def read_record(folder: Path) -> Record | None:
+@dataclass(frozen=True, eq=False)
+class StageJob:
+    """One stage of a run, and where it is kept. It holds nothing of other stages, so it is cheap to send."""
+
+    run: Run
+    lesson: Lesson
+    identity: Identity
+    machine: Mapping[str, Any]
+    """The part of the identity that tells where it is to be trained."""
+    folder: Path
+    parent: Path | None
+    """The folder of the stage before."""
+
+    @property
+    def stage(self) -> Stage:
+        return self.lesson.stage
+
+    @property
+    def seed(self) -> int:
+        return self.run.seed
+
+    @property
+    def key(self) -> str:
+        """That of the stored stage which stands for this one, if there is one."""
+        record = read_record(self.folder)
+        is_same = record and not self.differences(record)
+        return str(record["key"]) if record and is_same else key_of(self.identity, self.lesson.watched)
+
+    def differences(self, record: RunRecord) -> list[str]:
+        return differences(self.folder, record, self.identity, self.lesson.watched)
+
+    def refuse_other_contents(self) -> None:
+        """Only a run that has left nothing of value may be replaced."""
+        folder = self.folder
+        if folder.is_file():
+            raise AlchemyError(f"{folder} is a file; name a folder")
+        record = read_record(folder)
+        if not record and any(folder.glob("[!.]*")):
+            raise AlchemyError(f"{folder} holds other files; choose another --output")
+        if record and (record["finished"] or models.has_state(folder)) and (changed := self.differences(record)):
+            mend = "remove it, or choose another --output"
+            raise AlchemyError(f"{folder} holds another run (it differs in {', '.join(changed)}); {mend}")
+
+
+def read_record(folder: Path) -> RunRecord | None:
     if not (folder / RECORD).exists():
         return None
     try:
-        record: Record = json.loads((folder / RECORD).read_bytes())
+        record: RunRecord = json.loads((folder / RECORD).read_bytes())
         if all(key in record for key in ("key", "finished", *_INDEXED)):
             return record
     except (ValueError, TypeError):
@@ -44,7 +91,7 @@ def key_of(identity: Identity, watched: Sequence[str]) -> str:
     return fingerprint(identity, watched)
 
 
-def differences(folder: Path, record: Record, identity: Identity, watched: Sequence[str]) -> list[str]:
+def differences(folder: Path, record: RunRecord, identity: Identity, watched: Sequence[str]) -> list[str]:
     """The names of whatever keeps a stored stage from standing for this one."""
     names = dict.fromkeys([*identity, *record.get("decided_by", ())])
     differing = [name for name in names if record.get(name) != identity.get(name)]
@@ -56,7 +103,7 @@ def differences(folder: Path, record: Record, identity: Identity, watched: Seque
     return differing
 
 
-def _by_first_format(folder: Path, record: Record, identity: Identity, differing: list[str]) -> list[str]:
+def _by_first_format(folder: Path, record: RunRecord, identity: Identity, differing: list[str]) -> list[str]:
     """Format 1 gave the hardware only once finished, and knew a pretrained folder by its weights alone."""
     if not record["finished"]:
         differing = [name for name in differing if name not in _HARDWARE]
@@ -85,14 +132,15 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._stored: dict[str, list[tuple[Path, Record]]] = defaultdict(list)
+        self._stored: dict[str, list[tuple[Path, RunRecord]]] = defaultdict(list)
         for path in sorted(folder.glob(f"*/{RECORD}")):
             with suppress(AlchemyError):  # a damaged record is an error only for the stage that needs its folder
                 if record := read_record(path.parent):
                     self._stored[_index(record)].append((path.parent, record))
 
-    def folder_for(self, identity: Identity, watched: Sequence[str]) -> Path:
+    def folder_for(self, lesson: Lesson, identity: Identity) -> Path:
         """Where this stage is finished, or else where it was interrupted, or else where it is to go."""
+        watched = lesson.watched
         exact = self._folder / key_of(identity, watched)
         stored = self._stored[_index(identity)]
         usable = [folder for folder, record in stored if not differences(folder, record, identity, watched)]

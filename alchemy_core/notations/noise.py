@@ -11,8 +11,7 @@ from alchemy_core.arrays.render import Field, Fields, Piece
 from alchemy_core.arrays.rows import PAD, Rows
 from alchemy_core.arrays.vocabulary import Vocabulary
 from alchemy_core.notations.codec import Codec
-from alchemy_core.spec.model import Noise
-from alchemy_core.spec.schema import NOISE_MODES
+from alchemy_core.spec.model import NOISE_MODES, Noise
 
 PROMPT_FIELDS = ("element", "transformation", "instruction")
 

@@ -14,7 +14,7 @@ from alchemy_core.engine.families import Pairs, infer
 from alchemy_core.engine.problems import Problems
 from alchemy_core.notations.codec import parse_pattern
 from alchemy_core.notations.speller import BECOMES, COMMA, DEFINE, Speller
-from alchemy_core.spec.schema import MAX_DEPTH, MAX_LENGTH
+from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH
 
 Element: TypeAlias = list[int]
 

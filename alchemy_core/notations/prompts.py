@@ -13,7 +13,7 @@ from alchemy_core.arrays.tokens import Tokens, alike, next_flagged, tokenize, wi
 from alchemy_core.engine.problems import Problems, Trace
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.parsing import parser_of
-from alchemy_core.spec.schema import MAX_DEPTH, MAX_LENGTH
+from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH
 
 
 @dataclass

@@ -17,7 +17,7 @@ from alchemy_core.notations.codec import Codec, parse_pattern
 from alchemy_core.notations.explain import reply_form, rules_in_prompts, rules_text
 from alchemy_core.notations.prompts import solve_prompts
 from alchemy_core.spec.model import Chain, Spec
-from alchemy_core.spec.narration import pattern_template
+from alchemy_core.spec.splits.narration import pattern_template
 from alchemy_core.wording import quote
 
 

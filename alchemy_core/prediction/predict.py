@@ -24,7 +24,7 @@ from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.prompts import Prompting, draw_examples
 from alchemy_core.prediction.rows import REPLY_COLUMNS, Block, in_order, prediction_tables
 from alchemy_core.runtime import log, require_extra
-from alchemy_core.spec.lab import Decoding, settings_of
+from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import Loader, Overrides
 from alchemy_core.wording import figure, plural
 
@@ -84,7 +84,7 @@ def predict(
         output=Path(output),
         inputs=[*source.inputs, *([] if examples is None else [Path(examples)])],
         prompting=Prompting(shots, shown, chat, source.rulebook if explain else None),
-        decoding=settings_of(source.spec).decoding,
+        decoding=source.spec.lab.decoding,
         seed=seed,
         limit=limit,
         intervention=intervention,
@@ -182,7 +182,7 @@ def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int,
     elif named is not None:
         pool = FileRecords([Path(named)])
     elif shots and source.split:
-        pool = split_sources(source.spec, [settings_of(source.spec).stages[0].training.split])[0].records
+        pool = split_sources(source.spec, [source.spec.lab.stages[0].split])[0].records
     if bool(shots) != (pool is not None):
         raise AlchemyError("--shots and --examples go together, unless the examples are the spec's training split")
     return [] if pool is None else draw_examples(pool, shots, seed)

@@ -3,8 +3,8 @@
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, summary
 from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
+from alchemy_core.spec.declaring import Schema
 from alchemy_core.spec.schema import PREDEFINED, RECORD, SPEC, SPLIT
-from alchemy_core.spec.schema_parts import Schema
 
 
 def editor_schema(registry: Registry) -> Schema:

@@ -1,10 +1,15 @@
-"""How one level of a spec overrides another: a split the top level, `--set` the file."""
+"""How one level of a spec overrides another: a split the top level, and a sweep or `--set` the file."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from alchemy_core.errors import SpecError
+from alchemy_core.spec.declaring import Schema, schema_key
 from alchemy_core.spec.source import Keys
+from alchemy_core.spec.symbols import read_range
 
 _RIVAL_PAIRS = (
     ("chain", "chains"),
@@ -17,6 +22,35 @@ _RIVAL_PAIRS = (
 )
 # The keys under these are names that users and plugins choose, so none has a rival.
 _NAMED = ("transformations", "arguments", "definitions", "edits", "config")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Keys that take several values. That of a spec gives its variants, and that of a stage several stages."""
+
+    values: Mapping[str, Sequence[Any]]
+
+    @staticmethod
+    def schema(description: str) -> Schema:
+        return schema_key("object", description, additionalProperties={"type": ["array", "string"], "minItems": 1})
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Sweep":
+        """A list stays as it is, and `3-5` stands for 3, 4 and 5. Other text has no values."""
+        return cls({key: read_range(text) or () if isinstance(text, str) else text for key, text in given.items()})
+
+    @property
+    def count(self) -> int:
+        return math.prod(map(len, self.values.values()))
+
+    def faults(self) -> Iterator[tuple[Keys, str]]:
+        for key, values in self.values.items():
+            if not values:
+                yield (key,), "expected a list of values, or a range such as 1-20"
+
+    def combinations(self) -> Iterator[dict[str, Any]]:
+        """The last key changes fastest. An empty sweep has one combination."""
+        return (dict(zip(self.values, values, strict=True)) for values in itertools.product(*self.values.values()))
 
 
 def rivals(key: str | int) -> set[str]:
@@ -74,16 +108,6 @@ def _without(component: Mapping[str, Any], split: Mapping[str, Any]) -> dict[str
         named = split["elements"].keys() | _rivals_of_all(split["elements"])
         kept["elements"] = {key: value for key, value in component["elements"].items() if key not in named}
     return kept
-
-
-def hides(level: Any, keys: Keys, parents: Keys = ()) -> bool:
-    """Whether a split or a component replaces what it would inherit under these keys."""
-    if not isinstance(level, dict) or not keys:
-        return False
-    first = str(keys[0])
-    if first not in level:
-        return has_rivals(parents) and bool(rivals(first) & level.keys())
-    return not isinstance(level[first], dict) or hides(level[first], keys[1:], (*parents, first))
 
 
 def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Keys:

@@ -1,87 +1,82 @@
-"""The keys of a spec that belong to the lab, as typed settings, and the combinations that make no sense."""
+"""The keys of a spec that belong to the lab."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from alchemy_core.spec.checking import defaults
-from alchemy_core.spec.inherit import inherit
-from alchemy_core.spec.lab_schema import LAB
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.model_settings import ModelSettings, filled_model, model_faults
-from alchemy_core.spec.source import Keys
-from alchemy_core.spec.stages import Stage, stage_faults, stages_of
+from alchemy_core.spec.checking import Faults
+from alchemy_core.spec.declaring import SEED_BOUNDS, key, keys_of, read_keys, stored_keys
+from alchemy_core.spec.model_settings import ModelSettings, model_faults
+from alchemy_core.spec.stages import FINETUNE, MAX_SAMPLES, STAGES, TRAINING, Stage, filled_trainings, read_stages
 
 
 @dataclass(frozen=True)
 class Decoding:
     """How to predict. Temperature 0 is greedy."""
 
-    temperature: float = 0.0
-    top_k: int | None = None
-    top_p: float = 1.0
-    max_new_tokens: int | None = None
-    samples: int = 1
+    temperature: float = key("0 is greedy.", default=0.0, minimum=0)
+    top_k: int | None = key("Sample from the k likeliest tokens.", default=None, minimum=1)
+    top_p: float = key("Sample from this much probability.", default=1.0, exclusiveMinimum=0, maximum=1)
+    max_new_tokens: int | None = key("Default: twice the tokens of the label, and 16 more.", default=None, minimum=1)
+    samples: int = key(
+        "Outputs for each record, for pass@k and the majority vote. Default: 1.",
+        implied=1,
+        minimum=1,
+        maximum=MAX_SAMPLES,
+    )
 
     def stored(self) -> dict[str, Any]:
-        """As JSON. One sample goes unsaid, as in the keys of stored tests."""
-        stored = asdict(self)
-        if self.samples == 1:
-            del stored["samples"]
-        return stored
+        """The mapping that resolved specs, manifests and the keys of tests hold."""
+        return stored_keys(self)
 
 
 @dataclass(frozen=True)
 class LabSettings:
-    """All that a spec tells the lab."""
+    """All that a spec tells the lab. `training` and `finetune` have become `stages`."""
 
-    seeds: tuple[int, ...]
-    model: ModelSettings
-    stages: tuple[Stage, ...]
-    decoding: Decoding
-    interventions: tuple[str, ...]
-
-
-def settings_of(spec: Spec) -> LabSettings:
-    spaced = all(split.spaced for split in spec.splits.values())
-    document = spec.document if "model" in spec.document else lab_settings({}, spaced)
-    return LabSettings(
-        seeds=tuple(document["seeds"]),
-        model=ModelSettings.of(document["model"]),
-        stages=stages_of(document),
-        decoding=Decoding(**document["decoding"]),
-        interventions=tuple(document.get("interventions", ())),
+    seeds: tuple[int, ...] = key(
+        "One run for each. They seed the weights, the order of records and sampled decoding.",
+        default=(0,),
+        items={"type": ["integer"], **SEED_BOUNDS},
+        minItems=1,
+        uniqueItems=True,
+    )
+    model: ModelSettings = key("The model to train.")
+    stages: tuple[Stage, ...] = key(
+        "Trainings, one after the other. Each inherits from `training`, and each is tested.", STAGES
+    )
+    decoding: Decoding = key("How to predict.", implied=Decoding())
+    interventions: tuple[Literal["slip", "truncate", "filler"], ...] = key(
+        "Changes to the model's own trace, each tried on every test split.", implied=(), uniqueItems=True
+    )
+    labels: Mapping[str, str] = key(
+        "What the report calls a test split, a swept key, a swept value (as KEY=VALUE), a stage or a figure.",
+        implied={},
     )
 
 
-def held_out_splits(spec: Spec) -> list[str]:
-    """The test splits: those that no stage trains or validates on."""
-    trainings = [stage.training for stage in settings_of(spec).stages]
-    used = {name for training in trainings for name in (training.split, training.validation)}
-    return [name for name in spec.splits if name is not None and name not in used]
+LAB = {"training": TRAINING, "finetune": FINETUNE, **keys_of(LabSettings)}
 
 
-def lab_settings(document: Mapping[str, Any], spaced: bool = True) -> dict[str, Any]:
-    """The lab's part of a resolved document. `spaced` is false if a notation does not part its symbols by spaces."""
-    settings = {key: inherit(defaults(LAB[key]), document.get(key, {})) for key in ("training", "decoding")}
-    settings["model"] = filled_model(document.get("model", {}), spaced)
-    finetune = document.get("finetune")
-    if finetune is not None:
-        fresh = {"loss": "output", "validation": None, "patience": None}
-        finetune = inherit(settings["training"] | fresh, finetune)
-    as_given = {key: document[key] for key in ("stages", "interventions", "labels") if document.get(key)}
-    return settings | as_given | {"finetune": finetune, "seeds": document.get("seeds", LAB["seeds"]["default"])}
-
-
-def lab_faults(
-    document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool = True
-) -> Iterator[tuple[Keys, str]]:
-    """The keys and a message for each fault that the schema cannot see."""
-    settings = lab_settings(document, spaced)
-    yield from model_faults(document.get("model", {}), spaced)
-    decoding = Decoding(**settings["decoding"])
+def read_lab(document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool, faults: Faults) -> LabSettings:
+    """`spaced` is false if a notation does not part its symbols by spaces."""
+    model = document.get("model", {})
+    faults.extend(model_faults(model, spaced))
+    stages = read_stages(document, splits, faults)
+    lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages)
+    decoding = lab.decoding
     if not decoding.temperature and (decoding.top_k or decoding.top_p < 1):
-        yield ("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1"
+        faults.add(("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1")
     if not decoding.temperature and decoding.samples > 1:
-        yield ("decoding", "samples"), "greedy samples are all alike; set decoding.temperature above 0, such as 1"
-    yield from stage_faults(document, settings, splits)
+        faults.add(("decoding", "samples"), "greedy samples are all alike; set decoding.temperature above 0, such as 1")
+    return lab
+
+
+def lab_document(document: Mapping[str, Any], lab: LabSettings) -> dict[str, Any]:
+    """The lab's part of a resolved spec, which is empty if the spec has none of its keys."""
+    if not LAB.keys() & document.keys():
+        return {}
+    given = {name: document[name] for name in LAB if document.get(name) not in (None, [], {})}
+    decoding = lab.decoding.stored() | document.get("decoding", {})  # a written `samples: 1` stays in the manifest
+    filled = {"decoding": decoding, "model": lab.model.stored(), "seeds": list(lab.seeds)}
+    return given | filled_trainings(document) | filled

@@ -2,9 +2,7 @@
 
 import copy
 import hashlib
-import itertools
 import json
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -15,12 +13,14 @@ from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.errors import SpecError
 from alchemy_core.runtime import log
-from alchemy_core.spec.checking import check
-from alchemy_core.spec.inherit import assign, hides, rivals
+from alchemy_core.spec.checking import Faults, check
+from alchemy_core.spec.idle import refuse_idle, why_idle
+from alchemy_core.spec.inherit import Sweep, assign, rivals
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.resolve import inherited_edits, resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
-from alchemy_core.spec.source import Keys, Places, find_spec, parse, read_spec
+from alchemy_core.spec.source import Places, find_spec, parse, read_spec
+from alchemy_core.spec.stages import STAGE, Stage
 from alchemy_core.wording import listing, suggest
 
 SpecLike: TypeAlias = StrPath | Mapping[str, Any]
@@ -39,7 +39,7 @@ class Loader:
         self.registry = load_plugins(plugins)
 
     def replacing(self, overrides: Overrides) -> "Loader":
-        """A loader with the same plugins, and these overrides in place of its varied."""
+        """A loader with the same plugins, and these overrides in place of its own."""
         other = copy.copy(self)
         other.overrides = dict(overrides or {})
         return other
@@ -75,15 +75,10 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
             for swept_key in (key, *(key.removesuffix(last) + rival for rival in rivals(last))):
                 document["sweep"].pop(swept_key, None)
         _override(document, source, key, as_text(value), "--set")
-    sweep = document.pop("sweep", {})
-    if faults := list(check({"sweep": sweep}, SPEC)):
-        raise SpecError("\n".join(f"{source.locate(keys)}: {'.'.join(map(str, keys))}: {m}" for keys, m in faults))
-    if (count := math.prod(map(len, sweep.values()))) > MAX_VARIANTS:
-        raise SpecError(f"{source.locate(('sweep',))}: the sweep has {count:,} variants; {MAX_VARIANTS:,} may run")
+    sweep = _read_sweep(document.pop("sweep", {}), source)
 
     specs, errors = [], []
-    for values in itertools.product(*sweep.values()):
-        swept = dict(zip(sweep, values, strict=True))
+    for swept in map(as_text, sweep.combinations()):
         varied, places = copy.deepcopy(document), replace(source, places=dict(source.places))
         for key, value in swept.items():
             _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", key)))
@@ -92,8 +87,8 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
                 _override(varied, places, key, as_text(value), "--set")
         try:
             spec = resolve(varied, name, places, registry, need_chains=need_chains)
-            for key in (*overrides, *swept):
-                _refuse_if_hidden(varied, spec, tuple(key.split(".")))
+            # The lab checks those of `training`, since other commands have no use for them.
+            refuse_idle(spec, (key for key in (*overrides, *swept) if not key.startswith("training.")))
         except SpecError as error:
             errors += str(error).splitlines()
         else:
@@ -103,6 +98,37 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
     if len({spec.variant for spec in specs}) < len(specs):
         raise SpecError(f"{source.locate(('sweep',))}: the sweep gives a value twice")
     return specs
+
+
+def _read_sweep(given: Any, source: Places) -> Sweep:
+    faults = Faults(source)
+    faults.extend(check({"sweep": given}, SPEC))
+    faults.raise_all()
+    sweep = Sweep.of(given)
+    faults.extend(sweep.faults(), under=("sweep",))
+    faults.raise_all()
+    if (count := sweep.count) > MAX_VARIANTS:
+        raise SpecError(f"{source.locate(('sweep',))}: the sweep has {count:,} variants; {MAX_VARIANTS:,} may run")
+    return sweep
+
+
+def stage_spec(spec: Spec, stage: Stage) -> Spec:
+    """`spec`, with the values of the stage's own sweep in the split that it trains on."""
+    if not stage.split_overrides:
+        return spec
+    name = spec.split(stage.split).name
+    document = as_text(spec.document)
+    scope, level = (("splits", name), document["splits"][name]) if name else ((), document)
+    place = f"{spec.source.locate((*stage.origin, 'sweep'))}: {stage.name}.sweep"
+    for key, value in stage.split_overrides.items():
+        keys, where = key.split("."), f"{place}.{key}"
+        if keys[0] not in SPLIT:
+            raise SpecError(f"{where}: no key of a split or a stage; {suggest(keys[0], [*SPLIT, *STAGE])}")
+        if reason := why_idle(replace(spec, document=document), (*scope, *keys), of_records=True):
+            raise SpecError(f"{where}: {reason}")
+        assign(level, key, as_text(value), where)
+    changed = resolve(document, spec.name, Places(place), spec.registry)
+    return replace(changed, variant=spec.variant, swept=spec.swept)
 
 
 def restore(document: Mapping[str, Any], name: str, registry: Registry) -> Spec:
@@ -156,22 +182,6 @@ def _override(document: dict[str, Any], source: Places, dotted: str, value: Any,
         del source.places[stale]
     for end in range(1, len(keys) + 1):
         source.places.setdefault(keys[:end], place)
-
-
-def _refuse_if_hidden(document: Mapping[str, Any], spec: Spec, keys: Keys) -> None:
-    """A key that is set or swept must reach some record."""
-    splits, levels = document.get("splits", {None: {}}), spec.document.get("splits", {None: spec.document})
-    inner = keys[2:] if keys[0] == "splits" else keys
-    if not inner or inner[0] not in SPLIT or inner == ("seed",):  # the top-level seed also orders the parts
-        return
-    if keys[0] == "splits":
-        splits = {keys[1]: {}}
-    mixed = [levels[name].get("mix") or [{}] for name, given in splits.items() if not hides(given, inner)]
-    if all(hides(component, inner) for mix in mixed for component in mix):
-        dotted = ".".join(map(str, inner))
-        owner, mend = ("component of the mix", "mix.0") if mixed else ("split", f"splits.{next(iter(splits))}")
-        message = f"has no effect, since each {owner} has its own; name one, as in {mend}.{dotted}"
-        raise SpecError(f"{spec.source.locate(keys)}: {'.'.join(map(str, keys))}: {message}")
 
 
 def _variant_name(swept: Mapping[str, Any]) -> str | None:

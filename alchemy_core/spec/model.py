@@ -1,11 +1,11 @@
-"""What a spec means once it is resolved."""
+"""What a spec means once it is resolved. A field that is a `key` is also that key's one declaration."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.notations import Notation
@@ -14,11 +14,19 @@ from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, title
 from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
+from alchemy_core.spec.declaring import SEED_BOUNDS, key
+from alchemy_core.spec.lab import LabSettings
 from alchemy_core.spec.source import Keys, Places
+from alchemy_core.spec.symbols import ATOMS, MAX_DEPTH, MAX_LENGTH, NAMES, PART, counts, list_of
 from alchemy_core.wording import listing, suggest
 
 Chain: TypeAlias = tuple[str, ...]
 Part: TypeAlias = tuple[Fraction, Fraction]
+
+MAX_SIZE = 10**15
+MAX_CHAINS = 1_000_000
+NOISE_MODES = ("insert", "delete", "modify", "hybrid")
+_NOISE_DOMAINS = ("element", "transformation", "instruction", "all")
 
 
 @dataclass(frozen=True)
@@ -47,10 +55,11 @@ class Argument:
 class Definition:
     """A function that is drawn for each record, from `count` of those in `part` of its family."""
 
-    examples: int | None
-    """How many the prompt shows. With None it shows the whole table."""
-    part: Part | None
-    count: int | None
+    show: Literal["table", "examples"] | None = key("Default: table.", null=False)
+    examples: int | None = key("How many are shown. Default: 4.", minimum=1, maximum=1024)
+    """None where the prompt shows the whole table."""
+    part: Part | None = key("A range of one seeded ordering of the family's functions.", PART)
+    count: int | None = key("Use this many functions. Default: all.", minimum=1, maximum=MAX_SIZE)
 
 
 @dataclass(frozen=True)
@@ -64,14 +73,17 @@ class Edits:
 class Spelling:
     """The patterns of a notation. The defaults are the published format."""
 
-    join: str = " "
-    transformation: str = "[{name}]"
-    input: str = "{element} {chain} {instruction}"
-    think: str = THINK
-    direct: str = ANSWER
-    separator: str = f" {THINK} "
-    output: str = f"{{reasoning}} {ANSWER} {{answer}}"
-    direct_output: str = "{answer}"
+    join: str = key("Text between the atoms of an element.", implied=" ")
+    transformation: str = key("One word with {name}.", implied="[{name}]")
+    input: str = key(
+        "Text with {element} and {chain}, and perhaps {instruction} and {rules}.",
+        implied="{element} {chain} {instruction}",
+    )
+    think: str = key("The {instruction} where there is reasoning.", implied=THINK)
+    direct: str = key("The {instruction} where there is none.", implied=ANSWER)
+    separator: str = key("Text in place of the <think> between steps.", implied=f" {THINK} ")
+    output: str = key("Text with {reasoning} and {answer}.", implied=f"{{reasoning}} {ANSWER} {{answer}}")
+    direct_output: str = key("Text with {answer}, where there is no reasoning.", implied="{answer}")
     plugin: Notation | None = field(default=None, compare=False)
 
     @property
@@ -108,6 +120,22 @@ class Rules:
 
 
 @dataclass(frozen=True)
+class ElementSettings:
+    """The keys of `elements` that a component may have of its own. They give one `Elements` for each length."""
+
+    length: tuple[int, ...] = key(
+        "Atoms in an input element: a number, a range such as 2-8, or a list.", counts(MAX_LENGTH), default=4
+    )
+    atoms: tuple[str, ...] = key(
+        "Draw inputs from these atoms only; primitives still act on the whole alphabet.", ATOMS, implied=()
+    )
+    positions: tuple[tuple[str, ...], ...] = key(
+        "The atoms allowed at each position, in place of `atoms`.", list_of(ATOMS, "Atoms."), implied=()
+    )
+    part: Part | None = key("A range, such as [0, 0.9], of one seeded ordering of all elements.", PART)
+
+
+@dataclass(frozen=True)
 class Elements:
     """Elements of one length: the atoms allowed at each position, and the part that is used."""
 
@@ -119,12 +147,25 @@ class Elements:
 class ChainPool:
     """All chains of some depths, over the transformations that each step may have."""
 
-    depths: tuple[int, ...]
-    steps: tuple[tuple[str, ...], ...]
-    part: Part | None
-    unlike: str | None
-    is_balanced: bool
-    count: int | None
+    depths: tuple[int, ...] = key(
+        "Steps in a chain: a number, a range such as 1-100, or a list.", counts(MAX_DEPTH), name="depth", implied=()
+    )
+    of: tuple[str, ...] | None = key("The transformations to chain. Default: all that are defined.", NAMES)
+    steps: tuple[tuple[str, ...], ...] = key(
+        "A pool of transformations for each step, in place of `depth` and `of`.",
+        list_of(NAMES, "The transformations that this step may have."),
+        implied=(),
+        maxItems=MAX_DEPTH,
+    )
+    """In a resolved spec, `depths` and `steps` are both filled in, whichever was given."""
+    balance: Literal["depth"] | None = key("With `depth`, depths share the size equally, not chains.")
+    count: int | None = key("Use this many chains. Fewer are among more.", minimum=1, maximum=MAX_CHAINS)
+    part: Part | None = key("A range of one seeded ordering of these chains.", PART)
+    unlike: str | None = key("Drop each chain that computes the same function as a chain of this split.", null=False)
+
+    @property
+    def is_balanced(self) -> bool:
+        return self.balance == "depth"
 
 
 @dataclass(frozen=True)
@@ -140,9 +181,9 @@ class Component:
 
 @dataclass(frozen=True)
 class Noise:
-    mode: str
-    p: float
-    domain: str
+    mode: str = key("What happens to a token that is hit.", default="hybrid", enum=list(NOISE_MODES))
+    p: float = key("The probability that a token is hit.", implied=0.0, minimum=0, maximum=1)
+    domain: str = key("The field whose tokens can be hit.", default="all", enum=list(_NOISE_DOMAINS))
 
 
 @dataclass(frozen=True)
@@ -152,9 +193,9 @@ class Split:
     name: str | None
     rules: Rules
     components: tuple[Component, ...]
-    size: int | None
-    seed: int
-    noise: Noise | None
+    seed: int = key("Seeds sampling and noise. Only the top level's orders a `part`.", default=0, **SEED_BOUNDS)
+    size: int | None = key("Draw this many distinct records, shuffled. Default: all.", minimum=1, maximum=MAX_SIZE)
+    noise: Noise | None = None
     files: tuple[Path, ...] = ()
     """Record files that stand for the split, which then has no components."""
     spaced: bool = True
@@ -172,11 +213,20 @@ class Spec:
 
     name: str
     document: Mapping[str, Any]
+    written: Mapping[str, Any]
+    """The keys as they were given, after overrides and before inheritance."""
     splits: Mapping[str | None, Split]
+    lab: LabSettings
     registry: Registry
     source: Places
     variant: str | None = None
     swept: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def test_splits(self) -> list[str]:
+        """Those that no stage trains or validates on."""
+        used = {name for stage in self.lab.stages for name in (stage.split, stage.validation)}
+        return [name for name in self.splits if name is not None and name not in used]
 
     def split(self, name: str | None) -> Split:
         """The split of this name; None is enough where there is only one."""

@@ -1,104 +1,89 @@
-"""The key `model`: its schema, its defaults, its typed form, and the combinations that make no sense."""
+"""The key `model`: its keys, the defaults that depend on others, and the combinations that make no sense."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from alchemy_core.spec.checking import coerce, defaults
-from alchemy_core.spec.schema_parts import choice, mapping, schema_key
+from alchemy_core.spec.checking import coerce
+from alchemy_core.spec.declaring import Syntax, key, read_keys, stored_keys
 from alchemy_core.spec.source import Keys
 from alchemy_core.wording import figure
-
-MODEL = mapping(
-    "The model to train.",
-    {
-        "pretrained": schema_key("string null", "A checkpoint folder or Hub model to start from.", default=None),
-        "architecture": schema_key(
-            "string", "A causal model type of transformers, such as llama or mamba, or a plugin's.", default="gpt2"
-        ),
-        "layers": schema_key("integer", "Blocks.", minimum=1, default=4),
-        "width": schema_key("integer", "The hidden size.", minimum=2, default=32),
-        "heads": schema_key("integer", "Attention heads.", minimum=1, default=4),
-        "context": schema_key(
-            "integer",
-            "The most tokens that a record may have; 1,024 where the notation does not space its symbols.",
-            minimum=2,
-            default=256,
-        ),
-        "positions": schema_key(
-            "string",
-            "Default: learned for gpt2, which also takes none; rotary for llama. Others bring their own.",
-            enum=["learned", "none", "rotary"],
-        ),
-        "init": schema_key(
-            "number", "The spread of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0
-        ),
-        "dropout": schema_key("number", "Dropout in training.", minimum=0, exclusiveMaximum=1, default=0.0),
-        "tokenizer": choice(
-            "One token for each symbol or for each character, or BPE trained on the data. "
-            "Where the notation does not put spaces between symbols, the default is characters.",
-            "symbols",
-            "characters",
-            "bpe",
-        ),
-        "config": schema_key("object", "The architecture's own keys."),
-        "backend": schema_key(
-            "string",
-            "What computes. Default: auto, which is the tuned CPU path where it applies and is faster.",
-            enum=["auto", "tuned", "pytorch"],
-        ),
-    },
-)
 
 _MOST_PARAMETERS = 10**10
 _CONTEXT_FOR_CHARACTERS = 1024
 """Two steps in prose, with their rules, take over 500."""
+_OF_PRETRAINED = {"pretrained", "backend"}
 _POSITIONS = {"gpt2": ("learned", "none"), "llama": ("rotary",)}
+
+
+def _typed(value: Any) -> Any:
+    """A spec's values are text until a schema types them, and `config` has none: so they go by their spelling."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    constants = {"true": True, "false": False, "null": None, "~": None}
+    if value.lower() in constants:
+        return constants[value.lower()]
+    return coerce(value, {"type": ["number"] if "." in value else ["integer"]})
 
 
 @dataclass(frozen=True)
 class ModelSettings:
     """The key `model` of a spec. With `pretrained`, only `backend` counts beside it."""
 
-    pretrained: str | None
-    architecture: str
-    layers: int
-    width: int
-    heads: int
-    context: int
-    dropout: float
-    tokenizer: str
-    init: float
-    positions: str | None = None
-    config: Mapping[str, Any] = field(default_factory=dict)
-    backend: str = "auto"
+    pretrained: str | None = key("A checkpoint folder or Hub model to start from.", default=None)
+    architecture: str = key(
+        "A causal model type of transformers, such as llama or mamba, or a plugin's.", default="gpt2"
+    )
+    layers: int = key("Blocks.", default=4, minimum=1)
+    width: int = key("The hidden size.", default=32, minimum=2)
+    heads: int = key("Attention heads.", default=4, minimum=1)
+    context: int = key(
+        "The most tokens that a record may have; 1,024 where the notation does not space its symbols.",
+        default=256,
+        minimum=2,
+    )
+    dropout: float = key("Dropout in training.", default=0.0, minimum=0, exclusiveMaximum=1)
+    tokenizer: Literal["symbols", "characters", "bpe"] = key(
+        "One token for each symbol or for each character, or BPE trained on the data. "
+        "Where the notation does not put spaces between symbols, the default is characters.",
+        default="symbols",
+    )
+    init: float = key("The spread of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0)
+    positions: Literal["learned", "none", "rotary"] | None = key(
+        "Default: learned for gpt2, which also takes none; rotary for llama. Others bring their own.", null=False
+    )
+    config: Mapping[str, Any] = key("The architecture's own keys.", Syntax({"type": ["object"]}, _typed), implied={})
+    backend: Literal["auto", "tuned", "pytorch"] = key(
+        "What computes. Default: auto, which is the tuned CPU path where it applies and is faster.", implied="auto"
+    )
 
     @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> "ModelSettings":
-        """The settings in a mapping, with defaults for the keys that it lacks."""
-        return cls(**_with_defaults(stored))
+    def of(cls, given: Mapping[str, Any], spaced: bool = True) -> "ModelSettings":
+        """With defaults for the keys that are not given. `spaced` is false if words are not symbols."""
+        usual = {} if spaced else {"tokenizer": "characters", "context": _CONTEXT_FOR_CHARACTERS}
+        if positions := _POSITIONS.get(given.get("architecture", cls.architecture)):
+            usual["positions"] = positions[0]
+        # GPT-2's own 0.02 suits a width of 768; at 32, training stalls on it for hundreds of steps.
+        usual["init"] = round(0.8 / given.get("width", cls.width) ** 0.5, 4)
+        return read_keys(cls, {**usual, **given})
 
     def stored(self) -> dict[str, Any]:
         """The mapping that resolved specs and run records hold."""
-        return _essential(asdict(self))
-
-
-def filled_model(given: Mapping[str, Any], spaced: bool = True) -> dict[str, Any]:
-    """What a spec says under `model`, with the defaults filled in. `spaced` is false if words are not symbols."""
-    model = _with_defaults(given)
-    if not spaced and "tokenizer" not in given:
-        model["tokenizer"] = "characters"
-    if not spaced and "context" not in given:
-        model["context"] = _CONTEXT_FOR_CHARACTERS
-    return _essential(model)
+        return {
+            name: value for name, value in stored_keys(self).items() if not self.pretrained or name in _OF_PRETRAINED
+        }
 
 
 def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[tuple[Keys, str]]:
     """The keys and a message for each fault that shows without the architecture's code."""
     model = ModelSettings.of(given)
     if model.pretrained:
-        for key in sorted(given.keys() - {"pretrained", "backend"}):
-            yield ("model", key), "a pretrained model brings its own; remove this key"
+        for name in sorted(given.keys() - _OF_PRETRAINED):
+            yield ("model", name), "a pretrained model brings its own; remove this key"
         return
     positions = model.context if model.architecture == "gpt2" else 0
     if (count := model.width * (12 * model.layers * model.width + positions)) > _MOST_PARAMETERS:
@@ -114,37 +99,3 @@ def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[tupl
     divisor = model.heads * (2 if model.architecture == "llama" else 1)
     if model.width % divisor:
         yield ("model", "width"), f"with {model.heads} heads, must be a multiple of {divisor}"
-
-
-def _with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    model = defaults(MODEL) | dict(given)
-    if model["architecture"] in _POSITIONS:
-        model.setdefault("positions", _POSITIONS[model["architecture"]][0])
-    # GPT-2's own 0.02 suits a width of 768; at 32, training stalls on it for hundreds of steps.
-    model.setdefault("init", round(0.8 / model["width"] ** 0.5, 4))
-    if "config" in model:
-        model["config"] = _typed(model["config"])
-    return model
-
-
-def _essential(model: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the keys that say nothing, so that a key which is added later changes no stored run's identity."""
-    unused: dict[str, Any] = {"config": {}, "backend": "auto", "positions": None}
-    kept = {key: value for key, value in model.items() if key not in unused or value != unused[key]}
-    if model["pretrained"]:
-        return {key: value for key, value in kept.items() if key in ("pretrained", "backend")}
-    return kept
-
-
-def _typed(value: Any) -> Any:
-    """A spec's values are text until a schema types them, and `config` has none: so they go by their spelling."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    if not isinstance(value, str):
-        return value
-    constants = {"true": True, "false": False, "null": None, "~": None}
-    if value.lower() in constants:
-        return constants[value.lower()]
-    return coerce(value, {"type": ["number"] if "." in value else ["integer"]})

@@ -4,16 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.spec.checking import check, coerce, defaults
-from alchemy_core.spec.faults import Faults
+from alchemy_core.spec.checking import Faults, check, coerce, defaults
 from alchemy_core.spec.inherit import has_rivals, inherit, rivals
-from alchemy_core.spec.lab import held_out_splits, lab_faults, lab_settings
-from alchemy_core.spec.lab_schema import LAB
+from alchemy_core.spec.lab import lab_document, read_lab
 from alchemy_core.spec.model import Spec
-from alchemy_core.spec.overlap import overlap_faults
 from alchemy_core.spec.schema import PREDEFINED, SPEC, SPLIT, VERSION
 from alchemy_core.spec.source import Keys, Places
-from alchemy_core.spec.splits import SplitReader
+from alchemy_core.spec.splits.overlap import overlap_faults
+from alchemy_core.spec.splits.reader import SplitReader
 
 _DEFAULTS = defaults({"properties": SPLIT}) | {"elements": defaults(SPLIT["elements"]), "transformations": PREDEFINED}
 
@@ -25,12 +23,10 @@ def resolve(
     faults = Faults(source)
     document = coerce(document, SPEC)
     refused = list(check(document, SPEC))
-    for keys, message in refused:
-        faults.add(keys, message)
+    faults.extend(refused)
     for keys, _ in refused:
         _prune(document, keys)  # so that the rest can still be checked
-    for keys, message in _rival_faults(document):
-        faults.add(keys, message)
+    faults.extend(_rival_faults(document))
 
     top = inherit(_DEFAULTS, {key: value for key, value in document.items() if key in SPLIT})
     levels = {split: inherit(top, given or {}) for split, given in document.get("splits", {}).items()} or {None: top}
@@ -40,19 +36,13 @@ def resolve(
         reader = SplitReader(level, registry, faults, list(levels), whole=need_chains and not refused)
         splits[split] = reader.split(split)
     faults.scope = ()
-    for keys, message in _file_faults(document, levels):
-        faults.add(keys, message)
-    resolved = {"version": VERSION, "seed": top["seed"], **(top if None in levels else {"splits": levels})}
-    if LAB.keys() & document.keys():
-        spaced = all(split.spaced for split in splits.values())
-        resolved |= lab_settings(document, spaced)
-        for keys, message in lab_faults(document, list(levels), spaced):
-            faults.add(keys, message)
+    faults.extend(_file_faults(document, levels))
+    lab = read_lab(document, list(levels), all(split.spaced for split in splits.values()), faults)
     if not faults.found:
-        for keys, message in overlap_faults(list(splits.values())):
-            faults.add(keys, message)
+        faults.extend(overlap_faults(list(splits.values())))
     faults.raise_all()
-    return Spec(name, resolved, splits, registry, source)
+    resolved = {"version": VERSION, "seed": top["seed"], **(top if None in levels else {"splits": levels})}
+    return Spec(name, resolved | lab_document(document, lab), document, splits, lab, registry, source)
 
 
 def _prune(document: dict[str, Any], keys: Keys) -> None:
@@ -93,10 +83,9 @@ def _file_faults(document: Mapping[str, Any], levels: Mapping[str | None, Any]) 
 
 def inherited_edits(spec: Spec) -> Iterator[str]:
     """A warning for each test split with edits that it did not name, since its labels are then not the truth."""
-    tests = held_out_splits(spec)
-    for name, split in spec.splits.items():
-        names_them = any(("splits", str(name), key) in spec.source.places for key in ("edits", "mix"))
-        if name in tests and not names_them and any(rules.edits for rules in split.all_rules):
+    for name in spec.test_splits:
+        names_them = (spec.written["splits"][name] or {}).keys() & {"edits", "mix"}
+        if not names_them and any(rules.edits for rules in spec.splits[name].all_rules):
             yield (
                 f"{spec.source.locate(('edits',), ('mix',))}: the test split {name} inherits edits, so its labels are "
                 "not the truth; give it `edits: null`, or move the edits into the training split"

@@ -1,21 +1,20 @@
-"""The JSON Schemas of specs and records. The spec schema is also the one home of every default."""
+"""The JSON Schemas of specs and records.
+
+Most keys come from the fields that declare them. Those that are spelled out here are read by `spec/splits/`, since
+what they mean depends on plugins or on other keys.
+"""
 
 from typing import Any
 
-from alchemy_core.spec.checking import RANGE
-from alchemy_core.spec.lab_schema import LAB
-from alchemy_core.spec.schema_parts import SEED_BOUNDS, Schema, mapping, schema_key
+from alchemy_core.spec.declaring import Schema, keys_of, mapping, schema_key
+from alchemy_core.spec.inherit import Sweep
+from alchemy_core.spec.lab import LAB
+from alchemy_core.spec.model import ChainPool, Definition, ElementSettings, Noise, Spelling, Split
+from alchemy_core.spec.symbols import ATOMS, NAMES
 
 VERSION = 1
-MAX_LENGTH = 4096
-MAX_DEPTH = 4096
 MAX_LINE = 64_000_000
-MAX_ATOMS = 100_000
-MAX_SIZE = 10**15
-MAX_CHAINS = 1_000_000
 FIELDS = ("input", "output", "element", "transformation", "instruction", "reasoning", "answer")
-NOISE_MODES = ("insert", "delete", "modify", "hybrid")
-NOISE_DOMAINS = ("element", "transformation", "instruction", "all")
 PREDEFINED: dict[str, dict[str, Any]] = {
     "F1": {"primitive": "rot", "n": 13},
     "F2": {"primitive": "shift", "n": 1},
@@ -24,62 +23,12 @@ PREDEFINED: dict[str, dict[str, Any]] = {
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
-
-def _counts(description: str, most: int, **rules: Any) -> Schema:
-    bounds = {"minimum": 1, "maximum": most, "pattern": RANGE}
-    items = {"type": ["integer", "string"], **bounds}
-    return schema_key("integer string array", description, items=items, minItems=1, uniqueItems=True, **bounds, **rules)
-
-
-def _atoms(description: str, **rules: Any) -> Schema:
-    atom = {"type": ["string", "number", "boolean", "null"]}
-    return schema_key("string array", description, items=atom, minItems=1, maxItems=MAX_ATOMS, **rules)
-
-
-def _names(description: str) -> Schema:
-    return schema_key("string array", description, items={"type": ["string", "integer"]}, minItems=1)
-
-
-def _part(description: str) -> Schema:
-    bound = {"type": ["number"], "minimum": 0, "maximum": 1}
-    return schema_key("array", description, items=bound, minItems=2, maxItems=2)
-
-
-_ELEMENTS = {
-    "length": _counts("Atoms in an input element: a number, a range such as 2-8, or a list.", MAX_LENGTH, default=4),
-    "atoms": _atoms("Draw inputs from these atoms only; primitives still act on the whole alphabet."),
-    "positions": schema_key(
-        "array", "The atoms allowed at each position, in place of `atoms`.", items=_atoms("Atoms."), minItems=1
-    ),
-    "part": _part("A range, such as [0, 0.9], of one seeded ordering of all elements."),
-}
-_CHAIN = _names("Transformations, applied in written order: [F1, F2] or F1 F2.")
+_ALPHABET = ATOMS.described("Ranges such as A-Z or 0-9, or a list of atoms.", default="A-Z")
+_CHAIN = NAMES.described("Transformations, applied in written order: [F1, F2] or F1 F2.")
 _CHAINS = {
     "chain": _CHAIN,
     "chains": mapping(
-        "A list of chains, or all chains of some depths.",
-        {
-            "depth": _counts("Steps in a chain: a number, a range such as 1-100, or a list.", MAX_DEPTH),
-            "of": _names("The transformations to chain. Default: all that are defined."),
-            "steps": schema_key(
-                "array",
-                "A pool of transformations for each step, in place of `depth` and `of`.",
-                items=_names("The transformations that this step may have."),
-                minItems=1,
-                maxItems=MAX_DEPTH,
-            ),
-            "balance": schema_key(
-                "string null", "With `depth`, depths share the size equally, not chains.", enum=["depth", None]
-            ),
-            "count": schema_key(
-                "integer null", "Use this many chains. Fewer are among more.", minimum=1, maximum=MAX_CHAINS
-            ),
-            "part": _part("A range of one seeded ordering of these chains."),
-            "unlike": schema_key("string", "Drop each chain that computes the same function as a chain of this split."),
-        },
-        "array object",
-        items=_CHAIN,
-        minItems=1,
+        "A list of chains, or all chains of some depths.", keys_of(ChainPool), "array object", items=_CHAIN, minItems=1
     ),
 }
 _TEMPLATE = mapping(
@@ -105,13 +54,8 @@ _EDITS = schema_key(
 )
 
 SPLIT = {
-    "seed": schema_key(
-        "integer", "Seeds sampling and noise. Only the top level's orders a `part`.", default=0, **SEED_BOUNDS
-    ),
-    "elements": mapping(
-        "The input elements.",
-        {"alphabet": _atoms("Ranges such as A-Z or 0-9, or a list of atoms.", default="A-Z"), **_ELEMENTS},
-    ),
+    **keys_of(Split),
+    "elements": mapping("The input elements.", {"alphabet": _ALPHABET, **keys_of(ElementSettings)}),
     "transformations": schema_key(
         "object",
         "Names for a primitive with its parameters, or for a chain. F1, F2 and F3 are predefined.",
@@ -133,18 +77,7 @@ SPLIT = {
     "definitions": schema_key(
         "object null",
         "Transformations whose function is drawn for each record, and shown in its prompt.",
-        additionalProperties=mapping(
-            "How it is drawn and shown.",
-            {
-                "show": schema_key("string", "Default: table.", enum=["table", "examples"]),
-                "examples": schema_key("integer null", "How many are shown. Default: 4.", minimum=1, maximum=1024),
-                "part": _part("A range of one seeded ordering of the family's functions."),
-                "count": schema_key(
-                    "integer null", "Use this many functions. Default: all.", minimum=1, maximum=MAX_SIZE
-                ),
-            },
-            "object null",
-        ),
+        additionalProperties=mapping("How it is drawn and shown.", keys_of(Definition), "object null"),
     ),
     **_CHAINS,
     "files": schema_key(
@@ -161,7 +94,7 @@ SPLIT = {
             "One component.",
             {
                 "weight": schema_key("number", "Its share, relative to the other weights.", minimum=0),
-                "elements": mapping("Its input elements.", _ELEMENTS),
+                "elements": mapping("Its input elements.", keys_of(ElementSettings)),
                 **_CHAINS,
                 "template": _TEMPLATE,
                 "edits": _EDITS,
@@ -169,38 +102,14 @@ SPLIT = {
             required=["weight"],
         ),
     ),
-    "size": schema_key(
-        "integer null", "Draw this many distinct records, shuffled. Default: all.", minimum=1, maximum=MAX_SIZE
-    ),
     "template": _TEMPLATE | {"default": "cot"},
     "edits": _EDITS,
     "notation": mapping(
         "How records are spelled: a notation's name, or patterns. Default: published.",
-        {
-            "join": schema_key("string", "Text between the atoms of an element."),
-            "transformation": schema_key("string", "One word with {name}."),
-            "input": schema_key("string", "Text with {element} and {chain}, and perhaps {instruction} and {rules}."),
-            "think": schema_key("string", "The {instruction} where there is reasoning."),
-            "direct": schema_key("string", "The {instruction} where there is none."),
-            "separator": schema_key("string", "Text in place of the <think> between steps."),
-            "output": schema_key("string", "Text with {reasoning} and {answer}."),
-            "direct_output": schema_key("string", "Text with {answer}, where there is no reasoning."),
-        },
+        keys_of(Spelling),
         "string object null",
     ),
-    "noise": mapping(
-        "Noise on the prompt.",
-        {
-            "mode": schema_key(
-                "string", "What happens to a token that is hit.", enum=list(NOISE_MODES), default="hybrid"
-            ),
-            "p": schema_key("number", "The probability that a token is hit.", minimum=0, maximum=1),
-            "domain": schema_key(
-                "string", "The field whose tokens can be hit.", enum=list(NOISE_DOMAINS), default="all"
-            ),
-        },
-        "object null",
-    ),
+    "noise": mapping("Noise on the prompt.", keys_of(Noise), "object null"),
 }
 
 SPEC: Schema = {
@@ -217,11 +126,7 @@ SPEC: Schema = {
                 additionalProperties=mapping("A split.", SPLIT, "object null"),
                 minProperties=1,
             ),
-            "sweep": schema_key(
-                "object",
-                "Dotted keys, each with a list of values. Every combination is one variant.",
-                additionalProperties=schema_key("array", "The values.", minItems=1),
-            ),
+            "sweep": Sweep.schema("Dotted keys, each with a list or a range. Every combination is one variant."),
             **LAB,
         },
     ),

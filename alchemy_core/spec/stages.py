@@ -1,217 +1,222 @@
 """The stages of training that `training`, `finetune` and `stages` ask for, with their own sweeps unrolled."""
 
-import itertools
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from alchemy_core.spec.checking import check, coerce
-from alchemy_core.spec.inherit import inherit
-from alchemy_core.spec.lab_schema import MAX_STAGES, TRAINING
+from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.declaring import Syntax, key, keys_of, mapping, read_keys
+from alchemy_core.spec.inherit import Sweep, inherit
 from alchemy_core.spec.source import Keys
 from alchemy_core.wording import listing, quote, suggest
 
+MAX_STAGES = 1000
+MAX_SAMPLES = 4096
+
+_GROUP = 8
 _OBJECTIVES_WITH = {
     "samples": ("self_label", "grpo"),
     "temperature": ("self_label", "grpo"),
     "keep": ("self_label",),
     "reward": ("grpo",),
 }
-_GROUP = 8
+_FRESH_IN_FINETUNE = {"loss": "output", "validation": None, "patience": None}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training:
-    """All that decides what a stage does to the weights. A key that its objective lacks is None."""
+class Stage:
+    """One training. A key that its objective lacks is None. The keys that are not stored leave the weights alone."""
 
-    split: str
-    steps: int | None = None
-    epochs: float | None = None
-    batch_size: int
-    optimizer: Literal["adamw", "sgd"]
-    lr: float
-    schedule: Literal["cosine", "linear", "constant"]
-    warmup: float
-    weight_decay: float
-    clip: float
-    loss: Literal["output", "all"]
-    padding: Literal["none", "context", "group"]
-    validation: str | None
-    patience: int | None
-    check_every: int
-    objective: Literal["supervised", "self_label", "grpo"] = "supervised"
-    samples: int | None = None
-    temperature: float | None = None
-    keep: Literal["always", "vote", "right"] | None = None
-    reward: Literal["answer", "steps"] | None = None
+    origin: Keys
+    """Where the spec gives it: `training`, `finetune` or `stages.N`."""
+    swept: Mapping[str, Any] = field(default_factory=dict)
+    """The values that it takes from its own sweep."""
 
-    def stored(self) -> dict[str, Any]:
-        """As JSON, without the keys that do not apply."""
-        always = ("validation", "patience")
-        stored = {key: value for key, value in vars(self).items() if value is not None or key in always}
-        if self.objective == "supervised":
-            del stored["objective"]
-        return stored
+    split: str = key("The split to train on.", default="train")
+    steps: int | None = key("Optimiser steps.", default=1000, null=False, minimum=1)
+    epochs: float | None = key("Passes over the split, in place of `steps`.", null=False, exclusiveMinimum=0)
+    batch_size: int = key("Records in a step, over all processes.", default=32, minimum=1, maximum=2**20)
+    optimizer: Literal["adamw", "sgd"] = key("The optimiser.", default="adamw")
+    lr: float = key("The peak learning rate.", default=8e-3, exclusiveMinimum=0)
+    schedule: Literal["cosine", "linear", "constant"] = key("The learning rate after warm-up.", default="cosine")
+    warmup: float = key("The share of steps spent warming up.", default=0.1, minimum=0, maximum=1)
+    weight_decay: float = key("Weight decay of matrices.", default=0.01, minimum=0)
+    clip: float = key("The largest gradient norm.", default=1.0, exclusiveMinimum=0)
+    loss: Literal["output", "all"] = key("The tokens that the loss is on.", default="output")
+    padding: Literal["none", "context", "group"] = key(
+        "Pad to the batch's longest, to the context, or join and cut.", default="none"
+    )
+    validation: str | None = key("A split whose loss picks the weights that are kept.", default=None)
+    patience: int | None = key("Stop after so many checks with no better validation.", default=None, minimum=1)
+    check_every: int = key("Steps between logging, validating and saving.", default=50, minimum=1)
+
+    objective: Literal["supervised", "self_label", "grpo"] = key(
+        "What the model learns from. Default: supervised.", implied="supervised"
+    )
+    samples: int | None = key(
+        "Outputs drawn for each prompt, in self_label and grpo. Default: 8, but 1 with `keep: always`.",
+        null=False,
+        minimum=1,
+        maximum=MAX_SAMPLES,
+    )
+    temperature: float | None = key(
+        "Of those samples. Default: 1, but 0 (greedy) for one sample.", null=False, minimum=0
+    )
+    keep: Literal["always", "vote", "right"] | None = key(
+        "Which of its outputs self_label trains on. Default: always.", null=False
+    )
+    reward: Literal["answer", "steps"] | None = key("What grpo rewards. Default: answer.", null=False)
+
+    evaluate_every: int | None = key("Steps between points of each test split's curve.", is_stored=False, minimum=1)
+    checkpoint_every: int | None = key("Steps between checkpoints that are kept.", is_stored=False, minimum=1)
+    trackers: tuple[Literal["tensorboard", "wandb"], ...] = key(
+        "Where else to log. Default: nowhere.", implied=(), is_stored=False, uniqueItems=True
+    )
+
+    @property
+    def name(self) -> str:
+        return ".".join(map(str, self.origin))
+
+    @property
+    def is_finetune(self) -> bool:
+        """Such a stage is reported together with the one before it."""
+        return self.origin == ("finetune",)
+
+    @property
+    def split_overrides(self) -> dict[str, Any]:
+        """The swept keys that change its split."""
+        return {name: value for name, value in self.swept.items() if name not in STAGE}
 
     def steps_on(self, records: int) -> int:
         """The number of steps on a split of this size."""
         return self.steps or math.ceil((self.epochs or 1) * records / min(self.batch_size, records))
 
 
-@dataclass(frozen=True)
-class Watching:
-    """What is recorded along the way. None of it changes the weights."""
+STAGE = keys_of(Stage)
 
-    evaluate_every: int | None = None
-    checkpoint_every: int | None = None
-    trackers: tuple[str, ...] = ()
+_INHERITED = {
+    name: {rule: value for rule, value in rules.items() if rule != "default"} for name, rules in STAGE.items()
+}
+_SWEEP = Sweep.schema(
+    "One stage for each value, in order. A key is one of the stage or of its split; values are a list or a range."
+)
+_ONE_OF_STAGES = mapping("A stage.", _INHERITED | {"sweep": _SWEEP})
 
-
-@dataclass(frozen=True)
-class Stage:
-    training: Training
-    watching: Watching
-    keys: Keys
-    """Where the spec gives it: `training`, `finetune` or `stages.N`."""
-    swept: Mapping[str, Any] = field(default_factory=dict)
-    """The values that it takes from its own sweep."""
-
-    @property
-    def name(self) -> str:
-        return ".".join(map(str, self.keys))
-
-    @property
-    def split_overrides(self) -> dict[str, Any]:
-        """The swept keys that change its split."""
-        return {key: value for key, value in self.swept.items() if key not in TRAINING}
+TRAINING = mapping("How to train.", STAGE)
+FINETUNE = mapping(
+    "A second training, on another split. It inherits from `training`, but its loss is on the output.",
+    _INHERITED,
+    "object null",
+)
+STAGES = Syntax({"type": ["array", "null"], "items": _ONE_OF_STAGES, "minItems": 1, "maxItems": MAX_STAGES})
 
 
-def stages_of(settings: Mapping[str, Any]) -> tuple[Stage, ...]:
-    """The stages of a resolved document, in order."""
-    return tuple(stage for keys, given in _written(settings) for stage in _unrolled(settings["training"], keys, given))
+def filled_trainings(document: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys `training` and `finetune`, with all that they inherit."""
+    training, finetune = inherit(defaults(TRAINING), document.get("training", {})), document.get("finetune")
+    if finetune is not None:
+        finetune = inherit(training | _FRESH_IN_FINETUNE, finetune)
+    return {"training": training, "finetune": finetune}
 
 
-def _written(settings: Mapping[str, Any]) -> list[tuple[Keys, Mapping[str, Any]]]:
-    if settings.get("stages"):
-        return [(("stages", number), stage) for number, stage in enumerate(settings["stages"])]
-    return [((name,), settings[name]) for name in ("training", "finetune") if settings[name]]
+def read_stages(document: Mapping[str, Any], splits: Sequence[str | None], faults: Faults) -> tuple[Stage, ...]:
+    """The stages of a spec, in order."""
+    filled = filled_trainings(document)
+    written: dict[Keys, Mapping[str, Any]] = {("training",): document.get("training", {})}
+    if document.get("stages"):
+        written = {("stages", number): given for number, given in enumerate(document["stages"])}
+        if filled["finetune"]:
+            faults.add(("finetune",), "give either finetune or stages; fine-tuning is a last stage")
+    elif filled["finetune"]:
+        written["finetune",] = document["finetune"]
+        if "split" not in document["finetune"]:
+            faults.add(("finetune",), "needs the split to fine-tune on")
 
-
-def _unrolled(shared: Mapping[str, Any], keys: Keys, given: Mapping[str, Any]) -> Iterator[Stage]:
-    sweep = {key: _values(values) for key, values in given.get("sweep", {}).items()}
-    fixed = inherit(shared, {key: value for key, value in given.items() if key != "sweep"})
-    for values in itertools.product(*sweep.values()):
-        swept = dict(zip(sweep, values, strict=True))
-        level = inherit(fixed, {key: coerce(value, TRAINING[key]) for key, value in swept.items() if key in TRAINING})
-        watching = Watching(
-            level.pop("evaluate_every", None), level.pop("checkpoint_every", None), tuple(level.pop("trackers", ()))
-        )
-        yield Stage(_training(level), watching, keys, swept)
-
-
-def _values(values: str | Sequence[Any]) -> Sequence[Any]:
-    """A list as it is, and `3-5` as 3, 4 and 5. Other text has no values."""
-    if not isinstance(values, str):
-        return values
-    if not (ends := re.fullmatch(r"\s*(\d{1,9})\s*-\s*(\d{1,9})\s*", values, re.ASCII)):
+    sweeps = {origin: Sweep.of(given.get("sweep", {})) for origin, given in written.items()}
+    if refused := list(_sweep_faults(sweeps)):
+        faults.extend(refused)
         return ()
-    first, last = map(int, ends.groups())
-    return range(first, last + 1) if first <= last else range(first, last - 1, -1)
+    stages: list[Stage] = []
+    for origin, given in written.items():
+        level = inherit(filled["finetune" if origin == ("finetune",) else "training"], given)
+        stages += (_stage(level, origin, swept) for swept in sweeps[origin].combinations())
+    for stage in stages:
+        faults.extend(_stage_faults(stage, written[stage.origin], splits))
+    faults.extend(_objective_faults(stages, written, document.get("training", {})))
+    return tuple(stages)
 
 
-def _training(level: Mapping[str, Any]) -> Training:
+def _stage(level: Mapping[str, Any], origin: Keys, swept: Mapping[str, Any]) -> Stage:
     """Keep the keys that the objective has, and give them their defaults."""
-    objective = level.get("objective", "supervised")
-    keys = {key: value for key, value in level.items() if objective in _OBJECTIVES_WITH.get(key, (objective,))}
+    level = inherit(level, {name: coerce(value, STAGE[name]) for name, value in swept.items() if name in STAGE})
+    objective = level.get("objective", Stage.objective)
+    given = {name: value for name, value in level.items() if objective in _OBJECTIVES_WITH.get(name, (objective,))}
     if objective == "self_label":
-        keys.setdefault("keep", "always")
+        given.setdefault("keep", "always")
     if objective == "grpo":
-        keys = {"reward": "answer"} | keys | {"loss": "output", "padding": "none"}
+        given = {"reward": "answer"} | given | {"loss": "output", "padding": "none"}
     if objective != "supervised":
-        keys.setdefault("samples", 1 if keys.get("keep") == "always" else _GROUP)
-        keys.setdefault("temperature", 0.0 if keys["samples"] == 1 else 1.0)
-    return Training(**keys)
+        given.setdefault("samples", 1 if given.get("keep") == "always" else _GROUP)
+        given.setdefault("temperature", 0.0 if given["samples"] == 1 else 1.0)
+    return read_keys(Stage, given, origin=origin, swept=swept, steps=given.get("steps"))  # `epochs` drops the default
 
 
-def stage_faults(
-    document: Mapping[str, Any], settings: Mapping[str, Any], splits: Sequence[str | None]
-) -> Iterator[tuple[Keys, str]]:
-    """`document` is the spec as it was written, and `settings` its lab's keys with their defaults."""
-    if settings["finetune"] and settings.get("stages"):
-        yield ("finetune",), "give either finetune or stages; fine-tuning is a last stage"
-    elif settings["finetune"] and "split" not in document["finetune"]:
-        yield ("finetune",), "needs the split to fine-tune on"
-    if faults := list(_sweep_faults(settings.get("stages", ()))):
-        yield from faults
-        return
-    stages = stages_of(settings)
-    for stage in stages:
-        for key, message in _training_faults(stage.training):
-            yield _origin(document, stage, key), message
-        for key in ("split", "validation"):
-            name, origin = getattr(stage.training, key), _origin(document, stage, key)
-            # A spec may give the lab's other keys and train on nothing, or on files.
-            is_default = name == "train" and (splits == [None] or origin == ("training", "split"))
-            if name is not None and name not in splits and not is_default:
-                yield origin, f"unknown split {quote(name)}; {suggest(name, filter(None, splits))}"
-    yield from _idle_keys(document, stages)
-
-
-def _sweep_faults(stages: Sequence[Mapping[str, Any]]) -> Iterator[tuple[Keys, str]]:
+def _sweep_faults(sweeps: Mapping[Keys, Sweep]) -> Iterator[tuple[Keys, str]]:
     count = 0
-    for number, stage in enumerate(stages):
-        sweep = {key: _values(values) for key, values in stage.get("sweep", {}).items()}
-        count += math.prod(map(len, sweep.values()))
+    for origin, sweep in sweeps.items():
+        # A key without values makes the count 0, however long the range of another.
+        if empty := [((*origin, "sweep", *keys), message) for keys, message in sweep.faults()]:
+            yield from empty
+            continue
+        count += sweep.count
         if count > MAX_STAGES:
-            yield ("stages", number), f"this makes {count:,} stages; {MAX_STAGES:,} may run"
+            yield origin, f"this makes {count:,} stages; {MAX_STAGES:,} may run"
             return
-        for key, values in sweep.items():
-            keys = ("stages", number, "sweep", key)
-            if not values:
-                yield keys, "expected a list of values, or a range such as 1-20"
-            elif key in TRAINING:
-                for value in values:
-                    yield from ((keys, message) for _, message in check(coerce(value, TRAINING[key]), TRAINING[key]))
+        for name, values in sweep.values.items():
+            for value in values if name in STAGE else ():
+                for _, message in check(coerce(value, STAGE[name]), STAGE[name]):
+                    yield (*origin, "sweep", name), message
 
 
-def _training_faults(training: Training) -> Iterator[tuple[str, str]]:
-    compares = "grpo" if training.objective == "grpo" else "a vote" if training.keep == "vote" else None
-    if compares and training.samples == 1:
-        yield "samples", f"{compares} compares several outputs of each prompt; give 2 or more"
-    elif (training.samples or 1) > 1 and not training.temperature:
-        yield "temperature", "greedy samples are all alike; give a temperature above 0, such as 1"
+def _stage_faults(stage: Stage, given: Mapping[str, Any], splits: Sequence[str | None]) -> Iterator[tuple[Keys, str]]:
+    compares = "grpo" if stage.objective == "grpo" else "a vote" if stage.keep == "vote" else None
+    if compares and stage.samples == 1:
+        yield _source(stage, given, "samples"), f"{compares} compares several outputs of each prompt; give 2 or more"
+    elif (stage.samples or 1) > 1 and not stage.temperature:
+        yield (
+            _source(stage, given, "temperature"),
+            "greedy samples are all alike; give a temperature above 0, such as 1",
+        )
+    for name, split in (("split", stage.split), ("validation", stage.validation)):
+        keys = _source(stage, given, name)
+        # A spec may give the lab's other keys and train on nothing, or on files.
+        is_default = split == "train" and (splits == [None] or keys == ("training", "split"))
+        if split is not None and split not in splits and not is_default:
+            yield keys, f"unknown split {quote(split)}; {suggest(split, filter(None, splits))}"
+    own = {**given, **stage.swept}
+    unused = [name for name in ("loss", "padding") if own.get(name) not in (None, getattr(stage, name))]
+    if unused and stage.origin[0] == "stages":
+        yield stage.origin, f"grpo's loss is on what the model wrote, unpadded; remove {listing(unused)}"
 
 
-def _given(document: Mapping[str, Any], stage: Stage) -> Mapping[str, Any]:
-    """The keys that were written for this stage itself."""
-    written: Any = document
-    for key in stage.keys:
-        written = written[key] if isinstance(key, int) else written.get(key, {})
-    return {**written, **stage.swept}
-
-
-def _origin(document: Mapping[str, Any], stage: Stage, key: str) -> Keys:
-    """Where the value that a stage has for this key was written."""
-    if key in stage.swept:
-        return (*stage.keys, "sweep", key)
-    return (*stage.keys, key) if key in _given(document, stage) else ("training", key)
-
-
-def _idle_keys(document: Mapping[str, Any], stages: Sequence[Stage]) -> Iterator[tuple[Keys, str]]:
+def _objective_faults(
+    stages: Sequence[Stage], written: Mapping[Keys, Mapping[str, Any]], shared: Mapping[str, Any]
+) -> Iterator[tuple[Keys, str]]:
     """A key of some objective must reach a stage that has this objective."""
-    shared = document.get("training", {})
-    for key, objectives in _OBJECTIVES_WITH.items():
+    for name, objectives in _OBJECTIVES_WITH.items():
         message = f"has no effect; it goes with the objective {' or '.join(objectives)}"
-        using = {stage.keys for stage in stages if stage.training.objective in objectives}
-        if key in shared and not using:
-            yield ("training", key), message
+        using = {stage.origin for stage in stages if stage.objective in objectives}
+        if name in shared and not using:
+            yield ("training", name), message
         for stage in stages:
-            if stage.keys not in using and _given(document, stage).get(key) not in (None, shared.get(key)):
-                yield _origin(document, stage, key), message
-    for stage in stages:
-        given = _given(document, stage)
-        unused = [key for key in ("loss", "padding") if given.get(key) not in (None, getattr(stage.training, key))]
-        if unused and stage.keys[0] == "stages":
-            yield stage.keys, f"grpo's loss is on what the model wrote, unpadded; remove {listing(unused)}"
+            given = written[stage.origin]
+            if stage.origin not in using and stage.swept.get(name, given.get(name)) not in (None, shared.get(name)):
+                yield _source(stage, given, name), message
+
+
+def _source(stage: Stage, given: Mapping[str, Any], name: str) -> Keys:
+    """Where the value that a stage has for this key was written."""
+    if name in stage.swept:
+        return (*stage.origin, "sweep", name)
+    return (*stage.origin, name) if name in given else ("training", name)

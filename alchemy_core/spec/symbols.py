@@ -5,13 +5,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from fractions import Fraction
+from functools import partial
 
 from alchemy_core.api.templates import MARKERS
-from alchemy_core.spec.model import Chain, Part, Rules, Spelling
-from alchemy_core.spec.schema import MAX_ATOMS, MAX_DEPTH
+from alchemy_core.spec.checking import RANGE
+from alchemy_core.spec.declaring import Syntax
 from alchemy_core.wording import quote, suggest
 
 MAX_SYMBOL = 100
+MAX_ATOMS = 100_000
+MAX_LENGTH = 4096
+MAX_DEPTH = 4096
 
 
 def read_atoms(value: str | Sequence[str]) -> tuple[str, ...]:
@@ -42,28 +46,19 @@ def read_alphabet(value: str | Sequence[str]) -> tuple[str, ...]:
     return atoms
 
 
-def read_subset(value: str | Sequence[str], alphabet: Sequence[str]) -> tuple[str, ...]:
+def in_order(atoms: Collection[str], alphabet: Sequence[str]) -> tuple[str, ...]:
     """Some atoms of the alphabet, in its order."""
-    atoms = set(read_atoms(value))
-    if alphabet and (foreign := sorted(atoms.difference(alphabet))):
+    wanted = set(atoms)
+    if alphabet and (foreign := sorted(wanted.difference(alphabet))):
         raise ValueError(f"the atom {quote(foreign[0])} is not in the alphabet")
-    return tuple(atom for atom in alphabet if atom in atoms)
-
-
-def refuse_clashes(rules: Rules) -> None:
-    """No atom, and no value of an argument, may be spelled like a transformation."""
-    tokens = {spelling.token(name) for spelling in (Spelling(), rules.spelling) for name in rules.transformations}
-    choices = [argument.choices or () for arguments in rules.arguments.values() for argument in arguments]
-    for kind, words in (("atom", rules.alphabet), *(("argument", words) for words in choices)):
-        if clash := sorted(tokens.intersection(words)):
-            raise ValueError(f"the {kind} {quote(clash[0])} is spelled like a transformation")
+    return tuple(atom for atom in alphabet if atom in wanted)
 
 
 def _expand(word: str) -> list[str]:
-    if match := re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", word):
-        first, last = match.groups()
-        numbers = range(int(first), int(last) + 1)[: MAX_ATOMS + 1]
-        atoms = [str(number).zfill(len(first)) for number in numbers]
+    ends = word.split("-")
+    # With a sign, or more digits, it is one atom.
+    if len(ends) == 2 and max(map(len, ends)) <= 9 and (numbers := read_range(word)):
+        atoms = [str(number).zfill(len(ends[0])) for number in numbers[: MAX_ATOMS + 1] if numbers.step > 0]
     elif re.fullmatch(r".-.", word):
         letters = map(chr, range(ord(word[0]), ord(word[2]) + 1))
         # Unicode has holes: there is no capital between Rho and Sigma.
@@ -88,12 +83,12 @@ def check_symbol(text: str, kind: str) -> None:
         raise ValueError(f"the {kind} {quote(text)} is spelled like a marker ({' '.join(MARKERS)})")
 
 
-def chain_words(value: str | Sequence[str]) -> Chain:
+def chain_words(value: str | Sequence[str]) -> tuple[str, ...]:
     """The names in `[F1, F2]`, `F1 F2` or `"[F1] [F2]"`."""
     return tuple(re.findall(r"[^\s,\[\]]+", value if isinstance(value, str) else " ".join(value)))
 
 
-def read_chain(value: str | Sequence[str], known: Collection[str]) -> Chain:
+def read_chain(value: str | Sequence[str], known: Collection[str]) -> tuple[str, ...]:
     chain = read_names(value, known)
     if len(chain) > MAX_DEPTH:
         raise ValueError(f"a chain needs from 1 to {MAX_DEPTH:,} transformations, found {len(chain):,}")
@@ -112,7 +107,7 @@ def read_names(value: str | Sequence[str], known: Collection[str]) -> tuple[str,
     return names
 
 
-def chain_label(chain: Chain) -> str:
+def chain_label(chain: Sequence[str]) -> str:
     """`F1F2` where every name is a letter and digits, and otherwise `swap sort`. No two chains share a label."""
     if len(chain) == 1 and re.fullmatch(r"([A-Za-z]\d+){2,}", chain[0]):
         return f"[{chain[0]}]"  # one transformation that is named like a chain
@@ -120,18 +115,25 @@ def chain_label(chain: Chain) -> str:
 
 
 def read_range(text: str) -> range | None:
-    """`2-8` or `-3-3`, with both ends; None for anything else."""
-    match = re.fullmatch(r"\s*(-?[0-9]{1,18})\s*-\s*(-?[0-9]{1,18})\s*", text)
-    if match and int(match[1]) > int(match[2]):
-        raise ValueError(f"the range {text} is empty; did you mean {match[2]}-{match[1]}?")
-    return range(int(match[1]), int(match[2]) + 1) if match else None
+    """`2-8`, `-3-3` or `8-0`, with both ends; None for anything else."""
+    if not (match := re.fullmatch(r"\s*(-?[0-9]{1,18})\s*-\s*(-?[0-9]{1,18})\s*", text)):
+        return None
+    first, last = map(int, match.groups())
+    return range(first, last + 1) if first <= last else range(first, last - 1, -1)
 
 
-def read_counts(given: int | str | Sequence[int | str], most: int) -> tuple[int, ...]:
+def rising_range(text: str) -> range | None:
+    span = read_range(text)
+    if span and span.step < 0:
+        raise ValueError(f"the range {text} is empty; did you mean {span[-1]}-{span[0]}?")
+    return span
+
+
+def _read_counts(given: int | str | Sequence[int | str], most: int) -> tuple[int, ...]:
     """Lengths or depths, in order: `4`, `2-8` or `[1-3, 8]`."""
     counts: list[int] = []
     for item in [given] if isinstance(given, int | str) else given:
-        span = range(item, item + 1) if isinstance(item, int) else read_range(item)
+        span = range(item, item + 1) if isinstance(item, int) else rising_range(item)
         if not span or span[0] < 1 or span[-1] > most:
             raise ValueError(f"a range must lie within 1-{most}, found {item}")
         counts += span
@@ -140,10 +142,27 @@ def read_counts(given: int | str | Sequence[int | str], most: int) -> tuple[int,
     return tuple(sorted(counts))
 
 
-def read_part(given: Sequence[float] | None) -> Part | None:
-    if given is None:
-        return None
+def _read_part(given: Sequence[float]) -> tuple[Fraction, Fraction]:
     start, end = (Fraction(str(bound)) for bound in given)
     if start >= end:
         raise ValueError("must run from a smaller number to a larger one")
     return start, end
+
+
+def counts(most: int) -> Syntax:
+    one = {"type": ["integer", "string"], "minimum": 1, "maximum": most, "pattern": RANGE}
+    schema = one | {"type": ["integer", "string", "array"], "items": one, "minItems": 1, "uniqueItems": True}
+    return Syntax(schema, partial(_read_counts, most=most))
+
+
+def list_of(syntax: Syntax, description: str) -> Syntax:
+    schema = {"type": ["array"], "items": syntax.described(description), "minItems": 1}
+    return Syntax(schema, lambda items: tuple(map(syntax.read, items)))
+
+
+_ATOM = {"type": ["string", "number", "boolean", "null"]}
+_SHARE = {"type": ["number"], "minimum": 0, "maximum": 1}
+
+ATOMS = Syntax({"type": ["string", "array"], "items": _ATOM, "minItems": 1, "maxItems": MAX_ATOMS}, read_atoms)
+NAMES = Syntax({"type": ["string", "array"], "items": {"type": ["string", "integer"]}, "minItems": 1}, chain_words)
+PART = Syntax({"type": ["array"], "items": _SHARE, "minItems": 2, "maxItems": 2}, _read_part)

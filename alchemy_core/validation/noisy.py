@@ -15,7 +15,7 @@ from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.noise import PROMPT_FIELDS
 from alchemy_core.notations.prompts import solve_prompts
-from alchemy_core.spec.schema import MAX_LENGTH
+from alchemy_core.spec.symbols import MAX_LENGTH
 from alchemy_core.validation.edits import joined_output
 from alchemy_core.validation.verdicts import Verdicts, equal
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alchemy_core.jobs.derive import noisy_tables
-from alchemy_core.spec.model import Noise
-from alchemy_core.spec.schema import FIELDS, NOISE_MODES
+from alchemy_core.spec.model import NOISE_MODES, Noise
+from alchemy_core.spec.schema import FIELDS
 from helpers import read_rows, write_rows
 
 PROMPT = ("element", "transformation", "instruction")

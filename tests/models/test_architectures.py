@@ -5,7 +5,7 @@ import pytest
 
 from alchemy_core import AlchemyError, SpecError, models
 from alchemy_core.api.registry import load_plugins
-from alchemy_core.spec.model_settings import ModelSettings, filled_model, model_faults
+from alchemy_core.spec.model_settings import ModelSettings, model_faults
 
 PLUGIN = """
 from torch import nn
@@ -123,13 +123,13 @@ def test_a_plugins_code_is_part_of_the_identity(write, registry):
 
 
 def test_new_keys_at_their_defaults_are_not_stored():
-    assert filled_model({"backend": "auto", "config": {}}) == filled_model({}) == ModelSettings.of({}).stored()
-    assert not filled_model({}).keys() & {"backend", "config"}
+    assert ModelSettings.of({"backend": "auto", "config": {}}).stored() == ModelSettings.of({}).stored()
+    assert not ModelSettings.of({}).stored().keys() & {"backend", "config"}
 
 
 def test_characters_are_the_default_where_words_do_not_serve():
-    assert filled_model({}, spaced=False)["tokenizer"] == "characters"
-    assert filled_model({"tokenizer": "bpe"}, spaced=False)["tokenizer"] == "bpe"
+    assert ModelSettings.of({}, spaced=False).tokenizer == "characters"
+    assert ModelSettings.of({"tokenizer": "bpe"}, spaced=False).tokenizer == "bpe"
     assert [keys for keys, _ in model_faults({"tokenizer": "symbols"}, spaced=False)] == [("model", "tokenizer")]
 
 

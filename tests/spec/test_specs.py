@@ -100,6 +100,9 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
             's.yaml:2: elements.lenght: unknown key; did you mean "length"?',
         ),
         ("chain: F1\nsweep: {size: [1, 1]}", "a value twice"),
+        ("chain: F1\nsweep: {size: many}", "s.yaml:2: sweep.size: expected a list of values, or a range"),
+        ("chain: F1\nsweep: {size: 1-999999999999}", "999,999,999,999 variants"),
+        ("chain: F1\nsweep: {size: 1-999999999999, seed: none}", "sweep.seed: expected a list"),
         ("chain: !!python/object/apply:os.getcwd []", "plain data"),
         ("", "empty"),
         ("- F1", "a mapping"),
@@ -119,6 +122,16 @@ def test_refusals_name_the_cause(alchemy, write, text, message):
     write("s.yaml", text)
     assert message in alchemy("run s.yaml", status=2).err
     assert helpers.files() == ["s.yaml"]
+
+
+def test_a_sweep_takes_a_range_for_its_list():
+    def written(values, folder):
+        spec = {"chain": "F1", "size": 5, "sweep": {"elements.length": values}}
+        return {file.path.name: file.path.read_bytes() for file in alchemy_core.run(spec, output=folder)}
+
+    ranged = written("2-4", "ranged")
+    assert list(ranged) == ["length=2.jsonl", "length=3.jsonl", "length=4.jsonl"]
+    assert ranged == written([2, 3, 4], "listed")
 
 
 def test_all_errors_come_at_once(alchemy, write):

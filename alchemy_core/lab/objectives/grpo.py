@@ -5,28 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from alchemy_core import models
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import PAD, Rows
-from alchemy_core.lab.batches import Batch, encoded
-from alchemy_core.lab.objectives.setting import Setting
+from alchemy_core.lab.batches import Order, WeightedTokens, encoded, sampled
+from alchemy_core.lab.store import StageJob
 from alchemy_core.scoring.reward import rewards
 
 
-def grpo(setting: Setting, steps: range) -> Iterator[Batch]:
-    model, source, training = setting.model, setting.lesson.source, setting.lesson.training
-    order, samples = setting.order(source.records), training.samples or 1
+def grpo(model: models.Model, job: StageJob, steps: range) -> Iterator[WeightedTokens]:
+    source, training = job.lesson.source, job.stage
+    order, samples = Order.of(source.records, job), training.samples or 1
     for block in order.blocks(steps):
         indices = order.indices(block)
         table = source.labelled(indices)
         tokens, prompt_lengths = encoded(model, source.records, indices)
         for step, places in zip(block, np.arange(len(indices)).reshape(len(block), -1), strict=True):
-            prompts, outputs = setting.draw(tokens[places], prompt_lengths[places], step * order.batch_size)
+            prompts, outputs = sampled(model, job, tokens[places], prompt_lengths[places], step * order.batch_size)
             asked = columns.take(table, places.repeat(samples))
             earned = rewards(source.rulebook, asked, outputs.texts(model.tokenizer), steps=training.reward == "steps")
             yield policy_batch(prompts, outputs.tokens, earned.reshape(-1, samples))
 
 
-def policy_batch(prompts: Rows, outputs: Rows, earned: NDArray[np.float64]) -> Batch:
+def policy_batch(prompts: Rows, outputs: Rows, earned: NDArray[np.float64]) -> WeightedTokens:
     """`earned` is `(groups, samples)`; the prompts and outputs have a row for each sample.
 
     A batch is used for one step, so the policy's ratio is 1 and is never clipped. The gradient is then that of
@@ -43,4 +44,6 @@ def policy_batch(prompts: Rows, outputs: Rows, earned: NDArray[np.float64]) -> B
     tokens = rows.compact(joined, joined != PAD)
     is_output = (np.arange(tokens.shape[1]) >= rows.lengths(prompts[useful])[:, None]) & (tokens != PAD)
     weights = is_output * (advantages[useful, None] / written)
-    return Batch(tokens, weights.astype(np.float32), {"reward": float(earned.mean()), "kept": float(varies.mean())})
+    return WeightedTokens(
+        tokens, weights.astype(np.float32), {"reward": float(earned.mean()), "kept": float(varies.mean())}
+    )

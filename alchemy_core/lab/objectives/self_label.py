@@ -12,47 +12,47 @@ from alchemy_core.arrays import columns, keyed
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.files.atomic import replacing
 from alchemy_core.files.records import FileRecords
-from alchemy_core.lab.batches import FETCHED, Batch, encoded
-from alchemy_core.lab.objectives.setting import Setting
+from alchemy_core.lab.batches import FETCHED, Order, WeightedTokens, encoded, sampled
 from alchemy_core.lab.objectives.supervised import imitating
+from alchemy_core.lab.store import StageJob
 from alchemy_core.scoring.reward import rewards
 
 LABELS = "labels.jsonl"
 """In the stage's folder: `input`, the `output` that was kept for it, and whether its answer is `right`."""
 
 
-def self_label(setting: Setting, steps: range) -> Iterator[Batch]:
+def self_label(model: models.Model, job: StageJob, steps: range) -> Iterator[WeightedTokens]:
     """Yields nothing where no output was kept."""
-    lesson, path = setting.lesson, setting.folder / LABELS
-    order = setting.order(lesson.source.records)
+    lesson, path = job.lesson, job.folder / LABELS
+    order = Order.of(lesson.source.records, job)
     asked = min(order.size, lesson.steps * order.batch_size)
     processes = models.processes()
     if steps.start == 0 and processes.is_main:  # a resumed stage has a later model, and reads the labels of the first
         indices = keyed.permuted(np.arange(asked), order.size, order.key)
         with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(row) + "\n" for row in _labels(setting, indices))
+            file.writelines(json.dumps(row) + "\n" for row in _labels(model, job, indices))
     processes.wait()
     with path.open("rb") as lines:
         tally = Counter(json.loads(line)["right"] for line in lines)
     if tally:
         figures = {"kept": tally.total() / asked, "reward": tally[True] / tally.total()}
-        yield from (replace(batch, figures=figures) for batch in imitating(setting, FileRecords([path]), steps))
+        yield from (replace(batch, figures=figures) for batch in imitating(model, job, FileRecords([path]), steps))
 
 
-def _labels(setting: Setting, indices: Numbers) -> Iterator[dict[str, str | bool]]:
-    model, source, training = setting.model, setting.lesson.source, setting.lesson.training
-    samples = training.samples or 1
+def _labels(model: models.Model, job: StageJob, indices: Numbers) -> Iterator[dict[str, str | bool]]:
+    source, stage = job.lesson.source, job.stage
+    samples = stage.samples or 1
     stride = max(1, FETCHED // samples)
     for first in range(0, len(indices), stride):
         block = indices[first : first + stride]
-        _, outputs = setting.draw(*encoded(model, source.records, block), first)
+        _, outputs = sampled(model, job, *encoded(model, source.records, block), first)
         asked = columns.take(source.labelled(block), np.arange(len(block)).repeat(samples))
         texts = outputs.texts(model.tokenizer)
         right = rewards(source.rulebook, asked, texts, steps=False) == 1
         usable = ~outputs.cut_off & np.array([bool(text) for text in texts])
-        if training.keep == "right":
+        if stage.keep == "right":
             usable &= right
-        elif training.keep == "vote":
+        elif stage.keep == "vote":
             usable &= in_majority(texts, samples)
         inputs = asked["input"].to_pylist()
         for row in _first_of_each(usable, samples):

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -11,7 +11,8 @@ from typing import Any
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.registry import Registry, describe_failure, source_file
 from alchemy_core.api.templates import ANSWER, THINK, Step, Template
-from alchemy_core.spec.checking import check, coerce, defaults
+from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Edits, Rules, Spelling
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys
@@ -58,27 +59,21 @@ def is_spaced(template: str | Mapping[str, str]) -> bool:
     return not re.search(rf"\n|\S{symbolic}|{symbolic}\S", patterns)
 
 
-def edit_faults(given: Mapping[str, Any], registry: Registry) -> Iterator[tuple[Keys, str]]:
+def read_edits(given: Mapping[str, Any], registry: Registry, faults: Faults, keys: Keys) -> Edits | None:
     mode = given.get("mode")
     if mode is None:
-        yield (), f"needs a mode; {suggest('', registry.edits)}"
+        faults.add(keys, f"needs a mode; {suggest('', registry.edits)}")
     elif mode not in registry.edits:
-        yield ("mode",), registry.unknown("edit", mode)
+        faults.add((*keys, "mode"), registry.unknown("edit", mode))
     elif given.keys() == {"mode"}:
-        yield (), "needs p, the probability that a step is edited"
+        faults.add(keys, "needs p, the probability that a step is edited")
     else:
-        schema = registry.edits[mode].parameters.schema
-        yield from check(coerce(_edit_parameters(given), schema), schema)
-
-
-def read_edits(given: Mapping[str, Any], registry: Registry) -> Edits:
-    edit = registry.edits[given["mode"]]
-    schema = edit.parameters.schema
-    return Edits(edit, given.get("p", 0.0), defaults(schema) | coerce(_edit_parameters(given), schema))
-
-
-def _edit_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in given.items() if key not in ("mode", "p")}
+        edit = registry.edits[mode]
+        schema = edit.parameters.schema
+        parameters = coerce({key: value for key, value in given.items() if key not in ("mode", "p")}, schema)
+        faults.extend(check(parameters, schema), under=keys)
+        return Edits(edit, given.get("p", 0.0), defaults(schema) | parameters)
+    return None
 
 
 def read_notation(given: str | Mapping[str, str], alphabet: Sequence[str], registry: Registry) -> Spelling:
@@ -88,7 +83,7 @@ def read_notation(given: str | Mapping[str, str], alphabet: Sequence[str], regis
             raise ValueError(registry.unknown("notation", given))
         plugin = registry.notations[given]
         given = _patterns_of(plugin, alphabet)
-    spelling = Spelling(**given, plugin=plugin)
+    spelling = read_keys(Spelling, given, plugin=plugin)
     if "output" in given and "direct_output" not in given:
         spelling = replace(spelling, direct_output=spelling.output.replace("{reasoning}", "").strip())
     for key, (needed, optional) in _OF_NOTATIONS.items():
@@ -129,6 +124,15 @@ def _refuse_ambiguity(spelling: Spelling, alphabet: Sequence[str]) -> None:
         raise ValueError(f"in output, {quote(closing)} ends the answer, but is also in the atom {quote(inside[0])}")
     if len(spelling.transformation.split()) != 1:
         raise ValueError("transformation must be one word, such as [{name}]")
+
+
+def refuse_clashes(rules: Rules) -> None:
+    """No atom, and no value of an argument, may be spelled like a transformation."""
+    tokens = {spelling.token(name) for spelling in (Spelling(), rules.spelling) for name in rules.transformations}
+    choices = [argument.choices or () for arguments in rules.arguments.values() for argument in arguments]
+    for kind, words in (("atom", rules.alphabet), *(("argument", words) for words in choices)):
+        if clash := sorted(tokens.intersection(words)):
+            raise ValueError(f"the {kind} {quote(clash[0])} is spelled like a transformation")
 
 
 def refuse_open_chain(rules: Rules) -> None:

@@ -3,18 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.spec import narration, symbols
-from alchemy_core.spec.checking import defaults
-from alchemy_core.spec.faults import Faults
+from alchemy_core.spec import symbols
+from alchemy_core.spec.checking import Faults, defaults
+from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.inherit import inherit
-from alchemy_core.spec.model import Chain, ChainPool, Component, Elements, Noise, Part, Rules, Split
-from alchemy_core.spec.schema import MAX_DEPTH, MAX_LENGTH, SPLIT
+from alchemy_core.spec.model import Chain, ChainPool, Component, Elements, ElementSettings, Noise, Rules, Split
+from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys
-from alchemy_core.spec.transformations import TransformationReader
+from alchemy_core.spec.splits import narration
+from alchemy_core.spec.splits.transformations import TransformationReader
 from alchemy_core.wording import quote, suggest
 
 
@@ -39,7 +41,9 @@ class SplitReader:
         levels = (self.level, *(self.level.get("mix") or ()))
         spaced = rules.spelling.is_published and not any(part.rules.template.per_record for part in components)
         spaced = spaced and all(narration.is_spaced(level.get("template", "")) for level in levels)
-        return Split(name, rules, components, self.level.get("size"), self.level["seed"], noise, files, spaced)
+        return read_keys(
+            Split, self.level, name=name, rules=rules, components=components, noise=noise, files=files, spaced=spaced
+        )
 
     def _rules(self) -> Rules:
         reader = TransformationReader(self.level, self.registry, self.faults)
@@ -56,7 +60,7 @@ class SplitReader:
                 rules = replace(rules, spelling=spelling)
                 narration.refuse_open_chain(rules)
         with self.faults.at("elements", "alphabet"):
-            symbols.refuse_clashes(rules)
+            narration.refuse_clashes(rules)
         return self._narrated(rules, self.level, ())
 
     def _narrated(self, rules: Rules, level: Mapping[str, Any], keys: Keys) -> Rules:
@@ -67,17 +71,14 @@ class SplitReader:
                 raise ValueError("a template for each record spells the atoms itself, so the notation may set no join")
         if level.get("edits") is None:
             return replace(rules, edits=None)
-        faults = list(narration.edit_faults(level["edits"], self.registry))
-        for inner, message in faults:
-            self.faults.add((*keys, "edits", *inner), message)
-        return rules if faults else replace(rules, edits=narration.read_edits(level["edits"], self.registry))
+        return replace(rules, edits=narration.read_edits(level["edits"], self.registry, self.faults, (*keys, "edits")))
 
     def _noise(self) -> Noise | None:
         if self.level.get("noise") is None:
             return None
         self.level["noise"] = defaults(SPLIT["noise"]) | self.level["noise"]
         if "p" in self.level["noise"]:
-            return Noise(**self.level["noise"])
+            return read_keys(Noise, self.level["noise"])
         if self.whole:
             self.faults.add(("noise",), "needs p, the probability that a token is hit")
         return None
@@ -106,21 +107,16 @@ class SplitReader:
         return Component(Fraction(str(given.get("weight", 1))), elements, chains, rules)
 
     def _elements(self, given: Mapping[str, Any], alphabet: tuple[str, ...], keys: Keys) -> tuple[Elements, ...]:
-        keys = (*keys, "elements")
-        part = self._part(given, keys)
-        lengths: tuple[int, ...] = (1,)
-        with self.faults.at(*keys, "length"):
-            lengths = symbols.read_counts(given["length"], MAX_LENGTH)
-        if "positions" not in given:
-            with self.faults.at(*keys, "atoms"):
-                atoms = symbols.read_subset(given["atoms"], alphabet) if "atoms" in given else alphabet
-                return tuple(Elements((atoms,) * length, part) for length in lengths)
-            return ()
-        with self.faults.at(*keys, "positions"):
-            positions = tuple(symbols.read_subset(atoms, alphabet) for atoms in given["positions"])
-            if max(lengths) != len(positions):
-                raise ValueError(f"has {len(positions)} positions, but the length is {max(lengths)}")
-            return tuple(Elements(positions[:length], part) for length in lengths)
+        at = partial(self.faults.at, *keys, "elements")
+        settings = read_keys(ElementSettings, given, at)
+        with at("positions" if settings.positions else "atoms"):
+            longest = max(settings.length, default=0)
+            positions = tuple(symbols.in_order(atoms, alphabet) for atoms in settings.positions)
+            if not positions:
+                positions = (symbols.in_order(settings.atoms, alphabet) or alphabet,) * longest
+            elif settings.length and longest != len(positions):
+                raise ValueError(f"has {len(positions)} positions, but the length is {longest}")
+            return tuple(Elements(positions[:length], settings.part) for length in settings.length)
         return ()
 
     def _chains(self, level: Mapping[str, Any], keys: Keys) -> tuple[Chain, ...] | ChainPool:
@@ -146,35 +142,22 @@ class SplitReader:
         return ()
 
     def _pool(self, given: Mapping[str, Any], keys: Keys) -> ChainPool | None:
-        unlike = given.get("unlike")
-        if unlike is not None and unlike not in self.split_names:
-            mend = suggest(unlike, filter(None, self.split_names))
-            self.faults.add((*keys, "unlike"), f"unknown split {quote(unlike)}; {mend}")
-        depths: tuple[int, ...] = ()
-        if "steps" in given:
-            steps = tuple(self._names(names, (*keys, "steps", step)) for step, names in enumerate(given["steps"]))
-            depths = (len(steps),)
-        else:
-            names = self._names(given.get("of", list(self.level["transformations"])), (*keys, "of"))
-            if "depth" in given:
-                with self.faults.at(*keys, "depth"):
-                    depths = symbols.read_counts(given["depth"], MAX_DEPTH)
-            elif self.whole:
-                self.faults.add(keys, "needs a depth, such as `depth: 2`, or a pool for each of its steps")
-            steps = (names,) * max(depths, default=0)
-        is_balanced = given.get("balance") == "depth"
-        part = self._part(given, keys)
-        return ChainPool(depths, steps, part, unlike, is_balanced, given.get("count")) if depths else None
+        pool = read_keys(ChainPool, given, partial(self.faults.at, *keys))
+        if pool.unlike is not None and pool.unlike not in self.split_names:
+            mend = suggest(pool.unlike, filter(None, self.split_names))
+            self.faults.add((*keys, "unlike"), f"unknown split {quote(pool.unlike)}; {mend}")
+        if pool.steps:
+            steps = tuple(self._names(names, (*keys, "steps", step)) for step, names in enumerate(pool.steps))
+            return replace(pool, depths=(len(steps),), steps=steps)
+        names = self._names(tuple(self.level["transformations"]) if pool.of is None else pool.of, (*keys, "of"))
+        if "depth" not in given and self.whole:
+            self.faults.add(keys, "needs a depth, such as `depth: 2`, or a pool for each of its steps")
+        return replace(pool, steps=(names,) * max(pool.depths)) if pool.depths else None
 
-    def _names(self, given: str | list[str], keys: Keys) -> tuple[str, ...]:
+    def _names(self, given: tuple[str, ...], keys: Keys) -> tuple[str, ...]:
         with self.faults.at(*keys):
             names = symbols.read_names(given, self.level["transformations"])
             if len(set(names)) < len(names):
                 raise ValueError("a transformation is given twice")
             return tuple(sorted(names))
         return ()
-
-    def _part(self, given: Mapping[str, Any], keys: Keys) -> Part | None:
-        with self.faults.at(*keys, "part"):
-            return symbols.read_part(given.get("part"))
-        return None

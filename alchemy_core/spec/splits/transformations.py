@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import check, coerce, defaults
-from alchemy_core.spec.faults import Faults
+from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Argument, Call, Chain, Definition
-from alchemy_core.spec.schema import MAX_ATOMS, PREDEFINED
+from alchemy_core.spec.schema import PREDEFINED
+from alchemy_core.spec.symbols import MAX_ATOMS
 from alchemy_core.wording import quote, suggest
 
 _MOST_CALLS = 256
@@ -55,7 +57,7 @@ class TransformationReader:
             if call := self._only_call("definitions", name):
                 with self.faults.at("definitions", name):
                     self._check_family(name, call)
-                    found[name] = _read_definition(given)
+                    found[name] = _shown(read_keys(Definition, given, partial(self.faults.at, "definitions", name)))
         return found
 
     def _given(self, key: str) -> dict[str, Any]:
@@ -160,11 +162,11 @@ def _read_argument(name: str, given: str | list[str], schema: Mapping[str, Any])
 
 
 def _numbers_in(word: str) -> list[str]:
-    span = symbols.read_range(word)
+    span = symbols.rising_range(word)
     return [word] if span is None else [str(number) for number in span[: MAX_ATOMS + 1]]
 
 
-def _read_definition(given: Mapping[str, Any]) -> Definition:
-    show = given.get("show", "examples" if given.get("examples") else "table")
-    examples = (given.get("examples") or _EXAMPLES) if show == "examples" else None
-    return Definition(examples, symbols.read_part(given.get("part")), given.get("count"))
+def _shown(definition: Definition) -> Definition:
+    """Either of `show` and `examples` gives the other its default."""
+    show = definition.show or ("examples" if definition.examples else "table")
+    return replace(definition, show=show, examples=(definition.examples or _EXAMPLES) if show == "examples" else None)

@@ -1,0 +1,1 @@
+"""Reading a split, after inheritance, into what it means."""
