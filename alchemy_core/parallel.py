@@ -71,8 +71,6 @@ def threads_are_stuck() -> bool:
 @contextmanager
 def threads(workers: int) -> Iterator[Executor]:
     """Worker threads that end with this block. If it is interrupted, it does not wait long for them."""
-    # Once glibc has freed a chunk this large, it keeps smaller ones for reuse, which spares each block its page faults.
-    bytes(30 << 20)
     pool = _Threads(workers)
     try:
         yield pool

@@ -1,8 +1,10 @@
 """From fields to bytes: constant text is copied into every row, and pieces are filled one column at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from alchemy_core.arrays.text import Text
 from alchemy_core.arrays.vocabulary import Vocabulary, encode
 
 _FEW_RECORDS, _MANY_PARTS = 8, 32
+_SHORTEST_RUN = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +56,63 @@ def merged(field: Field, count: int) -> Field:
 def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> Text:
     constant = bytearray()
     slots = []
-    spelled: dict[Piece, Text] = {}  # most pieces stand in a record twice
-    for part in parts:
-        if not isinstance(part, Piece):
-            constant += part if isinstance(part, bytes) else encode(part, escaped=escaped)
-        elif part.rows.size:
-            if part not in spelled:
-                spelled[part] = _spell(part, escaped)
-            if width := spelled[part].matrix.shape[1]:
-                slots.append((len(constant), spelled[part]))
-                constant += bytes(width)
+    spelled: dict[_Run, Text] = {}  # most pieces stand in a record twice
+    for part in _in_runs(parts, escaped):
+        if isinstance(part, bytes):
+            constant += part
+            continue
+        if part not in spelled:
+            spelled[part] = _spell_run(part, escaped)
+        if width := spelled[part].matrix.shape[1]:
+            slots.append((len(constant), spelled[part]))
+            constant += bytes(width)
     matrix = np.empty((count, len(constant)), np.uint8)
     matrix[:] = np.frombuffer(constant, np.uint8)
     for start, text in slots:
         as_items(matrix[:, start : start + text.matrix.shape[1]])[:] = as_items(text.matrix)
     gaps = [text.matrix.shape[1] - text.ragged for _, text in slots if text.ragged is not None]
     return Text(matrix, len(constant) - np.sum(gaps, axis=0) if gaps else None)
+
+
+class _Run(NamedTuple):
+    """Pieces of one kind with the same text before each, as the steps of a deep chain are."""
+
+    pieces: tuple[Piece, ...]
+    before: bytes = b""
+
+
+def _in_runs(parts: Iterable[bytes | str | Piece], escaped: bool) -> Iterator[bytes | _Run]:
+    """Constant text and runs, in order. Where few pieces are alike, each is a run of its own."""
+    pairs, before = [], b""
+    for part in parts:
+        if not isinstance(part, Piece):
+            before += part if isinstance(part, bytes) else encode(part, escaped=escaped)
+        elif part.rows.size:
+            pairs.append(((before, part.vocabulary, part.keeps_lead, part.rows.shape), part))
+            before = b""
+    for (text, *_), alike in groupby(pairs, itemgetter(0)):
+        pieces = tuple(piece for _, piece in alike)
+        if len(pieces) >= _SHORTEST_RUN:
+            yield _Run(pieces, text)
+        else:
+            yield from (part for piece in pieces for part in (text, _Run((piece,))))
+    yield before
+
+
+def _spell_run(run: _Run, escaped: bool) -> Text:
+    """All its pieces are spelled in one pass, and copied in another."""
+    first, length = run.pieces[0], len(run.pieces)
+    if length == 1:
+        return _spell(first, escaped)
+    text = _spell(replace(first, rows=np.concatenate([piece.rows for piece in run.pieces])), escaped)
+    count, width = len(first.rows), text.matrix.shape[1]
+    matrix = np.tile(np.frombuffer((run.before + bytes(width)) * length, np.uint8), (count, 1))
+    if width:
+        slots = matrix.reshape(count, length, -1)[:, :, len(run.before) :]
+        as_items(slots)[:] = as_items(text.matrix).reshape(length, count).T
+    return Text(
+        matrix, None if text.ragged is None else (text.ragged + len(run.before)).reshape(length, -1).sum(axis=0)
+    )
 
 
 def _spell(piece: Piece, escaped: bool) -> Text:

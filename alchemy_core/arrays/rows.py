@@ -65,7 +65,8 @@ def gather(count: int, parts: Sequence[tuple[Picked, NDArray[Any]]], pad: int = 
         rows = np.empty((count, *shape), dtype)
         items = as_items(rows)
         for picked, part in parts:
-            items[picked] = as_items(np.ascontiguousarray(part))
+            places = np.arange(count)[picked] if isinstance(picked, slice) else picked
+            items.put(places, as_items(np.ascontiguousarray(part)))  # a third quicker than an assignment
         return rows
     rows = np.full((count, *shape), pad, dtype)
     for picked, part in parts:
@@ -75,7 +76,7 @@ def gather(count: int, parts: Sequence[tuple[Picked, NDArray[Any]]], pad: int = 
 
 def as_items(matrix: NDArray[Any]) -> NDArray[Any]:
     """Each row as one item, which NumPy copies whole and not cell by cell."""
-    return matrix.view(_item(matrix.shape[1] * matrix.itemsize))[:, 0]
+    return matrix.view(_item(matrix.shape[-1] * matrix.itemsize))[..., 0]
 
 
 @cache
@@ -141,6 +142,13 @@ def pick(rows: NDArray[Any], picked: Picked) -> NDArray[Any]:
     if isinstance(picked, slice):
         return rows if picked is ALL else rows[picked]
     return rows[: len(picked)] if rows.strides[0] == 0 and len(picked) <= len(rows) else rows.take(picked, axis=0)
+
+
+def take(rows: Rows, numbers: NDArray[Any]) -> Rows:
+    """The rows of these numbers. A lone row is not copied, and the engine can see at once that all share it."""
+    if len(rows) == 1:
+        return np.broadcast_to(rows, (len(numbers), rows.shape[1]))
+    return rows.take(numbers.astype(np.int64, copy=False), axis=0)
 
 
 def within(outer: Picked, inner: Picked) -> Picked:

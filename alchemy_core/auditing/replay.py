@@ -190,7 +190,7 @@ class _Best:
         counts = np.zeros((2, len(chains), self._chains, _PARTS), np.int64)
         for part in self._held:
             tried, records = np.divmod(np.arange(len(chains) * len(part.chains)), len(part.chains))
-            applied = np.broadcast_to(chains, (len(records), chains.shape[1])) if len(chains) == 1 else chains[tried]
+            applied = rows.take(chains, tried)
             self._count(counts, part, records, tried, hits(part.questions, records, codec, applied, self._functions))
         self._keep_best(counts, np.ones(self._chains, bool))
 

@@ -66,9 +66,7 @@ class Listed(Chains):
         return np.flatnonzero(np.bincount(self.rows[:, step] - PAD)[1:])
 
     def nth(self, numbers: NDArray[Any]) -> Rows:
-        if len(self.rows) == 1:
-            return np.broadcast_to(self.rows, (len(numbers), self.rows.shape[1]))
-        return self.rows.take(numbers.astype(np.int64, copy=False), axis=0)
+        return rows.take(self.rows, numbers)
 
 
 def counts_by_depth(steps: Sequence[Numbers], depths: Sequence[int]) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from alchemy_core.arrays import keyed
+from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Rows
 from alchemy_core.data.drawing import Drawer
@@ -14,7 +14,7 @@ from alchemy_core.engine.engine import Engine
 from alchemy_core.spec.model import Elements
 
 PROBES = 256
-_BLOCK_ATOMS = 1 << 17
+_BLOCK_ATOMS = 1 << 16
 _BLOCK_STATES = 1 << 22
 
 
@@ -39,8 +39,9 @@ def signatures(engine: Engine, chains: Rows, samples: Iterable[Rows]) -> Hashes:
         step = max(1, min(_BLOCK_ATOMS, _BLOCK_STATES // max(1, chains.shape[1])) // elements.size)
         for start in range(0, len(chains), step):
             block = chains[start : start + step]
+            which = np.arange(len(block)).repeat(len(elements))
             problems = drawer.complete(
-                np.tile(elements, (len(block), 1)), block.repeat(len(elements), axis=0), np.tile(weights, len(block))
+                np.tile(elements, (len(block), 1)), rows.take(block, which), np.tile(weights, len(block))
             )
             answers = engine.atoms.keys(engine.answers(problems, lenient=True))
             keys = keyed.hashed(answers.reshape(len(block), -1), weights)

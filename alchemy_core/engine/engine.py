@@ -1,6 +1,7 @@
 """The engine proper: the only code that knows what a chain computes."""
 
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 from typing import Literal
 
 import numpy as np
@@ -79,24 +80,23 @@ class Engine:
 
     def traces(self, problems: Problems, *, lenient: bool = False) -> Iterator[tuple[Picked, Trace]]:
         """Solve the problems, and group them by depth."""
-        groups = list(rows.groups(rows.lengths(problems.chains)))[::-1]
+        depths = rows.lengths(problems.chains)
+        groups = list(rows.groups(depths))[::-1]
         if len(groups) > 1:
             problems = problems.pick(np.concatenate([places for _, places in groups]))
+        ends = accumulate((len(depths[places]) for _, places in groups), initial=0)
+        spans = [slice(start, stop) for start, stop in pairwise(ends)]
         # With the deepest chains first, each step is one pass over the records that are still going.
-        depths = rows.lengths(problems.chains)
-        going_on = len(depths) - np.bincount(depths).cumsum()  # after each step
         states = [problems.elements]
         working: list[Working] = [None]
-        for number in range(1, depths.max(initial=0) + 1):
-            outcome = self.step(problems, number, states[-1][: going_on[number - 1]], lenient=lenient)
-            states.append(outcome.elements)
-            working.append(outcome.working)
-        start = 0
-        for depth, places in groups:
-            span = slice(start, start + int(np.count_nonzero(depths == depth)))
+        for (depth, _), span in zip(groups[::-1], spans[::-1], strict=True):
+            for number in range(len(states), depth + 1):
+                outcome = self.step(problems, number, states[-1][: span.stop], lenient=lenient)
+                states.append(outcome.elements)
+                working.append(outcome.working)
+        for (depth, places), span in zip(groups, spans, strict=True):
             picked_states = [state[span] for state in states[: depth + 1]]
             yield places, Trace(problems.pick(span, depth), picked_states, pick_working(working[: depth + 1], span))
-            start = span.stop
 
     def answers(self, problems: Problems, *, lenient: bool = False) -> Rows:
         traces = self.traces(problems, lenient=lenient)

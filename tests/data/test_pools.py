@@ -103,6 +103,22 @@ def test_bad_pools_are_refused_with_the_mend(keys, message):
         make("a" if "splits" in keys else None, size=10, **keys)
 
 
+@pytest.mark.parametrize("alphabet", [oracle.LETTERS, ["a", "bb", "é", '"']])
+@pytest.mark.parametrize("length", [3, "1-4"])
+@pytest.mark.parametrize("depth", [16, 17, 18, 40, "17-19"])
+def test_many_steps_are_spelled_as_few_are(alphabet, length, depth):
+    elements = {"alphabet": alphabet, "length": length}
+    dataset = make(chains={"depth": depth}, elements=elements, size=60, template="bare")
+    functions = oracle.PUBLISHED | {"F1": oracle.rot(13, alphabet)}
+    rows = list(dataset)
+    for row in rows:
+        element, chain = row["element"].split(), chain_of(row)
+        *steps, answer = (" ".join(oracle.apply(element, chain[: n + 1], functions)) for n in range(len(chain)))
+        assert row["reasoning"] == " <think> ".join(steps)
+        assert row["output"] == f"{row['reasoning']} <answer> {answer}"
+    assert dataset.table(range(60)).to_pylist() == rows
+
+
 def test_the_greatest_depth_is_within_reach():
     (row,) = make(chains={"depth": 4096}, size=1, template="bare")
     assert row["answer"].split() == oracle.apply(row["element"].split(), chain_of(row))
