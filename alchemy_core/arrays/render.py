@@ -110,9 +110,9 @@ def _spell_run(run: _Run, escaped: bool) -> Text:
     if width:
         slots = matrix.reshape(count, length, -1)[:, :, len(run.before) :]
         as_items(slots)[:] = as_items(text.matrix).reshape(length, count).T
-    return Text(
-        matrix, None if text.ragged is None else (text.ragged + len(run.before)).reshape(length, -1).sum(axis=0)
-    )
+    if text.ragged is None:
+        return Text(matrix)
+    return Text(matrix, text.ragged.reshape(length, count).sum(axis=0) + length * len(run.before))
 
 
 def _spell(piece: Piece, escaped: bool) -> Text:

@@ -23,7 +23,8 @@ def rot(batch: Batch, alphabet: Sequence[str], *, n: int = 13) -> Batch:
 def shift(batch: Batch, alphabet: Sequence[str], *, n: int = 1) -> Batch:
     """Rotate the element n places to the left."""
     length = batch.shape[1]
-    return batch.take((np.arange(length) + n % length) % length, axis=1)
+    order: Batch = (np.arange(length) + n % length) % length
+    return batch.take(order, axis=1)
 
 
 @primitive(vectorized=True)
