@@ -17,6 +17,7 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
+from alchemy_core.lab import report
 from alchemy_core.lab.collecting import SharedAudits, notes_on, outcomes_of
 from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
 from alchemy_core.lab.refusals import checked_run
@@ -89,10 +90,7 @@ def experiment(
     tested = sum(len(job.tests) for job in testing)
     done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes_on(planned))
     write_csv_files(done)
-
-    from alchemy_core.lab.report import write_report  # matplotlib is slow to import
-
-    write_report(done, spec_text, loader.overrides)
+    report.write_report(done, spec_text, loader.overrides)
     return done
 
 

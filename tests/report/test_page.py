@@ -7,6 +7,7 @@ import pytest
 pytest.importorskip("matplotlib")
 
 from alchemy_core.lab.report import write_report
+from alchemy_core.spec.load import parse_overrides
 from helpers import files
 from report.made_up import made_up
 
@@ -30,8 +31,9 @@ def test_the_settings_can_be_pasted_into_a_shell():
     overrides = {"seeds": [0, 1], "labels.test": "it's $HOME"}
     write_report(made_up(SPEC, seeds=[0]), "", overrides)
     settings = Path("out/report.html").read_text(encoding="utf-8").rpartition("<pre>")[2].partition("</pre>")[0]
-    assert shlex.split(html.unescape(settings))[::2] == ["--set", "--set"]
-    assert shlex.split(html.unescape(settings))[3] == 'labels.test="it\'s $HOME"'
+    words = shlex.split(html.unescape(settings))
+    assert words[::2] == ["--set", "--set"]
+    assert parse_overrides(words[1::2]) == parse_overrides(["seeds=[0, 1]", "labels.test=it's $HOME"])
 
 
 def test_the_page_shows_each_plot_and_says_what_is_not_causal():
