@@ -20,14 +20,14 @@ from alchemy_core.cli import (
     training,
     validating,
 )
-from alchemy_core.cli.options import Command, Group
+from alchemy_core.cli.options import Command, CommandGroup
 from alchemy_core.cli.terminal import WarningHandler, say
 from alchemy_core.errors import AlchemyError
 from alchemy_core.runtime import log, standard_output
 from alchemy_core.version import __version__
 
 app = typer.Typer(
-    cls=Group,
+    cls=CommandGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -63,7 +63,7 @@ for name, summary, group_commands in (
     ("plugins", "List, start and check plugins.", {"list": plugins.list_, "new": plugins.new, "check": plugins.check}),
     ("export", "Hand data to other tools.", exporting.COMMANDS),
 ):
-    group = typer.Typer(cls=Group, no_args_is_help=True, help=summary)
+    group = typer.Typer(cls=CommandGroup, no_args_is_help=True, help=summary)
     for command_name, function in group_commands.items():
         group.command(command_name, cls=Command)(function)  # type: ignore[type-var]
     app.add_typer(group, name=name, rich_help_panel="Extend and export")

@@ -81,7 +81,7 @@ def workers_or_cores(workers: int | None) -> int:
     return workers or cores()
 
 
-class Group(TyperGroup):
+class CommandGroup(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         description = "\n\n".join(filter(None, (self.help, self.epilog)))
         print_group_help(ctx.command_path, description, self.get_params(ctx), self.commands)

@@ -1,4 +1,6 @@
-"""Recognising edited traces by their looks, where no index says which edits a record should have."""
+"""Judging edited traces where no index says which edits a record should have."""
+
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -7,44 +9,53 @@ import pyarrow.compute as pc
 from alchemy_core.api.templates import ANSWER, THINK
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
-from alchemy_core.engine.narration import Narration
+from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
 from alchemy_core.notations.codec import Codec, parse_pattern
-from alchemy_core.notations.outputs import MALFORMED, read_outputs
-from alchemy_core.validation.verdicts import equal
+from alchemy_core.notations.outputs import MALFORMED, Reading, read_outputs
+from alchemy_core.validation.verdicts import equal, is_empty
 
-EDITS = ("carry", "retry", "skip", "slip", "swap", "unread")
-"""The last is for a template for each record, whose reasoning cannot be read back."""
+_FOREIGN = MALFORMED.index("foreign_tokens")
 
 
-def recognise_edits(codec: Codec, trace: Trace, records: pa.Table) -> Numbers:
-    """For records that differ from the truth, the first of `EDITS` that would explain each, or -1."""
-    if not codec.shown(trace.depth):
-        return np.full(len(records), -1)
-    is_sound = _has_right_prompt(codec, trace, records) & equal(records["output"], joined_output(codec, records))
-    if codec.rules.template.per_record:
-        return np.where(is_sound & bool(codec.rules.edits), EDITS.index("unread"), -1)
+def may_be_edited(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
+    """Which of these records, all unlike the truth, the rules' edit explains by what it declares.
+
+    Its reasoning may be any that can be read, and its answer is true unless the edit carries mistakes on.
+    """
+    is_sound, carries = _is_sound(codec, trace, records), codec.effects(trace).carries
+    if not is_sound.any():
+        return is_sound
+    is_true = equal(records["answer"], codec.table(truthful(trace), ["answer"])["answer"])
+    if codec.rules.template.per_record:  # its reasoning cannot be read back
+        return is_sound if carries else is_sound & is_true
     reading = read_outputs(codec, trace, columns.whole(records["output"]))
-    told, steps = reading.narration, reading.element_steps
+    is_explained: Mask = is_true & (reading.malformed != _FOREIGN)
+    if carries:
+        is_explained |= ~is_true & _answer_follows(codec, trace, reading)
+    return is_sound & is_explained
+
+
+def seeming_edits(codec: Codec, trace: Trace, records: pa.Table) -> Counter[str]:
+    """For a hint on wrong records: how many look as if each of the usual edits had made them."""
+    is_sound = _is_sound(codec, trace, records)
+    if codec.rules.template.per_record or not is_sound.any():
+        return Counter()
+    reading = read_outputs(codec, trace, columns.whole(records["output"]))
+    told = reading.narration
     hidden = np.zeros((len(trace), trace.depth + 1), bool) if told.hidden is None else told.hidden
-    wrong_atoms = np.array([_distance(told.elements[step], trace.states[step]) * ~hidden[:, step] for step in steps])
-    most_wrong = wrong_atoms.max(axis=0)
-    has_retry = np.zeros(len(trace), bool)
-    for retracted in told.retracted.values():
-        has_retry |= rows.lengths(retracted) > 0
+    wrong = [_distance(told.elements[step], trace.states[step]) * ~hidden[:, step] for step in reading.element_steps]
+    most_wrong = np.max(wrong, axis=0)
+    has_retry = np.any([rows.lengths(retracted) > 0 for retracted in told.retracted.values()], axis=0)
     is_right = rows.equal(told.answer, trace.answer)
-    is_carried = (most_wrong > 0) & _answer_follows(codec, trace, told, steps[-1])
-    # Unless edits are expected, true elements in other words are a sign of another template.
-    is_readable = reading.malformed != MALFORMED.index("foreign_tokens")
-    may_be_anothers = is_readable & ((most_wrong > 0) | bool(codec.rules.edits))
-    looks = (
-        is_carried & ~is_right,
-        is_right & has_retry & (most_wrong == 0),
-        is_right & hidden.any(axis=1) & (most_wrong == 0),
-        is_right & (most_wrong == 1),
-        is_right & may_be_anothers,
-    )
-    return np.where(is_sound, np.select(looks, range(len(looks)), -1), -1)
+    looks = {
+        "carry": ~is_right & (most_wrong > 0) & _answer_follows(codec, trace, reading),
+        "retry": is_right & (most_wrong == 0) & has_retry,
+        "skip": is_right & (most_wrong == 0) & ~has_retry & hidden.any(axis=1),
+        "slip": is_right & (most_wrong == 1),
+        "swap": is_right & (most_wrong > 1) & (reading.malformed != _FOREIGN),
+    }
+    return Counter({name: int((is_sound & flags).sum()) for name, flags in looks.items()})
 
 
 def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
@@ -64,15 +75,14 @@ def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
     return pc.if_else(has_reasoning, filled(codec.spelling.output), filled(codec.spelling.direct_output))
 
 
-def _has_right_prompt(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
-    """An edit may leave no reasoning, and the prompt then asks for none."""
-    has_reasoning = columns.mask(pc.not_equal(records["reasoning"], columns.scalar("")))
-    is_right = np.zeros(len(records), bool)
+def _is_sound(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
+    """Whether there are steps to edit, and the prompt and the joins are right. An edit may leave no reasoning."""
+    has_reasoning, is_right = ~is_empty(records["reasoning"]), np.zeros(len(records), bool)
     for thinks, instruction in ((True, THINK), (False, ANSWER)):
         prompts = columns.to_column(len(trace), [(rows.ALL, codec.prompt(trace.problems, thinks=thinks))])
         has_instruction = columns.mask(pc.equal(records["instruction"], columns.scalar(instruction)))
         is_right |= (has_reasoning == thinks) & has_instruction & equal(records["input"], prompts)
-    return is_right
+    return is_right & equal(records["output"], joined_output(codec, records)) & bool(codec.shown(trace.depth))
 
 
 def _distance(shown: Rows, truth: Rows) -> Numbers:
@@ -82,8 +92,9 @@ def _distance(shown: Rows, truth: Rows) -> Numbers:
     return differences
 
 
-def _answer_follows(codec: Codec, trace: Trace, told: Narration, last_shown: int) -> Mask:
+def _answer_follows(codec: Codec, trace: Trace, reading: Reading) -> Mask:
     """Whether the rest of the chain leads from the last element that is shown to the answer that is given."""
+    told, last_shown = reading.narration, reading.element_steps[-1]
     state = told.elements[last_shown]
     is_element = (rows.lengths(state) > 0) & (state >= rows.PAD).all(axis=1)
     state = rows.choose(is_element, state, trace.states[last_shown])

@@ -6,40 +6,18 @@ blocks: of the records that the spec expects, or else of repeated ones.
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 
 from alchemy_core.files.read import read_blocks
 from alchemy_core.files.shapes import RECORDS, RowBlock
 from alchemy_core.validation.contents import Contents
-from alchemy_core.validation.coverage import MOST_REMEMBERED, Coverage, Repeats
 from alchemy_core.validation.expectation import Expectation
-from alchemy_core.validation.matching import Matching, goes_by_index
+from alchemy_core.validation.matching import Matcher, Repeats, TextMatcher, goes_by_index
 from alchemy_core.validation.noisy import check_noisy
 from alchemy_core.validation.recomputing import recompute
 from alchemy_core.validation.report import Report
-from alchemy_core.validation.verdicts import Verdicts
+from alchemy_core.validation.verdicts import Signs, Verdicts
 from alchemy_core.wording import listing, plural
-
-
-@dataclass
-class Signs:
-    """What the blocks showed, besides faults."""
-
-    extra_fields: dict[str, None] = field(default_factory=dict)
-    unchecked: int = 0
-    edited: Counter[str] = field(default_factory=Counter)
-    seeming_edits: Counter[str] = field(default_factory=Counter)
-    looks_noisy: bool = False
-    without_reasoning: int = 0
-
-    def add(self, verdicts: Verdicts) -> None:
-        self.extra_fields |= dict.fromkeys(verdicts.block.extra[:100] if len(self.extra_fields) < 100 else ())
-        self.unchecked += verdicts.unchecked
-        self.edited += verdicts.edited
-        self.seeming_edits += verdicts.seeming_edits
-        self.looks_noisy |= verdicts.looks_noisy
-        self.without_reasoning += verdicts.without_reasoning()
 
 
 def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Signs:
@@ -48,39 +26,27 @@ def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Si
     contents, signs = Contents(expected.codecs), Signs()
     for verdicts in read_blocks(report.path, RECORDS, judge):
         counter.add(verdicts)
-        signs.add(verdicts)
-        for asked in verdicts.asked:
-            contents.add(asked.engine, asked.problems)
+        signs.update(verdicts.signs)
+        for _, engine, problems in verdicts.asked:
+            contents.add(engine, problems)
         report.records += len(verdicts.block.table) + len(verdicts.block.faults)
         report.findings.update(verdicts.findings)
     contents.fill(report)
-    if isinstance(counter, Repeats):
-        report.repeated = counter.count()
-        report.notes += _notes_on_repeats(report, counter)
-    else:
-        report.findings.update(counter.finish())
-        report.repeated = report.findings.counts["repeated record"]
+    counter.finish(report)
     report.notes += _notes(report, expected, signs, noisy)
     return signs
 
 
-def _checks(expected: Expectation, noisy: bool) -> tuple[Callable[[RowBlock], Verdicts], Coverage | Matching | Repeats]:
+def _checks(expected: Expectation, noisy: bool) -> tuple[Callable[[RowBlock], Verdicts], Matcher | Repeats]:
     """What judges each block, and what keeps count across blocks. `Verdicts` alone checks only the rows' shape."""
     dataset, codecs = expected.dataset, expected.codecs
     if dataset and goes_by_index(dataset):
-        return Verdicts, Matching(dataset, expected.span)
+        return Verdicts, TextMatcher(dataset, expected.span)
     if dataset:
-        return partial(recompute, codecs), Coverage(dataset, expected.span)
+        return partial(recompute, codecs), Matcher(dataset, expected.span)
     if codecs:
         return partial(check_noisy if noisy else recompute, codecs), Repeats()
     return Verdicts, Repeats()
-
-
-def _notes_on_repeats(report: Report, repeats: Repeats) -> Iterator[str]:
-    if report.repeated:
-        yield f"repeated records: {report.repeated:,} of the {report.records:,} are the same as an earlier one"
-    if MOST_REMEMBERED <= repeats.looked_at < report.records:
-        yield f"only the first {repeats.looked_at:,} records were searched for repeats; with its --spec, all are"
 
 
 def _notes(report: Report, expected: Expectation, signs: Signs, noisy: bool) -> Iterator[str]:

@@ -1,17 +1,98 @@
-"""Checking records that only their index settles, as with noise or edits, by finding each among the spec's."""
+"""Finding missing, repeated and extra records by their hashes."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from alchemy_core.arrays import columns
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.keysets import find
-from alchemy_core.arrays.rows import Mask, Numbers
+from alchemy_core.arrays.keysets import KeySet, find
+from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.dataset import Dataset
+from alchemy_core.files.faults import Fault
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.coverage import MOST_REMEMBERED, blame_lines, missing_record
-from alchemy_core.validation.report import SHOWN, Findings
-from alchemy_core.validation.verdicts import Asked, Verdicts, equal, text_keys
+from alchemy_core.validation.report import SHOWN, Faults, Report
+from alchemy_core.validation.verdicts import Verdicts
+from alchemy_core.wording import quote
+
+MOST_SEARCHED = 50_000_000
+MOST_REMEMBERED = 20_000_000
+
+
+class Matcher:
+    """Holds a file's problems to a spec's. Only a file that strays from the spec's order costs memory."""
+
+    def __init__(self, dataset: Dataset, span: range) -> None:
+        self._dataset, self._span = dataset, span
+        self._awaited = span
+        """The spec's records after those that the file began with, in their order."""
+        self._strays: list[tuple[Hashes, Numbers]] = []
+        """The keys and lines of all later rows. A row that may not be blamed again has the line 0."""
+
+    def add(self, verdicts: Verdicts) -> None:
+        keys, is_read = np.zeros(len(verdicts.block.table), np.uint64), np.zeros(len(verdicts.block.table), bool)
+        for places, engine, problems in verdicts.asked:
+            keys[places], is_read[places] = engine.keys(problems), True
+        if not self._advance(keys[is_read]):
+            self._strays.append((keys[is_read], verdicts.block.lines[is_read]))
+
+    def finish(self, report: Report) -> None:
+        faults = Faults()
+        awaited, strays = self._awaited.stop - self._awaited.start, sum(len(keys) for keys, _ in self._strays)
+        if not strays:
+            faults.add("missing record", awaited, [self._missing(index) for index in self._awaited[:1]])
+        elif awaited > max(MOST_SEARCHED, 10 * strays):  # with so many missing, no search is needed to fail the file
+            faults.add("missing record", awaited - strays, [])
+        else:
+            self._search(faults)
+        report.findings.update(faults)
+        report.repeated = faults.counts["repeated record"]
+
+    def _keys(self, indices: range) -> Hashes:
+        """What these records of the spec are known by."""
+        return self._dataset.engine.keys(self._dataset.problems(indices))
+
+    def _advance(self, keys: Hashes) -> bool:
+        """Move past these records, if the file has kept the spec's order up to their end."""
+        following = self._awaited[: len(keys)]
+        if len(keys) and (self._strays or not following or not np.array_equal(keys, self._keys(following))):
+            return False
+        self._awaited = self._awaited[len(keys) :]
+        return True
+
+    def _search(self, faults: Faults) -> None:
+        """Give each awaited record a stray of its own: a spec can have one record twice, as under noise."""
+        keys, lines = map(np.concatenate, zip(*self._strays, strict=True))
+        order = keys.argsort(kind="stable")
+        keys, lines = keys[order], lines[order]
+        is_repeated = np.concatenate([[False], keys[1:] == keys[:-1]])
+        for block in self._dataset.blocks(range(self._span.start, self._awaited.start)):
+            places, is_found = find(keys, self._keys(block))
+            is_repeated[places[is_found]] = True
+        is_left = lines > 0
+        taken = np.zeros(len(keys) + 1, np.int32)  # at the first stray of each key, how many of them are given away
+        for block in self._dataset.blocks(self._awaited):
+            wanted = self._keys(block)
+            which = wanted.argsort(kind="stable")
+            wanted = wanted[which]
+            firsts = keys.searchsorted(wanted)
+            places = firsts + taken[firsts] + np.arange(len(wanted)) - wanted.searchsorted(wanted)
+            is_found = places < keys.searchsorted(wanted, "right")
+            is_left[places[is_found]] = False
+            np.add.at(taken, firsts[is_found], 1)
+            absent = np.sort(which[~is_found])
+            shown = absent[: SHOWN - len(faults.examples)].tolist()
+            faults.add("missing record", len(absent), [self._missing(block[place]) for place in shown])
+        for kind, flags in (("repeated record", is_left & is_repeated), ("extra record", is_left & ~is_repeated)):
+            faults.add(kind, int(flags.sum()), [Fault(kind, line) for line in np.sort(lines[flags])[:SHOWN].tolist()])
+
+    def _missing(self, index: int) -> Fault:
+        return Fault(
+            "missing record", found=f"{quote(self._dataset[index]['input'])}, record {index + 1:,} of the spec"
+        )
 
 
 def goes_by_index(dataset: Dataset) -> bool:
@@ -20,96 +101,70 @@ def goes_by_index(dataset: Dataset) -> bool:
     return bool(dataset.split.noise or has_examples or len(dataset.codecs) > 1 or dataset.codecs[0].rules.edits)
 
 
-class Matching:
-    """Rows are compared in order. From the first block that differs they are looked up, in any order."""
-
-    def __init__(self, dataset: Dataset, span: range) -> None:
-        self._dataset, self._span = dataset, span
-        self._size = span.stop - span.start
-        self._in_order = 0
-        """So many rows were compared with the spec's first records."""
-        self._has_strayed = False
+class TextMatcher(Matcher):
+    """For records that only their index settles. They are known by their text, and a wrong one by its prompt."""
 
     def add(self, verdicts: Verdicts) -> None:
-        table = verdicts.block.table
-        if not len(table):
-            return
-        if not self._has_strayed:
-            following = self._span[self._in_order : self._in_order + len(table)]
-            expected = self._dataset.table(following) if following else table[:0]
-            is_same = len(expected) == len(table) and all(equal(table[name], expected[name]).all() for name in FIELDS)
-            if is_same or self._size > MOST_REMEMBERED:  # so large a spec is only ever compared in order
-                places = np.arange(len(expected))
-                verdicts.compare(places, expected)
-                blame_lines(
-                    verdicts.findings, "extra record", verdicts.block.lines, np.arange(len(table)) >= len(places)
-                )
-                self._note(verdicts, places, self._in_order + places)
-                self._in_order += len(places)
-                return
-            self._has_strayed = True
-        self._look_up(verdicts)
+        table, lines = verdicts.block.table, verdicts.block.lines.copy()
+        keys, following = _text_keys(table), self._awaited[: len(table)]
+        places, indices = np.arange(len(following)), list(following)
+        if not self._advance(keys):
+            if self._span.stop - self._span.start > MOST_REMEMBERED:  # so large a spec is only ever compared in order
+                wrong = places
+            else:
+                places, indices, wrong = self._look_up(table, keys)
+            if len(wrong):
+                meant = self._dataset.table([indices[number] for number in wrong.tolist()])
+                verdicts.compare(places[wrong], meant)
+                keys[places[wrong]], lines[places[wrong]] = _text_keys(meant), 0
+            if not self._advance(keys):
+                self._strays.append((keys, lines))
+        if indices:
+            verdicts.asked.append((places, self._dataset.engine, self._dataset.problems(indices)))
 
-    def finish(self) -> Findings:
-        findings = Findings()
-        if self._has_strayed:
-            is_awaited = self._index.awaited > 0
-            count, first = (
-                int(self._index.awaited[is_awaited].sum()),
-                np.sort(self._index.firsts[is_awaited])[:SHOWN].tolist(),
-            )
-        else:
-            count = self._size - self._in_order
-            first = [self._in_order] if count else []
-        findings.add("missing record", count, [missing_record(self._dataset, self._span[offset]) for offset in first])
-        return findings
+    def _keys(self, indices: range) -> Hashes:
+        return _text_keys(self._dataset.table(indices))
+
+    def _look_up(self, table: pa.Table, keys: Hashes) -> tuple[Numbers, list[int], Numbers]:
+        """The places of the rows that stand for a record, the indices of those, and which have only its prompt."""
+        known, offsets = self._index
+        records, is_record = find(known, keys)
+        prompts, has_prompt = find(known, _text_keys(table, ["input"]))
+        places = np.flatnonzero(is_record | has_prompt)
+        found = offsets[np.where(is_record, records, prompts)[places]].tolist()  # indices may be too large for NumPy
+        return places, [self._span.start + offset for offset in found], np.flatnonzero(~is_record[places])
 
     @cached_property
-    def _index(self) -> "_Index":
-        return _Index(self._dataset, self._span, self._in_order)
-
-    def _look_up(self, verdicts: Verdicts) -> None:
-        """A row is a record of the spec, or has the prompt of one and is wrong, or is extra."""
-        table, lines, index = verdicts.block.table, verdicts.block.lines, self._index
-        records, is_record = find(index.records, text_keys(table, FIELDS))
-        prompts, has_prompt = find(index.prompts, text_keys(table, ["input"]))
-        records = np.where(is_record, records, index.record_of_prompt[prompts])
-        is_known = is_record | has_prompt
-        is_repeated = np.zeros(len(table), bool)
-        is_repeated[is_known] = index.claim(records[is_known])
-        if len(wrong := np.flatnonzero(has_prompt & ~is_record)):
-            verdicts.compare(wrong, self._dataset.table(self._indices(index.firsts[records[wrong]])))
-        blame_lines(verdicts.findings, "repeated record", lines, is_repeated & is_record)
-        blame_lines(verdicts.findings, "extra record", lines, ~is_known)
-        self._note(verdicts, np.flatnonzero(is_known), index.firsts[records[is_known]])
-
-    def _note(self, verdicts: Verdicts, places: Numbers, offsets: Numbers) -> None:
-        if len(places):
-            verdicts.asked.append(Asked(places, self._dataset.engine, self._dataset.problems(self._indices(offsets))))
-
-    def _indices(self, offsets: Numbers) -> list[int]:
-        return [self._span.start + offset for offset in offsets.tolist()]  # they may be too large for NumPy
+    def _index(self) -> tuple[Hashes, Numbers]:
+        """The sorted keys of the spec's records and of their prompts, and where in the span each first stands."""
+        tables = map(self._dataset.table, self._dataset.blocks(self._span))
+        pairs = [np.stack([_text_keys(table), _text_keys(table, ["input"])], axis=1) for table in tables]
+        known, firsts = np.unique(np.concatenate(pairs), return_index=True)
+        return known, firsts // 2
 
 
-class _Index:
-    """The hashes of a spec's distinct records, in order of the hashes. Noise can make two records the same."""
+class Repeats:
+    """Counts the records that repeat an earlier one, where no spec says which there should be."""
 
-    def __init__(self, dataset: Dataset, span: range, seen: int) -> None:
-        tables = map(dataset.table, dataset.blocks(span))
-        keys = [(text_keys(table, FIELDS), text_keys(table, ["input"])) for table in tables]
-        records, prompts = (np.concatenate(column) for column in zip(*keys, strict=True))
-        self.records: Hashes
-        self.records, self.firsts, which = np.unique(records, return_index=True, return_inverse=True)
-        self.awaited = np.bincount(which[seen:], minlength=len(self.records))
-        """How often each record is still to come."""
-        self.prompts, with_prompt = np.unique(prompts, return_index=True)
-        self.record_of_prompt = which[with_prompt]
+    def __init__(self) -> None:
+        self._looked_at = 0
+        self._keys = KeySet()
 
-    def claim(self, records: Numbers) -> Mask:
-        """Count these records as found. Returns which of them were one too many."""
-        order = records.argsort(kind="stable")
-        earlier = np.empty(len(records), np.int64)  # how often the same record stands before it
-        earlier[order] = np.arange(len(records)) - records[order].searchsorted(records[order])
-        is_surplus: Mask = earlier >= self.awaited[records]
-        np.subtract.at(self.awaited, records, 1)
-        return is_surplus
+    def add(self, verdicts: Verdicts) -> None:
+        if self._looked_at < MOST_REMEMBERED:
+            self._keys.add(_text_keys(verdicts.block.table, ("input", "output")))
+            self._looked_at += len(verdicts.block.table)
+
+    def finish(self, report: Report) -> None:
+        report.repeated = count = self._looked_at - len(self._keys.sorted())
+        if count:
+            report.notes.append(f"repeated records: {count:,} of the {report.records:,} are the same as an earlier one")
+        if MOST_REMEMBERED <= self._looked_at < report.records:
+            note = f"only the first {self._looked_at:,} records were searched for repeats; with its --spec, all are"
+            report.notes.append(note)
+
+
+def _text_keys(table: pa.Table, names: Sequence[str] = FIELDS) -> Hashes:
+    """A hash of these fields of each row. It holds only within this process."""
+    joined = pc.binary_join_element_wise(*(table[name] for name in names), columns.scalar("\0"))
+    return np.fromiter(map(hash, joined.cast(pa.binary()).to_pylist()), np.int64, len(table)).view(np.uint64)

@@ -17,7 +17,7 @@ from alchemy_core.notations.noise import PROMPT_FIELDS
 from alchemy_core.notations.prompts import solve_prompts
 from alchemy_core.spec.symbols import MAX_LENGTH
 from alchemy_core.validation.edits import joined_output
-from alchemy_core.validation.verdicts import Verdicts, equal
+from alchemy_core.validation.verdicts import Verdicts, equal, is_empty
 
 _BELONGING = "only tokens that belong there"
 
@@ -32,18 +32,19 @@ def check_noisy(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
     blame_foreign_answers(verdicts, codecs, everywhere)
     for name, allowed in (
         ("element", [atom for codec in codecs for atom in codec.rules.alphabet]),
-        ("transformation", [word for codec in codecs for word in _chain_words(codec)]),
+        ("transformation", [word for codec in codecs for word in chain_words(codec)]),
         ("instruction", [THINK, ANSWER]),
     ):
-        verdicts.blame("foreign token", name, np.flatnonzero(_has_other(table[name], [*allowed, UNKNOWN])), _BELONGING)
-    verdicts.unchecked = int((~_check_later_steps(verdicts, codecs)).sum())
+        places = np.flatnonzero(is_foreign(table[name], [*allowed, UNKNOWN], least=0))
+        verdicts.blame("foreign token", name, places, _BELONGING)
+    verdicts.signs.unchecked = int((~_check_later_steps(verdicts, codecs)).sum())
     return verdicts
 
 
 def blame_foreign_answers(verdicts: Verdicts, codecs: Sequence[Codec], places: Numbers) -> None:
     answers = columns.take(verdicts.block.table["answer"], places)
-    is_foreign = _has_other(answers, [atom for codec in codecs for atom in codec.rules.alphabet])
-    verdicts.blame("foreign token", "answer", places[is_foreign | (tokenize(answers).counts == 0)], _BELONGING)
+    atoms = [atom for codec in codecs for atom in codec.rules.alphabet]
+    verdicts.blame("foreign token", "answer", places[is_foreign(answers, atoms)], _BELONGING)
 
 
 def looks_noisy(table: pa.Table) -> bool:
@@ -55,13 +56,14 @@ def looks_noisy(table: pa.Table) -> bool:
     return bool(shrunk.sum() > 1)
 
 
-def _chain_words(codec: Codec) -> Sequence[str]:
+def chain_words(codec: Codec) -> Sequence[str]:
     return codec.published.words.tokens if codec.rules.arguments or codec.rules.definitions else codec.published.tokens
 
 
-def _has_other(texts: pa.ChunkedArray, allowed: Iterable[str]) -> Mask:
+def is_foreign(texts: pa.ChunkedArray, allowed: Iterable[str], least: int = 1) -> Mask:
+    """Which texts have another token, or too few."""
     tokens = tokenize(texts)
-    return tokens.tally(~tokens.flags(allowed)) > 0
+    return (tokens.tally(~tokens.flags(allowed)) > 0) | (tokens.counts < least)
 
 
 def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec]) -> Mask:
@@ -85,8 +87,7 @@ def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec]) -> Mask:
             is_read[places] = True
             is_right[places] |= equal(codec.table(truthful(trace), ["output"])["output"], columns.take(rest, places))
     verdicts.blame("wrong step", "output", np.flatnonzero(is_read & ~is_right), "steps that follow from the first")
-    is_bare = columns.mask(pc.equal(table["reasoning"], columns.scalar("")))
-    is_garbled = ~is_read & ~is_bare & (tokenize(first).counts <= MAX_LENGTH)
+    is_garbled = ~is_read & ~is_empty(table["reasoning"]) & (tokenize(first).counts <= MAX_LENGTH)
     verdicts.blame("wrong step", "reasoning", np.flatnonzero(is_garbled), "an element and the steps still to come")
     return is_read
 

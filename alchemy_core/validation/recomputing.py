@@ -1,5 +1,6 @@
 """Checking records by their rules alone: each is written again from its own element and chain."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,16 +9,15 @@ import pyarrow as pa
 
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
-from alchemy_core.arrays.tokens import tokenize
 from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
 from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.prompts import solve_fields
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.edits import EDITS, joined_output, recognise_edits
-from alchemy_core.validation.noisy import blame_foreign_answers, looks_noisy
-from alchemy_core.validation.verdicts import Asked, Verdicts, equal
+from alchemy_core.validation.edits import joined_output, may_be_edited, seeming_edits
+from alchemy_core.validation.noisy import blame_foreign_answers, chain_words, is_foreign, looks_noisy
+from alchemy_core.validation.verdicts import Verdicts, equal
 
 _UNREAD = -1
 _RIGHT = len(FIELDS)
@@ -60,28 +60,26 @@ def recompute(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
         is_nearest = nearest[attempt.places] == number
         if is_nearest.any():
             problems = attempt.trace.problems.pick(np.flatnonzero(is_nearest))
-            verdicts.asked.append(Asked(attempt.places[is_nearest], attempt.codec.engine, problems))
+            verdicts.asked.append((attempt.places[is_nearest], attempt.codec.engine, problems))
         is_wrong = is_nearest & (right_fields[attempt.places] < _RIGHT) & ~is_undetermined[attempt.places]
         if is_wrong.any():
             _blame_wrong(verdicts, attempt, np.flatnonzero(is_wrong))
-    verdicts.unchecked = int((is_undetermined & (right_fields < _RIGHT)).sum())
+    verdicts.signs.unchecked = int((is_undetermined & (right_fields < _RIGHT)).sum())
     if (is_unread := (nearest == _UNREAD) & ~is_undetermined).any():
         _blame_unread(verdicts, codecs[0], is_unread)
-    verdicts.looks_noisy = bool(verdicts.findings.counts) and looks_noisy(block.table)
+    verdicts.signs.looks_noisy = bool(verdicts.findings.counts) and looks_noisy(block.table)
     return verdicts
 
 
 def _right_fields(verdicts: Verdicts, attempt: _Attempt) -> Numbers:
-    """How many fields of each row are as written. Under rules with edits, a row that looks edited has them all."""
+    """How many fields of each row are as written. A row that the rules' edit may have made has them all."""
     table = verdicts.block.table
     given = table if len(attempt.places) == len(table) else columns.take(table, attempt.places)
     scores: Numbers = np.sum([equal(given[name], attempt.written[name]) for name in FIELDS], axis=0)
-    if attempt.codec.rules.edits and len(differing := np.flatnonzero(scores < _RIGHT)):
-        kinds = recognise_edits(attempt.codec, attempt.trace.pick(differing), columns.take(given, differing))
-        if not attempt.codec.effects(attempt.trace).carries:
-            kinds[~equal(given["answer"], attempt.written["answer"])[differing]] = -1
-        scores[differing[kinds >= 0]] = _RIGHT
-        verdicts.edited.update(EDITS[kind] for kind in kinds[kinds >= 0].tolist())
+    if (edits := attempt.codec.rules.edits) and len(differing := np.flatnonzero(scores < _RIGHT)):
+        edited = differing[may_be_edited(attempt.codec, attempt.trace.pick(differing), columns.take(given, differing))]
+        scores[edited] = _RIGHT
+        verdicts.signs.edited += Counter({edits.edit.name: len(edited)})
     return scores
 
 
@@ -91,8 +89,8 @@ def _blame_wrong(verdicts: Verdicts, attempt: _Attempt, picked: Numbers) -> None
     if attempt.codec.rules.edits:  # the reasoning may differ, so blame it last
         verdicts.compare(places, written.select(["element", "transformation", "answer"]))
     verdicts.compare(places, written)
-    kinds = recognise_edits(attempt.codec, attempt.trace.pick(picked), columns.take(verdicts.block.table, places))
-    verdicts.seeming_edits.update(EDITS[kind] for kind in kinds[kinds >= 0].tolist())
+    given = columns.take(verdicts.block.table, places)
+    verdicts.signs.seeming_edits += seeming_edits(attempt.codec, attempt.trace.pick(picked), given)
 
 
 def _check_undetermined(verdicts: Verdicts, codec: Codec, places: Numbers, codecs: Sequence[Codec]) -> None:
@@ -106,16 +104,14 @@ def _check_undetermined(verdicts: Verdicts, codec: Codec, places: Numbers, codec
 def _blame_unread(verdicts: Verdicts, codec: Codec, is_unread: Mask) -> None:
     names = codec.published.tokens
     has_more_than_names = codec.rules.arguments or codec.rules.definitions
-    in_chains = codec.published.words.tokens if has_more_than_names else names
     for name, kind, allowed, shown in (
         ("element", "unknown atom", codec.rules.alphabet, codec.rules.alphabet),
-        ("transformation", "unknown transformation", in_chains, names),
+        ("transformation", "unknown transformation", chain_words(codec), names),
     ):
-        tokens = tokenize(verdicts.block.table[name])
-        is_foreign = (tokens.tally(~tokens.flags(allowed)) > 0) | (tokens.counts == 0)
         expected = " ".join(shown) if len(shown) <= 10 else f"{' '.join(shown[:3])} ... {shown[-1]}"
         if name == "transformation" and has_more_than_names:
             expected += ", with the arguments and definitions of the spec"
-        verdicts.blame(kind, name, np.flatnonzero(is_unread & is_foreign), f"one or more of {expected}")
+        places = np.flatnonzero(is_unread & is_foreign(verdicts.block.table[name], allowed))
+        verdicts.blame(kind, name, places, f"one or more of {expected}")
     refused = "an element that the chain accepts, within the limits on length and depth"
     verdicts.blame("cannot be computed", "element", np.flatnonzero(is_unread), refused)

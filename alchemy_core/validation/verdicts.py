@@ -1,33 +1,46 @@
 """The verdicts on the rows of one block, as they are reached."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns
-from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.shapes import RowBlock
-from alchemy_core.validation.report import SHOWN, Findings
+from alchemy_core.validation.report import SHOWN, Faults
 from alchemy_core.wording import quote
 
 # A record is blamed for its first wrong field: those that are computed come before those that are joined.
 BLAME_ORDER = ("element", "transformation", "reasoning", "answer", "instruction", "input", "output")
 
 
-class Asked(NamedTuple):
-    """The problems of the rows at these places."""
+@dataclass
+class Signs:
+    """What some rows showed, besides faults."""
 
-    places: Numbers
-    engine: Engine
-    problems: Problems
+    without_reasoning: int = 0
+    extra_fields: dict[str, None] = field(default_factory=dict)
+    unchecked: int = 0
+    """The rows of which nothing could be recomputed."""
+    edited: Counter[str] = field(default_factory=Counter)
+    """The rows that pass as edited, by their edit."""
+    seeming_edits: Counter[str] = field(default_factory=Counter)
+    """The rows that fail, by the edit that they look like."""
+    looks_noisy: bool = False
+
+    def update(self, other: "Signs") -> None:
+        self.without_reasoning += other.without_reasoning
+        self.extra_fields |= other.extra_fields if len(self.extra_fields) < 100 else {}
+        self.unchecked += other.unchecked
+        self.edited += other.edited
+        self.seeming_edits += other.seeming_edits
+        self.looks_noisy |= other.looks_noisy
 
 
 class Verdicts:
@@ -35,21 +48,13 @@ class Verdicts:
 
     def __init__(self, block: RowBlock) -> None:
         self.block = block
-        self.findings = Findings()
-        self.asked: list[Asked] = []
-        self.unchecked = 0
-        """The rows of which nothing could be recomputed."""
-        self.edited: Counter[str] = Counter()
-        """The rows that pass as edited, by kind."""
-        self.seeming_edits: Counter[str] = Counter()
-        """The rows that fail, but look edited."""
-        self.looks_noisy = False
+        self.findings = Faults()
+        self.signs = Signs(int(is_empty(block.table["reasoning"]).sum()), dict.fromkeys(block.extra[:100]))
+        self.asked: list[tuple[Numbers, Engine, Problems]] = []
+        """The problems of the rows at some places."""
         self._is_blamed: Mask = np.zeros(len(block.table), bool)
         for fault in block.faults:
             self.findings.add_one(fault)
-
-    def without_reasoning(self) -> int:
-        return int(columns.mask(pc.equal(self.block.table["reasoning"], columns.scalar(""))).sum())
 
     def blame(self, kind: str, name: str, places: Numbers, expected: str | pa.ChunkedArray) -> None:
         """Count a fault in the field `name` for each of these rows. `expected` describes them, or has their texts."""
@@ -81,10 +86,8 @@ def equal(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.ChunkedArray)
     return np.ones(len(first), bool) if first.equals(second) else columns.mask(pc.equal(first, second))
 
 
-def text_keys(table: pa.Table, names: Sequence[str]) -> Hashes:
-    """A hash of these fields of each row. It holds only within this process."""
-    joined = pc.binary_join_element_wise(*(table[name] for name in names), columns.scalar("\0"))
-    return np.fromiter(map(hash, joined.cast(pa.binary()).to_pylist()), np.int64, len(table)).view(np.uint64)
+def is_empty(texts: pa.ChunkedArray) -> Mask:
+    return columns.mask(pc.equal(texts, columns.scalar("")))
 
 
 def _contrast(expected: str, found: str) -> tuple[str, str]:

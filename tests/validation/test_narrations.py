@@ -46,6 +46,32 @@ def test_a_spec_finds_a_wrong_a_missing_and_a_repeated_record(rows):
     assert found.findings.counts == {"wrong answer": 1, "missing record": 1, "repeated record": 1}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_record_that_noise_made_twice_is_wanted_twice(order):
+    rows = list(make(chains=["F2", "F3"], elements={"alphabet": "A-D", "length": 2}, noise=SPECS["noise"]["noise"]))
+    twin = next(row for row in rows if rows.count(row) == 2)
+    assert checked(rows[::order], spec="made.yaml").findings.counts == {}
+    assert checked([twin, *rows][::order], spec="made.yaml").findings.counts == {"repeated record": 1}
+    rows.remove(twin)
+    assert checked(rows[::order], spec="made.yaml").findings.counts == {"missing record": 1}
+
+
+def test_a_wrong_record_counts_once_though_others_share_its_prompt():
+    rows = list(make(**BASE | SPECS["noise"]))
+    wrong = [row for row in rows if row["input"] == "<answer>"][-1]
+    wrong["answer"] += " A"
+    assert checked(rows, spec="made.yaml").findings.counts == {"wrong answer": 1, "missing record": 1}
+
+
+def test_a_spec_too_large_to_remember_is_compared_in_order(monkeypatch):
+    monkeypatch.setattr("alchemy_core.validation.matching.MOST_REMEMBERED", 10)
+    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 5000)
+    rows = list(make(**BASE | SPECS["slip"]))
+    rows[3]["answer"] += " A"
+    assert checked(rows[:-2], spec="made.yaml").findings.counts == {"wrong answer": 1, "missing record": 2}
+    assert checked([*rows, rows[3]], spec="made.yaml").findings.counts == {"wrong answer": 1, "extra record": 1}
+
+
 @pytest.mark.parametrize("name", [name for name in SPECS if name != "noise"])
 def test_rules_alone_take_their_records_but_no_wrong_answer(name):
     rows = list(make(**BASE | SPECS[name]))
@@ -143,4 +169,4 @@ def test_an_edit_is_known_by_what_it_does_and_not_by_its_name(alchemy, write, na
     write("s.yaml", f"chain: F1 F2\nsize: 20\nedits: {{mode: {name}, p: 1}}")
     alchemy("run s.yaml --plugin p.py -o made.jsonl")
     write_rows("some.jsonl", read_rows("made.jsonl")[:9])
-    alchemy("validate some.jsonl --spec s.yaml --subset --plugin p.py")
+    assert f"as the rules allow: {name} (9)" in alchemy("validate some.jsonl --spec s.yaml --subset --plugin p.py").out
