@@ -67,6 +67,13 @@ class Faults:
         except ValueError as error:
             self.add(keys, str(error))
 
+    def parameters(self, given: Any, schema: Mapping[str, Any], keys: Keys, owner: str) -> dict[str, Any]:
+        """The parameters of a plugin's function, typed and with their defaults. Its schema is known only by now."""
+        typed: dict[str, Any] = coerce(given, schema)
+        for inner, message in check(typed, schema):
+            self.add((*keys, *inner), f"{message} ({owner})")
+        return defaults(schema) | typed
+
     def raise_all(self) -> None:
         if lines := sorted(self.found, key=self.found.__getitem__):
             rest = [f"... and {len(lines) - _MOST_SHOWN:,} more"] if len(lines) > _MOST_SHOWN else []

@@ -113,11 +113,12 @@ def _read_sweep(given: Any, source: Places) -> Sweep:
 
 
 def stage_spec(spec: Spec, stage: Stage) -> Spec:
-    """`spec`, with the values of the stage's own sweep in the split that it trains on."""
+    """The spec that gives a stage its records: the values of its own sweep are in the split that it trains on."""
     if not stage.split_overrides:
         return spec
     name = spec.split(stage.split).name
-    document = as_text(spec.document)
+    # Without the stages, or each of a thousand would unroll all the others again.
+    document = {key: as_text(value) for key, value in spec.document.items() if key not in ("training", "stages")}
     scope, level = (("splits", name), document["splits"][name]) if name else ((), document)
     place = f"{spec.source.locate((*stage.origin, 'sweep'))}: {stage.name}.sweep"
     for key, value in stage.split_overrides.items():

@@ -153,6 +153,11 @@ def test_set_says_where_the_fault_is(alchemy):
     assert "[F2] [F3]" in alchemy(["preview", "F1", "--set", "chains=[F2 F3]"]).out
 
 
+def test_setting_a_key_of_a_split_that_is_then_replaced_is_refused(alchemy):
+    line = ["preview", "shifts/depth", "--set", "splits.train.size=5", "--set", "splits={other: {chain: F1}}"]
+    assert "splits.train.size: has no effect" in alchemy(line, status=2).err
+
+
 def test_the_printed_schemas_accept_what_we_ship(alchemy):
     schema = alchemy("schema spec").json
     jsonschema.Draft202012Validator.check_schema(schema)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
 from alchemy_core.wording import quote, suggest
@@ -65,7 +65,7 @@ class Labels:
 
     def __init__(self, outcomes: Sequence[SplitOutcome]) -> None:
         self._outcomes = outcomes
-        self._given: Mapping[str, str] = outcomes[0].spec.document.get("labels") or {}
+        self._given = outcomes[0].spec.lab.labels
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
         self.keys = list(outcomes[0].swept)
         variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()

@@ -11,7 +11,7 @@ from typing import Any
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.registry import Registry, describe_failure, source_file
 from alchemy_core.api.templates import ANSWER, THINK, Step, Template
-from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.checking import Faults, check
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Edits, Rules, Spelling
 from alchemy_core.spec.schema import SPLIT
@@ -69,10 +69,8 @@ def read_edits(given: Mapping[str, Any], registry: Registry, faults: Faults, key
         faults.add(keys, "needs p, the probability that a step is edited")
     else:
         edit = registry.edits[mode]
-        schema = edit.parameters.schema
-        parameters = coerce({key: value for key, value in given.items() if key not in ("mode", "p")}, schema)
-        faults.extend(check(parameters, schema), under=keys)
-        return Edits(edit, given.get("p", 0.0), defaults(schema) | parameters)
+        others = {key: value for key, value in given.items() if key not in ("mode", "p")}
+        return Edits(edit, given.get("p", 0.0), faults.parameters(others, edit.parameters.schema, keys, f"edit {mode}"))
     return None
 
 

@@ -130,10 +130,7 @@ class TransformationReader:
             return ()
         drawn = {*self._drawn_arguments(name), *(["seed"] if name in self._given("definitions") else [])}
         schema = {**primitive.schema, "required": [key for key in primitive.schema["required"] if key not in drawn]}
-        given = coerce(given, schema)
-        for keys, message in check(given, schema):
-            self.faults.add(("transformations", name, *keys), f"{message} (primitive {wanted})")
-        parameters = defaults(schema) | given
+        parameters = self.faults.parameters(given, schema, ("transformations", name), f"primitive {wanted}")
         self.level["transformations"][name] = {"primitive": wanted, **parameters}
         return (Call(primitive, parameters),)
 
