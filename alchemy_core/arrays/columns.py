@@ -36,6 +36,10 @@ def strings(texts: Iterable[str]) -> pa.Array:
     return from_bytes(b"".join(encoded), np.fromiter(map(len, encoded), np.int64, len(encoded)))
 
 
+def integers(values: NDArray[Any]) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values, np.int64))])
+
+
 def scalar(text: str) -> pa.Scalar:
     return strings([text])[0]
 
@@ -69,8 +73,7 @@ def take(values: Any, places: Picked | Mask) -> Any:
         if places.all():
             return values
         places = np.flatnonzero(places)
-    indices = np.ascontiguousarray(places, np.int64)
-    return values.take(pa.Array.from_buffers(pa.int64(), len(indices), [None, pa.py_buffer(indices)]))
+    return values.take(integers(places))
 
 
 def text_bytes(column: pa.Array) -> NDArray[np.uint8]:

@@ -1,5 +1,7 @@
 """Sets of 64-bit hashes, kept as sorted arrays."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from alchemy_core.arrays.keyed import Hashes
@@ -37,3 +39,30 @@ class KeySet:
         if len(self._parts) > 1:
             self._parts, self._unmerged = [distinct(np.concatenate(self._parts))], 0
         return self._parts[0]
+
+
+def union(sets: Iterable[KeySet]) -> Hashes:
+    return distinct(np.concatenate([np.empty(0, np.uint64), *(keys.sorted() for keys in sets)]))
+
+
+class KeyCounts:
+    """How often each hash has come."""
+
+    def __init__(self) -> None:
+        self._keys, self._counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+        self._unmerged = 0
+
+    def add(self, keys: Hashes, counts: Numbers | None = None) -> None:
+        self._keys.append(keys)
+        self._counts.append(np.ones(len(keys), np.int64) if counts is None else counts)
+        self._unmerged += len(keys)
+        if self._unmerged > max(1 << 20, len(self._keys[0])):
+            self.totals()
+
+    def totals(self) -> tuple[Hashes, Numbers]:
+        """The distinct hashes in order, and their counts."""
+        if self._unmerged:
+            keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
+            counts = np.bincount(which, np.concatenate(self._counts)).astype(np.int64)
+            self._keys, self._counts, self._unmerged = [keys], [counts], 0
+        return self._keys[0], self._counts[0]

@@ -53,6 +53,17 @@ def from_lists(lists: Sequence[Sequence[int]]) -> Rows:
     return from_flat(np.fromiter(chain.from_iterable(lists), np.int64, counts.sum()), counts)
 
 
+def to_lists(rows: Rows) -> list[list[int]]:
+    return [row[:count] for row, count in zip(rows.tolist(), lengths(rows).tolist(), strict=True)]
+
+
+def frozen(rows: Rows) -> Rows:
+    """A view that a plugin cannot write to."""
+    view = rows.view()
+    view.flags.writeable = False
+    return view
+
+
 def gather(count: int, parts: Sequence[tuple[Picked, NDArray[Any]]], pad: int = PAD) -> NDArray[Any]:
     """Put rows that were worked on in groups back in their places. Further axes are padded too."""
     if len(parts) == 1 and parts[0][0] is ALL:

@@ -7,7 +7,7 @@ import numpy as np
 
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.keysets import KeySet, distinct
+from alchemy_core.arrays.keysets import KeySet, union
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.notations.codec import Codec
 from alchemy_core.spec.model import Chain
@@ -16,33 +16,10 @@ MOST_LISTED = 5000
 _MOST_LISTED_STEPS = 100_000
 
 
-class Listed(NamedTuple):
+class ListedChain(NamedTuple):
     codec: Codec
     chain: Chain
     key: int = 0
-
-
-class Tally:
-    """How often each hash has come."""
-
-    def __init__(self) -> None:
-        self._keys, self._counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-        self._unmerged = 0
-
-    def add(self, keys: Hashes, counts: Numbers | None = None) -> None:
-        self._keys.append(keys)
-        self._counts.append(np.ones(len(keys), np.int64) if counts is None else counts)
-        self._unmerged += len(keys)
-        if self._unmerged > max(1 << 20, len(self._keys[0])):
-            self.totals()
-
-    def totals(self) -> tuple[Hashes, Numbers]:
-        """The distinct hashes in order, and their counts."""
-        if self._unmerged:
-            keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
-            counts = np.bincount(which, np.concatenate(self._counts)).astype(np.int64)
-            self._keys, self._counts, self._unmerged = [keys], [counts], 0
-        return self._keys[0], self._counts[0]
 
 
 class ChainSet:
@@ -53,7 +30,7 @@ class ChainSet:
         self.steps: set[tuple[int, str]] = set()
         """Each transformation with the steps at which it stands, counted from 1."""
         self.depths: set[int] = set()
-        self._listed: dict[tuple[int, Codec], Listed] = {}
+        self._listed: dict[tuple[int, Codec], ListedChain] = {}
         self._cutoff: int | None = None
 
     def add(self, codec: Codec, chains: Rows) -> tuple[Hashes, Rows, Numbers]:
@@ -71,7 +48,7 @@ class ChainSet:
         self.steps.update(zip((steps + 1).tolist(), names.words(numbers), strict=True))
         for key, chain in zip(keys[: self._limit + 1].tolist(), chains, strict=False):
             if (self._cutoff is None or key < self._cutoff) and (key, codec) not in self._listed:
-                self._listed[key, codec] = Listed(codec, names.words(chain), key)
+                self._listed[key, codec] = ListedChain(codec, names.words(chain), key)
         if len(self._listed) > 2 * self._limit:
             self._prune()
         return keys, chains, counts
@@ -82,9 +59,9 @@ class ChainSet:
 
     def keys(self) -> Hashes:
         """All distinct hashes, in order."""
-        return distinct(np.concatenate([np.empty(0, np.uint64), *(keys.sorted() for keys in self.by_codec.values())]))
+        return union(self.by_codec.values())
 
-    def listed(self) -> list[Listed]:
+    def listed(self) -> list[ListedChain]:
         self._prune()
         return list(self._listed.values())
 

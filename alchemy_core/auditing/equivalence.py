@@ -6,12 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from alchemy_core.arrays import keyed
 from alchemy_core.arrays.rows import Rows
-from alchemy_core.auditing.chains import Listed
+from alchemy_core.auditing.chains import ListedChain
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Equivalence, Method
-from alchemy_core.data.signatures import PROBES, signatures
+from alchemy_core.data.signatures import probes, signatures
 from alchemy_core.data.space import element_space
 from alchemy_core.engine.engine import Engine
 from alchemy_core.spec.model import Chain, Elements
@@ -24,7 +23,7 @@ _BLOCK = 16_384
 _MOST_NAMED = 100
 _IDENTITY: Chain = ()
 
-Groups: TypeAlias = list[tuple[list[Listed], list[Listed]]]
+Groups: TypeAlias = list[tuple[list[ListedChain], list[ListedChain]]]
 """Test chains, each time with the known chains that have agreed with them so far."""
 
 
@@ -34,7 +33,7 @@ def equivalents(train: Trained, test: Tested) -> list[Equivalence]:
     for codec in test.chains.by_codec:
         tested = [listed for listed in test.chains.listed() if listed.codec is codec]
         groups, is_exact = _agreeing(
-            codec.engine, sorted(test.lengths), tested, [*train.chains.listed(), Listed(codec, _IDENTITY)]
+            codec.engine, sorted(test.lengths), tested, [*train.chains.listed(), ListedChain(codec, _IDENTITY)]
         )
         for chains, known in groups:
             labels = sorted({chain_label(other.chain) for other in known if other.chain})[: _MOST_NAMED + 1]
@@ -47,14 +46,14 @@ def equivalents(train: Trained, test: Tested) -> list[Equivalence]:
     return sorted({entry["chain"]: entry for entry in found}.values(), key=lambda entry: entry["chain"])
 
 
-def _agreeing(owner: Engine, lengths: list[int], tested: list[Listed], known: list[Listed]) -> tuple[Groups, bool]:
+def _agreeing(
+    owner: Engine, lengths: list[int], tested: list[ListedChain], known: list[ListedChain]
+) -> tuple[Groups, bool]:
     """A few elements rule out nearly every pair; only the rest meet more. Also returns whether they met all."""
     groups = _split(owner, [(tested, known)], lengths[-3:], _FIRST_LOOK)
     steps = sum(len(listed.chain) for chains in groups for side in chains for listed in side)
     elements = sum(len(owner.rules.alphabet) ** length for length in lengths)
-    draws = any(
-        listed.codec.rules.arguments or listed.codec.rules.definitions for group in groups for listed in group[1]
-    )
+    draws = any(listed.codec.engine.draws for _, agreeing in groups for listed in agreeing)
     if steps * elements <= _AFFORDABLE and not draws:
         return _split(owner, groups, lengths, None), True
     each = max(2, min(_LAST_LOOK, _AFFORDABLE // max(1, steps * sum(lengths))))
@@ -71,7 +70,7 @@ def _split(owner: Engine, groups: Groups, lengths: Sequence[int], count: int | N
         adopted = (engine.adopt(elements, owner) for elements in _elements(owner, lengths, count))
         values = signatures(engine, engine.encode_chains(chains), adopted).tolist()
         signed |= {(engine, chain): value for chain, value in zip(chains, values, strict=True)}
-    parts: dict[tuple[int, int], tuple[list[Listed], list[Listed]]] = defaultdict(lambda: ([], []))
+    parts: dict[tuple[int, int], tuple[list[ListedChain], list[ListedChain]]] = defaultdict(lambda: ([], []))
     for number, group in enumerate(groups):
         for side, chains_of_side in enumerate(group):
             for listed in chains_of_side:
@@ -86,12 +85,10 @@ def _split(owner: Engine, groups: Groups, lengths: Sequence[int], count: int | N
 
 def _elements(owner: Engine, lengths: Sequence[int], count: int | None) -> Iterator[Rows]:
     for length in lengths:
-        space = element_space(Elements((owner.rules.alphabet,) * length, None), owner.atoms, 0)
-        if count is None:
-            for start in range(0, space.count, _BLOCK):
-                yield space.nth(np.arange(start, min(start + _BLOCK, space.count)))
+        elements = Elements((owner.rules.alphabet,) * length, None)
+        if count is not None:
+            yield probes(owner, elements, count, "equivalents")
             continue
-        sample = space.draw(np.arange(min(count, space.drawable)), keyed.key("equivalents"))
-        # With arguments or definitions, few elements must meet many values.
-        draws = owner.rules.arguments or owner.rules.definitions
-        yield np.resize(sample, (max(len(sample), min(count, PROBES)), length)) if draws else sample
+        space = element_space(elements, owner.atoms, 0)
+        for start in range(0, space.count, _BLOCK):
+            yield space.nth(np.arange(start, min(start + _BLOCK, space.count)))

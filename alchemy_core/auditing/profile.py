@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from alchemy_core.arrays import keyed, rows
+from alchemy_core.arrays import rows
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.keysets import KeySet, distinct, find
+from alchemy_core.arrays.keysets import KeyCounts, KeySet, distinct, find, union
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
-from alchemy_core.auditing.chains import ChainSet, Tally
+from alchemy_core.auditing.chains import ChainSet
 from alchemy_core.auditing.reading import Reader
-from alchemy_core.data.recorder import Group
+from alchemy_core.data.groups import Group
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.sources import Source
@@ -70,13 +70,13 @@ class Tested(Profile):
         """About how many numbers it takes to compute and write them."""
         self.copies = 0
         """The records whose answer is their input."""
-        self.answers = Tally()
-        self.chains_by_names: dict[tuple[str, ...], Tally] = defaultdict(Tally)
+        self.answers = KeyCounts()
+        self.chains_by_names: dict[tuple[str, ...], KeyCounts] = defaultdict(KeyCounts)
         """The records of each chain, by which transformations it has."""
-        for portion in self.reader.portions():
-            self.tokens |= portion.words()
-            self.prompts.add(portion.prompts(as_text=as_text))
-            for group in portion.groups:
+        for excerpt in self.reader.excerpts():
+            self.tokens |= excerpt.words()
+            self.prompts.add(excerpt.prompts(as_text=as_text))
+            for group in excerpt.groups:
                 self._add(group)
 
     def _add(self, group: Group) -> None:
@@ -100,7 +100,7 @@ class Tested(Profile):
 
     def chain_counts(self) -> tuple[Hashes, Numbers]:
         """The hashes of its chains in order, and the records of each."""
-        tally = Tally()
+        tally = KeyCounts()
         for part in self.chains_by_names.values():
             tally.add(*part.totals())
         return tally.totals()
@@ -117,15 +117,15 @@ class Trained(Profile):
 
     def read(self, source: Source, tests: Sequence[Tested]) -> None:
         """Add a source, as far as it bears on these tests."""
-        elements = _union([test.elements for test in tests])
-        prompts = _union([test.prompts for test in tests])
+        elements = union(test.elements for test in tests)
+        prompts = union(test.prompts for test in tests)
         names = {name for test in tests for name in test.functions}
-        functions = {name: _union([test.functions[name] for test in tests if name in test.functions]) for name in names}
+        functions = {name: union(test.functions[name] for test in tests if name in test.functions) for name in names}
         self.readers.append(Reader(source))
-        for portion in self.readers[-1].portions():
-            self.tokens |= portion.words()
-            self.prompts.add(_among(prompts, portion.prompts(as_text=self.as_text)))
-            for group in portion.groups:
+        for excerpt in self.readers[-1].excerpts():
+            self.tokens |= excerpt.words()
+            self.prompts.add(_among(prompts, excerpt.prompts(as_text=self.as_text)))
+            for group in excerpt.groups:
                 self._add(group, elements, functions)
 
     def _add(self, group: Group, elements: Hashes, functions: Mapping[str, Hashes]) -> None:
@@ -153,13 +153,7 @@ def _function_keys(engine: Engine, name: str, problems: Problems) -> Hashes:
 
 def function_keys(engine: Engine, name: str, functions: Rows) -> Hashes:
     """A hash of each of these definitions of a transformation."""
-    if engine.form_of(name) == "atoms":
-        return engine.atoms.keys(functions)
-    return keyed.row_keys(keyed.hashed(0, functions - PAD))
-
-
-def _union(sets: Sequence[KeySet]) -> Hashes:
-    return distinct(np.concatenate([np.empty(0, np.uint64), *(keys.sorted() for keys in sets)]))
+    return engine.atoms.keys(functions) if engine.form_of(name) == "atoms" else rows.keys(functions)
 
 
 def _among(wanted: Hashes, keys: Hashes) -> Hashes:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from alchemy_core.arrays import columns, render, rows, tokens
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.data.dataset import Dataset, Indices
+from alchemy_core.data.groups import Group
 from alchemy_core.data.probing import spread
-from alchemy_core.data.recorder import Group
 from alchemy_core.engine.narration import truthful
 from alchemy_core.files.shapes import TEXTS
 from alchemy_core.files.sources import Source
@@ -22,7 +22,7 @@ SAMPLED_BYTES = 300_000_000
 
 
 @dataclass(frozen=True)
-class Portion:
+class Excerpt:
     """Records that are read at once. Their prompts and words are known even where their rules are not."""
 
     groups: list[Group]
@@ -67,19 +67,19 @@ class Reader:
     def is_sample(self) -> bool:
         return self.read < self.size
 
-    def portions(self) -> Iterator[Portion]:
+    def excerpts(self) -> Iterator[Excerpt]:
         dataset = self._source.dataset
         return self._computed(dataset) if dataset else self._recognised()
 
     def groups(self) -> Iterator[Group]:
-        return (group for portion in self.portions() for group in portion.groups)
+        return (group for excerpt in self.excerpts() for group in excerpt.groups)
 
-    def _computed(self, dataset: Dataset) -> Iterator[Portion]:
+    def _computed(self, dataset: Dataset) -> Iterator[Excerpt]:
         indices: Indices = spread(dataset.size, self.read) if self.is_sample else range(dataset.size)
         for block in dataset.blocks(range(self.read)):
-            yield Portion(list(dataset.groups(indices[block.start : block.stop])))
+            yield Excerpt(list(dataset.groups(indices[block.start : block.stop])))
 
-    def _recognised(self) -> Iterator[Portion]:
+    def _recognised(self) -> Iterator[Excerpt]:
         size = read = recognised = 0
         for table in self._source.tables(TEXTS):
             size += len(table)
@@ -92,7 +92,7 @@ class Reader:
                 for picked, fields in found.codec.write(truthful(found.trace)):
                     trace = found.trace.pick(picked)
                     groups.append(Group(found.places[picked], found.codec, trace, truthful(trace), fields))
-            yield Portion(groups, table)
+            yield Excerpt(groups, table)
         self.size, self.read, self.left_out = size, read, read - recognised
 
 

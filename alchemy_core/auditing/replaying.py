@@ -11,7 +11,7 @@ from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
 from alchemy_core.auditing.profile import function_keys
-from alchemy_core.data.drawing import Drawer
+from alchemy_core.data.drawing import drawer_of_any_atoms
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Problems, Trace
@@ -19,7 +19,7 @@ from alchemy_core.notations.codec import Codec
 
 
 @dataclass(frozen=True)
-class Questions:
+class Solved:
     """Test problems of one depth and length, with the hashes of their true reasoning and answer."""
 
     codec: Codec
@@ -27,19 +27,19 @@ class Questions:
     truth: Hashes
 
     @classmethod
-    def of(cls, codec: Codec, problems: Problems) -> "Questions":
+    def of(cls, codec: Codec, problems: Problems) -> "Solved":
         if rows.is_constant(problems.chains):  # the engine is quicker where it can see that
             problems = replace(problems, chains=np.broadcast_to(problems.chains[:1], problems.chains.shape))
         ((_, trace),) = codec.engine.traces(problems, lenient=True)
         return cls(codec, problems, _part_keys(codec, trace))
 
 
-def hits(questions: Questions, records: Numbers, trained: Codec, chains: Rows, seen: Mapping[str, KeySet]) -> Mask:
+def hits(solved: Solved, records: Numbers, trained: Codec, chains: Rows, seen: Mapping[str, KeySet]) -> Mask:
     """(records, 3): whether each record's chain among `chains` gives the right reasoning, answer, and both.
 
     `seen` has the definitions that were trained on.
     """
-    tested, asked = questions.codec, questions.problems.pick(records)
+    tested, asked = solved.codec, solved.problems.pick(records)
     keys = np.zeros((len(records), 2), np.uint64)
     replayed = _as_trained(trained.engine, chains, tested.engine, asked, seen)
     for picked, trace in trained.engine.traces(replayed, lenient=True):
@@ -48,16 +48,17 @@ def hits(questions: Questions, records: Numbers, trained: Codec, chains: Rows, s
             keys[picked] = _part_keys(_renamed(trained, tested), replace(trace, problems=asked.pick(picked)))
         else:
             keys[picked] = _part_keys(trained, trace)
-    is_right = keys == questions.truth[records]
+    is_right = keys == solved.truth[records]
     return np.column_stack([is_right, is_right[:, 0] & is_right[:, 1]])
 
 
 def _as_trained(trained: Engine, chains: Rows, tested: Engine, asked: Problems, seen: Mapping[str, KeySet]) -> Problems:
     """The prompt's arguments and definitions count where training could have had them. Others are drawn as there."""
     elements = trained.adopt(asked.elements, tested)
-    if not (trained.rules.arguments or trained.rules.definitions):
+    if not trained.draws:
         return Problems(elements, chains)
-    problems = _drawer(trained, elements.shape[1]).complete(elements, chains, keyed.hashed(0, tested.keys(asked)))
+    streams = keyed.hashed(0, tested.keys(asked))
+    problems = drawer_of_any_atoms(trained, elements.shape[1]).complete(elements, chains, streams)
     if trained.rules.alphabet != tested.rules.alphabet:
         return problems
     for name in trained.rules.arguments.keys() & tested.rules.arguments.keys():
@@ -95,11 +96,6 @@ def _copy_arguments(name: str, trained: Engine, problems: Problems, tested: Engi
             problems.arguments[records[is_known], steps[is_known], place, 0] = values[is_known]
         else:
             problems.arguments[records, steps, place] = cells[:, : problems.arguments.shape[3]]
-
-
-@lru_cache(maxsize=64)
-def _drawer(engine: Engine, length: int) -> Drawer:
-    return Drawer(engine, [np.arange(len(engine.rules.alphabet))] * length)
 
 
 @lru_cache(maxsize=64)

@@ -74,7 +74,7 @@ def predict(
 
     Example: `alchemy predict models/first experiments/quickstart --split test_id --output predictions.jsonl`
     """
-    from alchemy_core.prediction.predict import Asked
+    from alchemy_core.prediction.predict import WrittenReplies
     from alchemy_core.prediction.predict import predict as write_predictions
 
     given = o.spec_options(settings, plugin)
@@ -105,7 +105,7 @@ def predict(
         )
     report_written(written, as_json)
     for file in written:
-        if isinstance(file, Asked) and not as_json:
+        if isinstance(file, WrittenReplies) and not as_json:
             requests, read, wrote = (file.usage[key] for key in ("requests", "prompt_tokens", "completion_tokens"))
             tokens = f": {read:,} tokens in, {wrote:,} out" if read or wrote else ""
             say(plural(requests, "request") + tokens)

@@ -15,9 +15,12 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.arrays import keyed, render, rows
 from alchemy_core.arrays.text import interleave
 from alchemy_core.data.chains import Chains
+from alchemy_core.data.groups import Group, groups_at
 from alchemy_core.data.probing import record_bytes, spread
-from alchemy_core.data.recorder import Group, Recorder
+from alchemy_core.data.sampler import Sampler
+from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
+from alchemy_core.notations.codec import Codec
 from alchemy_core.spec.load import fingerprint, restore
 from alchemy_core.spec.model import ChainPool, Spec
 from alchemy_core.spec.schema import FIELDS, SPLIT
@@ -49,10 +52,15 @@ class Dataset:
             raise spec.error(
                 self.split, ("files",), "files: its records are in those files; name them in place of the spec"
             )
-        self.recorder = Recorder(spec, self.split)
-        self.engine, self.sampler, self.codecs = self.recorder.engine, self.recorder.sampler, self.recorder.codecs
+        self.engine = Engine(spec, self.split)
+        self.sampler = Sampler(self.engine)
         self.size: int = self.sampler.count
-        self._record_bytes = record_bytes(self.recorder)
+        rules = [component.rules for component in self.split.components]
+        distinct = [ours for number, ours in enumerate(rules) if ours not in rules[:number]]
+        self.codecs = [Codec(self.engine, ours) for ours in distinct]
+        """One for each way in which the components narrate."""
+        self._codec_of = np.array([distinct.index(ours) for ours in rules])
+        self._record_bytes = record_bytes(self.sampler, [self.codecs[number] for number in self._codec_of])
         largest = max(self._record_bytes)
         # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
         self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, 3 * BLOCK_BYTES // largest))
@@ -190,7 +198,12 @@ class Dataset:
 
     def groups(self, indices: Indices) -> Iterator[Group]:
         """These records in groups of one shape, each with its truth, its narration and its fields."""
-        return self.recorder.groups(self._numbers(indices))
+        numbers = self._numbers(indices)
+        places = self.sampler.places(numbers)
+        which = self._codec_of[self.sampler.components(places)] if len(self.codecs) > 1 else np.zeros(1, np.int64)
+        for number, alike in rows.groups(which):
+            for group in groups_at(self.sampler, self.codecs[number], numbers[alike], places[alike]):
+                yield group._replace(places=rows.within(alike, group.places))
 
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Drawer:
     def __init__(self, engine: Engine, positions: Sequence[Numbers]) -> None:
         self._engine, self._rules, self._positions = engine, engine.rules, positions
         self._members = {name: members(engine, name, len(positions)) for name in self._rules.definitions}
-        self.draws = bool(self._rules.arguments or self._rules.definitions)
+        self.draws = engine.draws
 
     def complete(self, elements: Rows, chains: Rows, streams: Hashes, rounds: Numbers | None = None) -> Problems:
         """Each record's values follow from its stream. Records of one stream differ if their `rounds` do."""
@@ -86,6 +87,12 @@ class Drawer:
         counters = np.arange(1, count * len(self._positions) + 1)
         atoms = keyed.below(keyed.hashed(streams[:, None], counters), np.array([len(self._rules.alphabet)]))
         return atoms.reshape(len(streams), count, -1)
+
+
+@lru_cache(maxsize=64)
+def drawer_of_any_atoms(engine: Engine, length: int) -> Drawer:
+    """For elements that are not the split's own."""
+    return Drawer(engine, [np.arange(len(engine.rules.alphabet))] * length)
 
 
 class _Digits:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.pools import leaks
-from alchemy_core.data.recorder import Recorder
 from alchemy_core.runtime import log
 from alchemy_core.spec.model import ChainPool
 from alchemy_core.spec.source import Keys
@@ -11,26 +11,26 @@ from alchemy_core.spec.source import Keys
 _DRAWS_TO_SEE_ALL = 10
 
 
-def warn_of_idle_keys(recorder: Recorder) -> None:
-    for keys, message in (*_of_edits(recorder), *_of_pools(recorder), *_of_definitions(recorder)):
-        log.warning("%s", recorder.engine.error(keys, message))
+def warn_of_idle_keys(dataset: Dataset) -> None:
+    for keys, message in (*_of_edits(dataset), *_of_pools(dataset), *_of_definitions(dataset)):
+        log.warning("%s", dataset.engine.error(keys, message))
 
 
-def _of_edits(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
-    deepest = max(max(stratum.chains.depths) for stratum in recorder.sampler.strata)
-    edited = [codec for codec in recorder.codecs if codec.rules.edits]
+def _of_edits(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
+    deepest = max(max(stratum.chains.depths) for stratum in dataset.sampler.strata)
+    edited = [codec for codec in dataset.codecs if codec.rules.edits]
     if edited and not any(codec.shown(deepest) for codec in edited):
         yield ("edits",), "have no effect, since no record shows the element of a step"
 
 
-def _of_pools(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
-    split, sampler = recorder.engine.split, recorder.sampler
+def _of_pools(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
+    split, sampler = dataset.split, dataset.sampler
     for number, component in enumerate(split.components):
         pool = component.chains
         if not isinstance(pool, ChainPool):
             continue
         # Released specs of this kind must keep working, so they cannot be refused as the others are.
-        for message in leaks(recorder.engine, component, sampler.chains[number], with_unlike=True):
+        for message in leaks(dataset.engine, component, sampler.chains[number], with_unlike=True):
             yield ("chains",), message
         if pool.is_balanced and len(pool.depths) > 1 and split.size is None and not pool.count:
             yield ("chains", "balance"), "shares out a size, but there is none, so each chain comes with each element"
@@ -44,9 +44,9 @@ def _of_pools(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
             yield ("chains", "count"), f"the records are too few to be sure of all {pool.count:,} chains; raise size"
 
 
-def _of_definitions(recorder: Recorder) -> Iterator[tuple[Keys, str]]:
-    records = recorder.sampler.count
-    for name, definition in recorder.engine.rules.definitions.items():
+def _of_definitions(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
+    records = dataset.size
+    for name, definition in dataset.engine.rules.definitions.items():
         if records < _DRAWS_TO_SEE_ALL * (definition.count or 0):
             message = f"each record draws one function, so {records:,} records may not hold so many; give a larger size"
             yield ("definitions", name, "count"), message

@@ -29,7 +29,7 @@ def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> 
     datasets = [Dataset(variant, name) for variant in variants for name in splits or _computed_splits(variant)]
     _check_repeatable(datasets)
     for dataset in datasets:
-        warn_of_idle_keys(dataset.recorder)
+        warn_of_idle_keys(dataset)
     return datasets
 
 

@@ -1,10 +1,12 @@
 """Trying a few records of a dataset, so that its faults show before any work, and its size is known."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from alchemy_core.arrays import keyed, render, rows
-from alchemy_core.data.recorder import Group, Recorder
-from alchemy_core.data.sampler import Stratum
+from alchemy_core.data.groups import groups_at
+from alchemy_core.data.sampler import Sampler, Stratum
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
@@ -25,16 +27,20 @@ def spread(size: int, count: int) -> list[int]:
     return [number * step + (step * keyed.key(number) >> 64) for number in range(count)]
 
 
-def record_bytes(recorder: Recorder) -> list[int]:
-    """The mean size of a line in each stratum. Of many strata some are tried, and the others lie between them."""
-    sizes = np.zeros(len(recorder.sampler.strata))
-    work = np.array([max(stratum.chains.depths) * stratum.space.length for stratum in recorder.sampler.strata])
-    components = np.array([stratum.component for stratum in recorder.sampler.strata])
-    for _, picked in rows.groups(components):
+def record_bytes(sampler: Sampler, codecs: Sequence[Codec]) -> list[int]:
+    """The mean size of a line in each stratum, given the codec of each component.
+
+    Of many strata some are tried, and the others lie between them.
+    """
+    sizes = np.zeros(len(sampler.strata))
+    work = np.array([max(stratum.chains.depths) * stratum.space.length for stratum in sampler.strata])
+    components = np.array([stratum.component for stratum in sampler.strata])
+    for component, picked in rows.groups(components):
         numbers = np.arange(len(sizes))[picked]
         numbers = numbers[work[numbers].argsort(kind="stable")]
         tried = numbers[np.linspace(0, len(numbers) - 1, min(_STRATA, len(numbers))).round().astype(int)]
-        found = [_probe(recorder, number) for number in tried[::-1].tolist()][::-1]  # the largest is likeliest to fail
+        # The largest is likeliest to fail.
+        found = [_probe(sampler, codecs[component], number) for number in tried[::-1].tolist()][::-1]
         sizes[numbers] = np.interp(work[numbers], work[tried], found)
         sizes[tried] = found
     return list(map(int, sizes))
@@ -45,19 +51,20 @@ def _too_long(engine: Engine, size: int) -> Exception:
     return engine.error(("template",), message + "lower the depth or the length, or show less, as `bare` does")
 
 
-def _probe(recorder: Recorder, number: int) -> int:
-    sampler = recorder.sampler
+def _probe(sampler: Sampler, codec: Codec, number: int) -> int:
     stratum = sampler.strata[number]
-    _refuse_long_layout(recorder.codec_of(stratum.component), stratum)
+    _refuse_long_layout(codec, stratum)
     count = min(stratum.count, max(2, min(_RECORDS, _ATOMS // max(stratum.chains.depths) // stratum.space.length)))
     places = np.array(spread(stratum.count, count), sampler.dtype) + sampler.starts[number]
-    groups = list(recorder.groups(places, places))
-    _check_alone(groups[0].trace, 0, recorder.engine)
-    _check_alone(groups[-1].trace, len(groups[-1].trace) - 1, recorder.engine)
+    groups = list(groups_at(sampler, codec, places, places))
+    _check_alone(groups[0].trace, 0, codec.engine)
+    _check_alone(groups[-1].trace, len(groups[-1].trace) - 1, codec.engine)
     widths = np.concatenate([render.json_lines(group.fields, len(group.trace)).widths for group in groups])
     if widths.max() > MAX_LINE:
-        raise _too_long(recorder.engine, int(widths.max()))
-    _check_template(groups)
+        raise _too_long(codec.engine, int(widths.max()))
+    for group in groups:
+        if group.trace.depth <= 256:  # real text costs the square of the depth, and shows nothing more there
+            codec.check_template(truthful(group.trace))
     return int(widths.sum()) // count
 
 
@@ -79,9 +86,3 @@ def _check_alone(trace: Trace, row: int, engine: Engine) -> None:
             f"{quote(' '.join(engine.atoms.words(problem.elements[0])))}: a primitive is random, or "
             f"looks at other records; run `alchemy plugins check {' '.join(sorted(used))}`"
         )
-
-
-def _check_template(groups: list[Group]) -> None:
-    for group in groups:
-        if group.trace.depth <= 256:  # real text costs the square of the depth, and shows nothing more there
-            group.codec.check_template(truthful(group.trace))

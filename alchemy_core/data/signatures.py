@@ -8,23 +8,23 @@ import numpy as np
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Rows
-from alchemy_core.data.drawing import Drawer
+from alchemy_core.data.drawing import drawer_of_any_atoms
 from alchemy_core.data.space import element_space
 from alchemy_core.engine.engine import Engine
 from alchemy_core.spec.model import Elements
 
-PROBES = 256
+_PROBES = 256
 _BLOCK_ATOMS = 1 << 16
 _BLOCK_STATES = 1 << 22
 
 
-def probes(engine: Engine, lengths: Iterable[Elements]) -> list[Rows]:
-    """A fixed sample of elements of each length."""
-    spaces = [element_space(replace(elements, part=None), engine.atoms, 0) for elements in lengths]
-    samples = [space.draw(np.arange(min(PROBES, space.drawable)), keyed.key("probes")) for space in spaces]
-    if engine.rules.arguments or engine.rules.definitions:  # few elements must meet many values
-        return [np.resize(sample, (PROBES, sample.shape[1])) for sample in samples]
-    return samples
+def probes(engine: Engine, elements: Elements, count: int = _PROBES, purpose: str = "probes") -> Rows:
+    """A fixed sample of these elements, whatever their part."""
+    space = element_space(replace(elements, part=None), engine.atoms, 0)
+    sample = space.draw(np.arange(min(count, space.drawable)), keyed.key(purpose))
+    if engine.draws:  # few elements must meet many values
+        return np.resize(sample, (max(len(sample), min(count, _PROBES)), space.length))
+    return sample
 
 
 def signatures(engine: Engine, chains: Rows, samples: Iterable[Rows]) -> Hashes:
@@ -35,7 +35,7 @@ def signatures(engine: Engine, chains: Rows, samples: Iterable[Rows]) -> Hashes:
     total = np.zeros(len(chains), np.uint64)
     for number, elements in enumerate(samples):
         weights = keyed.hashed(number, np.arange(1, len(elements) + 1))
-        drawer = Drawer(engine, [np.arange(len(engine.rules.alphabet))] * elements.shape[1])
+        drawer = drawer_of_any_atoms(engine, elements.shape[1])
         step = max(1, min(_BLOCK_ATOMS, _BLOCK_STATES // max(1, chains.shape[1])) // elements.size)
         for start in range(0, len(chains), step):
             block = chains[start : start + step]

@@ -121,7 +121,7 @@ class Caller:
         if drawn.options is not None:
             values = [drawn.options[number] for number in drawn.numbers.tolist()]
         else:
-            values = [[number for number in row if number != PAD] for row in drawn.numbers.tolist()]
+            values = rows.to_lists(drawn.numbers)
             if call.primitive.schema["properties"][name]["items"]["type"] == ["string"]:
                 values = [[self.alphabet[number] for number in row] for row in values]
         return call.primitive.parameters.convert_each(name, values)
@@ -160,8 +160,7 @@ class Caller:
             if isinstance(value, list):
                 value = [self._indices.get(item, item) for item in value]
             parameters[name] = np.broadcast_to(value, (len(batch), *np.shape(value)))
-        batch = batch.view()
-        batch.flags.writeable = False
+        batch = rows.frozen(batch)
         given = (batch, self.alphabet) if primitive.takes_alphabet else (batch,)
         return self._checked(primitive.function(*given, **parameters), batch)
 

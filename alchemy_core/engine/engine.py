@@ -30,6 +30,8 @@ class Engine:
         self.spec, self.split, self.rules = spec, split, split.rules
         self.atoms = Vocabulary(self.rules.alphabet)
         self.names = Vocabulary(self.rules.transformations)
+        self.draws = bool(self.rules.arguments or self.rules.definitions)
+        """Whether a problem has more than its element and its chain."""
         self._caller = Caller(self.rules.alphabet)
         self._options = {
             (name, argument.name): list(argument.choices.values()) if argument.choices else None

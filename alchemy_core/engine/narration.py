@@ -74,7 +74,7 @@ def edited(
             continue
         draws = keyed.hashed(streams, np.array([step]))
         wrong = mistaken(engine, state, trace.states[step], keyed.hashed(draws, np.array([1])))
-        change = _call(engine, edits, Draft(step, _frozen(state), wrong, _chance(draws, edits.p), record_hit))
+        change = _call(engine, edits, Draft(step, rows.frozen(state), wrong, _chance(draws, edits.p), record_hit))
         if not change.where.any():
             continue
         if change.shown is not None:
@@ -109,7 +109,7 @@ def effects_of(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int
     for step in steps:
         element = trace.states[step][:1]
         wrong = mistaken(engine, element, element, np.zeros(1, np.uint64))
-        changes.append(_call(engine, edits, Draft(step, _frozen(element), wrong, hit, hit)))
+        changes.append(_call(engine, edits, Draft(step, rows.frozen(element), wrong, hit, hit)))
     return Effects(
         shows_wrong=any(change.shown is not None for change in changes),
         carries=any(change.carried for change in changes),
@@ -140,12 +140,6 @@ def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows
 
 def _chance(draws: Hashes, p: float) -> Mask:
     return draws >> np.uint64(11) < int(p * 2**53)
-
-
-def _frozen(elements: Rows) -> Rows:
-    view = elements.view()
-    view.flags.writeable = False
-    return view
 
 
 def _call(engine: Engine, edits: Edits, draft: Draft) -> Change:

@@ -46,7 +46,7 @@ def fit(model: models.Model, job: StageJob, watcher: Watcher, progress: Progress
     trainer = model.trainer(models.Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
     temperature = stage.temperature if stage.objective == "grpo" and stage.temperature else 1.0
 
-    resumed = trainer.restore(job.folder)
+    resumed = models.restore_state(trainer, job.folder)
     log = Log.of(resumed.notes) if resumed else Log([], watcher.after(0))
     best = resumed.best if resumed else None
     start = log.history[-1].step if log.history else 0
@@ -78,7 +78,7 @@ def fit(model: models.Model, job: StageJob, watcher: Watcher, progress: Progress
         if _out_of_patience(log.history, stage):
             break
         if done < steps and (began := time.monotonic()) >= next_save:
-            trainer.save(job.folder, log.stored(), best)
+            models.save_state(trainer, job.folder, log.stored(), best)
             next_save = began + (time.monotonic() - began) / _SAVING_SHARE
 
     if log.history and log.curve and log.curve[-1].step < log.history[-1].step:

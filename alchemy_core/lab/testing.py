@@ -23,8 +23,9 @@ from alchemy_core.files.write import digest_of
 from alchemy_core.notations.codec import parse_pattern
 from alchemy_core.notations.rulebook import Rulebook
 from alchemy_core.parallel import Progress
-from alchemy_core.prediction.asking import Asker, LocalAsker, Questions
+from alchemy_core.prediction.asking import Asker, Questions
 from alchemy_core.prediction.interventions import Intervention
+from alchemy_core.prediction.local import LocalAsker
 from alchemy_core.prediction.rows import in_order, prediction_tables
 from alchemy_core.scoring.replies import Reply
 from alchemy_core.scoring.score import score_saved

@@ -7,9 +7,10 @@ from alchemy_core.models.checkpoints import fingerprint_pretrained, has_weights
 from alchemy_core.models.decoding import Continuations, Sampling, continue_tokens
 from alchemy_core.models.devices import Compute, Processes, gpu_count, processes, use_one_thread
 from alchemy_core.models.making import as_pytorch, check_model, load_model, model_identity, new_model, warm_up
-from alchemy_core.models.model import DivergedError, Model, Weights, too_long
+from alchemy_core.models.model import DivergedError, Model, Trainer, Weights, too_long
+from alchemy_core.models.optimizer import Optimizer
+from alchemy_core.models.resuming import has_state, remove_state, restore_state, save_state
 from alchemy_core.models.tokenizer import Tokenizer, new_tokenizer
-from alchemy_core.models.training import Optimizer, Resumed, Trainer, has_state, remove_state
 
 __all__ = [
     "Compute",
@@ -18,7 +19,6 @@ __all__ = [
     "Model",
     "Optimizer",
     "Processes",
-    "Resumed",
     "Sampling",
     "Tokenizer",
     "Trainer",
@@ -36,6 +36,8 @@ __all__ = [
     "new_tokenizer",
     "processes",
     "remove_state",
+    "restore_state",
+    "save_state",
     "too_long",
     "use_one_thread",
     "warm_up",

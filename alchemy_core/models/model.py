@@ -1,10 +1,10 @@
-"""What the lab and prediction ask of a model, whichever backend computes it."""
+"""What the lab and prediction ask of a model and its trainer, whichever backend computes them."""
 
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.errors import DataError
 from alchemy_core.models.devices import Compute
+from alchemy_core.models.optimizer import Optimizer
 from alchemy_core.models.tokenizer import Tokenizer
 from alchemy_core.wording import quote
-
-if TYPE_CHECKING:
-    from alchemy_core.models.training import Optimizer, Trainer
 
 Floats: TypeAlias = NDArray[np.float32]
 Weights: TypeAlias = dict[str, Floats]
@@ -51,7 +49,7 @@ class Model(ABC):
         """How many numbers it has."""
 
     @abstractmethod
-    def trainer(self, optimizer: "Optimizer", seed: int = 0) -> "Trainer":
+    def trainer(self, optimizer: Optimizer, seed: int = 0) -> "Trainer":
         """A fresh optimiser for these weights. A table of positions that is all zeros stays so."""
 
     @abstractmethod
@@ -103,6 +101,27 @@ class Model(ABC):
             self.tokenizer.save(Path(aside))
             for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == "config.json"):
                 file.replace(folder / file.name)
+
+
+class Trainer(ABC):
+    """Changes a model's weights in place."""
+
+    model: Model
+    steps = 0
+    trained: Sequence[str]
+    """The names of the weights that it changes: the matrices in the model's order, and then the others."""
+
+    @abstractmethod
+    def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
+        """Take a step down `sum(weights * -model.log_probs(tokens))`, and return that loss. Weights have any sign."""
+
+    @abstractmethod
+    def moments(self) -> dict[str, Weights]:
+        """The optimiser's memory of each weight, under PyTorch's names, such as `exp_avg`."""
+
+    @abstractmethod
+    def set_moments(self, moments: Mapping[str, Weights]) -> None:
+        """Take on what `moments` gave."""
 
 
 class DivergedError(DataError):

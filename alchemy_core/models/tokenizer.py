@@ -4,7 +4,6 @@ import json
 import string
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -42,7 +41,6 @@ class Tokenizer(ABC):
 
     end: int
     size: int
-    has_chat = False
     line_breaks: Sequence[int] = ()
     """The tokens that hold a line break, if a model with this tokenizer may not know how to end an output."""
 
@@ -177,10 +175,10 @@ class _BytePairs(_Ours):
         words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(column))
         if pc.binary_join(words, columns.scalar(" ")).equals(column):  # single spaces are all that parts the words
             return self._encode_words(column)
-        return rows_of([encoding.ids for encoding in self.backend.encode_batch(column.to_pylist())])
+        return rows.from_lists([encoding.ids for encoding in self.backend.encode_batch(column.to_pylist())])
 
     def decode(self, tokens: Rows) -> list[str]:
-        decoded: list[str] = self.backend.decode_batch(lists_of(tokens), skip_special_tokens=False)
+        decoded: list[str] = self.backend.decode_batch(rows.to_lists(tokens), skip_special_tokens=False)
         return decoded
 
 
@@ -223,14 +221,6 @@ def read_our_tokenizer(folder: Path) -> Tokenizer | None:
 
 def no_token(symbol: str) -> DataError:
     return DataError(f"the model has no token for {quote(symbol)}; train it from a spec that has this symbol")
-
-
-def rows_of(lists: Sequence[Sequence[int]]) -> Rows:
-    return rows.from_flat(np.fromiter(chain.from_iterable(lists), np.int64), np.fromiter(map(len, lists), np.int64))
-
-
-def lists_of(tokens: Rows) -> list[list[int]]:
-    return [row[:count] for row, count in zip(tokens.tolist(), rows.lengths(tokens).tolist(), strict=True)]
 
 
 def _lookup_table(tokens: Iterable[str]) -> Any:

@@ -8,10 +8,10 @@ from typing import Any
 from alchemy_core.arrays import keyed
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.parallel import Progress
-from alchemy_core.prediction.asking import Questions
+from alchemy_core.prediction.asking import Questions, ending
 from alchemy_core.prediction.journal import Journal
 from alchemy_core.prediction.prompts import Prompt
-from alchemy_core.prediction.server import Outcome, Response, Server
+from alchemy_core.prediction.server import Delivery, Response, Server
 from alchemy_core.runtime import log
 from alchemy_core.scoring.replies import Reply
 from alchemy_core.spec.lab import Decoding
@@ -48,7 +48,7 @@ class RequestSettings:
             body["prompt"] = f"{prompt} {begun}" if begun else prompt
             # The protocol's default is 16 tokens. No label has more tokens than bytes.
             body["max_tokens"] = decoding.max_new_tokens or len(label.encode()) + 16
-            body["stop"] = next(([end] for end in ("\n", "\n\n") if end not in label), None)
+            body["stop"] = [end] if (end := ending(label)) else None
         else:
             body |= {"messages": prompt, "max_tokens": decoding.max_new_tokens}
             if begun:
@@ -130,7 +130,7 @@ class Endpoint:
         with ThreadPool(min(self._concurrency, len(requests))) as pool:
             for request, response in pool.imap_unordered(lambda r: (r, self._server.send(r.body)), ordered):
                 self._count(response)
-                if response.outcome is Outcome.REFUSED:
+                if response.delivery is Delivery.REFUSED:
                     trials.discard(request.place)
                 if not trials and not self._has_answered:
                     raise AlchemyError(f"{self._server.url} answered {response.reply.error}")
@@ -146,8 +146,8 @@ class Endpoint:
         self.usage.requests += 1
         self.usage.prompt_tokens += reply.prompt_tokens or 0
         self.usage.completion_tokens += reply.completion_tokens or 0
-        self._outage = self._outage + 1 if response.outcome is Outcome.UNAVAILABLE else 0
-        self._has_answered |= response.outcome is Outcome.ANSWERED
+        self._outage = self._outage + 1 if response.delivery is Delivery.UNAVAILABLE else 0
+        self._has_answered |= response.delivery is Delivery.ANSWERED
         if reply.error:
             self.usage.failed += 1
             self.first_error = self.first_error or reply.error

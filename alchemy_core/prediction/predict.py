@@ -19,10 +19,10 @@ from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source, is_spec, open_source, split_sources
 from alchemy_core.files.write import STDOUT, Written
 from alchemy_core.parallel import Progress, no_progress
-from alchemy_core.prediction.asking import Asker, LocalAsker
+from alchemy_core.prediction.asking import Asker
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.prompts import Prompting, draw_examples
-from alchemy_core.prediction.rows import REPLY_COLUMNS, Block, in_order, prediction_tables
+from alchemy_core.prediction.rows import REPLY_COLUMNS, in_order, indexed, prediction_tables
 from alchemy_core.runtime import log, require_extra
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import Loader, Overrides
@@ -32,7 +32,7 @@ _PICKED_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
-class Asked(Written):
+class WrittenReplies(Written):
     """A file of an endpoint's replies, with the requests and tokens that this call spent on it."""
 
     usage: Mapping[str, int] = field(default_factory=dict)
@@ -136,9 +136,10 @@ class _Job:
 def _predict_locally(job: _Job, loader: Loader) -> list[Written]:
     require_extra("lab", "torch", "transformers")
     from alchemy_core.models import load_model
+    from alchemy_core.prediction.local import LocalAsker
 
     def tables() -> Iterator[pa.Table]:  # a model may take long to load, so `save` checks the output first
-        asker = LocalAsker(load_model(job.model, loader.registry), job.decoding, job.seed, chat=job.prompting.chat)
+        asker = LocalAsker(load_model(job.model, loader.registry), job.decoding, job.seed)
         # Plain predictions keep to the three fields of the original's files.
         yield from job.tables(asker, () if job.prompting.is_plain else ("finish_reason",))
 
@@ -171,7 +172,7 @@ def _predict_remotely(
             f"{plural(usage.failed, 'request')} of {usage.requests + usage.reused:,} failed, the first with "
             f"{asker.first_error}\n{file.path} has the other replies. The same command repeats only what failed."
         )
-    return [Asked(file.path, file.records, file.bytes, usage=asdict(usage))]
+    return [WrittenReplies(file.path, file.records, file.bytes, usage=asdict(usage))]
 
 
 def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int, seed: int) -> list[tuple[str, str]]:
@@ -188,7 +189,7 @@ def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int,
     return [] if pool is None else draw_examples(pool, shots, seed)
 
 
-def _blocks(source: Source, limit: int | None, seed: int) -> tuple[int, Iterator[Block]]:
+def _blocks(source: Source, limit: int | None, seed: int) -> tuple[int, Iterator[pa.Table]]:
     """How many records there are to predict, and those records. A larger limit keeps those of a smaller one."""
     dataset, shape = source.dataset, Shape(TEXTS)
     if dataset is None and not limit and not all(path.is_file() for path in source.files):
@@ -202,6 +203,6 @@ def _blocks(source: Source, limit: int | None, seed: int) -> tuple[int, Iterator
     picked = np.sort(keyed.permuted(np.arange(limit), size, keyed.key(seed, "limit")))
     if dataset:
         parts = np.split(picked, range(_PICKED_AT_ONCE, limit, _PICKED_AT_ONCE))
-        return limit, (Block(dataset.table(part), part) for part in parts)
-    masked = ((block, np.isin(block.indices, picked)) for block in in_order(source.tables(shape)))
-    return limit, (Block(columns.take(block.records, mask), block.indices[mask]) for block, mask in masked)
+        return limit, (indexed(dataset.table(part), part) for part in parts)
+    blocks = in_order(source.tables(shape))
+    return limit, (columns.take(block, np.isin(columns.numbers(block["index"]), picked)) for block in blocks)

@@ -1,7 +1,6 @@
 """From records to rows of predictions, with any model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -20,22 +19,19 @@ REPLY_COLUMNS = ("finish_reason", "reasoning_content", "prompt_tokens", "complet
 _PLAIN = Prompting()
 
 
-@dataclass(frozen=True)
-class Block:
-    """Some records, and the place of each in its data."""
-
-    records: pa.Table
-    indices: Numbers
+def indexed(records: pa.Table, indices: Numbers) -> pa.Table:
+    """With the place of each record in its data, as the column `index`."""
+    return records.append_column("index", columns.integers(indices))
 
 
-def in_order(tables: Iterable[pa.Table]) -> Iterator[Block]:
-    """All records of some data."""
-    return (Block(table, first + np.arange(len(table))) for table, first in numbered(tables))
+def in_order(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """All records of some data, `indexed`."""
+    return (indexed(table, first + np.arange(len(table))) for table, first in numbered(tables))
 
 
 def prediction_tables(
     asker: Asker,
-    blocks: Iterable[Block],
+    blocks: Iterable[pa.Table],
     prompting: Prompting = _PLAIN,
     *,
     samples: int = 1,
@@ -43,10 +39,14 @@ def prediction_tables(
     intervention: tuple[Intervention, Rulebook] | None = None,
     progress: Progress = no_progress,
 ) -> Iterator[pa.Table]:
-    """Rows of prompt, predict and label. `extras` adds `id` or some `REPLY_COLUMNS`; samples add `id` and `sample`."""
-    for block in _resized(blocks, max(1, asker.block // samples)):
-        questions = Questions(prompting.prompts(block.records), block.records["output"].to_pylist(), block.indices)
-        table = _rows(block, asker.ask(questions, samples, progress), samples, extras)
+    """Rows of prompt, predict and label for `indexed` records.
+
+    `extras` adds `id` or some `REPLY_COLUMNS`; samples add `id` and `sample`.
+    """
+    for records in _resized(blocks, max(1, asker.block // samples)):
+        indices = columns.numbers(records["index"])
+        questions = Questions(prompting.prompts(records), records["output"].to_pylist(), indices)
+        table = _rows(records, asker.ask(questions, samples, progress), samples, extras)
         yield _intervened(table, asker, questions, samples, *intervention) if intervention else table
 
 
@@ -67,29 +67,25 @@ def _intervened(
     return table
 
 
-def _resized(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+def _resized(blocks: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
     """Blocks of `size` records, since a small one leaves a server's slots idle while its last reply comes."""
-    tables, indices, count = [], [], 0
+    held: list[pa.Table] = []
     for block in blocks:
-        start = 0
-        while start < len(block.indices):
-            tables.append(block.records.slice(start, size - count))
-            indices.append(block.indices[start : start + size - count])
-            start, count = start + len(tables[-1]), count + len(tables[-1])
-            if count == size:
-                yield Block(pa.concat_tables(tables), np.concatenate(indices))
-                tables, indices, count = [], [], 0
-    if count:
-        yield Block(pa.concat_tables(tables), np.concatenate(indices))
+        rest = pa.concat_tables([*held, block])
+        while len(rest) >= size:
+            yield rest.slice(0, size)
+            rest = rest.slice(size)
+        held = [rest] if len(rest) else []
+    yield from held
 
 
-def _rows(block: Block, replies: Sequence[Reply], samples: int, extras: Sequence[str]) -> pa.Table:
-    records = columns.take(block.records, np.arange(len(block.indices)).repeat(samples))
+def _rows(block: pa.Table, replies: Sequence[Reply], samples: int, extras: Sequence[str]) -> pa.Table:
+    records = columns.take(block, np.arange(len(block)).repeat(samples))
     made = {"prompt": records["input"], "predict": _column(replies, "predict"), "label": records["output"]}
     if samples > 1 or "id" in extras:
-        made["id"] = pa.array(block.indices.repeat(samples) + 1)
+        made["id"] = columns.integers(columns.numbers(records["index"]) + 1)
     if samples > 1:
-        made["sample"] = pa.array(np.tile(np.arange(1, samples + 1), len(block.indices)))
+        made["sample"] = columns.integers(np.tile(np.arange(1, samples + 1), len(block)))
     made |= {name: _column(replies, name) for name in REPLY_COLUMNS if name in extras}
     return pa.Table.from_arrays(list(made.values()), list(made))
 

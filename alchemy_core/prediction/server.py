@@ -20,7 +20,7 @@ RETRIES = 6
 _SHORTEST_SECRET = 12  # servers without keys are given words like "none", which a reply may hold too
 
 
-class Outcome(Enum):
+class Delivery(Enum):
     ANSWERED = auto()
     REFUSED = auto()  # the server will not take this request, as when its prompt is too long
     UNAVAILABLE = auto()  # it may work later
@@ -28,7 +28,7 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Response:
-    outcome: Outcome
+    delivery: Delivery
     reply: Reply
     model: str | None = None
     """The model that the server says it used."""
@@ -72,15 +72,15 @@ class Server:
         except openai.APIStatusError as error:
             return self._rejected(error)
         except openai.APITimeoutError:
-            return Response(Outcome.UNAVAILABLE, Reply.failure("no reply in time; --timeout allows longer"))
+            return Response(Delivery.UNAVAILABLE, Reply.failure("no reply in time; --timeout allows longer"))
         except (openai.APIError, ValueError) as error:
             kind = "the reply is not JSON" if isinstance(error, ValueError) else "the connection failed"
-            return Response(Outcome.UNAVAILABLE, Reply.failure(self._hide(f"{kind}: {error.__cause__ or error}")))
+            return Response(Delivery.UNAVAILABLE, Reply.failure(self._hide(f"{kind}: {error.__cause__ or error}")))
         reply = replies_in(self.without_key(received))[0]
         if reply.error:
-            return Response(Outcome.UNAVAILABLE, reply)
+            return Response(Delivery.UNAVAILABLE, reply)
         model = received.get("model") if isinstance(received, dict) else None
-        return Response(Outcome.ANSWERED, reply, self._hide(model) if isinstance(model, str) else None)
+        return Response(Delivery.ANSWERED, reply, self._hide(model) if isinstance(model, str) else None)
 
     def _rejected(self, error: openai.APIStatusError) -> Response:
         status = error.status_code
@@ -89,7 +89,7 @@ class Server:
         if status in (401, 402, 403, 404, 405, 501) or error.code == "insufficient_quota":
             raise AlchemyError(f"{self.url}{self._route} answered {reason}{self._advice(status)}") from None
         is_passing = status in (408, 409, 429) or status >= 500
-        return Response(Outcome.UNAVAILABLE if is_passing else Outcome.REFUSED, replace(reply, error=reason))
+        return Response(Delivery.UNAVAILABLE if is_passing else Delivery.REFUSED, replace(reply, error=reason))
 
     def _advice(self, status: int) -> str:
         if status == 401:

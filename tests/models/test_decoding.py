@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from alchemy_core import models
 from alchemy_core.arrays import keyed
+from alchemy_core.arrays.rows import to_lists
 from alchemy_core.models import Sampling, continue_tokens
-from alchemy_core.models.tokenizer import lists_of
 
 DRAWS = keyed.hashed(0, np.arange(20_000))
 
@@ -54,24 +54,24 @@ def test_greedy_tokens_are_those_of_stock_generate(make, backend, batch):
     model.save(Path("m"))
     stock = transformers.AutoModelForCausalLM.from_pretrained("m")
     wanted = [
-        stock.generate(torch.tensor([row]), max_new_tokens=6)[0, len(row) :].tolist() for row in lists_of(batch[0])
+        stock.generate(torch.tensor([row]), max_new_tokens=6)[0, len(row) :].tolist() for row in to_lists(batch[0])
     ]
-    assert lists_of(continue_tokens(model, batch[0], 6).tokens) == wanted
+    assert to_lists(continue_tokens(model, batch[0], 6).tokens) == wanted
 
 
 def test_a_sample_depends_neither_on_its_neighbours_nor_on_the_path(make, batch):
     prefixes, streams = batch[0].repeat(50, axis=0), DRAWS[: 50 * len(batch[0])]
-    together = lists_of(continue_tokens(make(backend="tuned"), prefixes, 9, Sampling(2), streams).tokens)
+    together = to_lists(continue_tokens(make(backend="tuned"), prefixes, 9, Sampling(2), streams).tokens)
     assert len(set(map(tuple, together))) > 500
     for backend in ("tuned", "pytorch"):
         apart = continue_tokens(make(backend=backend), prefixes[::-97], 9, Sampling(2), streams[::-97])
-        assert lists_of(apart.tokens) == together[::-97]
+        assert to_lists(apart.tokens) == together[::-97]
 
 
 def test_a_row_ends_at_a_stop_or_is_cut_off_at_its_limit_or_the_context(make, backend, batch):
     prefixes, limits = batch[0].repeat(4, axis=0), np.tile([0, 1, 4, 99], 19)
     new = continue_tokens(make(backend=backend, context=12), prefixes, limits, Sampling(5), DRAWS[:76], stops=[5])
-    for prefix, row, limit, cut_off in zip(lists_of(prefixes), lists_of(new.tokens), limits, new.cut_off, strict=True):
+    for prefix, row, limit, cut_off in zip(to_lists(prefixes), to_lists(new.tokens), limits, new.cut_off, strict=True):
         assert not {0, 5} & set(row[:-1])
         assert cut_off == (not {0, 5} & set(row))
         room = min(limit, 12 - len(prefix))

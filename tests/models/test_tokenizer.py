@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import alchemy_core
 from alchemy_core import DataError, models
-from alchemy_core.models.tokenizer import lists_of, read_our_tokenizer
+from alchemy_core.arrays.rows import to_lists
+from alchemy_core.models.tokenizer import read_our_tokenizer
 from helpers import ROOT
 
 WORDS = st.sampled_from(["A", "B", "é", "[F1]", "<think>", "<unk>"])
@@ -33,8 +34,8 @@ def test_transformers_reads_and_writes_as_we_do(kinds, kind, lines):
     ours, theirs = kinds[kind]
     texts = ["".join(word + space for word, space in line).removesuffix(" ") for line in lines]
     tokens = ours.encode(texts)
-    assert lists_of(tokens) == theirs(texts)["input_ids"]
-    assert ours.decode(tokens) == [theirs.decode(row) for row in lists_of(tokens)]
+    assert to_lists(tokens) == theirs(texts)["input_ids"]
+    assert ours.decode(tokens) == [theirs.decode(row) for row in to_lists(tokens)]
 
 
 @pytest.mark.parametrize("kind", ["characters", "bpe"])

@@ -69,8 +69,8 @@ def test_resuming_is_exact_and_decoding_on_the_way_changes_nothing(make, batch, 
     straight, first, second = (model.trainer(Optimizer(name), 7) for model in (whole, cut, resumed))
     for trainer in (straight, straight, straight, straight, first, first):
         trainer.step(*batch, 0.01)
-    first.save(Path("m"), {"history": [1]}, best=whole.weights())
-    found = second.restore(Path("m"))
+    models.save_state(first, Path("m"), {"history": [1]}, best=whole.weights())
+    found = models.restore_state(second, Path("m"))
     for _ in range(2):
         models.continue_tokens(resumed, batch[0], 3)
         resumed.log_probs(batch[0])
@@ -84,8 +84,8 @@ def test_either_path_goes_on_from_the_others_state(make, backend, batch):
     other = {"tuned": "pytorch", "pytorch": "tuned"}[backend]
     first, second = (make(backend=name).trainer(Optimizer()) for name in (backend, other))
     first.step(*batch, 0.01)
-    first.save(Path("m"), {})
-    second.restore(Path("m"))
+    models.save_state(first, Path("m"), {})
+    models.restore_state(second, Path("m"))
     losses = [[trainer.step(*batch, 0.01) for _ in range(3)] for trainer in (first, second)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
 
@@ -99,7 +99,7 @@ def test_the_moments_of_an_older_state_reach_their_weights(backend):
     import torch
 
     trainer = released_trainer(backend)
-    assert trainer.restore(Path("m")).notes["history"][-1]["step"] == trainer.steps == 100
+    assert models.restore_state(trainer, Path("m")).notes["history"][-1]["step"] == trainer.steps == 100
     saved = torch.load("m/resume.pt")["optimizer"]["state"]
     squares = trainer.moments()["exp_avg_sq"]
     assert (squares[POSITIONS] == saved[1]["exp_avg_sq"].numpy()).all()
@@ -111,10 +111,10 @@ def test_the_moments_of_an_older_state_reach_their_weights(backend):
 def test_a_cut_state_is_named(name, kept):
     trainer, path = released_trainer("tuned"), Path("m", name)
     if not path.exists():
-        trainer.save(Path("m"), {})
+        models.save_state(trainer, Path("m"), {})
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(AlchemyError, match=f"{name} is damaged"):
-        trainer.restore(Path("m"))
+        models.restore_state(trainer, Path("m"))
 
 
 def test_weights_that_are_not_finite_are_never_saved(make, backend, batch):
@@ -123,7 +123,7 @@ def test_weights_that_are_not_finite_are_never_saved(make, backend, batch):
     trainer.step(*batch, 1e39)
     for act in (
         lambda: model.save(Path("m")),
-        lambda: trainer.save(Path("m"), {}),
+        lambda: models.save_state(trainer, Path("m"), {}),
         lambda: models.continue_tokens(model, batch[0], 2),
     ):
         with pytest.raises(models.DivergedError):

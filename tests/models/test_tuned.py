@@ -146,7 +146,9 @@ from pathlib import Path
 import numpy as np
 from alchemy_core import models
 from alchemy_core.models.tokenizer import symbol_tokenizer
-from alchemy_core.prediction.local import LocalModel
+from alchemy_core.prediction.asking import Questions
+from alchemy_core.prediction.local import LocalAsker
+from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.model_settings import ModelSettings
 
 model = models.new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
@@ -155,11 +157,12 @@ trainer = model.trainer(models.Optimizer())
 for _ in range(40):
     trainer.step(tokens, np.ones(tokens.shape), 0.003)
 folder = Path(sys.argv[1])
-trainer.save(folder, {})
-trainer.restore(folder)
+models.save_state(trainer, folder, {})
+models.restore_state(trainer, folder)
 model.save(folder)
-asked = LocalModel(models.load_model(folder, backend="tuned"))
-print(asked.complete(["A B", "B"], ["C D", "A"], np.arange(2)).texts, {"torch", "transformers"} & set(sys.modules))
+asker = LocalAsker(models.load_model(folder, backend="tuned"), Decoding())
+replies = asker.ask(Questions(["A B", "B"], ["C D", "A"], np.arange(2)), 1, lambda *_: None)
+print([reply.predict for reply in replies], {"torch", "transformers"} & set(sys.modules))
 """
 
 

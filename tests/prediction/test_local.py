@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 
 from alchemy_core import DataError, models
-from alchemy_core.prediction.local import LocalModel
+from alchemy_core.parallel import no_progress
+from alchemy_core.prediction.asking import Questions
+from alchemy_core.prediction.local import LocalAsker
+from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.model_settings import ModelSettings
 
 pytest.importorskip("torch")
@@ -28,8 +31,13 @@ def taught():
     return made
 
 
-def ask(local, prompts, labels=None, **options):
-    return local.complete(prompts, labels or ["A B C D"] * len(prompts), np.arange(len(prompts)), **options)
+def ask(model, prompts, labels=None, *, begun=None, indices=None, samples=1, **decoding):
+    """The texts, and whether each was cut off."""
+    questions = Questions(
+        prompts, labels or ["A B C D"] * len(prompts), np.array(indices or range(len(prompts))), begun
+    )
+    replies = LocalAsker(model, Decoding(**decoding)).ask(questions, samples, no_progress)
+    return [reply.predict for reply in replies], [reply.finish_reason == "length" for reply in replies]
 
 
 def with_chat_template(model, template):
@@ -40,39 +48,35 @@ def with_chat_template(model, template):
 
 
 def test_our_models_write_up_to_their_end_token(taught):
-    completions = ask(LocalModel(taught["characters"]), ["A", "B"])
-    assert (completions.texts, completions.cut_off) == (list(LESSONS.values()), [False, False])
+    assert ask(taught["characters"], ["A", "B"]) == (list(LESSONS.values()), [False, False])
 
 
 def test_an_output_that_meets_its_limit_is_flagged(taught):
-    completions = ask(LocalModel(taught["symbols"]), ["A", "B"], max_new_tokens=3)
-    assert (completions.texts, completions.cut_off) == (["B C D", "C D"], [True, False])
+    assert ask(taught["symbols"], ["A", "B"], max_new_tokens=3) == (["B C D", "C D"], [True, False])
 
 
 @pytest.mark.parametrize(("kind", "rest"), [("symbols", " D E"), ("characters", "\nD\n\nE")])
 def test_a_begun_output_and_its_rest_join_to_the_whole(taught, kind, rest):
-    assert ask(LocalModel(taught[kind]), ["A", "B"], begun=["B C", ""]).texts == [rest, "C D"]
+    assert ask(taught[kind], ["A", "B"], begun=["B C", ""])[0] == [rest, "C D"]
 
 
 def test_a_begun_output_goes_on_under_a_chat_template(taught):
-    local = LocalModel(with_chat_template(taught["characters"], "{{ messages[0].content }} "), chat=True)
-    assert ask(local, [[{"role": "user", "content": "A"}]], begun=["B"]).texts == [" C\nD\n\nE"]
+    model = with_chat_template(taught["characters"], "{{ messages[0].content }} ")
+    assert ask(model, [[{"role": "user", "content": "A"}]], begun=["B"])[0] == [" C\nD\n\nE"]
 
 
 @pytest.mark.parametrize(("label", "output"), [("A A", "B C"), ("A\nA", "B C\nD"), ("A\n\nA", LESSONS["A"])])
 def test_other_models_end_with_their_line_or_paragraph(taught, label, output):
     foreign = with_chat_template(taught["characters"], "unused")
-    completions = ask(LocalModel(foreign), ["A"], [label])
-    assert (completions.texts, completions.cut_off) == ([output], [False])
+    assert ask(foreign, ["A"], [label]) == ([output], [False])
 
 
 def test_a_records_samples_go_by_its_index_however_many_are_drawn(taught):
-    local = LocalModel(taught["symbols"], models.Sampling(9))
-    many = local.complete(["A", "B"], ["A", "A"], np.array([5, 7]), samples=20).texts
-    assert local.complete(["B"], ["A"], np.array([7]), samples=3).texts == many[20:23]
+    many, _ = ask(taught["symbols"], ["A", "B"], ["A", "A"], indices=[5, 7], samples=20, temperature=9)
+    assert ask(taught["symbols"], ["B"], ["A"], indices=[7], samples=3, temperature=9)[0] == many[20:23]
     assert len(set(many)) > 10
 
 
 def test_a_record_that_cannot_fit_is_refused(taught):
     with pytest.raises(DataError, match="needs 52 tokens"):
-        ask(LocalModel(taught["symbols"]), ["A"], ["B " * 50])
+        ask(taught["symbols"], ["A"], ["B " * 50])

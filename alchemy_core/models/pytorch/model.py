@@ -12,9 +12,9 @@ from torch.nn.functional import cross_entropy
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.models.devices import Compute, device_and_precision, gpu_count, is_launched, processes
-from alchemy_core.models.model import Draw, Floats, Model, Weights, overflowed
+from alchemy_core.models.model import Draw, Floats, Model, Trainer, Weights, overflowed
+from alchemy_core.models.optimizer import BETAS, EPSILON, MOMENTUM, Optimizer
 from alchemy_core.models.tokenizer import Tokenizer
-from alchemy_core.models.training import BETAS, EPSILON, MOMENTUM, Optimizer, Trainer
 
 Pick: TypeAlias = Callable[[torch.Tensor, int], torch.Tensor]
 """Picks each next token, given the logits `(batch, vocabulary)` and the token's position."""

@@ -10,10 +10,11 @@ import torch
 import transformers
 
 from alchemy_core.api.templates import UNKNOWN
+from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.models.model import UNLIMITED, Model
 from alchemy_core.models.pytorch.model import Pick, TorchModel
-from alchemy_core.models.tokenizer import END, Messages, Texts, Tokenizer, lists_of, no_token, rows_of
+from alchemy_core.models.tokenizer import END, Messages, Texts, Tokenizer, no_token
 
 CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "context_length", "max_target_positions")
 """Where the configurations of different model types state their context."""
@@ -72,8 +73,7 @@ class StockModel(TorchModel):
 class StockTokenizer(Tokenizer):
     def __init__(self, stock: Any) -> None:
         self._stock = stock
-        self.size, self.has_chat = len(stock), bool(stock.chat_template)
-        self.end = stock.eos_token_id
+        self.size, self.end = len(stock), stock.eos_token_id
 
     @cached_property
     def line_breaks(self) -> list[int]:  # type: ignore[override]
@@ -86,14 +86,14 @@ class StockTokenizer(Tokenizer):
             for word in sorted({word for line in lines for word in line.split()}):
                 if self._stock.encode(word).count(self._stock.unk_token_id) > word.count(UNKNOWN):
                     raise no_token(word)
-        return rows_of(self._stock(lines, add_special_tokens=special)["input_ids"] if lines else [])
+        return rows.from_lists(self._stock(lines, add_special_tokens=special)["input_ids"] if lines else [])
 
     def decode(self, tokens: Rows) -> list[str]:
         options = {"skip_special_tokens": False, "clean_up_tokenization_spaces": False}
-        return [self._stock.decode(row, **options) for row in lists_of(tokens)]
+        return [self._stock.decode(row, **options) for row in rows.to_lists(tokens)]
 
     def chat(self, messages: Messages) -> str:
-        if not self.has_chat:
+        if not self._stock.chat_template:
             return super().chat(messages)
         return str(self._stock.apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True))
 

@@ -28,7 +28,7 @@ Matrix: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 2, "A")]
 Opened: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 3, "A")]
 Tokens: TypeAlias = Annotated[NDArray[Any], types.Array(types.int64, 2, "A")]
 
-_SOURCES = ("lanes.py", "products.py", "compiling.py", "kernels.py", "../training.py")
+_SOURCES = ("lanes.py", "products.py", "compiling.py", "kernels.py", "../optimizer.py")
 _SCALARS = {int: types.intp, float: types.float32}
 # Kernels allocate nothing, so they need no reference counts; and they divide as the hardware does.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

@@ -6,7 +6,7 @@ the gradient of the loss by `x`. Gradients of weights are added to; the others a
 
 import math
 
-from alchemy_core.models.training import BETAS, EPSILON, MOMENTUM
+from alchemy_core.models.optimizer import BETAS, EPSILON, MOMENTUM
 from alchemy_core.models.tuned.compiling import Matrix, Opened, Series, Table, Tables, Tokens, Vector, kernel
 from alchemy_core.models.tuned.lanes import LANES, equals, every, exp2, log2, maximum, sqrt, total
 from alchemy_core.models.tuned.products import ROWS, product, row_product

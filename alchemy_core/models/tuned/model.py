@@ -15,12 +15,12 @@ from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.models import gpt2
 from alchemy_core.models.checkpoints import CONFIG, WEIGHTS
 from alchemy_core.models.devices import Compute
-from alchemy_core.models.model import Draw, Floats, Model, Weights, overflowed
+from alchemy_core.models.model import Draw, Floats, Model, Trainer, Weights, overflowed
+from alchemy_core.models.optimizer import Optimizer
 from alchemy_core.models.tokenizer import Tokenizer
-from alchemy_core.models.training import Optimizer, Trainer
 from alchemy_core.models.tuned import kernels
 from alchemy_core.models.tuned.lanes import LANES
-from alchemy_core.models.tuned.network import Decoder, Parameters, Pass
+from alchemy_core.models.tuned.network import Decoder, FlatWeights, Pass
 from alchemy_core.models.tuned.products import TALL_ROWS
 
 _CACHE_BYTES = 12 << 20
@@ -33,7 +33,7 @@ class TunedModel(Model):
     def __init__(self, config: Mapping[str, Any], tokenizer: Tokenizer, weights: Weights) -> None:
         self.config, self.tokenizer, self.sizes = config, tokenizer, gpt2.Sizes.of(config)
         self.context, self.ends = self.sizes.context, frozenset([tokenizer.end])
-        self.values = Parameters(self.sizes)
+        self.values = FlatWeights(self.sizes)
         self.set_weights(weights)
         self._pass = Pass(self.sizes, self.values, 1)
 
@@ -64,7 +64,7 @@ class TunedModel(Model):
         return self.weighted_pass(tokens, np.ones(tokens.shape, np.float32), temperature, None)
 
     def weighted_pass(
-        self, tokens: Rows, weights: NDArray[Any], temperature: float, gradient: Parameters | None
+        self, tokens: Rows, weights: NDArray[Any], temperature: float, gradient: FlatWeights | None
     ) -> Floats:
         """The log-probability of each token that has a weight. Work that bears on none of those is left out."""
         self._check(tokens)
@@ -148,9 +148,9 @@ class _TunedTrainer(Trainer):
         free = [name for name in weights.named if not (frozen and name == gpt2.POSITIONS)]
         self.trained = sorted(free, key=lambda name: weights.named[name].ndim == 1)
         self._first = weights.after_positions if frozen else 0
-        self._gradient = Parameters(model.sizes)
+        self._gradient = FlatWeights(model.sizes)
         names = ("exp_avg", "exp_avg_sq") if settings.name == "adamw" else ("momentum_buffer",)
-        self._moments = {name: Parameters(model.sizes) for name in names}
+        self._moments = {name: FlatWeights(model.sizes) for name in names}
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
         settings, gradient, values = self._settings, self._gradient, self.model.values

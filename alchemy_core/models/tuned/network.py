@@ -23,7 +23,7 @@ class Affine(NamedTuple):
     bias: Floats
 
 
-class Block(NamedTuple):
+class BlockWeights(NamedTuple):
     attention_norm: Affine
     attention_in: Affine
     attention_out: Affine
@@ -32,7 +32,7 @@ class Block(NamedTuple):
     mlp_out: Affine
 
 
-class Parameters:
+class FlatWeights:
     """A number for each weight of a model, all in one flat array: the weights, their gradient, or a moment of it.
 
     The table of positions comes first, then the other matrices, then the vectors: an optimiser treats these apart.
@@ -54,7 +54,7 @@ class Parameters:
 
         self.by_token, self.by_position, *rest = (self.named[name] for name in shapes)
         *affines, self.final_norm = map(Affine, rest[::2], rest[1::2])
-        self.blocks = [Block(*affines[first : first + 6]) for first in range(0, len(affines), 6)]
+        self.blocks = [BlockWeights(*affines[first : first + 6]) for first in range(0, len(affines), 6)]
         # The head is the table of tokens again. It has no bias, so it gets one that no optimiser sees.
         self.head = Affine(self.named[TOKENS].T, np.zeros(sizes.vocabulary, np.float32))
 
@@ -94,12 +94,12 @@ def _by_head(x: Table, heads: int) -> Tables:
     return x.reshape(len(x), heads, -1).swapaxes(0, 1)
 
 
-def _before_attention(block: Block, kept: Activations, qkv: Table) -> None:
+def _before_attention(block: BlockWeights, kept: Activations, qkv: Table) -> None:
     kernels.norm(kept.x_normed, kept.x_moments, kept.x, *block.attention_norm)
     kernels.linear(qkv, kept.x_normed, *block.attention_in)
 
 
-def _after_attention(block: Block, kept: Activations, out: Table) -> None:
+def _after_attention(block: BlockWeights, kept: Activations, out: Table) -> None:
     kernels.linear_onto(kept.middle, kept.x, kept.mixed, *block.attention_out)
     kernels.norm(kept.middle_normed, kept.middle_moments, kept.middle, *block.mlp_norm)
     kernels.linear(kept.hidden, kept.middle_normed, *block.mlp_in)
@@ -110,7 +110,7 @@ def _after_attention(block: Block, kept: Activations, out: Table) -> None:
 class Pass:
     """Room for a group of records of up to `room` tokens, and the way through the model and back."""
 
-    def __init__(self, sizes: Sizes, weights: Parameters, room: int) -> None:
+    def __init__(self, sizes: Sizes, weights: FlatWeights, room: int) -> None:
         self.weights, self.room = weights, room
         self._blocks = [Activations.room(sizes, room) for _ in range(sizes.layers)]
         self._final, self._gradients = Activations.room(sizes, room), Activations.room(sizes, room)
@@ -119,7 +119,7 @@ class Pass:
         self._log_probs, self._targets, self._token_weights = (lanes.zeros(room) for _ in range(3))
 
     def run(
-        self, tokens: Rows, token_weights: NDArray[Any], temperature: float, gradient: Parameters | None = None
+        self, tokens: Rows, token_weights: NDArray[Any], temperature: float, gradient: FlatWeights | None = None
     ) -> Floats:
         """tokens (1 + T, lanes) -> the log-probabilities of the last Q, which have `token_weights` (Q, lanes).
 
@@ -152,7 +152,7 @@ class Pass:
             kernels.embed_backward(gradient.by_token, gradient.by_position, floats(d_whole.x), tokens)
         return floats(self._log_probs)[:count]
 
-    def _forward(self, block: Block, whole: Activations, late: Activations, out: Table) -> None:
+    def _forward(self, block: BlockWeights, whole: Activations, late: Activations, out: Table) -> None:
         """`late` is the last rows of `whole`: those whose output is needed."""
         _before_attention(block, whole, whole.qkv)
         kernels.attend(late.mixed_by_head, late.softmax, self._shares, late.queries, whole.keys, whole.values)
@@ -160,10 +160,10 @@ class Pass:
 
     def _backward(
         self,
-        block: Block,
+        block: BlockWeights,
         whole: Activations,
         late: Activations,
-        d_block: Block,
+        d_block: BlockWeights,
         d_whole: Activations,
         d_late: Activations,
     ) -> None:
@@ -188,7 +188,7 @@ class Pass:
 class Decoder:
     """Moves several groups on by one position at a time. Here the rows of a table are groups, not positions."""
 
-    def __init__(self, sizes: Sizes, weights: Parameters, groups: int, room: int) -> None:
+    def __init__(self, sizes: Sizes, weights: FlatWeights, groups: int, room: int) -> None:
         self.weights = weights
         self._room = Activations.room(sizes, groups)
         self._caches = table(sizes.layers, groups, room | 1, 3 * sizes.width)
