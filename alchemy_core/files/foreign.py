@@ -6,13 +6,15 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, filterfalse, islice
+from itertools import chain, filterfalse, islice, pairwise, product
 from pathlib import Path
+from typing import Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape, refuse_repeated_columns
 from alchemy_core.runtime import log
 from alchemy_core.spec.schema import MAX_LINE
+from alchemy_core.wording import plural
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 SHEET_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
@@ -20,8 +22,8 @@ SHEET_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _PORTION_ROWS = 128  # few, since a row may be long
 _SAMPLE_BYTES = 1 << 20
 _MOST_TITLE_LINES = 20
-_DELIMITERS = "\t;,"
-"""Where a header has several, the first counts: names hold commas more often than semicolons."""
+_DELIMITERS = ",;\t"
+_LONE_SURROGATE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def array_rows(path: Path, file: gzip.GzipFile | io.BufferedReader) -> Iterator[
     import json_stream
 
     number = 0
-    values = json_stream.load_many(io.TextIOWrapper(file, "utf-8-sig"))
+    values = json_stream.load_many(_texts(io.TextIOWrapper(file, "utf-8-sig")), tokenizer=_tokens)
     try:
         for item in next(values):
             row = json_stream.to_standard_types(item)
@@ -56,7 +58,24 @@ def array_rows(path: Path, file: gzip.GzipFile | io.BufferedReader) -> Iterator[
         if any(True for _ in values):
             raise DataError(f"{path}: more follows the JSON array; give one array, or one object on each line")
     except (ValueError, OSError, RecursionError) as error:
-        raise DataError(f"{path}: not a whole JSON array in UTF-8, after {number:,} items: {error}") from None
+        raise DataError(f"{path}: not a whole JSON array in UTF-8, after {plural(number, 'item')}: {error}") from None
+
+
+def _texts(file: io.TextIOWrapper) -> Iterator[str]:
+    """A reply that was cut may end in half an emoji. The tokenizer refuses that, so it is kept as its escape."""
+    while text := file.read(_SAMPLE_BYTES):
+        while "\\" in text[-12:] and (more := file.read(4093)):  # never cut an escape, or a pair of them
+            text += more
+        yield _LONE_SURROGATE.sub(lambda found: "\\" + found[0] if found[1] else found[0], text)
+
+
+def _tokens(file: io.RawIOBase) -> Iterator[Any]:
+    """Those of JSON, but for a comma after the last item, which a loop that prints them leaves."""
+    from json_stream.select_tokenizer import default_tokenizer
+    from json_stream.tokenizer import TokenType
+
+    trailing = (TokenType.OPERATOR, ","), (TokenType.OPERATOR, "]")
+    return (pair[0] for pair in pairwise(chain(default_tokenizer(file), [None])) if pair != trailing)
 
 
 def sheet_rows(path: Path, headings: Collection[str]) -> Iterator[NumberedRow]:
@@ -65,10 +84,16 @@ def sheet_rows(path: Path, headings: Collection[str]) -> Iterator[NumberedRow]:
         raise DataError(f"{path}: save the sheet as CSV")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     try:
-        with path.open(encoding=_encoding_of(path)) as file:
-            top = [file.readline().removeprefix("\ufeff"), *islice(file, _MOST_TITLE_LINES)]
+        encoding = _encoding_of(path)
+        with path.open(encoding=encoding, errors="strict" if encoding.startswith("utf") else "replace") as file:
+            top = [file.readline().removeprefix("\ufeff")]
+            while top[-1].isspace():
+                top.append(file.readline())
+            top += islice(file, _MOST_TITLE_LINES)
             above, delimiter = _find_header(top, headings)
             yield from _named_rows(path, chain(top[above:], file), above, delimiter)
+    except csv.Error as error:
+        raise DataError(f"{path}: not CSV: {error}") from None
     except UnicodeError:
         raise DataError(f"{path}: the file is not in one encoding throughout; save it as UTF-8") from None
 
@@ -81,27 +106,25 @@ def _encoding_of(path: Path) -> str:
         samples = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(), b"")
         sample = next(filterfalse(bytes.isascii, samples), b"\n")
     sample += b"\0" * (len(sample) % 2)  # in UTF-16 a line end has a second byte
-    encoding = str(UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding)
-    if not encoding.startswith("utf"):
-        log.warning("%s is not UTF-8, and is read as %s, in which Excel saves plain CSV", path, encoding.title())
-    return encoding
+    encoding = str(UnicodeDammit(sample, user_encodings=["utf-8", "latin-1"]).original_encoding)
+    if encoding.startswith("utf"):
+        return encoding
+    log.warning("%s is not UTF-8, and is read as Windows-1252, in which Excel saves plain CSV", path)
+    return "windows-1252"
 
 
 def _find_header(top: list[str], headings: Collection[str]) -> tuple[int, str]:
-    """How many lines stand above the header, and its delimiter. It is the first line to name one of `headings`."""
+    """How many lines stand above the header, and its delimiter: those that give the most of `headings`."""
     declared = next(filter(None, (re.fullmatch(r"sep=(.)\n", line) for line in top)), None)  # Excel's own way
     filled = [place for place, line in enumerate(top) if line.strip() and not (declared and line == declared[0])]
     wanted = {name.lower() for name in headings}
-    naming = [place for place in filled if wanted & set(map(str.strip, re.split(r'[,;\t"]', top[place].lower())))]
-    above = next(iter(naming or filled), 0)
-    if declared:
-        return above, declared[1]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    try:
-        return above, sniffer.sniff(top[above].replace('"', ""), _DELIMITERS).delimiter
-    except csv.Error:
-        return above, ","  # a single column has none
+
+    def fit(choice: tuple[int, str]) -> tuple[int, int, int]:
+        place, delimiter = choice
+        cells = next(csv.reader([top[place]], delimiter=delimiter), [])
+        return len(wanted & {cell.strip().lower() for cell in cells}), -place, len(cells)
+
+    return max(product(filled or [0], declared[1] if declared else _DELIMITERS), key=fit)
 
 
 def _named_rows(path: Path, lines: Iterable[str], above: int, delimiter: str) -> Iterator[NumberedRow]:
@@ -112,6 +135,8 @@ def _named_rows(path: Path, lines: Iterable[str], above: int, delimiter: str) ->
         places = {name: place for place, name in enumerate(names)}
         places |= {name.lower(): place for name, place in places.items() if name.lower() not in names}  # `Label`
         for cells in (cells for cells in reader if "".join(cells).strip()):
+            if cells == ["```"] and above and len(names) > 1:  # the end of a block of Markdown
+                continue
             line = above + reader.line_num
             if any(cells[len(names) :]):
                 raise DataError(f"{path}:{line}: more cells than columns; quote cells with {delimiter!r}")

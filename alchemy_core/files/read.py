@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import sys
 import zlib
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sized
@@ -103,7 +104,7 @@ def _text_portions(
     start = file.peek(4096).removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith((_GZIP_MAGIC, _PARQUET_MAGIC)):
         raise DataError(f"{path}: this is gzip or Parquet; end its name in .jsonl.gz or .parquet")
-    if path.suffix.lower() in foreign.SHEET_SUFFIXES and not start.startswith(b"{"):
+    if path.suffix.lower() in foreign.SHEET_SUFFIXES and not re.match(rb'{\s*"', start):
         if headings is None:
             raise DataError(f"{path}: this is a spreadsheet; records are JSON lines (.jsonl, .jsonl.gz) or Parquet")
         return foreign.in_portions(foreign.sheet_rows(path, headings))

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import oracle
-from helpers import COMMAND, read_rows
+from helpers import COMMAND, read_rows, write_rows
 
 RECORD = oracle.record("AB", ["F1", "F2"])
 ROW = {"prompt": RECORD["input"], "predict": RECORD["output"], "label": RECORD["output"]}
@@ -35,11 +35,15 @@ def predicted(alchemy):
         f"Results, second run\n\nprompt;predict;label\n{CELLS}",
         f'"Results";;\n;;\n"Prompt";"Predict";"Label"\n{CELLS}',
         f"prompt;predict;label;cost, in cents\n{CELLS};1,5",
+        f"prompt,predict,label,cost; cents\n{CELLS.replace(';', ',')},1",
+        f"{{id}};prompt;predict;label\n1;{CELLS}",
+        f"```csv\nprompt;predict;label\n{CELLS}\n```\n",
+        "\r\n" * 30 + f"prompt;predict;label\n{CELLS}",
         f"\nsep=|\nprompt|predict|label\n{CELLS.replace(';', '|')}",
     ],
 )
 def test_the_header_of_a_sheet_is_found(write, predicted, text):
-    assert predicted(write("p.csv", text)) == [ROW["predict"]]
+    assert predicted(write("p.csv", text.encode())) == [ROW["predict"]]
 
 
 def test_a_sheet_of_one_column(write, predicted):
@@ -60,6 +64,21 @@ def test_an_encoding_shows_however_late_in_a_sheet(predicted, monkeypatch, encod
         file.write("\ufeff" * ("16" in encoding))
         csv.writer(file).writerows([("predict", "label"), *((text, "A") for text in texts)])
     assert predicted("p.csv") == texts
+
+
+def test_a_byte_that_windows_1252_lacks_spoils_no_other(write, predicted):
+    assert predicted(write("p.csv", b"predict,label\n\x93\x81,A")) == ["“\ufffd"]
+
+
+def test_an_array_may_end_in_a_comma(write, predicted):
+    assert predicted(write("p.json", f"[{json.dumps(ROW | {'predict': ',]'})},\n]")) == [",]"]
+
+
+@pytest.mark.parametrize("size", [1, 7, 80, 10**6])
+def test_half_an_emoji_reads_in_an_array_as_in_lines(write, predicted, monkeypatch, size):
+    monkeypatch.setattr("alchemy_core.files.foreign._SAMPLE_BYTES", size)
+    rows = [ROW | {"predict": text} for text in ("a\ud83d", "\ude00😀", "\\ud83d", "\\\ud83d😀" * 999)]
+    assert predicted(write("p.json", json.dumps(rows))) == predicted(write_rows("p.jsonl", rows))
 
 
 def test_an_array_as_python_writes_it(write, predicted):
