@@ -38,8 +38,8 @@ _MOST_SHOWN = 30
 
 
 @dataclass
-class Faults:
-    """They are reported all at once."""
+class SpecFaults:
+    """What is wrong with a spec. All of it is reported at once."""
 
     places: Places
     scope: Keys = ()

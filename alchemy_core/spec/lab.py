@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from alchemy_core.spec.checking import Faults
+from alchemy_core.spec.checking import SpecFaults
 from alchemy_core.spec.declaring import SEED_BOUNDS, key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.model_settings import ModelSettings, model_faults
 from alchemy_core.spec.stages import FINETUNE, MAX_SAMPLES, STAGES, TRAINING, Stage, filled_trainings, read_stages
@@ -58,7 +58,9 @@ class LabSettings:
 LAB = {"training": TRAINING, "finetune": FINETUNE, **keys_of(LabSettings)}
 
 
-def read_lab(document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool, faults: Faults) -> LabSettings:
+def read_lab(
+    document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool, faults: SpecFaults
+) -> LabSettings:
     """`spaced` is false if a notation does not part its symbols by spaces."""
     model = document.get("model", {})
     faults.extend(model_faults(model, spaced))

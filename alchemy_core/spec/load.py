@@ -13,7 +13,7 @@ from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.errors import SpecError
 from alchemy_core.runtime import log
-from alchemy_core.spec.checking import Faults, check
+from alchemy_core.spec.checking import SpecFaults, check
 from alchemy_core.spec.idle import refuse_idle, why_idle
 from alchemy_core.spec.inherit import Sweep, assign, rivals
 from alchemy_core.spec.model import Spec
@@ -101,7 +101,7 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
 
 
 def _read_sweep(given: Any, source: Places) -> Sweep:
-    faults = Faults(source)
+    faults = SpecFaults(source)
     faults.extend(check({"sweep": given}, SPEC))
     faults.raise_all()
     sweep = Sweep.of(given)

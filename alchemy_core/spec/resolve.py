@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
 from alchemy_core.spec.inherit import has_rivals, inherit, rivals
 from alchemy_core.spec.lab import lab_document, read_lab
 from alchemy_core.spec.model import Spec
@@ -20,7 +20,7 @@ def resolve(
     document: dict[str, Any], name: str, source: Places, registry: Registry, *, need_chains: bool = True
 ) -> Spec:
     """Check one variant. Without `need_chains`, a spec that only defines transformations will do."""
-    faults = Faults(source)
+    faults = SpecFaults(source)
     document = coerce(document, SPEC)
     refused = list(check(document, SPEC))
     faults.extend(refused)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
 from alchemy_core.spec.declaring import Syntax, key, keys_of, mapping, read_keys
 from alchemy_core.spec.inherit import Sweep, inherit
 from alchemy_core.spec.source import Keys
@@ -120,7 +120,7 @@ def filled_trainings(document: Mapping[str, Any]) -> dict[str, Any]:
     return {"training": training, "finetune": finetune}
 
 
-def read_stages(document: Mapping[str, Any], splits: Sequence[str | None], faults: Faults) -> tuple[Stage, ...]:
+def read_stages(document: Mapping[str, Any], splits: Sequence[str | None], faults: SpecFaults) -> tuple[Stage, ...]:
     """The stages of a spec, in order."""
     filled = filled_trainings(document)
     written: dict[Keys, Mapping[str, Any]] = {("training",): document.get("training", {})}

@@ -11,7 +11,7 @@ from typing import Any
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.registry import Registry, describe_failure, source_file
 from alchemy_core.api.templates import ANSWER, THINK, Step, Template
-from alchemy_core.spec.checking import Faults, check
+from alchemy_core.spec.checking import SpecFaults, check
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Edits, Rules, Spelling
 from alchemy_core.spec.schema import SPLIT
@@ -59,7 +59,7 @@ def is_spaced(template: str | Mapping[str, str]) -> bool:
     return not re.search(rf"\n|\S{symbolic}|{symbolic}\S", patterns)
 
 
-def read_edits(given: Mapping[str, Any], registry: Registry, faults: Faults, keys: Keys) -> Edits | None:
+def read_edits(given: Mapping[str, Any], registry: Registry, faults: SpecFaults, keys: Keys) -> Edits | None:
     mode = given.get("mode")
     if mode is None:
         faults.add(keys, f"needs a mode; {suggest('', registry.edits)}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import Faults, defaults
+from alchemy_core.spec.checking import SpecFaults, defaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.inherit import inherit
 from alchemy_core.spec.model import Chain, ChainPool, Component, Elements, ElementSettings, Noise, Rules, Split
@@ -26,7 +26,7 @@ class SplitReader:
 
     level: dict[str, Any]
     registry: Registry
-    faults: Faults
+    faults: SpecFaults
     split_names: list[str | None]
     whole: bool
     """False where a missing key is no fault, or may only follow from another."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import Faults, check, coerce, defaults
+from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Argument, Call, Chain, Definition
 from alchemy_core.spec.schema import PREDEFINED
@@ -27,7 +27,7 @@ class TransformationReader:
 
     level: dict[str, Any]
     registry: Registry
-    faults: Faults
+    faults: SpecFaults
     _calls: dict[str, tuple[Call, ...]] = field(default_factory=dict)
 
     def transformations(self) -> dict[str, tuple[Call, ...]]:
