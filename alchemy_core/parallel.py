@@ -44,6 +44,13 @@ def in_order(pool: Executor | None, work: Callable[[T], R], items: Iterable[T], 
         yield pending.popleft().result()
 
 
+def side_by_side(work: Callable[[T], R], items: Iterable[T], most_threads: int = 4) -> Iterator[R]:
+    """`in_order`, on threads of its own if there are several cores."""
+    workers = min(cores(), most_threads)
+    with threads(workers) as pool:
+        yield from in_order(pool if workers > 1 else None, work, items, workers)
+
+
 def as_done(pool: Executor, work: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
     """Each item with its result, as they finish. The first failure cancels the rest."""
     futures = {pool.submit(work, item): item for item in items}

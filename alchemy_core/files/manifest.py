@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from types import UnionType
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import write_text
@@ -19,13 +19,6 @@ from alchemy_core.wording import quote
 VERSION = 2
 """Written only for a spec with line breaks in its template, which in version 1 stood for spaces."""
 SUFFIX = ".manifest"
-_TYPES: dict[str, type | UnionType] = {
-    **dict.fromkeys(("version", "records", "bytes", "shard", "shards"), int),
-    **dict.fromkeys(("blake3", "alchemy"), str),
-    **dict.fromkeys(("name", "variant", "split", "fingerprint"), str | None),
-    **dict.fromkeys(("spec", "made_from"), dict | None),
-    "plugins": dict,
-}
 
 
 @dataclass(frozen=True)
@@ -111,8 +104,8 @@ def read_manifest(path: Path) -> Manifest | None:
 
 def _check(manifest: Manifest) -> None:
     """Everything that code relies on, but for what resolving the spec will check."""
-    for key, kind in _TYPES.items():
-        _require(key, getattr(manifest, key), kind)
+    for key in fields(Manifest):
+        _require(key.name, getattr(manifest, key.name), key.type)
     if not (0 <= manifest.shard < manifest.shards and manifest.records > 0):
         raise ValueError("its counts are impossible")
     for name, origin in manifest.plugins.items():
@@ -129,8 +122,9 @@ def _check(manifest: Manifest) -> None:
             _require("spec.seed", manifest.spec["seed"], int)
 
 
-def _require(key: str, value: object, kind: type | UnionType) -> None:
-    if not isinstance(value, kind) or isinstance(value, bool):
+def _require(key: str, value: object, annotation: Any) -> None:
+    kinds = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
+    if not isinstance(value, tuple(get_origin(kind) or kind for kind in kinds)) or isinstance(value, bool):
         raise ValueError(f"{key} cannot be {quote(value, 40)}")
 
 

@@ -12,12 +12,12 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from alchemy_core import parallel
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files import foreign, jsonl, parquet
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.shapes import RECORDS, NumberedRow, Portion, RowBlock, Shape
 from alchemy_core.files.write import STDIN, format_of
+from alchemy_core.parallel import side_by_side
 from alchemy_core.wording import suggest
 
 __all__ = ["RECORDS", "Shape"]
@@ -25,7 +25,6 @@ __all__ = ["RECORDS", "Shape"]
 R = TypeVar("R")
 S = TypeVar("S", bound=Sized)
 
-_MOST_THREADS = 4
 _GZIP_MAGIC, _PARQUET_MAGIC = b"\x1f\x8b", b"PAR1"
 
 
@@ -46,12 +45,6 @@ def sound_blocks(path: Path, shape: Shape = RECORDS) -> Iterator[RowBlock]:
 def read_blocks(path: Path, shape: Shape, work: Callable[[RowBlock], R]) -> Iterator[R]:
     """Apply `work` to each block of a file, side by side and in order."""
     return side_by_side(lambda portion: work(portion.block(shape)), portions(path))
-
-
-def side_by_side(work: Callable[[Portion], R], items: Iterable[Portion]) -> Iterator[R]:
-    workers = min(parallel.cores(), _MOST_THREADS)
-    with parallel.threads(workers) as pool:
-        yield from parallel.in_order(pool if workers > 1 else None, work, items, workers)
 
 
 def read_objects(path: Path) -> Generator[NumberedRow, None, None]:

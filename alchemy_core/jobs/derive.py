@@ -40,8 +40,7 @@ def noisy_tables(inputs: Sequence[Path], noise: Noise, seed: int) -> Iterator[pa
         return _with_noise(table, noise, streams)
 
     blocks = numbered(records for path in inputs for records in _records(path))
-    with parallel.threads(_NOISE_THREADS) as pool:
-        yield from parallel.in_order(pool, noisy, blocks, _NOISE_THREADS)
+    yield from parallel.side_by_side(noisy, blocks, _NOISE_THREADS)
 
 
 def _records(path: Path) -> Iterator[pa.Table]:

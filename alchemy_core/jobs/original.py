@@ -8,11 +8,11 @@ from alchemy_core.spec.load import as_text
 from alchemy_core.spec.resolve import resolve
 from alchemy_core.spec.source import Keys, Places
 
+AMOUNT_FLAGS = {"F1": "--rot-n", "F2": "--pos-n"}
 _FLAGS: dict[Keys, str] = {
     ("chain",): "--transformations",
     ("elements", "length"): "--element-length",
-    ("transformations", "F1"): "--rot-n",
-    ("transformations", "F2"): "--pos-n",
+    **{("transformations", name): flag for name, flag in AMOUNT_FLAGS.items()},
     ("size",): "--downsample-to",
 }
 

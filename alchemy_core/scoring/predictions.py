@@ -18,8 +18,9 @@ from alchemy_core.arrays import columns
 from alchemy_core.errors import DataError
 from alchemy_core.files.foreign import ParsedRows
 from alchemy_core.files.jsonl import CHUNK_BYTES
-from alchemy_core.files.read import portions, side_by_side, sound_rows
+from alchemy_core.files.read import portions, sound_rows
 from alchemy_core.files.shapes import Portion, Shape
+from alchemy_core.parallel import side_by_side
 from alchemy_core.runtime import log
 from alchemy_core.scoring import forms, interventions
 from alchemy_core.scoring.forms import BadRow, Fields, Form, Prediction

@@ -10,7 +10,7 @@ from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.manifest import Manifest
 from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, shard_span
 from alchemy_core.notations.codec import Codec
-from alchemy_core.spec.load import restore
+from alchemy_core.spec.load import Loader, restore
 from alchemy_core.spec.model import Spec, Split
 from alchemy_core.wording import listing
 
@@ -28,8 +28,8 @@ class Expectation:
     notes: tuple[str, ...] = ()
 
 
-def by_default(spec: Spec) -> Expectation:
-    return Expectation(PUBLISHED, _codecs(spec, or_no_trace=True))
+def by_default(loader: Loader) -> Expectation:
+    return Expectation(PUBLISHED, _codecs(loader.one(None, need_chains=False), or_no_trace=True))
 
 
 def by_spec(path: Path, variants: Sequence[Spec], split_name: str | None, *, whole: bool) -> Expectation:

@@ -1,8 +1,6 @@
 """Recognising a file that was made with another `--rot-n` or `--pos-n`."""
 
-from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +9,8 @@ from alchemy_core.files.faults import Fault
 from alchemy_core.files.read import read_blocks
 from alchemy_core.files.shapes import RECORDS, RowBlock
 from alchemy_core.files.write import STDIN
+from alchemy_core.jobs.original import AMOUNT_FLAGS
 from alchemy_core.spec.load import Loader
-from alchemy_core.spec.model import Call, Spec
 from alchemy_core.validation import expectation
 from alchemy_core.validation.file import check_rows
 from alchemy_core.validation.recomputing import recompute
@@ -20,15 +18,7 @@ from alchemy_core.validation.report import Report
 
 _SAMPLED = 12
 _MOST_MISFITS = 2
-
-
-class _Amount(NamedTuple):
-    transformation: str
-    flag: str
-    published: int
-
-
-_ROT, _SHIFT = _Amount("F1", "--rot-n", 13), _Amount("F2", "--pos-n", 1)
+_PUBLISHED = {"F1": 13, "F2": 1}
 
 
 def try_other_amounts(report: Report, loader: Loader) -> None:
@@ -36,18 +26,19 @@ def try_other_amounts(report: Report, loader: Loader) -> None:
     wrong = report.findings.counts["wrong reasoning"] + report.findings.counts["wrong answer"]
     if 2 * wrong < report.records or not report.elements or report.path == STDIN or not report.path.is_file():
         return
-    defaults, sample = loader.one(None, need_chains=False), _sample(report)
-    shifts = dict.fromkeys([_SHIFT.published, *range(min(max(report.elements), 64))])
-    for shift, rot in product(shifts, dict.fromkeys([_ROT.published, *range(26)])):
-        changed = {amount: n for amount, n in ((_ROT, rot), (_SHIFT, shift)) if n != amount.published}
-        expected = expectation.by_default(_with_amounts(defaults, changed))
+    sample = _sample(report)
+    shifts = dict.fromkeys([_PUBLISHED["F2"], *range(min(max(report.elements), 64))])
+    for shift, rot in product(shifts, dict.fromkeys([_PUBLISHED["F1"], *range(26)])):
+        changed = {name: n for name, n in (("F1", rot), ("F2", shift)) if n != _PUBLISHED[name]}
+        overrides = {f"transformations.{name}.n": n for name, n in changed.items()}
+        expected = expectation.by_default(loader.replacing(overrides))
         if not changed or recompute(expected.codecs, sample).findings.counts.total() > _MOST_MISFITS:
             continue
         retried = Report(report.path)
         check_rows(retried, expected)
         if 2 * retried.findings.counts.total() < wrong:
-            flags = " ".join(f"{amount.flag} {n}" for amount, n in changed.items())
-            settings = " ".join(f"--set transformations.{amount.transformation}.n={n}" for amount, n in changed.items())
+            flags = " ".join(f"{AMOUNT_FLAGS[name]} {n}" for name, n in changed.items())
+            settings = " ".join(f"--set {key}={n}" for key, n in overrides.items())
             report.findings = retried.findings
             report.findings.add_one(Fault("other amounts", found=f"the file was made with {flags}"))
             report.notes = [f"if {flags} was meant, validate with {settings}", *retried.notes]
@@ -58,12 +49,3 @@ def _sample(report: Report) -> RowBlock:
     block = next(block for block in read_blocks(report.path, RECORDS, lambda block: block) if len(block.table))
     spread = np.linspace(0, len(block.table) - 1, _SAMPLED).astype(int)
     return RowBlock(columns.take(block.table, spread), block.lines[spread])
-
-
-def _with_amounts(spec: Spec, amounts: dict[_Amount, int]) -> Spec:
-    split = spec.split(None)
-    calls = dict(split.rules.transformations)
-    for amount, n in amounts.items():
-        calls[amount.transformation] = (Call(calls[amount.transformation][0].primitive, {"n": n}),)
-    rules = replace(split.rules, transformations=calls)
-    return replace(spec, splits={None: replace(split, rules=rules, components=())})

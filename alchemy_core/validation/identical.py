@@ -30,8 +30,8 @@ def is_identical(report: Report, dataset: Dataset, span: range) -> bool:
     contents = Contents(dataset.codecs)
     opened = gzip.open(path) if format_of(path) == "jsonl.gz" else path.open("rb")  # noqa: SIM115
     # What is wrong with a gzip file is for the slow way to say.
-    with suppress(EOFError, gzip.BadGzipFile, zlib.error), opened as file, parallel.threads(_MOST_THREADS) as pool:
-        for lines, problems in parallel.in_order(pool, written, dataset.blocks(span), _MOST_THREADS):
+    with suppress(EOFError, gzip.BadGzipFile, zlib.error), opened as file:
+        for lines, problems in parallel.side_by_side(written, dataset.blocks(span), _MOST_THREADS):
             found = file.read(len(lines))
             if not found.startswith(lines.data):  # `==` would compare a view byte by byte
                 return False

@@ -14,7 +14,7 @@ from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.faults import Fault
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.report import SHOWN, Faults, Report
+from alchemy_core.validation.report import SHOWN, FaultSummary, Report
 from alchemy_core.validation.verdicts import Verdicts
 from alchemy_core.wording import quote
 
@@ -40,7 +40,7 @@ class Matcher:
             self._strays.append((keys[is_read], verdicts.block.lines[is_read]))
 
     def finish(self, report: Report) -> None:
-        faults = Faults()
+        faults = FaultSummary()
         awaited, strays = self._awaited.stop - self._awaited.start, sum(len(keys) for keys, _ in self._strays)
         if not strays:
             faults.add("missing record", awaited, [self._missing(index) for index in self._awaited[:1]])
@@ -63,7 +63,7 @@ class Matcher:
         self._awaited = self._awaited[len(keys) :]
         return True
 
-    def _search(self, faults: Faults) -> None:
+    def _search(self, faults: FaultSummary) -> None:
         """Give each awaited record a stray of its own: a spec can have one record twice, as under noise."""
         keys, lines = map(np.concatenate, zip(*self._strays, strict=True))
         order = keys.argsort(kind="stable")

@@ -12,7 +12,7 @@ SHOWN = 5
 
 
 @dataclass
-class Faults:
+class FaultSummary:
     """The faults of some records: all counted by kind, and the first few kept."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -26,7 +26,7 @@ class Faults:
     def add_one(self, fault: Fault) -> None:
         self.add(fault.kind, 1, [fault])
 
-    def update(self, other: "Faults") -> None:
+    def update(self, other: "FaultSummary") -> None:
         self.counts.update(other.counts)
         self._keep(other.examples)
 
@@ -58,7 +58,7 @@ class Report:
     """The records that repeat an earlier one, and should not or need not."""
     published: Literal["same bytes", "same records", "differs"] | None = None
     """How it compares with the published file of its name, if it was held to that."""
-    findings: Faults = field(default_factory=Faults)
+    findings: FaultSummary = field(default_factory=FaultSummary)
     error: str | None = None
     """Why the file could not be read to its end."""
     notes: list[str] = field(default_factory=list)

@@ -146,7 +146,7 @@ class _Checker:
         if manifest and manifest.spec and not self.loader.overrides:
             return expectation.by_manifest(path, manifest, self.loader.registry, whole=not self.subset)
         if self.loader.overrides or self.noisy:
-            return expectation.by_default(self.loader.one(None, need_chains=False))
+            return expectation.by_default(self.loader)
         return None
 
     def _check_records(self, report: Report, expected: Expectation) -> bool:
@@ -170,7 +170,7 @@ class _Checker:
         from alchemy_core.validation.file import check_rows
         from alchemy_core.validation.guess_parameters import try_other_amounts
 
-        signs = check_rows(report, expectation.by_default(self.loader.one(None, need_chains=False)))
+        signs = check_rows(report, expectation.by_default(self.loader))
         if not report.valid:
             try_other_amounts(report, self.loader)
         if original:

@@ -13,7 +13,7 @@ from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.shapes import RowBlock
-from alchemy_core.validation.report import SHOWN, Faults
+from alchemy_core.validation.report import SHOWN, FaultSummary
 from alchemy_core.wording import quote
 
 # A record is blamed for its first wrong field: those that are computed come before those that are joined.
@@ -48,7 +48,7 @@ class Verdicts:
 
     def __init__(self, block: RowBlock) -> None:
         self.block = block
-        self.findings = Faults()
+        self.findings = FaultSummary()
         self.signs = Signs(int(is_empty(block.table["reasoning"]).sum()), dict.fromkeys(block.extra[:100]))
         self.asked: list[tuple[Numbers, Engine, Problems]] = []
         """The problems of the rows at some places."""
