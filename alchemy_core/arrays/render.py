@@ -11,7 +11,7 @@ import numpy as np
 from alchemy_core.arrays import keyed
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Rows, as_items
-from alchemy_core.arrays.text import Text
+from alchemy_core.arrays.text import Bytes, Text
 from alchemy_core.arrays.vocabulary import Vocabulary, encode
 
 _FEW_RECORDS, _MANY_PARTS = 8, 32
@@ -66,12 +66,19 @@ def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> 
         if width := spelled[part].matrix.shape[1]:
             slots.append((len(constant), spelled[part]))
             constant += bytes(width)
-    matrix = np.empty((count, len(constant)), np.uint8)
-    matrix[:] = np.frombuffer(constant, np.uint8)
+    matrix = _repeated(bytes(constant), count)
     for start, text in slots:
         as_items(matrix[:, start : start + text.matrix.shape[1]])[:] = as_items(text.matrix)
     gaps = [text.matrix.shape[1] - text.ragged for _, text in slots if text.ragged is not None]
     return Text(matrix, len(constant) - np.sum(gaps, axis=0) if gaps else None)
+
+
+def _repeated(text: bytes, count: int) -> Bytes:
+    """A row of this text for each record."""
+    matrix = np.empty((count, len(text)), np.uint8)
+    if text:
+        as_items(matrix)[:] = np.void(text)
+    return matrix
 
 
 class _Run(NamedTuple):
@@ -106,7 +113,7 @@ def _spell_run(run: _Run, escaped: bool) -> Text:
         return _spell(first, escaped)
     text = _spell(replace(first, rows=np.concatenate([piece.rows for piece in run.pieces])), escaped)
     count, width = len(first.rows), text.matrix.shape[1]
-    matrix = np.tile(np.frombuffer((run.before + bytes(width)) * length, np.uint8), (count, 1))
+    matrix = _repeated((run.before + bytes(width)) * length, count)
     if width:
         slots = matrix.reshape(count, length, -1)[:, :, len(run.before) :]
         as_items(slots)[:] = as_items(text.matrix).reshape(length, count).T
