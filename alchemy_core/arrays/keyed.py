@@ -49,6 +49,11 @@ def below(hashes: Hashes, limits: NDArray[Any]) -> NDArray[np.int64]:
     return numbers.view(np.int64)
 
 
+def chance(hashes: Hashes, p: float) -> NDArray[np.bool_]:
+    """True with probability `p`."""
+    return hashes >> _U(11) < int(p * 2**53)
+
+
 def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDArray[np.int64]:
     """Where a random permutation of `range(count)` sends each number. One key, or one for each number.
 

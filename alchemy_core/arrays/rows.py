@@ -132,6 +132,11 @@ def keys(rows: Rows) -> keyed.Hashes:
     return keyed.row_keys(keyed.hashed(0, rows.reshape(len(rows), -1) - PAD))
 
 
+def used(rows: Rows) -> Numbers:
+    """The distinct numbers in them, in order."""
+    return np.flatnonzero(np.bincount(rows.ravel() - PAD)[1:])
+
+
 def groups(values: NDArray[Any]) -> Iterator[tuple[int, Picked]]:
     """Each distinct integer, with the places that hold it."""
     if not len(values):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.arrays.rows import PAD, Numbers, Rows, used
 from alchemy_core.arrays.text import GAP, Text, packed
 
 FOREIGN = -2
@@ -48,7 +48,11 @@ class Vocabulary:
 
     def used(self, rows: Rows) -> tuple[str, ...]:
         """The distinct tokens of these rows."""
-        return self.words(np.flatnonzero(np.bincount(rows.ravel() - PAD)) + PAD)
+        return self.words(used(rows))
+
+    def placed(self, rows: Rows) -> set[tuple[int, str]]:
+        """Each token of these rows with each place at which it stands, counted from 1."""
+        return {(place, token) for place, column in enumerate(rows.T, 1) for token in self.used(column)}
 
     @cached_property
     def hashes(self) -> Hashes:

@@ -43,9 +43,7 @@ class ChainSet:
             chains = chains[firsts]
         self.by_codec[codec].add(keys)
         self.depths.add(chains.shape[1])
-        placed = np.flatnonzero(np.bincount((chains + np.arange(chains.shape[1]) * len(names.tokens)).ravel()))
-        steps, numbers = np.divmod(placed, len(names.tokens))
-        self.steps.update(zip((steps + 1).tolist(), names.words(numbers), strict=True))
+        self.steps |= names.placed(chains)
         for key, chain in zip(keys[: self._limit + 1].tolist(), chains, strict=False):
             if (self._cutoff is None or key < self._cutoff) and (key, codec) not in self._listed:
                 self._listed[key, codec] = ListedChain(codec, names.words(chain), key)

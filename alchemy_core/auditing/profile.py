@@ -48,10 +48,7 @@ class Profile:
 
     def _add_symbols(self, engine: Engine, problems: Problems) -> None:
         self.lengths.update(length for length, _ in rows.groups(rows.lengths(problems.elements)))
-        width = len(engine.atoms.tokens) + 1
-        cells = problems.elements - PAD + np.arange(problems.elements.shape[1]) * width
-        positions, atoms = np.divmod(np.flatnonzero(np.bincount(cells.ravel())), width)
-        self.placed_atoms.update(zip(positions[atoms > 0].tolist(), engine.atoms.words(atoms + PAD), strict=True))
+        self.placed_atoms |= engine.atoms.placed(problems.elements)
         for name, arguments in engine.rules.arguments.items():
             assert problems.arguments is not None
             cells = problems.arguments[problems.chains == engine.names.numbers[name]]

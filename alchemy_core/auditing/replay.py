@@ -18,7 +18,7 @@ from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.auditing.profile import Tested, Trained
-from alchemy_core.auditing.replaying import Solved, hits
+from alchemy_core.auditing.replaying import Exam, hits
 from alchemy_core.auditing.results import Method, Replay
 from alchemy_core.engine.problems import Problems
 from alchemy_core.notations.codec import Codec
@@ -61,7 +61,7 @@ class _Plan:
 class _Held:
     """Test records of one depth and length."""
 
-    solved: Solved
+    exam: Exam
     chains: Numbers
     """The place of each record's chain in the plan."""
     picks: Mask
@@ -155,8 +155,8 @@ def _joined(codec: Codec, found: list[tuple[Problems, Numbers, Numbers]], stock:
     scores = np.concatenate([~(is_halved & is_first_half), np.zeros(len(probed), bool)])
     for start in range(0, len(sources), _PAIRS_AT_ONCE):
         span = slice(start, start + _PAIRS_AT_ONCE)
-        solved = Solved.of(codec, replace(whole.pick(sources[span]), elements=elements[span]))
-        yield _Held(solved, chains[sources[span]], picks[span], scores[span])
+        exam = Exam.of(codec, replace(whole.pick(sources[span]), elements=elements[span]))
+        yield _Held(exam, chains[sources[span]], picks[span], scores[span])
 
 
 class _Best:
@@ -180,9 +180,9 @@ class _Best:
         counts = np.zeros((2, 1, self._chains, _PARTS), np.int64)
         for part in self._held:
             if len(records := np.flatnonzero(is_trained[part.chains])):
-                names = codec.engine.names.lookup(part.solved.codec.engine.names.tokens)
-                chains = names.take(part.solved.problems.chains[records])
-                is_hit = hits(part.solved, records, codec, chains, self._functions)
+                names = codec.engine.names.lookup(part.exam.codec.engine.names.tokens)
+                chains = names.take(part.exam.problems.chains[records])
+                is_hit = hits(part.exam, records, codec, chains, self._functions)
                 self._count(counts, part, records, np.zeros_like(records), is_hit)
         self._keep_best(counts, is_trained)
 
@@ -191,7 +191,7 @@ class _Best:
         for part in self._held:
             tried, records = np.divmod(np.arange(len(chains) * len(part.chains)), len(part.chains))
             applied = rows.take(chains, tried)
-            self._count(counts, part, records, tried, hits(part.solved, records, codec, applied, self._functions))
+            self._count(counts, part, records, tried, hits(part.exam, records, codec, applied, self._functions))
         self._keep_best(counts, np.ones(self._chains, bool))
 
     def shares(self, weights: Shares) -> list[float | None]:

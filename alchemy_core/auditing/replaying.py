@@ -19,7 +19,7 @@ from alchemy_core.notations.codec import Codec
 
 
 @dataclass(frozen=True)
-class Solved:
+class Exam:
     """Test problems of one depth and length, with the hashes of their true reasoning and answer."""
 
     codec: Codec
@@ -27,19 +27,19 @@ class Solved:
     truth: Hashes
 
     @classmethod
-    def of(cls, codec: Codec, problems: Problems) -> "Solved":
+    def of(cls, codec: Codec, problems: Problems) -> "Exam":
         if rows.is_constant(problems.chains):  # the engine is quicker where it can see that
             problems = replace(problems, chains=np.broadcast_to(problems.chains[:1], problems.chains.shape))
         ((_, trace),) = codec.engine.traces(problems, lenient=True)
         return cls(codec, problems, _part_keys(codec, trace))
 
 
-def hits(solved: Solved, records: Numbers, trained: Codec, chains: Rows, seen: Mapping[str, KeySet]) -> Mask:
+def hits(exam: Exam, records: Numbers, trained: Codec, chains: Rows, seen: Mapping[str, KeySet]) -> Mask:
     """(records, 3): whether each record's chain among `chains` gives the right reasoning, answer, and both.
 
     `seen` has the definitions that were trained on.
     """
-    tested, asked = solved.codec, solved.problems.pick(records)
+    tested, asked = exam.codec, exam.problems.pick(records)
     keys = np.zeros((len(records), 2), np.uint64)
     replayed = _as_trained(trained.engine, chains, tested.engine, asked, seen)
     for picked, trace in trained.engine.traces(replayed, lenient=True):
@@ -48,7 +48,7 @@ def hits(solved: Solved, records: Numbers, trained: Codec, chains: Rows, seen: M
             keys[picked] = _part_keys(_renamed(trained, tested), replace(trace, problems=asked.pick(picked)))
         else:
             keys[picked] = _part_keys(trained, trace)
-    is_right = keys == solved.truth[records]
+    is_right = keys == exam.truth[records]
     return np.column_stack([is_right, is_right[:, 0] & is_right[:, 1]])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed, rows
-from alchemy_core.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.data.space import Space, cut
 from alchemy_core.spec.model import MAX_CHAINS, Part
 
@@ -39,7 +39,7 @@ class Chains(ABC):
     def transformations(self) -> Numbers:
         """Those that may stand at any step."""
         distinct = {id(choices): choices for choices in [self.choices(step) for step in range(max(self.depths))]}
-        return np.flatnonzero(np.bincount(np.concatenate(list(distinct.values()))))
+        return rows.used(np.concatenate(list(distinct.values())))
 
     @abstractmethod
     def nth(self, numbers: NDArray[Any]) -> Rows:
@@ -63,7 +63,7 @@ class Listed(Chains):
         self.depths = [depth for depth, _ in rows.groups(rows.lengths(chains))]
 
     def choices(self, step: int) -> Numbers:
-        return np.flatnonzero(np.bincount(self.rows[:, step] - PAD)[1:])
+        return rows.used(self.rows[:, step])
 
     def nth(self, numbers: NDArray[Any]) -> Rows:
         return rows.take(self.rows, numbers)

@@ -64,7 +64,7 @@ def edited(
     elements, working, retracted = list(trace.states), list(trace.working), {}
     hidden = np.zeros((len(trace), trace.depth + 1), bool)
     swapped = np.zeros(len(trace), bool)
-    record_hit = _chance(keyed.hashed(streams, np.array([0])), edits.p)
+    record_hit = keyed.chance(keyed.hashed(streams, np.array([0])), edits.p)
     state, has_strayed = trace.states[0], False  # what the next step starts from, and whether any record left the truth
     for step in range(1, trace.depth + 1):
         if has_strayed:
@@ -74,7 +74,7 @@ def edited(
             continue
         draws = keyed.hashed(streams, np.array([step]))
         wrong = mistaken(engine, state, trace.states[step], keyed.hashed(draws, np.array([1])))
-        change = _call(engine, edits, Draft(step, rows.frozen(state), wrong, _chance(draws, edits.p), record_hit))
+        change = _call(engine, edits, Draft(step, rows.frozen(state), wrong, keyed.chance(draws, edits.p), record_hit))
         if not change.where.any():
             continue
         if change.shown is not None:
@@ -136,10 +136,6 @@ def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows
     if elements is not truth and (is_true := rows.equal(wrong, truth)).any():
         return rows.choose(is_true, replaced(1), wrong)
     return wrong
-
-
-def _chance(draws: Hashes, p: float) -> Mask:
-    return draws >> np.uint64(11) < int(p * 2**53)
 
 
 def _call(engine: Engine, edits: Edits, draft: Draft) -> Change:

@@ -103,14 +103,6 @@ class _Ours(Tokenizer):
 
 
 class _Symbols(_Ours):
-    @classmethod
-    def of(cls, symbols: Iterable[str]) -> "_Symbols":
-        from tokenizers import pre_tokenizers
-
-        backend = _lookup_table(symbols)
-        backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-        return cls(backend)
-
     def encode(self, texts: Texts, special: bool = True) -> Rows:
         return self._encode_words(_column(texts))
 
@@ -118,20 +110,11 @@ class _Symbols(_Ours):
         return self._join(tokens, " ")
 
     def with_symbols(self, symbols: Sequence[str]) -> Tokenizer:
-        return self.of([*self.tokens, *symbols])
+        return symbol_tokenizer([*self.tokens, *symbols])
 
 
 class _Characters(_Ours):
     _UNKNOWN = "\U0010ffff"  # no character, so it can stand for the one token that is longer than a character
-
-    @classmethod
-    def of(cls, characters: Iterable[str]) -> "_Characters":
-        from tokenizers import Regex, decoders, pre_tokenizers
-
-        backend = _lookup_table(characters)
-        backend.pre_tokenizer = pre_tokenizers.Split(Regex(r"[\s\S]"), "isolated")
-        backend.decoder = decoders.Fuse()
-        return cls(backend)
 
     def encode(self, texts: Texts, special: bool = True) -> Rows:
         column = pc.replace_substring(_column(texts), UNKNOWN, self._UNKNOWN)
@@ -150,7 +133,7 @@ class _Characters(_Ours):
         return self._join(tokens, "")
 
     def with_symbols(self, symbols: Sequence[str]) -> Tokenizer:
-        return self.of([*self.tokens, *"".join(symbols)])
+        return character_tokenizer([*self.tokens, *"".join(symbols)])
 
 
 class _BytePairs(_Ours):
@@ -195,11 +178,20 @@ def new_tokenizer(kind: str, symbols: Sequence[str], records: Records) -> Tokeni
 
 
 def symbol_tokenizer(symbols: Iterable[str]) -> Tokenizer:
-    return _Symbols.of(symbols)
+    from tokenizers import pre_tokenizers
+
+    backend = _lookup_table(symbols)
+    backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return _Symbols(backend)
 
 
 def character_tokenizer(characters: Iterable[str]) -> Tokenizer:
-    return _Characters.of(characters)
+    from tokenizers import Regex, decoders, pre_tokenizers
+
+    backend = _lookup_table(characters)
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(r"[\s\S]"), "isolated")
+    backend.decoder = decoders.Fuse()
+    return _Characters(backend)
 
 
 def read_our_tokenizer(folder: Path) -> Tokenizer | None:

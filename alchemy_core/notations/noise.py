@@ -48,7 +48,7 @@ def _damage(tokens: Rows, noise: Noise, streams: keyed.Hashes, unknown: int) -> 
     if not length:
         return tokens
     draws, flat = keyed.hashed(streams, np.arange(1, length + 1)).ravel(), tokens.ravel()
-    hits = np.flatnonzero(draws >> np.uint64(11) < int(noise.p * 2**53))
+    hits = np.flatnonzero(keyed.chance(draws, noise.p))
     hits = hits[flat[hits] != PAD]
     modes = draws[hits] % np.uint64(3) if noise.mode == "hybrid" else NOISE_MODES.index(noise.mode)
     inserted, deleted, modified = (hits[np.broadcast_to(modes == mode, hits.shape)] for mode in range(3))

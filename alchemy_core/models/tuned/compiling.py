@@ -26,7 +26,7 @@ Tables: TypeAlias = Annotated[Any, types.Array(lanes, 3, "A")]
 Vector: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 1, "C")]
 Matrix: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 2, "A")]
 Opened: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 3, "A")]
-Tokens: TypeAlias = Annotated[NDArray[Any], types.Array(types.int64, 2, "A")]
+TokenRows: TypeAlias = Annotated[NDArray[Any], types.Array(types.int64, 2, "A")]
 
 _SOURCES = ("lanes.py", "products.py", "compiling.py", "kernels.py", "../optimizer.py")
 _SCALARS = {int: types.intp, float: types.float32}

@@ -7,7 +7,7 @@ the gradient of the loss by `x`. Gradients of weights are added to; the others a
 import math
 
 from alchemy_core.models.optimizer import BETAS, EPSILON, MOMENTUM
-from alchemy_core.models.tuned.compiling import Matrix, Opened, Series, Table, Tables, Tokens, Vector, kernel
+from alchemy_core.models.tuned.compiling import Matrix, Opened, Series, Table, Tables, TokenRows, Vector, kernel
 from alchemy_core.models.tuned.lanes import LANES, equals, every, exp2, log2, maximum, sqrt, total
 from alchemy_core.models.tuned.products import ROWS, product, row_product
 
@@ -26,7 +26,7 @@ def clear(x: Table) -> None:
 
 
 @kernel
-def embed(out: Opened, tokens: Tokens, by_token: Matrix, by_position: Matrix) -> None:
+def embed(out: Opened, tokens: TokenRows, by_token: Matrix, by_position: Matrix) -> None:
     """tokens (T, lanes) -> out (T, W, lanes). Lanes differ in their token, so this works on one at a time."""
     for t in range(len(out)):
         for lane in range(LANES):
@@ -36,7 +36,7 @@ def embed(out: Opened, tokens: Tokens, by_token: Matrix, by_position: Matrix) ->
 
 
 @kernel
-def embed_backward(d_by_token: Matrix, d_by_position: Matrix, d_out: Opened, tokens: Tokens) -> None:
+def embed_backward(d_by_token: Matrix, d_by_position: Matrix, d_out: Opened, tokens: TokenRows) -> None:
     for t in range(len(d_out)):
         for lane in range(LANES):
             token = tokens[t, lane]

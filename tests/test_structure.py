@@ -1,0 +1,38 @@
+"""The core stays easy to find one's way in."""
+
+import ast
+from graphlib import CycleError, TopologicalSorter
+
+import pytest
+
+from helpers import ROOT
+
+
+@pytest.fixture(scope="module")
+def modules():
+    """All nodes of each module, by its name."""
+    modules = {}
+    for path in (ROOT / "alchemy_core").rglob("*.py"):
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        modules[name] = list(ast.walk(ast.parse(path.read_bytes())))
+    return modules
+
+
+def imported_by(node, modules):
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        assert not node.level, "imports are absolute"
+        names = (f"{node.module}.{alias.name}" for alias in node.names)
+        return [name if name in modules else node.module for name in names]
+    return []
+
+
+def test_no_files_import_each_other_in_a_circle(modules):
+    """Unlike `lint-imports`, this counts imports that are only for annotations."""
+    graph = {name: {other for node in nodes for other in imported_by(node, modules)} for name, nodes in modules.items()}
+    assert "alchemy_core.arrays.rows" in graph["alchemy_core.engine.engine"]
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        pytest.fail(" is imported by ".join(error.args[1]))
