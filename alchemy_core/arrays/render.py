@@ -15,7 +15,7 @@ from alchemy_core.arrays.text import Bytes, Text
 from alchemy_core.arrays.vocabulary import Vocabulary, encode
 
 _FEW_RECORDS, _MANY_PARTS = 8, 32
-_SHORTEST_RUN = 16
+_RUN = 16  # pieces enough to be worth a copy of their own, and few enough for the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +99,8 @@ def _in_runs(parts: Iterable[bytes | str | Piece], escaped: bool) -> Iterator[by
             before = b""
     for (text, *_), alike in groupby(pairs, itemgetter(0)):
         pieces = tuple(piece for _, piece in alike)
-        if len(pieces) >= _SHORTEST_RUN:
-            yield _Run(pieces, text)
+        if len(pieces) >= _RUN:
+            yield from (_Run(pieces[start : start + _RUN], text) for start in range(0, len(pieces), _RUN))
         else:
             yield from (part for piece in pieces for part in (text, _Run((piece,))))
     yield before
@@ -109,7 +109,7 @@ def _in_runs(parts: Iterable[bytes | str | Piece], escaped: bool) -> Iterator[by
 def _spell_run(run: _Run, escaped: bool) -> Text:
     """All its pieces are spelled in one pass, and copied in another."""
     first, length = run.pieces[0], len(run.pieces)
-    if length == 1:
+    if length == 1 and not run.before:
         return _spell(first, escaped)
     text = _spell(replace(first, rows=np.concatenate([piece.rows for piece in run.pieces])), escaped)
     count, width = len(first.rows), text.matrix.shape[1]

@@ -35,7 +35,7 @@ Record: TypeAlias = dict[str, str]
 Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
 
 BLOCK_BYTES = 8 << 20
-_DEEP_BLOCK = 4096
+_DEEP_BLOCK, _DEEP_BLOCK_BYTES = 6144, 28 << 20
 _READ_FOR_WORDS = 8192
 _SAMPLED = 256
 
@@ -63,7 +63,7 @@ class Dataset:
         self._record_bytes = record_bytes(self.sampler, [self.codecs[number] for number in self._codec_of])
         largest = max(self._record_bytes)
         # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
-        self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, 3 * BLOCK_BYTES // largest))
+        self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, _DEEP_BLOCK_BYTES // largest))
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {figure(self.size)} records>"

@@ -1,6 +1,8 @@
 """The engine proper: the only code that knows what a chain computes."""
 
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from itertools import accumulate, pairwise
 from typing import Literal
 
@@ -18,6 +20,11 @@ from alchemy_core.spec.source import Keys
 
 SEEDS = range(1024)
 """The members of a family that does not say what it shuffles."""
+
+# Many steps over few atoms are mostly Python. Threads that took them side by side would only pass the GIL back and
+# forth, so they take turns, and the others write their records meanwhile.
+_MANY_STEPS, _FEW_ATOMS = 16, 1 << 16
+_TURN = threading.RLock()
 
 
 class Engine:
@@ -91,11 +98,13 @@ class Engine:
         # With the deepest chains first, each step is one pass over the records that are still going.
         states = [problems.elements]
         working: list[Working] = [None]
-        for (depth, _), span in zip(groups[::-1], spans[::-1], strict=True):
-            for number in range(len(states), depth + 1):
-                outcome = self.step(problems, number, states[-1][: span.stop], lenient=lenient)
-                states.append(outcome.elements)
-                working.append(outcome.working)
+        takes_turns = problems.chains.shape[1] >= _MANY_STEPS and problems.elements.size <= _FEW_ATOMS
+        with _TURN if takes_turns else nullcontext():
+            for (depth, _), span in zip(groups[::-1], spans[::-1], strict=True):
+                for number in range(len(states), depth + 1):
+                    outcome = self.step(problems, number, states[-1][: span.stop], lenient=lenient)
+                    states.append(outcome.elements)
+                    working.append(outcome.working)
         for (depth, places), span in zip(groups, spans, strict=True):
             picked_states = [state[span] for state in states[: depth + 1]]
             yield places, Trace(problems.pick(span, depth), picked_states, pick_working(working[: depth + 1], span))

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oracle
-from alchemy_core import SpecError
+from alchemy_core import SpecError, run
 from helpers import make
 from oracle import chain_of
 
@@ -117,6 +117,13 @@ def test_many_steps_are_spelled_as_few_are(alphabet, length, depth):
         assert row["reasoning"] == " <think> ".join(steps)
         assert row["output"] == f"{row['reasoning']} <answer> {answer}"
     assert dataset.table(range(60)).to_pylist() == rows
+
+
+def test_threads_that_take_turns_at_deep_chains_write_the_same_bytes():
+    dataset = make(chains={"depth": 40}, size=13_000, template="bare")
+    assert len(list(dataset.blocks())) > 2
+    (written,) = run("made.yaml", workers=3)
+    assert written.path.read_bytes() == dataset.jsonl(range(13_000)).tobytes()
 
 
 def test_the_greatest_depth_is_within_reach():
