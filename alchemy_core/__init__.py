@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from alchemy_core.data.dataset import Dataset
     from alchemy_core.data.loading import load
     from alchemy_core.jobs.run import run
+    from alchemy_core.judging.judge import is_right
+    from alchemy_core.judging.reward import Reward
     from alchemy_core.prediction.predict import predict
-    from alchemy_core.scoring.reward import Reward
     from alchemy_core.scoring.score import score, score_file
     from alchemy_core.validation.validate import validate
 
@@ -49,7 +50,8 @@ _HOMES = {
     "Dataset": "data.dataset",
     "load": "data.loading",
     "run": "jobs.run",
-    "Reward": "scoring.reward",
+    "is_right": "judging.judge",
+    "Reward": "judging.reward",
     "score": "scoring.score",
     "score_file": "scoring.score",
 }
@@ -75,6 +77,7 @@ __all__ = [
     "compare",
     "edit",
     "hookimpl",
+    "is_right",
     "load",
     "notation",
     "predict",

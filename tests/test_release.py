@@ -214,4 +214,7 @@ def test_json_keys_remain(alchemy, release, with_lab):
     for line, keys in pinned(release, "surface")["json keys"].items():
         if ("lab.yaml" in line) == with_lab:
             printed = alchemy(f"{line} --json", status=None).json
+            if printed.get("intervention"):  # each trace of the stored model was resumed, so no share has an interval
+                assert printed["intervention"]["resumed"] > printed["intervention"]["counted"] == 0
+                keys = [key for key in keys if not key.endswith("intervals.*")]
             assert [key for key in keys if not has_key(printed, key.split("."))] == [], line

@@ -1,6 +1,7 @@
 """The core stays easy to find one's way in."""
 
 import ast
+from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 import pytest
@@ -36,3 +37,12 @@ def test_no_files_import_each_other_in_a_circle(modules):
         TopologicalSorter(graph).prepare()
     except CycleError as error:
         pytest.fail(" is imported by ".join(error.args[1]))
+
+
+def test_no_class_name_has_two_meanings(modules):
+    homes = defaultdict(list)
+    for name, nodes in modules.items():
+        for node in nodes:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(name)
+    assert {name: found for name, found in homes.items() if len(found) > 1} == {}

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import render
@@ -65,6 +66,10 @@ def mask(column: pa.Array | pa.ChunkedArray) -> Mask:
     return numbers(column).astype(bool)
 
 
+def is_empty(texts: pa.Array | pa.ChunkedArray) -> Mask:
+    return np.asarray(numbers(pc.binary_length(texts)) == 0)
+
+
 def take(values: Any, places: Picked | Mask) -> Any:
     """The rows of a table or column at these places, or under this mask."""
     if isinstance(places, slice):
@@ -74,6 +79,15 @@ def take(values: Any, places: Picked | Mask) -> Any:
             return values
         places = np.flatnonzero(places)
     return values.take(integers(places))
+
+
+def merged(count: int, parts: Sequence[tuple[Numbers, pa.Array]]) -> pa.Array:
+    """One column of texts from parts, each with its places. Where they overlap, the later one counts."""
+    order, start = np.zeros(count, np.int64), 0
+    for places, texts in parts:
+        order[places] = start + np.arange(len(texts))
+        start += len(texts)
+    return take(pa.concat_arrays([strings([]), *(texts for _, texts in parts)]), order)
 
 
 def text_bytes(column: pa.Array) -> NDArray[np.uint8]:

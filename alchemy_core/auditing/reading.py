@@ -87,7 +87,8 @@ class Reader:
                 continue
             read += len(table)
             groups = []
-            for found in self._source.rulebook.recognise(columns.whole(table["input"]), columns.whole(table["output"])):
+            prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
+            for found in self._source.rulebook.recognise(prompts, labels).groups:
                 recognised += len(found.places)
                 for picked, fields in found.codec.write(truthful(found.trace)):
                     trace = found.trace.pick(picked)

@@ -2,23 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any, Final, Literal, cast
 
 from rich.cells import cell_len, set_cell_size
 
 from alchemy_core.cli.terminal import MOST_ROWS, say, table
+from alchemy_core.notations.reading.rulebook import DOUBTS
+from alchemy_core.scoring.baselines import best_baseline
 from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
 from alchemy_core.scoring.horizon import describe_crossing, describe_step_error
-from alchemy_core.scoring.interventions import COUNTED, InterventionSummary
+from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
+from alchemy_core.scoring.metrics import PartScores
 from alchemy_core.scoring.results import Example, Results, Scores
 from alchemy_core.wording import inert, listing, percent, plural, quote
 
 Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32
+_BLEU_KEYS: Final = ("avg_bleu_score", "corpus_bleu")
+_READ_BY = {"notation": "by the notation", "declared": "as declared", "guess": "by a guess", "extract": "by --extract"}
 
 
 def print_scores(results: Results) -> None:
+    _print_intervention(results["intervention"])
     _print_accuracy(results)
+    _print_doubts(results)
     _print_metrics(results)
     _print_samples(results)
     _print_diagnosis(results)
@@ -27,7 +34,6 @@ def print_scores(results: Results) -> None:
         say("\nThere are too many different chains for results by chain.")
     _print_groups("length", results["by_length"], results)
     _print_horizon(results)
-    _print_intervention(results["intervention"])
     _print_examples(results)
 
 
@@ -40,19 +46,27 @@ def _parts(results: Scores) -> tuple[Part, ...]:
     return ("full", "reasoning", "answer") if results["has_reasoning"] else ("full", "answer")
 
 
+def _part_scores(scores: Scores, part: Part) -> PartScores:
+    """Records without reasoning do not count for it."""
+    return (part == "reasoning" and scores["with_reasoning"]) or scores[part]
+
+
 def _is_free_form(results: Results) -> bool:
     """Whether most outputs are in the model's own words, which a comparison with the label says little about."""
-    exact = round(results["answer"]["exact_match_accuracy"] * results["num_samples"])
-    malformed = results["diagnosis"]["malformed"]
-    reworded = results["answers"]["right"] - exact - results["spacing_only"]
-    return bool(2 * max(reworded, malformed["no_answer_marker"] + malformed["foreign_tokens"]) > results["num_samples"])
+    reworded = sum(results["read_by"].values()) - results["read_by"]["notation"]
+    return 2 * max(reworded, results["diagnosis"]["not_in_form"]) > results["num_samples"]
 
 
 def _print_accuracy(results: Results) -> None:
     accuracy, interval = percent(results["accuracy"]), _interval(results["accuracy_interval"])
-    say(f"Accuracy {accuracy} (95% interval {interval}; guessing gets {percent(results['guessing'])})", bold=True)
+    baselines = f"guessing gets {percent(results['guessing'])}"
+    if (best := best_baseline(results)).name != "guessing":
+        baselines += f", the {best.name} {percent(best.share)}"
+    say(f"Accuracy {accuracy} (95% interval {interval}; {baselines})", bold=True)
     counts = [f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in results["answers"].items() if count]
     say(f"Final answers: {', '.join(counts)}")
+    if (read_by := results["read_by"])["notation"] < sum(read_by.values()):
+        say("Read: " + ", ".join(f"{count:,} {_READ_BY[name]}" for name, count in read_by.items() if count))
     if results["failed"]:
         names = _named(results["failed_records"], results["failed"])
         say(f"Not scored: {plural(results['failed'], 'failed request')} ({names})", "yellow")
@@ -61,20 +75,45 @@ def _print_accuracy(results: Results) -> None:
         say(f"Not scored: {plural(results['missing'], 'missing prediction')} ({names})", "yellow")
 
 
+def _print_doubts(results: Results) -> None:
+    """What the accuracy rests on, where that is not the rules and an exact reading."""
+    for doubt, count in results["judged_by_label"].items():
+        say(f"{plural(count, 'output')} judged by the label alone, without steps: {DOUBTS[doubt]}.", "yellow")
+    strictly = f"without them the accuracy is {percent(results['strict_accuracy'])}"
+    warnings = {
+        "guess": (results["read_by"]["guess"], f"were guessed from the reply's ending; {strictly}"),
+        "other_length": (results["other_length"], "have another length than the right one"),
+    }
+    shown = [(name, count, text) for name, (count, text) in warnings.items() if 10 * count > results["num_samples"]]
+    for name, count, text in shown:
+        say(f"\nWarning: {percent(count / results['num_samples'])} of the answers {text}. For example:", "yellow")
+        _print_ending(results["reading_examples"][name])
+    if shown:
+        say("If such answers are misread, say where they stand, as in --extract 'Decoded text: (.*)'.", "yellow")
+
+
 def _named(names: Sequence[int | str], count: int) -> str:
     return listing(names[:8]) + (f" and {count - 8:,} more" if count > 8 else "")
 
 
 def _print_metrics(results: Results) -> None:
+    """The original's metrics, which compare an output with its label character by character."""
+    if results["unlabelled"] == results["num_samples"]:
+        return
+    if _is_free_form(results):
+        say("\nMost outputs are in the model's own words, so exact match and BLEU are only in --json.")
+        return
     say()
     rows = []
     for part in _parts(results):
-        scores = results[part]
-        figures = (scores["avg_edit_distance"], scores["avg_bleu_score"], scores["corpus_bleu"])
+        scores = _part_scores(results, part)
         exact = (percent(scores["exact_match_accuracy"]), _interval(scores["exact_match_interval"]))
-        rows.append((part, *exact, *(f"{figure:.4f}" for figure in figures)))
+        bleu = (f"{scores[key]:.4f}" if results["bleu_applies"][part] else "-" for key in _BLEU_KEYS)
+        rows.append((part, *exact, f"{scores['avg_edit_distance']:.4f}", *bleu))
     count = plural(results["num_samples"], "prediction")
     table((count, "exact match", "95% interval", "edit distance", "BLEU", "corpus BLEU"), rows)
+    if not all(results["bleu_applies"][part] for part in _parts(results)):
+        say("BLEU is left out where a label has under four words: even a perfect output would get less than 1.")
     if results["spacing_only"]:
         answers = plural(results["spacing_only"], "right answer")
         say(f"Only spacing keeps {answers} from matching exactly: the original's rule counts spaces.", "yellow")
@@ -97,15 +136,9 @@ def _print_samples(results: Results) -> None:
 
 def _print_diagnosis(results: Results) -> None:
     diagnosis = results["diagnosis"]
-    if diagnosis["left_out"]:
-        say(
-            f"\nThe diagnosis leaves out {plural(diagnosis['left_out'], 'record')}: the prompt is absent or noisy, "
-            "or the label is not the whole output, or follows other rules (give their --spec).",
-            "yellow",
-        )
-    if diagnosis["steps"] and _is_free_form(results):
-        say("\nMost outputs are not in the labels' form, so their steps are not shown; --json has what was read.")
-    elif diagnosis["steps"]:
+    if diagnosis["not_in_form"] and results["has_reasoning"]:
+        say(f"\nThe steps of {plural(diagnosis['not_in_form'], 'output')} are not judged, as they have another form.")
+    if diagnosis["steps"]:
         say()
         if results["has_reasoning"]:
             _print_steps(diagnosis["steps"])
@@ -148,7 +181,8 @@ def _print_counts(title: str, counts: Mapping[str, int], *, with_zeros: bool = F
 
 def _exact_matches(scores: Scores, results: Results) -> list[str]:
     return [
-        percent(scores[part]["exact_match_accuracy"] if part in _parts(scores) else None) for part in _parts(results)
+        percent(_part_scores(scores, part)["exact_match_accuracy"] if part in _parts(scores) else None)
+        for part in _parts(results)
     ]
 
 
@@ -215,18 +249,14 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
         shares = dict(zip(COUNTED, (found["follows_edit"], found["keeps_original"], found["neither"]), strict=True))
         cells = [f"{percent(shares[name])} ({_interval(bounds)})" for name, bounds in found["intervals"].items()]
         rows.append((step, f"{found['counted']:,}", *(cells or ["-"] * len(shares))))
-    say()
     title = f"{summary['kind']} at step" + (f" {steps[0][0]}" if len(steps) == 1 else "")
     table((title, "counted", "follows the edit", "keeps the original", "neither"), rows)
     if len(steps) > MOST_ROWS:
         say(f"These are the first {MOST_ROWS} of {len(steps)} steps; --json has all.")
-    apart = {
-        "the edit leads to the original answer": summary["coincide"],
-        "no such step could be read": summary["unreadable"],
-        "the request failed": summary["failed"],
-    }
+    apart = {reason: cast(Mapping[str, int], summary)[name] for name, reason in APART.items()}
     if any(apart.values()):
         say("Counted apart: " + ", ".join(f"{count:,} where {reason}" for reason, count in apart.items() if count))
+    say("\nBefore the change:")
 
 
 def _print_examples(results: Results) -> None:
@@ -237,12 +267,13 @@ def _print_examples(results: Results) -> None:
     shown = {row["record"] for row in compared}
     for example in results["answer_examples"]:
         if example["record"] not in shown and (is_free_form or example["verdict"] != "wrong"):
+            say()
             _print_ending(example)
 
 
 def _print_ending(example: Example) -> None:
     verdict = example["verdict"].replace("_", " ") + (f", read as {example['read'][:80]}" if example["read"] else "")
-    say(f"\nrecord {example['record']:,}: {verdict}; right is {example['answer'][:80]}")
+    say(f"record {example['record']:,}: {verdict}; right is {example['answer'][:80]}")
     say(f"  ends {quote(example['ending'][-100:])}")
 
 

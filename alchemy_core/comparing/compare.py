@@ -14,7 +14,7 @@ from alchemy_core.comparing.marks import Marks, marks_of
 from alchemy_core.comparing.pairing import Pairing, pair
 from alchemy_core.comparing.sides import Variant, find_variant
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.scoring.forms import Fields
+from alchemy_core.scoring.inputs.forms import Fields
 from alchemy_core.scoring.score import judge_file
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.wording import listing, quote, suggest

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.api.templates import ANSWER, THINK
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.comparing.intervals import Shares
 from alchemy_core.errors import DataError
+from alchemy_core.notations.reading.answers import without_instruction
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
 
 def _block(table: pa.Table) -> Marks:
     prompts, answers = table["prompt"].to_pylist(), table["answer"].to_pylist()
-    questions = (prompt.rstrip().removesuffix(THINK).removesuffix(ANSWER) for prompt in prompts)
+    questions = map(without_instruction, prompts)
     problems = (f"{question} \0 {answer}" for question, answer in zip(questions, answers, strict=True))
     return Marks(
         right=columns.numbers(table["right"]).astype(float),

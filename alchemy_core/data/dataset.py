@@ -29,7 +29,7 @@ from alchemy_core.wording import figure
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from alchemy_core.notations.rulebook import Rulebook
+    from alchemy_core.notations.reading.rulebook import Rulebook
 
 Record: TypeAlias = dict[str, str]
 Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
@@ -107,7 +107,7 @@ class Dataset:
 
     @cached_property
     def rulebook(self) -> "Rulebook":
-        from alchemy_core.notations.rulebook import Rulebook  # pyarrow is slow to import
+        from alchemy_core.notations.reading.rulebook import Rulebook  # pyarrow is slow to import
 
         return Rulebook(self.codecs)
 

@@ -95,6 +95,8 @@ class Effects:
     """What an edit may do to a record. Its name says nothing of that: a plugin's `slip` may carry its mistake on."""
 
     shows_wrong: bool = False
+    invents: bool = False
+    """What it shows is not the draft's `wrong`, and so may be any element."""
     carries: bool = False
     """The answer may be wrong too."""
     retracts: bool = False
@@ -105,13 +107,15 @@ class Effects:
 def effects_of(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int]) -> Effects:
     """What the edit's changes declare, when it is asked about these steps of a record that is hit."""
     hit = np.ones(1, bool)
-    changes = []
+    changes, invents = [], False
     for step in steps:
         element = trace.states[step][:1]
         wrong = mistaken(engine, element, element, np.zeros(1, np.uint64))
         changes.append(_call(engine, edits, Draft(step, rows.frozen(element), wrong, hit, hit)))
+        invents |= changes[-1].shown is not None and changes[-1].shown is not wrong
     return Effects(
         shows_wrong=any(change.shown is not None for change in changes),
+        invents=invents,
         carries=any(change.carried for change in changes),
         retracts=any(change.retracted is not None for change in changes),
         hides=any(change.hidden for change in changes),

@@ -10,7 +10,7 @@ from alchemy_core.exports.trl import prompts_of
 from alchemy_core.files.read import numbered
 from alchemy_core.files.save import save
 from alchemy_core.files.write import Written, format_of
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
 from alchemy_core.wording import byte_size
 

@@ -1,9 +1,8 @@
 """Tasks for lm-evaluation-harness: one in plain YAML, which needs no Alchemy to run, and one for chat models."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,10 +10,12 @@ import pyarrow.compute as pc
 import yaml
 
 from alchemy_core.api.templates import ANSWER
+from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.save import save
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.judging.judge import judge
+from alchemy_core.notations.reading.rulebook import Rulebook
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
 _CHAT_NOTE = "# Written by `alchemy export lm-eval`. It reads answers as chat models write them, and needs Alchemy."
@@ -24,15 +25,13 @@ _SPARE_TOKENS = 8
 _LEAST_CHAT_TOKENS = 1024
 
 _READER = """{note}
-from alchemy_core.scoring.answers import is_right
+from alchemy_core import is_right
 
-ALPHABETS = {alphabets}
+FORMS = {forms}
 
 
 def process_results(doc, results):
-    atoms = set(doc["answer"].split())
-    alphabet = next((alphabet for alphabet in ALPHABETS if atoms <= set(alphabet)), None)
-    return {{"accuracy": float(is_right(results[0], doc["answer"], alphabet))}}
+    return {{"accuracy": float(is_right(results[0], doc.get("truth") or doc["output"], FORMS))}}
 """
 
 
@@ -88,6 +87,9 @@ def export_task(
             task.longest.include(table["output"])
             if explain:
                 table = table.append_column("explanation", pa.array(f"{text}\n\n" for text in rulebook.explain(table)))
+            if any(codec.rules.edits for codec in rulebook.codecs):  # which may make a record's own answer wrong
+                prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
+                table = table.append_column("truth", judge(rulebook, prompts, labels, labels).answers)
             yield table
 
     save(rows(), data, inputs, {"command": "export lm-eval"})
@@ -104,7 +106,7 @@ def export_task(
         "metadata": {"version": 2.0},
     }
     write_text(plain, f"{_NOTE}\n{yaml.safe_dump(_plain(task) | shared, sort_keys=False)}")
-    write_text(reader, _READER.format(note=_CHAT_NOTE, alphabets=json.dumps(rulebook.alphabets, ensure_ascii=False)))
+    write_text(reader, _READER.format(note=_CHAT_NOTE, forms=ascii(list(map(asdict, rulebook.forms)))))
     reading = f"process_results: !function {reader.stem}.process_results\n"
     write_text(chat, f"{_CHAT_NOTE}\n{yaml.safe_dump(_chat(task) | shared, sort_keys=False)}{reading}")
     return task

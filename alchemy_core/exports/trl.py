@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 
 
 def prompts_of(table: pa.Table, explain: Rulebook | None) -> list[str]:

@@ -19,7 +19,7 @@ from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
 from alchemy_core.files.read import RECORDS, Shape
 from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file_tables
 from alchemy_core.files.write import format_of
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.spec.load import Loader, SpecLike, fingerprint, restore
 from alchemy_core.spec.model import Spec, Split
 from alchemy_core.spec.schema import SPLIT

@@ -20,20 +20,19 @@ from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source
 from alchemy_core.files.write import digest_of
-from alchemy_core.notations.codec import parse_pattern
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.parallel import Progress
 from alchemy_core.prediction.asking import Asker, Questions
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.local import LocalAsker
 from alchemy_core.prediction.rows import in_order, prediction_tables
-from alchemy_core.scoring.replies import Reply
+from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.scoring.score import score_saved
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import fingerprint
 
 TESTS = "tests"
-_SCORING = 3
+_SCORING = 4
 """Raise this when scores gain or change a figure: stored ones are then made again from their predictions."""
 
 
@@ -94,8 +93,7 @@ class _GivenTrace:
         return self.asker.block
 
     def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:
-        patterns = [parse_pattern(codec.spelling.output) for codec in self.rulebook.codecs]
-        openings = {text.strip() for pattern in patterns for text, name in pattern if name == "answer"} - {""}
+        openings = {form.text_before("answer").strip() for form in self.rulebook.forms} - {""}
         begun = [_up_to_last(openings, label) for label in questions.labels]
         replies = self.asker.ask(replace(questions, begun=begun), 1, progress)
         return [Reply(start + (reply.predict or "")) for start, reply in zip(begun, replies, strict=True)]

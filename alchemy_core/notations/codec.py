@@ -49,17 +49,13 @@ class Codec:
         if count not in self._layouts:
             with self._template_faults():
                 self._layouts[count] = (
-                    Layout(()) if self.rules.template.per_record else compile_layout(self.rules, count)
+                    Layout(()) if self.rules.template.per_record else compile_layout(self.rules, range(1, count + 1))
                 )
         return self._layouts[count]
 
     def shown(self, depth: int) -> list[int]:
         """The steps whose elements the reasoning shows, and which edits can therefore change."""
         return list(range(1, depth)) if self.rules.template.per_record else self.layout(depth).elements
-
-    def step_markers(self, depth: int) -> int:
-        """How often the template itself writes the answer's marker, as under `separator: "{answer}"`."""
-        return sum(part.count(ANSWER) for part in self.layout(depth).parts if isinstance(part, str))
 
     def effects(self, trace: Trace) -> Effects:
         """What the edits may do to records of this depth."""

@@ -59,9 +59,9 @@ class Layout:
         return {character for character in characters if not character.isspace()}
 
 
-def compile_layout(rules: Rules, count: int) -> Layout:
-    """The layout for `count` steps. A wrong template is a ValueError."""
-    text = separated(rules, run_guarded(rules.template, _placeholders(range(1, count + 1))))
+def compile_layout(rules: Rules, numbers: Sequence[int]) -> Layout:
+    """The layout for the steps of these numbers. A wrong template is a ValueError."""
+    text = separated(rules, run_guarded(rules.template, _placeholders(numbers)))
     parts: list[str | Slot] = []
     constants = _SLOT.split(text)
     for constant, kind, place in zip(constants[::3], constants[1::3], constants[2::3], strict=False):

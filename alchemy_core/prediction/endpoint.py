@@ -13,7 +13,7 @@ from alchemy_core.prediction.journal import Journal
 from alchemy_core.prediction.prompts import Prompt
 from alchemy_core.prediction.server import Delivery, Response, Server
 from alchemy_core.runtime import log
-from alchemy_core.scoring.replies import Reply
+from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import fingerprint
 from alchemy_core.wording import plural, quote

@@ -13,16 +13,16 @@ from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.engine.narration import mistaken
 from alchemy_core.errors import AlchemyError
-from alchemy_core.notations.codec import parse_pattern
-from alchemy_core.notations.outputs import Reading, read_outputs
-from alchemy_core.notations.rulebook import Recognised, Rulebook
-from alchemy_core.scoring.answers import reader_for
+from alchemy_core.judging.reading import read_answer
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.reading.answers import Atoms, answer_form, resumes_trace
+from alchemy_core.notations.reading.outputs import Reading, read_outputs
+from alchemy_core.notations.reading.rulebook import Recognised, Rulebook
 from alchemy_core.scoring.interventions import COLUMNS
 from alchemy_core.wording import suggest
 
 KINDS = ("slip", "truncate", "filler")
 
-Answer: TypeAlias = tuple[str, ...]
 Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[str | None]]
 """Given rows and the starts of their outputs, returns what the model writes next; None where a request failed."""
 
@@ -32,9 +32,9 @@ class _Trial(NamedTuple):
 
     row: int
     begun: str
-    original: Answer
-    following: set[Answer]
-    read: Callable[[str], Answer | None]
+    original: Atoms
+    following: set[Atoms]
+    codec: Codec
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Intervention:
         steps, intervened = [""] * len(outputs), [""] * len(outputs)
         outcomes = ["failed" if output is None else "unreadable" for output in outputs]
         trials: list[_Trial] = []
-        for found in rulebook.recognise(columns.whole(predictions["prompt"]), columns.whole(predictions["label"])):
+        prompts, labels = columns.whole(predictions["prompt"]), columns.whole(predictions["label"])
+        for found in rulebook.recognise(prompts, labels, columns.strings(text or "" for text in outputs)).groups:
             draws = keyed.hashed(keyed.key(self.seed, "intervention"), indices[found.places] + 1)
             for step, picked in rows.groups(self._steps(found, draws)):
                 group = found.pick(np.arange(len(draws))[picked])
@@ -75,9 +76,17 @@ class Intervention:
         replies = go_on([trial.row for trial in trials], [trial.begun for trial in trials]) if trials else []
         for trial, reply in zip(trials, replies, strict=True):
             intervened[trial.row] = f"{trial.begun} {(reply or '').lstrip(' ')}".rstrip()
-            outcomes[trial.row] = "failed" if reply is None else _outcome(trial, trial.read(intervened[trial.row]))
+            outcomes[trial.row] = "failed" if reply is None else self._outcome(trial, intervened[trial.row])
         texts = ([self.kind] * len(outputs), steps, intervened, outcomes)
         return dict(zip(COLUMNS, map(columns.strings, texts), strict=True))
+
+    def _outcome(self, trial: _Trial, intervened: str) -> str:
+        if self.kind != "slip" and resumes_trace(trial.codec, intervened[len(trial.begun) :]):
+            return "resumed"
+        answer = read_answer(answer_form(trial.codec), intervened)
+        if answer and answer.atoms in trial.following:
+            return "follows_edit"
+        return "keeps_original" if answer and answer.atoms == trial.original else "neither"
 
     def _steps(self, found: Recognised, draws: Hashes) -> Numbers:
         """For each record the step to change, or 0 if its template shows none such before the answer."""
@@ -86,13 +95,12 @@ class Intervention:
         return choices[keyed.below(draws, np.array([len(choices)]))]
 
     def _trials(self, found: Recognised, step: int, outputs: list[str], draws: Hashes) -> Iterator[_Trial]:
-        codec = found.codec
-        (opening, first), (closing, _), _ = parse_pattern(codec.spelling.output)
-        if first != "reasoning":
+        codec, form = found.codec, answer_form(found.codec)
+        if not form.answer_comes_last:
             raise AlchemyError(
                 "this notation has the answer before the reasoning, so no change of it can reach the answer"
             )
-        read = reader_for(codec.rules.alphabet, found.opening, codec.spelling.join).read
+        opening, closing = form.text_before("reasoning"), form.text_before("answer")
         reading = read_outputs(codec, found.trace, columns.strings(outputs))
         if self.kind == "slip":
             wrong = _slipped(found, reading, step, draws)
@@ -103,9 +111,9 @@ class Intervention:
             last = _last_before(found, reading, step)
             following = [_after(found, last, [number]) for number in (step, found.trace.depth)]
         for row, (output, reasoning) in enumerate(zip(outputs, reading.reasoning.to_pylist(), strict=True)):
-            original, span = read(output), reading.locate(row, step)
+            original, span = read_answer(form, output), reading.locate(row, step)
             answers = {codec.engine.atoms.words(elements[row]) for elements in following}
-            if original is None or span is None or () in answers:
+            if original is None or span is None or reading.in_own_words[row] or () in answers:
                 continue
             kept = opening + reasoning[: span[0]].lstrip()
             if self.kind == "slip":
@@ -114,7 +122,7 @@ class Intervention:
                 begun = kept + " ".join([FILLER] * len(reasoning[span[0] :].split())) + closing
             else:
                 begun = kept.rstrip().removesuffix(reading.separator).rstrip() + closing
-            yield _Trial(int(found.places[row]), begun.strip(), original, answers, read)
+            yield _Trial(int(found.places[row]), begun.strip(), original.atoms, answers, codec)
 
 
 def _slipped(found: Recognised, reading: Reading, step: int, draws: Hashes) -> Rows:
@@ -136,9 +144,3 @@ def _after(found: Recognised, elements: Rows, steps: Sequence[int]) -> Rows:
     for step in steps:
         elements = found.codec.engine.step(found.trace.problems, step, elements, lenient=True).elements
     return elements
-
-
-def _outcome(trial: _Trial, answer: Answer | None) -> str:
-    if answer in trial.following:
-        return "follows_edit"
-    return "keeps_original" if answer == trial.original else "neither"

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.scoring.replies import Reply
+from alchemy_core.scoring.inputs.replies import Reply
 
 
 class Journal:

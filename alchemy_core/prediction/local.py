@@ -8,7 +8,7 @@ from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.models import Model, Sampling, continue_tokens, too_long
 from alchemy_core.parallel import Progress
 from alchemy_core.prediction.asking import Questions, ending
-from alchemy_core.scoring.replies import CUT_OFF, Reply
+from alchemy_core.scoring.inputs.replies import CUT_OFF, Reply
 from alchemy_core.spec.lab import Decoding
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.records import Records, sample, texts
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 
 Prompt: TypeAlias = str | list[dict[str, str]]
 """Plain text, or chat messages."""

@@ -8,12 +8,12 @@ import pyarrow as pa
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.files.read import numbered
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.prediction.asking import Asker, Questions
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.prompts import Prompting
-from alchemy_core.scoring.replies import Reply
+from alchemy_core.scoring.inputs.replies import Reply
 
 REPLY_COLUMNS = ("finish_reason", "reasoning_content", "prompt_tokens", "completion_tokens", "error")
 _PLAIN = Prompting()

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import openai
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.scoring.replies import Reply, replies_in
+from alchemy_core.scoring.inputs.replies import Reply, replies_in
 from alchemy_core.wording import quote
 
 KEY_VARIABLE = "OPENAI_API_KEY"

@@ -1,20 +1,41 @@
 """Diagnoses added up over records, and laid out as `score --json` prints them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypedDict
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from alchemy_core.arrays import keyed, rows
-from alchemy_core.arrays.rows import Numbers, Picked
-from alchemy_core.notations.outputs import MALFORMED
-from alchemy_core.scoring.diagnosis import ERRORS, FOUR_WAY, Diagnosis, StepFlags
-from alchemy_core.spec.model import Chain
-from alchemy_core.spec.symbols import chain_label
+from alchemy_core.arrays import columns, keyed
+from alchemy_core.arrays.rows import Mask, Numbers, Picked
+from alchemy_core.judging.truths import ERRORS, FOUR_WAY, Explanation, Solution, StepFlags, Steps
+from alchemy_core.notations.reading.outputs import MALFORMED
 from alchemy_core.wording import listing, percent
 
-_COLUMNS = (*StepFlags._fields, "first_wrong", "left_out", "mended")
+_COLUMNS = (*StepFlags._fields, "first_wrong", "mended")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What the judge found in the rows of one solution."""
+
+    solution: Solution
+    steps: Steps
+    is_wrong: Mask
+    """The final answer is wrong, or there is none."""
+    instead: Mapping[Explanation, Mask]
+
+    @classmethod
+    def of(cls, solution: Solution, steps: Steps, read: pa.Array, search_depth: int) -> "Diagnosis":
+        is_wrong = columns.mask(pc.not_equal(read, solution.answers))
+        return cls(solution, steps, is_wrong, solution.explain(read, search_depth) if is_wrong.any() else {})
+
+    @property
+    def places(self) -> Numbers:
+        return self.solution.places
 
 
 class StepSummary(TypedDict):
@@ -52,6 +73,7 @@ class Tie(TypedDict):
 class DiagnosisSummary(TypedDict):
     diagnosed: int
     left_out: int
+    not_in_form: int
     steps: list[StepSummary]
     four_way: dict[str, int]
     errors: dict[str, int]
@@ -65,7 +87,8 @@ class DiagnosisSummary(TypedDict):
 class RecordDiagnosis(TypedDict):
     chain: str
     length: int
-    four_way: str
+    in_form: bool
+    four_way: str | None
     errors: str | None
     malformed: str | None
     first_wrong_step: int | None
@@ -79,29 +102,31 @@ class RecordDiagnosis(TypedDict):
 class Findings:
     records: int = 0
     kinds: Counter[str] = field(default_factory=Counter)
-    """Records by the names in `FOUR_WAY`, `ERRORS` and `MALFORMED`; and those with a `retry` or a `gap`."""
+    """Records by the names in `FOUR_WAY`, `ERRORS` and `MALFORMED`; and those that `Findings.of` adds."""
     steps: Numbers = field(default_factory=lambda: np.zeros((0, len(_COLUMNS)), np.int64))
     """A row for each step's number, with the counts that `_COLUMNS` names."""
-    instead: Counter[Chain] = field(default_factory=Counter)
-    instead_keys: Counter[Chain] = field(default_factory=Counter)
-    """For each chain, a sum of hashes of the records that it explains."""
+    instead: Counter[Explanation] = field(default_factory=Counter)
+    instead_keys: Counter[Explanation] = field(default_factory=Counter)
+    """For each, a sum of hashes of the records that it explains."""
 
     @classmethod
     def of(cls, diagnosis: Diagnosis, picked: Picked, first: int) -> "Findings":
         """Of some records of a diagnosis, in a block that begins at record `first`."""
-        flags = StepFlags(*(flag[:, picked] for flag in diagnosis.flags))
-        findings = cls(flags.shown.shape[1], steps=np.zeros((diagnosis.steps[-1] + 1, len(_COLUMNS)), np.int64))
-        for names, kinds in (
-            (FOUR_WAY, diagnosis.four_way),
-            (ERRORS, diagnosis.errors),
-            (MALFORMED, diagnosis.malformed),
-        ):
+        steps = diagnosis.steps
+        flags = StepFlags(*(flag[:, picked] for flag in steps.flags))
+        findings = cls(flags.shown.shape[1], steps=np.zeros((steps.numbers[-1] + 1, len(_COLUMNS)), np.int64))
+        for names, kinds in ((FOUR_WAY, steps.four_way), (ERRORS, steps.errors), (MALFORMED, steps.malformed)):
             counts = np.bincount(kinds[picked] + 1, minlength=len(names) + 1)[1:]
             findings.kinds.update(dict(zip(names, counts.tolist(), strict=True)))
-        findings.kinds.update(retry=int(flags.retried.any(axis=0).sum()), gap=int((~flags.shown).any(axis=0).sum()))
-        columns = (*flags, diagnosis.first_wrong[:, picked], ~flags.shown, flags.retried & flags.follows)
-        findings.steps[diagnosis.steps] = np.sum(columns, axis=2).T
-        numbers = first + diagnosis.found.places[picked]
+        findings.kinds.update(
+            retry=int(flags.retried.any(axis=0).sum()),
+            gap=int(flags.left_out.any(axis=0).sum()),
+            in_form=int(steps.in_form[picked].sum()),
+            wrong_answer=int(diagnosis.is_wrong[picked].sum()),
+        )
+        counted = (*flags, steps.first_wrong[:, picked], flags.retried & flags.follows)
+        findings.steps[steps.numbers] = np.sum(counted, axis=2).T
+        numbers = first + diagnosis.places[picked]
         for chain, hits in diagnosis.instead.items():
             if len(explained := numbers[hits[picked]]):
                 findings.instead[chain] = len(explained)
@@ -119,10 +144,11 @@ class Findings:
     def summary(self, scored: int) -> DiagnosisSummary:
         """`scored` also counts the records that could not be diagnosed."""
         total = dict(zip(_COLUMNS, self.steps.sum(axis=0).tolist(), strict=True))
-        wrong_answers = self.kinds["only_reasoning_right"] + self.kinds["both_wrong"]
+        wrong_answers = self.kinds["wrong_answer"]
         return DiagnosisSummary(
             diagnosed=self.records,
             left_out=scored - self.records,
+            not_in_form=self.records - self.kinds["in_form"],
             steps=self._step_summaries(),
             four_way={name: self.kinds[name] for name in FOUR_WAY},
             errors={name: self.kinds[name] for name in ERRORS},
@@ -130,14 +156,14 @@ class Findings:
             retries=Retries(
                 records=self.kinds["retry"],
                 steps=total["retried"],
-                rate=_share(total["retried"], total["shown"] - self.records),
+                rate=_share(total["retried"], total["shown"] - self.kinds["in_form"]),
                 rightly=_share(total["rightly_retried"], total["retried"]),
                 mended=_share(total["mended"], total["retried"]),
             ),
             gaps=Gaps(records=self.kinds["gap"], steps=total["left_out"]),
             wrong_answers=wrong_answers,
             computed_instead=[
-                Tie(chains=list(map(_label, chains)), records=hits, share=hits / wrong_answers)
+                Tie(chains=[chain.label for chain in chains], records=hits, share=hits / wrong_answers)
                 for hits, chains in self._best_ties()
             ],
         )
@@ -156,10 +182,10 @@ class Findings:
             if counts["shown"]
         ]
 
-    def _best_ties(self) -> list[tuple[int, list[Chain]]]:
+    def _best_ties(self) -> list[tuple[int, list[Explanation]]]:
         """Chains tie when they explain the very same records, which equal counts and sums of hashes show."""
         ties = defaultdict(list)
-        for chain in sorted(self.instead, key=_shortest_first):
+        for chain in sorted(self.instead):
             ties[self.instead[chain], self.instead_keys[chain]].append(chain)
         ranked = sorted(((hits, chains) for (hits, _), chains in ties.items()), key=lambda tie: -tie[0])
         return [tie for rank, tie in enumerate(ranked) if rank < 3 or tie[0] == ranked[0][0]]
@@ -167,25 +193,25 @@ class Findings:
 
 def record_diagnoses(diagnosis: Diagnosis, picked: Numbers) -> list[RecordDiagnosis]:
     """Some records of a diagnosis, each by itself."""
-    found, flags, steps = diagnosis.found, diagnosis.flags, np.array(diagnosis.steps)
-    first_wrong, is_off = diagnosis.first_wrong, flags.checkable & ~flags.follows
-    chains, which = found.codec.engine.distinct_chains(rows.pick(found.trace.problems.chains, picked))
-    labels, lengths = list(map(chain_label, chains)), found.lengths
-    instead = [(_label(chain), diagnosis.instead[chain]) for chain in sorted(diagnosis.instead, key=_shortest_first)]
+    judged, flags, steps = diagnosis.steps, diagnosis.steps.flags, np.array(diagnosis.steps.numbers)
+    first_wrong, is_off = judged.first_wrong, flags.checkable & ~flags.follows
+    chains, lengths = diagnosis.solution.tag("chain"), diagnosis.solution.tag("length")
+    instead = [(chain.label, diagnosis.instead[chain]) for chain in sorted(diagnosis.instead)]
     return [
         RecordDiagnosis(
-            chain=labels[number],
-            length=int(lengths[row]),
-            four_way=FOUR_WAY[diagnosis.four_way[row]],
-            errors=(*ERRORS, None)[diagnosis.errors[row]],
-            malformed=(*MALFORMED, None)[diagnosis.malformed[row]],
+            chain=str(chains.values[chains.which[row]]),
+            length=int(lengths.values[lengths.which[row]]),
+            in_form=bool(judged.in_form[row]),
+            four_way=(*FOUR_WAY, None)[judged.four_way[row]],
+            errors=(*ERRORS, None)[judged.errors[row]],
+            malformed=(*MALFORMED, None)[judged.malformed[row]],
             first_wrong_step=next(iter(steps[first_wrong[:, row]].tolist()), None),
             steps_off=steps[is_off[:, row]].tolist(),
             steps_retried=steps[flags.retried[:, row]].tolist(),
-            steps_left_out=steps[~flags.shown[:, row]].tolist(),
+            steps_left_out=steps[flags.left_out[:, row]].tolist(),
             computed_instead=[label for label, hits in instead if hits[row]],
         )
-        for row, number in zip(picked.tolist(), which.tolist(), strict=True)
+        for row in picked.tolist()
     ]
 
 
@@ -202,11 +228,3 @@ def sentences(diagnosis: DiagnosisSummary) -> list[str]:
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
-
-
-def _label(chain: Chain) -> str:
-    return chain_label(chain) or "(no change)"
-
-
-def _shortest_first(chain: Chain) -> tuple[int, Chain]:
-    return len(chain), chain

@@ -1,18 +1,24 @@
 """What interventions did to a model's answers, added up from the columns that `predict --intervene` writes."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
 import pyarrow as pa
 
 from alchemy_core.errors import DataError
+from alchemy_core.judging.truths import Truth
 from alchemy_core.scoring.metrics import wilson_interval
 from alchemy_core.wording import listing, quote
 
 COLUMNS = ("intervention", "step", "intervened", "outcome")
 COUNTED = ("follows_edit", "keeps_original", "neither")
-APART = ("coincide", "unreadable", "failed")
-"""The edit leads to the original answer; the trace has no such step that can be read; a request failed."""
+APART = {
+    "coincide": "the edit leads to the original answer",
+    "resumed": "the model went on with its trace after the forced marker",
+    "unreadable": "no such step could be read",
+    "failed": "the request failed",
+}
 
 
 class InterventionSummary(TypedDict):
@@ -26,6 +32,7 @@ class InterventionSummary(TypedDict):
     neither: float | None
     intervals: dict[str, list[float]]
     coincide: int
+    resumed: int
     unreadable: int
     failed: int
     by_step: NotRequired[dict[str, "InterventionSummary"]]
@@ -36,11 +43,15 @@ class InterventionTally:
         self._kinds: set[str] = set()
         self._by_step: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def add(self, table: pa.Table) -> None:
+    def add(self, table: pa.Table, truths: Sequence[Truth] = ()) -> None:
         """Rows with no intervention are passed over."""
-        for kind, step, outcome in zip(
-            *(table[name].to_pylist() for name in ("intervention", "step", "outcome")), strict=True
-        ):
+        kinds, steps, texts, outcomes = (table[name].to_pylist() for name in COLUMNS)
+        # Files of 5cf64a0 count a resumed trace by its second answer.
+        for truth in truths:
+            for row in truth.places.tolist():
+                if kinds[row] != "slip" and outcomes[row] in COUNTED and truth.form.offers_several(texts[row]):
+                    outcomes[row] = "resumed"
+        for kind, step, outcome in zip(kinds, steps, outcomes, strict=True):
             if not kind:
                 continue
             if outcome not in (*COUNTED, *APART) or (step and not step.isdecimal()):
@@ -74,6 +85,7 @@ def _summary(kind: str, counts: Counter[str]) -> InterventionSummary:
         neither=shares.get("neither"),
         intervals={outcome: wilson_interval(share, counted) for outcome, share in shares.items()},
         coincide=counts["coincide"],
+        resumed=counts["resumed"],
         unreadable=counts["unreadable"],
         failed=counts["failed"],
     )

@@ -37,6 +37,9 @@ class Scores(SampleScores):
     num_samples: int
     accuracy: float
     accuracy_interval: list[float]
+    strict_accuracy: float
+    read_by: dict[str, int]
+    other_length: int
     guessing: float
     commonest_answer_share: float
     answers: AnswerCounts
@@ -50,7 +53,7 @@ class Scores(SampleScores):
 
 
 class Example(TypedDict):
-    """An output that did not give the right answer."""
+    """An output, with what was read in it."""
 
     record: int
     verdict: str
@@ -67,6 +70,9 @@ class Results(Scores):
     horizon: Horizon | None
     intervention: InterventionSummary | None
     answer_examples: list[Example]
+    reading_examples: dict[str, Example]
+    judged_by_label: dict[str, int]
+    unlabelled: int
     failed: int
     failed_records: list[int | str]
     missing: int

@@ -5,29 +5,27 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
+from alchemy_core.judging.truths import TAGS
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.blocks import ScoredBlock
 from alchemy_core.scoring.results import SampleScores
-from alchemy_core.spec.symbols import chain_label
 
 _USUAL_K = sorted({3, 5, 10, 100, *(2**power for power in range(20))})
 
 
 class _Outputs(NamedTuple):
-    """Hashes stand for records and answers. Without a diagnosis, the chain, the length and the depth are 0."""
+    """Hashes stand for records and answers."""
 
     record: Numbers
     answer: Numbers
     votes: Mask
     right: Mask
     guessing: Floats
-    chain: Numbers
-    length: Numbers
-    depth: Numbers
+    tags: Numbers
+    """A column for each of `TAGS`, with a number for its value; 0 where the rules are unknown."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,8 @@ class Sampled:
     """All are empty if no record has a second output."""
 
     overall: SampleScores = field(default_factory=SampleScores)
-    by_chain: dict[str, SampleScores] = field(default_factory=dict)
-    by_length: dict[int, SampleScores] = field(default_factory=dict)
-    by_depth: dict[int, SampleScores] = field(default_factory=dict)
+    by_tag: dict[tuple[str, int | str], SampleScores] = field(default_factory=dict)
+    """By a tag's name and value."""
 
 
 class Samples:
@@ -64,22 +61,21 @@ class Samples:
 
     def __init__(self) -> None:
         self._blocks: list[_Outputs] = []
-        self._chains = {"": 0}
+        self._values: dict[int | str, int] = {"": 0}
 
     def add(self, block: ScoredBlock) -> None:
-        table, judged = block.table, block.judged
+        table, judged = block.table, block.judgement
         names = [name for name in ("id", "prompt") if name in table.column_names]
         identities = zip(judged.answers.to_pylist(), *(table[name].to_pylist() for name in names), strict=True)
         records = np.fromiter(map(hash, identities), np.int64)
         answers = np.fromiter(map(hash, judged.read.to_pylist()), np.int64)
-        chain, length, depth = np.zeros((3, len(table)), np.int64)
-        for found in (diagnosis.found for diagnosis in block.diagnoses):
-            chains, which = found.chains()
-            numbers = [self._chains.setdefault(label, len(self._chains)) for label in map(chain_label, chains)]
-            chain[found.places] = np.array(numbers)[which]
-            length[found.places], depth[found.places] = found.lengths, found.trace.depth
-        votes = columns.numbers(pc.binary_length(judged.read)) > 0
-        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.guessing, chain, length, depth))
+        tags = np.zeros((len(table), len(TAGS)), np.int64)
+        for solution in judged.solutions:
+            for column, (values, which) in enumerate(map(solution.tag, TAGS)):
+                numbers = [self._values.setdefault(value, len(self._values)) for value in values]
+                tags[solution.places, column] = np.array(numbers)[which]
+        votes = ~columns.is_empty(judged.read)
+        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.guessing, tags))
 
     def scores(self) -> Sampled:
         if not self._blocks:
@@ -96,13 +92,13 @@ class Samples:
             majority=_majority(owners[votes], outputs.answer[votes], outputs.right[votes], len(counts)),
             passes={k: _pass_at(k, counts, rights) for k in (*(k for k in _USUAL_K if k < most), most)},
         )
-
-        def grouped(keys: Numbers) -> dict[int, SampleScores]:
-            return {key: records.scores(picked) for key, picked in rows.groups(keys[first])}
-
-        labels = list(self._chains)
-        by_chain = {labels[number]: scores for number, scores in grouped(outputs.chain).items()}
-        return Sampled(records.scores(rows.ALL), by_chain, grouped(outputs.length), grouped(outputs.depth))
+        values = list(self._values)
+        by_tag = {
+            (name, values[number]): records.scores(picked)
+            for name, numbers in zip(TAGS, outputs.tags[first].T, strict=True)
+            for number, picked in rows.groups(numbers)
+        }
+        return Sampled(records.scores(rows.ALL), by_tag)
 
 
 def _pass_at(k: int, counts: Numbers, rights: Numbers) -> Floats:

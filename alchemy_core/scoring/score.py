@@ -13,14 +13,14 @@ from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import refuse_overwriting, replacing
 from alchemy_core.files.sources import rulebook_for
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.judging import chains
+from alchemy_core.judging.reading import compile_extract
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
-from alchemy_core.scoring import diagnosis
-from alchemy_core.scoring.accuracy import compile_extract
 from alchemy_core.scoring.blocks import Scorer
-from alchemy_core.scoring.forms import Fields
-from alchemy_core.scoring.inputs import open_predictions, refuse_traces
-from alchemy_core.scoring.predictions import PredictionsFile, from_lists
+from alchemy_core.scoring.inputs.forms import Fields
+from alchemy_core.scoring.inputs.opening import open_predictions, refuse_traces
+from alchemy_core.scoring.inputs.predictions import PredictionsFile, from_lists
 from alchemy_core.scoring.results import Results
 from alchemy_core.scoring.tally import Tally
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
@@ -103,8 +103,8 @@ def score_tables(
     *,
     extract: str | None = None,
 ) -> Results:
-    """The results of tables as `scoring.predictions` describes them."""
-    scorer = Scorer(rulebook, diagnosis.search_depth(rulebook, search_depth), compile_extract(extract))
+    """The results of tables as `scoring.inputs.predictions` describes them."""
+    scorer = Scorer(rulebook, chains.search_depth(rulebook, search_depth), compile_extract(extract))
     tally = Tally()
     for block in scorer.blocks(tables):
         tally.add(block)
@@ -129,8 +129,9 @@ def judge_file(
     for block in Scorer(opened.rulebook, 0, compile_extract(extract)).blocks(tables):
         if scored := block.scored:
             depths = np.zeros(len(scored.table), np.int64)
-            for diagnosed in scored.diagnoses:
-                depths[diagnosed.found.places] = diagnosed.found.trace.depth
+            for solution in scored.judgement.solutions:
+                values, which = solution.tag("depth")
+                depths[solution.places] = np.array(values)[which]
             texts = {name: scored.table[name] for name in ("prompt", "label")}
-            marks = {"right": scored.judged.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
-            yield pa.table({**texts, "answer": scored.judged.answers, **marks})
+            marks = {"right": scored.judgement.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
+            yield pa.table({**texts, "answer": scored.judgement.answers, **marks})

@@ -1,36 +1,34 @@
 """Adding blocks up: in all, and by chain, length and depth."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
-import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Numbers, Picked
 from alchemy_core.errors import DataError
+from alchemy_core.judging.judge import VERDICTS
+from alchemy_core.judging.reading import READ_BY
+from alchemy_core.judging.truths import TAGS
+from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.runtime import log
 from alchemy_core.scoring import metrics
-from alchemy_core.scoring.accuracy import VERDICTS
-from alchemy_core.scoring.blocks import Block, ScoredBlock
+from alchemy_core.scoring.blocks import Outcomes, ScoredBlock
 from alchemy_core.scoring.commonest import Commonest
-from alchemy_core.scoring.diagnosis import Diagnosis
-from alchemy_core.scoring.findings import Findings
+from alchemy_core.scoring.findings import Diagnosis, Findings
 from alchemy_core.scoring.horizon import AtDepth, horizon_of
+from alchemy_core.scoring.inputs.joining import MOST_NAMED
 from alchemy_core.scoring.interventions import InterventionTally
-from alchemy_core.scoring.joining import MOST_NAMED
 from alchemy_core.scoring.metrics import Figures
 from alchemy_core.scoring.results import AnswerCounts, DiagnosisScores, Example, Results, SampleScores, Scores
 from alchemy_core.scoring.samples import Samples
-from alchemy_core.spec.symbols import chain_label
 from alchemy_core.wording import plural
 
-Key = TypeVar("Key", int, str)
-
 EXAMPLES = 3
-MAX_CHAIN_STEPS = 50_000
-"""Past so many steps in all the distinct chains, there are no results by chain."""
+MAX_TAGGED_STEPS = 50_000
+"""Where a tag's values have more steps than this in all, as many long chains do, there are no results by that tag."""
 _ENDING = 200
 
 
@@ -39,6 +37,9 @@ class Totals:
     """The sums over some outputs."""
 
     verdicts: Numbers = field(default_factory=lambda: np.zeros(len(VERDICTS), np.int64))
+    read_by: Numbers = field(default_factory=lambda: np.zeros(len(READ_BY), np.int64))
+    strictly_right: int = 0
+    other_length: int = 0
     guessing: float = 0
     with_reasoning: int = 0
     spacing_only: int = 0
@@ -53,9 +54,13 @@ class Totals:
         reasoned = np.arange(len(block.table))[places][block.has_reasoning[places]]
         is_all = block.has_reasoning.all()
         figures["with_reasoning"] = figures["reasoning"] if is_all else block.figures["reasoning"].total(reasoned)
+        judgement = block.judgement
         return cls(
-            np.bincount(block.judged.verdicts[places], minlength=len(VERDICTS)),
-            float(block.judged.guessing[places].sum()),
+            np.bincount(judgement.verdicts[places], minlength=len(VERDICTS)),
+            np.bincount(judgement.read_by[places] + 1, minlength=len(READ_BY) + 1)[1:],
+            int(judgement.strictly_right[places].sum()),
+            int(judgement.has_other_length[places].sum()),
+            float(judgement.guessing[places].sum()),
             int(block.has_reasoning[places].sum()),
             int(block.spacing_only[places].sum()),
             figures,
@@ -64,13 +69,16 @@ class Totals:
 
     @classmethod
     def of_diagnosed(cls, block: ScoredBlock, diagnosis: Diagnosis, picked: Picked) -> "Totals":
-        places = diagnosis.found.places[picked]
+        places = diagnosis.places[picked]
         totals = cls.of(block, rows.ALL if len(places) == len(block.table) else places)
         totals.findings = Findings.of(diagnosis, picked, block.first)
         return totals
 
     def add(self, other: "Totals") -> None:
         self.verdicts = self.verdicts + other.verdicts
+        self.read_by = self.read_by + other.read_by
+        self.strictly_right += other.strictly_right
+        self.other_length += other.other_length
         self.guessing += other.guessing
         self.with_reasoning += other.with_reasoning
         self.spacing_only += other.spacing_only
@@ -87,6 +95,9 @@ class Totals:
             "accuracy": right / count,
             # The samples of a record tend to agree, so they count as one trial.
             "accuracy_interval": metrics.wilson_interval(right / count, samples.get("records", count)),
+            "strict_accuracy": self.strictly_right / count,
+            "read_by": dict(zip(READ_BY, self.read_by.tolist(), strict=True)),
+            "other_length": self.other_length,
             "guessing": self.guessing / count,
             "commonest_answer_share": self.commonest.count() / count,
             "answers": AnswerCounts(right=right, wrong=wrong, unreadable=unreadable, cut_off=cut_off),
@@ -106,20 +117,20 @@ class Tally:
 
     def __init__(self) -> None:
         self._overall = Totals()
-        self._by_chain: dict[str, Totals] = defaultdict(Totals)
-        self._by_length: dict[int, Totals] = defaultdict(Totals)
-        self._by_depth: dict[int, Totals] = defaultdict(Totals)
-        self._chain_steps = 0
+        self._by_tag: dict[str, dict[int | str, Totals]] = {name: defaultdict(Totals) for name in TAGS}
+        self._tagged_steps: Counter[str] = Counter()
         self._samples = Samples()
         self._interventions = InterventionTally()
         self._inexact: list[dict[str, Any]] = []
         self._examples: dict[str, list[Example]] = {verdict: [] for verdict in VERDICTS if verdict != "right"}
-        self._unanswerable = 0
+        self._reading_examples: dict[str, Example] = {}
+        self._doubts = np.zeros(len(DOUBTS), np.int64)
+        self._unlabelled = self._unanswerable = 0
         self._bleu_applies = dict.fromkeys(metrics.PARTS, True)
         self._failed = 0
         self._failures: list[dict[str, Any]] = []
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Outcomes) -> None:
         self._failed += len(block.failures)
         self._failures += block.failures[: MOST_NAMED - len(self._failures)]
         if (scored := block.scored) is None:
@@ -130,11 +141,13 @@ class Tally:
         self._keep_examples(scored)
         for part, figures in scored.figures.items():
             self._bleu_applies[part] &= figures.suit_bleu()
-        self._unanswerable += int((columns.numbers(pc.binary_length(scored.judged.answers)) == 0).sum())
+        self._doubts += np.bincount(scored.judgement.doubts + 1, minlength=len(DOUBTS) + 1)[1:]
+        self._unlabelled += int(columns.is_empty(scored.table["label"]).sum())
+        self._unanswerable += int(columns.is_empty(scored.judgement.answers).sum())
         if "sample" in scored.table.column_names:
             self._samples.add(scored)
         if "outcome" in scored.table.column_names:
-            self._interventions.add(scored.table)
+            self._interventions.add(scored.table, scored.judgement.truths)
 
     def _add_groups(self, block: ScoredBlock, diagnosis: Diagnosis) -> None:
         whole = Totals.of_diagnosed(block, diagnosis, rows.ALL)
@@ -143,26 +156,28 @@ class Tally:
             return whole if picked is rows.ALL else Totals.of_diagnosed(block, diagnosis, picked)
 
         self._overall.findings.add(whole.findings)
-        self._by_depth[diagnosis.found.trace.depth].add(whole)
-        for length, picked in rows.groups(diagnosis.found.lengths):
-            self._by_length[length].add(totals(picked))
-        if self._chain_steps > MAX_CHAIN_STEPS:
-            return
-        chains, which = diagnosis.found.chains()
-        labels = list(map(chain_label, chains))
-        self._chain_steps += diagnosis.found.trace.depth * len(set(labels) - self._by_chain.keys())
-        if self._chain_steps > MAX_CHAIN_STEPS:
-            self._by_chain.clear()
-            return
-        for number, picked in rows.groups(which):
-            self._by_chain[labels[number]].add(totals(picked))
+        for name, groups in self._by_tag.items():
+            if self._tagged_steps[name] > MAX_TAGGED_STEPS:
+                continue
+            values, which = diagnosis.solution.tag(name)
+            if isinstance(values[0], str):  # numbers, such as depths, are few
+                self._tagged_steps[name] += diagnosis.steps.numbers[-1] * len(set(values) - groups.keys())
+            if self._tagged_steps[name] > MAX_TAGGED_STEPS:
+                groups.clear()
+                continue
+            for number, picked in rows.groups(which):
+                groups[values[number]].add(totals(picked))
 
     def _keep_examples(self, block: ScoredBlock) -> None:
         inexact = np.flatnonzero(block.figures["full"].scores[0] == 0)
         self._inexact += block.details(inexact[: EXAMPLES - len(self._inexact)])
         for verdict, examples in self._examples.items():
-            places = np.flatnonzero(block.judged.verdicts == VERDICTS.index(verdict))
+            places = np.flatnonzero(block.judgement.verdicts == VERDICTS.index(verdict))
             examples += map(_example, block.details(places[: EXAMPLES - len(examples)]))
+        doubtful = {"guess": block.judgement.was_read_by("guess"), "other_length": block.judgement.has_other_length}
+        for name, flags in doubtful.items():
+            if name not in self._reading_examples and flags.any():
+                self._reading_examples[name] = _example(*block.details(np.flatnonzero(flags)[:1]))
 
     def results(self, search_depth: int) -> Results:
         if not self._overall.verdicts.any():
@@ -176,10 +191,13 @@ class Tally:
         sampled = self._samples.scores()
         overall = self._overall.scores(sampled.overall)
         overall["diagnosis"]["search_depth"], overall["diagnosis"]["examples"] = search_depth, self._inexact
-        by_depth = _by_key(self._by_depth, sampled.by_depth)
+        by_tag = {
+            name: {str(value): groups[value].scores(sampled.by_tag.get((name, value), {})) for value in sorted(groups)}
+            for name, groups in self._by_tag.items()
+        }
         points = [
             AtDepth(int(depth), scores.get("records", scores["num_samples"]), scores["accuracy"], scores["guessing"])
-            for depth, scores in by_depth.items()
+            for depth, scores in by_tag["depth"].items()
         ]
         return {
             **overall,
@@ -191,14 +209,15 @@ class Tally:
             "horizon": horizon_of(points),
             "intervention": self._interventions.summary(),
             "answer_examples": [example for examples in self._examples.values() for example in examples],
-            "by_chain": _by_key(self._by_chain, sampled.by_chain),
-            "by_length": _by_key(self._by_length, sampled.by_length),
-            "by_depth": by_depth,
+            "reading_examples": self._reading_examples,
+            "judged_by_label": {
+                name: count for name, count in zip(DOUBTS, self._doubts.tolist(), strict=True) if count
+            },
+            "unlabelled": self._unlabelled,
+            "by_chain": by_tag["chain"],
+            "by_length": by_tag["length"],
+            "by_depth": by_tag["depth"],
         }
-
-
-def _by_key(totals: dict[Key, Totals], sampled: dict[Key, SampleScores]) -> dict[str, Scores]:
-    return {str(key): totals[key].scores(sampled.get(key, {})) for key in sorted(totals)}
 
 
 def _example(row: dict[str, Any]) -> Example:

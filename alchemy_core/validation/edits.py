@@ -4,16 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from alchemy_core.api.templates import ANSWER, THINK
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
-from alchemy_core.notations.codec import Codec, parse_pattern
-from alchemy_core.notations.outputs import MALFORMED, Reading, read_outputs
-from alchemy_core.validation.verdicts import equal, is_empty
+from alchemy_core.notations.codec import Codec
+from alchemy_core.notations.reading.fields import has_right_prompt, joined_output
+from alchemy_core.notations.reading.outputs import MALFORMED, Reading, read_outputs
+from alchemy_core.validation.verdicts import equal
 
 _FOREIGN = MALFORMED.index("foreign_tokens")
 
@@ -58,31 +57,10 @@ def seeming_edits(codec: Codec, trace: Trace, records: pa.Table) -> Counter[str]
     return Counter({name: int((is_sound & flags).sum()) for name, flags in looks.items()})
 
 
-def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
-    """The outputs that the fields `reasoning` and `answer` make."""
-    values = {
-        "reasoning": records["reasoning"],
-        "answer": pc.replace_substring(records["answer"], " ", codec.spelling.join),
-    }
-
-    def filled(pattern: str) -> pa.ChunkedArray:
-        parts = []
-        for constant, name in parse_pattern(pattern):
-            parts += [columns.scalar(constant), values[name]] if name else [columns.scalar(constant)]
-        return pc.binary_join_element_wise(*parts, columns.scalar(""))
-
-    has_reasoning = pc.not_equal(records["reasoning"], columns.scalar(""))
-    return pc.if_else(has_reasoning, filled(codec.spelling.output), filled(codec.spelling.direct_output))
-
-
 def _is_sound(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
-    """Whether there are steps to edit, and the prompt and the joins are right. An edit may leave no reasoning."""
-    has_reasoning, is_right = ~is_empty(records["reasoning"]), np.zeros(len(records), bool)
-    for thinks, instruction in ((True, THINK), (False, ANSWER)):
-        prompts = columns.to_column(len(trace), [(rows.ALL, codec.prompt(trace.problems, thinks=thinks))])
-        has_instruction = columns.mask(pc.equal(records["instruction"], columns.scalar(instruction)))
-        is_right |= (has_reasoning == thinks) & has_instruction & equal(records["input"], prompts)
-    return is_right & equal(records["output"], joined_output(codec, records)) & bool(codec.shown(trace.depth))
+    """Whether there are steps to edit, and the prompt and the joins are right."""
+    is_joined = equal(records["output"], joined_output(codec, records))
+    return has_right_prompt(codec, trace, records) & is_joined & bool(codec.shown(trace.depth))
 
 
 def _distance(shown: Rows, truth: Rows) -> Numbers:

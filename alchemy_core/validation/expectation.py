@@ -90,7 +90,7 @@ def _split_of(path: Path, spec: Spec, name: str | None, whole: bool) -> Split:
 
 def _codecs(spec: Spec, split: Split | None = None, *, or_no_trace: bool = False) -> list[Codec]:
     """Those of one split, or of all."""
-    from alchemy_core.notations.rulebook import Rulebook  # Arrow is slow to import
+    from alchemy_core.notations.reading.rulebook import Rulebook  # Arrow is slow to import
 
     narrowed = replace(spec, splits={split.name: split}) if split else spec
     return Rulebook.of(narrowed, or_no_trace=or_no_trace).codecs

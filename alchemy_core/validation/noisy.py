@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
+from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.arrays.tokens import tokenize
@@ -14,10 +14,10 @@ from alchemy_core.engine.narration import truthful
 from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.noise import PROMPT_FIELDS
-from alchemy_core.notations.prompts import solve_prompts
+from alchemy_core.notations.reading import fields
+from alchemy_core.notations.reading.prompts import solve_prompts
 from alchemy_core.spec.symbols import MAX_LENGTH
-from alchemy_core.validation.edits import joined_output
-from alchemy_core.validation.verdicts import Verdicts, equal, is_empty
+from alchemy_core.validation.verdicts import Verdicts, equal
 
 _BELONGING = "only tokens that belong there"
 
@@ -26,14 +26,14 @@ def check_noisy(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
     """What noise leaves to check: the joins, the tokens, and each step of the trace after the first."""
     verdicts, table = Verdicts(block), block.table
     everywhere = np.arange(len(table))
-    joined = pc.binary_join_element_wise(*(table[name] for name in PROMPT_FIELDS), columns.scalar(" "))
-    prompts = pc.replace_substring(pc.utf8_trim(joined, " "), "  ", " ")  # noise may leave a field empty
-    verdicts.compare(everywhere, pa.table({"input": prompts, "output": joined_output(codecs[0], table)}))
+    verdicts.compare(
+        everywhere, pa.table({"input": fields.joined_input(table), "output": fields.joined_output(codecs[0], table)})
+    )
     blame_foreign_answers(verdicts, codecs, everywhere)
     for name, allowed in (
         ("element", [atom for codec in codecs for atom in codec.rules.alphabet]),
         ("transformation", [word for codec in codecs for word in chain_words(codec)]),
-        ("instruction", [THINK, ANSWER]),
+        ("instruction", fields.INSTRUCTIONS),
     ):
         places = np.flatnonzero(is_foreign(table[name], [*allowed, UNKNOWN], least=0))
         verdicts.blame("foreign token", name, places, _BELONGING)
@@ -67,36 +67,18 @@ def is_foreign(texts: pa.ChunkedArray, allowed: Iterable[str], least: int = 1) -
 
 
 def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec]) -> Mask:
-    """In the published trace, the first step and what follows it are a whole record. Returns the rows checked so.
-
-    output  N O [F2] [F1] <think> O N [F1] <answer> B A
-    first   N O [F2] [F1] <think>
-    rest                          O N [F1] <answer> B A
-    """
+    """In the published trace, the first step and what follows it are a whole record. Returns the rows checked so."""
     table = verdicts.block.table
     is_read, is_right = np.zeros(len(table), bool), np.zeros(len(table), bool)
     reasoning = [codec for codec in codecs if codec.rules.template.per_record or codec.layout(2).parts]
-    if not reasoning or not all(map(_tells_whole_records, reasoning)):
+    if not reasoning or not all(map(fields.tells_whole_records, reasoning)):
         return is_read
-    parts = pc.extract_regex(
-        columns.whole(table["output"]), f"(?s)^(?P<first>(?:.*? (?:{THINK}|{ANSWER}))?) ?(?P<rest>.*)$"
-    )
-    first, rest = parts.field("first"), parts.field("rest")
+    first, rest = fields.after_first_step(columns.whole(table["output"]))
     for codec in reasoning:
         for places, trace in solve_prompts(codec, first).traces:
             is_read[places] = True
             is_right[places] |= equal(codec.table(truthful(trace), ["output"])["output"], columns.take(rest, places))
     verdicts.blame("wrong step", "output", np.flatnonzero(is_read & ~is_right), "steps that follow from the first")
-    is_garbled = ~is_read & ~is_empty(table["reasoning"]) & (tokenize(first).counts <= MAX_LENGTH)
+    is_garbled = ~is_read & ~columns.is_empty(table["reasoning"]) & (tokenize(first).counts <= MAX_LENGTH)
     verdicts.blame("wrong step", "reasoning", np.flatnonzero(is_garbled), "an element and the steps still to come")
     return is_read
-
-
-def _tells_whole_records(codec: Codec) -> bool:
-    """Whether each step is its element and the transformations still to come, which together read as a prompt."""
-    rules = codec.rules
-    has_second_elements = any(not argument.choices for arguments in rules.arguments.values() for argument in arguments)
-    if rules.edits or rules.definitions or has_second_elements or not codec.spelling.is_published:
-        return False
-    parts = [part if isinstance(part, str) else f"{part.kind}{part.place}" for part in codec.layout(3).parts]
-    return "".join(parts) == f"after1 remaining1 {codec.spelling.think} after2 remaining2"

@@ -13,9 +13,10 @@ from alchemy_core.engine.narration import truthful
 from alchemy_core.engine.problems import Trace
 from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
-from alchemy_core.notations.prompts import solve_fields
+from alchemy_core.notations.reading.fields import joined_output
+from alchemy_core.notations.reading.prompts import solve_fields
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.edits import joined_output, may_be_edited, seeming_edits
+from alchemy_core.validation.edits import may_be_edited, seeming_edits
 from alchemy_core.validation.noisy import blame_foreign_answers, chain_words, is_foreign, looks_noisy
 from alchemy_core.validation.verdicts import Verdicts, equal
 

@@ -49,7 +49,7 @@ class Verdicts:
     def __init__(self, block: RowBlock) -> None:
         self.block = block
         self.findings = FaultSummary()
-        self.signs = Signs(int(is_empty(block.table["reasoning"]).sum()), dict.fromkeys(block.extra[:100]))
+        self.signs = Signs(int(columns.is_empty(block.table["reasoning"]).sum()), dict.fromkeys(block.extra[:100]))
         self.asked: list[tuple[Numbers, Engine, Problems]] = []
         """The problems of the rows at some places."""
         self._is_blamed: Mask = np.zeros(len(block.table), bool)
@@ -84,10 +84,6 @@ def equal(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.ChunkedArray)
     """Which texts are the same."""
     first, second = columns.whole(first), columns.whole(second)
     return np.ones(len(first), bool) if first.equals(second) else columns.mask(pc.equal(first, second))
-
-
-def is_empty(texts: pa.ChunkedArray) -> Mask:
-    return columns.mask(pc.equal(texts, columns.scalar("")))
 
 
 def _contrast(expected: str, found: str) -> tuple[str, str]:

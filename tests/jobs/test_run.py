@@ -154,7 +154,7 @@ def test_a_manifest_never_loads_code(alchemy, write):
 
 
 def test_a_file_stored_by_the_first_release_still_opens(alchemy):
-    stored = helpers.ROOT / "tests" / "stored"
+    stored = helpers.ROOT / "tests" / "stored" / "first.jsonl"
     assert alchemy(["validate", str(stored), "--json"]).json["files"][0]["checked_against"] == "its manifest"
 
 

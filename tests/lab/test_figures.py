@@ -10,8 +10,7 @@ from lab_helpers import TINY, read_csv, tiny
 
 torch = pytest.importorskip("torch")
 
-from alchemy_core import lab  # noqa: E402
-from alchemy_core.scoring.answers import is_right  # noqa: E402
+from alchemy_core import is_right, lab  # noqa: E402
 
 SAMPLED = {"decoding": {"samples": 4, "temperature": 1}, "training.steps": 30}
 

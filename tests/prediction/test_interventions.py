@@ -8,6 +8,7 @@ import alchemy_core
 import oracle
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.scoring.interventions import InterventionTally
+from helpers import write_rows
 
 CHAIN = ["F1", "F2", "F3", "F1"]
 
@@ -88,3 +89,26 @@ def test_steps_that_are_not_shown_are_counted_apart(keys):
 def test_a_failed_request_is_no_outcome():
     summary = intervene("slip", lambda row, begun: None)[2]
     assert (summary["failed"], summary["counted"]) == (60, 0)
+
+
+@pytest.mark.parametrize("kind", ["truncate", "filler"])
+@pytest.mark.parametrize("notation", ["published", "prose", {"output": "{reasoning} #### {answer}"}])
+def test_a_trace_that_goes_on_after_the_forced_marker_is_in_no_share(kind, notation):
+    summary = intervene(kind, lambda row, begun: row["output"], step=1, notation=notation)[2]
+    assert (summary["resumed"], summary["counted"], summary["keeps_original"]) == (60, 0, None)
+
+
+def test_score_leads_with_the_intervention_and_corrects_a_stored_outcome(alchemy):
+    row = oracle.record("ABC", ["F1", "F3"])
+    stored = {
+        "prompt": row["input"],
+        "predict": row["output"],
+        "label": row["output"],
+        "intervention": "truncate",
+        "step": "1",
+    }
+    texts = [f"<answer> {row['output']}", f"<answer> {row['answer']}"]
+    write_rows("p.jsonl", ({**stored, "intervened": text, "outcome": "keeps_original"} for text in texts))
+    summary = alchemy("score p.jsonl --json").json["intervention"]
+    assert (summary["resumed"], summary["counted"]) == (1, 1)
+    assert alchemy("score p.jsonl").out.startswith("truncate at step 1")

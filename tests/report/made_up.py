@@ -91,5 +91,9 @@ def _intervention(kind, draw, skill):
         ["follows_edit", "keeps_original", "neither", "coincide"], [skill, 1 - skill, 0.1, 0.1], k=90
     )
     tally = InterventionTally()
-    tally.add(pa.table({"intervention": [kind] * 90, "step": ["1", "2", "3"] * 30, "outcome": outcomes}))
+    tally.add(
+        pa.table(
+            {"intervention": [kind] * 90, "step": ["1", "2", "3"] * 30, "intervened": [""] * 90, "outcome": outcomes}
+        )
+    )
     return tally.summary()

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 import oracle
 from alchemy_core import AlchemyError, score
 from alchemy_core.arrays import columns
-from alchemy_core.scoring.answers import reader_for
+from alchemy_core.judging.reading import READ_BY, read_answer, read_answers
+from alchemy_core.notations.reading.answers import AnswerForm
 from alchemy_core.scoring.commonest import Commonest
-from alchemy_core.scoring.metrics import split_parts
 from helpers import make, read_rows, write_rows
 
 ROW = oracle.record("ABCD", ["F1", "F2"])
@@ -47,10 +47,14 @@ def test_without_rules_the_labels_tell_the_answer(label, right, wrong):
 
 @given(st.lists(st.sampled_from(["A", "B", "I", "a", " ", " ", "<answer>", "<think>", "</think>", " or ", ",", "\n"])))
 def test_the_fast_path_reads_as_the_reader_does(pieces):
-    reader = reader_for(tuple("ABI"))
+    form = AnswerForm(tuple("ABI"))
     texts = ["".join(pieces), "".join(pieces) + "<answer> A B", "<answer> B" + "".join(pieces) + "<answer> A"]
-    read = reader.read_all(split_parts(columns.strings(texts)), np.zeros(3, bool))
-    assert read.to_pylist() == [" ".join(reader.read(text) or ()) for text in texts]
+    read, read_by = read_answers(form, columns.strings(texts), np.zeros(3, bool))
+    quick = [
+        (tuple(atoms.split()), READ_BY[how]) if atoms else None
+        for atoms, how in zip(read.to_pylist(), read_by, strict=True)
+    ]
+    assert quick == [read_answer(form, text) for text in texts]
 
 
 def test_each_output_gets_one_verdict(alchemy):

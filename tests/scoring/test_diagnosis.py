@@ -106,7 +106,9 @@ def test_noisy_prompts_get_metrics_and_are_left_out(alchemy):
     clean = sum(a == b for a, b in zip(rows, make(chain="F1 F2", size=200), strict=True))
     write_rows("p.jsonl", ({"prompt": r["input"], "predict": r["output"], "label": r["output"]} for r in rows))
     assert alchemy("score p.jsonl --json").json["full"]["exact_match_accuracy"] == 1
-    assert f"leaves out {200 - clean} records" in alchemy("score p.jsonl").out
+    assert sum(alchemy("score p.jsonl --json").json["judged_by_label"].values()) == 200 - clean
+    said = alchemy("score p.jsonl --spec made.yaml --set noise.p=0.1").out
+    assert f"{200 - clean} outputs judged by the label alone, without steps: noise changed the prompt" in said
 
 
 @pytest.mark.parametrize("first", ["N ? P", "? O P", "n o p", ""])

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from alchemy_core import models
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import PAD, Rows
+from alchemy_core.judging.reward import rewards
 from alchemy_core.lab.batches import Order, WeightedTokens, encoded, sampled
 from alchemy_core.lab.store import StageJob
-from alchemy_core.scoring.reward import rewards
 
 
 def grpo(model: models.Model, job: StageJob, steps: range) -> Iterator[WeightedTokens]:

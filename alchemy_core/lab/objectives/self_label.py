@@ -12,10 +12,10 @@ from alchemy_core.arrays import columns, keyed
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.files.atomic import replacing
 from alchemy_core.files.records import FileRecords
+from alchemy_core.judging.reward import rewards
 from alchemy_core.lab.batches import FETCHED, Order, WeightedTokens, encoded, sampled
 from alchemy_core.lab.objectives.supervised import imitating
 from alchemy_core.lab.store import StageJob
-from alchemy_core.scoring.reward import rewards
 
 LABELS = "labels.jsonl"
 """In the stage's folder: `input`, the `output` that was kept for it, and whether its answer is `right`."""

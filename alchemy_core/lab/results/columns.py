@@ -88,5 +88,5 @@ def intervention_rows(kind: str, summary: InterventionSummary) -> list[Row]:
         for name, share in responses(figures).items():
             row[name] = share
             row[f"{name}_low"], row[f"{name}_high"] = figures["intervals"].get(name, (None, None))
-        rows.append(row)
+        rows.append(row | {"resumed": figures["resumed"]})
     return rows

@@ -13,11 +13,11 @@ from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.read import Shape, read_objects
 from alchemy_core.files.sources import Source, is_spec, open_source, rulebook_for
-from alchemy_core.notations.rulebook import Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
-from alchemy_core.scoring.forms import Fields, has_field
-from alchemy_core.scoring.joining import Gold, join, rereadable
-from alchemy_core.scoring.predictions import PredictionsFile
+from alchemy_core.scoring.inputs.forms import Fields, has_field
+from alchemy_core.scoring.inputs.joining import Gold, join, rereadable
+from alchemy_core.scoring.inputs.predictions import PredictionsFile
 from alchemy_core.spec.load import Loader, SpecLike
 
 

@@ -9,14 +9,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask
 from alchemy_core.arrays.tokens import same_tokens
 from alchemy_core.errors import DataError
 from alchemy_core.runtime import log
-from alchemy_core.scoring.predictions import PredictionsFile
+from alchemy_core.scoring.inputs.predictions import PredictionsFile
 from alchemy_core.wording import plural, quote
 
 Tables: TypeAlias = Callable[[], Iterator[pa.Table]]
@@ -82,7 +81,7 @@ def _side_by_side(predictions: Iterable[pa.Table], gold: Iterator[pa.Table]) -> 
 
 
 def _is_given(texts: pa.ChunkedArray) -> Mask:
-    return columns.numbers(pc.binary_length(texts)) > 0
+    return ~columns.is_empty(texts)
 
 
 def _compare_in_order(path: Path, predictions: Iterable[pa.Table], gold: Iterator[pa.Table]) -> tuple[int, str | None]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.scoring.replies import Reply, finish_reason, replies_in, text_of
+from alchemy_core.scoring.inputs.replies import Reply, finish_reason, replies_in, text_of
 from alchemy_core.wording import listing, quote
 
 _ABSENT: Any = object()

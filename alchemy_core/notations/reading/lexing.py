@@ -8,18 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.api.templates import ANSWER, FILLER, THINK
+from alchemy_core.api.templates import ANSWER, FILLER, THINK, UNKNOWN
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.arrays.tokens import Tokens, tokenize
 from alchemy_core.engine.problems import Trace
-from alchemy_core.notations.codec import Codec, parse_pattern
+from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.layout import Layout
-from alchemy_core.notations.parsing import parser_of
+from alchemy_core.notations.reading.parsing import parser_of
 from alchemy_core.notations.speller import BACK
 
 # The classes, which are letters so that an outline can be searched as text.
-ATOM, NAME, VALUE, MARKER, SEPARATOR, RETRACTION, ANCHOR, WORD, FOREIGN = "anvmsbew?"
+ATOM, NAME, VALUE, MARKER, SEPARATOR, RETRACTION, ANCHOR, WORD = "anvmsbew"
+STRAY, FOREIGN = UNKNOWNS = "!?"
+"""What the template never writes: a single symbol, which may be a garbled atom, and a word."""
 
 _LINE = "\x01"  # a line break, as a token
 _ARGUMENT = "\x02"  # stands before any token of an argument
@@ -45,44 +47,6 @@ class Lexed:
         return spans[start][0], spans[-1][1]
 
 
-def as_published(codec: Codec, outputs: pa.Array) -> pa.Array:
-    """Outputs in the notation's pattern, as `reasoning <answer> answer`. Those that lack the pattern stay."""
-    spelling = codec.spelling
-    if (spelling.output, spelling.direct_output) == (codec.published.spelling.output, "{answer}"):
-        return outputs
-    patterns = [_output_pattern(pattern) for pattern in (spelling.output, spelling.direct_output)]
-
-    def rewritten(text: str) -> str:
-        text = text.rstrip()
-        if match := patterns[0].match(text):
-            return f"{match['reasoning'].strip()} {ANSWER} {match['answer'].strip()}"
-        match = patterns[1].match(text)
-        return match["answer"].strip() if match else text
-
-    return columns.strings(map(rewritten, outputs.to_pylist()))
-
-
-def with_one_marker(codec: Codec, depth: int, outputs: pa.Array) -> pa.Array:
-    """Outputs as published, less the markers that separate the template's steps, which offer no answer."""
-    outputs, between = as_published(codec, outputs), codec.step_markers(depth)
-    if not between:
-        return outputs
-    texts = outputs.to_pylist()
-    return columns.strings(text.replace(ANSWER, THINK, min(between, text.count(ANSWER) - 1)) for text in texts)
-
-
-def _output_pattern(pattern: str) -> re.Pattern[str]:
-    """Reasoning may hold any text, so it runs to the last place where an answer can follow."""
-    parts = parse_pattern(pattern.rstrip())
-    expression = r"\s*"
-    for place, (text, name) in enumerate(parts):
-        constant = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", text))) or ("\n" if "\n" in text else "")
-        is_greedy = name == "reasoning" and place == 0
-        value = f"(?P<{name}>.*{'' if is_greedy else '?'})" if name else ""
-        expression += (constant if name or constant else r"\Z") + value
-    return re.compile(expression, re.DOTALL)
-
-
 class Lexer:
     """For the outputs of one layout."""
 
@@ -97,7 +61,10 @@ class Lexer:
             ]
             whole = [*codec.speller.tokens, *choices, THINK, ANSWER, FILLER, BACK]
             protected = sorted((word for word in whole if punctuation & set(word)), key=len, reverse=True)
-            self._cutter = re.compile(f"({'|'.join(map(re.escape, [*protected, *sorted(punctuation)]))})")
+            # Under the join `-`, the argument `-1` is whole, but in `8-1` it is an atom with the join before it.
+            after_no_atom = f"(?<![{re.escape(''.join(set(''.join(self._atoms))))}])"
+            choices = [after_no_atom + re.escape(word) for word in protected]
+            self._cutter = re.compile(f"({'|'.join([*choices, *map(re.escape, sorted(punctuation))])})")
 
     def words(self, text: str) -> list[str]:
         """The tokens of one text that has no arguments."""
@@ -116,7 +83,8 @@ class Lexer:
             return NAME
         if word.startswith(_ARGUMENT):
             return VALUE
-        return {ANSWER: MARKER, BACK: RETRACTION, THINK: WORD, FILLER: WORD}.get(word, FOREIGN)
+        unknown = STRAY if len(word) == 1 or word == UNKNOWN else FOREIGN
+        return {ANSWER: MARKER, BACK: RETRACTION, THINK: WORD, FILLER: WORD}.get(word, unknown)
 
     def lex(self, outputs: pa.Array, trace: Trace, classes: dict[str, str]) -> Lexed:
         """`classes` are those of the layout's own words."""

@@ -22,8 +22,9 @@ from alchemy_core.files.read import portions, sound_rows
 from alchemy_core.files.shapes import Portion, Shape
 from alchemy_core.parallel import side_by_side
 from alchemy_core.runtime import log
-from alchemy_core.scoring import forms, interventions
-from alchemy_core.scoring.forms import BadRow, Fields, Form, Prediction
+from alchemy_core.scoring import interventions
+from alchemy_core.scoring.inputs import forms
+from alchemy_core.scoring.inputs.forms import BadRow, Fields, Form, Prediction
 from alchemy_core.wording import quote
 
 COLUMNS = ("prompt", "predict", "label")
@@ -83,7 +84,7 @@ class PredictionsFile:
         self._form = self._form_of(row, fields)
         self._carried = ["sample"] if "sample" in row else []
         if row.keys() >= set(interventions.COLUMNS):
-            self._carried += ["intervention", "step", "outcome"]
+            self._carried += interventions.COLUMNS
         has_samples = fields.id or len(list(self._predictions(line, row))) > 1
         if has_samples and "sample" not in self._carried:
             self._carried.append("sample")

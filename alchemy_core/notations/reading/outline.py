@@ -13,13 +13,24 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from alchemy_core.api.templates import THINK
-from alchemy_core.notations.layout import Layout
-from alchemy_core.notations.lexing import ANCHOR, ATOM, FOREIGN, MARKER, NAME, RETRACTION, SEPARATOR, VALUE, WORD, Lexer
+from alchemy_core.notations.layout import Layout, Slot
+from alchemy_core.notations.reading.lexing import (
+    ANCHOR,
+    ATOM,
+    MARKER,
+    NAME,
+    RETRACTION,
+    SEPARATOR,
+    UNKNOWNS,
+    VALUE,
+    WORD,
+    Lexer,
+)
 
 Span: TypeAlias = tuple[int, int]
 
 _ATOMS = re.compile(f"{ATOM}+")
-_BROKEN = re.compile(f"{re.escape(FOREIGN)}+{ATOM}")
+_BROKEN = re.compile(f"[{UNKNOWNS}]+{ATOM}")
 _NAMES = re.compile(f"[{NAME}{VALUE}]*")
 
 
@@ -34,6 +45,9 @@ class Item(NamedTuple):
     def is_atoms(self) -> bool:
         return self.kind == "element" or self.letter == ATOM
 
+    def ends_with(self, letter: str) -> bool:
+        return bool(letter) and letter in {"names": NAME + VALUE, "element": ATOM}.get(self.kind, self.letter)
+
 
 @dataclass
 class Found:
@@ -45,31 +59,34 @@ class Found:
     answer: Span = (0, 0)
     is_cut: bool = False
     """It has just the layout's separators, so each step was looked for between its own two."""
+    is_framed: bool = True
+    """Each working comes after what the template has before it."""
 
 
 class Plan:
-    """A layout, as the items to look for in turn."""
+    """A layout for the steps of some numbers, as the items to look for in turn.
 
-    def __init__(self, layout: Layout, lexer: Lexer) -> None:
+    A plan for a trace with gaps gives words the classes that the plan for the `whole` trace gives them.
+    """
+
+    def __init__(self, layout: Layout, lexer: Lexer, steps: Sequence[int], whole: "Plan | None" = None) -> None:
         parts = [word for part in layout.parts for word in (lexer.words(part) if isinstance(part, str) else [part])]
-        words = Counter(part for part in parts if isinstance(part, str) and lexer.class_of(part) != ATOM)
-        self.classes = {word: WORD for word in words if lexer.class_of(word) == FOREIGN}
-        for part, following in pairwise(parts):
-            if not isinstance(part, str) and part.kind == "working" and following in self.classes:
-                self.classes[str(following)] = ANCHOR
-        separator = THINK if THINK in words or not words else words.most_common(1)[0][0]
-        self._separator = MARKER if lexer.class_of(separator) == MARKER else SEPARATOR
-        self.classes[separator] = self._separator
-        self.separator, self.separators = separator, words[separator]
+        self.classes: dict[str, str]
+        self.separator: str
+        self.classes, self.separator = (whole.classes, whole.separator) if whole else _classes(parts, lexer)
+        self._separator = self.classes[self.separator]
         self.items = []
         for part in parts:
             if isinstance(part, str):
                 self.items.append(Item("word", letter=self.classes.get(part) or lexer.class_of(part)))
             elif part.element is not None:
-                self.items.append(Item("element", part.element))
+                self.items.append(Item("element", steps[part.place - 1] - (part.kind == "before")))
             elif part.kind != "filler":
-                self.items.append(Item("working", part.place) if part.kind == "working" else Item("names"))
+                self.items.append(Item("working", steps[part.place - 1]) if part.kind == "working" else Item("names"))
+        self.separators = sum(item.letter == self._separator for item in self.items)
         self.markers = sum(item.letter == MARKER for item in self.items) + bool(layout.parts)
+        self.runs = sum(item.is_atoms for item in self.items)
+        """How many runs of atoms a trace has at most, outside its working and its retries."""
         self.sized = [
             place
             for place, (item, following) in enumerate(zip(self.items, [*self.items[1:], Item("names")], strict=False))
@@ -97,10 +114,24 @@ class Plan:
             elif item.kind == "working":
                 following = self.items[place + 1] if place + 1 < len(self.items) else None
                 stop = _working_end(outline, (cursor, limit), size_of[place], following, found.is_cut)
+                if place and stop > cursor:
+                    found.is_framed &= self.items[place - 1].ends_with(outline[max(0, cursor - 1) : cursor])
                 found.working[item.step], cursor = (cursor, stop), stop
             else:
                 cursor = _skip(item, outline, (cursor, limit))
         return found
+
+
+def _classes(parts: Sequence[str | Slot], lexer: Lexer) -> tuple[dict[str, str], str]:
+    """The classes of a layout's words, and the word that separates its steps."""
+    words = Counter(part for part in parts if isinstance(part, str) and lexer.class_of(part) != ATOM)
+    classes = {word: WORD for word in words if lexer.class_of(word) in UNKNOWNS}
+    for part, following in pairwise(parts):
+        if not isinstance(part, str) and part.kind == "working" and following in classes:
+            classes[str(following)] = ANCHOR
+    separator = THINK if THINK in words or not words else words.most_common(1)[0][0]
+    classes[separator] = MARKER if lexer.class_of(separator) == MARKER else SEPARATOR
+    return classes, separator
 
 
 def _read_element(found: Found, step: int, outline: str, within: Span, size: int | None) -> int:

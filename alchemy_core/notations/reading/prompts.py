@@ -12,7 +12,7 @@ from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.arrays.tokens import Tokens, alike, next_flagged, tokenize, windows
 from alchemy_core.engine.problems import Problems, Trace
 from alchemy_core.notations.codec import Codec
-from alchemy_core.notations.parsing import parser_of
+from alchemy_core.notations.reading.parsing import parser_of
 from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH
 
 

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from alchemy_core.scoring.answers import is_right, reader_for
-from alchemy_core.scoring.phrases import COMMON_WORDS
+from alchemy_core import is_right
+from alchemy_core.judging.elements import COMMON_WORDS
+from alchemy_core.judging.reading import read_answer
+from alchemy_core.notations.reading.answers import AnswerForm
 
 LETTERS = tuple(string.ascii_uppercase)
 ALPHABETS = [
@@ -41,8 +43,8 @@ OPENINGS = ["", "Let me see. I will take a step at a time.\n\n", "<think>The ans
 
 
 def read(text, alphabet=LETTERS, **options):
-    atoms = reader_for(tuple(alphabet)).read(text, **options)
-    return atoms and " ".join(atoms)
+    answer = read_answer(AnswerForm(tuple(alphabet)), text, **options)
+    return answer and " ".join(answer.atoms)
 
 
 @st.composite
@@ -189,7 +191,10 @@ def test_a_cut_off_output_counts_only_with_a_marked_answer():
 
 
 def test_a_notation_adds_its_own_marks():
-    assert reader_for(LETTERS, " so: ", "+").read("N+O then so: O+P") == ("O", "P")
+    assert read_answer(AnswerForm(LETTERS, "+", "{reasoning} so: {answer}"), "N+O then so: o+p") == (
+        ("O", "P"),
+        "declared",
+    )
 
 
 def test_an_element_longer_than_the_closing_lines_is_read_whole():

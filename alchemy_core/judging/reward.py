@@ -1,0 +1,131 @@
+"""A reward function for reinforcement learning, with the signature that TRL's GRPO trainer calls."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from alchemy_core.api.discovery import Plugins
+from alchemy_core.arrays import columns
+from alchemy_core.arrays.tokens import same_tokens
+from alchemy_core.errors import DataError
+from alchemy_core.judging.judge import Judgement, judge
+from alchemy_core.notations.reading.outputs import MALFORMED
+from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
+from alchemy_core.runtime import log
+from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.wording import quote
+
+Text: TypeAlias = str | Sequence[Mapping[str, Any]] | None
+"""Plain text, or chat messages of which the last counts."""
+Floats: TypeAlias = NDArray[np.float64]
+
+_COLUMNS = ("input", "output", "answer")
+
+
+class Reward:
+    """1 for the right answer and 0 for any other; with `steps`, the share of the shown steps that are right.
+
+    Call it with `prompts` and `completions`, and with the columns `input`, `output` and `answer` where the dataset
+    has them; they also tell which split's rules a prompt follows. Without them, the engine computes the truth.
+
+    free_form: find the answer as `accuracy` does, in the words of a chat model, and not only where the notation has it.
+    """
+
+    def __init__(
+        self,
+        spec: SpecLike | None = None,
+        *,
+        steps: bool = False,
+        free_form: bool = False,
+        overrides: Overrides = None,
+        plugins: Plugins = (),
+    ) -> None:
+        if steps and free_form:
+            raise DataError("steps are read by the notation, so free_form goes with the reward for the answer alone")
+        self.__name__ = "steps_reward" if steps else "answer_reward"  # TRL logs rewards under this name
+        self._steps, self._free_form = steps, free_form
+        self._spec, self._loader = spec, Loader(overrides, plugins)
+        self._rulebook = self._read_rules()
+
+    def _read_rules(self) -> Rulebook:
+        return Rulebook.of(*self._loader.variants(self._spec, need_chains=False), or_no_trace=self._spec is None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_rulebook"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._rulebook = self._read_rules()
+
+    def __call__(self, prompts: Sequence[Text], completions: Sequence[Text], **data: Any) -> list[float]:
+        given = {"input": list(map(_content, prompts))}
+        given |= {name: data[name] for name in _COLUMNS if data.get(name) is not None}
+        records = pa.Table.from_arrays([columns.strings(texts) for texts in given.values()], list(given))
+        texts = list(map(_content, completions))
+        earned: list[float] = rewards(
+            self._rulebook, records, texts, steps=self._steps, free_form=self._free_form
+        ).tolist()
+        return earned
+
+
+def rewards(
+    rulebook: Rulebook, records: pa.Table, completions: Sequence[str], *, steps: bool = False, free_form: bool = False
+) -> Floats:
+    """One for each completion. `records` has a row for each, with `input` and perhaps `output` and `answer`."""
+    judgement = _judged(rulebook, records, columns.strings(completions))
+    _refuse_unknown(judgement, records, steps)
+    earned = (judgement.right & (free_form or judgement.was_read_by("notation"))).astype(np.float64)
+    for solution, judged in judgement.steps() if steps else ():
+        right = judged.flags.right[:-1].sum(axis=0) + earned[solution.places]
+        counted = len(judged.numbers) - judged.may_leave_out * judged.flags.left_out.sum(axis=0)
+        earned[solution.places] = right / counted * (judged.malformed != MALFORMED.index("several_answer_markers"))
+    return earned
+
+
+def _judged(rulebook: Rulebook, records: pa.Table, outputs: pa.Array) -> Judgement:
+    """The label is the column `output`, but `answer` where the two lead to different truths."""
+    given = {name: columns.whole(records[name]) for name in records.column_names}
+    labels = given.get("output", given.get("answer", columns.strings([""] * len(records))))
+    judgement = judge(rulebook, given["input"], labels, outputs)
+    if given.keys() >= {"output", "answer"} and (differs := ~same_tokens(judgement.answers, given["answer"])).any():
+        answers = (np.flatnonzero(differs), columns.take(given["answer"], differs))
+        labels = columns.merged(len(records), [(np.arange(len(records)), labels), answers])
+        judgement = judge(rulebook, given["input"], labels, outputs)
+    return judgement
+
+
+def _refuse_unknown(judgement: Judgement, records: pa.Table, steps: bool) -> None:
+    """Noise and too few examples leave the steps unknown whatever the caller does, so there the answer must do."""
+    is_unanswered = columns.is_empty(judgement.answers)
+    is_open = judgement.has_doubt("noise", "undetermined")
+    for place in np.flatnonzero(is_unanswered | (steps & (judgement.doubts >= 0) & ~is_open))[:1].tolist():
+        prompt = quote(records["input"][place].as_py())
+        if judgement.has_doubt("several_rules")[place]:
+            raise DataError(f"the spec's splits give {prompt} different answers; pass the answer column too")
+        if is_open[place]:
+            reason = list(DOUBTS.values())[judgement.doubts[place]]
+            raise DataError(f"cannot compute {prompt}, as {reason}; pass the answer column too")
+        raise DataError(
+            f"cannot compute {prompt}; give Reward the spec or, for noisy prompts, reward the answer alone and keep "
+            "the dataset's answer column"
+        )
+    for doubt in set(judgement.doubts[is_open].tolist()) if steps else ():
+        _warn_once(f"where {list(DOUBTS.values())[doubt]}, the steps are unknown, and the answer alone is rewarded")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def _content(text: Text) -> str:
+    if text is None or isinstance(text, str):
+        return text or ""
+    content = text[-1].get("content") if text else None
+    if isinstance(content, list):  # content parts
+        return "".join(part.get("text") or "" for part in content)
+    return str(content or "")
