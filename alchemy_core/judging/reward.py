@@ -87,11 +87,13 @@ def rewards(
 
 
 def _judged(rulebook: Rulebook, records: pa.Table, outputs: pa.Array) -> Judgement:
-    """The label is the column `output`, but `answer` where the two lead to different truths."""
+    """The label is the column `output`, but `answer` where unknown rules let its answer be misread."""
     given = {name: columns.whole(records[name]) for name in records.column_names}
     labels = given.get("output", given.get("answer", columns.strings([""] * len(records))))
     judgement = judge(rulebook, given["input"], labels, outputs)
-    if given.keys() >= {"output", "answer"} and (differs := ~same_tokens(judgement.answers, given["answer"])).any():
+    if "output" not in given or "answer" not in given:
+        return judgement
+    if (differs := (judgement.doubts >= 0) & ~same_tokens(judgement.answers, given["answer"])).any():
         answers = (np.flatnonzero(differs), columns.take(given["answer"], differs))
         labels = columns.merged(len(records), [(np.arange(len(records)), labels), answers])
         judgement = judge(rulebook, given["input"], labels, outputs)

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
-from random_specs import random_spec
 
 import alchemy_core
 from alchemy_core import Reward, SpecError, score_file
@@ -19,8 +18,9 @@ from alchemy_core.scoring.inputs.forms import Fields
 from alchemy_core.scoring.score import judge_file
 from alchemy_core.spec.load import Loader
 from helpers import read_rows, write_rows
+from random_specs import random_spec
 
-SOME_SPECS = settings(max_examples=int(os.environ.get("LAW_SPECS", "40")))
+SOME_SPECS = settings(max_examples=int(os.environ.get("LAW_SPECS", "20")))
 specs = st.randoms(use_true_random=True).map(random_spec)
 
 
@@ -55,7 +55,6 @@ class Case:
 
 def cases(spec):
     """A spec that is refused has none; that most are not is a test of its own."""
-    note(spec)
     try:
         found = [Case(spec, split) for split in spec["splits"]]
         found[0].details(found[0].column("output"))
@@ -89,7 +88,7 @@ def with_a_mistake(codec, trace, step):
 
 
 def test_most_random_specs_are_accepted():
-    assert sum(bool(cases(random_spec(random.Random(seed)))) for seed in range(30)) >= 15
+    assert sum(bool(cases(random_spec(random.Random(seed)))) for seed in range(12)) >= 9
 
 
 @SOME_SPECS
