@@ -255,7 +255,7 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
         say(f"These are the first {MOST_ROWS} of {len(steps)} steps; --json has all.")
     apart = {reason: cast(Mapping[str, int], summary)[name] for name, reason in APART.items()}
     if any(apart.values()):
-        say("Counted apart: " + ", ".join(f"{count:,} where {reason}" for reason, count in apart.items() if count))
+        say("Counted apart:\n" + "\n".join(f"  {count:,} where {reason}" for reason, count in apart.items() if count))
     say("\nBefore the change:")
 
 

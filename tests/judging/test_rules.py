@@ -176,3 +176,17 @@ def test_working_in_a_models_own_words_is_not_judged():
     reply = f"The units: 7 + 5 = 12, so I write 2 and carry 1.\nThen the tens.\n<answer>{row['answer']}</answer>"
     results = score([reply], [row["output"]], [row["input"]], spec="tasks/addition")
     assert (results["accuracy"], results["diagnosis"]["not_in_form"], results["diagnosis"]["steps"]) == (1, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_in_form"),
+    [
+        ("Rotating, then shifting. **Answer:** O P Q N", False),
+        ("Both steps give O P Q N <answer>O P Q N</answer>", False),
+        ("Sure. N O P Q [F2] <answer> O P Q N", True),
+        ("A A A A <answer> O P Q N", True),
+    ],
+)
+def test_steps_are_judged_only_in_the_templates_form(reply, is_in_form):
+    found = diagnosis_of(reply, ROW, None)
+    assert (bool(found["steps"]), found["not_in_form"]) == (is_in_form, not is_in_form)

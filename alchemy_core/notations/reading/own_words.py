@@ -16,7 +16,7 @@ from alchemy_core.arrays import columns, render
 from alchemy_core.arrays.rows import Mask
 from alchemy_core.engine.problems import Trace, Working
 from alchemy_core.notations.codec import Codec
-from alchemy_core.notations.reading.lexing import ATOM, FOREIGN, MARKER, RETRACTION, STRAY, Lexer
+from alchemy_core.notations.reading.lexing import ATOM, FOREIGN, MARKER, NAME, RETRACTION, STRAY, Lexer
 from alchemy_core.notations.reading.outline import Found, Plan
 
 NONE, IF_MISSIZED, CERTAIN = range(3)
@@ -45,7 +45,8 @@ def sign(outline: str, found: Found, plan: Plan) -> int:
         return CERTAIN
     if FOREIGN not in reasoning:
         return NONE
-    return IF_MISSIZED if found.elements else CERTAIN
+    lacks_names = NAME not in outline and any(item.kind == "names" for item in plan.items)
+    return IF_MISSIZED if found.elements and MARKER in outline and not lacks_names else CERTAIN
 
 
 def in_working(lexer: Lexer, written: Sequence[list[str]], truth: Working) -> Mask:
