@@ -71,9 +71,7 @@ def continue_tokens(
         assert streams is not None
         return sampling.pick(logits, keyed.hashed(streams[places], np.array([position])))
 
-    if not rows.lengths(prefixes).all():  # noise may delete a whole prompt, and a model needs something to continue
-        prefixes = np.pad(prefixes, ((0, 0), (0, 1)), constant_values=PAD)
-        prefixes[prefixes[:, 0] == PAD, 0] = min(model.ends)
+    prefixes = model.begun(prefixes)
     limits = np.minimum(limits, model.context - rows.lengths(prefixes)).clip(0)
     stopping = np.array(sorted({*model.ends, *stops}))
     tokens = model.generate(prefixes, limits, stopping, draw if sampling.temperature else None)

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.arrays import rows
+from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.errors import DataError
 from alchemy_core.models.devices import Compute
 from alchemy_core.models.optimizer import Optimizer
@@ -61,6 +62,10 @@ class Model(ABC):
         """For `continue_tokens`: new tokens for each row, at least up to its limit or a stop. No `draw` is greedy."""
 
     @abstractmethod
+    def stream_at(self, tokens: Rows, lengths: Numbers) -> Floats:
+        """For `residuals`, which has seen that there are rows, and that each has tokens and fits."""
+
+    @abstractmethod
     def arrays(self) -> Weights:
         """The weights, which may be the very ones that training changes."""
 
@@ -75,6 +80,26 @@ class Model(ABC):
     @abstractmethod
     def write(self, folder: Path) -> None:
         """For `save`: write the configuration and the weights."""
+
+    def residuals(self, prefixes: Rows) -> Floats:
+        """The residual stream at each row's last token, after the embedding and each layer: (layers + 1, rows, width).
+
+        The last is taken before the final norm.
+        """
+        if not len(prefixes):
+            return self.residuals(np.full((1, 1), PAD))[:, :0]
+        prefixes = self.begun(prefixes)
+        lengths = rows.lengths(prefixes)
+        if lengths.max() > self.context:
+            raise too_long(self.tokenizer.decode(prefixes[[lengths.argmax()]])[0], int(lengths.max()), self.context)
+        return self.stream_at(prefixes, lengths)
+
+    def begun(self, prefixes: Rows) -> Rows:
+        """Noise may delete a whole prompt, and a model needs something to continue: an empty row gets an end token."""
+        if not rows.lengths(prefixes).all():
+            prefixes = np.pad(prefixes, ((0, 0), (0, 1)), constant_values=PAD)
+            prefixes[prefixes[:, 0] == PAD, 0] = min(self.ends)
+        return prefixes
 
     def weights(self) -> Weights:
         """A copy of the weights."""

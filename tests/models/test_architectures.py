@@ -24,6 +24,11 @@ class Recurrent(nn.Module):
         return self.head(self.rnn(self.embed(tokens))[0])
 
 @architecture
+class Open(Recurrent.function):
+    def residuals(self, tokens):
+        return self.embed(tokens), self.rnn(self.embed(tokens))[0]
+
+@architecture
 def narrow(vocabulary):
     return nn.Embedding(vocabulary, 3)
 
@@ -33,7 +38,7 @@ def failing(parts):
 
 @hookimpl
 def alchemy_architectures():
-    return [Recurrent, narrow, failing]
+    return [Recurrent, Open, narrow, failing]
 """
 
 
@@ -62,6 +67,53 @@ def test_an_architecture_learns_and_predicts_from_its_checkpoint(make, registry,
     new = models.continue_tokens(loaded, loaded.tokenizer.encode(["A B", "C"]), 9)
     assert (new.texts(loaded.tokenizer), loaded.context) == (["C D", "H"], 48)
     assert loaded.parameters == model.parameters < 20_000
+
+
+@pytest.mark.parametrize(
+    ("settings", "norm"),
+    [
+        ({"backend": "tuned"}, "ln_f"),
+        ({"backend": "pytorch"}, "ln_f"),
+        ({"architecture": "llama"}, "norm"),
+        ({"architecture": "mamba", "heads": 4}, "norm_f"),
+    ],
+)
+def test_residuals_lead_from_the_embedding_to_the_logits(make, batch, settings, norm):
+    import torch
+
+    model, (tokens, _) = make(**settings), batch
+    model.save(Path("m"))
+    stock = models.as_pytorch("m")[0].requires_grad_(False)
+    found = model.residuals(tokens)
+    assert found.shape == (3, len(tokens), 16)
+    for row, (*early, last) in zip(tokens, found.swapaxes(0, 1), strict=True):
+        wanted = stock(torch.tensor(row[row >= 0])[None], output_hidden_states=True)
+        if norm == "norm_f":  # Mamba's hidden states begin after its first layer
+            states = [stock.backbone.embeddings.weight[row[row >= 0][-1]], wanted.hidden_states[0][0, -1]]
+        else:
+            states = [state[0, -1] for state in wanted.hidden_states[:2]]
+        np.testing.assert_allclose(early, torch.stack(states), atol=1e-5)
+        logits = stock.lm_head(getattr(stock.base_model, norm)(torch.tensor(last)))
+        np.testing.assert_allclose(logits, wanted.logits[0, -1], atol=1e-4)
+        assert not np.allclose(last, wanted.hidden_states[-1][0, -1], atol=1e-2)
+
+
+def test_residuals_of_no_rows_an_empty_row_and_too_long_a_row(make, backend):
+    model = make(backend=backend)
+    assert model.residuals(np.zeros((0, 0), int)).shape == (3, 0, 16)
+    np.testing.assert_array_equal(*(model.residuals(np.array([[token]])) for token in (-1, model.tokenizer.end)))
+    with pytest.raises(AlchemyError, match="needs 49 tokens"):
+        model.residuals(np.full((2, 49), 3))
+
+
+def test_a_plugin_shows_its_residuals_or_is_told_how(make, registry, batch):
+    closed, shown = (make(architecture=name, layers=4, heads=4, registry=registry) for name in ("Recurrent", "Open"))
+    assert shown.residuals(batch[0]).shape == (2, 19, 16)
+    with pytest.raises(AlchemyError, match=r"method residuals\(tokens\)"):
+        closed.residuals(batch[0])
+    shown.module.residuals = lambda tokens: [tokens]
+    with pytest.raises(AlchemyError, match=r"it gives \[\(19, 12\)\]"):
+        shown.residuals(batch[0])
 
 
 def test_config_reaches_the_model_with_its_types(make):

@@ -1,7 +1,7 @@
 """Any PyTorch module as a model, and its training."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.errors import AlchemyError
 from alchemy_core.models.devices import Compute, device_and_precision, gpu_count, is_launched, processes
 from alchemy_core.models.model import Draw, Floats, Model, Trainer, Weights, overflowed
 from alchemy_core.models.optimizer import BETAS, EPSILON, MOMENTUM, Optimizer
@@ -38,6 +39,10 @@ class TorchModel(Model):
     @abstractmethod
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
         """Call the module, or its wrapper for several processes: `(batch, time)` to `(batch, time, vocabulary)`."""
+
+    @abstractmethod
+    def streams(self, tokens: torch.Tensor) -> Sequence[Any]:
+        """The residual stream `(batch, time, width)` before the first layer, and after each."""
 
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
         """These rows with `count` more tokens, or with fewer once all have stopped. This way needs no cache."""
@@ -88,6 +93,24 @@ class TorchModel(Model):
                 batch = slice(start, start + size)
                 result[batch, 1:] = -self.surprise(self.module, tokens[batch], temperature).cpu().numpy()
         return result
+
+    @torch.no_grad()
+    def stream_at(self, tokens: Rows, lengths: Numbers) -> Floats:
+        self.module.eval()
+        size = max(1, _BATCH_ACTIVATIONS // (int(lengths.max()) * (self.width + self.tokenizer.size)))
+        parts = []
+        for start in range(0, len(tokens), size):
+            last = lengths[start : start + size] - 1
+            ids = torch.tensor(tokens[start : start + size, : last.max() + 1].clip(0), device=self.device)
+            streams = self.streams(ids)
+            shapes = {tuple(getattr(stream, "shape", ())) for stream in streams}
+            if len(shapes) != 1 or min(shapes)[:-1] != ids.shape:
+                raise AlchemyError(
+                    f"architecture {self.architecture} has no residual stream that can be read: that takes tensors "
+                    f"(batch, time, width) of one shape, and it gives {sorted(shapes) or 'none'}"
+                )
+            parts.append(torch.stack([stream[np.arange(len(ids)), last] for stream in streams]).float().cpu().numpy())
+        return np.concatenate(parts, axis=1)
 
     @torch.no_grad()
     def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:

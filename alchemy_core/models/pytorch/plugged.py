@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -98,6 +98,15 @@ class PluggedModel(TorchModel):
                 f"it returned {found}"
             )
         return logits
+
+    def streams(self, tokens: torch.Tensor) -> Sequence[Any]:
+        if not hasattr(self.module, "residuals"):
+            raise PluginError(
+                f"architecture {self.architecture} does not show its residual stream; give its module a method "
+                "residuals(tokens) that returns a tensor (batch, time, width) for the embedding and for each layer"
+            )
+        with self._blaming_the_plugin():
+            return list(self.module.residuals(tokens))
 
     def write(self, folder: Path) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in self.arrays().items()}

@@ -1,6 +1,8 @@
 """The models and tokenizers of `transformers`."""
 
 import copy
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,26 @@ class StockModel(TorchModel):
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = module(input_ids=tokens, use_cache=False).logits
         return logits
+
+    def streams(self, tokens: torch.Tensor) -> Sequence[Any]:
+        """Not `output_hidden_states`, which gives the last after the final norm, and in some types lacks the first."""
+        count = getattr(self.module.config.get_text_config(), "num_hidden_layers", None)
+        lists = (part for part in self.module.get_decoder().modules() if isinstance(part, torch.nn.ModuleList))
+        streams: list[Any] = []
+
+        def before(_: Any, arguments: Any, keywords: Any) -> None:
+            if not streams:
+                streams.append((arguments[0] if arguments else keywords["hidden_states"]).clone())
+
+        def after(_: Any, __: Any, output: Any) -> None:
+            streams.append((output if isinstance(output, torch.Tensor) else output[0]).clone())
+
+        with ExitStack() as hooks:
+            for layer in next((layers for layers in lists if len(layers) == count), ()):
+                hooks.enter_context(layer.register_forward_pre_hook(before, with_kwargs=True))
+                hooks.enter_context(layer.register_forward_hook(after))
+            self.logits(self.module, tokens)
+        return streams
 
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
         def leave_one_choice(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:

@@ -85,6 +85,15 @@ class TunedModel(Model):
             log_probs[wanted] = np.where(counted[wanted], found.T[: len(group)], 0)
         return log_probs
 
+    def stream_at(self, tokens: Rows, lengths: Numbers) -> Floats:
+        self._check(tokens)
+        through = Pass(self.sizes, self.values, int(lengths.max()))
+        found = np.empty((self.sizes.layers + 1, len(tokens), self.sizes.width), np.float32)
+        for group in _longest_first(lengths, LANES):
+            streams = through.streams(_in_lanes(tokens[group, : lengths[group[0]]].clip(0)))
+            found[:, group] = [stream[lengths[group] - 1, :, np.arange(len(group))] for stream in streams]
+        return found
+
     def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:
         """All rows move on together from position 0. One that is still in its prefix ignores what the model says."""
         self._check(prefixes)

@@ -152,6 +152,11 @@ class Pass:
             kernels.embed_backward(gradient.by_token, gradient.by_position, floats(d_whole.x), tokens)
         return floats(self._log_probs)[:count]
 
+    def streams(self, tokens: Rows) -> list[Floats]:
+        """tokens (T, lanes) -> the residual stream (T, W, lanes) before the first block, and after each."""
+        self.run(np.pad(tokens, ((0, 1), (0, 0))), np.zeros(tokens.shape), 1.0)
+        return [floats(kept.x) for kept in (*self._blocks, self._final)]
+
     def _forward(self, block: BlockWeights, whole: Activations, late: Activations, out: Table) -> None:
         """`late` is the last rows of `whole`: those whose output is needed."""
         _before_attention(block, whole, whole.qkv)
