@@ -80,6 +80,7 @@ def trl(
 
     Example: `alchemy export trl shifts/transformations --split train --chat --output train.jsonl`
     """
+    from alchemy_core.exports.dates import warn_of_dates
     from alchemy_core.exports.trl import trl_tables
     from alchemy_core.files.save import save
     from alchemy_core.files.sources import open_source
@@ -87,7 +88,10 @@ def trl(
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
     rulebook = source.rulebook if explain else None
     tables = trl_tables(source.tables(), chat=chat, explain=rulebook)
-    report_written(save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain}), as_json)
+    written = save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain})
+    for file in written:
+        warn_of_dates(file.path, "end the output's name in .parquet")
+    report_written(written, as_json)
 
 
 def batch(

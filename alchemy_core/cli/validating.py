@@ -1,6 +1,7 @@
 """The command that validates specs and files."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
@@ -23,6 +24,9 @@ def validate(
     subset: Annotated[
         bool, Option("--subset", help="Hold the records to the rules, but do not ask for exactly the spec's.")
     ] = False,
+    published: Annotated[
+        bool, Option("--published", help="Check a download: are all eight published datasets there, and whole?")
+    ] = False,
     settings: o.Set = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
@@ -34,14 +38,41 @@ def validate(
     from alchemy_core.validation import validate as library
 
     found = library.validate(
-        *paths, spec=spec, split=split, noisy=noisy, subset=subset, **o.spec_options(settings, plugin)
+        *paths,
+        spec=spec,
+        split=split,
+        noisy=noisy,
+        subset=subset,
+        published=published,
+        **o.spec_options(settings, plugin),
     )
     if as_json:
         print_json({"valid": all(report.valid for report in found), "files": [report.as_dict() for report in found]})
+    elif published:
+        _print_download(found)
     else:
         for report in found:
             print_validation(report)
     raise Exit(max(0 if report.valid else 2 if report.kind == "spec" else 1 for report in found))
+
+
+def _print_download(reports: list["Report"]) -> None:
+    """A line for each copy of each dataset, with the first fault of each of its files."""
+    from alchemy_core.validation.published import copies
+
+    for parts in copies(reports):
+        first = parts[0]
+        place = f"{first.path} and {plural(len(parts) - 1, 'more part')}" if parts[1:] else str(first.path)
+        errors = listing(part.error for part in parts if part.error)
+        details = errors or ": ".join(filter(None, (place, first.differences)))
+        verdict = "unreadable" if errors and first.published != "missing" else first.published
+        say(f"{first.published_name:7} {verdict:13} {details}", "green" if all(p.valid for p in parts) else "red")
+        for part in parts:
+            for fault in part.findings.examples[:1]:
+                say(indent(fault.describe(part.path), "  "))
+    names = {report.published_name for report in reports}
+    whole = names - {report.published_name for report in reports if not report.valid}
+    say(f"{len(whole)} of the {len(names)} datasets hold the published records.")
 
 
 def print_validation(report: "Report") -> None:
@@ -51,7 +82,10 @@ def print_validation(report: "Report") -> None:
     if report.kind == "spec":
         say(f"{report.path}: a valid spec of {plural(report.records, 'record')}", "green")
         return
-    findings = report.findings
+    findings, notes = report.findings, report.notes
+    if report.published == "differs":
+        say(f"{report.path}: {report.comparison}", "yellow")
+        notes = [note for note in notes if note != report.comparison]
     for fault in findings.examples:
         say(fault.describe(report.path))
     verdict = "valid" if report.valid else f"INVALID, {plural(findings.counts.total(), 'fault')}"
@@ -68,7 +102,7 @@ def print_validation(report: "Report") -> None:
     for length, (found, possible) in list(report.elements.items())[:MOST_ROWS]:
         share = "all" if found == possible else f"{found:,} of the"
         say(f"  length {length}: {share} {figure(possible)} possible elements")
-    for note in report.notes:
+    for note in notes:
         say(f"  note: {note}", "yellow")
 
 

@@ -11,6 +11,7 @@ import yaml
 
 from alchemy_core.api.discovery import FROM_PYTHON, Plugins
 from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.exports.dates import warn_of_dates
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.folders import CARD_MARK, misnamed_shard, record_files, shard_faults, warn_of_mixed_splits
 from alchemy_core.files.manifest import Manifest, read_manifest
@@ -51,7 +52,7 @@ def export_card(folder: Path, plugins: Plugins = ()) -> dict[str, list[str]]:
             }
             for config, splits in configs.items()
         ],
-        "dataset_info": [_features(config, splits) for config, splits in configs.items()],
+        "dataset_info": [_features(folder, config, splits) for config, splits in configs.items()],
     }
     lines = [
         f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{CARD_MARK}\n\n# {_text(folder.resolve().name)}\n",
@@ -72,9 +73,11 @@ def export_card(folder: Path, plugins: Plugins = ()) -> dict[str, list[str]]:
     return {config: list(splits) for config, splits in configs.items()}
 
 
-def _features(config: str, splits: dict[str, list[_File]]) -> dict[str, object]:
+def _features(folder: Path, config: str, splits: dict[str, list[_File]]) -> dict[str, object]:
     """Without types, `datasets` would read an atom such as 2020-01-01 as a date. Further fields are its to guess."""
     if any(file.has_extra for files in splits.values() for file in files):
+        for files in splits.values():
+            warn_of_dates(folder / files[0].path, "drop the further fields, or save the records as Parquet")
         return {"config_name": config}
     return {"config_name": config, "features": [{"name": name, "dtype": "string"} for name in FIELDS]}
 

@@ -12,6 +12,7 @@ import yaml
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError
+from alchemy_core.exports.dates import warn_of_dates
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.save import save
 from alchemy_core.judging.judge import judge
@@ -93,6 +94,7 @@ def export_task(
             yield table
 
     save(rows(), data, inputs, {"command": "export lm-eval"})
+    warn_of_dates(data, "choose other atoms")
     shared = {
         "dataset_path": "json",
         "dataset_kwargs": {"data_files": {"test": str(data)}},

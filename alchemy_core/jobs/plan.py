@@ -2,12 +2,14 @@
 
 import glob
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.errors import AlchemyError
+from alchemy_core.files.atomic import aside
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.names import SHARD_NAME, relative_path, shard_span, split_name
 from alchemy_core.files.write import FORMATS, Digest, digest_of, format_of
@@ -27,6 +29,8 @@ class Target:
     format: str
     shard: int = 0
     shards: int = 1
+    whole: Path | None = None
+    """For a shard, the path that its dataset would have in one file."""
 
     @property
     def span(self) -> range:
@@ -106,15 +110,38 @@ def plan(
     targets = []
     for dataset, path in zip(datasets, paths, strict=True):
         stem, suffix = split_name(path.name)
-        _refuse_other_shards(dataset, path.parent, stem, suffix, shards)
         targets += [
-            Target(dataset, path.with_name(f"{stem}-{number:05}-of-{shards:05}{suffix}"), format, number, shards)
+            Target(dataset, path.with_name(f"{stem}-{number:05}-of-{shards:05}{suffix}"), format, number, shards, path)
             for number in (range(shards) if shard is None else [shard])
         ]
     return targets
 
 
-def _refuse_other_shards(dataset: Dataset, folder: Path, stem: str, suffix: str, shards: int) -> None:
+@contextmanager
+def claiming_shards(targets: Sequence[Target]) -> Iterator[None]:
+    """Refuse to put shards beside those of another job, whether it has ended or is running.
+
+    Each job leaves its mark before it looks for others, so of two that start together at least one sees the other.
+    """
+    with ExitStack() as stack:
+        for whole, target in {target.whole: target for target in targets if target.whole}.items():
+            job = f"{target.dataset.fingerprint} {target.shards}"
+            mark = aside(whole.with_name(f"{whole.name}.job"))
+            stack.callback(mark.unlink, missing_ok=True)
+            mark.write_text(job)
+            for other in mark.parent.glob(f".{glob.escape(whole.name)}.job.*.partial"):
+                with suppress(FileNotFoundError):  # it has just ended
+                    if other.read_text() not in (job, ""):  # the owner of an empty mark has yet to look
+                        raise AlchemyError(
+                            f"another job is writing shards of {whole} (its spec, plugins or number of shards "
+                            f"differ); choose another --output or, if that job was killed, remove {other}"
+                        )
+            _refuse_other_shards(target.dataset, whole, target.shards)
+        yield
+
+
+def _refuse_other_shards(dataset: Dataset, whole: Path, shards: int) -> None:
+    folder, (stem, suffix) = whole.parent, split_name(whole.name)
     for path in folder.glob(f"{glob.escape(stem)}-?????-of-?????{glob.escape(suffix)}"):
         manifest, name = read_manifest(path), SHARD_NAME.fullmatch(path.name)
         if name and (int(name["shards"]) != shards or (manifest and manifest.fingerprint != dataset.fingerprint)):

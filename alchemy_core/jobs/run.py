@@ -17,7 +17,7 @@ from alchemy_core.files.folders import warn_of_mixed_splits, warn_of_old_cards
 from alchemy_core.files.manifest import publish
 from alchemy_core.files.write import STDOUT, Digest, Packed, Written, pack_lines, write_file, write_stream
 from alchemy_core.jobs.cluster import open_cluster
-from alchemy_core.jobs.plan import Target, check_space, plan
+from alchemy_core.jobs.plan import Target, check_space, claiming_shards, plan
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
@@ -66,7 +66,8 @@ def run(
     targets = plan(datasets, output, one_file=output == STDOUT, format=format, shards=shards, shard=shard)
     if output == STDOUT:
         return stream(targets[0], workers, progress)
-    written = write(targets, workers, progress, cluster)
+    with claiming_shards(targets):
+        written = write(targets, workers, progress, cluster)
     warn_of_mixed_splits(target.path.parent for target in targets if target.dataset.split.name)
     warn_of_old_cards(file.path for file in written if not file.skipped)
     return written

@@ -20,11 +20,15 @@ def check_name(report: Report, manifest: Manifest) -> None:
             report.notes.append(f"it is named like another split, but holds the split {manifest.split}")
 
 
-def check_checksum(report: Report, manifest: Manifest, records_are_known: bool) -> None:
-    """Where a spec says which records there are, they have decided already."""
-    if not records_are_known and report.records != manifest.records:
+def check_count(report: Report, manifest: Manifest, records_are_known: bool) -> None:
+    """Where a spec says which records there are, a missing one is a fault already."""
+    if report.records != manifest.records and (report.valid or not records_are_known):
         expected = f"{manifest.records:,} records, by the manifest"
         report.findings.add_one(Fault("wrong count", expected=expected, found=f"{report.records:,}"))
+
+
+def check_checksum(report: Report, manifest: Manifest, records_are_known: bool) -> None:
+    """Where a spec says which records there are, they have decided already."""
     if not report.valid or digest_of(report.path) == manifest.digest:
         return
     if records_are_known or _checksum_as_we_write(report) == manifest.blake3:

@@ -56,8 +56,12 @@ class Report:
     """The distinct elements of each length."""
     repeated: int = 0
     """The records that repeat an earlier one, and should not or need not."""
-    published: Literal["same bytes", "same records", "differs"] | None = None
-    """How it compares with the published file of its name, if it was held to that."""
+    without_reasoning: int = 0
+    published_name: str | None = None
+    """The published dataset that it was held to, in `parts` files."""
+    parts: int = 1
+    published: Literal["same bytes", "same records", "differs", "missing"] | None = None
+    differences: str = ""
     findings: FaultSummary = field(default_factory=FaultSummary)
     error: str | None = None
     """Why the file could not be read to its end."""
@@ -67,6 +71,16 @@ class Report:
     def valid(self) -> bool:
         return not (self.error or self.findings.counts)
 
+    @property
+    def comparison(self) -> str | None:
+        """How it compares with its published dataset, as a phrase."""
+        file, parts = f"the published {self.published_name}.jsonl", f" (all {self.parts} parts)" * (self.parts > 1)
+        return {
+            "same bytes": f"the same as {file}, byte for byte",
+            "same records": f"the same records as {file}{parts}, in another order or saved another way",
+            "differs": f"NOT {file}{parts}: {self.differences}",
+        }.get(self.published or "")
+
     def as_dict(self) -> dict[str, Any]:
         lengths = self.elements.items()
         return {
@@ -75,6 +89,7 @@ class Report:
             "valid": self.valid,
             "checked_against": self.basis,
             "published": self.published,
+            "published_name": self.published_name,
             "records": self.records,
             "repeated": self.repeated,
             "chains": dict(self.chains),

@@ -17,10 +17,11 @@ from alchemy_core.files.write import STDIN, digest_of
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.source import shipped_specs
-from alchemy_core.validation import expectation, published
+from alchemy_core.validation import expectation
 from alchemy_core.validation.expectation import Expectation
 from alchemy_core.validation.identical import is_identical
-from alchemy_core.validation.manifest import check_checksum, check_name
+from alchemy_core.validation.manifest import check_checksum, check_count, check_name
+from alchemy_core.validation.published import CHAINS, by_path, compare, copies, in_download, published_dataset
 from alchemy_core.validation.report import Report
 from alchemy_core.validation.survey import Survey, is_spec_file, survey
 from alchemy_core.wording import listing
@@ -34,28 +35,36 @@ def validate(
     plugins: Plugins = (),
     noisy: bool = False,
     subset: bool = False,
+    published: bool = False,
 ) -> list[Report]:
     """Check specs, record files and folders, as `alchemy validate` does, and return a report on each file.
 
     Records are held to `spec`, or else to their manifest, or else to the published meanings. With `subset` they need
     not be exactly the spec's records, and with `noisy` their prompts may have noise. `-` is standard input.
+    With `published`, only copies of the eight published datasets are checked. A difference from those is then a fault,
+    and each that is missing gets a report that says so.
 
     >>> [report.valid for report in validate("data")]
     [True]
     """
     if split and spec is None:
         raise AlchemyError("--split picks from a spec; give that with --spec")
+    if published and (spec is not None or overrides or noisy or subset):
+        raise AlchemyError("--published asks for exactly the published records; drop --spec, --set, --noisy, --subset")
     surveys = [(path, _survey_of(path)) for path in map(Path, paths)]
     loader = Loader(overrides, plugins)
     variants = [] if spec is None else loader.variants(spec, need_chains=False)
-    checker = _Checker(loader, variants, split, noisy, subset)
+    checker = _Checker(loader, variants, split, noisy, subset, published)
+    if published:
+        return checker.check_download(surveys)
     reports = []
     for path, found in surveys:
-        reports += [checker.check(file) for file in found.checked]
+        reports += [checker.check(file, by_path(file)) for file in found.checked]
         if found.passed_over:
             names = listing(file.relative_to(path) for file in found.passed_over)
             reports[-1].notes.append(f"not checked in {path}, as neither records nor specs: {names}")
         reports += [_unreadable(Path(error.filename), error) for error in found.unreadable_folders]
+    checker.compare_copies(reports)
     in_folders = [file for path, found in surveys if path.is_dir() for file in found.checked]
     for file, note in split_notes(in_folders):
         next(report for report in reports if report.path == file).notes.append(note)
@@ -92,16 +101,33 @@ class _Checker:
     split: str | None
     noisy: bool
     subset: bool
+    published: bool
 
-    def check(self, path: Path) -> Report:
-        report = Report(path, "spec" if is_spec_file(path) else "records")
+    def check_download(self, surveys: list[tuple[Path, Survey]]) -> list[Report]:
+        files = dict.fromkeys(file for _, found in surveys for file in found.checked if not is_spec_file(file))
+        names = in_download(list(files))
+        reports = [self.check(file, name) for file, name in names.items()]
+        self.compare_copies(reports)
+        for name in CHAINS.keys() - names.values():
+            error = f"no file in {listing(path for path, _ in surveys)} holds {name}"
+            reports.append(Report(surveys[0][0], published_name=name, published="missing", error=error))
+        return sorted(reports, key=lambda report: list(CHAINS).index(str(report.published_name)))
+
+    def compare_copies(self, reports: list[Report]) -> None:
+        for parts in copies(reports):
+            compare(parts, self.loader, subset=self.subset, strict=self.published)
+        for report in reports:
+            report.notes += filter(None, [report.comparison])
+
+    def check(self, path: Path, published_name: str | None) -> Report:
+        report = Report(path, "spec") if is_spec_file(path) else Report(path, published_name=published_name)
         try:
             if path.is_symlink() and not path.exists():
                 raise DataError(f"{path}: this is a link to {path.readlink()}, which is missing")
             if report.kind == "spec":
                 self._check_spec(report)
             else:
-                self._check_file(report, None if path == STDIN else read_manifest(path))
+                self._check_file(report, None if path == STDIN or self.published else read_manifest(path))
         except DataError as error:
             report.error = str(error)
         except OSError as error:
@@ -124,6 +150,8 @@ class _Checker:
 
     def _check_file(self, report: Report, manifest: Manifest | None) -> None:
         path = report.path
+        if manifest or self.variants or self.loader.overrides or self.noisy:
+            report.published_name = None
         if manifest and not path.exists():
             raise DataError(f"{path}: the file is missing, though its manifest is here")
         if manifest and not manifest.holds_records:
@@ -136,9 +164,12 @@ class _Checker:
         if expected := self._expectation(path, manifest):
             is_same = self._check_records(report, expected)
         else:
-            is_same = self._check_without_rules(report, may_be_published=manifest is None)
-        if manifest and not (is_same or self.subset):
-            check_checksum(report, manifest, records_are_known=bool(expected and expected.dataset))
+            is_same = self._check_without_rules(report)
+        if manifest and not self.subset:
+            records_are_known = bool(expected and expected.dataset)
+            check_count(report, manifest, records_are_known)
+            if not is_same:
+                check_checksum(report, manifest, records_are_known)
 
     def _expectation(self, path: Path, manifest: Manifest | None) -> Expectation | None:
         if self.variants:
@@ -160,19 +191,17 @@ class _Checker:
         check_rows(report, expected, self.noisy and not expected.dataset)
         return False
 
-    def _check_without_rules(self, report: Report, may_be_published: bool) -> bool:
-        """Hold the records to the published meanings, and a file with a published name to that file."""
+    def _check_without_rules(self, report: Report) -> bool:
+        """Hold the records to the published meanings. Returns whether the file has a published one's bytes."""
         report.basis = expectation.PUBLISHED
-        original = published.published_dataset(report.path, self.loader) if may_be_published else None
+        original = published_dataset(report.published_name, self.loader) if report.published_name else None
         if original and is_identical(report, original, range(original.size)):
-            published.note_same_bytes(report)
+            report.published = "same bytes"
             return True
         from alchemy_core.validation.file import check_rows
         from alchemy_core.validation.guess_parameters import try_other_amounts
 
-        signs = check_rows(report, expectation.by_default(self.loader))
+        report.without_reasoning = check_rows(report, expectation.by_default(self.loader)).without_reasoning
         if not report.valid:
             try_other_amounts(report, self.loader)
-        if original:
-            published.compare_with_published(report, original, signs.without_reasoning, self.subset)
         return False

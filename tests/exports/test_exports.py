@@ -120,3 +120,12 @@ def test_batch_requests_can_state_the_rules(alchemy):
     (message,) = read_rows("b.jsonl")[0]["body"]["messages"]
     assert "n = 5" in message["content"]
     assert message["content"].endswith(alchemy_core.load("F1F2", overrides={"size": 1})[0]["input"])
+
+
+def test_text_that_datasets_would_take_for_dates_gets_a_warning(alchemy, write):
+    write("s.yaml", "chain: F3\nelements: {alphabet: [2020-01-01, 2021-01-01], length: 1}")
+    Path("data").mkdir()
+    write_rows("data/mine.jsonl", [alchemy_core.load("s.yaml")[0] | {"id": 1}])
+    for command in ("trl s.yaml -o rows.jsonl", "trl s.yaml -o rows.jsonl.gz", "lm-eval s.yaml", "hub data"):
+        assert "answer as dates" in alchemy(f"export {command}").err
+    assert alchemy("export trl s.yaml -o rows.parquet").err == ""

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+import alchemy_core
 import helpers
 from alchemy_core.jobs import run as jobs
 from helpers import COMMAND, DESIGN_PLUGIN, files, joined, read_rows, wait_for
@@ -215,3 +216,19 @@ def test_no_line_is_written_that_could_not_be_read(alchemy, monkeypatch):
     monkeypatch.setattr(jobs, "MAX_LINE", 100)
     assert "longer than the 100 B" in alchemy(f"run {SMALL}", status=2).err
     assert files() == []
+
+
+def test_of_two_jobs_at_once_the_second_is_refused_before_any_shard_is_done(alchemy):
+    refusals = []
+
+    def meanwhile(done, total):
+        if not refusals:
+            for other in ({"shards": 2, "overrides": {"size": 9}}, {"shards": 3, "overrides": {"size": 8}}):
+                with pytest.raises(alchemy_core.AlchemyError, match="another job is writing") as error:
+                    alchemy_core.run("F1F2", shard=1, **other)
+                refusals.append(error)
+            alchemy_core.run("F1F2", shards=2, shard=1, overrides={"size": 8})
+
+    alchemy_core.run("F1F2", shards=2, shard=0, overrides={"size": 8}, progress=meanwhile)
+    assert (len(refusals), len(files("data"))) == (2, 4)
+    alchemy("validate data")
