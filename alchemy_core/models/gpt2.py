@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from alchemy_core.arrays import keyed
+from alchemy_core.models import neox
 from alchemy_core.models.model import Floats, Weights
 from alchemy_core.models.tokenizer import Tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
@@ -18,6 +19,7 @@ _SIZE_KEYS = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
 
 @dataclass(frozen=True)
 class Sizes:
+    rotary: bool
     vocabulary: int
     context: int
     width: int
@@ -26,10 +28,10 @@ class Sizes:
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Sizes":
-        return cls(*(config[key] for key in _SIZE_KEYS))
+        return cls(config["model_type"] == neox.TYPE, *(neox.as_gpt2(config)[key] for key in _SIZE_KEYS))
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Each weight, in the order and under the name that `transformers` gives it. A matrix is (inputs, outputs)."""
+        """Each weight, in the order and under the name that GPT-2 gives it. A matrix is (inputs, outputs)."""
         width = self.width
         parts: dict[str, tuple[int, ...]] = {}
         for layer in range(self.layers):
@@ -47,10 +49,20 @@ class Sizes:
             shapes |= {f"transformer.{part}.weight": shape, f"transformer.{part}.bias": shape[-1:]}
         return shapes
 
+    def stored_shapes(self) -> dict[str, tuple[int, ...]]:
+        if not self.rotary:
+            return self.shapes()
+        shapes = {name: shape for name, shape in self.shapes().items() if name != POSITIONS}
+        return {neox.name_of(name): shape if name == TOKENS else shape[::-1] for name, shape in shapes.items()}
+
+    def stored(self, weights: Weights) -> Weights:
+        """GPT-2's weights as a checkpoint holds them."""
+        return neox.weights_from(weights, self.heads) if self.rotary else weights
+
 
 def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
     """The contents of config.json."""
-    return {
+    config = {
         "architectures": ["GPT2LMHeadModel"],
         "model_type": "gpt2",
         "dtype": "float32",
@@ -67,16 +79,18 @@ def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
         "bos_token_id": None,
         "eos_token_id": tokenizer.end,
     }
+    return neox.config_from(config) if settings.positions == "rotary" else config
 
 
 def is_plain(config: Mapping[str, Any]) -> bool:
-    """Whether a config.json describes GPT-2 as `config_of` does, without dropout."""
+    """Whether a config.json describes a model as `config_of` does, without dropout."""
+    parts = 2 if config.get("model_type") == neox.TYPE else 1
+    config = neox.as_gpt2(config)
     required = {"model_type": "gpt2", "attn_pdrop": 0, "embd_pdrop": 0, "resid_pdrop": 0}
     if_stated = {
         "add_cross_attention": False,
         "is_causal": True,
         "layer_norm_epsilon": 1e-5,
-        "n_inner": None,
         "scale_attn_by_inverse_layer_idx": False,
         "scale_attn_weights": True,
         "tie_word_embeddings": True,
@@ -87,7 +101,8 @@ def is_plain(config: Mapping[str, Any]) -> bool:
         and all(config.get(key, value) == value for key, value in if_stated.items())
         and config.get("activation_function") in ("gelu_pytorch_tanh", "gelu_new")
         and all(isinstance(size, int) and size > 0 for size in sizes)
-        and config["n_embd"] % config["n_head"] == 0
+        and config["n_embd"] % (parts * config["n_head"]) == 0
+        and config.get("n_inner") in (None, 4 * config["n_embd"])
         and "initializer_range" in config
     )
 
@@ -103,7 +118,7 @@ def first_weights(config: Mapping[str, Any], seed: int) -> Weights:
             # These add to the residual stream, whose spread should not grow with the depth.
             shrunk = math.sqrt(2 * sizes.layers) if "c_proj" in name else 1
             weights[name] = _normal(keyed.key(seed, "weights", name), shape, spread / shrunk)
-    return weights
+    return sizes.stored(weights)
 
 
 def _normal(key: int, shape: tuple[int, ...], spread: float) -> Floats:

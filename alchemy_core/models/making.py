@@ -119,7 +119,7 @@ def _is_default_kind(settings: ModelSettings, registry: Registry) -> bool:
 def _prefers_tuned(config: Mapping[str, Any], backend: str) -> bool:
     if backend == "pytorch" or not gpt2.is_plain(config) or is_launched():
         return False
-    return backend == "tuned" or (config["n_embd"] <= _WIDEST_TUNED and not gpu_count())
+    return backend == "tuned" or (gpt2.Sizes.of(config).width <= _WIDEST_TUNED and not gpu_count())
 
 
 def _load_tuned(folder: Path, config: Mapping[str, Any]) -> Model | None:
@@ -137,7 +137,7 @@ def _load_tuned(folder: Path, config: Mapping[str, Any]) -> Model | None:
         weights = load_file(folder / WEIGHTS)
     except (OSError, TypeError, AttributeError, SafetensorError):  # absent, of a type that NumPy lacks, or damaged
         return None
-    if {name: array.shape for name, array in weights.items()} != gpt2.Sizes.of(config).shapes():
+    if {name: array.shape for name, array in weights.items()} != gpt2.Sizes.of(config).stored_shapes():
         return None
 
     from alchemy_core.models.tuned.model import TunedModel

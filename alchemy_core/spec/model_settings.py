@@ -13,7 +13,7 @@ _MOST_PARAMETERS = 10**10
 _CONTEXT_FOR_CHARACTERS = 1024
 """Two steps in prose, with their rules, take over 500."""
 _OF_PRETRAINED = {"pretrained", "backend"}
-_POSITIONS = {"gpt2": ("learned", "none"), "llama": ("rotary",)}
+_POSITIONS = {"gpt2": ("learned", "none", "rotary"), "llama": ("rotary",)}
 
 
 def _typed(value: Any) -> Any:
@@ -54,7 +54,7 @@ class ModelSettings:
     )
     init: float = key("The spread of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0)
     positions: Literal["learned", "none", "rotary"] | None = key(
-        "Default: learned for gpt2, which also takes none; rotary for llama. Others bring their own.", null=False
+        "Default: learned for gpt2, which takes all three; rotary for llama. Others bring their own.", null=False
     )
     config: Mapping[str, Any] = key("The architecture's own keys.", Syntax({"type": ["object"]}, _typed), implied={})
     backend: Literal["auto", "tuned", "pytorch"] = key(
@@ -95,7 +95,9 @@ def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[tupl
             yield ("model", "positions"), "only gpt2 and llama take this key; others set theirs under model.config"
         return
     if model.positions not in _POSITIONS[model.architecture]:
-        yield ("model", "positions"), "gpt2 takes learned or none, and rotary comes with architecture: llama"
-    divisor = model.heads * (2 if model.architecture == "llama" else 1)
+        yield ("model", "positions"), "llama has only rotary positions; gpt2 takes all three kinds"
+    if model.architecture == "gpt2" and model.positions == "rotary" and model.config:
+        yield ("model", "config"), "gpt2 with rotary positions has no keys of its own; for those, use gpt_neox or llama"
+    divisor = model.heads * (2 if model.positions == "rotary" else 1)
     if model.width % divisor:
         yield ("model", "width"), f"with {model.heads} heads, must be a multiple of {divisor}"

@@ -48,6 +48,7 @@ def test_each_setting_acts(spec):
         {"model.architecture": "llama"},
         {"model.tokenizer": "bpe"},
         {"model.positions": "none"},
+        {"model.positions": "rotary"},
         {"training.loss": "all"},
         {"training.padding": "group"},
         {"training.optimizer": "sgd"},

@@ -74,6 +74,7 @@ def test_an_architecture_learns_and_predicts_from_its_checkpoint(make, registry,
     [
         ({"backend": "tuned"}, "ln_f"),
         ({"backend": "pytorch"}, "ln_f"),
+        ({"positions": "rotary"}, "final_layer_norm"),
         ({"architecture": "llama"}, "norm"),
         ({"architecture": "mamba", "heads": 4}, "norm_f"),
     ],

@@ -80,9 +80,10 @@ def test_resuming_is_exact_and_decoding_on_the_way_changes_nothing(make, batch, 
     assert (found.best[POSITIONS] == whole.weights()[POSITIONS]).all()
 
 
-def test_either_path_goes_on_from_the_others_state(make, backend, batch):
+@pytest.mark.parametrize("positions", ["learned", "rotary"])
+def test_either_path_goes_on_from_the_others_state(make, backend, batch, positions):
     other = {"tuned": "pytorch", "pytorch": "tuned"}[backend]
-    first, second = (make(backend=name).trainer(Optimizer()) for name in (backend, other))
+    first, second = (make(backend=name, positions=positions).trainer(Optimizer()) for name in (backend, other))
     first.step(*batch, 0.01)
     models.save_state(first, Path("m"), {})
     models.restore_state(second, Path("m"))

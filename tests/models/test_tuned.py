@@ -1,5 +1,6 @@
 """The tuned path is held to stock `transformers` and PyTorch's own optimisers, on the checkpoint that it writes."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -20,7 +21,9 @@ from helpers import ROOT
 @st.composite
 def cases(draw):
     heads = draw(st.integers(1, 3))
-    sizes = {"layers": draw(st.integers(1, 3)), "heads": heads, "width": heads * draw(st.integers(3, 11))}
+    positions = draw(st.sampled_from(["learned", "rotary"]))
+    size = draw(st.integers(3, 11) if positions == "learned" else st.sampled_from([4, 6, 8, 10]))
+    sizes = {"layers": draw(st.integers(1, 3)), "heads": heads, "width": heads * size, "positions": positions}
     symbols = [f"s{number}" for number in range(draw(st.integers(1, 40)))]
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     count, time = draw(st.sampled_from([1, 3, 16, 17, 35])), draw(st.sampled_from([2, 3, 7, 18, 39, 48]))
@@ -114,6 +117,9 @@ def test_optimiser_steps_are_pytorchs(make, case, name, clip):
     [
         ({}, "tuned"),
         ({"positions": "none"}, "tuned"),
+        ({"positions": "rotary"}, "tuned"),
+        ({"positions": "rotary", "dropout": 0.1}, "pytorch"),
+        ({"architecture": "gpt_neox"}, "pytorch"),
         ({"width": 272, "layers": 1, "backend": "tuned"}, "tuned"),
         ({"width": 272, "layers": 1}, "pytorch"),
         ({"dropout": 0.1}, "pytorch"),
@@ -138,6 +144,39 @@ def test_both_paths_start_from_the_same_weights_with_the_spread_of_gpt2(make):
     assert all((tuned[name] == stock[name]).all() for name in stock)
     spreads = [tuned[f"transformer.h.0.mlp.{part}.weight"].std() for part in ("c_fc", "c_proj")]
     assert spreads == pytest.approx([0.1, 0.05], rel=0.02)
+
+
+def test_rotary_differs_from_no_positions_in_the_turns_alone(make, backend, batch):
+    tokens, _ = batch
+    rotary, none = (make(backend=backend, positions=positions) for positions in ("rotary", "none"))
+    assert (rotary.architecture, rotary.parameters) == ("gpt_neox", none.parameters - 48 * 16)
+    assert not np.allclose(rotary.log_probs(tokens), none.log_probs(tokens), atol=1e-3)
+
+    rotary.save(Path("m"))
+    stock, tokenizer = models.as_pytorch("m")
+    assert [tokenizer.encode("A B H")] == rotary.tokenizer.encode(["A B H"]).tolist()
+    unturned = stock(torch.tensor(tokens.clip(0)), position_ids=torch.zeros(tokens.shape, dtype=int)).logits
+    wanted = unturned[:, 2].log_softmax(-1)[np.arange(len(tokens)), tokens[:, 3]]
+    np.testing.assert_allclose(none.log_probs(tokens)[:, 3], wanted.detach(), atol=1e-5)
+    assert json.loads(Path("m/config.json").read_text())["rotary_pct"] == 1
+    assert models.load_model("m", backend="tuned").compute.backend == "tuned"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"use_parallel_residual": True},
+        {"hidden_act": "relu"},
+        {"layer_norm_eps": 0.1},
+        {"rope_parameters": {"rope_type": "default", "rope_theta": 100.0, "partial_rotary_factor": 1.0}},
+        {"rope_scaling": {"rope_type": "linear", "factor": 2.0}},
+    ],
+)
+def test_another_kind_of_neox_is_left_to_pytorch(make, change):
+    make(positions="rotary").save(Path("m"))
+    config = Path("m/config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    assert models.load_model("m").compute.backend == "pytorch"
 
 
 WORKER = """

@@ -94,7 +94,9 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
         ("chain: F1\nelements: {part: [0.5, 0.2]}", "smaller number"),
         ("chain: F1\nelements: {length: 2}\nsize: 677", "s.yaml:3: size: asks for 677 distinct records, but only 676"),
         ("chain: F1\nelements: {length: 12}", "95,428,956,661,682,176 records need"),
-        ("chain: F1\nmodel: {positions: rotary}", "llama"),
+        ("chain: F1\nmodel: {architecture: llama, positions: none}", "only rotary"),
+        ("chain: F1\nmodel: {positions: rotary, width: 12}", "multiple of 8"),
+        ("chain: F1\nmodel: {positions: rotary, config: {n_inner: 8}}", "gpt_neox"),
         (
             "chain: F1\nsweep: {elements.lenght: [1, 2]}",
             's.yaml:2: elements.lenght: unknown key; did you mean "length"?',

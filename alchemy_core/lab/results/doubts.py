@@ -14,7 +14,8 @@ _CONTROLS = {
 
 def warnings_about(outcomes: Sequence[SplitOutcome]) -> list[str]:
     lines = list(dict.fromkeys(_about_runs(outcomes)))
-    if {outcome.stage.architecture for outcome in outcomes} == {"gpt2", "llama"}:
+    architectures = {outcome.stage.architecture for outcome in outcomes}
+    if "llama" in architectures and architectures & {"gpt2", "gpt_neox"}:
         lines.append("the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions")
     if mixed := [f"{name} {' and '.join(found)}" for name, found in versions_of(outcomes).items() if len(found) > 1]:
         advice = "for figures from one set of versions, choose another --output"

@@ -75,7 +75,8 @@ def build(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Re
 
 
 def _config(settings: ModelSettings, tokenizer: Tokenizer) -> Any:
-    kind = transformers.CONFIG_MAPPING[settings.architecture]
+    ours = gpt2.config_of(settings, tokenizer) if settings.architecture == "gpt2" else {}
+    kind = transformers.CONFIG_MAPPING[ours.get("model_type", settings.architecture)]
     defaults = _declared_keys(kind)
     if "vocab_size" not in defaults:
         text = f"{settings.architecture}_text"
@@ -83,7 +84,7 @@ def _config(settings: ModelSettings, tokenizer: Tokenizer) -> Any:
         raise SpecError(f"model.architecture: {settings.architecture} joins several models; {mend}")
     if faults := list(_config_faults(settings, kind, defaults)):
         raise SpecError("\n".join(faults))
-    keys = gpt2.config_of(settings, tokenizer) if settings.architecture == "gpt2" else _sizes(settings, kind, defaults)
+    keys = ours or _sizes(settings, kind, defaults)
     keys |= {"vocab_size": tokenizer.size, "eos_token_id": tokenizer.end}
     if defaults.get("pad_token_id") is not None:
         keys["pad_token_id"] = tokenizer.end

@@ -14,6 +14,7 @@ import transformers
 from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.models import neox
 from alchemy_core.models.model import UNLIMITED, Model
 from alchemy_core.models.pytorch.model import Pick, TorchModel
 from alchemy_core.models.tokenizer import END, Messages, Texts, Tokenizer, no_token
@@ -89,6 +90,8 @@ class StockModel(TorchModel):
         return extended
 
     def write(self, folder: Path) -> None:
+        if self.architecture == neox.TYPE:
+            self.module.config.update(neox.older_keys(self.module.config.rope_parameters))
         self.module.save_pretrained(folder)
 
 

@@ -136,6 +136,18 @@ def gelu_backward(d_x: Table, slope: Table) -> None:
 
 
 @kernel
+def rotate(qkv: Table, turns: Matrix, sign: float) -> None:
+    """Turn each head's queries and keys in qkv (T, 3W) in place, or back if `sign` is -1. `turns` is (T, size)."""
+    size, half = turns.shape[1], turns.shape[1] // 2
+    for t in range(len(qkv)):
+        for f in range(half):
+            cosine, sine = every(turns[t, f]), every(sign * turns[t, half + f])
+            for place in range(f, 2 * qkv.shape[1] // 3, size):
+                first, second = qkv[t, place], qkv[t, place + half]
+                qkv[t, place], qkv[t, place + half] = first * cosine - second * sine, second * cosine + first * sine
+
+
+@kernel
 def attend(out: Tables, softmax: Tables, shares: Table, queries: Tables, keys: Tables, values: Tables) -> None:
     """queries (heads, Q, size) -> out (heads, Q, size). They are the last Q of the T keys and values (heads, T, size).
 

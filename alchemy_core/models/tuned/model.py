@@ -28,11 +28,12 @@ _CACHE_BYTES = 12 << 20
 
 
 class TunedModel(Model):
-    architecture, compute = "gpt2", Compute("tuned")
+    compute = Compute("tuned")
 
     def __init__(self, config: Mapping[str, Any], tokenizer: Tokenizer, weights: Weights) -> None:
         self.config, self.tokenizer, self.sizes = config, tokenizer, gpt2.Sizes.of(config)
         self.context, self.ends = self.sizes.context, frozenset([tokenizer.end])
+        self.architecture = config["model_type"]
         self.values = FlatWeights(self.sizes)
         self.set_weights(weights)
         self._pass = Pass(self.sizes, self.values, 1)
@@ -45,7 +46,7 @@ class TunedModel(Model):
         return _TunedTrainer(self, optimizer)
 
     def arrays(self) -> Weights:
-        return self.values.named
+        return self.sizes.stored(self.values.named)
 
     def set_weights(self, weights: Weights) -> None:
         self.values.load(weights, self.values.named)
@@ -155,7 +156,8 @@ class _TunedTrainer(Trainer):
         weights = model.values
         frozen = not weights.by_position.any()
         free = [name for name in weights.named if not (frozen and name == gpt2.POSITIONS)]
-        self.trained = sorted(free, key=lambda name: weights.named[name].ndim == 1)
+        self._free = sorted(free, key=lambda name: weights.named[name].ndim == 1)
+        self.trained = list(self._stored(weights))
         self._first = weights.after_positions if frozen else 0
         self._gradient = FlatWeights(model.sizes)
         names = ("exp_avg", "exp_avg_sq") if settings.name == "adamw" else ("momentum_buffer",)
@@ -179,7 +181,7 @@ class _TunedTrainer(Trainer):
         return -float((weights * log_probs).sum())
 
     def moments(self) -> dict[str, Weights]:
-        moments = {key: {name: moment.named[name] for name in self.trained} for key, moment in self._moments.items()}
+        moments = {key: self._stored(moment) for key, moment in self._moments.items()}
         if self._settings.name == "adamw":
             moments["step"] = dict.fromkeys(self.trained, np.array(self.steps, np.float32))
         return moments
@@ -187,4 +189,7 @@ class _TunedTrainer(Trainer):
     def set_moments(self, moments: Mapping[str, Weights]) -> None:
         for key, moment in self._moments.items():
             if moments:  # PyTorch has none before its first step
-                moment.load(moments[key], self.trained)
+                moment.load(moments[key], self._free)
+
+    def _stored(self, numbers: FlatWeights) -> Weights:
+        return self.model.sizes.stored({name: numbers.named[name] for name in self._free})

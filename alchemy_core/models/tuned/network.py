@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.arrays.rows import Rows
+from alchemy_core.models import neox
 from alchemy_core.models.gpt2 import POSITIONS, TOKENS, Sizes
 from alchemy_core.models.model import Floats, Weights
 from alchemy_core.models.tuned import kernels, lanes
@@ -36,10 +37,11 @@ class FlatWeights:
     """A number for each weight of a model, all in one flat array: the weights, their gradient, or a moment of it.
 
     The table of positions comes first, then the other matrices, then the vectors: an optimiser treats these apart.
+    Under rotary positions the table stays all zeros.
     """
 
     def __init__(self, sizes: Sizes) -> None:
-        shapes = sizes.shapes()
+        self.sizes, shapes = sizes, sizes.shapes()
         order = sorted(shapes, key=lambda name: (name != POSITIONS, len(shapes[name]) == 1))
         ends = np.cumsum([-(-math.prod(shapes[name]) // LANES) for name in order]).tolist()
         starts = dict(zip(order, [0, *ends], strict=False))
@@ -59,8 +61,12 @@ class FlatWeights:
         self.head = Affine(self.named[TOKENS].T, np.zeros(sizes.vocabulary, np.float32))
 
     def load(self, weights: Weights, names: Iterable[str]) -> None:
+        """From a checkpoint's weights, those that have these names in GPT-2."""
         for name in names:
-            self.named[name][...] = weights[name].reshape(self.named[name].shape)
+            if not self.sizes.rotary:
+                self.named[name][...] = weights[name].reshape(self.named[name].shape)
+            elif name != POSITIONS:
+                self.named[name][...] = neox.gpt2_weight(weights, name, self.sizes.heads)
 
 
 class Activations:
@@ -94,9 +100,11 @@ def _by_head(x: Table, heads: int) -> Tables:
     return x.reshape(len(x), heads, -1).swapaxes(0, 1)
 
 
-def _before_attention(block: BlockWeights, kept: Activations, qkv: Table) -> None:
+def _before_attention(block: BlockWeights, kept: Activations, qkv: Table, turns: Floats | None) -> None:
     kernels.norm(kept.x_normed, kept.x_moments, kept.x, *block.attention_norm)
     kernels.linear(qkv, kept.x_normed, *block.attention_in)
+    if turns is not None:
+        kernels.rotate(qkv, turns, 1.0)
 
 
 def _after_attention(block: BlockWeights, kept: Activations, out: Table) -> None:
@@ -112,6 +120,7 @@ class Pass:
 
     def __init__(self, sizes: Sizes, weights: FlatWeights, room: int) -> None:
         self.weights, self.room = weights, room
+        self._turns = neox.turns(room, sizes.width // sizes.heads) if sizes.rotary else None
         self._blocks = [Activations.room(sizes, room) for _ in range(sizes.layers)]
         self._final, self._gradients = Activations.room(sizes, room), Activations.room(sizes, room)
         self._logits = table(room, sizes.vocabulary)
@@ -159,7 +168,7 @@ class Pass:
 
     def _forward(self, block: BlockWeights, whole: Activations, late: Activations, out: Table) -> None:
         """`late` is the last rows of `whole`: those whose output is needed."""
-        _before_attention(block, whole, whole.qkv)
+        _before_attention(block, whole, whole.qkv, self._turns)
         kernels.attend(late.mixed_by_head, late.softmax, self._shares, late.queries, whole.keys, whole.values)
         _after_attention(block, late, out)
 
@@ -185,6 +194,8 @@ class Pass:
         kernels.attend_backward(
             *d_inputs, self._shares, self._d_scores, d_late.mixed_by_head, late.mixed_by_head, late.softmax, *inputs
         )
+        if self._turns is not None:
+            kernels.rotate(d_whole.qkv, self._turns, -1.0)
         d_normed, weight, gain = d_whole.x_normed, block.attention_in.weight, block.attention_norm.weight
         kernels.linear_backward(d_normed, *d_block.attention_in, d_whole.qkv, whole.x_normed, weight)
         kernels.norm_backward(d_whole.x, *d_block.attention_norm, d_normed, whole.x_moments, whole.x, gain)
@@ -195,6 +206,7 @@ class Decoder:
 
     def __init__(self, sizes: Sizes, weights: FlatWeights, groups: int, room: int) -> None:
         self.weights = weights
+        self._turns = neox.turns(room, sizes.width // sizes.heads) if sizes.rotary else None
         self._room = Activations.room(sizes, groups)
         self._caches = table(sizes.layers, groups, room | 1, 3 * sizes.width)
         self._scores, self._logits = table(sizes.heads, room), table(groups, sizes.vocabulary)
@@ -205,8 +217,9 @@ class Decoder:
         kept, logits = self._room.rows(0, groups), self._logits[:groups]
         same_position = np.broadcast_to(weights.by_position[position], (groups, kept.x.shape[1]))
         kernels.embed(floats(kept.x), tokens, weights.by_token, same_position)
+        turns = None if self._turns is None else np.broadcast_to(self._turns[position], (groups, self._turns.shape[1]))
         for block, cache in zip(weights.blocks, self._caches[:, :groups, : position + 1], strict=True):
-            _before_attention(block, kept, cache[:, position])
+            _before_attention(block, kept, cache[:, position], turns)
             if with_logits or block is not weights.blocks[-1]:
                 kernels.attend_newest(kept.mixed, self._scores, cache)
                 _after_attention(block, kept, kept.x)
