@@ -12,11 +12,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
-from alchemy_core.api.helpers import Helper, PrivateImports, helpers_of, source_in_use
-from alchemy_core.api.hooks import KINDS, hook_name, hookimpl, returned_by
+from alchemy_core.api.helpers import Helper, PrivateImports, helpers_of, is_library, source_in_use
+from alchemy_core.api.hooks import KINDS, decorators, hook_name, hooks_for, returned_by
 from alchemy_core.api.offers import Offer
+from alchemy_core.api.parameters import underlying
 from alchemy_core.errors import PluginError
-from alchemy_core.wording import listing
 
 StrPath: TypeAlias = str | Path
 Plugin: TypeAlias = StrPath | ModuleType | Offer
@@ -89,10 +89,7 @@ class PluginObject:
     pickled: bytes = field(repr=False, compare=False)
 
     def load(self) -> ModuleType:
-        module, offer = ModuleType(self.label), pickle.loads(self.pickled)
-        table = next(table for table, of in KINDS.items() if isinstance(offer, of))
-        setattr(module, hook_name(table), hookimpl(lambda: [offer]))
-        return module
+        return hooks_for([pickle.loads(self.pickled)], trylast=False)
 
     def origin(self, module: object) -> Origin:
         return Origin(FROM_PYTHON, None, self.digest)
@@ -124,6 +121,24 @@ def candidates(given: Iterable[Given]) -> Iterator[Candidate]:
         yield Candidate(plugin.label, plugin.load, plugin.origin)
 
 
+def defined_in(module: object) -> list[Offer]:
+    """The decorated functions that a module defines. One that defines none, as a package may, offers its imports."""
+    decorated = _decorated(module)
+    return [offer for offer, home in decorated.items() if not home] or list(decorated)
+
+
+def _decorated(module: object) -> dict[Offer, str | None]:
+    """The offers among a module's names, each with the module that it was imported from, if it was."""
+    found: dict[Offer, str | None] = {}
+    for offer in getattr(module, "__dict__", {}).values():
+        if isinstance(offer, Offer):
+            written = offer.function if isinstance(offer.function, type) else underlying(offer.function)
+            home = sys.modules.get(getattr(written, "__module__", ""), module)
+            imported = home is not module and any(value is offer for value in vars(home).values())
+            found[offer] = written.__module__ if imported else None
+    return found
+
+
 def _read_file(path: Path) -> PluginFile:
     if not path.is_file():
         raise PluginError(f"{path}: no such plugin file")
@@ -138,9 +153,11 @@ def _offers_in(module: ModuleType) -> list[object]:
     if hooks := [hook for table in KINDS if (hook := getattr(module, hook_name(table), None))]:
         offers = [offer for hook in hooks for offer in returned_by(hook)]
     else:
-        offers = [value for value in vars(module).values() if isinstance(value, Offer)]
+        offers = [offer for offer, home in _decorated(module).items() if not (home and is_library(home, None))]
     if not offers:
-        raise PluginError(f"the module {module.__name__} offers nothing; decorate a function with @primitive")
+        raise PluginError(
+            f"the module {module.__name__} offers nothing; decorate a function with one of {decorators()}"
+        )
     return offers
 
 
@@ -148,9 +165,8 @@ def _freeze(offer: object) -> PluginObject:
     from alchemy_core.api.snapshot import snapshot  # few callers need cloudpickle
 
     if not isinstance(offer, Offer):
-        decorators = listing((f"@{of.kind}" for of in KINDS.values()), len(KINDS))
         shown = getattr(offer, "__name__", repr(offer))
-        raise PluginError(f"{shown} is no plugin; give a path, a module, or a function under one of {decorators}")
+        raise PluginError(f"{shown} is no plugin; give a path, a module, or a function under one of {decorators()}")
     title = f"{offer.kind} {offer.name}"
     try:
         pickled, digest = snapshot(offer)

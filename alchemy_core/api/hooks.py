@@ -47,6 +47,19 @@ def plugin_manager() -> pluggy.PluginManager:
     return manager
 
 
+def hooks_for(offers: list[Offer], *, trylast: bool) -> ModuleType:
+    """The hooks that a module without any would have written."""
+    hooks = ModuleType("hooks")
+    for table, of in KINDS.items():
+        own = [offer for offer in offers if isinstance(offer, of)]
+        setattr(hooks, hook_name(table), hookimpl(trylast=trylast)(lambda own=own: own))
+    return hooks
+
+
+def decorators() -> str:
+    return ", ".join(f"@{of.kind}" for of in KINDS.values())
+
+
 def returned_by(hook: Callable[[], object]) -> list[object]:
     """A hook may return several offers, one or none."""
     returned = hook()

@@ -8,8 +8,8 @@ from typing import Any
 
 import pluggy
 
-from alchemy_core.api.discovery import BUILT_IN, Given, Origin, Plugins, candidates, given_plugins
-from alchemy_core.api.hooks import KINDS, Offers, hook_name, plugin_manager, returned_by
+from alchemy_core.api.discovery import BUILT_IN, Given, Origin, Plugins, candidates, defined_in, given_plugins
+from alchemy_core.api.hooks import KINDS, Offers, decorators, hook_name, hooks_for, plugin_manager, returned_by
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.parameters import underlying
 from alchemy_core.errors import PluginError
@@ -83,7 +83,7 @@ def describe_failure(error: BaseException, filename: str | None) -> str:
 @cache
 def _discover(given: tuple[Given, ...]) -> Registry:
     registry, manager = Registry(given), plugin_manager()
-    origins = {}
+    origins, loaded = {}, []
     for candidate in candidates(given):
         try:
             plugin = candidate.load()
@@ -92,9 +92,10 @@ def _discover(given: tuple[Given, ...]) -> Registry:
             log.warning("the plugin %s failed to import: %s", candidate.label, failure)
             registry.broken.append(candidate.label)
             continue
-        if not manager.is_registered(plugin):
-            _register(manager, plugin, candidate.label)
-            origins[candidate.label] = candidate.origin(plugin)
+        if plugin not in loaded:
+            loaded.append(plugin)
+            origins[candidate.label] = origin = candidate.origin(plugin)
+            _register(manager, plugin, candidate.label, built_in=origin.plugin == BUILT_IN)
     for table in KINDS:
         offered = _collect(table, getattr(manager.hook, hook_name(table)).get_hookimpls(), origins)
         setattr(registry, table, {offer.name: offer for offer in offered})
@@ -102,7 +103,11 @@ def _discover(given: tuple[Given, ...]) -> Registry:
     return registry
 
 
-def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None:
+def _register(manager: pluggy.PluginManager, plugin: object, label: str, built_in: bool) -> None:
+    if not any(manager.parse_hookimpl_opts(plugin, name) for name in dir(plugin)):
+        if not (offers := defined_in(plugin)):
+            raise PluginError(f"plugin {label} offers nothing; decorate a function with one of {decorators()}")
+        plugin = hooks_for(offers, trylast=built_in)
     try:
         manager.register(plugin, label)
         manager.check_pending()
@@ -111,10 +116,6 @@ def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None
         raise PluginError(
             f"plugin {label}: {str(error).partition(' in plugin <')[0]}\n  the hooks are {known}"
         ) from None
-    if not manager.get_hookcallers(plugin):
-        raise PluginError(
-            f"plugin {label} offers nothing; add `@hookimpl def alchemy_primitives(): return [your_primitive]`"
-        )
 
 
 def _collect(table: str, hooks: list[pluggy.HookImpl], origins: dict[str, Origin]) -> dict[Offer, Origin]:

@@ -131,6 +131,32 @@ def test_a_function_or_its_module_is_a_plugin(given):
     assert answer(given(cell(NOTEBOOK.replace('("A"), 1', '("A"), -1')))) == "B A"
 
 
+HOOKLESS = """
+from functools import partial
+from alchemy_core import primitive, template
+from alchemy_plugins.primitives import rot
+from other import cut, theirs
+mine = alias = primitive(partial(cut, step=-1), name="mine")
+@template
+def counted(steps):
+    return f"{len(steps)} steps"
+"""
+
+
+def test_a_module_without_hooks_offers_what_it_defines(write):
+    cut = "def cut(element, *, step: int):\n    return element[::step]"
+    write("other.py", f"from alchemy_core import primitive\ntheirs = primitive(lambda e: e, name='theirs')\n{cut}")
+    registry = load_plugins([write("p.py", HOOKLESS), "other.py"])
+    own = [offer.name for offer, origin in registry.origins.items() if origin.plugin == "p.py"]
+    assert own == ["mine", "counted"]
+    assert answer("p.py") == "B A"
+
+
+def test_a_module_that_defines_nothing_offers_what_it_imports(write):
+    write("inner.py", NOTEBOOK)
+    assert answer(write("p.py", "from inner import mine")) == "A B"
+
+
 def test_a_new_kind_of_plugin_is_one_entry(monkeypatch, write):
     class Toy(Offer):
         kind = "toy"
