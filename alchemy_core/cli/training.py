@@ -39,9 +39,8 @@ def experiment(
         )
     if as_json:
         counts = {"trained": done.trained, "tested": done.tested}
-        print_json(
-            {"folder": done.folder, **counts, "warnings": done.warnings, "notes": done.notes, "results": done.rows}
-        )
+        remarks = {"warnings": done.warnings, "notes": done.notes}
+        print_json({"folder": done.folder, **counts, **remarks, "results": done.rows, "selected": done.selected})
     else:
         print_experiment(done)
 
@@ -117,7 +116,7 @@ def print_experiment(experiment: "Experiment") -> None:
         say(f"! {warning}", "red")
     for note in experiment.notes:
         say(f"{note}.")
-    finals = [outcome for outcome in experiment.outcomes if outcome.stage.is_last]
+    finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
     if warned := {(outcome.variant, outcome.split) for outcome in finals if outcome.audit["warnings"]}:
         say(f"The audit warns about {plural(len(warned), 'row')}; the report has the warnings.", "yellow")
     trained, tested = plural(experiment.trained, "model"), plural(experiment.tested, "test")

@@ -16,6 +16,7 @@ from alchemy_core.lab.store import StageJob, read_record
 from alchemy_core.lab.testing import Test
 from alchemy_core.scoring.interventions import InterventionSummary
 from alchemy_core.scoring.results import Results
+from alchemy_core.wording import plural
 
 
 class SharedAudits:
@@ -34,6 +35,18 @@ class SharedAudits:
         for lesson in run.lessons[1:]:
             shown.append(lesson.source if lesson.stage.objective == "supervised" else shown[-1])
         return self._against(shown, run.tests)
+
+    def leaks(self, variant: PlannedVariant) -> Iterator[str]:
+        """A warning for each test split that has prompts of the split which `select` chooses on."""
+        tests = {test.name: test for test in variant.run.tests}
+        if (name := variant.spec.lab.selects_on) and (others := variant.spec.test_splits):
+            (audits,) = self._against([tests[name]], [tests[other] for other in others])
+            for other, audit in zip(others, audits, strict=True):
+                if shared := audit["shared_prompts"]:
+                    yield (
+                        f"{other} shares {plural(shared, 'prompt')} with {name}, so select has seen part of that test; "
+                        "give each its own part"
+                    )
 
     def _against(self, trained: Sequence[Source], tests: Sequence[Source]) -> list[list[Audit]]:
         key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, tests))
@@ -73,14 +86,13 @@ def _interventions(variant: PlannedVariant, job: StageJob, test: Test) -> dict[s
 
 
 def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
-    """Why a split lacks some results."""
+    """Why a split lacks some results, or why they mean less."""
     notes = []
     for variant in variants:
-        validations = [lesson.validation.name for lesson in variant.run.lessons if lesson.validation]
-        notes += [
-            f"{name} picked the weights that were kept, so it is no test split and has no results"
-            for name in validations
-        ]
+        tested = [test.name for test in variant.run.tests]
+        for name in variant.spec.validation_splits:
+            outcome = "so its figures are optimistic" if name in tested else "and is too large to get results"
+            notes.append(f"the split {name} was used for choosing, {outcome}")
         if variant.spec.lab.interventions:
             bare = [test.name for test in variant.run.tests if not test.shows_reasoning]
             notes += [f"{name} shows no trace, so it has no interventions" for name in bare]
@@ -104,7 +116,7 @@ def _trained(variant: PlannedVariant, job: StageJob, before: TrainedStage | None
         split=lesson.source.name,
         objective=lesson.stage.objective,
         has_seen_noise=is_noisy(lesson.source.spec, lesson.source.name) or bool(before and before.has_seen_noise),
-        swept={key: plain(value) for key, value in lesson.stage.swept.items()},
+        swept={key: plain(value) for key, value in lesson.stage.shown.items()},
         steps_before=before.steps_before + before.steps if before else 0,
         history=log.history,
         curve=[point for point in log.curve if point.split in followed],

@@ -14,7 +14,7 @@ import yaml
 from alchemy_core import models, parallel
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.registry import Registry
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab import report
@@ -24,13 +24,17 @@ from alchemy_core.lab.refusals import checked_run
 from alchemy_core.lab.report.tables import summary
 from alchemy_core.lab.results.csv_files import write_csv_files
 from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.selection import notes_on_choices, other_values
+from alchemy_core.lab.runs import Run
 from alchemy_core.lab.schedule import Schedule
 from alchemy_core.lab.store import StageJob, Store, is_finished
 from alchemy_core.lab.testing import Test, TestJob
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.spec.model import Spec
 from alchemy_core.spec.model_settings import ModelSettings
 from alchemy_core.spec.source import find_spec
+from alchemy_core.wording import listing
 
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
 _ON_A_CLUSTER = 10_000
@@ -59,6 +63,7 @@ def experiment(
         raise AlchemyError(f"{folder} is a file; name a folder")
     spec_text = _text_of(spec)
     runs = [checked_run(variant, loader.overrides) for variant in variants]
+    _refuse_unlike_validation(variants, runs)
     audits = SharedAudits()
 
     with ExitStack() as stack:
@@ -88,10 +93,24 @@ def experiment(
 
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
-    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes_on(planned))
+    notes = [*notes_on(planned), *notes_on_choices(outcomes)]
+    leaks = list(dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant)))
+    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes, leaks)
     write_csv_files(done)
     report.write_report(done, spec_text, loader.overrides)
     return done
+
+
+def _refuse_unlike_validation(variants: Sequence[Spec], runs: Sequence[Run]) -> None:
+    """Or `select` would choose the easiest records, and not the best model."""
+    first: dict[tuple[str, ...], str] = {}
+    for spec, run in zip(variants, runs, strict=True):
+        for split in (test for test in run.tests if test.name == spec.lab.selects_on):
+            if first.setdefault(other_values(spec), split.fingerprint) != split.fingerprint:
+                raise SpecError(
+                    f"{spec.source.locate(('select',))}: select: {listing(spec.lab.select)} changes the records of "
+                    f"{split.name}, so its values cannot be compared there; sweep it for the training split alone"
+                )
 
 
 def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[StageJob], list[TestJob]]:

@@ -10,13 +10,12 @@ from alchemy_core.arrays import rows
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.sources import Source
-from alchemy_core.lab.runs import Run, run_of
+from alchemy_core.lab.runs import MAX_TESTED, Run, run_of
 from alchemy_core.runtime import log
 from alchemy_core.spec.idle import refuse_idle
 from alchemy_core.spec.model import Spec
 from alchemy_core.wording import figure
 
-MAX_TESTED = 5_000_000
 _MEASURED_RECORDS = 500
 _MANY_SYMBOLS = 1000
 

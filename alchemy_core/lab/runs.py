@@ -16,6 +16,8 @@ from alchemy_core.spec.model import Spec, Spelling
 from alchemy_core.spec.model_settings import ModelSettings
 from alchemy_core.spec.stages import Stage
 
+MAX_TESTED = 5_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
@@ -53,6 +55,7 @@ class Run:
     seed: int
     lessons: tuple[Lesson, ...]
     tests: tuple[Source, ...] = ()
+    """The splits that get results: the test splits, and then those of validation."""
 
     def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
         """All that decides the weights after one stage. `machine` is what `models.model_identity` says."""
@@ -93,6 +96,10 @@ def run_of(spec: Spec) -> Run:
         lessons.append(_lesson(stage, source, validation, tests, symbols, visit))
     name = "/".join(filter(None, (spec.name, spec.variant)))
     model = _fitted(settings.model, sources.values())
+    for split in spec.validation_splits:
+        # One that is too large to predict can still pick the weights, since that takes a sample.
+        if sources[split].records.size * settings.decoding.samples <= MAX_TESTED or split == settings.selects_on:
+            tests += (sources[split],)
     return Run(name, model, spec.registry, settings.seeds[0], tuple(lessons), tests)
 
 

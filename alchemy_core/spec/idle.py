@@ -24,7 +24,7 @@ def refuse_idle(spec: Spec, varied: Iterable[str], *, of_records: bool = False) 
 def why_idle(spec: Spec, keys: tuple[str, ...], *, of_records: bool) -> str | None:
     """None for a key that reaches some stage or record."""
     if keys[0] == "training":
-        stages = [stage | stage.get("sweep", {}) for stage in spec.document.get("stages", ())]
+        stages = [stage | dict.fromkeys(stage.get("sweep", ())) for stage in spec.document.get("stages", ())]
         is_hidden = stages and all(_hides(stage, keys[1:]) for stage in stages)
         return _overridden("stage", "stages.0", keys[1:]) if is_hidden else None
 

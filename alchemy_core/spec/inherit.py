@@ -9,7 +9,7 @@ from typing import Any
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.declaring import Schema, schema_key
 from alchemy_core.spec.source import Keys
-from alchemy_core.spec.symbols import read_range
+from alchemy_core.spec.symbols import MAX_SYMBOL, read_range
 
 _RIVAL_PAIRS = (
     ("chain", "chains"),
@@ -29,15 +29,21 @@ class Sweep:
     """Keys that take several values. That of a spec gives its variants, and that of a stage several stages."""
 
     values: Mapping[str, Sequence[Any]]
+    names: Mapping[str, Sequence[str]]
+    """Of the values of those keys that name theirs."""
 
     @staticmethod
     def schema(description: str) -> Schema:
-        return schema_key("object", description, additionalProperties={"type": ["array", "string"], "minItems": 1})
+        values = {"type": ["array", "string", "object"], "minItems": 1}
+        return schema_key("object", description, additionalProperties=values)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Sweep":
-        """A list stays as it is, and `3-5` stands for 3, 4 and 5. Other text has no values."""
-        return cls({key: read_range(text) or () if isinstance(text, str) else text for key, text in given.items()})
+        """A list stays as it is, `3-5` stands for 3, 4 and 5, and a mapping names its values. Other text has none."""
+        named = {key: values for key, values in given.items() if isinstance(values, dict)}
+        listed = {**given, **{key: list(values.values()) for key, values in named.items()}}
+        values = {key: read_range(text) or () if isinstance(text, str) else text for key, text in listed.items()}
+        return cls(values, {key: list(values) for key, values in named.items()})
 
     @property
     def count(self) -> int:
@@ -46,11 +52,21 @@ class Sweep:
     def faults(self) -> Iterator[tuple[Keys, str]]:
         for key, values in self.values.items():
             if not values:
-                yield (key,), "expected a list of values, or a range such as 1-20"
+                yield (key,), "expected a list of values, or a range such as 1-20, or a mapping of names to values"
+        for key, names in self.names.items():
+            if not all(name.strip() and name.isprintable() and len(name) <= MAX_SYMBOL for name in names):
+                yield (key,), f"a value's name is from 1 to {MAX_SYMBOL} printable characters"
 
-    def combinations(self) -> Iterator[dict[str, Any]]:
-        """The last key changes fastest. An empty sweep has one combination."""
-        return (dict(zip(self.values, values, strict=True)) for values in itertools.product(*self.values.values()))
+    def combinations(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """The values of each, and the same with names in place of those that have one. The last key changes fastest.
+
+        An empty sweep has one combination.
+        """
+        return zip(_product(self.values), _product({**self.values, **self.names}), strict=True)
+
+
+def _product(values: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(values, picked, strict=True)) for picked in itertools.product(*values.values()))
 
 
 def rivals(key: str | int) -> set[str]:

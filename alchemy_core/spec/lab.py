@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from alchemy_core.spec.checking import SpecFaults
-from alchemy_core.spec.declaring import SEED_BOUNDS, key, keys_of, read_keys, stored_keys
+from alchemy_core.spec.checking import SpecFaults, coerce
+from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.model_settings import ModelSettings, model_faults
 from alchemy_core.spec.stages import FINETUNE, MAX_SAMPLES, STAGES, TRAINING, Stage, filled_trainings, read_stages
+
+_KEYS = Syntax({"type": ["string", "array", "null"], "items": {"type": ["string"]}, "uniqueItems": True})
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,15 @@ class LabSettings:
         "What the report calls a test split, a swept key, a swept value (as KEY=VALUE), a stage or a figure.",
         implied={},
     )
+    select: tuple[str, ...] = key(
+        "Swept keys. Each other variant gets the values that are best on the validation split.", _KEYS, implied=()
+    )
+
+    @property
+    def selects_on(self) -> str | None:
+        """The last validation split that a stage names, or else the split that is called so."""
+        named = [stage.validation for stage in self.stages if stage.validation]
+        return ["validation", *named][-1] if self.select else None
 
 
 LAB = {"training": TRAINING, "finetune": FINETUNE, **keys_of(LabSettings)}
@@ -65,13 +76,24 @@ def read_lab(
     model = document.get("model", {})
     faults.extend(model_faults(model, spaced))
     stages = read_stages(document, splits, faults)
-    lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages)
+    select = selected_keys(document)
+    lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages, select=select)
     decoding = lab.decoding
     if not decoding.temperature and (decoding.top_k or decoding.top_p < 1):
         faults.add(("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1")
     if not decoding.temperature and decoding.samples > 1:
         faults.add(("decoding", "samples"), "greedy samples are all alike; set decoding.temperature above 0, such as 1")
+    if lab.select and lab.selects_on not in splits:
+        faults.add(("select",), "needs a split to choose on; call one `validation`, or name one in training.validation")
+    elif lab.selects_on in {stage.split for stage in stages}:
+        faults.add(("select",), f"would choose on {lab.selects_on}, which is trained on; give it a split of its own")
     return lab
+
+
+def selected_keys(document: Mapping[str, Any]) -> tuple[str, ...]:
+    """The document need not be checked yet."""
+    given = coerce(document.get("select"), _KEYS.schema)
+    return tuple(name for name in (given if isinstance(given, list) else [given]) if isinstance(name, str))
 
 
 def lab_document(document: Mapping[str, Any], lab: LabSettings) -> dict[str, Any]:
@@ -79,6 +101,7 @@ def lab_document(document: Mapping[str, Any], lab: LabSettings) -> dict[str, Any
     if not LAB.keys() & document.keys():
         return {}
     given = {name: document[name] for name in LAB if document.get(name) not in (None, [], {})}
+    given.pop("select", None)  # it goes with the sweep, which one variant no longer has
     decoding = lab.decoding.stored() | document.get("decoding", {})  # a written `samples: 1` stays in the manifest
     filled = {"decoding": decoding, "model": lab.model.stored(), "seeds": list(lab.seeds)}
     return given | filled_trainings(document) | filled

@@ -16,12 +16,13 @@ from alchemy_core.runtime import log
 from alchemy_core.spec.checking import SpecFaults, check
 from alchemy_core.spec.idle import refuse_idle, why_idle
 from alchemy_core.spec.inherit import Sweep, assign, rivals
+from alchemy_core.spec.lab import selected_keys
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.resolve import inherited_edits, resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
 from alchemy_core.spec.source import Places, find_spec, parse, read_spec
 from alchemy_core.spec.stages import STAGE, Stage
-from alchemy_core.wording import listing, suggest
+from alchemy_core.wording import listing, quote, suggest
 
 SpecLike: TypeAlias = StrPath | Mapping[str, Any]
 """A YAML file, the name of a shipped spec, or the same keys as a dict."""
@@ -60,7 +61,8 @@ class Loader:
         return first
 
 
-def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Registry, need_chains: bool) -> list[Spec]:
+def overridden(path: SpecLike | None, overrides: Mapping[str, Any]) -> tuple[str, dict[str, Any], Places]:
+    """A spec's name, its keys as text with the overrides in them, and where each was written."""
     document: dict[str, Any]
     if path is None:
         name, document, source = "spec", {}, Places("the options")
@@ -70,20 +72,31 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
         file = find_spec(path)
         name, (document, source) = file.stem, read_spec(file)
     for key, value in overrides.items():
-        if isinstance(document.get("sweep"), dict):
+        text, sweep = as_text(value), document.get("sweep")
+        if isinstance(sweep, dict):
+            if isinstance(sweep.get(key), dict) and isinstance(text, str) and text in sweep[key]:
+                sweep[key] = {text: sweep[key][text]}
+                continue
             last = key.rpartition(".")[2]
-            for swept_key in (key, *(key.removesuffix(last) + rival for rival in rivals(last))):
-                document["sweep"].pop(swept_key, None)
-        _override(document, source, key, as_text(value), "--set")
-    sweep = _read_sweep(document.pop("sweep", {}), source)
+            for swept_key in {key, *(key.removesuffix(last) + rival for rival in rivals(last))} & sweep.keys():
+                del sweep[swept_key]
+                if swept_key in (selected := selected_keys(document)):
+                    document["select"] = [other for other in selected if other != swept_key]
+        _override(document, source, key, text, "--set")
+    return name, document, source
+
+
+def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Registry, need_chains: bool) -> list[Spec]:
+    name, document, source = overridden(path, overrides)
+    sweep = _read_sweep(document.pop("sweep", {}), selected_keys(document), source)
 
     specs, errors = [], []
-    for swept in map(as_text, sweep.combinations()):
+    for swept, shown in map(as_text, sweep.combinations()):
         varied, places = copy.deepcopy(document), replace(source, places=dict(source.places))
         for key, value in swept.items():
-            _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", key)))
+            _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", key, str(shown[key]))))
         for key, value in overrides.items():
-            if any(key.startswith(f"{parent}.") for parent in swept):
+            if key not in swept and any(key.startswith(f"{parent}.") for parent in swept):
                 _override(varied, places, key, as_text(value), "--set")
         try:
             spec = resolve(varied, name, places, registry, need_chains=need_chains)
@@ -92,20 +105,27 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
         except SpecError as error:
             errors += str(error).splitlines()
         else:
-            specs.append(replace(spec, variant=_variant_name(swept), swept=swept))
+            specs.append(replace(spec, variant=_variant_name(shown), swept=shown))
     if errors:
         raise SpecError("\n".join(dict.fromkeys(errors)))
-    if len({spec.variant for spec in specs}) < len(specs):
+    if any(len(set(map(fingerprint, values))) < len(values) for values in sweep.values.values()):
         raise SpecError(f"{source.locate(('sweep',))}: the sweep gives a value twice")
     return specs
 
 
-def _read_sweep(given: Any, source: Places) -> Sweep:
+def _read_sweep(given: Any, selected: Sequence[str], source: Places) -> Sweep:
     faults = SpecFaults(source)
     faults.extend(check({"sweep": given}, SPEC))
     faults.raise_all()
     sweep = Sweep.of(given)
     faults.extend(sweep.faults(), under=("sweep",))
+    for key, names in sweep.names.items():
+        inner = SPEC["properties"].get(key, {}).get("properties", ())
+        for name in (name for name in names if name in inner and isinstance(given[key][name], list)):
+            faults.add(("sweep", key, name), f"this would be the name of a value; to sweep the key, write {key}.{name}")
+    for key in selected:
+        if key not in sweep.values:
+            faults.add(("select",), f"{quote(key)} is not among the swept keys; {suggest(key, sweep.values)}")
     faults.raise_all()
     if (count := sweep.count) > MAX_VARIANTS:
         raise SpecError(f"{source.locate(('sweep',))}: the sweep has {count:,} variants; {MAX_VARIANTS:,} may run")

@@ -221,11 +221,19 @@ class Spec:
     source: Places
     variant: str | None = None
     swept: Mapping[str, Any] = field(default_factory=dict)
+    """The value of each swept key, or else its name."""
+
+    @property
+    def validation_splits(self) -> list[str]:
+        """Those that pick weights or swept values, and that no stage trains on."""
+        picking = {self.lab.selects_on, *(stage.validation for stage in self.lab.stages)}
+        picking -= {stage.split for stage in self.lab.stages}
+        return [name for name in self.splits if name is not None and name in picking]
 
     @property
     def test_splits(self) -> list[str]:
         """Those that no stage trains or validates on."""
-        used = {name for stage in self.lab.stages for name in (stage.split, stage.validation)}
+        used = {*self.validation_splits, *(stage.split for stage in self.lab.stages)}
         return [name for name in self.splits if name is not None and name not in used]
 
     def split(self, name: str | None) -> Split:

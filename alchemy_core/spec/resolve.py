@@ -83,7 +83,7 @@ def _file_faults(document: Mapping[str, Any], levels: Mapping[str | None, Any]) 
 
 def inherited_edits(spec: Spec) -> Iterator[str]:
     """A warning for each test split with edits that it did not name, since its labels are then not the truth."""
-    for name in spec.test_splits:
+    for name in (*spec.test_splits, *filter(None, [spec.lab.selects_on])):
         names_them = (spec.written["splits"][name] or {}).keys() & {"edits", "mix"}
         if not names_them and any(rules.edits for rules in spec.splits[name].all_rules):
             yield (

@@ -126,7 +126,7 @@ SPEC: Schema = {
                 additionalProperties=mapping("A split.", SPLIT, "object null"),
                 minProperties=1,
             ),
-            "sweep": Sweep.schema("Dotted keys, each with a list or a range. Every combination is one variant."),
+            "sweep": Sweep.schema("Dotted keys with a list, a range or named values. Each combination is a variant."),
             **LAB,
         },
     ),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
@@ -32,6 +32,8 @@ class Stage:
     """Where the spec gives it: `training`, `finetune` or `stages.N`."""
     swept: Mapping[str, Any] = field(default_factory=dict)
     """The values that it takes from its own sweep."""
+    shown: Mapping[str, Any] = field(default_factory=dict)
+    """The same, with its name in place of a value that has one."""
 
     split: str = key("The split to train on.", default="train")
     steps: int | None = key("Optimiser steps.", default=1000, null=False, minimum=1)
@@ -99,7 +101,7 @@ _INHERITED = {
     name: {rule: value for rule, value in rules.items() if rule != "default"} for name, rules in STAGE.items()
 }
 _SWEEP = Sweep.schema(
-    "One stage for each value, in order. A key is one of the stage or of its split; values are a list or a range."
+    "One stage for each value, in order. A key is one of the stage or of its split; values are as in `sweep`."
 )
 _ONE_OF_STAGES = mapping("A stage.", _INHERITED | {"sweep": _SWEEP})
 
@@ -140,7 +142,7 @@ def read_stages(document: Mapping[str, Any], splits: Sequence[str | None], fault
     stages: list[Stage] = []
     for origin, given in written.items():
         level = inherit(filled["finetune" if origin == ("finetune",) else "training"], given)
-        stages += (_stage(level, origin, swept) for swept in sweeps[origin].combinations())
+        stages += (replace(_stage(level, origin, swept), shown=shown) for swept, shown in sweeps[origin].combinations())
     for stage in stages:
         faults.extend(_stage_faults(stage, written[stage.origin], splits))
     faults.extend(_objective_faults(stages, written, document.get("training", {})))

@@ -98,12 +98,6 @@ def test_deleted_weights_take_their_tests_with_them():
     assert work() == (1, 2)
 
 
-def test_a_validation_split_is_said_to_have_no_results():
-    done = lab.experiment(tiny(dev={"size": 4}), "out", overrides={"training.validation": "dev"})
-    assert [row["split"] for row in done.rows] == ["test"]
-    assert done.notes[0].startswith("dev picked the weights")
-
-
 def test_a_test_split_past_the_context_is_refused_before_training():
     with pytest.raises(alchemy_core.AlchemyError, match=r"long: the record .* needs 45 tokens"):
         lab.experiment(tiny(long={"elements": {"length": 13}, "size": 4}), "out")

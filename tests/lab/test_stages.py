@@ -35,10 +35,10 @@ def test_a_stage_unrolls_its_sweep_in_order_and_each_is_tested():
     spec = tiny({"steps": 80, "sweep": {"elements.length": "2-1"}}, short={"elements": {"length": 1}})
     rows = lab.experiment(spec, "out").rows
     assert [(row["stage.elements.length"], row["total_steps"], row["split"]) for row in rows] == [
-        ("2", 80, "test"),
-        ("2", 80, "short"),
-        ("1", 160, "test"),
-        ("1", 160, "short"),
+        (2, 80, "test"),
+        (2, 80, "short"),
+        (1, 160, "test"),
+        (1, 160, "short"),
     ]
     assert (rows[0]["exact_match"], rows[1]["exact_match"], rows[3]["exact_match"]) == (1, 0, 1)
 

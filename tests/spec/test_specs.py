@@ -1,4 +1,4 @@
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 import jsonschema
 import pytest
@@ -102,6 +102,11 @@ def test_numbers_and_booleans_mean_what_was_meant(alchemy, write):
             's.yaml:2: elements.lenght: unknown key; did you mean "length"?',
         ),
         ("chain: F1\nsweep: {size: [1, 1]}", "a value twice"),
+        ("chain: F1\nsweep: {size: {a: 1, b: 1}}", "a value twice"),
+        ("chain: F1\nsweep: {size: {}}", "or a mapping of names to values"),
+        ("chain: F1\nsweep: {size: {' ': 1}}", "a value's name is from 1 to 100"),
+        ("chain: F1\nsweep:\n  size:\n    few: 1\n    none: 0", "s.yaml:5: size: must be at least 1"),
+        ("chain: F1\nsweep: {elements: {length: [2, 3]}}", "to sweep the key, write elements.length"),
         ("chain: F1\nsweep: {size: many}", "s.yaml:2: sweep.size: expected a list of values, or a range"),
         ("chain: F1\nsweep: {size: 1-999999999999}", "999,999,999,999 variants"),
         ("chain: F1\nsweep: {size: 1-999999999999, seed: none}", "sweep.seed: expected a list"),
@@ -124,6 +129,20 @@ def test_refusals_name_the_cause(alchemy, write, text, message):
     write("s.yaml", text)
     assert message in alchemy("run s.yaml", status=2).err
     assert helpers.files() == ["s.yaml"]
+
+
+def test_a_sweep_may_name_its_values_and_set_picks_one_by_its_name():
+    def written(values, folder, **overrides):
+        spec = {"chain": "F1", "size": 5, "sweep": {"elements": values}}
+        files = alchemy_core.run(spec, output=folder, overrides=overrides)
+        return {file.path.name: file.path.read_bytes() for file in files}
+
+    values = {"short": {"length": 2}, "long": {"length": 6}}
+    named = written(values, "named")
+    assert list(named) == ["elements=short.jsonl", "elements=long.jsonl"]
+    assert list(named.values()) == list(written(list(values.values()), "listed").values())
+    assert written(values, "picked", elements="long") == {"elements=long.jsonl": named["elements=long.jsonl"]}
+    assert Path("odd/spec", *written({"../a": {}}, "odd")).is_file()
 
 
 def test_a_sweep_takes_a_range_for_its_list():

@@ -26,17 +26,21 @@ class Dimension:
 
 
 def by_keys(labels: Labels) -> list[Dimension]:
-    """One for each swept key."""
+    """One for each swept key that `select` does not choose."""
+    return [_by_key(labels, key) for key in labels.keys]
 
-    def by_key(key: str) -> Dimension:
-        return Dimension(
-            labels.key(key),
-            lambda row: labels.value(row.outcome, key),
-            lambda row: labels.number(row.outcome, key),
-            lambda row: labels.setting(row.outcome, key),
-        )
 
-    return [by_key(key) for key in labels.keys]
+def by_selected(labels: Labels) -> list[Dimension]:
+    return [_by_key(labels, key) for key in labels.selected]
+
+
+def _by_key(labels: Labels, key: str) -> Dimension:
+    return Dimension(
+        labels.key(key),
+        lambda row: labels.value(row.outcome, key),
+        lambda row: labels.number(row.outcome, key),
+        lambda row: labels.setting(row.outcome, key),
+    )
 
 
 def by_split(labels: Labels) -> Dimension:

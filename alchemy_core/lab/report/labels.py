@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from alchemy_core.lab.results.columns import number_in
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
 from alchemy_core.wording import quote, suggest
 
@@ -22,6 +23,7 @@ FIGURES = {
     "slip": "A wrong step",
     "truncate": "Trace cut off",
     "filler": "Filler for the trace",
+    "selection": "Validation accuracy",
     "loss": "Training loss",
     "validation_loss": "Validation loss",
     "reward": "Mean reward",
@@ -67,14 +69,16 @@ class Labels:
         self._outcomes = outcomes
         self._given = outcomes[0].spec.lab.labels
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
-        self.keys = list(outcomes[0].swept)
+        swept, self.selected = outcomes[0].swept, outcomes[0].spec.lab.select
+        self.keys = [key for key in swept if key not in self.selected]
+        """The swept keys that tell the chosen variants apart."""
         variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()
-        self._swept = {key: [spec.swept[key] for spec in variants] for key in self.keys}
-        self._chain_counts = {key: counts for key in self.keys if (counts := self._counted_chains(key))}
+        self._swept = {key: [spec.swept[key] for spec in variants] for key in swept}
+        self._chain_counts = {key: counts for key in swept if (counts := self._counted_chains(key))}
         splits = {outcome.split for outcome in self._outcomes}
         self._splits = _apart({name: self._given.get(name, _split_label(name)) for name in splits})
-        self._keys = _apart({key: _key_label(key) for key in self.keys})
-        self._values = {key: _apart(self._value_labels(key)) for key in self.keys}
+        self._keys = _apart({key: _key_label(key) for key in swept})
+        self._values = {key: _apart(self._value_labels(key)) for key in swept}
 
     def figure(self, column: str) -> str:
         return self._given.get(column, FIGURES[column])
@@ -92,8 +96,7 @@ class Labels:
 
     def number(self, outcome: SplitOutcome, key: str) -> float | None:
         """Where a swept value lies on an axis, if it is a number."""
-        text = self._default_value(outcome, key)
-        return float(text) if _is_number(text) else None
+        return number_in(self._default_value(outcome, key))
 
     def setting(self, outcome: SplitOutcome, key: str) -> str:
         """A swept value with its key, unless the spec has given it words of its own."""
@@ -101,7 +104,7 @@ class Labels:
         return value if self._value_given(key, outcome.swept[key]) else f"{self.key(key)}: {value}"
 
     def variant(self, outcome: SplitOutcome) -> str:
-        return "; ".join(self.setting(outcome, key) for key in self.keys)
+        return "; ".join(self.setting(outcome, key) for key in (*self.keys, *self.selected))
 
     def stage(self, outcome: SplitOutcome) -> str:
         stage = outcome.stage
@@ -141,7 +144,7 @@ class Labels:
 
     def _counted_chains(self, key: str) -> dict[str, int]:
         """A part of a pool of chains says more as their number, where each value has a number of its own."""
-        if "chains.part" not in key or key in self._given:
+        if "chains.part" not in key or key in self._given or not isinstance(self._swept[key][0], list):
             return {}
         pairs = {
             (outcome.swept[key], outcome.audit["train_chains"]) for outcome in self._outcomes if outcome.stage.is_last
@@ -159,10 +162,6 @@ def _apart(labels: dict[str, str]) -> dict[str, str]:
     """Labels that are the same get their names too, or their results would be drawn as one."""
     uses = Counter(labels.values())
     return {name: text if uses[text] == 1 else f"{text} ({name})" for name, text in labels.items()}
-
-
-def _is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text))
 
 
 def _sentence(text: str) -> str:

@@ -7,6 +7,7 @@ from statistics import fmean
 from alchemy_core.comparing.intervals import Interval, of_mean
 from alchemy_core.lab.results.columns import responses
 from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.lab.results.selection import chosen, deciding
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
 from alchemy_core.scoring.metrics import wilson_interval
 
@@ -60,10 +61,11 @@ class Estimate:
         return of_mean(values, Interval(self.mean, self.mean)) if len(values) > 1 else None
 
 
-def measurements(outcomes: Iterable[SplitOutcome]) -> list[Measurement]:
-    """A figure that does not exist or does not apply has no row."""
+def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
+    """A figure that does not exist or does not apply has no row. A variant that `select` dropped shows only why."""
     kinds = (_of_answers, _of_outputs, _of_interventions, _of_training)
-    return [row for outcome in outcomes for rows_of in kinds for row in rows_of(outcome)]
+    rows = [row for outcome in chosen(outcomes) for rows_of in kinds for row in rows_of(outcome)]
+    return rows + [row for outcome in deciding(outcomes) for row in _of_selection(outcome)]
 
 
 def only(rows: Iterable[Measurement], *figures: str) -> list[Measurement]:
@@ -87,6 +89,12 @@ def _of_answers(outcome: SplitOutcome) -> Iterator[Measurement]:
             yield Measurement(outcome, "pass_at_k", share, records, best_baseline(scores, replay, k), int(k))
         all_samples = max(map(int, scores["pass_at_k"]))
         yield Measurement(outcome, "majority_accuracy", scores["majority_accuracy"], records, at=all_samples)
+
+
+def _of_selection(outcome: SplitOutcome) -> Iterator[Measurement]:
+    yield Measurement(outcome, "selection", outcome.scores["accuracy"], records_of(outcome.scores))
+    if (loss := outcome.stage.kept.validation_loss) is not None:
+        yield Measurement(outcome, "selection_loss", loss)
 
 
 def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:

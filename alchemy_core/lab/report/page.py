@@ -33,7 +33,7 @@ def page(
     overrides: Mapping[str, object],
 ) -> str:
     """`plots` are PNGs, by name."""
-    finals = [outcome for outcome in experiment.stage_outcomes if outcome.stage.is_last]
+    finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
     images = {name: (base64.b64encode(png).decode(), _width_of(png)) for name, png in plots.items()}
     if all(outcome.row["accuracy"] == outcome.row["answer_exact_match"] for outcome in finals):
         images.pop("answer_exact_match", None)  # it would repeat the first
@@ -70,7 +70,7 @@ def page(
 
 
 def _models(outcomes: Sequence[SplitOutcome], labels: Labels) -> Table:
-    naming = ["Variant", "Its name, for alchemy compare"] if labels.keys else []
+    naming = ["Variant", "Its name, for alchemy compare"] if outcomes[0].swept else []
     rows = []
     for outcome, *_ in grouped(outcomes, lambda outcome: outcome.variant).values():
         stage, names = outcome.stage, [labels.variant(outcome), outcome.variant] if naming else []

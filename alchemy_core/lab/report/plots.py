@@ -17,6 +17,7 @@ CAPTIONS = {
     "exact_match": "The share of outputs that equal their label, with all reasoning.",
     "answer_exact_match": "The share of answers that are right and spelled just as in their label.",
     "edit_distance": "The edit distance from the whole output to its label, as a share of the longer one.",
+    "selection": "The accuracy on the validation split of each value that was tried. All else shows only the best.",
     "stages": "The share of right final answers after each stage of training.",
     "by_depth": "The share of right final answers at each depth. Tests that share no depth lie along one line.",
     "by_length": "The share of right final answers at each length. Tests that share no length lie along one line.",
@@ -42,6 +43,7 @@ def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
     found = {
         **{name: _by_variant(only(last, name), labels) for name in ("accuracy", "exact_match", "answer_exact_match")},
         "edit_distance": replace(_by_variant(only(last, "edit_distance"), labels), scale="linear"),
+        "selection": _selection(only(last, "selection"), labels),
         "stages": _by_stage(only(rows, "accuracy"), labels),
         "by_depth": _by_group(only(last, "depth"), labels),
         "by_length": _by_group(only(last, "length"), labels),
@@ -107,6 +109,15 @@ def _by_variant(rows: Rows, labels: Labels) -> Chart:
         return facet("bars", rows, figure_label, [split], [], [])
     colours = [_with_fewest_values(keys, rows)] if len(keys) > 1 else []
     return facet("bars", rows, figure_label, [key for key in keys if key not in colours], colours, [split])
+
+
+def _selection(rows: Rows, labels: Labels) -> Chart | None:
+    if not rows:
+        return None
+    keys, (axis, *others) = dimensions.by_keys(labels), dimensions.by_selected(labels)
+    if None in map(axis.number, rows):
+        return facet("bars", rows, labels.figure("selection"), [axis, *others], keys, [])
+    return _spread("lines", rows, labels.figure("selection"), axis, [*keys, *others], [])
 
 
 def _by_stage(rows: Rows, labels: Labels) -> Chart | None:

@@ -24,7 +24,7 @@ class Column(NamedTuple):
 def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
     """For a terminal or a notebook: the results, in which splits go by their names, and any interventions."""
     rows, labels = final(measurements(outcomes)), Labels(outcomes)
-    places = [*dimensions.by_keys(labels), Dimension("Split", lambda row: row.outcome.split), _SCENARIO]
+    places = [*_variants(labels), Dimension("Split", lambda row: row.outcome.split), _SCENARIO]
     columns = _headline(labels) + _means(labels, "exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
     return [table for table in (_pivot(rows, places, columns), _interventions(rows, labels)) if table.rows]
 
@@ -43,6 +43,7 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
         "outputs": _pivot(last, places, outputs + _means(labels, "edit_distance", "corpus_bleu")),
         "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
         "interventions": _interventions(last, labels),
+        "selection": _selection(last, labels),
     }
     if len(last) < len(rows):
         stage = Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
@@ -83,7 +84,21 @@ def _cell(column: Column, line: Sequence[Measurement]) -> str:
 
 
 def _places(labels: Labels) -> list[Dimension]:
-    return [*dimensions.by_keys(labels), replace(dimensions.by_split(labels), title="Split")]
+    return [*_variants(labels), replace(dimensions.by_split(labels), title="Split")]
+
+
+def _variants(labels: Labels) -> list[Dimension]:
+    selected = (replace(key, title=f"{key.title} (chosen)") for key in dimensions.by_selected(labels))
+    return [*dimensions.by_keys(labels), *selected]
+
+
+def _selection(rows: Sequence[Measurement], labels: Labels) -> Table:
+    """Every value that was tried, with the two figures that decide."""
+    variants = {row.outcome.variant for row in only(rows, "accuracy")}
+    is_chosen = Dimension("Chosen", lambda row: "yes" if row.outcome.variant in variants else "")
+    loss = Column(labels.figure("validation_loss"), "selection_loss", lambda estimate: f"{estimate.mean:.3g}")
+    columns = [*_with_interval(labels.figure("selection"), "selection"), loss]
+    return _pivot(rows, [*dimensions.by_keys(labels), *dimensions.by_selected(labels), is_chosen], columns)
 
 
 def _scenario(row: Measurement) -> str:

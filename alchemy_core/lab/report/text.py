@@ -73,7 +73,7 @@ def _suits_a_log_scale(values: Sequence[float]) -> bool:
     if values[0] <= 0:
         return False
     factors = {round(larger / smaller, 6) for smaller, larger in pairwise(values)}
-    return len(factors) == 1 or (values[-1] / values[0] > 15 and values[len(values) // 2] < 0.4 * values[-1])
+    return len(factors) == 1 or (values[-1] / values[0] > 9 and values[len(values) // 2] < 0.4 * values[-1])
 
 
 def thinned(ticks: Mapping[float, str], room: float) -> dict[float, str]:

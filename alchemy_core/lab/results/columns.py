@@ -1,5 +1,6 @@
 """Which figures of a test's scores become columns of the CSV files, and under which names."""
 
+import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -9,11 +10,27 @@ from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
 from alchemy_core.scoring.horizon import Horizon
 from alchemy_core.scoring.interventions import InterventionSummary
 from alchemy_core.scoring.results import Scores
+from alchemy_core.spec.checking import coerce
 
 Row: TypeAlias = dict[str, str | float | None]
 """A line of a CSV file. None is a figure that does not exist."""
 
 _PREFIXES: dict[Part, str] = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
+
+
+def number_in(text: str) -> float | None:
+    """The number that a swept value is, as a spec reads it. `010` is taken for an atom."""
+    number = coerce(text, {"type": ["integer", "number"]})
+    return None if isinstance(number, str) or re.match(r"0\d", text) else number
+
+
+def with_numbers(rows: list[Row]) -> list[Row]:
+    """Swept values are text, as they were written. A column of them that holds only numbers, or null, gets numbers."""
+    for column in (column for column in rows[0] if column.startswith(("sweep.", "stage."))):
+        numbers = {text: number_in(text) for row in rows if isinstance(text := row[column], str) and text != "null"}
+        if None not in numbers.values():
+            rows = [row | {column: numbers.get(str(row[column]))} for row in rows]
+    return rows
 
 
 def output_columns(scores: Scores, shown: Audit | None = None) -> Row:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from alchemy_core.files.atomic import write_text
@@ -14,7 +15,9 @@ from alchemy_core.scoring.results import Scores
 
 
 def write_csv_files(experiment: Experiment) -> None:
-    _write(experiment.folder / "results.csv", experiment.rows)
+    _write(
+        experiment.folder / "results.csv", experiment.with_places(experiment.outcomes, lambda outcome: [outcome.row])
+    )
     tables: dict[str, Callable[[SplitOutcome], list[Row]]] = {
         "curves": _curve_rows,
         "interventions": _intervention_rows,
@@ -22,12 +25,12 @@ def write_csv_files(experiment: Experiment) -> None:
         "by_length": lambda outcome: _group_rows("length", outcome.scores["by_length"]),
     }
     for name, rows_of in tables.items():
-        rows = [
-            outcome.place | {"stage": outcome.stage.number} | row
-            for outcome in experiment.stage_outcomes
-            for row in rows_of(outcome)
-        ]
+        rows = experiment.with_places(experiment.stage_outcomes, partial(_with_stage, rows_of))
         _write(experiment.folder / f"{name}.csv", rows)
+
+
+def _with_stage(rows_of: Callable[[SplitOutcome], list[Row]], outcome: SplitOutcome) -> list[Row]:
+    return [{"stage": outcome.stage.number, **row} for row in rows_of(outcome)]
 
 
 def write_run_curves(folder: Path, stages: Sequence[tuple[Sequence[Check], Sequence[CurvePoint]]]) -> None:

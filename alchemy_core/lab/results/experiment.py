@@ -1,16 +1,18 @@
 """A finished experiment, as a script or a notebook sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from alchemy_core import models
 from alchemy_core.errors import AlchemyError
-from alchemy_core.lab.results.columns import Row
+from alchemy_core.lab.results.columns import Row, with_numbers
 from alchemy_core.lab.results.doubts import warnings_about
 from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.lab.results.selection import chosen
 from alchemy_core.tables import Table
 from alchemy_core.wording import listing, plural, quote
 
@@ -31,6 +33,8 @@ class Experiment:
     tested: int
     notes: Sequence[str] = ()
     """What a reader should know that is no fault, such as which splits were not tested."""
+    cautions: Sequence[str] = ()
+    """The warnings that do not follow from the outcomes."""
 
     def __repr__(self) -> str:
         lines = [line for table in self.summary for line in table.head(_SHOWN_ROWS).lines()]
@@ -58,7 +62,7 @@ class Experiment:
 
         The arguments take the values of the rows' columns. By default it is the first seed, after the last stage.
         """
-        outcomes = self.stage_outcomes
+        outcomes = self.stage_outcomes if variant else self.shown
         if variant is None and outcomes[0].variant != outcomes[-1].variant:
             variant = ""
         choices: dict[str, tuple[object, Callable[[SplitOutcome], object]]] = {
@@ -80,14 +84,33 @@ class Experiment:
         bases = {outcome.base for outcome in self.stage_outcomes}
         return [outcome for outcome in self.stage_outcomes if outcome not in bases]
 
+    @cached_property
+    def shown(self) -> list[SplitOutcome]:
+        """Those of every stage that tables and plots show: with `select`, only the chosen variants."""
+        return chosen(self.stage_outcomes)
+
+    def with_places(self, outcomes: Iterable[SplitOutcome], rows_of: Callable[[SplitOutcome], list[Row]]) -> list[Row]:
+        """The lines of a CSV file. Each begins with the columns that say whose it is."""
+        variants = {outcome.variant for outcome in self.shown}
+        return [
+            outcome.place | ({"selected": outcome.variant in variants} if outcome.spec.lab.select else {}) | row
+            for outcome in outcomes
+            for row in rows_of(outcome)
+        ]
+
     @property
     def rows(self) -> list[Row]:
         """The lines of `results.csv`, ready for `pandas.DataFrame`."""
-        rows = [outcome.row for outcome in self.outcomes]
+        rows = self.with_places(self.outcomes, lambda outcome: [outcome.row])
         columns = dict.fromkeys(column for row in rows for column in row)
-        return [columns | row for row in rows]
+        return with_numbers([columns | row for row in rows])
+
+    @property
+    def selected(self) -> list[Row]:
+        """The rows of the variants that `select` chose."""
+        return [row for row in self.rows if row.get("selected")]
 
     @property
     def warnings(self) -> list[str]:
         """What makes some figures mean less than they seem to."""
-        return warnings_about(self.stage_outcomes)
+        return [*self.cautions, *warnings_about(self.shown)]

@@ -36,6 +36,12 @@ class Check:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
+def kept_check(history: Sequence[Check]) -> Check:
+    """That of the weights which a stage leaves: the first with the lowest validation loss, or else the last."""
+    validated = (check for check in history if check.validation_loss is not None)
+    return min(validated, key=lambda check: check.validation_loss or 0.0, default=history[-1])
+
+
 @dataclass(frozen=True)
 class CurvePoint:
     """A test split's accuracy during training. `step` counts from the start of the stage."""
@@ -92,6 +98,10 @@ class TrainedStage:
     def steps(self) -> int:
         return self.history[-1].step
 
+    @property
+    def kept(self) -> Check:
+        return kept_check(self.history)
+
 
 @dataclass(frozen=True, eq=False)
 class SplitOutcome:
@@ -120,6 +130,10 @@ class SplitOutcome:
     @property
     def swept(self) -> dict[str, str]:
         return {key: plain(value) for key, value in self.spec.swept.items()}
+
+    @property
+    def is_validation(self) -> bool:
+        return self.split in self.spec.validation_splits
 
     def replay(self, part: Part) -> Baseline | None:
         return replay_baseline(self.scores, self.shown, part)
@@ -178,6 +192,8 @@ class SplitOutcome:
             **before,
             **columns.report_columns(self.scores, self.replay("answer")),
             "unseen": ", ".join(self.unseen),
+            "kept_step": stage.kept.step,
+            "is_validation": self.is_validation,
         }
 
 
