@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from alchemy_core.api.architectures import architecture
     from alchemy_core.api.edits import Change, Draft, edit
     from alchemy_core.api.hooks import hookimpl
+    from alchemy_core.api.metrics import metric
     from alchemy_core.api.notations import notation
     from alchemy_core.api.parameters import PerRow
     from alchemy_core.api.primitives import Batch, primitive
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from alchemy_core.data.loading import load
     from alchemy_core.jobs.run import run
     from alchemy_core.judging.judge import is_right
+    from alchemy_core.judging.measuring import JudgedRow, JudgedStep
     from alchemy_core.judging.reward import Reward
     from alchemy_core.prediction.predict import predict
     from alchemy_core.scoring.score import score, score_file
@@ -52,6 +54,9 @@ _HOMES = {
     "run": "jobs.run",
     "is_right": "judging.judge",
     "Reward": "judging.reward",
+    "metric": "api.metrics",
+    "JudgedRow": "judging.measuring",
+    "JudgedStep": "judging.measuring",
     "score": "scoring.score",
     "score_file": "scoring.score",
 }
@@ -63,6 +68,8 @@ __all__ = [
     "DataError",
     "Dataset",
     "Draft",
+    "JudgedRow",
+    "JudgedStep",
     "ParameterError",
     "PerRow",
     "PluginError",
@@ -79,6 +86,7 @@ __all__ = [
     "hookimpl",
     "is_right",
     "load",
+    "metric",
     "notation",
     "predict",
     "primitive",

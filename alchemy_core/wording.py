@@ -41,6 +41,11 @@ def percent(share: float | None) -> str:
     return "<0.01%" if share < 0.0001 else f"{share:.2%}" if share < 0.001 else f"{min(share, 0.999):.1%}"
 
 
+def decimal(value: float) -> str:
+    """A number of any size, to four digits or to its units."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
 def byte_size(count: int) -> str:
     for power, unit in enumerate(("B", "kB", "MB", "GB", "TB", "PB")):
         if count < 1000 ** (power + 1):

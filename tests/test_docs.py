@@ -70,7 +70,9 @@ def python_page():
 
 
 def signature_of(name, value):
-    if isinstance(value, type) and issubclass(value, Exception | np.ndarray | alchemy_core.Dataset):
+    if isinstance(value, type) and issubclass(
+        value, Exception | np.ndarray | alchemy_core.Dataset | alchemy_core.JudgedRow
+    ):
         return ""
     parameters = [
         parameter.replace(annotation=parameter.empty) for parameter in inspect.signature(value).parameters.values()

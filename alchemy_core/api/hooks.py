@@ -8,6 +8,7 @@ import pluggy
 
 from alchemy_core.api.architectures import Architecture
 from alchemy_core.api.edits import Edit
+from alchemy_core.api.metrics import Metric
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
@@ -28,6 +29,7 @@ class Offers:
     edits: dict[str, Edit]
     notations: dict[str, Notation]
     architectures: dict[str, Architecture]
+    metrics: dict[str, Metric]
 
 
 KINDS: dict[str, type[Offer]] = {table: get_args(hint)[1] for table, hint in Offers.__annotations__.items()}

@@ -10,6 +10,7 @@ import pluggy
 
 from alchemy_core.api.discovery import BUILT_IN, Given, Origin, Plugins, candidates, defined_in, given_plugins
 from alchemy_core.api.hooks import KINDS, Offers, decorators, hook_name, hooks_for, plugin_manager, returned_by
+from alchemy_core.api.metrics import Metric
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.parameters import underlying
 from alchemy_core.errors import PluginError
@@ -36,6 +37,11 @@ class Registry(Offers):
             for name, origin in stored.items()
             if name not in loaded or (loaded[name] == BUILT_IN != origin["plugin"])
         ]
+
+    def metric(self, name: str) -> Metric:
+        if name not in self.metrics:
+            raise PluginError(self.unknown("metric", name))
+        return self.metrics[name]
 
     def unknown(self, kind: str, name: str) -> str:
         """The message for a name that no plugin offers."""

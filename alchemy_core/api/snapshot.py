@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import marshal
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
@@ -37,6 +38,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # cloudpickle would only name a function under `@cache`, which another process cannot look up in a notebook.
         if isinstance(value, _CACHED) and not _in_library(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, and errors could then show no line
+            return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
 
 

@@ -4,21 +4,25 @@ from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
+import pyarrow as pa
 
 from alchemy_core.api.discovery import Plugins
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.hooks import KINDS
+from alchemy_core.api.metrics import Metric
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, load_plugins, summary
 from alchemy_core.api.templates import Template
+from alchemy_core.arrays import columns
 from alchemy_core.authoring.contract import LETTERS, example_call
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.engine.calling import Caller
 from alchemy_core.errors import AlchemyError
+from alchemy_core.judging.reward import rewards
 from alchemy_core.spec.load import restore
-from alchemy_core.wording import quote
+from alchemy_core.wording import decimal, quote
 
 _ELEMENT = "CABBAGE"
 _SPEC = {"elements": {"length": 3}, "chain": ["F1", "F2", "F3"]}
@@ -61,6 +65,8 @@ def _example(offer: Offer, registry: Registry) -> str:
             return _primitive_example(offer)
         case Template() | Notation():
             return _record_example(_SPEC | {offer.kind: offer.name}, registry)
+        case Metric():
+            return _metric_example(offer, registry)
         case Edit():
             return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)
     return ""
@@ -90,6 +96,16 @@ def _primitive_example(primitive: Primitive) -> str:
     except Exception as error:
         return f"no example: {error}"
     return f"{' '.join(_ELEMENT)} -> {caller.spell(result[0])}" + (f" with {given}" if given else "")
+
+
+def _metric_example(metric: Metric, registry: Registry) -> str:
+    prompt, output = "A B C [F1] [F2] <think>", "N O P [F2] <answer> O P A"
+    try:
+        rulebook = Dataset(restore(_SPEC, "example", registry)).rulebook
+        (value,) = rewards(rulebook, pa.table({"input": columns.strings([prompt])}), [output], metric)
+    except AlchemyError as error:
+        return f"no example: {error}"
+    return f"{prompt} {output} -> {decimal(value)}"
 
 
 def _record_example(document: Mapping[str, Any], registry: Registry) -> str:

@@ -14,7 +14,7 @@ from alchemy_core.scoring.horizon import describe_crossing, describe_step_error
 from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
 from alchemy_core.scoring.metrics import PartScores
 from alchemy_core.scoring.results import Example, Results, Scores
-from alchemy_core.wording import inert, listing, percent, plural, quote
+from alchemy_core.wording import decimal, inert, listing, percent, plural, quote
 
 Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32
@@ -67,6 +67,8 @@ def _print_accuracy(results: Results) -> None:
     say(f"Final answers: {', '.join(counts)}")
     if (read_by := results["read_by"])["notation"] < sum(read_by.values()):
         say("Read: " + ", ".join(f"{count:,} {_READ_BY[name]}" for name, count in read_by.items() if count))
+    if results["metrics"]:
+        say("Means: " + ", ".join(f"{name} {decimal(mean)}" for name, mean in results["metrics"].items()))
     if results["failed"]:
         names = _named(results["failed_records"], results["failed"])
         say(f"Not scored: {plural(results['failed'], 'failed request')} ({names})", "yellow")

@@ -30,6 +30,9 @@ def score(
     search_depth: Annotated[
         int | None, Option(min=0, metavar="N", help="Try chains up to this depth on wrong answers. Default: up to 3.")
     ] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Report the mean of this plugin's metric too. Repeatable.")
+    ] = None,
     details: Annotated[Path | None, Option(metavar="FILE", help="Write each output's results here, as JSONL.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Draw accuracy by depth on this page.")] = None,
     settings: o.Set = None,
@@ -63,6 +66,7 @@ def score(
             id_field=id_field,
             extract=extract,
             details=details,
+            metrics=metric or (),
         )
         for path in dict.fromkeys(predictions)
     }

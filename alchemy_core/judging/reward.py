@@ -1,6 +1,7 @@
 """A reward function for reinforcement learning, with the signature that TRL's GRPO trainer calls."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -9,10 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from alchemy_core.api.discovery import Plugins
+from alchemy_core.api.metrics import OWN_REWARDS, Metric
 from alchemy_core.arrays import columns
+from alchemy_core.arrays.rows import Mask
 from alchemy_core.arrays.tokens import same_tokens
 from alchemy_core.errors import DataError
-from alchemy_core.judging.judge import Judgement, judge
+from alchemy_core.judging.judge import VERDICTS, Judgement, judge
+from alchemy_core.judging.measuring import measure
 from alchemy_core.notations.reading.outputs import MALFORMED
 from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
 from alchemy_core.runtime import log
@@ -32,6 +36,7 @@ class Reward:
     Call it with `prompts` and `completions`, and with the columns `input`, `output` and `answer` where the dataset
     has them; they also tell which split's rules a prompt follows. Without them, the engine computes the truth.
 
+    metric: the name of a plugin's metric, whose value is then the reward.
     free_form: find the answer as `accuracy` does, in the words of a chat model, and not only where the notation has it.
     """
 
@@ -40,16 +45,23 @@ class Reward:
         spec: SpecLike | None = None,
         *,
         steps: bool = False,
+        metric: str | None = None,
         free_form: bool = False,
         overrides: Overrides = None,
         plugins: Plugins = (),
     ) -> None:
         if steps and free_form:
             raise DataError("steps are read by the notation, so free_form goes with the reward for the answer alone")
-        self.__name__ = "steps_reward" if steps else "answer_reward"  # TRL logs rewards under this name
-        self._steps, self._free_form = steps, free_form
+        if steps and metric:
+            raise DataError("give either steps or a metric; TRL adds up several rewards")
+        self._reward, self._free_form = metric or ("steps" if steps else "answer"), free_form
+        self.__name__ = f"{self._reward}_reward"  # TRL logs rewards under this name
         self._spec, self._loader = spec, Loader(overrides, plugins)
+        self._named()
         self._rulebook = self._read_rules()
+
+    def _named(self) -> str | Metric:
+        return self._reward if self._reward in OWN_REWARDS else self._loader.registry.metric(self._reward)
 
     def _read_rules(self) -> Rulebook:
         return Rulebook.of(*self._loader.variants(self._spec, need_chains=False), or_no_trace=self._spec is None)
@@ -66,19 +78,24 @@ class Reward:
         given |= {name: data[name] for name in _COLUMNS if data.get(name) is not None}
         records = pa.Table.from_arrays([columns.strings(texts) for texts in given.values()], list(given))
         texts = list(map(_content, completions))
-        earned: list[float] = rewards(
-            self._rulebook, records, texts, steps=self._steps, free_form=self._free_form
-        ).tolist()
+        earned: list[float] = rewards(self._rulebook, records, texts, self._named(), free_form=self._free_form).tolist()
         return earned
 
 
 def rewards(
-    rulebook: Rulebook, records: pa.Table, completions: Sequence[str], *, steps: bool = False, free_form: bool = False
+    rulebook: Rulebook, records: pa.Table, completions: Sequence[str], reward: str | Metric, *, free_form: bool = False
 ) -> Floats:
-    """One for each completion. `records` has a row for each, with `input` and perhaps `output` and `answer`."""
-    judgement = _judged(rulebook, records, columns.strings(completions))
+    """One for each completion. `records` has a row for each, with `input` and perhaps `output` and `answer`.
+
+    `reward` is one of `OWN_REWARDS`, or a metric.
+    """
+    (labels, judgement), steps = _judged(rulebook, records, columns.strings(completions)), reward == "steps"
     _refuse_unknown(judgement, records, steps)
-    earned = (judgement.right & (free_form or judgement.was_read_by("notation"))).astype(np.float64)
+    is_read = free_form | judgement.was_read_by("notation")
+    if isinstance(reward, Metric):
+        seen = _without_answers(judgement, ~is_read)
+        return measure([reward], columns.whole(records["input"]), labels, seen, seen.steps())[reward.name]
+    earned = (judgement.right & is_read).astype(np.float64)
     for solution, judged in judgement.steps() if steps else ():
         right = judged.flags.right[:-1].sum(axis=0) + earned[solution.places]
         counted = len(judged.numbers) - judged.may_leave_out * judged.flags.left_out.sum(axis=0)
@@ -86,18 +103,24 @@ def rewards(
     return earned
 
 
-def _judged(rulebook: Rulebook, records: pa.Table, outputs: pa.Array) -> Judgement:
+def _judged(rulebook: Rulebook, records: pa.Table, outputs: pa.Array) -> tuple[pa.Array, Judgement]:
     """The label is the column `output`, but `answer` where unknown rules let its answer be misread."""
     given = {name: columns.whole(records[name]) for name in records.column_names}
     labels = given.get("output", given.get("answer", columns.strings([""] * len(records))))
     judgement = judge(rulebook, given["input"], labels, outputs)
     if "output" not in given or "answer" not in given:
-        return judgement
+        return labels, judgement
     if (differs := (judgement.doubts >= 0) & ~same_tokens(judgement.answers, given["answer"])).any():
         answers = (np.flatnonzero(differs), columns.take(given["answer"], differs))
         labels = columns.merged(len(records), [(np.arange(len(records)), labels), answers])
         judgement = judge(rulebook, given["input"], labels, outputs)
-    return judgement
+    return labels, judgement
+
+
+def _without_answers(judgement: Judgement, unread: Mask) -> Judgement:
+    count, places = len(unread), np.flatnonzero(unread)
+    read = columns.merged(count, [(np.arange(count), judgement.read), (places, columns.strings([""] * len(places)))])
+    return replace(judgement, read=read, verdicts=np.where(unread, VERDICTS.index("unreadable"), judgement.verdicts))
 
 
 def _refuse_unknown(judgement: Judgement, records: pa.Table, steps: bool) -> None:

@@ -1,7 +1,7 @@
 """From a spec's variants to the stages and tests of an experiment."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -33,7 +33,9 @@ class PlannedVariant:
         return [job for jobs in self.seeds.values() for job in jobs]
 
     def tests(self, job: StageJob) -> list[Test]:
-        return [Test(source, self.spec.lab.decoding, job.seed) for source in self.run.tests]
+        lab, registry = self.spec.lab, self.spec.registry
+        metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in lab.metrics}
+        return [Test(source, lab.decoding, job.seed, metrics=metrics) for source in self.run.tests]
 
     def interventions(self, job: StageJob) -> list[Test]:
         lab = self.spec.lab

@@ -1,9 +1,9 @@
 """Testing a trained model on a split. Predictions and scores are kept in the model's folder."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -48,12 +48,18 @@ class Test:
     intervention: str | None = None
     gives_trace: bool = False
     """Begin each output with the record's own trace."""
+    metrics: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    """The origin of each, by name. They change the scores, and not the predictions."""
 
     @cached_property
     def key(self) -> str:
         """The model's folder stands for the model, the seed and the device."""
         manner = [self.intervention] if self.intervention else ["given trace"] if self.gives_trace else []
         return fingerprint(self.source.fingerprint, self.decoding.stored(), self.most, *manner)
+
+    @property
+    def scoring(self) -> list[object]:
+        return [_SCORING, self.metrics]
 
     def predictions_path(self, folder: Path) -> Path:
         return folder / TESTS / f"{self.key}.jsonl"
@@ -63,7 +69,7 @@ class Test:
         path = self.predictions_path(folder)
         with suppress(OSError, ValueError):
             scores = json.loads(path.with_suffix(".json").read_bytes())
-            if isinstance(scores, dict) and scores.pop("scoring", None) == _SCORING and _is_whole(path):
+            if isinstance(scores, dict) and scores.pop("scoring", None) == self.scoring and _is_whole(path):
                 return scores
         return None
 
@@ -116,8 +122,8 @@ class TestJob:
                 model = model or models.load_model(self.folder, self.registry, self.backend, gpu)
                 how = {"command": "experiment", "split": source.name}
                 save(test.predict(model), path, source.files, how, source.dataset)
-            scores = score_saved(path, source.rulebook)
-            write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": _SCORING}))
+            scores = score_saved(path, source.rulebook, list(map(self.registry.metric, test.metrics)))
+            write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": test.scoring}))
 
 
 def _up_to_last(openings: set[str], label: str) -> str:

@@ -1,7 +1,7 @@
 """Scoring one block of predictions: its metrics, its final answers and its diagnoses."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core import parallel
+from alchemy_core.api.metrics import Metric
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.files.read import numbered
 from alchemy_core.judging.judge import VERDICTS, Judgement, judge
+from alchemy_core.judging.measuring import measure
 from alchemy_core.judging.reading import READ_BY
 from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
 from alchemy_core.scoring import metrics
+from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.findings import Diagnosis, record_diagnoses
 from alchemy_core.scoring.inputs.predictions import COLUMNS
 from alchemy_core.scoring.inputs.replies import CUT_OFF_REASONS
@@ -43,6 +46,8 @@ class ScoredBlock:
     has_reasoning: Mask
     spacing_only: Mask
     diagnoses: list[Diagnosis]
+    measured: dict[str, Floats]
+    """By the name of a plugin's metric."""
 
     def details(self, places: Numbers) -> list[dict[str, Any]]:
         """The results of single rows, as `--details` writes them."""
@@ -63,6 +68,7 @@ class ScoredBlock:
                     part: dict(zip(METRICS, figures.scores[:, place].tolist(), strict=True))
                     for part, figures in self.figures.items()
                 },
+                "metrics": {name: float(values[place]) for name, values in self.measured.items()},
                 "diagnosis": None,
             }
         for diagnosis in self.diagnoses:
@@ -91,6 +97,7 @@ class Scorer:
     rulebook: Rulebook
     search_depth: int
     extract: re.Pattern[str] | None = None
+    metrics: Sequence[Metric] = ()
 
     def blocks(self, tables: Iterable[pa.Table]) -> Iterator[Outcomes]:
         """Side by side, and in order."""
@@ -121,7 +128,11 @@ class Scorer:
         spacing_only = metrics.differ_only_in_spacing(predicted["answer"], wanted["answer"], is_inexact)
         has_reasoning = ~columns.is_empty(wanted["reasoning"])
         keys = np.fromiter(map(hash, judgement.answers.to_pylist()), np.int64, len(table))
-        return ScoredBlock(table, first, numbers, figures, judgement, keys, has_reasoning, spacing_only, diagnoses)
+        steps = ((diagnosis.solution, diagnosis.steps) for diagnosis in diagnoses)
+        measured = measure(self.metrics, prompts, labels["full"], judgement, steps)
+        return ScoredBlock(
+            table, first, numbers, figures, judgement, keys, has_reasoning, spacing_only, diagnoses, measured
+        )
 
 
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:

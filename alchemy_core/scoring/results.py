@@ -49,6 +49,7 @@ class Scores(SampleScores):
     reasoning: PartScores
     with_reasoning: PartScores | None
     answer: PartScores
+    metrics: dict[str, float]
     diagnosis: DiagnosisScores
 
 

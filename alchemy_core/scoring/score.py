@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.api.discovery import Plugins, StrPath
+from alchemy_core.api.metrics import Metric
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import refuse_overwriting, replacing
-from alchemy_core.files.sources import rulebook_for
+from alchemy_core.files.sources import is_spec, rulebook_for
 from alchemy_core.judging import chains
 from alchemy_core.judging.reading import compile_extract
 from alchemy_core.notations.reading.rulebook import Rulebook
@@ -37,6 +38,7 @@ def score(
     plugins: Plugins = (),
     search_depth: int | None = None,
     extract: str | None = None,
+    metrics: Sequence[str] = (),
 ) -> Results:
     """What `alchemy score --json` prints, for texts in memory. The diagnosis needs the prompts.
 
@@ -46,8 +48,9 @@ def score(
     prompts = [""] * len(labels) if prompts is None else prompts
     if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
         raise DataError("predictions, labels and prompts must be lists of one length")
-    tables = from_lists(prompts, predictions, labels)
-    return score_tables(tables, rulebook_for(Loader(overrides, plugins), spec), search_depth, extract=extract)
+    tables, loader = from_lists(prompts, predictions, labels), Loader(overrides, plugins)
+    measured = _metrics(metrics, loader, spec)
+    return score_tables(tables, rulebook_for(loader, spec), search_depth, extract=extract, metrics=measured)
 
 
 def score_file(
@@ -65,17 +68,20 @@ def score_file(
     id_field: str | None = None,
     extract: str | None = None,
     details: StrPath | None = None,
+    metrics: Sequence[str] = (),
 ) -> Results:
     """What `alchemy score --json` prints.
 
     `gold` is a record file or a spec, which the predictions join by `id_field`, by prompt, or else by position.
     Fields may be dotted paths. `extract` is a regular expression whose last match holds the answer, and `details` a
-    file for each output's results.
+    file for each output's results. `metrics` names plugins' metrics, beside those that the spec names.
     """
     if str(details) == "-":
         raise AlchemyError("--details needs a file, since standard output has the results")
     fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
-    opened = open_predictions(Path(path), fields, Loader(overrides, plugins), gold=gold, spec=spec, split=split)
+    loader = Loader(overrides, plugins)
+    measured = _metrics(metrics, loader, gold if gold is not None and is_spec([gold]) else spec)
+    opened = open_predictions(Path(path), fields, loader, gold=gold, spec=spec, split=split)
     tables = map(refuse_traces, opened.tables) if label_field == "answer" else opened.tables
     with ExitStack() as stack:
         file = None
@@ -83,16 +89,23 @@ def score_file(
             inputs = [Path(named) for named in (path, gold, spec) if isinstance(named, str | Path)]
             refuse_overwriting(Path(details), inputs)
             file = stack.enter_context(stack.enter_context(replacing(Path(details))).open("w", encoding="utf-8"))
-        results = score_tables(tables, opened.rulebook, search_depth, file, extract=extract)
+        results = score_tables(tables, opened.rulebook, search_depth, file, extract=extract, metrics=measured)
     results["missing"], results["missing_records"] = opened.missing, opened.missing_records
     if opened.missing:
         log.warning(f"{path} has no prediction for {plural(opened.missing, 'gold record')}, which no figure counts")
     return results
 
 
-def score_saved(path: Path, rulebook: Rulebook) -> Results:
+def _metrics(names: Sequence[str], loader: Loader, spec: SpecLike | None) -> list[Metric]:
+    """Those of the spec, and then these."""
+    given = [names] if isinstance(names, str) else names
+    of_spec = [name for variant in loader.variants(spec, need_chains=False) for name in variant.lab.metrics]
+    return list(map(loader.registry.metric, dict.fromkeys([*of_spec, *given])))
+
+
+def score_saved(path: Path, rulebook: Rulebook, metrics: Sequence[Metric] = ()) -> Results:
     """The results of a file that has its own labels, under rules that are at hand."""
-    return score_tables(PredictionsFile(path).tables(), rulebook)
+    return score_tables(PredictionsFile(path).tables(), rulebook, metrics=metrics)
 
 
 def score_tables(
@@ -102,9 +115,10 @@ def score_tables(
     details: TextIO | None = None,
     *,
     extract: str | None = None,
+    metrics: Sequence[Metric] = (),
 ) -> Results:
     """The results of tables as `scoring.inputs.predictions` describes them."""
-    scorer = Scorer(rulebook, chains.search_depth(rulebook, search_depth), compile_extract(extract))
+    scorer = Scorer(rulebook, chains.search_depth(rulebook, search_depth), compile_extract(extract), metrics)
     tally = Tally()
     for block in scorer.blocks(tables):
         tally.add(block)

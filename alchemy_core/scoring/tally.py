@@ -46,6 +46,7 @@ class Totals:
     metrics: dict[str, Figures] = field(default_factory=dict)
     """By part, and `with_reasoning`."""
     commonest: Commonest = field(default_factory=Commonest)
+    measured: dict[str, float] = field(default_factory=dict)
     findings: Findings = field(default_factory=Findings)
 
     @classmethod
@@ -65,6 +66,7 @@ class Totals:
             int(block.spacing_only[places].sum()),
             figures,
             Commonest(block.answer_keys[places]),
+            {name: float(values[places].sum()) for name, values in block.measured.items()},
         )
 
     @classmethod
@@ -85,6 +87,7 @@ class Totals:
         for part, figures in other.metrics.items():
             self.metrics[part] = self.metrics[part].plus(figures) if part in self.metrics else figures
         self.commonest.add(other.commonest)
+        self.measured = {name: self.measured.get(name, 0) + total for name, total in other.measured.items()}
         self.findings.add(other.findings)
 
     def scores(self, samples: SampleScores) -> Scores:
@@ -108,6 +111,7 @@ class Totals:
             "reasoning": self.metrics["reasoning"].summary(count),
             "with_reasoning": self.metrics["with_reasoning"].summary(reasoned) if reasoned else None,
             "answer": self.metrics["answer"].summary(count),
+            "metrics": {name: total / count for name, total in self.measured.items()},
             "diagnosis": cast(DiagnosisScores, self.findings.summary(count)),
         }
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from alchemy_core.api.registry import Registry
 from alchemy_core.spec.checking import SpecFaults, coerce
 from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.model_settings import ModelSettings, model_faults
@@ -51,6 +52,9 @@ class LabSettings:
     interventions: tuple[Literal["slip", "truncate", "filler"], ...] = key(
         "Changes to the model's own trace, each tried on every test split.", implied=(), uniqueItems=True
     )
+    metrics: tuple[str, ...] = key(
+        "Plugins' metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
+    )
     labels: Mapping[str, str] = key(
         "What the report calls a test split, a swept key, a swept value (as KEY=VALUE), a stage or a figure.",
         implied={},
@@ -70,7 +74,7 @@ LAB = {"training": TRAINING, "finetune": FINETUNE, **keys_of(LabSettings)}
 
 
 def read_lab(
-    document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool, faults: SpecFaults
+    document: Mapping[str, Any], splits: Sequence[str | None], spaced: bool, registry: Registry, faults: SpecFaults
 ) -> LabSettings:
     """`spaced` is false if a notation does not part its symbols by spaces."""
     model = document.get("model", {})
@@ -78,6 +82,8 @@ def read_lab(
     stages = read_stages(document, splits, faults)
     select = selected_keys(document)
     lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages, select=select)
+    unknown = [name for name in lab.metrics if name not in registry.metrics]
+    faults.extend((("metrics",), registry.unknown("metric", name)) for name in unknown)
     decoding = lab.decoding
     if not decoding.temperature and (decoding.top_k or decoding.top_p < 1):
         faults.add(("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1")

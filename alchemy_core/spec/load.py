@@ -38,6 +38,7 @@ class Loader:
     def __init__(self, overrides: Overrides = None, plugins: Plugins = ()) -> None:
         self.overrides = dict(overrides or {})
         self.registry = load_plugins(plugins)
+        self._warned: set[str] = set()
 
     def replacing(self, overrides: Overrides) -> "Loader":
         """A loader with the same plugins, and these overrides in place of its own."""
@@ -48,8 +49,10 @@ class Loader:
     def variants(self, spec: SpecLike | None, *, need_chains: bool = True) -> list[Spec]:
         """Every variant of a spec. With None, the overrides apply to the published defaults."""
         variants = _variants(spec, self.overrides, self.registry, need_chains)
-        for warning in dict.fromkeys(warning for variant in variants for warning in inherited_edits(variant)):
-            log.warning(warning)
+        for warning in (warning for variant in variants for warning in inherited_edits(variant)):
+            if warning not in self._warned:
+                self._warned.add(warning)
+                log.warning(warning)
         return variants
 
     def one(self, spec: SpecLike | None, *, need_chains: bool = True) -> Spec:
@@ -153,8 +156,9 @@ def stage_spec(spec: Spec, stage: Stage) -> Spec:
 
 
 def restore(document: Mapping[str, Any], name: str, registry: Registry) -> Spec:
-    """The spec that a resolved document stands for."""
-    return resolve(as_text(document), name, Places(name), registry, need_chains=False)
+    """The records that a resolved document stands for. They need none of the plugins that train or measure."""
+    kept = {key: value for key, value in document.items() if key not in ("training", "finetune", "stages", "metrics")}
+    return resolve(as_text(kept), name, Places(name), registry, need_chains=False)
 
 
 def parse_overrides(settings: Sequence[str]) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def resolve(
         splits[split] = reader.split(split)
     faults.scope = ()
     faults.extend(_file_faults(document, levels))
-    lab = read_lab(document, list(levels), all(split.spaced for split in splits.values()), faults)
+    lab = read_lab(document, list(levels), all(split.spaced for split in splits.values()), registry, faults)
     if not faults.found:
         faults.extend(overlap_faults(list(splits.values())))
     faults.raise_all()

@@ -23,7 +23,7 @@ def grpo(model: models.Model, job: StageJob, steps: range) -> Iterator[WeightedT
         for step, places in zip(block, np.arange(len(indices)).reshape(len(block), -1), strict=True):
             prompts, outputs = sampled(model, job, tokens[places], prompt_lengths[places], step * order.batch_size)
             asked = columns.take(table, places.repeat(samples))
-            earned = rewards(source.rulebook, asked, outputs.texts(model.tokenizer), steps=training.reward == "steps")
+            earned = rewards(source.rulebook, asked, outputs.texts(model.tokenizer), training.reward or "answer")
             yield policy_batch(prompts, outputs.tokens, earned.reshape(-1, samples))
 
 

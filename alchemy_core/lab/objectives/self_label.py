@@ -48,7 +48,7 @@ def _labels(model: models.Model, job: StageJob, indices: Numbers) -> Iterator[di
         _, outputs = sampled(model, job, *encoded(model, source.records, block), first)
         asked = columns.take(source.labelled(block), np.arange(len(block)).repeat(samples))
         texts = outputs.texts(model.tokenizer)
-        right = rewards(source.rulebook, asked, texts, steps=False) == 1
+        right = rewards(source.rulebook, asked, texts, "answer") == 1
         usable = ~outputs.cut_off & np.array([bool(text) for text in texts])
         if stage.keep == "right":
             usable &= right

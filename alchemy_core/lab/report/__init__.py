@@ -8,7 +8,7 @@ from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
 from alchemy_core.lab.report.page import page
-from alchemy_core.lab.report.plots import CAPTIONS, charts
+from alchemy_core.lab.report.plots import CAPTIONS, FAMILIES, charts
 from alchemy_core.lab.report.tables import tables
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.runtime import log
@@ -61,5 +61,6 @@ def _is_too_full(chart: Chart) -> bool:
 def _remove_outdated(folder: Path, current: Iterable[str]) -> None:
     """A plot or table of an earlier spec must not pass for one of these results. Users' own files stay."""
     patterns = ("plots/{}.pdf", "plots/{}.png", "tables/{}.md", "tables/{}.tex")
-    for name in {pattern.format(stem) for pattern in patterns for stem in CAPTIONS} - set(current):
+    stems = [*CAPTIONS, *FAMILIES, *(path.stem for name in FAMILIES for path in folder.glob(f"plots/{name}.*.png"))]
+    for name in {pattern.format(stem) for pattern in patterns for stem in stems} - set(current):
         (folder / name).unlink(missing_ok=True)

@@ -210,10 +210,12 @@ def _set_ticks(axis: Axis, chart: Chart, bins: int = 4) -> tuple[float, float]:
         axis.set_major_formatter("{x:g}")
         return low, high
     ends = [end for point in chart.points for end in point.estimate.interval or ()]
-    levels = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(0, max(*values, *ends, 0.01))
+    low, high = min(0, *values, *ends), max(0, *values, *ends)
+    levels = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high if high > low else 0.01)
     axis.set_ticks(levels)
     axis.set_major_formatter("{x:g}")
-    return -0.03 * levels[-1], 1.03 * levels[-1]
+    margin = 0.03 * (levels[-1] - levels[0])
+    return levels[0] - margin, levels[-1] + margin
 
 
 def _row_height(grid: Grid) -> float:

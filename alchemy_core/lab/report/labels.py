@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from alchemy_core.lab.results.columns import number_in
+from alchemy_core.lab.results.columns import metric_columns, number_in
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
 from alchemy_core.wording import quote, suggest
 
@@ -81,7 +81,7 @@ class Labels:
         self._values = {key: _apart(self._value_labels(key)) for key in swept}
 
     def figure(self, column: str) -> str:
-        return self._given.get(column, FIGURES[column])
+        return self._given.get(column) or FIGURES.get(column) or _sentence(column.partition(".")[2].replace("_", " "))
 
     def split(self, name: str) -> str:
         return self._splits[name]
@@ -119,7 +119,12 @@ class Labels:
         """A warning for each label that names nothing. It is no error, since `--set` can end a sweep."""
         known = list(FIGURES)
         for outcome in self._outcomes:
-            known += [outcome.split, outcome.stage.split, f"stage={outcome.stage.number}"]
+            known += [
+                outcome.split,
+                outcome.stage.split,
+                f"stage={outcome.stage.number}",
+                *metric_columns(outcome.scores),
+            ]
             for key, value in (*outcome.swept.items(), *outcome.stage.swept.items()):
                 known += [key, f"{key}={value}"]
         known = list(dict.fromkeys(known))

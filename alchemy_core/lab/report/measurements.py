@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from alchemy_core.comparing.intervals import Interval, of_mean
-from alchemy_core.lab.results.columns import responses
+from alchemy_core.comparing.intervals import Interval, of_mean, seed_margin
+from alchemy_core.lab.results.columns import METRIC, metric_columns, responses
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen, deciding
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
@@ -37,6 +37,8 @@ class Estimate:
     baseline: Baseline | None = None
     unlearned: frozenset[int] = frozenset()
     """The seeds whose runs did not learn their training records."""
+    is_bounded: bool = True
+    """It lies between 0 and 1."""
 
     @classmethod
     def of(cls, rows: Sequence[Measurement]) -> "Estimate":
@@ -46,6 +48,7 @@ class Estimate:
             min((row.records for row in rows if row.records), default=None),
             rows[0].baseline,
             frozenset(row.outcome.seed for row in rows if not row.outcome.stage.control.learned),
+            not rows[0].figure.startswith(METRIC),
         )
 
     @property
@@ -58,7 +61,11 @@ class Estimate:
         values = list(self.values.values())
         if self.records:
             return of_mean(values, Interval(*wilson_interval(self.mean, self.records)))
-        return of_mean(values, Interval(self.mean, self.mean)) if len(values) > 1 else None
+        if len(values) < 2:
+            return None
+        if self.is_bounded:
+            return of_mean(values, Interval(self.mean, self.mean))
+        return Interval(self.mean - seed_margin(values), self.mean + seed_margin(values))
 
 
 def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
@@ -70,6 +77,11 @@ def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
 
 def only(rows: Iterable[Measurement], *figures: str) -> list[Measurement]:
     return [row for row in rows if row.figure in figures]
+
+
+def metrics_in(rows: Iterable[Measurement]) -> list[str]:
+    """The figures that plugins' metrics gave."""
+    return list(dict.fromkeys(row.figure for row in rows if row.figure.startswith(METRIC)))
 
 
 def final(rows: Iterable[Measurement]) -> list[Measurement]:
@@ -109,6 +121,8 @@ def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
     yield Measurement(outcome, "edit_distance", scores["full"]["avg_edit_distance"])
     if scores["bleu_applies"]["full"]:
         yield Measurement(outcome, "corpus_bleu", scores["full"]["corpus_bleu"])
+    for figure, mean in metric_columns(scores).items():
+        yield Measurement(outcome, figure, mean)
 
 
 def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:

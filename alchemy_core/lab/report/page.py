@@ -10,7 +10,7 @@ import jinja2
 
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.plots import CAPTIONS
+from alchemy_core.lab.report.plots import caption
 from alchemy_core.lab.results.doubts import versions_of
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import SplitOutcome
@@ -55,7 +55,7 @@ def page(
         most_warnings=_MOST_WARNINGS,
         notes=notes,
         images=images,
-        captions=CAPTIONS,
+        captions={name: caption(name) for name in images},
         tables=tables,
         models=_models(finals, labels),
         audits=_audits([seeds[0] for seeds in over_seeds]),

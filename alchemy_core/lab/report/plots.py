@@ -8,7 +8,7 @@ from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.chart import Chart, facet
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import RESPONSES, Measurement, final, only
+from alchemy_core.lab.report.measurements import RESPONSES, Measurement, final, metrics_in, only
 
 Rows: TypeAlias = Sequence[Measurement]
 
@@ -33,8 +33,15 @@ CAPTIONS = {
     "kept": "The share of prompts that got a label in self-labelling, or unequal rewards in GRPO.",
 }
 """By the name of each plot's files."""
+FAMILIES = {"metrics": "The mean of the metric {}."}
+"""Plots of plugins' figures, whose files are named `FAMILY.NAME`."""
 
 _MOST_STAGES_SIDE_BY_SIDE = 3
+
+
+def caption(name: str) -> str:
+    family, _, own = name.partition(".")
+    return FAMILIES[family].format(own) if own else CAPTIONS[name]
 
 
 def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
@@ -42,8 +49,11 @@ def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
     last = final(rows)
     found = {
         **{name: _by_variant(only(last, name), labels) for name in ("accuracy", "exact_match", "answer_exact_match")},
-        "edit_distance": replace(_by_variant(only(last, "edit_distance"), labels), scale="linear"),
         "selection": _selection(only(last, "selection"), labels),
+        **{
+            name: replace(_by_variant(only(last, name), labels), scale="linear")
+            for name in ("edit_distance", *metrics_in(last))
+        },
         "stages": _by_stage(only(rows, "accuracy"), labels),
         "by_depth": _by_group(only(last, "depth"), labels),
         "by_length": _by_group(only(last, "length"), labels),

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import RESPONSES, Estimate, Measurement, final, measurements, only
+from alchemy_core.lab.report.measurements import RESPONSES, Estimate, Measurement, final, measurements, metrics_in, only
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.tables import Table
-from alchemy_core.wording import percent
+from alchemy_core.wording import decimal, percent
 
 _ABSENT, _UNLEARNED = "-", "!"
 
@@ -26,6 +26,7 @@ def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
     rows, labels = final(measurements(outcomes)), Labels(outcomes)
     places = [*_variants(labels), Dimension("Split", lambda row: row.outcome.split), _SCENARIO]
     columns = _headline(labels) + _means(labels, "exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
+    columns += _metrics(rows, labels)
     return [table for table in (_pivot(rows, places, columns), _interventions(rows, labels)) if table.rows]
 
 
@@ -41,6 +42,7 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
     found = {
         "results": _pivot(last, [*places, _SCENARIO], _headline(labels)),
         "outputs": _pivot(last, places, outputs + _means(labels, "edit_distance", "corpus_bleu")),
+        "metrics": _pivot(last, places, _metrics(last, labels)),
         "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
         "interventions": _interventions(last, labels),
         "selection": _selection(last, labels),
@@ -129,6 +131,10 @@ def _means(labels: Labels, *figures: str) -> list[Column]:
         return Column(labels.figure(figure), figure, lambda estimate: form(estimate.mean))
 
     return list(map(mean, figures))
+
+
+def _metrics(rows: Sequence[Measurement], labels: Labels) -> list[Column]:
+    return [Column(labels.figure(name), name, lambda estimate: decimal(estimate.mean)) for name in metrics_in(rows)]
 
 
 def _baseline(figure: str) -> Column:

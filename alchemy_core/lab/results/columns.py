@@ -15,6 +15,8 @@ from alchemy_core.spec.checking import coerce
 Row: TypeAlias = dict[str, str | float | None]
 """A line of a CSV file. None is a figure that does not exist."""
 
+METRIC = "metrics."
+"""Begins the column of a plugin's metric, which may have the name of any other."""
 _PREFIXES: dict[Part, str] = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
 
 
@@ -75,6 +77,10 @@ def report_columns(scores: Scores, replay: Baseline | None = None) -> Row:
         "commonest_answer_share": scores["commonest_answer_share"],
         "with_reasoning_exact_match": traced["exact_match_accuracy"] if traced else None,
     }
+
+
+def metric_columns(scores: Scores) -> dict[str, float]:
+    return {f"{METRIC}{name}": mean for name, mean in scores["metrics"].items()}
 
 
 def horizon_columns(horizon: Horizon | None) -> Row:

@@ -8,7 +8,14 @@ from functools import partial
 from pathlib import Path
 
 from alchemy_core.files.atomic import write_text
-from alchemy_core.lab.results.columns import Row, answer_columns, intervention_rows, output_columns, report_columns
+from alchemy_core.lab.results.columns import (
+    Row,
+    answer_columns,
+    intervention_rows,
+    metric_columns,
+    output_columns,
+    report_columns,
+)
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
 from alchemy_core.scoring.results import Scores
@@ -60,7 +67,13 @@ def _point_row(point: CurvePoint, steps_before: int) -> Row:
 
 def _group_rows(key: str, groups: Mapping[str, Scores]) -> list[Row]:
     return [
-        {key: int(value), **output_columns(scores), **answer_columns(scores), **report_columns(scores)}
+        {
+            key: int(value),
+            **output_columns(scores),
+            **answer_columns(scores),
+            **report_columns(scores),
+            **metric_columns(scores),
+        }
         for value, scores in groups.items()
     ]
 

@@ -194,6 +194,7 @@ class SplitOutcome:
             "unseen": ", ".join(self.unseen),
             "kept_step": stage.kept.step,
             "is_validation": self.is_validation,
+            **columns.metric_columns(self.scores),
         }
 
 

@@ -1,0 +1,130 @@
+"""Showing each judged row to plugins' metrics."""
+
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from alchemy_core.api.metrics import Metric
+from alchemy_core.api.registry import definition_line, describe_failure, source_file
+from alchemy_core.errors import PluginError
+from alchemy_core.judging.judge import Judgement
+from alchemy_core.judging.truths import TAGS, Solution, Steps
+from alchemy_core.notations.reading.rulebook import DOUBTS
+from alchemy_core.wording import quote
+
+_ONE_AT_A_TIME = threading.RLock()
+"""Blocks are scored side by side, and a metric may hold a tokenizer or a client that is not made for that."""
+
+
+class JudgedStep(NamedTuple):
+    """A step that the true output shows, and what the model made of it.
+
+    right: it is there, and is the true one.
+    follows: it is what the rules make of the model's own step before it.
+    retried: the model took a first attempt back.
+    """
+
+    number: int
+    shown: bool
+    right: bool
+    follows: bool
+    retried: bool
+
+
+@dataclass
+class _Details:
+    """What not every metric asks for. It is worked out for the whole block, when the first row does."""
+
+    judgement: Judgement
+    judged: Iterable[tuple[Solution, Steps]]
+
+    @cached_property
+    def steps(self) -> dict[int, tuple[JudgedStep, ...]]:
+        found = {}
+        for solution, steps in self.judged:
+            flags = steps.flags
+            table = np.stack([flags.shown, flags.right, flags.follows, flags.retried], axis=2)  # (steps, rows, 4)
+            known: dict[bytes, tuple[JudgedStep, ...]] = {}  # most rows are alike
+            for place, row in zip(solution.places.tolist(), table.swapaxes(0, 1), strict=True):
+                if (pattern := row.tobytes()) not in known:
+                    known[pattern] = tuple(map(JudgedStep, steps.numbers, *row.T.tolist()))
+                found[place] = known[pattern]
+        return found
+
+    @cached_property
+    def tags(self) -> list[dict[str, int | str]]:
+        found: list[dict[str, int | str]] = [{} for _ in self.judgement.doubts]
+        for solution in self.judgement.solutions:
+            for name in TAGS:
+                values, which = solution.tag(name)
+                for place, number in zip(solution.places.tolist(), which.tolist(), strict=True):
+                    found[place][name] = values[number]
+        return found
+
+
+@dataclass(slots=True)
+class JudgedRow:
+    """One output, as a metric sees it. Both answers have spaces between their atoms, whatever the notation.
+
+    label: the output that its record has; empty if there is none.
+    answer: the model's final answer; empty if none could be read.
+    truth: the right answer.
+    steps: a `JudgedStep` for each, of which the last is the answer. None where the prompt's rules are unknown.
+    tags: what results are broken down by, such as `depth`. Empty where the rules are unknown.
+    """
+
+    prompt: str
+    output: str
+    label: str
+    answer: str
+    truth: str
+    right: bool
+    _place: int = field(repr=False)
+    _details: _Details = field(repr=False)
+
+    @property
+    def steps(self) -> tuple[JudgedStep, ...] | None:
+        return self._details.steps.get(self._place)
+
+    @property
+    def tags(self) -> dict[str, int | str]:
+        return self._details.tags[self._place]
+
+
+def measure(
+    metrics: Sequence[Metric],
+    prompts: pa.Array,
+    labels: pa.Array,
+    judgement: Judgement,
+    steps: Iterable[tuple[Solution, Steps]],
+) -> dict[str, NDArray[np.float64]]:
+    """Each metric's value for each row. `steps` are those of the judgement, and are read only if a metric asks."""
+    if not metrics:
+        return {}
+    details = _Details(judgement, steps)
+    texts = [column.to_pylist() for column in (prompts, judgement.outputs, labels, judgement.read, judgement.answers)]
+    fields = [*texts, judgement.right.tolist(), range(len(prompts)), [details] * len(prompts)]
+    with _ONE_AT_A_TIME:
+        return {metric.name: np.array([_value(metric, row) for row in map(JudgedRow, *fields)]) for metric in metrics}
+
+
+def _value(metric: Metric, row: JudgedRow) -> float:
+    try:
+        value = metric.function(row)
+        if isinstance(value, float | int | np.bool_ | Real) and math.isfinite(value):
+            return float(value)
+        problem = f"returned {value!r:.60}, and not a finite number{definition_line(metric)}"
+    except Exception as error:
+        problem = f"raised {describe_failure(error, source_file(metric))}"
+    lines = [f"the metric {metric.name} {problem}", f"prompt: {quote(row.prompt)}", f"output: {quote(row.output)}"]
+    if (doubt := row._details.judgement.doubts[row._place]) >= 0:
+        lines.append(f"this row has no steps and no tags, as {list(DOUBTS.values())[doubt]}")
+    raise PluginError("\n  ".join(lines))
