@@ -95,6 +95,8 @@ def train(
             f"{output}: {record['architecture']} with {record['parameters']:,} parameters, {last['step']:,} steps "
             f"in {record['seconds']} s on {record['device']}; last {figure} {last[figure]:.4f}"
         )
+        if record.get("kept_step", last["step"]) != last["step"]:
+            say(f"Kept the weights of step {record['kept_step']:,}, which had the lowest validation loss.")
 
 
 def _from_pretrained(name: str, overrides: Mapping[str, Any]) -> dict[str, Any]:

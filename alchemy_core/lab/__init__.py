@@ -2,7 +2,7 @@
 
 from alchemy_core.runtime import require_extra
 
-require_extra("lab", "torch", "transformers", "accelerate", "matplotlib", "jinja2")
+require_extra("lab", "torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock")
 
 from alchemy_core.lab.api import train  # noqa: E402
 from alchemy_core.lab.experiments import experiment  # noqa: E402

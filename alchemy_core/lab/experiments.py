@@ -1,20 +1,21 @@
 """An experiment: audit, train, predict, score and report, for each variant and seed."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-import yaml
+from filelock import FileLock
 
 from alchemy_core import models, parallel
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError, SpecError
+from alchemy_core.files.atomic import write_bytes
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab import report
@@ -22,8 +23,10 @@ from alchemy_core.lab.collecting import SharedAudits, notes_on, outcomes_of
 from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
 from alchemy_core.lab.refusals import checked_run
 from alchemy_core.lab.report.tables import summary
-from alchemy_core.lab.results.csv_files import write_csv_files
+from alchemy_core.lab.results.csv_files import csv_files
+from alchemy_core.lab.results.earlier import set_aside
 from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.provenance import FOLDER, Provenance, provenance_of
 from alchemy_core.lab.results.selection import notes_on_choices, other_values
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.schedule import Schedule
@@ -33,7 +36,6 @@ from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.model_settings import ModelSettings
-from alchemy_core.spec.source import find_spec
 from alchemy_core.wording import listing
 
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
@@ -61,9 +63,10 @@ def experiment(
     folder = Path("results", file_name(variants[0].name)) if output is None else Path(output)
     if folder.is_file():
         raise AlchemyError(f"{folder} is a file; name a folder")
-    spec_text = _text_of(spec)
     runs = [checked_run(variant, loader.overrides) for variant in variants]
     _refuse_unlike_validation(variants, runs)
+    stage_specs = [lesson.source.spec for run in runs for lesson in run.lessons]
+    provenance = provenance_of(spec, loader.overrides, variants, stage_specs)
     audits = SharedAudits()
 
     with ExitStack() as stack:
@@ -93,12 +96,24 @@ def experiment(
 
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
-    notes = [*notes_on(planned), *notes_on_choices(outcomes)]
+    notes = [*notes_on(planned), *notes_on_choices(outcomes), *provenance.notes]
     leaks = list(dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant)))
     done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes, leaks)
-    write_csv_files(done)
-    report.write_report(done, spec_text, loader.overrides)
-    return done
+    with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
+        return _written(done, provenance)
+
+
+def _written(done: Experiment, provenance: Provenance) -> Experiment:
+    folder, tables = done.folder, csv_files(done)
+    outputs = [path for name in tables if (path := folder / name).is_file()] + report.files_in(folder)
+    moved = set_aside(folder, outputs, provenance, tables["results.csv"])
+    for name, data in provenance.files.items():
+        write_bytes(folder / FOLDER / name, data)
+    for name, data in tables.items():
+        if data:
+            write_bytes(folder / name, data)
+    report.write_report(done, provenance.spec_text, provenance.command)
+    return replace(done, notes=[*done.notes, *moved])
 
 
 def _refuse_unlike_validation(variants: Sequence[Spec], runs: Sequence[Run]) -> None:
@@ -140,9 +155,3 @@ def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[Stage
 def _ask_a_worker(pool: Executor, model: ModelSettings, registry: Registry) -> Mapping[str, object]:
     """A cluster's workers may have GPUs where this machine has none."""
     return pool.submit(models.model_identity, model, registry).result()
-
-
-def _text_of(spec: SpecLike) -> str:
-    if isinstance(spec, Mapping):
-        return yaml.safe_dump(json.loads(json.dumps(dict(spec), default=str)), sort_keys=False, allow_unicode=True)
-    return find_spec(spec).read_text("utf-8-sig")

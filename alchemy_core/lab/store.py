@@ -10,7 +10,11 @@ from typing import Any, TypeAlias
 
 from alchemy_core import models
 from alchemy_core.errors import AlchemyError
+from alchemy_core.files.records import TEXTS
+from alchemy_core.files.sources import Source
+from alchemy_core.files.write import digest_of
 from alchemy_core.lab.runs import Lesson, Run
+from alchemy_core.spec.lab import LAB
 from alchemy_core.spec.load import fingerprint
 from alchemy_core.spec.stages import Stage
 
@@ -23,6 +27,7 @@ Identity: TypeAlias = Mapping[str, Any]
 """The part of a record that decides the weights."""
 
 _INDEXED = ("model", "training", "seed", "records")
+_EXAMPLE = 1000
 _HARDWARE = ("device", "precision")
 
 
@@ -68,6 +73,20 @@ class StageJob:
         if record and (record["finished"] or models.has_state(folder)) and (changed := self.differences(record)):
             mend = "remove it, or choose another --output"
             raise AlchemyError(f"{folder} holds another run (it differs in {', '.join(changed)}); {mend}")
+
+
+def described(source: Source) -> dict[str, Any]:
+    """What a record says of its data. `spec` and `split` give the same records again."""
+    spec, split = source.spec, source.split
+    (first,) = source.records.table(range(1), TEXTS).to_pylist()
+    return {
+        "spec": {key: value for key, value in spec.document.items() if key not in LAB},
+        "split": split.name if split else None,
+        "files": {str(path.absolute()): digest_of(path).blake3 for path in source.files},
+        "plugins": spec.plugins(*filter(None, [split])),
+        "records": source.records.size,
+        "example": {name: text[:_EXAMPLE] for name, text in first.items()},
+    }
 
 
 def read_record(folder: Path) -> RunRecord | None:

@@ -15,6 +15,7 @@ from alchemy_core.files.atomic import write_text
 from alchemy_core.lab import store
 from alchemy_core.lab.loop import fit
 from alchemy_core.lab.objectives.self_label import LABELS
+from alchemy_core.lab.results.outcomes import kept_check
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import TESTS
 from alchemy_core.lab.watching import CHECKPOINTS, TRACKED, watching
@@ -55,6 +56,7 @@ def _train(job: StageJob, progress: Progress, gpu: int) -> None:
         _clear(job)  # so that the folder can take the same run with a lower rate
         advice = f"lower {job.stage.name}.lr, which is {job.stage.lr:g}, and run this again"
         raise models.DivergedError(f"training with seed {job.seed} diverged; {advice}") from error
+    record["kept_step"] = kept_check(log.history).step
     record |= {"finished": True, "architecture": model.architecture, "parameters": model.parameters}
     record |= asdict(model.compute) | {"seconds": round(time.monotonic() - began, 1)} | log.stored()
     _write(job, record)
@@ -91,6 +93,8 @@ def _first_record(job: StageJob) -> store.RunRecord:
         **job.identity,
         "decided_by": list(job.identity),
         "watched": job.lesson.watched,
+        "data": store.described(job.lesson.source),
+        "validation_data": store.described(job.lesson.validation) if job.lesson.validation else None,
         "versions": {"alchemy": __version__, **libraries},
     }
 

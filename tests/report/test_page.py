@@ -1,5 +1,3 @@
-import html
-import shlex
 from pathlib import Path
 
 import pytest
@@ -7,7 +5,6 @@ import pytest
 pytest.importorskip("matplotlib")
 
 from alchemy_core.lab.report import write_report
-from alchemy_core.spec.load import parse_overrides
 from helpers import files
 from report.made_up import made_up
 
@@ -16,7 +13,7 @@ MARKUP = "<script>$x$"
 
 
 def written(experiment):
-    write_report(experiment, f"# {MARKUP}", {"labels.test": MARKUP})
+    write_report(experiment, f"# {MARKUP}", MARKUP)
     return Path("out/report.html").read_text(encoding="utf-8")
 
 
@@ -27,15 +24,6 @@ def test_users_text_stays_text():
         assert MARKUP not in page
 
 
-def test_the_settings_can_be_pasted_into_a_shell():
-    overrides = {"seeds": [0, 1], "labels.test": "it's $HOME"}
-    write_report(made_up(SPEC, seeds=[0]), "", overrides)
-    settings = Path("out/report.html").read_text(encoding="utf-8").rpartition("<pre>")[2].partition("</pre>")[0]
-    words = shlex.split(html.unescape(settings))
-    assert words[::2] == ["--set", "--set"]
-    assert parse_overrides(words[1::2]) == parse_overrides(["seeds=[0, 1]", "labels.test=it's $HOME"])
-
-
 def test_the_page_shows_each_plot_and_says_what_is_not_causal():
     spec = SPEC | {"chains": ["F1 F2", "F1 F2 F3"]}
     del spec["chain"]
@@ -43,12 +31,6 @@ def test_the_page_shows_each_plot_and_says_what_is_not_causal():
     plots = [path for path in files("out/plots") if path.endswith(".pdf") and "answer_exact_match" not in path]
     assert page.count("data:image/png") == len(plots) == 11
     assert "is not causal" in page
-
-
-def test_plots_of_an_earlier_spec_go_and_users_files_stay(write):
-    outdated, kept = write("out/plots/by_depth.pdf", "old"), write("out/plots/mine.pdf", "mine")
-    written(made_up(SPEC, seeds=[0]))
-    assert (outdated.exists(), kept.exists()) == (False, True)
 
 
 def test_a_plot_that_could_not_be_read_is_left_out_with_a_note():

@@ -1,9 +1,8 @@
 """An experiment's report: `report.html`, and its plots and tables as files for a paper."""
 
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from alchemy_core.files.atomic import replacing
+from alchemy_core.files.atomic import write_bytes
 from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
@@ -18,7 +17,7 @@ MOST_PANELS, MOST_SERIES, MOST_BARS = 36, 36, 200
 """A plot with more could not be read."""
 
 
-def write_report(experiment: Experiment, spec_text: str, overrides: Mapping[str, object]) -> None:
+def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
     from alchemy_core.lab.report.drawing import render  # matplotlib is slow to import, and tables need none
     from alchemy_core.lab.report.text import family_with
 
@@ -45,12 +44,10 @@ def write_report(experiment: Experiment, spec_text: str, overrides: Mapping[str,
     for name, table in tabled.items():
         files[f"tables/{name}.md"] = table.markdown().encode()
         files[f"tables/{name}.tex"] = table.latex().encode()
-    files["report.html"] = page(experiment, labels, images, tabled, notes, spec_text, overrides).encode()
+    files["report.html"] = page(experiment, labels, images, tabled, notes, spec_text, command).encode()
 
-    _remove_outdated(experiment.folder, files)
     for name, data in files.items():
-        with replacing(experiment.folder / name) as partial:
-            partial.write_bytes(data)
+        write_bytes(experiment.folder / name, data)
 
 
 def _is_too_full(chart: Chart) -> bool:
@@ -58,9 +55,9 @@ def _is_too_full(chart: Chart) -> bool:
     return len(chart.panels) > MOST_PANELS or len(chart.series) > MOST_SERIES or bars > MOST_BARS
 
 
-def _remove_outdated(folder: Path, current: Iterable[str]) -> None:
-    """A plot or table of an earlier spec must not pass for one of these results. Users' own files stay."""
+def files_in(folder: Path) -> list[Path]:
+    """Those of a report that is there, without any that a user has put beside them."""
     patterns = ("plots/{}.pdf", "plots/{}.png", "tables/{}.md", "tables/{}.tex")
-    stems = [*CAPTIONS, *FAMILIES, *(path.stem for name in FAMILIES for path in folder.glob(f"plots/{name}.*.png"))]
-    for name in {pattern.format(stem) for pattern in patterns for stem in stems} - set(current):
-        (folder / name).unlink(missing_ok=True)
+    stems = (*CAPTIONS, *FAMILIES, *(f"{family}.*" for family in FAMILIES), "results", "outputs")
+    names = ("report.html", *(pattern.format(stem) for pattern in patterns for stem in stems))
+    return [path for name in names for path in folder.glob(name)]

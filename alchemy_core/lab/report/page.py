@@ -1,8 +1,6 @@
 """The report as one HTML page that holds all that it shows."""
 
 import base64
-import json
-import shlex
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
@@ -16,7 +14,6 @@ from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.scoring.findings import StepSummary, sentences
 from alchemy_core.scoring.page import document
-from alchemy_core.spec.load import as_text
 from alchemy_core.tables import Table
 from alchemy_core.wording import percent
 
@@ -30,7 +27,7 @@ def page(
     tables: Mapping[str, Table],
     notes: Sequence[str],
     spec_text: str,
-    overrides: Mapping[str, object],
+    command: str,
 ) -> str:
     """`plots` are PNGs, by name."""
     finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
@@ -64,7 +61,7 @@ def page(
         variant_label=labels.variant,
         split_label=labels.split,
         spec=spec_text,
-        settings=[_setting(key, value) for key, value in overrides.items()],
+        command=command,
     )
     return document(experiment.name, body)
 
@@ -90,11 +87,6 @@ def _audits(outcomes: Sequence[SplitOutcome]) -> list[tuple[list[SplitOutcome], 
     """The audit's warnings about each split, once for all the variants that get the same."""
     alike = grouped(outcomes, lambda outcome: (outcome.split, tuple(outcome.audit["warnings"])))
     return [(warned, warnings) for (_, warnings), warned in alike.items() if warnings]
-
-
-def _setting(key: str, value: object) -> str:
-    """As it can be pasted into a shell. JSON is YAML too."""
-    return shlex.join(["--set", f"{key}={json.dumps(as_text(value), ensure_ascii=False)}"])
 
 
 def _width_of(png: bytes) -> int:

@@ -21,19 +21,18 @@ from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
 from alchemy_core.scoring.results import Scores
 
 
-def write_csv_files(experiment: Experiment) -> None:
-    _write(
-        experiment.folder / "results.csv", experiment.with_places(experiment.outcomes, lambda outcome: [outcome.row])
-    )
-    tables: dict[str, Callable[[SplitOutcome], list[Row]]] = {
+def csv_files(experiment: Experiment) -> dict[str, bytes]:
+    """By name. One without rows is empty."""
+    by_stage: dict[str, Callable[[SplitOutcome], list[Row]]] = {
         "curves": _curve_rows,
         "interventions": _intervention_rows,
         "by_depth": lambda outcome: _group_rows("depth", outcome.scores["by_depth"]),
         "by_length": lambda outcome: _group_rows("length", outcome.scores["by_length"]),
     }
-    for name, rows_of in tables.items():
-        rows = experiment.with_places(experiment.stage_outcomes, partial(_with_stage, rows_of))
-        _write(experiment.folder / f"{name}.csv", rows)
+    tables = {"results": experiment.with_places(experiment.outcomes, lambda outcome: [outcome.row])}
+    for name, rows_of in by_stage.items():
+        tables[name] = experiment.with_places(experiment.stage_outcomes, partial(_with_stage, rows_of))
+    return {f"{name}.csv": _as_csv(rows).encode() if rows else b"" for name, rows in tables.items()}
 
 
 def _with_stage(rows_of: Callable[[SplitOutcome], list[Row]], outcome: SplitOutcome) -> list[Row]:
@@ -47,7 +46,10 @@ def write_run_curves(folder: Path, stages: Sequence[tuple[Sequence[Check], Seque
     for number, (history, curve) in enumerate(stages, 1):
         rows += [{"split": point.split, "stage": number, **_point_row(point, steps_before)} for point in curve]
         steps_before += history[-1].step
-    _write(folder / "curves.csv", rows)
+    if rows:
+        write_text(folder / "curves.csv", _as_csv(rows))
+    else:
+        (folder / "curves.csv").unlink(missing_ok=True)
 
 
 def _curve_rows(outcome: SplitOutcome) -> list[Row]:
@@ -82,17 +84,13 @@ def _intervention_rows(outcome: SplitOutcome) -> list[Row]:
     return [row for kind, summary in outcome.interventions.items() for row in intervention_rows(kind, summary)]
 
 
-def _write(path: Path, rows: Sequence[Row]) -> None:
-    """Without rows there is no file, not even that of an earlier call."""
-    if not rows:
-        path.unlink(missing_ok=True)
-        return
+def _as_csv(rows: Sequence[Row]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
-    write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def _inert(value: object) -> object:

@@ -1,0 +1,163 @@
+"""The folder `provenance/`: all that it takes to run an experiment again, as it was when the experiment began."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from alchemy_core.api.discovery import BUILT_IN, PluginFile
+from alchemy_core.api.registry import Registry
+from alchemy_core.files.manifest import manifest_path
+from alchemy_core.files.names import file_name
+from alchemy_core.spec.load import SpecLike, as_text, fingerprint, overridden
+from alchemy_core.spec.model import Spec
+from alchemy_core.spec.source import find_spec
+from alchemy_core.version import __version__
+from alchemy_core.wording import byte_size
+
+FOLDER, RESOLVED = "provenance", "resolved.json"
+_MOST_COPIED = 64_000_000
+_PATH_KEYS = {"files", "pretrained"}
+
+
+@dataclass(frozen=True)
+class Provenance:
+    spec_text: str
+    """As its author wrote it."""
+    command: str
+    record: Mapping[str, Any]
+    """What `resolved.json` holds."""
+    files: Mapping[str, bytes]
+    """By their paths in the folder."""
+    notes: Sequence[str]
+    """What a rerun needs from elsewhere."""
+
+
+def provenance_of(
+    spec: SpecLike, overrides: Mapping[str, Any], variants: Sequence[Spec], stage_specs: Sequence[Spec]
+) -> Provenance:
+    """`stage_specs` are those that give the stages their records, which may name further files."""
+    name, document, places = overridden(spec, overrides)
+    copies = _Copies(places.folder)
+    for variant in (*variants, *stage_specs):
+        copies.add_inputs(variant)
+    plugins = copies.add_plugins(variants[0].registry)
+
+    document, spec_file = copies.moved(document), f"{file_name(name)}.yaml"
+    words = ["alchemy", "experiment", f"{FOLDER}/{spec_file}", "--output", "."]
+    for key, value in copies.moved(as_text(overrides)).items():
+        words += ["--set", setting(key, value)]
+    command = shlex.join([*words, *(word for path in plugins for word in ("--plugin", f"{FOLDER}/{path}"))])
+
+    origins = variants[0].registry.origins.values()
+    record = {
+        "version": 1,
+        "alchemy": __version__,
+        "spec_file": spec_file,
+        "spec": document,
+        "copies": {path: sha256(data).hexdigest() for path, data in copies.files.items()},
+        "plugins": {
+            origin.plugin: " ".join(filter(None, (origin.version, origin.digest)))
+            for origin in origins
+            if origin.plugin != BUILT_IN
+        },
+        "variants": {variant.variant or "": copies.moved(variant.document) for variant in variants},
+    }
+    notes = list(dict.fromkeys(copies.notes))
+    remarks = "\n".join(["Run this in the folder of the results. Another --output trains all models anew.", *notes])
+    texts = {
+        spec_file: f"# With its overrides. command.sh runs it.\n{_as_yaml(document)}",
+        "command.sh": "".join(f"# {line}\n" for line in remarks.splitlines()) + f"{command}\n",
+        RESOLVED: json.dumps(record, indent=1, ensure_ascii=False),
+    }
+    written = _as_yaml(as_text(spec)) if isinstance(spec, Mapping) else find_spec(spec).read_text("utf-8-sig")
+    files = copies.files | {path: text.encode() for path, text in texts.items()}
+    return Provenance(written, command, record, files, notes)
+
+
+def setting(key: str, value: Any) -> str:
+    """What follows `--set`. The list keeps YAML from marking the end of a lone scalar."""
+    return f"{key}={_as_yaml([value], flow=True).strip()[1:-1]}"
+
+
+class _AllText(yaml.SafeDumper):
+    """A spec's scalars are all read as text, so `0` and `null` need no quotes."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, None if value.isprintable() else '"')
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        return super().resolve(kind, value, implicit if value == "<<" else (False, True))  # type: ignore[no-untyped-call]
+
+
+def _as_yaml(value: Any, *, flow: bool | None = None) -> str:
+    """`value` has only text for scalars."""
+    return yaml.dump(value, Dumper=_AllText, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=2**30)
+
+
+@dataclass
+class _Copies:
+    """The files that a spec and its plugins need."""
+
+    spec_folder: Path
+    files: dict[str, bytes] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    _new_names: dict[Path, str] = field(default_factory=dict)
+
+    def add_inputs(self, spec: Spec) -> None:
+        for path in (path for split in spec.splits.values() for path in split.files):
+            if path not in self._new_names:
+                self._new_names[path] = self._add_input(path)
+        if (pretrained := spec.lab.model.pretrained) and Path(pretrained).is_dir():
+            self._new_names[(self.spec_folder / pretrained).absolute()] = whole = str(Path(pretrained).resolve())
+            self.notes.append(f"a rerun needs the model in {whole}, of which {FOLDER}/ has no copy")
+
+    def _add_input(self, path: Path) -> str:
+        """A file at or below the spec keeps its name there."""
+        if path.stat().st_size + sum(map(len, self.files.values())) > _MOST_COPIED:
+            self.notes.append(f"a rerun needs {path}, since {FOLDER}/ copies at most {byte_size(_MOST_COPIED)}")
+            return str(path)
+        folder = self.spec_folder.absolute()
+        is_below = path.is_relative_to(folder) and ".." not in path.relative_to(folder).parts
+        copy = path.relative_to(folder) if is_below else Path("files", fingerprint(str(path.parent))[:8], path.name)
+        self.files[copy.as_posix()] = path.read_bytes()
+        if manifests := [found for found in map(manifest_path, (path, path.resolve())) if found.is_file()]:
+            self.files[manifest_path(copy).as_posix()] = manifests[0].read_bytes()
+        return copy.as_posix()
+
+    def add_plugins(self, registry: Registry) -> list[str]:
+        """Returns the paths of the plugin files. Those of different folders stay apart, as do their helpers."""
+        plugins = [plugin for plugin in registry.given if isinstance(plugin, PluginFile)]
+        if len(plugins) < len(registry.given):
+            self.notes.append(f"a rerun needs the plugins that were given as objects; {FOLDER}/ copies only files")
+        homes, paths = list(dict.fromkeys(Path(plugin.path).resolve().parent for plugin in plugins)), []
+        for plugin in plugins:
+            number = homes.index(Path(plugin.path).resolve().parent)
+            folder = f"plugins-{number + 1}" if number else "plugins"
+            self.files |= {f"{folder}/{name}": source for name, source in _sources(plugin)}
+            paths.append(f"{folder}/{Path(plugin.path).name}")
+        return paths
+
+    def moved(self, value: Any, is_path: bool = False) -> Any:
+        """Part of a spec, with the paths of the copies."""
+        if isinstance(value, Mapping):
+            return {
+                key: self.moved(item, is_path or not _PATH_KEYS.isdisjoint(key.split(".")))
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self.moved(item, is_path) for item in value]
+        is_path = is_path and isinstance(value, str)
+        return self._new_names.get((self.spec_folder / value).absolute(), value) if is_path else value
+
+
+def _sources(plugin: PluginFile) -> Iterator[tuple[str, bytes]]:
+    yield Path(plugin.path).name, plugin.source
+    for helper in plugin.helpers:
+        if helper.path.suffix == ".py":
+            yield helper.name.replace(".", "/") + ("/__init__.py" if helper.folder else ".py"), helper.source
