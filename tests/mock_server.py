@@ -4,6 +4,12 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+KEY = "sk-not-a-real-key-0123456789"
+
+
+def question(body):
+    return body["messages"][-1]["content"]
+
 
 def completion(text="<answer>A</answer>", reason="stop", **message):
     choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": reason}

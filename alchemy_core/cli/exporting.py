@@ -114,7 +114,7 @@ def batch(
 
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
     rulebook = source.rulebook if explain else None
-    report_written(export_batch(source.tables(), output, model, sources, rulebook), as_json)
+    report_written(export_batch(source, output, model, rulebook), as_json)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {"hub": hub, "lm-eval": lm_eval, "trl": trl, "batch": batch}

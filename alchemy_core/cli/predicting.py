@@ -9,7 +9,7 @@ from typer import Argument, Option
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import progress_bar, report_written, say
 from alchemy_core.errors import AlchemyError
-from alchemy_core.wording import plural, quote
+from alchemy_core.wording import quote
 
 _ENDPOINT = "A model behind an API"
 
@@ -74,7 +74,7 @@ def predict(
 
     Example: `alchemy predict models/first experiments/quickstart --split test_id --output predictions.jsonl`
     """
-    from alchemy_core.prediction.predict import WrittenReplies
+    from alchemy_core.prediction.predict import WrittenReplies, spent
     from alchemy_core.prediction.predict import predict as write_predictions
 
     given = o.spec_options(settings, plugin)
@@ -106,9 +106,7 @@ def predict(
     report_written(written, as_json)
     for file in written:
         if isinstance(file, WrittenReplies) and not as_json:
-            requests, read, wrote = (file.usage[key] for key in ("requests", "prompt_tokens", "completion_tokens"))
-            tokens = f": {read:,} tokens in, {wrote:,} out" if read or wrote else ""
-            say(plural(requests, "request") + tokens)
+            say(spent(file.usage))
 
 
 def _parameters(assignments: list[str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Requests for a batch API, in OpenAI's format."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,22 +9,23 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.exports.trl import prompts_of
 from alchemy_core.files.read import numbered
 from alchemy_core.files.save import save
+from alchemy_core.files.sources import Source
 from alchemy_core.files.write import Written, format_of
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
+from alchemy_core.scoring.inputs.requests import description
 from alchemy_core.wording import byte_size
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
 
 
-def export_batch(
-    tables: Iterable[pa.Table], output: Path, model: str, inputs: Sequence[Path], explain: Rulebook | None
-) -> list[Written]:
+def export_batch(source: Source, output: Path, model: str, explain: Rulebook | None) -> list[Written]:
     """Write one chat request for each record. Its `custom_id` is the record's number, counted from 1."""
     if format_of(output) == "parquet":
         raise AlchemyError(f"{output}: a batch is JSONL; end its name in .jsonl")
-    how = {"command": "export batch", "model": model, "explain": explain is not None}
-    written = save(_requests(tables, model, explain), output, inputs, how)
+    how: dict[str, object] = {"command": "export batch", "model": model, "explain": explain is not None}
+    how["records"] = description(source, output)
+    written = save(_requests(source.tables(), model, explain), output, source.inputs, how)
     if any(file.records > MOST_REQUESTS or file.bytes > MOST_BYTES for file in written):
         limits = f"{MOST_REQUESTS:,} requests and {byte_size(MOST_BYTES)}"
         log.warning("OpenAI takes at most %s in a batch; set a size, or send the lines in several parts", limits)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,15 @@ class WrittenReplies(Written):
     """A file of an endpoint's replies, with the requests and tokens that this call spent on it."""
 
     usage: Mapping[str, int] = field(default_factory=dict)
+
+
+def spent(usage: Mapping[str, int]) -> str:
+    """What a run has cost, as a phrase."""
+    parts = {"retries": "repeated", "timed_out": "timed out, whose tokens are unknown"}
+    among = ", ".join(f"{usage[key]:,} {what}" for key, what in parts.items() if usage[key])
+    read, wrote = usage["prompt_tokens"], usage["completion_tokens"]
+    tokens = f": {read:,} tokens in, {wrote:,} out" if read or wrote else ""
+    return plural(usage["requests"], "request") + (f" ({among})" if among else "") + tokens
 
 
 def predict(
@@ -149,7 +158,7 @@ def _predict_locally(job: _Job, loader: Loader) -> list[Written]:
 def _predict_remotely(
     job: _Job, url: str, parameters: Mapping[str, Any], concurrency: int, timeout: float
 ) -> list[Written]:
-    require_extra("endpoint", "openai", "filelock")
+    require_extra("endpoint", "openai")
     from alchemy_core.prediction.endpoint import Endpoint, RequestSettings
     from alchemy_core.prediction.journal import journal_beside
     from alchemy_core.prediction.server import Server
@@ -161,16 +170,20 @@ def _predict_remotely(
         closing(Server(url, chat=job.prompting.chat, timeout=timeout)) as server,
         journal_beside(job.output) as journal,
     ):
+        if journal.is_of_first_version:  # so that its replies fit, and one file does not mix two kinds of request
+            settings = replace(settings, sends_all_of_top_p=False)
         asker = Endpoint(server, settings, journal, concurrency)
         tables = job.tables(asker, ("id", *REPLY_COLUMNS))
-        (file,) = job.save(tables, endpoint=server.url, parameters=server.without_key(dict(parameters)))
+        stored = server.without_key(dict(parameters))
+        (file,) = job.save(tables, decoding=settings.sent(), endpoint=server.url, parameters=stored)
     usage = asker.usage
     if usage.reused:
         log.warning(f"{usage.reused:,} of the replies are those saved in {journal.path}; delete it to ask afresh")
     if usage.failed:
         raise DataError(
-            f"{plural(usage.failed, 'request')} of {usage.requests + usage.reused:,} failed, the first with "
-            f"{asker.first_error}\n{file.path} has the other replies. The same command repeats only what failed."
+            f"{plural(usage.failed, 'request')} of {usage.answered + usage.reused + usage.failed:,} failed, the first "
+            f"with {asker.first_error}\n{file.path} has the other replies. The same command repeats only what failed."
+            f"\nThis run sent {spent(asdict(usage))}."
         )
     return [WrittenReplies(file.path, file.records, file.bytes, usage=asdict(usage))]
 

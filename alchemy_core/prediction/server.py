@@ -1,55 +1,47 @@
-"""One request to an OpenAI-compatible server, through the official client, and what its failure means."""
+"""Requests to an OpenAI-compatible server, through the official client. `policy.py` says what to make of them."""
 
+import ipaddress
 import os
+import ssl
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from enum import Enum, auto
+from contextlib import suppress
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
+from threading import Event
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.scoring.inputs.replies import Reply, replies_in
+from alchemy_core.prediction.policy import Delivery, Response, delivery_of, pause_after
+from alchemy_core.scoring.inputs.forms import value_at
+from alchemy_core.scoring.inputs.replies import Reply, replies_in, text_or_none
 from alchemy_core.wording import quote
 
 KEY_VARIABLE = "OPENAI_API_KEY"
-RETRIES = 6
-"""The client retries time-outs, lost connections, 408, 409, 429 and 5xx. It waits as Retry-After says, or backs off."""
-
 _SHORTEST_SECRET = 12  # servers without keys are given words like "none", which a reply may hold too
-
-
-class Delivery(Enum):
-    ANSWERED = auto()
-    REFUSED = auto()  # the server will not take this request, as when its prompt is too long
-    UNAVAILABLE = auto()  # it may work later
-
-
-@dataclass(frozen=True)
-class Response:
-    delivery: Delivery
-    reply: Reply
-    model: str | None = None
-    """The model that the server says it used."""
 
 
 class Server:
     """The chat or the completions route of one server."""
 
     def __init__(self, url: str, *, chat: bool, timeout: float) -> None:
-        address, query = _split_url(url)
-        self._route = "/chat/completions" if chat else "/completions"
+        address, self.query = _split_url(url)
+        self.is_chat, self._route = chat, "/chat/completions" if chat else "/completions"
         self._key = os.environ.get(KEY_VARIABLE, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise AlchemyError(f"{KEY_VARIABLE} holds a line break or another character that no key has")
         self.url: str = self.without_key(address)
+        self._answered_at = 0.0
         self._client = openai.OpenAI(
             base_url=address,
             api_key=self._key or "none",
-            default_query=query,
+            default_query=self.query,
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
-            max_retries=RETRIES,
+            max_retries=0,
+            http_client=_http_client(address),
         )
 
     def close(self) -> None:
@@ -58,46 +50,56 @@ class Server:
     def check_reachable(self) -> None:
         """Stop at once if nothing listens, rather than after all retries. Any status will do."""
         try:
-            self._client.with_options(max_retries=0, timeout=10).get("/models", cast_to=str)
+            self._client.with_options(timeout=10).get("/models", cast_to=str)
         except (openai.APIStatusError, openai.APITimeoutError):
             pass
         except openai.APIConnectionError as error:
             raise AlchemyError(f"cannot reach {self.url}: {self._hide(str(error.__cause__ or error))}") from None
 
-    def send(self, body: Mapping[str, Any]) -> Response:
-        """Raises for what would fail every request: a wrong key, address or model, or no credit."""
+    def send(self, body: Mapping[str, Any], stopped: Event) -> list[Response]:
+        """All attempts at one request. The last one counts."""
+        began, attempts = time.monotonic(), [self._attempt(body)]
+        while pause := pause_after(attempts, time.monotonic() - max(began, self._answered_at)):
+            if stopped.wait(pause):
+                break
+            attempts.append(self._attempt(body))
+        if attempts[-1].delivery is Delivery.ANSWERED:
+            self._answered_at = time.monotonic()
+        return attempts
+
+    def _attempt(self, body: Mapping[str, Any]) -> Response:
         try:
             # The typed methods would check each body against their models, and take several times as long.
-            received = self._client.post(self._route, body=body, cast_to=object)
+            received = self.without_key(self._client.post(self._route, body=body, cast_to=object))
         except openai.APIStatusError as error:
-            return self._rejected(error)
+            reply = Reply.failure(self.without_key(error.body, always=True) or error.response.reason_phrase)
+            return _failure(reply, error.status_code, error.code, _retry_after(error.response.headers))
         except openai.APITimeoutError:
-            return Response(Delivery.UNAVAILABLE, Reply.failure("no reply in time; --timeout allows longer"))
-        except (openai.APIError, ValueError) as error:
-            kind = "the reply is not JSON" if isinstance(error, ValueError) else "the connection failed"
-            return Response(Delivery.UNAVAILABLE, Reply.failure(self._hide(f"{kind}: {error.__cause__ or error}")))
-        reply = replies_in(self.without_key(received))[0]
-        if reply.error:
-            return Response(Delivery.UNAVAILABLE, reply)
-        model = received.get("model") if isinstance(received, dict) else None
-        return Response(Delivery.ANSWERED, reply, self._hide(model) if isinstance(model, str) else None)
+            return Response(Delivery.TIMED_OUT, Reply.failure("no reply in time; --timeout allows longer"))
+        except openai.APIError as error:
+            cause = self._hide(f"the connection failed: {error.__cause__ or error}")
+            return Response(Delivery.PASSING, Reply.failure(cause))
+        except ValueError as error:
+            return Response(Delivery.REFUSED, Reply.failure(self._hide(f"the reply is not JSON: {error}")))
+        reply, fields = replies_in(received)[0], received if isinstance(received, dict) else {}
+        if not reply.error:
+            return Response(Delivery.ANSWERED, reply, model=self._hide(text_or_none(fields.get("model")) or ""))
+        # A gateway that has begun its HTTP 200 puts the provider's status into the body.
+        codes = [str(value_at(fields, path)) for path in ("error.code", "error.status", "choices.0.error.code")]
+        status = next((int(code) for code in codes if len(code) == 3 and code.isdecimal()), 200)
+        return _failure(reply, status, codes[0], None)
 
-    def _rejected(self, error: openai.APIStatusError) -> Response:
-        status = error.status_code
-        reply = Reply.failure(self.without_key(error.body, always=True) or error.response.reason_phrase)
-        reason = f"{status}: {reply.error}"
-        if status in (401, 402, 403, 404, 405, 501) or error.code == "insufficient_quota":
-            raise AlchemyError(f"{self.url}{self._route} answered {reason}{self._advice(status)}") from None
-        is_passing = status in (408, 409, 429) or status >= 500
-        return Response(Delivery.UNAVAILABLE if is_passing else Delivery.REFUSED, replace(reply, error=reason))
-
-    def _advice(self, status: int) -> str:
-        if status == 401:
-            return f"\nThe key comes from {KEY_VARIABLE}" + ("." if self._key else ", which is not set.")
-        if status not in (404, 405, 501):
-            return ""
-        advice = "\nCheck the model's name, and the address, which usually ends in /v1."
-        return advice + (" A chat model needs --chat." if self._route == "/completions" else "")
+    def error(self, response: Response) -> AlchemyError:
+        """For a failure that every request would meet."""
+        advice = ""
+        if response.status == 401:
+            advice = f"\nThe key comes from {KEY_VARIABLE}" + ("." if self._key else ", which is not set.")
+        elif response.status in (404, 405, 501):
+            advice = "\nCheck the model's name, and the address, which usually ends in /v1."
+            advice += "" if self.is_chat else " A chat model needs --chat."
+        elif response.status in (400, 422):
+            advice = "\nIf it refuses a field of the request, --param NAME=null takes that out."
+        return AlchemyError(f"{self.url}{self._route} answered {response.reply.error}{advice}")
 
     def _hide(self, text: str) -> str:
         return text.replace(self._key, "[the key]") if self._key else text
@@ -111,6 +113,40 @@ class Server:
         if isinstance(value, list):
             return [self.without_key(item, always=always) for item in value]
         return self._hide(value) if isinstance(value, str) else value
+
+
+def _failure(reply: Reply, status: int, code: object, retry_after: float | None) -> Response:
+    shown = reply if status == 200 else replace(reply, error=f"{status}: {reply.error}")
+    return Response(delivery_of(reply, status, code, retry_after), shown, status, retry_after)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """In seconds. The header holds those, or a date."""
+    given = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(given))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(given).timestamp() - time.time())
+    return None
+
+
+def _http_client(address: str) -> Any:
+    """A proxy has no way to this machine's loopback, and would only get to see the key."""
+    if is_loopback(urlsplit(address).hostname or ""):
+        return openai.DefaultHttpxClient(trust_env=False, verify=ssl.create_default_context())
+    try:
+        return openai.DefaultHttpxClient()
+    except (ImportError, ValueError) as error:
+        cause = "a SOCKS proxy needs: pip install socksio" if isinstance(error, ImportError) else "correct or unset it"
+        raise AlchemyError(f"cannot use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY; {cause}") from None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def _split_url(url: str) -> tuple[str, dict[str, str]]:

@@ -22,7 +22,7 @@ from alchemy_core.scoring import metrics
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.findings import Diagnosis, record_diagnoses
 from alchemy_core.scoring.inputs.predictions import COLUMNS
-from alchemy_core.scoring.inputs.replies import CUT_OFF_REASONS
+from alchemy_core.scoring.inputs.replies import CUT_OFF
 from alchemy_core.scoring.metrics import METRICS, Figures, Parts
 
 _PIECE_BYTES = 800_000
@@ -153,7 +153,7 @@ def _has_failed(table: pa.Table) -> Mask:
 def _ran_out(table: pa.Table) -> Mask:
     if "finish_reason" not in table.column_names:
         return np.zeros(len(table), bool)
-    return columns.mask(pc.is_in(table["finish_reason"], columns.strings(CUT_OFF_REASONS)))
+    return columns.mask(pc.is_in(table["finish_reason"], columns.strings([CUT_OFF])))
 
 
 def _parts_by_notation(parts: Parts, judgement: Judgement) -> Parts:

@@ -10,30 +10,9 @@ import pytest
 
 import oracle
 from helpers import COMMAND, files, read_rows, wait_for
-from mock_server import MockServer, completion
+from mock_server import KEY, MockServer, completion, question
 
 pytest.importorskip("openai")
-
-KEY = "sk-not-a-real-key-0123456789"
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with MockServer() as server:
-        yield server
-
-
-@pytest.fixture
-def ask(alchemy, server):
-    def call(options="", status=0):
-        return alchemy(f"predict m F1F2 --chat --limit 6 -o p.jsonl --endpoint {server.url} {options}", status)
-
-    return call
-
-
-def question(body):
-    return body["messages"][-1]["content"]
 
 
 def test_replies_that_arrive_out_of_order_meet_their_records(ask, server):
@@ -49,16 +28,16 @@ def test_concurrency_is_used_and_bounded(ask, server):
     assert server.most_active == 3
 
 
-def test_a_rate_limit_is_waited_out(ask, server):
+def test_the_servers_own_pause_is_kept(ask, server):
     times = []
 
     def answer(body, number):
         times.append(time.monotonic())
-        return (429, {"error": "slow down"}, {"Retry-After": "0.7"}) if number == 1 else completion()
+        return (429, {"error": "slow down"}, {"Retry-After": "100"}) if number == 1 else completion()
 
     server.answer = answer
     ask("--limit 1")
-    assert times[1] - times[0] >= 0.7
+    assert times[1] - times[0] >= 0.5
 
 
 def test_a_stalled_request_is_sent_again(ask, server):
@@ -142,6 +121,7 @@ def test_an_interrupted_run_pays_for_nothing_twice(ask, server, end):
     journal.write_text(journal.read_text() + '{"request": "cut sh')
     assert ask("--json").json["files"][0]["usage"]["requests"] == 2
     assert ask("--json").json["files"][0]["usage"]["reused"] == 6
+    assert files() == [".p.jsonl.manifest", ".p.jsonl.replies", "p.jsonl"]
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,35 @@ def test_the_results_of_a_batch(alchemy, gold, rows):
     assert (found["accuracy"], found["failed_records"], found["missing_records"]) == (2 / 3, [5, 4], [6])
 
 
+@pytest.mark.parametrize("records", ["s.yaml --split test --set size=7", "data/s/test.jsonl --set size=7"])
+def test_a_requests_file_knows_its_records(alchemy, write, records):
+    write("s.yaml", "chain: F1 F2\nsize: 20\ntransformations: {F1: {n: 2}}\nsplits: {train: {}, test: {}}")
+    alchemy("run s.yaml")
+    alchemy(f"export batch {records} --model m -o sent/requests.jsonl")
+    alchemy(f"export trl {records} -o right.jsonl")
+    outputs = enumerate((row["output"] for row in read_rows("right.jsonl")), 1)
+    write_rows("p.jsonl", [{"custom_id": str(n), "response": {"body": response(text)}} for n, text in outputs])
+    done = alchemy("score p.jsonl --gold sent/requests.jsonl --json")
+    assert (done.json["accuracy"], done.json["diagnosis"]["diagnosed"], done.err) == (1, 7, "")
+    assert "which is unchecked" in alchemy("score p.jsonl --gold s.yaml --split test").err
+    assert "knows its own" in alchemy("score p.jsonl --gold sent/requests.jsonl --set size=3", 2).err
+    if records.startswith("data"):
+        alchemy("run s.yaml --set seed=1")
+        assert "have changed" in alchemy("score p.jsonl --gold sent/requests.jsonl", 1).err
+    Path("sent/.requests.jsonl.manifest").unlink()
+    assert "no manifest" in alchemy("score p.jsonl --gold sent/requests.jsonl", 1).err
+
+
+def test_a_stored_file_is_read_by_why_its_replies_ended(alchemy, rows):
+    reasons = ["stop", "aborted", "content_filter: RECITATION", "model_length", "MAX_TOKENS", "odd"]
+    write_rows(
+        "p.jsonl", [row | {"predict": "Hm", "finish_reason": why} for row, why in zip(rows, reasons, strict=True)]
+    )
+    done = alchemy("score p.jsonl --json")
+    assert (done.json["failed_records"], done.json["answers"]["cut_off"]) == ([2, 3], 2)
+    assert 'unknown finish_reason "odd"' in done.err
+
+
 def test_harness_samples_with_two_filters_count_once(gold, rows, figures):
     samples = [
         {"doc_id": number, "doc": doc, "resps": [[row["predict"]]], "filter": name}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.scoring.inputs.replies import Reply, finish_reason, replies_in, text_of
+from alchemy_core.scoring.inputs.replies import Reply, replies_in, text_of, text_or_none
 from alchemy_core.wording import listing, quote
 
 _ABSENT: Any = object()
@@ -65,7 +65,7 @@ class Fields:
         prompt = self._text(row, self.prompt, "user", optional=self.prompt == "prompt")
         label = self._text(row, self.label, "assistant", optional=False)
         identifier = id_text(self._value(row, self.id) if self.id else row.get("id"))
-        reason = finish_reason(self._beside_prediction(row, "finish_reason")) or ""
+        reason = text_or_none(self._beside_prediction(row, "finish_reason")) or ""
         error = row.get("error")
         if error and value_at(row, self.predict) in (_ABSENT, None, ""):
             yield Prediction(prompt, "", label, "", Reply.failure(error).error or "", identifier)

@@ -30,6 +30,8 @@ class Gold:
 
     tables: Tables
     has_ids: bool = False
+    were_asked: bool = False
+    """Whether these are known to be the records behind the predictions, so that a number is enough to join them."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,11 @@ def rereadable(tables: Tables, path: Path) -> Tables:
 def join(file: PredictionsFile, gold: Gold) -> Joined:
     predictions = rereadable(file.tables, file.path)
     if file.fields.id:
+        if not (gold.has_ids or gold.were_asked or _is_given(next(predictions())["prompt"]).any()):
+            log.warning(
+                f"{file.path}: joined with the gold records by their numbers alone, which is unchecked; for the "
+                "results of `export batch`, give its requests file as --gold"
+            )
         return _by_keys(file, predictions, gold, by_id=True)
     unchecked, disagreement = _compare_in_order(file.path, predictions(), gold.tables())
     if disagreement and not unchecked:

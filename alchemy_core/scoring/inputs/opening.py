@@ -18,6 +18,7 @@ from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.forms import Fields, has_field
 from alchemy_core.scoring.inputs.joining import Gold, join, rereadable
 from alchemy_core.scoring.inputs.predictions import PredictionsFile
+from alchemy_core.scoring.inputs.requests import behind_requests
 from alchemy_core.spec.load import Loader, SpecLike
 
 
@@ -35,6 +36,10 @@ def open_predictions(
     path: Path, fields: Fields, loader: Loader, *, gold: SpecLike | None, spec: SpecLike | None, split: str | None
 ) -> Predictions:
     """With `gold`, `fields.label` names a field of the gold records."""
+    if gold is not None and (asked := behind_requests(gold, loader)):
+        if spec or split or loader.overrides:
+            raise AlchemyError(f"{gold} knows its own records; drop --spec, --split and --set")
+        return _beside_gold(path, fields, asked, were_asked=True)
     if gold is not None:
         return _beside_gold(path, fields, _gold_source(gold, loader, spec, split))
     if split:
@@ -53,12 +58,13 @@ def _gold_source(gold: SpecLike, loader: Loader, spec: SpecLike | None, split: s
     return open_source([gold], loader, split=split, spec=spec)
 
 
-def _beside_gold(path: Path, fields: Fields, source: Source) -> Predictions:
+def _beside_gold(path: Path, fields: Fields, source: Source, were_asked: bool = False) -> Predictions:
     label = fields.label or "output"
     if source.dataset and label not in ("output", "answer"):
         raise AlchemyError("with a spec as gold, --label-field is output or answer")
     file = PredictionsFile(path, replace(fields, label=None))
-    joined = join(file, _gold(source, label, file.fields.id))
+    gold = _gold(source, label, None if were_asked else file.fields.id)
+    joined = join(file, replace(gold, were_asked=were_asked))
     return Predictions(joined.tables, source.rulebook, joined.missing, joined.missing_records)
 
 

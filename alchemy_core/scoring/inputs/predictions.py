@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns
 from alchemy_core.errors import DataError
@@ -25,6 +26,7 @@ from alchemy_core.runtime import log
 from alchemy_core.scoring import interventions
 from alchemy_core.scoring.inputs import forms
 from alchemy_core.scoring.inputs.forms import BadRow, Fields, Form, Prediction
+from alchemy_core.scoring.inputs.replies import Reply, warn_of_unknown
 from alchemy_core.wording import quote
 
 COLUMNS = ("prompt", "predict", "label")
@@ -67,6 +69,7 @@ class PredictionsFile:
     def __init__(self, path: Path, fields: Fields = _DEFAULT_FIELDS) -> None:
         self.path = path
         self._headings = fields.names
+        self._warned: set[str] = set()
         opened = portions(path, self._headings)
         first = next((portion for portion in opened if any(portion.rows())), None)
         if first is None:
@@ -114,8 +117,22 @@ class PredictionsFile:
         """A portion of plain rows is taken as columns, and any other is read row by row."""
         found = self._pipe or portions(self.path, self._headings)
         if self._plain_shape is None:
-            return self._row_by_row(found)
-        return chain.from_iterable(side_by_side(partial(self._as_columns, self._plain_shape), found))
+            return map(self._as_they_ended, self._row_by_row(found))
+        tables = chain.from_iterable(side_by_side(partial(self._as_columns, self._plain_shape), found))
+        return map(self._as_they_ended, tables)
+
+    def _as_they_ended(self, table: pa.Table) -> pa.Table:
+        """Whoever wrote the file, its `finish_reason` decides which rows have failed and which are cut off."""
+        given = table["finish_reason"]
+        reasons = pc.unique(given).to_pylist()
+        warn_of_unknown(set(reasons), self._warned)
+        for reason in reasons:
+            ended = Reply("", reason).as_it_ended()
+            changes = {"predict": "", "error": ended.error} if ended.error else {"finish_reason": ended.finish_reason}
+            for name, text in changes.items() if ended != Reply("", reason) else ():
+                column = pc.if_else(pc.equal(given, columns.scalar(reason)), columns.scalar(text or ""), table[name])
+                table = table.set_column(table.column_names.index(name), name, column)
+        return table
 
     def _as_columns(self, shape: Shape, portion: Portion) -> Iterable[pa.Table]:
         block = portion.block(shape)

@@ -1,11 +1,38 @@
 """A model's reply, and how APIs spell it: OpenAI's chat, completions and responses, and Anthropic's messages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any
 
+from alchemy_core.runtime import log
+from alchemy_core.wording import quote
+
 CUT_OFF = "length"
-CUT_OFF_REASONS = (CUT_OFF, "max_tokens", "max_output_tokens", "model_context_window_exceeded")
-_FAILURE_REASONS = ("error", "abort", "content_filter")
+
+
+class Ending(Enum):
+    """Why a reply ended, in the words of each API. Only the first two make an answer."""
+
+    WHOLE = "stop end_turn stop_sequence eos eos_token end complete completed tool_calls function_call tool_use"
+    CUT = f"{CUT_OFF} max_tokens max_output_tokens model_context_window_exceeded model_length"
+    FILTERED = "content_filter content_filtered refusal safety recitation prohibited_content guardrail_intervened"
+    INTERRUPTED = "error abort aborted cancelled failed insufficient_system_resource pause_turn"
+
+
+_ENDINGS = {word: ending for ending in Ending for word in ending.value.split()}
+
+
+def ending_of(reason: str | None) -> Ending | None:
+    """None for an unknown reason. Gemini adds details after a colon."""
+    return _ENDINGS.get((reason or "stop").partition(":")[0].strip().lower())
+
+
+def warn_of_unknown(reasons: set[str], warned: set[str]) -> None:
+    """Once for each reason, of the first few."""
+    for reason in sorted(reasons - warned):
+        if ending_of(reason) is None and len(warned) < 5:
+            warned.add(reason)
+            log.warning("replies with the unknown finish_reason %s are taken as whole answers", quote(reason, 60))
 
 
 @dataclass(frozen=True)
@@ -26,12 +53,17 @@ class Reply:
             error = inner
         return cls(None, error=" ".join(str(error).split())[:500] or "no reason given")
 
+    def as_it_ended(self) -> "Reply":
+        """A reply that the server broke off or filtered is a failure, and one that ran out of tokens has `length`."""
+        ending = ending_of(self.finish_reason)
+        if ending in (Ending.FILTERED, Ending.INTERRUPTED):
+            error = Reply.failure(self.error or f"the server ended the reply with {self.finish_reason}").error
+            return replace(self, predict=None, error=error)
+        return replace(self, finish_reason=CUT_OFF) if ending is Ending.CUT else self
 
-def finish_reason(given: Any) -> str | None:
-    """Any API's word for a reply that ran out of tokens becomes `length`."""
-    if not isinstance(given, str):
-        return None
-    return CUT_OFF if given.lower() in CUT_OFF_REASONS else given
+
+def text_or_none(given: Any) -> str | None:
+    return given if isinstance(given, str) else None
 
 
 def text_of(content: Any) -> str:
@@ -56,22 +88,24 @@ def replies_in(body: Any) -> list[Reply]:
             first, *others = (_of_choice(choice, usage or {}) for choice in body["choices"])
             return [first, *others]
         reason = body.get("stop_reason") or (body.get("incomplete_details") or {}).get("reason")
-        return [Reply(text_of(body["output"] if "output" in body else body["content"]), finish_reason(reason))]
+        text = text_of(body["output"] if "output" in body else body["content"])
+        return [Reply(text, text_or_none(reason)).as_it_ended()]
     except (AttributeError, LookupError, TypeError, ValueError):
         return [Reply.failure(f"not a completion: {body!s:.200}")]
 
 
 def _of_choice(choice: Any, usage: Any) -> Reply:
-    reason = finish_reason(choice.get("finish_reason"))
-    if reason in _FAILURE_REASONS:
-        return Reply.failure(choice.get("error") or f"the server ended the reply with {reason}")
-    message = choice["message"] if "message" in choice else {"content": choice["text"]}
-    reasoning = message.get("reasoning_content") or message.get("reasoning")
+    reason = text_or_none(choice.get("finish_reason"))
+    message = choice.get("message") or {"content": choice.get("text")}
+    reasoning = text_or_none(message.get("reasoning_content") or message.get("reasoning"))
     text = text_of(message)
-    if not (text or reason or reasoning):
+    reply = Reply(text, reason, reasoning, _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens")))
+    if choice.get("error"):
+        return replace(reply, predict=None, error=Reply.failure(choice["error"]).error)
+    is_bare = not choice.get("message") and "text" not in choice
+    if not (text or reason or reasoning) or (is_bare and ending_of(reason) in (Ending.WHOLE, None)):
         raise ValueError("neither text nor a reason for its absence")
-    prompt_tokens, completion_tokens = (_count(usage.get(key)) for key in ("prompt_tokens", "completion_tokens"))
-    return Reply(text, reason, reasoning if isinstance(reasoning, str) else None, prompt_tokens, completion_tokens)
+    return reply.as_it_ended()
 
 
 def _count(given: Any) -> int | None:
