@@ -74,7 +74,7 @@ def train(
 
     given = o.spec_options(settings, plugin)
     if model:
-        given["overrides"] = _from_pretrained(model, given["overrides"])
+        given["overrides"] = _from_pretrained(model, sources, spec, given["overrides"])
     with progress_bar("steps") as progress:
         record = lab.train(
             *sources,
@@ -99,10 +99,19 @@ def train(
             say(f"Kept the weights of step {record['kept_step']:,}, which had the lowest validation loss.")
 
 
-def _from_pretrained(name: str, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The checkpoint replaces the key `model`, but for a backend that is set."""
-    kept = {"model": {"pretrained": name}}
+def _from_pretrained(name: str, sources: list[Path], spec: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The checkpoint replaces the key `model`, but for its backend."""
+    from alchemy_core.files.sources import is_spec
+    from alchemy_core.spec.source import find_spec, read_spec
+
+    spec = sources[0] if is_spec(sources) else spec
+    written = overrides.get("model", read_spec(find_spec(spec))[0].get("model") if spec else None)
+    kept: dict[str, Any] = {"model": {"pretrained": name}}
+    if isinstance(written, dict) and "backend" in written:
+        kept["model.backend"] = written["backend"]
     for key, value in overrides.items():
+        if key == "model" and isinstance(value, dict) and value.keys() == {"backend"}:
+            continue
         if key.partition(".")[0] == "model" and key != "model.backend":
             log.warning("--set %s has no effect, since --model brings its own", key)
         else:

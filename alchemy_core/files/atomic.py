@@ -1,5 +1,6 @@
 """Writing aside and then renaming, so that no partial file ever has a final name."""
 
+import errno
 import glob
 import os
 import secrets
@@ -31,11 +32,23 @@ def aside(path: Path) -> Path:
 
 
 @contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """When room runs out, the system names no file, or only a hidden one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which becomes `path` if the block succeeds."""
     partial = aside(path)
     try:
-        yield partial
+        with writing_to(path):
+            yield partial
         partial.replace(path.resolve())
     finally:
         partial.unlink(missing_ok=True)

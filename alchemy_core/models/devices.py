@@ -66,7 +66,7 @@ def gpu_count() -> int:
         return 0
     import torch
 
-    return torch.cuda.device_count()
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0  # a driver that is too old still counts them
 
 
 @cache

@@ -10,7 +10,7 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.models import gpt2
 from alchemy_core.models.checkpoints import WEIGHTS, read_config, read_json
 from alchemy_core.models.devices import device_and_precision, gpu_count, is_launched
-from alchemy_core.models.model import Model, first_not_finite
+from alchemy_core.models.model import Model
 from alchemy_core.models.tokenizer import Tokenizer, read_our_tokenizer, symbol_tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
 
@@ -87,7 +87,7 @@ def load_model(name: str | Path, registry: Registry | None = None, backend: str 
         model = load(name, config, registry or load_plugins(), gpu)
         if backend == "tuned":
             raise SpecError(_NOT_TUNED)
-    if broken := first_not_finite(model.arrays()):
+    if broken := model.first_not_finite():
         raise AlchemyError(f"{name}: the weights {broken} are not finite, so its training had diverged")
     return model
 

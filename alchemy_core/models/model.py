@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.errors import DataError
+from alchemy_core.files.atomic import writing_to
 from alchemy_core.models.devices import Compute
 from alchemy_core.models.optimizer import Optimizer
 from alchemy_core.models.tokenizer import Tokenizer
@@ -101,6 +102,10 @@ class Model(ABC):
             prefixes[prefixes[:, 0] == PAD, 0] = min(self.ends)
         return prefixes
 
+    def learned(self) -> Weights:
+        """Those of `arrays` that are no constants, as a mask of minus infinity is."""
+        return self.arrays()
+
     def weights(self) -> Weights:
         """A copy of the weights."""
         return {name: array.copy() for name, array in self.arrays().items()}
@@ -117,11 +122,18 @@ class Model(ABC):
         larger.set_weights(weights)
         return larger
 
+    def first_not_finite(self) -> str | None:
+        return next((name for name, array in self.learned().items() if not np.isfinite(array).all()), None)
+
+    def refuse_diverged(self) -> None:
+        if self.first_not_finite():
+            raise DivergedError("training diverged: the weights are not finite; lower training.lr")
+
     def save(self, folder: Path) -> None:
         """Write a checkpoint. Nothing loads without config.json, so that comes last."""
-        refuse_diverged(self.arrays())
+        self.refuse_diverged()
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
+        with writing_to(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
             self.write(Path(aside))
             self.tokenizer.save(Path(aside))
             for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == "config.json"):
@@ -151,15 +163,6 @@ class Trainer(ABC):
 
 class DivergedError(DataError):
     """Weights or logits are no longer finite."""
-
-
-def first_not_finite(weights: Weights) -> str | None:
-    return next((name for name, array in weights.items() if not np.isfinite(array).all()), None)
-
-
-def refuse_diverged(weights: Weights) -> None:
-    if first_not_finite(weights):
-        raise DivergedError("training diverged: the weights are not finite; lower training.lr")
 
 
 def overflowed() -> DivergedError:

@@ -11,7 +11,7 @@ import numpy as np
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import replacing
 from alchemy_core.models.devices import processes
-from alchemy_core.models.model import Trainer, Weights, refuse_diverged
+from alchemy_core.models.model import Trainer, Weights
 
 _STATE, _OLDER_STATE = "resume.safetensors", "resume.pt"
 
@@ -37,7 +37,7 @@ def save_state(trainer: Trainer, folder: Path, notes: Mapping[str, Any], best: W
     from safetensors.numpy import save
 
     groups = {"weights": trainer.model.arrays(), "best": best or {}, **trainer.moments()}
-    refuse_diverged(groups["weights"])
+    trainer.model.refuse_diverged()
     if processes().is_main:
         arrays = {
             f"{group}/{name}": np.asarray(array, order="C")

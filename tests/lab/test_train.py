@@ -187,3 +187,7 @@ def test_a_model_to_fine_tune_keeps_the_backend_that_is_set_and_names_what_it_ig
     alchemy("train s.yaml -o base")
     done = alchemy("train s.yaml --model base -o m --set model.backend=pytorch --set model.layers=3 --json")
     assert (done.json["backend"], "model.layers has no effect" in done.err) == ("pytorch", True)
+    done = alchemy("train s.yaml --model base -o whole --set 'model={backend: pytorch}' --json")
+    assert (done.json["backend"], "no effect" in done.err) == ("pytorch", False)
+    write("s.yaml", str(TINY | {"model": {"backend": "pytorch", "layers": 3}}))
+    assert alchemy("train s.yaml --model base -o written --json").json["backend"] == "pytorch"

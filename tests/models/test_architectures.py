@@ -29,6 +29,18 @@ class Open(Recurrent.function):
         return self.embed(tokens), self.rnn(self.embed(tokens))[0]
 
 @architecture
+class Masked(nn.Module):
+    def __init__(self, vocabulary, width, context):
+        super().__init__()
+        self.embed, self.head = nn.Embedding(vocabulary, width), nn.Linear(width, vocabulary)
+        self.attention = nn.MultiheadAttention(width, 1, batch_first=True)
+        self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(context))
+
+    def forward(self, tokens):
+        x, time = self.embed(tokens), tokens.shape[1]
+        return self.head(x + self.attention(x, x, x, attn_mask=self.mask[:time, :time])[0])
+
+@architecture
 def narrow(vocabulary):
     return nn.Embedding(vocabulary, 3)
 
@@ -38,7 +50,7 @@ def failing(parts):
 
 @hookimpl
 def alchemy_architectures():
-    return [Recurrent, Open, narrow, failing]
+    return [Recurrent, Open, Masked, narrow, failing]
 """
 
 
@@ -54,6 +66,7 @@ def registry(write):
         {"architecture": "bloom"},
         {"architecture": "mamba", "heads": 4, "config": {"state_size": "8"}},
         {"architecture": "Recurrent", "layers": 4, "heads": 4},
+        {"architecture": "Masked", "layers": 4, "heads": 4},
     ],
 )
 def test_an_architecture_learns_and_predicts_from_its_checkpoint(make, registry, settings):
@@ -62,6 +75,7 @@ def test_an_architecture_learns_and_predicts_from_its_checkpoint(make, registry,
     trainer = model.trainer(models.Optimizer())
     for _ in range(25):
         trainer.step(tokens, np.ones(tokens.shape), 0.03)
+    models.save_state(trainer, Path("m"), {})
     model.save(Path("m"))
     loaded = models.load_model("m", registry)
     new = models.continue_tokens(loaded, loaded.tokenizer.encode(["A B", "C"]), 9)
@@ -94,7 +108,7 @@ def test_residuals_lead_from_the_embedding_to_the_logits(make, batch, settings, 
         else:
             states = [state[0, -1] for state in wanted.hidden_states[:2]]
         np.testing.assert_allclose(early, torch.stack(states), atol=1e-5)
-        logits = stock.lm_head(getattr(stock.base_model, norm)(torch.tensor(last)))
+        logits = stock.get_output_embeddings()(getattr(stock.base_model, norm)(torch.tensor(last)))
         np.testing.assert_allclose(logits, wanted.logits[0, -1], atol=1e-4)
         assert not np.allclose(last, wanted.hidden_states[-1][0, -1], atol=1e-2)
 

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +126,28 @@ def test_the_fingerprint_covers_what_decides_a_result(saved, name, counts):
     before = models.fingerprint_pretrained(FOLDER)
     (FOLDER / name).write_text("other")
     assert (models.fingerprint_pretrained(FOLDER) != before) == counts
+
+
+@pytest.mark.parametrize("named", ["kernels-community/flash-attn2", "someone/attention"])
+def test_no_kernel_is_fetched_from_the_hub(make, monkeypatch, named):
+    from transformers.integrations import hub_kernels
+
+    if not transformers.utils.is_kernels_available():
+        pytest.skip("without the package `kernels`, nothing can be fetched")
+    asked = []
+    monkeypatch.setattr(hub_kernels, "get_kernel_hub", lambda name, **_: asked.append(name))
+    monkeypatch.setattr(transformers.PreTrainedModel, "set_use_kernels", lambda _, on, *__: on and asked.append(on))
+    make(architecture="mamba", heads=4).save(Path("mamba"))
+    models.continue_tokens(models.load_model("mamba"), np.array([[3]]), 2)
+    make(architecture="llama").save(FOLDER)
+    edit_config(attn_implementation=named)
+    with pytest.raises(AlchemyError, match="code from the Hub is never run"):
+        models.load_model(FOLDER)
+    assert asked == []
+
+    with suppress(Exception):  # stock transformers does ask, and by way of the function that is watched
+        transformers.AutoModelForCausalLM.from_pretrained(FOLDER)
+    assert asked[:1] == [named]
 
 
 @pytest.mark.parametrize("settings", [{}, {"architecture": "llama"}])

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 from alchemy_core import AlchemyError, models
 from alchemy_core.models import Optimizer
+from alchemy_core.spec.model_settings import ModelSettings
 from helpers import ROOT
 
 POSITIONS = "transformer.wpe.weight"
@@ -149,6 +151,34 @@ def test_emulated_bf16_is_not_used(monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "V100")
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation)
     assert devices.device_and_precision() == ("V100", "fp32")
+
+
+def test_a_driver_that_is_too_old_leaves_the_cpu(make, backend, monkeypatch):
+    import torch
+
+    from alchemy_core.models import devices
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(devices, "_may_have_gpus", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert models.model_identity(ModelSettings.of({"backend": backend})) == {}
+    assert make(backend=backend).compute.device == "cpu"
+
+
+@pytest.mark.parametrize("what", ["checkpoint", "state"])
+def test_a_write_that_fails_names_its_path(make, backend, what):
+    resource = pytest.importorskip("resource")
+    model, before = make(backend=backend), resource.getrlimit(resource.RLIMIT_FSIZE)
+    trainer = model.trainer(Optimizer())
+    resource.setrlimit(resource.RLIMIT_FSIZE, (9000, before[1]))
+    try:
+        with pytest.raises((OSError, AlchemyError)) as failure:
+            model.save(Path("here")) if what == "checkpoint" else models.save_state(trainer, Path("here"), {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert re.search(r"^here: .*too large|too large: 'here(/resume.safetensors)?'", str(failure.value))
+    assert not any(Path("here").iterdir())
 
 
 def test_the_number_of_threads_comes_back():

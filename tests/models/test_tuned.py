@@ -215,6 +215,26 @@ def test_a_worker_imports_neither_torch_nor_transformers():
     assert out == "['C D', 'A'] set()\n", err
 
 
+def run_a_small_kernel(**environment):
+    code = "from alchemy_core.models.tuned import kernels, lanes; print(kernels.squared_length(lanes.zeros(3)))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment
+    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)
+
+
+def test_a_damaged_file_in_the_cache_is_compiled_again():
+    run_a_small_kernel()
+    for pattern, kept in (("*.nbi", 0), ("*.nbc", 300)):
+        (file,) = Path("cache").rglob(pattern)
+        file.write_bytes(file.read_bytes()[:kept])
+        again = run_a_small_kernel()
+        assert (again.stdout, "compiling" in again.stderr) == ("0.0\n", True)
+    assert run_a_small_kernel().stderr == ""
+
+
+def test_numba_switched_off_is_named():
+    assert "unset NUMBA_DISABLE_JIT" in run_a_small_kernel(NUMBA_DISABLE_JIT="1").stderr.splitlines()[-1]
+
+
 @pytest.mark.clients
 @pytest.mark.skipif(sys.platform != "linux", reason="the user's cache is found by XDG_CACHE_HOME")
 def test_kernels_are_cached_for_any_processor_though_the_package_cannot_be_written_to():

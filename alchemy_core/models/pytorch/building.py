@@ -14,7 +14,7 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.models import gpt2
 from alchemy_core.models.pytorch.model import TorchModel
 from alchemy_core.models.pytorch.plugged import PluggedModel, recipe_of
-from alchemy_core.models.pytorch.stock import CONTEXT_KEYS, StockModel
+from alchemy_core.models.pytorch.stock import CONTEXT_KEYS, StockModel, without_hub_code
 from alchemy_core.models.tokenizer import Tokenizer, symbol_tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
 from alchemy_core.wording import quote, suggest
@@ -99,6 +99,7 @@ def _config(settings: ModelSettings, tokenizer: Tokenizer) -> Any:
     return config
 
 
+@without_hub_code()
 def _refuse_oversized(config: Any, settings: ModelSettings) -> None:
     """Some types have large parts that our sizes do not reach. Building those could take all memory."""
     with torch.device("meta"):

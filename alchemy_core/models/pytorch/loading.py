@@ -15,7 +15,7 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.models.checkpoints import COMPILED, CONFIG, WEIGHTS, cannot_load
 from alchemy_core.models.pytorch.model import TorchModel
 from alchemy_core.models.pytorch.plugged import PLUGGED, PluggedModel, Recipe
-from alchemy_core.models.pytorch.stock import StockModel, StockTokenizer
+from alchemy_core.models.pytorch.stock import StockModel, StockTokenizer, without_hub_code
 from alchemy_core.models.tokenizer import END, Tokenizer, read_our_tokenizer
 from alchemy_core.runtime import log
 from alchemy_core.wording import listing, quote
@@ -37,11 +37,13 @@ def load(name: str | Path, config: Mapping[str, Any], registry: Registry, gpu: i
     return model
 
 
+@without_hub_code()
 def _load_stock(name: str | Path, gpu: int) -> TorchModel:
     loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
         name,
         dtype=torch.float32,
         trust_remote_code=False,
+        use_kernels=False,
         output_loading_info=True,
         ignore_mismatched_sizes=True,
         key_mapping={f"^{re.escape(COMPILED)}": ""} if _was_compiled(Path(name)) else None,

@@ -63,6 +63,9 @@ class TorchModel(Model):
     def arrays(self) -> Weights:
         return {name: tensor.detach().cpu().numpy() for name, tensor in self._tensors().items()}
 
+    def learned(self) -> Weights:
+        return {name: tensor.detach().cpu().numpy() for name, tensor in self._tensors().items() if tensor.requires_grad}
+
     @torch.no_grad()
     def set_weights(self, weights: Weights) -> None:
         for name, tensor in self._tensors().items():

@@ -1,8 +1,8 @@
 """The models and tokenizers of `transformers`."""
 
 import copy
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,13 @@ from typing import Any
 import pyarrow as pa
 import torch
 import transformers
+from safetensors import SafetensorError
+from transformers.integrations import hub_kernels
 
 from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import Numbers, Rows
+from alchemy_core.errors import AlchemyError
 from alchemy_core.models import neox
 from alchemy_core.models.model import UNLIMITED, Model
 from alchemy_core.models.pytorch.model import Pick, TorchModel
@@ -21,6 +24,23 @@ from alchemy_core.models.tokenizer import END, Messages, Texts, Tokenizer, no_to
 
 CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "context_length", "max_target_positions")
 """Where the configurations of different model types state their context."""
+
+
+@contextmanager
+def without_hub_code() -> Iterator[None]:
+    """`transformers` fetches kernels for attention, for quantised weights and for some layers on a GPU.
+
+    No option stops all of these, but all pass through one function. Most go on without a kernel that is not found.
+    """
+
+    def refuse(name: str, **_: Any) -> None:
+        raise FileNotFoundError(f"it asks for the kernel {name}, and code from the Hub is never run")
+
+    fetch, vars(hub_kernels)["get_kernel_hub"] = vars(hub_kernels).get("get_kernel_hub"), refuse
+    try:
+        yield
+    finally:
+        vars(hub_kernels)["get_kernel_hub"] = fetch
 
 
 class StockModel(TorchModel):
@@ -34,6 +54,7 @@ class StockModel(TorchModel):
         self.ends = frozenset({*(ends if isinstance(ends, list) else [ends]), tokenizer.end} - {None})
 
     @classmethod
+    @without_hub_code()
     def untrained(cls, config: Any, tokenizer: Tokenizer, seed: int, gpu: int) -> "StockModel":
         torch.manual_seed(seed)
         module = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32, trust_remote_code=False)
@@ -44,6 +65,7 @@ class StockModel(TorchModel):
         config.vocab_size = max(config.vocab_size, tokenizer.size)
         return self.untrained(config, tokenizer, seed, self.gpu)
 
+    @without_hub_code()
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = module(input_ids=tokens, use_cache=False).logits
         return logits
@@ -68,6 +90,7 @@ class StockModel(TorchModel):
             self.logits(self.module, tokens)
         return streams
 
+    @without_hub_code()
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
         def leave_one_choice(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
             return torch.full_like(logits, -torch.inf).scatter(1, pick(logits, ids.shape[1])[:, None], 0.0)
@@ -92,7 +115,10 @@ class StockModel(TorchModel):
     def write(self, folder: Path) -> None:
         if self.architecture == neox.TYPE:
             self.module.config.update(neox.older_keys(self.module.config.rope_parameters))
-        self.module.save_pretrained(folder)
+        try:
+            self.module.save_pretrained(folder)
+        except SafetensorError as error:
+            raise AlchemyError(f"{folder.parent}: {error}") from None
 
 
 class StockTokenizer(Tokenizer):

@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Annotated, Any, ParamSpec, TypeAlias, TypeVar
 
 import numba
@@ -12,6 +13,7 @@ from numba.core import event, types
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed
+from alchemy_core.errors import AlchemyError
 from alchemy_core.models.tuned.lanes import FEATURES, lanes
 from alchemy_core.runtime import log
 
@@ -42,6 +44,8 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.cache
     def compiled() -> Any:
+        if numba.config.DISABLE_JIT:
+            raise AlchemyError("the tuned path must compile: unset NUMBA_DISABLE_JIT, or set model.backend: pytorch")
         annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
         signature = tuple(_SCALARS.get(kind) or kind.__metadata__[0] for kind in annotations)
         function.__qualname__ += f"_{_edition()}"  # it names the files of the cache
@@ -50,6 +54,12 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         except RuntimeError:  # neither the package's folder nor the user's cache can be written to
             dispatcher = numba.njit(function, **_OPTIONS)
         with event.install_listener("numba:compile", _Announcer()):
+            try:
+                dispatcher.compile(signature)
+            except (EOFError, UnpicklingError):  # a file of the cache is cut short
+                dispatcher.recompile()  # which empties the cache
+            except OSError as error:
+                log.warning("the compiled kernels could not be kept: %s", error)
             return dispatcher, dispatcher.compile(signature)
 
     @functools.wraps(function)
