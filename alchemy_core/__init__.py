@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from alchemy_core.api.hooks import hookimpl
     from alchemy_core.api.metrics import metric
     from alchemy_core.api.notations import notation
+    from alchemy_core.api.objectives import WeightedTokens, objective
     from alchemy_core.api.parameters import PerRow
     from alchemy_core.api.primitives import Batch, primitive
     from alchemy_core.api.templates import Step, template
@@ -55,6 +56,8 @@ _HOMES = {
     "is_right": "judging.judge",
     "Reward": "judging.reward",
     "metric": "api.metrics",
+    "objective": "api.objectives",
+    "WeightedTokens": "api.objectives",
     "JudgedRow": "judging.measuring",
     "JudgedStep": "judging.measuring",
     "score": "scoring.score",
@@ -76,6 +79,7 @@ __all__ = [
     "Reward",
     "SpecError",
     "Step",
+    "WeightedTokens",
     "__version__",
     "architecture",
     "audit",
@@ -88,6 +92,7 @@ __all__ = [
     "load",
     "metric",
     "notation",
+    "objective",
     "predict",
     "primitive",
     "run",

@@ -22,4 +22,11 @@ class DataError(AlchemyError):
 
 
 class ParameterError(ValueError):
-    """Raised by a primitive whose parameters do not fit the length or the alphabet."""
+    """Raised by a plugin whose parameters do not fit each other, the length or the alphabet.
+
+    An objective may name the `key` that is at fault.
+    """
+
+    def __init__(self, *arguments: object, key: str | None = None) -> None:
+        super().__init__(*arguments)
+        self.key = key

@@ -20,6 +20,7 @@ from helpers import COMMAND, ROOT, commands
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
 NOT_DESCRIBED = {"__version__", "Batch", "hookimpl"}
+NEVER_CONSTRUCTED = {"Attempts", "Dataset", "Examples", "JudgedRow", "Learner"}
 PYTHON_INTRODUCTION = """# Python API
 
 The public names, from their docstrings; this page is generated from the code. Wherever a function takes a spec, a
@@ -70,9 +71,7 @@ def python_page():
 
 
 def signature_of(name, value):
-    if isinstance(value, type) and issubclass(
-        value, Exception | np.ndarray | alchemy_core.Dataset | alchemy_core.JudgedRow
-    ):
+    if name in NEVER_CONSTRUCTED or (isinstance(value, type) and issubclass(value, Exception | np.ndarray)):
         return ""
     parameters = [
         parameter.replace(annotation=parameter.empty) for parameter in inspect.signature(value).parameters.values()
@@ -82,7 +81,7 @@ def signature_of(name, value):
 
 def described(value):
     text = inspect.getdoc(value).partition("\n\n>>>")[0]
-    return re.sub(r"^(\w+): ", r"- `\1`: ", text, flags=re.M).replace("\n    ", "\n  ")
+    return re.sub(r"^(\w+(?:, \w+)*|\w+\(.*?\)): ", r"- `\1`: ", text, flags=re.M).replace("\n    ", "\n  ")
 
 
 def blocks(page):

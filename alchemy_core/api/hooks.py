@@ -10,6 +10,7 @@ from alchemy_core.api.architectures import Architecture
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.metrics import Metric
 from alchemy_core.api.notations import Notation
+from alchemy_core.api.objectives import Objective
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.templates import Template
@@ -30,6 +31,7 @@ class Offers:
     notations: dict[str, Notation]
     architectures: dict[str, Architecture]
     metrics: dict[str, Metric]
+    objectives: dict[str, Objective]
 
 
 KINDS: dict[str, type[Offer]] = {table: get_args(hint)[1] for table, hint in Offers.__annotations__.items()}

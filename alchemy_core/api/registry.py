@@ -2,7 +2,7 @@
 
 import inspect
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -43,13 +43,13 @@ class Registry(Offers):
             raise PluginError(self.unknown("metric", name))
         return self.metrics[name]
 
-    def unknown(self, kind: str, name: str) -> str:
-        """The message for a name that no plugin offers."""
+    def unknown(self, kind: str, name: str, others: Sequence[str] = ()) -> str:
+        """The message for a name that no plugin offers. `others` would do as well."""
         mend = "Give your own with --plugin FILE.py"
         if self.broken:
             mend = f"It may be in {', '.join(self.broken)}, which failed to import"
         known = (offer.name for offer in self.origins if offer.kind == kind)
-        return f'unknown {kind} "{name}"; {suggest(name, known)} ({mend})'
+        return f'unknown {kind} "{name}"; {suggest(name, [*others, *known])} ({mend})'
 
 
 def load_plugins(plugins: Plugins = ()) -> Registry:

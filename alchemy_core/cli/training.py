@@ -90,10 +90,10 @@ def train(
         print_json(record)
     else:
         last = record["history"][-1]
-        figure = "reward" if record["training"].get("objective") == "grpo" else "loss"
+        figures = ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in last.items() if name != "step")
         say(
             f"{output}: {record['architecture']} with {record['parameters']:,} parameters, {last['step']:,} steps "
-            f"in {record['seconds']} s on {record['device']}; last {figure} {last[figure]:.4f}"
+            f"in {record['seconds']} s on {record['device']}; last {figures}"
         )
         if record.get("kept_step", last["step"]) != last["step"]:
             say(f"Kept the weights of step {record['kept_step']:,}, which had the lowest validation loss.")

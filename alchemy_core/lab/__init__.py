@@ -5,7 +5,9 @@ from alchemy_core.runtime import require_extra
 require_extra("lab", "torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock")
 
 from alchemy_core.lab.api import train  # noqa: E402
+from alchemy_core.lab.examples import Attempts, Examples  # noqa: E402
 from alchemy_core.lab.experiments import experiment  # noqa: E402
+from alchemy_core.lab.learner import Learner  # noqa: E402
 from alchemy_core.prediction.predict import predict  # noqa: E402
 
-__all__ = ["experiment", "predict", "train"]
+__all__ = ["Attempts", "Examples", "Learner", "experiment", "predict", "train"]

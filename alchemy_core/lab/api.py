@@ -80,7 +80,7 @@ def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
     for job in jobs:
         record = train_stage(job, lambda count, _: progress(count, total))
         logs.append(Log.of(record))
-        if problem := fruitless(job.stage.objective, logs[-1].history):
+        if problem := fruitless(job.stage.learns_from, logs[-1].history):
             log.warning("stage %d %s", len(logs), problem)
     if models.processes().is_main:
         write_run_curves(output, [(stage.history, stage.curve) for stage in logs])

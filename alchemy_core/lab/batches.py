@@ -1,16 +1,15 @@
-"""Batches of tokens with weights, from records. Each is a pure function of the seed and its step."""
+"""Which records each step gets, and their tokens. Both are pure functions of the seed and the step."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 
 from alchemy_core import models
-from alchemy_core.arrays import keyed, rows
+from alchemy_core.arrays import columns, keyed, rows
 from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
 from alchemy_core.files.records import TEXTS, Records
-from alchemy_core.lab.store import StageJob
 from alchemy_core.spec.stages import Stage
 
 FETCHED = 8192
@@ -18,83 +17,61 @@ FETCHED = 8192
 
 
 @dataclass(frozen=True)
-class WeightedTokens:
-    """One batch. A step minimises the sum of `weights * -log p(tokens)`. Both are `(rows, tokens)`."""
+class Supply:
+    """Records without end. Each epoch is a fresh permutation of them."""
 
-    tokens: Rows
-    weights: NDArray[np.floating]
-    figures: Mapping[str, float] = field(default_factory=dict)
-    """What the objective reports beside the loss."""
-
-
-@dataclass(frozen=True)
-class Order:
-    """Which records each step gets. Each epoch is a fresh permutation of them."""
-
-    size: int
-    batch_size: int
+    records: Records
     key: int
+    share: float = 1.0
+    """Of a batch, where several supplies are mixed."""
 
-    @classmethod
-    def of(cls, records: Records, job: StageJob) -> "Order":
-        visit = job.lesson.visit
-        key = keyed.key(job.seed, "order", visit) if visit else keyed.key(job.seed, "order")
-        return cls(records.size, min(job.stage.batch_size, records.size), key)
-
-    def indices(self, steps: range) -> Numbers:
-        drawn = np.arange(steps.start * self.batch_size, steps.stop * self.batch_size)
-        epochs, places = np.divmod(drawn, self.size)
-        return keyed.permuted(places, self.size, keyed.hashed(self.key, epochs))
-
-    def blocks(self, steps: range) -> Iterator[range]:
-        """The steps whose records are fetched together."""
-        stride = max(1, FETCHED // self.batch_size)
-        return (steps[start : start + stride] for start in range(0, len(steps), stride))
+    def indices(self, drawn: Numbers) -> Numbers:
+        epochs, places = np.divmod(drawn, self.records.size)
+        return keyed.permuted(places, self.records.size, keyed.hashed(self.key, epochs))
 
 
-def encoded(model: models.Model, records: Records, indices: Numbers) -> tuple[Rows, Numbers]:
-    """The tokens of these records, each with its end token, and how many of them are its prompt."""
-    table = records.table(indices, TEXTS)
-    tokens, prompt_lengths = model.tokenizer.records(table["input"], table["output"])
-    counts = rows.lengths(tokens)
-    if counts.max() > model.context:
-        raise models.too_long(table["input"][int(counts.argmax())].as_py(), int(counts.max()), model.context)
-    return tokens, prompt_lengths
+def mixed(supplies: Sequence[Supply], drawn: Numbers) -> pa.Table:
+    """These draws, dealt out so evenly that each batch has nearly each supply's share, and none skips a record."""
+    parts, places = [], np.arange(len(drawn))
+    for number, supply in enumerate(supplies):
+        share = supply.share / sum(other.share for other in supplies[number:])
+        before, after = (np.floor(count * share).astype(np.int64) for count in (drawn, drawn + 1))
+        if (is_taken := after > before).any():
+            parts.append((places[is_taken], supply.records.table(supply.indices(before[is_taken]), TEXTS)))
+        places, drawn = places[~is_taken], (drawn - before)[~is_taken]
+    order = np.argsort(np.concatenate([taken for taken, _ in parts]))
+    return columns.take(pa.concat_tables(table for _, table in parts).combine_chunks(), order)
 
 
-def sampled(
-    model: models.Model, job: StageJob, tokens: Rows, prompt_lengths: Numbers, first: int
-) -> tuple[Rows, models.Continuations]:
-    """The prompts of these records, each `samples` times in a row, and what the model writes after them.
+class Encoded:
+    """The tokens of some records, each with its end token."""
 
-    `first` is how many prompts the stage has drawn before, so that no two outputs share their randomness.
-    """
-    samples = job.stage.samples or 1
-    width = prompt_lengths.max()
-    prompts = np.where(np.arange(width) < prompt_lengths[:, None], tokens[:, :width], PAD).repeat(samples, axis=0)
-    label_lengths = rows.lengths(tokens) - prompt_lengths - 1
-    limits = (2 * label_lengths + 16).repeat(samples)
-    key = keyed.key(job.seed, "samples", job.lesson.visit)
-    streams = keyed.hashed(key, first * samples + np.arange(len(prompts)))
-    sampling = models.Sampling(job.stage.temperature or 0.0)
-    return prompts, models.continue_tokens(model, prompts, limits, sampling, streams)
+    def __init__(self, model: models.Model, stage: Stage, table: pa.Table) -> None:
+        self.model, self.stage, self.table = model, stage, table
+        self.tokens, self.prompt_lengths = model.tokenizer.records(table["input"], table["output"])
+        self.lengths = lengths = rows.lengths(self.tokens)
+        if lengths.max() > model.context:
+            raise models.too_long(table["input"][int(lengths.argmax())].as_py(), int(lengths.max()), model.context)
+        self._counted = self.tokens != PAD
+        if stage.loss == "output":
+            self._counted &= np.arange(self.tokens.shape[1]) >= self.prompt_lengths[:, None]
 
+    def cut(self, size: int) -> Iterator[slice]:
+        return (slice(start, start + size) for start in range(0, len(self.table), size))
 
-def labelled(
-    model: models.Model, records: Records, indices: Numbers, stage: Stage, batch_size: int
-) -> Iterator[tuple[Rows, Mask]]:
-    """These records in batches, each with the mask of the tokens that carry the loss."""
-    tokens, prompt_lengths = encoded(model, records, indices)
-    counts = rows.lengths(tokens)
-    counted = tokens != PAD
-    if stage.loss == "output":
-        counted &= np.arange(tokens.shape[1]) >= prompt_lengths[:, None]
-    for start in range(0, len(indices), batch_size):
-        batch = slice(start, start + batch_size)
-        width = counts[batch].max()
-        batch_tokens, batch_counted = _padded(model, stage, tokens[batch, :width], counted[batch, :width])
-        batch_counted[:, 0] = False  # nothing comes before it to predict it from
-        yield batch_tokens, batch_counted
+    def labelled(self, batch: slice) -> tuple[Rows, Mask]:
+        """These rows, with the mask of the tokens that carry the loss."""
+        width = self.lengths[batch].max()
+        tokens, counted = _padded(self.model, self.stage, self.tokens[batch, :width], self._counted[batch, :width])
+        counted[:, 0] = False  # nothing comes before it to predict it from
+        return tokens, counted
+
+    def prompts(self, batch: slice) -> tuple[Rows, Numbers]:
+        """The prompts of these rows, and the most tokens that the model may write after each."""
+        lengths = self.prompt_lengths[batch]
+        width = lengths.max()
+        prompts = np.where(np.arange(width) < lengths[:, None], self.tokens[batch, :width], PAD)
+        return prompts, 2 * (self.lengths[batch] - lengths - 1) + 16
 
 
 def _padded(model: models.Model, stage: Stage, tokens: Rows, counted: Mask) -> tuple[Rows, Mask]:

@@ -33,7 +33,7 @@ class SharedAudits:
         """The same, without the later stages that learn from the model's own outputs."""
         shown = [run.lessons[0].source]
         for lesson in run.lessons[1:]:
-            shown.append(lesson.source if lesson.stage.objective == "supervised" else shown[-1])
+            shown.append(lesson.source if lesson.stage.learns_from == "records" else shown[-1])
         return self._against(shown, run.tests)
 
     def leaks(self, variant: PlannedVariant) -> Iterator[str]:
@@ -115,6 +115,7 @@ def _trained(variant: PlannedVariant, job: StageJob, before: TrainedStage | None
         is_last=is_last,
         split=lesson.source.name,
         objective=lesson.stage.objective,
+        learns_from=lesson.stage.learns_from,
         has_seen_noise=is_noisy(lesson.source.spec, lesson.source.name) or bool(before and before.has_seen_noise),
         swept={key: plain(value) for key, value in lesson.stage.shown.items()},
         steps_before=before.steps_before + before.steps if before else 0,

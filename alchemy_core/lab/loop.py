@@ -3,16 +3,16 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from alchemy_core import models
-from alchemy_core.files.records import Records, sample
-from alchemy_core.lab.batches import labelled
-from alchemy_core.lab.objectives import OBJECTIVES
+from alchemy_core.files.records import TEXTS, Records, sample
+from alchemy_core.lab.batches import Encoded
+from alchemy_core.lab.learner import batches_of
 from alchemy_core.lab.results.outcomes import Check, CurvePoint
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.watching import Watcher
@@ -33,18 +33,19 @@ class Log:
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Log":
-        history = [Check(**check) for check in stored.get("history", ())]
+        history = [Check.of(check) for check in stored.get("history", ())]
         return cls(history, [CurvePoint(**point) for point in stored.get("curve", ())])
 
     def stored(self) -> dict[str, Any]:
         return {"history": [check.stored() for check in self.history], "curve": list(map(asdict, self.curve))}
 
 
-def fit(model: models.Model, job: StageJob, watcher: Watcher, progress: Progress) -> Log:
-    """Train the model in place, from the state in the stage's folder if there is one."""
+def fit(
+    model: models.Model, job: StageJob, watcher: Watcher, progress: Progress, initial: Callable[[], models.Model]
+) -> Log:
+    """Train the model in place, from the state in the stage's folder if there is one. `initial` makes it anew."""
     lesson, stage, steps = job.lesson, job.stage, job.lesson.steps
     trainer = model.trainer(models.Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
-    temperature = stage.temperature if stage.objective == "grpo" and stage.temperature else 1.0
 
     resumed = models.restore_state(trainer, job.folder)
     log = Log.of(resumed.notes) if resumed else Log([], watcher.after(0))
@@ -52,26 +53,25 @@ def fit(model: models.Model, job: StageJob, watcher: Watcher, progress: Progress
     start = log.history[-1].step if log.history else 0
     progress(start, steps)
 
-    sums: dict[str, float] = defaultdict(float)
+    logged: dict[str, list[float]] = defaultdict(list)
     next_save = 0.0
     remaining = range(0) if _out_of_patience(log.history, stage) else range(start, steps)
-    for step, batch in zip(remaining, OBJECTIVES[stage.objective](model, job, remaining), strict=False):
-        loss = trainer.step(batch.tokens, batch.weights, learning_rate(stage, step, steps), temperature)
+    for step, batch in enumerate(batches_of(model, job, remaining, initial), start):
+        loss = trainer.step(batch.tokens, batch.weights, learning_rate(stage, step, steps), batch.temperature)
         done = step + 1
         _refuse_diverged(loss)
         for name, value in {"loss": loss, **batch.figures}.items():
-            sums[name] += value
+            logged[name].append(float(value))
         log.curve.extend(watcher.after(done))
         progress(1, steps)
         if done % stage.check_every and done < steps:
             continue
 
-        since = done - (log.history[-1].step if log.history else 0)
-        means = {name: total / since for name, total in sums.items()}
-        sums.clear()
+        means = {name: sum(values) / len(values) for name, values in logged.items()}
+        logged.clear()
         if lesson.validation:
             means["validation_loss"] = _loss_on(model, lesson.validation.records, stage, _VALIDATED)
-        log.history.append(Check(done, **means))
+        log.history.append(Check.of({"step": done, **means}))
         watcher.track(done, means)
         if lesson.validation and _checks_since_best(log.history) == 0:
             best = model.weights()
@@ -86,8 +86,8 @@ def fit(model: models.Model, job: StageJob, watcher: Watcher, progress: Progress
     if best is not None:
         model.set_weights(best)
     _loss_on(model, lesson.source.records, stage, 1)  # no later step would show that the last one diverged
-    if not log.history:  # self-labelling kept nothing
-        log.history.append(Check(0, loss=0.0, kept=0.0))
+    if not log.history:  # no label was kept
+        log.history.append(Check(0, loss=0.0, figures={"kept": 0.0}))
     return log
 
 
@@ -104,8 +104,8 @@ def learning_rate(stage: Stage, step: int, steps: int) -> float:
 def _loss_on(model: models.Model, records: Records, stage: Stage, most: int) -> float:
     """The mean loss on the labels of a sample of these records."""
     total = count = 0.0
-    indices = sample(records, most, "validation")
-    for tokens, counted in labelled(model, records, indices, stage, stage.batch_size):
+    encoded = Encoded(model, stage, records.table(sample(records, most, "validation"), TEXTS))
+    for tokens, counted in map(encoded.labelled, encoded.cut(stage.batch_size)):
         total -= float(model.log_probs(tokens)[counted].sum(dtype=np.float64))
         count += np.count_nonzero(counted)
     _refuse_diverged(total)

@@ -48,7 +48,7 @@ class PlannedVariant:
 
         A stage that sees no labels has none to learn, and how much a short fine-tuning learns is the very question.
         """
-        if job.parent and (job.stage.objective != "supervised" or job.stage.is_finetune):
+        if job.parent and (job.stage.learns_from != "records" or job.stage.is_finetune):
             return None
         source = job.lesson.source
         return Test(source, Decoding(), job.seed, _CONTROL_RECORDS, gives_trace=source.has_random_labels)
@@ -60,12 +60,17 @@ class PlannedVariant:
 def stage_jobs(run: Run, machine: Mapping[str, Any], find_folder: FindFolder) -> Iterator[StageJob]:
     """A job for each stage. Its key depends on the stages before it alone, so runs that begin alike share jobs."""
     before: StageJob | None = None
+    labelled_in: list[Path] = []
     for lesson in run.lessons:
         identity = run.identity(lesson, before.key if before else None, machine)
         folder = find_folder(lesson, identity)
         before = StageJob(
             replace(run, lessons=(), tests=()), lesson, identity, machine, folder, before.folder if before else None
         )
+        if lesson.stage.rehearse and lesson.stage.rehearse.labels:
+            before = replace(before, labelled_in=tuple(labelled_in))
+        if lesson.stage.learns_from == "labels":
+            labelled_in.append(folder)
         yield before
 
 

@@ -1,16 +1,16 @@
 """A run: a model and its stages, each with its records. It holds all that decides the weights."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from alchemy_core import models
-from alchemy_core.api.registry import Registry
+from alchemy_core.api.discovery import BUILT_IN
+from alchemy_core.api.registry import Registry, title
 from alchemy_core.errors import SpecError
 from alchemy_core.files.records import symbols_of
 from alchemy_core.files.sources import Source, split_sources
-from alchemy_core.spec.declaring import stored_keys
 from alchemy_core.spec.load import stage_spec
 from alchemy_core.spec.model import Spec, Spelling
 from alchemy_core.spec.model_settings import ModelSettings
@@ -32,6 +32,10 @@ class Lesson:
     """The model's vocabulary from this stage on."""
     visit: int = 0
     """How many stages before it had the same split. Each goes through it in an order of its own."""
+    number: int = 0
+    """How many stages come before it."""
+    rehearsed: tuple[Source, ...] = ()
+    """Those of the earlier stages whose true records it mixes in."""
 
     @property
     def steps(self) -> int:
@@ -60,19 +64,30 @@ class Run:
     def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
         """All that decides the weights after one stage. `machine` is what `models.model_identity` says."""
         source, model = lesson.source, self.model
-        is_supervised = lesson.stage.objective == "supervised"
+        stage, plugins = lesson.stage, self._plugins(lesson.stage)
+        needs_rules = stage.learns_from != "records" or bool(plugins)  # for rewards
         has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
         pretrained = models.fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []
         return {
             "model": model.stored(),
-            "training": stored_keys(lesson.stage),
+            "training": stage.stored(),
             "seed": self.seed,
-            "records": source.records.fingerprint if is_supervised else source.fingerprint,  # rewards need the rules
+            "records": source.fingerprint if needs_rules else source.records.fingerprint,
             "validation": lesson.validation.records.fingerprint if lesson.validation else None,
             "symbols": list(lesson.symbols) if has_vocabulary else None,
             "starts_from": parent_key or pretrained,
+            **({"plugins": plugins} if plugins else {}),
             **machine,
         }
+
+    def _plugins(self, stage: Stage) -> dict[str, dict[str, Any]]:
+        """Its objective and its reward, but for built-ins that are as they always were."""
+        registry = self.registry
+        offers = filter(
+            None, (registry.objectives[stage.objective], registry.metrics.get(stage.keys.get("reward", "")))
+        )
+        origins = {title(offer): registry.origins[offer] for offer in offers}
+        return {name: asdict(origin) for name, origin in origins.items() if origin.plugin != BUILT_IN or origin.digest}
 
 
 def run_of(spec: Spec) -> Run:
@@ -93,7 +108,10 @@ def run_of(spec: Spec) -> Run:
         validation = sources[spec.split(stage.validation).name] if stage.validation else None
         symbols |= _symbols(filter(None, (source, validation)))
         visit = sum(lesson.stage.split == stage.split for lesson in lessons)
-        lessons.append(_lesson(stage, source, validation, tests, symbols, visit))
+        shown = (lesson.source for lesson in lessons if lesson.stage.learns_from == "records")
+        rehearsed = tuple(shown) if stage.rehearse and stage.rehearse.records else ()
+        lesson = _lesson(stage, source, validation, tests, symbols)
+        lessons.append(replace(lesson, visit=visit, number=len(lessons), rehearsed=rehearsed))
     name = "/".join(filter(None, (spec.name, spec.variant)))
     model = _fitted(settings.model, sources.values())
     for split in spec.validation_splits:
@@ -116,19 +134,19 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
     rules = next(iter(spec.splits.values())).rules
     symbols = {*rules.alphabet, *map(Spelling().token, rules.transformations)}
     symbols |= _symbols(filter(None, (source, validation)))
-    lesson = _lesson(stage, source, validation, (validation,) if validation else (), symbols, 0)
+    lesson = _lesson(stage, source, validation, (validation,) if validation else (), symbols)
     return Run(spec.name, _fitted(settings.model, [source]), spec.registry, settings.seeds[0], (lesson,))
 
 
 def _lesson(
-    stage: Stage, source: Source, validation: Source | None, tests: Sequence[Source], symbols: set[str], visit: int
+    stage: Stage, source: Source, validation: Source | None, tests: Sequence[Source], symbols: set[str]
 ) -> Lesson:
     if stage.patience and not validation:
         raise SpecError(f"{stage.name}: patience needs records to validate on; name a split as validation, beside it")
     if stage.evaluate_every and not tests:
         raise SpecError(f"{stage.name}: evaluate_every needs a test split, or with record files --validation")
     curves = tuple(tests) if stage.evaluate_every else ()
-    return Lesson(stage, source, validation, curves, tuple(sorted(symbols)), visit)
+    return Lesson(stage, source, validation, curves, tuple(sorted(symbols)))
 
 
 def _symbols(sources: Iterable[Source]) -> set[str]:

@@ -43,6 +43,8 @@ class StageJob:
     folder: Path
     parent: Path | None
     """The folder of the stage before."""
+    labelled_in: tuple[Path, ...] = ()
+    """Those of the earlier stages whose labels it mixes in."""
 
     @property
     def stage(self) -> Stage:

@@ -13,8 +13,8 @@ from alchemy_core import models
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.lab import store
+from alchemy_core.lab.learner import LABELS
 from alchemy_core.lab.loop import fit
-from alchemy_core.lab.objectives.self_label import LABELS
 from alchemy_core.lab.results.outcomes import kept_check
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import TESTS
@@ -49,7 +49,7 @@ def _train(job: StageJob, progress: Progress, gpu: int) -> None:
     _write(job, record)
     try:
         with watching(model, job) as watcher:
-            log = fit(model, job, watcher, progress)
+            log = fit(model, job, watcher, progress, lambda: _first_model(job, gpu))
         if models.processes().is_main:
             model.save(job.folder)
     except models.DivergedError as error:

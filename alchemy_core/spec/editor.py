@@ -4,7 +4,7 @@ from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, summary
 from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
 from alchemy_core.spec.declaring import Schema
-from alchemy_core.spec.schema import PREDEFINED, RECORD, SPEC, SPLIT
+from alchemy_core.spec.schema import PREDEFINED, RECORD, SPEC, SPLIT, spec_schema
 
 
 def editor_schema(registry: Registry) -> Schema:
@@ -22,7 +22,9 @@ def editor_schema(registry: Registry) -> Schema:
     has_chains = [{"required": [key]} for key in ("chain", "chains", "mix", "files")]
     each_split_has = {"splits": {"additionalProperties": {"type": "object", "anyOf": has_chains}}}
     return SPEC | {
-        "properties": SPEC["properties"] | completed | {"splits": splits | {"additionalProperties": split}},
+        "properties": spec_schema(registry)["properties"]
+        | completed
+        | {"splits": splits | {"additionalProperties": split}},
         "anyOf": [*has_chains, {"required": ["sweep"]}, {"required": ["splits"], "properties": each_split_has}],
         "$defs": {"transformations": _transformations(registry)},
     }

@@ -8,7 +8,9 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.spec.checking import SpecFaults, coerce
 from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.model_settings import ModelSettings, model_faults
-from alchemy_core.spec.stages import FINETUNE, MAX_SAMPLES, STAGES, TRAINING, Stage, filled_trainings, read_stages
+from alchemy_core.spec.stages import FINETUNE, STAGES, TRAINING, Stage, filled_trainings, read_stages
+
+MAX_SAMPLES = 4096
 
 _KEYS = Syntax({"type": ["string", "array", "null"], "items": {"type": ["string"]}, "uniqueItems": True})
 
@@ -79,7 +81,7 @@ def read_lab(
     """`spaced` is false if a notation does not part its symbols by spaces."""
     model = document.get("model", {})
     faults.extend(model_faults(model, spaced))
-    stages = read_stages(document, splits, faults)
+    stages = read_stages(document, splits, registry, faults)
     select = selected_keys(document)
     lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages, select=select)
     unknown = [name for name in lab.metrics if name not in registry.metrics]

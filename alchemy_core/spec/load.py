@@ -30,6 +30,7 @@ Overrides: TypeAlias = Mapping[str, Any] | None
 """Dotted keys with the values that replace the spec's."""
 
 MAX_VARIANTS = 2000
+_NOT_OF_RECORDS = ("training", "finetune", "stages", "metrics")
 
 
 class Loader:
@@ -141,13 +142,13 @@ def stage_spec(spec: Spec, stage: Stage) -> Spec:
         return spec
     name = spec.split(stage.split).name
     # Without the stages, or each of a thousand would unroll all the others again.
-    document = {key: as_text(value) for key, value in spec.document.items() if key not in ("training", "stages")}
+    document = {key: as_text(value) for key, value in spec.document.items() if key not in _NOT_OF_RECORDS}
     scope, level = (("splits", name), document["splits"][name]) if name else ((), document)
     place = f"{spec.source.locate((*stage.origin, 'sweep'))}: {stage.name}.sweep"
     for key, value in stage.split_overrides.items():
         keys, where = key.split("."), f"{place}.{key}"
         if keys[0] not in SPLIT:
-            raise SpecError(f"{where}: no key of a split or a stage; {suggest(keys[0], [*SPLIT, *STAGE])}")
+            raise SpecError(f"{where}: no key of a split or a stage; {suggest(keys[0], [*SPLIT, *STAGE, *stage.keys])}")
         if reason := why_idle(replace(spec, document=document), (*scope, *keys), of_records=True):
             raise SpecError(f"{where}: {reason}")
         assign(level, key, as_text(value), where)
@@ -157,7 +158,7 @@ def stage_spec(spec: Spec, stage: Stage) -> Spec:
 
 def restore(document: Mapping[str, Any], name: str, registry: Registry) -> Spec:
     """The records that a resolved document stands for. They need none of the plugins that train or measure."""
-    kept = {key: value for key, value in document.items() if key not in ("training", "finetune", "stages", "metrics")}
+    kept = {key: value for key, value in document.items() if key not in _NOT_OF_RECORDS}
     return resolve(as_text(kept), name, Places(name), registry, need_chains=False)
 
 

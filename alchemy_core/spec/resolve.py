@@ -8,7 +8,7 @@ from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
 from alchemy_core.spec.inherit import has_rivals, inherit, rivals
 from alchemy_core.spec.lab import lab_document, read_lab
 from alchemy_core.spec.model import Spec
-from alchemy_core.spec.schema import PREDEFINED, SPEC, SPLIT, VERSION
+from alchemy_core.spec.schema import PREDEFINED, SPLIT, VERSION, spec_schema
 from alchemy_core.spec.source import Keys, Places
 from alchemy_core.spec.splits.overlap import overlap_faults
 from alchemy_core.spec.splits.reader import SplitReader
@@ -21,8 +21,8 @@ def resolve(
 ) -> Spec:
     """Check one variant. Without `need_chains`, a spec that only defines transformations will do."""
     faults = SpecFaults(source)
-    document = coerce(document, SPEC)
-    refused = list(check(document, SPEC))
+    document = coerce(document, spec_schema(registry))
+    refused = list(check(document, spec_schema(registry)))
     faults.extend(refused)
     for keys, _ in refused:
         _prune(document, keys)  # so that the rest can still be checked

@@ -4,12 +4,15 @@ Most keys come from the fields that declare them. Those that are spelled out her
 what they mean depends on plugins or on other keys.
 """
 
+from functools import cache
 from typing import Any
 
+from alchemy_core.api.registry import Registry
 from alchemy_core.spec.declaring import Schema, keys_of, mapping, schema_key
 from alchemy_core.spec.inherit import Sweep
 from alchemy_core.spec.lab import LAB
 from alchemy_core.spec.model import ChainPool, Definition, ElementSettings, Noise, Spelling, Split
+from alchemy_core.spec.stages import with_objectives
 from alchemy_core.spec.symbols import ATOMS, NAMES
 
 VERSION = 1
@@ -131,6 +134,13 @@ SPEC: Schema = {
         },
     ),
 }
+
+
+@cache
+def spec_schema(registry: Registry) -> Schema:
+    """`SPEC`, with the keys that objectives bring."""
+    return SPEC | {"properties": with_objectives(SPEC["properties"], registry)}
+
 
 RECORD: Schema = {
     "$schema": _DIALECT,

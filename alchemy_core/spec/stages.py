@@ -2,31 +2,40 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
+from alchemy_core.api.metrics import OWN_REWARDS
+from alchemy_core.api.objectives import Objective, Teacher
+from alchemy_core.api.parameters import as_json
+from alchemy_core.api.registry import Registry, describe_failure, source_file
+from alchemy_core.errors import ParameterError
 from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
-from alchemy_core.spec.declaring import Syntax, key, keys_of, mapping, read_keys
-from alchemy_core.spec.inherit import Sweep, inherit
+from alchemy_core.spec.declaring import Schema, Syntax, key, keys_of, mapping, read_keys, stored_keys
+from alchemy_core.spec.inherit import Sweep, inherit, rivals
 from alchemy_core.spec.source import Keys
 from alchemy_core.wording import listing, quote, suggest
 
 MAX_STAGES = 1000
-MAX_SAMPLES = 4096
 
-_GROUP = 8
-_OBJECTIVES_WITH = {
-    "samples": ("self_label", "grpo"),
-    "temperature": ("self_label", "grpo"),
-    "keep": ("self_label",),
-    "reward": ("grpo",),
-}
 _FRESH_IN_FINETUNE = {"loss": "output", "validation": None, "patience": None}
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Each key is named for what its stages learned from."""
+
+    records: float = key("The share of each batch from the true records of earlier stages.", implied=0.0, minimum=0)
+    labels: float = key("The share from the labels that earlier stages wrote.", implied=0.0, minimum=0)
+
+
+_REHEARSAL = Syntax(mapping("", keys_of(Rehearsal), "object null"), partial(read_keys, Rehearsal))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
-    """One training. A key that its objective lacks is None. The keys that are not stored leave the weights alone."""
+    """One training. The keys that are not stored leave the weights alone."""
 
     origin: Keys
     """Where the spec gives it: `training`, `finetune` or `stages.N`."""
@@ -34,6 +43,11 @@ class Stage:
     """The values that it takes from its own sweep."""
     shown: Mapping[str, Any] = field(default_factory=dict)
     """The same, with its name in place of a value that has one."""
+    split_overrides: Mapping[str, Any] = field(default_factory=dict)
+    """The swept values that change its split."""
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    """Those of its objective, with their defaults."""
+    learns_from: Teacher = "records"
 
     split: str = key("The split to train on.", default="train")
     steps: int | None = key("Optimiser steps.", default=1000, null=False, minimum=1)
@@ -53,22 +67,8 @@ class Stage:
     patience: int | None = key("Stop after so many checks with no better validation.", default=None, minimum=1)
     check_every: int = key("Steps between logging, validating and saving.", default=50, minimum=1)
 
-    objective: Literal["supervised", "self_label", "grpo"] = key(
-        "What the model learns from. Default: supervised.", implied="supervised"
-    )
-    samples: int | None = key(
-        "Outputs drawn for each prompt, in self_label and grpo. Default: 8, but 1 with `keep: always`.",
-        null=False,
-        minimum=1,
-        maximum=MAX_SAMPLES,
-    )
-    temperature: float | None = key(
-        "Of those samples. Default: 1, but 0 (greedy) for one sample.", null=False, minimum=0
-    )
-    keep: Literal["always", "vote", "right"] | None = key(
-        "Which of its outputs self_label trains on. Default: always.", null=False
-    )
-    reward: Literal["answer", "steps"] | None = key("What grpo rewards. Default: answer.", null=False)
+    objective: str = key("What the model learns from. Default: supervised.", implied="supervised")
+    rehearse: Rehearsal | None = key("What earlier stages trained on, to mix into each batch.", _REHEARSAL)
 
     evaluate_every: int | None = key("Steps between points of each test split's curve.", is_stored=False, minimum=1)
     checkpoint_every: int | None = key("Steps between checkpoints that are kept.", is_stored=False, minimum=1)
@@ -86,13 +86,19 @@ class Stage:
         return self.origin == ("finetune",)
 
     @property
-    def split_overrides(self) -> dict[str, Any]:
-        """The swept keys that change its split."""
-        return {name: value for name, value in self.swept.items() if name not in STAGE}
+    def own_share(self) -> float:
+        """That of a batch which is not rehearsed."""
+        return 1 - self.rehearse.records - self.rehearse.labels if self.rehearse else 1
 
     def steps_on(self, records: int) -> int:
         """The number of steps on a split of this size."""
-        return self.steps or math.ceil((self.epochs or 1) * records / min(self.batch_size, records))
+        each = self.batch_size * self.own_share if self.rehearse else min(self.batch_size, records)
+        return self.steps or math.ceil((self.epochs or 1) * records / each)
+
+    def stored(self) -> dict[str, Any]:
+        """All its keys that decide the weights, as JSON."""
+        own = {name: value for name, value in self.keys.items() if value is not None}
+        return stored_keys(self) | own | ({"rehearse": asdict(self.rehearse)} if self.rehearse else {})
 
 
 STAGE = keys_of(Stage)
@@ -114,6 +120,39 @@ FINETUNE = mapping(
 STAGES = Syntax({"type": ["array", "null"], "items": _ONE_OF_STAGES, "minItems": 1, "maxItems": MAX_STAGES})
 
 
+def with_objectives(keys: Mapping[str, Schema], registry: Registry) -> dict[str, Schema]:
+    """A spec's keys, with those of all objectives in its stages. Each stage is held to its own objective's later."""
+    added: dict[str, Schema] = {}
+    for name, owners in _owners(registry).items():
+        schemas = [owner.parameters.schema["properties"][name] for owner in owners]
+        kinds = {frozenset(schema["type"]) - {"null"} for schema in schemas}
+        added[name] = {"description": f"A key of {' and '.join(owner.name for owner in owners)}."}
+        if len(owners) == 1:
+            added[name] |= {rule: value for rule, value in schemas[0].items() if rule != "default"}
+        elif len(kinds) == 1:
+            added[name]["type"] = sorted({kind for schema in schemas for kind in schema["type"]})
+    added["objective"] = STAGE["objective"] | {"examples": list(registry.objectives)}
+
+    def widened(level: Schema) -> Schema:
+        return level | {"properties": level["properties"] | added}
+
+    stages = keys["stages"] | {"items": widened(keys["stages"]["items"])}
+    return {**keys, "training": widened(keys["training"]), "finetune": widened(keys["finetune"]), "stages": stages}
+
+
+def _owners(registry: Registry) -> dict[str, list[Objective]]:
+    owners: dict[str, list[Objective]] = {}
+    for objective in registry.objectives.values():
+        for name in objective.parameters.annotations:
+            if not _is_taken(name):
+                owners.setdefault(name, []).append(objective)
+    return owners
+
+
+def _is_taken(name: str) -> bool:
+    return name in _ONE_OF_STAGES["properties"] or bool(rivals(name))
+
+
 def filled_trainings(document: Mapping[str, Any]) -> dict[str, Any]:
     """The keys `training` and `finetune`, with all that they inherit."""
     training, finetune = inherit(defaults(TRAINING), document.get("training", {})), document.get("finetune")
@@ -122,7 +161,9 @@ def filled_trainings(document: Mapping[str, Any]) -> dict[str, Any]:
     return {"training": training, "finetune": finetune}
 
 
-def read_stages(document: Mapping[str, Any], splits: Sequence[str | None], faults: SpecFaults) -> tuple[Stage, ...]:
+def read_stages(
+    document: Mapping[str, Any], splits: Sequence[str | None], registry: Registry, faults: SpecFaults
+) -> tuple[Stage, ...]:
     """The stages of a spec, in order."""
     filled = filled_trainings(document)
     written: dict[Keys, Mapping[str, Any]] = {("training",): document.get("training", {})}
@@ -139,29 +180,70 @@ def read_stages(document: Mapping[str, Any], splits: Sequence[str | None], fault
     if refused := list(_sweep_faults(sweeps)):
         faults.extend(refused)
         return ()
-    stages: list[Stage] = []
+    levels: list[tuple[Stage, Mapping[str, Any]]] = []
     for origin, given in written.items():
-        level = inherit(filled["finetune" if origin == ("finetune",) else "training"], given)
-        stages += (replace(_stage(level, origin, swept), shown=shown) for swept, shown in sweeps[origin].combinations())
-    for stage in stages:
-        faults.extend(_stage_faults(stage, written[stage.origin], splits))
-    faults.extend(_objective_faults(stages, written, document.get("training", {})))
+        inherited = inherit(filled["finetune" if origin == ("finetune",) else "training"], given)
+        levels += (_stage(inherited, origin, swept, shown) for swept, shown in sweeps[origin].combinations())
+    used = {stage.objective for stage, _ in levels}
+    theirs = {name for name, owners in _owners(registry).items() if any(owner.name in used for owner in owners)}
+    stages: list[Stage] = []
+    for stage, level in levels:
+        given, found = written[stage.origin], list[tuple[str, str]]()
+        changes = {name: value for name, value in stage.swept.items() if name not in STAGE and name not in theirs}
+        stage = _with_objective(replace(stage, split_overrides=changes), level, registry, found)
+        stages.append(replace(stage, rehearse=_rehearsal(stage, stages, found)))
+        faults.extend((_source(stage, given, name), message) for name, message in found)
+        faults.extend(_stage_faults(stage, given, splits))
+    if used <= registry.objectives.keys():
+        faults.extend(_idle_faults(stages, written, document.get("training", {}), registry))
     return tuple(stages)
 
 
-def _stage(level: Mapping[str, Any], origin: Keys, swept: Mapping[str, Any]) -> Stage:
-    """Keep the keys that the objective has, and give them their defaults."""
+def _stage(
+    level: Mapping[str, Any], origin: Keys, swept: Mapping[str, Any], shown: Mapping[str, Any]
+) -> tuple[Stage, Mapping[str, Any]]:
+    """With the keys that every stage has; and all that it was given."""
     level = inherit(level, {name: coerce(value, STAGE[name]) for name, value in swept.items() if name in STAGE})
-    objective = level.get("objective", Stage.objective)
-    given = {name: value for name, value in level.items() if objective in _OBJECTIVES_WITH.get(name, (objective,))}
-    if objective == "self_label":
-        given.setdefault("keep", "always")
-    if objective == "grpo":
-        given = {"reward": "answer"} | given | {"loss": "output", "padding": "none"}
-    if objective != "supervised":
-        given.setdefault("samples", 1 if given.get("keep") == "always" else _GROUP)
-        given.setdefault("temperature", 0.0 if given["samples"] == 1 else 1.0)
-    return read_keys(Stage, given, origin=origin, swept=swept, steps=given.get("steps"))  # `epochs` drops the default
+    steps = level.get("steps")  # `epochs` drops the default
+    stage = read_keys(Stage, level, origin=origin, swept=swept, shown=shown, steps=steps)
+    return stage, level | {name: value for name, value in swept.items() if name not in STAGE}
+
+
+def _with_objective(stage: Stage, level: Mapping[str, Any], registry: Registry, found: list[tuple[str, str]]) -> Stage:
+    """Take the keys that the objective has, and give them their defaults. `found` gains each key that is at fault."""
+    if (objective := registry.objectives.get(stage.objective)) is None:
+        found.append(("objective", registry.unknown("objective", stage.objective)))
+        return stage
+    schema = objective.parameters.schema
+    if taken := [name for name in schema["properties"] if _is_taken(name)]:
+        found.append(("objective", f"specs use the key {taken[0]}, so {objective.name} must rename that parameter"))
+        return stage
+    given = coerce({name: level[name] for name in schema["properties"] if name in level}, schema)
+    found += [(str(keys[0]) if keys else "objective", message) for keys, message in check(given, schema)]
+    keys = defaults(schema) | given
+    if (reward := keys.get("reward")) is not None and reward not in (*OWN_REWARDS, *registry.metrics):
+        found.append(("reward", registry.unknown("metric", str(reward), OWN_REWARDS)))
+    if objective.settle and not found:
+        try:
+            keys |= as_json(objective.settle(**objective.parameters.convert(keys)) or {})
+        except ParameterError as error:
+            found.append((error.key or "objective", str(error)))
+        except Exception as error:
+            found.append(("objective", f"{objective.name} raised {describe_failure(error, source_file(objective))}"))
+    if objective.learns_from == "rewards":
+        stage = replace(stage, loss="output", padding="none", rehearse=None)
+    return replace(stage, keys=keys, learns_from=objective.learns_from)
+
+
+def _rehearsal(stage: Stage, before: Sequence[Stage], found: list[tuple[str, str]]) -> Rehearsal | None:
+    """Where the stages before have only one of the kinds that are asked for, it takes the share of both."""
+    if stage.own_share < 1e-9:
+        found.append(("rehearse", "the shares must add up to less than 1, to leave room for the stage's own records"))
+    asked = asdict(stage.rehearse) if stage.rehearse else {}
+    kinds = [kind for kind, share in asked.items() if share and any(other.learns_from == kind for other in before)]
+    if len(kinds) == 1:
+        return Rehearsal(**{kinds[0]: sum(asked.values())})
+    return stage.rehearse if kinds else None
 
 
 def _sweep_faults(sweeps: Mapping[Keys, Sweep]) -> Iterator[tuple[Keys, str]]:
@@ -182,14 +264,6 @@ def _sweep_faults(sweeps: Mapping[Keys, Sweep]) -> Iterator[tuple[Keys, str]]:
 
 
 def _stage_faults(stage: Stage, given: Mapping[str, Any], splits: Sequence[str | None]) -> Iterator[tuple[Keys, str]]:
-    compares = "grpo" if stage.objective == "grpo" else "a vote" if stage.keep == "vote" else None
-    if compares and stage.samples == 1:
-        yield _source(stage, given, "samples"), f"{compares} compares several outputs of each prompt; give 2 or more"
-    elif (stage.samples or 1) > 1 and not stage.temperature:
-        yield (
-            _source(stage, given, "temperature"),
-            "greedy samples are all alike; give a temperature above 0, such as 1",
-        )
     for name, split in (("split", stage.split), ("validation", stage.validation)):
         keys = _source(stage, given, name)
         # A spec may give the lab's other keys and train on nothing, or on files.
@@ -199,21 +273,24 @@ def _stage_faults(stage: Stage, given: Mapping[str, Any], splits: Sequence[str |
     own = {**given, **stage.swept}
     unused = [name for name in ("loss", "padding") if own.get(name) not in (None, getattr(stage, name))]
     if unused and stage.origin[0] == "stages":
-        yield stage.origin, f"grpo's loss is on what the model wrote, unpadded; remove {listing(unused)}"
+        yield stage.origin, f"{stage.objective}'s loss is on what the model wrote, unpadded; remove {listing(unused)}"
 
 
-def _objective_faults(
-    stages: Sequence[Stage], written: Mapping[Keys, Mapping[str, Any]], shared: Mapping[str, Any]
+def _idle_faults(
+    stages: Sequence[Stage], written: Mapping[Keys, Mapping[str, Any]], shared: Mapping[str, Any], registry: Registry
 ) -> Iterator[tuple[Keys, str]]:
-    """A key of some objective must reach a stage that has this objective."""
-    for name, objectives in _OBJECTIVES_WITH.items():
-        message = f"has no effect; it goes with the objective {' or '.join(objectives)}"
-        using = {stage.origin for stage in stages if stage.objective in objectives}
-        if name in shared and not using:
+    """A key that only some stages can use must reach one of them."""
+    needs = {name: f"the objective {' or '.join(o.name for o in owners)}" for name, owners in _owners(registry).items()}
+    needs["rehearse"] = "a stage that imitates, after one that learned from what it names"
+    for name, need in needs.items():
+        message = f"has no effect; it goes with {need}"
+        using = {stage.origin for stage in stages if (stage.rehearse if name == "rehearse" else name in stage.keys)}
+        if shared.get(name) is not None and not using:
             yield ("training", name), message
         for stage in stages:
             given = written[stage.origin]
-            if stage.origin not in using and stage.swept.get(name, given.get(name)) not in (None, shared.get(name)):
+            value = given.get(name) if name in stage.split_overrides else stage.swept.get(name, given.get(name))
+            if stage.origin not in using and value not in (None, shared.get(name)):
                 yield _source(stage, given, name), message
 
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ trl = pytest.importorskip("trl")
 
 from alchemy_core import lab, models  # noqa: E402
 from alchemy_core.arrays.rows import PAD  # noqa: E402
-from alchemy_core.lab.objectives.grpo import policy_batch  # noqa: E402
+from alchemy_plugins.objectives import grpo  # noqa: E402
 
 SAMPLES, TEMPERATURE = 4, 1.3
 
@@ -42,10 +44,13 @@ def test_one_step_has_the_loss_and_the_gradient_of_trl(backend):
 
     (drawn,) = batches
     prompts, outputs = (np.where(drawn[f"{name}_mask"], drawn[f"{name}_ids"], PAD) for name in ("prompt", "completion"))
-    batch = policy_batch(prompts, outputs, np.array(earned).reshape(-1, SAMPLES))
+    attempts = lab.Attempts([], np.zeros((8, SAMPLES), bool), TEMPERATURE, prompts, outputs, lambda _: np.array(earned))
+    (batch,) = grpo(SimpleNamespace(batches=lambda: [SimpleNamespace(attempts=lambda *_: attempts)]))
     ours = models.load_model("start", backend=backend)
     before = ours.weights()
-    ours.trainer(models.Optimizer("sgd", weight_decay=0, clip=1e9)).step(batch.tokens, batch.weights, 1.0, TEMPERATURE)
+    ours.trainer(models.Optimizer("sgd", weight_decay=0, clip=1e9)).step(
+        batch.tokens, batch.weights, 1.0, batch.temperature
+    )
 
     # TRL reports the loss at a ratio of 1, which is minus the sum of our weights.
     assert their_loss == pytest.approx(-batch.weights.sum(), abs=1e-5)

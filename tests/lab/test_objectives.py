@@ -9,7 +9,7 @@ from lab_helpers import TINY, interrupt_after, tiny, weights
 torch = pytest.importorskip("torch")
 
 from alchemy_core import lab  # noqa: E402
-from alchemy_core.lab.objectives.self_label import in_majority  # noqa: E402
+from alchemy_plugins.objectives import in_majority  # noqa: E402
 
 HALF_TRAINED = {"steps": 30}
 
@@ -81,4 +81,4 @@ def test_a_vote_keeps_only_what_the_model_is_sure_of():
 
 
 def test_a_majority_is_more_than_half():
-    assert in_majority(list("aabbabaa"), 4).tolist() == [False] * 4 + [True, False, True, True]
+    assert (in_majority(list("aabb")), in_majority(list("abaa"))) == ([False] * 4, [True, False, True, True])

@@ -43,7 +43,7 @@ def test_a_notation_without_spaces_is_learned_and_rewarded(objective):
     spec = tiny({"steps": 200}, {"objective": objective, "lr": 1e-5}) | {"notation": "compact"}
     outcome = lab.experiment(spec, "out", overrides={"model.context": 64}).outcomes[-1]
     assert outcome.row["exact_match"] == 1
-    assert outcome.stage.history[-1].reward > 0.9
+    assert outcome.stage.history[-1].figures["reward"] > 0.9
 
 
 def test_files_in_such_a_notation_get_a_tokenizer_by_characters(write):

@@ -91,13 +91,10 @@ def test_an_interrupt_loses_no_finished_stage():
 
 
 def test_stages_on_one_split_do_not_repeat_its_order(monkeypatch):
-    from alchemy_core.lab import batches
-
-    seen, encoded = [], batches.encoded
-    monkeypatch.setattr(batches, "encoded", lambda *args: seen.append(tuple(args[2])) or encoded(*args))
+    seen, imitated = [], lab.Examples.imitated
+    monkeypatch.setattr(lab.Examples, "imitated", lambda batch: seen.append(tuple(batch.prompts)) or imitated(batch))
     lab.train(tiny({}, {}, {}), output="m")
-    orders = [indices for indices in seen if len(indices) == 6 * 16]
-    assert len(set(orders)) == len(orders) == 3
+    assert len(set(seen)) == len(seen) == 3 * 6
 
 
 def test_the_advice_after_divergence_names_the_stage():
@@ -111,7 +108,7 @@ def test_the_advice_after_divergence_names_the_stage():
     [
         ({"split": "tain"}, 'stages.1.split: unknown split "tain"; did you mean "train"?'),
         ({"step": 3}, 'stages.1.step: unknown key; did you mean "steps"?'),
-        ({"objective": "ppo"}, '"ppo" is not known'),
+        ({"objective": "ppo"}, 'unknown objective "ppo"; choose from'),
         ({"samples": 4}, "stages.1.samples: has no effect"),
         ({"objective": "grpo", "keep": "vote"}, "stages.1.keep: has no effect"),
         ({"objective": "grpo", "samples": 1}, "give 2 or more"),

@@ -57,10 +57,11 @@ def _stage(variant, seed, number, count, tested, fields):
         "is_last": number == count,
         "split": "train",
         "objective": "supervised",
+        "learns_from": "rewards" if sampling else "records",
         "has_seen_noise": False,
         "swept": {},
         "steps_before": 100 * (number - 1),
-        "history": [Check(step, draw.uniform(1, 2) * 0.95**step, **sampling) for step in steps],
+        "history": [Check(step, draw.uniform(1, 2) * 0.95**step, figures=sampling) for step in steps],
         "curve": [
             CurvePoint(step, split, 0, 0, draw.uniform(0.7, 1) * step / 100) for step in steps for split in tested
         ],

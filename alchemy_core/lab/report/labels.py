@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from alchemy_core.lab.report.measurements import LOGGED
 from alchemy_core.lab.results.columns import metric_columns, number_in
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
+from alchemy_core.spec.stages import Stage
 from alchemy_core.wording import quote, suggest
 
 FIGURES = {
@@ -113,7 +115,7 @@ class Labels:
         if stage.swept:
             return ", ".join(self._value_given(key, value) or value for key, value in stage.swept.items())
         split = self._given.get(stage.split, _split_label(stage.split))
-        return split if stage.objective == "supervised" else f"{split} ({_value_label(stage.objective)})"
+        return split if stage.objective == Stage.objective else f"{split} ({_value_label(stage.objective)})"
 
     def unused(self) -> list[str]:
         """A warning for each label that names nothing. It is no error, since `--set` can end a sweep."""
@@ -125,6 +127,7 @@ class Labels:
                 f"stage={outcome.stage.number}",
                 *metric_columns(outcome.scores),
             ]
+            known += [LOGGED + name for name in outcome.stage.history[-1].figures]
             for key, value in (*outcome.swept.items(), *outcome.stage.swept.items()):
                 known += [key, f"{key}={value}"]
         known = list(dict.fromkeys(known))

@@ -12,6 +12,8 @@ from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
 from alchemy_core.scoring.metrics import wilson_interval
 
 RESPONSES = ("follows_edit", "keeps_original", "neither")
+LOGGED = "training."
+"""Begins the name of a figure that only a plugin's objective gives."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Estimate:
             min((row.records for row in rows if row.records), default=None),
             rows[0].baseline,
             frozenset(row.outcome.seed for row in rows if not row.outcome.stage.control.learned),
-            not rows[0].figure.startswith(METRIC),
+            not rows[0].figure.startswith((METRIC, LOGGED, "reward")),
         )
 
     @property
@@ -79,9 +81,9 @@ def only(rows: Iterable[Measurement], *figures: str) -> list[Measurement]:
     return [row for row in rows if row.figure in figures]
 
 
-def metrics_in(rows: Iterable[Measurement]) -> list[str]:
-    """The figures that plugins' metrics gave."""
-    return list(dict.fromkeys(row.figure for row in rows if row.figure.startswith(METRIC)))
+def figures_in(rows: Iterable[Measurement], prefix: str = METRIC) -> list[str]:
+    """Those that plugins gave."""
+    return list(dict.fromkeys(row.figure for row in rows if row.figure.startswith(prefix)))
 
 
 def final(rows: Iterable[Measurement]) -> list[Measurement]:
@@ -142,8 +144,9 @@ def _of_training(outcome: SplitOutcome) -> Iterator[Measurement]:
         if point.split == outcome.split:
             yield Measurement(outcome, "curve", point.accuracy, at=stage.steps_before + point.step)
     for check in stage.history:
-        loss = None if stage.objective == "grpo" else check.loss  # GRPO's is about 0, whatever the model can do
-        found = {"loss": loss, "validation_loss": check.validation_loss, "reward": check.reward, "kept": check.kept}
+        loss = None if stage.learns_from == "rewards" else check.loss  # that is about 0, whatever the model can do
+        found = {"loss": loss, "validation_loss": check.validation_loss}
+        found |= {name if name in ("reward", "kept") else LOGGED + name: value for name, value in check.figures.items()}
         for figure, value in found.items():
             if value is not None:
                 yield Measurement(outcome, figure, value, at=stage.steps_before + check.step)

@@ -8,7 +8,7 @@ from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.chart import Chart, facet
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import RESPONSES, Measurement, final, metrics_in, only
+from alchemy_core.lab.report.measurements import LOGGED, RESPONSES, Measurement, figures_in, final, only
 
 Rows: TypeAlias = Sequence[Measurement]
 
@@ -33,7 +33,7 @@ CAPTIONS = {
     "kept": "The share of prompts that got a label in self-labelling, or unequal rewards in GRPO.",
 }
 """By the name of each plot's files."""
-FAMILIES = {"metrics": "The mean of the metric {}."}
+FAMILIES = {"metrics": "The mean of the metric {}.", "training": "The figure {}, which the objective gave."}
 """Plots of plugins' figures, whose files are named `FAMILY.NAME`."""
 
 _MOST_STAGES_SIDE_BY_SIDE = 3
@@ -52,7 +52,7 @@ def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
         "selection": _selection(only(last, "selection"), labels),
         **{
             name: replace(_by_variant(only(last, name), labels), scale="linear")
-            for name in ("edit_distance", *metrics_in(last))
+            for name in ("edit_distance", *figures_in(last))
         },
         "stages": _by_stage(only(rows, "accuracy"), labels),
         "by_depth": _by_group(only(last, "depth"), labels),
@@ -206,13 +206,17 @@ def _training(rows: Rows, labels: Labels) -> dict[str, Chart]:
     if only(rows, "validation_loss"):
         both = only(rows, "loss", "validation_loss")
         found["loss"] = _spread("tracks", both, "Loss", axis, trained, [dimensions.by_figure(labels)])
-    for name in ("loss", "reward", "kept"):
+    for name in ("loss", "reward", "kept", *figures_in(rows, LOGGED)):
         if name not in found and (checks := only(rows, name)):
             found[name] = _spread("tracks", checks, labels.figure(name), axis, trained, [])
     runs = grouped((row.outcome for row in tested), lambda outcome: (outcome.variant, outcome.seed))
     ends = {frozenset(outcome.stage.steps_before for outcome in run) - {0} for run in runs.values()}
     agreed = sorted(ends.pop()) if len(ends) == 1 else []
-    return {
-        name: replace(chart, stage_ends=agreed, scale="log" if name == "loss" else "share")
-        for name, chart in found.items()
-    }
+    return {name: replace(chart, stage_ends=agreed, scale=_scale(name, chart)) for name, chart in found.items()}
+
+
+def _scale(name: str, chart: Chart) -> Literal["share", "linear", "log"]:
+    values = [value for point in chart.points for value in point.estimate.values.values()]
+    if name == "loss":
+        return "log" if min(values) >= 0 else "linear"
+    return "share" if not name.startswith(LOGGED) and 0 <= min(values) <= max(values) <= 1 else "linear"

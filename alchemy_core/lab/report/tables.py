@@ -7,7 +7,7 @@ from typing import NamedTuple
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import RESPONSES, Estimate, Measurement, final, measurements, metrics_in, only
+from alchemy_core.lab.report.measurements import RESPONSES, Estimate, Measurement, figures_in, final, measurements, only
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.tables import Table
 from alchemy_core.wording import decimal, percent
@@ -134,7 +134,7 @@ def _means(labels: Labels, *figures: str) -> list[Column]:
 
 
 def _metrics(rows: Sequence[Measurement], labels: Labels) -> list[Column]:
-    return [Column(labels.figure(name), name, lambda estimate: decimal(estimate.mean)) for name in metrics_in(rows)]
+    return [Column(labels.figure(name), name, lambda estimate: decimal(estimate.mean)) for name in figures_in(rows)]
 
 
 def _baseline(figure: str) -> Column:

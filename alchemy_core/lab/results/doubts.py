@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from alchemy_core.api.objectives import Teacher
 from alchemy_core.lab.results.outcomes import Check, SplitOutcome
 
 _CONTROLS = {
@@ -39,17 +40,17 @@ def _about_runs(outcomes: Iterable[SplitOutcome]) -> Iterator[str]:
             if control.kind == "answer_given_trace":  # it may still have learned the task, and only not the edits
                 meaning = "its failures may only show too little training"
             yield f"{run} did not learn its training records ({share}), so {meaning}"
-        if problem := fruitless(stage.objective, stage.history):
+        if problem := fruitless(stage.learns_from, stage.history):
             yield f"{run} {problem}"
 
 
-def fruitless(objective: str, history: Sequence[Check]) -> str | None:
-    """What to say of a stage in which the model's own outputs taught it nothing."""
-    if objective == "supervised" or any(check.kept for check in history):
+def fruitless(learns_from: Teacher, history: Sequence[Check]) -> str | None:
+    """What to say of a stage in which the model's own outputs taught it nothing, by its figure `kept`."""
+    if learns_from == "records" or any(check.figures.get("kept", 1) for check in history):
         return None
-    if objective == "self_label":
+    if learns_from == "labels":
         return "kept none of its outputs, so it changed nothing; draw more samples, or begin with easier records"
-    if any(check.reward for check in history):
+    if any(check.figures.get("reward", 1) for check in history):
         return "gave all samples of each prompt the same reward, so it learned nothing; raise the temperature"
     return "never earned a reward, so it learned nothing; draw more samples, reward the steps, or use easier records"
 

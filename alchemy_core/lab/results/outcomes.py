@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from alchemy_core.api.objectives import Teacher
 from alchemy_core.auditing.results import Audit
 from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import Row
@@ -26,14 +27,18 @@ class Check:
     step: int
     loss: float
     validation_loss: float | None = None
-    reward: float | None = None
-    """In `grpo`, the mean reward of the samples; in `self_label`, the share of the labels whose answer is right."""
-    kept: float | None = None
-    """The share of prompts that taught something: labelled in `self_label`, or with unequal rewards in `grpo`."""
+    figures: Mapping[str, float] = field(default_factory=dict)
+    """Those that the objective gave."""
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Check":
+        figures = dict(stored)
+        return cls(figures.pop("step"), figures.pop("loss"), figures.pop("validation_loss", None), figures)
 
     def stored(self) -> dict[str, float]:
         """As JSON, without the figures that the stage lacks."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        validated = {} if self.validation_loss is None else {"validation_loss": self.validation_loss}
+        return {"step": self.step, "loss": self.loss, **validated, **self.figures}
 
 
 def kept_check(history: Sequence[Check]) -> Check:
@@ -79,6 +84,7 @@ class TrainedStage:
     is_last: bool
     split: str
     objective: str
+    learns_from: Teacher
     has_seen_noise: bool
     """In this stage or an earlier one."""
     swept: Mapping[str, str]
