@@ -12,6 +12,7 @@ from alchemy_core.version import __version__
 if TYPE_CHECKING:
     from alchemy_core.api.architectures import architecture
     from alchemy_core.api.edits import Change, Draft, edit
+    from alchemy_core.api.elements import elements
     from alchemy_core.api.hooks import hookimpl
     from alchemy_core.api.metrics import metric
     from alchemy_core.api.notations import notation
@@ -41,6 +42,7 @@ _HOMES = {
     "Change": "api.edits",
     "Draft": "api.edits",
     "edit": "api.edits",
+    "elements": "api.elements",
     "notation": "api.notations",
     "Batch": "api.primitives",
     "primitive": "api.primitives",
@@ -87,6 +89,7 @@ __all__ = [
     "check_primitive",
     "compare",
     "edit",
+    "elements",
     "hookimpl",
     "is_right",
     "load",

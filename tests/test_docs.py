@@ -94,6 +94,8 @@ def test_the_examples_run(alchemy, page):
     for language, code in blocks(page):
         if named := re.match(r"# (\w+\.(yaml|py))\n", code):
             Path(named[1]).write_text(code, encoding="utf-8")
+        elif language == "text" and page.name == "inputs.md":
+            Path("words.txt").write_text(code, encoding="utf-8")
         elif language == "python":
             exec(code, {})
         for line in code.splitlines() if language == "sh" else ():

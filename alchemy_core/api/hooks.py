@@ -8,6 +8,7 @@ import pluggy
 
 from alchemy_core.api.architectures import Architecture
 from alchemy_core.api.edits import Edit
+from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.metrics import Metric
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.objectives import Objective
@@ -29,6 +30,7 @@ class Offers:
     templates: dict[str, Template]
     edits: dict[str, Edit]
     notations: dict[str, Notation]
+    elements: dict[str, ElementSource]
     architectures: dict[str, Architecture]
     metrics: dict[str, Metric]
     objectives: dict[str, Objective]

@@ -44,9 +44,12 @@ class Parameters:
         return values if is_as_given else [convert(value, annotation) for value in values]
 
 
-def parameters_of(function: Callable[..., Any], name: str, reserved: Sequence[str]) -> Parameters:
-    """`reserved` are the keys that stand beside the parameters in a spec."""
-    keywords = [p for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY]
+def parameters_of(
+    function: Callable[..., Any], name: str, reserved: Sequence[str], ours: Sequence[str] = ()
+) -> Parameters:
+    """`reserved` are the keys that stand beside the parameters in a spec. `ours` are parameters that no spec gives."""
+    named = inspect.signature(function).parameters.values()
+    keywords = [p for p in named if p.kind is p.KEYWORD_ONLY and p.name not in ours]
     properties, annotations, per_row = {}, {}, set()
     for keyword in keywords:
         if keyword.name in reserved:

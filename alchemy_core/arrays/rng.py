@@ -2,14 +2,19 @@
 
 import random
 from bisect import bisect
-from collections.abc import Iterable, MutableSequence, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from itertools import accumulate, chain
 from math import floor, inf
 from operator import index
 from typing import Any, TypeVar
 
+import numpy as np
+
+from alchemy_core.arrays import keyed
+
 T = TypeVar("T")
 
+_DEALT = 32
 _SMALL = 2**24
 """Up to here, one `random()` gives a number below a limit with a bias that no sample could show."""
 
@@ -103,6 +108,36 @@ class Rng(random.Random):
         if n < 0 or not 0 <= p <= 1:
             raise ValueError("n cannot be negative, and p is from 0 to 1")
         return sum(self.random() < p for _ in range(n))
+
+
+def rngs(keys: keyed.Hashes) -> Iterator[Rng]:
+    """An rng for each key, at a fifth of the cost of `Rng(key)`, whose draws it makes after `_DEALT` of its own."""
+    firsts = (keyed.hashed(keys[:, None], np.arange(1, _DEALT + 1)) >> np.uint64(11)) / 2**53
+    return map(_Dealt, keys.tolist(), map(np.ndarray.tolist, firsts))
+
+
+class _Dealt(Rng):
+    """Its first draws were made for a whole batch. Once it is asked about its state, it becomes a plain `Rng`."""
+
+    def __init__(self, key: int = 0, first: Iterable[float] = ()) -> None:
+        self.random, self.gauss_next = chain(first, _later(key)).__next__, None  # type: ignore[method-assign]
+
+    def seed(self, *arguments: Any, **keywords: Any) -> None:
+        vars(self).pop("random", None)
+        super().seed(*arguments, **keywords)
+
+    def getstate(self) -> tuple[Any, ...]:
+        if "random" in vars(self):
+            self.seed(self.getrandbits(64))
+        return super().getstate()
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        self.seed(0)
+        super().setstate(state)
+
+
+def _later(key: int) -> Iterator[float]:
+    yield from iter(Rng(key).random, None)
 
 
 def _ends(totals: Iterable[Any], count: int) -> list[Any]:

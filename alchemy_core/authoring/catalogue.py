@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from alchemy_core.api.discovery import Plugins
 from alchemy_core.api.edits import Edit
+from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.hooks import KINDS
 from alchemy_core.api.metrics import Metric
 from alchemy_core.api.notations import Notation
@@ -49,7 +50,7 @@ def _entry(offer: Offer, registry: Registry) -> Entry:
     entry = Entry(
         name=offer.name,
         signature=offer.name
-        + (_parameter_list(offer.parameters.schema) if isinstance(offer, Primitive | Edit) else ""),
+        + (_parameter_list(offer.parameters.schema) if isinstance(offer, Primitive | Edit | ElementSource) else ""),
         origin=" ".join(filter(None, (origin.plugin, origin.version))),
         summary=summary(offer),
         example=_example(offer, registry),
@@ -69,6 +70,9 @@ def _example(offer: Offer, registry: Registry) -> str:
             return _metric_example(offer, registry)
         case Edit():
             return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)
+        case ElementSource():
+            elements = {"alphabet": offer.alphabet or "A-Z", "source": offer.name}
+            return _record_example({"elements": elements, "chain": "F3", "size": _RECORD + 1}, registry)
     return ""
 
 

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
@@ -64,6 +65,7 @@ class Dataset:
         largest = max(self._record_bytes)
         # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
         self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, _DEEP_BLOCK_BYTES // largest))
+        self.block_size = min(self.block_size, self.sampler.most_at_once)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {figure(self.size)} records>"
@@ -147,26 +149,28 @@ class Dataset:
         depths = Counter(dict.fromkeys(self.depths, 0))
         components = self.split.components
         lengths = Counter({len(elements.positions): 0 for part in components for elements in part.elements})
+        del lengths[0]  # a file or a source
         for stratum in self.sampler.strata:
             depths.update(stratum.depth_counts())
-            lengths[stratum.space.length] += stratum.count
+            lengths.update(stratum.length_counts())
         return dict(depths), dict(sorted(lengths.items()))
 
     @cached_property
     def plain_primitives(self) -> list[str]:
-        """The names of the primitives, and templates, that run Python for each record."""
+        """The names of the primitives, templates and sources that run Python for each record."""
         sets = [chains for component in self.sampler.chains for chains in component]
         names = {name for chains in sets for name in self.engine.names.words(chains.transformations())}
         primitives = {call.primitive for name in names for call in self.split.rules.transformations[name]}
         templates = {codec.rules.template.name for codec in self.codecs if codec.rules.template.per_record}
-        return sorted({primitive.name for primitive in primitives if not primitive.vectorized} | templates)
+        sources = {origin.name for origin in self.split.origins if not isinstance(origin, Path)}
+        return sorted({primitive.name for primitive in primitives if not primitive.vectorized} | templates | sources)
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with whatever can change these records, and not with other splits or the lab's keys."""
         document, split = self.spec.document, self.split
         level = document["splits"][split.name] if split.name else document
-        settings = {key: value for key, value in level.items() if key in SPLIT}
+        settings = self.sampler.by_content({key: value for key, value in level.items() if key in SPLIT})
         is_pooled = any(isinstance(component.chains, ChainPool) for component in split.components)
         chains = list(map(self._chain_digest, self.sampler.chains)) if is_pooled else None
         # Some records stand for the libraries that plugins use, which no digest covers.

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from alchemy_core.arrays import keyed
+from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.data.chains import Chains
@@ -93,6 +93,20 @@ class Drawer:
 def drawer_of_any_atoms(engine: Engine, length: int) -> Drawer:
     """For elements that are not the split's own."""
     return Drawer(engine, [np.arange(len(engine.rules.alphabet))] * length)
+
+
+class AnyLengthDrawer(Drawer):
+    """Draws for the elements of a file or a source. A second element is as long as the first, and has any atoms."""
+
+    def __init__(self, engine: Engine, shortest: int) -> None:
+        super().__init__(engine, [np.arange(len(engine.rules.alphabet))] * shortest)
+
+    def complete(self, elements: Rows, chains: Rows, streams: Hashes, rounds: Numbers | None = None) -> Problems:
+        parts = []
+        for picked, even in rows.by_length(elements):
+            drawer, turns = drawer_of_any_atoms(self._engine, even.shape[1]), None if rounds is None else rounds[picked]
+            parts.append((picked, drawer.complete(even, rows.pick(chains, picked), streams[picked], turns)))
+        return Problems.gather(len(elements), parts)
 
 
 class _Digits:

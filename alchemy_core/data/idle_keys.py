@@ -1,18 +1,23 @@
 """Warning of keys whose records cannot show what they ask for."""
 
 from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
 
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.pools import leaks
+from alchemy_core.data.probing import spread
 from alchemy_core.runtime import log
 from alchemy_core.spec.model import ChainPool
 from alchemy_core.spec.source import Keys
 
 _DRAWS_TO_SEE_ALL = 10
+_LOOKED_AT = 2048
 
 
 def warn_of_idle_keys(dataset: Dataset) -> None:
-    for keys, message in (*_of_edits(dataset), *_of_pools(dataset), *_of_definitions(dataset)):
+    for keys, message in (*_of_edits(dataset), *_of_pools(dataset), *_of_definitions(dataset), *_of_own(dataset)):
         log.warning("%s", dataset.engine.error(keys, message))
 
 
@@ -42,6 +47,15 @@ def _of_pools(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
         }
         if pool.count and not covered.issuperset(sampler.chains[number]):
             yield ("chains", "count"), f"the records are too few to be sure of all {pool.count:,} chains; raise size"
+
+
+def _of_own(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
+    """Alchemy keeps records distinct by numbering the elements, which it cannot do for a source, or across files."""
+    origins, sampler = dataset.split.origins, dataset.sampler
+    if any(not isinstance(origin, Path) for origin in origins) or (origins and len(sampler.chains) > 1):
+        places = np.array(spread(sampler.count, min(_LOOKED_AT, sampler.most_at_once)), sampler.dtype)
+        if repeats := len(places) - len(np.unique(dataset.engine.keys(sampler.problems(places)))):
+            yield ("size",), f"among {len(places):,} records, {repeats:,} repeat a problem, as the inputs are so few"
 
 
 def _of_definitions(dataset: Dataset) -> Iterator[tuple[Keys, str]]:

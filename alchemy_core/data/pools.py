@@ -70,7 +70,9 @@ class _Sieve:
         if not (theirs and all(chains.can_be_listed for chains in theirs)):
             raise engine.error(("chains",), f"unlike needs a list of the chains of {unlike}; give that split a count")
         # Chains that are equal agree on any sample, so a sample may drop too many but never too few.
-        self._samples = [probes(engine, elements) for elements in component.elements]
+        self._samples = [
+            even for elements in component.elements for _, even in rows.by_length(probes(engine, elements))
+        ]
         adopted = [other.adopt(sample, engine) for sample in self._samples]
         blocks = (block for chains in theirs for block in chains.blocks())
         self._banned = np.concatenate([signatures(other, block, adopted) for block in blocks])

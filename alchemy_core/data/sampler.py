@@ -1,11 +1,12 @@
 """From the index of a record to its problem."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, combinations, product
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,26 +14,32 @@ from numpy.typing import NDArray
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.chains import Chains, Listed
-from alchemy_core.data.drawing import Drawer
+from alchemy_core.data.drawing import AnyLengthDrawer, Drawer
+from alchemy_core.data.own.drawn import SourceSpace
+from alchemy_core.data.own.listed import FileSpace
 from alchemy_core.data.pools import are_separate, leaks, may_share_chains, select_chains
 from alchemy_core.data.shares import apportion, level
-from alchemy_core.data.space import MAX_NUMBER, Space, element_space
+from alchemy_core.data.space import MAX_NUMBER, Space, space_of
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.spec.model import ChainPool
 from alchemy_core.spec.splits.overlap import may_share
 from alchemy_core.wording import figure
 
+AnySpace: TypeAlias = Space | FileSpace | SourceSpace
+
 _MOST_KEPT_STEPS = 1 << 20
+_ATOMS_AT_ONCE = 1 << 21
+_MOST_COUNTED = 8192
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """The records of one set of chains at one length: every chain with every element, or a sample of `count`."""
+    """The records of one set of chains in one space: every chain with every element, or a sample of `count`."""
 
     component: int
     chains: Chains
-    space: Space
+    space: AnySpace
     drawer: Drawer
     count: int
     key: int
@@ -52,6 +59,14 @@ class Stratum:
         tallies = np.bincount(depths), np.bincount(depths[:extra], minlength=depths.max() + 1)
         weights = [each * int(all_) + int(more) for all_, more in zip(*tallies, strict=True)]
         return +Counter(dict(enumerate(apportion(self.count, weights))))
+
+    def length_counts(self) -> Counter[int]:
+        """The records at each length; an estimate for more than some thousands from a file or a source."""
+        if isinstance(self.space, Space):
+            return Counter({self.space.length: self.count})
+        read = min(self.count, _MOST_COUNTED, 1 + _ATOMS_AT_ONCE // self.space.length)
+        elements = self.select(keyed.permuted(np.arange(read), min(self.count, MAX_NUMBER), self.key)).elements
+        return +Counter(dict(enumerate(apportion(self.count, np.bincount(rows.lengths(elements)).tolist()))))
 
     def _in_order(self, numbers: NDArray[Any]) -> Problems:
         if self.chains.drawable == 1:
@@ -106,6 +121,18 @@ class Sampler:
         self.dtype = np.dtype(np.int64 if self.count <= MAX_NUMBER else object)
         self.starts = np.array(starts, self.dtype)
         self._components = np.array([stratum.component for stratum in self.strata])
+        own = [stratum for stratum in self.strata if not isinstance(stratum.space, Space)]
+        widest = max((stratum.space.length * max(stratum.chains.depths) for stratum in own), default=0)
+        self.most_at_once = max(1, _ATOMS_AT_ONCE // widest) if own else MAX_NUMBER
+        """Own elements are padded to the longest among them, which may be far above the mean."""
+
+    def by_content(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """A split's keys with a digest in place of each file of elements, which may move, and may be edited."""
+        digests = {str(s.space.path): s.space.digest for s in self.strata if isinstance(s.space, FileSpace)}
+        text = json.dumps(settings)
+        for path, digest in digests.items():
+            text = text.replace(json.dumps(path), digest)
+        return dict(json.loads(text))
 
     def places(self, indices: NDArray[Any]) -> NDArray[Any]:
         return indices if self._engine.split.size is None else keyed.permuted(indices, self.count, self._key)
@@ -141,10 +168,13 @@ class Sampler:
     def _strata(self, number: int, size: int | None) -> list[Stratum]:
         engine, sets = self._engine, self.chains[number]
         seed = engine.spec.document["seed"]
-        spaces = [element_space(elements, engine.atoms, seed) for elements in engine.split.components[number].elements]
+        spaces = [space_of(engine, elements, seed) for elements in engine.split.components[number].elements]
         if empty := [space.length for space in spaces if not space.drawable]:
             raise engine.error(("elements", "part"), f"holds no element at length {empty[0]}; widen it")
-        drawers = [Drawer(engine, space.choices) for space in spaces]
+        drawers = [
+            Drawer(engine, space.choices) if isinstance(space, Space) else AnyLengthDrawer(engine, space.shortest)
+            for space in spaces
+        ]
         if size is None:
             counts = [[chains.count * space.count for space in spaces] for chains in sets]
         else:
@@ -157,7 +187,7 @@ class Sampler:
                 strata.append(Stratum(number, chains, space, drawer, by_length[place], key, size is not None))
         return strata
 
-    def _shares(self, number: int, size: int, spaces: Sequence[Space], drawers: Sequence[Drawer]) -> list[list[int]]:
+    def _shares(self, number: int, size: int, spaces: Sequence[AnySpace], drawers: Sequence[Drawer]) -> list[list[int]]:
         """For each set of chains of a component, its records at each length."""
         engine, sets = self._engine, self.chains[number]
         capacities = []
@@ -192,7 +222,7 @@ class Sampler:
             ours, theirs = components[first], components[second]
             if (
                 ours.rules == theirs.rules
-                and any(may_share(*pair) for pair in product(ours.elements, theirs.elements))
+                and any(may_share(a, b) and not (a.own or b.own) for a, b in product(ours.elements, theirs.elements))
                 and not are_separate(engine, ours, engine, theirs)
                 and may_share_chains(engine, self.chains[first], engine, self.chains[second])
             ):

@@ -9,7 +9,7 @@ from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Rows
 from alchemy_core.data.drawing import drawer_of_any_atoms
-from alchemy_core.data.space import element_space
+from alchemy_core.data.space import space_of
 from alchemy_core.engine.engine import Engine
 from alchemy_core.spec.model import Elements
 
@@ -20,10 +20,10 @@ _BLOCK_STATES = 1 << 22
 
 def probes(engine: Engine, elements: Elements, count: int = _PROBES, purpose: str = "probes") -> Rows:
     """A fixed sample of these elements, whatever their part."""
-    space = element_space(replace(elements, part=None), engine.atoms, 0)
+    space = space_of(engine, replace(elements, part=None), 0)
     sample = space.draw(np.arange(min(count, space.drawable)), keyed.key(purpose))
     if engine.draws:  # few elements must meet many values
-        return np.resize(sample, (max(len(sample), min(count, _PROBES)), space.length))
+        return np.resize(sample, (max(len(sample), min(count, _PROBES)), sample.shape[1]))
     return sample
 
 

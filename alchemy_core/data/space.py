@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from alchemy_core.arrays import keyed
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.arrays.vocabulary import Vocabulary
+from alchemy_core.data.own.drawn import SourceSpace
+from alchemy_core.data.own.listed import FileSpace
+from alchemy_core.engine.engine import Engine
 from alchemy_core.spec.model import Elements, Part
 
 MAX_NUMBER = 2**62
@@ -27,6 +31,13 @@ def numbered(vocabulary: Vocabulary, positions: Sequence[tuple[str, ...]]) -> li
     """The tokens of each position as numbers. Positions with the very same tokens share one array."""
     arrays = {id(tokens): vocabulary.lookup(tokens) for tokens in {id(t): t for t in positions}.values()}
     return [arrays[id(tokens)] for tokens in positions]
+
+
+def space_of(engine: Engine, elements: Elements, seed: int) -> "Space | FileSpace | SourceSpace":
+    if elements.own is None:
+        return element_space(elements, engine.atoms, seed)
+    origin = elements.own.origin
+    return FileSpace(engine, elements, origin) if isinstance(origin, Path) else SourceSpace(engine, elements, origin)
 
 
 def element_space(elements: Elements, atoms: Vocabulary, seed: int) -> "Space":

@@ -189,6 +189,8 @@ class Engine:
                 raise self.error((key, name), f"{error} (primitive {call.primitive.name})") from None
             plugin = self.spec.registry.origins[call.primitive].plugin
             explanation = self._caller.explain(call, inputs, error)
+            if not (isinstance(error, PluginError) or self.split.origins):
+                explanation += "\n  If it is for some inputs only, give those with elements.file or elements.source"
             raise PluginError(f"{name}: the primitive {call.primitive.name} of {plugin} {explanation}") from None
 
 

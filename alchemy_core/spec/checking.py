@@ -47,13 +47,14 @@ class SpecFaults:
     found: dict[str, int] = field(default_factory=dict)
 
     def add(self, keys: Keys, message: str) -> None:
-        scoped = (*self.scope, *keys)
-        is_inherited = self._written(keys) > self._written(scoped) - len(self.scope)
-        keys = keys if is_inherited else scoped
+        keys = self._as_written(keys)
         place = self.places.locate(keys)
         line = place.rpartition(":")[2]
         text = ": ".join(filter(None, (place, ".".join(map(str, keys)), message)))
         self.found[text] = int(line) if line.isdecimal() else 0
+
+    def place(self, keys: Keys) -> str:
+        return self.places.locate(self._as_written(keys))
 
     def extend(self, found: Iterable[tuple[Keys, str]], under: Keys = ()) -> None:
         for keys, message in found:
@@ -78,6 +79,11 @@ class SpecFaults:
         if lines := sorted(self.found, key=self.found.__getitem__):
             rest = [f"... and {len(lines) - _MOST_SHOWN:,} more"] if len(lines) > _MOST_SHOWN else []
             raise SpecError("\n".join(lines[:_MOST_SHOWN] + rest))
+
+    def _as_written(self, keys: Keys) -> Keys:
+        scoped = (*self.scope, *keys)
+        is_inherited = self._written(keys) > self._written(scoped) - len(self.scope)
+        return keys if is_inherited else scoped
 
     def _written(self, keys: Keys) -> int:
         """How many of these keys, from the first, stand in the spec."""

@@ -16,12 +16,16 @@ _RIVAL_PAIRS = (
     ("chain", "files"),
     ("chains", "files"),
     ("atoms", "positions"),
+    ("atoms", "file"),
+    ("positions", "file"),
+    ("positions", "source"),
+    ("file", "source"),
     ("steps", "epochs"),
     ("steps", "depth"),
     ("steps", "of"),
 )
 # The keys under these are names that users and plugins choose, so none has a rival.
-_NAMED = ("transformations", "arguments", "definitions", "edits", "config")
+_NAMED = ("source", "transformations", "arguments", "definitions", "edits", "config")
 
 
 @dataclass(frozen=True)
@@ -93,11 +97,19 @@ def inherit(parent: Mapping[str, Any], child: Mapping[str, Any], parents: Keys =
     for key, value in child.items():
         if not parents and key == "transformations":
             merged[key] = _redefined(merged.get(key, {}), value)
+        elif parents == ("elements",) and key == "source" and value:
+            old, new = named_keys(merged.get(key)), named_keys(value)  # another source starts afresh
+            merged[key] = old | new if old.get("name") == new.get("name", old.get("name")) else new
         elif isinstance(value, dict) and isinstance(merged.get(key), dict):
             merged[key] = inherit(merged[key], value, (*parents, key))
         else:
             merged[key] = value
     return merged
+
+
+def named_keys(given: str | Mapping[str, Any] | None) -> dict[str, Any]:
+    """`source: brackets` is short for `source: {name: brackets}`."""
+    return {"name": given} if isinstance(given, str) else dict(given or {})
 
 
 def _rivals_of_all(keys: Iterable[str]) -> set[str]:
@@ -145,6 +157,6 @@ def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Key
             level[key] = value
         else:
             if not isinstance(level[key] if isinstance(level, list) else level.get(key), dict | list):
-                level[key] = {}
+                level[key] = named_keys(level.get(key)) if keys[-2:] == ["elements", "source"] else {}
             level = level[key]
     return tuple(keys)

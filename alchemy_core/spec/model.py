@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from alchemy_core.api.edits import Edit
+from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, title
 from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
-from alchemy_core.spec.declaring import SEED_BOUNDS, key
+from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key
 from alchemy_core.spec.lab import LabSettings
 from alchemy_core.spec.source import Keys, Places
 from alchemy_core.spec.symbols import ATOMS, MAX_DEPTH, MAX_LENGTH, NAMES, PART, counts, list_of
@@ -133,6 +134,23 @@ class ElementSettings:
         "The atoms allowed at each position, in place of `atoms`.", list_of(ATOMS, "Atoms."), implied=()
     )
     part: Part | None = key("A range, such as [0, 0.9], of one seeded ordering of all elements.", PART)
+    file: str | None = key("A text file with one input element on each line, relative to the spec.")
+    source: str | Mapping[str, Any] | None = key(
+        "A plugin that draws the inputs: its name, or `name` and its parameters. A range or a list is drawn from.",
+        Syntax({"type": ["string", "object", "null"], "properties": {"name": {"type": ["string"]}}}),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class OwnElements:
+    """Elements from a file or a source."""
+
+    origin: Path | ElementSource
+    atoms: tuple[str, ...]
+    lengths: tuple[int, ...]
+    """If there are any, elements of other lengths are left out."""
+    values: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    """Those of each parameter of the source."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +159,8 @@ class Elements:
 
     positions: tuple[tuple[str, ...], ...]
     part: Part | None
+    own: OwnElements | None = None
+    """These have no `positions`, and may have many lengths."""
 
 
 @dataclass(frozen=True)
@@ -202,6 +222,11 @@ class Split:
     """Whether single spaces stand between all symbols of a record."""
 
     @property
+    def origins(self) -> list[Path | ElementSource]:
+        """The files and sources of its own elements."""
+        return [elements.own.origin for part in self.components for elements in part.elements if elements.own]
+
+    @property
     def all_rules(self) -> list[Rules]:
         """The rules of each component; they differ at most in their template and edits."""
         return [component.rules for component in self.components] or [self.rules]
@@ -260,4 +285,6 @@ class Spec:
         origins = self.registry.origins
         all_rules = [rules for split in splits or self.splits.values() for rules in (split.rules, *split.all_rules)]
         named = {title(offer): offer for rules in all_rules for offer in rules.offers if offer in origins}
+        drawn = (origin for split in splits or self.splits.values() for origin in split.origins)
+        named |= {title(origin): origin for origin in drawn if isinstance(origin, ElementSource)}
         return {name: asdict(origins[named[name]]) for name in sorted(named)}

@@ -10,6 +10,7 @@ from alchemy_core.spec.lab import lab_document, read_lab
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.schema import PREDEFINED, SPLIT, VERSION, spec_schema
 from alchemy_core.spec.source import Keys, Places
+from alchemy_core.spec.splits.elements import settle_own_inputs
 from alchemy_core.spec.splits.overlap import overlap_faults
 from alchemy_core.spec.splits.reader import SplitReader
 
@@ -33,6 +34,8 @@ def resolve(
     splits = {}
     for split, level in levels.items():
         faults.scope = () if split is None else ("splits", split)
+        written = (document, document.get("splits", {}).get(split) or {})
+        settle_own_inputs(level, any("length" in given.get("elements", ()) for given in written), faults)
         reader = SplitReader(level, registry, faults, list(levels), whole=need_chains and not refused)
         splits[split] = reader.split(split)
     faults.scope = ()

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 from alchemy_core.api.templates import MARKERS
 from alchemy_core.spec.checking import RANGE
@@ -127,6 +128,12 @@ def rising_range(text: str) -> range | None:
     if span and span.step < 0:
         raise ValueError(f"the range {text} is empty; did you mean {span[-1]}-{span[0]}?")
     return span
+
+
+def numbers_in(word: Any) -> list[Any]:
+    """A range as its numbers, though not far beyond the most that any key takes. Anything else stays."""
+    span = rising_range(word) if isinstance(word, str) else None
+    return [word] if span is None else [str(number) for number in span[: MAX_ATOMS + 1]]
 
 
 def _read_counts(given: int | str | Sequence[int | str], most: int) -> tuple[int, ...]:

@@ -54,17 +54,30 @@ def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bo
         return Expectation("its manifest's count and checksum", notes=(note,))
     try:
         spec = restore(manifest.spec, f"the manifest of {path}", registry)
-        dataset = Dataset(spec, manifest.split) if whole and not manifest.made_from else None
+        is_whole = whole and not manifest.made_from
+        files = [file for file in spec.split(manifest.split).origins if isinstance(file, Path)] if is_whole else []
+        dataset = _from_files(spec, manifest) if files else Dataset(spec, manifest.split) if is_whole else None
     except SpecError as error:
         raise DataError(str(error)) from None
     stored = manifest.plugins
     changed = {origin["plugin"] for name, origin in spec.plugins().items() if stored.get(name, origin) != origin}
     notes = tuple(f"the plugin {plugin} has changed since the file was written" for plugin in sorted(changed))
+    if files and dataset is None:
+        notes += (f"no record was looked for in {listing(files)}, since that is gone or gives other records now",)
     if dataset is None:
         split = spec.split(manifest.split) if manifest.split else None
         return Expectation("the rules in its manifest", _codecs(spec, split), notes=notes)
     span = shard_span(dataset.size, manifest.shard, manifest.shards)
     return Expectation("its manifest", dataset.codecs, dataset, span, notes)
+
+
+def _from_files(spec: Spec, manifest: Manifest) -> Dataset | None:
+    """None unless its files of elements are still as they were. Records travel without them."""
+    try:
+        dataset = Dataset(spec, manifest.split)
+    except SpecError:
+        return None
+    return dataset if dataset.fingerprint == manifest.fingerprint else None
 
 
 def _variant_of(path: Path, variants: Sequence[Spec]) -> Spec:

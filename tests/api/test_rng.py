@@ -10,7 +10,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from alchemy_core.arrays.rng import Rng
+from alchemy_core.arrays.rng import Rng, rngs
 
 
 def shuffled(rng):
@@ -88,8 +88,15 @@ def test_what_python_refuses_is_refused(draw):
             draw(rng)
 
 
-def test_a_copy_goes_on_alike():
-    rng = Rng(3, 4)
+def test_the_rngs_of_a_batch_go_by_their_keys_alone():
+    keys = np.array([5, 2**64 - 1, 5], np.uint64)
+    first, second, third = ([rng.random() for _ in range(100)] for rng in rngs(keys))
+    assert first == third and len({*first, *second}) == 200
+    assert hashlib.sha256(repr(second).encode()).hexdigest()[:16] == "67f2bcd2cfed66ca"
+
+
+@pytest.mark.parametrize("rng", [Rng(3, 4), next(rngs(np.ones(1, np.uint64)))])
+def test_a_copy_goes_on_alike(rng):
     rng.gauss(0, 1)
     copies = [copy.copy(rng), pickle.loads(pickle.dumps(rng))]
     assert [every_draw(other) for other in copies] == [every_draw(rng)] * 2

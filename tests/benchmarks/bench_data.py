@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import string
+from itertools import islice, product
 from pathlib import Path
 
-from measure import ALCHEMY, DISCARDED, FIVE, PYTHON, against_command, against_loop, generating, row, timed
+from measure import ALCHEMY, DISCARDED, FIVE, FOUR, PYTHON, against_command, against_loop, generating, row, timed
 
 PUBLISHED = "F1 F2 F1F1 F1F2 F2F1 F2F2 F1F1F1 F2F2F2"
 PLUGIN = """
-from alchemy_core import hookimpl, primitive
+from alchemy_core import primitive
 
 @primitive
 def drop_repeats(element, alphabet):
@@ -17,10 +19,6 @@ def drop_repeats(element, alphabet):
 @primitive(vectorized=True)
 def outside(batch, alphabet):
     return batch[:, ::-1]
-
-@hookimpl
-def alchemy_primitives():
-    return [drop_repeats, outside]
 """
 
 
@@ -56,6 +54,17 @@ def plugins():
     generating(
         "a plain-Python primitive", "--plugin mine.py --set transformations.F1='{primitive: drop_repeats}'", FIVE, 3
     )
+
+
+def inputs():
+    brackets = "--set elements='{alphabet: ( ), source: {name: brackets, pairs: 4-12}}'"
+    drawn = [f"{ALCHEMY} run F1F2 {brackets} --set size={size} {DISCARDED} 2> /dev/null" for size in (3 * 10**6, 10**6)]
+    against_loop("a plain-Python source (100,000/s or more)", drawn[1], 10**6, f"dumps_loop {FOUR}", None)
+    against_command("3 million of its records, against 1 million", *drawn, "time about 3, memory the same")
+    words = ("".join(word) for length in (4, 5) for word in product(string.ascii_uppercase, repeat=length))
+    Path("words.txt").write_text("\n".join(islice(words, 10**6)))
+    listed = f"{ALCHEMY} run F1F2 --set elements='{{file: words.txt}}' {DISCARDED}"
+    against_loop("a file of a million elements", listed, 10**6, f"dumps_loop {FOUR}", 1)
 
 
 def shifts():
@@ -122,4 +131,4 @@ def scale():
         )
 
 
-SECTIONS = [engine, plugins, shifts, problems, narration, preview, scale]
+SECTIONS = [engine, plugins, inputs, shifts, problems, narration, preview, scale]

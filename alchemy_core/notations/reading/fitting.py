@@ -18,6 +18,7 @@ from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.reading.answers import answer_form
 from alchemy_core.notations.reading.outputs import is_told_as, read_outputs
 from alchemy_core.spec.model import ChainPool, Spec
+from alchemy_core.spec.symbols import MAX_LENGTH
 
 
 class Fit(IntEnum):
@@ -113,9 +114,10 @@ def _is_asked(spec: Spec, trace: Trace) -> Mask:
     if not (has_noise(spec) and components):
         return np.ones(len(trace), bool)
     lengths = [
-        len(elements.positions)
+        length
         for part in components
         if trace.depth in (part.chains.depths if isinstance(part.chains, ChainPool) else map(len, part.chains))
         for elements in part.elements
+        for length in ((elements.own.lengths or range(MAX_LENGTH + 1)) if elements.own else [len(elements.positions)])
     ]
     return np.isin(rows.lengths(trace.problems.elements), lengths)

@@ -15,6 +15,8 @@ def may_share(first: Elements, second: Elements) -> bool:
     """Whether an element could be in both."""
     if first.positions == second.positions:
         return not apart(first.part, second.part)
+    if own := first.own or second.own:
+        return not own.lengths or len(first.positions or second.positions) in own.lengths
     if len(first.positions) != len(second.positions):
         return False
     return all(set(ours) & set(theirs) for ours, theirs in zip(first.positions, second.positions, strict=True))
@@ -27,8 +29,10 @@ def overlap_faults(splits: Sequence[Split]) -> Iterator[tuple[Keys, str]]:
     }
     for first, second in combinations(spaces, 2):
         if any(apart(a.part, b.part) and may_share(a, b) for a, b in product(spaces[first], spaces[second])):
+            what, mend = "different but overlapping atoms", "the same atoms, or atoms that share no element"
+            if any(elements.own for elements in (*spaces[first], *spaces[second])):
+                what, mend = "all elements and of a file or a source", "a file or a source"
             yield (
                 ("splits", str(second), "elements", "part"),
-                f"this split and {first} have separate parts of different but overlapping atoms, so they could "
-                "share elements; give both the same atoms, or atoms that share no element",
+                f"this split and {first} have separate parts of {what}, so they could share elements; give both {mend}",
             )

@@ -12,10 +12,11 @@ from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import SpecFaults, defaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.inherit import inherit
-from alchemy_core.spec.model import Chain, ChainPool, Component, Elements, ElementSettings, Noise, Rules, Split
+from alchemy_core.spec.model import Chain, ChainPool, Component, Noise, Rules, Split
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys
 from alchemy_core.spec.splits import narration
+from alchemy_core.spec.splits.elements import read_elements
 from alchemy_core.spec.splits.transformations import TransformationReader
 from alchemy_core.wording import quote, suggest
 
@@ -100,24 +101,12 @@ class SplitReader:
     def _component(self, rules: Rules, given: Mapping[str, Any], keys: Keys) -> Component:
         """Each fault is placed in the component if that names the key, and otherwise in the split."""
         level = inherit(self.level, given)
-        elements = self._elements(level["elements"], rules.alphabet, keys if "elements" in given else ())
+        at = keys if "elements" in given else ()
+        elements = read_elements(level["elements"], rules.alphabet, self.registry, self.faults, at)
         chains = self._chains(level, keys if given.keys() & {"chain", "chains"} else ())
         if given.keys() & {"template", "edits"}:
             rules = self._narrated(rules, level, keys)
         return Component(Fraction(str(given.get("weight", 1))), elements, chains, rules)
-
-    def _elements(self, given: Mapping[str, Any], alphabet: tuple[str, ...], keys: Keys) -> tuple[Elements, ...]:
-        at = partial(self.faults.at, *keys, "elements")
-        settings = read_keys(ElementSettings, given, at)
-        with at("positions" if settings.positions else "atoms"):
-            longest = max(settings.length, default=0)
-            positions = tuple(symbols.in_order(atoms, alphabet) for atoms in settings.positions)
-            if not positions:
-                positions = (symbols.in_order(settings.atoms, alphabet) or alphabet,) * longest
-            elif settings.length and longest != len(positions):
-                raise ValueError(f"has {len(positions)} positions, but the length is {longest}")
-            return tuple(Elements(positions[:length], settings.part) for length in settings.length)
-        return ()
 
     def _chains(self, level: Mapping[str, Any], keys: Keys) -> tuple[Chain, ...] | ChainPool:
         known, given = level["transformations"], level.get("chains")

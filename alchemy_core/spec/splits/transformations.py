@@ -149,18 +149,13 @@ def _read_argument(name: str, given: str | list[str], schema: Mapping[str, Any])
         texts = list(symbols.read_atoms(given))
     else:
         words = re.sub(r"(?<=\d)\s*-\s+", "-", given).replace(",", " ").split() if isinstance(given, str) else given
-        texts = [text for word in words for text in _numbers_in(str(word))]
+        texts = [text for word in words for text in symbols.numbers_in(str(word))]
     if not 1 <= len(texts) <= MAX_ATOMS:
         raise ValueError(f"needs from 1 to {MAX_ATOMS:,} values, such as 1-9 or [2, 4]")
     values = [coerce(text, schema) for text in texts]
     for _, message in check(values, {"type": "array", "items": schema, "uniqueItems": True}):
         raise ValueError(message)
     return Argument(name, {value if isinstance(value, str) else json.dumps(value): value for value in values})
-
-
-def _numbers_in(word: str) -> list[str]:
-    span = symbols.rising_range(word)
-    return [word] if span is None else [str(number) for number in span[: MAX_ATOMS + 1]]
 
 
 def _shown(definition: Definition) -> Definition:

@@ -1,0 +1,36 @@
+"""Sources of input elements."""
+
+from collections.abc import Sequence
+from random import Random
+
+from alchemy_core import ParameterError, elements
+
+REVISION = "0.1.0", "first"  # change it with any edit that changes a record
+
+
+@elements(alphabet="( )")
+def brackets(rng: Random, alphabet: Sequence[str], *, pairs: int = 4) -> list[str]:
+    """Balanced brackets, all equally likely. The atoms pair up in order: the first opens, and the second closes."""
+    if len(alphabet) % 2 or pairs < 1:
+        raise ParameterError("needs an even number of atoms, and at least one pair")
+    kinds = len(alphabet) // 2
+    element: list[str] = []
+    closers: list[str] = []
+    for left in range(2 * pairs, 0, -1):
+        depth = len(closers)
+        # The share of all balanced endings that close a bracket next.
+        if rng.random() * 2 * left * (depth + 1) < depth * (left + depth + 2):
+            element.append(closers.pop())
+        else:
+            opener = 2 * rng.randrange(kinds) if kinds > 1 else 0
+            element.append(alphabet[opener])
+            closers.append(alphabet[opener + 1])
+    return element
+
+
+@elements
+def distinct(rng: Random, alphabet: Sequence[str], *, length: int) -> list[str]:
+    """No atom twice; at the alphabet's own length, a permutation of it."""
+    if length > len(alphabet):
+        raise ParameterError(f"the length can be {len(alphabet)} at most, the number of atoms")
+    return rng.sample(alphabet, length)
