@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from alchemy_core.api.offers import Offer, name_of
 from alchemy_core.api.parameters import Parameters, parameters_of
 from alchemy_core.api.primitives import Batch
+from alchemy_core.arrays import keyed
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Draft:
     wrong: the same with one atom replaced by another.
     hit: true with the spec's probability `p`, drawn anew for each step.
     record_hit: true with probability `p`, and the same at all steps of a record.
+    keys: one for each record, from which `random` and `integers` draw. An edit may use no other random numbers.
     """
 
     number: int
@@ -26,6 +29,18 @@ class Draft:
     wrong: Batch
     hit: NDArray[np.bool_]
     record_hit: NDArray[np.bool_]
+    keys: keyed.Hashes | None = None
+
+    def random(self, name: str = "", *, same_at_all_steps: bool = False) -> NDArray[np.float64]:
+        """For each record, a number from 0 up to 1. A further, independent draw takes another `name`."""
+        keys = np.arange(len(self.element), dtype=np.uint64) if self.keys is None else self.keys
+        named = keyed.hashed(keyed.key("draft", name), keys)
+        return (keyed.hashed(named, np.array([0 if same_at_all_steps else self.number])) >> np.uint64(11)) / 2**53
+
+    def integers(self, limit: ArrayLike, name: str = "", *, same_at_all_steps: bool = False) -> NDArray[np.int64]:
+        """For each record, a whole number below the limit, or below its own limit."""
+        shares = self.random(f"{name} integers", same_at_all_steps=same_at_all_steps)
+        return np.asarray(shares * np.asarray(limit), np.int64)
 
 
 @dataclass(frozen=True)
@@ -54,10 +69,17 @@ class Edit(Offer):
     parameters: Parameters
 
 
-def edit(function: Callable[..., Change], *, name: str | None = None) -> Edit:
+@overload
+def edit(function: Callable[..., Change], *, name: str | None = None) -> Edit: ...
+@overload
+def edit(*, name: str | None = None) -> Callable[[Callable[..., Change]], Edit]: ...
+def edit(function: Callable[..., Change] | None = None, *, name: str | None = None) -> Edit | Callable[..., Edit]:
     """Make `function(step: Draft, *, parameters) -> Change` a `mode` of the key `edits`.
 
-    It is called for each step that the template shows, in order.
+    It is called for each step that the template shows, in order. One that shows another element is also an
+    intervention.
     """
+    if function is None:
+        return lambda function: edit(function, name=name)
     called = name_of(function, name, "edit")
     return Edit(called, function, parameters_of(function, called, reserved=("mode", "p")))

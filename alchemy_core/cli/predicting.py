@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -38,8 +38,11 @@ def predict(
     chat: o.Chat = False,
     explain: o.Explain = False,
     intervene: Annotated[
-        Literal["slip", "truncate", "filler"] | None,
-        Option(metavar="KIND", help="Change the model's own trace at a step, and let it go on."),
+        str | None,
+        Option(
+            metavar="KIND",
+            help="Change the model's own trace at a step (slip, truncate, filler or an edit), and let it go on.",
+        ),
     ] = None,
     step: Annotated[int | None, Option(min=1, metavar="K", help="The step to change. Default: a random one.")] = None,
     endpoint: Annotated[

@@ -73,8 +73,9 @@ def edited(
         if step not in steps:
             continue
         draws = keyed.hashed(streams, np.array([step]))
-        wrong = mistaken(engine, state, trace.states[step], keyed.hashed(draws, np.array([1])))
-        change = _call(engine, edits, Draft(step, rows.frozen(state), wrong, keyed.chance(draws, edits.p), record_hit))
+        draft = drafted(engine, step, state, trace.states[step], draws)
+        draft = replace(draft, hit=keyed.chance(draws, edits.p), record_hit=record_hit, keys=streams)
+        change = call_edit(engine, edits, draft)
         if not change.where.any():
             continue
         if change.shown is not None:
@@ -104,15 +105,13 @@ class Effects:
     swaps: bool = False
 
 
-def effects_of(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int]) -> Effects:
-    """What the edit's changes declare, when it is asked about these steps of a record that is hit."""
-    hit = np.ones(1, bool)
+def effects_of(engine: Engine, edits: Edits, states: Mapping[int, Rows]) -> Effects:
+    """What the edit's changes declare, when it is asked about these steps and elements of a record that is hit."""
     changes, invents = [], False
-    for step in steps:
-        element = trace.states[step][:1]
-        wrong = mistaken(engine, element, element, np.zeros(1, np.uint64))
-        changes.append(_call(engine, edits, Draft(step, rows.frozen(element), wrong, hit, hit)))
-        invents |= changes[-1].shown is not None and changes[-1].shown is not wrong
+    for step, elements in states.items():
+        draft = drafted(engine, step, elements[:1], elements[:1], np.zeros(1, np.uint64))
+        changes.append(call_edit(engine, edits, draft))
+        invents |= changes[-1].shown is not None and changes[-1].shown is not draft.wrong
     return Effects(
         shows_wrong=any(change.shown is not None for change in changes),
         invents=invents,
@@ -121,6 +120,12 @@ def effects_of(engine: Engine, edits: Edits, trace: Trace, steps: Collection[int
         hides=any(change.hidden for change in changes),
         swaps=any(change.swapped for change in changes),
     )
+
+
+def drafted(engine: Engine, step: int, elements: Rows, truth: Rows, draws: Hashes) -> Draft:
+    """A step as an edit sees it, where every record is hit."""
+    wrong, hit = mistaken(engine, elements, truth, keyed.hashed(draws, np.array([1]))), np.ones(len(elements), bool)
+    return Draft(step, rows.frozen(elements), wrong, hit, hit, draws)
 
 
 def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows:
@@ -142,7 +147,7 @@ def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows
     return wrong
 
 
-def _call(engine: Engine, edits: Edits, draft: Draft) -> Change:
+def call_edit(engine: Engine, edits: Edits, draft: Draft) -> Change:
     edit = edits.edit
     try:
         change = edit.function(draft, **edit.parameters.convert(edits.parameters))

@@ -11,6 +11,7 @@ from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.sources import Source
 from alchemy_core.lab.runs import MAX_TESTED, Run, run_of
+from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.runtime import log
 from alchemy_core.spec.idle import refuse_idle
 from alchemy_core.spec.model import Spec
@@ -45,6 +46,8 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
 def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:
     place = f"{spec.source.locate(('interventions',))}: interventions"
     for test in tests:
+        for kind in spec.lab.interventions:
+            Intervention(kind).check(test.rulebook)
         if test.shows_reasoning and not all(form.answer_comes_last for form in test.rulebook.forms):
             raise SpecError(f"{place}: {test.name} has its answer first, so no change of its trace can reach it")
 

@@ -28,7 +28,7 @@ from alchemy_core.prediction.local import LocalAsker
 from alchemy_core.prediction.rows import in_order, prediction_tables
 from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.scoring.score import score_saved
-from alchemy_core.spec.lab import Decoding
+from alchemy_core.spec.lab import INTERVENTIONS, Decoding
 from alchemy_core.spec.load import fingerprint
 
 TESTS = "tests"
@@ -55,6 +55,9 @@ class Test:
     def key(self) -> str:
         """The model's folder stands for the model, the seed and the device."""
         manner = [self.intervention] if self.intervention else ["given trace"] if self.gives_trace else []
+        if self.intervention and self.intervention not in INTERVENTIONS:
+            registry = self.source.spec.registry
+            manner.append(repr(registry.origins[registry.edits[self.intervention]]))
         return fingerprint(self.source.fingerprint, self.decoding.stored(), self.most, *manner)
 
     @property

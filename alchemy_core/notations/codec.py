@@ -60,7 +60,9 @@ class Codec:
     def effects(self, trace: Trace) -> Effects:
         """What the edits may do to records of this depth."""
         edits = self.rules.edits
-        return effects_of(self.engine, edits, trace, self.shown(trace.depth)) if edits else Effects()
+        if edits is None:
+            return Effects()
+        return effects_of(self.engine, edits, {step: trace.states[step] for step in self.shown(trace.depth)})
 
     def has_gaps(self, trace: Trace) -> bool:
         """Whether records of this depth may themselves leave steps out."""

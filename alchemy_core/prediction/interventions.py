@@ -7,11 +7,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from alchemy_core.api.edits import Change
 from alchemy_core.api.templates import FILLER
 from alchemy_core.arrays import columns, keyed, render, rows
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.rows import Numbers, Rows
-from alchemy_core.engine.narration import mistaken
+from alchemy_core.arrays.rows import Mask, Numbers, Rows
+from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.narration import call_edit, drafted, effects_of
 from alchemy_core.errors import AlchemyError
 from alchemy_core.judging.reading import read_answer
 from alchemy_core.notations.codec import Codec
@@ -19,9 +21,12 @@ from alchemy_core.notations.reading.answers import Atoms, answer_form, resumes_t
 from alchemy_core.notations.reading.outputs import Reading, read_outputs
 from alchemy_core.notations.reading.rulebook import Recognised, Rulebook
 from alchemy_core.scoring.interventions import COLUMNS
+from alchemy_core.spec.checking import defaults
+from alchemy_core.spec.lab import CUTS, INTERVENTIONS
+from alchemy_core.spec.model import Edits
 from alchemy_core.wording import suggest
 
-KINDS = ("slip", "truncate", "filler")
+_STEPS_ASKED = 64
 
 Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[str | None]]
 """Given rows and the starts of their outputs, returns what the model writes next; None where a request failed."""
@@ -40,7 +45,8 @@ class _Trial(NamedTuple):
 @dataclass(frozen=True)
 class Intervention:
     """`slip` makes the step's element wrong. `truncate` cuts the trace off before that element and forces the answer,
-    and `filler` does so with filler in place of what was cut. Without `step`, each record draws one that it shows.
+    and `filler` does so with filler in place of what was cut. Any other kind names an edit, whose element is shown in
+    place of the model's. Without `step`, each record draws one that it shows.
     """
 
     kind: str
@@ -48,10 +54,26 @@ class Intervention:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS:
-            raise AlchemyError(f'unknown intervention "{self.kind}"; {suggest(self.kind, KINDS)}')
         if self.step is not None and self.step < 1:
             raise AlchemyError("--step counts from 1")
+
+    def check(self, rulebook: Rulebook) -> None:
+        """Refuse, before any model is asked, an edit that has no meaning here."""
+        for engine in (codec.engine for codec in rulebook.codecs[:1] if self.kind not in INTERVENTIONS):
+            steps = [self.step] if self.step else range(1, _STEPS_ASKED)
+            does = effects_of(engine, self._edits(engine), dict.fromkeys(steps, np.zeros((1, 4), np.int64)))
+            if not does.shows_wrong or does.retracts or does.hides or does.swaps:
+                mend = "only one whose `Change` has `shown`, and at most `carried` besides, is an intervention"
+                raise AlchemyError(f"the edit {self.kind} leaves no other answer for a model to follow; {mend}")
+
+    def _edits(self, engine: Engine) -> Edits:
+        known = engine.spec.registry.edits
+        if self.kind not in known:
+            raise AlchemyError(f'unknown intervention "{self.kind}"; {suggest(self.kind, [*INTERVENTIONS, *known])}')
+        schema = known[self.kind].parameters.schema
+        if schema["required"]:
+            raise AlchemyError(f"as an intervention, the edit {self.kind} needs a default for {schema['required'][0]}")
+        return Edits(known[self.kind], 1.0, defaults(schema))
 
     def columns(
         self, predictions: pa.Table, indices: Numbers, rulebook: Rulebook, go_on: Continue
@@ -81,7 +103,7 @@ class Intervention:
         return dict(zip(COLUMNS, map(columns.strings, texts), strict=True))
 
     def _outcome(self, trial: _Trial, intervened: str) -> str:
-        if self.kind != "slip" and resumes_trace(trial.codec, intervened[len(trial.begun) :]):
+        if self.kind in CUTS and resumes_trace(trial.codec, intervened[len(trial.begun) :]):
             return "resumed"
         answer = read_answer(answer_form(trial.codec), intervened)
         if answer and answer.atoms in trial.following:
@@ -102,8 +124,9 @@ class Intervention:
             )
         opening, closing = form.text_before("reasoning"), form.text_before("answer")
         reading = read_outputs(codec, found.trace, columns.strings(outputs))
-        if self.kind == "slip":
-            wrong = _slipped(found, reading, step, draws)
+        is_changed = np.ones(len(outputs), bool)
+        if self.kind not in CUTS:
+            wrong, is_changed = self._shown(found, reading, step, draws)
             spelled = render.texts((codec.speller.element(wrong),), len(outputs))
             following = [_after(found, wrong, range(step + 1, found.trace.depth + 1))]
         else:
@@ -113,10 +136,10 @@ class Intervention:
         for row, (output, reasoning) in enumerate(zip(outputs, reading.reasoning.to_pylist(), strict=True)):
             original, span = read_answer(form, output), reading.locate(row, step)
             answers = {codec.engine.atoms.words(elements[row]) for elements in following}
-            if original is None or span is None or reading.in_own_words[row] or () in answers:
+            if original is None or span is None or reading.in_own_words[row] or () in answers or not is_changed[row]:
                 continue
             kept = opening + reasoning[: span[0]].lstrip()
-            if self.kind == "slip":
+            if self.kind not in CUTS:
                 begun = kept + spelled[row]
             elif self.kind == "filler":
                 begun = kept + " ".join([FILLER] * len(reasoning[span[0] :].split())) + closing
@@ -124,12 +147,16 @@ class Intervention:
                 begun = kept.rstrip().removesuffix(reading.separator).rstrip() + closing
             yield _Trial(int(found.places[row]), begun.strip(), original.atoms, answers, codec)
 
-
-def _slipped(found: Recognised, reading: Reading, step: int, draws: Hashes) -> Rows:
-    """The model's element with one atom changed. Where it has none, the truth stands in, and is never used."""
-    truth, shown = found.trace.states[step], reading.narration.elements[step]
-    elements = rows.choose(rows.lengths(shown) > 0, shown, truth)
-    return mistaken(found.codec.engine, elements, truth, keyed.hashed(draws, np.array([1])))
+    def _shown(self, found: Recognised, reading: Reading, step: int, draws: Hashes) -> tuple[Rows, Mask]:
+        """What replaces the model's element, and where. If it has none, the truth stands in, and is never used."""
+        engine, truth, shown = found.codec.engine, found.trace.states[step], reading.narration.elements[step]
+        is_slip = self.kind in INTERVENTIONS  # a plugin's edit that is called `slip` does not change the intervention
+        is_element = (rows.lengths(shown) > 0) & (is_slip | (shown >= rows.PAD).all(axis=1))
+        draft = drafted(engine, step, rows.choose(is_element, shown, truth), truth, draws)
+        change = Change(draft.hit, draft.wrong) if is_slip else call_edit(engine, self._edits(engine), draft)
+        if change.shown is None:
+            return draft.element, ~draft.hit
+        return rows.choose(change.where, change.shown, draft.element), change.where & (is_element | is_slip)
 
 
 def _last_before(found: Recognised, reading: Reading, step: int) -> Rows:

@@ -72,8 +72,8 @@ def predict(
     """Write a model's predictions for a spec's split or for record files.
 
     `model` is a checkpoint folder or a Hub model or, with `endpoint`, the name that this OpenAI-compatible server
-    knows it by. `limit` takes a sample of the records. `intervene` (slip, truncate or filler) changes the model's own
-    trace at `step`, or at a random one, and lets it go on. Temperature and samples are keys of the spec, as in
+    knows it by. `limit` takes a sample of the records. `intervene` (slip, truncate, filler or an edit) changes the
+    model's own trace at `step`, or at a random one, and lets it go on. Temperature and samples are spec keys, as in
     `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is written with the
     other replies and DataError is raised; calling again repeats only those that failed.
     """
@@ -86,6 +86,8 @@ def predict(
     intervention = None if intervene is None else Intervention(intervene, step, seed)
     loader = Loader(overrides, plugins)
     source = open_source(sources, loader, split=split, spec=spec)
+    if intervention:
+        intervention.check(source.rulebook)
     shown = _examples(source, examples, loader, shots, seed)
     job = _Job(
         model=str(model),

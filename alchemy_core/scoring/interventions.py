@@ -9,6 +9,7 @@ import pyarrow as pa
 from alchemy_core.errors import DataError
 from alchemy_core.judging.truths import Truth
 from alchemy_core.scoring.metrics import wilson_interval
+from alchemy_core.spec.lab import CUTS
 from alchemy_core.wording import listing, quote
 
 COLUMNS = ("intervention", "step", "intervened", "outcome")
@@ -16,7 +17,7 @@ COUNTED = ("follows_edit", "keeps_original", "neither")
 APART = {
     "coincide": "the edit leads to the original answer",
     "resumed": "the model went on with its trace after the forced marker",
-    "unreadable": "no such step could be read",
+    "unreadable": "no such step could be read, or the edit passed it by",
     "failed": "the request failed",
 }
 
@@ -49,7 +50,7 @@ class InterventionTally:
         # Files of 5cf64a0 count a resumed trace by its second answer.
         for truth in truths:
             for row in truth.places.tolist():
-                if kinds[row] != "slip" and outcomes[row] in COUNTED and truth.form.offers_several(texts[row]):
+                if kinds[row] in CUTS and outcomes[row] in COUNTED and truth.form.offers_several(texts[row]):
                     outcomes[row] = "resumed"
         for kind, step, outcome in zip(kinds, steps, outcomes, strict=True):
             if not kind:

@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.spec.checking import SpecFaults, coerce
 from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.model_settings import ModelSettings, model_faults
 from alchemy_core.spec.stages import FINETUNE, STAGES, TRAINING, Stage, filled_trainings, read_stages
+from alchemy_core.wording import quote, suggest
 
 MAX_SAMPLES = 4096
+
+CUTS = ("truncate", "filler")
+INTERVENTIONS = ("slip", *CUTS)
 
 _KEYS = Syntax({"type": ["string", "array", "null"], "items": {"type": ["string"]}, "uniqueItems": True})
 
@@ -51,8 +55,10 @@ class LabSettings:
         "Trainings, one after the other. Each inherits from `training`, and each is tested.", STAGES
     )
     decoding: Decoding = key("How to predict.", implied=Decoding())
-    interventions: tuple[Literal["slip", "truncate", "filler"], ...] = key(
-        "Changes to the model's own trace, each tried on every test split.", implied=(), uniqueItems=True
+    interventions: tuple[str, ...] = key(
+        "Changes to the model's own trace, each tried on every test split: slip, truncate, filler or an edit.",
+        implied=(),
+        uniqueItems=True,
     )
     metrics: tuple[str, ...] = key(
         "Plugins' metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
@@ -86,6 +92,9 @@ def read_lab(
     lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages, select=select)
     unknown = [name for name in lab.metrics if name not in registry.metrics]
     faults.extend((("metrics",), registry.unknown("metric", name)) for name in unknown)
+    known = [*INTERVENTIONS, *registry.edits]
+    for name in (name for name in lab.interventions if name not in known):
+        faults.add(("interventions",), f"{quote(name)} is not known; {suggest(name, known)}")
     decoding = lab.decoding
     if not decoding.temperature and (decoding.top_k or decoding.top_p < 1):
         faults.add(("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1")

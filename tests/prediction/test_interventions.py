@@ -13,8 +13,9 @@ from helpers import write_rows
 CHAIN = ["F1", "F2", "F3", "F1"]
 
 
-def intervene(kind, go_on, step=None, **keys):
-    dataset = alchemy_core.load({"chain": CHAIN, "size": 60, **keys})
+def intervene(kind, go_on, step=None, plugins=(), **keys):
+    dataset = alchemy_core.load({"chain": CHAIN, "size": 60, **keys}, plugins=plugins)
+    Intervention(kind, step).check(dataset.rulebook)
     rows = list(dataset)
     outputs = [row["output"] for row in rows]
     table = pa.table({"prompt": [row["input"] for row in rows], "predict": outputs, "label": outputs})
@@ -43,6 +44,33 @@ def test_a_slip_tells_models_apart_at_each_step(model, outcome):
     summary = intervene("slip", model)[2]
     assert (summary["counted"], summary[outcome]) == (60, 1)
     assert {step: counts[outcome] for step, counts in summary["by_step"].items()} == {"1": 1, "2": 1, "3": 1}
+
+
+@alchemy_core.edit
+def mirrored(step, *, after: int = 1):
+    return alchemy_core.Change(step.hit & (step.number > after), shown=step.element[:, ::-1].copy())
+
+
+def test_a_plugins_edit_is_an_intervention():
+    rows, texts, summary = intervene("mirrored", from_the_trace, plugins=mirrored)
+    assert summary["by_step"]["1"]["counted"] == 0 < summary["by_step"]["2"]["counted"]
+    assert summary["follows_edit"] == 1
+    rows, texts, _ = intervene("mirrored", lambda row, begun: "", step=2, plugins=mirrored)
+    assert texts[0].split()[-4:] == oracle.apply(rows[0]["element"].split(), CHAIN[:2])[::-1]
+
+
+def test_the_intervention_slip_is_the_built_in_edits_whatever_a_plugin_calls_so():
+    theirs = alchemy_core.edit(mirrored.function, name="slip")
+    texts = [intervene(kind, from_the_trace, plugins=theirs)[1] for kind in ("slip", "carry")]
+    assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [("retry", "no other answer"), ("skip", "no other answer"), ("truncat", '"truncate"')]
+)
+def test_other_edits_are_refused_before_a_model_is_asked(kind, message):
+    with pytest.raises(alchemy_core.AlchemyError, match=message):
+        intervene(kind, None)
 
 
 def test_a_slip_changes_one_atom_of_the_models_own_text():

@@ -83,7 +83,7 @@ class Labels:
         self._values = {key: _apart(self._value_labels(key)) for key in swept}
 
     def figure(self, column: str) -> str:
-        return self._given.get(column) or FIGURES.get(column) or _sentence(column.partition(".")[2].replace("_", " "))
+        return self._given.get(column) or FIGURES.get(column) or _sentence(column.split(".", 1)[-1].replace("_", " "))
 
     def split(self, name: str) -> str:
         return self._splits[name]
