@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from mock_server import KEY, MockServer
+
 os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", WANDB_MODE="disabled", OMP_NUM_THREADS="1", NO_COLOR="1"
 )
@@ -50,6 +52,15 @@ def alchemy(monkeypatch, capfd):
         return result
 
     return call
+
+
+@pytest.fixture
+def server(monkeypatch):
+    pytest.importorskip("openai")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr("alchemy_core.prediction.policy.SECOND", 0.005)
+    with MockServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ Batch: TypeAlias = NDArray[np.int64]
 """A read-only `(records, length)` array of alphabet indices."""
 
 Function: TypeAlias = Callable[..., Any]
+Rule: TypeAlias = Callable[..., str | None]
 Shuffled: TypeAlias = Literal["atoms", "positions"]
 
 
@@ -29,6 +30,7 @@ class Primitive(Offer):
     example: Mapping[str, Any]
     takes_alphabet: bool
     shuffles: Shuffled | None
+    rule: Rule | None
 
     @property
     def schema(self) -> Mapping[str, Any]:
@@ -47,6 +49,7 @@ def primitive(
     vectorized: bool = False,
     example: Mapping[str, Any] | None = None,
     shuffles: Shuffled | None = None,
+    rule: Rule | None = None,
 ) -> Callable[[Function], Primitive]: ...
 def primitive(
     function: Function | None = None,
@@ -56,6 +59,7 @@ def primitive(
     vectorized: bool = False,
     example: Mapping[str, Any] | None = None,
     shuffles: Shuffled | None = None,
+    rule: Rule | None = None,
 ) -> Primitive | Callable[[Function], Primitive]:
     """Make `function(element, alphabet, *, parameters)` a primitive that specs can name.
 
@@ -67,6 +71,8 @@ def primitive(
     example: parameters for `alchemy plugins list` and `check` to use.
     shuffles: its `seed` picks any one permutation of the "atoms" or of the "positions", so `definitions` may draw
         from all of them.
+    rule: a function that says what it does with these values, for `--explain` to show in place of the docstring. It
+        gets `alphabet` and the parameters that it names; one that is drawn for each step comes as its own name.
     """
 
     def decorate(function: Function) -> Primitive:
@@ -75,7 +81,8 @@ def primitive(
         if parameters.per_row and not vectorized:
             raise PluginError(f"{called}: PerRow is for vectorized primitives; a plain one gets one value at a time")
         takes_alphabet = _takes_alphabet(function, called)
-        return Primitive(called, function, vectorized, parameters, as_json(example or {}), takes_alphabet, shuffles)
+        shown = as_json(example or {})
+        return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, rule)
 
     return decorate if function is None else decorate(function)
 

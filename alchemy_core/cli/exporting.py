@@ -51,7 +51,7 @@ def lm_eval(
 
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
     name = name or "_".join(filter(None, ("alchemy", sources[0].name.partition(".")[0], split)))
-    task = export_task(source.tables(), output, name, sources, source.rulebook, explain)
+    task = export_task(source, output, name, explain)
     if as_json:
         print_json({"task": task.name, "chat_task": task.chat_name, "folder": output})
         return
@@ -84,10 +84,10 @@ def trl(
     from alchemy_core.exports.trl import trl_tables
     from alchemy_core.files.save import save
     from alchemy_core.files.sources import open_source
+    from alchemy_core.prompting.prompts import Prompting
 
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
-    rulebook = source.rulebook if explain else None
-    tables = trl_tables(source.tables(), chat=chat, explain=rulebook)
+    tables = trl_tables(source.tables(), Prompting(source, chat, explain))
     written = save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain})
     for file in written:
         warn_of_dates(file.path, "end the output's name in .parquet")
@@ -113,8 +113,7 @@ def batch(
     from alchemy_core.files.sources import open_source
 
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
-    rulebook = source.rulebook if explain else None
-    report_written(export_batch(source, output, model, rulebook), as_json)
+    report_written(export_batch(source, output, model, explain), as_json)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {"hub": hub, "lm-eval": lm_eval, "trl": trl, "batch": batch}

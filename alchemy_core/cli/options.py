@@ -43,7 +43,7 @@ OutputFile = Annotated[
 ]
 Inputs = Annotated[list[Path], Option("--inputs", metavar="FILE...", help="Record files.")]
 Chat = Annotated[bool, Option("--chat", help="Put prompts in chat messages.")]
-Explain = Annotated[bool, Option("--explain", help="Begin each prompt with the rules in plain language.")]
+Explain = Annotated[bool, Option("--explain", help="Begin each prompt with its rules and a worked example.")]
 
 _SEVERAL_VALUES = ("--transformations", "--rules", "--inputs", "--weights", "--train", "--test", "--validation")
 

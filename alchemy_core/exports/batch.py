@@ -6,12 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.exports.trl import prompts_of
 from alchemy_core.files.read import numbered
 from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source
 from alchemy_core.files.write import Written, format_of
-from alchemy_core.notations.reading.rulebook import Rulebook
+from alchemy_core.prompting.prompts import Prompting
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.requests import description
 from alchemy_core.wording import byte_size
@@ -19,29 +18,31 @@ from alchemy_core.wording import byte_size
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
 
 
-def export_batch(source: Source, output: Path, model: str, explain: Rulebook | None) -> list[Written]:
+def export_batch(source: Source, output: Path, model: str, explain: bool) -> list[Written]:
     """Write one chat request for each record. Its `custom_id` is the record's number, counted from 1."""
     if format_of(output) == "parquet":
         raise AlchemyError(f"{output}: a batch is JSONL; end its name in .jsonl")
-    how: dict[str, object] = {"command": "export batch", "model": model, "explain": explain is not None}
+    how: dict[str, object] = {"command": "export batch", "model": model, "explain": explain}
     how["records"] = description(source, output)
-    written = save(_requests(source.tables(), model, explain), output, source.inputs, how)
+    prompting = Prompting(source, chat=True, explain=explain)
+    written = save(_requests(source.tables(), model, prompting), output, source.inputs, how)
     if any(file.records > MOST_REQUESTS or file.bytes > MOST_BYTES for file in written):
         limits = f"{MOST_REQUESTS:,} requests and {byte_size(MOST_BYTES)}"
         log.warning("OpenAI takes at most %s in a batch; set a size, or send the lines in several parts", limits)
     return written
 
 
-def _requests(tables: Iterable[pa.Table], model: str, explain: Rulebook | None) -> Iterator[pa.Table]:
+def _requests(tables: Iterable[pa.Table], model: str, prompting: Prompting) -> Iterator[pa.Table]:
     for table, first in numbered(tables):
+        prompting.warn_if_unanswerable(table)
         yield pa.Table.from_pylist(
             [
                 {
                     "custom_id": str(number),
                     "method": "POST",
                     "url": "/v1/chat/completions",
-                    "body": {"model": model, "messages": [{"role": "user", "content": prompt}]},
+                    "body": {"model": model, "messages": prompt},
                 }
-                for number, prompt in enumerate(prompts_of(table, explain), first + 1)
+                for number, prompt in enumerate(prompting.prompts(table), first + 1)
             ]
         )

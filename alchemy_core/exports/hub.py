@@ -4,21 +4,24 @@ import html
 import re
 import shlex
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from alchemy_core.api.discovery import FROM_PYTHON, Plugins
-from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.exports.dates import warn_of_dates
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.folders import CARD_MARK, misnamed_shard, record_files, shard_faults, warn_of_mixed_splits
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name
 from alchemy_core.files.read import sound_blocks
+from alchemy_core.files.sources import open_source
 from alchemy_core.files.write import Digest, digest_of, format_of
-from alchemy_core.spec.load import fingerprint
+from alchemy_core.prompting.prompts import warn_of_undetermined
+from alchemy_core.spec.load import Loader, fingerprint
 from alchemy_core.spec.schema import FIELDS, RECORD
 from alchemy_core.validation.validate import validate
 from alchemy_core.wording import byte_size, listing
@@ -119,6 +122,10 @@ def _configs(folder: Path, plugins: Plugins) -> dict[str, dict[str, list[_File]]
         else:
             blocks = [(len(block.table), block.extra) for block in sound_blocks(path)]
             records, has_extra = sum(count for count, _ in blocks), any(extra for _, extra in blocks)
+        if manifest and manifest.spec and not configs[config][split]:
+            with suppress(SpecError):  # the card needs no plugin
+                source = open_source([path], Loader(plugins=plugins))
+                warn_of_undetermined(source.rulebook, next(source.tables()))
         configs[config][split].append(_File(relative, manifest, records, digest, has_extra))
     return configs
 

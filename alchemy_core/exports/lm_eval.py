@@ -1,7 +1,7 @@
 """Tasks for lm-evaluation-harness: one in plain YAML, which needs no Alchemy to run, and one for chat models."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.exports.dates import warn_of_dates
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.save import save
+from alchemy_core.files.sources import Source
 from alchemy_core.judging.judge import judge
-from alchemy_core.notations.reading.rulebook import Rulebook
+from alchemy_core.prompting.prompts import Prompting
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
 _CHAT_NOTE = "# Written by `alchemy export lm-eval`. It reads answers as chat models write them, and needs Alchemy."
@@ -69,10 +70,9 @@ class Task:
     longest: Longest
 
 
-def export_task(
-    tables: Iterable[pa.Table], folder: Path, name: str, inputs: Sequence[Path], rulebook: Rulebook, explain: bool
-) -> Task:
+def export_task(source: Source, folder: Path, name: str, explain: bool) -> Task:
     """Write both tasks and a copy of their records."""
+    rulebook, prompting = source.rulebook, Prompting(source, explain=explain)
     name = re.sub(r"\W+", "_", name, flags=re.ASCII)
     task = Task(name, f"{name}_chat", Longest())
     data = (folder / f"{name}.jsonl").resolve()
@@ -84,16 +84,15 @@ def export_task(
             raise AlchemyError(f"{path} is not a task that Alchemy wrote; choose another --name or --output")
 
     def rows() -> Iterator[pa.Table]:
-        for table in tables:
+        for table in source.tables():
             task.longest.include(table["output"])
-            if explain:
-                table = table.append_column("explanation", pa.array(f"{text}\n\n" for text in rulebook.explain(table)))
+            table = table.append_column("prompt", pa.array(prompting.prompts(table)))
             if any(codec.rules.edits for codec in rulebook.codecs):  # which may make a record's own answer wrong
                 prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
                 table = table.append_column("truth", judge(rulebook, prompts, labels, labels).answers)
             yield table
 
-    save(rows(), data, inputs, {"command": "export lm-eval"})
+    save(rows(), data, source.inputs, {"command": "export lm-eval"})
     warn_of_dates(data, "choose other atoms")
     shared = {
         "dataset_path": "json",
@@ -103,7 +102,7 @@ def export_task(
         "fewshot_split": "test",
         "fewshot_delimiter": "\n" + task.longest.stop,
         "output_type": "generate_until",
-        "doc_to_text": "{{explanation}}{{input}}" if explain else "input",
+        "doc_to_text": "prompt",
         "doc_to_target": "output",
         "metadata": {"version": 2.0},
     }

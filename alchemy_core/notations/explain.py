@@ -1,4 +1,4 @@
-"""The rules in plain language, for models that were never trained on them."""
+"""The rules in plain language, as `{rules}` has them. This wording is part of records, so it never changes."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from alchemy_core.engine.calling import Caller
 from alchemy_core.engine.problems import Problems
 from alchemy_core.notations.layout import Layout, Slot
 from alchemy_core.notations.speller import BECOMES, DEFINE, Speller
-from alchemy_core.spec.model import Call
+from alchemy_core.spec.model import Call, Spelling
 from alchemy_core.wording import quote
 
 _SLOTS = {
@@ -45,17 +45,23 @@ def rules_text(speller: Speller, names: Iterable[str], length: int | None) -> st
 def reply_form(speller: Speller, layout: Layout) -> str:
     """How prompts are to be read and answered. `layout` is the reasoning for three steps."""
     spelling = speller.spelling
-    answer = "(final element)"
     lines = [
         "The input gives an element, and then transformations. Apply them from left to right.",
-        f"Where it has no {spelling.think}, reply in this form: {spelling.direct_output.format(answer=answer)}",
+        f"Where it has no {spelling.think}, reply in this form: {trace_form(spelling, None)}",
     ]
-    form = spelling.output.format(reasoning="".join(map(_stand_in, layout.parts)), answer=answer)
+    form = trace_form(spelling, layout)
     if "{instruction}" not in spelling.input:
         lines[1:] = [f"Reply in this form, shown for three steps: {form}"]
     elif layout.parts:
         lines.append(f"After {spelling.think}, reply in this form, shown for three steps: {form}")
     return "\n".join(lines)
+
+
+def trace_form(spelling: Spelling, layout: Layout | None) -> str:
+    """An output with stand-ins for all that varies. Without a layout, it has no reasoning."""
+    if layout is None:
+        return spelling.direct_output.format(answer="(final element)")
+    return spelling.output.format(reasoning="".join(map(_stand_in, layout.parts)), answer="(final element)")
 
 
 def _stand_in(part: str | Slot) -> str:
@@ -69,15 +75,15 @@ def _stand_in(part: str | Slot) -> str:
 def _meaning(speller: Speller, name: str, length: int | None) -> str:
     rules, token = speller.engine.rules, speller.spelling.token(name)
     if name in rules.definitions:
-        return _defined(speller, name)
+        return defined(speller, name)
     arguments = [argument.name for argument in rules.arguments.get(name, ())]
-    text = " Then: ".join(_described(speller, call, arguments, length) for call in rules.transformations[name])
+    text = " Then: ".join(described(speller, call, arguments, length) for call in rules.transformations[name])
     if arguments:
         text += f" Each {token} is followed by its {' and then its '.join(arguments)}."
     return text
 
 
-def _defined(speller: Speller, name: str) -> str:
+def defined(speller: Speller, name: str) -> str:
     where = f"after {DEFINE} {speller.spelling.token(name)}"
     form = speller.engine.form_of(name)
     if speller.numbers_positions(name):
@@ -90,7 +96,7 @@ def _defined(speller: Speller, name: str) -> str:
     return f"{what[form]}, by the one rule that the examples {where} follow; x {BECOMES} y means that x becomes y."
 
 
-def _described(speller: Speller, call: Call, drawn: list[str], length: int | None) -> str:
+def described(speller: Speller, call: Call, drawn: list[str], length: int | None) -> str:
     """A seed tells a reader nothing, so the permutation that it stands for is spelled out."""
     primitive, alphabet = call.primitive, speller.engine.rules.alphabet
     if call.parameters.get("seed") is not None and not drawn:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.parallel import Progress
-from alchemy_core.prediction.prompts import Prompt
+from alchemy_core.prompting.prompts import Prompt
 from alchemy_core.scoring.inputs.replies import Reply
 
 

@@ -13,8 +13,8 @@ from alchemy_core.parallel import Progress
 from alchemy_core.prediction.asking import Questions, ending
 from alchemy_core.prediction.journal import Journal
 from alchemy_core.prediction.policy import Delivery, Doubt, Response
-from alchemy_core.prediction.prompts import Prompt
 from alchemy_core.prediction.server import Server
+from alchemy_core.prompting.prompts import Prompt
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.replies import Reply, warn_of_unknown
 from alchemy_core.spec.lab import Decoding

@@ -21,8 +21,8 @@ from alchemy_core.files.write import STDOUT, Written
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.prediction.asking import Asker
 from alchemy_core.prediction.interventions import Intervention
-from alchemy_core.prediction.prompts import Prompting, draw_examples
 from alchemy_core.prediction.rows import REPLY_COLUMNS, in_order, indexed, prediction_tables
+from alchemy_core.prompting.prompts import Prompting, draw_examples
 from alchemy_core.runtime import log, require_extra
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import Loader, Overrides
@@ -94,7 +94,7 @@ def predict(
         source=source,
         output=Path(output),
         inputs=[*source.inputs, *([] if examples is None else [Path(examples)])],
-        prompting=Prompting(shots, shown, chat, source.rulebook if explain else None),
+        prompting=Prompting(source, chat, explain, shots, shown),
         decoding=source.spec.lab.decoding,
         seed=seed,
         limit=limit,
@@ -136,7 +136,9 @@ class _Job:
 
     def save(self, tables: Iterator[pa.Table], **more: object) -> list[Written]:
         how = {"command": "predict", "model": self.model, "decoding": self.decoding.stored(), "seed": self.seed}
-        how |= {"shots": self.prompting.shots, "chat": self.prompting.chat, "explain": bool(self.prompting.explain)}
+        how |= {"shots": self.prompting.shots, "chat": self.prompting.chat, "explain": self.prompting.explain}
+        if self.prompting.first_wording:
+            how["wording"] = 1
         if self.limit:
             how["limit"] = self.limit
         if self.intervention:
@@ -174,6 +176,7 @@ def _predict_remotely(
     ):
         if journal.is_of_first_version:  # so that its replies fit, and one file does not mix two kinds of request
             settings = replace(settings, sends_all_of_top_p=False)
+            job.prompting.first_wording = job.prompting.explain and bool(job.source.rulebook.codecs)
         asker = Endpoint(server, settings, journal, concurrency)
         tables = job.tables(asker, ("id", *REPLY_COLUMNS))
         stored = server.without_key(dict(parameters))
@@ -181,6 +184,8 @@ def _predict_remotely(
     usage = asker.usage
     if usage.reused:
         log.warning(f"{usage.reused:,} of the replies are those saved in {journal.path}; delete it to ask afresh")
+    if job.prompting.first_wording:
+        log.warning(f"{journal.path} is of an earlier Alchemy, so --explain keeps that one's wording")
     if usage.failed:
         raise DataError(
             f"{plural(usage.failed, 'request')} of {usage.answered + usage.reused + usage.failed:,} failed, the first "

@@ -12,7 +12,7 @@ from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.prediction.asking import Asker, Questions
 from alchemy_core.prediction.interventions import Intervention
-from alchemy_core.prediction.prompts import Prompting
+from alchemy_core.prompting.prompts import Prompting
 from alchemy_core.scoring.inputs.replies import Reply
 
 REPLY_COLUMNS = ("finish_reason", "reasoning_content", "prompt_tokens", "completion_tokens", "error")
@@ -45,6 +45,7 @@ def prediction_tables(
     """
     for records in _resized(blocks, max(1, asker.block // samples)):
         indices = columns.numbers(records["index"])
+        prompting.warn_if_unanswerable(records)
         questions = Questions(prompting.prompts(records), records["output"].to_pylist(), indices)
         table = _rows(records, asker.ask(questions, samples, progress), samples, extras)
         yield _intervened(table, asker, questions, samples, *intervention) if intervention else table

@@ -33,6 +33,13 @@ def prose(alphabet: Sequence[str]) -> dict[str, str]:
     }
 
 
+@notation
+def question(alphabet: Sequence[str]) -> dict[str, str]:
+    """The question of prose without its rules, which --explain then states."""
+    patterns = dict(prose.function(alphabet))
+    return patterns | {"input": patterns["input"].removeprefix("{rules}\n\n")}
+
+
 @hookimpl(trylast=True)
 def alchemy_notations() -> list[object]:
-    return [published, compact, prose]
+    return [published, compact, prose, question]

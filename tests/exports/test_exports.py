@@ -64,7 +64,11 @@ def test_trl_rows(alchemy):
     alchemy("export trl a.jsonl -o chat.jsonl --chat --explain")
     row = read_rows("chat.jsonl")[0]
     assert row["completion"] == [{"role": "assistant", "content": record["output"]}]
-    assert re.search(r"\[F1\]: Move each atom.*n = 5.*\n\nA \[F1\] \[F2\] <think>$", row["prompt"][0]["content"], re.S)
+    assert re.search(
+        r"\[F1\]: Replace each atom by the one 5 places.*\n\nA \[F1\] \[F2\] <think>$",
+        row["prompt"][0]["content"],
+        re.S,
+    )
     alchemy("validate .")
 
 
@@ -118,7 +122,7 @@ def test_batch_requests_are_numbered_across_blocks(alchemy, monkeypatch):
 def test_batch_requests_can_state_the_rules(alchemy):
     alchemy("export batch F1F2 --set size=1 --set transformations.F1.n=5 --model m --explain -o b.jsonl")
     (message,) = read_rows("b.jsonl")[0]["body"]["messages"]
-    assert "n = 5" in message["content"]
+    assert "5 places later" in message["content"]
     assert message["content"].endswith(alchemy_core.load("F1F2", overrides={"size": 1})[0]["input"])
 
 

@@ -14,6 +14,7 @@ import alchemy_core
 from alchemy_core import Reward, SpecError, score_file
 from alchemy_core.engine.narration import mistaken, truthful
 from alchemy_core.exports.lm_eval import export_task
+from alchemy_core.files.sources import open_source
 from alchemy_core.scoring.inputs.forms import Fields
 from alchemy_core.scoring.score import judge_file
 from alchemy_core.spec.load import Loader
@@ -163,8 +164,7 @@ def test_every_route_gives_one_verdict(spec, turn):
 
 
 def exported_verdicts(case, outputs):
-    tables = [case.dataset.table(range(len(outputs)))]
-    export_task(tables, Path("task"), "t", [], case.dataset.rulebook, explain=False)
+    export_task(open_source([case.spec], Loader(), split=case.split), Path("task"), "t", explain=False)
     process_results = runpy.run_path("task/t_chat.py")["process_results"]
     return [
         process_results(doc, [text])["accuracy"] for doc, text in zip(read_rows("task/t.jsonl"), outputs, strict=True)

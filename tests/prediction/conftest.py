@@ -1,16 +1,5 @@
 import pytest
 
-from mock_server import KEY, MockServer
-
-
-@pytest.fixture
-def server(monkeypatch):
-    pytest.importorskip("openai")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr("alchemy_core.prediction.policy.SECOND", 0.005)
-    with MockServer() as server:
-        yield server
-
 
 @pytest.fixture
 def ask(alchemy, server):

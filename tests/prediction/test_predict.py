@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from alchemy_core.prediction.prompts import Prompting
+from alchemy_core.prompting.prompts import Prompting
 from helpers import ROOT, read_rows
 
 CHECKPOINT = ROOT / "tests" / "stored" / "release" / "checkpoint"
@@ -20,12 +20,12 @@ def predict(alchemy):
 
 
 def test_few_shot_prompts_never_hold_their_own_answer():
-    prompting = Prompting(2, [("a", "1"), ("b", "2"), ("c", "3")])
+    prompting = Prompting(shots=2, examples=[("a", "1"), ("b", "2"), ("c", "3")])
     assert prompting.prompts(pa.table({"input": ["a", "z"]})) == ["b 2\nc 3\na", "a 1\nb 2\nz"]
 
 
 def test_examples_of_several_lines_are_parted_by_a_blank_one():
-    assert Prompting(1, [("a", "1\n2")]).prompts(pa.table({"input": ["z"]})) == ["a 1\n2\n\nz"]
+    assert Prompting(shots=1, examples=[("a", "1\n2")]).prompts(pa.table({"input": ["z"]})) == ["a 1\n2\n\nz"]
 
 
 def test_a_limit_takes_the_same_sample_of_a_spec_and_of_its_file(alchemy, predict):

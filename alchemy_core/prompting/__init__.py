@@ -1,0 +1,1 @@
+"""What a model is shown for a record, by `predict` and by every export."""

@@ -1,0 +1,124 @@
+"""What a model is shown for a record: its input, and perhaps an explanation and examples, as text or as a chat."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import pyarrow as pa
+
+from alchemy_core.api.templates import ANSWER, THINK
+from alchemy_core.arrays import columns
+from alchemy_core.errors import AlchemyError, DataError, SpecError
+from alchemy_core.files.records import Records, sample, texts
+from alchemy_core.files.sources import Source
+from alchemy_core.notations.reading.rulebook import DOUBTS, Recognition, Rulebook
+from alchemy_core.prompting.chains import explain_solved, explain_unsolved
+from alchemy_core.runtime import log
+from alchemy_core.wording import quote
+
+Prompt: TypeAlias = str | list[dict[str, str]]
+"""Plain text, or chat messages."""
+
+
+@dataclass
+class Prompting:
+    """How to turn records into prompts. `examples` are inputs with their outputs."""
+
+    source: Source | None = None
+    """That of the records, whose rules explain them."""
+    chat: bool = False
+    explain: bool = False
+    shots: int = 0
+    examples: Sequence[tuple[str, str]] = ()
+    first_wording: bool = False
+    """Whether to explain as a journal of the first version did."""
+    _warned: set[str] = field(default_factory=set)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a prompt is just the record's input."""
+        return not (self.shots or self.chat or self.explain)
+
+    def prompts(self, records: pa.Table) -> list[Prompt]:
+        """Each ends with its record's input, by which predictions are joined and judged."""
+        inputs: list[str] = records["input"].to_pylist()
+        if "undetermined" not in self._warned and warn_of_undetermined(self._rulebook, records):
+            self._warned.add("undetermined")
+        if self.is_plain:
+            return list(inputs)
+        explanations = [""] * len(inputs)
+        if self.explain:
+            explanations = self._rulebook.explain(records) if self.first_wording else explain(self._rulebook, records)
+        return [self._prompt(*pair) for pair in zip(explanations, inputs, strict=True)]
+
+    def warn_if_unanswerable(self, records: pa.Table) -> None:
+        """Before a chat model is asked, and paid, for what only a model that was trained on these records knows."""
+        if not self.chat or self.explain or self.shots or "unanswerable" in self._warned:
+            return
+        self._warned.add("unanswerable")
+        text, found = records["input"][0].as_py(), _recognise(self._rulebook, records.slice(0, 1)).groups
+        if "{rules}" not in found[0].codec.spelling.input if found else text.endswith((THINK, ANSWER)):
+            log.warning(
+                "a prompt such as %s does not state its rules; unless the model was trained on them, add --explain",
+                quote(text, 60),
+            )
+
+    @cached_property
+    def _rulebook(self) -> Rulebook:
+        with suppress(*() if self.explain else (SpecError,)):  # a file's plugin is needed only to explain it
+            if self.source:
+                return self.source.rulebook
+        return Rulebook([])
+
+    def _prompt(self, explanation: str, question: str) -> Prompt:
+        preamble = f"{explanation}\n\n" if explanation else ""
+        examples = [example for example in self.examples if example[0] != question][: self.shots]
+        if not self.chat:
+            shown = [f"{asked} {answered}" for asked, answered in examples]
+            parting = "\n\n" if any("\n" in example for example in shown) else "\n"
+            return preamble + parting.join([*shown, question])
+        turns = [*(text for example in examples for text in example), question]
+        turns[0] = preamble + turns[0]
+        return [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in enumerate(turns)]
+
+
+def explain(rulebook: Rulebook, records: pa.Table) -> list[str]:
+    """For each record, its rules and a worked example. That depends on no other record, so its reply can be reused."""
+    inputs: list[str] = records["input"].to_pylist()
+    explained: dict[int, str] = {}
+    groups, doubts = _recognise(rulebook, records)
+    for found in groups:
+        places = found.places.tolist()
+        texts = explain_solved(found.codec, found.trace, [inputs[place] for place in places])
+        explained.update(zip(places, texts, strict=True))
+    for place in sorted(set(range(len(inputs))) - explained.keys()):
+        is_unknown = list(DOUBTS)[doubts[place]] not in ("noise", "undetermined")
+        if not rulebook.codecs or (is_unknown and not groups and len(rulebook.codecs) > 1):
+            raise DataError(f"cannot explain {quote(inputs[place])}; give the records' --spec")
+        explained[place] = explain_unsolved(rulebook.codecs[0], inputs[place])
+    return [explained[place] for place in range(len(inputs))]
+
+
+def warn_of_undetermined(rulebook: Rulebook, records: pa.Table) -> bool:
+    """Returns whether there was cause to."""
+    if not any(definition.examples for codec in rulebook.codecs for definition in codec.rules.definitions.values()):
+        return False
+    if count := int((_recognise(rulebook, records).doubts == list(DOUBTS).index("undetermined")).sum()):
+        log.warning(
+            f"in {count:,} of {len(records):,} prompts the examples leave the answer or a step undetermined, so no "
+            "model can be sure of those; show more examples, or a table"
+        )
+    return bool(count)
+
+
+def _recognise(rulebook: Rulebook, records: pa.Table) -> Recognition:
+    return rulebook.recognise(columns.whole(records["input"]), columns.whole(records["output"]))
+
+
+def draw_examples(records: Records, shots: int, seed: int) -> list[tuple[str, str]]:
+    """One more than `shots`, to stand in where an example is the very record that is asked."""
+    if shots > records.size:
+        raise AlchemyError(f"--shots {shots} is more than the {records.size:,} records of {records.name}")
+    return list(zip(*texts(records, sample(records, shots + 1, seed, "shots")), strict=True))

@@ -1,0 +1,56 @@
+"""Each transformation in plain language, with its values filled in."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from alchemy_core.api.offers import Offer
+from alchemy_core.api.registry import describe_failure, source_file, summary
+from alchemy_core.errors import PluginError
+from alchemy_core.notations.explain import defined, described
+from alchemy_core.notations.speller import Speller
+from alchemy_core.spec.model import Call
+
+
+def alphabet_line(speller: Speller) -> str:
+    alphabet = " ".join(speller.engine.rules.alphabet)
+    return f"An element is a sequence of atoms. The alphabet of atoms is, in order: {alphabet}"
+
+
+def transformation_lines(speller: Speller, names: Iterable[str], lengths: Collection[int]) -> list[str]:
+    """`lengths` are those of the elements, on which a seeded order of positions depends."""
+    return [_line(speller, name, sorted(lengths)) for name in sorted(names)]
+
+
+def _line(speller: Speller, name: str, lengths: list[int]) -> str:
+    rules, token = speller.engine.rules, speller.spelling.token(name)
+    calls = rules.transformations[name]
+    if name in rules.definitions:
+        hints = {
+            "atoms": " No two atoms become the same one.",
+            "seed": f" It is of this kind: {summary(calls[0].primitive)}",
+        }
+        hint = hints.get(speller.engine.form_of(name), "") if rules.definitions[name].examples else ""
+        return f"{token}: {defined(speller, name)}{hint}"
+    arguments = rules.arguments.get(name, ())
+    kinds = [f"a value for {a.name}" if a.choices else f"a second element ({a.name})" for a in arguments]
+    heading = f"{token}, followed by {' and then '.join(kinds)}" if kinds else token
+    drawn = [argument.name for argument in arguments]
+    return f"{heading}: " + " Then: ".join(_rule(speller, call, drawn, lengths) for call in calls)
+
+
+def _rule(speller: Speller, call: Call, drawn: list[str], lengths: list[int]) -> str:
+    values = {"alphabet": speller.engine.rules.alphabet, **call.converted, **{name: name for name in drawn}}
+    own = stated(call.primitive, call.primitive.rule, values)
+    return own or " ".join(dict.fromkeys(described(speller, call, drawn, length) for length in lengths))
+
+
+def stated(offer: Offer, rule: Callable[..., str | None] | None, values: Mapping[str, Any]) -> str | None:
+    """What a plugin's `rule` says, given the values that it names."""
+    if rule is None:
+        return None
+    try:
+        text = rule(**{name: values[name] for name in inspect.signature(rule).parameters if name in values})
+    except Exception as error:
+        raise PluginError(f"the rule of {offer.name} failed: {describe_failure(error, source_file(offer))}") from None
+    return text and str(text)
