@@ -8,14 +8,17 @@ from typer import Argument, Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, say, table
-from alchemy_core.wording import percent, plural
+from alchemy_core.wording import decimal, percent, plural
 
 if TYPE_CHECKING:
-    from alchemy_core.comparing.compare import Comparison, Difference, SplitComparison
+    from alchemy_core.comparing.compare import Comparison, SplitComparison
+    from alchemy_core.comparing.differences import Difference
 
 _VERDICTS = {
     "a_better": "A is better",
     "b_better": "B is better",
+    "a_higher": "A is higher",
+    "b_higher": "B is higher",
     "no_clear_difference": "no clear difference",
     "too_few_seeds": "too few seeds to tell",
 }
@@ -25,7 +28,10 @@ _ENOUGH_SEEDS = 6
 
 def compare(
     a: Annotated[Path, Argument(metavar="A", help="A predictions file, or a variant as `results/NAME/VARIANT`.")],
-    b: Annotated[Path, Argument(metavar="B", help="Another of the same kind.")],
+    b: Annotated[Path, Argument(metavar="B", help="Another of the same kind; or an experiment, for all its variants.")],
+    measure: Annotated[
+        str | None, Option(metavar="NAME", help="Compare this figure, such as `follows_edit`, or a plugin's metric.")
+    ] = None,
     split: Annotated[
         str | None, Option(metavar="NAME", help="Compare variants on this test split only, or pick that of `--gold`.")
     ] = None,
@@ -51,6 +57,7 @@ def compare(
     comparison = compare(
         a,
         b,
+        measure=measure,
         split=split,
         gold=gold,
         extract=extract,
@@ -68,29 +75,46 @@ def compare(
 
 
 def print_comparison(comparison: "Comparison") -> None:
-    splits = comparison["splits"]
-    header = ["split", "figure", "A", "B", "B - A", "over records", "over seeds", "verdict"]
+    splits, measure, is_share = comparison["splits"], comparison["measure"], comparison["is_share"]
+    is_several = Path(comparison["b"]).is_dir() and any(split["variant"] for split in splits)
+    header = ["variant", "split", "figure", "A", "B", "B - A", "over records", "over seeds", "verdict"]
     rows = [
-        [split["split"] or "", figure, *_cells(difference)]
+        [(is_several and split["variant"]) or "", split["split"] or "", figure, *_cells(difference, is_share)]
         for split in splits
-        for figure, difference in (("accuracy", split["accuracy"]), ("exact match", split["exact_match"]))
-        if difference
+        for figure, difference in _figures(split, measure).items()
     ]
     filled = [number for number in range(len(header)) if any(row[number] for row in rows)]
-    say(f"A: {comparison['a']}\nB: {comparison['b']}\n")
+    say(f"A: {comparison['a']}\nB: {'the variants of ' * is_several}{comparison['b']}\n")
     shown = [[row[number] for number in filled] for row in (header, *rows)]
-    table(shown[0], shown[1:], left=2 if splits[0]["split"] else 1)
-    say("\nDifferences and their 95% intervals are in percentage points.")
-    for note in _notes(splits):
+    table(shown[0], shown[1:], left=filled.index(2) + 1)
+    say("\nDifferences and their 95% intervals are in percentage points." if is_share else "\nIntervals are 95%.")
+    for note in _notes(splits, measure):
         say(note)
+    if is_several and len(rows) > 1:
+        say(f"These are {len(rows):,} comparisons; where nothing differs, about 1 in 20 will still seem to.")
     for warning in comparison["warnings"]:
         say(f"! {warning}", "red")
 
 
-def _cells(difference: "Difference") -> list[str]:
-    spans = [" to ".join(map(_points, span or ())) for span in (difference["over_records"], difference["over_seeds"])]
-    shares = [percent(difference["a"]), percent(difference["b"])]
-    return [*shares, _points(difference["difference"]), *spans, _VERDICTS[difference["verdict"]]]
+def _figures(split: "SplitComparison", measure: str | None) -> dict[str, "Difference | None"]:
+    if measure:
+        return {measure: split["measured"]}
+    if split["exact_match"]:
+        return {"accuracy": split["accuracy"], "exact match": split["exact_match"]}
+    return {"accuracy": split["accuracy"]}
+
+
+def _cells(difference: "Difference | None", is_share: bool) -> list[str]:
+    if difference is None:
+        return ["-", "-", "-", "", "", "not measured for both"]
+    level, gap = (percent, _points) if is_share else (decimal, _signed)
+    spans = [" to ".join(map(gap, span or ())) for span in (difference["over_records"], difference["over_seeds"])]
+    levels = [level(difference["a"]), level(difference["b"])]
+    return [*levels, gap(difference["difference"]), *spans, _VERDICTS[difference["verdict"]]]
+
+
+def _signed(number: float) -> str:
+    return f"{'+' * (number > 0)}{decimal(number or 0)}"
 
 
 def _points(share: float) -> str:
@@ -100,20 +124,26 @@ def _points(share: float) -> str:
     return f"{100 * share:+.1f}" if abs(share) >= 0.001 else f"{100 * share:+.1g}"
 
 
-def _notes(splits: Sequence["SplitComparison"]) -> Iterator[str]:
+def _notes(splits: Sequence["SplitComparison"], measure: str | None) -> Iterator[str]:
+    shown = [found for split in splits for found in _figures(split, measure).values() if found]
     pairings = [_pairing(split) for split in splits]
-    if len(set(pairings)) == 1:
+    if not all(found["over_records"] for found in shown):
+        mend = " without its --plugin" if str(measure).startswith("metrics.") else ""
+        yield f"{measure} has no value for each record{mend}, so its interval holds only for these test records."
+    elif len(set(pairings)) == 1:
         yield f"{pairings[0]}."
     else:
-        yield from (f"{split['split']}: {pairing}." for split, pairing in zip(splits, pairings, strict=True))
-    if any(split["paired_by"] and not split["exact_match"] for split in splits):
+        names = [split["variant"] if len({other["variant"] for other in splits}) > 1 else None for split in splits]
+        for name, split, pairing in zip(names, splits, pairings, strict=True):
+            yield f"{', '.join(filter(None, (name, split['split'])))}: {pairing}."
+    if not measure and any(split["paired_by"] and not split["exact_match"] for split in splits):
         yield "Exact match is left out where A and B are meant to write different outputs."
     counts = len(splits[0]["seeds_a"]), len(splits[0]["seeds_b"])
     seeds = plural(counts[0], "seed") if counts[0] == counts[1] else f"{counts[0]} and {counts[1]} seeds"
     if min(counts) == 0:
         yield "This holds for these two sets of predictions; models that are trained again may differ."
-    elif any(split["accuracy"]["verdict"] == "too_few_seeds" for split in splits):
-        yield f"With {seeds}, the interval over records holds only for these very models; add more to `seeds`."
+    elif any((split["measured"] or split["accuracy"])["verdict"] == "too_few_seeds" for split in splits):
+        yield f"With {seeds}, a difference holds only for these very models; add more to `seeds`."
     elif min(counts) < _ENOUGH_SEEDS:
         yield f"Means of {seeds}, which can all miss a run that fails now and then; {_ENOUGH_SEEDS} or more are safer."
     else:

@@ -1,44 +1,34 @@
 """How much better B is than A, and whether records and seeds are enough to tell."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
-from statistics import fmean
 from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
 
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.comparing import intervals
-from alchemy_core.comparing.intervals import Interval, Shares
+from alchemy_core.comparing.differences import Difference, difference_of, difference_over_seeds, measured_difference
+from alchemy_core.comparing.intervals import Shares
 from alchemy_core.comparing.marks import Marks, marks_of
-from alchemy_core.comparing.pairing import Pairing, pair
-from alchemy_core.comparing.sides import Variant, find_variant
+from alchemy_core.comparing.measures import Measure, find_measure
+from alchemy_core.comparing.pairing import Pairing, Records, pair
+from alchemy_core.comparing.sides import Variant, find_variants
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.scoring.inputs.forms import Fields
 from alchemy_core.scoring.score import judge_file
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.wording import listing, quote, suggest
 
-FEWEST_SEEDS = 3
-"""Two seeds give an interval, but it rests on one gap between two numbers."""
-
-Verdict: TypeAlias = Literal["a_better", "b_better", "no_clear_difference", "too_few_seeds"]
-BySeed: TypeAlias = Mapping[int | None, Shares]
-"""Each seed's marks for the compared records. A lone file has the seed None."""
-
-
-class Difference(TypedDict):
-    """One figure, from 0 to 1, for A and for B. The difference is B less A, and the intervals are its."""
-
-    a: float
-    b: float
-    difference: float
-    over_records: Interval
-    over_seeds: Interval | None
-    verdict: Verdict
+Side: TypeAlias = Mapping[int | None, Marks]
+"""By seed. A lone file has the seed None."""
+Read: TypeAlias = Callable[[Path], Marks]
 
 
 class SplitComparison(TypedDict):
+    variant: str | None
+    """That of B."""
     split: str | None
     paired_by: Literal["prompt", "position"] | None
     records_a: int
@@ -49,11 +39,14 @@ class SplitComparison(TypedDict):
     seeds_b: list[int]
     accuracy: Difference
     exact_match: Difference | None
+    measured: Difference | None
 
 
 class Comparison(TypedDict):
     a: str
     b: str
+    measure: str | None
+    is_share: bool
     splits: list[SplitComparison]
     warnings: list[str]
 
@@ -62,6 +55,7 @@ def compare(
     a: StrPath,
     b: StrPath,
     *,
+    measure: str | None = None,
     split: str | None = None,
     gold: SpecLike | None = None,
     extract: str | None = None,
@@ -76,33 +70,79 @@ def compare(
     """What `alchemy compare --json` prints: how much better `b` is than `a`, with 95% intervals.
 
     Both are prediction files, or both are variants of experiments, written `results/NAME/VARIANT`. Variants are
-    compared on each test split that they share, or on `split`. Files are read as by `score_file`.
+    compared on each test split that they share, or on `split`. If `b` is an experiment's folder, each of its variants
+    is compared with `a`. `measure` names a further figure or a metric. Files are read as by `score_file`.
 
         compare("before.jsonl", "after.jsonl")["splits"][0]["accuracy"]["over_records"]
     """
-    variant_a, variant_b = find_variant(Path(a)), find_variant(Path(b))
-    fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
-    loader = Loader(overrides, plugins)
-
-    def read(path: Path) -> Marks:
-        gold_split = None if variant_a else split
-        return marks_of(judge_file(path, fields, loader, gold=gold, spec=spec, split=gold_split, extract=extract), path)
-
-    if variant_a and variant_b:
-        if gold is not None:
-            raise AlchemyError("--gold is for prediction files; an experiment's predictions have their labels")
-        splits = [
-            _compare_split(name, _read_seeds(variant_a, name, read), _read_seeds(variant_b, name, read))
-            for name in _shared_splits(variant_a, variant_b, split)
-        ]
-        warnings = [*_warnings("A", variant_a, variant_b), *_warnings("B", variant_b, variant_a)]
-        return Comparison(a=str(a), b=str(b), splits=splits, warnings=warnings)
-    if variant_a or variant_b:
-        other = Path(b if variant_a else a)
+    variants_a, variants_b = find_variants(Path(a)), find_variants(Path(b), several=True)
+    if bool(variants_a) != bool(variants_b):
+        other = Path(b if variants_a else a)
         other.stat()  # a mistyped folder is missing, not a file
         raise AlchemyError(f"{other} is a file and the other is a variant; give two files, or two variants")
-    splits = [_compare_split(None, {None: read(Path(a))}, {None: read(Path(b))})]
-    return Comparison(a=str(a), b=str(b), splits=splits, warnings=[])
+    if variants_a and gold is not None:
+        raise AlchemyError("--gold is for prediction files; an experiment's predictions have their labels")
+    fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
+    loader = Loader(overrides, plugins)
+    columns = dict.fromkeys(column for variant in (*variants_a, *variants_b) for column in variant.figures)
+    figure = None if measure is None else find_measure(measure, loader.registry, list(columns))
+
+    @cache
+    def read(path: Path) -> Marks:
+        metrics, values = ([figure.metric] if figure.metric else [], figure.values) if figure else ([], None)
+        of_gold = None if variants_a else split
+        judged = judge_file(
+            path, fields, loader, gold=gold, spec=spec, split=of_gold, extract=extract, metrics=metrics, measure=values
+        )
+        return marks_of(judged, path)
+
+    if variants_a:
+        splits, warnings = _compare_variants(variants_a[0], variants_b, split, figure, read)
+    else:
+        splits, warnings = [_compare_split({None: read(Path(a))}, {None: read(Path(b))}, figure)], []
+    if figure and not any(found["measured"] for found in splits):
+        raise AlchemyError(
+            f"--measure: {figure.name} has no value for both A and B; no prediction of one counts for it"
+        )
+    if figure and figure.goes_by_labels and any(found["paired_by"] and not found["exact_match"] for found in splits):
+        warnings.append(f"A and B are meant to write different outputs, so {figure.name} is not the same test for both")
+    name, is_share = (figure.name, figure.is_share) if figure else (None, True)
+    return Comparison(a=str(a), b=str(b), measure=name, is_share=is_share, splits=splits, warnings=warnings)
+
+
+def _compare_variants(
+    a: Variant, others: list[Variant], wanted: str | None, figure: Measure | None, read: Read
+) -> tuple[list[SplitComparison], list[str]]:
+    is_one = len(others) == 1
+    splits, warnings = [], list[str]()
+    for b in others:
+        if not is_one and b.name == a.name and b.folder.samefile(a.folder):
+            continue
+        for name in _shared_splits(a, b, wanted):
+            found = _compare_split(_read_seeds(a.files(name), read), _read_seeds(b.files(name), read), figure)
+            found["variant"], found["split"] = b.name, name
+            if figure and not (figure.values and figure.files == "predictions"):
+                found["measured"] = _measured_apart(a, b, name, figure, read)
+            if figure and figure.metric and any(_has_other_values(side, name, figure, read) for side in (a, b)):
+                warnings.append(f"{figure.name} now has other values than in the results; is --plugin the same?")
+            splits.append(found)
+        warnings += [*_warnings("A", a, b), *_warnings("B" if is_one else b.name, b, a)]
+    return splits, list(dict.fromkeys(warnings))
+
+
+def _measured_apart(a: Variant, b: Variant, split: str, figure: Measure, read: Read) -> Difference | None:
+    """From the files of an intervention, or else from the results alone."""
+    files_a, files_b = a.files(split, figure.files), b.files(split, figure.files)
+    if figure.values and files_a and files_b:
+        return _compare_split(_read_seeds(files_a, read), _read_seeds(files_b, read), figure)["measured"]
+    return difference_over_seeds(a.numbers(split, figure.name), b.numbers(split, figure.name))
+
+
+def _has_other_values(variant: Variant, split: str, figure: Measure, read: Read) -> bool:
+    """The metric of this name may not be the one that the experiment had."""
+    stored = variant.numbers(split, figure.name)
+    means = {seed: read(path).measured.mean() for seed, path in variant.files(split).items() if seed in stored}
+    return not all(math.isclose(stored[seed], mean, abs_tol=1e-9) for seed, mean in means.items())
 
 
 def _shared_splits(a: Variant, b: Variant, wanted: str | None) -> list[str]:
@@ -122,9 +162,8 @@ def _warnings(side: str, variant: Variant, other: Variant) -> Iterator[str]:
         yield f"{side} did not learn its training records with {seeds} {listing(variant.unlearned)}"
 
 
-def _read_seeds(variant: Variant, split: str, read: Callable[[Path], Marks]) -> dict[int | None, Marks]:
-    paths = variant.splits[split]
-    by_seed: dict[int | None, Marks] = {seed: read(path) for seed, path in paths.items()}
+def _read_seeds(paths: Mapping[int, Path], read: Read) -> Side:
+    by_seed: Side = {seed: read(path) for seed, path in paths.items()}
     first_seed = next(iter(paths))
     for seed, path in paths.items():
         if not np.array_equal(by_seed[seed].labels, by_seed[first_seed].labels):
@@ -132,19 +171,23 @@ def _read_seeds(variant: Variant, split: str, read: Callable[[Path], Marks]) -> 
     return by_seed
 
 
-def _compare_split(name: str | None, a: Mapping[int | None, Marks], b: Mapping[int | None, Marks]) -> SplitComparison:
+def _compare_split(a: Side, b: Side, figure: Measure | None) -> SplitComparison:
     first_a, first_b = next(iter(a.values())), next(iter(b.values()))
     pairing = pair(first_a, first_b)
 
-    def difference(figure: Callable[[Marks], Shares]) -> Difference:
-        return difference_of(
-            {seed: pairing.a.shares(figure(marks)) for seed, marks in a.items()},
-            {seed: pairing.b.shares(figure(marks)) for seed, marks in b.items()},
-            paired=pairing.by is not None,
-        )
+    def by_record(values: Callable[[Records, Marks], Shares]) -> list[dict[int | None, Shares]]:
+        sides = ((pairing.a, a), (pairing.b, b))
+        return [{seed: values(records, marks) for seed, marks in side.items()} for records, side in sides]
 
+    def measured(records: Records, marks: Marks) -> Shares:
+        return records.passes(marks.right, figure.k) if figure and figure.k else records.shares(marks.measured)
+
+    right = by_record(lambda records, marks: records.shares(marks.right))
+    exact = by_record(lambda records, marks: records.shares(marks.exact))
+    paired = pairing.by is not None
     return SplitComparison(
-        split=name,
+        variant=None,
+        split=None,
         paired_by=pairing.by,
         records_a=len(pairing.a.kept),
         records_b=len(pairing.b.kept),
@@ -152,8 +195,9 @@ def _compare_split(name: str | None, a: Mapping[int | None, Marks], b: Mapping[i
         unmatched_b=pairing.b.left_out,
         seeds_a=[seed for seed in a if seed is not None],
         seeds_b=[seed for seed in b if seed is not None],
-        accuracy=difference(lambda marks: marks.right),
-        exact_match=difference(lambda marks: marks.exact) if _same_labels(pairing, first_a, first_b) else None,
+        accuracy=difference_of(*right, paired=paired),
+        exact_match=difference_of(*exact, paired=paired) if _same_labels(pairing, first_a, first_b) else None,
+        measured=measured_difference(*by_record(measured), paired=paired, is_share=figure.is_share) if figure else None,
     )
 
 
@@ -162,37 +206,3 @@ def _same_labels(pairing: Pairing, a: Marks, b: Marks) -> bool:
     labels_a = a.labels[np.isin(pairing.a.record_of, pairing.a.kept)]
     labels_b = b.labels[np.isin(pairing.b.record_of, pairing.b.kept)]
     return np.array_equal(np.unique(labels_a), np.unique(labels_b))
-
-
-def difference_of(a: BySeed, b: BySeed, *, paired: bool) -> Difference:
-    """The interval over records holds for these very models; that over seeds for others that are trained alike."""
-    shares_a, shares_b = (np.mean(list(side.values()), axis=0) for side in (a, b))
-    over_records = (intervals.paired if paired else intervals.unpaired)(shares_a, shares_b)
-    means_a, means_b = ({seed: float(shares.mean()) for seed, shares in side.items()} for side in (a, b))
-    mean_a, mean_b = fmean(means_a.values()), fmean(means_b.values())
-    seeds = min(len(a), len(b))
-    over_seeds = None
-    if seeds > 1:
-        if a.keys() == b.keys():  # a seed gives both the same first weights, and at times the same model
-            margin = intervals.seed_margin([means_b[seed] - means_a[seed] for seed in a])
-        else:
-            margin = intervals.unpaired_seed_margin(list(means_a.values()), list(means_b.values()))
-        over_seeds = intervals.widened(over_records, mean_b - mean_a, margin)
-
-    verdict: Verdict
-    if None not in a and seeds < FEWEST_SEEDS:
-        verdict = "too_few_seeds"
-    elif (over_seeds or over_records).excludes_zero:
-        verdict = "b_better" if mean_b > mean_a else "a_better"
-    elif over_records.excludes_zero:  # these models differ, but other seeds might not
-        verdict = "too_few_seeds"
-    else:
-        verdict = "no_clear_difference"
-    return Difference(
-        a=mean_a,
-        b=mean_b,
-        difference=mean_b - mean_a,
-        over_records=over_records,
-        over_seeds=over_seeds,
-        verdict=verdict,
-    )

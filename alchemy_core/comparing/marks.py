@@ -17,10 +17,12 @@ from alchemy_core.notations.reading.answers import without_instruction
 
 @dataclass(frozen=True)
 class Marks:
-    """`right` is for the final answer, and `exact` for the whole output. The rest are hashes of texts."""
+    """`right` is for the final answer, and `exact` for the whole output. The numbers are hashes of texts."""
 
     right: Shares
     exact: Shares
+    measured: Shares
+    """By the figure that was asked for; NaN where a prediction does not count."""
     labels: Numbers
     answers: Numbers
     problems: Numbers | None
@@ -36,6 +38,7 @@ def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
     return Marks(
         right=np.concatenate([block.right for block in blocks]),
         exact=np.concatenate([block.exact for block in blocks]),
+        measured=np.concatenate([block.measured for block in blocks]),
         labels=np.concatenate([block.labels for block in blocks]),
         answers=np.concatenate([block.answers for block in blocks]),
         problems=np.concatenate(problems) if len(problems) == len(blocks) else None,
@@ -49,6 +52,7 @@ def _block(table: pa.Table) -> Marks:
     return Marks(
         right=columns.numbers(table["right"]).astype(float),
         exact=columns.numbers(table["exact"]).astype(float),
+        measured=table["measured"].to_numpy(),
         labels=_hashes(table["label"].to_pylist()),
         answers=_hashes(answers),
         problems=_hashes(problems) if all(prompts) else None,

@@ -8,6 +8,7 @@ import numpy as np
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.comparing.intervals import Shares
 from alchemy_core.comparing.marks import Marks
+from alchemy_core.scoring.samples import pass_at
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,14 @@ class Records:
         return int(self.record_of.max()) + 1 - len(self.kept)
 
     def shares(self, marks: Shares) -> Shares:
-        """The mean of each compared record's marks."""
-        return (np.bincount(self.record_of, marks) / np.bincount(self.record_of))[self.kept]
+        """The mean of each compared record's marks, of those that are not NaN."""
+        counts = np.bincount(self.record_of, ~np.isnan(marks))
+        return (np.bincount(self.record_of, np.nan_to_num(marks)) / np.where(counts, counts, np.nan))[self.kept]
+
+    def passes(self, right: Shares, k: int) -> Shares:
+        """Each compared record's pass@k, or NaN if it has fewer predictions."""
+        rights = np.bincount(self.record_of, right).astype(np.int64)
+        return pass_at(k, np.bincount(self.record_of), rights)[self.kept]
 
 
 @dataclass(frozen=True)

@@ -11,19 +11,38 @@ from alchemy_core.wording import plural, quote, suggest
 RESULTS = "results.csv"
 _COLUMNS = ("variant", "split", "seed", "predictions")
 _MOST_LISTED = 40
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A variant's last stage: for each test split, the predictions file of each seed."""
+    """A variant's last stage: for each test split, each seed's row of the results."""
 
-    splits: dict[str, dict[int, Path]]
+    folder: Path
+    name: str
+    splits: dict[str, dict[int, dict[str, str]]]
     unlearned: list[int]
     """The seeds whose runs did not learn their training records."""
 
+    @property
+    def figures(self) -> list[str]:
+        """The columns that hold a number somewhere."""
+        rows = (row for seeds in self.splits.values() for row in seeds.values())
+        return list(dict.fromkeys(column for row in rows for column, text in row.items() if _NUMBER.fullmatch(text)))
 
-def find_variant(path: Path) -> Variant | None:
-    """The variant that `FOLDER/VARIANT` names, or the only one of `FOLDER`. None where the path is a file."""
+    def numbers(self, split: str, column: str) -> dict[int | None, float]:
+        texts = {seed: row.get(column, "") for seed, row in self.splits[split].items()}
+        return {seed: float(text) for seed, text in texts.items() if _NUMBER.fullmatch(text)}
+
+    def files(self, split: str, column: str = "predictions") -> dict[int, Path]:
+        return {seed: self.folder / row[column] for seed, row in self.splits[split].items() if row.get(column)}
+
+
+def find_variants(path: Path, *, several: bool = False) -> list[Variant]:
+    """The variant that `FOLDER/VARIANT` names, or the only one of `FOLDER`; none where the path is a file.
+
+    With `several`, a folder stands for all that its tables show.
+    """
     if (path / RESULTS).is_file():
         folder, name = path, ""
     elif path.is_dir() or path.name == RESULTS:
@@ -33,11 +52,14 @@ def find_variant(path: Path) -> Variant | None:
     elif not path.exists() and (path.parent / RESULTS).is_file():
         folder, name = path.parent, path.name
     else:
-        return None
+        return []
     rows = _read_rows(folder / RESULTS)
-    name = _full_name(name, rows, folder)
+    if several and not name:
+        names = list(dict.fromkeys(row["variant"] for row in rows if row.get("selected", "").lower() != "false"))
+    else:
+        names = [_full_name(name, rows, folder)]
     try:
-        return _variant([row for row in rows if row["variant"] == name], folder)
+        return [_variant([row for row in rows if row["variant"] == name], folder) for name in names]
     except ValueError:
         raise DataError(f"{folder / RESULTS} is damaged; run the experiment again to write it anew") from None
 
@@ -82,8 +104,8 @@ def _full_name(name: str, rows: list[dict[str, str]], folder: Path) -> str:
 def _variant(rows: list[dict[str, str]], folder: Path) -> Variant:
     last_stage = max(int(row.get("stage", 1)) for row in rows)
     rows = [row for row in rows if int(row.get("stage", 1)) == last_stage]
-    splits: dict[str, dict[int, Path]] = {}
+    splits: dict[str, dict[int, dict[str, str]]] = {}
     for row in rows:
-        splits.setdefault(row["split"], {})[int(row["seed"])] = folder / row["predictions"]
+        splits.setdefault(row["split"], {})[int(row["seed"])] = row
     unlearned = {int(row["seed"]) for row in rows if row.get("learned", "").lower() == "false"}
-    return Variant(splits, sorted(unlearned))
+    return Variant(folder, rows[0]["variant"], splits, sorted(unlearned))

@@ -72,6 +72,11 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[Split
                     audit=whole[number][place],
                     shown=labelled[number][place],
                     interventions=_interventions(variant, job, test),
+                    intervened={
+                        str(other.intervention): other.predictions_path(stage.folder)
+                        for other in variant.interventions(job)
+                        if other.source is test.source
+                    },
                     base=before[place] if job.stage.is_finetune else None,
                 )
                 for place, test in enumerate(variant.tests(job))

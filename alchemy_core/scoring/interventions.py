@@ -39,6 +39,17 @@ class InterventionSummary(TypedDict):
     by_step: NotRequired[dict[str, "InterventionSummary"]]
 
 
+def outcomes_in(table: pa.Table, truths: Sequence[Truth]) -> tuple[list[str], list[str], list[str]]:
+    """The kind, the step and the outcome of each row."""
+    kinds, steps, texts, outcomes = (table[name].to_pylist() for name in COLUMNS)
+    # Files of 5cf64a0 count a resumed trace by its second answer.
+    for truth in truths:
+        for row in truth.places.tolist():
+            if kinds[row] in CUTS and outcomes[row] in COUNTED and truth.form.offers_several(texts[row]):
+                outcomes[row] = "resumed"
+    return kinds, steps, outcomes
+
+
 class InterventionTally:
     def __init__(self) -> None:
         self._kinds: set[str] = set()
@@ -46,13 +57,7 @@ class InterventionTally:
 
     def add(self, table: pa.Table, truths: Sequence[Truth] = ()) -> None:
         """Rows with no intervention are passed over."""
-        kinds, steps, texts, outcomes = (table[name].to_pylist() for name in COLUMNS)
-        # Files of 5cf64a0 count a resumed trace by its second answer.
-        for truth in truths:
-            for row in truth.places.tolist():
-                if kinds[row] in CUTS and outcomes[row] in COUNTED and truth.form.offers_several(texts[row]):
-                    outcomes[row] = "resumed"
-        for kind, step, outcome in zip(kinds, steps, outcomes, strict=True):
+        for kind, step, outcome in zip(*outcomes_in(table, truths), strict=True):
             if not kind:
                 continue
             if outcome not in (*COUNTED, *APART) or (step and not step.isdecimal()):

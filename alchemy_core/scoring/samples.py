@@ -90,7 +90,7 @@ class Samples:
             outputs=counts,
             guessing=outputs.guessing[first],
             majority=_majority(owners[votes], outputs.answer[votes], outputs.right[votes], len(counts)),
-            passes={k: _pass_at(k, counts, rights) for k in (*(k for k in _USUAL_K if k < most), most)},
+            passes={k: pass_at(k, counts, rights) for k in (*(k for k in _USUAL_K if k < most), most)},
         )
         values = list(self._values)
         by_tag = {
@@ -101,7 +101,7 @@ class Samples:
         return Sampled(records.scores(rows.ALL), by_tag)
 
 
-def _pass_at(k: int, counts: Numbers, rights: Numbers) -> Floats:
+def pass_at(k: int, counts: Numbers, rights: Numbers) -> Floats:
     """The chance that k outputs, drawn from a record's without replacement, hold a right one."""
     base = int(counts.max()) + 1
     cases, which = np.unique(counts * base + rights, return_inverse=True)

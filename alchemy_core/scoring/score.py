@@ -1,7 +1,7 @@
 """Scoring predictions: the calls that users and the other commands make."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
@@ -18,7 +18,8 @@ from alchemy_core.judging import chains
 from alchemy_core.judging.reading import compile_extract
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
-from alchemy_core.scoring.blocks import Scorer
+from alchemy_core.scoring.bleu import Floats
+from alchemy_core.scoring.blocks import ScoredBlock, Scorer
 from alchemy_core.scoring.inputs.forms import Fields
 from alchemy_core.scoring.inputs.opening import open_predictions, refuse_traces
 from alchemy_core.scoring.inputs.predictions import PredictionsFile, from_lists
@@ -136,11 +137,13 @@ def judge_file(
     spec: SpecLike | None,
     split: str | None,
     extract: str | None,
+    metrics: Sequence[Metric] = (),
+    measure: Callable[[ScoredBlock], Floats] | None = None,
 ) -> Iterator[pa.Table]:
-    """For each output that is scored: prompt, label, the true answer, right, exact, and depth (0 if unknown)."""
+    """For each output that is scored: prompt, label, the true answer, right, exact, depth (0 if unknown), measured."""
     opened = open_predictions(path, fields, loader, gold=gold, spec=spec, split=split)
     tables = map(refuse_traces, opened.tables) if fields.label == "answer" else opened.tables
-    for block in Scorer(opened.rulebook, 0, compile_extract(extract)).blocks(tables):
+    for block in Scorer(opened.rulebook, 0, compile_extract(extract), metrics).blocks(tables):
         if scored := block.scored:
             depths = np.zeros(len(scored.table), np.int64)
             for solution in scored.judgement.solutions:
@@ -148,4 +151,5 @@ def judge_file(
                 depths[solution.places] = np.array(values)[which]
             texts = {name: scored.table[name] for name in ("prompt", "label")}
             marks = {"right": scored.judgement.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
-            yield pa.table({**texts, "answer": scored.judgement.answers, **marks})
+            measured = measure(scored) if measure else np.full(len(depths), np.nan)
+            yield pa.table({**texts, "answer": scored.judgement.answers, **marks, "measured": measured})

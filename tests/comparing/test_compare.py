@@ -1,5 +1,7 @@
 import csv
 import shutil
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
@@ -167,3 +169,85 @@ def test_other_tools_files_are_read_by_their_fields(alchemy):
     for name, right in (("a", 50), ("b", 70)):
         write_rows(f"{name}.jsonl", [{"reply": row["predict"], "target": row["label"]} for row in predictions(right)])
     assert "+20.0" in alchemy("compare a.jsonl b.jsonl --predict-field reply --label-field target").out
+
+
+def measured(a, b, name, **options):
+    return compare(write_rows("a.jsonl", a), write_rows("b.jsonl", b), measure=name, **options)["splits"][0]["measured"]
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("strict_accuracy", ["strict_accuracy"]),
+        ("answer_exact_match", ["answer", "exact_match_accuracy"]),
+        ("with_reasoning_exact_match", ["with_reasoning", "exact_match_accuracy"]),
+        ("edit_distance", ["full", "avg_edit_distance"]),
+        ("answer_edit_distance", ["answer", "avg_edit_distance"]),
+        ("bleu", ["full", "avg_bleu_score"]),
+        ("pass_at_2", ["pass_at_k", "2"]),
+        ("atoms_right", ["metrics", "atoms_right"]),
+        ("metrics.words", ["metrics", "words"]),
+    ],
+)
+def test_a_measure_is_the_figure_of_score(name, path):
+    def sampled(*rights):
+        rows = [(n, row) for n, right in enumerate(rights) for row in predictions(right, 60)]
+        rows += [(n, row) for n in range(3) for row in predictions(rights[n], 40, 60, template="no_cot")]
+        return [row | {"sample": n + 1} for n, row in rows]
+
+    found = measured(sampled(5, 10, 20), sampled(30, 35, 50), name)
+    for side in "ab":
+        expected = alchemy_core.score_file(f"{side}.jsonl", metrics=["words", "atoms_right"])
+        assert found[side] == pytest.approx(reduce(getitem, path, expected))
+    assert found["over_records"][0] < found["difference"] < found["over_records"][1]
+    assert found["verdict"] == ("b_higher" if found["difference"] > 0 else "a_higher")
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (-250, 7), (1e-6, 3)])
+def test_a_metrics_interval_has_its_units(scale, shift):
+    mine = alchemy_core.metric(lambda row: scale * row.right + shift, name="mine")
+    found = measured(predictions(50), predictions(70), "mine", plugins=mine)
+    accuracy = compared(predictions(50), predictions(70))["accuracy"]
+    assert (found["a"], found["difference"]) == pytest.approx((0.5 * scale + shift, 0.2 * scale))
+    assert list(found["over_records"]) == pytest.approx(sorted(scale * end for end in accuracy["over_records"]))
+
+
+def intervened(**counts):
+    outcomes = [outcome for outcome, count in counts.items() for _ in range(count)]
+    changes = [{"intervention": "slip", "step": 1, "intervened": "", "outcome": outcome} for outcome in outcomes]
+    return [row | change for row, change in zip(predictions(100), changes, strict=True)]
+
+
+def test_few_counted_records_leave_a_wide_interval():
+    found = measured(intervened(follows_edit=3, coincide=97), intervened(follows_edit=80, neither=20), "follows_edit")
+    assert (found["a"], found["b"], found["verdict"]) == (1, 0.8, "no_clear_difference")
+    assert found["over_records"][1] - found["over_records"][0] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("out/a0.jsonl out/b0.jsonl --measure acuracy", 'did you mean "accuracy"?'),
+        ("out/a0.jsonl out/b0.jsonl --measure corpus_bleu", "needs the seeds of an experiment"),
+        ("out/a0.jsonl out/b0.jsonl --measure follows_edit", "has no value for both"),
+        ("out/a0.jsonl out/b0.jsonl --measure pass_at_2", "has no value for both"),
+        ("out/a out/b --measure follows_edit", "it needs `interventions`"),
+    ],
+)
+def test_a_figure_that_is_not_there_is_refused(alchemy, line, message):
+    results(a=[10], b=[20])
+    assert message in alchemy(f"compare {line}", status=2).err
+
+
+def test_an_experiment_compares_each_of_its_variants_with_the_baseline(alchemy):
+    results(low=[10, 11, 12], base=[50, 51, 52], high=[90, 92, 0])
+    found = compare("out/base", "out")
+    assert found["splits"] == [compare("out/base", f"out/{name}")["splits"][0] for name in ("low", "high")]
+    assert found["warnings"] == ["high did not learn its training records with seed 2"]
+    assert "low test accuracy 51.0% 11.0% -40.0" in " ".join(alchemy("compare out/base out").out.split())
+
+
+def test_stored_results_without_the_files_of_interventions_compare_over_seeds(alchemy):
+    shutil.copytree(ROOT / "tests/stored/5cf64a0/results", "results")
+    assert "has no value for each record" in alchemy("compare results results --measure corpus_bleu").out
+    assert compare("results", "results", measure="slip_follows_edit")["splits"][0]["measured"]["over_records"] is None

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from alchemy_core.comparing import intervals
-from alchemy_core.comparing.compare import difference_of
+from alchemy_core.comparing.differences import difference_of, measured_difference
 
 TRIALS = 600
 LEAST_COVERAGE = 0.93
@@ -46,6 +46,18 @@ def test_seeds_are_covered(seeds_b, spread_of_seeds, spread_of_records):
 
     found = [difference_of(side(range(3), 0.45), side(seeds_b, 0.55), paired=True) for _ in range(TRIALS // 2)]
     assert np.mean([covers(difference["over_seeds"], 0.1) for difference in found]) >= LEAST_COVERAGE
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize(("records", "uncounted"), [(20, 0), (300, 0), (300, 0.9)])
+def test_skewed_numbers_are_covered_also_where_few_records_count(records, uncounted, paired):
+    random = np.random.default_rng(3)
+
+    def side(mean):
+        return {None: np.where(random.random(records) < uncounted, np.nan, random.exponential(mean, records))}
+
+    found = [measured_difference(side(40), side(100), paired=paired, is_share=False) for _ in range(TRIALS // 2)]
+    assert np.mean([covers(difference["over_records"], 60) for difference in found]) >= LEAST_COVERAGE
 
 
 def test_the_paired_interval_is_no_wider_than_it_must_be():

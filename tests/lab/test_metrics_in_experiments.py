@@ -1,4 +1,5 @@
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -7,7 +8,7 @@ from lab_helpers import TINY, read_csv
 
 pytest.importorskip("torch")
 
-from alchemy_core import SpecError, lab
+from alchemy_core import AlchemyError, SpecError, compare, lab
 
 DEBT = "from alchemy_core import metric\n@metric\ndef accuracy(row):\n    return {} - len(row.output)\n"
 
@@ -38,3 +39,24 @@ def test_a_metric_has_a_plot_and_a_table_until_it_is_dropped(report, caplog):
 def test_metrics_are_not_swept():
     with pytest.raises(SpecError, match="sweep none"):
         lab.experiment(TINY | {"sweep": {"metrics": [["words"], ["atoms_right"]]}}, "out")
+
+
+def test_compare_gives_the_means_of_any_column(write):
+    plugin = write("m.py", DEBT.format(0))
+    keys = {"seeds": [0, 1], "sweep": {"training.steps": [25, 60]}, "interventions": ["slip", "truncate"]}
+    rows = lab.experiment(TINY | keys | {"metrics": ["accuracy"]}, "out", plugins=plugin).rows
+    for column, plugins, by_record in (
+        ("slip_follows_edit", (), True),
+        ("metrics.accuracy", plugin, True),
+        ("metrics.accuracy", (), False),
+        ("corpus_bleu", (), False),
+    ):
+        found = compare("out/steps=25", "out", measure=column, plugins=plugins)
+        (measured,) = (split["measured"] for split in found["splits"])
+        means = [fmean(row[column] for row in side if row[column] is not None) for side in (rows[:2], rows[2:])]
+        assert ([measured["a"], measured["b"]], bool(measured["over_records"])) == (pytest.approx(means), by_record)
+        assert not [line for line in found["warnings"] if "other values" in line]
+    edited = compare("out/steps=25", "out", measure="metrics.accuracy", plugins=write("m.py", DEBT.format(1)))
+    assert "other values than in the results" in edited["warnings"][0]
+    with pytest.raises(AlchemyError, match="name one of slip_follows_edit"):
+        compare("out/steps=25", "out", measure="truncated_follows_edit")

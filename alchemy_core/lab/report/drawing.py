@@ -209,7 +209,7 @@ def _set_ticks(axis: Axis, chart: Chart, bins: int = 4) -> tuple[float, float]:
         axis.set_minor_locator(ticker.NullLocator())
         axis.set_major_formatter("{x:g}")
         return low, high
-    ends = [end for point in chart.points for end in point.estimate.interval or ()]
+    ends = [end for point in chart.points for end in point.estimate.interval or () if chart.kind != "tracks"]
     low, high = min(0, *values, *ends), max(0, *values, *ends)
     levels = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high if high > low else 0.01)
     axis.set_ticks(levels)

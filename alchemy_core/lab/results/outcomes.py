@@ -128,6 +128,8 @@ class SplitOutcome:
     """By kind."""
     base: "SplitOutcome | None" = field(default=None, repr=False)
     """With `finetune`, that of the model before it."""
+    intervened: Mapping[str, Path] = field(default_factory=dict, repr=False)
+    """The predictions under each kind of intervention."""
 
     @property
     def variant(self) -> str:
@@ -169,6 +171,9 @@ class SplitOutcome:
         swept = {f"sweep.{key}": value for key, value in self.swept.items()}
         return {"variant": self.variant, **swept, "split": self.split, "seed": self.seed}
 
+    def _relative(self, path: Path) -> str:
+        return path.relative_to(self.stage.folder.parent.parent).as_posix()
+
     @cached_property
     def row(self) -> Row:
         """The line of `results.csv`."""
@@ -185,7 +190,7 @@ class SplitOutcome:
             "positions": stage.positions,
             "parameters": stage.parameters,
             "steps": stage.steps,
-            "predictions": self.predictions.relative_to(stage.folder.parent.parent).as_posix(),
+            "predictions": self._relative(self.predictions),
             "stage": stage.number,
             "stage_split": stage.split,
             "objective": stage.objective,
@@ -200,6 +205,7 @@ class SplitOutcome:
             "unseen": ", ".join(self.unseen),
             "kept_step": stage.kept.step,
             "is_validation": self.is_validation,
+            **{f"{kind}_predictions": self._relative(path) for kind, path in self.intervened.items()},
             **columns.metric_columns(self.scores),
         }
 
