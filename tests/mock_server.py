@@ -13,7 +13,8 @@ def question(body):
 
 def completion(text="<answer>A</answer>", reason="stop", **message):
     choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": reason}
-    return 200, {"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 3}}
+    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
+    return 200, {"choices": [choice | {"index": 0}], "usage": usage, "model": ""}
 
 
 class MockServer(ThreadingHTTPServer):

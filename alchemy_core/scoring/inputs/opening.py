@@ -16,6 +16,7 @@ from alchemy_core.files.sources import Source, is_spec, open_source, rulebook_fo
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.forms import Fields, has_field
+from alchemy_core.scoring.inputs.inspect_logs import is_log, log_rules
 from alchemy_core.scoring.inputs.joining import Gold, join, rereadable
 from alchemy_core.scoring.inputs.predictions import PredictionsFile
 from alchemy_core.scoring.inputs.requests import behind_requests
@@ -45,7 +46,7 @@ def open_predictions(
     if split:
         raise AlchemyError("--split picks from the spec that is given with --gold")
     try:
-        rulebook = rulebook_for(loader, spec, [path])
+        rulebook = log_rules(path, loader) if spec is None and is_log(path) else rulebook_for(loader, spec, [path])
     except SpecError as error:  # the metrics need no plugin; a fault in `spec` itself is raised again here
         rulebook = rulebook_for(loader, spec)
         log.warning("the diagnosis lacks the rules of these predictions: %s", error)

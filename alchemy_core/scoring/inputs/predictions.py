@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns
 from alchemy_core.errors import DataError
-from alchemy_core.files.foreign import ParsedRows
+from alchemy_core.files.foreign import ParsedRows, in_portions
 from alchemy_core.files.jsonl import CHUNK_BYTES
 from alchemy_core.files.read import portions, sound_rows
 from alchemy_core.files.shapes import Portion, Shape
@@ -26,6 +26,7 @@ from alchemy_core.runtime import log
 from alchemy_core.scoring import interventions
 from alchemy_core.scoring.inputs import forms
 from alchemy_core.scoring.inputs.forms import BadRow, Fields, Form, Prediction
+from alchemy_core.scoring.inputs.inspect_logs import is_log, log_rows
 from alchemy_core.scoring.inputs.replies import Reply, warn_of_unknown
 from alchemy_core.wording import quote
 
@@ -70,7 +71,8 @@ class PredictionsFile:
         self.path = path
         self._headings = fields.names
         self._warned: set[str] = set()
-        opened = portions(path, self._headings)
+        self._log = list(in_portions(log_rows(path))) if is_log(path) else None
+        opened = self._portions()
         first = next((portion for portion in opened if any(portion.rows())), None)
         if first is None:
             raise DataError(f"{path}: there are no predictions")
@@ -92,6 +94,9 @@ class PredictionsFile:
         if has_samples and "sample" not in self._carried:
             self._carried.append("sample")
         self._plain_shape = None if self._pipe or isinstance(first, ParsedRows) else self._shape_of_plain_rows()
+
+    def _portions(self) -> Iterator[Portion]:
+        return portions(self.path, self._headings) if self._log is None else iter(self._log)
 
     def _form_of(self, row: Mapping[str, Any], given: Fields) -> Form:
         if forms.is_harness_sample(row):
@@ -115,7 +120,7 @@ class PredictionsFile:
 
     def tables(self) -> Iterator[pa.Table]:
         """A portion of plain rows is taken as columns, and any other is read row by row."""
-        found = self._pipe or portions(self.path, self._headings)
+        found = self._pipe or self._portions()
         if self._plain_shape is None:
             return map(self._as_they_ended, self._row_by_row(found))
         tables = chain.from_iterable(side_by_side(partial(self._as_columns, self._plain_shape), found))
