@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from alchemy_core.api.objectives import WeightedTokens, objective
     from alchemy_core.api.parameters import PerRow
     from alchemy_core.api.primitives import Batch, primitive
+    from alchemy_core.api.tasks import Problem, StepFault, TaskRules, task
     from alchemy_core.api.templates import Step, template
     from alchemy_core.auditing.audit import audit, audit_files
     from alchemy_core.authoring.contract import check_primitive
+    from alchemy_core.authoring.task_contract import check_task
     from alchemy_core.comparing.compare import compare
     from alchemy_core.data.dataset import Dataset
     from alchemy_core.data.loading import load
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from alchemy_core.judging.reward import Reward
     from alchemy_core.prediction.predict import predict
     from alchemy_core.scoring.score import score, score_file
+    from alchemy_core.tasks.transformations import Transformations
     from alchemy_core.validation.validate import validate
 
 _HOMES = {
@@ -46,11 +49,17 @@ _HOMES = {
     "notation": "api.notations",
     "Batch": "api.primitives",
     "primitive": "api.primitives",
+    "Problem": "api.tasks",
+    "StepFault": "api.tasks",
+    "TaskRules": "api.tasks",
+    "task": "api.tasks",
+    "Transformations": "tasks.transformations",
     "Step": "api.templates",
     "template": "api.templates",
     "audit": "auditing.audit",
     "audit_files": "auditing.audit",
     "check_primitive": "authoring.contract",
+    "check_task": "authoring.task_contract",
     "validate": "validation.validate",
     "Dataset": "data.dataset",
     "load": "data.loading",
@@ -78,15 +87,20 @@ __all__ = [
     "ParameterError",
     "PerRow",
     "PluginError",
+    "Problem",
     "Reward",
     "SpecError",
     "Step",
+    "StepFault",
+    "TaskRules",
+    "Transformations",
     "WeightedTokens",
     "__version__",
     "architecture",
     "audit",
     "audit_files",
     "check_primitive",
+    "check_task",
     "compare",
     "edit",
     "elements",
@@ -101,6 +115,7 @@ __all__ = [
     "run",
     "score",
     "score_file",
+    "task",
     "template",
     "validate",
 ]

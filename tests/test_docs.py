@@ -19,8 +19,8 @@ from helpers import COMMAND, ROOT, commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
-NOT_DESCRIBED = {"__version__", "Batch", "hookimpl"}
-NEVER_CONSTRUCTED = {"Attempts", "Dataset", "Examples", "JudgedRow", "Learner"}
+NOT_DESCRIBED = {"__version__", "Batch", "StepFault", "hookimpl"}
+NEVER_CONSTRUCTED = {"Attempts", "Dataset", "Examples", "JudgedRow", "Learner", "Transformations"}
 PYTHON_INTRODUCTION = """# Python API
 
 The public names, from their docstrings; this page is generated from the code. Wherever a function takes a spec, a

@@ -14,6 +14,7 @@ from alchemy_core.api.notations import Notation
 from alchemy_core.api.objectives import Objective
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
+from alchemy_core.api.tasks import Task
 from alchemy_core.api.templates import Template
 
 hookimpl = pluggy.HookimplMarker("alchemy")
@@ -34,6 +35,7 @@ class Offers:
     architectures: dict[str, Architecture]
     metrics: dict[str, Metric]
     objectives: dict[str, Objective]
+    tasks: dict[str, Task]
 
 
 KINDS: dict[str, type[Offer]] = {table: get_args(hint)[1] for table, hint in Offers.__annotations__.items()}

@@ -7,6 +7,8 @@ from typing import TypeAlias, overload
 from alchemy_core.api.offers import Offer, name_of
 
 THINK, ANSWER, UNKNOWN, FILLER = MARKERS = ("<think>", "<answer>", "<unk>", "<filler>")
+BACK = "<back>"
+"""Takes back what stands before it. It is no marker, since an alphabet may have it."""
 
 
 @dataclass(frozen=True)

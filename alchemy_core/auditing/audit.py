@@ -71,7 +71,7 @@ def audit_files(
 
 def audit_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audit]]:
     """After each source of `trained`, or only the last, each test against all so far. Nothing is refused."""
-    as_text = not all(source.dataset for source in (*trained, *tests))
+    as_text = not all(source.dataset and source.dataset.only_chains for source in (*trained, *tests))
     profiles = [Tested(source, as_text=as_text) for source in tests]
     descriptions = [describe(profile) for profile in profiles]
     so_far, known = Trained(as_text=as_text), set()

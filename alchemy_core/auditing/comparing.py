@@ -13,6 +13,8 @@ from alchemy_core.auditing.equivalence import equivalents
 from alchemy_core.auditing.profile import Profile, Tested, Trained
 from alchemy_core.auditing.replay import replay_baseline
 from alchemy_core.auditing.results import Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
+from alchemy_core.files.tags import MOST_VALUES
+from alchemy_core.judging.truths import TagValue, in_order
 from alchemy_core.spec.symbols import chain_label
 from alchemy_core.wording import listing, plural
 
@@ -27,6 +29,7 @@ def compare(train: Trained, test: Tested, description: Description) -> Audit:
     scenario_records = _scenario_records(train, test)
     audit = Audit(
         records=description["records"],
+        repeats=description["repeats"],
         method="sampled" if any(reader.is_sample for reader in (test.reader, *train.readers)) else "exact",
         scenario="+".join(name for name in SCENARIOS if scenario_records[name]) or UNKNOWN,
         scenario_records=dict(+scenario_records),
@@ -34,6 +37,7 @@ def compare(train: Trained, test: Tested, description: Description) -> Audit:
         elements=len(test.elements.sorted()) or None,
         shared_prompts=int(_are_in(train.prompts, test.prompts).sum()),
         unseen_tokens=sorted(test.tokens - train.tokens),
+        unseen_tags=_unseen_tags(train, test),
         **(_shift(train, test) if has_rules else _unknown(Shift)),
         tgc=_tgc(train, test) if has_rules else _unknown(Tgc),
         replay=replay_baseline(train, test),
@@ -43,6 +47,14 @@ def compare(train: Trained, test: Tested, description: Description) -> Audit:
     )
     audit["warnings"] = [*description["warnings"], *_warnings(audit, train, test)]
     return audit
+
+
+def _unseen_tags(train: Trained, test: Tested) -> dict[str, list[TagValue]]:
+    """Of the tags that both sides have, and that have few enough values to be kept."""
+    shared = [
+        name for name, values in test.tags.items() if 0 < len(train.tags.get(name, ())) <= MOST_VALUES >= len(values)
+    ]
+    return {name: in_order(unseen) for name in shared if (unseen := test.tags[name] - train.tags[name])}
 
 
 def _unknown(figures: type[T]) -> T:
@@ -104,7 +116,9 @@ def _scenario_records(train: Trained, test: Tested) -> Counter[str]:
         keys, counts = tally.totals()
         is_seen = find(trained_chains, keys)[1]
         records["ID"] += int(counts[is_seen].sum())
-        records[_if_unseen(names, trained_names)] += int(counts[~is_seen].sum())
+        records[_if_unseen(names, {*trained_names, *map("[{}]".format, train.tasks)})] += int(counts[~is_seen].sum())
+    for name, count in test.tasks.items():
+        records["ID" if name in train.tasks else "OOD" if train.tasks or train.has_rules else UNKNOWN] += count
     return records
 
 
@@ -123,8 +137,11 @@ def _warnings(audit: Audit, train: Trained, test: Tested) -> Iterator[str]:
     if audit["shared_prompts"]:
         yield f"training has {audit['shared_prompts']:,} of its {plural(len(test.prompts.sorted()), 'prompt')}"
     if audit["chains"] is None:
-        side = "training" if test.has_rules else "test"
-        yield f"no {side} record follows known rules, so chains, elements and the replay baseline are not measured"
+        for side, profile in (("test", test), ("training", train)):
+            if not (profile.has_rules or profile.tasks):
+                unmeasured = "chains, elements and the replay baseline are not measured"
+                yield f"no {side} record follows known rules, so {unmeasured}"
+                break
         return
     if audit["shared_elements"] and audit["elements"]:
         yield f"training has {audit['shared_elements']:,} of its {plural(audit['elements'], 'element')} as inputs"

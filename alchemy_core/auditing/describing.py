@@ -19,8 +19,12 @@ def describe(test: Tested) -> Description:
     warnings = list(reading_warnings(test.reader, "test"))
     if open_share:
         warnings.append(f"in {percent(open_share)} of its records, the examples leave the answer undetermined")
+    repeats = test.reader.read - len(test.prompts.sorted())
+    if test.tasks and repeats > test.reader.read / 10:
+        warnings.append(f"{repeats:,} of its records repeat an earlier prompt; make the problems larger")
     return Description(
         records=test.reader.size,
+        repeats=repeats,
         method="sampled" if test.reader.is_sample else "exact",
         guessing=_guessing(test),
         undetermined=open_share,
@@ -40,16 +44,19 @@ def reading_warnings(reader: Reader, side: str) -> Iterator[str]:
 
 
 def _guessing(test: Tested) -> Guessing:
+    known, (keys, counts) = test.records + test.tasks.total(), test.answers.totals()
+    copy_share = test.copies / known if test.records else None
+    for answer, count in test.task_answers.most_common(1):
+        if count > counts.max(initial=0):
+            return Guessing(commonest_answer=answer, commonest_share=count / known, copy_share=copy_share)
     if not test.records:
         return Guessing(commonest_answer=None, commonest_share=None, copy_share=None)
-    keys, counts = test.answers.totals()
     commonest = keys[counts == counts.max()]
     for _, codec, trace, _, _ in test.reader.groups():  # the first of them is soon met
         if len(places := np.flatnonzero(np.isin(codec.engine.atoms.keys(trace.answer), commonest))):
             answer = " ".join(codec.engine.atoms.words(trace.answer[places[0]]))
             break
-    share = int(counts.max()) / test.records
-    return Guessing(commonest_answer=answer, commonest_share=share, copy_share=test.copies / test.records)
+    return Guessing(commonest_answer=answer, commonest_share=int(counts.max()) / known, copy_share=copy_share)
 
 
 def _undetermined_share(test: Tested) -> float | None:

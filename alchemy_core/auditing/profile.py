@@ -4,7 +4,7 @@ Tests are read first. Of the elements and prompts of training, only those that s
 costs no memory.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,11 +14,13 @@ from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeyCounts, KeySet, distinct, find, union
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.auditing.chains import ChainSet
-from alchemy_core.auditing.reading import Reader
+from alchemy_core.auditing.reading import Excerpt, Reader
 from alchemy_core.data.groups import Group
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.sources import Source
+from alchemy_core.files.tags import MOST_VALUES
+from alchemy_core.judging.truths import TagValue, tag_value
 
 
 class Profile:
@@ -36,6 +38,9 @@ class Profile:
         """The values of each argument, such as `R.n`."""
         self.functions: dict[str, KeySet] = defaultdict(KeySet)
         self.elements, self.prompts = KeySet(), KeySet()
+        self.tasks: Counter[str] = Counter()
+        """The records of each."""
+        self.tags: dict[str, set[TagValue]] = defaultdict(set)
 
     @property
     def atoms(self) -> set[str]:
@@ -43,8 +48,16 @@ class Profile:
 
     @property
     def has_rules(self) -> bool:
-        """Whether any record follows known rules."""
+        """Whether any record is a chain that follows known rules."""
         return bool(self.lengths)
+
+    def _add_texts(self, excerpt: Excerpt) -> None:
+        self.tokens |= excerpt.words()
+        self.tasks.update(name for name, _ in excerpt.problems)
+        for tags in excerpt.tags:
+            for name, value in tags.items():
+                if len(self.tags[name]) <= MOST_VALUES:
+                    self.tags[name].add(tag_value(value))
 
     def _add_symbols(self, engine: Engine, problems: Problems) -> None:
         self.lengths.update(length for length, _ in rows.groups(rows.lengths(problems.elements)))
@@ -68,10 +81,12 @@ class Tested(Profile):
         self.copies = 0
         """The records whose answer is their input."""
         self.answers = KeyCounts()
+        self.task_answers: Counter[str] = Counter()
         self.chains_by_names: dict[tuple[str, ...], KeyCounts] = defaultdict(KeyCounts)
         """The records of each chain, by which transformations it has."""
         for excerpt in self.reader.excerpts():
-            self.tokens |= excerpt.words()
+            self._add_texts(excerpt)
+            self.task_answers.update(answer for _, answer in excerpt.problems)
             self.prompts.add(excerpt.prompts(as_text=as_text))
             for group in excerpt.groups:
                 self._add(group)
@@ -120,7 +135,7 @@ class Trained(Profile):
         functions = {name: union(test.functions[name] for test in tests if name in test.functions) for name in names}
         self.readers.append(Reader(source))
         for excerpt in self.readers[-1].excerpts():
-            self.tokens |= excerpt.words()
+            self._add_texts(excerpt)
             self.prompts.add(_among(prompts, excerpt.prompts(as_text=self.as_text)))
             for group in excerpt.groups:
                 self._add(group, elements, functions)

@@ -1,19 +1,22 @@
 """The records of a split or of files in batches: all of them or, of too many, a sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from alchemy_core.arrays import columns, render, rows, tokens
 from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.data.dataset import Dataset, Indices
+from alchemy_core.data.chain_records import ChainRecords, Indices
 from alchemy_core.data.groups import Group
 from alchemy_core.data.probing import spread
+from alchemy_core.data.task_records import TaskRecords
 from alchemy_core.engine.narration import truthful
 from alchemy_core.files.shapes import TEXTS
 from alchemy_core.files.sources import Source
+from alchemy_core.judging.tasks import solve_tasks
 
 MOST_RECORDS = 50_000_000
 MOST_BYTES = 20_000_000_000
@@ -28,7 +31,10 @@ class Excerpt:
     groups: list[Group]
     """Those that follow known rules."""
     texts: pa.Table | None = None
-    """All of them, if they come from a file."""
+    """All of them, if they come from a file or a task."""
+    problems: Sequence[tuple[str, str]] = ()
+    """For each that is a known task's, the task's name and the answer."""
+    tags: Sequence[Mapping[str, Any]] = ()
 
     def prompts(self, *, as_text: bool) -> Hashes:
         """A hash of each. One of a field is much quicker than one of text, but the two may not be compared."""
@@ -56,7 +62,8 @@ class Reader:
     def __init__(self, source: Source) -> None:
         self._source, dataset = source, source.dataset
         self.size = dataset.size if dataset else 0
-        self.read = _affordable(dataset) if dataset else 0
+        self._kinds = dataset.kinds if dataset else []
+        self.read = sum(map(_affordable, self._kinds))
         self.is_of_files = dataset is None
         self.has_every_element = dataset is not None and dataset.split.size is None
         """Whether each chain comes with all the elements of the split."""
@@ -68,16 +75,18 @@ class Reader:
         return self.read < self.size
 
     def excerpts(self) -> Iterator[Excerpt]:
-        dataset = self._source.dataset
-        return self._computed(dataset) if dataset else self._recognised()
+        if not (dataset := self._source.dataset):
+            yield from self._recognised()
+            return
+        for kind in self._kinds:
+            read = _affordable(kind)
+            indices: Indices = spread(kind.size, read) if read < kind.size else range(kind.size)
+            for block in dataset.blocks(range(read)):
+                some = indices[block.start : block.stop]
+                yield Excerpt(list(kind.groups(some))) if isinstance(kind, ChainRecords) else _drawn(kind, list(some))
 
     def groups(self) -> Iterator[Group]:
         return (group for excerpt in self.excerpts() for group in excerpt.groups)
-
-    def _computed(self, dataset: Dataset) -> Iterator[Excerpt]:
-        indices: Indices = spread(dataset.size, self.read) if self.is_sample else range(dataset.size)
-        for block in dataset.blocks(range(self.read)):
-            yield Excerpt(list(dataset.groups(indices[block.start : block.stop])))
 
     def _recognised(self) -> Iterator[Excerpt]:
         size = read = recognised = 0
@@ -88,16 +97,31 @@ class Reader:
             read += len(table)
             groups = []
             prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
-            for found in self._source.rulebook.recognise(prompts, labels).groups:
+            rulebook = self._source.rulebook
+            recognition = rulebook.recognise(prompts, labels)
+            for found in recognition.groups:
                 recognised += len(found.places)
                 for picked, fields in found.codec.write(truthful(found.trace)):
                     trace = found.trace.pick(picked)
                     groups.append(Group(found.places[picked], found.codec, trace, truthful(trace), fields))
-            yield Excerpt(groups, table)
+            solutions = list(solve_tasks(rulebook.tasks, prompts, labels, labels, recognition.doubts))
+            matches = [match for solution in solutions for match in solution.matches]
+            recognised += len(matches)
+            problems = [(match.engine.task.name, match.posed.problem.answer) for match in matches]
+            yield Excerpt(groups, table, problems, [*map(rulebook.tasks.tags, matches), *rulebook.column_tags(prompts)])
         self.size, self.read, self.left_out = size, read, read - recognised
 
 
-def _affordable(dataset: Dataset) -> int:
-    if dataset.size <= MOST_RECORDS and dataset.estimated_bytes <= MOST_BYTES:
-        return dataset.size
-    return max(1, min(dataset.size, SAMPLED_RECORDS, SAMPLED_BYTES * dataset.size // dataset.estimated_bytes))
+def _drawn(records: TaskRecords, numbers: list[int]) -> Excerpt:
+    posed = list(map(records.engine.draw, numbers))
+    inputs, outputs, *_ = zip(*records.written(numbers, posed), strict=True)
+    texts = pa.table({"input": columns.strings(inputs), "output": columns.strings(outputs)})
+    problems = [(records.engine.task.name, one.problem.answer) for one in posed]
+    return Excerpt([], texts, problems, [one.tags for one in posed])
+
+
+def _affordable(records: ChainRecords | TaskRecords) -> int:
+    most = MOST_RECORDS if isinstance(records, ChainRecords) else SAMPLED_RECORDS
+    if records.size <= most and records.estimated_bytes <= MOST_BYTES:
+        return records.size
+    return max(1, min(records.size, SAMPLED_RECORDS, SAMPLED_BYTES * records.size // records.estimated_bytes))

@@ -15,6 +15,7 @@ class Description(TypedDict):
     """What can be said of one split alone."""
 
     records: int
+    repeats: int
     method: Method
     guessing: Guessing
     undetermined: float | None
@@ -77,6 +78,7 @@ class Audit(Description, Shift):
     elements: int | None
     shared_prompts: int
     unseen_tokens: list[str]
+    unseen_tags: dict[str, list[int | float | str]]
     tgc: Tgc
     replay: Replay
 

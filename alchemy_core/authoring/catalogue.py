@@ -15,6 +15,7 @@ from alchemy_core.api.notations import Notation
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, load_plugins, summary
+from alchemy_core.api.tasks import Task
 from alchemy_core.api.templates import Template
 from alchemy_core.arrays import columns
 from alchemy_core.authoring.contract import LETTERS, example_call
@@ -50,7 +51,11 @@ def _entry(offer: Offer, registry: Registry) -> Entry:
     entry = Entry(
         name=offer.name,
         signature=offer.name
-        + (_parameter_list(offer.parameters.schema) if isinstance(offer, Primitive | Edit | ElementSource) else ""),
+        + (
+            _parameter_list(offer.parameters.schema)
+            if isinstance(offer, Primitive | Edit | ElementSource | Task)
+            else ""
+        ),
         origin=" ".join(filter(None, (origin.plugin, origin.version))),
         summary=summary(offer),
         example=_example(offer, registry),
@@ -68,6 +73,8 @@ def _example(offer: Offer, registry: Registry) -> str:
             return _record_example(_SPEC | {offer.kind: offer.name}, registry)
         case Metric():
             return _metric_example(offer, registry)
+        case Task():
+            return _record_example({"task": offer.name, "size": _RECORD + 1}, registry)
         case Edit():
             return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)
         case ElementSource():

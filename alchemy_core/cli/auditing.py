@@ -69,6 +69,16 @@ def print_audit(audits: "Audits") -> None:
 
 
 def _print_comparison(splits: "Mapping[str, Audit]") -> None:
+    if all(split["chains"] is None for split in splits.values()):  # as with tasks
+        counts_of = {
+            name: (split["records"], split["shared_prompts"], split["repeats"]) for name, split in splits.items()
+        }
+        table(
+            ("split", "scenario", "records", "prompts shared with training", "repeated prompts"),
+            [(name, splits[name]["scenario"], *map(figure, numbers)) for name, numbers in counts_of.items()],
+            left=2,
+        )
+        return
     overlaps = ("shared elements", "only in traces", "shared prompts")
     rows = []
     for name, split in splits.items():
@@ -102,14 +112,15 @@ def _print_guessing(splits: "Mapping[str, Description]") -> None:
 
 
 def _unseen(split: "Audit") -> Iterator[str]:
-    kinds = {
+    kinds: dict[str, object] = {
         "atoms": split["unseen_atoms"],
         "lengths": split["unseen_lengths"],
         "depths": split["unseen_depths"],
         "tokens": [token for token in split["unseen_tokens"] if token not in (split["unseen_atoms"] or ())],
         "at their step": [f"{step['transformation']} at {step['step']}" for step in split["unseen_at_step"] or ()],
     }
-    kinds |= {f"values of {name}": values for name, values in (split["unseen_arguments"] or {}).items()}
+    unseen_values = {**(split["unseen_arguments"] or {}), **split["unseen_tags"]}
+    kinds |= {f"values of {name}": values for name, values in unseen_values.items()}
     yield from (f"unseen {kind}: {listing(cast(list[object], items), 13)}" for kind, items in kinds.items() if items)
     for name, counts in (split["unseen_definitions"] or {}).items():
         yield f"unseen definitions of {name}: {counts['unseen']:,} of {counts['functions']:,}"

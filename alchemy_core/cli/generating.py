@@ -1,6 +1,7 @@
 """The commands that make data."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
@@ -82,22 +83,29 @@ def preview(
 
 
 def _described(dataset: "Dataset", records: int) -> dict[str, object]:
-    depths, lengths = dataset.shares()
+    depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
     return {
         "name": dataset.name,
         "records": dataset.size,
         "bytes": dataset.estimated_bytes,
         "depths": depths,
         "lengths": lengths,
+        "tasks": _task_counts(dataset),
         "examples": dataset.examples(records),
     }
 
 
+def _task_counts(dataset: "Dataset") -> Counter[str]:
+    return sum((Counter({records.engine.task.name: records.size}) for records in dataset.tasks), Counter[str]())
+
+
 def _print_shares(dataset: "Dataset") -> None:
-    depths, lengths = dataset.shares()
-    for name, counts in (("depth", depths), ("length", lengths)):
-        if len(counts) > 1:
-            say(f"  by {name}: {listing(_runs(counts), 12)}")
+    if dataset.size not in (counts := _task_counts(dataset)).values() and counts:
+        say(f"  by task: {listing(f'{name}: {figure(count)}' for name, count in counts.items())}")
+    depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
+    for name, shares in (("depth", depths), ("length", lengths)):
+        if len(shares) > 1:
+            say(f"  by {name}: {listing(_runs(shares), 12)}")
     if empty := [depth for depth, count in depths.items() if not count]:
         pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
         mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"

@@ -10,7 +10,7 @@ from alchemy_core.cli.terminal import MOST_ROWS, say, table
 from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.scoring.baselines import best_baseline
 from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
-from alchemy_core.scoring.horizon import describe_crossing, describe_step_error
+from alchemy_core.scoring.horizon import Horizon, describe_crossing, describe_step_error
 from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
 from alchemy_core.scoring.metrics import PartScores
 from alchemy_core.scoring.results import Example, Results, Scores
@@ -33,7 +33,14 @@ def print_scores(results: Results) -> None:
     if results["by_depth"] and not results["by_chain"]:
         say("\nThere are too many different chains for results by chain.")
     _print_groups("length", results["by_length"], results)
-    _print_horizon(results)
+    for name, groups in results["by_tag"].items():
+        if horizon := results["horizon_by_tag"].get(name):
+            _print_horizon(name, groups, horizon)
+        else:
+            _print_groups(name, groups, results)
+    if (horizon := results["horizon"]) and not _repeats_a_tag(results):
+        _print_horizon("depth", results["by_depth"], horizon)
+        say(f"Error for each step: {describe_step_error(horizon)}")
     _print_examples(results)
 
 
@@ -146,9 +153,11 @@ def _print_diagnosis(results: Results) -> None:
             _print_steps(diagnosis["steps"])
             _print_counts("Reasoning and answer", diagnosis["four_way"], with_zeros=True)
             _print_counts("Errors", diagnosis["errors"])
+            if diagnosis["steps_off"]["not_ready"] or diagnosis["steps_off"]["needless"]:
+                _print_counts("Steps that do not follow", diagnosis["steps_off"])
             _print_departures(diagnosis)
         _print_counts("Malformed", diagnosis["malformed"])
-    if diagnosis["wrong_answers"]:
+    if diagnosis["wrong_answers"] and results["by_length"]:  # only chains have a length, and are searched
         lines = sentences(diagnosis) or ["No chain explains 5% of the wrong answers"]
         say(f"Computed instead, among chains up to depth {diagnosis['search_depth']}:")
         say("\n".join(f"  {line}" for line in lines), bold=True)
@@ -199,13 +208,13 @@ def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> 
             f"{scores['num_samples']:,}",
             percent(scores["accuracy"]),
             *_exact_matches(scores, results),
-            _instead(scores),
+            *([_instead(scores)] if results["by_length"] else []),
         )
         for key, scores in groups.items()
         if key in worst[:MOST_ROWS]
     ]
     say()
-    table((name, "outputs", "accuracy", *_parts(results), "wrong answers equal"), rows)
+    table((name, "outputs", "accuracy", *_parts(results), *["wrong answers equal"] * bool(results["by_length"])), rows)
     if len(groups) > len(rows):
         say(f"These are the worst {len(rows)} of {len(groups):,}; --json has all.")
 
@@ -215,10 +224,17 @@ def _instead(scores: Scores) -> str:
     return f"{listing(ties[0]['chains'], 3)} ({percent(ties[0]['share'])})" if ties else "-"
 
 
-def _print_horizon(results: Results) -> None:
-    if (horizon := results["horizon"]) is None:
-        return
-    groups = list(results["by_depth"].items())
+def _repeats_a_tag(results: Results) -> bool:
+    """The depth of a task's problems is often one of its parameters, under another name."""
+
+    def figures(groups: Mapping[str, Scores]) -> list[tuple[int, float]]:
+        return [(scores["num_samples"], scores["accuracy"]) for scores in groups.values()]
+
+    return any(figures(results["by_tag"][name]) == figures(results["by_depth"]) for name in results["horizon_by_tag"])
+
+
+def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon) -> None:
+    groups = list(by_value.items())
     stride = -(-len(groups) // _MOST_DEPTHS)
     rows = [
         (
@@ -234,12 +250,11 @@ def _print_horizon(results: Results) -> None:
         for depth, scores in groups[::stride]
     ]
     say()
-    table(("depth", "outputs", "accuracy", "95% interval", "guessing", "unreadable", "cut off", "exact match"), rows)
+    table((name, "outputs", "accuracy", "95% interval", "guessing", "unreadable", "cut off", "exact match"), rows)
     if stride > 1:
-        say(f"These are {len(rows)} of {len(groups)} depths; --json and --report have all.")
-    say(f"Below 80%: {describe_crossing(horizon, horizon['below_80'])}", bold=True)
-    say(f"Below 50%: {describe_crossing(horizon, horizon['below_50'])}", bold=True)
-    say(f"Error for each step: {describe_step_error(horizon)}")
+        say(f"These are {len(rows)} of {len(groups)} {'depths' if name == 'depth' else 'values'}; --json has all.")
+    say(f"Below 80%: {describe_crossing(horizon, horizon['below_80'], name)}", bold=True)
+    say(f"Below 50%: {describe_crossing(horizon, horizon['below_50'], name)}", bold=True)
 
 
 def _print_intervention(summary: InterventionSummary | None) -> None:

@@ -3,28 +3,26 @@
 import json
 import operator
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.arrays import keyed, render, rows
-from alchemy_core.arrays.text import interleave
-from alchemy_core.data.chains import Chains
-from alchemy_core.data.groups import Group, groups_at
-from alchemy_core.data.probing import record_bytes, spread
-from alchemy_core.data.sampler import Sampler
-from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.problems import Problems
-from alchemy_core.notations.codec import Codec
+from alchemy_core.api.tasks import Problem
+from alchemy_core.arrays import keyed
+from alchemy_core.arrays.rows import Numbers
+from alchemy_core.data.chain_records import ChainRecords, Indices
+from alchemy_core.data.probing import spread
+from alchemy_core.data.shares import apportion
+from alchemy_core.data.task_records import TaskRecords
 from alchemy_core.spec.load import fingerprint, restore
-from alchemy_core.spec.model import ChainPool, Spec
+from alchemy_core.spec.model import Spec, Split
 from alchemy_core.spec.schema import FIELDS, SPLIT
+from alchemy_core.tasks.drawing import TaskEngine
 from alchemy_core.wording import figure
 
 if TYPE_CHECKING:
@@ -33,11 +31,10 @@ if TYPE_CHECKING:
     from alchemy_core.notations.reading.rulebook import Rulebook
 
 Record: TypeAlias = dict[str, str]
-Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
 
 BLOCK_BYTES = 8 << 20
 _DEEP_BLOCK, _DEEP_BLOCK_BYTES = 6144, 28 << 20
-_READ_FOR_WORDS = 8192
+_TASK_BLOCK = 8192
 _SAMPLED = 256
 
 
@@ -53,19 +50,23 @@ class Dataset:
             raise spec.error(
                 self.split, ("files",), "files: its records are in those files; name them in place of the spec"
             )
-        self.engine = Engine(spec, self.split)
-        self.sampler = Sampler(self.engine)
-        self.size: int = self.sampler.count
-        rules = [component.rules for component in self.split.components]
-        distinct = [ours for number, ours in enumerate(rules) if ours not in rules[:number]]
-        self.codecs = [Codec(self.engine, ours) for ours in distinct]
-        """One for each way in which the components narrate."""
-        self._codec_of = np.array([distinct.index(ours) for ours in rules])
-        self._record_bytes = record_bytes(self.sampler, [self.codecs[number] for number in self._codec_of])
-        largest = max(self._record_bytes)
+        chain_count, *task_counts = _counts(spec, self.split)
+        self.chains = ChainRecords(spec, replace(self.split, size=chain_count)) if chain_count != 0 else None
+        self.tasks = [
+            TaskRecords(TaskEngine(spec, self.split, settings), count)
+            for settings, count in zip(self.split.tasks, task_counts, strict=True)
+            if count
+        ]
+        self.kinds: list[ChainRecords | TaskRecords] = [*filter(None, [self.chains]), *self.tasks]
+        self.size: int = sum(kind.size for kind in self.kinds)
+        self.estimated_bytes = sum(kind.estimated_bytes for kind in self.kinds)
+        """The size as JSONL."""
+        self.shows_reasoning = any(kind.shows_reasoning for kind in self.kinds)
+        """Whether any record can have some."""
+        self._largest = largest = max(kind.record_bytes for kind in self.kinds)
         # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
         self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, _DEEP_BLOCK_BYTES // largest))
-        self.block_size = min(self.block_size, self.sampler.most_at_once)
+        self.block_size = min(self.block_size, self.chains.sampler.most_at_once if self.chains else _TASK_BLOCK)
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {figure(self.size)} records>"
@@ -110,82 +111,52 @@ class Dataset:
     @cached_property
     def rulebook(self) -> "Rulebook":
         from alchemy_core.notations.reading.rulebook import Rulebook  # pyarrow is slow to import
+        from alchemy_core.notations.reading.tasks import TaskBook
 
-        return Rulebook(self.codecs)
-
-    @property
-    def depths(self) -> list[int]:
-        """Those that the spec names, whether or not a record has them."""
-        pools = (component.chains for component in self.split.components)
-        named = (pool.depths if isinstance(pool, ChainPool) else map(len, pool) for pool in pools)
-        return sorted({depth for depths in named for depth in depths})
+        codecs = self.chains.codecs if self.chains else []
+        return Rulebook(codecs, TaskBook([records.engine for records in self.tasks]))
 
     @property
-    def shows_reasoning(self) -> bool:
-        """Whether any record can have some."""
-        return any(codec.rules.template.per_record or codec.layout(self.depths[-1]).parts for codec in self.codecs)
+    def only_chains(self) -> ChainRecords | None:
+        """The chains, if the split has no task, so that their indices are its own."""
+        return None if self.tasks else self.chains
 
-    @property
-    def has_random_labels(self) -> bool:
-        """Whether edits change labels by chance, so that no model can learn to match them exactly."""
-        return any(codec.rules.edits and codec.rules.edits.p > 0 for codec in self.codecs)
+    def solve(self, prompt: str) -> Problem:
+        """The steps and the answer for any prompt of these chains, or of a task with rules.
+
+        For a chain, the steps are the element after each step but the last, whatever the template shows.
+
+        >>> load("F1F2").solve("A B C D [F1] [F2] <think>").steps
+        ['N O P Q']
+        """
+        from alchemy_core.notations.reading.solving import solve  # pyarrow is slow to import
+
+        return solve(self.rulebook, prompt)
 
     @cached_property
     def symbols(self) -> set[str]:
         """Every word that these records can hold, and their unused transformations too."""
-        symbols = {word for codec in self.codecs for word in codec.words(self.depths)}
-        if not (self.split.spaced and all(codec.has_fixed_words(self.depths[-1]) for codec in self.codecs)):
-            for record in self.examples(min(_READ_FOR_WORDS, 1 + 2**22 // max(self._record_bytes))):
-                symbols.update(record["input"].split(), record["output"].split())
-        return symbols
-
-    @property
-    def estimated_bytes(self) -> int:
-        """The size as JSONL; exact where the records of each length are equally long."""
-        return sum(stratum.count * size for stratum, size in zip(self.sampler.strata, self._record_bytes, strict=True))
-
-    def shares(self) -> tuple[dict[int, int], dict[int, int]]:
-        """The number of records at each depth, and at each length."""
-        depths = Counter(dict.fromkeys(self.depths, 0))
-        components = self.split.components
-        lengths = Counter({len(elements.positions): 0 for part in components for elements in part.elements})
-        del lengths[0]  # a file or a source
-        for stratum in self.sampler.strata:
-            depths.update(stratum.depth_counts())
-            lengths.update(stratum.length_counts())
-        return dict(depths), dict(sorted(lengths.items()))
+        return {symbol for kind in self.kinds for symbol in kind.symbols}
 
     @cached_property
     def plain_primitives(self) -> list[str]:
-        """The names of the primitives, templates and sources that run Python for each record."""
-        sets = [chains for component in self.sampler.chains for chains in component]
-        names = {name for chains in sets for name in self.engine.names.words(chains.transformations())}
-        primitives = {call.primitive for name in names for call in self.split.rules.transformations[name]}
-        templates = {codec.rules.template.name for codec in self.codecs if codec.rules.template.per_record}
-        sources = {origin.name for origin in self.split.origins if not isinstance(origin, Path)}
-        return sorted({primitive.name for primitive in primitives if not primitive.vectorized} | templates | sources)
+        """The names of the primitives, templates and tasks that run Python for each record."""
+        return sorted({name for kind in self.kinds for name in kind.plain_primitives})
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with whatever can change these records, and not with other splits or the lab's keys."""
         document, split = self.spec.document, self.split
         level = document["splits"][split.name] if split.name else document
-        settings = self.sampler.by_content({key: value for key, value in level.items() if key in SPLIT})
-        is_pooled = any(isinstance(component.chains, ChainPool) for component in split.components)
-        chains = list(map(self._chain_digest, self.sampler.chains)) if is_pooled else None
+        settings = {key: value for key, value in level.items() if key in SPLIT}
+        settings = self.chains.sampler.by_content(settings) if self.chains else settings
+        chains = self.chains.digests if self.chains else None
         # Some records stand for the libraries that plugins use, which no digest covers.
         return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split), self.sample())
 
-    def _chain_digest(self, sets: Sequence[Chains]) -> str:
-        """Through `unlike`, the chains may depend on another split. Those too many to list cannot."""
-        words, atoms = self.codecs[0].published.words, len(self.split.rules.alphabet)
-        blocks = (block for chains in sets if chains.can_be_listed for block in chains.blocks())
-        keys = [np.empty(0, np.uint64), *(words.keys(rows.shifted(block, atoms)) for block in blocks)]
-        return str(keyed.row_keys(np.concatenate(keys)[None]))
-
     def sample(self) -> list[Record]:
         """The records by which two computations of a dataset are compared."""
-        return self.examples(min(_SAMPLED, 1 + 2**20 // max(self._record_bytes)))
+        return self.examples(min(_SAMPLED, 1 + 2**20 // self._largest))
 
     def examples(self, count: int) -> list[Record]:
         """Records from all over the dataset; the first ones of an ordered set would show little."""
@@ -196,34 +167,43 @@ class Dataset:
         span, step = range(self.size) if span is None else span, min(self.block_size, most)
         return (range(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step))
 
-    def problems(self, indices: Indices) -> Problems:
-        """What these records ask."""
-        return self.sampler.problems(self.sampler.places(self._numbers(indices)))
-
-    def groups(self, indices: Indices) -> Iterator[Group]:
-        """These records in groups of one shape, each with its truth, its narration and its fields."""
-        numbers = self._numbers(indices)
-        places = self.sampler.places(numbers)
-        which = self._codec_of[self.sampler.components(places)] if len(self.codecs) > 1 else np.zeros(1, np.int64)
-        for number, alike in rows.groups(which):
-            for group in groups_at(self.sampler, self.codecs[number], numbers[alike], places[alike]):
-                yield group._replace(places=rows.within(alike, group.places))
-
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""
-        texts = [(group.places, render.json_lines(group.fields, len(group.trace))) for group in self.groups(indices)]
-        return interleave(len(indices), texts)
+        if len(self.kinds) == 1:
+            return self.kinds[0].jsonl(indices)
+        lines = np.empty(len(indices), object)
+        for kind, picked, numbers in self._by_kind(indices):
+            lines[picked] = kind.jsonl(numbers).tobytes().splitlines(keepends=True)
+        return np.frombuffer(b"".join(lines), np.uint8)
 
     def table(self, indices: Indices, names: Sequence[str] = FIELDS) -> "pa.Table":
         """These records as string columns."""
-        from alchemy_core.arrays.columns import to_table  # pyarrow is slow to import
+        import pyarrow as pa  # slow to import
 
-        return to_table(len(indices), [(group.places, group.fields) for group in self.groups(indices)], names)
+        if len(self.kinds) == 1 or not len(indices):
+            return self.kinds[0].table(indices, names)
+        kinds, picked, numbers = zip(*self._by_kind(indices), strict=True)
+        joined = pa.concat_tables(kind.table(some, names) for kind, some in zip(kinds, numbers, strict=True))
+        return joined.take(np.concatenate(picked).argsort()).combine_chunks()
 
-    def _numbers(self, indices: Indices) -> NDArray[Any]:
-        if isinstance(indices, range) and self.sampler.dtype == np.int64:
-            return np.arange(indices.start, indices.stop, indices.step)
-        return np.asarray(indices if isinstance(indices, np.ndarray) else list(indices), self.sampler.dtype)
+    def _by_kind(self, indices: Indices) -> Iterator[tuple[ChainRecords | TaskRecords, Numbers, Numbers]]:
+        """A shuffle gives each index its place, in the chains or in one of the tasks."""
+        key, start = keyed.key(self.split.seed, "kinds", self.split.name), 0
+        places = keyed.permuted(np.array(indices, np.int64), self.size, key)
+        for kind in self.kinds:
+            if len(picked := np.flatnonzero((start <= places) & (places < start + kind.size))):
+                yield kind, picked, places[picked] - start
+            start += kind.size
+
+
+def _counts(spec: Spec, split: Split) -> list[int | None]:
+    """The records of all chains together, and of each task. Without a size, chains have all of theirs."""
+    if not split.tasks:
+        return [split.size]
+    if split.size is None:
+        raise spec.error(split, ("task",), "task: its problems are drawn, so say how many, as in `size: 1000`")
+    weights = [sum(component.weight for component in split.components), *(task.weight for task in split.tasks)]
+    return [*apportion(split.size, weights)]
 
 
 @lru_cache(maxsize=16)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from alchemy_core.data.chain_records import ChainRecords
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.pools import leaks
 from alchemy_core.data.probing import spread
@@ -17,25 +18,30 @@ _LOOKED_AT = 2048
 
 
 def warn_of_idle_keys(dataset: Dataset) -> None:
-    for keys, message in (*_of_edits(dataset), *_of_pools(dataset), *_of_definitions(dataset), *_of_own(dataset)):
-        log.warning("%s", dataset.engine.error(keys, message))
+    if chains := dataset.chains:
+        for keys, message in (*_of_edits(chains), *_of_pools(chains), *_of_definitions(chains), *_of_own(chains)):
+            log.warning("%s", chains.engine.error(keys, message))
+    for records in dataset.tasks:
+        settings = records.engine.settings
+        if settings.rules.edits and not (records.shows_reasoning and settings.shows == "steps"):
+            log.warning("%s", records.engine.error(("edits",), "have no effect, since no record shows a step"))
 
 
-def _of_edits(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
-    deepest = max(max(stratum.chains.depths) for stratum in dataset.sampler.strata)
-    edited = [codec for codec in dataset.codecs if codec.rules.edits]
+def _of_edits(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
+    deepest = max(max(stratum.chains.depths) for stratum in records.sampler.strata)
+    edited = [codec for codec in records.codecs if codec.rules.edits]
     if edited and not any(codec.shown(deepest) for codec in edited):
         yield ("edits",), "have no effect, since no record shows the element of a step"
 
 
-def _of_pools(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
-    split, sampler = dataset.split, dataset.sampler
+def _of_pools(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
+    split, sampler = records.split, records.sampler
     for number, component in enumerate(split.components):
         pool = component.chains
         if not isinstance(pool, ChainPool):
             continue
         # Released specs of this kind must keep working, so they cannot be refused as the others are.
-        for message in leaks(dataset.engine, component, sampler.chains[number], with_unlike=True):
+        for message in leaks(records.engine, component, sampler.chains[number], with_unlike=True):
             yield ("chains",), message
         if pool.is_balanced and len(pool.depths) > 1 and split.size is None and not pool.count:
             yield ("chains", "balance"), "shares out a size, but there is none, so each chain comes with each element"
@@ -49,18 +55,18 @@ def _of_pools(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
             yield ("chains", "count"), f"the records are too few to be sure of all {pool.count:,} chains; raise size"
 
 
-def _of_own(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
+def _of_own(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
     """Alchemy keeps records distinct by numbering the elements, which it cannot do for a source, or across files."""
-    origins, sampler = dataset.split.origins, dataset.sampler
+    origins, sampler = records.split.origins, records.sampler
     if any(not isinstance(origin, Path) for origin in origins) or (origins and len(sampler.chains) > 1):
         places = np.array(spread(sampler.count, min(_LOOKED_AT, sampler.most_at_once)), sampler.dtype)
-        if repeats := len(places) - len(np.unique(dataset.engine.keys(sampler.problems(places)))):
+        if repeats := len(places) - len(np.unique(records.engine.keys(sampler.problems(places)))):
             yield ("size",), f"among {len(places):,} records, {repeats:,} repeat a problem, as the inputs are so few"
 
 
-def _of_definitions(dataset: Dataset) -> Iterator[tuple[Keys, str]]:
-    records = dataset.size
-    for name, definition in dataset.engine.rules.definitions.items():
-        if records < _DRAWS_TO_SEE_ALL * (definition.count or 0):
-            message = f"each record draws one function, so {records:,} records may not hold so many; give a larger size"
+def _of_definitions(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
+    size = records.size
+    for name, definition in records.engine.rules.definitions.items():
+        if size < _DRAWS_TO_SEE_ALL * (definition.count or 0):
+            message = f"each record draws one function, so {size:,} records may not hold so many; give a larger size"
             yield ("definitions", name, "count"), message

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from alchemy_core.api.discovery import Plugins
+from alchemy_core.api.discovery import BUILT_IN, Plugins
 from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.data.dataset import Dataset, Record
 from alchemy_core.data.idle_keys import warn_of_idle_keys
@@ -40,13 +40,20 @@ def _computed_splits(spec: Spec) -> list[str | None]:
 
 def _check_repeatable(datasets: Iterable[Dataset]) -> None:
     """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
-    if not (plain := [dataset for dataset in datasets if dataset.plain_primitives]):
+    if not (plain := [dataset for dataset in datasets if dataset.plain_primitives and not _is_trusted(dataset)]):
         return
     for dataset, here, there in zip(plain, _samples(plain), in_second_process(_samples, plain), strict=True):
         for ours, other in zip(here, there, strict=True):
             if ours != other:
                 names = " or ".join(dataset.plain_primitives)
-                raise PluginError(difference(names, quote(ours["input"]), ours["output"], other["output"]))
+                field = "output" if ours["input"] == other["input"] else "input"
+                raise PluginError(difference(names, quote(ours["input"]), ours[field], other[field]))
+
+
+def _is_trusted(dataset: Dataset) -> bool:
+    """Our own tasks are tested for it, but for one without rules, which hands on another package's problems."""
+    plugins = {origin["plugin"] for origin in dataset.spec.plugins(dataset.split).values()}
+    return not dataset.chains and plugins == {BUILT_IN} and all(records.engine.task.rules for records in dataset.tasks)
 
 
 def _samples(datasets: list[Dataset]) -> list[list[Record]]:

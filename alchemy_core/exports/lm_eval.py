@@ -64,17 +64,17 @@ class Longest:
 
 
 @dataclass(frozen=True)
-class Task:
+class HarnessTask:
     name: str
     chat_name: str
     longest: Longest
 
 
-def export_task(source: Source, folder: Path, name: str, explain: bool) -> Task:
+def export_task(source: Source, folder: Path, name: str, explain: bool) -> HarnessTask:
     """Write both tasks and a copy of their records."""
     rulebook, prompting = source.rulebook, Prompting(source, explain=explain)
     name = re.sub(r"\W+", "_", name, flags=re.ASCII)
-    task = Task(name, f"{name}_chat", Longest())
+    task = HarnessTask(name, f"{name}_chat", Longest())
     data = (folder / f"{name}.jsonl").resolve()
     if re.search(r"[][*?]", str(data)):
         raise AlchemyError(f"{folder}: `datasets` reads brackets, * and ? in a path as patterns; choose another folder")
@@ -87,7 +87,7 @@ def export_task(source: Source, folder: Path, name: str, explain: bool) -> Task:
         for table in source.tables():
             task.longest.include(table["output"])
             table = table.append_column("prompt", pa.array(prompting.prompts(table)))
-            if any(codec.rules.edits for codec in rulebook.codecs):  # which may make a record's own answer wrong
+            if rulebook.edits:  # which may make a record's own answer wrong
                 prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
                 table = table.append_column("truth", judge(rulebook, prompts, labels, labels).answers)
             yield table
@@ -113,7 +113,7 @@ def export_task(source: Source, folder: Path, name: str, explain: bool) -> Task:
     return task
 
 
-def _plain(task: Task) -> dict[str, object]:
+def _plain(task: HarnessTask) -> dict[str, object]:
     all_but_the_answer = [f"(?s)^.*{ANSWER}", r"^\s+", r"\s+$"]
     return {
         "task": task.name,
@@ -122,7 +122,7 @@ def _plain(task: Task) -> dict[str, object]:
     }
 
 
-def _chat(task: Task) -> dict[str, object]:
+def _chat(task: HarnessTask) -> dict[str, object]:
     return {
         "task": task.chat_name,
         "generation_kwargs": _greedy([], max(_LEAST_CHAT_TOKENS, 4 * task.longest.subwords)),

@@ -12,7 +12,8 @@ from alchemy_core.api.templates import MARKERS
 from alchemy_core.arrays import columns, keyed
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.arrays.tokens import tokenize
-from alchemy_core.data.dataset import Dataset, Indices
+from alchemy_core.data.chain_records import Indices
+from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.space import MAX_NUMBER
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import Shape, numbered, read_tables

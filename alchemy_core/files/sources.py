@@ -18,6 +18,7 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
 from alchemy_core.files.read import RECORDS, Shape
 from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file_tables
+from alchemy_core.files.tags import ColumnTags
 from alchemy_core.files.write import format_of
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.spec.load import Loader, SpecLike, fingerprint, restore
@@ -65,11 +66,12 @@ class Source:
     def rulebook(self) -> Rulebook:
         if self.dataset:
             return self.dataset.rulebook
+        tags = Rulebook([], taggers=[ColumnTags(self.files)])
         if self.split is None:
-            return rulebook_for(self.loader or Loader(), self.given, self.files)
+            return tags + rulebook_for(self.loader or Loader(), self.given, self.files)
         stored = [_restore_rules(path, manifest, self.spec.registry) for path, manifest in _manifests(self.files)]
         alone = replace(self.spec, splits={self.split.name: self.split})
-        return Rulebook.of(*stored) + Rulebook.of(alone, or_no_trace=True)
+        return tags + Rulebook.of(*stored) + Rulebook.of(alone, or_no_trace=True)
 
     @cached_property
     def records(self) -> Records:
@@ -105,7 +107,7 @@ class Source:
     @property
     def has_random_labels(self) -> bool:
         """Whether edits change labels by chance, so that no model can match them."""
-        return any(codec.rules.edits and codec.rules.edits.p > 0 for codec in self.rulebook.codecs)
+        return any(edits.p > 0 for edits in self.rulebook.edits)
 
     def labelled(self, indices: Numbers) -> pa.Table:
         """These records, with the fields by which an output is rewarded."""
@@ -180,7 +182,8 @@ def rulebook_for(loader: Loader, spec: SpecLike | None, files: Sequence[Path] = 
     """
     given = loader.variants(spec, need_chains=False)
     if spec is not None:
-        return Rulebook.of(*given)
+        named = {path: None for variant in given for split in variant.splits.values() for path in split.files}
+        return Rulebook.of(*given) + Rulebook([], taggers=[ColumnTags(list(named))])
     changes = {key: value for key, value in loader.overrides.items() if _changes_rules(key)}
     stored = [_restore_rules(path, manifest, loader.registry) for path, manifest in _manifests(files)]
     if changes:

@@ -28,7 +28,7 @@ from alchemy_core.wording import byte_size
 _MOST_THREADS = 8
 # Starting processes pays only from about here, and only where Python runs for each record.
 _PROCESS_RECORDS = 1_000_000
-_SOURCE_COST = 5
+_SOURCE_COST, _TASK_COST = 5, 16
 
 
 def run(
@@ -137,10 +137,15 @@ def write(targets: Sequence[Target], workers: int, progress: Progress, cluster: 
 def _block_pool(stack: ExitStack, targets: Sequence[Target], workers: int, writers: int = 1) -> Executor | None:
     """Workers for the blocks of a file. NumPy lets threads run side by side; plain Python needs processes."""
     plain = [target for target in targets if target.dataset.plain_primitives]
-    in_python = sum(target.records * (_SOURCE_COST if target.dataset.split.origins else 1) for target in plain)
+    in_python = sum(target.records * _cost(target.dataset) for target in plain)
     if workers > 1 and in_python >= _PROCESS_RECORDS:
         return stack.enter_context(parallel.processes(workers))
     return stack.enter_context(parallel.threads(min(workers, _MOST_THREADS))) if workers > writers else None
+
+
+def _cost(dataset: Dataset) -> int:
+    """Of a record, in those of a plain-Python primitive."""
+    return _TASK_COST if dataset.tasks else _SOURCE_COST if dataset.split.origins else 1
 
 
 def _write_elsewhere(fingerprints: Set[str], task: tuple[Target, Path]) -> Digest:

@@ -1,13 +1,15 @@
 """Judging the steps of chains: where an output first goes wrong, how, and what it computed instead."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from alchemy_core.arrays import rows
+from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Rows
 from alchemy_core.arrays.tokens import tokenize, windows
 from alchemy_core.engine.calling import Inputs
@@ -38,17 +40,28 @@ class ChainSolution(Recognised):
     def answers(self) -> pa.Array:
         return true_answers(self.codec, self.trace)
 
-    def tag(self, name: str) -> Tag:
-        problems = self.trace.problems
-        if name == "chain":
-            chains, which = self.codec.engine.distinct_chains(problems.chains)
-            return Tag(list(map(chain_label, chains)), which)
-        if name == "length":
-            lengths, which = np.unique(rows.lengths(problems.elements), return_inverse=True)
-            return Tag(lengths.tolist(), which)
-        return Tag([self.trace.depth], np.zeros(len(self.trace), np.int64))
+    @property
+    def choices(self) -> int:
+        return len(self.form.alphabet)
 
-    def judge_steps(self, outputs: pa.Array, read: pa.Array) -> Steps:
+    @cached_property
+    def tags(self) -> Mapping[str, Tag]:
+        problems = self.trace.problems
+        chains, which_chain = self.codec.engine.distinct_chains(problems.chains)
+        lengths, which_length = np.unique(rows.lengths(problems.elements), return_inverse=True)
+        return {
+            "chain": Tag(list(map(chain_label, chains)), which_chain),
+            "length": Tag(lengths.tolist(), which_length),
+            "depth": Tag([self.trace.depth], np.zeros(len(self.trace), np.int64)),
+        }
+
+    def own_tags(self) -> Sequence[Mapping[str, Any]]:
+        return ()
+
+    def is_right(self, read: pa.Array) -> Mask:
+        return columns.mask(pc.equal(read, self.answers))
+
+    def judge_steps(self, outputs: pa.Array, read: pa.Array) -> Iterator[tuple["ChainSolution", Steps]]:
         codec, trace, answer = self.codec, self.trace, self._as_rows(read)
         reading = read_outputs(codec, trace, outputs)
         reading = replace(reading, narration=replace(reading.narration, answer=answer))
@@ -65,7 +78,7 @@ class ChainSolution(Recognised):
         errors = np.select([~readable, off == 1, off > 1, four_way > 0], [3, 0, 1, 2], -1)
 
         in_form = reasoning_right | ~reading.in_own_words
-        return Steps(
+        steps = Steps(
             numbers,
             in_form,
             StepFlags(*(flag & in_form for flag in flags)),
@@ -74,6 +87,7 @@ class ChainSolution(Recognised):
             np.where((reading.malformed < 0) & is_missized, MALFORMED.index("wrong_length"), reading.malformed),
             codec.has_gaps(trace),
         )
+        yield self, steps
 
     def explain(self, read: pa.Array, effort: int) -> Mapping[Explanation, Mask]:
         answer, explained = self._as_rows(read), {}
@@ -96,7 +110,7 @@ class ChainSolution(Recognised):
 
 def search_depth(rulebook: Rulebook, wanted: int | None) -> int:
     """The depth asked for, or else 3, or less where there are many transformations."""
-    most = max(len(codec.rules.transformations) for codec in rulebook.codecs)
+    most = max((len(codec.rules.transformations) for codec in rulebook.codecs), default=1)
     if wanted is None:
         return next((depth for depth in (3, 2) if most**depth <= _QUICK_SEARCH), 1)
     if wanted > 64 or most**wanted > MAX_SEARCHED:

@@ -1,9 +1,10 @@
 """The one function that judges outputs. Scores, rewards, interventions and exported tasks all take its verdicts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.judging.chains import ChainSolution
 from alchemy_core.judging.labels import labelled
 from alchemy_core.judging.reading import READ_BY, read_answers
-from alchemy_core.judging.truths import Solution, Steps, Truth
+from alchemy_core.judging.tasks import solve_tasks
+from alchemy_core.judging.truths import OWN_TAG, TAGS, Solution, Steps, Tag, TagValue, Truth, tag_value
 from alchemy_core.notations.reading.answers import AnswerForm
 from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
 
@@ -43,6 +45,7 @@ class Judgement:
     solutions: Sequence[Solution]
     truths: Sequence[Truth]
     """Of all rows: the solutions, and then what labels say."""
+    column_tags: Callable[[], Sequence[Mapping[str, Any]]] = tuple
 
     @property
     def right(self) -> Mask:
@@ -67,7 +70,30 @@ class Judgement:
         """These take longer to judge than the answers, and not every caller needs them."""
         for solution in self.solutions:
             outputs, read = (columns.take(texts, solution.places) for texts in (self.outputs, self.read))
-            yield solution, solution.judge_steps(outputs, read)
+            yield from solution.judge_steps(outputs, read)
+
+    @cached_property
+    def tags(self) -> dict[str, Tag]:
+        """Of all rows: those of `TAGS`, those that tasks give, and the further columns of files."""
+        numbers: dict[str, dict[TagValue, int]] = defaultdict(dict)
+        which: dict[str, Numbers] = defaultdict(lambda: np.full(len(self.doubts), -1))
+
+        def number(name: str, value: TagValue) -> int:
+            return numbers[name].setdefault(value, len(numbers[name]))
+
+        own: list[tuple[int, Mapping[str, Any]]] = []
+        for solution in self.solutions:
+            for name, tag in solution.tags.items():
+                which[name][solution.places] = np.array([number(name, value) for value in tag.values])[tag.which]
+            own += zip(solution.places.tolist(), solution.own_tags(), strict=False)
+        for place, tags in (*own, *enumerate(self.column_tags())):
+            for name, value in tags.items():
+                which[f"{OWN_TAG}{name}"][place] = number(f"{OWN_TAG}{name}", tag_value(value))
+        return {name: Tag(list(numbers[name]), which[name]) for name in which}
+
+    def own_tags(self, place: int) -> dict[str, TagValue]:
+        own = ((name, tag) for name, tag in self.tags.items() if name not in TAGS and tag.which[place] >= 0)
+        return {name.removeprefix(OWN_TAG): tag.values[tag.which[place]] for name, tag in own}
 
 
 def judge(
@@ -83,9 +109,11 @@ def judge(
     A label is a whole output, a bare answer, or empty. `cut_off` flags the outputs that ran out of tokens.
     """
     groups, doubts = rulebook.recognise(prompts, labels, outputs)
-    solutions = [ChainSolution(found.codec, found.places, found.trace) for found in groups]
+    solutions: list[Solution] = [ChainSolution(found.codec, found.places, found.trace) for found in groups]
+    solutions += solve_tasks(rulebook.tasks, prompts, labels, outputs, doubts)
     others = labelled(rulebook.forms, labels, np.flatnonzero(doubts >= 0))
-    return _judgement(solutions, list(others), doubts, outputs, cut_off, extract)
+    judgement = _judgement(solutions, list(others), doubts, outputs, cut_off, extract)
+    return replace(judgement, column_tags=partial(rulebook.column_tags, prompts))
 
 
 def is_right(output: str, label: str, forms: Sequence[Mapping[str, Any]] = ()) -> bool:
@@ -117,11 +145,13 @@ def _judgement(
         places = truth.places
         texts, read_by[places] = read_answers(truth.form, columns.take(outputs, places), cut_off[places], extract)
         reads.append((places, texts))
-        guessing[places] = float(len(truth.form.alphabet)) ** -_lengths(truth.answers)
+        guessing[places] = float(truth.choices) ** -_lengths(truth.answers)
     answers = columns.merged(count, [(truth.places, truth.answers) for truth in truths])
     read, is_read = columns.merged(count, reads), read_by >= 0
-    right = is_read & columns.mask(pc.equal(read, answers))
-    verdicts = np.select([right, is_read & ~cut_off, ~cut_off, cut_off], range(len(VERDICTS)))
+    right = columns.mask(pc.equal(read, answers))
+    for solution in solutions:
+        right[solution.places] = solution.is_right(columns.take(read, solution.places))
+    verdicts = np.select([right & is_read, is_read & ~cut_off, ~cut_off, cut_off], range(len(VERDICTS)))
     return Judgement(outputs, answers, read, read_by, verdicts, guessing, doubts, solutions, truths)
 
 

@@ -32,6 +32,10 @@ class Labelled(NamedTuple):
     form: AnswerForm
     answers: pa.Array
 
+    @property
+    def choices(self) -> int:
+        return len(self.form.alphabet)
+
 
 def labelled(forms: Sequence[AnswerForm], labels: pa.Array, places: Numbers) -> Iterator[Labelled]:
     """The labels at these places, each in the first of `forms` that it has. The form of the rest is inferred."""

@@ -16,7 +16,7 @@ from alchemy_core.api.metrics import Metric
 from alchemy_core.api.registry import definition_line, describe_failure, source_file
 from alchemy_core.errors import PluginError
 from alchemy_core.judging.judge import Judgement
-from alchemy_core.judging.truths import TAGS, Solution, Steps
+from alchemy_core.judging.truths import TAGS, Solution, Steps, TagValue
 from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.wording import quote
 
@@ -59,15 +59,9 @@ class _Details:
                 found[place] = known[pattern]
         return found
 
-    @cached_property
-    def tags(self) -> list[dict[str, int | str]]:
-        found: list[dict[str, int | str]] = [{} for _ in self.judgement.doubts]
-        for solution in self.judgement.solutions:
-            for name in TAGS:
-                values, which = solution.tag(name)
-                for place, number in zip(solution.places.tolist(), which.tolist(), strict=True):
-                    found[place][name] = values[number]
-        return found
+    def tags(self, place: int) -> dict[str, TagValue]:
+        usual = ((name, tag) for name, tag in self.judgement.tags.items() if name in TAGS and tag.which[place] >= 0)
+        return {name: tag.values[tag.which[place]] for name, tag in usual} | self.judgement.own_tags(place)
 
 
 @dataclass(slots=True)
@@ -95,8 +89,8 @@ class JudgedRow:
         return self._details.steps.get(self._place)
 
     @property
-    def tags(self) -> dict[str, int | str]:
-        return self._details.tags[self._place]
+    def tags(self) -> dict[str, TagValue]:
+        return self._details.tags(self._place)
 
 
 def measure(

@@ -9,8 +9,8 @@ import pyarrow as pa
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.errors import AlchemyError
-from alchemy_core.judging.chat import Answer, chat_reader
-from alchemy_core.notations.reading.answers import AnswerForm
+from alchemy_core.judging.chat import Answer, chat_reader, outside_reasoning
+from alchemy_core.notations.reading.answers import AnswerForm, after_marker
 
 READ_BY: tuple[str, ...] = get_args(get_type_hints(Answer)["read_by"])
 
@@ -42,6 +42,8 @@ def read_answers(
 
 
 def read_answer(form: AnswerForm, text: str, *, cut_off: bool = False) -> Answer | None:
+    if not form.alphabet:
+        return _any_text(text, cut_off)
     reader, slots = chat_reader(form), form.slots(text)
     if slots is None or form.offers_several(text) or (cut_off and not slots.is_marked):
         return reader.read(text, cut_off=cut_off)
@@ -56,11 +58,19 @@ def read_answer(form: AnswerForm, text: str, *, cut_off: bool = False) -> Answer
     return reader.read(text, cut_off=cut_off)
 
 
+def _any_text(text: str, cut_off: bool) -> Answer | None:
+    """For a task that judges answers itself: all that follows the last marker, or else the whole output."""
+    answer, markers = after_marker(outside_reasoning(text) if "</think>" in text else text)
+    return Answer((answer,), "notation") if answer and (markers or not cut_off) else None
+
+
 def _extracted(form: AnswerForm, text: str, extract: re.Pattern[str]) -> Answer | None:
     """The last match: its first group that matched, or else all of it."""
     matches = [match for match in extract.finditer(text) if match[0]]
     if not matches:
         return None
     found = next((group for group in matches[-1].groups() if group is not None), matches[-1][0])
+    if not form.alphabet:
+        return Answer((found.strip(),), "extract") if found.strip() else None
     atoms = form.atoms(found.strip()) or chat_reader(form).elements.whole(found, strays=True)
     return Answer(atoms, "extract") if atoms else None

@@ -1,9 +1,12 @@
 """What the judge needs to know of a kind of problem, and what it learns of the steps of an output."""
 
-from collections.abc import Mapping, Sequence
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from alchemy_core.arrays.rows import Mask, Numbers
@@ -12,6 +15,10 @@ from alchemy_core.notations.reading.answers import AnswerForm
 FOUR_WAY = ("both_right", "only_reasoning_right", "only_answer_right", "both_wrong")
 ERRORS = ("one_step_off", "several_steps_off", "steps_right_wording_wrong", "step_unreadable")
 TAGS = ("chain", "length", "depth")
+"""Those that results always have. The name of any other begins with `OWN_TAG`."""
+OWN_TAG = "tags."
+
+TagValue: TypeAlias = int | float | str
 
 
 class StepFlags(NamedTuple):
@@ -27,6 +34,9 @@ class StepFlags(NamedTuple):
     rightly_retried: Mask
     """What it took back did not follow."""
     left_out: Mask
+    not_ready: Mask
+    """The rules of a task do not allow it yet."""
+    needless: Mask
 
 
 @dataclass(frozen=True)
@@ -52,10 +62,22 @@ class Steps:
 
 
 class Tag(NamedTuple):
-    """Something by which results are broken down: its different values, and which of them each row has."""
+    """Something by which results are broken down: its different values, and which of them each row has, or -1."""
 
-    values: Sequence[int | str]
+    values: Sequence[TagValue]
     which: Numbers
+
+
+def tag_value(value: object) -> TagValue:
+    """A number stays one, and anything else is text."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return value if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)) else str(value)
+
+
+def in_order(values: Iterable[TagValue]) -> list[TagValue]:
+    return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
 class Explanation(NamedTuple):
@@ -79,15 +101,26 @@ class Truth(Protocol):
     def answers(self) -> pa.Array:
         """With spaces between their atoms."""
 
+    @property
+    def choices(self) -> int:
+        """The number of atoms that a guess picks from."""
+
 
 class Solution(Truth, Protocol):
     """A truth that was computed from the prompts, so that the steps of its rows can be judged too."""
 
-    def tag(self, name: str) -> Tag:
-        """One of `TAGS`."""
+    @property
+    def tags(self) -> Mapping[str, Tag]:
+        """Those of `TAGS` that have a meaning for these problems."""
 
-    def judge_steps(self, outputs: pa.Array, read: pa.Array) -> Steps:
+    def own_tags(self) -> Sequence[Mapping[str, Any]]:
+        """For each row, those that its task gives; or nothing."""
+
+    def is_right(self, read: pa.Array) -> Mask:
         """`read` are the outputs' final answers."""
+
+    def judge_steps(self, outputs: pa.Array, read: pa.Array) -> Iterator[tuple["Solution", Steps]]:
+        """In parts, each of which has as many steps in all its outputs."""
 
     def explain(self, read: pa.Array, effort: int) -> Mapping[Explanation, Mask]:
         """For each explanation up to this size that gives some of the wrong answers, which."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alchemy_core.api.registry import definition_line
-from alchemy_core.api.templates import ANSWER, MARKERS, THINK
+from alchemy_core.api.templates import ANSWER, BACK, MARKERS, THINK
 from alchemy_core.arrays import render, rows
 from alchemy_core.arrays.render import Field, Fields, Piece
 from alchemy_core.arrays.rows import Picked
@@ -20,7 +20,7 @@ from alchemy_core.notations import placeholders
 from alchemy_core.notations.explain import rules_in_prompts
 from alchemy_core.notations.layout import KINDS, Layout, compile_layout, separated, shows_numbers
 from alchemy_core.notations.reasoning import Filling, real_steps
-from alchemy_core.notations.speller import BACK, DEFINITION_MARKS, Speller
+from alchemy_core.notations.speller import DEFINITION_MARKS, Speller
 from alchemy_core.spec.model import Rules, Spelling
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.wording import quote

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alchemy_core.api.templates import FILLER, MARKERS
+from alchemy_core.api.templates import BACK, FILLER, MARKERS
 from alchemy_core.arrays import render, rows
 from alchemy_core.arrays.render import Field, Piece
 from alchemy_core.arrays.rows import PAD, Rows
@@ -12,8 +12,6 @@ from alchemy_core.engine.families import shown_pairs
 from alchemy_core.engine.problems import Problems
 from alchemy_core.spec.model import Spelling
 
-BACK = "<back>"
-"""Takes back the element before it."""
 DEFINE, BECOMES, COMMA = DEFINITION_MARKS = ("<def>", ">", ",")
 """As in `<def> [T] A > C , B > A , C > B`."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,20 +12,25 @@ from alchemy_core.api.edits import Change
 from alchemy_core.api.templates import FILLER
 from alchemy_core.arrays import columns, keyed, render, rows
 from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.rng import Rng
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.narration import call_edit, drafted, effects_of
 from alchemy_core.errors import AlchemyError
+from alchemy_core.judging.chat import Answer
 from alchemy_core.judging.reading import read_answer
-from alchemy_core.notations.codec import Codec
+from alchemy_core.judging.tasks import solve_tasks, task_form
 from alchemy_core.notations.reading.answers import Atoms, answer_form, resumes_trace
 from alchemy_core.notations.reading.outputs import Reading, read_outputs
 from alchemy_core.notations.reading.rulebook import Recognised, Rulebook
+from alchemy_core.notations.reading.tasks import Match
+from alchemy_core.notations.tasks import SEPARATOR, cut_trace, goes_on, read_steps, reasoning_of, write_step
 from alchemy_core.scoring.interventions import COLUMNS
 from alchemy_core.spec.checking import defaults
 from alchemy_core.spec.lab import CUTS, INTERVENTIONS
 from alchemy_core.spec.model import Edits
-from alchemy_core.wording import suggest
+from alchemy_core.tasks.following import UNREADABLE, ShownStep, mistake_at
+from alchemy_core.wording import listing, suggest
 
 _STEPS_ASKED = 64
 
@@ -39,7 +45,9 @@ class _Trial(NamedTuple):
     begun: str
     original: Atoms
     following: set[Atoms]
-    codec: Codec
+    read: Callable[[str], Answer | None]
+    resumes: Callable[[str], bool]
+    """Whether this text goes on with a trace."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,12 @@ class Intervention:
 
     def check(self, rulebook: Rulebook) -> None:
         """Refuse, before any model is asked, an edit that has no meaning here."""
+        for task in (engine.task for engine in rulebook.tasks.engines if self.kind not in CUTS):
+            if self.kind not in INTERVENTIONS or not task.makes_mistakes:
+                kinds = listing(INTERVENTIONS if task.makes_mistakes else CUTS)
+                raise AlchemyError(
+                    f"the task {task.name} has no step that {self.kind} could change; use one of {kinds}"
+                )
         for engine in (codec.engine for codec in rulebook.codecs[:1] if self.kind not in INTERVENTIONS):
             steps = [self.step] if self.step else range(1, _STEPS_ASKED)
             does = effects_of(engine, self._edits(engine), dict.fromkeys(steps, np.zeros((1, 4), np.int64)))
@@ -84,8 +98,16 @@ class Intervention:
         outcomes = ["failed" if output is None else "unreadable" for output in outputs]
         trials: list[_Trial] = []
         prompts, labels = columns.whole(predictions["prompt"]), columns.whole(predictions["label"])
-        for found in rulebook.recognise(prompts, labels, columns.strings(text or "" for text in outputs)).groups:
-            draws = keyed.hashed(keyed.key(self.seed, "intervention"), indices[found.places] + 1)
+        written, key = columns.strings(text or "" for text in outputs), keyed.key(self.seed, "intervention")
+        groups, doubts = rulebook.recognise(prompts, labels, written)
+        for solution in solve_tasks(rulebook.tasks, prompts, labels, written, doubts):
+            for row, match in zip(solution.places.tolist(), solution.matches, strict=True):
+                rng, shown = Rng(key, int(indices[row])), len(match.posed.problem.steps)
+                if match.engine.settings.shows == "steps" and (self.step or 1) <= shown:
+                    steps[row] = str(step := self.step or rng.randint(1, shown))
+                    trials += self._task_trial(match, row, outputs[row] or "", step, rng)
+        for found in groups:
+            draws = keyed.hashed(key, indices[found.places] + 1)
             for step, picked in rows.groups(self._steps(found, draws)):
                 group = found.pick(np.arange(len(draws))[picked])
                 for row in group.places.tolist() if step else ():
@@ -103,9 +125,9 @@ class Intervention:
         return dict(zip(COLUMNS, map(columns.strings, texts), strict=True))
 
     def _outcome(self, trial: _Trial, intervened: str) -> str:
-        if self.kind in CUTS and resumes_trace(trial.codec, intervened[len(trial.begun) :]):
+        if self.kind in CUTS and trial.resumes(intervened[len(trial.begun) :]):
             return "resumed"
-        answer = read_answer(answer_form(trial.codec), intervened)
+        answer = trial.read(intervened)
         if answer and answer.atoms in trial.following:
             return "follows_edit"
         return "keeps_original" if answer and answer.atoms == trial.original else "neither"
@@ -145,7 +167,29 @@ class Intervention:
                 begun = kept + " ".join([FILLER] * len(reasoning[span[0] :].split())) + closing
             else:
                 begun = kept.rstrip().removesuffix(reading.separator).rstrip() + closing
-            yield _Trial(int(found.places[row]), begun.strip(), original.atoms, answers, codec)
+            read, resumes = partial(read_answer, form), partial(resumes_trace, codec)
+            yield _Trial(int(found.places[row]), begun.strip(), original.atoms, answers, read, resumes)
+
+    def _task_trial(self, match: Match, row: int, output: str, step: int, rng: Rng) -> Iterator[_Trial]:
+        """No answer follows from a task's trace that is cut short."""
+
+        def read(text: str) -> Answer | None:
+            return read_answer(task_form([match], [text]), text)
+
+        reasoning, following = reasoning_of(output), set()
+        shown, walk = read_steps(reasoning), match.follow(reasoning)
+        is_read = len(shown) >= step and all(followed.fault != UNREADABLE for followed in walk.steps[:step])
+        if not (is_read and (original := read(output))):
+            return
+        if self.kind in CUTS:
+            begun = cut_trace(shown, step, with_filler=self.kind == "filler")
+        else:
+            wrong = mistake_at(match.engine, match.posed, shown[:step], rng)
+            begun = SEPARATOR.join(map(write_step, [*shown[: step - 1], ShownStep(wrong or "")]))
+            if not (wrong and (answer := match.follow(begun).answer)):
+                return
+            following.add(tuple(answer.split()))
+        yield _Trial(row, begun, original.atoms, following, read, goes_on)
 
     def _shown(self, found: Recognised, reading: Reading, step: int, draws: Hashes) -> tuple[Rows, Mask]:
         """What replaces the model's element, and where. If it has none, the truth stands in, and is never used."""

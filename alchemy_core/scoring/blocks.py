@@ -69,6 +69,7 @@ class ScoredBlock:
                     for part, figures in self.figures.items()
                 },
                 "metrics": {name: float(values[place]) for name, values in self.measured.items()},
+                "tags": judgement.own_tags(place),
                 "diagnosis": None,
             }
         for diagnosis in self.diagnoses:

@@ -3,19 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import TypedDict, get_args
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from alchemy_core.arrays import columns, keyed
+from alchemy_core.api.tasks import StepFault
+from alchemy_core.arrays import keyed
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
 from alchemy_core.judging.truths import ERRORS, FOUR_WAY, Explanation, Solution, StepFlags, Steps
 from alchemy_core.notations.reading.outputs import MALFORMED
 from alchemy_core.wording import listing, percent
 
-_COLUMNS = (*StepFlags._fields, "first_wrong", "mended")
+_COLUMNS = (*StepFlags._fields, "first_wrong", "mended", "miscomputed")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Diagnosis:
 
     @classmethod
     def of(cls, solution: Solution, steps: Steps, read: pa.Array, search_depth: int) -> "Diagnosis":
-        is_wrong = columns.mask(pc.not_equal(read, solution.answers))
+        is_wrong = ~solution.is_right(read)
         return cls(solution, steps, is_wrong, solution.explain(read, search_depth) if is_wrong.any() else {})
 
     @property
@@ -77,6 +77,8 @@ class DiagnosisSummary(TypedDict):
     steps: list[StepSummary]
     four_way: dict[str, int]
     errors: dict[str, int]
+    steps_off: dict[str, int]
+    """The steps that do not follow, by their `StepFault`."""
     malformed: dict[str, int]
     retries: Retries
     gaps: Gaps
@@ -86,13 +88,15 @@ class DiagnosisSummary(TypedDict):
 
 class RecordDiagnosis(TypedDict):
     chain: str
-    length: int
+    length: int | None
     in_form: bool
     four_way: str | None
     errors: str | None
     malformed: str | None
     first_wrong_step: int | None
     steps_off: list[int]
+    steps_not_ready: list[int]
+    steps_needless: list[int]
     steps_retried: list[int]
     steps_left_out: list[int]
     computed_instead: list[str]
@@ -124,7 +128,8 @@ class Findings:
             in_form=int(steps.in_form[picked].sum()),
             wrong_answer=int(diagnosis.is_wrong[picked].sum()),
         )
-        counted = (*flags, steps.first_wrong[:, picked], flags.retried & flags.follows)
+        miscomputed = flags.checkable & ~(flags.follows | flags.not_ready | flags.needless)
+        counted = (*flags, steps.first_wrong[:, picked], flags.retried & flags.follows, miscomputed)
         findings.steps[steps.numbers] = np.sum(counted, axis=2).T
         numbers = first + diagnosis.places[picked]
         for chain, hits in diagnosis.instead.items():
@@ -152,6 +157,7 @@ class Findings:
             steps=self._step_summaries(),
             four_way={name: self.kinds[name] for name in FOUR_WAY},
             errors={name: self.kinds[name] for name in ERRORS},
+            steps_off={name: total[name] for name in get_args(StepFault)},
             malformed={name: self.kinds[name] for name in MALFORMED},
             retries=Retries(
                 records=self.kinds["retry"],
@@ -195,18 +201,20 @@ def record_diagnoses(diagnosis: Diagnosis, picked: Numbers) -> list[RecordDiagno
     """Some records of a diagnosis, each by itself."""
     judged, flags, steps = diagnosis.steps, diagnosis.steps.flags, np.array(diagnosis.steps.numbers)
     first_wrong, is_off = judged.first_wrong, flags.checkable & ~flags.follows
-    chains, lengths = diagnosis.solution.tag("chain"), diagnosis.solution.tag("length")
+    chains, lengths = diagnosis.solution.tags["chain"], diagnosis.solution.tags.get("length")
     instead = [(chain.label, diagnosis.instead[chain]) for chain in sorted(diagnosis.instead)]
     return [
         RecordDiagnosis(
             chain=str(chains.values[chains.which[row]]),
-            length=int(lengths.values[lengths.which[row]]),
+            length=int(lengths.values[lengths.which[row]]) if lengths else None,
             in_form=bool(judged.in_form[row]),
             four_way=(*FOUR_WAY, None)[judged.four_way[row]],
             errors=(*ERRORS, None)[judged.errors[row]],
             malformed=(*MALFORMED, None)[judged.malformed[row]],
             first_wrong_step=next(iter(steps[first_wrong[:, row]].tolist()), None),
             steps_off=steps[is_off[:, row]].tolist(),
+            steps_not_ready=steps[flags.not_ready[:, row]].tolist(),
+            steps_needless=steps[flags.needless[:, row]].tolist(),
             steps_retried=steps[flags.retried[:, row]].tolist(),
             steps_left_out=steps[flags.left_out[:, row]].tolist(),
             computed_instead=[label for label, hits in instead if hits[row]],

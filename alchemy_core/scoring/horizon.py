@@ -113,7 +113,7 @@ def _crossing(points: Sequence[AtDepth], threshold: float) -> Crossing:
         depth = points[above - 1].depth + int(share * (points[above].depth - points[above - 1].depth)) + 1
     likelihoods = [_likelihood_of_cut(points, cut, threshold) for cut in range(len(points) + 1)]
     cuts = np.flatnonzero(np.array(likelihoods) >= max(likelihoods) - _HALF_CHI_SQUARED_95)
-    low = points[cuts[0] - 1].depth + 1 if cuts[0] else 1
+    low = points[cuts[0] - 1].depth + 1 if cuts[0] else min(1, points[0].depth)
     return Crossing(depth=depth, interval=[low, points[cuts[-1]].depth if cuts[-1] < len(points) else None])
 
 
@@ -124,16 +124,18 @@ def _likelihood_of_cut(points: Sequence[AtDepth], cut: int, threshold: float) ->
     return float(_log_likelihood(points, np.concatenate([above, below])))
 
 
-def describe_crossing(horizon: Horizon, crossing: Crossing) -> str:
+def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth") -> str:
     """`depth 12 (9 to 16)`, or why there is no such depth."""
     low, high = crossing["interval"]
+    least, most = ("shallowest", "deepest") if over == "depth" else ("least", "most")
+    end = f"beyond the {most}" if high is None else high
     if crossing["depth"] is None:
         doubt = f" (perhaps from {low})" if low is not None and low <= horizon["deepest"] else ""
-        return f"beyond the deepest tried, {horizon['deepest']}{doubt}"
+        return f"beyond the {most} tried, {horizon['deepest']}{doubt}"
     if crossing["depth"] == horizon["shallowest"]:
-        doubt = "" if high == horizon["shallowest"] else f" (up to {high or 'beyond the deepest'})"
-        return f"already at the shallowest tried, {horizon['shallowest']}{doubt}"
-    return f"at depth {crossing['depth']} ({low} to {high or 'beyond the deepest'})"
+        doubt = "" if high == horizon["shallowest"] else f" (up to {end})"
+        return f"already at the {least} tried, {horizon['shallowest']}{doubt}"
+    return f"at {over} {crossing['depth']} ({low} to {end})"
 
 
 def describe_step_error(horizon: Horizon) -> str:

@@ -32,7 +32,7 @@ class DiagnosisScores(DiagnosisSummary):
 
 
 class Scores(SampleScores):
-    """The figures of all outputs, or of one chain, length or depth."""
+    """The figures of all outputs, or of one chain, length, depth or value of a tag."""
 
     num_samples: int
     accuracy: float
@@ -67,6 +67,8 @@ class Results(Scores):
     by_chain: dict[str, Scores]
     by_length: dict[str, Scores]
     by_depth: dict[str, Scores]
+    by_tag: dict[str, dict[str, Scores]]
+    horizon_by_tag: dict[str, Horizon]
     bleu_applies: dict[str, bool]
     horizon: Horizon | None
     intervention: InterventionSummary | None

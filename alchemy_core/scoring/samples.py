@@ -8,7 +8,7 @@ import numpy as np
 
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
-from alchemy_core.judging.truths import TAGS
+from alchemy_core.judging.truths import TagValue
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.blocks import ScoredBlock
 from alchemy_core.scoring.results import SampleScores
@@ -24,8 +24,6 @@ class _Outputs(NamedTuple):
     votes: Mask
     right: Mask
     guessing: Floats
-    tags: Numbers
-    """A column for each of `TAGS`, with a number for its value; 0 where the rules are unknown."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Sampled:
     """All are empty if no record has a second output."""
 
     overall: SampleScores = field(default_factory=SampleScores)
-    by_tag: dict[tuple[str, int | str], SampleScores] = field(default_factory=dict)
+    by_tag: dict[tuple[str, TagValue], SampleScores] = field(default_factory=dict)
     """By a tag's name and value."""
 
 
@@ -61,7 +59,9 @@ class Samples:
 
     def __init__(self) -> None:
         self._blocks: list[_Outputs] = []
-        self._values: dict[int | str, int] = {"": 0}
+        self._values: dict[TagValue, int] = {}
+        self._tags: list[dict[str, Numbers]] = []
+        """For each block and tag, the number of each row's value, or -1."""
 
     def add(self, block: ScoredBlock) -> None:
         table, judged = block.table, block.judgement
@@ -69,13 +69,12 @@ class Samples:
         identities = zip(judged.answers.to_pylist(), *(table[name].to_pylist() for name in names), strict=True)
         records = np.fromiter(map(hash, identities), np.int64)
         answers = np.fromiter(map(hash, judged.read.to_pylist()), np.int64)
-        tags = np.zeros((len(table), len(TAGS)), np.int64)
-        for solution in judged.solutions:
-            for column, (values, which) in enumerate(map(solution.tag, TAGS)):
-                numbers = [self._values.setdefault(value, len(self._values)) for value in values]
-                tags[solution.places, column] = np.array(numbers)[which]
+        self._tags.append({})
+        for name, (values, which) in judged.tags.items():
+            numbers = [self._values.setdefault(value, len(self._values)) for value in values]
+            self._tags[-1][name] = np.array([*numbers, -1])[which]
         votes = ~columns.is_empty(judged.read)
-        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.guessing, tags))
+        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.guessing))
 
     def scores(self) -> Sampled:
         if not self._blocks:
@@ -95,10 +94,15 @@ class Samples:
         values = list(self._values)
         by_tag = {
             (name, values[number]): records.scores(picked)
-            for name, numbers in zip(TAGS, outputs.tags[first].T, strict=True)
-            for number, picked in rows.groups(numbers)
+            for name in set().union(*self._tags)
+            for number, picked in rows.groups(self._numbers(name)[first])
+            if number >= 0
         }
         return Sampled(records.scores(rows.ALL), by_tag)
+
+    def _numbers(self, name: str) -> Numbers:
+        blocks = zip(self._blocks, self._tags, strict=True)
+        return np.concatenate([tags.get(name, np.full(len(block.record), -1)) for block, tags in blocks])
 
 
 def pass_at(k: int, counts: Numbers, rights: Numbers) -> Floats:

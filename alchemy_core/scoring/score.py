@@ -145,10 +145,8 @@ def judge_file(
     tables = map(refuse_traces, opened.tables) if fields.label == "answer" else opened.tables
     for block in Scorer(opened.rulebook, 0, compile_extract(extract), metrics).blocks(tables):
         if scored := block.scored:
-            depths = np.zeros(len(scored.table), np.int64)
-            for solution in scored.judgement.solutions:
-                values, which = solution.tag("depth")
-                depths[solution.places] = np.array(values)[which]
+            values, which = scored.judgement.tags.get("depth", ([], np.full(len(scored.table), -1)))
+            depths = np.array([*values, 0])[which]
             texts = {name: scored.table[name] for name in ("prompt", "label")}
             marks = {"right": scored.judgement.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
             measured = measure(scored) if measure else np.full(len(depths), np.nan)

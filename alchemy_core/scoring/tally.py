@@ -1,6 +1,7 @@
-"""Adding blocks up: in all, and by chain, length and depth."""
+"""Adding blocks up: in all, and by chain, length, depth and tag."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -9,16 +10,18 @@ import numpy as np
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Numbers, Picked
 from alchemy_core.errors import DataError
+from alchemy_core.files.tags import MOST_VALUES
 from alchemy_core.judging.judge import VERDICTS
 from alchemy_core.judging.reading import READ_BY
-from alchemy_core.judging.truths import TAGS
+from alchemy_core.judging.truths import OWN_TAG, TAGS, Tag, TagValue, in_order
 from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.runtime import log
 from alchemy_core.scoring import metrics
+from alchemy_core.scoring.baselines import records_of
 from alchemy_core.scoring.blocks import Outcomes, ScoredBlock
 from alchemy_core.scoring.commonest import Commonest
 from alchemy_core.scoring.findings import Diagnosis, Findings
-from alchemy_core.scoring.horizon import AtDepth, horizon_of
+from alchemy_core.scoring.horizon import AtDepth, Horizon, horizon_of
 from alchemy_core.scoring.inputs.joining import MOST_NAMED
 from alchemy_core.scoring.interventions import InterventionTally
 from alchemy_core.scoring.metrics import Figures
@@ -121,8 +124,9 @@ class Tally:
 
     def __init__(self) -> None:
         self._overall = Totals()
-        self._by_tag: dict[str, dict[int | str, Totals]] = {name: defaultdict(Totals) for name in TAGS}
+        self._by_tag: dict[str, dict[TagValue, Totals]] = {name: defaultdict(Totals) for name in TAGS}
         self._tagged_steps: Counter[str] = Counter()
+        self._too_many: set[str] = set()
         self._samples = Samples()
         self._interventions = InterventionTally()
         self._inexact: list[dict[str, Any]] = []
@@ -142,6 +146,9 @@ class Tally:
         self._overall.add(Totals.of(scored, rows.ALL))
         for diagnosis in scored.diagnoses:
             self._add_groups(scored, diagnosis)
+        for name, tag in scored.judgement.tags.items():
+            if name not in (*TAGS, *self._too_many):
+                self._add_own_tag(scored, name, tag)
         self._keep_examples(scored)
         for part, figures in scored.figures.items():
             self._bleu_applies[part] &= figures.suit_bleu()
@@ -160,10 +167,10 @@ class Tally:
             return whole if picked is rows.ALL else Totals.of_diagnosed(block, diagnosis, picked)
 
         self._overall.findings.add(whole.findings)
-        for name, groups in self._by_tag.items():
+        for name, (values, which) in diagnosis.solution.tags.items():
             if self._tagged_steps[name] > MAX_TAGGED_STEPS:
                 continue
-            values, which = diagnosis.solution.tag(name)
+            groups = self._by_tag[name]
             if isinstance(values[0], str):  # numbers, such as depths, are few
                 self._tagged_steps[name] += diagnosis.steps.numbers[-1] * len(set(values) - groups.keys())
             if self._tagged_steps[name] > MAX_TAGGED_STEPS:
@@ -171,6 +178,22 @@ class Tally:
                 continue
             for number, picked in rows.groups(which):
                 groups[values[number]].add(totals(picked))
+
+    def _add_own_tag(self, block: ScoredBlock, name: str, tag: Tag) -> None:
+        """A file's column gives one to rows without a diagnosis too."""
+        groups = self._by_tag.setdefault(name, defaultdict(Totals))
+        if len(groups.keys() | tag.values) > MOST_VALUES:
+            log.warning(f"there are no results by {name.removeprefix(OWN_TAG)}, which has over {MOST_VALUES:,} values")
+            self._too_many.add(name)
+            del self._by_tag[name]
+            return
+        for number, picked in rows.groups(tag.which):
+            if number >= 0:
+                groups[tag.values[number]].add(Totals.of(block, picked))
+        for diagnosis in block.diagnoses:
+            for number, picked in rows.groups(tag.which[diagnosis.places]):
+                if number >= 0:
+                    groups[tag.values[number]].findings.add(Findings.of(diagnosis, picked, block.first))
 
     def _keep_examples(self, block: ScoredBlock) -> None:
         inexact = np.flatnonzero(block.figures["full"].scores[0] == 0)
@@ -196,13 +219,12 @@ class Tally:
         overall = self._overall.scores(sampled.overall)
         overall["diagnosis"]["search_depth"], overall["diagnosis"]["examples"] = search_depth, self._inexact
         by_tag = {
-            name: {str(value): groups[value].scores(sampled.by_tag.get((name, value), {})) for value in sorted(groups)}
+            name: {
+                str(value): groups[value].scores(sampled.by_tag.get((name, value), {})) for value in in_order(groups)
+            }
             for name, groups in self._by_tag.items()
         }
-        points = [
-            AtDepth(int(depth), scores.get("records", scores["num_samples"]), scores["accuracy"], scores["guessing"])
-            for depth, scores in by_tag["depth"].items()
-        ]
+        own = {name.removeprefix(OWN_TAG): groups for name, groups in by_tag.items() if name not in TAGS}
         return {
             **overall,
             "bleu_applies": self._bleu_applies,
@@ -210,7 +232,7 @@ class Tally:
             "failed_records": [_name_of(failure) for failure in self._failures],
             "missing": 0,
             "missing_records": [],
-            "horizon": horizon_of(points),
+            "horizon": _horizon(by_tag["depth"]),
             "intervention": self._interventions.summary(),
             "answer_examples": [example for examples in self._examples.values() for example in examples],
             "reading_examples": self._reading_examples,
@@ -221,7 +243,17 @@ class Tally:
             "by_chain": by_tag["chain"],
             "by_length": by_tag["length"],
             "by_depth": by_tag["depth"],
+            "by_tag": own,
+            "horizon_by_tag": {name: horizon for name, groups in own.items() if (horizon := _horizon(groups))},
         }
+
+
+def _horizon(groups: Mapping[str, Scores]) -> Horizon | None:
+    """Over values that are all whole numbers."""
+    if not all(value.isascii() and value.isdigit() and len(value) < 10 for value in groups):
+        return None
+    points = (AtDepth(int(at), records_of(of), of["accuracy"], of["guessing"]) for at, of in groups.items())
+    return horizon_of(sorted(points, key=lambda point: point.depth))
 
 
 def _example(row: dict[str, Any]) -> Example:

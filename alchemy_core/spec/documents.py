@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from alchemy_core.spec.inherit import named_keys
+from alchemy_core.spec.schema import SPLIT
+
 _OF_RULES = ("transformations", "arguments", "definitions", "template", "edits", "notation")
 
 
@@ -11,6 +14,8 @@ def rules_document(document: Mapping[str, Any], split: str | None) -> dict[str, 
     level = document["splits"][split] if split else document
     rules = {"version": document["version"], "elements": {"alphabet": level["elements"]["alphabet"]}}
     rules |= {key: level[key] for key in _OF_RULES if level.get(key) is not None}
+    if any(part.get("task") for part in (level, *(level.get("mix") or ()))):
+        return {"version": document["version"], **_task_document(level, split)}
     mix = [
         {key: component[key] for key in ("weight", "template", "edits") if key in component}
         for component in level.get("mix") or ()
@@ -18,6 +23,18 @@ def rules_document(document: Mapping[str, Any], split: str | None) -> dict[str, 
     if any(component.keys() - {"weight"} for component in mix):
         rules["mix"] = mix
     return rules
+
+
+def _task_document(level: Mapping[str, Any], split: str | None) -> dict[str, Any]:
+    """The tags of a problem, and without rules its solution, are found by drawing it again, which takes all keys."""
+
+    def named(part: Mapping[str, Any]) -> dict[str, Any]:
+        return {**part, "task": {"stream": split or "", **named_keys(part["task"])}} if part.get("task") else dict(part)
+
+    kept = named({key: value for key, value in level.items() if key in SPLIT and key != "files"})
+    if level.get("mix"):
+        kept["mix"] = [part if kept.get("task") else named(part) for part in level["mix"]]
+    return kept
 
 
 def without_line_breaks(document: Any) -> Any:

@@ -15,6 +15,8 @@ _RIVAL_PAIRS = (
     ("chain", "chains"),
     ("chain", "files"),
     ("chains", "files"),
+    ("chain", "task"),
+    ("chains", "task"),
     ("atoms", "positions"),
     ("atoms", "file"),
     ("positions", "file"),
@@ -25,7 +27,7 @@ _RIVAL_PAIRS = (
     ("steps", "of"),
 )
 # The keys under these are names that users and plugins choose, so none has a rival.
-_NAMED = ("source", "transformations", "arguments", "definitions", "edits", "config")
+_NAMED = ("source", "transformations", "arguments", "definitions", "edits", "config", "task")
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ def inherit(parent: Mapping[str, Any], child: Mapping[str, Any], parents: Keys =
     dropped = _rivals_of_all(child) if has_rivals(parents) else set()
     if parents[:-1] == ("definitions",) and child.get("examples"):
         dropped.add("show")  # an inherited `show: table` would leave the examples unused
+    if not parents and child.get("task"):
+        dropped.add("files")  # they are no rivals, since files may inherit a task for its rules
     merged = {key: value for key, value in parent.items() if key not in dropped}
     if not parents and merged.get("mix"):
         merged["mix"] = [_without(component, child) for component in merged["mix"]]
@@ -100,6 +104,8 @@ def inherit(parent: Mapping[str, Any], child: Mapping[str, Any], parents: Keys =
         elif parents == ("elements",) and key == "source" and value:
             old, new = named_keys(merged.get(key)), named_keys(value)  # another source starts afresh
             merged[key] = old | new if old.get("name") == new.get("name", old.get("name")) else new
+        elif not parents and key == "task":
+            merged[key] = value and _retasked(merged.get(key) or {}, value)
         elif isinstance(value, dict) and isinstance(merged.get(key), dict):
             merged[key] = inherit(merged[key], value, (*parents, key))
         else:
@@ -125,16 +131,27 @@ def _redefined(inherited: Mapping[str, Any], given: Mapping[str, Any]) -> dict[s
     return transformations
 
 
+def _retasked(inherited: Mapping[str, Any], given: str | Mapping[str, Any]) -> dict[str, Any]:
+    """Another task starts afresh, but stays in the same part."""
+    keys = named_keys(given)
+    if inherited.get("name") not in (None, keys.get("name", inherited.get("name"))):
+        inherited = {key: value for key, value in inherited.items() if key in ("part", "stream")}
+    return {**inherited, **keys}
+
+
 def _names_chains(level: Mapping[str, Any]) -> bool:
-    return any(key in level for key in ("chain", "chains", "files"))
+    return any(key in level for key in ("chain", "chains", "files")) or "name" in named_keys(level.get("task"))
 
 
 def _without(component: Mapping[str, Any], split: Mapping[str, Any]) -> dict[str, Any]:
-    """A component of an inherited mix, less its template, edits and keys of `elements` that the split names itself."""
+    """A component of an inherited mix, less the template, edits and keys of `elements` or `task` of the split."""
     kept = {key: value for key, value in component.items() if key not in ("template", "edits") or key not in split}
     if "elements" in component and "elements" in split:
         named = split["elements"].keys() | _rivals_of_all(split["elements"])
         kept["elements"] = {key: value for key, value in component["elements"].items() if key not in named}
+    if component.get("task") and split.get("task"):
+        named = named_keys(split["task"]).keys() - {"name"}
+        kept["task"] = {key: value for key, value in named_keys(component["task"]).items() if key not in named}
     return kept
 
 
@@ -157,6 +174,6 @@ def assign(document: dict[str, Any], dotted: str, value: Any, place: str) -> Key
             level[key] = value
         else:
             if not isinstance(level[key] if isinstance(level, list) else level.get(key), dict | list):
-                level[key] = named_keys(level.get(key)) if keys[-2:] == ["elements", "source"] else {}
+                level[key] = named_keys(level.get(key)) if key == "task" or keys[-2:] == ["elements", "source"] else {}
             level = level[key]
     return tuple(keys)

@@ -13,6 +13,7 @@ from alchemy_core.api.notations import Notation
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, title
+from alchemy_core.api.tasks import Task
 from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key
@@ -23,6 +24,7 @@ from alchemy_core.wording import listing, suggest
 
 Chain: TypeAlias = tuple[str, ...]
 Part: TypeAlias = tuple[Fraction, Fraction]
+Showing: TypeAlias = Literal["steps", "filler", "nothing"]
 
 MAX_SIZE = 10**15
 MAX_CHAINS = 1_000_000
@@ -199,6 +201,21 @@ class Component:
     """Those of the split, with any template and edits of its own."""
 
 
+@dataclass(frozen=True, eq=False)
+class TaskSettings:
+    """A component whose problems are those of a task."""
+
+    task: Task
+    values: Mapping[str, tuple[Any, ...]]
+    """Those of each parameter. Where it has several, one is drawn for each record."""
+    weight: Fraction
+    rules: Rules
+    shows: Showing
+    elements: tuple[Elements, ...]
+    part: Part | None = key("A range, such as [0, 0.9], of all prompts in the order of their hashes.", PART)
+    stream: str = key("Splits with the same stream draw the same problems. Default: the split's name.", implied="")
+
+
 @dataclass(frozen=True)
 class Noise:
     mode: str = key("What happens to a token that is hit.", default="hybrid", enum=list(NOISE_MODES))
@@ -220,6 +237,8 @@ class Split:
     """Record files that stand for the split, which then has no components."""
     spaced: bool = True
     """Whether single spaces stand between all symbols of a record."""
+    tasks: tuple[TaskSettings, ...] = ()
+    """The components that are no chains. With `files`, they only give the rules."""
 
     @property
     def origins(self) -> list[Path | ElementSource]:
@@ -229,7 +248,11 @@ class Split:
     @property
     def all_rules(self) -> list[Rules]:
         """The rules of each component; they differ at most in their template and edits."""
-        return [component.rules for component in self.components] or [self.rules]
+        return [*self.chain_rules, *(settings.rules for settings in self.tasks)]
+
+    @property
+    def chain_rules(self) -> list[Rules]:
+        return [component.rules for component in self.components] or ([] if self.tasks else [self.rules])
 
 
 @dataclass(frozen=True, eq=False)
@@ -283,8 +306,9 @@ class Spec:
     def plugins(self, *splits: Split) -> dict[str, dict[str, Any]]:
         """The origin of all that these splits (or all splits) take from plugins."""
         origins = self.registry.origins
-        all_rules = [rules for split in splits or self.splits.values() for rules in (split.rules, *split.all_rules)]
-        named = {title(offer): offer for rules in all_rules for offer in rules.offers if offer in origins}
-        drawn = (origin for split in splits or self.splits.values() for origin in split.origins)
-        named |= {title(origin): origin for origin in drawn if isinstance(origin, ElementSource)}
+        splits = splits or tuple(self.splits.values())
+        offers = [offer for split in splits for rules in (split.rules, *split.all_rules) for offer in rules.offers]
+        offers += [settings.task for split in splits for settings in split.tasks]
+        offers += [origin for split in splits for origin in split.origins if isinstance(origin, ElementSource)]
+        named = {title(offer): offer for offer in offers if offer in origins}
         return {name: asdict(origins[named[name]]) for name in sorted(named)}

@@ -67,7 +67,7 @@ def _rival_faults(level: Any, keys: Keys = ()) -> Iterator[tuple[Keys, str]]:
     elif isinstance(level, dict):
         for key, value in level.items():
             for rival in rivals(key) & level.keys() if has_rivals(keys) else ():
-                if key > rival:
+                if key > rival and value is not None and level[rival] is not None:
                     yield (*keys, key), f"give either {key} or {rival}"
             yield from _rival_faults(value, (*keys, key))
 

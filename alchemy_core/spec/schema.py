@@ -11,7 +11,7 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.spec.declaring import Schema, keys_of, mapping, schema_key
 from alchemy_core.spec.inherit import Sweep
 from alchemy_core.spec.lab import LAB
-from alchemy_core.spec.model import ChainPool, Definition, ElementSettings, Noise, Spelling, Split
+from alchemy_core.spec.model import ChainPool, Definition, ElementSettings, Noise, Spelling, Split, TaskSettings
 from alchemy_core.spec.stages import with_objectives
 from alchemy_core.spec.symbols import ATOMS, NAMES
 
@@ -55,6 +55,11 @@ _EDITS = schema_key(
         "p": schema_key("number", "The probability that a shown step is edited.", minimum=0, maximum=1),
     },
 )
+_TASK = schema_key(
+    "string object null",
+    "Problems of a task, in place of chains. Further keys are its parameters; a range or a list is drawn from.",
+    properties={"name": schema_key("string", "See `alchemy plugins list`."), **keys_of(TaskSettings)},
+)
 
 SPLIT = {
     **keys_of(Split),
@@ -83,6 +88,7 @@ SPLIT = {
         additionalProperties=mapping("How it is drawn and shown.", keys_of(Definition), "object null"),
     ),
     **_CHAINS,
+    "task": _TASK,
     "files": schema_key(
         "string array null",
         "Record files in place of chains, relative to the spec.",
@@ -91,7 +97,7 @@ SPLIT = {
     ),
     "mix": schema_key(
         "array null",
-        "Components that share `size` by weight. Each may have its own elements, chains, template and edits.",
+        "Components that share `size` by weight. Each may have its own elements, chains or task, template and edits.",
         minItems=1,
         items=mapping(
             "One component.",
@@ -99,6 +105,7 @@ SPLIT = {
                 "weight": schema_key("number", "Its share, relative to the other weights.", minimum=0),
                 "elements": mapping("Its input elements.", keys_of(ElementSettings)),
                 **_CHAINS,
+                "task": _TASK,
                 "template": _TEMPLATE,
                 "edits": _EDITS,
             },

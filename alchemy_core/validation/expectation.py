@@ -1,49 +1,58 @@
 """What a record file ought to hold: by a given spec, by its manifest, or by the published meanings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.manifest import Manifest
 from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, shard_span
-from alchemy_core.notations.codec import Codec
 from alchemy_core.spec.load import Loader, restore
 from alchemy_core.spec.model import Spec, Split
 from alchemy_core.wording import listing
+
+if TYPE_CHECKING:
+    from alchemy_core.notations.reading.rulebook import Rulebook
 
 PUBLISHED = "the published meanings"
 
 
 @dataclass(frozen=True)
 class Expectation:
-    """With no codecs, only counts and checksums can be checked. With a dataset, the records are those of `span`."""
+    """With no rules, only counts and checksums can be checked. With a dataset, the records are those of `span`."""
 
     basis: str
-    codecs: list[Codec] = field(default_factory=list)
+    rules: "Rulebook | None" = None
     dataset: Dataset | None = None
     span: range = range(0)
     notes: tuple[str, ...] = ()
 
+    @property
+    def rulebook(self) -> "Rulebook":
+        from alchemy_core.notations.reading.rulebook import Rulebook  # Arrow is slow to import
+
+        return self.dataset.rulebook if self.dataset else self.rules or Rulebook([])
+
 
 def by_default(loader: Loader) -> Expectation:
-    return Expectation(PUBLISHED, _codecs(loader.one(None, need_chains=False), or_no_trace=True))
+    return Expectation(PUBLISHED, _rules(loader.one(None, need_chains=False), or_no_trace=True))
 
 
 def by_spec(path: Path, variants: Sequence[Spec], split_name: str | None, *, whole: bool) -> Expectation:
     """The file's place and name say which variant, split and shard it is. With `whole`, it must hold all of that."""
     spec = _variant_of(path, variants)
     split = _split_of(path, spec, split_name, whole)
-    if not whole or split.files or not split.components[0].chains:
-        return Expectation(f"the rules of {spec.source.label}", _codecs(spec, split))
+    if not whole or split.files or not (split.size if split.tasks else split.components[0].chains):
+        return Expectation(f"the rules of {spec.source.label}", _rules(spec, split))
     dataset = Dataset(spec, split.name)
     name = SHARD_NAME.fullmatch(path.name)
     shard, shards = (int(name["shard"]), int(name["shards"])) if name else (0, 1)
     if shard >= shards:
         raise DataError(f"{path}: there is no shard {shard} of {shards}, since shards count from 0")
-    return Expectation(spec.source.label, dataset.codecs, dataset, shard_span(dataset.size, shard, shards))
+    return Expectation(spec.source.label, None, dataset, shard_span(dataset.size, shard, shards))
 
 
 def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bool) -> Expectation:
@@ -66,9 +75,9 @@ def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bo
         notes += (f"no record was looked for in {listing(files)}, since that is gone or gives other records now",)
     if dataset is None:
         split = spec.split(manifest.split) if manifest.split else None
-        return Expectation("the rules in its manifest", _codecs(spec, split), notes=notes)
+        return Expectation("the rules in its manifest", _rules(spec, split), notes=notes)
     span = shard_span(dataset.size, manifest.shard, manifest.shards)
-    return Expectation("its manifest", dataset.codecs, dataset, span, notes)
+    return Expectation("its manifest", None, dataset, span, notes)
 
 
 def _from_files(spec: Spec, manifest: Manifest) -> Dataset | None:
@@ -101,9 +110,9 @@ def _split_of(path: Path, spec: Spec, name: str | None, whole: bool) -> Split:
     return first
 
 
-def _codecs(spec: Spec, split: Split | None = None, *, or_no_trace: bool = False) -> list[Codec]:
+def _rules(spec: Spec, split: Split | None = None, *, or_no_trace: bool = False) -> "Rulebook":
     """Those of one split, or of all."""
     from alchemy_core.notations.reading.rulebook import Rulebook  # Arrow is slow to import
 
     narrowed = replace(spec, splits={split.name: split}) if split else spec
-    return Rulebook.of(narrowed, or_no_trace=or_no_trace).codecs
+    return Rulebook.of(narrowed, or_no_trace=or_no_trace)

@@ -23,7 +23,7 @@ from alchemy_core.wording import listing, plural
 def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Signs:
     """Read the report's file, and fill in the report."""
     judge, counter = _checks(expected, noisy)
-    contents, signs = Contents(expected.codecs), Signs()
+    contents, signs = Contents(expected.rulebook.codecs), Signs()
     for verdicts in read_blocks(report.path, RECORDS, judge):
         counter.add(verdicts)
         signs.update(verdicts.signs)
@@ -32,6 +32,7 @@ def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Si
         report.records += len(verdicts.block.table) + len(verdicts.block.faults)
         report.findings.update(verdicts.findings)
     contents.fill(report)
+    report.chains.update({f"[{name}]": count for name, count in signs.tasks.items()})
     counter.finish(report)
     report.notes += _notes(report, expected, signs, noisy)
     return signs
@@ -39,14 +40,14 @@ def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Si
 
 def _checks(expected: Expectation, noisy: bool) -> tuple[Callable[[RowBlock], Verdicts], Matcher | Repeats]:
     """What judges each block, and what keeps count across blocks. `Verdicts` alone checks only the rows' shape."""
-    dataset, codecs = expected.dataset, expected.codecs
+    dataset, rulebook = expected.dataset, expected.rulebook
     if dataset and goes_by_index(dataset):
         return Verdicts, TextMatcher(dataset, expected.span)
     if dataset:
-        return partial(recompute, codecs), Matcher(dataset, expected.span)
-    if codecs:
-        return partial(check_noisy if noisy else recompute, codecs), Repeats()
-    return Verdicts, Repeats()
+        return partial(recompute, rulebook), Matcher(dataset, expected.span)
+    if noisy and rulebook.codecs:
+        return partial(check_noisy, rulebook.codecs), Repeats()
+    return partial(recompute, rulebook) if expected.rules else Verdicts, Repeats()
 
 
 def _notes(report: Report, expected: Expectation, signs: Signs, noisy: bool) -> Iterator[str]:
@@ -74,7 +75,7 @@ def _notes(report: Report, expected: Expectation, signs: Signs, noisy: bool) -> 
     elif report.findings.counts.keys() & {"unknown atom", "unknown transformation"}:
         yield "if the file has its own alphabet, transformations, arguments or definitions, give its --spec"
     elif report.findings.counts["wrong reasoning"] + report.findings.counts["wrong input"] > report.records / 2:
-        yield "if the file has its own template or notation, give its --spec"
+        yield "if the file has its own template, notation or parameters of a task, give its --spec"
 
 
 def _by_kind(counts: Counter[str]) -> str:

@@ -32,7 +32,7 @@ def try_other_amounts(report: Report, loader: Loader) -> None:
         changed = {name: n for name, n in (("F1", rot), ("F2", shift)) if n != _PUBLISHED[name]}
         overrides = {f"transformations.{name}.n": n for name, n in changed.items()}
         expected = expectation.by_default(loader.replacing(overrides))
-        if not changed or recompute(expected.codecs, sample).findings.counts.total() > _MOST_MISFITS:
+        if not changed or recompute(expected.rulebook, sample).findings.counts.total() > _MOST_MISFITS:
             continue
         retried = Report(report.path)
         check_rows(retried, expected)

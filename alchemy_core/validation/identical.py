@@ -24,10 +24,11 @@ def is_identical(report: Report, dataset: Dataset, span: range) -> bool:
     if is_stream or format_of(path) == "parquet":
         return False
 
-    def written(block: range) -> tuple[NDArray[np.uint8], Problems]:
-        return dataset.jsonl(block), dataset.problems(block)
+    def written(block: range) -> tuple[NDArray[np.uint8], Problems | None]:
+        return dataset.jsonl(block), chains.problems(block) if chains else None
 
-    contents = Contents(dataset.codecs)
+    chains = dataset.only_chains
+    contents = Contents(chains.codecs if chains else [])
     opened = gzip.open(path) if format_of(path) == "jsonl.gz" else path.open("rb")  # noqa: SIM115
     # What is wrong with a gzip file is for the slow way to say.
     with suppress(EOFError, gzip.BadGzipFile, zlib.error), opened as file:
@@ -35,7 +36,8 @@ def is_identical(report: Report, dataset: Dataset, span: range) -> bool:
             found = file.read(len(lines))
             if not found.startswith(lines.data):  # `==` would compare a view byte by byte
                 return False
-            contents.add(dataset.engine, problems)
+            if chains and problems:
+                contents.add(chains.engine, problems)
         if not file.read(1):
             report.records = span.stop - span.start
             contents.fill(report)

@@ -53,7 +53,9 @@ class Matcher:
 
     def _keys(self, indices: range) -> Hashes:
         """What these records of the spec are known by."""
-        return self._dataset.engine.keys(self._dataset.problems(indices))
+        chains = self._dataset.chains
+        assert chains is not None
+        return chains.engine.keys(chains.problems(indices))
 
     def _advance(self, keys: Hashes) -> bool:
         """Move past these records, if the file has kept the spec's order up to their end."""
@@ -97,8 +99,10 @@ class Matcher:
 
 def goes_by_index(dataset: Dataset) -> bool:
     """Whether a record's own fields leave something open."""
+    if (chains := dataset.only_chains) is None:
+        return True
     has_examples = any(definition.examples for definition in dataset.split.rules.definitions.values())
-    return bool(dataset.split.noise or has_examples or len(dataset.codecs) > 1 or dataset.codecs[0].rules.edits)
+    return bool(dataset.split.noise or has_examples or len(chains.codecs) > 1 or chains.codecs[0].rules.edits)
 
 
 class TextMatcher(Matcher):
@@ -119,8 +123,8 @@ class TextMatcher(Matcher):
                 keys[places[wrong]], lines[places[wrong]] = _text_keys(meant), 0
             if not self._advance(keys):
                 self._strays.append((keys, lines))
-        if indices:
-            verdicts.asked.append((places, self._dataset.engine, self._dataset.problems(indices)))
+        if indices and (chains := self._dataset.only_chains):
+            verdicts.asked.append((places, chains.engine, chains.problems(indices)))
 
     def _keys(self, indices: range) -> Hashes:
         return _text_keys(self._dataset.table(indices))

@@ -15,9 +15,11 @@ from alchemy_core.files.shapes import RowBlock
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.reading.fields import joined_output
 from alchemy_core.notations.reading.prompts import solve_fields
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.validation.edits import may_be_edited, seeming_edits
 from alchemy_core.validation.noisy import blame_foreign_answers, chain_words, is_foreign, looks_noisy
+from alchemy_core.validation.tasks import check_tasks
 from alchemy_core.validation.verdicts import Verdicts, equal
 
 _UNREAD = -1
@@ -34,9 +36,9 @@ class _Attempt:
     written: pa.Table
 
 
-def recompute(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
+def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
     """A record is right if any of these rules write it. Otherwise it is held to those that come nearest."""
-    verdicts, count = Verdicts(block), len(block.table)
+    verdicts, count, codecs = Verdicts(block), len(block.table), rulebook.codecs
     right_fields = np.full(count, _UNREAD)
     nearest = np.full(count, _UNREAD)  # the number of each row's best attempt
     is_undetermined = np.zeros(count, bool)
@@ -66,7 +68,12 @@ def recompute(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
         if is_wrong.any():
             _blame_wrong(verdicts, attempt, np.flatnonzero(is_wrong))
     verdicts.signs.unchecked = int((is_undetermined & (right_fields < _RIGHT)).sum())
-    if (is_unread := (nearest == _UNREAD) & ~is_undetermined).any():
+    is_unread = (nearest == _UNREAD) & ~is_undetermined
+    is_unread &= ~check_tasks(rulebook.tasks, verdicts, is_unread)
+    if not codecs:
+        names = " ".join(sorted({f"[{engine.task.name}]" for engine in rulebook.tasks.engines}))
+        verdicts.blame("unknown transformation", "transformation", np.flatnonzero(is_unread), f"one of {names}")
+    elif is_unread.any():
         _blame_unread(verdicts, codecs[0], is_unread)
     verdicts.signs.looks_noisy = bool(verdicts.findings.counts) and looks_noisy(block.table)
     return verdicts

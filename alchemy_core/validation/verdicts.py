@@ -33,6 +33,8 @@ class Signs:
     seeming_edits: Counter[str] = field(default_factory=Counter)
     """The rows that fail, by the edit that they look like."""
     looks_noisy: bool = False
+    tasks: Counter[str] = field(default_factory=Counter)
+    """The right records of each task."""
 
     def update(self, other: "Signs") -> None:
         self.without_reasoning += other.without_reasoning
@@ -40,6 +42,7 @@ class Signs:
         self.unchecked += other.unchecked
         self.edited += other.edited
         self.seeming_edits += other.seeming_edits
+        self.tasks += other.tasks
         self.looks_noisy |= other.looks_noisy
 
 

@@ -35,7 +35,7 @@ class Case:
         self.is_noisy = "noise" in spec["splits"][split]
         self.is_open = self.is_noisy or "examples" in str(spec)
         self.records = [None] * len(self.rows)
-        for group in self.dataset.groups(range(len(self.rows))):
+        for group in self.dataset.chains.groups(range(len(self.rows))):
             for row, place in enumerate(np.arange(len(self.rows))[group.places]):
                 picked = np.array([row])
                 self.records[place] = group.codec, group.trace.pick(picked), group.narration.pick(picked)

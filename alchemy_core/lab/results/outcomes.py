@@ -156,6 +156,7 @@ class SplitOutcome:
             "atoms": bool(audit["unseen_atoms"]),
             "arguments": bool(audit["unseen_arguments"]),
             "tables": any(functions["unseen"] for functions in (audit["unseen_definitions"] or {}).values()),
+            **dict.fromkeys(audit["unseen_tags"], True),
             "noise": is_noisy(self.spec, self.split) and not self.stage.has_seen_noise,
         }
         if names := [name for name, is_unseen in found.items() if is_unseen]:

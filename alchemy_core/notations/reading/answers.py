@@ -42,6 +42,7 @@ class AnswerForm:
     """How some records give their answers. It is plain data, so that an exported task can carry it."""
 
     alphabet: Atoms
+    """Empty where an answer may be any text."""
     join: str = _PUBLISHED.join
     output: str = _PUBLISHED.output
     direct_output: str = _PUBLISHED.direct_output
@@ -89,7 +90,7 @@ class AnswerForm:
 
     def plain_answers(self, outputs: pa.Array) -> tuple[pa.Array, Mask]:
         """A short cut for the published format: each answer, and whether it is written just as a record would."""
-        if not self.is_published or len(self.alphabet) > _MOST_IN_A_PATTERN:
+        if not self.is_published or not 0 < len(self.alphabet) <= _MOST_IN_A_PATTERN:
             return outputs, np.zeros(len(outputs), bool)
         reasoning, answers = around_last(outputs, ANSWER)
         answers = pc.utf8_trim_whitespace(answers)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.api.templates import ANSWER, FILLER, THINK, UNKNOWN
+from alchemy_core.api.templates import ANSWER, BACK, FILLER, THINK, UNKNOWN
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Numbers
 from alchemy_core.arrays.tokens import Tokens, tokenize
@@ -16,7 +16,6 @@ from alchemy_core.engine.problems import Trace
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.layout import Layout
 from alchemy_core.notations.reading.parsing import parser_of
-from alchemy_core.notations.speller import BACK
 
 # The classes, which are letters so that an outline can be searched as text.
 ATOM, NAME, VALUE, MARKER, SEPARATOR, RETRACTION, ANCHOR, WORD = "anvmsbew"

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.api.templates import ANSWER
+from alchemy_core.api.templates import ANSWER, BACK
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Rows
 from alchemy_core.arrays.tokens import around_last, same_tokens, windows
@@ -22,7 +22,6 @@ from alchemy_core.notations.reading.gaps import Shown
 from alchemy_core.notations.reading.lexing import FOREIGN, MARKER, UNKNOWNS, Lexer
 from alchemy_core.notations.reading.outline import Found, Plan, Span
 from alchemy_core.notations.reading.parsing import parser_of
-from alchemy_core.notations.speller import BACK
 
 MALFORMED = ("empty", "no_answer_marker", "several_answer_markers", "foreign_tokens", "wrong_length")
 

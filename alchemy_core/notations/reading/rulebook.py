@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +19,10 @@ from alchemy_core.notations.explain import reply_form, rules_in_prompts, rules_t
 from alchemy_core.notations.reading.answers import AnswerForm, answer_form
 from alchemy_core.notations.reading.fitting import Fit, fit_of, has_noise, nearness, true_answers
 from alchemy_core.notations.reading.prompts import solve_prompts
-from alchemy_core.spec.model import Spec
+from alchemy_core.notations.reading.tasks import TaskBook
+from alchemy_core.spec.model import Edits, Spec
 from alchemy_core.spec.splits.narration import pattern_template
+from alchemy_core.tasks.drawing import engines_of
 from alchemy_core.wording import quote
 
 DOUBTS = {
@@ -64,10 +66,17 @@ class _Claim(NamedTuple):
     fits: Numbers
 
 
+class Tagger(Protocol):
+    """The tags that some files give their records. It is false if they give none."""
+
+    def get(self, prompt: str) -> dict[str, Any]: ...
+
+
 class Rulebook:
     """A codec for each set of rules. Those of one split share an engine, and differ in their template and edits."""
 
-    def __init__(self, codecs: Iterable[Codec]) -> None:
+    def __init__(self, codecs: Iterable[Codec], tasks: TaskBook | None = None, taggers: Sequence[Tagger] = ()) -> None:
+        self.tasks, self._taggers = tasks or TaskBook(), taggers
         self.codecs: list[Codec] = []
         for codec in sorted(codecs, key=lambda codec: codec.rules.edits is not None):
             if all(codec.rules != known.rules for known in self.codecs):
@@ -75,24 +84,39 @@ class Rulebook:
 
     @classmethod
     def of(cls, *specs: Spec, or_no_trace: bool = False) -> "Rulebook":
-        """The rules of all splits and their components. With `or_no_trace`, each also comes with bare answers."""
+        """The rules of all splits and their components.
+
+        With `or_no_trace`, each also comes with bare answers, and any other task counts by its defaults.
+        """
         codecs: list[Codec] = []
         all_splits = [(spec, split) for spec in specs for split in spec.splits.values()]
         for spec, split in all_splits:
             bare = [replace(split.rules, template=pattern_template(""), edits=None)] if or_no_trace else []
-            fresh = [rules for rules in (*split.all_rules, *bare) if all(rules != known.rules for known in codecs)]
+            fresh = [rules for rules in (*split.chain_rules, *bare) if all(rules != known.rules for known in codecs)]
             if fresh:
                 engine = Engine(spec, split)
                 codecs += [Codec(engine, rules) for rules in fresh]
-        return cls(codecs)
+        return cls(codecs, TaskBook(engines_of(*specs), specs[0].registry if or_no_trace and specs else None))
 
     def __add__(self, other: "Rulebook") -> "Rulebook":
-        return Rulebook([*self.codecs, *other.codecs])
+        return Rulebook([*self.codecs, *other.codecs], self.tasks + other.tasks, [*self._taggers, *other._taggers])
 
     @property
     def forms(self) -> list[AnswerForm]:
         """The different ways in which these rules give answers."""
-        return list(dict.fromkeys(map(answer_form, self.codecs)))
+        of_tasks = (AnswerForm(tuple(sorted(engine.answer_words))) for engine in self.tasks.engines)
+        return list(dict.fromkeys([*map(answer_form, self.codecs), *of_tasks]))
+
+    def column_tags(self, prompts: pa.Array) -> list[dict[str, Any]]:
+        """For each prompt, the further columns of its record. Nothing where no file has any."""
+        if not (taggers := list(filter(None, self._taggers))):
+            return []
+        return [next(filter(None, (tagger.get(prompt) for tagger in taggers)), {}) for prompt in prompts.to_pylist()]
+
+    @property
+    def edits(self) -> list[Edits]:
+        all_rules = [*(codec.rules for codec in self.codecs), *(engine.settings.rules for engine in self.tasks.engines)]
+        return [rules.edits for rules in all_rules if rules.edits]
 
     def recognise(self, prompts: pa.Array, labels: pa.Array, outputs: pa.Array | None = None) -> Recognition:
         """For each row, the rules that write its prompt and agree best with its label, which may be empty.

@@ -12,11 +12,12 @@ from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import SpecFaults, defaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.inherit import inherit
-from alchemy_core.spec.model import Chain, ChainPool, Component, Noise, Rules, Split
+from alchemy_core.spec.model import Chain, ChainPool, Component, Noise, Rules, Split, TaskSettings
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys
 from alchemy_core.spec.splits import narration
 from alchemy_core.spec.splits.elements import read_elements
+from alchemy_core.spec.splits.tasks import read_task
 from alchemy_core.spec.splits.transformations import TransformationReader
 from alchemy_core.wording import quote, suggest
 
@@ -38,13 +39,20 @@ class SplitReader:
         rules, noise, files = self._rules(), self._noise(), self._files()
         if noise and not rules.spelling.is_published:
             self.faults.add(("noise",), "hits the tokens of the published format, so it goes with no other notation")
-        components = () if files else self._components(rules)
+        parts = self._components(rules, name) if self.level.get("task") or not files else []
+        components = tuple(part for part in parts if isinstance(part, Component) and not files)
+        tasks = tuple(part for part in parts if isinstance(part, TaskSettings))
         levels = (self.level, *(self.level.get("mix") or ()))
         spaced = rules.spelling.is_published and not any(part.rules.template.per_record for part in components)
         spaced = spaced and all(narration.is_spaced(level.get("template", "")) for level in levels)
-        return read_keys(
-            Split, self.level, name=name, rules=rules, components=components, noise=noise, files=files, spaced=spaced
-        )
+        found: dict[str, Any] = {
+            "components": components,
+            "tasks": tasks,
+            "noise": noise,
+            "files": files,
+            "spaced": spaced,
+        }
+        return read_keys(Split, self.level, name=name, rules=rules, **found)
 
     def _rules(self) -> Rules:
         reader = TransformationReader(self.level, self.registry, self.faults)
@@ -92,21 +100,27 @@ class SplitReader:
             self.level["files"] = [str(path) for path in paths]
         return paths
 
-    def _components(self, rules: Rules) -> tuple[Component, ...]:
+    def _components(self, rules: Rules, split: str | None) -> list[Component | TaskSettings | None]:
         mix = self.level.get("mix")
         if mix and not any(given.get("weight", 1) for given in mix):
             self.faults.add(("mix",), "at least one weight must be more than 0")
-        return tuple(self._component(rules, given, ("mix", number)) for number, given in enumerate(mix or [{}]))
+        return [self._component(rules, given, ("mix", number), split) for number, given in enumerate(mix or [{}])]
 
-    def _component(self, rules: Rules, given: Mapping[str, Any], keys: Keys) -> Component:
+    def _component(
+        self, rules: Rules, given: Mapping[str, Any], keys: Keys, split: str | None
+    ) -> Component | TaskSettings | None:
         """Each fault is placed in the component if that names the key, and otherwise in the split."""
         level = inherit(self.level, given)
         at = keys if "elements" in given else ()
         elements = read_elements(level["elements"], rules.alphabet, self.registry, self.faults, at)
-        chains = self._chains(level, keys if given.keys() & {"chain", "chains"} else ())
         if given.keys() & {"template", "edits"}:
             rules = self._narrated(rules, level, keys)
-        return Component(Fraction(str(given.get("weight", 1))), elements, chains, rules)
+        weight, own = Fraction(str(given.get("weight", 1))), keys if given.keys() & {"chain", "chains", "task"} else ()
+        if level.get("task"):
+            return read_task(
+                level, self.registry, self.faults, own, rules=rules, elements=elements, weight=weight, split=split
+            )
+        return Component(weight, elements, self._chains(level, own), rules)
 
     def _chains(self, level: Mapping[str, Any], keys: Keys) -> tuple[Chain, ...] | ChainPool:
         known, given = level["transformations"], level.get("chains")

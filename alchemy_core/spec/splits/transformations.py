@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from alchemy_core.api.registry import Registry
@@ -37,7 +37,7 @@ class TransformationReader:
     def arguments(self) -> dict[str, tuple[Argument, ...]]:
         """Each transformation's arguments, in the order of its primitive's parameters."""
         found = {}
-        for name in self._given("arguments"):
+        for name in self._given("arguments") | self._second_elements:
             if not (call := self._only_call("arguments", name)):
                 continue
             known = call.primitive.schema["properties"]
@@ -65,8 +65,19 @@ class TransformationReader:
         return {name: value for name, value in (self.level.get(key) or {}).items() if value is not None}
 
     def _drawn_arguments(self, name: str) -> dict[str, Any]:
-        given = self._given("arguments").get(name, {})
+        given = self._second_elements.get(name, {}) | self._given("arguments").get(name, {})
         return {parameter: values for parameter, values in given.items() if values is not None}
+
+    @cached_property
+    def _second_elements(self) -> dict[str, dict[str, str]]:
+        """Beside a task, a list of atoms that a primitive needs and is not given is a second element."""
+        found, has_task = {}, any(part.get("task") for part in (self.level, *(self.level.get("mix") or ())))
+        for name, given in self.level["transformations"].items() if has_task else ():
+            if primitive := self.registry.primitives.get(given.get("primitive")):
+                known, missing = primitive.schema["properties"], set(primitive.schema["required"]) - given.keys()
+                if lists := [key for key in missing if known[key].get("items") == {"type": ["string"]}]:
+                    found[name] = dict.fromkeys(lists, "element")
+        return found
 
     def _only_call(self, key: str, name: str) -> Call | None:
         known = self.level["transformations"]

@@ -1,0 +1,83 @@
+"""How the record of a task is spelled, and read back."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from alchemy_core.api.tasks import Problem
+from alchemy_core.api.templates import ANSWER, BACK, FILLER, THINK
+from alchemy_core.spec.model import Showing
+from alchemy_core.spec.symbols import MAX_DEPTH
+from alchemy_core.tasks.following import ShownStep
+
+SEPARATOR = f" {THINK} "
+
+_ENDING = re.compile(rf"\s\[([^\s\[\]]+)\]\s+({THINK}|{ANSWER})\Z")
+_LONGEST_ENDING = 200
+_MOST_LINES = 256
+
+
+class Asked(NamedTuple):
+    """A prompt that names a task."""
+
+    before: str
+    """The problem's text, and any rules or examples that come first."""
+    name: str
+    thinks: bool
+
+    def texts(self) -> Iterator[str]:
+        """What the problem's text may be: all of that, or its last lines."""
+        yield self.before
+        lines = self.before.rsplit("\n", _MOST_LINES)
+        yield from ("\n".join(lines[first:]).strip() for first in range(len(lines) - 1, 0, -1))
+
+
+def write_record(name: str, problem: Problem, shows: Showing) -> tuple[str, ...]:
+    """The published fields, in their order."""
+    text, answer, token, reasoning = problem.text, problem.answer, f"[{name}]", write_reasoning(problem, shows)
+    if not reasoning:
+        return f"{text} {token} {ANSWER}", answer, text, token, ANSWER, "", answer
+    return f"{text} {token} {THINK}", f"{reasoning} {ANSWER} {answer}", text, token, THINK, reasoning, answer
+
+
+def write_reasoning(problem: Problem, shows: Showing) -> str:
+    if shows == "nothing":
+        return ""
+    reasoning = SEPARATOR.join(problem.steps)
+    return reasoning if shows == "steps" else " ".join([FILLER] * len(reasoning.split()))
+
+
+def write_step(step: ShownStep) -> str:
+    return step.text if step.taken_back is None else f"{step.taken_back} {BACK} {step.text}"
+
+
+def cut_trace(shown: Sequence[ShownStep], step: int, *, with_filler: bool) -> str:
+    """The steps before this one, and then the marker that forces an answer."""
+    kept, cut = (list(map(write_step, steps)) for steps in (shown[: step - 1], shown[step - 1 :]))
+    filler = [" ".join([FILLER] * len(SEPARATOR.join(cut).split()))] * with_filler
+    return f"{SEPARATOR.join([*kept, *filler])} {ANSWER}".lstrip()
+
+
+def goes_on(continuation: str) -> bool:
+    """Whether a model whose answer was forced went on with its trace instead."""
+    return THINK in continuation or ANSWER in continuation
+
+
+def read_prompt(prompt: str) -> Asked | None:
+    prompt = prompt.strip()
+    ending = _ENDING.search(prompt, max(0, len(prompt) - _LONGEST_ENDING))
+    return Asked(prompt[: ending.start()].rstrip(), ending[1], ending[2] == THINK) if ending else None
+
+
+def reasoning_of(output: str) -> str:
+    """All before the marker. Without one, an output is a bare answer, or a trace that stops early."""
+    return (output.partition(ANSWER)[0] if ANSWER in output or THINK in output else "").strip()
+
+
+def read_steps(reasoning: str) -> list[ShownStep]:
+    steps = []
+    for piece in reasoning.split(THINK)[: 2 * MAX_DEPTH]:
+        *attempts, last = (" ".join(attempt.split()) for attempt in piece.split(BACK))
+        if last or attempts:
+            steps.append(ShownStep(last, attempts[-1] if attempts else None))
+    return steps

@@ -1,0 +1,111 @@
+"""Reading `task`: its parameters, the values that they are drawn from, and what its records show."""
+
+import math
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from alchemy_core.api.registry import Registry
+from alchemy_core.api.tasks import RESERVED, Task
+from alchemy_core.api.templates import FILLER, THINK, Step, Template
+from alchemy_core.spec import symbols
+from alchemy_core.spec.checking import SpecFaults, defaults
+from alchemy_core.spec.declaring import read_keys
+from alchemy_core.spec.model import Elements, Rules, Showing, TaskSettings
+from alchemy_core.spec.source import Keys
+from alchemy_core.wording import suggest
+
+MOST_RULES = 64
+NARROWEST_PART = Fraction(1, 1000)
+
+
+def read_task(
+    level: dict[str, Any],
+    registry: Registry,
+    faults: SpecFaults,
+    keys: Keys,
+    *,
+    rules: Rules,
+    elements: tuple[Elements, ...],
+    weight: Fraction,
+    split: str | None,
+) -> TaskSettings | None:
+    """`level` is a split or a component, after inheritance. `keys` lead to where its `task` is written."""
+    given, keys = level["task"], (*keys, "task")
+    if "name" not in given:
+        faults.add(keys, f"needs a name; {suggest('', registry.tasks)}")
+        return None
+    if (task := registry.tasks.get(given["name"])) is None:
+        faults.add((*keys, "name"), registry.unknown("task", given["name"]))
+        return None
+    values = _values(task, {name: value for name, value in given.items() if name not in RESERVED}, faults, keys)
+    shows: Showing = "steps"
+    with faults.at("template"):
+        shows = showing(rules.template)
+    read = read_keys(
+        TaskSettings,
+        {"stream": split or "", **given},
+        partial(faults.at, *keys),
+        task=task,
+        values=values,
+        rules=rules,
+        shows=shows,
+        elements=elements,
+        weight=weight,
+    )
+    faults.extend(_refusals(read, level, keys))
+    return read
+
+
+def showing(template: Template) -> Showing:
+    """A task has no transformations for a template to place, so its steps are shown as they are, or not at all."""
+    steps = [Step(number, "", "", f"s{number - 1}", f"s{number}", FILLER) for number in (1, 2, 3)]
+    words = ["?"] if template.per_record else template.function(steps).split()
+    if words == ["s1", THINK, "s2"]:
+        return "steps"
+    if set(words) <= {FILLER}:
+        return "filler" if words else "nothing"
+    raise ValueError("a task writes its own steps, so its template is cot, no_cot or filler")
+
+
+def _values(task: Task, given: Mapping[str, Any], faults: SpecFaults, keys: Keys) -> dict[str, tuple[Any, ...]]:
+    """The values of each parameter, as its annotation asks for them."""
+    schema, owner = task.parameters.schema, f"task {task.name}"
+    known = schema["properties"]
+    faults.parameters(given, {**schema, "properties": {name: {} for name in known}}, keys, owner)
+    values = {name: (value,) for name, value in given.items() if name not in known}
+    for name, written in (defaults(schema) | dict(given)).items():
+        if name not in known:
+            continue
+        with faults.at(*keys, name):
+            one, before = {"properties": {name: known[name]}}, len(faults.found)
+            choices = _choices(written, known[name]) if name in given else [written]
+            typed = [faults.parameters({name: choice}, one, keys, owner)[name] for choice in choices]
+            if len(faults.found) == before:
+                values[name] = tuple(task.parameters.convert_each(name, typed))
+    return values
+
+
+def _choices(written: Any, schema: Mapping[str, Any]) -> list[Any]:
+    """A list or a range is drawn from, unless the parameter is itself a list. That may be written as words."""
+    if "array" in schema["type"]:
+        return [list(symbols.chain_words(written)) if isinstance(written, str) and written != "null" else written]
+    choices = written if isinstance(written, list) else [written]
+    if "string" not in schema["type"]:
+        choices = [number for choice in choices for number in symbols.numbers_in(choice)]
+    if not 1 <= len(choices) <= symbols.MAX_DEPTH:
+        raise ValueError(f"needs from 1 to {symbols.MAX_DEPTH:,} values to draw from")
+    return choices
+
+
+def _refusals(read: TaskSettings, level: Mapping[str, Any], keys: Keys) -> Iterator[tuple[Keys, str]]:
+    if not read.rules.spelling.is_published:
+        yield ("notation",), "spells chains, and a task spells its own problems; set `notation: null` for the task"
+    if level.get("noise"):
+        yield ("noise",), "would leave the prompts of a task without a known answer; set `noise: null` for the task"
+    if read.part and read.part[1] - read.part[0] < NARROWEST_PART:
+        yield (*keys, "part"), f"prompts are drawn until one falls in the part, so make it {float(NARROWEST_PART)} wide"
+    if math.prod(len(read.values.get(name, ())) for name in read.task.rule_parameters) > MOST_RULES:
+        names = " and ".join(read.task.rule_parameters)
+        yield keys, f"no prompt says which {names} it has, so there may be {MOST_RULES} combinations at most"

@@ -1,0 +1,1 @@
+"""Tasks: drawing their problems, solving their prompts, and following a trace by their rules."""

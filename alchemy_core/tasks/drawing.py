@@ -1,0 +1,217 @@
+"""The problems of one task in one split: each is a pure function of the spec and its number."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from hashlib import blake2b
+from itertools import product
+from typing import Any, NamedTuple
+
+from alchemy_core.api.parameters import as_json
+from alchemy_core.api.registry import definition_line, describe_failure, source_file
+from alchemy_core.api.tasks import Problem, TaskRules
+from alchemy_core.api.templates import ANSWER, BACK, THINK
+from alchemy_core.arrays import keyed
+from alchemy_core.arrays.rng import Rng
+from alchemy_core.errors import AlchemyError, ParameterError, PluginError, SpecError
+from alchemy_core.spec.model import Spec, Split, TaskSettings
+from alchemy_core.spec.source import Keys
+from alchemy_core.spec.symbols import MAX_DEPTH
+from alchemy_core.tasks.transformations import Transformations
+from alchemy_core.wording import quote
+
+MOST_SEARCHED = 1_000_000
+"""A prompt is looked for among the first so many problems of a split."""
+_TRIES = 200
+"""A part is given up after so many times the draws that it usually takes."""
+_SAMPLED, _SAMPLED_WORDS, _RECENT = 256, 50_000, 100_000
+_MARKS = (THINK, ANSWER, BACK)
+
+
+class Posed(NamedTuple):
+    """A problem, with the parameters that it was drawn by."""
+
+    problem: Problem
+    parameters: Mapping[str, Any]
+
+    @property
+    def tags(self) -> dict[str, Any]:
+        """Each parameter that is a number or a word is one too."""
+        given = {name: as_json(value) for name, value in self.parameters.items()}
+        return {name: value for name, value in given.items() if isinstance(value, str | float | int)} | {
+            **self.problem.tags
+        }
+
+
+class TaskEngine:
+    def __init__(self, spec: Spec, split: Split, settings: TaskSettings) -> None:
+        self.spec, self.split, self.settings, self.task = spec, split, settings, settings.task
+        self.key = keyed.key(split.seed, "task", self.task.name, settings.stream, split.tasks.index(settings))
+        self._fixed = {name: values[0] for name, values in settings.values.items()}
+        self._drawn = {name: values for name, values in settings.values.items() if len(values) > 1}
+        self._given = (Transformations(settings.rules, settings.elements),) if self.task.takes_transformations else ()
+        start, end = settings.part or (0, 1)
+        self._part, self._tries = range(int(start * 2**64), int(end * 2**64)), int(_TRIES / (end - start))
+        self._numbers: dict[int, int] = {}
+        """By a hash of its text, the number of each problem that was searched."""
+        self._searched = 0
+        self._recent: dict[str, int] = {}
+
+    def error(self, keys: Keys, message: str) -> SpecError:
+        return self.spec.error(self.split, keys, f"{'.'.join(map(str, keys))}: {message}")
+
+    def draw(self, number: int, forced: Mapping[str, Any] | None = None) -> Posed:
+        rng, parameters = Rng(self.key, number), dict(self._fixed)
+        for name, values in self._drawn.items():
+            parameters[name] = rng.choice(values)
+        if forced:
+            parameters.update(forced)
+        try:
+            for _ in range(self._tries):
+                drawn = self.task.function(rng, *self._given, **parameters)
+                if self.settings.part is None or _place(drawn) in self._part:
+                    return Posed(self._whole(drawn, parameters), parameters)
+        except ParameterError as error:
+            raise self.error(("task",), f"{error} (task {self.task.name})") from None
+        except Exception as error:
+            raise self._failure(error, f"with {_spelled(parameters)}") from None
+        raise self.error(
+            ("task", "part"),
+            f"none of {self._tries:,} prompts with {_spelled(parameters)} falls in this part, as there are too few "
+            "different ones; widen the part, or make the problems larger",
+        )
+
+    def start(self, text: str, parameters: Mapping[str, Any]) -> TaskRules:
+        """The rules, before the first step. Raises ValueError for a malformed problem."""
+        rules: Any = self.task.rules
+        started: TaskRules = rules(text, *self._given, **{name: parameters[name] for name in self.task.rule_parameters})
+        return started
+
+    def solve(self, text: str, parameters: Mapping[str, Any]) -> Problem:
+        """By the rules, in their usual order. Raises ValueError for a malformed problem."""
+        rules = self.start(text, parameters)
+        steps = list(remaining_steps(rules))
+        return _checked(Problem(text, steps=steps, answer=rules.answer()))
+
+    @cached_property
+    def rule_choices(self) -> list[dict[str, Any]]:
+        """No prompt says which values were drawn for it, so it may follow the rules with any of these."""
+        names = self.task.rule_parameters
+        return [
+            dict(zip(names, chosen, strict=True)) for chosen in product(*map(self.settings.values.__getitem__, names))
+        ]
+
+    def remember(self, number: int, text: str) -> None:
+        """What was just read from a dataset is often judged next, and then need not be searched for."""
+        if len(self._recent) >= _RECENT:
+            self._recent = {}
+        self._recent[text] = number
+
+    def recalls(self, text: str) -> bool:
+        return text in self._recent
+
+    def find(self, text: str) -> Posed | None:
+        """The problem of the split that has this text."""
+        if (number := self._recent.get(text)) is not None:
+            return self.draw(number)
+        while hash(text) not in self._numbers and self._searched < min(self.split.size or 0, MOST_SEARCHED):
+            number = self._searched
+            problem = self.draw(number).problem
+            if (first := self._numbers.setdefault(hash(problem.text), number)) != number and not self.task.rules:
+                self.refuse_ambiguity(self.draw(first).problem, problem)
+            self._searched = number + 1
+        return self.draw(self._numbers[hash(text)]) if hash(text) in self._numbers else None
+
+    def refuse_ambiguity(self, first: Problem, second: Problem) -> None:
+        if (first.steps, first.answer) != (second.steps, second.answer):
+            raise PluginError(
+                f"the task {self.task.name} solves {quote(first.text)} in two ways, so neither could be judged; put "
+                f"all that decides the output in the text, or give the task rules{definition_line(self.task)}"
+            )
+
+    @cached_property
+    def sample(self) -> list[Problem]:
+        """The first few problems, for their words. Those of a task that judges for itself are not needed."""
+        problems: list[Problem] = []
+        size = 0
+        while len(problems) < _SAMPLED and size < _SAMPLED_WORDS:
+            problems.append(problem := self.draw(len(problems)).problem)
+            size += _SAMPLED_WORDS // 16 if problem.accepts else 0
+            size += sum(text.count(" ") + 1 for text in (problem.text, *problem.steps))
+        return problems
+
+    @cached_property
+    def answer_words(self) -> frozenset[str]:
+        return frozenset(word for problem in self.sample for word in problem.answer.split())
+
+    @cached_property
+    def step_words(self) -> frozenset[str]:
+        return frozenset(word for problem in self.sample for step in problem.steps for word in step.split())
+
+    @contextmanager
+    def blaming(self, text: str) -> Iterator[None]:
+        """Say on which problem, and on which of its author's lines, the task's own code failed."""
+        try:
+            yield
+        except Exception as error:
+            raise self._failure(error, f"on {quote(text)}") from None
+
+    def _failure(self, error: Exception, where: str) -> AlchemyError:
+        if isinstance(error, AlchemyError) and type(error) is not PluginError:
+            return error
+        failure = describe_failure(error, source_file(self.task))
+        line = "" if "\n  " in failure else definition_line(self.task)
+        return PluginError(f"the task {self.task.name} failed {where}: {failure}{line}")
+
+    def _whole(self, drawn: object, parameters: Mapping[str, Any]) -> Problem:
+        if isinstance(drawn, Problem):
+            return _checked(drawn)
+        if isinstance(drawn, str) and self.task.rules:
+            return self.solve(drawn, parameters)
+        raise PluginError(f"it returned {quote(drawn)}, not a Problem")
+
+
+def engines_of(*specs: Spec) -> list[TaskEngine]:
+    """One for each task of each split."""
+    return [TaskEngine(spec, split, task) for spec in specs for split in spec.splits.values() for task in split.tasks]
+
+
+def remaining_steps(rules: TaskRules) -> Iterator[str]:
+    """Takes the usual step, until the answer is due."""
+    for _ in range(MAX_DEPTH + 1):
+        if (step := usual_step(rules)) is None:
+            return
+        yield step
+        rules.take(step)
+    raise ValueError(f"it takes more than the {MAX_DEPTH:,} steps that a problem may have")
+
+
+def usual_step(rules: TaskRules) -> str | None:
+    return next(iter(rules.allowed()), None)
+
+
+def _place(drawn: object) -> int:
+    """Where a prompt lies among all. Nothing else counts, so that parts hold across seeds and parameters."""
+    text = str(drawn.text if isinstance(drawn, Problem) else drawn).strip()
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
+
+
+def _checked(problem: Problem) -> Problem:
+    """With text for numbers, and single spaces in the steps and the answer."""
+    if isinstance(problem.steps, str) or not isinstance(problem.text, str) or not problem.text.strip():
+        raise PluginError("a Problem needs some text, and a list for its steps")
+    lines = [*map(str, problem.steps), str(problem.answer)]
+    joined = f" {' | '.join(lines)} "
+    if "  " in joined or not joined.isprintable():
+        # What only the task's own judge reads may have lines that matter, as a grid has.
+        lines = [line.strip() if problem.accepts else " ".join(line.split()) for line in lines]
+    if "" in lines or problem.answer is None or ("<" in joined and any(mark in joined for mark in _MARKS)):
+        raise PluginError(f"no step or answer may be empty or hold {', '.join(_MARKS)}, but it gave {quote(lines)}")
+    if len(lines) > MAX_DEPTH:
+        raise ParameterError(f"a problem may have {MAX_DEPTH:,} steps at most")
+    answer = lines.pop()
+    return Problem(problem.text.strip(), steps=lines, answer=answer, tags=problem.tags, accepts=problem.accepts)
+
+
+def _spelled(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {quote(as_json(value))}" for name, value in parameters.items()) or "no parameters"

@@ -1,0 +1,122 @@
+"""Following the steps that an output shows, by a task's rules or against its one right trace."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from alchemy_core.api.tasks import Problem, TaskRules
+from alchemy_core.tasks.drawing import Posed, TaskEngine, remaining_steps, usual_step
+
+UNREADABLE = "unreadable"
+
+
+class ShownStep(NamedTuple):
+    text: str
+    taken_back: str | None = None
+
+
+class Followed(NamedTuple):
+    """What is so of one step. `fault` is a `StepFault`, `UNREADABLE`, or None for a step that follows."""
+
+    shown: bool = False
+    right: bool = False
+    checkable: bool = False
+    fault: str | None = None
+    retried: bool = False
+    rightly_retried: bool = False
+
+
+@dataclass(frozen=True)
+class Walk:
+    steps: list[Followed]
+    """Those that were shown, and those that the rules still asked for."""
+    answer: str | None
+    """The one that follows from these steps. None where that is unknown."""
+
+
+class _OneTrace(TaskRules):
+    """Stands in for the rules of a task that has none."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._taken = problem, 0
+
+    def allowed(self) -> Iterable[str]:
+        return self._problem.steps[self._taken : self._taken + 1]
+
+    def take(self, step: str) -> None:
+        self._taken += 1
+
+    def answer(self) -> str:
+        return self._problem.answer
+
+
+def rules_for(engine: TaskEngine, posed: Posed) -> TaskRules:
+    return engine.start(posed.problem.text, posed.parameters) if engine.task.rules else _OneTrace(posed.problem)
+
+
+def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_skip: bool = False) -> Walk:
+    """Always going on from the output's own last step. With `may_skip`, a later true step stands after a gap."""
+    true_steps, steps = {*posed.problem.steps}, list[Followed]()
+    pending, has_strayed, has_previous = list(posed.problem.steps) if may_skip else [], False, True
+    with engine.blaming(posed.problem.text):
+        rules = rules_for(engine, posed)
+        for text, taken_back in shown:
+            if text in pending:
+                steps += [Followed() for _ in _skip_to(rules, text, pending)]
+            was_wrong = taken_back is not None and _fault(rules, taken_back) is not None
+            fault = _take(rules, text)
+            # After a mistake, a step that follows from it is not right, and one that is true may not follow.
+            if has_strayed and engine.task.rules:
+                right = text in true_steps and fault in (None, "miscomputed")
+            else:
+                right = fault is None
+            checkable = has_previous and fault != UNREADABLE
+            steps.append(Followed(True, right, checkable, fault, taken_back is not None, was_wrong))
+            has_strayed |= not right and fault != "needless"
+            has_previous = fault != UNREADABLE if engine.task.rules else right
+        answer = None
+        with suppress(ValueError):  # a mistake may lead to a state that has no way on
+            steps += [Followed() for _ in remaining_steps(rules)]
+            answer = str(rules.answer()) if has_previous else None
+    return Walk(steps, answer)
+
+
+def mistake_at(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], rng: Random) -> str | None:
+    """A typical wrong step in place of the last of these, or of the usual one if that is not allowed."""
+    *earlier, last = (step.text for step in shown)
+    with engine.blaming(posed.problem.text), suppress(ValueError):
+        rules = rules_for(engine, posed)
+        for step in earlier:
+            rules.take(step)
+        right = usual_step(rules) if _fault(rules, last) else last
+        return right and rules.mistake(right, rng)
+    return None
+
+
+def _fault(rules: TaskRules, step: str) -> str | None:
+    try:
+        return rules.fault(step)
+    except ValueError:
+        return UNREADABLE
+
+
+def _take(rules: TaskRules, step: str) -> str | None:
+    """Returns its fault. In place of a step that cannot be read, the usual one is taken."""
+    with suppress(ValueError):
+        fault = rules.fault(step)
+        rules.take(step)
+        return fault
+    with suppress(ValueError):
+        if (usual := usual_step(rules)) is not None:
+            rules.take(usual)
+    return UNREADABLE
+
+
+def _skip_to(rules: TaskRules, step: str, pending: list[str]) -> Iterator[str]:
+    """Unless this step is allowed as it is, take the true steps that are still to come before it."""
+    for _ in range(pending.index(step) if _fault(rules, step) else 0):
+        rules.take(skipped := pending.pop(0))
+        yield skipped
+    pending.remove(step)
