@@ -62,6 +62,9 @@ def train(
     seed: Annotated[
         int | None, Option(min=0, max=2**63 - 1, metavar="N", help="Default: the first of `seeds`.")
     ] = None,
+    threads: Annotated[
+        int | None, Option(min=1, max=1024, metavar="N", help="Threads to train with. Default: the cores.")
+    ] = None,
     settings: o.Set = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
@@ -83,6 +86,7 @@ def train(
             split=split,
             validation=validation or (),
             seed=seed,
+            threads=threads,
             progress=progress,
             **given,
         )

@@ -30,6 +30,7 @@ def train(
     split: str | None = None,
     validation: Sequence[StrPath] = (),
     seed: int | None = None,
+    threads: int | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
     progress: Progress = no_progress,
@@ -37,8 +38,10 @@ def train(
     """Train on a spec, or on record files with the settings of `spec`. Returns what the model's `run.json` holds.
 
     A spec is a YAML file, the name of a shipped spec, or a dict of the same keys. The same call resumes an
-    interrupted run.
+    interrupted run. By default it uses a thread for each core.
     """
+    if threads is not None and threads < 1:
+        raise AlchemyError(f"threads must be at least 1, not {threads}")
     from_spec = is_spec(sources)
     if (from_spec and (spec or validation)) or (split and not from_spec):
         raise AlchemyError("--spec and --validation go with record files, and --split with a spec")
@@ -55,7 +58,8 @@ def train(
         held_out = replace(source, files=tuple(map(Path, validation)), sample=None) if validation else None
         run = run_on_files(source, held_out)
     refuse_unfit(run)
-    return _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
+    with models.use_threads(threads):
+        return _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
 
 
 def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:

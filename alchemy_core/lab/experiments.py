@@ -85,6 +85,7 @@ def experiment(
                 audits.of(run)
                 audits.of_labelled(run)
 
+        cores = 0 if cluster else min(workers, parallel.cores())
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
         if not cluster and workers > 1:
             for job in training:
@@ -92,7 +93,7 @@ def experiment(
             pool = stack.enter_context(parallel.processes(workers))
         if training or testing:
             gpus = 0 if cluster else models.gpu_count()
-            Schedule(training, testing, progress).carry_out(pool, workers, gpus, prepare_report)
+            Schedule(training, testing, progress, cores).carry_out(pool, workers, gpus, prepare_report)
 
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)

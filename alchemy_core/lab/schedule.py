@@ -20,7 +20,7 @@ from alchemy_core.runtime import log
 
 Job: TypeAlias = StageJob | TestJob
 
-_PROGRESS = ".progress"
+_PROGRESS, _THREADS = ".progress", ".threads"
 _POLL_SECONDS = 0.5
 # torch has one random state for a process, and a cluster's workers may have several threads.
 _ONE_AT_A_TIME = Lock()
@@ -33,6 +33,8 @@ class Schedule:
     stages: Sequence[StageJob]
     tests: Sequence[TestJob]
     progress: Progress
+    cores: int
+    """Those that no job has go to the stages that are running, as more threads."""
     _waiting: dict[Path, list[Job]] = field(default_factory=lambda: defaultdict(list))
     """Jobs by the folder whose model they wait for."""
     _ready_stages: deque[Job] = field(default_factory=deque)
@@ -63,7 +65,7 @@ class Schedule:
 
     def _here(self) -> None:
         while job := self._next():
-            self._finish(job, _carry_out(job, 0, partial(self._advance, job)))
+            self._finish(job, _carry_out(job, 0, partial(self._advance, job), self.cores))
 
     def _on(self, pool: Executor, workers: int, gpus: int, meanwhile: Callable[[], Any] | None) -> None:
         running: dict[Future[str | None], tuple[Job, int]] = {}
@@ -75,14 +77,25 @@ class Schedule:
                 if meanwhile:
                     meanwhile()
                     meanwhile = None
+                self._lend([job for job, _ in running.values()])
                 for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-                    self._finish(running.pop(future)[0], future.result())
+                    job, _ = running.pop(future)
+                    (job.folder / _THREADS).unlink(missing_ok=True)
+                    self._finish(job, future.result())
                 for job, _ in running.values():
                     if isinstance(job, StageJob):
-                        self._advance(job, max(0, _steps_done(job.folder) - self._reported.get(job, 0)))
+                        self._advance(job, max(0, _number_in(job.folder / _PROGRESS) - self._reported.get(job, 0)))
         finally:
             for future in running:
                 future.cancel()
+
+    def _lend(self, running: Sequence[Job]) -> None:
+        stages, spare = [job for job in running if isinstance(job, StageJob)], max(0, self.cores - len(running))
+        for place, job in enumerate(stages):
+            threads = 1 + len(range(place, spare, len(stages)))
+            if threads != (_number_in(job.folder / _THREADS) or 1):
+                with suppress(FileNotFoundError):  # its worker has yet to make the folder
+                    (job.folder / _THREADS).write_text(str(threads))
 
     def _next(self) -> Job | None:
         """Stages go first, since other jobs wait for them, and short tests then fill the gaps at the end."""
@@ -118,9 +131,10 @@ def _size(job: Job) -> int:
     return job.lesson.steps if isinstance(job, StageJob) else len(job.tests)
 
 
-def _carry_out(job: Job, gpu: int, progress: Progress) -> str | None:
+def _carry_out(job: Job, gpu: int, progress: Progress, threads: int = 1) -> str | None:
     """Returns what to tell the user, if the job's run has diverged."""
-    with _ONE_AT_A_TIME, models.use_one_thread():
+    with _ONE_AT_A_TIME, models.use_threads(1):  # or PyTorch's results would depend on the number of cores
+        models.lend_threads(threads)
         if isinstance(job, TestJob):
             job.carry_out(gpu)
             return None
@@ -132,7 +146,7 @@ def _carry_out(job: Job, gpu: int, progress: Progress) -> str | None:
 
 
 def _in_worker(job: Job, gpu: int) -> str | None:
-    """Steps are reported through a file, since the folder is all that a cluster's worker shares with its caller."""
+    """Steps and threads go through files, since the folder is all that a cluster's worker shares with its caller."""
     path, steps, next_report = job.folder / _PROGRESS, 0, 0.0
 
     def report(count: int, _: int) -> None:
@@ -140,6 +154,7 @@ def _in_worker(job: Job, gpu: int) -> str | None:
         steps += count
         if (now := time.monotonic()) >= next_report:
             path.write_text(str(steps))
+            models.lend_threads(_number_in(job.folder / _THREADS))
             next_report = now + _POLL_SECONDS
 
     try:
@@ -148,7 +163,7 @@ def _in_worker(job: Job, gpu: int) -> str | None:
         path.unlink(missing_ok=True)
 
 
-def _steps_done(folder: Path) -> int:
+def _number_in(path: Path) -> int:
     with suppress(OSError, ValueError):  # it is not there yet, or is being written
-        return int((folder / _PROGRESS).read_text())
+        return int(path.read_text())
     return 0

@@ -5,7 +5,7 @@ Two backends stand behind `Model`: `tuned` for GPT-2 on a CPU, and `pytorch` for
 
 from alchemy_core.models.checkpoints import fingerprint_pretrained, has_weights
 from alchemy_core.models.decoding import Continuations, Sampling, continue_tokens
-from alchemy_core.models.devices import Compute, Processes, gpu_count, processes, use_one_thread
+from alchemy_core.models.devices import Compute, Processes, gpu_count, lend_threads, processes, use_threads
 from alchemy_core.models.making import as_pytorch, check_model, load_model, model_identity, new_model, warm_up
 from alchemy_core.models.model import DivergedError, Model, Trainer, Weights, too_long
 from alchemy_core.models.optimizer import Optimizer
@@ -30,6 +30,7 @@ __all__ = [
     "gpu_count",
     "has_state",
     "has_weights",
+    "lend_threads",
     "load_model",
     "model_identity",
     "new_model",
@@ -39,6 +40,6 @@ __all__ = [
     "restore_state",
     "save_state",
     "too_long",
-    "use_one_thread",
+    "use_threads",
     "warm_up",
 ]

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from typing import Any
 from alchemy_core.parallel import cores
 
 _SIZES = ("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
+_LENT = ContextVar("lent", default=0)
 
 
 @dataclass(frozen=True)
@@ -90,20 +92,35 @@ def device_and_precision(gpu: int = 0) -> tuple[str, str]:
     return torch.cuda.get_device_name(gpu), "bf16" if has_bf16 else "fp32"
 
 
+def thread_count() -> int:
+    """How many threads the tuned path may use now."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return _LENT.get() or (int(asked) if asked.isdecimal() else 0) or cores()
+
+
+def lend_threads(count: int) -> None:
+    """Within `use_threads`: another count for the tuned path alone, whose results do not depend on it."""
+    _LENT.set(count)
+
+
 @contextmanager
-def use_one_thread() -> Iterator[None]:
-    """For a worker among others: runs side by side are faster so, and no result depends on the number of cores."""
+def use_threads(count: int | None) -> Iterator[None]:
+    """For both backends. None leaves each its own choice."""
+    if count is None:
+        yield
+        return
     # The variable holds a torch that is yet to be imported; one that has been imported is told.
-    wanted = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+    wanted = {"OMP_NUM_THREADS": str(count), "TOKENIZERS_PARALLELISM": "false"}
     before = {name: os.environ[name] for name in wanted if name in os.environ}
     torch = sys.modules.get("torch")
-    threads = torch.get_num_threads() if torch else int(before.get("OMP_NUM_THREADS", "").partition(",")[0] or cores())
+    threads, lent = torch.get_num_threads() if torch else thread_count(), _LENT.set(0)
     os.environ.update(wanted)
     if torch:
-        torch.set_num_threads(1)
+        torch.set_num_threads(count)
     try:
         yield
     finally:
+        _LENT.reset(lent)
         for name in wanted:
             os.environ.pop(name, None)
         os.environ.update(before)

@@ -97,9 +97,9 @@ def warm_up(settings: ModelSettings, registry: Registry | None = None) -> None:
     if settings.pretrained or not _is_default_kind(settings, registry or load_plugins()):
         return
     if _prefers_tuned(gpt2.config_of(settings, symbol_tokenizer([])), settings.backend):
-        from alchemy_core.models.tuned import compiling, kernels  # noqa: F401  (importing them lists them)
+        from alchemy_core.models.tuned.model import compile_kernels
 
-        compiling.compile_all()
+        compile_kernels()
 
 
 def as_pytorch(name: str | Path, registry: Registry | None = None) -> tuple[Any, Any]:

@@ -3,19 +3,27 @@
 from measure import medians, printed, row
 
 
-def rates(title, ours, theirs, target, note=""):
-    row(title, f"{ours:,.0f}/s{note}", f"{theirs:,.0f}/s", f"{ours / theirs:.1f} times the rate", target)
+def rates(title, ours, theirs, target, note="", digits=1):
+    row(title, f"{ours:,.0f}/s{note}", f"{theirs:,.0f}/s", f"{ours / theirs:.{digits}f} times the rate", target)
 
 
 def tuned_path():
     """One core, against stock `transformers` without dropout and with fused AdamW, and against stock `generate`."""
-    for width, tokens, target in ((32, 17, 4), (64, 17, 2), (32, 64, 2)):
+    for width, tokens, target in ((32, 17, 10), (64, 17, 5), (32, 64, 2)):
         ((*found, share),) = medians(lambda sizes=f"{width} {tokens}": printed("model_rates.py", sizes))
         sizes = f"width {width}, {tokens} tokens"
         rates(
             f"training steps, {sizes}", *found[:2], f"at least {target}", f", {share:.0%} of the matrix-product limit"
         )
-        rates(f"greedy decoding, {sizes}", *found[2:], "at least 4" if target == 4 else "")
+        rates(f"greedy decoding, {sizes}", *found[2:], "at least 4" if (width, tokens) == (32, 17) else "")
+
+
+def threads_and_rotary():
+    """The default model, against itself on one thread with learned positions."""
+    for batch, target in ((32, ""), (128, "at least 1.7")):
+        ((one, two, rotary),) = medians(lambda size=str(batch): printed("step_rates.py", size))
+        rates(f"training steps on two threads, batch {batch}", two, one, target, digits=2)
+        rates(f"training steps with rotary positions, batch {batch}", rotary, one, "at least 0.9", digits=2)
 
 
 def original_lab():
@@ -25,4 +33,4 @@ def original_lab():
         rates(title, rate, baseline, "at least 2")
 
 
-SECTIONS = [tuned_path, original_lab]
+SECTIONS = [tuned_path, threads_and_rotary, original_lab]

@@ -56,7 +56,7 @@ def theirs(start, folder, tick):
 
 if __name__ == "__main__":
     ticks = []
-    with tempfile.TemporaryDirectory() as name, models.use_one_thread():
+    with tempfile.TemporaryDirectory() as name, models.use_threads(1):
         lab.train(SPEC, output=Path(name, "start"), overrides={"training.steps": 100})
         globals()[sys.argv[1]](Path(name, "start"), Path(name, "tuned"), lambda: ticks.append(time.perf_counter()))
     print(json.dumps([(len(ticks) - UNTIMED) / (ticks[-1] - ticks[UNTIMED - 1])]))

@@ -31,6 +31,21 @@ def timed(command):
     return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
+def in_turns(*works, turns):
+    """The median time of each piece of work, which is repeated for at least 50 ms in a turn."""
+
+    def turn(work):
+        began, count = time.perf_counter(), 0
+        while time.perf_counter() - began < 0.05:
+            work()
+            count += 1
+        return (time.perf_counter() - began) / count
+
+    for work in works:
+        work()
+    return [median(column) for column in zip(*([turn(work) for work in works] for _ in range(turns)), strict=True)]
+
+
 def printed(script, arguments):
     command = [sys.executable, HERE / script, *arguments.split()]
     return json.loads(subprocess.check_output(command).splitlines()[-1])

@@ -9,9 +9,7 @@ import json
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -22,26 +20,13 @@ import transformers
 from alchemy_core import models
 from alchemy_core.models.tokenizer import symbol_tokenizer
 from alchemy_core.models.tuned import kernels, lanes
+from alchemy_core.models.tuned.weights import Affine
 from alchemy_core.spec.model_settings import ModelSettings
+from measure import in_turns
 
 BATCH, PREDICTED, VOCABULARY = 32, 512, 34
 WIDTH, TOKENS = map(int, sys.argv[1:])
 PROMPT = TOKENS * 7 // 17
-
-
-def seconds(*works, turns):
-    """The median time of each piece of work, which is repeated for at least 50 ms in a turn."""
-
-    def turn(work):
-        began, count = time.perf_counter(), 0
-        while time.perf_counter() - began < 0.05:
-            work()
-            count += 1
-        return (time.perf_counter() - began) / count
-
-    for work in works:
-        work()
-    return [median(column) for column in zip(*([turn(work) for work in works] for _ in range(turns)), strict=True)]
 
 
 def training(model, stock, tokens):
@@ -58,7 +43,7 @@ def training(model, stock, tokens):
         optimizer.step()
         optimizer.zero_grad()
 
-    return seconds(lambda: trainer.step(tokens, weights, 1e-3), stock_step, turns=9)
+    return in_turns(lambda: trainer.step(tokens, weights, 1e-3), stock_step, turns=9)
 
 
 def prediction(model, stock, prompts):
@@ -69,7 +54,7 @@ def prediction(model, stock, prompts):
     def stock_generate():
         stock.eval().generate(input_ids=ids, attention_mask=torch.ones_like(ids), max_new_tokens=count)
 
-    return seconds(lambda: models.continue_tokens(model, prompts, count), stock_generate, turns=3)
+    return in_turns(lambda: models.continue_tokens(model, prompts, count), stock_generate, turns=3)
 
 
 def step_operations(layers):
@@ -82,11 +67,11 @@ def step_operations(layers):
 def product_limit():
     """Operations a second of the quickest matrix product here: NumPy's, PyTorch's, or ours within the cache."""
     square = np.ones((512, 512), np.float32)
-    tensor, weight, bias = torch.tensor(square), np.ones((96, 96), np.float32), np.ones(96, np.float32)
-    x, out = lanes.table(24, 96), lanes.table(24, 96)
-    works = (lambda: square @ square, lambda: tensor @ tensor, lambda: kernels.linear(out, x, weight, bias))
+    tensor, x, out = torch.tensor(square), lanes.table(24, 96), lanes.table(24, 96)
+    layer = Affine(np.ones((96, 96), np.float32), np.ones(96, np.float32), lanes.table(0, 0))
+    works = (lambda: square @ square, lambda: tensor @ tensor, lambda: kernels.linear(out, x, layer))
     counts = (2 * 512**3, 2 * 512**3, 2 * 24 * lanes.LANES * 96**2)
-    return max(count / taken for count, taken in zip(counts, seconds(*works, turns=3), strict=True))
+    return max(count / taken for count, taken in zip(counts, in_turns(*works, turns=3), strict=True))
 
 
 if __name__ == "__main__":

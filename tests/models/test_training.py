@@ -186,7 +186,7 @@ def test_the_number_of_threads_comes_back():
 
     before = torch.get_num_threads()
     torch.set_num_threads(2)
-    with models.use_one_thread():
+    with models.use_threads(1):
         inside = torch.get_num_threads()
     after = torch.get_num_threads()
     torch.set_num_threads(before)

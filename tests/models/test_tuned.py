@@ -1,10 +1,13 @@
 """The tuned path is held to stock `transformers` and PyTorch's own optimisers, on the checkpoint that it writes."""
 
+import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -112,6 +115,74 @@ def test_optimiser_steps_are_pytorchs(make, case, name, clip):
         np.testing.assert_allclose(model.weights()[key][telling[key]], weight.detach()[telling[key]], atol=2e-4)
 
 
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Threads are used for any batch, and the first group is the last to finish. Gives the threads that had a group."""
+    from alchemy_core.models.tuned import passes
+
+    seen, real = set(), passes._pass
+
+    def slow_at_first(gradient, room, batch, group, *rest):
+        seen.add(threading.get_ident())
+        time.sleep(0.02 if np.shares_memory(group, group.base[:1]) else 0.001)
+        real(gradient, room, batch, group, *rest)
+
+    monkeypatch.setattr(passes, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(passes, "_pass", slow_at_first)
+    return seen
+
+
+@pytest.mark.parametrize("positions", ["learned", "rotary"])
+def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, positions):
+    random, results = np.random.default_rng(0), []
+    tokens = random.integers(2, 10, (3, 100, 40))
+    tokens[np.arange(40) >= random.integers(1, 41, (3, 100, 1))] = -1
+    weights = random.normal(size=tokens.shape)
+    for count in (1, 2, 5):
+        model = make(backend="tuned", positions=positions)
+        trainer = model.trainer(models.Optimizer())
+        eager_threads.clear()
+        with models.use_threads(count):
+            losses = [trainer.step(*step, 0.01) for step in zip(tokens, weights, strict=True)]
+            arrays = [model.log_probs(tokens[0]), *model.weights().values()]
+        results.append((losses, [array.tobytes() for array in arrays]))
+        assert (len(eager_threads) > 1) == (count > 1)
+    assert results[0] == results[1] == results[2]
+
+
+def test_an_interrupted_step_leaves_nothing_behind(make, batch, monkeypatch):
+    from alchemy_core.models.tuned import passes
+
+    tokens, weights = (np.tile(part, (5, 1)) for part in batch)
+    whole, cut = (make(backend="tuned").trainer(models.Optimizer()) for _ in range(2))
+    real, calls = passes._pass, itertools.count()
+
+    def interrupted(*arguments):
+        real(*arguments)
+        if next(calls) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(passes, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(passes, "_pass", interrupted)
+    with models.use_threads(3):
+        with pytest.raises(KeyboardInterrupt):
+            cut.step(tokens, weights, 0.01)
+        losses = [[trainer.step(tokens, weights, 0.01) for _ in range(2)] for trainer in (whole, cut)]
+    assert losses[0] == losses[1]
+
+
+@pytest.mark.parametrize(("variable", "count"), [("3", 3), ("3,1", 3), ("0", 7), ("many", 7), ("", 7)])
+def test_threads_follow_the_usual_variable_or_the_cores(monkeypatch, variable, count):
+    from alchemy_core.models import devices
+
+    monkeypatch.setattr(devices, "cores", lambda: 7)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    with models.use_threads(1):
+        models.lend_threads(4)
+        assert (devices.thread_count(), torch.get_num_threads()) == (4, 1)
+    assert devices.thread_count() == count
+
+
 @pytest.mark.parametrize(
     ("settings", "chosen"),
     [
@@ -216,7 +287,7 @@ def test_a_worker_imports_neither_torch_nor_transformers():
 
 
 def run_a_small_kernel(**environment):
-    code = "from alchemy_core.models.tuned import kernels, lanes; print(kernels.squared_length(lanes.zeros(3)))"
+    code = "from alchemy_core.models.tuned import lanes, trainer; print(trainer.squared_length(lanes.zeros(3)))"
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)
 

@@ -6,7 +6,11 @@ one in each lane of the processor's vector registers, and each kernel is the pla
     lanes      the number type that holds one value for each record of a group
     products   one block of a matrix product, held in registers
     compiling  `@kernel`
-    kernels    each layer, forward and backward
+    weights    how they lie in memory
+    kernels    each layer but attention, forward and backward
+    attention  the same for attention
     network    GPT-2 from these layers
-    model      batches as groups; the optimiser; checkpoints
+    passes     batches as groups, shared by threads
+    trainer    the optimisers
+    model      decoding; checkpoints
 """

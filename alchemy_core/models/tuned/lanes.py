@@ -62,6 +62,26 @@ lanes = LanesType("lanes")
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
+def _opened(_: Any, array: Any) -> Any:
+    result = types.Array(types.float32, array.ndim + 1, "A")
+
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        old, new = context.make_array(array)(context, builder, values[0]), context.make_array(result)(context, builder)
+        count, size = (context.get_constant(types.intp, number) for number in (LANES, 4))
+        shape, strides = (cgutils.unpack_tuple(builder, part) for part in (old.shape, old.strides))
+        data = builder.bitcast(old.data, FLOAT.as_pointer())
+        context.populate_array(
+            new, data=data, shape=[*shape, count], strides=[*strides, size], itemsize=size, meminfo=None
+        )
+        return new._getvalue()
+
+    return result(array), write
+
+
+opened = intrinsic(_opened)
+"""`floats`, in a kernel."""
+
+
 def spread(builder: Any, value: Any) -> Any:
     """Code for a float32 in every lane; lanes stay as they are."""
     if value.type == VECTOR:
@@ -161,18 +181,29 @@ log2 = _unary(lambda builder, number: call(builder, "log2", number))
 sqrt = _unary(lambda builder, number: call(builder, "sqrt", number))
 
 
-def sums(builder: Any, vectors: list[Any]) -> list[Any]:
-    """Code for the sum of each vector's lanes. Every round adds neighbouring lanes, and packs two vectors into one."""
-    evens, odds = (_INTEGERS(list(range(first, 2 * LANES, 2))) for first in (0, 1))
-    count = len(vectors)
-    for _ in range(LANES.bit_length() - 1):
-        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
-        vectors = [builder.fadd(*(builder.shuffle_vector(*pair, half) for half in (evens, odds))) for pair in pairs]
-    return [builder.extract_element(vectors[place // LANES], ir.IntType(32)(place % LANES)) for place in range(count)]
+_BITS = [LANES >> shift for shift in range(1, LANES.bit_length())]
+
+
+def transposed(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Code for the transpose of a square of vectors. Each round swaps one bit of the row with that of the lane."""
+    for bit in _BITS:
+        lower = _INTEGERS([LANES + lane - bit if lane & bit else lane for lane in range(LANES)])
+        upper = _INTEGERS([LANES + lane if lane & bit else lane + bit for lane in range(LANES)])
+        vectors = [
+            builder.shuffle_vector(vectors[row & ~bit], vectors[row | bit], upper if row & bit else lower)
+            for row in range(LANES)
+        ]
+    return vectors
 
 
 def _total(_: Any, number: Any) -> Any:
-    return types.float32(lanes), lambda context, builder, _, values: sums(builder, list(values))[0]
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        (sums,) = values
+        for bit in _BITS:
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, _INTEGERS([i ^ bit for i in range(LANES)])))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(lanes), write
 
 
 total = intrinsic(_total)

@@ -1,0 +1,37 @@
+"""Records/s of the tuned path's steps: on one thread, on two, and on one with rotary positions. They take turns.
+
+python step_rates.py BATCH
+"""
+
+import json
+import sys
+
+import numpy as np
+
+from alchemy_core import models
+from alchemy_core.models.tokenizer import symbol_tokenizer
+from alchemy_core.spec.model_settings import ModelSettings
+from measure import in_turns
+
+BATCH, VOCABULARY, TOKENS, PROMPT = int(sys.argv[1]), 34, 17, 7
+
+
+def stepping(threads, positions):
+    settings = ModelSettings.of({"positions": positions, "backend": "tuned"})
+    trainer = models.new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0).trainer(
+        models.Optimizer()
+    )
+    tokens = np.random.default_rng(0).integers(2, VOCABULARY, (BATCH, TOKENS + 1))
+    weights = np.zeros(tokens.shape)
+    weights[:, PROMPT:] = 1 / weights[:, PROMPT:].size
+
+    def step():
+        models.lend_threads(threads)
+        trainer.step(tokens, weights, 1e-3)
+
+    return step
+
+
+if __name__ == "__main__":
+    taken = in_turns(stepping(1, "learned"), stepping(2, "learned"), stepping(1, "rotary"), turns=15)
+    print(json.dumps([BATCH / each for each in taken]))
