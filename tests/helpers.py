@@ -89,7 +89,9 @@ def install(folder, name, source):
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[alchemy]\nplugin = {name}\n")
     Path(folder, f"{name}.py").write_text(source)
-    return os.environ | {"PYTHONPATH": str(Path(folder).resolve())}
+    return os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(Path(folder).resolve()), *filter(None, [os.getenv("PYTHONPATH")])])
+    }
 
 
 def diagnose(outputs, rows, spec="made.yaml", plugins=()):

@@ -105,7 +105,7 @@ def test_the_examples_run(alchemy, page):
                     pytest.skip("installing a plugin offline needs the dev extra")
                 offline = ["--no-build-isolation", "--no-index", "--target", "site"]
                 subprocess.run([sys.executable, "-m", *words, *offline], check=True)
-                installed = os.environ | {"PYTHONPATH": "site"}
+                installed = os.environ | {"PYTHONPATH": os.pathsep.join(["site", os.getenv("PYTHONPATH", "")])}
             elif words[0] == "alchemy":
                 if words[1] in SCALED_DOWN:
                     pytest.importorskip("torch")

@@ -139,6 +139,20 @@ def _decorated(module: object) -> dict[Offer, str | None]:
     return found
 
 
+def data_files(module: object) -> dict[Path, str]:
+    """A digest of each file that a module names in `ALCHEMY_FILES`, by path or by pattern, relative to itself."""
+    named = getattr(module, "ALCHEMY_FILES", ())
+    folder, digests = Path(getattr(module, "__file__", None) or "").absolute().parent, {}
+    for name in [named] if isinstance(named, str | Path) else named:
+        matches = [folder / name] if (folder / name).exists() else folder.glob(os.path.relpath(folder / name, folder))
+        if not (paths := sorted(path for path in matches if path.is_file())):
+            raise PluginError(f"ALCHEMY_FILES names {folder / name}, but there is no such file")
+        for path in paths:
+            with path.open("rb") as file:
+                digests[path] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
 def _read_file(path: Path) -> PluginFile:
     if not path.is_file():
         raise PluginError(f"{path}: no such plugin file")

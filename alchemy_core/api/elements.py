@@ -1,11 +1,11 @@
 """The `@elements` decorator, for a source of inputs."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
 
-from alchemy_core.api.offers import Offer, name_of
+from alchemy_core.api.offers import Alphabets, Offer, alphabets_in, name_of
 from alchemy_core.api.parameters import Parameters, parameters_of
 from alchemy_core.errors import PluginError
 
@@ -18,25 +18,25 @@ class ElementSource(Offer):
     parameters: Parameters
     takes_alphabet: bool
     takes_length: bool
-    alphabet: str | None
+    alphabets: tuple[Sequence[str], ...]
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
 
 
 @overload
-def elements(function: DrawElement, /, *, name: str | None = None, alphabet: str | None = None) -> ElementSource: ...
+def elements(function: DrawElement, /, *, name: str | None = None, alphabets: Alphabets = ()) -> ElementSource: ...
 @overload
-def elements(*, name: str | None = None, alphabet: str | None = None) -> Callable[[DrawElement], ElementSource]: ...
+def elements(*, name: str | None = None, alphabets: Alphabets = ()) -> Callable[[DrawElement], ElementSource]: ...
 def elements(
-    function: DrawElement | None = None, /, *, name: str | None = None, alphabet: str | None = None
+    function: DrawElement | None = None, /, *, name: str | None = None, alphabets: Alphabets = ()
 ) -> ElementSource | Callable[[DrawElement], ElementSource]:
     """Make `function(rng, alphabet, *, parameters)` a source of input elements, for the key `elements.source`.
 
     It returns the atoms of one element. `rng` has the methods of `random.Random`, and `alphabet` may be left out. A
     parameter named `length` gets one of the spec's `elements.length`.
 
-    alphabet: one that it is for, written as in a spec, for `alchemy plugins list` and `check` to use.
+    alphabets: those that it is for, as in `["A C G T", "0-9"]`, for `alchemy plugins list` and `check` to use.
     """
 
     def decorate(function: DrawElement) -> ElementSource:
@@ -46,6 +46,7 @@ def elements(
         if len(positional) not in (1, 2) or positional[-1].default is not inspect.Parameter.empty:
             raise PluginError(f"write the source as {called}(rng, alphabet, *, parameter: int = 1, ...)")
         parameters = parameters_of(function, called, reserved=("name",), ours=("length",))
-        return ElementSource(called, function, parameters, len(positional) == 2, "length" in named, alphabet)
+        takes = len(positional) == 2, "length" in named
+        return ElementSource(called, function, parameters, *takes, alphabets_in(alphabets))
 
     return decorate if function is None else decorate(function)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 from alchemy_core.api.offers import Offer, name_of
 from alchemy_core.errors import PluginError
@@ -20,11 +20,17 @@ class Metric(Offer):
         return self.function(row)
 
 
-def metric(function: Callable[[Any], Any], *, name: str | None = None) -> Metric:
+@overload
+def metric(function: Callable[[Any], Any], *, name: str | None = None) -> Metric: ...
+@overload
+def metric(*, name: str | None = None) -> Callable[[Callable[[Any], Any]], Metric]: ...
+def metric(function: Callable[[Any], Any] | None = None, *, name: str | None = None) -> Any:
     """Make `function(row: JudgedRow) -> float` a figure of `score` and of experiments, and a possible reward.
 
     True and False count as 1 and 0. A lambda or a partial needs a `name`.
     """
+    if function is None:
+        return lambda function: metric(function, name=name)
     called = name_of(function, name, "metric")
     if not called.isidentifier():  # it becomes a column, and the name of a plot's file
         raise PluginError(f'{called!r} is no name of letters, digits and _; give one with metric(..., name="mine")')

@@ -1,10 +1,12 @@
 """What every kind of plugin has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias, cast
 
 from alchemy_core.errors import PluginError
+
+Alphabets: TypeAlias = str | Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,13 @@ class Offer:
     """The name of its decorator, which messages and manifests use too."""
     name: str
     function: Callable[..., Any]
+
+
+def alphabets_in(given: Alphabets) -> tuple[Sequence[str], ...]:
+    """One alphabet may stand alone: as text, or as a list of single characters."""
+    if given and all(isinstance(atom, str) and len(atom) == 1 for atom in given):
+        return (cast(Sequence[str], given),)
+    return tuple(given)
 
 
 def name_of(function: Callable[..., Any], given: str | None, decorator: str) -> str:

@@ -1,16 +1,17 @@
 """The `@primitive` decorator."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.api.offers import Offer, name_of
+from alchemy_core.api.offers import Alphabets, Offer, alphabets_in, name_of
 from alchemy_core.api.parameters import Parameters, as_json, parameters_of
 from alchemy_core.errors import PluginError
+from alchemy_core.wording import quote
 
 Batch: TypeAlias = NDArray[np.int64]
 """A read-only `(records, length)` array of alphabet indices."""
@@ -30,7 +31,12 @@ class Primitive(Offer):
     example: Mapping[str, Any]
     takes_alphabet: bool
     shuffles: Shuffled | None
-    rule: Rule | None
+    rule: Rule | None = None
+    alphabets: tuple[Sequence[str], ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Unused fields are left out, or they would change the digest of every primitive from a notebook."""
+        return {name: value for name, value in vars(self).items() if name not in ("rule", "alphabets") or value}
 
     @property
     def schema(self) -> Mapping[str, Any]:
@@ -38,6 +44,10 @@ class Primitive(Offer):
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
+
+    def worked(self, *arguments: Any, **parameters: Any) -> tuple[list[str], list[str]]:
+        """Call a plain primitive, and return its atoms and the lines of working that it yielded."""
+        return unpacked(self.function(*arguments, **parameters))
 
 
 @overload
@@ -50,6 +60,7 @@ def primitive(
     example: Mapping[str, Any] | None = None,
     shuffles: Shuffled | None = None,
     rule: Rule | None = None,
+    alphabets: Alphabets = (),
 ) -> Callable[[Function], Primitive]: ...
 def primitive(
     function: Function | None = None,
@@ -60,11 +71,12 @@ def primitive(
     example: Mapping[str, Any] | None = None,
     shuffles: Shuffled | None = None,
     rule: Rule | None = None,
+    alphabets: Alphabets = (),
 ) -> Primitive | Callable[[Function], Primitive]:
     """Make `function(element, alphabet, *, parameters)` a primitive that specs can name.
 
     It takes a list of atoms and returns atoms; `alphabet` may be left out. A generator that returns its result may
-    first yield the lines of its working.
+    first yield the lines of its working; `mine.worked(element)` returns the result and those lines.
 
     name: the name in specs, for a lambda, a partial or a callable object. Default: the function's.
     vectorized: it takes and returns a `Batch`, and so runs once for many records.
@@ -73,6 +85,7 @@ def primitive(
         from all of them.
     rule: a function that says what it does with these values, for `--explain` to show in place of the docstring. It
         gets `alphabet` and the parameters that it names; one that is drawn for each step comes as its own name.
+    alphabets: those that it is for, as in `["A C G T", "0-9"]`, for `alchemy plugins list` and `check` to use.
     """
 
     def decorate(function: Function) -> Primitive:
@@ -81,8 +94,8 @@ def primitive(
         if parameters.per_row and not vectorized:
             raise PluginError(f"{called}: PerRow is for vectorized primitives; a plain one gets one value at a time")
         takes_alphabet = _takes_alphabet(function, called)
-        shown = as_json(example or {})
-        return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, rule)
+        shown, atoms = as_json(example or {}), alphabets_in(alphabets)
+        return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, rule, atoms)
 
     return decorate if function is None else decorate(function)
 
@@ -93,3 +106,25 @@ def _takes_alphabet(function: Function, name: str) -> bool:
     if len(positional) not in (1, 2) or isinstance(positional[-1].default, int | float):
         raise PluginError(f"write the primitive as {name}(element, alphabet, *, parameter: int = 1, ...)")
     return len(positional) == 2
+
+
+def unpacked(result: Any) -> tuple[list[Any], list[str]]:
+    """The atoms and the lines of working. What a generator yields is its working only if it also returns atoms."""
+    lines: list[Any] = []
+    if isinstance(result, Generator):
+        try:
+            while True:
+                lines.append(next(result))
+        except StopIteration as stop:
+            result, lines = (lines, []) if stop.value is None else (stop.value, lines)
+    if isinstance(result, set | frozenset):
+        raise PluginError("returned a set, whose order changes from one process to the next; sort it")
+    if isinstance(result, str | bytes) or not isinstance(result, Iterable):
+        raise PluginError(f"returned {quote(result)}, not a list of atoms")
+    return list(result), [text for line in lines if (text := _line(line))]
+
+
+def _line(line: Any) -> str:
+    """A line of working is text, or any sequence of words."""
+    words = line.split() if isinstance(line, str) else line if isinstance(line, Iterable) else [line]
+    return " ".join(map(str, words))

@@ -1,14 +1,27 @@
 """What the loaded plugins offer, by name, and where each offer came from."""
 
+import hashlib
 import inspect
 import traceback
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pluggy
 
-from alchemy_core.api.discovery import BUILT_IN, Given, Origin, Plugins, candidates, defined_in, given_plugins
+from alchemy_core.api.discovery import (
+    BUILT_IN,
+    Given,
+    Origin,
+    Plugins,
+    candidates,
+    data_files,
+    defined_in,
+    given_plugins,
+)
 from alchemy_core.api.hooks import KINDS, Offers, decorators, hook_name, hooks_for, plugin_manager, returned_by
 from alchemy_core.api.metrics import Metric
 from alchemy_core.api.offers import Offer
@@ -23,11 +36,37 @@ class Registry(Offers):
 
     def __init__(self, given: tuple[Given, ...]) -> None:
         self.given = given
+        self.briefly: frozenset[str] = frozenset()
+        """The titles of the primitives that prompts describe by one line."""
+        self.clashes: dict[str, str] = {}
+        """For each title that two plugins offer, why no spec can use it."""
+        self.data_files: list[tuple[object, dict[Path, str]]] = []
         self.origins: dict[Offer, Origin] = {}
         self.broken: list[str] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _discover, (self.given,)
+        return _described, (self.given, self.briefly)
+
+    def as_stored(self, stored: Mapping[str, Mapping[str, Any]]) -> "Registry":
+        """For a manifest's records. Unless it says otherwise, their prompts have the first line of a docstring."""
+        longer = {title(offer) for offer in self.primitives.values() if _first_line(offer) != _whole(offer)}
+        briefly = frozenset(name for name in longer & stored.keys() if not stored[name].get("docstring"))
+        return _described(self.given, briefly) if briefly else self
+
+    def description(self, offer: Offer) -> str:
+        """What a prompt says of it: its docstring, as one line."""
+        return _first_line(offer) if title(offer) in self.briefly else _whole(offer)
+
+    def stored(self, offer: Offer, is_described: bool) -> dict[str, Any]:
+        """Its entry in a manifest. `is_described` says that prompts hold its description."""
+        is_longer = is_described and self.description(offer) != _first_line(offer)
+        return asdict(self.origins[offer]) | ({"docstring": "whole"} if is_longer else {})
+
+    def built_in(self, name: str) -> Offer:
+        """By its title, even if a plugin has the same."""
+        return next(
+            offer for offer, origin in self.origins.items() if (title(offer), origin.plugin) == (name, BUILT_IN)
+        )
 
     def lacks(self, stored: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """Which of a manifest's plugins are not loaded. A built-in does not stand in for a user's of its name."""
@@ -45,16 +84,31 @@ class Registry(Offers):
 
     def unknown(self, kind: str, name: str, others: Sequence[str] = ()) -> str:
         """The message for a name that no plugin offers. `others` would do as well."""
+        if clash := self.clashes.get(f"{kind} {name}"):
+            return clash
         mend = "Give your own with --plugin FILE.py"
         if self.broken:
             mend = f"It may be in {', '.join(self.broken)}, which failed to import"
-        known = (offer.name for offer in self.origins if offer.kind == kind)
+        known = (offer.name for offer in self.origins if kind in (offer.kind, "plugin"))
         return f'unknown {kind} "{name}"; {suggest(name, [*others, *known])} ({mend})'
 
 
 def load_plugins(plugins: Plugins = ()) -> Registry:
     """Load the installed plugins and the given ones."""
-    return _discover(given_plugins(plugins))
+    registry = _discover(given_plugins(plugins))
+    with suppress(PluginError):
+        if all(data_files(module) == read for module, read in registry.data_files):
+            return registry
+    _discover.cache_clear()  # a file of data has changed since a plugin file read it
+    return _discover(registry.given)
+
+
+def _described(given: tuple[Given, ...], briefly: frozenset[str]) -> Registry:
+    if not briefly:
+        return _discover(given)
+    registry = Registry(given)
+    vars(registry).update(vars(_discover(given)), briefly=briefly)
+    return registry
 
 
 def title(offer: Offer) -> str:
@@ -63,9 +117,21 @@ def title(offer: Offer) -> str:
 
 
 def summary(offer: Offer) -> str:
-    """The first line of its author's docstring."""
-    documented = getattr(offer.function, "func", offer.function)  # a partial has the docstring of its class
-    return (inspect.getdoc(documented) or "").partition("\n")[0]
+    """The first paragraph of its author's docstring."""
+    return _docstring(offer).partition("\n\n")[0].replace("\n", " ")
+
+
+def _docstring(offer: Offer) -> str:
+    return inspect.getdoc(getattr(offer.function, "func", offer.function)) or ""  # a partial has that of its class
+
+
+def _first_line(offer: Offer) -> str:
+    return _docstring(offer).partition("\n")[0]
+
+
+def _whole(offer: Offer) -> str:
+    first, *others = _docstring(offer).split("\n")
+    return " ".join([first, *filter(None, map(str.strip, others))])
 
 
 def source_file(offer: Offer) -> str | None:
@@ -93,6 +159,7 @@ def _discover(given: tuple[Given, ...]) -> Registry:
     for candidate in candidates(given):
         try:
             plugin = candidate.load()
+            files = _files_at_import(plugin) if hasattr(plugin, "ALCHEMY_FILES") else {}
         except (Exception, SystemExit) as error:
             failure = describe_failure(error, candidate.label)
             log.warning("the plugin %s failed to import: %s", candidate.label, failure)
@@ -100,13 +167,29 @@ def _discover(given: tuple[Given, ...]) -> Registry:
             continue
         if plugin not in loaded:
             loaded.append(plugin)
-            origins[candidate.label] = origin = candidate.origin(plugin)
+            origin = candidate.origin(plugin)
+            if files:
+                text = " ".join([origin.digest or "", *files.values()])
+                origin = replace(origin, digest=hashlib.sha256(text.encode()).hexdigest()[:16])
+            if files and origin.version is None:  # an installed plugin is not imported again
+                registry.data_files.append((plugin, files))
+            origins[candidate.label] = origin
             _register(manager, plugin, candidate.label, built_in=origin.plugin == BUILT_IN)
     for table in KINDS:
         offered = _collect(table, getattr(manager.hook, hook_name(table)).get_hookimpls(), origins)
-        setattr(registry, table, {offer.name: offer for offer in offered})
         registry.origins |= offered
+        named: dict[str, Offer] = {}
+        for offer in offered:
+            if (first := named.setdefault(offer.name, offer)) is not offer:
+                owners = f"in {offered[first].plugin} and in {offered[offer].plugin}"
+                registry.clashes[title(offer)] = f'two {table} are named "{offer.name}", {owners}; rename one'
+        setattr(registry, table, {name: offer for name, offer in named.items() if title(offer) not in registry.clashes})
+    for clash in registry.clashes.values():
+        log.warning("%s. Until then, no spec can name it", clash)
     return registry
+
+
+_files_at_import = cache(data_files)
 
 
 def _register(manager: pluggy.PluginManager, plugin: object, label: str, built_in: bool) -> None:
@@ -129,16 +212,8 @@ def _collect(table: str, hooks: list[pluggy.HookImpl], origins: dict[str, Origin
     hooks = sorted(hooks, key=lambda hook: list(origins).index(hook.plugin_name))
     offered = [(hook, offer) for hook in hooks for offer in _offers(hook, table)]
     claimed = {offer.name for hook, offer in offered if not hook.trylast}
-    kept: dict[Offer, Origin] = {}
-    owners: dict[str, str] = {}
-    for hook, offer in offered:
-        if hook.trylast and offer.name in claimed:
-            continue
-        if other := owners.get(offer.name):
-            raise PluginError(f'two {table} are named "{offer.name}", in {other} and in {hook.plugin_name}; rename one')
-        kept[offer] = origins[hook.plugin_name]
-        owners[offer.name] = kept[offer].plugin
-    return kept
+    kept = ((hook, offer) for hook, offer in offered if not (hook.trylast and offer.name in claimed))
+    return {offer: origins[hook.plugin_name] for hook, offer in kept}
 
 
 def _offers(hook: pluggy.HookImpl, table: str) -> list[Offer]:

@@ -46,24 +46,29 @@ class Template(Offer):
     function: Spell
     per_record: bool = False
     keeps_lines: bool = False
-    """Otherwise a line break counts as a space."""
+    """Otherwise a line break is refused, but counts as a space in stored records."""
     is_pattern: bool = False
     """It comes from a spec, and so runs no code of a user's."""
 
 
 @overload
-def template(function: Spell, *, name: str | None = None, per_record: bool = False) -> Template: ...
-@overload
-def template(*, name: str | None = None, per_record: bool = False) -> Callable[[Spell], Template]: ...
 def template(
-    function: Spell | None = None, *, name: str | None = None, per_record: bool = False
+    function: Spell, *, name: str | None = None, per_record: bool = False, lines: bool = False
+) -> Template: ...
+@overload
+def template(
+    *, name: str | None = None, per_record: bool = False, lines: bool = False
+) -> Callable[[Spell], Template]: ...
+def template(
+    function: Spell | None = None, *, name: str | None = None, per_record: bool = False, lines: bool = False
 ) -> Template | Callable[[Spell], Template]:
     """Make `function(steps)` a template, which returns the reasoning. The last step's element is the answer.
 
     With `per_record`, it runs for each record on real atoms and names. That is slower, and may look at the text.
+    With that or with `lines`, it may write line breaks.
     """
 
     def decorate(function: Spell) -> Template:
-        return Template(name_of(function, name, "template"), function, per_record, keeps_lines=per_record)
+        return Template(name_of(function, name, "template"), function, per_record, keeps_lines=per_record or lines)
 
     return decorate if function is None else decorate(function)

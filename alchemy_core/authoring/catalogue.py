@@ -18,7 +18,7 @@ from alchemy_core.api.registry import Registry, load_plugins, summary
 from alchemy_core.api.tasks import Task
 from alchemy_core.api.templates import Template
 from alchemy_core.arrays import columns
-from alchemy_core.authoring.contract import LETTERS, example_call
+from alchemy_core.authoring.contract import alphabets_for, example_call
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.engine.calling import Caller
 from alchemy_core.errors import AlchemyError
@@ -78,7 +78,7 @@ def _example(offer: Offer, registry: Registry) -> str:
         case Edit():
             return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)
         case ElementSource():
-            elements = {"alphabet": offer.alphabet or "A-Z", "source": offer.name}
+            elements = {"alphabet": list(alphabets_for(offer)[0]), "source": offer.name}
             return _record_example({"elements": elements, "chain": "F3", "size": _RECORD + 1}, registry)
     return ""
 
@@ -100,13 +100,14 @@ def _type_name(schema: Mapping[str, Any]) -> str:
 
 
 def _primitive_example(primitive: Primitive) -> str:
-    caller = Caller(LETTERS)
+    caller = Caller(alphabets_for(primitive)[0])
+    element = np.array([ord(letter) - ord("A") for letter in _ELEMENT]) % len(caller.alphabet)
     given = ", ".join(f"{name}: {quote(value)}" for name, value in primitive.example.items())
     try:
-        result = caller.apply(example_call(primitive), np.array([[LETTERS.index(atom) for atom in _ELEMENT]]))
+        result = caller.apply(example_call(primitive), element[None])
     except Exception as error:
         return f"no example: {error}"
-    return f"{' '.join(_ELEMENT)} -> {caller.spell(result[0])}" + (f" with {given}" if given else "")
+    return f"{caller.spell(element)} -> {caller.spell(result[0])}" + (f" with {given}" if given else "")
 
 
 def _metric_example(metric: Metric, registry: Registry) -> str:

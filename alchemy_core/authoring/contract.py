@@ -1,4 +1,4 @@
-"""Trying primitives and templates on generated elements, to see that they keep the contract that records depend on."""
+"""Trying primitives on generated elements, to see that they keep the contract that records depend on."""
 
 import string
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from alchemy_core.api.discovery import Plugins
+from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry, load_plugins
+from alchemy_core.api.registry import Registry
 from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Rows
-from alchemy_core.data.loading import datasets_of
 from alchemy_core.engine.calling import Caller, Inputs
-from alchemy_core.errors import AlchemyError, ParameterError, PluginError
+from alchemy_core.errors import ParameterError, PluginError
 from alchemy_core.spec.checking import check, defaults
-from alchemy_core.spec.load import restore
 from alchemy_core.spec.model import Call
+from alchemy_core.spec.symbols import read_alphabet
 from alchemy_core.wording import listing, quote
 
 LETTERS = tuple(string.ascii_uppercase)
@@ -27,6 +26,7 @@ ALPHABETS = (LETTERS, ("0", "1"), tuple(string.digits), ("red", "green", "blue")
 _LENGTHS = (1, 2, 3, 4, 5, 6, 8, 13)
 _ELEMENTS = 40
 _REPEATS = 20
+_NAME_ALPHABET = 'To have it tried on other atoms, name them as in @primitive(alphabets="A C G T")'
 
 
 def check_primitive(
@@ -34,63 +34,51 @@ def check_primitive(
 ) -> int:
     """Raise a PluginError with the smallest failing element, or return how many elements were tried.
 
-    Parameters default to the primitive's example, and the alphabet to several of different kinds.
+    Parameters default to the primitive's example. The alphabet is a list of atoms, or text such as `0-9` or `ACGT`;
+    it defaults to the primitive's own `alphabets`, or else to several of different kinds.
     """
     call = example_call(primitive, parameters)
     tried, refusal = 0, None
-    for caller, batch in _trials([tuple(alphabet)] if alphabet else ALPHABETS):
-        try:
-            for row in range(len(batch)):
-                _check_element(caller, call, batch, row)
-        except ParameterError as error:
-            refusal = error
-        else:
-            tried += len(batch)
+    for caller, batch in _trials(alphabets_for(primitive, alphabet)):
+        accepted: list[int] = []
+        for row in range(len(batch)):
+            try:
+                _check_element(caller, call, batch[row], batch[accepted[-8:]])
+                accepted.append(row)
+            except ParameterError as error:
+                refusal = error
+        tried += len(accepted)
     if not tried:
-        raise PluginError(f"{primitive.name} refused every length and alphabet: {refusal}")
+        raise PluginError(f"{primitive.name} refused every length and alphabet: {refusal}. {_NAME_ALPHABET}")
     return tried
 
 
-def check_plugins(names: Iterable[str] = (), plugins: Plugins = ()) -> dict[str, str | None]:
-    """The fault, or None, of each named primitive and template, or else of all and of each failed import."""
-    registry, names = load_plugins(plugins), list(names)
-    if unknown := [name for name in names if name not in registry.primitives and name not in registry.templates]:
-        raise PluginError(registry.unknown("primitive", unknown[0]))
-    faults: dict[str, str | None] = {} if names else {label: f"{label} does not import" for label in registry.broken}
-    faults |= _primitive_faults(
-        registry, [name for name in names or registry.primitives if name in registry.primitives]
-    )
-    for name in names or registry.templates:
-        if name in registry.templates:
-            faults[name] = faults.get(name) or _template_fault(registry, name)
-    return faults
+def alphabets_for(offer: Primitive | ElementSource, alphabet: Sequence[str] | None = None) -> list[tuple[str, ...]]:
+    return [_atoms(given) for given in ([alphabet] if alphabet else offer.alphabets or ALPHABETS)]
 
 
-def _primitive_faults(registry: Registry, names: list[str]) -> dict[str, str | None]:
+def _atoms(alphabet: Sequence[str]) -> tuple[str, ...]:
+    """Text that is no alphabet as specs write one, such as `ACGT`, stands for its characters."""
+    with suppress(ValueError):
+        return read_alphabet(alphabet) if isinstance(alphabet, str) else tuple(alphabet)
+    return tuple(alphabet)
+
+
+def primitive_faults(registry: Registry, names: Sequence[str], alphabet: str | None) -> dict[str, str]:
+    """Those of `check_primitive`, and answers that differ in a second process."""
     faults: dict[str, str] = {}
     for name in names:
         try:
-            check_primitive(registry.primitives[name])
+            check_primitive(registry.primitives[name], alphabet=alphabet)
         except PluginError as error:
             faults[name] = str(error)
     if sound := [name for name in names if name not in faults]:
-        pairs = zip(_answers(registry, sound), in_second_process(_answers, registry, sound), strict=True)
+        asked = registry, sound, alphabet
+        pairs = zip(_answers(*asked), in_second_process(_answers, *asked), strict=True)
         for (name, element, here), (_, _, there) in pairs:
             if here != there:
                 faults.setdefault(name, difference(name, f"the element {quote(element)}", here, there))
-    named = {name: f"{registry.origins[registry.primitives[name]].plugin}: {fault}" for name, fault in faults.items()}
-    return {name: named.get(name) for name in names}
-
-
-def _template_fault(registry: Registry, name: str) -> str | None:
-    """Opening a dataset tries its template on some records of each depth and length."""
-    chains = {"depth": [1, 2, 3, 5], "balance": "depth"}
-    document = {"template": name, "chains": chains, "elements": {"length": [1, 4]}, "size": 128}
-    try:
-        datasets_of([restore(document, "check", registry)])
-    except AlchemyError as error:
-        return str(error).removeprefix("check: ")
-    return None
+    return {name: f"{registry.origins[registry.primitives[name]].plugin}: {fault}" for name, fault in faults.items()}
 
 
 def example_call(primitive: Primitive, parameters: Mapping[str, Any] | None = None) -> Call:
@@ -110,12 +98,12 @@ def _trials(alphabets: Iterable[tuple[str, ...]]) -> Iterator[tuple[Caller, Rows
             yield caller, batch
 
 
-def _answers(registry: Registry, names: list[str]) -> list[tuple[str, str, str | None]]:
+def _answers(registry: Registry, names: list[str], alphabet: str | None) -> list[tuple[str, str, str | None]]:
     """Each primitive's name, with each element and its answer, or None where it refuses."""
     found = []
     for name in names:
         call = example_call(registry.primitives[name])
-        for caller, batch in _trials(ALPHABETS):
+        for caller, batch in _trials(alphabets_for(call.primitive, alphabet)):
             answers: list[str | None] = [None] * len(batch)
             with suppress(ParameterError):
                 answers = [caller.spell(answer) for answer in caller.apply(call, batch)]
@@ -123,15 +111,15 @@ def _answers(registry: Registry, names: list[str]) -> list[tuple[str, str, str |
     return found
 
 
-def _check_element(caller: Caller, call: Call, batch: Rows, row: int) -> None:
-    element = batch[row]
-    fault = _fault(caller, call, element, batch)
+def _check_element(caller: Caller, call: Call, element: Rows, others: Rows) -> None:
+    fault = _fault(caller, call, element, others)
     if fault is None:
         return
-    while smaller := next(
-        ((trial, found) for trial in _smaller(element) if (found := _fault(caller, call, trial, batch))), None
-    ):
-        element, fault = smaller
+    trials = _smaller(element)
+    while (trial := next(trials, None)) is not None:
+        with suppress(ParameterError):
+            if found := _fault(caller, call, trial, others):
+                trials, fault = _smaller(trial), found
     raise PluginError(f"{call.primitive.name} {fault}")
 
 
@@ -148,7 +136,7 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
     try:
         first, second = caller.apply(call, alone), caller.apply(call, alone)
         attempt = np.vstack([others[:5], alone, others[5:8]])
-        among = caller.apply(call, attempt)[5:6]
+        among = caller.apply(call, attempt)[[len(others[:5])]]
         if rows.equal(first, second)[0] and not rows.equal(first, among)[0]:  # or two random answers met by chance
             repeats = (caller.apply(call, alone) for _ in range(_REPEATS))
             second = next((answer for answer in repeats if not rows.equal(first, answer)[0]), second)
@@ -159,7 +147,7 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
             return f"changes its input, and so {caller.explain(call, Inputs(attempt), error)}"
         return (
             f"{caller.explain(call, Inputs(attempt), error)}\n  The alphabet was {listing(caller.alphabet, 10)}. "
-            "To refuse an alphabet or a length, raise ParameterError"
+            f"To refuse an alphabet or an element, raise ParameterError.\n  {_NAME_ALPHABET}"
         )
     answers = [quote(caller.spell(answer[0])) for answer in (first, second, among)]
     if not rows.equal(first, second)[0]:

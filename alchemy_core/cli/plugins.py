@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
@@ -22,7 +22,7 @@ def schema(kind: Annotated[Literal["spec", "record"], Argument(help="Which one."
 
 
 def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
-    """Show each primitive, template, edit and notation, with its origin, its parameters and an example.
+    """Show all that plugins offer, with its origin, its parameters and an example.
 
     Example: `alchemy plugins list --plugin mine.py`
     """
@@ -41,7 +41,10 @@ def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
 
 
 def new(
-    name: Annotated[str, Argument(metavar="NAME", help="The name of its primitive and of its folder.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The name of its function and of its folder.")],
+    kind: Annotated[
+        str, Option("--kind", metavar="KIND", help="Its decorator, such as template, edit, elements or metric.")
+    ] = "primitive",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Make the folder in here.")] = Path(),
 ) -> None:
     """Write a small installable plugin, with a test and a spec.
@@ -51,31 +54,39 @@ def new(
     from alchemy_core.api.registry import load_plugins
     from alchemy_core.authoring.new_plugin import new_plugin
 
-    folder = new_plugin(name, output, load_plugins())
-    spec = next(folder.glob("*.yaml")).name
+    folder = new_plugin(name, kind, output, load_plugins())
+    spec = next(folder.glob("*.yaml"))
+    command = "experiment" if "training:" in spec.read_text(encoding="utf-8") else "preview"
     say(
         f"Wrote {folder}. Next:\n  cd {shlex.quote(str(folder))}\n"
-        f"  pip install -e . pytest\n  pytest\n  alchemy preview {spec}"
+        f"  pip install -e . pytest\n  pytest\n  alchemy {command} {spec.name}"
     )
 
 
 def check(
-    names: Annotated[
-        list[str] | None, Argument(metavar="NAME...", help="Primitives and templates. Default: all.")
+    names: Annotated[list[str] | None, Argument(metavar="NAME...", help="Of any kind. Default: all.")] = None,
+    alphabet: Annotated[
+        str | None, Option(metavar="ATOMS", help="Try primitives and sources on these atoms, such as 0-9 or ACGT.")
     ] = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Try primitives and templates on generated elements, and show the smallest that fails.
+    """Try what plugins offer on generated records, and show what fails.
 
     Example: `alchemy plugins check --plugin mine.py`
     """
-    from alchemy_core.authoring.contract import check_plugins
+    from alchemy_core.authoring.checks import check_plugins
 
-    faults = check_plugins(names or (), plugin or ())
+    faults = check_plugins(names or (), plugin or (), alphabet, _train)
     if as_json:
         print_json({name: {"ok": fault is None, "fault": fault} for name, fault in faults.items()})
     else:
         for name, fault in faults.items():
             say(f"FAILED  {fault}" if fault else f"ok      {name}", "red" if fault else None)
     raise Exit(int(any(faults.values())))
+
+
+def _train(*arguments: Any, **keywords: Any) -> None:
+    from alchemy_core.lab import train  # it needs PyTorch, and most checks do not
+
+    train(*arguments, **keywords)

@@ -1,14 +1,17 @@
 """From specs to their datasets, once their primitives are known to give the same records in every process."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from alchemy_core.api.discovery import BUILT_IN, Plugins
+from alchemy_core.api.registry import definition_line
 from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.data.dataset import Dataset, Record
 from alchemy_core.data.idle_keys import warn_of_idle_keys
 from alchemy_core.errors import PluginError
+from alchemy_core.notations.layout import loses_line_breaks
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
-from alchemy_core.spec.model import Spec
+from alchemy_core.spec.model import ChainPool, Spec
 from alchemy_core.wording import quote
 
 
@@ -29,6 +32,7 @@ def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> 
     datasets = [Dataset(variant, name) for variant in variants for name in splits or _computed_splits(variant)]
     _check_repeatable(datasets)
     for dataset in datasets:
+        _refuse_lost_line_breaks(dataset)
         warn_of_idle_keys(dataset)
     return datasets
 
@@ -36,6 +40,19 @@ def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> 
 def _computed_splits(spec: Spec) -> list[str | None]:
     """Splits that name files have no dataset. A spec with no others is refused when its first is opened."""
     return [name for name, split in spec.splits.items() if not split.files] or list(spec.splits)
+
+
+def _refuse_lost_line_breaks(dataset: Dataset) -> None:
+    """Here, and not in `Dataset`, so that stored records still open, in which they became spaces."""
+    for component in dataset.split.components:
+        pool, template = component.chains, component.rules.template
+        deepest = max(pool.depths if isinstance(pool, ChainPool) else map(len, pool))
+        with suppress(ValueError):  # no record has this depth, or the dataset would have been refused
+            if loses_line_breaks(component.rules, deepest):
+                raise PluginError(
+                    f"the template {template.name} writes line breaks; to keep them, decorate it with "
+                    f"@template(lines=True), or else write spaces{definition_line(template)}"
+                )
 
 
 def _check_repeatable(datasets: Iterable[Dataset]) -> None:

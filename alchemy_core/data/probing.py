@@ -9,11 +9,10 @@ from alchemy_core.data.groups import groups_at
 from alchemy_core.data.sampler import Sampler, Stratum
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.narration import truthful
-from alchemy_core.engine.problems import Trace
-from alchemy_core.errors import PluginError
+from alchemy_core.engine.purity import check_answers, check_edit
 from alchemy_core.notations.codec import Codec
 from alchemy_core.spec.schema import MAX_LINE
-from alchemy_core.wording import byte_size, quote
+from alchemy_core.wording import byte_size
 
 _RECORDS = 16
 _ATOMS = 2**14
@@ -57,8 +56,11 @@ def _probe(sampler: Sampler, codec: Codec, number: int) -> int:
     count = min(stratum.count, max(2, min(_RECORDS, _ATOMS // max(stratum.chains.depths) // stratum.space.length)))
     places = np.array(spread(stratum.count, count), sampler.dtype) + sampler.starts[number]
     groups = list(groups_at(sampler, codec, places, places))
-    _check_alone(groups[0].trace, 0, codec.engine)
-    _check_alone(groups[-1].trace, len(groups[-1].trace) - 1, codec.engine)
+    first, last = groups[0].trace, groups[-1].trace
+    check_answers(codec.engine, first, [0])
+    check_answers(codec.engine, last, [len(last) - 1] * 3)  # a state may come round again after an even number of calls
+    if codec.rules.edits:
+        check_edit(codec.engine, codec.rules.edits, last, codec.shown(last.depth))
     widths = np.concatenate([render.json_lines(group.fields, len(group.trace)).widths for group in groups])
     if widths.max() > MAX_LINE:
         raise _too_long(codec.engine, int(widths.max()))
@@ -74,15 +76,3 @@ def _refuse_long_layout(codec: Codec, stratum: Stratum) -> None:
     names = sum(depth - slot.place for slot in codec.layout(depth).slots if slot.kind == "remaining")
     if (least := 2 * names * (1 + min(map(len, codec.speller.tokens)))) > MAX_LINE:
         raise _too_long(codec.engine, least)
-
-
-def _check_alone(trace: Trace, row: int, engine: Engine) -> None:
-    problem = trace.problems.pick(np.array([row]))
-    if not rows.equal(trace.answer[[row]], engine.answers(problem))[0]:
-        names = engine.names.words(problem.chains[0])
-        used = {call.primitive.name for name in names for call in engine.rules.transformations[name]}
-        raise PluginError(
-            f"the chain {' '.join(names)[:200]} gives two answers for "
-            f"{quote(' '.join(engine.atoms.words(problem.elements[0])))}: a primitive is random, or "
-            f"looks at other records; run `alchemy plugins check {' '.join(sorted(used))}`"
-        )

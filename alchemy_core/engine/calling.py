@@ -1,6 +1,6 @@
 """Calling a primitive on rows of one length, and holding it to its contract."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from alchemy_core.api.primitives import unpacked
 from alchemy_core.api.registry import definition_line, describe_failure, source_file
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import PAD, Picked, Rows
@@ -20,6 +21,7 @@ from alchemy_core.wording import quote
 MAX_RESULT = 65_536
 LINE_BREAK = " ; "
 """What stands between the lines of a step's working."""
+_NEW_ATOMS = "if results have atoms that inputs lack, put all in elements.alphabet, and the inputs' in elements.atoms"
 _EMPTY = "returned an empty element, but an element has at least one atom"
 
 
@@ -179,7 +181,8 @@ class Caller:
             raise PluginError(_EMPTY)
         if values.view(np.uint64).max() >= len(self.alphabet):
             found = values[(values < 0) | (values >= len(self.alphabet))][0]
-            raise PluginError(f"returned the index {found}, outside the alphabet's 0 to {len(self.alphabet) - 1}")
+            mend = f"; {_NEW_ATOMS}" if found > 0 else ""
+            raise PluginError(f"returned the index {found}, outside the alphabet's 0 to {len(self.alphabet) - 1}{mend}")
         return values if counts is None else rows.from_flat(values, counts)
 
     def _plain(self, call: Call, inputs: Inputs) -> Outcome:
@@ -188,7 +191,7 @@ class Caller:
         scratchpads = {}
         for result in self._results(call, inputs):
             if type(result) is not list:
-                result, lines = _unpacked(result)
+                result, lines = unpacked(result)
                 if lines:
                     scratchpads[len(counts)] = LINE_BREAK.join(lines)
             atoms += result
@@ -199,8 +202,8 @@ class Caller:
             values = np.fromiter(map(self._indices.__getitem__, atoms), np.int64, len(atoms))
         except (KeyError, TypeError):
             foreign = next(atom for atom in atoms if atom not in self.alphabet)
-            mend = "" if isinstance(foreign, str) else "; atoms are strings"
-            raise PluginError(f"returned {quote(foreign)}, which is not an atom of the alphabet{mend}") from None
+            mend = _NEW_ATOMS if isinstance(foreign, str) else "atoms are strings"
+            raise PluginError(f"returned {quote(foreign)}, which is not an atom of the alphabet; {mend}") from None
         working = np.array([scratchpads.get(row, "") for row in range(len(counts))], object) if scratchpads else None
         return Outcome(rows.from_flat(values, np.array(counts)), working)
 
@@ -216,25 +219,3 @@ class Caller:
             for parameters, value in zip(each, self._values(call, name, drawn), strict=True):
                 parameters[name] = value
         return (function(element, *alphabet, **parameters) for element, parameters in zip(elements, each, strict=True))
-
-
-def _unpacked(result: Any) -> tuple[list[Any], list[str]]:
-    """The atoms and the lines of working. What a generator yields is its working only if it also returns atoms."""
-    lines: list[Any] = []
-    if isinstance(result, Generator):
-        try:
-            while True:
-                lines.append(next(result))
-        except StopIteration as stop:
-            result, lines = (lines, []) if stop.value is None else (stop.value, lines)
-    if isinstance(result, set | frozenset):
-        raise PluginError("returned a set, whose order changes from one process to the next; sort it")
-    if isinstance(result, str | bytes) or not isinstance(result, Iterable):
-        raise PluginError(f"returned {quote(result)}, not a list of atoms")
-    return list(result), [text for line in lines if (text := _line(line))]
-
-
-def _line(line: Any) -> str:
-    """A line of working is text, or any sequence of words."""
-    words = line.split() if isinstance(line, str) else line if isinstance(line, Iterable) else [line]
-    return " ".join(map(str, words))

@@ -17,6 +17,7 @@ from alchemy_core.engine.problems import Problems, Trace, Working, pick_working
 from alchemy_core.errors import ParameterError, PluginError, SpecError
 from alchemy_core.spec.model import Call, Chain, Spec, Split
 from alchemy_core.spec.source import Keys
+from alchemy_core.wording import quote
 
 SEEDS = range(1024)
 """The members of a family that does not say what it shuffles."""
@@ -189,6 +190,8 @@ class Engine:
                 raise self.error((key, name), f"{error} (primitive {call.primitive.name})") from None
             plugin = self.spec.registry.origins[call.primitive].plugin
             explanation = self._caller.explain(call, inputs, error)
+            if call.primitive.alphabets:
+                explanation += f"\n  It is for the alphabet {' or '.join(map(quote, call.primitive.alphabets))}"
             if not (isinstance(error, PluginError) or self.split.origins):
                 explanation += "\n  If it is for some inputs only, give those with elements.file or elements.source"
             raise PluginError(f"{name}: the primitive {call.primitive.name} of {plugin} {explanation}") from None

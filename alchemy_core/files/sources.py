@@ -205,7 +205,7 @@ def _manifests(files: Sequence[Path]) -> list[tuple[Path, Manifest]]:
 def _restore_rules(path: Path, manifest: Manifest, registry: Registry) -> Spec:
     if absent := registry.lacks(manifest.plugins):
         raise SpecError(f"the manifest of {path} needs the {listing(absent)}; install it, or give it with --plugin")
-    spec = restore(manifest.spec or {}, f"the manifest of {path}", registry)
+    spec = restore(manifest.spec or {}, f"the manifest of {path}", registry.as_stored(manifest.plugins))
     if manifest.split in spec.splits:  # a record that several splits could have written is of the file's
         return replace(spec, splits={manifest.split: spec.splits[manifest.split], **spec.splits})
     return spec

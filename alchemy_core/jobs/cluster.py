@@ -42,6 +42,8 @@ def open_cluster(address: str, specs: Sequence[Spec], folder: Path, needs: Seque
 
 def _check_workers(client: Any, specs: Sequence[Spec], folder: Path, needs: Sequence[str]) -> None:
     plugins = {name: origin for spec in specs for name, origin in spec.plugins().items()}
+    for origin in plugins.values():
+        origin.pop("docstring", None)  # it tells of the spec, and not of the plugin
     wanted = {"Alchemy": __version__, **plugins}
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=folder.resolve(), prefix=".probe-") as probe:

@@ -1,16 +1,19 @@
 """The rules in plain language, as `{rules}` has them. This wording is part of records, so it never changes."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
-from alchemy_core.api.registry import summary
+from alchemy_core.api.primitives import Primitive
+from alchemy_core.api.registry import Registry, definition_line
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.render import Piece
 from alchemy_core.engine.calling import Caller
 from alchemy_core.engine.problems import Problems
 from alchemy_core.notations.layout import Layout, Slot
 from alchemy_core.notations.speller import BECOMES, DEFINE, Speller
+from alchemy_core.runtime import log
 from alchemy_core.spec.model import Call, Spelling
 from alchemy_core.wording import quote
 
@@ -111,4 +114,12 @@ def described(speller: Speller, call: Call, drawn: list[str], length: int | None
             )
     fixed = {name: value for name, value in call.parameters.items() if value is not None and name not in drawn}
     given = ", ".join(f"{name} = {quote(value, 10_000)}" for name, value in fixed.items())
-    return (summary(primitive) or primitive.name) + (f" Here {given}." if given else "")
+    return description(speller.engine.spec.registry, primitive) + (f" Here {given}." if given else "")
+
+
+@lru_cache(maxsize=256)
+def description(registry: Registry, primitive: Primitive) -> str:
+    if not (text := registry.description(primitive)):
+        message = "the primitive %s has no docstring, so prompts explain it by its name alone%s"
+        log.warning(message, primitive.name, definition_line(primitive))
+    return text or primitive.name

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple, cast, get_args
@@ -88,6 +88,13 @@ def shows_numbers(rules: Rules, count: int) -> bool:
     except ValueError:
         return True
     return plain != raised
+
+
+def loses_line_breaks(rules: Rules, count: int) -> bool:
+    """Whether a plugin's template writes some for so many steps, without having said that it would."""
+    if rules.template.keeps_lines:
+        return False
+    return "\n" in run(replace(rules.template, keeps_lines=True), _placeholders(range(1, count + 1)))
 
 
 def separated(rules: Rules, text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from alchemy_core.api.offers import Offer
-from alchemy_core.api.registry import describe_failure, source_file, summary
+from alchemy_core.api.registry import describe_failure, source_file
 from alchemy_core.errors import PluginError
 from alchemy_core.notations.explain import defined, described
 from alchemy_core.notations.speller import Speller
@@ -28,7 +28,7 @@ def _line(speller: Speller, name: str, lengths: list[int]) -> str:
     if name in rules.definitions:
         hints = {
             "atoms": " No two atoms become the same one.",
-            "seed": f" It is of this kind: {summary(calls[0].primitive)}",
+            "seed": f" It is of this kind: {speller.engine.spec.registry.description(calls[0].primitive)}",
         }
         hint = hints.get(speller.engine.form_of(name), "") if rules.definitions[name].examples else ""
         return f"{token}: {defined(speller, name)}{hint}"

@@ -50,6 +50,7 @@ def _transformations(registry: Registry) -> Schema:
     adjusted = {
         name: {"if": is_fresh, "else": _parameters(registry.primitives[given["primitive"]])}
         for name, given in PREDEFINED.items()
+        if given["primitive"] in registry.primitives
     }
     each = any_one | {"properties": any_one["properties"] | {"primitive": names}, "allOf": cases}
     return {"type": "object", "properties": adjusted, "patternProperties": {"": each}}

@@ -1,7 +1,7 @@
 """What a spec means once it is resolved. A field that is a `key` is also that key's one declaration."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -311,4 +311,6 @@ class Spec:
         offers += [settings.task for split in splits for settings in split.tasks]
         offers += [origin for split in splits for origin in split.origins if isinstance(origin, ElementSource)]
         named = {title(offer): offer for offer in offers if offer in origins}
-        return {name: asdict(origins[named[name]]) for name in sorted(named)}
+        told = (split.rules for split in splits if "{rules}" in split.rules.spelling.input)
+        described = {offer for rules in told for offer in rules.offers if isinstance(offer, Primitive)}
+        return {name: self.registry.stored(named[name], named[name] in described) for name in sorted(named)}

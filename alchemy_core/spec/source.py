@@ -4,12 +4,14 @@ Every scalar stays text here. The schema decides later what `NO`, `010` or `3e-3
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import yaml
 
 from alchemy_core.errors import SpecError
+from alchemy_core.runtime import log
 from alchemy_core.wording import quote, suggest
 
 Keys: TypeAlias = tuple[str | int, ...]
@@ -55,8 +57,20 @@ def find_spec(name: str | Path) -> Path:
     shipped = shipped_specs()
     if Path(name).as_posix() in shipped:
         return shipped[Path(name).as_posix()]
+    if short := _as_in_a_clone(Path(name).as_posix()):
+        return short
     beside = [str(path) for path in Path(name).parent.glob("*.y*ml")]
     raise SpecError(f"{name}: no such spec; {suggest(str(name), [*beside, *sorted(shipped)])}")
+
+
+@cache
+def _as_in_a_clone(path: str) -> Path | None:
+    """`specs/F1F2.yaml`, as the docs name it, from another folder. The note is given once."""
+    name = path.removeprefix("specs/").removesuffix(".yaml")
+    if not path.startswith("specs/") or name not in shipped_specs():
+        return None
+    log.warning("there is no %s here, so this is the shipped spec %s", path, name)
+    return shipped_specs()[name]
 
 
 def read_spec(path: Path) -> tuple[dict[str, Any], Places]:

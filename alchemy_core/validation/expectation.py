@@ -62,7 +62,7 @@ def by_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bo
         note = f"no record was recomputed: the {listing(absent)} is neither installed nor given with --plugin"
         return Expectation("its manifest's count and checksum", notes=(note,))
     try:
-        spec = restore(manifest.spec, f"the manifest of {path}", registry)
+        spec = restore(manifest.spec, f"the manifest of {path}", registry.as_stored(manifest.plugins))
         is_whole = whole and not manifest.made_from
         files = [file for file in spec.split(manifest.split).origins if isinstance(file, Path)] if is_whole else []
         dataset = _from_files(spec, manifest) if files else Dataset(spec, manifest.split) if is_whole else None

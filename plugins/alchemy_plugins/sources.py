@@ -8,7 +8,7 @@ from alchemy_core import ParameterError, elements
 REVISION = "0.1.0", "first"  # change it with any edit that changes a record
 
 
-@elements(alphabet="( )")
+@elements(alphabets=["( )", "( ) [ ]"])
 def brackets(rng: Random, alphabet: Sequence[str], *, pairs: int = 4) -> list[str]:
     """Balanced brackets, all equally likely. The atoms pair up in order: the first opens, and the second closes."""
     if len(alphabet) % 2 or pairs < 1:

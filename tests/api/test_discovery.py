@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 
@@ -118,7 +119,7 @@ def test_a_comment_in_a_built_in_or_a_new_version_makes_no_other_job(write):
     shutil.copytree(helpers.ROOT / "plugins", "site")
     for path in Path("site/alchemy_plugins").glob("*.py"):
         path.write_text(path.read_text() + "# A comment.\n")
-    points = "".join(f"{name} = alchemy_plugins.{name}\n" for name in ("primitives", "templates", "notations"))
+    points = "".join(f"{point.name} = {point.value}\n" for point in entry_points(group="alchemy"))
     write("site/alchemy_core-9.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: alchemy-core\nVersion: 9.0\n")
     write("site/alchemy_core-9.0.dist-info/entry_points.txt", f"[alchemy]\n{points}")
     env = os.environ | {"PYTHONPATH": os.pathsep.join(["site", str(helpers.ROOT)])}

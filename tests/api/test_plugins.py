@@ -116,7 +116,7 @@ def test_faults_name_the_plugin_and_write_nothing(alchemy, write, body, messages
 
 def test_two_primitives_of_one_name(alchemy, write):
     write("p.py", plugin("@primitive\ndef rot(e, a):\n    return e", "rot"))
-    err = alchemy("preview F1 --plugin p.py", status=2).err
+    err = alchemy("preview F1 --set transformations.G.primitive=rot --plugin p.py", status=2).err
     assert "alchemy-core" in err
     assert "p.py" in err
 

@@ -69,7 +69,7 @@ def test_wrong_patterns(step, message):
         ("step.after + ' ' + f'{step.applied:>40}' + ' %s' % step.before", "N O [F1] A B"),
         ("' '.join('more' if s.remaining else 'end' for s in steps)", "more more end"),
         ("' '.join(s.after.strip() for s in steps if s.remaining != '' and len(s.remaining) > 0)", "N O O N"),
-        ("'\\n'.join(s.after for s in steps if s != steps[-1])", "N O O N"),
+        ("'\\t'.join(s.after for s in steps if s != steps[-1])", "N O O N"),
         ("str(random.Random(1).randrange(1))", "0"),
     ],
 )

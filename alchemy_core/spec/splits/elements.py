@@ -69,7 +69,7 @@ def drawn_values(
     """The values of each parameter, as its annotation asks for them. Of several, each record draws one."""
     known = parameters.schema["properties"]
     faults.parameters(given, {**parameters.schema, "properties": {name: {} for name in known}}, keys, owner)
-    values = {}
+    values = {name: (value,) for name, value in given.items() if name not in known}
     for name, written in (defaults(parameters.schema) | dict(given)).items():
         if name not in known:
             continue
@@ -83,9 +83,11 @@ def drawn_values(
 
 
 def _choices(written: Any, schema: Mapping[str, Any]) -> list[Any]:
-    """A list or a range is drawn from, unless the parameter is itself a list."""
-    choices = written if isinstance(written, list) and "array" not in schema["type"] else [written]
-    if "integer" in schema["type"] or "number" in schema["type"]:
+    """A list or a range is drawn from, unless the parameter is itself a list. That may be written as words."""
+    if "array" in schema["type"]:
+        return [list(symbols.chain_words(written)) if isinstance(written, str) and written != "null" else written]
+    choices = written if isinstance(written, list) else [written]
+    if "string" not in schema["type"]:
         choices = [number for choice in choices for number in symbols.numbers_in(choice)]
     if not 1 <= len(choices) <= symbols.MAX_DEPTH:
         raise ValueError(f"needs from 1 to {symbols.MAX_DEPTH:,} values to draw from")

@@ -66,7 +66,8 @@ def read_edits(given: Mapping[str, Any], registry: Registry, faults: SpecFaults,
     elif mode not in registry.edits:
         faults.add((*keys, "mode"), registry.unknown("edit", mode))
     elif given.keys() == {"mode"}:
-        faults.add(keys, "needs p, the probability that a step is edited")
+        if not any("edits.p: " in fault for fault in faults.found):  # a refused p has been taken out
+            faults.add(keys, "needs p, the probability that a step is edited")
     else:
         edit = registry.edits[mode]
         others = {key: value for key, value in given.items() if key not in ("mode", "p")}

@@ -43,7 +43,8 @@ class SplitReader:
         components = tuple(part for part in parts if isinstance(part, Component) and not files)
         tasks = tuple(part for part in parts if isinstance(part, TaskSettings))
         levels = (self.level, *(self.level.get("mix") or ()))
-        spaced = rules.spelling.is_published and not any(part.rules.template.per_record for part in components)
+        templates = [part.rules.template for part in components]
+        spaced = rules.spelling.is_published and not any(one.keeps_lines and not one.is_pattern for one in templates)
         spaced = spaced and all(narration.is_spaced(level.get("template", "")) for level in levels)
         found: dict[str, Any] = {
             "components": components,

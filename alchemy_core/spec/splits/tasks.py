@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.api.tasks import RESERVED, Task
+from alchemy_core.api.tasks import RESERVED
 from alchemy_core.api.templates import FILLER, THINK, Step, Template
-from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import SpecFaults, defaults
+from alchemy_core.spec.checking import SpecFaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Elements, Rules, Showing, TaskSettings
 from alchemy_core.spec.source import Keys
+from alchemy_core.spec.splits.elements import drawn_values
 from alchemy_core.wording import suggest
 
 MOST_RULES = 64
@@ -39,7 +39,8 @@ def read_task(
     if (task := registry.tasks.get(given["name"])) is None:
         faults.add((*keys, "name"), registry.unknown("task", given["name"]))
         return None
-    values = _values(task, {name: value for name, value in given.items() if name not in RESERVED}, faults, keys)
+    written = {name: value for name, value in given.items() if name not in RESERVED}
+    values = drawn_values(task.parameters, written, faults, keys, f"task {task.name}")
     shows: Showing = "steps"
     with faults.at("template"):
         shows = showing(rules.template)
@@ -67,36 +68,6 @@ def showing(template: Template) -> Showing:
     if set(words) <= {FILLER}:
         return "filler" if words else "nothing"
     raise ValueError("a task writes its own steps, so its template is cot, no_cot or filler")
-
-
-def _values(task: Task, given: Mapping[str, Any], faults: SpecFaults, keys: Keys) -> dict[str, tuple[Any, ...]]:
-    """The values of each parameter, as its annotation asks for them."""
-    schema, owner = task.parameters.schema, f"task {task.name}"
-    known = schema["properties"]
-    faults.parameters(given, {**schema, "properties": {name: {} for name in known}}, keys, owner)
-    values = {name: (value,) for name, value in given.items() if name not in known}
-    for name, written in (defaults(schema) | dict(given)).items():
-        if name not in known:
-            continue
-        with faults.at(*keys, name):
-            one, before = {"properties": {name: known[name]}}, len(faults.found)
-            choices = _choices(written, known[name]) if name in given else [written]
-            typed = [faults.parameters({name: choice}, one, keys, owner)[name] for choice in choices]
-            if len(faults.found) == before:
-                values[name] = tuple(task.parameters.convert_each(name, typed))
-    return values
-
-
-def _choices(written: Any, schema: Mapping[str, Any]) -> list[Any]:
-    """A list or a range is drawn from, unless the parameter is itself a list. That may be written as words."""
-    if "array" in schema["type"]:
-        return [list(symbols.chain_words(written)) if isinstance(written, str) and written != "null" else written]
-    choices = written if isinstance(written, list) else [written]
-    if "string" not in schema["type"]:
-        choices = [number for choice in choices for number in symbols.numbers_in(choice)]
-    if not 1 <= len(choices) <= symbols.MAX_DEPTH:
-        raise ValueError(f"needs from 1 to {symbols.MAX_DEPTH:,} values to draw from")
-    return choices
 
 
 def _refusals(read: TaskSettings, level: Mapping[str, Any], keys: Keys) -> Iterator[tuple[Keys, str]]:

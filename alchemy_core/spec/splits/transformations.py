@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
+from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry
 from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
@@ -136,6 +137,8 @@ class TransformationReader:
 
     def _primitive_call(self, name: str, wanted: str, given: dict[str, Any]) -> tuple[Call, ...]:
         primitive = self.registry.primitives.get(wanted)
+        if f"primitive {wanted}" in self.registry.clashes and wanted == PREDEFINED.get(name, {}).get("primitive"):
+            primitive = cast(Primitive, self.registry.built_in(f"primitive {wanted}"))  # every spec has F1, F2 and F3
         if primitive is None:
             self.faults.add(("transformations", name, "primitive"), self.registry.unknown("primitive", wanted))
             return ()
