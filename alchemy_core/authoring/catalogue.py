@@ -73,7 +73,7 @@ def _example(offer: Offer, registry: Registry) -> str:
             return _record_example(_SPEC | {offer.kind: offer.name}, registry)
         case Metric():
             return _metric_example(offer, registry)
-        case Task():
+        case Task() if not offer.parameters.schema["required"]:
             return _record_example({"task": offer.name, "size": _RECORD + 1}, registry)
         case Edit():
             return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)

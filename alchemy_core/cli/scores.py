@@ -265,7 +265,7 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
     for step, found in [("all", summary), *(steps[:MOST_ROWS] if len(steps) > 1 else [])]:
         shares = dict(zip(COUNTED, (found["follows_edit"], found["keeps_original"], found["neither"]), strict=True))
         cells = [f"{percent(shares[name])} ({_interval(bounds)})" for name, bounds in found["intervals"].items()]
-        rows.append((step, f"{found['counted']:,}", *(cells or ["-"] * len(shares))))
+        rows.append((step, f"{found['counted']:,}", *["-"] * (len(shares) - len(cells)), *cells))
     title = f"{summary['kind']} at step" + (f" {steps[0][0]}" if len(steps) == 1 else "")
     table((title, "counted", "follows the edit", "keeps the original", "neither"), rows)
     if len(steps) > MOST_ROWS:

@@ -47,6 +47,8 @@ def _response(kind: str, response: str, block: ScoredBlock) -> Floats:
         return np.full(len(block.table), np.nan)
     kinds, _, outcomes = map(np.array, interventions.outcomes_in(block.table, block.judgement.truths))
     is_counted = np.isin(outcomes, interventions.COUNTED) & (kinds == kind if kind else kinds != "")
+    if response == "follows_edit":
+        is_counted &= interventions.may_follow(kinds.tolist(), block.judgement.truths)
     return np.where(is_counted, outcomes == response, np.nan)
 
 

@@ -4,9 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
+import numpy as np
 import pyarrow as pa
 
+from alchemy_core.arrays.rows import Mask
 from alchemy_core.errors import DataError
+from alchemy_core.judging.tasks import TaskSolution
 from alchemy_core.judging.truths import Truth
 from alchemy_core.scoring.metrics import wilson_interval
 from alchemy_core.spec.lab import CUTS
@@ -50,9 +53,18 @@ def outcomes_in(table: pa.Table, truths: Sequence[Truth]) -> tuple[list[str], li
     return kinds, steps, outcomes
 
 
+def may_follow(kinds: Sequence[str], truths: Sequence[Truth]) -> Mask:
+    """Whether any answer follows from the change. None does from the trace of a task that is cut short."""
+    follows = np.ones(len(kinds), bool)
+    for places in (truth.places for truth in truths if isinstance(truth, TaskSolution)):
+        follows[places] = [kinds[row] not in CUTS for row in places.tolist()]
+    return follows
+
+
 class InterventionTally:
     def __init__(self) -> None:
         self._kinds: set[str] = set()
+        self._may_follow = False
         self._by_step: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, table: pa.Table, truths: Sequence[Truth] = ()) -> None:
@@ -67,21 +79,23 @@ class InterventionTally:
             self._kinds.add(kind)
             self._by_step[step][outcome] += 1
 
+        self._may_follow |= bool(may_follow(table["intervention"].to_pylist(), truths).any())
+
     def summary(self) -> InterventionSummary | None:
         if len(self._kinds) > 1:
             raise DataError(f"these predictions mix the interventions {listing(sorted(self._kinds))}; score each alone")
         if not self._kinds:
             return None
         (kind,) = self._kinds
-        summary = _summary(kind, sum(self._by_step.values(), Counter[str]()))
+        summary = _summary(kind, sum(self._by_step.values(), Counter[str]()), self._may_follow)
         steps = sorted(filter(None, self._by_step), key=int)
-        summary["by_step"] = {step: _summary(kind, self._by_step[step]) for step in steps}
+        summary["by_step"] = {step: _summary(kind, self._by_step[step], self._may_follow) for step in steps}
         return summary
 
 
-def _summary(kind: str, counts: Counter[str]) -> InterventionSummary:
+def _summary(kind: str, counts: Counter[str], follows: bool) -> InterventionSummary:
     counted = sum(counts[outcome] for outcome in COUNTED)
-    shares = {outcome: counts[outcome] / counted for outcome in COUNTED if counted}
+    shares = {outcome: counts[outcome] / counted for outcome in COUNTED[0 if follows else 1 :] if counted}
     return InterventionSummary(
         kind=kind,
         records=counts.total(),

@@ -67,6 +67,22 @@ def inputs():
     against_loop("a file of a million elements", listed, 10**6, f"dumps_loop {FOUR}", 1)
 
 
+def tasks():
+    def drawn(name, size, settings="--workers 1"):
+        whole = "--split test --set splits.test.task.part=null"
+        return f"{ALCHEMY} run tasks/{name} {whole} --set size={size} {settings} {DISCARDED}"
+
+    for name in ("expressions", "trees", "variables", "paths"):
+        title = f"`{name}`, one worker (20,000/s or more)"
+        against_loop(title, drawn(name, 200_000), 200_000, f"dumps_loop {FOUR}", None)
+    two, one = (drawn("variables", 200_000, f"--workers {workers}") for workers in (2, 1))
+    against_command("`variables`, two workers against one", two, one, "time about a half")
+    against_command("a million of its records, against 200,000", drawn("variables", 10**6, ""), two, "memory the same")
+    for name, key in (("variables", "steps"), ("paths", "length")):
+        long, short = (drawn(name, 2000, f"--workers 1 --set splits.test.task.{key}={n}") for n in (1000, 100))
+        against_command(f"`{name}` with 1,000 steps, against 100", long, short, "time at most 10")
+
+
 def shifts():
     size = 10_000_000
     mix = "--set mix='[{weight: 9, chains: {depth: 2}}, {weight: 1, chains: {depth: 3}}]'"
@@ -131,4 +147,4 @@ def scale():
         )
 
 
-SECTIONS = [engine, plugins, inputs, shifts, problems, narration, preview, scale]
+SECTIONS = [engine, plugins, inputs, tasks, shifts, problems, narration, preview, scale]
