@@ -7,6 +7,8 @@ from typing import Any, ClassVar, TypeAlias, cast
 from alchemy_core.errors import PluginError
 
 Alphabets: TypeAlias = str | Sequence[Sequence[str]]
+Explainer: TypeAlias = Callable[..., str | None]
+"""Says in plain language what a plugin does, with the values that it names filled in."""
 
 
 @dataclass(frozen=True, eq=False)

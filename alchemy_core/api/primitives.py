@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.api.offers import Alphabets, Offer, alphabets_in, name_of
+from alchemy_core.api.offers import Alphabets, Explainer, Offer, alphabets_in, name_of
 from alchemy_core.api.parameters import Parameters, as_json, parameters_of
 from alchemy_core.errors import PluginError
 from alchemy_core.wording import quote
@@ -17,7 +17,6 @@ Batch: TypeAlias = NDArray[np.int64]
 """A read-only `(records, length)` array of alphabet indices."""
 
 Function: TypeAlias = Callable[..., Any]
-Rule: TypeAlias = Callable[..., str | None]
 Shuffled: TypeAlias = Literal["atoms", "positions"]
 
 
@@ -31,12 +30,12 @@ class Primitive(Offer):
     example: Mapping[str, Any]
     takes_alphabet: bool
     shuffles: Shuffled | None
-    rule: Rule | None = None
+    explain: Explainer | None = None
     alphabets: tuple[Sequence[str], ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """Unused fields are left out, or they would change the digest of every primitive from a notebook."""
-        return {name: value for name, value in vars(self).items() if name not in ("rule", "alphabets") or value}
+        return {name: value for name, value in vars(self).items() if name not in ("explain", "alphabets") or value}
 
     @property
     def schema(self) -> Mapping[str, Any]:
@@ -59,7 +58,7 @@ def primitive(
     vectorized: bool = False,
     example: Mapping[str, Any] | None = None,
     shuffles: Shuffled | None = None,
-    rule: Rule | None = None,
+    explain: Explainer | None = None,
     alphabets: Alphabets = (),
 ) -> Callable[[Function], Primitive]: ...
 def primitive(
@@ -70,7 +69,7 @@ def primitive(
     vectorized: bool = False,
     example: Mapping[str, Any] | None = None,
     shuffles: Shuffled | None = None,
-    rule: Rule | None = None,
+    explain: Explainer | None = None,
     alphabets: Alphabets = (),
 ) -> Primitive | Callable[[Function], Primitive]:
     """Make `function(element, alphabet, *, parameters)` a primitive that specs can name.
@@ -83,7 +82,7 @@ def primitive(
     example: parameters for `alchemy plugins list` and `check` to use.
     shuffles: its `seed` picks any one permutation of the "atoms" or of the "positions", so `definitions` may draw
         from all of them.
-    rule: a function that says what it does with these values, for `--explain` to show in place of the docstring. It
+    explain: a function that says what it does with these values, which `--explain` shows in place of the docstring. It
         gets `alphabet` and the parameters that it names; one that is drawn for each step comes as its own name.
     alphabets: those that it is for, as in `["A C G T", "0-9"]`, for `alchemy plugins list` and `check` to use.
     """
@@ -95,7 +94,7 @@ def primitive(
             raise PluginError(f"{called}: PerRow is for vectorized primitives; a plain one gets one value at a time")
         takes_alphabet = _takes_alphabet(function, called)
         shown, atoms = as_json(example or {}), alphabets_in(alphabets)
-        return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, rule, atoms)
+        return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, explain, atoms)
 
     return decorate if function is None else decorate(function)
 

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from random import Random
 from typing import Any, Literal, TypeAlias, overload
 
-from alchemy_core.api.offers import Offer, name_of
+from alchemy_core.api.offers import Explainer, Offer, name_of
 from alchemy_core.api.parameters import Parameters, parameters_of
 from alchemy_core.errors import PluginError
 
@@ -73,6 +73,7 @@ class Task(Offer):
     rules: type[TaskRules] | None
     rule_parameters: tuple[str, ...]
     takes_transformations: bool
+    explain: Explainer | None
 
     @property
     def makes_mistakes(self) -> bool:
@@ -88,14 +89,22 @@ Draw: TypeAlias = Callable[..., Problem | str]
 @overload
 def task(function: Draw, /, *, name: str | None = None, rules: type[TaskRules] | None = None) -> Task: ...
 @overload
-def task(*, name: str | None = None, rules: type[TaskRules] | None = None) -> Callable[[Draw], Task]: ...
 def task(
-    function: Draw | None = None, /, *, name: str | None = None, rules: type[TaskRules] | None = None
+    *, name: str | None = None, rules: type[TaskRules] | None = None, explain: Explainer | None = None
+) -> Callable[[Draw], Task]: ...
+def task(
+    function: Draw | None = None,
+    /,
+    *,
+    name: str | None = None,
+    rules: type[TaskRules] | None = None,
+    explain: Explainer | None = None,
 ) -> Task | Callable[[Draw], Task]:
     """Make `function(rng, *, parameters) -> Problem` a task that specs can name. Its docstring explains it to models.
 
     rules: with them, any allowed order of steps is right, any prompt can be solved, and edits can make mistakes.
         The function may then return the problem's text alone.
+    explain: a function of some of the parameters, whose text `--explain` shows in place of the docstring.
 
     A second positional parameter, of the function and of its rules, gets the spec's `Transformations`. With
     `**others`, the function also gets the keys that it does not name, as text.
@@ -116,6 +125,6 @@ def task(
         needed = tuple(parameter.name for parameter in named if parameter.kind is parameter.KEYWORD_ONLY)
         if unknown := [name for name in needed if name not in parameters.annotations]:
             raise PluginError(f"{called}: its rules ask for {unknown[0]!r}, which is no parameter of the task")
-        return Task(called, function, parameters, rules, needed, len(positional) == 2)
+        return Task(called, function, parameters, rules, needed, len(positional) == 2, explain)
 
     return decorate if function is None else decorate(function)

@@ -18,6 +18,7 @@ from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source
 from alchemy_core.judging.judge import judge
 from alchemy_core.prompting.prompts import Prompting
+from alchemy_core.runtime import log
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
 _CHAT_NOTE = "# Written by `alchemy export lm-eval`. It reads answers as chat models write them, and needs Alchemy."
@@ -93,6 +94,8 @@ def export_task(source: Source, folder: Path, name: str, explain: bool) -> Harne
             yield table
 
     save(rows(), data, source.inputs, {"command": "export lm-eval"})
+    if any(engine.sample[0].accepts for engine in rulebook.tasks.engines):
+        log.warning("the harness takes only a record's own answer, and this task has others; score its logged samples")
     warn_of_dates(data, "choose other atoms")
     shared = {
         "dataset_path": "json",

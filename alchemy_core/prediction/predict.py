@@ -176,7 +176,7 @@ def _predict_remotely(
     ):
         if journal.is_of_first_version:  # so that its replies fit, and one file does not mix two kinds of request
             settings = replace(settings, sends_all_of_top_p=False)
-            job.prompting.first_wording = job.prompting.explain and bool(job.source.rulebook.codecs)
+            job.prompting.first_wording = job.prompting.explain and not job.source.rulebook.tasks.engines
         asker = Endpoint(server, settings, journal, concurrency)
         tables = job.tables(asker, ("id", *REPLY_COLUMNS))
         stored = server.without_key(dict(parameters))

@@ -14,7 +14,9 @@ from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.records import Records, sample, texts
 from alchemy_core.files.sources import Source
 from alchemy_core.notations.reading.rulebook import DOUBTS, Recognition, Rulebook
+from alchemy_core.notations.reading.tasks import Match
 from alchemy_core.prompting.chains import explain_solved, explain_unsolved
+from alchemy_core.prompting.tasks import explain_task
 from alchemy_core.runtime import log
 from alchemy_core.wording import quote
 
@@ -44,7 +46,7 @@ class Prompting:
     def prompts(self, records: pa.Table) -> list[Prompt]:
         """Each ends with its record's input, by which predictions are joined and judged."""
         inputs: list[str] = records["input"].to_pylist()
-        if "undetermined" not in self._warned and warn_of_undetermined(self._rulebook, records):
+        if "undetermined" not in self._warned and warn_of_undetermined(self._rulebook, records, self.explain):
             self._warned.add("undetermined")
         if self.is_plain:
             return list(inputs)
@@ -94,23 +96,30 @@ def explain(rulebook: Rulebook, records: pa.Table) -> list[str]:
         texts = explain_solved(found.codec, found.trace, [inputs[place] for place in places])
         explained.update(zip(places, texts, strict=True))
     for place in sorted(set(range(len(inputs))) - explained.keys()):
+        label = records["output"][place].as_py()
+        if isinstance(match := rulebook.tasks.recognise(inputs[place], label, label), Match):
+            explained[place] = explain_task(match, inputs[place])
+            continue
         is_unknown = list(DOUBTS)[doubts[place]] not in ("noise", "undetermined")
-        if not rulebook.codecs or (is_unknown and not groups and len(rulebook.codecs) > 1):
+        if not rulebook.codecs or match != "unknown_prompt" or (is_unknown and not groups and len(rulebook.codecs) > 1):
             raise DataError(f"cannot explain {quote(inputs[place])}; give the records' --spec")
         explained[place] = explain_unsolved(rulebook.codecs[0], inputs[place])
     return [explained[place] for place in range(len(inputs))]
 
 
-def warn_of_undetermined(rulebook: Rulebook, records: pa.Table) -> bool:
+def warn_of_undetermined(rulebook: Rulebook, records: pa.Table, explained: bool = False) -> bool:
     """Returns whether there was cause to."""
-    if not any(definition.examples for codec in rulebook.codecs for definition in codec.rules.definitions.values()):
-        return False
-    if count := int((_recognise(rulebook, records).doubts == list(DOUBTS).index("undetermined")).sum()):
-        log.warning(
-            f"in {count:,} of {len(records):,} prompts the examples leave the answer or a step undetermined, so no "
-            "model can be sure of those; show more examples, or a table"
-        )
-    return bool(count)
+    counts = {}
+    if any(definition.examples for codec in rulebook.codecs for definition in codec.rules.definitions.values()):
+        is_open = _recognise(rulebook, records).doubts == list(DOUBTS).index("undetermined")
+        counts["their examples fit several functions; show more, or a table"] = int(is_open.sum())
+    if not explained and any(len(engine.rule_choices) > 1 for engine in rulebook.tasks.engines):
+        found = [rulebook.tasks.recognise(text, "", "") for text in records["input"].to_pylist()]
+        counts["they do not show the values that were drawn; --explain states those"] = found.count("several_rules")
+    for cause, count in counts.items():
+        if count:
+            log.warning(f"{count:,} of {len(records):,} prompts leave the answer or a step undetermined, as {cause}")
+    return any(counts.values())
 
 
 def _recognise(rulebook: Rulebook, records: pa.Table) -> Recognition:

@@ -1,11 +1,12 @@
 """Each transformation in plain language, with its values filled in."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from alchemy_core.api.offers import Offer
+from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import describe_failure, source_file
+from alchemy_core.api.tasks import Task
 from alchemy_core.errors import PluginError
 from alchemy_core.notations.explain import defined, described
 from alchemy_core.notations.speller import Speller
@@ -41,16 +42,17 @@ def _line(speller: Speller, name: str, lengths: list[int]) -> str:
 
 def _rule(speller: Speller, call: Call, drawn: list[str], lengths: list[int]) -> str:
     values = {"alphabet": speller.engine.rules.alphabet, **call.converted, **{name: name for name in drawn}}
-    own = stated(call.primitive, call.primitive.rule, values)
+    own = stated(call.primitive, values)
     return own or " ".join(dict.fromkeys(described(speller, call, drawn, length) for length in lengths))
 
 
-def stated(offer: Offer, rule: Callable[..., str | None] | None, values: Mapping[str, Any]) -> str | None:
-    """What a plugin's `rule` says, given the values that it names."""
-    if rule is None:
+def stated(offer: Primitive | Task, values: Mapping[str, Any]) -> str | None:
+    """What a plugin's `explain` says, given the values that it names."""
+    if (explain := offer.explain) is None:
         return None
     try:
-        text = rule(**{name: values[name] for name in inspect.signature(rule).parameters if name in values})
+        text = explain(**{name: values[name] for name in inspect.signature(explain).parameters if name in values})
     except Exception as error:
-        raise PluginError(f"the rule of {offer.name} failed: {describe_failure(error, source_file(offer))}") from None
+        failure = describe_failure(error, source_file(offer))
+        raise PluginError(f"the explanation of {offer.name} failed: {failure}") from None
     return text and str(text)

@@ -15,5 +15,5 @@ def explanation(lines: Sequence[str], example: Worked | None) -> str:
     rules = ["\n".join(lines)] if lines else []
     if example is None:
         return "".join(rules)
-    shown = f"An example problem:\n{example.input}\n\nIts reply:\n{example.output}"
-    return "\n\n".join([*rules, shown, "Reply to this problem in exactly that form:"])
+    shown = [f"Example problem:\n{example.input}", f"Example reply:\n{example.output}"]
+    return "\n\n".join([*rules, "Reply in exactly the form of this example.", *shown, "Your problem:"])

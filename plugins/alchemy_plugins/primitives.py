@@ -8,19 +8,19 @@ from functools import cache
 import numpy as np
 
 from alchemy_core import Batch, ParameterError, hookimpl, primitive
-from alchemy_plugins import rules
+from alchemy_plugins import explanations
 
 REVISION = "0.1.0", "e005b20d84340ccf"  # change it with any edit that changes a record
 
 
-@primitive(vectorized=True, rule=rules.rot)
+@primitive(vectorized=True, explain=explanations.rot)
 def rot(batch: Batch, alphabet: Sequence[str], *, n: int = 13) -> Batch:
     """Move each atom n places up the alphabet, wrapping; n = 0 is the identity."""
     size = len(alphabet)
     return ((np.arange(size) + n % size) % size).take(batch)
 
 
-@primitive(vectorized=True, rule=rules.shift)
+@primitive(vectorized=True, explain=explanations.shift)
 def shift(batch: Batch, alphabet: Sequence[str], *, n: int = 1) -> Batch:
     """Rotate the element n places to the left."""
     length = batch.shape[1]
@@ -34,7 +34,7 @@ def reverse(batch: Batch, alphabet: Sequence[str]) -> Batch:
     return batch[:, ::-1]
 
 
-@primitive(vectorized=True, example={"a": -1, "b": -1}, rule=rules.affine_cipher)
+@primitive(vectorized=True, example={"a": -1, "b": -1}, explain=explanations.affine_cipher)
 def affine_cipher(batch: Batch, alphabet: Sequence[str], *, a: int, b: int = 0) -> Batch:
     """Map the atom at index i to the one at a * i + b; a = b = -1 is the Atbash cipher."""
     size = len(alphabet)
@@ -43,7 +43,7 @@ def affine_cipher(batch: Batch, alphabet: Sequence[str], *, a: int, b: int = 0) 
     return ((a % size * np.arange(size) + b % size) % size).take(batch)
 
 
-@primitive(vectorized=True, example={"key": [1, 2, 3]}, rule=rules.vigenere)
+@primitive(vectorized=True, example={"key": [1, 2, 3]}, explain=explanations.vigenere)
 def vigenere(batch: Batch, alphabet: Sequence[str], *, key: list[int]) -> Batch:
     """Move the atom at position p up the alphabet by key[p], repeating the key."""
     if not key:
@@ -52,14 +52,14 @@ def vigenere(batch: Batch, alphabet: Sequence[str], *, key: list[int]) -> Batch:
     return (batch + amounts) % len(alphabet)
 
 
-@primitive(vectorized=True, rule=rules.running_sum)
+@primitive(vectorized=True, explain=explanations.running_sum)
 def running_sum(batch: Batch, alphabet: Sequence[str]) -> Batch:
     """Replace each atom with the sum of the indices so far, modulo the alphabet."""
     sums: Batch = batch.cumsum(axis=1)
     return sums % len(alphabet)
 
 
-@primitive(vectorized=True, example={"table": {"A": "Z", "Z": "A"}}, shuffles="atoms", rule=rules.substitute)
+@primitive(vectorized=True, example={"table": {"A": "Z", "Z": "A"}}, shuffles="atoms", explain=explanations.substitute)
 def substitute(
     batch: Batch, alphabet: Sequence[str], *, table: dict[str, str] | None = None, seed: int | None = None
 ) -> Batch:
@@ -74,7 +74,7 @@ def substitute(
     return np.array([index[table.get(atom, atom)] for atom in alphabet]).take(batch)
 
 
-@primitive(vectorized=True, example={"seed": 1}, shuffles="positions", rule=rules.permute)
+@primitive(vectorized=True, example={"seed": 1}, shuffles="positions", explain=explanations.permute)
 def permute(batch: Batch, alphabet: Sequence[str], *, order: list[int] | None = None, seed: int | None = None) -> Batch:
     """Take the positions in the given order, counted from 0, or in a seeded random one."""
     length = batch.shape[1]
@@ -120,7 +120,7 @@ def mirror(batch: Batch, alphabet: Sequence[str]) -> Batch:
     return np.hstack([batch, batch[:, ::-1]])
 
 
-@primitive(vectorized=True, rule=rules.repeat)
+@primitive(vectorized=True, explain=explanations.repeat)
 def repeat(batch: Batch, alphabet: Sequence[str], *, times: int = 2) -> Batch:
     """Write the whole element several times."""
     if not 1 <= times <= 1024:

@@ -5,14 +5,14 @@ from itertools import zip_longest
 from typing import TypeAlias
 
 from alchemy_core import ParameterError, Step, hookimpl, primitive, template
-from alchemy_plugins import rules
+from alchemy_plugins import explanations
 
 REVISION = "0.1.0", "4669598595f00ada"  # change it with any edit that changes a record
 
 Worked: TypeAlias = Generator[str, None, list[str]]
 
 
-@primitive(example={"other": ["B", "Z"]}, rule=rules.add)
+@primitive(example={"other": ["B", "Z"]}, explain=explanations.add)
 def add(element: list[str], alphabet: Sequence[str], *, other: list[str]) -> Worked:
     """Add the number other to the element, in the alphabet's base; leading zeros stay, and a last carry is kept."""
     if len(alphabet) < 2 or not set(other) <= set(alphabet):
@@ -26,7 +26,7 @@ def add(element: list[str], alphabet: Sequence[str], *, other: list[str]) -> Wor
     return _number(digits, carry, alphabet)
 
 
-@primitive(rule=rules.multiply)
+@primitive(explain=explanations.multiply)
 def multiply(element: list[str], alphabet: Sequence[str], *, n: int = 2) -> Worked:
     """Multiply the element by the digit n, in the alphabet's base; leading zeros stay, and a last carry is kept."""
     if not 0 <= n < len(alphabet):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 from string import ascii_uppercase as LETTERS
 
 import pytest
@@ -13,11 +14,11 @@ from alchemy_core import SpecError
 from alchemy_core.files.sources import open_source
 from alchemy_core.prompting.prompts import Prompting
 from alchemy_core.spec.load import Loader
-from helpers import read_rows
-from mock_server import question
+from helpers import read_rows, write_rows
+from mock_server import completion, question
 from random_specs import random_spec
 
-EXAMPLE = re.compile(r"An example problem:\n(.*)\n\nIts reply:\n(.*)\n\nReply to this problem", re.S)
+EXAMPLE = re.compile(r"Example problem:\n(.*)\n\nExample reply:\n(.*)\n\nYour problem", re.S)
 
 
 def explained(spec, split=None, plugins=(), **overrides):
@@ -96,7 +97,7 @@ def test_working_late_in_a_chain_is_in_the_example():
 def test_where_every_example_would_be_a_record_the_form_is_described():
     spec = {"transformations": {"X": {"primitive": "permute", "order": [1, 0]}}, "elements": {"length": 2}}
     prompt = explained(spec | {"chains": {"depth": "1-12", "of": ["X"]}, "size": 30})[-1]["prompt"]
-    assert ("An example" in prompt, "(final element)" in prompt) == (False, True)
+    assert ("Example" in prompt, "(final element)" in prompt) == (False, True)
 
 
 def test_a_question_gets_its_rules_once():
@@ -105,7 +106,7 @@ def test_a_question_gets_its_rules_once():
         assert ("Move the first atom" in prompt, "Rotate" in prompt) == (notation == "question", notation == "prose")
 
 
-def test_a_plugin_is_explained_by_its_rule_or_else_its_docstring():
+def test_a_plugin_is_explained_by_its_function_or_else_its_docstring():
     def tail(element, *, count: int = 1):
         """Keep the last count atoms."""
         return element[-count:]
@@ -114,12 +115,12 @@ def test_a_plugin_is_explained_by_its_rule_or_else_its_docstring():
         return one_step([alchemy_core.primitive(**options)(tail)], primitive="tail", count=2)["prompt"]
 
     assert "[X]: Keep the last count atoms. Here count = 2." in said()
-    assert "[X]: Keep 2 of A." in said(rule=lambda alphabet, count: f"Keep {count} of {alphabet[0]}.")
-    with pytest.raises(alchemy_core.PluginError, match="the rule of tail failed"):
-        said(rule=lambda size: "")
+    assert "[X]: Keep 2 of A." in said(explain=lambda alphabet, count: f"Keep {count} of {alphabet[0]}.")
+    with pytest.raises(alchemy_core.PluginError, match="the explanation of tail failed"):
+        said(explain=lambda size: "")
 
 
-@pytest.mark.parametrize("records", ["F1F2 --set size=5 --explain"])
+@pytest.mark.parametrize("records", ["F1F2 --set size=5 --explain", "tasks/trees --split test --set size=5 --explain"])
 def test_all_commands_show_the_same_prompts(alchemy, server, records):
     alchemy(f"predict m {records} --chat --concurrency 1 --endpoint {server.url} -o p.jsonl")
     for command in ("trl -o trl.jsonl", "batch --model m -o batch.jsonl", "lm-eval --name mine"):
@@ -139,7 +140,61 @@ def test_a_prompt_without_rules_gets_a_warning_before_it_is_paid_for(alchemy, se
 
 def test_an_export_says_if_answers_are_undetermined(alchemy):
     alchemy("run tasks/cipher --split by_examples")
-    assert "of 500 prompts the examples leave" in alchemy("export hub data").err
+    assert "of 500 prompts leave the answer" in alchemy("export hub data").err
     for command in ("trl -o trl.jsonl", "batch --explain --model m -o batch.jsonl", "lm-eval"):
-        assert "of 500 prompts the examples leave" in alchemy(f"export {command} tasks/cipher --split by_examples").err
+        assert "of 500 prompts leave the answer" in alchemy(f"export {command} tasks/cipher --split by_examples").err
         assert alchemy(f"export {command} tasks/cipher --split test").err == ""
+
+
+@pytest.mark.parametrize("name", ["expressions", "trees", "variables", "paths"])
+@pytest.mark.parametrize("template", ["cot", "no_cot"])
+def test_a_tasks_example_is_right_and_is_no_record(name, template):
+    spec, overrides = f"tasks/{name}", {"size": 30, "template": template}
+    records = explained(spec, "test", **overrides)
+    ((problem, reply),) = {EXAMPLE.search(record["prompt"]).groups() for record in records}
+    assert problem not in [record["input"] for record in records]
+    assert not re.search("modulus|Here", records[0]["prompt"])
+    scores = alchemy_core.score([reply], [reply], [problem], spec=spec, overrides=overrides)
+    assert (scores["accuracy"], scores["diagnosis"]["diagnosed"], "<think>" in reply) == (1, 1, template == "cot")
+
+
+def test_a_drawn_modulus_is_stated_or_else_warned_of(alchemy):
+    options = "tasks/expressions --split test --set size=20 --set task.modulus=[7,13] -o rows.jsonl"
+    assert "--explain states those" in alchemy(f"export trl {options}").err
+    assert alchemy(f"export trl {options} --explain").err == ""
+    for row in read_rows("rows.jsonl"):
+        modulus = int(re.search(r"modulo (\d+)", row["prompt"])[1])
+        for problem, reply in ((row["input"], row["output"]), EXAMPLE.search(row["prompt"]).groups()):
+            assert eval(problem.partition("[")[0]) % modulus == int(reply.split()[-1])
+
+
+def test_a_tasks_docstring_gets_its_fixed_values_and_gives_no_answer_away():
+    @alchemy_core.task
+    def count(rng, *, ones: int = 1, width: int = 6):
+        """Count the ones among width digits.
+
+        Zeros do not count.
+        """
+        return alchemy_core.Problem(" ".join(rng.sample("1" * ones + "0" * (width - ones), width)), answer=str(ones))
+
+    record = explained({"task": {"name": "count", "ones": "1-5"}, "size": 3}, plugins=[count])[0]
+    assert record["prompt"].startswith("Count the ones among width digits. Zeros do not count. Here width = 6.\n")
+
+
+def test_every_route_gives_a_task_the_same_verdicts(alchemy, server):
+    records = "tasks/paths --split test --set size=4 --explain"
+    rows = list(alchemy_core.load("tasks/paths", "test", overrides={"size": 4}))
+    replies = [rows[0]["output"], f"The answer is **{rows[1]['answer']}**.", rows[0]["output"], "No idea."]
+    server.answer = lambda body, number: completion(replies[number - 1])
+    alchemy(f"predict m {records} --chat --concurrency 1 --endpoint {server.url} -o p.jsonl")
+    for command in ("trl -o trl.jsonl", "batch --model m -o batch.jsonl", "lm-eval --name mine"):
+        alchemy(f"export {command} {records}")
+    results = ({"custom_id": str(n), "response": {"body": completion(text)[1]}} for n, text in enumerate(replies, 1))
+    write_rows("results.jsonl", results)
+    for scored in ("p.jsonl", "results.jsonl --gold batch.jsonl"):
+        alchemy(f"score {scored} --details details.jsonl")
+        assert [row["verdict"] for row in read_rows("details.jsonl")] == ["right", "right", "wrong", "unreadable"]
+    read = runpy.run_path("tasks/mine_chat.py")["process_results"]
+    harness = [read(doc, [text])["accuracy"] for doc, text in zip(read_rows("tasks/mine.jsonl"), replies, strict=True)]
+    prompts = [row["prompt"] for row in read_rows("trl.jsonl")]
+    assert harness == alchemy_core.Reward("tasks/paths", free_form=True)(prompts, replies) == [1, 1, 0, 0]

@@ -138,7 +138,7 @@ class Rulebook:
         return Recognition(groups, doubts)
 
     def explain(self, records: pa.Table) -> list[str]:
-        """For each record, its rules and the form of the reply in plain language; nothing if its prompt has them."""
+        """As `--explain` was first worded, for runs that go on from a journal of that time."""
         found = self.recognise(columns.whole(records["input"]), columns.whole(records["output"])).groups
         if not found and len(self.codecs) > 1:
             raise DataError(f"cannot explain {quote(records['input'][0].as_py())}; give the records' --spec")

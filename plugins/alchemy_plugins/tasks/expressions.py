@@ -6,6 +6,7 @@ from contextlib import suppress
 from random import Random
 
 from alchemy_core import ParameterError, Problem, StepFault, TaskRules, task
+from alchemy_plugins import explanations
 from alchemy_plugins.tasks.arithmetic import Operation, check_arithmetic, compute, number, operands, wrong_values
 
 REVISION = "0.1.0", "3a7c51e0b9d24f68"  # change it with any edit that changes a record
@@ -105,7 +106,7 @@ def _shape(tokens: list[str]) -> list[str]:
     return [token for token in tokens if not token.isdigit()]
 
 
-@task(rules=Reducing)
+@task(rules=Reducing, explain=explanations.expressions)
 def expressions(
     rng: Random, *, operators: int = 4, operations: Sequence[Operation] = ("+", "-", "*"), modulus: int = 11
 ) -> Problem:

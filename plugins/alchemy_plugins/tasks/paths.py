@@ -7,6 +7,7 @@ from random import Random
 from typing import Literal, TypeAlias
 
 from alchemy_core import ParameterError, Problem, StepFault, TaskRules, task
+from alchemy_plugins import explanations
 from alchemy_plugins.tasks.names import draw_names
 
 REVISION = "0.1.0", "7be2940c1f83d5a6"  # change it with any edit that changes a record
@@ -87,7 +88,7 @@ class Walking(TaskRules):
         return words
 
 
-@task(rules=Walking)
+@task(rules=Walking, explain=explanations.paths)
 def paths(rng: Random, *, arms: int = 2, length: int = 3, walk: Way = "backward", names: int = 26) -> Problem:
     """Give the nodes of the path from the start to the goal, which stand before the question mark.
 

@@ -5,6 +5,7 @@ from itertools import groupby
 from random import Random
 
 from alchemy_core import ParameterError, Problem, StepFault, TaskRules, Transformations, primitive, task
+from alchemy_plugins import explanations
 
 REVISION = "0.1.0", "e90f6b3257ac18d4"  # change it with any edit that changes a record
 
@@ -102,7 +103,7 @@ def _with(items: list[str], start: int, stop: int, element: str) -> list[str]:
     return [*items[:start], element, *items[stop:]]
 
 
-@task(rules=Applying)
+@task(rules=Applying, explain=explanations.trees)
 def trees(rng: Random, transformations: Transformations, *, steps: int = 3, of: Sequence[str] | None = None) -> Problem:
     """Apply the transformations to the element before them, from left to right.
 

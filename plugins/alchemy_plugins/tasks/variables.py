@@ -5,6 +5,7 @@ from random import Random
 from typing import Literal
 
 from alchemy_core import ParameterError, Problem, StepFault, TaskRules, task
+from alchemy_plugins import explanations
 from alchemy_plugins.tasks.arithmetic import check_arithmetic, compute, number, operands, wrong_values
 from alchemy_plugins.tasks.names import draw_names
 
@@ -104,7 +105,7 @@ class Evaluating(TaskRules):
                 path[first] = None
 
 
-@task(rules=Evaluating)
+@task(rules=Evaluating, explain=explanations.variables)
 def variables(
     rng: Random,
     *,

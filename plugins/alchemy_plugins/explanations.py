@@ -1,4 +1,4 @@
-"""What `--explain` says of the primitives that have parameters. One that is drawn comes as its name."""
+"""What `--explain` says of the tasks, and of the primitives that have parameters. An argument comes as its name."""
 
 from collections.abc import Sequence
 
@@ -84,3 +84,56 @@ def add(alphabet: Sequence[str], other: list[str] | str) -> str:
 
 def multiply(alphabet: Sequence[str], n: int | str) -> str:
     return _arithmetic(alphabet, f"multiply it by {n}")
+
+
+def _modulo(modulus: int) -> str:
+    return (
+        f"All arithmetic is modulo {modulus}: add or subtract {modulus} until each result lies from 0 to {modulus - 1}."
+    )
+
+
+def expressions(modulus: int, operations: Sequence[str]) -> str:
+    division = f" a / b is the number that gives a when it is multiplied by b, modulo {modulus}."
+    return (
+        f"Work out the expression. {_modulo(modulus)}{division * ('/' in operations)}\n"
+        f"Brackets come first, then *{' and /' * ('/' in operations)}, then + and -; otherwise go from left to right.\n"
+        "A step works out one operator and writes the whole expression again, without brackets around a lone number. "
+        "The last operator takes no step: its result is the answer."
+    )
+
+
+def variables(modulus: int, plan: bool) -> str:
+    planning = (
+        "The first step lists the names of the needed variables: first the one that is asked for, and each other one "
+        "after a variable that it defines. "
+    )
+    return (
+        f"Find the value of the variable before the question mark. The definitions may come in any order. "
+        f"{_modulo(modulus)}\n{planning * plan}Each {'further ' * plan}step gives the value of one variable, once "
+        "those in its definition have theirs. Leave out any that is not needed. The last step is the variable that is "
+        "asked for, and its value is the answer."
+    )
+
+
+def paths(walk: str) -> str:
+    steps = (
+        "Walk backward: the first step is the goal, and each further step is the node with an edge to the one before, "
+        "until the start."
+        if walk == "backward"
+        else "Search from the start, which is the first step. Each further step follows an edge to a node that is new. "
+        "At a dead end, the step is the word back, followed by the latest node that has an edge left to try. "
+        "Stop at the goal."
+    )
+    return (
+        "Each pair before the semicolon is an edge from its first node to its second. After it stand a start and a "
+        f"goal. The answer is the nodes of the path from the start to the goal, with both of these.\n{steps}"
+    )
+
+
+def trees() -> str:
+    return (
+        "Apply the transformations one by one, from left to right, to the element that stands before them. Round "
+        "brackets after a transformation hold its second element, which is a problem of its own and is worked out "
+        "first.\nA step applies one transformation and writes the whole problem again. The last transformation takes "
+        "no step: its result is the answer."
+    )
