@@ -1,22 +1,28 @@
 """Gathering an experiment's results from the folders of its finished stages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from alchemy_core.auditing.audit import audit_stages
 from alchemy_core.auditing.results import Audit
 from alchemy_core.errors import DataError
+from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.sources import Source
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import PlannedVariant
+from alchemy_core.lab.results.columns import groups_in
 from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.store import StageJob, read_record
-from alchemy_core.lab.testing import Test
+from alchemy_core.lab.testing import TESTS, Test, Trial
 from alchemy_core.scoring.interventions import InterventionSummary
 from alchemy_core.scoring.results import Results
+from alchemy_core.scoring.score import score_tables
 from alchemy_core.wording import plural
+
+_SURVEYED = 2000
 
 
 class SharedAudits:
@@ -24,6 +30,20 @@ class SharedAudits:
 
     def __init__(self) -> None:
         self._made: dict[tuple[tuple[str, ...], ...], list[list[Audit]]] = {}
+        self._values: dict[str, dict[str, list[str]]] = {}
+
+    def trained_on(self, run: Run) -> list[dict[str, dict[str, bool]]]:
+        """By stage, its `TrainedStage.trained_on`."""
+        stages: list[dict[str, dict[str, bool]]] = [{}]
+        for lesson in run.lessons:
+            if (key := lesson.source.fingerprint) not in self._values:
+                self._values[key] = _values_in(lesson.source)
+            so_far, is_labelled = dict(stages[-1]), lesson.stage.learns_from == "records"
+            for grouping, values in self._values[key].items():
+                before = so_far.get(grouping, {})
+                so_far[grouping] = before | {value: is_labelled or before.get(value, False) for value in values}
+            stages.append(so_far)
+        return stages[1:]
 
     def of(self, run: Run) -> list[list[Audit]]:
         """By stage and test."""
@@ -55,12 +75,25 @@ class SharedAudits:
         return self._made[key]
 
 
+def _values_in(source: Source) -> dict[str, list[str]]:
+    """Scoring some records' own outputs finds their depths, lengths and tags as it finds those of a test."""
+    table = source.records.table(sample(source.records, _SURVEYED, "survey"), TEXTS)
+    gold = table.select(["input", "output", "output"]).rename_columns(["prompt", "predict", "label"])
+    scores = score_tables([gold], source.rulebook, search_depth=0)
+    return {grouping: list(groups) for grouping, groups in groups_in(scores).items()}
+
+
 def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[SplitOutcome]:
     whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
+    trained_on = audits.trained_on(variant.run)
     for seed, stages in variant.seeds.items():
         before: list[SplitOutcome] = []
         for number, job in enumerate(stages):
             stage = _trained(variant, job, before[0].stage if before else None, is_last=job is stages[-1])
+            stage = replace(stage, trained_on=trained_on[number])
+            probed = {
+                name: rows for probes in variant.probes(job) for name, rows in _stored(probes, job.folder).items()
+            }
             before = [
                 SplitOutcome(
                     spec=variant.spec,
@@ -77,6 +110,7 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[Split
                         for other in variant.interventions(job)
                         if other.source is test.source
                     },
+                    probes=probed.get(test.source.name, ()),
                     base=before[place] if job.stage.is_finetune else None,
                 )
                 for place, test in enumerate(variant.tests(job))
@@ -102,6 +136,12 @@ def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
             bare = [test.name for test in variant.run.tests if not test.shows_reasoning]
             notes += [f"{name} shows no trace, so it has no interventions" for name in bare]
     return list(dict.fromkeys(notes))
+
+
+def notes_on_probes(outcomes: Sequence[SplitOutcome]) -> list[str]:
+    wanting = [outcome for outcome in outcomes if outcome.spec.lab.probes and outcome.stage.is_last]
+    reason = "they need records of a spec, without noise, that they were not fitted on"
+    return [f"{name} has no probes: {reason}" for name in dict.fromkeys(one.split for one in wanting if not one.probes)]
 
 
 def _trained(variant: PlannedVariant, job: StageJob, before: TrainedStage | None, *, is_last: bool) -> TrainedStage:
@@ -145,6 +185,10 @@ def _control(test: Test, folder: Path) -> Control:
 
 
 def _scores(test: Test, folder: Path) -> Results:
-    if (scores := test.stored_scores(folder)) is None:
-        raise DataError(f"{test.predictions_path(folder)} was changed during the experiment; run this again")
-    return cast(Results, scores)
+    return cast(Results, _stored(test, folder))
+
+
+def _stored(trial: Trial, folder: Path) -> dict[str, Any]:
+    if (scores := trial.stored_scores(folder)) is None:
+        raise DataError(f"{folder / TESTS} was changed during the experiment; run this again")
+    return scores

@@ -19,8 +19,9 @@ from alchemy_core.files.atomic import write_bytes
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab import report
-from alchemy_core.lab.collecting import SharedAudits, notes_on, outcomes_of
+from alchemy_core.lab.collecting import SharedAudits, notes_on, notes_on_probes, outcomes_of
 from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
+from alchemy_core.lab.probing import refuse_unprobed
 from alchemy_core.lab.refusals import checked_run
 from alchemy_core.lab.report.tables import summary
 from alchemy_core.lab.results.csv_files import csv_files
@@ -31,7 +32,7 @@ from alchemy_core.lab.results.selection import notes_on_choices, other_values
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.schedule import Schedule
 from alchemy_core.lab.store import StageJob, Store, is_finished
-from alchemy_core.lab.testing import Test, TestJob
+from alchemy_core.lab.testing import TestJob, Trial
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.spec.model import Spec
@@ -65,6 +66,9 @@ def experiment(
         raise AlchemyError(f"{folder} is a file; name a folder")
     runs = [checked_run(variant, loader.overrides) for variant in variants]
     _refuse_unlike_validation(variants, runs)
+    for variant, run in zip(variants, runs, strict=True):
+        if variant.lab.probes:
+            refuse_unprobed(variant, run)
     stage_specs = [lesson.source.spec for run in runs for lesson in run.lessons]
     provenance = provenance_of(spec, loader.overrides, variants, stage_specs)
     audits = SharedAudits()
@@ -84,6 +88,7 @@ def experiment(
             for run in runs:
                 audits.of(run)
                 audits.of_labelled(run)
+                audits.trained_on(run)
 
         cores = 0 if cluster else min(workers, parallel.cores())
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
@@ -97,7 +102,7 @@ def experiment(
 
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
-    notes = [*notes_on(planned), *notes_on_choices(outcomes), *provenance.notes]
+    notes = [*notes_on(planned), *notes_on_probes(outcomes), *notes_on_choices(outcomes), *provenance.notes]
     leaks = list(dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant)))
     done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes, leaks)
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
@@ -135,7 +140,7 @@ def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[Stage
     training = {folder: job for folder, job in jobs.items() if not is_finished(folder)}
     for job in training.values():
         job.refuse_other_contents()
-    wanted: dict[Path, dict[str, Test]] = defaultdict(dict)
+    wanted: dict[Path, dict[str, Trial]] = defaultdict(dict)
     for variant in planned:
         for job in variant.jobs:
             wanted[job.folder].update((test.key, test) for test in variant.all_tests(job))

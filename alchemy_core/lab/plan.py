@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from alchemy_core.api.registry import Registry
+from alchemy_core.lab.probing import Probes, has_true_steps
 from alchemy_core.lab.runs import Lesson, Run
 from alchemy_core.lab.store import Identity, StageJob, Store
-from alchemy_core.lab.testing import Test
+from alchemy_core.lab.testing import Test, Trial
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.model_settings import ModelSettings
@@ -53,8 +54,12 @@ class PlannedVariant:
         source = job.lesson.source
         return Test(source, Decoding(), job.seed, _CONTROL_RECORDS, gives_trace=source.has_random_labels)
 
-    def all_tests(self, job: StageJob) -> list[Test]:
-        return [*filter(None, [self.control(job)]), *self.tests(job), *self.interventions(job)]
+    def probes(self, job: StageJob) -> list[Probes]:
+        tests = list(filter(has_true_steps, self.run.tests))
+        return [Probes(job.lesson.source, tests, self.run.model, job.seed)] if self.spec.lab.probes and tests else []
+
+    def all_tests(self, job: StageJob) -> list[Trial]:
+        return [*filter(None, [self.control(job)]), *self.tests(job), *self.interventions(job), *self.probes(job)]
 
 
 def stage_jobs(run: Run, machine: Mapping[str, Any], find_folder: FindFolder) -> Iterator[StageJob]:

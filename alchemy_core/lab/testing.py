@@ -1,12 +1,12 @@
 """Testing a trained model on a split. Predictions and scores are kept in the model's folder."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -34,6 +34,17 @@ from alchemy_core.spec.load import fingerprint
 TESTS = "tests"
 _SCORING = 5
 """Raise this when scores gain or change a figure: stored ones are then made again from their predictions."""
+
+
+class Trial(Protocol):
+    """Something that is asked of a trained model, and kept in its folder: a test, or probes."""
+
+    @property
+    def key(self) -> str: ...
+
+    def stored_scores(self, folder: Path) -> dict[str, Any] | None: ...
+
+    def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +87,14 @@ class Test:
                 return scores
         return None
 
+    def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None:
+        path, source = self.predictions_path(folder), self.source
+        if not _is_whole(path):
+            how = {"command": "experiment", "split": source.name}
+            save(self.predict(load()), path, source.files, how, source.dataset)
+        scores = score_saved(path, source.rulebook, list(map(source.spec.registry.metric, self.metrics)))
+        write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": self.scoring}))
+
     def predict(self, model: models.Model) -> Iterator[pa.Table]:
         """The rows of the predictions file."""
         source, decoding = self.source, self.decoding
@@ -113,20 +132,14 @@ class TestJob:
     """Several tests of one model, which is loaded once, and only if some predictions are missing."""
 
     folder: Path
-    tests: Sequence[Test]
+    tests: Sequence[Trial]
     registry: Registry
     backend: str
 
     def carry_out(self, gpu: int = 0) -> None:
-        model = None
+        load = cache(partial(models.load_model, self.folder, self.registry, self.backend, gpu))
         for test in self.tests:
-            path, source = test.predictions_path(self.folder), test.source
-            if not _is_whole(path):
-                model = model or models.load_model(self.folder, self.registry, self.backend, gpu)
-                how = {"command": "experiment", "split": source.name}
-                save(test.predict(model), path, source.files, how, source.dataset)
-            scores = score_saved(path, source.rulebook, list(map(self.registry.metric, test.metrics)))
-            write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": test.scoring}))
+            test.carry_out(self.folder, load)
 
 
 def _up_to_last(openings: set[str], label: str) -> str:

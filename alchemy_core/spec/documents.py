@@ -53,3 +53,11 @@ def without_line_breaks(document: Any) -> Any:
     if isinstance(patterns, dict) and isinstance(patterns.get("step"), str):
         migrated["template"] = {key: pattern.replace("\n", " ") for key, pattern in patterns.items()}
     return migrated
+
+
+def flattened(keys: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in keys.items():
+        flat |= flattened(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from alchemy_core.api.registry import Registry
 from alchemy_core.spec.checking import SpecFaults, coerce
@@ -59,6 +59,9 @@ class LabSettings:
         "Changes to the model's own trace, each tried on every test split: slip, truncate, filler or an edit.",
         implied=(),
         uniqueItems=True,
+    )
+    probes: tuple[Literal["steps"], ...] = key(
+        "What linear probes read from each layer, at the end of the prompt.", implied=(), uniqueItems=True
     )
     metrics: tuple[str, ...] = key(
         "Plugins' metrics, whose means are reported for every test split.", implied=(), uniqueItems=True

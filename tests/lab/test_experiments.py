@@ -142,6 +142,19 @@ def test_results_by_depth_and_length_add_up():
         assert right > 0
 
 
+def test_each_stage_knows_the_lengths_that_were_trained_on_and_which_had_labels():
+    stages = [
+        {"sweep": {"elements.length": [1, 3]}},
+        {"objective": "self_label", "sweep": {"elements.length": ["3-4"]}},
+    ]
+    outcomes = lab.experiment(tiny(*stages), "out").outcomes
+    assert [outcome.stage.trained_on["by_length"] for outcome in outcomes] == [
+        {"1": True},
+        {"1": True, "3": True},
+        {"1": True, "3": True, "4": False},
+    ]
+
+
 def test_the_tuned_path_imports_neither_torch_nor_transformers(write, monkeypatch):
     """Modules of these names that fail stand in for them, in the command and in its workers."""
     for name in ("torch", "transformers", "pandas"):

@@ -50,6 +50,10 @@ CROWDED = {
     "many series": chart([1, 2], series=[f"series {n}" for n in range(20)]),
     "long names of bars": chart({n: f"{n} {LONG}" for n in range(3)}, panels="abcde", series="ab", kind="bars"),
     "narrow bars": chart([1, 2], panels="abcd", kind="bars", scale="linear", values=[0.001, 0.0012]),
+    "a deep heat map": chart(
+        {**{n: str(n) for n in range(1, 21)}, 99: "answer"}, "abc", list(map(str, range(31))), kind="cells"
+    ),
+    "a small heat map": chart({1: "1", 2: "2", 3: "answer"}, [LONG, *"bcdef"], "012", kind="cells", columns=3),
     "many steps": chart([1, 10**6], panels="abcd", values=[3, 0], kind="tracks", scale="log"),
 }
 
@@ -76,6 +80,23 @@ def test_panels_share_their_scale():
 def test_each_seed_is_a_point_beside_the_mean():
     (axes,) = draw(chart([1])).axes
     assert [list(line.get_ydata()) for line in axes.lines] == [[0.5], [0.2, 0.4, 0.9]]
+
+
+def bands(*trained):
+    """Each band's ends, on an axis from 1 to 11, and whether it is plain."""
+    estimate = Estimate({0: 1})
+    points = [Point("", str(n), str(x), estimate, x, own) for n, own in enumerate(trained) for x in (1, 11)]
+    (axes,) = draw(Chart("lines", points, "")).axes
+    ends = [(band.get_x(), band.get_x() + band.get_width(), not band.get_hatch()) for band in axes.patches]
+    return [(round(1 + 10 * start, 3), round(1 + 10 * end, 3), is_plain) for start, end, is_plain in ends]
+
+
+def test_the_trained_range_is_shaded_with_its_gaps_even_where_nothing_was_tested():
+    assert bands(dict.fromkeys("2347", True)) == [(1.5, 4.5, True), (6.5, 7.5, True)]
+
+
+def test_what_only_some_were_trained_on_or_without_labels_is_hatched():
+    assert bands({"3": True, "4": True, "5": False}, {"3": True, "5": False}) == [(2.5, 3.5, True), (3.5, 5.5, False)]
 
 
 def test_the_files_do_not_depend_on_the_time_or_on_a_notebooks_style():

@@ -13,8 +13,8 @@ from report.made_up import made_up
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "near": {}, "far": {"chain": "F3 F3"}}}
 
 
-def plotted(keys=None, seeds=(0, 1), **options):
-    experiment = made_up(SPEC | (keys or {}), seeds=seeds, records=4, **options)
+def plotted(keys=None, seeds=(0, 1), records=4, **options):
+    experiment = made_up(SPEC | (keys or {}), seeds=seeds, records=records, **options)
     return experiment, charts(measurements(experiment.outcomes), Labels(experiment.outcomes))
 
 
@@ -55,6 +55,34 @@ def test_splits_of_one_length_each_lie_along_one_line():
 def test_splits_that_share_a_depth_stay_apart():
     chart = plotted({"splits": {"train": {}, "near": {"chains": ["F1", "F1 F2"]}, "far": {}}})[1]["by_depth"]
     assert [(point.series, point.x) for point in chart.points] == [("Near", 1), ("Near", 2), ("Far", 2)]
+
+
+def test_each_split_continues_the_curve_that_it_is_most_alike():
+    splits = {
+        "train": {},
+        "far": {"chain": "F3 F3", "elements": {"length": "2-3"}},
+        "long": {"elements": {"length": "4-5"}},
+        "short": {"elements": {"length": "2-3"}},
+    }
+    chart = plotted({"splits": splits}, records=20)[1]["by_length"]
+    curves = {name: sorted(point.x for point in chart.points if point.series == name) for name in chart.series}
+    assert curves == {"Far": [2, 3], "Long, Short": [2, 3, 4, 5]}
+
+
+def test_splits_that_differ_only_in_their_range_are_pooled_where_they_meet():
+    splits = {"train": {}, "short": {"elements": {"length": "2-3"}}, "long": {"elements": {"length": "3-6"}}}
+    experiment, charts = plotted({"splits": splits}, seeds=[0], records=20)
+    (point,) = [point for point in charts["by_length"].points if point.x == 3]
+    groups = [outcome.scores["by_length"]["3"] for outcome in experiment.outcomes]
+    assert groups[0]["accuracy"] != groups[1]["accuracy"]
+    assert point.estimate.records == 10 + 5
+    assert point.estimate.mean == pytest.approx(sum(group["answers"]["right"] for group in groups) / 15)
+
+
+def test_a_validation_split_is_on_no_curve():
+    splits = {"train": {}, "dev": {}, "test": {"elements": {"length": "4-5"}}}
+    chart = plotted({"splits": splits, "training": {"validation": "dev"}}, records=20)[1]["by_length"]
+    assert (chart.title, chart.series, len(chart.points)) == ("Test", [""], 2)
 
 
 def test_a_curriculum_has_its_key_on_the_axis():

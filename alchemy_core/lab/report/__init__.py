@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from alchemy_core.files.atomic import write_bytes
+from alchemy_core.files.names import file_name
 from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
@@ -32,8 +33,9 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
         if _is_too_full(chart):
             notes.append(f"plots/{name} is left out: it has too many variants or splits to be read")
             continue
-        files |= {f"plots/{name}.{suffix}": data for suffix, data in render(chart).items()}
-        images[name] = files[f"plots/{name}.png"]
+        rendered = render(chart)
+        files |= {f"plots/{file_name(name)}.{suffix}": data for suffix, data in rendered.items()}
+        images[name] = rendered["png"]
         characters |= chart.characters
     if boxed := "".join(character for character in sorted(characters) if not family_with(character)):
         notes.append(
@@ -42,8 +44,8 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
         log.warning(notes[-1])
     tabled = tables(rows, labels)
     for name, table in tabled.items():
-        files[f"tables/{name}.md"] = table.markdown().encode()
-        files[f"tables/{name}.tex"] = table.latex().encode()
+        files[f"tables/{file_name(name)}.md"] = table.markdown().encode()
+        files[f"tables/{file_name(name)}.tex"] = table.latex().encode()
     files["report.html"] = page(experiment, labels, images, tabled, notes, spec_text, command).encode()
 
     for name, data in files.items():
@@ -52,7 +54,8 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
 
 def _is_too_full(chart: Chart) -> bool:
     bars = len(chart.ticks) * len(chart.series) if chart.kind == "bars" else 0
-    return len(chart.panels) > MOST_PANELS or len(chart.series) > MOST_SERIES or bars > MOST_BARS
+    series = 0 if chart.kind == "cells" else len(chart.series)
+    return len(chart.panels) > MOST_PANELS or series > MOST_SERIES or bars > MOST_BARS
 
 
 def files_in(folder: Path) -> list[Path]:

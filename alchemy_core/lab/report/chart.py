@@ -1,11 +1,13 @@
 """What a plot shows, apart from how it is drawn: rows of the long table, dealt out to an axis, colours and panels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 from alchemy_core.lab.report.dimensions import Dimension, grouped, texts
 from alchemy_core.lab.report.measurements import Estimate, Measurement
+
+Kind: TypeAlias = Literal["bars", "lines", "tracks", "cells"]
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,15 @@ class Point:
     tick: str
     estimate: Estimate
     x: float = 0.0
+    trained_on: Mapping[str, bool] = field(default_factory=dict)
+    """The ticks that its models were trained on, and whether with true labels."""
 
 
 @dataclass(frozen=True)
 class Chart:
-    """Lines join a few estimates, and tracks follow each seed through training."""
+    """Lines join a few estimates, tracks follow each seed through training, and cells make a heat map."""
 
-    kind: Literal["bars", "lines", "tracks"]
+    kind: Kind
     points: Sequence[Point]
     figure_label: str
     axis_label: str = ""
@@ -46,6 +50,11 @@ class Chart:
     def ticks(self) -> list[str]:
         return list(dict.fromkeys(point.tick for point in self.points))
 
+    def trained_on(self, panel: str) -> dict[str, bool]:
+        """The ticks that any model of a panel was trained on, and whether all were, with true labels."""
+        ranges = {id(point.trained_on): point.trained_on for point in self.points if point.panel == panel}.values()
+        return {tick: all(other.get(tick) for other in ranges) for own in ranges for tick in own}
+
     @property
     def characters(self) -> set[str]:
         """Those of the texts that a user may have given, without white space."""
@@ -54,7 +63,7 @@ class Chart:
 
 
 def facet(
-    kind: Literal["bars", "lines", "tracks"],
+    kind: Kind,
     rows: Sequence[Measurement],
     figure_label: str,
     axis: Sequence[Dimension],
@@ -73,6 +82,7 @@ def facet(
             "; ".join(texts(axis, seeds[0])),
             Estimate.of(seeds),
             axis[0].number(seeds[0]) or 0.0,
+            seeds[0].outcome.stage.trained_on.get(seeds[0].figure, {}),
         )
         for seeds in grouped(rows, lambda row: texts([*panels, *colours, *axis], row)).values()
     ]

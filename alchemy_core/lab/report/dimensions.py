@@ -1,5 +1,6 @@
 """The ways in which rows of the long table differ. Each can be an axis, the colours, the panels or a column."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import Measurement
+from alchemy_core.lab.results.columns import number_in, tag_of
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -56,8 +58,16 @@ def by_figure(labels: Labels) -> Dimension:
 
 
 def by_place(title: str) -> Dimension:
-    """The depth, length, k or step."""
+    """The k, step or layer."""
     return Dimension(title, lambda row: f"{row.at:,}", lambda row: row.at)
+
+
+def by_group(labels: Labels, grouping: str) -> Dimension:
+    """The depth, length or value of a tag."""
+    return Dimension(labels.tag(tag_of(grouping)), lambda row: row.group, lambda row: number_in(row.group))
+
+
+PROBED_STEP = Dimension("Step", lambda row: row.step, lambda row: number_in(row.step) or math.inf)
 
 
 def texts(dimensions: Sequence[Dimension], row: Measurement) -> tuple[str, ...]:

@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from alchemy_core.lab.report import text
+from alchemy_core.lab.report import shading, text
+from alchemy_core.lab.report.cells import draw_cells
 from alchemy_core.lab.report.chart import Chart, Point
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.measurements import Estimate
@@ -79,7 +80,7 @@ def render(chart: Chart) -> dict[str, bytes]:
 
 
 def draw(chart: Chart) -> Figure:
-    figure = {"bars": _bars, "lines": _lines, "tracks": _tracks}[chart.kind](chart)
+    figure = {"bars": _bars, "lines": _lines, "tracks": _tracks, "cells": draw_cells}[chart.kind](chart)
     for label in figure.findobj(Text):
         label.set_linespacing(text.LINE_SPACING)  # the default differs with the font and with matplotlib's version
     return figure
@@ -96,6 +97,8 @@ def _bars(chart: Chart) -> Figure:
     first.set_yticks(range(len(names)), names)
     first.set_ylim(len(names) - 0.5, -0.5)
     first.set_xlim(_set_ticks(first.xaxis, chart, 2 if grid.panel_width < 2 else 4))
+    for panel, axes in panels.items():
+        shading.shade_rows(axes, chart.trained_on(panel), chart.ticks)
     thickness, row_of = 0.74 / count, {tick: row for row, tick in enumerate(chart.ticks)}
     half, shows_baselines = 0.46 * thickness, bool(_baseline_names(chart))
     for axes, number, points in _each_series(chart, panels):
@@ -115,7 +118,7 @@ def _bars(chart: Chart) -> Figure:
 
 def _lines(chart: Chart) -> Figure:
     grid, count = grid_for(chart), len(chart.series)
-    labels = {point.x: point.tick for point in chart.points}
+    labels = shading.trained_places(chart) | {point.x: point.tick for point in chart.points}
     margin = max(0.07, 0.4 / len(labels))
     room = grid.panel_width / (1 + 2 * margin)
     longest_word = max((text.width(word) for label in labels.values() for word in label.split()), default=0)
@@ -128,6 +131,8 @@ def _lines(chart: Chart) -> Figure:
     first = figure.axes[0]
     first.set_xticks(list(ticks), list(ticks.values()))
     first.set(xlim=(-margin, 1 + margin), ylim=_set_ticks(first.yaxis, chart))
+    for panel, axes in panels.items():
+        shading.shade_range(axes, chart.trained_on(panel), place)
     # Series stand a little apart, or those at 0% and 100% would hide each other.
     nearest = min(np.diff(list(place.values())), default=1.0)
     shift = min(0.035 / room, 0.4 * nearest / count, 1.6 * margin / count)
@@ -276,4 +281,4 @@ def _marks(chart: Chart) -> dict[str, Artist]:
         marks["95% interval"] = Line2D([], [], color=_INK, linewidth=0.8, **(upright if chart.kind == "lines" else {}))
     if names := _baseline_names(chart):
         marks[f"Best baseline: {' or '.join(names)}"] = Line2D([], [], color=_INK, **_BASELINE)
-    return marks
+    return marks | shading.legend(chart)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from alchemy_core.lab.report.measurements import LOGGED
-from alchemy_core.lab.results.columns import metric_columns, number_in
+from alchemy_core.lab.results.columns import groups_in, metric_columns, number_in, tag_of
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
 from alchemy_core.spec.stages import Stage
 from alchemy_core.wording import quote, suggest
@@ -25,13 +25,14 @@ FIGURES = {
     "slip": "A wrong step",
     "truncate": "Trace cut off",
     "filler": "Filler for the trace",
+    "probe": "Trained model",
+    "untrained": "Untrained model",
+    "shuffled": "Shuffled labels",
     "selection": "Validation accuracy",
     "loss": "Training loss",
     "validation_loss": "Validation loss",
     "reward": "Mean reward",
     "kept": "Prompts that taught something",
-    "depth": "Depth",
-    "length": "Length",
 }
 _KEYS = {
     "size": "records",
@@ -85,6 +86,9 @@ class Labels:
     def figure(self, column: str) -> str:
         return self._given.get(column) or FIGURES.get(column) or _sentence(column.split(".", 1)[-1].replace("_", " "))
 
+    def tag(self, name: str) -> str:
+        return self._given.get(name) or _sentence(name.replace("_", " "))
+
     def split(self, name: str) -> str:
         return self._splits[name]
 
@@ -128,6 +132,7 @@ class Labels:
                 *metric_columns(outcome.scores),
             ]
             known += [LOGGED + name for name in outcome.stage.history[-1].figures]
+            known += map(tag_of, groups_in(outcome.scores))
             for key, value in (*outcome.swept.items(), *outcome.stage.swept.items()):
                 known += [key, f"{key}={value}"]
         known = list(dict.fromkeys(known))

@@ -1,17 +1,20 @@
 """The long table: a row for each figure of each seed. Every plot and table is a choice of its rows."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from alchemy_core.comparing.intervals import Interval, of_mean, seed_margin
-from alchemy_core.lab.results.columns import METRIC, metric_columns, responses
+from alchemy_core.lab.results.columns import METRIC, groups_in, metric_columns, responses
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen, deciding
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
 from alchemy_core.scoring.metrics import wilson_interval
 
 RESPONSES = ("follows_edit", "keeps_original", "neither")
+PROBES = {"probe": "accuracy", "untrained": "untrained_accuracy", "shuffled": "shuffled_accuracy"}
+"""The figures of probes, with their columns."""
 LOGGED = "training."
 """Begins the name of a figure that only a plugin's objective gives."""
 
@@ -25,8 +28,12 @@ class Measurement:
     """For a share, how many records it is of."""
     baseline: Baseline | None = None
     at: int = 0
-    """The depth, length, k or step that it belongs to, if any."""
+    """The k, step or layer that it belongs to, if any."""
     intervention: str = ""
+    group: str = ""
+    """The depth, length or value of a tag that it belongs to, if any."""
+    step: str = ""
+    """What a probe reads: the number of a step, or `answer`."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class Estimate:
 
 def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
     """A figure that does not exist or does not apply has no row. A variant that `select` dropped shows only why."""
-    kinds = (_of_answers, _of_outputs, _of_interventions, _of_training)
+    kinds = (_of_answers, _of_outputs, _of_interventions, _of_probes, _of_training)
     rows = [row for outcome in chosen(outcomes) for rows_of in kinds for row in rows_of(outcome)]
     return rows + [row for outcome in deciding(outcomes) for row in _of_selection(outcome)]
 
@@ -86,6 +93,12 @@ def figures_in(rows: Iterable[Measurement], prefix: str = METRIC) -> list[str]:
     return list(dict.fromkeys(row.figure for row in rows if row.figure.startswith(prefix)))
 
 
+def groupings_in(rows: Sequence[Measurement]) -> list[str]:
+    """The figures by depth, length or tag that have several values."""
+    values = Counter(figure for figure, _ in dict.fromkeys((row.figure, row.group) for row in rows))
+    return [figure for figure, count in values.items() if count > 1]
+
+
 def final(rows: Iterable[Measurement]) -> list[Measurement]:
     """Those after each variant's last stage."""
     return [row for row in rows if row.outcome.stage.is_last]
@@ -95,9 +108,9 @@ def _of_answers(outcome: SplitOutcome) -> Iterator[Measurement]:
     scores, records = outcome.scores, records_of(outcome.scores)
     replay = outcome.replay("answer")
     yield Measurement(outcome, "accuracy", scores["accuracy"], records, best_baseline(scores, replay))
-    for figure, groups in (("depth", scores["by_depth"]), ("length", scores["by_length"])):
-        for at, group in groups.items():
-            yield Measurement(outcome, figure, group["accuracy"], records_of(group), best_baseline(group), int(at))
+    for figure, groups in groups_in(scores).items():
+        for value, group in groups.items():
+            yield Measurement(outcome, figure, group["accuracy"], records_of(group), best_baseline(group), group=value)
     if "pass_at_k" in scores:
         for k, share in scores["pass_at_k"].items():
             yield Measurement(outcome, "pass_at_k", share, records, best_baseline(scores, replay, k), int(k))
@@ -135,6 +148,14 @@ def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:
             for figure, share in responses(found).items():
                 if share is not None:
                     yield Measurement(outcome, figure, share, found["counted"], at=int(step), intervention=kind)
+
+
+def _of_probes(outcome: SplitOutcome) -> Iterator[Measurement]:
+    for row in outcome.probes:
+        for figure, column in PROBES.items():
+            yield Measurement(
+                outcome, figure, float(row[column] or 0), at=int(row["layer"] or 0), step=str(row["step"])
+            )
 
 
 def _of_training(outcome: SplitOutcome) -> Iterator[Measurement]:

@@ -3,9 +3,11 @@
 import base64
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from urllib.parse import quote
 
 import jinja2
 
+from alchemy_core.files.names import file_name
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.plots import caption
@@ -43,7 +45,7 @@ def page(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters.update(percent=percent, sentences=sentences)
+    environment.filters.update(percent=percent, sentences=sentences, link=lambda name: quote(file_name(name)))
     body = environment.get_template("report.html").render(
         experiment=experiment,
         seeds=list(dict.fromkeys(outcome.seed for outcome in finals)),
@@ -54,6 +56,7 @@ def page(
         images=images,
         captions={name: caption(name) for name in images},
         tables=tables,
+        groupings=[name for name in tables if name.startswith("by_")],
         models=_models(finals, labels),
         audits=_audits([seeds[0] for seeds in over_seeds]),
         inexact=[(seeds, share) for seeds, share in zip(over_seeds, exact, strict=True) if share < 1],

@@ -5,10 +5,20 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from alchemy_core.lab.report import dimensions
-from alchemy_core.lab.report.chart import Chart, facet
+from alchemy_core.lab.report.chart import Chart, Kind, facet
+from alchemy_core.lab.report.curves import joined
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import LOGGED, RESPONSES, Measurement, figures_in, final, only
+from alchemy_core.lab.report.measurements import (
+    LOGGED,
+    PROBES,
+    RESPONSES,
+    Measurement,
+    figures_in,
+    final,
+    groupings_in,
+    only,
+)
 
 Rows: TypeAlias = Sequence[Measurement]
 
@@ -19,21 +29,29 @@ CAPTIONS = {
     "edit_distance": "The edit distance from the whole output to its label, as a share of the longer one.",
     "selection": "The accuracy on the validation split of each value that was tried. All else shows only the best.",
     "stages": "The share of right final answers after each stage of training.",
-    "by_depth": "The share of right final answers at each depth. Tests that share no depth lie along one line.",
-    "by_length": "The share of right final answers at each length. Tests that share no length lie along one line.",
+    "by_depth": "The share of right final answers at each depth, across the test splits.",
+    "by_length": "The share of right final answers at each length, across the test splits.",
     "pass_at_k": "The share of records with a right answer among k samples.",
     "interventions": (
         "The model's own trace is changed, and it goes on. Its answer is then the one that follows from the change, "
         "the original one, or neither. Records on which the first two agree are left out."
     ),
     "interventions_by_step": "The same, by the step at which the trace is changed.",
+    "probes": (
+        "The share of each step's words that a linear probe reads from the residual stream at the end of the prompt, "
+        "on held-out records. Layer 0 is the embedding. Only what both controls lack has come from training."
+    ),
     "curves": "The share of right final answers on each test split during training.",
     "loss": "The loss during training.",
     "reward": "In GRPO, the mean reward of the samples; in self-labelling, the share of the labels that are right.",
     "kept": "The share of prompts that got a label in self-labelling, or unequal rewards in GRPO.",
 }
 """By the name of each plot's files."""
-FAMILIES = {"metrics": "The mean of the metric {}.", "training": "The figure {}, which the objective gave."}
+FAMILIES = {
+    "metrics": "The mean of the metric {}.",
+    "training": "The figure {}, which the objective gave.",
+    "by_tag": "The share of right final answers at each value of the tag {}, across the test splits.",
+}
 """Plots of plugins' figures, whose files are named `FAMILY.NAME`."""
 
 _MOST_STAGES_SIDE_BY_SIDE = 3
@@ -55,23 +73,18 @@ def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
             for name in ("edit_distance", *figures_in(last))
         },
         "stages": _by_stage(only(rows, "accuracy"), labels),
-        "by_depth": _by_group(only(last, "depth"), labels),
-        "by_length": _by_group(only(last, "length"), labels),
+        **{name: _by_group(only(last, name), labels) for name in groupings_in(last)},
         "pass_at_k": _pass_at_k(only(rows, "pass_at_k"), labels),
         "interventions": _interventions([row for row in only(last, *RESPONSES) if not row.at], labels),
         "interventions_by_step": _interventions_by_step([row for row in only(last, *RESPONSES) if row.at], labels),
+        "probes": _probes(only(last, *PROBES), labels),
         **_training(rows, labels),
     }
     return {name: chart for name, chart in found.items() if chart}
 
 
 def _spread(
-    kind: Literal["lines", "tracks"],
-    rows: Rows,
-    figure_label: str,
-    axis: Dimension,
-    keys: Sequence[Dimension],
-    others: Sequence[Dimension],
+    kind: Kind, rows: Rows, figure_label: str, axis: Dimension, keys: Sequence[Dimension], others: Sequence[Dimension]
 ) -> Chart:
     """Swept keys take the colours, and the other dimensions the panels. If only one side varies, it gives one up."""
     colours, varying = _varying(keys, rows), _varying(others, rows)
@@ -98,7 +111,7 @@ def _needed(candidates: Sequence[Dimension], rows: Rows, source: Callable[[Measu
     kept = list(candidates)
     for dimension in candidates:
         others = [other for other in kept if other is not dimension]
-        places = [(texts(others, row), row.outcome.seed, row.at) for row in rows]
+        places = [(texts(others, row), row.outcome.seed, row.at, row.group) for row in rows]
         if len(set(places)) == len(set(zip(places, map(source, rows), strict=True))):
             kept = others
     return kept
@@ -144,15 +157,13 @@ def _by_stage(rows: Rows, labels: Labels) -> Chart | None:
     return _spread("lines", rows, labels.figure("accuracy"), axis, keys, [split])
 
 
-def _by_group(rows: Rows, labels: Labels) -> Chart | None:
-    """By depth or by length. Splits or variants that never meet at one of them lie along one line."""
-    if not _spans_an_axis(rows):
-        return None
-    keys, split = dimensions.by_keys(labels), dimensions.by_split(labels)
-    needed = _needed([split, *keys], rows, lambda row: row.outcome)
-    others = [split] if split in needed or split.count(rows) == 1 else []
-    axis = by_place(labels.figure(rows[0].figure))
-    return _spread("lines", rows, labels.figure("accuracy"), axis, [key for key in keys if key in needed], others)
+def _by_group(rows: Rows, labels: Labels) -> Chart:
+    """Variants that never meet at one value lie along one line, as splits do. Words for values get bars."""
+    rows, curve = joined(rows, labels)
+    axis, keys = dimensions.by_group(labels, rows[0].figure), dimensions.by_keys(labels)
+    needed = _needed([curve, *keys], rows, lambda row: row.outcome)
+    kind: Kind = "bars" if None in map(axis.number, rows) else "lines"
+    return _spread(kind, rows, labels.figure("accuracy"), axis, [key for key in keys if key in needed], [curve])
 
 
 def _pass_at_k(rows: Rows, labels: Labels) -> Chart | None:
@@ -193,6 +204,18 @@ def _interventions_by_step(rows: Rows, labels: Labels) -> Chart | None:
     others = [dimensions.by_split(labels), dimensions.by_intervention(labels), dimensions.by_figure(labels)]
     axis = by_place("Step that is changed")
     return _spread("lines", rows, "Share of answers", axis, dimensions.by_keys(labels), others)
+
+
+def _probes(rows: Rows, labels: Labels) -> Chart | None:
+    if not rows:
+        return None
+    rows = [row for row in rows if not row.outcome.is_validation] or rows
+    places = _varying([*dimensions.by_keys(labels), dimensions.by_split(labels)], rows) or [dimensions.by_split(labels)]
+    panels = [*places, dimensions.by_figure(labels)]
+    chart = facet("cells", rows, "Probe accuracy", [dimensions.PROBED_STEP], [by_place("Layer")], panels)
+    if any(point.estimate.unlearned for point in chart.points):
+        return replace(chart, title=f"{chart.title}\nA run did not learn its training records".lstrip())
+    return chart
 
 
 def _training(rows: Rows, labels: Labels) -> dict[str, Chart]:

@@ -24,15 +24,16 @@ class Grid:
     columns: int
     width: float
     panel_width: float
+    right: float
 
 
-def grid_for(chart: Chart, tick_width: float = 0.35) -> Grid:
-    """`tick_width` is that of the labels on the left."""
+def grid_for(chart: Chart, tick_width: float = 0.35, right: float = 0) -> Grid:
+    """`tick_width` is that of the labels on the left, and `right` that of what stands on the right."""
     count, left = len(chart.panels), tick_width + 0.4
     most = 4 if left < 1.7 else 3
     columns = min(count, chart.columns or math.ceil(count / math.ceil(count / most)))
     width = _ONE_COLUMN if columns == 1 else _SEVERAL_COLUMNS
-    return Grid(math.ceil(count / columns), columns, width, (width - left) / columns - _BESIDE_A_PANEL)
+    return Grid(math.ceil(count / columns), columns, width, (width - left - right) / columns - _BESIDE_A_PANEL, right)
 
 
 def new_sheet(
@@ -56,11 +57,11 @@ def new_sheet(
         axes.grid(axis="x" if chart.kind == "bars" else "y")
     rows_height = grid.rows * (text.height(titles) + row_height)
 
-    across, up = chart.axis_label, chart.figure_label
+    across, up = chart.axis_label, chart.series_label if chart.kind == "cells" else chart.figure_label
     if chart.kind == "bars":
         across, up = up, across
-    middle = 1 - grid.columns * (grid.panel_width + _BESIDE_A_PANEL) / grid.width / 2
-    room = 2 * (1 - middle) * grid.width - _BESIDE_A_PANEL
+    all_columns = grid.columns * (grid.panel_width + _BESIDE_A_PANEL)
+    middle, room = 1 - (grid.right + all_columns / 2) / grid.width, all_columns - _BESIDE_A_PANEL
     for add, label in ((inner.suptitle, chart.title), (inner.supxlabel, across)):
         if label:
             height += text.height([add(text.wrap(label, room), x=middle).get_text()]) + 0.08

@@ -7,7 +7,17 @@ from typing import NamedTuple
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import RESPONSES, Estimate, Measurement, figures_in, final, measurements, only
+from alchemy_core.lab.report.measurements import (
+    PROBES,
+    RESPONSES,
+    Estimate,
+    Measurement,
+    figures_in,
+    final,
+    groupings_in,
+    measurements,
+    only,
+)
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.tables import Table
 from alchemy_core.wording import decimal, percent
@@ -45,16 +55,16 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
         "metrics": _pivot(last, places, _metrics(last, labels)),
         "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
         "interventions": _interventions(last, labels),
+        "probes": _pivot(last, [*places, dimensions.PROBED_STEP, by_place("Layer")], _means(labels, *PROBES)),
         "selection": _selection(last, labels),
     }
     if len(last) < len(rows):
         stage = Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
         found["stages"] = _pivot(rows, [*places, stage], _headline(labels))
-    for group in ("depth", "length"):
-        if len({row.at for row in only(last, group)}) > 1:
-            records = Column("Records", group, lambda estimate: f"{estimate.records:,}")
-            columns = [records, *_with_interval(labels.figure("accuracy"), group), _baseline(group)]
-            found[f"by_{group}"] = _pivot(last, [*places, by_place(labels.figure(group))], columns)
+    for grouping in groupings_in(last):
+        records = Column("Records", grouping, lambda estimate: f"{estimate.records:,}")
+        columns = [records, *_with_interval(labels.figure("accuracy"), grouping), _baseline(grouping)]
+        found[grouping] = _pivot(last, [*places, dimensions.by_group(labels, grouping)], columns)
     return {name: table for name, table in found.items() if table.rows}
 
 

@@ -69,11 +69,12 @@ def places(labels: Mapping[float, str], room: float) -> dict[float, float]:
 
 
 def _suits_a_log_scale(values: Sequence[float]) -> bool:
-    """Sorted values that grow by one factor, or that span a wide range and crowd at its low end."""
+    """Sorted values that grow by about one factor, or that span a wide range and crowd at its low end."""
     if values[0] <= 0:
         return False
     factors = {round(larger / smaller, 6) for smaller, larger in pairwise(values)}
-    return len(factors) == 1 or (values[-1] / values[0] > 9 and values[len(values) // 2] < 0.4 * values[-1])
+    is_steady = len(factors) == 1 or 2 <= min(factors) <= max(factors) < 1.3 * min(factors)
+    return is_steady or (values[-1] / values[0] > 15 and values[len(values) // 2] < 0.4 * values[-1])
 
 
 def thinned(ticks: Mapping[float, str], room: float) -> dict[float, str]:

@@ -9,7 +9,7 @@ from alchemy_core.lab.results.replay import Part
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
 from alchemy_core.scoring.horizon import Horizon
 from alchemy_core.scoring.interventions import InterventionSummary
-from alchemy_core.scoring.results import Scores
+from alchemy_core.scoring.results import Results, Scores
 from alchemy_core.spec.checking import coerce
 
 Row: TypeAlias = dict[str, str | float | None]
@@ -33,6 +33,16 @@ def with_numbers(rows: list[Row]) -> list[Row]:
         if None not in numbers.values():
             rows = [row | {column: numbers.get(str(row[column]))} for row in rows]
     return rows
+
+
+def groups_in(scores: Results) -> dict[str, dict[str, Scores]]:
+    """The scores at each value, under `by_depth`, `by_length` and `by_tag.NAME`. A tag may be called `length` too."""
+    tags = {f"by_tag.{tag}": groups for tag, groups in scores.get("by_tag", {}).items()}  # type: ignore[attr-defined]
+    return {"by_depth": scores["by_depth"], "by_length": scores["by_length"], **tags}
+
+
+def tag_of(grouping: str) -> str:
+    return grouping.partition(".")[2] or grouping.removeprefix("by_")
 
 
 def output_columns(scores: Scores, shown: Audit | None = None) -> Row:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,14 +11,15 @@ from alchemy_core.files.atomic import write_text
 from alchemy_core.lab.results.columns import (
     Row,
     answer_columns,
+    groups_in,
     intervention_rows,
     metric_columns,
     output_columns,
     report_columns,
+    tag_of,
 )
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
-from alchemy_core.scoring.results import Scores
 
 
 def csv_files(experiment: Experiment) -> dict[str, bytes]:
@@ -26,8 +27,8 @@ def csv_files(experiment: Experiment) -> dict[str, bytes]:
     by_stage: dict[str, Callable[[SplitOutcome], list[Row]]] = {
         "curves": _curve_rows,
         "interventions": _intervention_rows,
-        "by_depth": lambda outcome: _group_rows("depth", outcome.scores["by_depth"]),
-        "by_length": lambda outcome: _group_rows("length", outcome.scores["by_length"]),
+        "probes": lambda outcome: list(outcome.probes),
+        **{family: partial(_group_rows, family) for family in ("by_depth", "by_length", "by_tag")},
     }
     tables = {"results": experiment.with_places(experiment.outcomes, lambda outcome: [outcome.row])}
     for name, rows_of in by_stage.items():
@@ -67,17 +68,15 @@ def _point_row(point: CurvePoint, steps_before: int) -> Row:
     }
 
 
-def _group_rows(key: str, groups: Mapping[str, Scores]) -> list[Row]:
-    return [
-        {
-            key: int(value),
-            **output_columns(scores),
-            **answer_columns(scores),
-            **report_columns(scores),
-            **metric_columns(scores),
-        }
-        for value, scores in groups.items()
-    ]
+def _group_rows(family: str, outcome: SplitOutcome) -> list[Row]:
+    rows = []
+    for grouping, groups in groups_in(outcome.scores).items():
+        for value, scores in groups.items() if grouping.partition(".")[0] == family else ():
+            row: Row = {tag_of(grouping): value} if grouping == family else {"tag": tag_of(grouping), "value": value}
+            for columns in (output_columns, answer_columns, report_columns, metric_columns):
+                row |= columns(scores)
+            rows.append(row)
+    return rows
 
 
 def _intervention_rows(outcome: SplitOutcome) -> list[Row]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from alchemy_core.lab.results.outcomes import plain
 from alchemy_core.lab.results.provenance import FOLDER, RESOLVED, Provenance
+from alchemy_core.spec.documents import flattened
 from alchemy_core.wording import listing, quote
 
 
@@ -58,11 +59,3 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[st
             yield f"{key} from {old} to {new}"
     then, now = (record["copies"] | record["plugins"] for record in (before, after))
     yield from dict.fromkeys(Path(name).name for name in then | now if then.get(name) != now.get(name))
-
-
-def flattened(keys: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """By dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in keys.items():
-        flat |= flattened(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
-    return flat

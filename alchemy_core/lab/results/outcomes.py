@@ -99,6 +99,8 @@ class TrainedStage:
     device: str
     precision: str
     versions: Mapping[str, str]
+    trained_on: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
+    """For each of `groups_in`, the values in this stage or an earlier one, and whether they had true labels."""
 
     @property
     def steps(self) -> int:
@@ -130,6 +132,8 @@ class SplitOutcome:
     """With `finetune`, that of the model before it."""
     intervened: Mapping[str, Path] = field(default_factory=dict, repr=False)
     """The predictions under each kind of intervention."""
+    probes: Sequence[Row] = field(default=(), repr=False)
+    """For each step and layer, the figures of `probes.csv`."""
 
     @property
     def variant(self) -> str:
