@@ -57,6 +57,17 @@ def test_a_colleague_gets_the_same_results_from_the_folder_alone(alchemy, write,
     assert (second["trained"], second["notes"], Path("earlier").exists()) == (0, [], False)
 
 
+@pytest.mark.parametrize("overrides", [{}, {"elements.file": "other.txt"}])
+def test_a_file_of_elements_goes_along(alchemy, write, monkeypatch, overrides):
+    write("study/words.txt", "A B\nC D\n"), write("other.txt", "A A\nB C\nD D\n")
+    spec = TINY | {"elements": {"alphabet": "A-D", "file": "words.txt"}, "splits": {"train": {}, "test": {}}}
+    (row,) = lab.experiment(write("study/s.yaml", json.dumps(spec)), "out", overrides=overrides).rows
+    shutil.rmtree("study"), Path("other.txt").unlink()
+    monkeypatch.chdir("out")
+    again = alchemy([*command("."), "--workers", "1", "--json"]).json
+    assert (again["trained"], again["results"], again["notes"]) == (0, [row], [])
+
+
 def test_the_spec_has_the_overrides_and_each_variant_is_resolved():
     done = lab.experiment(TINY | {"sweep": {"training.lr": [0.1, 0.2]}}, "out", overrides={"seeds": [4]})
     assert lab.experiment("out/provenance/spec.yaml", "again").rows == done.rows

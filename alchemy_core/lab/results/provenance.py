@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from alchemy_core.wording import byte_size
 
 FOLDER, RESOLVED = "provenance", "resolved.json"
 _MOST_COPIED = 64_000_000
-_PATH_KEYS = {"files", "pretrained"}
+_PATH_KEYS = {"file", "files", "pretrained"}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def provenance_of(
 
     document, spec_file = copies.moved(document), f"{file_name(name)}.yaml"
     words = ["alchemy", "experiment", f"{FOLDER}/{spec_file}", "--output", "."]
-    for key, value in copies.moved(as_text(overrides)).items():
+    for key, value in copies.moved(as_text(overrides), for_command=True).items():
         words += ["--set", setting(key, value)]
     command = shlex.join([*words, *(word for path in plugins for word in ("--plugin", f"{FOLDER}/{path}"))])
 
@@ -110,11 +111,11 @@ class _Copies:
     _new_names: dict[Path, str] = field(default_factory=dict)
 
     def add_inputs(self, spec: Spec) -> None:
-        for path in (path for split in spec.splits.values() for path in split.files):
-            if path not in self._new_names:
+        for path in (path for split in spec.splits.values() for path in (*split.files, *split.origins)):
+            if isinstance(path, Path) and path not in self._new_names:
                 self._new_names[path] = self._add_input(path)
         if (pretrained := spec.lab.model.pretrained) and Path(pretrained).is_dir():
-            self._new_names[(self.spec_folder / pretrained).absolute()] = whole = str(Path(pretrained).resolve())
+            self._new_names[Path(pretrained).absolute()] = whole = str(Path(pretrained).resolve())
             self.notes.append(f"a rerun needs the model in {whole}, of which {FOLDER}/ has no copy")
 
     def _add_input(self, path: Path) -> str:
@@ -143,17 +144,19 @@ class _Copies:
             paths.append(f"{folder}/{Path(plugin.path).name}")
         return paths
 
-    def moved(self, value: Any, is_path: bool = False) -> Any:
-        """Part of a spec, with the paths of the copies."""
+    def moved(self, value: Any, keys: frozenset[str] = frozenset(), *, for_command: bool = False) -> Any:
+        """Part of a spec, below these keys, with the paths of the copies."""
         if isinstance(value, Mapping):
-            return {
-                key: self.moved(item, is_path or not _PATH_KEYS.isdisjoint(key.split(".")))
-                for key, item in value.items()
-            }
+            inner = ((key, item, keys.union(key.split("."))) for key, item in value.items())
+            return {key: self.moved(item, above, for_command=for_command) for key, item, above in inner}
         if isinstance(value, list):
-            return [self.moved(item, is_path) for item in value]
-        is_path = is_path and isinstance(value, str)
-        return self._new_names.get((self.spec_folder / value).absolute(), value) if is_path else value
+            return [self.moved(item, keys, for_command=for_command) for item in value]
+        if isinstance(value, str) and keys & _PATH_KEYS:
+            # A pretrained folder is relative to the working folder, and so is `elements.file` after --set.
+            for path in (self.spec_folder / value, Path(expanduser(value))):  # noqa: PTH111
+                if name := self._new_names.get(path.absolute()):
+                    return (Path(FOLDER) / name).as_posix() if for_command and "file" in keys else name
+        return value
 
 
 def _sources(plugin: PluginFile) -> Iterator[tuple[str, bytes]]:
