@@ -90,3 +90,41 @@ def test_probes_without_true_steps_to_fit_on_are_refused_before_training():
     with pytest.raises(alchemy_core.SpecError, match="probes: are fitted on train, whose true steps are unknown"):
         lab.experiment(tiny(train={"noise": {"p": 0.1}}) | {"probes": ["steps"]}, "out")
     assert not Path("out").exists()
+
+
+def test_a_task_is_chosen_on_probed_and_drawn_by_its_tags(write, report):
+    plugin = """
+        from alchemy_core import Problem, task
+
+        @task
+        def tally(rng, *, length: int = 3) -> Problem:
+            "Add the digits, modulo 4."
+            digits = [rng.randrange(4) for _ in range(length)]
+            totals = [f"= {sum(digits[: n + 1]) % 4}" for n in range(length)]
+            tags = {"../first": "low" if digits[0] < 2 else "=high"}
+            return Problem(" ".join(map(str, digits)), steps=totals[:-1], answer=totals[-1][2:], tags=tags)
+    """
+    spec = {
+        **{key: TINY[key] for key in ("model", "training")},
+        "task": {"name": "tally", "length": "4-5"},
+        "size": 20,
+        "splits": {
+            "train": {"task": {"part": [0, 0.6]}, "size": 60},
+            "validation": {"task": {"part": [0.6, 0.8]}},
+            "test": {"task": {"part": [0.8, 1]}},
+            "longer": {"task": {"length": 6}},
+        },
+        "sweep": {"training.lr": [0.01, 0.02]},
+        "select": "training.lr",
+        "probes": ["steps"],
+    }
+    done = lab.experiment(spec, "out", plugins=write("tally.py", plugin))
+    tagged = {(row["tag"], row["value"]) for row in read_csv("out/by_tag.csv")}
+    assert tagged == {("../first", "low"), ("../first", "'=high"), *(("length", value) for value in "456")}
+    assert set(done.shown[0].stage.trained_on["by_tag.length"]) == {"4", "5"}
+    plots = {path.name for path in Path("out/plots").glob("by_tag.*.png")}
+    assert plots == {"by_tag.length.png", "by_tag...%2Ffirst.png"}
+    assert 'href="plots/by_tag...%252Ffirst.png"' in Path("out/report.html").read_text(encoding="utf-8")
+    rows = {(row["step"], row["layer"]): row for row in done.shown[0].probes}
+    assert rows["1", 0]["accuracy"] < 0.5  # the `=` before each total does not count
+    assert (rows["4", 0]["records"] < 20, rows["answer", 0]["records"]) == (True, 20)
