@@ -96,17 +96,33 @@ def experiment(
             for job in training:
                 models.warm_up(job.run.model, job.run.registry)
             pool = stack.enter_context(parallel.processes(workers))
+        schedule = Schedule(training, testing, progress, cores)
         if training or testing:
             gpus = 0 if cluster else models.gpu_count()
-            Schedule(training, testing, progress, cores).carry_out(pool, workers, gpus, prepare_report)
+            schedule.carry_out(pool, workers, gpus, prepare_report)
 
+    planned, lost = _without_diverged(planned, schedule.diverged)
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
     notes = [*notes_on(planned), *notes_on_probes(outcomes), *notes_on_choices(outcomes), *provenance.notes]
-    leaks = list(dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant)))
-    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes, leaks)
+    cautions = [*lost, *dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant))]
+    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes, cautions)
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
         return _written(done, provenance)
+
+
+def _without_diverged(
+    planned: Sequence[PlannedVariant], diverged: Mapping[Path, str]
+) -> tuple[list[PlannedVariant], list[str]]:
+    """A variant that diverged is an error, unless `select` has another value to choose. Also gives the warnings."""
+    sound = [variant for variant in planned if not any(job.folder in diverged for job in variant.jobs)]
+    lost, contests = (
+        [variant.spec for variant in planned if variant not in sound],
+        {other_values(v.spec) for v in sound},
+    )
+    if any(not spec.lab.select or other_values(spec) not in contests for spec in lost):
+        raise models.DivergedError("\n".join(diverged.values()))
+    return sound, [f"{spec.variant} diverged with some seed, so it has no results and was not chosen" for spec in lost]
 
 
 def _written(done: Experiment, provenance: Provenance) -> Experiment:

@@ -40,7 +40,8 @@ class Schedule:
     _ready_stages: deque[Job] = field(default_factory=deque)
     _ready_tests: deque[Job] = field(default_factory=deque)
     _reported: dict[Job, int] = field(default_factory=dict)
-    _diverged: list[str] = field(default_factory=list)
+    diverged: dict[Path, str] = field(default_factory=dict)
+    """What to tell the user of each stage that diverged, by its folder."""
     _total: int = 0
 
     def carry_out(self, pool: Executor | None, workers: int, gpus: int, meanwhile: Callable[[], Any]) -> None:
@@ -60,8 +61,6 @@ class Schedule:
             self._here()
         else:
             self._on(pool, workers, gpus, meanwhile)
-        if self._diverged:
-            raise models.DivergedError("\n".join(self._diverged))
 
     def _here(self) -> None:
         while job := self._next():
@@ -115,9 +114,9 @@ class Schedule:
         if left := _size(job) - self._reported.get(job, 0):
             self._advance(job, left)
         if divergence:
-            if not self._diverged:
+            if not self.diverged:
                 log.warning("a run has diverged; the others go on")
-            self._diverged.append(divergence)
+            self.diverged[job.folder] = divergence
         elif isinstance(job, StageJob):
             self._make_ready(self._waiting.pop(job.folder, ()))
 

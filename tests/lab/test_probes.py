@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import alchemy_core
+from helpers import read_rows
 from lab_helpers import TINY, read_csv, tiny
 
 pytest.importorskip("torch")
@@ -122,9 +123,11 @@ def test_a_task_is_chosen_on_probed_and_drawn_by_its_tags(write, report):
     tagged = {(row["tag"], row["value"]) for row in read_csv("out/by_tag.csv")}
     assert tagged == {("../first", "low"), ("../first", "'=high"), *(("length", value) for value in "456")}
     assert set(done.shown[0].stage.trained_on["by_tag.length"]) == {"4", "5"}
+    assert "horizon_50.length" in done.rows[0]
     plots = {path.name for path in Path("out/plots").glob("by_tag.*.png")}
     assert plots == {"by_tag.length.png", "by_tag...%2Ffirst.png"}
     assert 'href="plots/by_tag...%252Ffirst.png"' in Path("out/report.html").read_text(encoding="utf-8")
     rows = {(row["step"], row["layer"]): row for row in done.shown[0].probes}
     assert rows["1", 0]["accuracy"] < 0.5  # the `=` before each total does not count
-    assert (rows["4", 0]["records"] < 20, rows["answer", 0]["records"]) == (True, 20)
+    prompts = {row["prompt"] for row in read_rows(done.shown[0].predictions)}
+    assert 0 < rows["4", 0]["records"] < rows["answer", 0]["records"] == len(prompts)

@@ -72,6 +72,14 @@ def test_a_tie_goes_to_the_lower_validation_loss():
     assert done.load()[0].config.n_embd == 16
 
 
+def test_a_value_that_diverges_loses_unless_none_is_left():
+    done = lab.experiment(SPEC | {"sweep": {"training.lr": ["1e39", 0.02]}}, "out")
+    assert ({row["variant"] for row in done.rows}, len(done.selected)) == ({"lr=0.02"}, 2)
+    assert done.warnings[0].startswith("lr=1e39 diverged")
+    with pytest.raises(alchemy_core.AlchemyError, match="diverged; lower"):
+        lab.experiment(SPEC | {"sweep": {"training.lr": ["1e39", "2e39"]}}, "out")
+
+
 def test_several_keys_are_chosen_together():
     done = lab.experiment(SPEC | {"select": ["training.lr", "model.width"]}, "out")
     assert (len(done.rows), len(done.selected)) == (12, 2)

@@ -22,7 +22,7 @@ AUDIT = {
     "tgc": {"atoms_unseen_at_position": 0},
     "warnings": [],
     **{f"unseen_{name}": [] for name in ("depths", "lengths", "atoms", "tokens")},
-    **{f"unseen_{name}": {} for name in ("arguments", "definitions")},
+    **{f"unseen_{name}": {} for name in ("arguments", "definitions", "tags")},
 }
 
 

@@ -7,7 +7,6 @@ from typing import TypeAlias
 from alchemy_core.auditing.results import Audit
 from alchemy_core.lab.results.replay import Part
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
-from alchemy_core.scoring.horizon import Horizon
 from alchemy_core.scoring.interventions import InterventionSummary
 from alchemy_core.scoring.results import Results, Scores
 from alchemy_core.spec.checking import coerce
@@ -37,7 +36,7 @@ def with_numbers(rows: list[Row]) -> list[Row]:
 
 def groups_in(scores: Results) -> dict[str, dict[str, Scores]]:
     """The scores at each value, under `by_depth`, `by_length` and `by_tag.NAME`. A tag may be called `length` too."""
-    tags = {f"by_tag.{tag}": groups for tag, groups in scores.get("by_tag", {}).items()}  # type: ignore[attr-defined]
+    tags = {f"by_tag.{tag}": groups for tag, groups in scores["by_tag"].items()}
     return {"by_depth": scores["by_depth"], "by_length": scores["by_length"], **tags}
 
 
@@ -93,14 +92,16 @@ def metric_columns(scores: Scores) -> dict[str, float]:
     return {f"{METRIC}{name}": mean for name, mean in scores["metrics"].items()}
 
 
-def horizon_columns(horizon: Horizon | None) -> Row:
-    if horizon is None:
-        return {}
-    return {
-        "horizon_80": horizon["below_80"]["depth"],
-        "horizon_50": horizon["below_50"]["depth"],
-        "step_error": horizon["step_error"],
-    }
+def horizon_columns(scores: Results) -> Row:
+    """By depth, and then as `horizon_80.TAG` by each tag that has a horizon."""
+    horizons = {"": scores["horizon"], **{f".{tag}": horizon for tag, horizon in scores["horizon_by_tag"].items()}}
+    row: Row = {}
+    for suffix, horizon in horizons.items():
+        if horizon:
+            row[f"horizon_80{suffix}"] = horizon["below_80"]["depth"]
+            row[f"horizon_50{suffix}"] = horizon["below_50"]["depth"]
+            row[f"step_error{suffix}"] = horizon["step_error"]
+    return row
 
 
 def responses(summary: InterventionSummary) -> dict[str, float | None]:

@@ -203,7 +203,7 @@ class SplitOutcome:
             "control": stage.control.kind,
             **{f"stage.{key}": value for key, value in stage.swept.items()},
             **columns.answer_columns(self.scores),
-            **columns.horizon_columns(self.scores["horizon"]),
+            **columns.horizon_columns(self.scores),
             **columns.intervention_columns(self.interventions),
             **before,
             **columns.report_columns(self.scores, self.replay("answer")),
