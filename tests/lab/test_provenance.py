@@ -36,7 +36,8 @@ def command(folder="out"):
 
 
 def test_a_colleague_gets_the_same_results_from_the_folder_alone(alchemy, write, monkeypatch):
-    write("mine/code/my plugin.py", PLUGIN)
+    write("mine/code/my plugin.py", f"{PLUGIN}\nALCHEMY_FILES = ['tables/*.txt']")
+    write("mine/code/tables/one.txt", "without this, the plugin is refused")
     write("mine/code/tools/order.py", "def turned(element): return element[::-1]")
     alchemy_core.run(TINY, output="mine/study/data")
     alchemy_core.run(TINY | {"chain": "F3"}, output="mine/other")

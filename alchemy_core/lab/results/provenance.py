@@ -120,16 +120,19 @@ class _Copies:
 
     def _add_input(self, path: Path) -> str:
         """A file at or below the spec keeps its name there."""
-        if path.stat().st_size + sum(map(len, self.files.values())) > _MOST_COPIED:
-            self.notes.append(f"a rerun needs {path}, since {FOLDER}/ copies at most {byte_size(_MOST_COPIED)}")
+        copy = _below(self.spec_folder, path) or Path("files", fingerprint(str(path.parent))[:8], path.name)
+        if not self._copied(path, copy):
             return str(path)
-        folder = self.spec_folder.absolute()
-        is_below = path.is_relative_to(folder) and ".." not in path.relative_to(folder).parts
-        copy = path.relative_to(folder) if is_below else Path("files", fingerprint(str(path.parent))[:8], path.name)
-        self.files[copy.as_posix()] = path.read_bytes()
         if manifests := [found for found in map(manifest_path, (path, path.resolve())) if found.is_file()]:
             self.files[manifest_path(copy).as_posix()] = manifests[0].read_bytes()
         return copy.as_posix()
+
+    def _copied(self, path: Path, copy: Path) -> bool:
+        if fits := path.stat().st_size + sum(map(len, self.files.values())) <= _MOST_COPIED:
+            self.files[copy.as_posix()] = path.read_bytes()
+        else:
+            self.notes.append(f"a rerun needs {path}, since {FOLDER}/ copies at most {byte_size(_MOST_COPIED)}")
+        return fits
 
     def add_plugins(self, registry: Registry) -> list[str]:
         """Returns the paths of the plugin files. Those of different folders stay apart, as do their helpers."""
@@ -137,10 +140,16 @@ class _Copies:
         if len(plugins) < len(registry.given):
             self.notes.append(f"a rerun needs the plugins that were given as objects; {FOLDER}/ copies only files")
         homes, paths = list(dict.fromkeys(Path(plugin.path).resolve().parent for plugin in plugins)), []
+        data_files = {getattr(module, "__file__", None): files for module, files in registry.data_files}
         for plugin in plugins:
             number = homes.index(Path(plugin.path).resolve().parent)
             folder = f"plugins-{number + 1}" if number else "plugins"
             self.files |= {f"{folder}/{name}": source for name, source in _sources(plugin)}
+            for path in data_files.get(plugin.path, ()):
+                if name := _below(Path(plugin.path).parent, path):
+                    self._copied(path, folder / name)
+                else:
+                    self.notes.append(f"a rerun needs {path}, since {FOLDER}/ copies only what lies beside a plugin")
             paths.append(f"{folder}/{Path(plugin.path).name}")
         return paths
 
@@ -157,6 +166,12 @@ class _Copies:
                 if name := self._new_names.get(path.absolute()):
                     return (Path(FOLDER) / name).as_posix() if for_command and "file" in keys else name
         return value
+
+
+def _below(folder: Path, path: Path) -> Path | None:
+    """An absolute path as seen from a folder, if it lies in there."""
+    relative = path.relative_to(folder.absolute()) if path.is_relative_to(folder.absolute()) else None
+    return relative if relative and ".." not in relative.parts else None
 
 
 def _sources(plugin: PluginFile) -> Iterator[tuple[str, bytes]]:
