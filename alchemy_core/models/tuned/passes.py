@@ -17,7 +17,7 @@ from alchemy_core.models.tuned.lanes import LANES, every, opened
 from alchemy_core.models.tuned.network import Room
 from alchemy_core.models.tuned.weights import FlatWeights, Network
 
-MOST_THREADS = 256
+_MOST_THREADS = 256
 _WORTH_A_THREAD = 400_000
 """Multiplications of lanes, on the way forward. Waking a thread for fewer would take longer than they do."""
 
@@ -27,7 +27,7 @@ def longest_first(lengths: Numbers) -> Numbers:
     return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
 
 
-class Batch(NamedTuple):
+class _Weighted(NamedTuple):
     tokens: TokenRows
     weights: Matrix
     log_probs: Matrix
@@ -39,7 +39,7 @@ class Passes:
 
     def __init__(self, weights: FlatWeights) -> None:
         self._weights, self._sizes = weights, weights.sizes
-        self._pool = ThreadPoolExecutor(MOST_THREADS)  # it starts threads only as they are needed
+        self._pool = ThreadPoolExecutor(_MOST_THREADS)  # it starts threads only as they are needed
         self._rooms: list[Room] = []
         self._spare: list[FlatWeights] = []
         """Gradients of all zeros."""
@@ -52,13 +52,13 @@ class Passes:
         self.check(tokens)
         counted, log_probs = np.zeros(tokens.shape, np.float32), np.zeros(tokens.shape, np.float32)
         np.copyto(counted, weights, where=tokens != PAD)
-        batch = Batch(np.asarray(tokens, np.int64), counted, log_probs, temperature)
+        batch = _Weighted(np.asarray(tokens, np.int64), counted, log_probs, temperature)
         ends = np.empty(len(tokens), np.int64)
         _find_ends(ends, counted)
         order = longest_first(ends)
         group_ends = ends[order[::LANES]].tolist()
         if not group_ends:
-            return batch.log_probs
+            return log_probs
         numbers, ours = itertools.count(), self._weights.network
         total = gradient and _Sum(gradient, self._spare)
 
@@ -79,7 +79,7 @@ class Passes:
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
-        return batch.log_probs
+        return log_probs
 
     def check(self, tokens: Rows) -> None:
         """Kernels check no bounds."""
@@ -92,7 +92,7 @@ class Passes:
         if longest > sizes.context:
             raise ValueError(f"{longest} tokens do not fit in a context of {sizes.context}")
         work = sum(ends) * 12 * sizes.layers * sizes.width**2
-        threads = min(thread_count(), len(ends), 1 + work // _WORTH_A_THREAD, MOST_THREADS)
+        threads = min(thread_count(), len(ends), 1 + work // _WORTH_A_THREAD, _MOST_THREADS)
         self._rooms = [room for room in self._rooms if len(room.logits) >= longest]
         rows = min(sizes.context, 2 * longest)
         self._rooms += [Room.of(sizes, rows, rows) for _ in range(threads - len(self._rooms))]
@@ -134,7 +134,9 @@ def _find_ends(ends: Indices, weights: Matrix) -> None:
 
 
 @kernel
-def _pass(gradient: Network, room: Room, batch: Batch, group: Indices, end: int, weights: Network, back: bool) -> None:
+def _pass(
+    gradient: Network, room: Room, batch: _Weighted, group: Indices, end: int, weights: Network, back: bool
+) -> None:
     """The rows `group` of the batch, up to the column `end`. Only the way `back` touches `gradient`."""
     tokens, first = room.tokens[: end - 1], end - 2
     targets, token_weights, log_probs = opened(room.targets), opened(room.token_weights), opened(room.log_probs)
