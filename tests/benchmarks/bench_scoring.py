@@ -26,6 +26,12 @@ def scoring():
         "score_loop 30000 p.jsonl",
         "15, aiming at 30",
     )
+    against_command(
+        "scoring with a plugin's metric, against without",
+        f"{ALCHEMY} score p.jsonl --metric atoms_right",
+        f"{ALCHEMY} score p.jsonl",
+        "",
+    )
     timed(f"cat {'p.jsonl ' * 10} > ten.jsonl")
     against_command(
         "scoring ten times the rows, against once",
