@@ -25,7 +25,7 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 class JudgedStep(NamedTuple):
-    """A step that the true output shows, and what the model made of it.
+    """A step of the solution, and what the model made of it.
 
     right: it is there, and is the true one.
     follows: it is what the rules make of the model's own step before it.

@@ -115,3 +115,25 @@ def test_a_mix_keeps_its_shares_skips_no_record_and_is_the_same_however_it_is_cu
         drawn = [row["output"] for row in whole[:cut] if row["input"] == number]
         assert abs(len(drawn) - cut * share / sum(shares)) < len(shares)
         assert drawn == supplies[number].indices(np.arange(len(drawn))).tolist()
+
+
+def test_a_task_is_rehearsed_rewarded_by_a_metric_and_compared():
+    deep = alchemy_core.metric(lambda row: row.tags["depth"] + row.right, name="deep")
+    spec = {
+        "task": {"name": "expressions", "operators": 2},
+        "splits": {"train": {"size": 64}, "more": {"task": {"operators": 3}, "size": 64}, "test": {"size": 8}},
+        "model": {"layers": 1, "width": 16, "heads": 2, "context": 64},
+        "training": {"steps": 4},
+        "stages": [
+            {"steps": 40},
+            {"split": "more", "objective": "self_label", **QUARTERS},
+            {"objective": "grpo", "reward": "deep", "samples": 2},
+        ],
+        "metrics": ["deep"],
+    }
+    done = lab.experiment(spec, "out", plugins=deep)
+    assert [row["metrics.deep"] - row["accuracy"] for row in done.rows] == pytest.approx([2] * 3)
+    assert [row["steps"] for row in done.rows] == [40, 4, 4]
+    assert 2 <= done.outcomes[-1].stage.history[-1].figures["reward"] <= 3
+    (split,) = alchemy_core.compare("out", "out", measure="deep", plugins=deep)["splits"]
+    assert split["measured"]["a"] == pytest.approx(done.rows[-1]["metrics.deep"])
