@@ -111,9 +111,10 @@ class Rng(random.Random):
 
 
 def rngs(keys: keyed.Hashes) -> Iterator[Rng]:
-    """An rng for each key, at a fifth of the cost of `Rng(key)`, whose draws it makes after `_DEALT` of its own."""
+    """An rng for each key, far cheaper to make than `Rng(key)`, whose draws it gives after `_DEALT` of its own."""
     firsts = (keyed.hashed(keys[:, None], np.arange(1, _DEALT + 1)) >> np.uint64(11)) / 2**53
-    return map(_Dealt, keys.tolist(), map(np.ndarray.tolist, firsts))
+    flat = firsts.ravel().data  # it makes a Python float only of those that are drawn
+    return map(_Dealt, keys.tolist(), (flat[start : start + _DEALT] for start in range(0, len(flat), _DEALT)))
 
 
 class _Dealt(Rng):

@@ -71,7 +71,7 @@ class Checker:
         self._train(_TRAINING | {"training": {"steps": 2, "objective": offer.name}})
 
     def architecture(self, offer: Any) -> None:
-        self._train(_TRAINING | {"model": {"architecture": offer.name, "layers": 1}})
+        self._train(_TRAINING | {"model": {"architecture": offer.name}})
 
     def _open(self, document: Mapping[str, Any]) -> Dataset:
         return datasets_of([restore(document, "the spec", self.registry)])[0]
