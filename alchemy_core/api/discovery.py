@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
-from alchemy_core.api.helpers import Helper, PrivateImports, helpers_of, is_library, source_in_use
+from alchemy_core.api.carrying.helpers import Helper, PrivateImports, helpers_of, is_library, source_in_use
 from alchemy_core.api.hooks import KINDS, decorators, hook_name, hooks_for, returned_by
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.parameters import underlying
@@ -176,7 +176,7 @@ def _offers_in(module: ModuleType) -> list[object]:
 
 
 def _freeze(offer: object) -> PluginObject:
-    from alchemy_core.api.snapshot import snapshot  # few callers need cloudpickle
+    from alchemy_core.api.carrying.snapshot import snapshot  # few callers need cloudpickle
 
     if not isinstance(offer, Offer):
         shown = getattr(offer, "__name__", repr(offer))

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from alchemy_core.api.carrying.second_process import difference, in_second_process
 from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry
-from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Rows
 from alchemy_core.engine.calling import Caller, Inputs

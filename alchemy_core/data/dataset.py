@@ -15,9 +15,9 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.api.tasks import Problem
 from alchemy_core.arrays import keyed
 from alchemy_core.arrays.rows import Numbers
+from alchemy_core.arrays.shares import apportion
 from alchemy_core.data.chain_records import ChainRecords, Indices
 from alchemy_core.data.probing import spread
-from alchemy_core.data.shares import apportion
 from alchemy_core.data.task_records import TaskRecords
 from alchemy_core.spec.load import fingerprint, restore
 from alchemy_core.spec.model import Spec, Split

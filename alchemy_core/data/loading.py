@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from alchemy_core.api.carrying.second_process import difference, in_second_process
 from alchemy_core.api.discovery import BUILT_IN, Plugins
 from alchemy_core.api.registry import definition_line
-from alchemy_core.api.second_process import difference, in_second_process
 from alchemy_core.data.dataset import Dataset, Record
 from alchemy_core.data.idle_keys import warn_of_idle_keys
 from alchemy_core.errors import PluginError

@@ -8,8 +8,8 @@ import numpy as np
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Rows
+from alchemy_core.arrays.shares import apportion, level
 from alchemy_core.data.chains import Chains, Listed, Numbered, Vast, counts_by_depth
-from alchemy_core.data.shares import apportion, level
 from alchemy_core.data.signatures import probes, signatures
 from alchemy_core.data.space import MAX_NUMBER, numbered
 from alchemy_core.engine.engine import Engine

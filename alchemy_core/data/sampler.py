@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Numbers
+from alchemy_core.arrays.shares import apportion, level
 from alchemy_core.data.chains import Chains, Listed
 from alchemy_core.data.drawing import AnyLengthDrawer, Drawer
 from alchemy_core.data.own.drawn import SourceSpace
 from alchemy_core.data.own.listed import FileSpace
 from alchemy_core.data.pools import are_separate, leaks, may_share_chains, select_chains
-from alchemy_core.data.shares import apportion, level
 from alchemy_core.data.space import MAX_NUMBER, Space, space_of
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems

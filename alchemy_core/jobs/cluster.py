@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.api.helpers import edited_since, imported_unseen
+from alchemy_core.api.carrying.helpers import edited_since, imported_unseen
 from alchemy_core.api.registry import Registry, title
 from alchemy_core.errors import AlchemyError
 from alchemy_core.runtime import require_extra

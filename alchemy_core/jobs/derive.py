@@ -12,9 +12,9 @@ from alchemy_core import parallel
 from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import columns, keyed, rows
 from alchemy_core.arrays.keyed import Hashes
+from alchemy_core.arrays.shares import apportion
 from alchemy_core.arrays.tokens import alike, same_tokens, tokenize, windows
 from alchemy_core.arrays.vocabulary import Vocabulary
-from alchemy_core.data.shares import apportion
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import numbered, read_tables, sound_blocks
 from alchemy_core.files.shapes import RECORDS

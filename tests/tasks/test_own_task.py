@@ -21,7 +21,7 @@ from alchemy_core import (
     score,
     task,
 )
-from alchemy_core.api.second_process import in_second_process
+from alchemy_core.api.carrying.second_process import in_second_process
 
 PLUGIN = '''
 from alchemy_core import Problem, task

@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from alchemy_core.api.helpers import is_library
+from alchemy_core.api.carrying.helpers import is_library
 
 _CACHED = type(cache(len))
 
