@@ -106,7 +106,7 @@ def test_a_size_samples_the_file_and_a_length_filters_it(words):
     sample = inputs(of_file(size=300))
     assert len(set(sample) & set(words)) == 300
     assert inputs(of_file(elements={"length": "2-3"})) == [word for word in words if len(word) <= 5]
-    assert of_file().shares()[1] == Counter(len(word.split()) for word in words)
+    assert of_file().chains.shares()[1] == Counter(len(word.split()) for word in words)
     with pytest.raises(SpecError, match=f"only {len(words)} exist"):
         of_file(size=1000)
     with pytest.raises(SpecError, match="has the length asked for"):
@@ -220,7 +220,7 @@ def test_a_split_adjusts_a_source_or_names_another():
         "other": {"elements": {"source": "distinct", "length": 2}},
     }
     for name, length in (("deep", 14), ("other", 2)):
-        assert make(name, elements=BRACKETS, chain="F3", size=9, splits=splits).shares()[1] == {length: 9}
+        assert make(name, elements=BRACKETS, chain="F3", size=9, splits=splits).chains.shares()[1] == {length: 9}
     make(elements=BRACKETS | {"source": "brackets"}, chain="F3", size=9)
     assert load("made.yaml", overrides={"elements.source.pairs": 1})[0]["element"] == "( )"
 
