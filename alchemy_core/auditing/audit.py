@@ -9,7 +9,7 @@ from alchemy_core.auditing.describing import describe
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Audit, Audits, Description
 from alchemy_core.files.names import split_name
-from alchemy_core.files.sources import Source, split_sources
+from alchemy_core.files.sources import DatasetSource, FileSource, Source, split_sources
 from alchemy_core.spec.load import Loader, Overrides, SpecLike, stage_spec
 from alchemy_core.spec.model import Spec
 from alchemy_core.wording import listing
@@ -59,7 +59,7 @@ def audit_files(
     train_files, test_files = _paths(train), _paths(tests)
 
     def source(*files: Path) -> Source:
-        return Source(rules, files=files, given=spec, loader=loader)
+        return FileSource(spec=rules, files=files, given=spec, loader=loader)
 
     stems = [split_name(path.name)[0] for path in test_files]
     names = stems if len(set(stems)) == len(stems) else list(map(str, test_files))
@@ -71,7 +71,7 @@ def audit_files(
 
 def audit_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audit]]:
     """After each source of `trained`, or only the last, each test against all so far. Nothing is refused."""
-    as_text = not all(source.dataset and source.dataset.only_chains for source in (*trained, *tests))
+    as_text = not all(isinstance(source, DatasetSource) and source.dataset.only_chains for source in (*trained, *tests))
     profiles = [Tested(source, as_text=as_text) for source in tests]
     descriptions = [describe(profile) for profile in profiles]
     so_far, known = Trained(as_text=as_text), set()
@@ -96,7 +96,7 @@ def _trained_sources(spec: Spec, train: str | None) -> list[Source]:
 
 
 def _identity(source: Source) -> Hashable:
-    return source.dataset.fingerprint if source.dataset else (source.files, source.sample)
+    return (source.files, source.sample) if isinstance(source, FileSource) else source.fingerprint
 
 
 def _paths(paths: Sequence[StrPath] | StrPath) -> list[Path]:

@@ -15,7 +15,7 @@ from alchemy_core.data.probing import spread
 from alchemy_core.data.task_records import TaskRecords
 from alchemy_core.engine.narration import truthful
 from alchemy_core.files.shapes import TEXTS
-from alchemy_core.files.sources import Source
+from alchemy_core.files.sources import DatasetSource, Source
 from alchemy_core.judging.tasks import solve_tasks
 
 MOST_RECORDS = 50_000_000
@@ -60,7 +60,8 @@ class Reader:
     """Each pass gives the same records in the same order. The counts of files are known after the first."""
 
     def __init__(self, source: Source) -> None:
-        self._source, dataset = source, source.dataset
+        self._source = source
+        self._dataset = dataset = source.dataset if isinstance(source, DatasetSource) else None
         self.size = dataset.size if dataset else 0
         self._kinds = dataset.kinds if dataset else []
         self.read = sum(map(_affordable, self._kinds))
@@ -75,7 +76,7 @@ class Reader:
         return self.read < self.size
 
     def excerpts(self) -> Iterator[Excerpt]:
-        if not (dataset := self._source.dataset):
+        if not (dataset := self._dataset):
             yield from self._recognised()
             return
         for kind in self._kinds:

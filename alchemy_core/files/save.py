@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from alchemy_core.data.dataset import Dataset
 from alchemy_core.files.atomic import aside, refuse_overwriting
 from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
+from alchemy_core.files.sources import DatasetSource, Source
 from alchemy_core.files.write import STDIN, STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader
@@ -20,9 +20,9 @@ def save(
     output: Path,
     inputs: Sequence[Path],
     how: Mapping[str, Any],
-    dataset: Dataset | None = None,
+    source: Source | None = None,
 ) -> list[Written]:
-    """Write tables as one file. Its manifest says `how` it was made from `inputs`, or from a spec's `dataset`."""
+    """Write tables as one file. Its manifest says `how` it was made from `inputs`, or from the split of a `source`."""
     refuse_overwriting(output, inputs)
     format, records, fields = format_of(output) or "jsonl", 0, []
 
@@ -40,16 +40,16 @@ def save(
         digest = write_file(partial, blocks(), format)
         made_from = {"inputs": [path.name for path in inputs], "fields": fields, **how}
         manifest = Manifest(records, digest.bytes, digest.blake3, made_from=made_from)
-        publish(partial, output, _with_rules(manifest, inputs, dataset))
+        publish(partial, output, _with_rules(manifest, inputs, source))
     finally:
         partial.unlink(missing_ok=True)
     return [Written(output, records, digest.bytes)]
 
 
-def _with_rules(manifest: Manifest, inputs: Sequence[Path], dataset: Dataset | None) -> Manifest:
+def _with_rules(manifest: Manifest, inputs: Sequence[Path], source: Source | None) -> Manifest:
     """Records follow the rules of the files that they come from. A file without any has the published ones."""
-    if dataset:
-        spec, split = dataset.spec, dataset.split
+    if isinstance(source, DatasetSource):
+        spec, split = source.spec, source.dataset.split
         return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split))
     manifests = [None if path == STDIN else read_manifest(path) for path in inputs]
     documents = [rules for found in manifests if found and (rules := found.rules)]

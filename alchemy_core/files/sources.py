@@ -1,6 +1,7 @@
 """Commands that take records take them from a spec or from files alike."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -30,21 +31,17 @@ MAX_STREAMED = 10**9
 _NOT_RULES = ("size", "seed", "noise", "chain", "chains", "mix", "files")
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """These records, under these rules: a split of a spec, or record files."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Source(ABC):
+    """These records, under these rules. They are a `DatasetSource` or a `FileSource`."""
 
     spec: Spec
     """With bare files, the spec that was given beside them, or else the defaults."""
     split: Split | None = None
-    """None for bare files. A split has either a dataset or files."""
-    dataset: Dataset | None = None
+    """None for bare files."""
     files: tuple[Path, ...] = ()
-    sample: Sample | None = None
-    """Which records of the files count, where not all do."""
     given: SpecLike | None = None
     """The spec as the caller named it."""
-    loader: Loader | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.split is None:
@@ -62,10 +59,84 @@ class Source:
         is_named = self.split and isinstance(self.given, str | Path)
         return [Path(str(self.given)), *self.files] if is_named else list(self.files)
 
+    @property
+    def spaced(self) -> bool:
+        """Whether spaces part all symbols."""
+        return self.split.spaced if self.split else all(split.spaced for split in self.spec.splits.values())
+
+    @property
+    def has_random_labels(self) -> bool:
+        """Whether edits change labels by chance, so that no model can match them."""
+        return any(edits.p > 0 for edits in self.rulebook.edits)
+
+    @property
+    @abstractmethod
+    def rulebook(self) -> Rulebook: ...
+
+    @property
+    @abstractmethod
+    def records(self) -> Records:
+        """The inputs and outputs by index."""
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes with the records, and with the rules that they are read by."""
+
+    @property
+    @abstractmethod
+    def shows_reasoning(self) -> bool:
+        """Whether any record may have some."""
+
+    @abstractmethod
+    def labelled(self, indices: Numbers) -> pa.Table:
+        """These records, with the fields by which an output is rewarded."""
+
+    @abstractmethod
+    def tables(self, shape: Shape = RECORDS) -> Iterator[pa.Table]:
+        """All records, in blocks. `shape` says which fields the rows of files must have."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DatasetSource(Source):
+    """A split whose records are computed."""
+
+    dataset: Dataset
+
+    @property
+    def rulebook(self) -> Rulebook:
+        return self.dataset.rulebook
+
+    @property
+    def records(self) -> Dataset:
+        return self.dataset
+
+    @property
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint
+
+    @property
+    def shows_reasoning(self) -> bool:
+        return self.dataset.shows_reasoning
+
+    def labelled(self, indices: Numbers) -> pa.Table:
+        return self.dataset.table(indices, (*TEXTS, "answer"))
+
+    def tables(self, shape: Shape = RECORDS) -> Iterator[pa.Table]:
+        return dataset_tables(self.dataset)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FileSource(Source):
+    """Record files: bare ones, or those that a split names."""
+
+    sample: Sample | None = None
+    """Which of their records count, where not all do."""
+    loader: Loader | None = None
+    shows_reasoning = True
+
     @cached_property
     def rulebook(self) -> Rulebook:
-        if self.dataset:
-            return self.dataset.rulebook
         tags = Rulebook([], taggers=[ColumnTags(self.files)])
         if self.split is None:
             return tags + rulebook_for(self.loader or Loader(), self.given, self.files)
@@ -74,15 +145,12 @@ class Source:
         return tags + Rulebook.of(*stored) + Rulebook.of(alone, or_no_trace=True)
 
     @cached_property
-    def records(self) -> Records:
-        """The inputs and outputs by index. Those of files are then held in memory."""
-        return self.dataset or FileRecords(self.files, self.sample)
+    def records(self) -> FileRecords:
+        """They are then held in memory."""
+        return FileRecords(self.files, self.sample)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the records, and with the rules that they are read by."""
-        if self.dataset:
-            return self.dataset.fingerprint
         names = [self.split.name] if self.split else list(self.spec.splits)
         rules = [rules_of(self.spec.document, name) for name in names]
         rules += [manifest.rules or {} for _, manifest in _manifests(self.files)]
@@ -91,31 +159,19 @@ class Source:
 
     @property
     def spaced(self) -> bool:
-        """Whether spaces part all symbols. Files have the notation of their manifests, or else of the spec."""
+        """Files have the notation of their manifests, or else of the spec."""
         for path, manifest in _manifests(self.files):
             with suppress(SpecError):  # training needs no plugin that made the files
                 splits = _restore_rules(path, manifest, self.spec.registry).splits
                 if not all(split.spaced for name, split in splits.items() if manifest.split in (None, name)):
                     return False
-        return self.split.spaced if self.split else all(split.spaced for split in self.spec.splits.values())
-
-    @property
-    def shows_reasoning(self) -> bool:
-        """Whether any record may have some. Files may."""
-        return self.dataset.shows_reasoning if self.dataset else True
-
-    @property
-    def has_random_labels(self) -> bool:
-        """Whether edits change labels by chance, so that no model can match them."""
-        return any(edits.p > 0 for edits in self.rulebook.edits)
+        return super().spaced
 
     def labelled(self, indices: Numbers) -> pa.Table:
-        """These records, with the fields by which an output is rewarded."""
-        return self.records.table(indices, (*TEXTS, "answer") if self.dataset else TEXTS)
+        return self.records.table(indices, TEXTS)
 
     def tables(self, shape: Shape = RECORDS) -> Iterator[pa.Table]:
-        """All records, in blocks. `shape` says which fields the rows of files must have."""
-        return dataset_tables(self.dataset) if self.dataset else file_tables(self.files, shape, self.sample)
+        return file_tables(self.files, shape, self.sample)
 
 
 def open_source(
@@ -127,12 +183,17 @@ def open_source(
         return source
     if split:
         raise AlchemyError("--split picks from a spec; with record files, name the split's file")
+    return open_files(named, loader, spec)
+
+
+def open_files(named: Sequence[SpecLike], loader: Loader, spec: SpecLike | None) -> FileSource:
     files = tuple(Path(str(path)) for path in named)
     sizing = {key: value for key, value in loader.overrides.items() if key in ("size", "seed")}
     rules = loader.replacing({key: value for key, value in loader.overrides.items() if key not in sizing})
     # A size in the spec is that of its own records, so only one that is set for this call samples the files.
     sample = _sample_of(loader.replacing(sizing).one(None, need_chains=False).split(None)) if sizing else None
-    return Source(rules.variants(spec, need_chains=False)[0], files=files, sample=sample, given=spec, loader=rules)
+    first = rules.variants(spec, need_chains=False)[0]
+    return FileSource(spec=first, files=files, sample=sample, given=spec, loader=rules)
 
 
 def split_sources(spec: Spec, names: Sequence[str | None], given: SpecLike | None = None) -> list[Source]:
@@ -140,12 +201,13 @@ def split_sources(spec: Spec, names: Sequence[str | None], given: SpecLike | Non
     splits = [spec.split(name) for name in names]
     computed = [split.name for split in splits if not split.files]
     datasets = dict(zip(computed, datasets_of([spec], computed), strict=True)) if computed else {}
-    return [
-        Source(spec, split, datasets[split.name], given=given)
-        if split.name in datasets
-        else Source(spec, split, files=split.files, sample=_sample_of(split), given=given)
-        for split in splits
-    ]
+    return [_of_split(spec, split, datasets.get(split.name), given) for split in splits]
+
+
+def _of_split(spec: Spec, split: Split, dataset: Dataset | None, given: SpecLike | None = None) -> Source:
+    if dataset:
+        return DatasetSource(spec=spec, split=split, dataset=dataset, given=given)
+    return FileSource(spec=spec, split=split, files=split.files, sample=_sample_of(split), given=given)
 
 
 def _sample_of(split: Split) -> Sample | None:
@@ -156,9 +218,7 @@ def _sample_of(split: Split) -> Sample | None:
 def _restored(document: str, name: str, registry: Registry, split_name: str | None) -> Source:
     spec = restore(json.loads(document), name, registry)
     split = spec.split(split_name)
-    if split.files:
-        return Source(spec, split, files=split.files, sample=_sample_of(split))
-    return Source(spec, split, Dataset(spec, split_name))
+    return _of_split(spec, split, None if split.files else Dataset(spec, split_name))
 
 
 def is_spec(named: Sequence[SpecLike]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from alchemy_core import models
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.sources import is_spec, open_source
+from alchemy_core.files.sources import is_spec, open_files
 from alchemy_core.lab import store
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.plan import stage_jobs
@@ -53,7 +53,7 @@ def train(
         refuse_idle(variant, (*loader.overrides, *variant.swept))
         run = run_of(variant)
     else:
-        source = open_source(sources, loader, spec=spec)
+        source = open_files(sources, loader, spec)
         source = replace(source, spec=(source.loader or loader).one(spec, need_chains=False))
         held_out = replace(source, files=tuple(map(Path, validation)), sample=None) if validation else None
         run = run_on_files(source, held_out)

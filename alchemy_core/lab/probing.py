@@ -16,7 +16,7 @@ from alchemy_core.arrays import keyed
 from alchemy_core.errors import DataError, SpecError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.records import sample, texts
-from alchemy_core.files.sources import Source
+from alchemy_core.files.sources import DatasetSource, Source
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.testing import TESTS
@@ -136,7 +136,7 @@ def _padded(values: Sequence[list[str]]) -> NDArray[np.str_]:
 @lru_cache(maxsize=32)
 def _truths(source: Source, count: int, purpose: str) -> Truths:
     """Of a sample. A prompt that does not tell its steps, as with too few examples of a function, is left out."""
-    assert source.dataset
+    assert isinstance(source, DatasetSource)
     truths = {}
     for prompt in texts(source.records, sample(source.records, count, "probes", purpose))[0]:
         with suppress(DataError):
@@ -150,7 +150,7 @@ def _truths(source: Source, count: int, purpose: str) -> Truths:
 def has_true_steps(source: Source) -> bool:
     """Files have no rules to solve by, and noise changes the problem."""
     noise = source.split and source.split.noise
-    return bool(source.dataset and not (noise and noise.p))
+    return isinstance(source, DatasetSource) and not (noise and noise.p)
 
 
 def refuse_unprobed(spec: Spec, run: Run) -> None:

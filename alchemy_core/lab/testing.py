@@ -91,7 +91,7 @@ class Test:
         path, source = self.predictions_path(folder), self.source
         if not _is_whole(path):
             how = {"command": "experiment", "split": source.name}
-            save(self.predict(load()), path, source.files, how, source.dataset)
+            save(self.predict(load()), path, source.files, how, source)
         scores = score_saved(path, source.rulebook, list(map(source.spec.registry.metric, self.metrics)))
         write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": self.scoring}))
 

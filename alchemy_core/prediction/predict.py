@@ -16,7 +16,7 @@ from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import Shape
 from alchemy_core.files.records import TEXTS, FileRecords, Records
 from alchemy_core.files.save import save
-from alchemy_core.files.sources import Source, is_spec, open_source, split_sources
+from alchemy_core.files.sources import DatasetSource, Source, is_spec, open_source, split_sources
 from alchemy_core.files.write import STDOUT, Written
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.prediction.asking import Asker
@@ -143,7 +143,7 @@ class _Job:
             how["limit"] = self.limit
         if self.intervention:
             how["intervention"] = asdict(self.intervention)
-        return save(tables, self.output, self.inputs, how | more, self.source.dataset)
+        return save(tables, self.output, self.inputs, how | more, self.source)
 
 
 def _predict_locally(job: _Job, loader: Loader) -> list[Written]:
@@ -211,7 +211,7 @@ def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int,
 
 def _blocks(source: Source, limit: int | None, seed: int) -> tuple[int, Iterator[pa.Table]]:
     """How many records there are to predict, and those records. A larger limit keeps those of a smaller one."""
-    dataset, shape = source.dataset, Shape(TEXTS)
+    dataset, shape = source.dataset if isinstance(source, DatasetSource) else None, Shape(TEXTS)
     if dataset is None and not limit and not all(path.is_file() for path in source.files):
         return 0, in_order(source.tables(shape))  # a pipe can be read only once
     # Counting also finds a fault in a file before anything is asked.

@@ -12,7 +12,7 @@ from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.read import Shape, read_objects
-from alchemy_core.files.sources import Source, is_spec, open_source, rulebook_for
+from alchemy_core.files.sources import FileSource, Source, is_spec, open_source, rulebook_for
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.forms import Fields, has_field
@@ -61,7 +61,7 @@ def _gold_source(gold: SpecLike, loader: Loader, spec: SpecLike | None, split: s
 
 def _beside_gold(path: Path, fields: Fields, source: Source, were_asked: bool = False) -> Predictions:
     label = fields.label or "output"
-    if source.dataset and label not in ("output", "answer"):
+    if not source.files and label not in ("output", "answer"):
         raise AlchemyError("with a spec as gold, --label-field is output or answer")
     file = PredictionsFile(path, replace(fields, label=None))
     gold = _gold(source, label, None if were_asked else file.fields.id)
@@ -74,7 +74,7 @@ def _gold(source: Source, label: str, id_field: str | None) -> Gold:
         for table in source.tables(Shape(("input", label), optional=("input",))):
             yield table.select(["input", label]).rename_columns(["prompt", "label"])
 
-    if source.dataset:
+    if not isinstance(source, FileSource):
         return Gold(tables)
     path = source.files[0]
     if id_field and path.is_file() and (with_ids := _gold_with_ids(source, label, id_field)):
@@ -82,7 +82,7 @@ def _gold(source: Source, label: str, id_field: str | None) -> Gold:
     return Gold(rereadable(tables, path))
 
 
-def _gold_with_ids(source: Source, label: str, id_field: str) -> Gold | None:
+def _gold_with_ids(source: FileSource, label: str, id_field: str) -> Gold | None:
     """Gold files whose rows have the predictions' id field, or `id`. The ids of a batch are always our numbers."""
     with closing(read_objects(source.files[0])) as rows:
         _, first = next(rows)

@@ -10,7 +10,7 @@ from alchemy_core.errors import DataError
 from alchemy_core.files.manifest import manifest_path, read_manifest
 from alchemy_core.files.read import read_objects
 from alchemy_core.files.records import Sample
-from alchemy_core.files.sources import Source, is_spec, split_sources
+from alchemy_core.files.sources import FileSource, Source, is_spec, split_sources
 from alchemy_core.files.write import digest_of
 from alchemy_core.spec.load import Loader, SpecLike, restore
 
@@ -25,14 +25,14 @@ def description(source: Source, requests: Path) -> dict[str, Any] | None:
         "spec": dict(source.spec.document),
         "split": source.split and source.split.name,
         "files": [os.path.relpath(path.resolve(), requests.resolve().parent) for path in source.files],
-        "sample": source.sample and vars(source.sample),
+        "sample": vars(source.sample) if isinstance(source, FileSource) and source.sample else None,
         "has_spec": source.given is not None,
         "checksums": _checksums(source),
     }
 
 
 def _checksums(source: Source) -> list[str]:
-    return [source.fingerprint] if source.dataset else [digest_of(path).blake3 for path in source.files]
+    return [digest_of(path).blake3 for path in source.files] or [source.fingerprint]
 
 
 def behind_requests(gold: SpecLike, loader: Loader) -> Source | None:
@@ -50,7 +50,7 @@ def behind_requests(gold: SpecLike, loader: Loader) -> Source | None:
         files = tuple(Path(os.path.normpath(path.resolve().parent / name)) for name in stored["files"])
         sample = stored["sample"] and Sample(**stored["sample"])
         given = stored["spec"] if stored["has_spec"] else None
-        source = Source(spec, files=files, sample=sample, given=given, loader=loader)
+        source: Source = FileSource(spec=spec, files=files, sample=sample, given=given, loader=loader)
     else:
         (source,) = split_sources(spec, [stored["split"]])
     if not all(file.is_file() for file in source.files) or _checksums(source) != stored["checksums"]:
