@@ -1,5 +1,6 @@
 """Our task in the real Inspect, against a server on this machine."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -76,3 +77,13 @@ def test_epochs_are_samples_and_depths_give_a_horizon(alchemy, server):
 def test_a_spec_too_large_for_memory_is_refused(server):
     with pytest.raises(alchemy_core.AlchemyError, match="456,976 records"):
         run(server, spec="F1F2")
+
+
+def test_a_task_is_judged_by_its_rules(alchemy, server):
+    dataset = alchemy_core.load("tasks/variables", "test", overrides={"size": 4})
+    outputs = {record["input"]: record["output"] for record in dataset}
+    server.answer = lambda body, number: completion(outputs[question(body).rpartition("\n")[2]])
+    path = run(server, spec="tasks/variables", split="test", overrides={"size": 4})
+    scores = alchemy(f"score {path} --json").json
+    assert (scores["accuracy"], scores["diagnosis"]["diagnosed"]) == (1, 4)
+    assert json.loads(Path(path).read_text())["results"]["scores"][0]["metrics"]["accuracy"]["value"] == 1
