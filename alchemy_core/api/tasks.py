@@ -121,8 +121,7 @@ def task(
             parameters = Parameters(
                 {**parameters.schema, "additionalProperties": {}}, parameters.annotations, frozenset()
             )
-        named = inspect.signature(rules).parameters.values() if rules else ()
-        needed = tuple(parameter.name for parameter in named if parameter.kind is parameter.KEYWORD_ONLY)
+        needed = tuple(inspect.signature(rules).parameters)[len(positional) :] if rules else ()
         if unknown := [name for name in needed if name not in parameters.annotations]:
             raise PluginError(f"{called}: its rules ask for {unknown[0]!r}, which is no parameter of the task")
         return Task(called, function, parameters, rules, needed, len(positional) == 2, explain)

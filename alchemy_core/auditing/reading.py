@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from alchemy_core.api.templates import ANSWER, THINK
 from alchemy_core.arrays import columns, render, rows, tokens
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.data.chain_records import ChainRecords, Indices
@@ -39,7 +41,10 @@ class Excerpt:
     def prompts(self, *, as_text: bool) -> Hashes:
         """A hash of each. One of a field is much quicker than one of text, but the two may not be compared."""
         if self.texts is not None:
-            return tokens.keys(self.texts["input"])
+            prompts = self.texts["input"]
+            for name in {name for name, _ in self.problems}:  # a task's problem is the same with and without its steps
+                prompts = pc.replace_substring(prompts, f"[{name}] {ANSWER}", f"[{name}] {THINK}")
+            return tokens.keys(prompts)
         fields = [(group.fields["input"], len(group.trace)) for group in self.groups]
         if as_text:
             return np.concatenate([tokens.keys(columns.to_column(n, [(rows.ALL, field)])) for field, n in fields])
@@ -114,7 +119,7 @@ class Reader:
 
 
 def _drawn(records: TaskRecords, numbers: list[int]) -> Excerpt:
-    posed = list(map(records.engine.draw, numbers))
+    posed = list(records.engine.draws(numbers))
     inputs, outputs, *_ = zip(*records.written(numbers, posed), strict=True)
     texts = pa.table({"input": columns.strings(inputs), "output": columns.strings(outputs)})
     problems = [(records.engine.task.name, one.problem.answer) for one in posed]

@@ -18,6 +18,7 @@ from alchemy_core.notations.tasks import write_record
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.tasks.drawing import Posed, TaskEngine
 from alchemy_core.tasks.editing import edited, task_effects
+from alchemy_core.tasks.following import ShownStep, follow
 from alchemy_core.wording import quote
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class TaskRecords:
 
     def _records(self, indices: Indices) -> list[tuple[str, ...]]:
         numbers = list(map(int, indices))
-        return self.written(numbers, map(self.engine.draw, numbers))
+        return self.written(numbers, self.engine.draws(numbers))
 
     def _try_problems(self) -> None:
         engine, task = self.engine, self.engine.task
@@ -83,6 +84,13 @@ class TaskRecords:
                 raise PluginError(
                     f"the task {task.name} is random outside `rng`, or keeps state: from the same draws, it gave "
                     f"{quote(_texts(problem))} and then {quote(_texts(again))}{definition_line(task)}"
+                )
+        for posed in engine.draws(range(min(_TRIED_TWICE, len(engine.sample))) if task.rules else ()):
+            walk = follow(engine, posed, [ShownStep(step) for step in posed.problem.steps])
+            if walk.answer != posed.problem.answer or not all(step.right for step in walk.steps):
+                raise PluginError(
+                    f"the task {task.name} solves a problem otherwise than its rules allow: "
+                    f"{quote(_texts(posed.problem))}{definition_line(task)}"
                 )
         by_text: dict[str, Problem] = {}
         for problem in () if task.rules else engine.sample:

@@ -35,7 +35,7 @@ class ColumnTags:
             with closing(read_objects(path)) as rows:
                 for number, (_, row) in enumerate(rows):
                     tags = {name: value for name, value in row.items() if _is_tag(name, value)}
-                    if not (tags or number):  # such a file need not be read to its end
+                    if not number and row.keys() <= {*FIELDS, "id"}:  # such a file need not be read to its end
                         break
                     tags = {name: tags[name] for name in tags if len(values.setdefault(name, set())) <= MOST_VALUES}
                     for name, value in tags.items():

@@ -22,7 +22,7 @@ from alchemy_core.notations.reading.tasks import Match, TaskBook
 from alchemy_core.notations.tasks import read_steps, reasoning_of
 from alchemy_core.tasks.following import UNREADABLE, Followed
 
-_NUMBER = re.compile(r"(?<![\w.])-?\d{1,40}(?:\.\d{1,40})?")
+_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3}){1,12}\b|\d{1,40})(?:\.\d{1,40})?")
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,12 @@ def task_form(matches: Sequence[Match], outputs: Sequence[str]) -> AnswerForm:
     if any(problem.accepts for problem in problems):
         return AnswerForm(())
     words = {*matches[0].engine.answer_words, *(word for problem in problems for word in problem.answer.split())}
+    # Case then matters where the problem has a word of the answer in another, and a minus does not part numbers.
+    folded = set(map(str.casefold, words))
+    words.update(word for problem in problems for word in problem.text.split() if word.casefold() in folded)
     if any(map(_NUMBER.fullmatch, words)):
-        words.update(number for output in outputs for number in _NUMBER.findall(output))
+        words.update(number.replace(",", "") for output in outputs for number in _NUMBER.findall(output))
+        words.update("-" for problem in problems if " " in problem.answer)
     return AnswerForm(alphabet_like(sorted(words)))
 
 
@@ -130,7 +134,7 @@ class _Judged:
         else:
             steps, reasoning_right = [], reasoning.split() == match.reasoning.split()
             last = Followed(True, right, bool(answer), None if right else "miscomputed" if answer else UNREADABLE)
-        in_form = reasoning_right or _is_in_form(match, reasoning)
+        in_form = reasoning_right or _is_in_form(match, reasoning, output)
         return cls([*steps, last], in_form, reasoning_right, _malformed(output, bool(match.reasoning), answer))
 
     @property
@@ -143,15 +147,17 @@ class _Judged:
         return None if self.reasoning_right and self.steps[-1].right else "steps_right_wording_wrong"
 
 
-def _is_in_form(match: Match, reasoning: str) -> bool:
+def _is_in_form(match: Match, reasoning: str, output: str) -> bool:
     """A model's own words are not: there, no step is one line with the words, or as many, that steps have."""
     problem = match.posed.problem
     known = {*match.engine.step_words, *" ".join([problem.text, *problem.steps]).split(), FILLER}
     sizes = {len(step.split()) for step in problem.steps}
     steps = [step.text.split() for step in read_steps(reasoning)]
+    if not steps:  # nothing but an answer, or else text without any marker
+        return ANSWER in output or known.union(match.engine.answer_words).issuperset(output.split())
     if len(steps) == 1 and "\n" in reasoning:
         return False
-    return not steps or any(len(words) in sizes or known.issuperset(words) for words in steps)
+    return any(len(words) in sizes or known.issuperset(words) for words in steps)
 
 
 def _malformed(output: str, thinks: bool, answer: str) -> str | None:

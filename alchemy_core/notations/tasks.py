@@ -14,7 +14,7 @@ SEPARATOR = f" {THINK} "
 
 _ENDING = re.compile(rf"\s\[([^\s\[\]]+)\]\s+({THINK}|{ANSWER})\Z")
 _LONGEST_ENDING = 200
-_MOST_LINES = 256
+_MOST_PARAGRAPHS = 64
 
 
 class Asked(NamedTuple):
@@ -25,11 +25,13 @@ class Asked(NamedTuple):
     name: str
     thinks: bool
 
-    def texts(self) -> Iterator[str]:
-        """What the problem's text may be: all of that, or its last lines."""
+    def texts(self, *, has_lines: bool) -> Iterator[str]:
+        """What the problem's text may be: all of that, or its last line. One with several begins after a blank line."""
         yield self.before
-        lines = self.before.rsplit("\n", _MOST_LINES)
-        yield from ("\n".join(lines[first:]).strip() for first in range(len(lines) - 1, 0, -1))
+        if not has_lines and "\n" in self.before:
+            yield self.before.rpartition("\n")[2].strip()
+        parts = self.before.rsplit("\n\n", _MOST_PARAGRAPHS) if has_lines else []
+        yield from ("\n\n".join(parts[first:]).strip() for first in range(1, len(parts)))
 
 
 def write_record(name: str, problem: Problem, shows: Showing) -> tuple[str, ...]:

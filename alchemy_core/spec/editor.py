@@ -11,15 +11,18 @@ def editor_schema(registry: Registry) -> Schema:
     """For an editor to check and complete a spec. Reading one checks more, and words its faults better."""
     edits = SPLIT["edits"]
     mode = edits["properties"]["mode"] | {"examples": list(registry.edits)}
+    task = SPLIT["task"]
+    name = task["properties"]["name"] | {"examples": list(registry.tasks)}
     completed = {
         "transformations": {"$ref": "#/$defs/transformations", "description": SPLIT["transformations"]["description"]},
         "template": SPLIT["template"] | {"examples": list(registry.templates)},
         "notation": SPLIT["notation"] | {"examples": list(registry.notations)},
+        "task": task | {"properties": task["properties"] | {"name": name}},
         "edits": edits | {"properties": edits["properties"] | {"mode": mode}},
     }
     splits = SPEC["properties"]["splits"]
     split = splits["additionalProperties"] | {"properties": SPLIT | completed}
-    has_chains = [{"required": [key]} for key in ("chain", "chains", "mix", "files")]
+    has_chains = [{"required": [key]} for key in ("chain", "chains", "task", "mix", "files")]
     each_split_has = {"splits": {"additionalProperties": {"type": "object", "anyOf": has_chains}}}
     return SPEC | {
         "properties": spec_schema(registry)["properties"]

@@ -1,18 +1,21 @@
 """The problems of one task in one split: each is a pure function of the spec and its number."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from hashlib import blake2b
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from alchemy_core.api.parameters import as_json
 from alchemy_core.api.registry import definition_line, describe_failure, source_file
 from alchemy_core.api.tasks import Problem, TaskRules
 from alchemy_core.api.templates import ANSWER, BACK, THINK
 from alchemy_core.arrays import keyed
-from alchemy_core.arrays.rng import Rng
+from alchemy_core.arrays.rng import Rng, rngs
 from alchemy_core.errors import AlchemyError, ParameterError, PluginError, SpecError
 from alchemy_core.spec.model import Spec, Split, TaskSettings
 from alchemy_core.spec.source import Keys
@@ -54,14 +57,20 @@ class TaskEngine:
         self._part, self._tries = range(int(start * 2**64), int(end * 2**64)), int(_TRIES / (end - start))
         self._numbers: dict[int, int] = {}
         """By a hash of its text, the number of each problem that was searched."""
-        self._searched = 0
+        self._unsearched = range(min(split.size or 0, MOST_SEARCHED))
         self._recent: dict[str, int] = {}
 
     def error(self, keys: Keys, message: str) -> SpecError:
         return self.spec.error(self.split, keys, f"{'.'.join(map(str, keys))}: {message}")
 
     def draw(self, number: int, forced: Mapping[str, Any] | None = None) -> Posed:
-        rng, parameters = Rng(self.key, number), dict(self._fixed)
+        return next(self.draws([number], forced))
+
+    def draws(self, numbers: Sequence[int], forced: Mapping[str, Any] | None = None) -> Iterator[Posed]:
+        return (self._posed(rng, forced) for rng in rngs(keyed.streams(self.key, np.array(numbers, np.int64))))
+
+    def _posed(self, rng: Rng, forced: Mapping[str, Any] | None) -> Posed:
+        parameters = dict(self._fixed)
         for name, values in self._drawn.items():
             parameters[name] = rng.choice(values)
         if forced:
@@ -114,12 +123,11 @@ class TaskEngine:
         """The problem of the split that has this text."""
         if (number := self._recent.get(text)) is not None:
             return self.draw(number)
-        while hash(text) not in self._numbers and self._searched < min(self.split.size or 0, MOST_SEARCHED):
-            number = self._searched
-            problem = self.draw(number).problem
-            if (first := self._numbers.setdefault(hash(problem.text), number)) != number and not self.task.rules:
-                self.refuse_ambiguity(self.draw(first).problem, problem)
-            self._searched = number + 1
+        while hash(text) not in self._numbers and (numbers := self._unsearched[:_SAMPLED]):
+            for number, (problem, _) in zip(numbers, self.draws(numbers), strict=True):
+                if (first := self._numbers.setdefault(hash(problem.text), number)) != number and not self.task.rules:
+                    self.refuse_ambiguity(self.draw(first).problem, problem)
+            self._unsearched = range(numbers.stop, self._unsearched.stop)
         return self.draw(self._numbers[hash(text)]) if hash(text) in self._numbers else None
 
     def refuse_ambiguity(self, first: Problem, second: Problem) -> None:
@@ -134,11 +142,18 @@ class TaskEngine:
         """The first few problems, for their words. Those of a task that judges for itself are not needed."""
         problems: list[Problem] = []
         size = 0
-        while len(problems) < _SAMPLED and size < _SAMPLED_WORDS:
-            problems.append(problem := self.draw(len(problems)).problem)
+        for problem, _ in self.draws(range(_SAMPLED)):
+            problems.append(problem)
             size += _SAMPLED_WORDS // 16 if problem.accepts else 0
             size += sum(text.count(" ") + 1 for text in (problem.text, *problem.steps))
+            if size >= _SAMPLED_WORDS:
+                break
         return problems
+
+    @cached_property
+    def has_lines(self) -> bool:
+        """Whether the text of a problem may have several."""
+        return any("\n" in problem.text for problem in self.sample)
 
     @cached_property
     def answer_words(self) -> frozenset[str]:
@@ -165,6 +180,8 @@ class TaskEngine:
 
     def _whole(self, drawn: object, parameters: Mapping[str, Any]) -> Problem:
         if isinstance(drawn, Problem):
+            if drawn.accepts and self.task.rules:
+                raise PluginError("rules give one answer, so a task with rules cannot use `accepts`")
             return _checked(drawn)
         if isinstance(drawn, str) and self.task.rules:
             return self.solve(drawn, parameters)
@@ -204,7 +221,9 @@ def _checked(problem: Problem) -> Problem:
     joined = f" {' | '.join(lines)} "
     if "  " in joined or not joined.isprintable():
         # What only the task's own judge reads may have lines that matter, as a grid has.
-        lines = [line.strip() if problem.accepts else " ".join(line.split()) for line in lines]
+        lines = [line.strip() if problem.accepts else " ".join(re.split(r"[^\S\n]+", line.strip())) for line in lines]
+        if any("\n" in line for line in (lines[:-1] if problem.accepts else lines)):
+            raise PluginError(f"a step is one line, and so is an answer without `accepts`, but it gave {quote(lines)}")
     if "" in lines or problem.answer is None or ("<" in joined and any(mark in joined for mark in _MARKS)):
         raise PluginError(f"no step or answer may be empty or hold {', '.join(_MARKS)}, but it gave {quote(lines)}")
     if len(lines) > MAX_DEPTH:

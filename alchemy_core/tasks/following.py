@@ -60,11 +60,13 @@ def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_
     """Always going on from the output's own last step. With `may_skip`, a later true step stands after a gap."""
     true_steps, steps = {*posed.problem.steps}, list[Followed]()
     pending, has_strayed, has_previous = list(posed.problem.steps) if may_skip else [], False, True
+    later = iter(pending)
+    is_in_order = all(step.text in later for step in shown)
     with engine.blaming(posed.problem.text):
         rules = rules_for(engine, posed)
         for text, taken_back in shown:
             if text in pending:
-                steps += [Followed() for _ in _skip_to(rules, text, pending)]
+                steps += [Followed() for _ in _skip_to(rules, text, pending, is_in_order)]
             was_wrong = taken_back is not None and _fault(rules, taken_back) is not None
             fault = _take(rules, text)
             # After a mistake, a step that follows from it is not right, and one that is true may not follow.
@@ -114,9 +116,9 @@ def _take(rules: TaskRules, step: str) -> str | None:
     return UNREADABLE
 
 
-def _skip_to(rules: TaskRules, step: str, pending: list[str]) -> Iterator[str]:
-    """Unless this step is allowed as it is, take the true steps that are still to come before it."""
-    for _ in range(pending.index(step) if _fault(rules, step) else 0):
+def _skip_to(rules: TaskRules, step: str, pending: list[str], is_in_order: bool) -> Iterator[str]:
+    """Take the true steps that are still to come before this one, unless the output may have another order."""
+    for _ in range(pending.index(step) if is_in_order or _fault(rules, step) else 0):
         rules.take(skipped := pending.pop(0))
         yield skipped
     pending.remove(step)

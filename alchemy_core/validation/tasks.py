@@ -60,7 +60,7 @@ def _as_told(match: Match, reasoning: str, answer: str) -> tuple[Problem, bool]:
     is_allowed = (
         (effects.retracts or not is_retried)
         and all(step.rightly_retried for step in walk.steps if step.retried)
-        and (effects.hides or effects.shows_wrong or not has_gap)
+        and (effects.hides or not has_gap or (effects.shows_wrong and len(shown) == len(problem.steps)))
         and (not faults or (effects.shows_wrong and UNREADABLE not in faults))
     )
     if not (is_allowed or effects.swaps):

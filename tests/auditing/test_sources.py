@@ -59,6 +59,8 @@ def test_a_leak_between_files_under_unknown_rules_is_found(alchemy):
     measured = {key: value for key, value in found["test"].items() if value is not None and key != "warnings"}
     assert measured == {
         "records": 21,
+        "repeats": 0,
+        "unseen_tags": {},
         "method": "exact",
         "scenario": "unknown",
         "scenario_records": {"unknown": 21},

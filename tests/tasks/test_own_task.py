@@ -145,7 +145,7 @@ def test_every_route_scores_by_step_and_by_tag(totals, alchemy):
 def test_a_chat_reply_is_read_and_its_words_are_no_steps(reply, verdict):
     found = score([reply], [""], ["Some rules.\n\n( 3 + 4 ) * 2 [expressions] <think>"])
     assert found["answers"][verdict] == found["diagnosis"]["diagnosed"] == 1
-    assert not any(step["first_wrong"] for step in found["diagnosis"]["steps"] if verdict == "right")
+    assert found["diagnosis"]["not_in_form"] == ("<answer>" not in reply)
 
 
 def test_the_audit_names_shared_prompts_unseen_tags_repeats_and_the_commonest_answer(totals):
@@ -274,6 +274,7 @@ def test_what_has_no_meaning_is_refused(totals, keys, message):
         (lambda rng: Problem("a", steps=["x <think> y"], answer="1"), "no step or answer may"),
         (lambda rng: Problem("a", steps="xy", answer="1"), "a list for its steps"),
         (lambda rng: Problem("a", answer=" "), "no step or answer may"),
+        (lambda rng: Problem("a", answer="7 1\n5 3"), "is one line"),
         (lambda rng: "a", "not a Problem"),
         (lambda rng: 1 / 0, r"ZeroDivisionError(?s:.*)test_own_task.py:\d+"),
         (lambda rng: Problem(" ".join({*"abcdefghijkl"}), answer="1"), "between processes"),
@@ -319,8 +320,87 @@ def test_the_contract_catches_rules_that_disagree_with_their_task():
         return task(draw, name="countdown", rules=Counting)
 
     assert check_task(countdown(1)) == 500
-    with pytest.raises(PluginError, match=r'its rules do not give this output(?s:.*)"3 '):
-        check_task(countdown(2))
+    with pytest.raises(PluginError, match="otherwise than its rules allow"):
+        load({"task": "countdown", "size": 9}, plugins=[countdown(2)])
+
+    class Careless(Counting):
+        def mistake(self, step, rng):
+            return step
+
+    with pytest.raises(PluginError, match=r'not first wrong at its one wrong step(?s:.*)"2 '):
+        check_task(task(lambda rng: str(rng.randrange(1, 9)), name="careless", rules=Careless))
+
+
+def test_rules_get_the_parameters_that_they_name():
+    class Remainder(TaskRules):
+        def __init__(self, text, modulus=10):
+            self.value = int(text) % modulus
+
+        def allowed(self):
+            return []
+
+        def take(self, step):
+            raise ValueError
+
+        def answer(self):
+            return str(self.value)
+
+    def remainder(rng, *, modulus: int = 10):
+        return "8"
+
+    spec = {"task": {"name": "remainder", "modulus": 7}, "size": 1}
+    assert load(spec, plugins=[task(remainder, rules=Remainder)])[0]["answer"] == "1"
+
+
+def test_the_gaps_of_one_split_excuse_none_in_another():
+    splits = {"train": {"edits": {"mode": "skip", "p": 0.3}}, "test": {}}
+    spec = {"task": "variables", "size": 20, "splits": splits}
+    found = load(spec, "test")[:]
+    prompts, labels = [r["input"] for r in found], [r["output"] for r in found]
+    assert Reward(spec, steps=True)(prompts, [f"<answer> {r['answer']}" for r in found], output=labels) == [0.25] * 20
+
+
+def test_a_tag_that_the_rules_take_is_that_of_the_label():
+    spec = {"task": "variables", "size": 20, "sweep": {"task.plan": [False, True]}}
+    found = load({"task": {"name": "variables", "plan": True}, "size": 20})[:]
+    prompts, labels = [r["input"] for r in found], [r["output"] for r in found]
+    assert list(score(labels, labels, prompts, spec=spec)["by_tag"]["plan"]) == ["true"]
+
+
+def test_the_audit_finds_shared_problems_with_and_without_their_steps():
+    spec = {
+        "task": {"name": "paths", "stream": "s"},
+        "size": 50,
+        "splits": {"train": {}, "test": {"template": "no_cot"}},
+    }
+    assert audit(spec)["splits"]["test"]["shared_prompts"] == 50
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "reply", "is_right"),
+    [
+        ("red tree", "RED TREE", "<answer> red tree", False),
+        ("one", "yes", "Answer: Yes", True),
+        ("pair", "4 6", "<answer> 4 - 6", False),
+        ("pair", "4 6", "The answer is 4, 6.", True),
+        ("product", "163881135", "Answer: 163,881,135", True),
+    ],
+)
+def test_answers_are_read_without_an_alphabet(text, answer, reply, is_right):
+    plugins, spec = [task(lambda rng: Problem(text, answer=answer), name="mine")], {"task": "mine", "size": 1}
+    found = score([reply], [""], [f"{text} [mine] <answer>"], spec=spec, plugins=plugins)
+    assert (found["accuracy"], found["judged_by_label"]) == (is_right, {})
+
+
+def test_a_problem_of_several_lines_is_not_taken_for_its_last():
+    def lines(rng):
+        digits = [rng.randrange(10) for _ in range(rng.randint(1, 2))]
+        return Problem("\n".join(map(str, digits)), answer=sum(digits))
+
+    reward = Reward({"task": "lines", "size": 300}, plugins=[task(lines)])
+    assert reward(["Add them.\n\n6 [lines] <answer>"], ["6"]) == [1]
+    with pytest.raises(DataError, match="cannot compute"):
+        reward(["8\n8\n6 [lines] <answer>"], ["6"])
 
 
 @pytest.mark.parametrize("keys", [{}, {"template": "no_cot"}, {"template": "filler"}, {"notation": "prose"}])

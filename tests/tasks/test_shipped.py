@@ -1,6 +1,7 @@
 """The four shipped tasks, against solvers that share nothing with them."""
 
 import ast
+import hashlib
 import operator
 import re
 from collections import Counter
@@ -125,6 +126,20 @@ def test_a_search_moves_along_edges_and_backs_out_of_dead_ends():
     assert {record["reasoning"].count("back") for record in found} == {0, 1, 2, 3}
 
 
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    [
+        ("expressions", "9d111d518406bb78"),
+        ("trees", "e3563c70a4aa4cc2"),
+        ("variables", "c5d07adb884287e4"),
+        ("paths", "e853f65619859b89"),
+    ],
+)
+def test_the_bytes_stay_as_they_are(name, checksum):
+    dataset = load(f"tasks/{name}", "test", overrides={"splits.test.edits": {"mode": "carry", "p": 0.1}})
+    assert hashlib.sha256(dataset.jsonl(range(500))).hexdigest()[:16] == checksum
+
+
 def is_even(counts, kinds):
     """Whether these counts could come from so many equally likely kinds: chi-squared, far out in its tail."""
     expected = counts.total() / kinds
@@ -197,6 +212,7 @@ TREE = "A B [F1] [append] ( C D [F2] )"
         ("variables", SUM, "c a d b|a = 3|b = 4|c = 7|7", {"plan": True}, 1, "miscomputed"),
         ("expressions", "( 3 + 4 ) * ( 2 - 7 )", "( 3 + 4 ) * 6|7 * 6|9", {}, None, None),
         ("expressions", "( 3 + 4 ) * ( 2 - 7 )", "8 * ( 2 - 7 )|8 * 6|4", {}, 1, "miscomputed"),
+        ("expressions", "1 + 2 + 3 * 4", "3+3*4|3 + 1|4", {}, None, None),
         ("expressions", "3 + 4 * 2", "7 * 2|3", {}, 1, "not_ready"),
         ("expressions", "3 + 4 * 2", "3 + 8|0|0", {}, 2, "needless"),
         ("trees", TREE, "A B [F1] [append] ( D C )|N O [append] ( D C )|N O D C", {}, None, None),
@@ -250,6 +266,7 @@ def test_a_carried_mistake_is_well_formed_and_rightly_continued():
         ("variables", "a = 1 ; a = 2 ; a ?", "two ways"),
         ("variables", "a = 1", "question"),
         ("paths", "a b , c d ; a d ?", "no path"),
+        ("paths", "a b , a c , b d , c d ; a d ?", "several paths"),
         ("paths", "a b c ; a c ?", "expected edges"),
     ],
     ids=lambda value: value[:30],

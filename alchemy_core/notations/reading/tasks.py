@@ -76,6 +76,8 @@ class TaskBook:
         fittest = [match for fit, match in found if fit == best]
         if len(answers := {match.posed.problem.answer for match in fittest}) > 1:
             return "several_rules"
+        if best == Fit.EXACT:  # a split whose edits left this record alone would excuse what the others do not
+            fittest = [match for match in fittest if not match.engine.settings.rules.edits] or fittest
         reasoning, splits = reasoning_of(output), [id(match.engine.split) for match in fittest]
         for fit, rival in found:
             is_rival = fit < best and id(rival.engine.split) in splits and rival.posed.problem.answer in answers
@@ -87,7 +89,8 @@ class TaskBook:
         """A prompt asks for a trace just if its record has one."""
         if (asked := read_prompt(prompt)) is None:
             return
-        for text in asked.texts():
+        named = [engine for engine in self.engines if engine.task.name == asked.name]
+        for text in asked.texts(has_lines=any(engine.has_lines for engine in named)):
             is_found = False
             for match in self._posing(asked, text):
                 is_found = True
@@ -101,7 +104,7 @@ class TaskBook:
         if not match.engine.task.rules:
             return match.posed.tags
         found = next(self._search(match.engine.task.name, match.posed.problem.text), None)
-        return found.posed.tags if found else {}
+        return found.posed.tags | match.posed.tags if found else {}
 
     def names(self, name: str) -> bool:
         """Whether prompts of this task can be recognised."""

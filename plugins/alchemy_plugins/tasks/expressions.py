@@ -34,7 +34,7 @@ class Reducing(TaskRules):
         return str(self._value(1)) if len(self.tokens) > 1 else self.tokens[0]
 
     def fault(self, step: str) -> StepFault | None:
-        if step in self.allowed():
+        if step in self.allowed() or " ".join(self._read(step)) in self.allowed():
             return None
         if len(self.tokens) <= 3:
             return "needless"  # the answer is due

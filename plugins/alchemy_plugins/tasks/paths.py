@@ -24,6 +24,8 @@ class Walking(TaskRules):
         edges, asked = [edge.split() for edge in listed.split(",")], question.split()
         if asked[2:] != ["?"] or any(len(edge) != 2 for edge in edges):
             raise ValueError("expected edges and then a start and a goal, as in `a b , b c ; a c ?`")
+        if len({target for _, target in edges}) < len({*map(tuple, edges)}):
+            raise ValueError("two edges lead to one node, so there may be several paths")
         self.way = -1 if walk == "backward" else 1
         self.first, self.last = asked[:2][:: self.way]
         self.nodes = list(dict.fromkeys(node for edge in edges for node in edge))
