@@ -14,6 +14,7 @@ from alchemy_core.spec.model import Call, Elements, Rules
 from alchemy_core.wording import quote
 
 _SHORT = 64
+_ATOMS = list[str]
 
 
 class Transformations:
@@ -65,7 +66,7 @@ class Transformations:
     def _directly(self, call: Call, atoms: list[str], drawn: dict[str, list[str]]) -> list[str] | None:
         """Much quicker than the engine, which is made for batches. None unless the result is plainly an element."""
         primitive = call.primitive
-        if primitive.parameters.per_row or any(primitive.parameters.annotations[name] != list[str] for name in drawn):
+        if primitive.parameters.per_row or (drawn and primitive.parameters.annotations[next(iter(drawn))] != _ATOMS):
             return None
         given = self._row(atoms) if primitive.vectorized else list(atoms)
         result = primitive.function(given, *[self.alphabet] * primitive.takes_alphabet, **(call.converted | drawn))

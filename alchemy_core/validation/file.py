@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from alchemy_core.errors import DataError
 from alchemy_core.files.read import read_blocks
 from alchemy_core.files.shapes import RECORDS, RowBlock
 from alchemy_core.validation.contents import Contents
@@ -45,7 +46,9 @@ def _checks(expected: Expectation, noisy: bool) -> tuple[Callable[[RowBlock], Ve
         return Verdicts, TextMatcher(dataset, expected.span)
     if dataset:
         return partial(recompute, rulebook), Matcher(dataset, expected.span)
-    if noisy and rulebook.codecs:
+    if noisy and expected.rules and not rulebook.codecs:
+        raise DataError("--noisy is for chains: of a task's record, nothing can be recomputed without its prompt")
+    if noisy and expected.rules:
         return partial(check_noisy, rulebook.codecs), Repeats()
     return partial(recompute, rulebook) if expected.rules else Verdicts, Repeats()
 

@@ -29,7 +29,7 @@ class Study:
 
 
 PARTS = "exact_match reasoning_exact_match answer_exact_match"
-FOLLOWING = "intervention step counted follows_edit keeps_original"
+FOLLOWING = "intervention step counted resumed follows_edit keeps_original"
 STUDIES = {
     "quickstart": Study(None, "exact_match"),
     "task": Study(None, f"{PARTS} edit_distance corpus_bleu"),

@@ -112,7 +112,7 @@ def trees(rng: Random, transformations: Transformations, *, steps: int = 3, of: 
     """
     spec = transformations
     usable = (*spec.unary, *spec.binary)
-    if not (names := usable if of is None else of) or not all(name in usable for name in names):
+    if not (names := usable if of is None else of) or not {*names}.issubset(usable):
         raise ParameterError(f"`of` takes some of {', '.join(usable)}; others draw more than a second element")
     if not 1 <= steps <= 4096 or "(" in spec.atoms or ")" in spec.atoms:
         raise ParameterError("it takes from 1 to 4,096 steps, and an alphabet without round brackets")
@@ -128,9 +128,10 @@ def trees(rng: Random, transformations: Transformations, *, steps: int = 3, of: 
             waiting += ")", inside, "(", f"[{name}]", item - 1 - inside
         else:
             waiting += f"[{name}]", item - 1
-    texts = [" ".join(items)]
-    while len(items) > 1:
-        start, stop = next(_ready(spec, items))
-        items[start:stop] = [_result(spec, items[start:stop])]
-        texts.append(" ".join(items))
+    texts, done = [" ".join(items)], []
+    for place, item in enumerate(items, 1):
+        done.append(item)
+        if size := 5 if item == ")" else 2 if spec.names.get(item) in spec.unary else 0:
+            done[-size:] = [_result(spec, done[-size:])]
+            texts.append(" ".join(done + items[place:]))
     return Problem(texts[0], steps=texts[1:-1], answer=texts[-1])
