@@ -1,11 +1,9 @@
 """Printing the results of `alchemy score`."""
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
-from typing import Any, Final, Literal, cast
+from typing import Final, Literal, cast
 
-from rich.cells import cell_len, set_cell_size
-
+from alchemy_core.cli.examples import print_ending, print_examples
 from alchemy_core.cli.terminal import MOST_ROWS, say, table
 from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.scoring.baselines import best_baseline
@@ -13,8 +11,8 @@ from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentenc
 from alchemy_core.scoring.horizon import Horizon, describe_crossing, describe_step_error
 from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
 from alchemy_core.scoring.metrics import PartScores
-from alchemy_core.scoring.results import Example, Results, Scores
-from alchemy_core.wording import decimal, inert, listing, percent, plural, quote
+from alchemy_core.scoring.results import Results, Scores
+from alchemy_core.wording import decimal, listing, percent, plural
 
 Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32
@@ -41,7 +39,7 @@ def print_scores(results: Results) -> None:
     if (horizon := results["horizon"]) and not _repeats_a_tag(results):
         _print_horizon("depth", results["by_depth"], horizon)
         say(f"Error for each step: {describe_step_error(horizon)}")
-    _print_examples(results)
+    print_examples(results, is_free_form=_is_free_form(results))
 
 
 def _interval(bounds: Sequence[float]) -> str:
@@ -96,7 +94,7 @@ def _print_doubts(results: Results) -> None:
     shown = [(name, count, text) for name, (count, text) in warnings.items() if 10 * count > results["num_samples"]]
     for name, count, text in shown:
         say(f"\nWarning: {percent(count / results['num_samples'])} of the answers {text}. For example:", "yellow")
-        _print_ending(results["reading_examples"][name])
+        print_ending(results["reading_examples"][name])
     if shown:
         say("If such answers are misread, say where they stand, as in --extract 'Decoded text: (.*)'.", "yellow")
 
@@ -274,38 +272,3 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
     if any(apart.values()):
         say("Counted apart:\n" + "\n".join(f"  {count:,} where {reason}" for reason, count in apart.items() if count))
     say("\nBefore the change:")
-
-
-def _print_examples(results: Results) -> None:
-    is_free_form = _is_free_form(results)
-    compared = [] if is_free_form else results["diagnosis"]["examples"]
-    for row in compared:
-        _print_differences(row)
-    shown = {row["record"] for row in compared}
-    for example in results["answer_examples"]:
-        if example["record"] not in shown and (is_free_form or example["verdict"] != "wrong"):
-            say()
-            _print_ending(example)
-
-
-def _print_ending(example: Example) -> None:
-    verdict = example["verdict"].replace("_", " ") + (f", read as {example['read'][:80]}" if example["read"] else "")
-    say(f"record {example['record']:,}: {verdict}; right is {example['answer'][:80]}")
-    say(f"  ends {quote(example['ending'][-100:])}")
-
-
-def _print_differences(example: Mapping[str, Any]) -> None:
-    """The label over the prediction, token by token, with marks under the differences."""
-    pairs = list(zip_longest(*(example[name][:20_000].split() for name in ("label", "predict")), fillvalue=""))
-    start = max(0, next((place for place, (wanted, given) in enumerate(pairs) if wanted != given), 0) - 24)
-    shown = [(inert(wanted[:24]), inert(given[:24]), wanted != given) for wanted, given in pairs[start : start + 32]]
-    widths = [max(cell_len(wanted), cell_len(given)) for wanted, given, _ in shown]
-    opening, closing = "... " if start else "", " ..." if len(pairs) > start + 32 else ""
-    verdict = example["verdict"].replace("_", " ")
-    say(f"\nrecord {example['record']:,}, answer {verdict}: {' '.join(example['prompt'][:200].split())}")
-    for title, cells, ending in (
-        ("label", [wanted for wanted, _, _ in shown], closing),
-        ("predict", [given for _, given, _ in shown], closing),
-        ("", ["^" if differs else "" for _, _, differs in shown], ""),
-    ):
-        say(f"  {title:8}{opening}{' '.join(map(set_cell_size, cells, widths))}{ending}".rstrip())

@@ -1,0 +1,45 @@
+"""Printing single outputs that `alchemy score` found wrong or hard to read."""
+
+from collections.abc import Mapping
+from itertools import zip_longest
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+
+from alchemy_core.cli.terminal import say
+from alchemy_core.scoring.results import Example, Results
+from alchemy_core.wording import inert, quote
+
+
+def print_examples(results: Results, *, is_free_form: bool) -> None:
+    compared = [] if is_free_form else results["diagnosis"]["examples"]
+    for row in compared:
+        _print_differences(row)
+    shown = {row["record"] for row in compared}
+    for example in results["answer_examples"]:
+        if example["record"] not in shown and (is_free_form or example["verdict"] != "wrong"):
+            say()
+            print_ending(example)
+
+
+def print_ending(example: Example) -> None:
+    verdict = example["verdict"].replace("_", " ") + (f", read as {example['read'][:80]}" if example["read"] else "")
+    say(f"record {example['record']:,}: {verdict}; right is {example['answer'][:80]}")
+    say(f"  ends {quote(example['ending'][-100:])}")
+
+
+def _print_differences(example: Mapping[str, Any]) -> None:
+    """The label over the prediction, token by token, with marks under the differences."""
+    pairs = list(zip_longest(*(example[name][:20_000].split() for name in ("label", "predict")), fillvalue=""))
+    start = max(0, next((place for place, (wanted, given) in enumerate(pairs) if wanted != given), 0) - 24)
+    shown = [(inert(wanted[:24]), inert(given[:24]), wanted != given) for wanted, given in pairs[start : start + 32]]
+    widths = [max(cell_len(wanted), cell_len(given)) for wanted, given, _ in shown]
+    opening, closing = "... " if start else "", " ..." if len(pairs) > start + 32 else ""
+    verdict = example["verdict"].replace("_", " ")
+    say(f"\nrecord {example['record']:,}, answer {verdict}: {' '.join(example['prompt'][:200].split())}")
+    for title, cells, ending in (
+        ("label", [wanted for wanted, _, _ in shown], closing),
+        ("predict", [given for _, given, _ in shown], closing),
+        ("", ["^" if differs else "" for _, _, differs in shown], ""),
+    ):
+        say(f"  {title:8}{opening}{' '.join(map(set_cell_size, cells, widths))}{ending}".rstrip())
