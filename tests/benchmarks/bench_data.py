@@ -69,7 +69,7 @@ def inputs():
 
 def tasks():
     def drawn(name, size, settings="--workers 1"):
-        whole = "--split test --set splits.test.task.part=null"
+        whole = "--split test --set splits.test.task.part=[0,1]"
         return f"{ALCHEMY} run tasks/{name} {whole} --set size={size} {settings} {DISCARDED}"
 
     for name in ("expressions", "trees", "variables", "paths"):
