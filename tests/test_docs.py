@@ -17,7 +17,7 @@ from alchemy_core.authoring.catalogue import catalogue
 from alchemy_core.spec.schema import SPEC
 from helpers import COMMAND, ROOT, commands
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
 NOT_DESCRIBED = {"__version__", "Batch", "StepFault", "hookimpl"}
 NEVER_CONSTRUCTED = {"Attempts", "Dataset", "Examples", "JudgedRow", "Learner", "Transformations"}
@@ -147,12 +147,12 @@ def test_links_lead_somewhere():
 
 
 def test_the_catalogue_is_current():
-    assert (ROOT / "docs" / "catalogue.md").read_text(encoding="utf-8") == catalogue_page()
+    assert (ROOT / "docs" / "reference" / "catalogue.md").read_text(encoding="utf-8") == catalogue_page()
 
 
 def test_the_python_reference_is_current():
     pytest.importorskip("torch")
-    assert (ROOT / "docs" / "python.md").read_text(encoding="utf-8") == python_page()
+    assert (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8") == python_page()
 
 
 @pytest.mark.parametrize("group", [[], ["plugins"], ["export"]])
@@ -183,5 +183,5 @@ def test_a_missing_extra_gets_one_line():
 
 
 if __name__ == "__main__":
-    (ROOT / "docs" / "catalogue.md").write_text(catalogue_page(), encoding="utf-8")
-    (ROOT / "docs" / "python.md").write_text(python_page(), encoding="utf-8")
+    (ROOT / "docs" / "reference" / "catalogue.md").write_text(catalogue_page(), encoding="utf-8")
+    (ROOT / "docs" / "reference" / "python.md").write_text(python_page(), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The results of an audit, as `alchemy audit --json` prints them. docs/audit.md says what each key means."""
+"""The results of an audit, as `alchemy audit --json` prints them. See docs/reference/audit.md."""
 
 from typing import Literal, TypeAlias, TypedDict
 

@@ -1,4 +1,4 @@
-"""What `alchemy score --json` prints, and `score` and `score_file` return. docs/scoring.md explains each key."""
+"""What `alchemy score --json` prints, and `score` and `score_file` return. See docs/reference/scoring.md."""
 
 from typing import Any, NotRequired, TypedDict
 

@@ -16,7 +16,8 @@ pytest.importorskip("torch")
 
 from alchemy_core import lab
 
-PLAIN = re.search(r"# plain\.py\n(.*?)```", (ROOT / "docs/objectives.md").read_text(encoding="utf-8"), re.S)[1]
+MANUAL = (ROOT / "docs/reference/objectives.md").read_text(encoding="utf-8")
+PLAIN = re.search(r"# plain\.py\n(.*?)```", MANUAL, re.S)[1]
 HALF_TRAINED = {"steps": 30}
 
 
