@@ -50,7 +50,7 @@ def train(
         loader = loader.replacing({**loader.overrides, "training.split": split})
     if from_spec:
         variant = loader.one(sources[0])
-        refuse_idle(variant, (*loader.overrides, *variant.swept))
+        refuse_idle(variant, (*loader.overrides, *variant.varied))
         run = run_of(variant)
     else:
         source = open_files(sources, loader, spec)

@@ -33,12 +33,12 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
             raise spec.error(test.split, ("size",), f"{message}; give it a size")
     for source in (*run.tests, *(lesson.source for lesson in run.lessons)):
         source.rulebook  # noqa: B018  (a manifest may need a plugin that is missing)
-    if any(key.partition(".")[0] == "metrics" for key in spec.swept):
+    if any(key.partition(".")[0] == "metrics" for key in spec.varied):
         raise SpecError(f"{spec.source.locate(('metrics',))}: metrics change no model; list all, and sweep none")
     if spec.lab.interventions:
         _refuse_answers_first(spec, run.tests)
     refuse_idle(spec, overridden)
-    refuse_idle(spec, spec.swept, of_records=True)  # or variants would have the same records under different names
+    refuse_idle(spec, spec.varied, of_records=True)  # or variants would have the same records under different names
     refuse_unfit(run, run.tests)
     return run
 

@@ -4,9 +4,10 @@ import copy
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from itertools import product
 from typing import Any, TypeAlias
 
 from alchemy_core.api.discovery import Plugins, StrPath
@@ -20,7 +21,7 @@ from alchemy_core.spec.lab import selected_keys
 from alchemy_core.spec.model import Spec
 from alchemy_core.spec.resolve import inherited_edits, resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
-from alchemy_core.spec.source import Places, find_spec, parse, read_spec
+from alchemy_core.spec.source import Keys, Places, find_spec, parse, read_spec
 from alchemy_core.spec.stages import STAGE, Stage
 from alchemy_core.wording import listing, quote, suggest
 
@@ -30,6 +31,8 @@ Overrides: TypeAlias = Mapping[str, Any] | None
 """Dotted keys with the values that replace the spec's."""
 
 MAX_VARIANTS = 2000
+RECIPE = "recipe"
+"""The one key of a sweep that is no key of a spec. Each of its values sets several keys."""
 _NOT_OF_RECORDS = ("training", "finetune", "stages", "metrics")
 
 
@@ -97,19 +100,25 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
     specs, errors = [], []
     for swept, shown in map(as_text, sweep.combinations()):
         varied, places = copy.deepcopy(document), replace(source, places=dict(source.places))
+        recipe = swept.pop(RECIPE, {})
+        for key, value in recipe.items():
+            _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", RECIPE, shown[RECIPE], key)))
+        for key, value in overrides.items() if recipe else ():  # they win over a recipe, as they do over the file
+            if key not in shown and not _is_within(key, "sweep"):
+                _override(varied, places, key, as_text(value), "--set")
         for key, value in swept.items():
             _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", key, str(shown[key]))))
         for key, value in overrides.items():
-            if key not in swept and any(key.startswith(f"{parent}.") for parent in swept):
+            if key not in swept and any(_is_within(key, parent) for parent in swept):
                 _override(varied, places, key, as_text(value), "--set")
         try:
             spec = resolve(varied, name, places, registry, need_chains=need_chains)
             # The lab checks those of `training`, since other commands have no use for them.
-            refuse_idle(spec, (key for key in (*overrides, *swept) if not key.startswith("training.")))
+            refuse_idle(spec, (key for key in (*overrides, *recipe, *swept) if not key.startswith("training.")))
         except SpecError as error:
             errors += str(error).splitlines()
         else:
-            specs.append(replace(spec, variant=_variant_name(shown), swept=shown))
+            specs.append(replace(spec, variant=_variant_name(shown), swept=shown, varied=(*recipe, *swept)))
     if errors:
         raise SpecError("\n".join(dict.fromkeys(errors)))
     if any(len(set(map(fingerprint, values))) < len(values) for values in sweep.values.values()):
@@ -127,6 +136,7 @@ def _read_sweep(given: Any, selected: Sequence[str], source: Places) -> Sweep:
         inner = SPEC["properties"].get(key, {}).get("properties", ())
         for name in (name for name in names if name in inner and isinstance(given[key][name], list)):
             faults.add(("sweep", key, name), f"this would be the name of a value; to sweep the key, write {key}.{name}")
+    faults.extend(_recipe_faults(given), under=("sweep", RECIPE))
     for key in selected:
         if key not in sweep.values:
             faults.add(("select",), f"{quote(key)} is not among the swept keys; {suggest(key, sweep.values)}")
@@ -134,6 +144,21 @@ def _read_sweep(given: Any, selected: Sequence[str], source: Places) -> Sweep:
     if (count := sweep.count) > MAX_VARIANTS:
         raise SpecError(f"{source.locate(('sweep',))}: the sweep has {count:,} variants; {MAX_VARIANTS:,} may run")
     return sweep
+
+
+def _recipe_faults(sweep: Mapping[str, Any]) -> Iterator[tuple[Keys, str]]:
+    recipes = sweep.get(RECIPE, {})
+    if not isinstance(recipes, dict) or not all(isinstance(keys, dict) for keys in recipes.values()):
+        yield (), "give each recipe a name and its keys, as in direct: {template: no_cot, training.lr: 1e-2}"
+        return
+    for name, keys in recipes.items():
+        for key, swept in product(keys, sweep):
+            if _is_within(key, swept):
+                yield (name, key), f"has no effect, since the sweep sets {swept} too"
+
+
+def _is_within(dotted: str, parent: str) -> bool:
+    return f"{dotted}.".startswith(f"{parent}.")
 
 
 def stage_spec(spec: Spec, stage: Stage) -> Spec:

@@ -270,6 +270,8 @@ class Spec:
     variant: str | None = None
     swept: Mapping[str, Any] = field(default_factory=dict)
     """The value of each swept key, or else its name."""
+    varied: tuple[str, ...] = ()
+    """The dotted keys that the sweep has set, with those of its recipe."""
 
     @property
     def validation_splits(self) -> list[str]:

@@ -136,7 +136,10 @@ SPEC: Schema = {
                 additionalProperties=mapping("A split.", SPLIT, "object null"),
                 minProperties=1,
             ),
-            "sweep": Sweep.schema("Dotted keys with a list, a range or named values. Each combination is a variant."),
+            "sweep": Sweep.schema(
+                "Dotted keys with a list, a range or named values. Each combination is a variant. "
+                "Under `recipe`, each name has several dotted keys, which change together."
+            ),
             **LAB,
         },
     ),

@@ -145,6 +145,40 @@ def test_a_sweep_may_name_its_values_and_set_picks_one_by_its_name():
     assert Path("odd/spec", *written({"../a": {}}, "odd")).is_file()
 
 
+RECIPES = {"steps": {"elements.length": 2}, "direct": {"template": "no_cot", "elements.length": 3}}
+
+
+def test_a_recipe_sets_its_keys_together_and_set_wins_over_it():
+    def first(**overrides):
+        spec = {"chain": "F1 F2", "sweep": {"recipe": RECIPES}}
+        return alchemy_core.load(spec, overrides=overrides)[0]["input"]
+
+    assert first(recipe="steps") == "A A [F1] [F2] <think>"
+    assert first(recipe="direct") == "A A A [F1] [F2] <answer>"
+    assert first(recipe="direct", **{"elements.length": 1}) == "A [F1] [F2] <answer>"
+    assert first(recipe="direct", elements={"length": 1}) == "A [F1] [F2] <answer>"
+
+
+def test_recipes_combine_with_other_swept_keys():
+    files = alchemy_core.run({"chain": "F1", "sweep": {"recipe": RECIPES, "size": [1, 2]}})
+    assert [file.path.stem for file in files] == [f"recipe={name},size={size}" for name in RECIPES for size in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("sweep: {recipe: [{size: 1}]}", "give each recipe a name and its keys"),
+        ("sweep: {recipe: {a: 1}}", "give each recipe a name and its keys"),
+        ("sweep: {recipe: {a: {sise: 1}}}", "size"),
+        ("sweep: {recipe: {a: {elements.length: 1}}, elements: [{length: 2}]}", "the sweep sets elements too"),
+        ("sweep: {recipe: {a: {size: 1}}}\nsplits: {test: {size: 2}}", "size: has no effect"),
+    ],
+)
+def test_a_recipe_that_would_not_apply_is_refused(alchemy, write, keys, message):
+    write("s.yaml", f"chain: F1\n{keys}\n")
+    assert message in alchemy("run s.yaml", status=2).err
+
+
 def test_a_sweep_takes_a_range_for_its_list():
     def written(values, folder):
         spec = {"chain": "F1", "size": 5, "sweep": {"elements.length": values}}
