@@ -88,9 +88,76 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_the_examples_run(alchemy, page):
-    installed = None
+def command_lines(language, code):
+    """Each command of a block, with the lines that it is shown to print."""
+    if language == "sh":
+        return [(line, []) for line in code.splitlines()]
+    if language == "console":
+        return [(line, shown) for line, *shown in map(str.splitlines, re.split(r"^\$ ", code, flags=re.M)[1:])]
+    return []
+
+
+def first_not_printed(shown, streams, *, any_numbers=False):
+    """The first shown line that no stream has after the lines before it. `...` stands for any part of a line."""
+    number = r"\d+(?:[.,]\d+)*"
+    rest = [re.sub(number, "0", stream) if any_numbers else stream for stream in streams]
+    for line in shown:
+        text = (re.sub(number, "0", line) if any_numbers else line).strip()
+        if text in ("", "..."):
+            continue
+        pattern = ".*?".join(r"\s+".join(map(re.escape, re.split(r"\s+", part))) for part in text.split("..."))
+        for at, stream in enumerate(rest):
+            if found := re.search(rf"(?<!\S){pattern}(?!\S)", stream):
+                rest[at] = stream[found.end() :]
+                break
+        else:
+            return line
+    return None
+
+
+@pytest.mark.parametrize(
+    ("shown", "any_numbers", "missing"),
+    [
+        (["warning: few", "test 1,200 52.5%", "", "...", "do..."], False, None),
+        (["test ... 52.5%"], False, None),
+        (["test 200 52.5%"], False, "test 200 52.5%"),
+        (["test 1,200 52"], False, "test 1,200 52"),
+        (["done", "test ..."], False, "test ..."),
+        (["test 8 100%"], True, None),
+        (["train 8 100%"], True, "train 8 100%"),
+        (["test 8 8 100%"], True, "test 8 8 100%"),
+    ],
+)
+def test_shown_output_is_compared_line_by_line(shown, any_numbers, missing):
+    streams = ["test   1,200  52.5%\ndone\n", "warning: few\n"]
+    assert first_not_printed(shown, streams, any_numbers=any_numbers) == missing
+
+
+def installed_with(words):
+    """Run a `pip install ./FOLDER` offline, and return the environment of a process that sees the result."""
+    if not importlib.util.find_spec("hatchling"):
+        pytest.skip("installing a plugin offline needs the dev extra")
+    subprocess.run([sys.executable, "-m", *words, "--no-build-isolation", "--no-index", "--target", "site"], check=True)
+    return os.environ | {"PYTHONPATH": os.pathsep.join(["site", os.getenv("PYTHONPATH", "")])}
+
+
+def printed_by(alchemy, words, status, environment):
+    words = [str(ROOT / word) if word.startswith("specs/") else word for word in words]
+    words += SCALED_DOWN.get(words[0], "").split()
+    if not environment:
+        result = alchemy(words, status)
+        return result.out, result.err
+    done = subprocess.run([*COMMAND, *words], env=environment, capture_output=True, encoding="utf-8")
+    assert done.returncode == status, done.stderr
+    return done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.relative_to(ROOT).as_posix()
+)
+def test_the_examples_run(alchemy, monkeypatch, page):
+    monkeypatch.setenv("COLUMNS", "100")
+    environment, has_trained = None, False
     for language, code in blocks(page):
         if named := re.match(r"# (\w+\.(yaml|py))\n", code):
             Path(named[1]).write_text(code, encoding="utf-8")
@@ -98,20 +165,17 @@ def test_the_examples_run(alchemy, page):
             Path("words.txt").write_text(code, encoding="utf-8")
         elif language == "python":
             exec(code, {})
-        for line in code.splitlines() if language == "sh" else ():
+        for line, shown in command_lines(language, code):
             words = shlex.split(line.rpartition("&& ")[2], comments=True)
             if words[:2] == ["pip", "install"] and words[2].startswith("./"):
-                if not importlib.util.find_spec("hatchling"):
-                    pytest.skip("installing a plugin offline needs the dev extra")
-                offline = ["--no-build-isolation", "--no-index", "--target", "site"]
-                subprocess.run([sys.executable, "-m", *words, *offline], check=True)
-                installed = os.environ | {"PYTHONPATH": os.pathsep.join(["site", os.getenv("PYTHONPATH", "")])}
-            elif words[0] == "alchemy":
+                environment = installed_with(words)
+            elif words[:1] == ["alchemy"]:
                 if words[1] in SCALED_DOWN:
                     pytest.importorskip("torch")
-                words = [str(ROOT / word) if word.startswith("specs/") else word for word in words[1:]]
-                words += SCALED_DOWN.get(words[0], "").split()
-                subprocess.run([*COMMAND, *words], env=installed, check=True) if installed else alchemy(words)
+                    has_trained = True
+                streams = printed_by(alchemy, words[1:], int(line.endswith("# exits with 1")), environment)
+                missing = first_not_printed(shown, streams, any_numbers=has_trained)
+                assert missing is None, "\n".join([f"$ {line}", *streams])
     for spec in Path().glob("*.yaml"):
         alchemy(["validate", str(spec), *(f"--plugin={entry}" for entry in Path().glob("*.py"))])
 
@@ -119,7 +183,8 @@ def test_the_examples_run(alchemy, page):
 def test_every_flag_that_is_shown_exists():
     known = commands()
     texts = [page.read_text(encoding="utf-8") for page in PAGES] + [entry.help for entry in known.values()]
-    shown = [line.split() for text in texts for line in re.findall(r"(?:^|`|&& )alchemy ([a-z][^`\n]*)", text, re.M)]
+    lines = [line for text in texts for line in re.findall(r"(?:^|^\$ |`|&& )alchemy ([a-z][^`\n]*)", text, re.M)]
+    shown = [line.split() for line in lines]
     assert len(shown) > 50
     for words in shown:
         command = known.get(tuple(words[:1])) or known[tuple(words[:2])]
