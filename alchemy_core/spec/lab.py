@@ -23,10 +23,14 @@ _KEYS = Syntax({"type": ["string", "array", "null"], "items": {"type": ["string"
 class Decoding:
     """How to predict. Temperature 0 is greedy."""
 
-    temperature: float = key("0 is greedy.", default=0.0, minimum=0)
+    temperature: float = key("The sampling temperature; 0 is greedy.", default=0.0, minimum=0)
     top_k: int | None = key("Sample from the k likeliest tokens.", default=None, minimum=1)
-    top_p: float = key("Sample from this much probability.", default=1.0, exclusiveMinimum=0, maximum=1)
-    max_new_tokens: int | None = key("Default: twice the tokens of the label, and 16 more.", default=None, minimum=1)
+    top_p: float = key(
+        "Sample from the likeliest tokens that add up to this probability.", default=1.0, exclusiveMinimum=0, maximum=1
+    )
+    max_new_tokens: int | None = key(
+        "Stop after this many tokens. Default: twice the label's length plus 16.", default=None, minimum=1
+    )
     samples: int = key(
         "Outputs for each record, for pass@k and the majority vote. Default: 1.",
         implied=1,
@@ -44,34 +48,31 @@ class LabSettings:
     """All that a spec tells the lab. `training` and `finetune` have become `stages`."""
 
     seeds: tuple[int, ...] = key(
-        "One run for each. They seed the weights, the order of records and sampled decoding.",
+        "Train one model for each. A seed sets the first weights, the order of records and sampled outputs.",
         default=(0,),
         items={"type": ["integer"], **SEED_BOUNDS},
         minItems=1,
         uniqueItems=True,
     )
     model: ModelSettings = key("The model to train.")
-    stages: tuple[Stage, ...] = key(
-        "Trainings, one after the other. Each inherits from `training`, and each is tested.", STAGES
-    )
+    stages: tuple[Stage, ...] = key("A list of trainings, one after the other. Each inherits from `training`.", STAGES)
     decoding: Decoding = key("How to predict.", implied=Decoding())
     interventions: tuple[str, ...] = key(
-        "Changes to the model's own trace, each tried on every test split: slip, truncate, filler or an edit.",
+        "A list of changes to try on the model's own trace: `slip`, `truncate`, `filler`, or a plugin's.",
         implied=(),
         uniqueItems=True,
     )
     probes: tuple[Literal["steps"], ...] = key(
-        "What linear probes read from each layer, at the end of the prompt.", implied=(), uniqueItems=True
+        "`[steps]` fits linear probes that read the true steps from each layer.", implied=(), uniqueItems=True
     )
     metrics: tuple[str, ...] = key(
-        "Plugins' metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
+        "A list of metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
     )
-    labels: Mapping[str, str] = key(
-        "What the report calls a test split, a swept key, a swept value (as KEY=VALUE), a stage or a figure.",
-        implied={},
-    )
+    labels: Mapping[str, str] = key("Your own names for things in the report.", implied={})
     select: tuple[str, ...] = key(
-        "Swept keys. Each other variant gets the values that are best on the validation split.", _KEYS, implied=()
+        "A swept key, or a list of them. The report keeps only the values that do best on the validation split.",
+        _KEYS,
+        implied=(),
     )
 
     @property

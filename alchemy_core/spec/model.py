@@ -58,11 +58,13 @@ class Argument:
 class Definition:
     """A function that is drawn for each record, from `count` of those in `part` of its family."""
 
-    show: Literal["table", "examples"] | None = key("Default: table.", null=False)
-    examples: int | None = key("How many are shown. Default: 4.", minimum=1, maximum=1024)
+    show: Literal["table", "examples"] | None = key(
+        "Show the function as a `table` (the default), or by `examples`.", null=False
+    )
+    examples: int | None = key("How many examples to show. Default: 4.", minimum=1, maximum=1024)
     """None where the prompt shows the whole table."""
-    part: Part | None = key("A range of one seeded ordering of the family's functions.", PART)
-    count: int | None = key("Use this many functions. Default: all.", minimum=1, maximum=MAX_SIZE)
+    part: Part | None = key("Shuffle the possible functions once and take this range, such as `[0, 0.5]`.", PART)
+    count: int | None = key("Draw from only this many functions. Default: all.", minimum=1, maximum=MAX_SIZE)
 
 
 @dataclass(frozen=True)
@@ -76,17 +78,22 @@ class Edits:
 class Spelling:
     """The patterns of a notation. The defaults are the published format."""
 
-    join: str = key("Text between the atoms of an element.", implied=" ")
-    transformation: str = key("One word with {name}.", implied="[{name}]")
+    join: str = key("The text between the atoms of an element. Default: a space.", implied=" ")
+    transformation: str = key("How a transformation is written, as one word. Default: `[{name}]`.", implied="[{name}]")
     input: str = key(
-        "Text with {element} and {chain}, and perhaps {instruction} and {rules}.",
+        "The prompt. `{rules}` adds the rules in plain language. Default: `{element} {chain} {instruction}`.",
         implied="{element} {chain} {instruction}",
     )
-    think: str = key("The {instruction} where there is reasoning.", implied=THINK)
-    direct: str = key("The {instruction} where there is none.", implied=ANSWER)
-    separator: str = key("Text in place of the <think> between steps.", implied=f" {THINK} ")
-    output: str = key("Text with {reasoning} and {answer}.", implied=f"{{reasoning}} {ANSWER} {{answer}}")
-    direct_output: str = key("Text with {answer}, where there is no reasoning.", implied="{answer}")
+    think: str = key("The `{instruction}` of a record with reasoning. Default: `<think>`.", implied=THINK)
+    direct: str = key("The `{instruction}` of a record without reasoning. Default: `<answer>`.", implied=ANSWER)
+    separator: str = key("The text between steps. Default: ` <think> `.", implied=f" {THINK} ")
+    output: str = key(
+        "The label. Default: `{reasoning} <answer> {answer}`.", implied=f"{{reasoning}} {ANSWER} {{answer}}"
+    )
+    direct_output: str = key(
+        "The label of a record without reasoning. Default: `{answer}`, or your `output` with empty reasoning.",
+        implied="{answer}",
+    )
     plugin: Notation | None = field(default=None, compare=False)
 
     @property
@@ -127,18 +134,20 @@ class ElementSettings:
     """The keys of `elements` that a component may have of its own. They give one `Elements` for each length."""
 
     length: tuple[int, ...] = key(
-        "Atoms in an input element: a number, a range such as 2-8, or a list.", counts(MAX_LENGTH), default=4
+        "The number of atoms in an input element: a number, a range such as `2-8`, or a list.",
+        counts(MAX_LENGTH),
+        default=4,
     )
     atoms: tuple[str, ...] = key(
-        "Draw inputs from these atoms only; primitives still act on the whole alphabet.", ATOMS, implied=()
+        "Build inputs from these atoms only. Primitives still act on the whole alphabet.", ATOMS, implied=()
     )
     positions: tuple[tuple[str, ...], ...] = key(
-        "The atoms allowed at each position, in place of `atoms`.", list_of(ATOMS, "Atoms."), implied=()
+        "The atoms allowed at each position, as in `[A-E, F-J]`.", list_of(ATOMS, "Atoms."), implied=()
     )
-    part: Part | None = key("A range, such as [0, 0.9], of one seeded ordering of all elements.", PART)
+    part: Part | None = key("`[0, 0.9]` shuffles all elements once and takes the first 90%.", PART)
     file: str | None = key("A text file with one input element on each line, relative to the spec.")
     source: str | Mapping[str, Any] | None = key(
-        "A plugin that draws the inputs: its name, or `name` and its parameters. A range or a list is drawn from.",
+        "A plugin that draws the input elements: its name, or a mapping of `name` and its parameters.",
         Syntax({"type": ["string", "object", "null"], "properties": {"name": {"type": ["string"]}}}),
     )
 
@@ -170,20 +179,29 @@ class ChainPool:
     """All chains of some depths, over the transformations that each step may have."""
 
     depths: tuple[int, ...] = key(
-        "Steps in a chain: a number, a range such as 1-100, or a list.", counts(MAX_DEPTH), name="depth", implied=()
+        "Take all chains with this many steps: a number, a range such as `1-100`, or a list.",
+        counts(MAX_DEPTH),
+        name="depth",
+        implied=(),
     )
     of: tuple[str, ...] | None = key("The transformations to chain. Default: all that are defined.", NAMES)
     steps: tuple[tuple[str, ...], ...] = key(
-        "A pool of transformations for each step, in place of `depth` and `of`.",
+        "The choices for each step, as in `[[a1, a2], [b1, b2]]`, in place of `depth` and `of`.",
         list_of(NAMES, "The transformations that this step may have."),
         implied=(),
         maxItems=MAX_DEPTH,
     )
     """In a resolved spec, `depths` and `steps` are both filled in, whichever was given."""
-    balance: Literal["depth"] | None = key("With `depth`, depths share the size equally, not chains.")
-    count: int | None = key("Use this many chains. Fewer are among more.", minimum=1, maximum=MAX_CHAINS)
-    part: Part | None = key("A range of one seeded ordering of these chains.", PART)
-    unlike: str | None = key("Drop each chain that computes the same function as a chain of this split.", null=False)
+    balance: Literal["depth"] | None = key(
+        "`depth` gives each depth an equal share of `size`. By default each chain gets an equal share."
+    )
+    count: int | None = key("Keep only this many chains.", minimum=1, maximum=MAX_CHAINS)
+    part: Part | None = key(
+        "`[0, 0.8]` shuffles the chains once and takes the first 80%; with `balance`, of each depth.", PART
+    )
+    unlike: str | None = key(
+        "A split's name. Drop each chain that computes the same function as one of its chains.", null=False
+    )
 
     @property
     def is_balanced(self) -> bool:
@@ -212,15 +230,23 @@ class TaskSettings:
     rules: Rules
     shows: Showing
     elements: tuple[Elements, ...]
-    part: Part | None = key("A range, such as [0, 0.9], of all prompts in the order of their hashes.", PART)
-    stream: str = key("Splits with the same stream draw the same problems. Default: the split's name.", implied="")
+    part: Part | None = key("`[0, 0.9]` takes about 90% of all possible prompts, chosen by a hash of their text.", PART)
+    stream: str = key(
+        "Splits with the same stream, seed and parameters draw the same problems. Default: the split's name.",
+        implied="",
+    )
 
 
 @dataclass(frozen=True)
 class Noise:
-    mode: str = key("What happens to a token that is hit.", default="hybrid", enum=list(NOISE_MODES))
-    p: float = key("The probability that a token is hit.", implied=0.0, minimum=0, maximum=1)
-    domain: str = key("The field whose tokens can be hit.", default="all", enum=list(_NOISE_DOMAINS))
+    mode: str = key(
+        "`insert` puts `<unk>` before a token, `delete` drops it, `modify` replaces it with `<unk>`, and "
+        "`hybrid` picks one of the three.",
+        default="hybrid",
+        enum=list(NOISE_MODES),
+    )
+    p: float = key("The probability that a token is damaged. Default: 0.", implied=0.0, minimum=0, maximum=1)
+    domain: str = key("The part of the prompt that can be damaged.", default="all", enum=list(_NOISE_DOMAINS))
 
 
 @dataclass(frozen=True)
@@ -230,8 +256,14 @@ class Split:
     name: str | None
     rules: Rules
     components: tuple[Component, ...]
-    seed: int = key("Seeds sampling and noise. Only the top level's orders a `part`.", default=0, **SEED_BOUNDS)
-    size: int | None = key("Draw this many distinct records, shuffled. Default: all.", minimum=1, maximum=MAX_SIZE)
+    seed: int = key(
+        "The seed for sampling and noise. The shuffle behind a `part` uses only the top-level seed.",
+        default=0,
+        **SEED_BOUNDS,
+    )
+    size: int | None = key(
+        "Draw this many records at random. Default: all records, in order.", minimum=1, maximum=MAX_SIZE
+    )
     noise: Noise | None = None
     files: tuple[Path, ...] = ()
     """Record files that stand for the split, which then has no components."""

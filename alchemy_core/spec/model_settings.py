@@ -34,31 +34,37 @@ def _typed(value: Any) -> Any:
 class ModelSettings:
     """The key `model` of a spec. With `pretrained`, only `backend` counts beside it."""
 
-    pretrained: str | None = key("A checkpoint folder or Hub model to start from.", default=None)
-    architecture: str = key(
-        "A causal model type of transformers, such as llama or mamba, or a plugin's.", default="gpt2"
+    pretrained: str | None = key(
+        "A checkpoint folder or Hub model to start from. It replaces all other keys but `backend`.", default=None
     )
-    layers: int = key("Blocks.", default=4, minimum=1)
+    architecture: str = key(
+        "A causal model type of `transformers`, such as `llama` or `mamba`, or a plugin's.", default="gpt2"
+    )
+    layers: int = key("The number of layers.", default=4, minimum=1)
     width: int = key("The hidden size.", default=32, minimum=2)
-    heads: int = key("Attention heads.", default=4, minimum=1)
+    heads: int = key("The number of attention heads.", default=4, minimum=1)
     context: int = key(
-        "The most tokens that a record may have; 1,024 where the notation does not space its symbols.",
+        "The most tokens in a record, with its end token. A notation without spaces between its symbols "
+        "raises the default to 1,024.",
         default=256,
         minimum=2,
     )
     dropout: float = key("Dropout in training.", default=0.0, minimum=0, exclusiveMaximum=1)
     tokenizer: Literal["symbols", "characters", "bpe"] = key(
-        "One token for each symbol or for each character, or BPE trained on the data. "
-        "Where the notation does not put spaces between symbols, the default is characters.",
+        "How text is cut into tokens. A notation without spaces between its symbols changes the default to "
+        "`characters`.",
         default="symbols",
     )
-    init: float = key("The spread of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0)
+    init: float = key("The standard deviation of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0)
     positions: Literal["learned", "none", "rotary"] | None = key(
-        "Default: learned for gpt2, which takes all three; rotary for llama. Others bring their own.", null=False
+        "The position encoding of `gpt2`: `learned` (the default), `none` or `rotary`. `llama` has only `rotary`.",
+        null=False,
     )
-    config: Mapping[str, Any] = key("The architecture's own keys.", Syntax({"type": ["object"]}, _typed), implied={})
+    config: Mapping[str, Any] = key(
+        "Further settings, by the architecture's own names.", Syntax({"type": ["object"]}, _typed), implied={}
+    )
     backend: Literal["auto", "tuned", "pytorch"] = key(
-        "What computes. Default: auto, which is the tuned CPU path where it applies and is faster.", implied="auto"
+        "`tuned` for our CPU kernels, `pytorch`, or `auto` (the default) to pick the faster.", implied="auto"
     )
 
     @classmethod

@@ -26,39 +26,42 @@ PREDEFINED: dict[str, dict[str, Any]] = {
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
-_ALPHABET = ATOMS.described("Ranges such as A-Z or 0-9, or a list of atoms.", default="A-Z")
-_CHAIN = NAMES.described("Transformations, applied in written order: [F1, F2] or F1 F2.")
+_ALPHABET = ATOMS.described("The atoms, as ranges (`0-999`, `A-F 0-9`) or a list (`[red, green]`).", default="A-Z")
+_CHAIN = NAMES.described("The transformations to apply, from left to right: `[F1, F2]` or `F1 F2`.")
 _CHAINS = {
     "chain": _CHAIN,
     "chains": mapping(
-        "A list of chains, or all chains of some depths.", keys_of(ChainPool), "array object", items=_CHAIN, minItems=1
+        "A list of chains, or a mapping that describes a pool of them.",
+        keys_of(ChainPool),
+        "array object",
+        items=_CHAIN,
+        minItems=1,
     ),
 }
 _TEMPLATE = mapping(
-    "What the reasoning shows: a template's name, or a pattern for each step.",
+    "What the reasoning shows: a template's name, or your own patterns.",
     {
         "step": schema_key(
-            "string",
-            "Text with {number}, {applied}, {remaining}, {before}, {after}, {working}, {filler}, {think}, {answer}.",
+            "string", "The pattern for each step but the last, with placeholders such as `{applied}` and `{after}`."
         ),
-        "separator": schema_key("string", "Text between steps. Default: {think}."),
-        "last": schema_key("string", "The pattern for the last step, whose element is the answer. Default: none."),
+        "separator": schema_key("string", "The text between steps. Default: `{think}`."),
+        "last": schema_key("string", "The pattern for the last step, which the answer follows. Default: empty."),
     },
     "string object",
     required=["step"],
 )
 _EDITS = schema_key(
     "object null",
-    "How the reasoning departs from the truth. Further keys are the parameters of the mode.",
+    "Mistakes or gaps in the trace that a record shows. Further keys are parameters of the mode.",
     properties={
-        "mode": schema_key("string", "slip, carry, retry, skip, swap, or a plugin's."),
+        "mode": schema_key("string", "`slip`, `carry`, `retry`, `skip`, `swap`, or a plugin's edit."),
         "p": schema_key("number", "The probability that a shown step is edited.", minimum=0, maximum=1),
     },
 )
 _TASK = schema_key(
     "string object null",
-    "Problems of a task, in place of chains. Further keys are its parameters; a range or a list is drawn from.",
-    properties={"name": schema_key("string", "See `alchemy plugins list`."), **keys_of(TaskSettings)},
+    "A task that draws the problems, in place of chains. Further keys are its parameters.",
+    properties={"name": schema_key("string", "The name of the task."), **keys_of(TaskSettings)},
 )
 
 SPLIT = {
@@ -66,16 +69,19 @@ SPLIT = {
     "elements": mapping("The input elements.", {"alphabet": _ALPHABET, **keys_of(ElementSettings)}),
     "transformations": schema_key(
         "object",
-        "Names for a primitive with its parameters, or for a chain. F1, F2 and F3 are predefined.",
+        "Gives a name to a primitive with its parameters, or to a chain. `F1`, `F2` and `F3` are predefined.",
         additionalProperties=schema_key(
             "object",
             "A primitive and its parameters, or a chain that counts as one step.",
-            properties={"primitive": schema_key("string", "See `alchemy plugins list`."), "chain": _CHAIN},
+            properties={
+                "primitive": schema_key("string", "Its name. Further keys are its parameters."),
+                "chain": _CHAIN,
+            },
         ),
     ),
     "arguments": schema_key(
         "object null",
-        "For each transformation, the parameters that are drawn for each step and written after it.",
+        "Parameters that are drawn for each step and written in the prompt, as in `{F1: {n: 1-6}}`.",
         additionalProperties=schema_key(
             "object null",
             "Its parameters.",
@@ -91,18 +97,18 @@ SPLIT = {
     "task": _TASK,
     "files": schema_key(
         "string array null",
-        "Record files in place of chains, relative to the spec.",
+        "Record files to use in place of generated records. Paths are relative to the spec.",
         items={"type": ["string"]},
         minItems=1,
     ),
     "mix": schema_key(
         "array null",
-        "Components that share `size` by weight. Each may have its own elements, chains or task, template and edits.",
+        "A list of components that share `size` by weight.",
         minItems=1,
         items=mapping(
             "One component.",
             {
-                "weight": schema_key("number", "Its share, relative to the other weights.", minimum=0),
+                "weight": schema_key("number", "The component's share, relative to the other weights.", minimum=0),
                 "elements": mapping("Its input elements.", keys_of(ElementSettings)),
                 **_CHAINS,
                 "task": _TASK,
@@ -115,11 +121,11 @@ SPLIT = {
     "template": _TEMPLATE | {"default": "cot"},
     "edits": _EDITS,
     "notation": mapping(
-        "How records are spelled: a notation's name, or patterns. Default: published.",
+        "How records are spelled: a notation's name, or your own patterns. Default: `published`.",
         keys_of(Spelling),
         "string object null",
     ),
-    "noise": mapping("Noise on the prompt.", keys_of(Noise), "object null"),
+    "noise": mapping("Random damage to the prompt. The label stays clean.", keys_of(Noise), "object null"),
 }
 
 SPEC: Schema = {
@@ -132,7 +138,7 @@ SPEC: Schema = {
             **SPLIT,
             "splits": schema_key(
                 "object",
-                "Named splits. Each inherits from the top level and overrides what it names.",
+                "Named datasets, such as `train` and `test`. Each inherits the top-level keys that it does not set.",
                 additionalProperties=mapping("A split.", SPLIT, "object null"),
                 minProperties=1,
             ),

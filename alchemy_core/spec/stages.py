@@ -26,8 +26,8 @@ _FRESH_IN_FINETUNE = {"loss": "output", "validation": None, "patience": None}
 class Rehearsal:
     """Each key is named for what its stages learned from."""
 
-    records: float = key("The share of each batch from the true records of earlier stages.", implied=0.0, minimum=0)
-    labels: float = key("The share from the labels that earlier stages wrote.", implied=0.0, minimum=0)
+    records: float = key("The share of each batch that is true records of earlier stages.", implied=0.0, minimum=0)
+    labels: float = key("The share that is labels which the model wrote in earlier stages.", implied=0.0, minimum=0)
 
 
 _REHEARSAL = Syntax(mapping("", keys_of(Rehearsal), "object null"), partial(read_keys, Rehearsal))
@@ -50,30 +50,49 @@ class Stage:
     learns_from: Teacher = "records"
 
     split: str = key("The split to train on.", default="train")
-    steps: int | None = key("Optimiser steps.", default=1000, null=False, minimum=1)
+    steps: int | None = key("The number of optimiser steps.", default=1000, null=False, minimum=1)
     epochs: float | None = key("Passes over the split, in place of `steps`.", null=False, exclusiveMinimum=0)
-    batch_size: int = key("Records in a step, over all processes.", default=32, minimum=1, maximum=2**20)
-    optimizer: Literal["adamw", "sgd"] = key("The optimiser.", default="adamw")
-    lr: float = key("The peak learning rate.", default=8e-3, exclusiveMinimum=0)
-    schedule: Literal["cosine", "linear", "constant"] = key("The learning rate after warm-up.", default="cosine")
-    warmup: float = key("The share of steps spent warming up.", default=0.1, minimum=0, maximum=1)
-    weight_decay: float = key("Weight decay of matrices.", default=0.01, minimum=0)
-    clip: float = key("The largest gradient norm.", default=1.0, exclusiveMinimum=0)
-    loss: Literal["output", "all"] = key("The tokens that the loss is on.", default="output")
-    padding: Literal["none", "context", "group"] = key(
-        "Pad to the batch's longest, to the context, or join and cut.", default="none"
+    batch_size: int = key("Records in a step, summed over all processes.", default=32, minimum=1, maximum=2**20)
+    optimizer: Literal["adamw", "sgd"] = key("`adamw`, or `sgd` with momentum 0.9.", default="adamw")
+    lr: float = key("The peak learning rate. Lower it for a pretrained model.", default=8e-3, exclusiveMinimum=0)
+    schedule: Literal["cosine", "linear", "constant"] = key(
+        "How the learning rate changes after warm-up.", default="cosine"
     )
-    validation: str | None = key("A split whose loss picks the weights that are kept.", default=None)
-    patience: int | None = key("Stop after so many checks with no better validation.", default=None, minimum=1)
-    check_every: int = key("Steps between logging, validating and saving.", default=50, minimum=1)
+    warmup: float = key("The share of steps spent warming up.", default=0.1, minimum=0, maximum=1)
+    weight_decay: float = key("Weight decay, applied to matrices only.", default=0.01, minimum=0)
+    clip: float = key("The largest gradient norm.", default=1.0, exclusiveMinimum=0)
+    loss: Literal["output", "all"] = key(
+        "Put the loss on the record's `output`, or on `all` tokens. Not for GRPO.", default="output"
+    )
+    padding: Literal["none", "context", "group"] = key(
+        "`none` pads to the batch's longest record, and `context` to the context length. `group` joins the "
+        "records and cuts them into pieces of the context length. Not for GRPO.",
+        default="none",
+    )
+    validation: str | None = key(
+        "A split. The weights with the lowest loss on up to 2,048 of its records are kept.", default=None
+    )
+    patience: int | None = key("Stop after this many checks without a lower validation loss.", default=None, minimum=1)
+    check_every: int = key("Steps between checks. A check logs, validates and saves.", default=50, minimum=1)
 
-    objective: str = key("What the model learns from. Default: supervised.", implied="supervised")
-    rehearse: Rehearsal | None = key("What earlier stages trained on, to mix into each batch.", _REHEARSAL)
+    objective: str = key(
+        "`supervised` (the default), `self_label`, `grpo`, or a plugin's objective.", implied="supervised"
+    )
+    rehearse: Rehearsal | None = key("Mix what earlier stages trained on into each batch.", _REHEARSAL)
 
-    evaluate_every: int | None = key("Steps between points of each test split's curve.", is_stored=False, minimum=1)
-    checkpoint_every: int | None = key("Steps between checkpoints that are kept.", is_stored=False, minimum=1)
+    evaluate_every: int | None = key(
+        "Every so many steps, decode up to 500 records of each test split greedily, for `curves.csv`.",
+        is_stored=False,
+        minimum=1,
+    )
+    checkpoint_every: int | None = key(
+        "Every so many steps, keep a checkpoint in `checkpoints/step-N`.", is_stored=False, minimum=1
+    )
     trackers: tuple[Literal["tensorboard", "wandb"], ...] = key(
-        "Where else to log. Default: nowhere.", implied=(), is_stored=False, uniqueItems=True
+        "Also log to `tensorboard` or `wandb`, which must be installed. They write below `tracked/`.",
+        implied=(),
+        is_stored=False,
+        uniqueItems=True,
     )
 
     @property
@@ -106,14 +125,13 @@ STAGE = keys_of(Stage)
 _INHERITED = {
     name: {rule: value for rule, value in rules.items() if rule != "default"} for name, rules in STAGE.items()
 }
-_SWEEP = Sweep.schema(
-    "One stage for each value, in order. A key is one of the stage or of its split; values are as in `sweep`."
-)
+_SWEEP = Sweep.schema("Repeat the stage for each value, in order. It can vary keys of the stage or of its split.")
 _ONE_OF_STAGES = mapping("A stage.", _INHERITED | {"sweep": _SWEEP})
 
 TRAINING = mapping("How to train.", STAGE)
 FINETUNE = mapping(
-    "A second training, on another split. It inherits from `training`, but its loss is on the output.",
+    "A second stage, which must name its `split`. It inherits from `training`, except `loss`, "
+    "`validation` and `patience`.",
     _INHERITED,
     "object null",
 )
