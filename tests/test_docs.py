@@ -1,7 +1,6 @@
-"""The README and the docs say what the product does. Run this file to write the generated pages again."""
+"""The README and the docs say what the product does."""
 
 import importlib.util
-import inspect
 import os
 import re
 import shlex
@@ -9,79 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import alchemy_core
-from alchemy_core.authoring.catalogue import catalogue
 from alchemy_core.spec.schema import SPEC
+from generated_docs import FOLDER, GENERATED
 from helpers import COMMAND, ROOT, commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SCALED_DOWN = {"experiment": "--set training.steps=2 --set seeds=[0] --set size=8", "train": "--set training.steps=2"}
-NOT_DESCRIBED = {"__version__", "Batch", "StepFault", "hookimpl"}
-NEVER_CONSTRUCTED = {"Attempts", "Dataset", "Examples", "JudgedRow", "Learner", "Transformations"}
-PYTHON_INTRODUCTION = """# Python API
-
-The public names, from their docstrings; this page is generated from the code. Wherever a function takes a spec, a
-path, a shipped spec's name or a dict will do. `overrides` maps dotted keys to values, as `--set` does, and `plugins`
-takes files, modules and decorated functions. `hookimpl` marks a [plugin's](plugins.md) hooks, and `Batch` is its array.
-
-```python
-import alchemy_core
-
-dataset = alchemy_core.load({"chain": "F1 F2"})
-assert len(dataset) == 456_976
-assert dataset[731]["output"] == "N O P Q [F2] <answer> O P Q N"
-```
-"""
-
-
-def catalogue_page():
-    lines = [
-        "# Catalogue\n",
-        "The built-in plugins, as `alchemy plugins list` shows them. This page is generated from the code.",
-        "The identity and the Atbash cipher have no primitives of their own: see `rot` and `affine_cipher`.",
-    ]
-    for kind, entries in catalogue().items():
-        if not entries:
-            continue
-        lines.append(f"\n## {kind.capitalize()}\n\n| Name | What it does | Example |\n| --- | --- | --- |")
-        built_in = [entry for entry in entries if entry["origin"].startswith("alchemy-core")]
-        lines += [
-            f"| `{entry['signature']}` | {entry['summary'].replace('<', '&lt;')} | `{entry['example']}` |"
-            for entry in built_in
-        ]
-    return "\n".join(lines) + "\n"
-
-
-def python_page():
-    from alchemy_core import lab
-
-    lines = [PYTHON_INTRODUCTION]
-    for module in (alchemy_core, lab):
-        lines.append(f"## `{module.__name__}`\n")
-        for name in sorted(set(module.__all__) - NOT_DESCRIBED, key=str.lower):
-            value = getattr(module, name)
-            if module is lab and name in alchemy_core.__all__:
-                lines.append(f"### `{name}`\n\nThe same as above.\n")
-                continue
-            lines.append(f"### `{name}`\n\n{signature_of(name, value)}{described(value)}\n")
-    return "\n".join(lines)
-
-
-def signature_of(name, value):
-    if name in NEVER_CONSTRUCTED or (isinstance(value, type) and issubclass(value, Exception | np.ndarray)):
-        return ""
-    parameters = [
-        parameter.replace(annotation=parameter.empty) for parameter in inspect.signature(value).parameters.values()
-    ]
-    return re.sub("<function .*?>", "...", f"`{name}{inspect.Signature(parameters)}`\n\n")
-
-
-def described(value):
-    text = inspect.getdoc(value).partition("\n\n>>>")[0]
-    return re.sub(r"^(\w+(?:, \w+)*|\w+\(.*?\)): ", r"- `\1`: ", text, flags=re.M).replace("\n    ", "\n  ")
 
 
 def blocks(page):
@@ -193,9 +127,9 @@ def test_every_flag_that_is_shown_exists():
 
 
 def test_every_spec_key_is_in_the_docs():
-    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    text = (FOLDER / "keys.md").read_text(encoding="utf-8")
     for name, key in SPEC["properties"].items():
-        assert all(re.search(rf"\b{entry}\b[`:]", text) for entry in (name, *key.get("properties", ()))), name
+        assert all(f"`{entry}`" in text for entry in (name, *key.get("properties", ()))), name
 
 
 def anchors(page):
@@ -211,13 +145,16 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors(path), (page, anchor)
 
 
-def test_the_catalogue_is_current():
-    assert (ROOT / "docs" / "reference" / "catalogue.md").read_text(encoding="utf-8") == catalogue_page()
+@pytest.mark.parametrize("name", GENERATED)
+def test_a_generated_page_is_current(name):
+    if name == "python.md":
+        pytest.importorskip("torch")
+    assert (FOLDER / name).read_text(encoding="utf-8") == GENERATED[name](), "run python tests/generated_docs.py"
 
 
-def test_the_python_reference_is_current():
-    pytest.importorskip("torch")
-    assert (ROOT / "docs" / "reference" / "python.md").read_text(encoding="utf-8") == python_page()
+def test_the_index_names_every_reference_page():
+    linked = re.findall(r"\]\((\w+\.md)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
+    assert {*linked, "README.md"} == {page.name for page in FOLDER.glob("*.md")}
 
 
 @pytest.mark.parametrize("group", [[], ["plugins"], ["export"]])
@@ -245,8 +182,3 @@ def test_a_missing_extra_gets_one_line():
     for extra, line in (("lab", "train F1 -o m"), ("cluster", "run F1 --cluster tcp://127.0.0.1:1")):
         done = subprocess.run([sys.executable, "-c", hide, *line.split()], capture_output=True, text=True)
         assert (done.returncode, done.stderr.count("\n"), f"pip install '.[{extra}]'" in done.stderr) == (2, 1, True)
-
-
-if __name__ == "__main__":
-    (ROOT / "docs" / "reference" / "catalogue.md").write_text(catalogue_page(), encoding="utf-8")
-    (ROOT / "docs" / "reference" / "python.md").write_text(python_page(), encoding="utf-8")

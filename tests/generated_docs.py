@@ -1,0 +1,203 @@
+"""The pages of docs/reference/ that are generated from the code. Run this file to write them again."""
+
+import inspect
+import re
+from collections import Counter
+from typing import get_type_hints
+
+import numpy as np
+
+import alchemy_core
+from alchemy_core.authoring.catalogue import catalogue
+from alchemy_core.cli.help import _parameter_panels, usage_pieces
+from alchemy_core.spec.schema import SPEC, SPLIT
+from helpers import ROOT, commands
+
+FOLDER = ROOT / "docs" / "reference"
+
+KEYS_INTRODUCTION = """# Spec keys
+
+This page is generated from the code. An indented key belongs to the key above it, so `length` under `elements` is
+`elements.length`. A link leads to a fuller explanation, and [Specs](specs.md#limits) has the limits.
+"""
+EXPLAINED_IN = {
+    "specs.md": "transformations",
+    "problems.md": "chains arguments definitions",
+    "tasks.md": "task",
+    "narration.md": "template edits notation",
+    "shifts.md": "size mix splits sweep",
+    "lab.md": "files stages finetune select",
+    "models.md": "model",
+    "objectives.md": "objective rehearse",
+    "scoring.md": "interventions metrics",
+    "inside.md": "probes",
+    "reports.md": "labels",
+}
+COMMANDS_INTRODUCTION = """# Commands
+
+This page is generated from the code. `--help` after a command adds an example.
+
+Results go to standard output, and progress and errors to standard error. The exit status is 0 for success, 1 when data
+fails a check, and 2 for a wrong call, spec or plugin, or a file that cannot be written.
+"""
+CATALOGUE_INTRODUCTION = """# Catalogue
+
+The built-in plugins, as `alchemy plugins list` shows them. This page is generated from the code.
+"""
+PYTHON_INTRODUCTION = """# Python API
+
+This page is generated from the docstrings. A `spec` may be a path, a shipped spec's name or a dict. `overrides` maps
+dotted keys to values, as `--set` does, and `plugins` takes files, modules and decorated functions.
+
+```python
+import alchemy_core
+
+dataset = alchemy_core.load({"chain": "F1 F2"})
+assert dataset[731]["output"] == "N O P Q [F2] <answer> O P Q N"
+assert dataset.solve("A B C D [F1] [F2] <think>").answer == "O P Q N"
+```
+"""
+NOT_DESCRIBED = {"__version__", "Batch", "StepFault", "hookimpl"}
+NEVER_CONSTRUCTED = {"Attempts", "Dataset", "Examples", "JudgedRow", "Learner", "TaskRules", "Transformations"}
+WITH_METHODS = {"TaskRules", "Transformations"}
+
+
+def keys_page():
+    keys = SPEC["properties"]
+    of_splits = {name: key for name, key in keys.items() if name in SPLIT}
+    others = {name: key for name, key in keys.items() if name not in SPLIT}
+    lines = [KEYS_INTRODUCTION, "## At the top level, or in a split\n", *key_lines(of_splits)]
+    return "\n".join([*lines, "\n## At the top level only\n", *key_lines(others), ""])
+
+
+def inner_keys(key):
+    """Those of a mapping, of the items of a list, or of the entries that the user names."""
+    holders = (key, key.get("items"), key.get("additionalProperties"))
+    return next((holder["properties"] for holder in holders if isinstance(holder, dict) and "properties" in holder), {})
+
+
+def key_lines(keys, indent=""):
+    pages = {name: page for page, names in EXPLAINED_IN.items() for name in names.split()}
+    for name, key in keys.items():
+        if "description" not in key:
+            continue
+        inner, sentences = inner_keys(key), key_sentences(key)
+        if name in ("finetune", "stages"):
+            inner = {own: inner[own] for own in inner if own not in keys["training"]["properties"]}
+        elif name == "splits":
+            inner = {}
+        elif name == "mix":
+            sentences.append(f"Each may set its own {code_list(own for own in inner if own in keys)}.")
+            inner = {own: inner[own] for own in inner if own not in keys}
+        is_linked = name in pages and (not indent or pages[name] == "objectives.md")
+        yield f"{indent}- {f'[`{name}`]({pages[name]})' if is_linked else f'`{name}`'}: {' '.join(sentences)}"
+        yield from key_lines(inner, indent + "  ")
+
+
+def key_sentences(key):
+    sentences = [key["description"]]
+    choices = [choice for choice in key.get("enum", ()) if choice is not None]
+    if len(choices) > 1 and not all(f"`{choice}`" in key["description"] for choice in choices):
+        sentences.append(f"One of {code_list(choices)}.")
+    if key.get("default") is not None:
+        sentences.append(f"Default: `{key['default']}`.")
+    return sentences
+
+
+def code_list(words):
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def commands_page():
+    known = commands()
+    rows = {path: parameter_rows(command) for path, command in known.items()}
+    shared = {}
+    for (name, text), count in Counter(row for own in rows.values() for row in own).most_common():
+        if count > 1:
+            shared.setdefault(name, text)
+    lines = [COMMANDS_INTRODUCTION, "## Shared arguments and options\n"]
+    lines += [f"- `{name}`: {text}" for name, text in shared.items()]
+    for path, command in known.items():
+        usage = " ".join(["alchemy", *path, *usage_pieces(command.params)[1:]])
+        summary = " ".join(command.help.partition("\n\n")[0].split())
+        own = [f"- `{name}`: {text}" for name, text in rows[path] if shared.get(name) != text]
+        flags = [re.search(r"--[\w-]+", name) for name, text in rows[path] if shared.get(name) == text]
+        others = [f"- Shared: {code_list(flag[0] for flag in flags if flag)}."] if any(flags) else []
+        lines += [f"\n## `{usage}`\n\n{summary}\n", *own, *others]
+    return "\n".join(lines) + "\n"
+
+
+def parameter_rows(command):
+    """The name and the explanation of each argument and option, as `--help` has them."""
+    panels = _parameter_panels(command.params, get_type_hints(command.callback))
+    return [row for rows in panels.values() for row in rows]
+
+
+def catalogue_page():
+    lines = [CATALOGUE_INTRODUCTION]
+    for kind, entries in catalogue().items():
+        if not (built_in := [entry for entry in entries if entry["origin"].startswith("alchemy-core")]):
+            continue
+        lines.append(f"## {kind.capitalize()}\n")
+        given, count = Counter(entry["example"].partition(" -> ")[0] for entry in built_in).most_common(1)[0]
+        if is_shared := bool(given) and count > 1:
+            lines.append(f"Where an example shows no input, it is `{given}`.\n")
+        for entry in built_in:
+            example = entry["example"].removeprefix(f"{given} -> ") if is_shared else entry["example"]
+            summary = entry["summary"].replace("<", "&lt;")
+            lines.append(f"- `{entry['signature']}`: {summary}" + (f"\\\n  `{example}`" if example else ""))
+        lines.append("")
+    return "\n".join(lines)
+
+
+def python_page():
+    from alchemy_core import lab
+
+    lines, done = [PYTHON_INTRODUCTION], set(NOT_DESCRIBED)
+    for module in (alchemy_core, lab):
+        lines.append(f"## `{module.__name__}`\n")
+        if again := sorted(done.intersection(module.__all__) - NOT_DESCRIBED):
+            lines.append(f"It also has {code_list(again)}, as above.\n")
+        for name in sorted(set(module.__all__) - done, key=str.lower):
+            value = getattr(module, name)
+            lines.append(f"### `{name}`\n\n{signature_of(name, value)}{described(value)}\n")
+            if name in WITH_METHODS:
+                lines += [*method_lines(value), ""]
+        done.update(module.__all__)
+    return "\n".join(lines)
+
+
+def signature_of(name, value):
+    if name in NEVER_CONSTRUCTED or (isinstance(value, type) and issubclass(value, Exception | np.ndarray)):
+        return ""
+    return f"`{name}{parameters_of(value)}`\n\n"
+
+
+def parameters_of(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"]
+    return re.sub("<function .*?>", "...", str(inspect.Signature(bare)))
+
+
+def method_lines(owner):
+    for name, method in vars(owner).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            yield f"- `{name}{parameters_of(method)}`" + (f": {inspect.getdoc(method)}" if method.__doc__ else "")
+
+
+def described(value):
+    text = inspect.getdoc(value).partition("\n\n>>>")[0]
+    listed = re.sub(r"^(\w+(?:, \w+)*|\w+\(.*?\)): ", r"- `\1`: ", text, flags=re.M)
+    return re.sub(r"(?<!\n)\n    ", "\n  ", listed)
+
+
+GENERATED = {
+    "keys.md": keys_page,
+    "commands.md": commands_page,
+    "catalogue.md": catalogue_page,
+    "python.md": python_page,
+}
+
+if __name__ == "__main__":
+    for name, page in GENERATED.items():
+        (FOLDER / name).write_text(page(), encoding="utf-8")
