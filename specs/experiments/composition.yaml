@@ -1,7 +1,7 @@
 # Ramesh et al. (arXiv 2311.12997): how many training chains make a model compose, step by step and directly?
-# Each of four steps has its own four random tables, which gives 256 chains. A quarter of them are held out.
+# Each of four steps has its own four random tables, which gives 256 chains. A tenth of them are the test.
 version: 1
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 elements: {alphabet: 0-9, length: 3, part: [0.9, 1.0]}
 transformations:
   a1: {primitive: substitute, seed: 11}
@@ -22,16 +22,20 @@ transformations:
   d4: {primitive: substitute, seed: 44}
 chains: {steps: [a1 a2 a3 a4, b1 b2 b3 b4, c1 c2 c3 c4, d1 d2 d3 d4]}
 splits:
-  train: {chains: {part: [0.0, 0.75]}, elements: {part: [0.0, 0.9]}, size: 7000}
-  unseen: {chains: {part: [0.75, 1.0]}, size: 500}
+  train: {chains: {part: [0.0, 0.8]}, elements: {part: [0.0, 0.8]}, size: 6000}
+  unseen: {chains: {part: [0.9, 1.0]}, size: 500}
 sweep:
-  splits.train.chains.count: [8, 16, 32]
-  template: [bare, no_cot]
-model: {layers: 2, width: 64}
-training: {steps: 2000, lr: 5e-3, weight_decay: 0.1}
+  splits.train.chains.count: [8, 32]
+  recipe:
+    steps: {template: bare, training.lr: 1e-2}
+    direct: {template: no_cot, training.lr: 1e-2}
+    longer: {template: no_cot, training.lr: 1e-2, training.steps: 6000}
+model: {layers: 2}
+training: {steps: 2000, weight_decay: 0.1}
 labels:
-  unseen: 64 unseen chains
+  unseen: Unseen chains
   splits.train.chains.count: Training chains
-  template: Trained on
-  template=bare: Steps, then the answer
-  template=no_cot: The answer alone
+  recipe: Trained on
+  recipe=steps: Steps, then the answer
+  recipe=direct: The answer alone
+  recipe=longer: The answer alone, three times as long

@@ -1,5 +1,5 @@
 # Table 2 of the paper: trained on three chains, its models get the first step of the fourth right, and the answer
-# wrong. That is an edit distance of 0.133. Which recipe gives the same, and on how many seeds?
+# wrong. That is an edit distance of 0.133. Do ours, and on how many seeds?
 version: 1
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 splits:
@@ -12,22 +12,12 @@ splits:
     size: 500
 sweep:
   splits.train.chains:
-    - [F2 F2, F1 F2, F2 F1]
-    - [F1 F1, F1 F2, F2 F1]
+    F1F1: [F2 F2, F1 F2, F2 F1]                         # named after the chain that is held out
+    F2F2: [F1 F1, F1 F2, F2 F1]
   training:
-    - {steps: 1100}                                     # as in experiments/task
-    - {steps: 1100, loss: all}
-    - {steps: 1100, weight_decay: 1}
-    - {steps: 4000, lr: 3e-3}                           # the paper's rate
-    - {steps: 4000, lr: 3e-3, weight_decay: 1}
+    short: {steps: 1100}                                # as in experiments/task
+    long: {steps: 4000, lr: 3e-3}                       # the paper's learning rate
 labels:
   fourth: The held-out fourth chain
-  training: Recipe
+  training: Training
   splits.train.chains: Held out
-  splits.train.chains=[F2 F2, F1 F2, F2 F1]: F1F1
-  splits.train.chains=[F1 F1, F1 F2, F2 F1]: F2F2
-  training.steps=1100: Short
-  training.steps=1100, loss=all: Short, loss on all tokens
-  training.steps=1100, weight_decay=1: Short, decay 1
-  training.steps=4000, lr=3e-3: Long
-  training.steps=4000, lr=3e-3, weight_decay=1: Long, decay 1

@@ -1,27 +1,27 @@
-# Can a model reach longer inputs by labelling them itself? After Lee et al.
-# A model without positions is taught to reverse up to 8 atoms. Each round then trains it on inputs one atom longer.
+# Can a model reach longer inputs by labelling them itself? After Lee et al. (arXiv 2502.01612).
+# A model without positions is taught to reverse up to 6 atoms. Each round then trains it on inputs one atom longer.
 version: 1
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 chain: [F3]
 splits:
-  train: {elements: {length: 2-8, part: [0.0, 0.9]}, size: 100000}
-  longer: {elements: {part: [0.0, 0.9]}, size: 6000}
-  test: {elements: {length: 7-20, part: [0.9, 1.0]}, size: 700}
-model: {positions: none}
+  train: {elements: {length: 2-6, part: [0.0, 0.8]}, size: 80000}
+  rounds: {elements: {length: 6, part: [0.0, 0.8]}, size: 2000}
+  test: {elements: {length: [6, 8, 10, 12, 14], part: [0.9, 1.0]}, size: 500}
+model: {layers: 3, positions: none}
 stages:
-  - {split: train, objective: supervised, steps: 4000}
-  - split: longer
-    steps: 600
-    lr: 5e-3
-    sweep: {elements.length: [6-9, 7-10, 8-11, 9-12, 10-13, 11-14, 12-15, 13-16]}
+  - {split: train, steps: 3000, lr: 8e-3}
+  - split: rounds
+    steps: 300
+    sweep: {elements.length: 7-12}
+    rehearse: {records: 0.25, labels: 0.25}   # half of each batch is true records, and earlier labels as they were
 sweep:
-  training:
-    - {objective: self_label, keep: always}
-    - {objective: self_label, keep: vote, samples: 3}
-    - {objective: supervised}       # the ceiling: the same rounds with true labels
+  recipe:
+    own: {stages.1.objective: self_label, stages.1.keep: vote, stages.1.samples: 3, training.lr: 3e-3}
+    told: {stages.1.rehearse: {records: 0.5}, training.lr: 3e-3}          # the ceiling: the same rounds, true labels
+    longer: {stages.1: {split: train, steps: 1800}, training.lr: 3e-3}    # as many steps, on the first lengths
 labels:
   test: Unseen elements
-  training: Labels for the longer inputs
-  "training={objective: self_label, keep: always}": Its own
-  "training={objective: self_label, keep: vote, samples: 3}": Its own, by vote
-  "training={objective: supervised}": "True"
+  recipe: Then trained on
+  recipe=own: Longer inputs, its own labels
+  recipe=told: Longer inputs, true labels
+  recipe=longer: The first lengths

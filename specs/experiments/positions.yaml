@@ -1,22 +1,25 @@
-# Beyond the paper: train on several lengths, and test between and past them, for each position scheme.
-# Rotary positions come with LLaMA, so that variant also differs from GPT-2 in its norms and feed-forward layers.
+# Which way of telling a model where a token is carries over to longer elements, and which to deeper chains?
+# The three models differ in nothing else, and a seed gives them the same first weights.
 version: 1
-seeds: [0, 1, 2]
-chain: [F2]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+elements: {alphabet: A-Z, length: 3-5, part: [0.9, 1.0]}
+chains: {depth: 1-3, of: [F1, F2], balance: depth}
+template: cot
 size: 300
 splits:
-  train: {elements: {length: [2, 3, 4, 6, 7], part: [0.0, 0.9]}, size: 100000}
-  trained_lengths: {elements: {length: [2, 3, 4, 6, 7], part: [0.9, 1.0]}}
-  length_5: {elements: {length: 5}}
-  length_8: {elements: {length: 8}}
-  length_9: {elements: {length: 9}}
+  train: {elements: {part: [0.0, 0.8]}, size: 80000}
+  trained: {}
+  longer: {elements: {length: 6}}
+  deeper: {chains: {depth: 4}}
 sweep:
-  model:
-    - {positions: learned}
-    - {positions: none}
-    - {architecture: llama}
+  recipe:
+    learned: {model.positions: learned, training.lr: 8e-3}
+    rotary: {model.positions: rotary, training.lr: 8e-3}
+    none: {model.positions: none, training.lr: 8e-3}
+model: {layers: 3}
 training: {steps: 2500}
 labels:
-  model.positions=learned: GPT-2, learned positions
-  model.positions=none: GPT-2, no positions
-  model.architecture=llama: LLaMA, rotary positions
+  trained: As in training
+  longer: One atom longer
+  deeper: One step deeper
+  recipe: Positions

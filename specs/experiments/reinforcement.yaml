@@ -1,8 +1,8 @@
-# Does reinforcement teach a model to compose what it knows? After Yuan et al. and Yue et al.
-# It is taught eight tables and a few pairs of them, and then practises other pairs with only right or wrong to go by.
+# Does reinforcement teach a model to compose what it knows? After Yuan et al. (arXiv 2509.25123).
+# It is taught eight tables, one at a time. It then practises pairs of five of them, with only right or wrong to go by.
 version: 1
-seeds: [0, 1, 2, 3, 4, 5]
-elements: {alphabet: A-H, length: 3}
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+elements: {alphabet: A-H, length: 1}
 transformations:
   a: {primitive: substitute, seed: 1}
   b: {primitive: substitute, seed: 2}
@@ -12,29 +12,22 @@ transformations:
   f: {primitive: substitute, seed: 6}
   g: {primitive: substitute, seed: 7}
   h: {primitive: substitute, seed: 8}
-chains: {depth: 2, of: [a, b, c, d, e, f, g, h]}
 template: named
 splits:
-  train:
-    mix:
-      - {weight: 1, chains: {depth: 1, of: [a, b, c, d, e, f, g, h]}}
-      - {weight: 1, chains: {depth: 2, of: [a, b, c, d, e, f, g, h], part: [0.0, 0.2]}}
-    size: 8000
-  practice: {chains: {part: [0.2, 0.75]}, size: 9600}
-  unseen_pairs: {chains: {part: [0.75, 1.0]}, size: 256}
-  triples: {chains: {depth: 3}, size: 64}
-model: {layers: 2}
-training: {split: practice}
+  train: {chains: {depth: 1, of: a b c d e f g h}}
+  practice: {chains: {depth: 2, of: a b c d e}}
+  practised: {chains: {depth: 2, of: a b c d e}}
+  unpractised: {chains: {depth: 2, of: f g h}}
+  triples: {chains: {depth: 3, of: a b c d e}, size: 200}
+model: {layers: 2, positions: rotary}
 stages:
-  - {split: train, steps: 1500}
-  - {}                              # the sweep sets this stage
+  - {split: train, steps: 500, lr: 8e-3}
+  - {split: practice}
 sweep:
-  stages.1:                         # either way, 8 samples for each of the 9,600 prompts
-    - {objective: grpo, steps: 300, lr: 1e-3}
-    - {objective: self_label, keep: right, steps: 600, lr: 3e-3}
-decoding: {samples: 32, temperature: 1}
-labels:
-  stage=1: Before practice
-  stages.1: Practice
-  "stages.1={objective: grpo, steps: 300, lr: 1e-3}": GRPO
-  "stages.1={objective: self_label, keep: right, steps: 600, lr: 3e-3}": Rejection fine-tuning
+  recipe:
+    grpo: {training.objective: grpo, training.lr: 1e-3}
+    rejection: {training.objective: self_label, training.keep: right, training.lr: 3e-3}
+    taught: {training.lr: 3e-3}
+    longer: {stages.1.split: train, training.lr: 3e-3}
+training: {steps: 400}
+decoding: {samples: 8, temperature: 1}

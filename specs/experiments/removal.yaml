@@ -1,7 +1,8 @@
-# Can a model that was taught with a trace learn to do without it? After Deng et al.
+# Can a model that was taught with a trace learn to do without it? After Deng et al. (arXiv 2405.14838).
 # One atom goes through eight lookups. Each stage leaves out one more step, from the left, until only the answer remains.
+# Probes then look for the steps inside the model.
 version: 1
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 elements: {alphabet: A-E, length: 1}
 transformations:
   a: {primitive: substitute, seed: 1}
@@ -10,19 +11,17 @@ transformations:
 chains: {depth: 8, of: [a, b, c]}
 template: bare
 splits:
-  train: {chains: {part: [0.0, 0.9]}, edits: {mode: skip, first: 0}}
-  with_trace: {chains: {part: [0.9, 1.0], count: 60}}
-  no_trace: {chains: {part: [0.9, 1.0], count: 60}, template: no_cot}    # the prompt of the last stage
-training: {steps: 1500, lr: 4e-3, evaluate_every: 750}
+  train: {chains: {part: [0.0, 0.8]}, edits: {mode: skip, first: 0}}
+  test: {chains: {part: [0.9, 1.0], count: 60}, template: no_cot}     # the prompt of the last stage
 stages:
   - {split: train}
 sweep:
-  stages.0:
-    - {sweep: {edits.first: 0-7}}
-    - {sweep: {edits.first: [7]}, steps: 12000}     # no trace from the start, for as many steps
+  recipe:
+    staged: {stages.0.sweep: {edits.first: 0-7}, training.steps: 1500, training.lr: 4e-3}
+    direct: {stages.0.sweep: {edits.first: [7]}, training.steps: 12000, training.lr: 4e-3}
+probes: [steps]
 labels:
-  with_trace: Unseen chains, asked for a trace
-  no_trace: Unseen chains, asked for the answer
-  stages.0: Training
-  "stages.0={sweep: {edits.first: 0-7}}": Trace removed in stages
-  "stages.0={sweep: {edits.first: [7]}, steps: 12000}": Direct
+  test: Unseen chains, without a trace
+  recipe: Training
+  recipe=staged: Trace removed in stages
+  recipe=direct: No trace from the start

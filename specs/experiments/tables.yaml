@@ -1,7 +1,7 @@
 # How many tables does it take before a model reads the one in its prompt, and does not recall one from training?
-# Five atoms have 120 tables. A quarter of them are held out.
+# Five atoms have 120 tables. Twelve of them are the test.
 version: 1
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: A-E, length: 5}
 transformations:
   T: {primitive: substitute}
@@ -9,12 +9,12 @@ definitions:
   T: {show: table}                  # each record draws a table, and shows it in its prompt
 chain: [T]
 splits:
-  train: {definitions: {T: {part: [0.0, 0.75]}}, size: 12000}
-  unseen: {definitions: {T: {part: [0.75, 1.0]}}, size: 500}
+  train: {definitions: {T: {part: [0.0, 0.8]}}, size: 12000}
+  unseen: {definitions: {T: {part: [0.9, 1.0]}}, size: 500}
 sweep:
-  splits.train.definitions.T.count: [4, 16, 64]
-model: {layers: 2, width: 64}
-training: {steps: 2000, lr: 3e-3, weight_decay: 0.1}
+  splits.train.definitions.T.count: [4, 64]
+model: {layers: 2}
+training: {steps: 3000, lr: 3e-3, weight_decay: 0.1}
 labels:
-  unseen: 30 unseen tables
+  unseen: Unseen tables
   splits.train.definitions.T.count: Tables in training

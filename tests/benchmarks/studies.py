@@ -11,7 +11,8 @@ from pathlib import Path
 
 from PIL import Image
 
-PUBLISHED = Path(__file__).resolve().parents[2] / "docs" / "results"
+ROOT = Path(__file__).resolve().parents[2]
+SPECS, PUBLISHED = ROOT / "specs" / "experiments", ROOT / "docs" / "results"
 PLOT_WIDTH, PLOT_COLOURS = 1100, 64
 PLACE = "seed stage split"
 
@@ -52,6 +53,10 @@ STUDIES = {
     "removal": Study("curves", "accuracy guess_accuracy"),
     "reinforcement": Study("pass_at_k", "pass_at_1 pass_at_32 guess_pass_at_1 guess_pass_at_32 answer_replay_baseline"),
     "growth": Study("by_length", "accuracy guess_accuracy", "by_length", "length accuracy"),
+    "expressions": Study(),
+    "lookahead": Study(),
+    "planning": Study(),
+    "pretrained": Study(),
 }
 
 
@@ -98,14 +103,18 @@ def note_minutes(name, minutes):
     write(path, [rows[study] for study in sorted(rows)], ["study", "cpu_minutes"])
 
 
-def run(name, folder, workers):
-    study, is_fresh = STUDIES[name], not folder.exists()
-    command = [sys.executable, "-m", "alchemy_core", "experiment", f"experiments/{name}", "--output", folder]
+def experiment(spec, folder, workers):
+    command = [sys.executable, "-m", "alchemy_core", "experiment", spec, "--output", folder]
     if workers:
         command += ["--workers", workers]
-    before = children_cpu_seconds()
     if subprocess.run(command, check=False).returncode:
-        sys.exit(f"failed: {name}")
+        sys.exit(f"failed: {spec}")
+
+
+def run(name, folder, workers):
+    study, is_fresh = STUDIES[name], not folder.exists()
+    before = children_cpu_seconds()
+    experiment(f"experiments/{name}", folder, workers)
     if is_fresh:
         note_minutes(name, (children_cpu_seconds() - before) / 60)
     extract(folder / "results.csv", PUBLISHED / f"{name}.csv", f"{study.columns} train_exact_match")
