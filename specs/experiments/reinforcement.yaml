@@ -25,8 +25,8 @@ stages:
   - {split: practice}
 sweep:
   recipe:
-    grpo: {training.objective: grpo, training.lr: 1e-3}
-    rejection: {training.objective: self_label, training.keep: right, training.lr: 3e-3}
+    grpo: {stages.1.objective: grpo, training.lr: 1e-3}
+    rejection: {stages.1.objective: self_label, stages.1.keep: right, training.lr: 3e-3}
     taught: {training.lr: 3e-3}
     longer: {stages.1.split: train, training.lr: 3e-3}
 training: {steps: 400}
