@@ -13,7 +13,7 @@ sweep:
     longer: {template: no_cot, training.lr: 5e-3, training.steps: 5000}
     backward: {task.walk: backward, training.lr: 5e-3}
     search: {task.walk: search, training.lr: 5e-3}
-model: {layers: 2}
+model: {layers: 2, positions: rotary}
 training: {steps: 2500}
 labels:
   test: Unseen graphs
