@@ -77,7 +77,6 @@ def installed_with(words):
 
 def printed_by(alchemy, words, status, environment):
     words = [str(ROOT / word) if word.startswith("specs/") else word for word in words]
-    words += SCALED_DOWN.get(words[0], "").split()
     if not environment:
         result = alchemy(words, status)
         return result.out, result.err
@@ -107,6 +106,7 @@ def test_the_examples_run(alchemy, monkeypatch, page):
                 if words[1] in SCALED_DOWN:
                     pytest.importorskip("torch")
                     has_trained = True
+                    words += [] if shown else SCALED_DOWN[words[1]].split()
                 streams = printed_by(alchemy, words[1:], int(line.endswith("# exits with 1")), environment)
                 missing = first_not_printed(shown, streams, any_numbers=has_trained)
                 assert missing is None, "\n".join([f"$ {line}", *streams])
