@@ -1,11 +1,13 @@
 """A table of text, and its forms for a terminal, a page, Markdown and LaTeX. In each, users' text stays text."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from html import escape
+from itertools import groupby, product, zip_longest
 
-from alchemy_core.wording import inert
+from alchemy_core.wording import inert, line_width, wrapped
 
 _LATEX = {
     "\N{GREATER-THAN OR EQUAL TO}": r"$\geq$",
@@ -38,18 +40,33 @@ class Table:
         return replace(self, rows=self.rows[:count], notes=[*self.notes, note])
 
     def lines(self) -> list[str]:
-        """Plain columns, never cut or wrapped."""
+        """Plain columns, of which the first entry is the header. No cell is ever cut.
+
+        To fit the terminal, the headings are wrapped, and then the first columns become titles above their rows.
+        """
         from rich.cells import cell_len
 
-        rows = [[inert(cell).replace("\n", "\\n") for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+        header, *rows = ([inert(cell).replace("\n", "\\n") for cell in row] for row in (self.header, *self.rows))
+        for titled, is_wrapped in product(range(max(1, self.left)), (False, True)):
+            headings = [
+                _wrapped_heading(*column) if is_wrapped else [column[0]] for column in zip(header, *rows, strict=True)
+            ]
+            widths = [max(map(cell_len, [*top, *cells])) for top, *cells in zip(headings, *rows, strict=True)]
+            if sum(width + 2 for width in widths[titled:]) - (0 if titled else 2) <= line_width():
+                break
 
-        def aligned(column: int, cell: str) -> str:
-            fill = " " * (widths[column] - cell_len(cell))
-            return cell + fill if column < self.left else fill + cell
+        def aligned(row: Sequence[str]) -> str:
+            fills = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+            cells = [row[at] + fill if at < self.left else fill + row[at] for at, fill in enumerate(fills)]
+            return ("  " * bool(titled) + "  ".join(cells[titled:])).rstrip()
 
-        lines = ["  ".join(aligned(column, cell) for column, cell in enumerate(row)).rstrip() for row in rows]
-        return [*lines, *self.notes]
+        from_below = zip_longest(*map(reversed, headings), fillvalue="")
+        lines = ["\n".join(filter(None, reversed([aligned(row) for row in from_below])))]
+        for names, group in groupby(rows, key=lambda row: row[:titled]):
+            if titled:
+                lines.append(wrapped("; ".join(map(": ".join, zip(header, names, strict=False)))))
+            lines += map(aligned, group)
+        return [*lines, *map(wrapped, self.notes)]
 
     def html(self) -> str:
         def line(tag: str, row: Sequence[str]) -> str:
@@ -81,6 +98,11 @@ class Table:
         ]
         notes = [rf"\multicolumn{{{count}}}{{l}}{{\footnotesize {_as_latex(note)}}} \\" for note in self.notes]
         return "\n".join([*lines, *rows, r"\bottomrule", *notes, r"\end{tabular}}", ""])
+
+
+def _wrapped_heading(heading: str, *cells: str) -> list[str]:
+    """No wider than its cells, or than its longest word."""
+    return textwrap.wrap(heading, max(map(len, [" ", *heading.split(), *cells]))) or [""]
 
 
 def _as_markdown(text: str) -> str:

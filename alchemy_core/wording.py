@@ -4,6 +4,8 @@ import difflib
 import json
 import math
 import re
+import shutil
+import textwrap
 from collections.abc import Iterable
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -12,6 +14,22 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 def inert(text: str) -> str:
     """Spell out control characters, so that a user's text cannot steer a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def line_width() -> int:
+    """That of the terminal or of `COLUMNS`, and else 100."""
+    return shutil.get_terminal_size((100, 24)).columns
+
+
+def wrapped(text: str) -> str:
+    """Break long lines between words, and indent what is carried over."""
+
+    def fill(line: str) -> str:
+        indent = " " * (len(line) - len(line.lstrip(" ")) + 2)
+        return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+    width = line_width()
+    return "\n".join(line if len(line) <= width else fill(line) for line in text.split("\n"))
 
 
 def quote(value: object, limit: int = 160) -> str:

@@ -12,13 +12,12 @@ from alchemy_core.auditing.describing import reading_warnings
 from alchemy_core.auditing.equivalence import equivalents
 from alchemy_core.auditing.profile import Profile, Tested, Trained
 from alchemy_core.auditing.replay import replay_baseline
-from alchemy_core.auditing.results import Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
+from alchemy_core.auditing.results import SCENARIOS, Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
 from alchemy_core.files.tags import MOST_VALUES
 from alchemy_core.judging.truths import TagValue, in_order
 from alchemy_core.spec.symbols import chain_label
 from alchemy_core.wording import listing, plural
 
-SCENARIOS = ("ID", "CMP", "POOD", "OOD")
 UNKNOWN = "unknown"
 
 T = TypeVar("T")
@@ -147,7 +146,7 @@ def _warnings(audit: Audit, train: Trained, test: Tested) -> Iterator[str]:
         yield f"training has {audit['shared_elements']:,} of its {plural(audit['elements'], 'element')} as inputs"
     trained, tested = _meanings(train), _meanings(test)
     for name in sorted({name for name, _ in tested - trained} & train.chains.names):
-        yield f"{name} is defined otherwise in training, which the scenario does not show"
+        yield f"{name} is defined differently in training, which the scenario does not show"
     for found in audit["equivalent_chains"] or ():
         chain, caveat = _short(found["chain"]), " (on a sample of elements)" if found["method"] == "sampled" else ""
         if found["equals"] and audit["chains"][found["chain"]] != "ID":

@@ -1,8 +1,22 @@
 """The results of an audit, as `alchemy audit --json` prints them. See docs/reference/audit.md."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias, TypedDict
 
 Method: TypeAlias = Literal["exact", "sampled"]
+
+SCENARIOS = {
+    "ID": "in distribution; training has this chain or task",
+    "CMP": "composition; an unseen chain of seen transformations",
+    "POOD": "partly out of distribution; a chain with some unseen transformations",
+    "OOD": "out of distribution; a chain of only unseen transformations, or an unseen task",
+}
+
+
+def scenario_legend(scenarios: Iterable[str]) -> list[str]:
+    """What the abbreviations in these scenarios, such as `ID+CMP`, stand for."""
+    used = {name for scenario in scenarios for name in scenario.split("+")}
+    return [f"{name}: {meaning}." for name, meaning in SCENARIOS.items() if name in used]
 
 
 class Guessing(TypedDict):

@@ -60,8 +60,8 @@ for panel, commands in {
     for command in commands:
         app.command(cls=Command, rich_help_panel=panel)(command)
 for name, summary, group_commands in (
-    ("plugins", "List, start and check plugins.", {"list": plugins.list_, "new": plugins.new, "check": plugins.check}),
-    ("export", "Hand data to other tools.", exporting.COMMANDS),
+    ("plugins", "List, create and check plugins.", {"list": plugins.list_, "new": plugins.new, "check": plugins.check}),
+    ("export", "Export data for other tools.", exporting.COMMANDS),
 ):
     group = typer.Typer(cls=CommandGroup, no_args_is_help=True, help=summary)
     for command_name, function in group_commands.items():

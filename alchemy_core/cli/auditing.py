@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Argument, Exit, Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import MOST_ROWS, print_json, say, table
+from alchemy_core.cli.terminal import print_json, print_warnings, say, table, tell
 from alchemy_core.errors import AlchemyError
 from alchemy_core.wording import figure, listing, percent, plural
 
@@ -30,7 +30,7 @@ def audit(
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Say how each test split differs from training, and what a guesser would score.
+    """Say how each test split differs from training, and what can be scored without a model.
 
     Examples: `alchemy audit shifts/transformations`, `alchemy audit --train F1F2.jsonl --test F2F1.jsonl`
     """
@@ -52,63 +52,74 @@ def audit(
 def print_audit(audits: "Audits") -> None:
     compared = {name: cast("Audit", split) for name, split in audits["splits"].items() if "scenario" in split}
     if compared:
-        say(f"Against {listing(audits['trained'])}:")
+        tell(f"Compared with {listing(audits['trained'])}:")
         _print_comparison(compared)
         say()
-    _print_guessing(audits["splits"])
+    _print_baselines(audits["splits"], compared)
     for name, split in audits["splits"].items():
         lines = list(_unseen(compared[name])) if name in compared else []
         if lines or split["warnings"]:
             say(f"\n{name}", bold=True)
         for line in lines:
-            say(f"  {line}")
-        for warning in split["warnings"][:MOST_ROWS]:
-            say(f"  warning: {warning}", "yellow")
-        if more := split["warnings"][MOST_ROWS:]:
-            say(f"  and {plural(len(more), 'more warning')}, which --json lists", "yellow")
+            tell(f"  {line}")
+        print_warnings(split["warnings"], "  ")
 
 
 def _print_comparison(splits: "Mapping[str, Audit]") -> None:
-    if all(split["chains"] is None for split in splits.values()):  # as with tasks
-        counts_of = {
-            name: (split["records"], split["shared_prompts"], split["repeats"]) for name, split in splits.items()
+    from alchemy_core.auditing.results import scenario_legend
+
+    def cells(split: "Audit") -> dict[str, str | None]:
+        counts = {
+            "records": split["records"],
+            "unseen chains": split["tgc"]["unseen_chains"],
+            "unseen transformations": split["tgc"]["unseen_transformations"],
+            "shared prompts": split["shared_prompts"],
+            "shared elements": split["shared_elements"],
+            "repeated prompts": split["repeats"] if split["chains"] is None else None,
         }
-        table(
-            ("split", "scenario", "records", "prompts shared with training", "repeated prompts"),
-            [(name, splits[name]["scenario"], *map(figure, numbers)) for name, numbers in counts_of.items()],
-            left=2,
-        )
-        return
-    overlaps = ("shared elements", "only in traces", "shared prompts")
-    rows = []
-    for name, split in splits.items():
-        counts = split["records"], split["shared_elements"], split["elements_only_in_traces"], split["shared_prompts"]
-        replay, tgc = (
-            split["replay"],
-            "-" if None in split["tgc"].values() else "/".join(map(str, split["tgc"].values())),
-        )
-        mark = ">=" if replay["lower_bound"] else "~" if replay["method"] == "sampled" else ""
-        shares = [
-            percent(share) if share is None or (share == 1 and mark == ">=") else mark + percent(share)
-            for share in (replay["reasoning"], replay["answer"], replay["full"])
-        ]
-        rows.append([name, split["scenario"], *("-" if n is None else figure(n) for n in counts), tgc, *shares])
-    table(("split", "scenario", "records", *overlaps, "TGC", "replay: reasoning", "answer", "full"), rows, left=2)
-    say("TGC: atoms unseen at their position / unseen transformations / unseen chains.")
-    say("Replay: the exact match from only applying a training chain (~ if sampled, >= if that may understate it).")
-    say("For an unseen chain, a result at that level shows nothing.")
+        return {"scenario": split["scenario"]} | {name: None if n is None else figure(n) for name, n in counts.items()}
+
+    _print_by_split({name: cells(split) for name, split in splits.items()})
+    for line in scenario_legend(split["scenario"] for split in splits.values()):
+        tell(line)
 
 
-def _print_guessing(splits: "Mapping[str, Description]") -> None:
-    rows = []
+def _print_baselines(splits: "Mapping[str, Description]", compared: "Mapping[str, Audit]") -> None:
+    rows = {}
     for name, split in splits.items():
         guessing = split["guessing"]
-        answer = guessing["commonest_answer"] or "-"
-        shown = answer if len(answer) <= 40 else f"{answer[:40]}..."
-        shares = guessing["commonest_share"], guessing["copy_share"]
-        rows.append([name, shown, figure(split["records"]), *map(percent, shares)])
-    say("What a guesser scores:")
-    table(("split", "commonest answer", "records", "by giving that", "by copying the input"), rows, left=2)
+        answer = guessing["commonest_answer"]
+        rows[name] = {
+            "commonest answer": f"{answer[:21]}..." if answer and len(answer) > 24 else answer,
+            "records": None if name in compared else figure(split["records"]),
+            "always that answer": _share(guessing["commonest_share"]),
+            "copy the input": _share(guessing["copy_share"]),
+        }
+    marks = set()
+    for name, split in compared.items():
+        replay = split["replay"]
+        marks.add(mark := ">=" if replay["lower_bound"] else "~" if replay["method"] == "sampled" else "")
+        shares = {"answer": replay["answer"], "reasoning": replay["reasoning"], "both": replay["full"]}
+        rows[name] |= {f"replay: {part}": _share(share, mark) for part, share in shares.items()}
+    say("Baselines, which need no model:")
+    _print_by_split(rows)
+    if any(split["replay"]["answer"] is not None for split in compared.values()):
+        say("Replay: how often the best-fitting training chain gives the right answer, reasoning or both.")
+        say("On an unseen chain, a score at that level shows no generalisation.")
+        if marks - {""}:
+            say("~ marks an estimate from a sample, and >= a lower bound.")
+
+
+def _share(share: float | None, mark: str = "") -> str | None:
+    return None if share is None else ("" if share == 1 and mark == ">=" else mark) + percent(share)
+
+
+def _print_by_split(rows: Mapping[str, Mapping[str, str | None]]) -> None:
+    """A column that applies to no split is left out."""
+    headings = list(dict.fromkeys(heading for row in rows.values() for heading in row))
+    headings = [heading for heading in headings if any(row.get(heading) for row in rows.values())]
+    cells = [[name, *(row.get(heading) or "-" for heading in headings)] for name, row in rows.items()]
+    table(["split", *headings], cells, left=2)
 
 
 def _unseen(split: "Audit") -> Iterator[str]:
@@ -117,12 +128,16 @@ def _unseen(split: "Audit") -> Iterator[str]:
         "lengths": split["unseen_lengths"],
         "depths": split["unseen_depths"],
         "tokens": [token for token in split["unseen_tokens"] if token not in (split["unseen_atoms"] or ())],
-        "at their step": [f"{step['transformation']} at {step['step']}" for step in split["unseen_at_step"] or ()],
+        "at that step": [f"{step['transformation']} at step {step['step']}" for step in split["unseen_at_step"] or ()],
     }
     unseen_values = {**(split["unseen_arguments"] or {}), **split["unseen_tags"]}
     kinds |= {f"values of {name}": values for name, values in unseen_values.items()}
     yield from (f"unseen {kind}: {listing(cast(list[object], items), 13)}" for kind, items in kinds.items() if items)
     for name, counts in (split["unseen_definitions"] or {}).items():
         yield f"unseen definitions of {name}: {counts['unseen']:,} of {counts['functions']:,}"
+    if count := split["tgc"]["atoms_unseen_at_position"]:
+        yield f"unseen pairs of an atom and its position: {count:,}"
+    if count := split["elements_only_in_traces"]:
+        yield f"training shows {count:,} of its elements in traces or answers, but never as inputs"
     if split["all_chains_compared"] is False:
-        yield "the chains are too many to compare all pairs, so equal ones were looked for in a sample"
+        yield "there are too many chains to compare all pairs, so equivalent ones were looked for in a sample"

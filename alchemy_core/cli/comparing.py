@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import print_json, say, table
+from alchemy_core.cli.terminal import print_json, print_warnings, say, table, tell
 from alchemy_core.wording import decimal, percent, plural
 
 if TYPE_CHECKING:
@@ -30,10 +30,14 @@ def compare(
     a: Annotated[Path, Argument(metavar="A", help="A predictions file, or a variant as `results/NAME/VARIANT`.")],
     b: Annotated[Path, Argument(metavar="B", help="Another of the same kind; or an experiment, for all its variants.")],
     measure: Annotated[
-        str | None, Option(metavar="NAME", help="Compare this figure, such as `follows_edit`, or a plugin's metric.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Compare this in place of accuracy: a score such as `follows_edit`, or a plugin's metric.",
+        ),
     ] = None,
     split: Annotated[
-        str | None, Option(metavar="NAME", help="Compare variants on this test split only, or pick that of `--gold`.")
+        str | None, Option(metavar="NAME", help="The one test split to compare, or the split of `--gold`.")
     ] = None,
     gold: Annotated[
         Path | None, Option(metavar="SPEC | FILE", help="For files without labels: take them from these records.")
@@ -77,7 +81,17 @@ def compare(
 def print_comparison(comparison: "Comparison") -> None:
     splits, measure, is_share = comparison["splits"], comparison["measure"], comparison["is_share"]
     is_several = Path(comparison["b"]).is_dir() and any(split["variant"] for split in splits)
-    header = ["variant", "split", "figure", "A", "B", "B - A", "over records", "over seeds", "verdict"]
+    header = [
+        "variant",
+        "split",
+        "measure",
+        "A",
+        "B",
+        "B - A",
+        "interval over records",
+        "interval over seeds",
+        "verdict",
+    ]
     rows = [
         [(is_several and split["variant"]) or "", split["split"] or "", figure, *_cells(difference, is_share)]
         for split in splits
@@ -89,11 +103,10 @@ def print_comparison(comparison: "Comparison") -> None:
     table(shown[0], shown[1:], left=filled.index(2) + 1)
     say("\nDifferences and their 95% intervals are in percentage points." if is_share else "\nIntervals are 95%.")
     for note in _notes(splits, measure):
-        say(note)
+        tell(note)
     if is_several and len(rows) > 1:
         say(f"These are {len(rows):,} comparisons; where nothing differs, about 1 in 20 will still seem to.")
-    for warning in comparison["warnings"]:
-        say(f"! {warning}", "red")
+    print_warnings(comparison["warnings"])
 
 
 def _figures(split: "SplitComparison", measure: str | None) -> dict[str, "Difference | None"]:
@@ -143,9 +156,9 @@ def _notes(splits: Sequence["SplitComparison"], measure: str | None) -> Iterator
     if min(counts) == 0:
         yield "This holds for these two sets of predictions; models that are trained again may differ."
     elif any((split["measured"] or split["accuracy"])["verdict"] == "too_few_seeds" for split in splits):
-        yield f"With {seeds}, a difference holds only for these very models; add more to `seeds`."
+        yield f"With {seeds}, a difference holds only for these particular models; add more to `seeds`."
     elif min(counts) < _ENOUGH_SEEDS:
-        yield f"Means of {seeds}, which can all miss a run that fails now and then; {_ENOUGH_SEEDS} or more are safer."
+        yield f"Means of {seeds}. So few can miss a run that fails now and then; {_ENOUGH_SEEDS} or more are safer."
     else:
         yield f"Means of {seeds}."
 

@@ -26,15 +26,17 @@ def hub(
     if as_json:
         print_json({"card": folder / "README.md", "configs": configs})
         return
-    say(f"{folder / 'README.md'}: configs and their splits")
+    say(f"Wrote the dataset card {folder / 'README.md'}, with these configs and splits:")
     for config, splits in configs.items():
         say(f"  {config}: {', '.join(splits)}")
 
 
 def lm_eval(
     sources: o.Sources,
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the task.")] = Path("tasks"),
-    name: Annotated[str | None, Option(metavar="NAME", help="The task's name. Default: from the source.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")] = Path("tasks"),
+    name: Annotated[
+        str | None, Option(metavar="NAME", help="The lm-eval task's name. Default: from the source.")
+    ] = None,
     explain: o.Explain = False,
     split: o.Split = None,
     spec: o.Spec = None,
@@ -42,7 +44,7 @@ def lm_eval(
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Write a task for lm-evaluation-harness.
+    """Write an lm-eval task, for lm-evaluation-harness.
 
     Example: `alchemy export lm-eval shifts/transformations --split test_ood --explain`
     """
@@ -56,9 +58,9 @@ def lm_eval(
         print_json({"task": task.name, "chat_task": task.chat_name, "folder": output})
         return
     command = f"lm_eval --include_path {shlex.quote(str(output.resolve()))} --tasks {task.name}"
-    say(f"Wrote the task {task.name}. Run it with your --model and --model_args:")
+    say(f"Wrote the lm-eval task {task.name}. Run it with your --model and --model_args:")
     say(f"  {command} --log_samples --output_path logs")
-    say(f"For a chat model, take --tasks {task.chat_name} --apply_chat_template.")
+    say(f"For a chat model, use --tasks {task.chat_name} --apply_chat_template.")
     say(
         f"For a model from the lab, add --gen_kwargs max_gen_toks={task.longest.words + 1}, "
         f"or {task.longest.bytes + 2} if its tokens are characters."
@@ -113,7 +115,7 @@ def batch(
     from alchemy_core.files.sources import open_source
 
     source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
-    report_written(export_batch(source, output, model, explain), as_json)
+    report_written(export_batch(source, output, model, explain), as_json, "request")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {"hub": hub, "lm-eval": lm_eval, "trl": trl, "batch": batch}

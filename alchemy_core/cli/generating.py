@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say
-from alchemy_core.wording import byte_size, figure, listing, plural
+from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say, tell
+from alchemy_core.wording import byte_size, figure, line_width, listing, plural
 
 if TYPE_CHECKING:
     from alchemy_core.data.dataset import Dataset
@@ -79,7 +79,9 @@ def preview(
         for record in dataset.examples(records):
             prompt, output = (_shortened(record[name]) for name in ("input", "output"))
             between = "\n->\n" if "\n" in prompt + output else "  ->  "
-            say(textwrap.indent(f"{prompt}{between}{output}", "  ") + ("\n" if "\n" in between else ""))
+            if "\n" not in between and len(f"  {prompt}{between}{output}") > line_width():
+                between = "\n  ->  "
+            tell(textwrap.indent(f"{prompt}{between}{output}", "  ") + ("\n" if between == "\n->\n" else ""))
 
 
 def _described(dataset: "Dataset", records: int) -> dict[str, object]:
@@ -101,22 +103,22 @@ def _task_counts(dataset: "Dataset") -> Counter[str]:
 
 def _print_shares(dataset: "Dataset") -> None:
     if dataset.size not in (counts := _task_counts(dataset)).values() and counts:
-        say(f"  by task: {listing(f'{name}: {figure(count)}' for name, count in counts.items())}")
+        tell(f"  tasks: {listing(f'{name} ({figure(count)})' for name, count in counts.items())}")
     depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
     for name, shares in (("depth", depths), ("length", lengths)):
         if len(shares) > 1:
-            say(f"  by {name}: {listing(_runs(shares), 12)}")
+            tell(f"  {name}s: {listing(_runs(shares), 12)}")
     if empty := [depth for depth, count in depths.items() if not count]:
         pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
         mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"
-        say(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
+        tell(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
 
 
 def _runs(counts: Mapping[int, int]) -> Iterator[str]:
-    """`1-4: 0 each`, for neighbours with the same count."""
+    """`1-4 (30 each)`, for neighbours with the same count."""
     for (_, count), run in groupby(enumerate(counts), key=lambda item: (item[1] - item[0], counts[item[1]])):
         first, *others = (value for _, value in run)
-        yield f"{first}-{others[-1]}: {figure(count)} each" if others else f"{first}: {figure(count)}"
+        yield f"{first}-{others[-1]} ({figure(count)} each)" if others else f"{first} ({figure(count)})"
 
 
 def _shortened(text: str) -> str:
@@ -134,13 +136,13 @@ def generate(
     element_length: Annotated[int, Option(metavar="N", help="Atoms in an element.")] = 4,
     rot_n: Annotated[int, Option(metavar="N", help="F1 moves each atom this far up the alphabet.")] = 13,
     pos_n: Annotated[int, Option(metavar="N", help="F2 rotates the element this far to the left.")] = 1,
-    no_cot: Annotated[bool, Option("--no-cot", help="Write no trace.")] = False,
+    no_cot: Annotated[bool, Option("--no-cot", help="Write the answer without a trace.")] = False,
     downsample_to: Annotated[int | None, Option(min=1, metavar="N", help="Draw this many distinct elements.")] = None,
     seed: o.Seed = 0,
     workers: o.Workers = None,
     as_json: o.Json = False,
 ) -> None:
-    """Write one file, with the flags of the original's generate_data.py.
+    """Write one file, with the flags of DataAlchemy's generate_data.py.
 
     Example: `alchemy generate --transformations "[F1]" "[F2]" --output data/F1F2.jsonl`
     """
@@ -156,18 +158,17 @@ def generate(
 def noise(
     inputs: o.Inputs,
     output: o.OutputFile,
-    mode: Annotated[
-        Literal["insert", "delete", "modify", "hybrid"], Option(help="What happens to a token that is hit.")
-    ],
-    p: Annotated[float, Option("--p", metavar="P", help="The probability that a token is hit.")],
+    mode: Annotated[Literal["insert", "delete", "modify", "hybrid"], Option(help="How a token is damaged.")],
+    p: Annotated[float, Option("--p", metavar="P", help="The probability that a token is damaged.")],
     domain: Annotated[
-        Literal["element", "transformation", "instruction", "all"], Option(help="The field whose tokens can be hit.")
+        Literal["element", "transformation", "instruction", "all"],
+        Option(help="The field whose tokens can be damaged."),
     ] = "all",
     seed: o.Seed = 0,
     plugin: o.UnusedPlugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Add noise to the prompts of record files, with the flags of the original's apply_noise.py.
+    """Add noise to the prompts of record files, with the flags of DataAlchemy's apply_noise.py.
 
     Example: `alchemy noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1 --seed 42`
     """
@@ -185,7 +186,9 @@ def mix(
     weights: Annotated[
         list[float] | None, Option(metavar="W...", help="One for each input. Default: their record counts.")
     ] = None,
-    size: Annotated[int | None, Option(min=1, metavar="N", help="Records in all. Default: as many as can be.")] = None,
+    size: Annotated[
+        int | None, Option(min=1, metavar="N", help="Records in all. Default: as many as the weights allow.")
+    ] = None,
     seed: o.Seed = 0,
     plugin: o.UnusedPlugin = None,
     as_json: o.Json = False,

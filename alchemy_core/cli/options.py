@@ -27,14 +27,16 @@ Set = Annotated[
 ]
 Plugin = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load this plugin. Repeatable.")]
 UnusedPlugin = Annotated[
-    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Accepted as elsewhere; this command needs none.")
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Ignored: this command needs no plugin.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Seed = Annotated[int, Option("--seed", min=0, max=2**63 - 1, metavar="N", help="Seeds all that is random.")]
+Seed = Annotated[int, Option("--seed", min=0, max=2**63 - 1, metavar="N", help="The random seed.")]
 Workers = Annotated[
-    int | None, Option("--workers", min=1, max=1024, metavar="N", help="Work side by side. Default: the cores.")
+    int | None, Option("--workers", min=1, max=1024, metavar="N", help="Parallel workers. Default: one for each core.")
 ]
-Cluster = Annotated[str | None, Option("--cluster", metavar="ADDRESS", help="Work on this Dask scheduler.")]
+Cluster = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
 OutputFile = Annotated[
     Path,
     Option(
@@ -48,17 +50,24 @@ Explain = Annotated[bool, Option("--explain", help="Begin each prompt with its r
 _SEVERAL_VALUES = ("--transformations", "--rules", "--inputs", "--weights", "--train", "--test", "--validation")
 
 _FIELDS = "Other tools' files"
-PromptField = Annotated[str, Option(metavar="NAME", help="The field that holds the prompt.", rich_help_panel=_FIELDS)]
+PromptField = Annotated[str, Option(metavar="NAME", help="The prompt's field.", rich_help_panel=_FIELDS)]
 PredictField = Annotated[
-    str, Option(metavar="NAME", help="That of the prediction; or a path, as `choices.0.text`.", rich_help_panel=_FIELDS)
+    str,
+    Option(metavar="NAME", help="The prediction's field, or a path like `choices.0.text`.", rich_help_panel=_FIELDS),
 ]
 LabelField = Annotated[
     str | None,
-    Option(metavar="NAME", help="That of the label. Default: label, or output in gold.", rich_help_panel=_FIELDS),
+    Option(
+        metavar="NAME", help="The label's field. Default: `label`, or `output` in `--gold`.", rich_help_panel=_FIELDS
+    ),
 ]
 IdField = Annotated[
     str | None,
-    Option(metavar="NAME", help="That of the gold record's id, or its number from 1.", rich_help_panel=_FIELDS),
+    Option(
+        metavar="NAME",
+        help="The field with the id, or the number from 1, of a record in `--gold`.",
+        rich_help_panel=_FIELDS,
+    ),
 ]
 
 

@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import print_json, say
+from alchemy_core.cli.terminal import print_json, say, tell
 
 
-def schema(kind: Annotated[Literal["spec", "record"], Argument(help="Which one.")], plugin: o.Plugin = None) -> None:
+def schema(
+    kind: Annotated[Literal["spec", "record"], Argument(help="The schema to print.")], plugin: o.Plugin = None
+) -> None:
     """Print the JSON Schema of specs or of records.
 
     Example: `alchemy schema spec > alchemy.schema.json`
@@ -22,7 +24,7 @@ def schema(kind: Annotated[Literal["spec", "record"], Argument(help="Which one."
 
 
 def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
-    """Show all that plugins offer, with its origin, its parameters and an example.
+    """List all plugins, with their origins, parameters and examples.
 
     Example: `alchemy plugins list --plugin mine.py`
     """
@@ -36,16 +38,16 @@ def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:
         if entries:
             say(kind.capitalize(), bold=True)
         for entry in entries:
-            say(f"  {entry['signature']}  [{entry['origin']}]", "cyan")
-            say("\n".join(f"      {line}" for line in (entry["summary"], entry["example"]) if line))
+            tell(f"  {entry['signature']}  [{entry['origin']}]", "cyan")
+            tell("\n".join(f"      {line}" for line in (entry["summary"], entry["example"]) if line))
 
 
 def new(
     name: Annotated[str, Argument(metavar="NAME", help="The name of its function and of its folder.")],
     kind: Annotated[
-        str, Option("--kind", metavar="KIND", help="Its decorator, such as template, edit, elements or metric.")
+        str, Option("--kind", metavar="KIND", help="The kind of plugin, such as task, template, edit or metric.")
     ] = "primitive",
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Make the folder in here.")] = Path(),
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Make its folder inside this one.")] = Path(),
 ) -> None:
     """Write a small installable plugin, with a test and a spec.
 
@@ -64,14 +66,15 @@ def new(
 
 
 def check(
-    names: Annotated[list[str] | None, Argument(metavar="NAME...", help="Of any kind. Default: all.")] = None,
+    names: Annotated[list[str] | None, Argument(metavar="NAME...", help="The plugins to check. Default: all.")] = None,
     alphabet: Annotated[
-        str | None, Option(metavar="ATOMS", help="Try primitives and sources on these atoms, such as 0-9 or ACGT.")
+        str | None,
+        Option(metavar="ATOMS", help="Try primitives and element sources on these atoms, such as 0-9 or ACGT."),
     ] = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
-    """Try what plugins offer on generated records, and show what fails.
+    """Try plugins on generated records, and show what fails.
 
     Example: `alchemy plugins check --plugin mine.py`
     """
@@ -81,6 +84,7 @@ def check(
     if as_json:
         print_json({name: {"ok": fault is None, "fault": fault} for name, fault in faults.items()})
     else:
+        say(f"{sum(fault is None for fault in faults.values()):,} of {len(faults):,} passed.", bold=True)
         for name, fault in faults.items():
             say(f"FAILED  {fault}" if fault else f"ok      {name}", "red" if fault else None)
     raise Exit(int(any(faults.values())))

@@ -27,13 +27,22 @@ def predict(
         float | None, Option(metavar="T", help="Sample at this temperature. Default: 0, greedy.")
     ] = None,
     top_k: Annotated[int | None, Option(metavar="K", help="Sample from the likeliest K tokens.")] = None,
-    top_p: Annotated[float | None, Option(metavar="P", help="Sample from this much probability.")] = None,
-    max_new_tokens: Annotated[
-        int | None, Option(metavar="N", help="Default: twice the label's, and 16; at a chat endpoint, the server's.")
+    top_p: Annotated[
+        float | None, Option(metavar="P", help="Sample from the likeliest tokens whose probabilities add up to P.")
     ] = None,
-    shots: Annotated[int, Option(min=0, max=1000, metavar="N", help="Show this many examples first.")] = 0,
+    max_new_tokens: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Stop after N tokens. Default: twice the label's length plus 16, or a chat server's own limit.",
+        ),
+    ] = None,
+    shots: Annotated[
+        int, Option(min=0, max=1000, metavar="N", help="Put this many solved examples before each prompt.")
+    ] = 0,
     examples: Annotated[
-        Path | None, Option(metavar="SPEC | FILE", help="Where they come from. Default: the spec's training split.")
+        Path | None,
+        Option(metavar="SPEC | FILE", help="The source of those examples. Default: the spec's training split."),
     ] = None,
     chat: o.Chat = False,
     explain: o.Explain = False,
@@ -41,10 +50,13 @@ def predict(
         str | None,
         Option(
             metavar="KIND",
-            help="Change the model's own trace at a step (slip, truncate, filler or an edit), and let it go on.",
+            help="Change the model's own trace at a step, and let it go on: `slip` plants a mistake, `truncate` cuts "
+            "the trace, and `filler` replaces the rest of it. Plugins can add others.",
         ),
     ] = None,
-    step: Annotated[int | None, Option(min=1, metavar="K", help="The step to change. Default: a random one.")] = None,
+    step: Annotated[
+        int | None, Option(min=1, metavar="K", help="The step to intervene at. Default: a random one.")
+    ] = None,
     endpoint: Annotated[
         str | None,
         Option(
@@ -106,7 +118,7 @@ def predict(
             timeout=timeout,
             progress=progress,
         )
-    report_written(written, as_json)
+    report_written(written, as_json, "prediction")
     for file in written:
         if isinstance(file, WrittenReplies) and not as_json:
             say(spent(file.usage))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Final, Literal, cast
 
 from alchemy_core.cli.examples import print_ending, print_examples
-from alchemy_core.cli.terminal import MOST_ROWS, say, table
+from alchemy_core.cli.terminal import MOST_ROWS, say, table, tell
 from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.scoring.baselines import best_baseline
 from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
@@ -17,7 +17,26 @@ from alchemy_core.wording import decimal, listing, percent, plural
 Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32
 _BLEU_KEYS: Final = ("avg_bleu_score", "corpus_bleu")
-_READ_BY = {"notation": "by the notation", "declared": "as declared", "guess": "by a guess", "extract": "by --extract"}
+_READ_BY = {
+    "notation": "in the labels' form",
+    "declared": "stated as the answer",
+    "guess": "guessed from the reply's ending",
+    "extract": "by --extract",
+}
+_PARTS = {"full": "whole output", "reasoning": "reasoning", "answer": "answer"}
+_KINDS = {
+    "one_step_off": "with one wrong step",
+    "several_steps_off": "with several wrong steps",
+    "steps_right_wording_wrong": "with right steps in other wording",
+    "step_unreadable": "with an unreadable step",
+    "no_answer_marker": "without an answer marker",
+    "several_answer_markers": "with several answer markers",
+    "foreign_tokens": "with unknown tokens",
+    "wrong_length": "of the wrong length",
+    "not_ready": "taken too early",
+}
+"""Words for the keys of the diagnosis that do not read well as they are."""
+_INTERVENTIONS = {"slip": "a planted mistake", "truncate": "a truncated trace", "filler": "filler for the trace"}
 
 
 def print_scores(results: Results) -> None:
@@ -38,7 +57,7 @@ def print_scores(results: Results) -> None:
             _print_groups(name, groups, results)
     if (horizon := results["horizon"]) and not _repeats_a_tag(results):
         _print_horizon("depth", results["by_depth"], horizon)
-        say(f"Error for each step: {describe_step_error(horizon)}")
+        tell(f"Error rate per step: {describe_step_error(horizon)}")
     print_examples(results, is_free_form=_is_free_form(results))
 
 
@@ -67,36 +86,36 @@ def _print_accuracy(results: Results) -> None:
     baselines = f"guessing gets {percent(results['guessing'])}"
     if (best := best_baseline(results)).name != "guessing":
         baselines += f", the {best.name} {percent(best.share)}"
-    say(f"Accuracy {accuracy} (95% interval {interval}; {baselines})", bold=True)
+    tell(f"Accuracy {accuracy} (95% interval {interval}; {baselines})", bold=True)
     counts = [f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in results["answers"].items() if count]
     say(f"Final answers: {', '.join(counts)}")
     if (read_by := results["read_by"])["notation"] < sum(read_by.values()):
-        say("Read: " + ", ".join(f"{count:,} {_READ_BY[name]}" for name, count in read_by.items() if count))
+        tell("Answers found: " + ", ".join(f"{count:,} {_READ_BY[name]}" for name, count in read_by.items() if count))
     if results["metrics"]:
-        say("Means: " + ", ".join(f"{name} {decimal(mean)}" for name, mean in results["metrics"].items()))
+        tell("Metrics (means): " + ", ".join(f"{name} {decimal(mean)}" for name, mean in results["metrics"].items()))
     if results["failed"]:
         names = _named(results["failed_records"], results["failed"])
-        say(f"Not scored: {plural(results['failed'], 'failed request')} ({names})", "yellow")
+        tell(f"Not scored: {plural(results['failed'], 'failed request')} ({names})", "yellow")
     if results["missing"]:
         names = _named(results["missing_records"], results["missing"])
-        say(f"Not scored: {plural(results['missing'], 'missing prediction')} ({names})", "yellow")
+        tell(f"Not scored: {plural(results['missing'], 'missing prediction')} ({names})", "yellow")
 
 
 def _print_doubts(results: Results) -> None:
     """What the accuracy rests on, where that is not the rules and an exact reading."""
     for doubt, count in results["judged_by_label"].items():
-        say(f"{plural(count, 'output')} judged by the label alone, without steps: {DOUBTS[doubt]}.", "yellow")
+        tell(f"{plural(count, 'output')} judged by the label alone, without steps: {DOUBTS[doubt]}.", "yellow")
     strictly = f"without them the accuracy is {percent(results['strict_accuracy'])}"
     warnings = {
         "guess": (results["read_by"]["guess"], f"were guessed from the reply's ending; {strictly}"),
-        "other_length": (results["other_length"], "have another length than the right one"),
+        "other_length": (results["other_length"], "have the wrong length"),
     }
     shown = [(name, count, text) for name, (count, text) in warnings.items() if 10 * count > results["num_samples"]]
     for name, count, text in shown:
-        say(f"\nWarning: {percent(count / results['num_samples'])} of the answers {text}. For example:", "yellow")
+        tell(f"\nwarning: {percent(count / results['num_samples'])} of the answers {text}. For example:", "yellow")
         print_ending(results["reading_examples"][name])
     if shown:
-        say("If such answers are misread, say where they stand, as in --extract 'Decoded text: (.*)'.", "yellow")
+        say("If such answers are misread, say where they are, as in --extract 'Decoded text: (.*)'.", "yellow")
 
 
 def _named(names: Sequence[int | str], count: int) -> str:
@@ -116,14 +135,16 @@ def _print_metrics(results: Results) -> None:
         scores = _part_scores(results, part)
         exact = (percent(scores["exact_match_accuracy"]), _interval(scores["exact_match_interval"]))
         bleu = (f"{scores[key]:.4f}" if results["bleu_applies"][part] else "-" for key in _BLEU_KEYS)
-        rows.append((part, *exact, f"{scores['avg_edit_distance']:.4f}", *bleu))
-    count = plural(results["num_samples"], "prediction")
-    table((count, "exact match", "95% interval", "edit distance", "BLEU", "corpus BLEU"), rows)
-    if not all(results["bleu_applies"][part] for part in _parts(results)):
-        say("BLEU is left out where a label has under four words: even a perfect output would get less than 1.")
+        rows.append((_PARTS[part], *exact, f"{scores['avg_edit_distance']:.4f}", *bleu))
+    header = [plural(results["num_samples"], "prediction"), "exact match", "95% interval", "edit distance"]
+    applies = [results["bleu_applies"][part] for part in _parts(results)]
+    header += ["BLEU", "corpus BLEU"] if any(applies) else []
+    table(header, [row[: len(header)] for row in rows])
+    if any(applies) and not all(applies):
+        say("BLEU is left out where a label has under four words, too few for a perfect score.")
     if results["spacing_only"]:
         answers = plural(results["spacing_only"], "right answer")
-        say(f"Only spacing keeps {answers} from matching exactly: the original's rule counts spaces.", "yellow")
+        say(f"Only spacing keeps {answers} from matching exactly.", "yellow")
 
 
 def _print_samples(results: Results) -> None:
@@ -133,7 +154,7 @@ def _print_samples(results: Results) -> None:
     shown = [k for k in ks if int(k).bit_count() == 1 or k == ks[-1]]
     say()
     table(
-        (plural(results["records"], "record"), *(f"pass@{k}" for k in shown), "majority"),
+        (plural(results["records"], "record"), *(f"pass@{k}" for k in shown), "majority vote"),
         [
             ("the model", *(percent(results["pass_at_k"][k]) for k in shown), percent(results["majority_accuracy"])),
             ("guessing", *(percent(results["guessing_at_k"][k]) for k in shown), percent(results["guessing"])),
@@ -144,21 +165,23 @@ def _print_samples(results: Results) -> None:
 def _print_diagnosis(results: Results) -> None:
     diagnosis = results["diagnosis"]
     if diagnosis["not_in_form"] and results["has_reasoning"]:
-        say(f"\nThe steps of {plural(diagnosis['not_in_form'], 'output')} are not judged, as they have another form.")
+        tell(
+            f"\nThe steps of {plural(diagnosis['not_in_form'], 'output')} are not judged, as they are not in the labels' form."
+        )
     if diagnosis["steps"]:
         say()
         if results["has_reasoning"]:
             _print_steps(diagnosis["steps"])
             _print_counts("Reasoning and answer", diagnosis["four_way"], with_zeros=True)
-            _print_counts("Errors", diagnosis["errors"])
+            _print_counts("Outputs", diagnosis["errors"])
             if diagnosis["steps_off"]["not_ready"] or diagnosis["steps_off"]["needless"]:
                 _print_counts("Steps that do not follow", diagnosis["steps_off"])
             _print_departures(diagnosis)
-        _print_counts("Malformed", diagnosis["malformed"])
+        _print_counts("Malformed outputs", diagnosis["malformed"])
     if diagnosis["wrong_answers"] and results["by_length"]:  # only chains have a length, and are searched
         lines = sentences(diagnosis) or ["No chain explains 5% of the wrong answers"]
-        say(f"Computed instead, among chains up to depth {diagnosis['search_depth']}:")
-        say("\n".join(f"  {line}" for line in lines), bold=True)
+        say(f"What the model computed instead, among chains up to depth {diagnosis['search_depth']}:")
+        tell("\n".join(f"  {line}" for line in lines), bold=True)
 
 
 def _print_steps(steps: Sequence[StepSummary]) -> None:
@@ -166,16 +189,16 @@ def _print_steps(steps: Sequence[StepSummary]) -> None:
         (step["step"], percent(step["accuracy"]), f"{step['first_wrong']:,}", percent(step["follows_previous"]))
         for step in steps[:MOST_ROWS]
     ]
-    table(("step", "right", "first wrong here", "follows from its previous step"), rows)
+    table(("step", "right", "first wrong here", "follows from the step before"), rows)
     if len(steps) > len(rows):
         say(f"These are the first {len(rows)} of {len(steps)} steps; --json has all.")
-    say("Following is not causal: whether the answer depends on the trace takes `predict --intervene`.\n")
+    say("To test whether the model uses its steps, run `alchemy predict` with --intervene.\n")
 
 
 def _print_departures(diagnosis: DiagnosisSummary) -> None:
     retries, gaps = diagnosis["retries"], diagnosis["gaps"]
     if retries["records"]:
-        say(
+        tell(
             f"Retries: {retries['steps']:,} in {plural(retries['records'], 'record')} ({percent(retries['rate'])} of "
             f"steps); {percent(retries['rightly'])} took back a mistake, and {percent(retries['mended'])} then followed"
         )
@@ -184,8 +207,9 @@ def _print_departures(diagnosis: DiagnosisSummary) -> None:
 
 
 def _print_counts(title: str, counts: Mapping[str, int], *, with_zeros: bool = False) -> None:
-    shown = [f"{kind.replace('_', ' ')} {count:,}" for kind, count in counts.items() if count or with_zeros]
-    say(f"{title}: {', '.join(shown) or 'none'}")
+    shown = [f"{n:,} {_KINDS.get(kind) or kind.replace('_', ' ')}" for kind, n in counts.items() if n or with_zeros]
+    if shown:
+        tell(f"{title}: {', '.join(shown)}")
 
 
 def _exact_matches(scores: Scores, results: Results) -> list[str]:
@@ -202,7 +226,7 @@ def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> 
     worst = sorted(groups, key=lambda key: (groups[key]["accuracy"], groups[key]["full"]["exact_match_accuracy"]))
     rows = [
         (
-            key[:40],
+            key[:24] + "..." * (len(key) > 24),
             f"{scores['num_samples']:,}",
             percent(scores["accuracy"]),
             *_exact_matches(scores, results),
@@ -212,14 +236,15 @@ def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> 
         if key in worst[:MOST_ROWS]
     ]
     say()
-    table((name, "outputs", "accuracy", *_parts(results), *["wrong answers equal"] * bool(results["by_length"])), rows)
+    exact = [f"exact {_PARTS[part].removeprefix('whole ')}" for part in _parts(results)]
+    table((name, "outputs", "accuracy", *exact, *["wrong answers equal"] * bool(results["by_length"])), rows)
     if len(groups) > len(rows):
         say(f"These are the worst {len(rows)} of {len(groups):,}; --json has all.")
 
 
 def _instead(scores: Scores) -> str:
     ties = [tie for tie in scores["diagnosis"]["computed_instead"] if tie["share"] >= 0.05]
-    return f"{listing(ties[0]['chains'], 3)} ({percent(ties[0]['share'])})" if ties else "-"
+    return f"{listing(ties[0]['chains'], 2)} ({percent(ties[0]['share'])})" if ties else "-"
 
 
 def _repeats_a_tag(results: Results) -> bool:
@@ -251,8 +276,8 @@ def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon) 
     table((name, "outputs", "accuracy", "95% interval", "guessing", "unreadable", "cut off", "exact match"), rows)
     if stride > 1:
         say(f"These are {len(rows)} of {len(groups)} {'depths' if name == 'depth' else 'values'}; --json has all.")
-    say(f"Below 80%: {describe_crossing(horizon, horizon['below_80'], name)}", bold=True)
-    say(f"Below 50%: {describe_crossing(horizon, horizon['below_50'], name)}", bold=True)
+    tell(f"Accuracy falls below 80%: {describe_crossing(horizon, horizon['below_80'], name)}", bold=True)
+    tell(f"Accuracy falls below 50%: {describe_crossing(horizon, horizon['below_50'], name)}", bold=True)
 
 
 def _print_intervention(summary: InterventionSummary | None) -> None:
@@ -260,15 +285,19 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
         return
     steps = list(summary["by_step"].items())
     rows = []
-    for step, found in [("all", summary), *(steps[:MOST_ROWS] if len(steps) > 1 else [])]:
+    for step, found in steps if len(steps) == 1 else [("all", summary), *steps[:MOST_ROWS]]:
         shares = dict(zip(COUNTED, (found["follows_edit"], found["keeps_original"], found["neither"]), strict=True))
         cells = [f"{percent(shares[name])} ({_interval(bounds)})" for name, bounds in found["intervals"].items()]
         rows.append((step, f"{found['counted']:,}", *["-"] * (len(shares) - len(cells)), *cells))
-    title = f"{summary['kind']} at step" + (f" {steps[0][0]}" if len(steps) == 1 else "")
-    table((title, "counted", "follows the edit", "keeps the original", "neither"), rows)
+    kind = summary["kind"]
+    tell(
+        f"Answers after the intervention {kind}{f' ({_INTERVENTIONS[kind]})' if kind in _INTERVENTIONS else ''}:",
+        bold=True,
+    )
+    table(("at step", "records", "follows the intervention", "keeps the original", "neither"), rows)
     if len(steps) > MOST_ROWS:
         say(f"These are the first {MOST_ROWS} of {len(steps)} steps; --json has all.")
     apart = {reason: cast(Mapping[str, int], summary)[name] for name, reason in APART.items()}
     if any(apart.values()):
-        say("Counted apart:\n" + "\n".join(f"  {count:,} where {reason}" for reason, count in apart.items() if count))
-    say("\nBefore the change:")
+        say("Left out:\n" + "\n".join(f"  {count:,} where {reason}" for reason, count in apart.items() if count))
+    say("\nBefore the intervention:")

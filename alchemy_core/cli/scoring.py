@@ -16,7 +16,8 @@ def score(
         Argument(metavar="PREDICTIONS...", help="JSON lines, Parquet, a JSON array or CSV: a file for each model."),
     ],
     gold: Annotated[
-        Path | None, Option(metavar="SPEC | FILE", help="Take the labels from these records, by id, prompt or place.")
+        Path | None,
+        Option(metavar="SPEC | FILE", help="Take the labels from these records, matched by id, prompt or position."),
     ] = None,
     spec: o.Spec = None,
     split: o.Split = None,
@@ -28,13 +29,16 @@ def score(
     label_field: o.LabelField = None,
     id_field: o.IdField = None,
     search_depth: Annotated[
-        int | None, Option(min=0, metavar="N", help="Try chains up to this depth on wrong answers. Default: up to 3.")
+        int | None,
+        Option(min=0, metavar="N", help="Explain wrong answers by chains up to this depth. Default: up to 3."),
     ] = None,
     metric: Annotated[
         list[str] | None, Option(metavar="NAME", help="Report the mean of this plugin's metric too. Repeatable.")
     ] = None,
     details: Annotated[Path | None, Option(metavar="FILE", help="Write each output's results here, as JSONL.")] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Draw accuracy by depth on this page.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page that plots accuracy by depth.")
+    ] = None,
     settings: o.Set = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
@@ -81,4 +85,4 @@ def score(
             say(f"\n== {path}" if number else f"== {path}", bold=True)
         print_scores(results)
     if report:
-        say(f"\nThe report is {report}")
+        say(f"\nReport: {report}")

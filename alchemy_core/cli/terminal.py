@@ -11,7 +11,7 @@ import typer
 
 from alchemy_core.runtime import standard_output
 from alchemy_core.tables import Table
-from alchemy_core.wording import byte_size, inert, plural
+from alchemy_core.wording import byte_size, inert, plural, wrapped
 
 if TYPE_CHECKING:
     from alchemy_core.files.write import Written
@@ -21,6 +21,18 @@ MOST_ROWS = 12
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
     typer.secho(inert(text), fg=colour, bold=bold or None, file=sys.stderr if err else standard_output())
+
+
+def tell(text: str, colour: str | None = None, *, bold: bool = False) -> None:
+    """Say it in lines that fit the terminal. That is for sentences, and not for what a user may copy."""
+    say(wrapped(inert(text)), colour, bold=bold)
+
+
+def print_warnings(warnings: Sequence[str], indent: str = "") -> None:
+    for warning in warnings[:MOST_ROWS]:
+        tell(f"{indent}warning: {warning}", "yellow")
+    if more := warnings[MOST_ROWS:]:
+        say(f"{indent}and {plural(len(more), 'more warning')}, which --json lists", "yellow")
 
 
 def print_json(value: Any) -> None:
@@ -40,13 +52,13 @@ def print_table(shown: Table) -> None:
         say(line, bold=number == 0)
 
 
-def report_written(written: "Sequence[Written]", as_json: bool) -> None:
+def report_written(written: "Sequence[Written]", as_json: bool, noun: str = "record") -> None:
     if as_json and written:
         print_json({"files": [vars(file) for file in written]})
         return
     for file in written:
         remark = " (already done)" if file.skipped else ""
-        say(f"{file.path}: {plural(file.records, 'record')}, {byte_size(file.bytes)}{remark}")
+        say(f"{file.path}: {plural(file.records, noun)}, {byte_size(file.bytes)}{remark}")
 
 
 @contextmanager

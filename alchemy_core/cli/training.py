@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from alchemy_core.cli import options as o
-from alchemy_core.cli.terminal import print_json, print_table, progress_bar, say
+from alchemy_core.cli.terminal import print_json, print_table, print_warnings, progress_bar, say, tell
 from alchemy_core.runtime import log
-from alchemy_core.wording import plural
+from alchemy_core.wording import listing, plural
 
 if TYPE_CHECKING:
     from alchemy_core.lab.results.experiment import Experiment
@@ -53,17 +53,17 @@ def train(
         Path | None, Option(metavar="SPEC", help="With record files: the spec that has the settings.")
     ] = None,
     validation: Annotated[
-        list[Path] | None, Option(metavar="FILE...", help="With record files: held-out ones.")
+        list[Path] | None, Option(metavar="FILE...", help="With record files: the files to validate on.")
     ] = None,
     model: Annotated[
         str | None,
         Option(metavar="DIR | NAME", help="Fine-tune this checkpoint or Hub model, in place of the key `model`."),
     ] = None,
     seed: Annotated[
-        int | None, Option(min=0, max=2**63 - 1, metavar="N", help="Default: the first of `seeds`.")
+        int | None, Option(min=0, max=2**63 - 1, metavar="N", help="The training seed. Default: the first of `seeds`.")
     ] = None,
     threads: Annotated[
-        int | None, Option(min=1, max=1024, metavar="N", help="Threads to train with. Default: the cores.")
+        int | None, Option(min=1, max=1024, metavar="N", help="Threads to train with. Default: one for each core.")
     ] = None,
     settings: o.Set = None,
     plugin: o.Plugin = None,
@@ -95,12 +95,13 @@ def train(
     else:
         last = record["history"][-1]
         figures = ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in last.items() if name != "step")
-        say(
-            f"{output}: {record['architecture']} with {record['parameters']:,} parameters, {last['step']:,} steps "
-            f"in {record['seconds']} s on {record['device']}; last {figures}"
+        tell(
+            f"Trained {record['architecture']} with {record['parameters']:,} parameters for "
+            f"{plural(last['step'], 'step')}, in {record['seconds']} s on {record['device']}.\nAt the end: {figures}."
         )
         if record.get("kept_step", last["step"]) != last["step"]:
             say(f"Kept the weights of step {record['kept_step']:,}, which had the lowest validation loss.")
+        say(f"Checkpoint: {output}")
 
 
 def _from_pretrained(name: str, sources: list[Path], spec: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,13 +128,14 @@ def print_experiment(experiment: "Experiment") -> None:
     for table in experiment.summary:
         print_table(table)
         say()
-    for warning in experiment.warnings:
-        say(f"! {warning}", "red")
+    print_warnings(experiment.warnings)
     for note in experiment.notes:
-        say(f"{note}.")
+        tell(f"note: {note}")
     finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
-    if warned := {(outcome.variant, outcome.split) for outcome in finals if outcome.audit["warnings"]}:
-        say(f"The audit warns about {plural(len(warned), 'row')}; the report has the warnings.", "yellow")
-    trained, tested = plural(experiment.trained, "model"), plural(experiment.tested, "test")
-    say(f"Trained {trained} and ran {tested}; any others were cached.")
-    say(f"{experiment.folder / 'report.html'}\n{experiment.folder / 'results.csv'}")
+    if warned := dict.fromkeys(outcome.split for outcome in finals if outcome.audit["warnings"]):
+        tell(f"note: the report has warnings from the audit about {listing(warned)}")
+    trained, tested = plural(experiment.trained, "model"), plural(experiment.tested, "evaluation")
+    say(
+        f"Trained {trained} and ran {tested}; {experiment.cached:,} {'was' if experiment.cached == 1 else 'were'} cached."
+    )
+    say(f"Report:  {experiment.folder / 'report.html'}\nResults: {experiment.folder / 'results.csv'}")

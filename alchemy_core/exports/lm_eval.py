@@ -95,7 +95,7 @@ def export_task(source: Source, folder: Path, name: str, explain: bool) -> Harne
 
     save(rows(), data, source.inputs, {"command": "export lm-eval"})
     if any(engine.sample[0].accepts for engine in rulebook.tasks.engines):
-        log.warning("the harness takes only a record's own answer, and this task has others; score its logged samples")
+        log.warning("lm-eval accepts one answer for a problem, and these have several; score its logged samples")
     warn_of_dates(data, "choose other atoms")
     shared = {
         "dataset_path": "json",

@@ -23,12 +23,14 @@ from alchemy_core.lab.collecting import SharedAudits, notes_on, notes_on_probes,
 from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
 from alchemy_core.lab.probing import refuse_unprobed
 from alchemy_core.lab.refusals import checked_run
+from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import summary
 from alchemy_core.lab.results.csv_files import csv_files
+from alchemy_core.lab.results.doubts import warnings_about
 from alchemy_core.lab.results.earlier import set_aside
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.provenance import FOLDER, Provenance, provenance_of
-from alchemy_core.lab.results.selection import notes_on_choices, other_values
+from alchemy_core.lab.results.selection import chosen, notes_on_choices, other_values
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.schedule import Schedule
 from alchemy_core.lab.store import StageJob, Store, is_finished
@@ -54,7 +56,7 @@ def experiment(
     cluster: str | None = None,
     progress: Progress = no_progress,
 ) -> Experiment:
-    """Do what `alchemy experiment` does. Stages and tests that `output` already holds are not repeated.
+    """Do what `alchemy experiment` does. Models and evaluations that `output` already holds are not repeated.
 
     `spec` is a YAML file, the name of a shipped spec, or a dict of the same keys. More than one worker starts
     processes, so a script must then call this under `if __name__ == "__main__":`.
@@ -81,7 +83,7 @@ def experiment(
             ask_machine = partial(_ask_a_worker, pool)
         store = Store(folder.resolve() / "runs")
         planned = [plan_variant(variant, run, store, ask_machine) for variant, run in zip(variants, runs, strict=True)]
-        training, testing = _undone(planned, workers)
+        training, testing, total = _undone(planned, workers)
 
         def prepare_report() -> None:
             import_module("alchemy_core.lab.report.drawing")
@@ -105,8 +107,10 @@ def experiment(
     outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
     tested = sum(len(job.tests) for job in testing)
     notes = [*notes_on(planned), *notes_on_probes(outcomes), *notes_on_choices(outcomes), *provenance.notes]
-    cautions = [*lost, *dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant))]
-    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), len(training), tested, notes, cautions)
+    leaks = dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant))
+    warnings = [*lost, *leaks, *warnings_about(chosen(outcomes), Labels(outcomes).variant)]
+    trained, cached = len(training), total - len(training) - tested
+    done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), trained, tested, notes, warnings, cached)
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
         return _written(done, provenance)
 
@@ -150,8 +154,8 @@ def _refuse_unlike_validation(variants: Sequence[Spec], runs: Sequence[Run]) -> 
                 )
 
 
-def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[StageJob], list[TestJob]]:
-    """The jobs that are left, each once."""
+def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[StageJob], list[TestJob], int]:
+    """The jobs that are left, each once, and the number of all stages and tests."""
     jobs = {job.folder: job for variant in planned for job in variant.jobs}
     training = {folder: job for folder, job in jobs.items() if not is_finished(folder)}
     for job in training.values():
@@ -171,7 +175,7 @@ def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[Stage
         for folder, tests in missing.items()
         for share in range(min(shares, len(tests)))
     ]
-    return list(training.values()), testing
+    return list(training.values()), testing, len(jobs) + sum(map(len, wanted.values()))
 
 
 def _ask_a_worker(pool: Executor, model: ModelSettings, registry: Registry) -> Mapping[str, object]:

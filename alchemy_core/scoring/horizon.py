@@ -125,19 +125,20 @@ def _likelihood_of_cut(points: Sequence[AtDepth], cut: int, threshold: float) ->
 
 
 def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth") -> str:
-    """`depth 12 (9 to 16)`, or why there is no such depth."""
+    """`at depth 12 (95% interval 9 to 16)`, or why there is no such depth."""
     low, high = crossing["interval"]
-    least, most = ("shallowest", "deepest") if over == "depth" else ("least", "most")
-    end = f"beyond the {most}" if high is None else high
+    least, most = horizon["shallowest"], horizon["deepest"]
+    end = f"beyond {most}" if high is None else high
     if crossing["depth"] is None:
-        doubt = f" (perhaps from {low})" if low is not None and low <= horizon["deepest"] else ""
-        return f"beyond the {most} tried, {horizon['deepest']}{doubt}"
-    if crossing["depth"] == horizon["shallowest"]:
-        doubt = "" if high == horizon["shallowest"] else f" (up to {end})"
-        return f"already at the {least} tried, {horizon['shallowest']}{doubt}"
-    return f"at {over} {crossing['depth']} ({low} to {end})"
+        doubt = f" (perhaps from {low})" if low is not None and low <= most else ""
+        return f"not up to {over} {most}, the largest tested{doubt}"
+    if crossing["depth"] == least:
+        doubt = "" if high == least else f" (95% interval {least} to {end})"
+        return f"already at {over} {least}, the smallest tested{doubt}"
+    return f"at {over} {crossing['depth']} (95% interval {low} to {end})"
 
 
 def describe_step_error(horizon: Horizon) -> str:
-    fitted = f"{percent(horizon['step_error'])} ({' to '.join(map(percent, horizon['step_error_interval']))})"
-    return fitted if horizon["step_error_fits"] else f"{fitted}, but no one error describes all depths"
+    interval = " to ".join(map(percent, horizon["step_error_interval"]))
+    fitted = f"{percent(horizon['step_error'])} (95% interval {interval})"
+    return fitted if horizon["step_error_fits"] else f"{fitted}, but no single rate fits all depths"

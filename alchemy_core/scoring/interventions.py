@@ -18,9 +18,9 @@ from alchemy_core.wording import listing, quote
 COLUMNS = ("intervention", "step", "intervened", "outcome")
 COUNTED = ("follows_edit", "keeps_original", "neither")
 APART = {
-    "coincide": "the edit leads to the original answer",
-    "resumed": "the model went on with its trace after the forced marker",
-    "unreadable": "no such step could be read, or the edit passed it by",
+    "coincide": "the intervention leads to the original answer anyway",
+    "resumed": "the model went on with its trace when it was made to answer",
+    "unreadable": "the output has no such step, or the intervention left it unchanged",
     "failed": "the request failed",
 }
 

@@ -35,7 +35,7 @@ th { border-bottom: 2px solid #bbb; vertical-align: bottom } td { border-top: 1p
 details { margin: .4rem 0 } summary { cursor: pointer } details > :not(summary) { margin-left: 1.1rem }
 """
 _NOTE = (
-    "Points are accuracies, with 95% intervals. A dashed line is the fit of one error for every step, and is drawn "
+    "Points are accuracies, with 95% intervals. A dashed line is the fit of a constant error rate per step, and is drawn "
     "only where it describes the points. The dotted line is the better of two baselines that need no model: a "
     "uniform guess of the right length, and always giving the commonest answer."
 )
@@ -107,7 +107,7 @@ def _with_interval(share: float, interval: Sequence[float]) -> str:
 
 
 def _summary(models: Mapping[str, Results]) -> str:
-    titles = ("outputs", "accuracy", "below 80%", "below 50%", "error for each step", "unreadable", "cut off")
+    titles = ("outputs", "accuracy", "below 80%", "below 50%", "error rate per step", "unreadable", "cut off")
     cells = []
     for results in models.values():
         horizon, answers = results["horizon"], results["answers"]

@@ -93,7 +93,9 @@ def score_file(
         results = score_tables(tables, opened.rulebook, search_depth, file, extract=extract, metrics=measured)
     results["missing"], results["missing_records"] = opened.missing, opened.missing_records
     if opened.missing:
-        log.warning(f"{path} has no prediction for {plural(opened.missing, 'gold record')}, which no figure counts")
+        log.warning(
+            f"{path} has no prediction for {plural(opened.missing, 'gold record')}, so the scores leave those out"
+        )
     return results
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from alchemy_core.lab.report.measurements import LOGGED
 from alchemy_core.lab.results.columns import groups_in, metric_columns, number_in, tag_of
@@ -18,12 +18,12 @@ FIGURES = {
     "edit_distance": "Edit distance",
     "corpus_bleu": "Corpus BLEU",
     "majority_accuracy": "Majority vote",
-    "follows_edit": "Follows the edit",
+    "follows_edit": "Follows the intervention",
     "keeps_original": "Keeps the original",
     "neither": "Neither",
     "left_out": "Left out",
-    "slip": "A wrong step",
-    "truncate": "Trace cut off",
+    "slip": "Planted mistake",
+    "truncate": "Truncated trace",
     "filler": "Filler for the trace",
     "probe": "Trained model",
     "untrained": "Untrained model",
@@ -32,7 +32,7 @@ FIGURES = {
     "loss": "Training loss",
     "validation_loss": "Validation loss",
     "reward": "Mean reward",
-    "kept": "Prompts that taught something",
+    "kept": "Prompts used for learning",
 }
 _KEYS = {
     "size": "records",
@@ -214,11 +214,19 @@ def _what_differs(value: object, all_values: Sequence[object]) -> object:
     return {key: item for key, item in value.items() if any(other.get(key) != item for other in others)} or value
 
 
+def _entries(mapping: Mapping[str, object], path: str = "") -> Iterator[str]:
+    """`{sweep: {edits.first: [7]}, lr: 0.1}` has `steps left out: 7` and `learning rate: 0.1`."""
+    for key, item in mapping.items():
+        name = f"{path}{key}"
+        if isinstance(item, dict) and item:
+            yield from _entries(item, path if key == "sweep" else f"{name}.")
+        else:
+            yield f"{_KEYS.get(name) or re.sub('[._]', ' ', name)}: {_value_label(item)}"
+
+
 def _value_label(value: object) -> str:
     if isinstance(value, dict) and value:
-        return ", ".join(
-            f"{key.replace('_', ' ')}: {_VALUES.get(plain(item), plain(item))}" for key, item in value.items()
-        )
+        return ", ".join(_entries(value))
     if isinstance(value, list) and value:
         return ", ".join(map(plain, value))
     return _VALUES.get(plain(value), plain(value))

@@ -83,7 +83,7 @@ def _steps(steps: Sequence[StepSummary]) -> Table:
         (str(step["step"]), percent(step["accuracy"]), f"{step['first_wrong']:,}", percent(step["follows_previous"]))
         for step in steps
     ]
-    return Table(("Step", "Right", "First wrong here", "Consistent with the step before"), rows)
+    return Table(("Step", "Right", "First wrong here", "Follows from the step before"), rows)
 
 
 def _audits(outcomes: Sequence[SplitOutcome]) -> list[tuple[list[SplitOutcome], tuple[str, ...]]]:

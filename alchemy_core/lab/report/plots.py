@@ -27,19 +27,19 @@ CAPTIONS = {
     "exact_match": "The share of outputs that equal their label, with all reasoning.",
     "answer_exact_match": "The share of answers that are right and spelled just as in their label.",
     "edit_distance": "The edit distance from the whole output to its label, as a share of the longer one.",
-    "selection": "The accuracy on the validation split of each value that was tried. All else shows only the best.",
+    "selection": "The accuracy on the validation split of each value that was tried. The other plots show the best.",
     "stages": "The share of right final answers after each stage of training.",
     "by_depth": "The share of right final answers at each depth, across the test splits.",
     "by_length": "The share of right final answers at each length, across the test splits.",
     "pass_at_k": "The share of records with a right answer among k samples.",
     "interventions": (
-        "The model's own trace is changed, and it goes on. Its answer is then the one that follows from the change, "
-        "the original one, or neither. Records on which the first two agree are left out."
+        "An intervention changes the model's own trace, and the model goes on. Its answer then follows from the "
+        "change, stays the original one, or neither. Records on which the first two agree are left out."
     ),
-    "interventions_by_step": "The same, by the step at which the trace is changed.",
+    "interventions_by_step": "The same, by the step of the intervention.",
     "probes": (
         "The share of each step's words that a linear probe reads from the residual stream at the end of the prompt, "
-        "on held-out records. Layer 0 is the embedding. Only what both controls lack has come from training."
+        "on held-out records. Layer 0 is the embedding. Only accuracy above both controls comes from training."
     ),
     "curves": "The share of right final answers on each test split during training.",
     "loss": "The loss during training.",
@@ -49,7 +49,7 @@ CAPTIONS = {
 """By the name of each plot's files."""
 FAMILIES = {
     "metrics": "The mean of the metric {}.",
-    "training": "The figure {}, which the objective gave.",
+    "training": "The value {}, which the objective logged.",
     "by_tag": "The share of right final answers at each value of the tag {}, across the test splits.",
 }
 """Plots of plugins' figures, whose files are named `FAMILY.NAME`."""
@@ -202,7 +202,7 @@ def _interventions_by_step(rows: Rows, labels: Labels) -> Chart | None:
     if not _spans_an_axis(rows):
         return None
     others = [dimensions.by_split(labels), dimensions.by_intervention(labels), dimensions.by_figure(labels)]
-    axis = by_place("Step that is changed")
+    axis = by_place("Step of the intervention")
     return _spread("lines", rows, "Share of answers", axis, dimensions.by_keys(labels), others)
 
 
@@ -214,7 +214,7 @@ def _probes(rows: Rows, labels: Labels) -> Chart | None:
     panels = [*places, dimensions.by_figure(labels)]
     chart = facet("cells", rows, "Probe accuracy", [dimensions.PROBED_STEP], [by_place("Layer")], panels)
     if any(point.estimate.unlearned for point in chart.points):
-        return replace(chart, title=f"{chart.title}\nA run did not learn its training records".lstrip())
+        return replace(chart, title=f"{chart.title}\nA model did not learn its training records".lstrip())
     return chart
 
 

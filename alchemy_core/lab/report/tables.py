@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from alchemy_core.auditing.results import scenario_legend
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
@@ -32,12 +33,13 @@ class Column(NamedTuple):
 
 
 def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
-    """For a terminal or a notebook: the results, in which splits go by their names, and any interventions."""
+    """For a terminal or a notebook: the main results, in which splits go by their names, and any interventions."""
     rows, labels = final(measurements(outcomes)), Labels(outcomes)
-    places = [*_variants(labels), Dimension("Split", lambda row: row.outcome.split), _SCENARIO]
-    columns = _headline(labels) + _means(labels, "exact_match", "reasoning_exact_match", "edit_distance", "corpus_bleu")
-    columns += _metrics(rows, labels)
-    return [table for table in (_pivot(rows, places, columns), _interventions(rows, labels)) if table.rows]
+    places = [*_variants(labels), Dimension("Split", lambda row: row.outcome.split)]
+    results = _results(rows, places, _headline(labels) + _means(labels, "exact_match") + _metrics(rows, labels))
+    first, *others = RESPONSES
+    shares = _with_interval(labels.figure(first), first) + _means(labels, *others)
+    return [table for table in (results, _interventions(rows, labels, places, shares)) if table.rows]
 
 
 def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
@@ -49,12 +51,13 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
         for column in (*_means(labels, figure), _baseline(figure))
     ]
     samples = [*_with_interval("pass@k", "pass_at_k"), _baseline("pass_at_k"), *_means(labels, "majority_accuracy")]
+    shares = [column for response in RESPONSES for column in _with_interval(labels.figure(response), response)]
     found = {
-        "results": _pivot(last, [*places, _SCENARIO], _headline(labels)),
+        "results": _results(last, places, _headline(labels)),
         "outputs": _pivot(last, places, outputs + _means(labels, "edit_distance", "corpus_bleu")),
         "metrics": _pivot(last, places, _metrics(last, labels)),
         "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
-        "interventions": _interventions(last, labels),
+        "interventions": _interventions(last, labels, places, shares),
         "probes": _pivot(last, [*places, dimensions.PROBED_STEP, by_place("Layer")], _means(labels, *PROBES)),
         "selection": _selection(last, labels),
     }
@@ -68,11 +71,20 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
     return {name: table for name, table in found.items() if table.rows}
 
 
-def _interventions(rows: Sequence[Measurement], labels: Labels) -> Table:
+def _results(rows: Sequence[Measurement], places: Sequence[Dimension], columns: Sequence[Column]) -> Table:
+    table = _pivot(rows, [*places, Dimension("Scenario", _scenario)], columns)
+    legend = scenario_legend(_scenario(row).partition(",")[0] for row in only(rows, "accuracy"))
+    return replace(table, notes=[*legend, *table.notes])
+
+
+def _interventions(
+    rows: Sequence[Measurement], labels: Labels, places: Sequence[Dimension], shares: Sequence[Column]
+) -> Table:
     """A variant whose traces could not be changed has a line too, in which all records are left out."""
-    places = [*_places(labels), replace(dimensions.by_intervention(labels), title="Intervention")]
-    shares = [column for response in RESPONSES for column in _with_interval(labels.figure(response), response)]
-    return _pivot([row for row in rows if not row.at], places, _means(labels, "left_out") + shares)
+    kind = replace(dimensions.by_intervention(labels), title="Intervention")
+    table = _pivot([row for row in rows if not row.at], [*places, kind], [*shares, *_means(labels, "left_out")])
+    left_out = f"{labels.figure('left_out')}: records that cannot show the effect. The other shares are of the rest."
+    return replace(table, notes=[left_out, *table.notes])
 
 
 def _pivot(rows: Sequence[Measurement], places: Sequence[Dimension], columns: Sequence[Column]) -> Table:
@@ -86,7 +98,7 @@ def _pivot(rows: Sequence[Measurement], places: Sequence[Dimension], columns: Se
         header=[*(place.title for place in places), *(column.heading for column in cells)],
         rows=[[*place, *figures] for place, *figures in zip(lines, *cells.values(), strict=True)],
         left=len(places),
-        notes=[f"{_UNLEARNED} A run did not learn its training records."] if is_marked else [],
+        notes=[f"{_UNLEARNED} marks a model that did not learn its training records."] if is_marked else [],
     )
 
 
@@ -119,9 +131,6 @@ def _scenario(row: Measurement) -> str:
     if not unseen:
         return scenario
     return f"unseen {unseen}" if scenario == "ID" else f"{scenario}, unseen {unseen}"
-
-
-_SCENARIO = Dimension("Scenario", _scenario)
 
 
 def _headline(labels: Labels) -> list[Column]:

@@ -1,20 +1,28 @@
 """Warnings about an experiment: what makes some of its figures mean less than they seem to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from alchemy_core.api.objectives import Teacher
 from alchemy_core.lab.results.outcomes import Check, SplitOutcome
+from alchemy_core.wording import listing, percent, quote
 
 _CONTROLS = {
-    "exact_match": "exact",
+    "exact_match": "exactly right",
     "answer_given_trace": "right, given their traces",
     "accuracy": "of their answers right",
 }
 
 
-def warnings_about(outcomes: Sequence[SplitOutcome]) -> list[str]:
-    lines = list(dict.fromkeys(_about_runs(outcomes)))
+def warnings_about(outcomes: Sequence[SplitOutcome], variant_label: Callable[[SplitOutcome], str]) -> list[str]:
+    """One for each problem, however many variants and seeds have it."""
+    lines = []
+    is_alone = len({outcome.stage.folder for outcome in outcomes}) == 1
+    for problem, affected in _problems(outcomes):
+        if is_alone:
+            lines.append(f"the model {problem}")
+        else:
+            lines.append(f"a model {problem}. This holds for {_runs(affected, outcomes, variant_label)}")
     architectures = {outcome.stage.architecture for outcome in outcomes}
     if "llama" in architectures and architectures & {"gpt2", "gpt_neox"}:
         lines.append("the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions")
@@ -24,24 +32,48 @@ def warnings_about(outcomes: Sequence[SplitOutcome]) -> list[str]:
     return lines
 
 
-def _about_runs(outcomes: Iterable[SplitOutcome]) -> Iterator[str]:
-    flagged = set()
+def _problems(outcomes: Iterable[SplitOutcome]) -> Iterator[tuple[str, list[SplitOutcome]]]:
+    unlearned: dict[str, dict[tuple[str, int], SplitOutcome]] = defaultdict(dict)
+    untaught = defaultdict(list)
     for outcome in outcomes:
         stage, control = outcome.stage, outcome.stage.control
-        names = [f"{key.removeprefix('splits.')} = {value}" for key, value in outcome.swept.items()]
-        names.append(f"seed {outcome.seed}")
-        if outcome.spec.document.get("stages"):
-            names.append(f"stage {stage.number}")
-        run = ", ".join(names)
-        if not control.learned and (outcome.variant, id(control)) not in flagged:
-            flagged.add((outcome.variant, id(control)))  # later stages may have the same one
-            share = f"{control.share:.1%} {_CONTROLS[control.kind]}"
-            meaning = "its other figures mean nothing; train longer"
-            if control.kind == "answer_given_trace":  # it may still have learned the task, and only not the edits
-                meaning = "its failures may only show too little training"
-            yield f"{run} did not learn its training records ({share}), so {meaning}"
+        if not control.learned:  # later stages may have the same control
+            unlearned[control.kind].setdefault((outcome.variant, id(control)), outcome)
         if problem := fruitless(stage.learns_from, stage.history):
-            yield f"{run} {problem}"
+            untaught[problem].append(outcome)
+    for kind, found in unlearned.items():
+        shares = [outcome.stage.control.share for outcome in found.values()]
+        span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
+        meaning = "its scores mean nothing"
+        if kind == "answer_given_trace":  # it may still have learned the problems, and only not the edits
+            meaning = "its failures may only show too little training"
+        yield (
+            f"did not learn its training records ({span} {_CONTROLS[kind]}), so {meaning}; train longer",
+            [*found.values()],
+        )
+    yield from untaught.items()
+
+
+def _runs(
+    affected: Sequence[SplitOutcome], outcomes: Sequence[SplitOutcome], label: Callable[[SplitOutcome], str]
+) -> str:
+    """As in `seeds 0, 2 in stage 2 of "Layers: 1"`."""
+    variants: dict[str, list[str]] = defaultdict(list)
+    for name in dict.fromkeys(map(label, affected)):
+        own = [outcome for outcome in affected if label(outcome) == name]
+        runs = _numbered("seed", {outcome.seed for outcome in own})
+        if own[0].spec.document.get("stages"):
+            runs += f" in {_numbered('stage', {outcome.stage.number for outcome in own})}"
+        variants[runs].append(name)
+    everywhere = len(set(map(label, outcomes)))
+    if len(variants[runs]) == everywhere:
+        return runs + " of every variant" * (everywhere > 1)
+    places = [f"{runs} of {listing(map(quote, names), 3)}" for runs, names in variants.items()]
+    return "; ".join(places[:3]) + "; and others" * (len(places) > 3)
+
+
+def _numbered(noun: str, numbers: set[int]) -> str:
+    return f"{noun}{'s' * (len(numbers) > 1)} {listing(sorted(numbers), 10)}"
 
 
 def fruitless(learns_from: Teacher, history: Sequence[Check]) -> str | None:

@@ -10,7 +10,6 @@ from typing import Any
 from alchemy_core import models
 from alchemy_core.errors import AlchemyError
 from alchemy_core.lab.results.columns import Row, with_numbers
-from alchemy_core.lab.results.doubts import warnings_about
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen
 from alchemy_core.tables import Table
@@ -33,8 +32,10 @@ class Experiment:
     tested: int
     notes: Sequence[str] = ()
     """What a reader should know that is no fault, such as which splits were not tested."""
-    cautions: Sequence[str] = ()
-    """The warnings that do not follow from the outcomes."""
+    warnings: Sequence[str] = ()
+    """What makes some figures mean less than they seem to."""
+    cached: int = 0
+    """The models and evaluations that an earlier call had left."""
 
     def __repr__(self) -> str:
         lines = [line for table in self.summary for line in table.head(_SHOWN_ROWS).lines()]
@@ -52,7 +53,7 @@ class Experiment:
 
     @property
     def _remarks(self) -> list[str]:
-        warnings = [f"! {warning}" for warning in self.warnings]
+        warnings = [f"warning: {warning}" for warning in self.warnings]
         if more := warnings[_SHOWN_WARNINGS:]:
             warnings[_SHOWN_WARNINGS:] = [f"And {plural(len(more), 'more warning')}, in `warnings`."]
         return [*warnings, *self.notes]
@@ -109,8 +110,3 @@ class Experiment:
     def selected(self) -> list[Row]:
         """The rows of the variants that `select` chose."""
         return [row for row in self.rows if row.get("selected")]
-
-    @property
-    def warnings(self) -> list[str]:
-        """What makes some figures mean less than they seem to."""
-        return [*self.cautions, *warnings_about(self.shown)]

@@ -158,4 +158,4 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 @functools.cache
 def _announce() -> None:
-    log.warning("compiling the model's kernels for this processor; this takes up to half a minute, only the first time")
+    log.warning("compiling kernels for this processor, which takes up to half a minute; they are then cached")
