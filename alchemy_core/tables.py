@@ -101,8 +101,8 @@ class Table:
 
 
 def _wrapped_heading(heading: str, *cells: str) -> list[str]:
-    """No wider than its cells, or than its longest word."""
-    return textwrap.wrap(heading, max(map(len, [" ", *heading.split(), *cells]))) or [""]
+    """No wider than its cells, or than its longest word, but `B - A` stays whole."""
+    return textwrap.wrap(heading, max(5, *map(len, ["", *heading.split(), *cells]))) or [""]
 
 
 def _as_markdown(text: str) -> str:

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, print_warnings, say, table, tell
 from alchemy_core.errors import AlchemyError
-from alchemy_core.wording import figure, listing, percent, plural
+from alchemy_core.wording import figure, listing, percent
 
 if TYPE_CHECKING:
     from alchemy_core.auditing.results import Audit, Audits, Description
@@ -128,7 +128,7 @@ def _unseen(split: "Audit") -> Iterator[str]:
         "lengths": split["unseen_lengths"],
         "depths": split["unseen_depths"],
         "tokens": [token for token in split["unseen_tokens"] if token not in (split["unseen_atoms"] or ())],
-        "at that step": [f"{step['transformation']} at step {step['step']}" for step in split["unseen_at_step"] or ()],
+        "steps": [f"{step['transformation']} at step {step['step']}" for step in split["unseen_at_step"] or ()],
     }
     unseen_values = {**(split["unseen_arguments"] or {}), **split["unseen_tags"]}
     kinds |= {f"values of {name}": values for name, values in unseen_values.items()}

@@ -36,7 +36,11 @@ _KINDS = {
     "not_ready": "taken too early",
 }
 """Words for the keys of the diagnosis that do not read well as they are."""
-_INTERVENTIONS = {"slip": "a planted mistake", "truncate": "a truncated trace", "filler": "filler for the trace"}
+_INTERVENTIONS = {
+    "slip": "a planted mistake",
+    "truncate": "a truncated trace",
+    "filler": "filler in place of the trace",
+}
 
 
 def print_scores(results: Results) -> None:
@@ -165,9 +169,8 @@ def _print_samples(results: Results) -> None:
 def _print_diagnosis(results: Results) -> None:
     diagnosis = results["diagnosis"]
     if diagnosis["not_in_form"] and results["has_reasoning"]:
-        tell(
-            f"\nThe steps of {plural(diagnosis['not_in_form'], 'output')} are not judged, as they are not in the labels' form."
-        )
+        outputs = plural(diagnosis["not_in_form"], "output")
+        tell(f"\nThe steps of {outputs} are not judged, as they are not in the labels' form.")
     if diagnosis["steps"]:
         say()
         if results["has_reasoning"]:
@@ -290,10 +293,7 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
         cells = [f"{percent(shares[name])} ({_interval(bounds)})" for name, bounds in found["intervals"].items()]
         rows.append((step, f"{found['counted']:,}", *["-"] * (len(shares) - len(cells)), *cells))
     kind = summary["kind"]
-    tell(
-        f"Answers after the intervention {kind}{f' ({_INTERVENTIONS[kind]})' if kind in _INTERVENTIONS else ''}:",
-        bold=True,
-    )
+    tell(f"Answers after {_INTERVENTIONS.get(kind, 'the intervention')} ({kind}):", bold=True)
     table(("at step", "records", "follows the intervention", "keeps the original", "neither"), rows)
     if len(steps) > MOST_ROWS:
         say(f"These are the first {MOST_ROWS} of {len(steps)} steps; --json has all.")

@@ -83,5 +83,13 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 
 class WarningHandler(logging.Handler):
+    """Prints each warning once, though every variant and seed may give it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._printed: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"warning: {record.getMessage()}", "yellow", err=True)
+        if (message := record.getMessage()) not in self._printed:
+            self._printed.add(message)
+            say(f"warning: {message}", "yellow", err=True)

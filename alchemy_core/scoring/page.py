@@ -35,8 +35,8 @@ th { border-bottom: 2px solid #bbb; vertical-align: bottom } td { border-top: 1p
 details { margin: .4rem 0 } summary { cursor: pointer } details > :not(summary) { margin-left: 1.1rem }
 """
 _NOTE = (
-    "Points are accuracies, with 95% intervals. A dashed line is the fit of a constant error rate per step, and is drawn "
-    "only where it describes the points. The dotted line is the better of two baselines that need no model: a "
+    "Points are accuracies, with 95% intervals. A dashed line is the fit of a constant error rate per step, and is "
+    "drawn only where it describes the points. The dotted line is the better of two baselines that need no model: a "
     "uniform guess of the right length, and always giving the commonest answer."
 )
 
