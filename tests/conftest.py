@@ -31,10 +31,16 @@ class Result:
     def json(self):
         return json.loads(self.out)
 
+    @property
+    def unwrapped(self):
+        """The output on one line, for sentences that may be broken anywhere."""
+        return " ".join(self.out.split())
+
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "100")  # whatever terminal runs the tests
 
 
 @pytest.fixture

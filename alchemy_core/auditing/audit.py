@@ -19,7 +19,7 @@ def audit(spec: SpecLike, *, train: str | None = None, overrides: Overrides = No
     """Compare each split of a spec with those that its stages train on, or with the split `train`.
 
     Returns what `alchemy audit --json` prints. With a sweep, splits are named `VARIANT/SPLIT`. Where there is nothing
-    to compare, each split gets only what a guesser would score on it.
+    to compare, each split gets only its baselines.
 
     >>> audit("shifts/transformations")["splits"]["test_ood"]["scenario"]
     'OOD'

@@ -21,7 +21,8 @@ def test_a_new_plugin_passes_its_test_and_the_check(alchemy, monkeypatch, tmp_pa
     tests = runpy.run_path(str(Path(name, f"test_{name}.py").absolute()))
     for test in (test for title, test in tests.items() if title.startswith("test_")):
         test(*(tmp_path for _ in inspect.signature(test).parameters))
-    assert alchemy(f"plugins check {name} --plugin {name}/alchemy_{name}.py").out == f"ok      {name}\n"
+    printed = alchemy(f"plugins check {name} --plugin {name}/alchemy_{name}.py").out
+    assert printed == f"1 of 1 passed.\nok      {name}\n"
     alchemy(f"preview {name}/{name}.yaml --plugin {name}/alchemy_{name}.py")
 
 
@@ -45,7 +46,7 @@ def test_the_check_finds_a_fault_of_each_kind(alchemy, write, kind, body, messag
         pytest.importorskip("torch")
     write("p.py", f"import random\nfrom alchemy_core import *\n@{kind}\n{body}")
     printed = alchemy("plugins check mine --plugin p.py", status=1).out
-    assert printed.startswith(f"FAILED  {kind} mine") and message in printed
+    assert printed.startswith(f"0 of 1 passed.\nFAILED  {kind} mine") and message in printed
 
 
 @pytest.mark.parametrize("arguments", ["mine --kind source", "len --kind metric", "cot --kind template", "primitive"])

@@ -107,7 +107,7 @@ def test_splits_with_rules_of_their_own():
     splits = {"train": {}, "amount": {"transformations": {"F1": {"n": 1}}}, "digits": {"elements": {"alphabet": "0-9"}}}
     make("train", size=50, chain="F1", splits=splits)
     found = alchemy_core.audit("made.yaml")["splits"]
-    assert "F1 is defined otherwise" in found["amount"]["warnings"][0]
+    assert "F1 is defined differently" in found["amount"]["warnings"][0]
     assert (found["digits"]["shared_elements"], found["digits"]["replay"]["answer"]) == (0, 0)
     assert len(found["digits"]["unseen_atoms"]) == 10
 

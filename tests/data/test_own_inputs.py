@@ -167,7 +167,7 @@ def test_records_validate_with_their_file_and_without(words, alchemy):
     assert "gone" not in alchemy("validate data").out
     for change in (lambda path: path.write_text("\n".join(words[5:])), Path.unlink):
         change(Path("words.txt"))
-        assert "is gone or gives other records" in alchemy("validate data").out
+        assert "is gone or gives other records" in alchemy("validate data").unwrapped
     rows = helpers.read_rows("data/made.jsonl")
     helpers.write_rows("data/made.jsonl", rows[1:])
     alchemy("validate data", status=1)

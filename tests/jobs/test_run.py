@@ -146,7 +146,7 @@ def test_a_manifest_never_loads_code(alchemy, write):
     alchemy("run s.yaml --plugin mine.py")
     write("mine.py", "open('loaded', 'w')")
     path = Path("data/s.jsonl")
-    assert "neither installed nor given" in alchemy("validate data").out
+    assert "neither installed nor given" in alchemy("validate data").unwrapped
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     alchemy("validate data")
     path.write_bytes(path.read_bytes().replace(b"Z", b"Y", 1))
