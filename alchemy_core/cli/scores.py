@@ -144,7 +144,7 @@ def _print_metrics(results: Results) -> None:
     applies = [results["bleu_applies"][part] for part in _parts(results)]
     header += ["BLEU", "corpus BLEU"] if any(applies) else []
     table(header, [row[: len(header)] for row in rows])
-    if any(applies) and not all(applies):
+    if not all(applies):
         say("BLEU is left out where a label has under four words, too few for a perfect score.")
     if results["spacing_only"]:
         answers = plural(results["spacing_only"], "right answer")

@@ -85,14 +85,14 @@ def print_validation(report: "Report") -> None:
         say(f"{report.path}: a valid spec of {plural(report.records, 'record')}", "green")
         return
     findings, notes = report.findings, report.notes
+    if report.published == "differs":  # first, or a partial download would read as valid
+        tell(f"{report.path}: {report.comparison}", "yellow")
+        notes = [note for note in notes if note != report.comparison]
     verdict = "valid" if report.valid else f"INVALID, {plural(findings.counts.total(), 'fault')}"
     say(
         f"{report.path}: {verdict}; {plural(report.records, 'record')} checked against {report.basis}",
         "green" if report.valid else "red",
     )
-    if report.published == "differs":
-        tell(f"  {report.comparison}", "yellow")
-        notes = [note for note in notes if note != report.comparison]
     if findings.counts:
         tell(f"  faults: {listing((f'{kind} ({count:,})' for kind, count in findings.counts.most_common()), 20)}")
     if report.chains:

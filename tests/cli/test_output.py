@@ -70,6 +70,7 @@ def test_scores_of_long_traces_fit_and_keep_the_first_difference_in_view(alchemy
     rows = [{"prompt": row["input"], "label": row["output"], "predict": row["output"][:-1] + "?"} for row in records]
     printed = alchemy(["score", str(write_rows("p.jsonl", rows))]).out
     assert printed.startswith("Accuracy 0%") and max(map(len, printed.splitlines())) <= 100
+    assert "corpus BLEU" in printed
     shown = [line for line in printed.splitlines() if line.startswith("  predict")]
     assert shown and all(line.endswith("?") for line in shown)
 

@@ -84,4 +84,4 @@ def test_interventions_on_an_answer_that_comes_first_are_refused_before_training
 
 def test_the_command_prints_the_interventions(alchemy, write):
     write("s.yaml", str(TINY | {"interventions": ["slip"]}))
-    assert "A wrong step" in alchemy("experiment s.yaml --workers 1").out
+    assert "Planted mistake" in alchemy("experiment s.yaml --workers 1").out

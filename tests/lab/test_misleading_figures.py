@@ -14,15 +14,17 @@ from alchemy_core import lab
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
 from alchemy_core.lab.report.plots import charts
+from alchemy_core.lab.report.tables import tables
 from alchemy_core.wording import percent
 
 NO_CHAIN = {key: value for key, value in TINY.items() if key != "chain"}
 LOOKUPS = {name: {"primitive": "substitute", "seed": seed} for seed, name in enumerate("PQR")}
 
 
-def column(experiment, heading):
-    """Of the table that the command prints."""
-    table = experiment.summary[0]
+def column(experiment, heading, name=None):
+    """Of the table that the command prints, or of the report's table with this name."""
+    outcomes = experiment.outcomes
+    table = tables(measurements(outcomes), Labels(outcomes))[name] if name else experiment.summary[0]
     return [row[table.header.index(heading)] for row in table.rows]
 
 
@@ -69,7 +71,7 @@ def test_records_without_reasoning_do_not_count_in_exact_reasoning():
     spec = NO_CHAIN | {"chains": ["F1", "F1 F3", "F1 F3 F1"], "splits": {"train": {"chain": "F1"}, "test": {}}}
     done = lab.experiment(spec, "out", overrides={"training.steps": 60})
     (row,) = done.rows
-    assert (column(done, "Exact reasoning"), row["with_reasoning_exact_match"]) == (["0%"], 0)
+    assert (column(done, "Exact reasoning", "outputs"), row["with_reasoning_exact_match"]) == (["0%"], 0)
     assert row["reasoning_exact_match"] == done.outcomes[0].scores["reasoning"]["exact_match_accuracy"] == 1 / 3
 
 
@@ -111,5 +113,5 @@ def test_files_with_random_traces_are_learned_once_their_answers_are_right():
 
 def test_bleu_is_shown_only_where_it_applies():
     done = lab.experiment(tiny(bare={"template": "no_cot"}), "out")
-    assert column(done, "Corpus BLEU") == [f"{done.rows[0]['corpus_bleu']:.4f}", "-"]
+    assert column(done, "Corpus BLEU", "outputs") == [f"{done.rows[0]['corpus_bleu']:.4f}", "-"]
     assert done.rows[1]["corpus_bleu"] is not None

@@ -41,15 +41,16 @@ def test_an_objective_resumes_to_the_same_weights(stage):
 @pytest.mark.parametrize(
     ("stage", "warning"),
     [
-        ({"objective": "grpo"}, "stage 2 never earned a reward"),
-        ({"objective": "self_label", "keep": "right"}, "stage 2 kept none of its outputs"),
+        ({"objective": "grpo"}, "never earned a reward"),
+        ({"objective": "self_label", "keep": "right"}, "kept none of its outputs"),
     ],
 )
 def test_a_stage_without_a_signal_says_so(stage, warning, caplog):
     spec = tiny({"steps": 80}, {"split": "long", **stage}, long={"elements": {"length": 8}, "size": 4})
-    assert [warning in line for line in lab.experiment(spec, "out").warnings] == [True]
+    (line,) = lab.experiment(spec, "out").warnings
+    assert warning in line and line.endswith("seed 0 in stage 2")
     lab.train(spec, output="m")
-    assert warning in caplog.text
+    assert f"stage 2 {warning}" in caplog.text
 
 
 def labels(keep, first=HALF_TRAINED, **splits):

@@ -54,9 +54,8 @@ def test_each_stage_is_audited_against_all_that_came_before():
 def test_each_stage_has_a_control_of_its_own():
     done = lab.experiment(tiny({"steps": 80}, {"split": "other", "steps": 1}, other={"chain": "F2 F1"}), "out")
     assert [row["learned"] for row in done.rows] == [True, False]
-    assert [warning.partition(" (")[0] for warning in done.warnings] == [
-        "seed 0, stage 2 did not learn its training records"
-    ]
+    (warning,) = done.warnings
+    assert warning.startswith("a model did not learn its training records") and warning.endswith("seed 0 in stage 2")
 
 
 def test_variants_train_their_shared_stages_once():

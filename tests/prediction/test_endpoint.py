@@ -171,7 +171,7 @@ def test_an_intervention_goes_on_from_the_changed_trace(alchemy, server):
     alchemy(f"predict m F1F2 --limit 4 --intervene slip --endpoint {server.url} -o p.jsonl")
     results = alchemy("score p.jsonl --json").json
     assert (results["accuracy"], results["intervention"]["follows_edit"]) == (1, 1)
-    assert "follows the edit" in alchemy("score p.jsonl").out
+    assert "follows the intervention" in alchemy("score p.jsonl").out
 
 
 def test_a_chat_server_that_starts_anew_is_refused_for_interventions(ask, server):

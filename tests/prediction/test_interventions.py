@@ -139,4 +139,4 @@ def test_score_leads_with_the_intervention_and_corrects_a_stored_outcome(alchemy
     write_rows("p.jsonl", ({**stored, "intervened": text, "outcome": "keeps_original"} for text in texts))
     summary = alchemy("score p.jsonl --json").json["intervention"]
     assert (summary["resumed"], summary["counted"]) == (1, 1)
-    assert alchemy("score p.jsonl").out.startswith("truncate at step 1")
+    assert alchemy("score p.jsonl").out.startswith("Answers after a truncated trace (truncate):\nat step")

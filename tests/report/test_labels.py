@@ -55,3 +55,10 @@ def test_a_swept_stage_goes_by_its_number_and_by_what_differs():
     values = [{"split": "train", "objective": objective} for objective in ("grpo", "self_label")]
     labels, outcomes = labelled(stages=[{}, {}], sweep={"stages.1": values})
     assert labels.setting(outcomes[0], "stages.1") == "Stage 2: objective: GRPO"
+
+
+def test_a_stages_own_sweep_is_named_in_words():
+    values = [{"sweep": {"edits.first": [0, 1]}}, {"sweep": {"edits.first": [1]}, "lr": 0.1}]
+    keys = {"splits": {"train": {"edits": {"mode": "skip", "first": 0}}, "test": {}}, "chain": "F1 F2 F1"}
+    labels, outcomes = labelled(stages=[{}], sweep={"stages.0": values}, **keys)
+    assert labels.variant(outcomes[-1]) == "Stage 1: steps left out: 1, learning rate: 0.1"

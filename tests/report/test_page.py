@@ -30,7 +30,7 @@ def test_the_page_shows_each_plot_and_says_what_is_not_causal():
     page = written(made_up(spec, seeds=[0], stages=[{}, {"objective": "grpo"}], interventions=["slip"], curves=True))
     plots = [path for path in files("out/plots") if path.endswith(".pdf") and "answer_exact_match" not in path]
     assert page.count("data:image/png") == len(plots) == 11
-    assert "is not causal" in page
+    assert "and still not use them" in page
 
 
 def test_a_plot_that_could_not_be_read_is_left_out_with_a_note():

@@ -8,6 +8,9 @@ pytest.importorskip("matplotlib")
 
 from markdown_it import MarkdownIt
 
+from alchemy_core.lab.report.labels import Labels
+from alchemy_core.lab.report.measurements import measurements
+from alchemy_core.lab.report.tables import tables
 from alchemy_core.lab.results.outcomes import Control
 from alchemy_core.tables import Table
 from report.made_up import AUDIT, made_up
@@ -27,7 +30,7 @@ def test_the_mark_of_a_run_that_did_not_learn_is_explained():
     (table,) = made_up(SPEC, seeds=[0], stages=[{"control": Control(0.5)}]).summary
     assert table.rows[0][table.header.index("Accuracy")].endswith("%!")
     for text in (table.markdown(), table.latex(), table.html(), table.lines()[-1]):
-        assert "! A run did not learn" in text
+        assert "! marks a model that did not learn" in text
 
 
 def test_latex_escapes_what_it_would_read():
@@ -58,7 +61,8 @@ def test_a_key_may_be_labelled_like_a_column():
 
 
 def test_no_figure_is_given_for_reasoning_where_there_is_none():
-    (table,) = made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]).summary
+    outcomes = made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]).outcomes
+    table = tables(measurements(outcomes), Labels(outcomes))["outputs"]
     with_trace, without = (row[table.header.index("Exact reasoning")] for row in table.rows)
     assert (with_trace[-1], without) == ("%", "-")
 

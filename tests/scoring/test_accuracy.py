@@ -70,7 +70,8 @@ def test_each_output_gets_one_verdict(alchemy):
         (4, "unreadable", None),
         (5, "cut_off", None),
     ]
-    assert 'record 4: unreadable; right is O P Q N\n  ends "No idea, sorry."' in alchemy("score p.jsonl").out
+    printed = alchemy("score p.jsonl").out
+    assert 'record 4: unreadable; the right answer is O P Q N\n  the output ends "No idea, sorry."' in printed
 
 
 def test_nothing_but_failures_is_no_score(alchemy):

@@ -65,7 +65,7 @@ def predictions(name, limit):
 
 def test_score_prints_the_horizon(alchemy):
     predictions("p.jsonl", 4)
-    assert "Below 80%: at depth 5 (5 to 5)" in alchemy("score p.jsonl").out
+    assert "Accuracy falls below 80%: at depth 5 (95% interval 5 to 5)" in alchemy("score p.jsonl").out
 
 
 def test_the_report_draws_each_model_under_its_name(alchemy):
@@ -77,7 +77,7 @@ def test_the_report_draws_each_model_under_its_name(alchemy):
     heights = [[float(point.get("cy")) for point in series.iter("circle")] for series in plot.iter("g")]
     top, bottom = min(heights[0]), max(heights[0])
     assert heights == [[top] * 4 + [bottom] * 2, [top] * 6]
-    assert ("<b>" in page, "&lt;b&gt;.jsonl" in page, "beyond the deepest tried" in page) == (False, True, True)
+    assert ("<b>" in page, "&lt;b&gt;.jsonl" in page, "not up to depth 6" in page) == (False, True, True)
     assert results["files"]["good.jsonl"]["accuracy"] == 1
 
 

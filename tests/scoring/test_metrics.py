@@ -26,7 +26,8 @@ def test_the_originals_figures(alchemy):
     assert (
         sum(group["num_samples"] for group in results["by_depth"].values()) == results["diagnosis"]["diagnosed"] > 100
     )
-    assert "corpus BLEU" in alchemy(["score", str(CASES)]).out
+    printed = alchemy(["score", str(CASES)]).out
+    assert "edit distance" in printed and "BLEU is left out" in printed
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_the_flag_and_the_spec_name_metrics(alchemy, write, options):
     write("mine.py", MINE)
     write("s.yaml", "chain: F1 F2 F3\nelements: {length: 3}\nmetrics: [brevity]")
     predictions([ROW["output"], CARRIED])
-    assert "Means: brevity 0.03571\n" in alchemy(f"score p.jsonl --plugin mine.py {options}").out
+    assert "Metrics (means): brevity 0.03571\n" in alchemy(f"score p.jsonl --plugin mine.py {options}").out
 
 
 def test_a_failing_metric_names_its_line_and_the_row_and_writes_nothing(alchemy, write):

@@ -59,7 +59,7 @@ def test_other_chains_than_the_name_says_are_a_fault():
 
 def test_a_smaller_file_under_a_published_name_is_valid_with_a_note(alchemy):
     write_rows("F1F2.jsonl", [GOOD, oracle.record("AB", ["F1", "F2"], cot=False)])
-    out = alchemy("validate F1F2.jsonl").out
+    out = alchemy("validate F1F2.jsonl").unwrapped
     assert out.startswith(
         "F1F2.jsonl: NOT the published F1F2.jsonl: it has 2 records in place of 456,976, it has elements of length 2, 1"
     )

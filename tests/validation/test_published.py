@@ -41,7 +41,7 @@ def verdicts(alchemy, status):
 
 
 def test_each_dataset_gets_a_line(alchemy, rows):
-    *lines, total = alchemy("validate hub --published", 1).out.splitlines()
+    total, *lines = alchemy("validate hub --published", 1).out.splitlines()
     assert [line.split()[:2] for line in lines] == [[name, "missing" if name == "F1F2" else "same"] for name in NAMES]
     assert total.startswith("7 of the 8")
     Path("hub/F1F2.jsonl").symlink_to("../kept.jsonl")  # as in the Hub's cache
