@@ -87,7 +87,7 @@ def test_strict_accuracy_counts_no_guess(alchemy):
     assert Reward(free_form=True)([ROW["input"]] * 4, outputs) == [1, 1, 1, 0]
 
 
-@pytest.mark.parametrize(("odd", "warning"), [(DECODED, "were guessed"), ("Answer: O P", "have another length")])
+@pytest.mark.parametrize(("odd", "warning"), [(DECODED, "were guessed"), ("Answer: O P", "have the wrong length")])
 @pytest.mark.parametrize("count", [1, 2])
 def test_over_a_tenth_of_doubtful_readings_get_a_warning(alchemy, odd, warning, count):
     outputs = [odd] * count + [ROW["output"]] * (10 - count)

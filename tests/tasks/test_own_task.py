@@ -126,7 +126,7 @@ def test_every_route_scores_by_step_and_by_tag(totals, alchemy):
         assert [step["first_wrong"] for step in found["diagnosis"]["steps"]] == [0, sum(is_long), 0, 0, 0]
         zeros = Counter(str(record["element"].count("0")) for record in gold)
         assert {value: group["num_samples"] for value, group in found["by_tag"]["zeros"].items()} == zeros
-    assert "Below 50%: at count 5" in alchemy("score p.jsonl --spec totals.yaml --plugin mine.py").out
+    assert "Accuracy falls below 50%: at count 5" in alchemy("score p.jsonl --spec totals.yaml --plugin mine.py").out
     prompts = [record["input"] for record in gold]
     assert Reward("totals.yaml", **totals)(prompts, outputs) == [float(not long) for long in is_long]
     assert Reward("totals.yaml", steps=True, **totals)(prompts, outputs) == [0.6 if long else 1 for long in is_long]
