@@ -1,7 +1,7 @@
 # Ramesh et al. (arXiv 2311.12997): how many training chains make a model compose, step by step and directly?
 # Each of four steps has its own four random tables, which gives 256 chains. A tenth of them are the test.
 version: 1
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: 0-9, length: 3, part: [0.9, 1.0]}
 transformations:
   a1: {primitive: substitute, seed: 11}
@@ -25,11 +25,11 @@ splits:
   train: {chains: {part: [0.0, 0.8]}, elements: {part: [0.0, 0.8]}, size: 6000}
   unseen: {chains: {part: [0.9, 1.0]}, size: 500}
 sweep:
-  splits.train.chains.count: [8, 32]
+  splits.train.chains.count: [8, 16, 32]
   recipe:
-    steps: {template: bare, training.lr: 1e-2}
-    direct: {template: no_cot, training.lr: 1e-2}
-    longer: {template: no_cot, training.lr: 1e-2, training.steps: 6000}
+    steps: {template: bare, training.lr: 2e-2}
+    direct: {template: no_cot, training.lr: 8e-3}
+    longer: {template: no_cot, training.lr: 8e-3, training.steps: 6000}
 model: {layers: 2}
 training: {steps: 2000, weight_decay: 0.1}
 labels:

@@ -17,7 +17,7 @@ splits:
 sweep:
   recipe:
     right: {training.lr: 8e-3}
-    local: {splits.train.edits: {mode: slip, p: 0.25}, training.lr: 8e-3}
+    local: {splits.train.edits: {mode: slip, p: 0.25}, training.lr: 3e-3}
     carried: {splits.train.edits: {mode: carry, p: 0.25}, training.lr: 8e-3}
     retries: {splits.train.edits: {mode: retry, p: 0.25}, training.lr: 8e-3}
     swapped: {splits.train.edits: {mode: swap, p: 1}, training.lr: 8e-3}

@@ -12,7 +12,7 @@ splits:
   one_new: {chain: F1 F3}
   both_new: {chain: F3 F3}
 model: {pretrained: EleutherAI/pythia-14m}
-training: {steps: 600, batch_size: 16, lr: 1e-3}
+training: {steps: 600, batch_size: 16, lr: 3e-4}
 labels:
   seen: The training chains
   new_chain: A new chain of known transformations

@@ -26,8 +26,8 @@ stages:
 sweep:
   recipe:
     grpo: {stages.1.objective: grpo, training.lr: 1e-3}
-    rejection: {stages.1.objective: self_label, stages.1.keep: right, training.lr: 3e-3}
-    taught: {training.lr: 3e-3}
-    longer: {stages.1.split: train, training.lr: 3e-3}
+    rejection: {stages.1.objective: self_label, stages.1.keep: right, training.lr: 1e-3}
+    taught: {training.lr: 8e-3}
+    longer: {stages.1.split: train, training.lr: 8e-3}
 training: {steps: 400}
 decoding: {samples: 8, temperature: 1}

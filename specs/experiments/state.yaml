@@ -19,9 +19,9 @@ sweep:
     "4": {depth: 4}
     "12": {depth: 12, count: 5000}
   recipe:
-    steps: {template: bare, model.layers: 1, training.lr: 5e-3}
-    direct: {template: no_cot, training.lr: 5e-3}
-    longer: {template: no_cot, training.lr: 5e-3, training.steps: 6000}
+    steps: {template: bare, model.layers: 1, training.lr: 8e-3}
+    direct: {template: no_cot, training.lr: 8e-3}
+    longer: {template: no_cot, training.lr: 8e-3, training.steps: 6000}
 training: {steps: 2000, weight_decay: 0.1}
 labels:
   unseen: Unseen chains

@@ -12,9 +12,9 @@ splits:
   train: {definitions: {T: {part: [0.0, 0.8]}}, size: 12000}
   unseen: {definitions: {T: {part: [0.9, 1.0]}}, size: 500}
 sweep:
-  splits.train.definitions.T.count: [4, 64]
+  splits.train.definitions.T.count: [4, 16, 64]
 model: {layers: 2}
-training: {steps: 3000, lr: 3e-3, weight_decay: 0.1}
+training: {steps: 3000, lr: 1e-3, weight_decay: 0.1}
 labels:
   unseen: Unseen tables
   splits.train.definitions.T.count: Tables in training
