@@ -8,12 +8,12 @@ splits:
   test: {task: {part: [0.9, 1.0]}, size: 400}
 sweep:
   recipe:
-    ordered: {task.order: forward, task.distractors: 0, training.lr: 5e-3}
-    shuffled: {task.distractors: 0, training.lr: 5e-3}
-    distracted: {training.lr: 5e-3}
-    longer: {training.lr: 5e-3, training.steps: 6000}
-    retries: {splits.train.edits: {mode: retry, p: 0.5}, training.lr: 5e-3}   # names a variable too early, and takes it back
-    plan: {task.plan: true, training.lr: 5e-3}                                # first lists the needed names, from the question back
+    ordered: {task.order: forward, task.distractors: 0, training.lr: 3e-3}
+    shuffled: {task.distractors: 0, training.lr: 3e-3}
+    distracted: {training.lr: 3e-3}
+    longer: {training.lr: 3e-3, training.steps: 6000}
+    retries: {splits.train.edits: {mode: retry, p: 0.5}, training.lr: 8e-3}   # names a variable too early, and takes it back
+    plan: {task.plan: true, training.lr: 8e-3}                                # first lists the needed names, from the question back
 model: {layers: 3}
 training: {steps: 3000}
 labels:
