@@ -16,9 +16,9 @@ stages:
     rehearse: {records: 0.25, labels: 0.25}   # half of each batch is true records, and earlier labels as they were
 sweep:
   recipe:
-    own: {stages.1.objective: self_label, stages.1.keep: vote, stages.1.samples: 3, training.lr: 3e-3}
-    told: {stages.1.rehearse: {records: 0.5}, training.lr: 3e-3}          # the ceiling: the same rounds, true labels
-    longer: {stages.1: {split: train, steps: 1800}, training.lr: 3e-3}    # as many steps, on the first lengths
+    own: {stages.1.objective: self_label, stages.1.keep: vote, stages.1.samples: 3, training.lr: 8e-3}
+    told: {stages.1.rehearse: {records: 0.5}, training.lr: 2e-2}          # the ceiling: the same rounds, true labels
+    longer: {stages.1: {split: train, steps: 1800}, training.lr: 8e-3}    # as many steps, on the first lengths
 labels:
   test: Unseen elements
   recipe: Then trained on

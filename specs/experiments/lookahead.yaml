@@ -9,10 +9,10 @@ splits:
   test: {task: {part: [0.9, 1.0]}, size: 400}
 sweep:
   recipe:
-    forward: {template: no_cot, training.lr: 5e-3}
-    longer: {template: no_cot, training.lr: 5e-3, training.steps: 8000}
-    backward: {task.walk: backward, training.lr: 5e-3}
-    search: {task.walk: search, training.lr: 5e-3}
+    forward: {template: no_cot, training.lr: 4e-3}
+    longer: {template: no_cot, training.lr: 4e-3, training.steps: 8000}
+    backward: {task.walk: backward, training.lr: 4e-3}
+    search: {task.walk: search, training.lr: 4e-3}
 model: {layers: 2}
 training: {steps: 4000, weight_decay: 0.3, loss: all}   # without these two, few models learn to follow an edge back
 labels:

@@ -18,3 +18,9 @@ model: {layers: 3}
 training: {steps: 3000}
 labels:
   test: Unseen problems
+  recipe=ordered: In order
+  recipe=shuffled: Shuffled
+  recipe=distracted: With distractors
+  recipe=longer: The same, twice as long
+  recipe=retries: Distractors and retries
+  recipe=plan: Distractors and a plan

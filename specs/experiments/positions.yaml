@@ -13,9 +13,9 @@ splits:
   deeper: {chains: {depth: 4}}
 sweep:
   recipe:
-    learned: {model.positions: learned, training.lr: 8e-3}
-    rotary: {model.positions: rotary, training.lr: 8e-3}
-    none: {model.positions: none, training.lr: 8e-3}
+    learned: {model.positions: learned, training.lr: 4e-3}
+    rotary: {model.positions: rotary, training.lr: 4e-3}
+    none: {model.positions: none, training.lr: 4e-3}
 model: {layers: 4}
 training: {steps: 4000}
 labels:

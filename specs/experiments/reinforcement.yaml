@@ -31,3 +31,10 @@ sweep:
     longer: {stages.1.split: train, training.lr: 8e-3}
 training: {steps: 400}
 decoding: {samples: 8, temperature: 1}
+labels:
+  practised: Practised pairs
+  unpractised: Pairs of the other three
+  recipe: Then trained by
+  recipe=rejection: Its own right samples
+  recipe=taught: True traces of the pairs
+  recipe=longer: More single tables

@@ -2,7 +2,7 @@
 # One atom goes through eight lookups. Each stage leaves out one more step, from the left, until only the answer remains.
 # Probes then look for the steps inside the model.
 version: 1
-seeds: [0, 1, 2, 3, 4]
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: A-E, length: 1}
 transformations:
   a: {primitive: substitute, seed: 1}

@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SPECS, PUBLISHED = ROOT / "specs" / "experiments", ROOT / "docs" / "results"
 PLOT_WIDTH, PLOT_COLOURS = 1100, 64
 PLACE = "seed stage split"
+ACCURACY = "accuracy baseline baseline_accuracy"
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Study:
     """What the page takes from an experiment: a plot of its report, and columns of its CSV files."""
 
     plot: str | None = "accuracy"
-    columns: str = "accuracy guess_accuracy answer_replay_baseline"
+    columns: str = ACCURACY
     """Of `results.csv`. The swept keys, the place and the control are always kept."""
     table: str | None = None
     """A second CSV file of the experiment, which becomes `NAME-TABLE.csv`."""
@@ -31,33 +32,33 @@ class Study:
 
 PARTS = "exact_match reasoning_exact_match answer_exact_match"
 FOLLOWING = "intervention step counted resumed follows_edit keeps_original"
+PROBED = "layer step accuracy untrained_accuracy shuffled_accuracy"
 STUDIES = {
     "quickstart": Study(None, "exact_match"),
     "task": Study(None, f"{PARTS} edit_distance corpus_bleu"),
-    "fourth_chain": Study("edit_distance", f"{PARTS} edit_distance corpus_bleu"),
-    "dropout": Study(None, f"{PARTS} edit_distance corpus_bleu"),
+    "fourth_chain": Study(None, f"{PARTS} edit_distance corpus_bleu"),
     "elements": Study(None, "exact_match"),
     "length": Study(None, "exact_match edit_distance corpus_bleu"),
-    "depth": Study("exact_match", "exact_match"),
+    "depth": Study(None, "exact_match"),
     "format": Study("exact_match", "exact_match"),
-    "finetuning": Study("exact_match", "exact_match base_exact_match"),
+    "finetuning": Study(None, "exact_match base_exact_match selected"),
     "size": Study(None, "exact_match parameters"),
     "temperature": Study(None, "exact_match"),
-    "positions": Study("exact_match", "exact_match"),
-    "composition": Study("accuracy", "accuracy guess_accuracy answer_replay_baseline train_chains"),
-    "state": Study(),
-    "tables": Study(),
-    "variety": Study("accuracy", "accuracy guess_accuracy answer_replay_baseline train_chains"),
-    "errors": Study("accuracy", "accuracy guess_accuracy", "interventions", FOLLOWING),
-    "dependence": Study("interventions", "accuracy guess_accuracy", "interventions", FOLLOWING),
-    "removal": Study("curves", "accuracy guess_accuracy"),
-    "reinforcement": Study("pass_at_k", "pass_at_1 pass_at_32 guess_pass_at_1 guess_pass_at_32 answer_replay_baseline"),
-    "growth": Study("by_length", "accuracy guess_accuracy", "by_length", "length accuracy"),
-    "expressions": Study(),
+    "pretrained": Study(None, f"{PARTS} corpus_bleu replay_baseline answer_replay_baseline"),
+    "composition": Study(),
+    "state": Study(None),
+    "tables": Study(None),
+    "positions": Study("accuracy", f"{ACCURACY} exact_match"),
+    "errors": Study(),
+    "dependence": Study(None, table="interventions", table_columns=FOLLOWING),
+    "removal": Study("probes", table="probes", table_columns=PROBED),
+    "reinforcement": Study(None, f"{ACCURACY} pass_at_8"),
+    "growth": Study("by_length", table="by_length", table_columns="length accuracy"),
+    "expressions": Study("by_tag.operators", table="by_tag", table_columns="tag value accuracy"),
     "lookahead": Study(),
-    "planning": Study(),
-    "pretrained": Study(),
+    "planning": Study(None, f"{ACCURACY} exact_match"),
 }
+UNPUBLISHED = ["dropout", "paper", "variety"]
 
 
 def read(path):

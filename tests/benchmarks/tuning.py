@@ -16,21 +16,21 @@ COLUMNS = ["study", "variant", "lr", "seed", "split", "accuracy", "train_exact_m
 class Tuning:
     split: str = "test"
     """The split that chooses. It has the validation part in place of the test part."""
-    rates: tuple[float, ...] = (3e-3, 8e-3, 2e-2)
+    rates: tuple[float, ...] = (1e-3, 3e-3, 8e-3, 2e-2)
 
 
 TUNED = {
-    "composition": Tuning("unseen"),
-    "state": Tuning("unseen"),
-    "tables": Tuning("unseen"),
-    "positions": Tuning("trained"),
+    "composition": Tuning("unseen", (3e-3, 8e-3, 2e-2)),
+    "state": Tuning("unseen", (3e-3, 8e-3, 2e-2)),
+    "tables": Tuning("unseen", (1e-3, 2e-3, 3e-3, 8e-3)),
+    "positions": Tuning("trained", (2e-3, 4e-3, 8e-3)),
     "errors": Tuning(),
-    "removal": Tuning(rates=(2e-3, 4e-3, 8e-3)),
-    "reinforcement": Tuning("practised", (3e-4, 1e-3, 3e-3)),
-    "growth": Tuning(rates=(3e-4, 1e-3, 3e-3)),
+    "removal": Tuning(rates=(1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3, 8e-3)),
+    "reinforcement": Tuning("practised", (3e-4, 1e-3, 3e-3, 8e-3)),
+    "growth": Tuning(rates=(3e-4, 1e-3, 3e-3, 8e-3, 2e-2)),
     "expressions": Tuning(),
-    "lookahead": Tuning(),
-    "planning": Tuning(),
+    "lookahead": Tuning(rates=(2e-3, 4e-3, 8e-3)),
+    "planning": Tuning(rates=(1e-3, 3e-3, 8e-3)),
     "pretrained": Tuning("seen", (3e-4, 1e-3)),
 }
 
