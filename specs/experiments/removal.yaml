@@ -17,8 +17,8 @@ stages:
   - {split: train}
 sweep:
   recipe:
-    staged: {stages.0.sweep: {edits.first: 0-7}, training.steps: 1500, training.lr: 4e-3}
-    direct: {stages.0.sweep: {edits.first: [7]}, training.steps: 12000, training.lr: 4e-3}
+    staged: {stages.0.sweep: {edits.first: 0-7}, training.steps: 1500, training.lr: 1e-3}
+    direct: {stages.0.sweep: {edits.first: [7]}, training.steps: 12000, training.lr: 5e-4}
 probes: [steps]
 labels:
   test: Unseen chains, without a trace
