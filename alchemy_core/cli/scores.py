@@ -32,7 +32,7 @@ _KINDS = {
     "no_answer_marker": "without an answer marker",
     "several_answer_markers": "with several answer markers",
     "foreign_tokens": "with unknown tokens",
-    "wrong_length": "of the wrong length",
+    "wrong_length": "with a step of the wrong length",
     "not_ready": "taken too early",
 }
 """Words for the keys of the diagnosis that do not read well as they are."""
@@ -175,6 +175,9 @@ def _print_diagnosis(results: Results) -> None:
         say()
         if results["has_reasoning"]:
             _print_steps(diagnosis["steps"])
+            if not results["intervention"]:
+                say("To test whether the model uses its steps, run `alchemy predict` with --intervene.")
+            say()
             _print_counts("Reasoning and answer", diagnosis["four_way"], with_zeros=True)
             _print_counts("Outputs", diagnosis["errors"])
             if diagnosis["steps_off"]["not_ready"] or diagnosis["steps_off"]["needless"]:
@@ -182,7 +185,7 @@ def _print_diagnosis(results: Results) -> None:
             _print_departures(diagnosis)
         _print_counts("Malformed outputs", diagnosis["malformed"])
     if diagnosis["wrong_answers"] and results["by_length"]:  # only chains have a length, and are searched
-        lines = sentences(diagnosis) or ["No chain explains 5% of the wrong answers"]
+        lines = sentences(diagnosis) or ["No chain explains even 5% of the wrong answers"]
         say(f"What the model computed instead, among chains up to depth {diagnosis['search_depth']}:")
         tell("\n".join(f"  {line}" for line in lines), bold=True)
 
@@ -195,7 +198,6 @@ def _print_steps(steps: Sequence[StepSummary]) -> None:
     table(("step", "right", "first wrong here", "follows from the step before"), rows)
     if len(steps) > len(rows):
         say(f"These are the first {len(rows)} of {len(steps)} steps; --json has all.")
-    say("To test whether the model uses its steps, run `alchemy predict` with --intervene.\n")
 
 
 def _print_departures(diagnosis: DiagnosisSummary) -> None:
@@ -240,7 +242,7 @@ def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> 
     ]
     say()
     exact = [f"exact {_PARTS[part].removeprefix('whole ')}" for part in _parts(results)]
-    table((name, "outputs", "accuracy", *exact, *["wrong answers equal"] * bool(results["by_length"])), rows)
+    table((name, "outputs", "accuracy", *exact, *["computed instead"] * bool(results["by_length"])), rows)
     if len(groups) > len(rows):
         say(f"These are the worst {len(rows)} of {len(groups):,}; --json has all.")
 

@@ -44,7 +44,7 @@ def _problems(outcomes: Iterable[SplitOutcome]) -> Iterator[tuple[str, list[Spli
     for kind, found in unlearned.items():
         shares = [outcome.stage.control.share for outcome in found.values()]
         span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
-        meaning = "its scores mean nothing"
+        meaning = "its scores say little"
         if kind == "answer_given_trace":  # it may still have learned the problems, and only not the edits
             meaning = "its failures may only show too little training"
         yield (
