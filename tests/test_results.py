@@ -12,10 +12,7 @@ from helpers import ROOT
 FIGURE = r"\d+%(?: ± \d+)?"
 # For each study, the figures of its row in order: a column, of the CSV file or a second one, and which rows to take.
 CLAIMS = {
-    "task": [
-        "exact_match chains=[F1 F1]; split=F1F1",
-        "exact_match chains=[F2 F2, F1 F2, F2 F1]; split=F1F1",
-    ],
+    "task": ["exact_match chains=[F1 F1]; split=F1F1", "exact_match chains=[F2 F2, F1 F2, F2 F1]; split=F1F1"],
     "fourth_chain": [f"reasoning_exact_match chains={chain}; training=long" for chain in ("F1F1", "F2F2")],
     "finetuning": [f"exact_match size={size}; selected=True; split=test_tuned" for size in (16, 69)],
     "elements": [f"exact_match split={split}" for split in ("test_id", "test_cmp")],

@@ -105,7 +105,7 @@ def _print_baselines(splits: "Mapping[str, Description]", compared: "Mapping[str
     _print_by_split(rows)
     if any(split["replay"]["answer"] is not None for split in compared.values()):
         say("Replay: how often the best-fitting training chain gives the right answer, reasoning or both.")
-        say("On an unseen chain, a model must beat these figures to show that it generalises.")
+        say("A model that has only memorised the training chains can score this much.")
         if marks - {""}:
             say("~ marks an estimate from a sample, and >= a lower bound.")
 

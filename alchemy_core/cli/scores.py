@@ -18,8 +18,8 @@ Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32
 _BLEU_KEYS: Final = ("avg_bleu_score", "corpus_bleu")
 _READ_BY = {
-    "notation": "in the labels' form",
-    "declared": "stated as the answer",
+    "notation": "in the form that was asked for",
+    "declared": 'after a tag or words such as "the answer is"',
     "guess": "guessed from the reply's ending",
     "extract": "by --extract",
 }

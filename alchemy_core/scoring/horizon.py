@@ -133,7 +133,7 @@ def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth")
         doubt = f" (perhaps from {low})" if low is not None and low <= most else ""
         return f"not up to {over} {most}, the largest tested{doubt}"
     if crossing["depth"] == least:
-        doubt = "" if high == least else f" (perhaps as late as {end})"
+        doubt = "" if high == least else f" (the 95% interval reaches {end})"
         return f"already at {over} {least}, the smallest tested{doubt}"
     return f"at {over} {crossing['depth']} (95% interval {low} to {end})"
 

@@ -53,7 +53,7 @@ STUDIES = {
     "dependence": Study(None, table="interventions", table_columns=FOLLOWING),
     "removal": Study("probes", table="probes", table_columns=PROBED),
     "reinforcement": Study(None, f"{ACCURACY} pass_at_8"),
-    "growth": Study("by_length", table="by_length", table_columns="length accuracy"),
+    "growth": Study(None, table="by_length", table_columns="length accuracy"),
     "expressions": Study("by_tag.operators", table="by_tag", table_columns="tag value accuracy"),
     "lookahead": Study(),
     "planning": Study(None, f"{ACCURACY} exact_match"),

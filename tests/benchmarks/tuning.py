@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+
 from studies import PUBLISHED, SPECS, experiment, read, write
 
 TEST_PART, VALIDATION_PART = "[0.9, 1.0]", "[0.8, 0.9]"

@@ -10,8 +10,9 @@ from alchemy_core.spec.load import Loader
 
 pytest.importorskip("torch")
 
+import studies
+import tuning
 from alchemy_core import lab
-from benchmarks import studies
 
 ROOT = Path(__file__).parents[2]
 NAMES = sorted(path.stem for path in (ROOT / "specs" / "experiments").glob("*.yaml"))
@@ -30,20 +31,34 @@ def shrunk(value):
     }
 
 
-def test_every_experiment_but_the_full_recipe_is_published():
-    assert sorted([*studies.STUDIES, "paper"]) == NAMES
+def test_every_experiment_is_listed():
+    assert sorted([*studies.STUDIES, *studies.UNPUBLISHED]) == NAMES
+
+
+@pytest.mark.parametrize("name", tuning.TUNED)
+def test_tuning_uses_other_seeds_and_no_test_records(name):
+    trial = tuning.trial(name, [100], tuning.TUNED[name].rates)
+    assert Loader().variants(trial)
+    assert "0.9, 1.0" not in str(trial)
+    tried = [row for row in studies.read(studies.PUBLISHED / "tuning.csv") if row["study"] == name]
+    assert min(int(row["seed"]) for row in tried) >= 100
+    assert {float(row["lr"]) for row in tried} == set(tuning.TUNED[name].rates)
 
 
 def test_the_full_recipe_is_a_valid_spec():
     assert len(Loader().variants("experiments/paper")) == 4
 
 
-@pytest.mark.parametrize("name", studies.STUDIES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "paper"])
 def test_an_experiment_runs_and_has_the_published_columns(name):
     first = Loader().variants(f"experiments/{name}")[0]
     spec = {"size": MOST["size"]} | shrunk(dict(first.document)) | {"seeds": [0]}
+    if name == "pretrained":  # a local checkpoint, so that nothing is downloaded
+        lab.train({key: value for key, value in spec.items() if key != "model"}, output="base")
+        spec["model"] = {"pretrained": "base"}
     done = lab.experiment(spec, "results")
-    assert set(studies.STUDIES[name].columns.split()) <= set(done.rows[0])
+    columns = studies.STUDIES.get(name, studies.Study()).columns.split()
+    assert set(columns) - {"selected"} <= set(done.rows[0])  # one variant has nothing to select
 
 
 @pytest.mark.parametrize("name", studies.STUDIES)

@@ -256,7 +256,7 @@ def test_sweeps_and_overrides_reach_the_parameters(alchemy, write):
         ({"size": None}, "say how many"),
         ({"chain": "F1"}, "either task or chain"),
         ({"template": "named"}, "cot, no_cot or filler"),
-        ({"notation": "prose"}, "spells its own problems"),
+        ({"notation": "prose"}, "does not apply to tasks"),
         ({"noise": {"p": 0.1}}, "noise"),
         ({"task": "running_total", "edits": {"mode": "slip", "p": 0.1}}, "takes a task with rules"),
     ],

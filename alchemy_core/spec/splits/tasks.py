@@ -72,7 +72,10 @@ def showing(template: Template) -> Showing:
 
 def _refusals(read: TaskSettings, level: Mapping[str, Any], keys: Keys) -> Iterator[tuple[Keys, str]]:
     if not read.rules.spelling.is_published:
-        yield ("notation",), "spells chains, and a task spells its own problems; set `notation: null` for the task"
+        yield (
+            ("notation",),
+            "does not apply to tasks, which spell their own problems; set `notation: null` for the task",
+        )
     if level.get("noise"):
         yield ("noise",), "would leave the prompts of a task without a known answer; set `noise: null` for the task"
     if read.part and read.part[1] - read.part[0] < NARROWEST_PART:
