@@ -149,6 +149,8 @@ def test_links_lead_somewhere():
 def test_a_generated_page_is_current(name):
     if name == "python.md":
         pytest.importorskip("torch")
+    if name == "commands.md":
+        pytest.importorskip("typer", "0.26", "earlier versions lose the help of arguments under Click 8.5")
     assert (FOLDER / name).read_text(encoding="utf-8") == GENERATED[name](), "run python tests/generated_docs.py"
 
 

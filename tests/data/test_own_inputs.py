@@ -272,7 +272,8 @@ def test_a_primitive_with_a_domain_is_told_of_own_inputs_and_audited_on_them(plu
 
 
 def test_an_experiment_trains_on_a_file(words, write):
-    lab = pytest.importorskip("alchemy_core.lab")
     pytest.importorskip("torch")
+    from alchemy_core import lab
+
     of_file(split="test", splits=HALVES, size=40, model={"layers": 1}, training={"steps": 2}, seeds=[0])
     assert lab.experiment("made.yaml", output="runs").rows
