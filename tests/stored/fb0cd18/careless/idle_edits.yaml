@@ -1,0 +1,3 @@
+chain: F1
+size: 4
+edits: {mode: slip, p: 0.5}
