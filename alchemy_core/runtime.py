@@ -1,4 +1,4 @@
-"""What the running process offers: a log for warnings, standard output, and optional packages."""
+"""What the running process offers: a log for warnings and progress, standard output, and optional packages."""
 
 import logging
 import sys

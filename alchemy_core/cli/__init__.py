@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -21,7 +22,7 @@ from alchemy_core.cli import (
     validating,
 )
 from alchemy_core.cli.options import Command, CommandGroup
-from alchemy_core.cli.terminal import WarningHandler, say
+from alchemy_core.cli.terminal import LogHandler, say
 from alchemy_core.errors import AlchemyError
 from alchemy_core.runtime import log, standard_output
 from alchemy_core.version import __version__
@@ -75,7 +76,8 @@ def main() -> None:
     # Imports make many objects and no garbage: searching them, now or at exit, is a third of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    log.handlers = [WarningHandler()]
+    log.handlers = [LogHandler()]
+    log.setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
     standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
     try:

@@ -82,14 +82,19 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, advance=done, total=min(total, 10**30) or None)
 
 
-class WarningHandler(logging.Handler):
-    """Prints each warning once, though every variant and seed may give it."""
+class LogHandler(logging.Handler):
+    """Prints each message once, though every variant and seed may give it. Progress is not called a warning."""
 
     def __init__(self) -> None:
         super().__init__()
         self._printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self._printed:
-            self._printed.add(message)
+        message = record.getMessage()
+        if message in self._printed:
+            return
+        self._printed.add(message)
+        if record.levelno >= logging.WARNING:
             say(f"warning: {message}", "yellow", err=True)
+        else:
+            say(message, err=True)

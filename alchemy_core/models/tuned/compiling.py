@@ -158,4 +158,4 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 @functools.cache
 def _announce() -> None:
-    log.warning("compiling kernels for this processor, which takes up to half a minute; they are then cached")
+    log.info("compiling kernels for this processor, which takes up to half a minute; they are then cached")
