@@ -25,6 +25,7 @@ class MockServer(ThreadingHTTPServer):
     def __init__(self, answer=lambda body, number: completion(), port=0):
         super().__init__(("127.0.0.1", port), _Handler)
         self.answer, self.bodies, self.keys, self.lock = answer, [], set(), threading.Lock()
+        self.headers = []  # of every request, a GET too
         self.active = self.most_active = 0
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
@@ -45,12 +46,14 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        self.server.headers.append(self.headers)
         self.send(404, {})
 
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with server.lock:
             server.bodies.append(body)
+            server.headers.append(self.headers)
             server.keys.add(self.headers["Authorization"])
             server.active += 1
             server.most_active, number = max(server.most_active, server.active), len(server.bodies)

@@ -61,7 +61,16 @@ def predict(
         str | None,
         Option(
             metavar="URL",
-            help="Ask this OpenAI-compatible server, with the key in `OPENAI_API_KEY`. Chat models need `--chat`.",
+            help="Ask this OpenAI-compatible server. Chat models need `--chat`.",
+            rich_help_panel=_ENDPOINT,
+        ),
+    ] = None,
+    api_key_env: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The environment variable that holds the server's key. Default: `OPENAI_API_KEY` for OpenAI and "
+            "for `OPENAI_BASE_URL`, and no key for any other server.",
             rich_help_panel=_ENDPOINT,
         ),
     ] = None,
@@ -113,6 +122,7 @@ def predict(
             intervene=intervene,
             step=step,
             endpoint=endpoint,
+            api_key_env=api_key_env,
             parameters=_parameters(param or []),
             concurrency=concurrency,
             timeout=timeout,

@@ -62,6 +62,7 @@ def predict(
     intervene: str | None = None,
     step: int | None = None,
     endpoint: str | None = None,
+    api_key_env: str | None = None,
     parameters: Mapping[str, Any] | None = None,
     concurrency: int = 8,
     timeout: float = 600,
@@ -76,9 +77,14 @@ def predict(
     model's own trace at `step`, or at a random one, and lets it go on. Temperature and samples are spec keys, as in
     `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is written with the
     other replies and DataError is raised; calling again repeats only those that failed.
+
+    `api_key_env` names the environment variable that holds the server's key. Without it, OpenAI and the server at
+    `OPENAI_BASE_URL` get `OPENAI_API_KEY`, and other servers get no key.
     """
     if endpoint is None and parameters:
         raise AlchemyError("--param is for a server; give its address with --endpoint")
+    if endpoint is None and api_key_env is not None:
+        raise AlchemyError("--api-key-env is for a server; give its address with --endpoint")
     if (limit is not None and limit < 1) or concurrency < 1 or not timeout > 0:
         raise AlchemyError("--limit, --concurrency and --timeout must be above 0")
     if step is not None and intervene is None:
@@ -103,7 +109,7 @@ def predict(
     )
     if endpoint is None:
         return _predict_locally(job, loader)
-    return _predict_remotely(job, endpoint, parameters or {}, concurrency, timeout)
+    return _predict_remotely(job, endpoint, api_key_env, parameters or {}, concurrency, timeout)
 
 
 @dataclass(frozen=True)
@@ -160,7 +166,7 @@ def _predict_locally(job: _Job, loader: Loader) -> list[Written]:
 
 
 def _predict_remotely(
-    job: _Job, url: str, parameters: Mapping[str, Any], concurrency: int, timeout: float
+    job: _Job, url: str, key_variable: str | None, parameters: Mapping[str, Any], concurrency: int, timeout: float
 ) -> list[Written]:
     require_extra("endpoint", "openai")
     from alchemy_core.prediction.endpoint import Endpoint, RequestSettings
@@ -171,7 +177,7 @@ def _predict_remotely(
         raise AlchemyError("--endpoint needs a file as its output, beside which replies are saved as they arrive")
     settings = RequestSettings(job.model, job.decoding, job.seed, parameters)
     with (
-        closing(Server(url, chat=job.prompting.chat, timeout=timeout)) as server,
+        closing(Server(url, chat=job.prompting.chat, timeout=timeout, key_variable=key_variable)) as server,
         journal_beside(job.output) as journal,
     ):
         if journal.is_of_first_version:  # so that its replies fit, and one file does not mix two kinds of request

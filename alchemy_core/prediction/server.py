@@ -15,34 +15,44 @@ from urllib.parse import parse_qsl, urlsplit
 import openai
 
 from alchemy_core.errors import AlchemyError
+from alchemy_core.prediction.credentials import NO_KEY, OPENAI_KEY, credentials_for
 from alchemy_core.prediction.policy import Delivery, Response, delivery_of, pause_after
 from alchemy_core.scoring.inputs.forms import value_at
 from alchemy_core.scoring.inputs.replies import Reply, replies_in, text_or_none
 from alchemy_core.wording import quote
 
-KEY_VARIABLE = "OPENAI_API_KEY"
+_HIDDEN = "[the key]"
 _SHORTEST_SECRET = 12  # servers without keys are given words like "none", which a reply may hold too
 
 
 class Server:
     """The chat or the completions route of one server."""
 
-    def __init__(self, url: str, *, chat: bool, timeout: float) -> None:
+    def __init__(self, url: str, *, chat: bool, timeout: float, key_variable: str | None = None) -> None:
         address, self.query = _split_url(url)
         self.is_chat, self._route = chat, "/chat/completions" if chat else "/completions"
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise AlchemyError(f"{KEY_VARIABLE} holds a line break or another character that no key has")
+        self._credentials = credentials_for(address, key_variable, os.environ)
+        # OpenAI's key stays out of files and messages even where it is not sent, since a --param may hold it.
+        keys = (self._credentials.key, os.environ.get(OPENAI_KEY, "").strip())
+        self._secrets = [key for key in keys if len(key) >= _SHORTEST_SECRET]
         self.url: str = self.without_key(address)
         self._answered_at = 0.0
+        http_client = _http_client(address)
+        http_client.event_hooks["request"].append(self._guard)
         self._client = openai.OpenAI(
             base_url=address,
-            api_key=self._key or "none",
+            api_key=NO_KEY,
             default_query=self.query,
             timeout=openai.Timeout(timeout, connect=min(timeout, 10)),
             max_retries=0,
-            http_client=_http_client(address),
+            http_client=http_client,
         )
+
+    def _guard(self, request: Any) -> None:
+        """Sees each request last, after the client has added its headers, and again after each redirect."""
+        url, base = request.url, self._client.base_url
+        is_redirected = (url.scheme, url.host, url.port) != (base.scheme, base.host, base.port)
+        self._credentials.apply(request.headers, is_redirected=is_redirected)
 
     def close(self) -> None:
         self._client.close()
@@ -83,7 +93,7 @@ class Server:
             return Response(Delivery.REFUSED, Reply.failure(self._hide(f"the reply is not JSON: {error}")))
         reply, fields = replies_in(received)[0], received if isinstance(received, dict) else {}
         if not reply.error:
-            return Response(Delivery.ANSWERED, reply, model=self._hide(text_or_none(fields.get("model")) or ""))
+            return Response(Delivery.ANSWERED, reply, model=text_or_none(fields.get("model")) or "")
         # A gateway that has begun its HTTP 200 puts the provider's status into the body.
         codes = [str(value_at(fields, path)) for path in ("error.code", "error.status", "choices.0.error.code")]
         status = next((int(code) for code in codes if len(code) == 3 and code.isdecimal()), 200)
@@ -92,8 +102,8 @@ class Server:
     def error(self, response: Response) -> AlchemyError:
         """For a failure that every request would meet."""
         advice = ""
-        if response.status == 401:
-            advice = f"\nThe key comes from {KEY_VARIABLE}" + ("." if self._key else ", which is not set.")
+        if response.status in (401, 403):
+            advice = f"\n{self._credentials.advice()}"
         elif response.status in (404, 405, 501):
             advice = "\nCheck the model's name, and the address, which usually ends in /v1."
             advice += "" if self.is_chat else " A chat model needs --chat."
@@ -102,17 +112,22 @@ class Server:
         return AlchemyError(f"{self.url}{self._route} answered {response.reply.error}{advice}")
 
     def _hide(self, text: str) -> str:
-        return text.replace(self._key, "[the key]") if self._key else text
+        """A message without any key, however short."""
+        return str(self.without_key(text, always=True))
 
     def without_key(self, value: Any, *, always: bool = False) -> Any:
         """Some servers echo the key. It goes before any text is cut short, which could leave a part of it."""
-        if not always and len(self._key) < _SHORTEST_SECRET:
-            return value
         if isinstance(value, dict):
             return {name: self.without_key(item, always=always) for name, item in value.items()}
         if isinstance(value, list):
             return [self.without_key(item, always=always) for item in value]
-        return self._hide(value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        for secret in self._secrets:
+            value = value.replace(secret, _HIDDEN)
+        if always and self._credentials.key:
+            value = value.replace(self._credentials.key, _HIDDEN)
+        return value
 
 
 def _failure(reply: Reply, status: int, code: object, retry_after: float | None) -> Response:
@@ -157,7 +172,7 @@ def _split_url(url: str) -> tuple[str, dict[str, str]]:
     except ValueError:
         is_address = False
     if "@" in url.partition("?")[0]:
-        raise AlchemyError(f"the endpoint's address must hold no name or password; put the key in {KEY_VARIABLE}")
+        raise AlchemyError("the endpoint's address must hold no name or password; give the key with --api-key-env")
     if not is_address or not url.strip().isprintable():
         shown = quote(url.partition("?")[0])
         raise AlchemyError(f"--endpoint needs an address like http://127.0.0.1:8000/v1, not {shown}")

@@ -72,7 +72,7 @@ def test_a_failed_request_is_marked_and_repeated_alone(ask, server, broken):
 @pytest.mark.parametrize("status", [400, 401, 404])
 def test_a_wrong_key_or_model_stops_at_once_with_the_reason(ask, server, status):
     server.answer = lambda body, number: time.sleep(0.02) or (status, {"error": {"message": f"no luck for {KEY}"}})
-    assert "no luck for [the key]" in ask("--limit 500 --concurrency 2", status=2).err
+    assert "no luck for [the key]" in ask("--limit 500 --concurrency 2 --api-key-env OPENAI_API_KEY", 2).err
     assert len(server.bodies) < 50
     assert not Path("p.jsonl").exists()
 
@@ -97,7 +97,7 @@ def test_what_is_no_address_is_refused(alchemy, server, monkeypatch, address):
 
 def test_the_key_is_sent_and_never_stored(ask, server):
     server.answer = lambda body, number: (400, {"error": KEY}) if number == 1 else completion(KEY, reasoning=KEY)
-    result = ask(f"--param api_key={KEY}", status=1)
+    result = ask(f"--api-key-env OPENAI_API_KEY --param api_key={KEY}", status=1)
     assert server.keys == {f"Bearer {KEY}"}
     assert KEY not in result.out + result.err + "".join(Path(name).read_text() for name in files())
 
