@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.files.atomic import aside, refuse_overwriting
+from alchemy_core.files.dates import refuse_dates
 from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
 from alchemy_core.files.sources import DatasetSource, Source
 from alchemy_core.files.write import STDIN, STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
@@ -21,8 +22,13 @@ def save(
     inputs: Sequence[Path],
     how: Mapping[str, Any],
     source: Source | None = None,
+    *,
+    on_dates: str | None = None,
 ) -> list[Written]:
-    """Write tables as one file. Its manifest says `how` it was made from `inputs`, or from the split of a `source`."""
+    """Write tables as one file. Its manifest says `how` it was made from `inputs`, or from the split of a `source`.
+
+    A file for `datasets` gives `on_dates`: the advice with which it is refused, if that would change its text.
+    """
     refuse_overwriting(output, inputs)
     format, records, fields = format_of(output) or "jsonl", 0, []
 
@@ -38,6 +44,8 @@ def save(
     partial = aside(output)
     try:
         digest = write_file(partial, blocks(), format)
+        if on_dates:
+            refuse_dates(output, on_dates, content=partial)
         made_from = {"inputs": [path.name for path in inputs], "fields": fields, **how}
         manifest = Manifest(records, digest.bytes, digest.blake3, made_from=made_from)
         publish(partial, output, _with_rules(manifest, inputs, source))

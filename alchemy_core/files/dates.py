@@ -1,0 +1,54 @@
+"""`datasets` guesses the types in a JSONL file, and changes text such as 2031-05-01 to 2031-05-01 00:00:00."""
+
+import gzip
+import json
+import re
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.json
+
+from alchemy_core.errors import AlchemyError
+from alchemy_core.files.write import format_of
+from alchemy_core.wording import listing
+
+# `datasets` lets Arrow guess anew for each chunk of this size, even where a dataset card gives the types.
+_CHUNK_BYTES = 10 << 20
+_DATE_START = re.compile(rb'"\d{4}-\d\d-\d\d')
+
+
+def refuse_dates(path: Path, advice: str, *, content: Path | None = None) -> None:
+    """Refuse a file whose text `datasets` would change. `content` holds its bytes, if it does not have its name yet."""
+    if format_of(path) == "parquet":
+        return
+    opener = gzip.open if format_of(path) == "jsonl.gz" else open
+    with opener(content or path, "rb") as file:
+        while chunk := file.read(_CHUNK_BYTES) + file.readline():
+            if names := _date_fields(chunk):
+                raise AlchemyError(
+                    f"{path}: `datasets` would read {listing(names)} as dates, and so change text such as 2031-05-01 "
+                    f"to 2031-05-01 00:00:00; {advice}"
+                )
+
+
+def _date_fields(chunk: bytes) -> list[str]:
+    """The fields in which these lines have nothing but dates. Each is tried alone, since another may mix types."""
+    if not _DATE_START.search(chunk):
+        return []
+    rows = [json.loads(line) for line in chunk.splitlines() if line.strip()]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return [name for name in names if _reads_as_dates([row.get(name) for row in rows])]
+
+
+def _reads_as_dates(values: list[object]) -> bool:
+    line = json.dumps({"values": values}).encode()
+    options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(line) + 1)
+    try:
+        return _has_dates(pyarrow.json.read_json(pa.BufferReader(line), options).schema.types[0])
+    except pa.ArrowInvalid:  # mixed types, which `datasets` loads as JSON
+        return False
+
+
+def _has_dates(kind: pa.DataType) -> bool:
+    inner = (kind.field(number).type for number in range(kind.num_fields))
+    return pa.types.is_timestamp(kind) or any(map(_has_dates, inner))
