@@ -165,8 +165,8 @@ def _notes(splits: Sequence["SplitComparison"], measure: str | None) -> Iterator
 
 def _pairing(split: "SplitComparison") -> str:
     if not split["paired_by"]:
-        return f"Not paired, since the records differ: {split['records_a']:,} in A and {split['records_b']:,} in B"
-    text = f"{plural(split['records_a'], 'record')} paired by {split['paired_by']}"
+        return f"Not paired, since the problems differ: {split['records_a']:,} in A and {split['records_b']:,} in B"
+    text = f"{plural(split['records_a'], 'distinct problem')} paired by {split['paired_by']}"
     if split["paired_by"] == "position":
         return f"{text}, since the right answers agree there and the prompts do not"
     if split["unmatched_a"] or split["unmatched_b"]:

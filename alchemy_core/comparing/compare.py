@@ -10,10 +10,10 @@ import numpy as np
 
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.comparing.differences import Difference, difference_of, difference_over_seeds, measured_difference
-from alchemy_core.comparing.intervals import Shares
+from alchemy_core.comparing.intervals import Weighted
 from alchemy_core.comparing.marks import Marks, marks_of
 from alchemy_core.comparing.measures import Measure, find_measure
-from alchemy_core.comparing.pairing import Pairing, Records, pair
+from alchemy_core.comparing.pairing import Pairing, Problems, pair
 from alchemy_core.comparing.sides import Variant, find_variants
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.scoring.inputs.forms import Fields
@@ -32,6 +32,7 @@ class SplitComparison(TypedDict):
     split: str | None
     paired_by: Literal["prompt", "position"] | None
     records_a: int
+    """This and the next three count distinct problems."""
     records_b: int
     unmatched_a: int
     unmatched_b: int
@@ -175,16 +176,19 @@ def _compare_split(a: Side, b: Side, figure: Measure | None) -> SplitComparison:
     first_a, first_b = next(iter(a.values())), next(iter(b.values()))
     pairing = pair(first_a, first_b)
 
-    def by_record(values: Callable[[Records, Marks], Shares]) -> list[dict[int | None, Shares]]:
+    def by_problem(values: Callable[[Problems, Marks], Weighted]) -> list[dict[int | None, Weighted]]:
         sides = ((pairing.a, a), (pairing.b, b))
-        return [{seed: values(records, marks) for seed, marks in side.items()} for records, side in sides]
+        return [{seed: values(problems, marks) for seed, marks in side.items()} for problems, side in sides]
 
-    def measured(records: Records, marks: Marks) -> Shares:
-        return records.passes(marks.right, figure.k) if figure and figure.k else records.shares(marks.measured)
+    def measured(problems: Problems, marks: Marks) -> Weighted:
+        if figure and figure.k:
+            return problems.passes(marks, figure.k)
+        return problems.shares(marks.measured, marks)
 
-    right = by_record(lambda records, marks: records.shares(marks.right))
-    exact = by_record(lambda records, marks: records.shares(marks.exact))
+    right = by_problem(lambda problems, marks: problems.shares(marks.right, marks))
+    exact = by_problem(lambda problems, marks: problems.shares(marks.exact, marks))
     paired = pairing.by is not None
+    difference = measured_difference(*by_problem(measured), paired=paired, is_share=figure.is_share) if figure else None
     return SplitComparison(
         variant=None,
         split=None,
@@ -197,12 +201,12 @@ def _compare_split(a: Side, b: Side, figure: Measure | None) -> SplitComparison:
         seeds_b=[seed for seed in b if seed is not None],
         accuracy=difference_of(*right, paired=paired),
         exact_match=difference_of(*exact, paired=paired) if _same_labels(pairing, first_a, first_b) else None,
-        measured=measured_difference(*by_record(measured), paired=paired, is_share=figure.is_share) if figure else None,
+        measured=difference,
     )
 
 
 def _same_labels(pairing: Pairing, a: Marks, b: Marks) -> bool:
     """A whole trace is harder to match than a bare answer, so exact match compares only on the same outputs."""
-    labels_a = a.labels[np.isin(pairing.a.record_of, pairing.a.kept)]
-    labels_b = b.labels[np.isin(pairing.b.record_of, pairing.b.kept)]
+    labels_a = a.labels[np.isin(pairing.a.problem_of, pairing.a.kept)]
+    labels_b = b.labels[np.isin(pairing.b.problem_of, pairing.b.kept)]
     return np.array_equal(np.unique(labels_a), np.unique(labels_b))

@@ -8,14 +8,14 @@ import numpy as np
 
 from alchemy_core.arrays.rows import Mask
 from alchemy_core.comparing import intervals
-from alchemy_core.comparing.intervals import Interval, Shares
+from alchemy_core.comparing.intervals import Interval, Weighted
 
 FEWEST_SEEDS = 3
 """Two seeds give an interval, but it rests on one gap between two numbers."""
 
 Verdict: TypeAlias = Literal["a_better", "b_better", "a_higher", "b_higher", "no_clear_difference", "too_few_seeds"]
-BySeed: TypeAlias = Mapping[int | None, Shares]
-"""Each seed's marks for the compared records, or NaN for one that does not count. A lone file has the seed None."""
+BySeed: TypeAlias = Mapping[int | None, Weighted]
+"""Each seed's marks for the compared problems. A lone file has the seed None."""
 Means: TypeAlias = Mapping[int | None, float]
 
 _WITHOUT_DIRECTION: dict[Verdict, Verdict] = {"a_better": "a_higher", "b_better": "b_higher"}
@@ -34,8 +34,8 @@ class Difference(TypedDict):
 
 def difference_of(a: BySeed, b: BySeed, *, paired: bool) -> Difference:
     """Of shares. The interval over records holds for these very models; that over seeds for others trained alike."""
-    means_a, means_b = ({seed: float(np.nanmean(shares)) for seed, shares in side.items()} for side in (a, b))
-    (counted_a, shares_a), (counted_b, shares_b) = _by_record(a, means_a), _by_record(b, means_b)
+    means_a, means_b = ({seed: shares.mean for seed, shares in side.items()} for side in (a, b))
+    (counted_a, shares_a), (counted_b, shares_b) = _by_problem(a, means_a), _by_problem(b, means_b)
     is_paired = paired and np.array_equal(counted_a, counted_b)
     over_records = (intervals.paired if is_paired else intervals.unpaired)(shares_a, shares_b)
     gap, margin = _over_seeds(means_a, means_b)
@@ -46,14 +46,17 @@ def difference_of(a: BySeed, b: BySeed, *, paired: bool) -> Difference:
 
 def measured_difference(a: BySeed, b: BySeed, *, paired: bool, is_share: bool) -> Difference | None:
     """Numbers of any size count as shares of the range that they span. None if a side has none."""
-    a, b = ({seed: values for seed, values in side.items() if not np.isnan(values).all()} for side in (a, b))
+    a, b = ({seed: found for seed, found in side.items() if found.weights.any()} for side in (a, b))
     if not (a and b):
         return None
-    values = np.concatenate([*a.values(), *b.values()])
+    values = np.concatenate([found.values for found in (*a.values(), *b.values())])
     is_share = is_share or bool(np.isin(values, (0, 1)).all())
     low, span = (0.0, 1.0) if is_share else (float(np.nanmin(values)), float(np.nanmax(values) - np.nanmin(values)))
-    shares = ({seed: (values - low) / (span or 1) for seed, values in side.items()} for side in (a, b))
-    found = difference_of(*shares, paired=paired)
+
+    def as_shares(side: BySeed) -> BySeed:
+        return {seed: Weighted((values - low) / (span or 1), weights) for seed, (values, weights) in side.items()}
+
+    found = difference_of(as_shares(a), as_shares(b), paired=paired)
     found["a"], found["b"] = low + span * found["a"], low + span * found["b"]
     found["difference"] *= span
     for name in ("over_records", "over_seeds"):
@@ -70,12 +73,14 @@ def difference_over_seeds(a: Means, b: Means) -> Difference | None:
     return _undirected(_judged(a, b, None, None if margin is None else Interval(gap - margin, gap + margin)))
 
 
-def _by_record(side: BySeed, means: Means) -> tuple[Mask, Shares]:
-    """Which records count for some seed, and their means. Seeds weigh alike, however many records count for each."""
-    table = np.array(list(side.values()))
+def _by_problem(side: BySeed, means: Means) -> tuple[Mask, Weighted]:
+    """Which problems count for some seed, and their means. Seeds weigh alike, however many records count for each."""
+    table = np.array([found.values for found in side.values()])
     counted = ~np.isnan(table).all(axis=0)
-    shares = np.nanmean(table[:, counted], axis=0)
-    return counted, shares + (fmean(means.values()) - shares.mean()) if np.isnan(table).any() else shares
+    weights = np.max([found.weights for found in side.values()], axis=0)
+    pooled = Weighted(np.nanmean(table[:, counted], axis=0), weights[counted])
+    shift = fmean(means.values()) - pooled.mean
+    return counted, Weighted(pooled.values + shift, pooled.weights)
 
 
 def _over_seeds(a: Means, b: Means) -> tuple[float, float | None]:

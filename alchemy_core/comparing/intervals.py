@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Shares: TypeAlias = NDArray[np.float64]
-"""For each record, the share of its predictions that are right: 0 or 1 where it has one prediction."""
+"""For each problem, the share of its predictions that are right: 0 or 1 where it has one prediction."""
 
 _Z = 1.959963984540054
 _T_BY_DEGREES = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
@@ -24,20 +24,41 @@ class Interval(NamedTuple):
         return self.low > 0 or self.high < 0
 
 
-def paired(a: Shares, b: Shares) -> Interval:
-    """For the mean of b - a on the same records.
+class Weighted(NamedTuple):
+    """A value for each distinct problem, and how many records it stands for. One that does not count is NaN, for 0."""
 
-    One made-up record in favour of each side joins them, so that few disagreements, or none, still leave doubt. For
-    records that are right or wrong, this is Bonett and Price's interval.
+    values: Shares
+    weights: Shares
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(np.nan_to_num(self.values), weights=self.weights))
+
+    @property
+    def errors(self) -> Shares:
+        """Each problem's part in the error of the mean. Their squares add up to its variance."""
+        return np.asarray((self.values - self.mean) * self.weights / self.weights.sum())
+
+    def joined_by(self, *values: float) -> "Weighted":
+        """With made-up problems, each of the weight of a typical record's problem."""
+        typical = np.average(self.weights, weights=self.weights)
+        return Weighted(np.append(self.values, values), np.append(self.weights, [typical] * len(values)))
+
+
+def paired(a: Weighted, b: Weighted) -> Interval:
+    """For the mean of b less that of a, on the same problems.
+
+    One made-up problem in favour of each side joins them, so that few disagreements, or none, still leave doubt. For
+    problems that are asked once, and are right or wrong, this is Bonett and Price's interval.
     """
-    differences = np.concatenate([b - a, [-1.0, 1.0]])
-    return _around(differences.mean(), _Z * math.sqrt(differences.var() / len(differences)))
+    a, b = a.joined_by(1, 0), b.joined_by(0, 1)
+    return _around(b.mean - a.mean, _Z * math.sqrt(np.square(b.errors - a.errors).sum()))
 
 
-def unpaired(a: Shares, b: Shares) -> Interval:
-    """For the mean of b less that of a, on different records. Each side gains a right and a wrong one."""
-    a, b = (np.concatenate([side, [0.0, 1.0]]) for side in (a, b))
-    return _around(b.mean() - a.mean(), _Z * math.sqrt(a.var() / len(a) + b.var() / len(b)))
+def unpaired(a: Weighted, b: Weighted) -> Interval:
+    """For the mean of b less that of a, on different problems. Each side gains a right and a wrong one."""
+    a, b = a.joined_by(0, 1), b.joined_by(0, 1)
+    return _around(b.mean - a.mean, _Z * math.sqrt(np.square(a.errors).sum() + np.square(b.errors).sum()))
 
 
 def seed_margin(values: Sequence[float]) -> float:

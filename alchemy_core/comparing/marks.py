@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 
@@ -27,14 +28,30 @@ class Marks:
     answers: Numbers
     problems: Numbers | None
     """Of the prompt, less the marker that asks for a trace or for none, and its right answer. None without prompts."""
+    record_of: Numbers | None = None
+    """Where records have several samples, the number of each prediction's record."""
+
+    @cached_property
+    def weights(self) -> Shares:
+        """The samples of a record share its weight, so that each record counts once, as it does in `score`."""
+        if self.record_of is None:
+            return np.ones(len(self.right))
+        return np.asarray(1 / np.bincount(self.record_of)[self.record_of])
 
 
 def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
     """From the tables of `judge_file`."""
-    blocks = [_block(table) for table in judged]
+    blocks, sampled = [], []
+    for table in judged:
+        blocks.append(_block(table))
+        if "sample" in table.column_names:
+            sampled.append(_record_keys(table))
     if not blocks:
         raise DataError(f"{path} has no predictions that can be scored")
     problems = [block.problems for block in blocks if block.problems is not None]
+    record_of = None
+    if len(sampled) == len(blocks):
+        _, record_of = np.unique(np.concatenate(sampled), return_inverse=True)
     return Marks(
         right=np.concatenate([block.right for block in blocks]),
         exact=np.concatenate([block.exact for block in blocks]),
@@ -42,6 +59,7 @@ def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
         labels=np.concatenate([block.labels for block in blocks]),
         answers=np.concatenate([block.answers for block in blocks]),
         problems=np.concatenate(problems) if len(problems) == len(blocks) else None,
+        record_of=record_of,
     )
 
 
@@ -57,6 +75,12 @@ def _block(table: pa.Table) -> Marks:
         answers=_hashes(answers),
         problems=_hashes(problems) if all(prompts) else None,
     )
+
+
+def _record_keys(table: pa.Table) -> Numbers:
+    names = [name for name in ("id", "prompt", "answer") if name in table.column_names]
+    rows = zip(*(table[name].to_pylist() for name in names), strict=True)
+    return _hashes(map(" \0 ".join, rows))
 
 
 def _hashes(texts: Iterable[str]) -> Numbers:

@@ -32,7 +32,7 @@ from alchemy_core.spec.lab import INTERVENTIONS, Decoding
 from alchemy_core.spec.load import fingerprint
 
 TESTS = "tests"
-_SCORING = 5
+_SCORING = 6
 """Raise this when scores gain or change a figure: stored ones are then made again from their predictions."""
 
 

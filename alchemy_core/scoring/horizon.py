@@ -18,7 +18,8 @@ _ERRORS = np.concatenate([[0], 1 / (1 + np.exp(np.linspace(16, -16, 8001))), [1]
 @dataclass(frozen=True)
 class AtDepth:
     depth: int
-    records: int
+    records: float
+    """How many independent trials the accuracy rests on."""
     accuracy: float
     guessing: float
 
@@ -91,7 +92,7 @@ def _fits(points: Sequence[AtDepth], error: float) -> bool:
 
 def _never_rising(points: Sequence[AtDepth]) -> list[float]:
     """The nearest accuracies that never rise with depth: neighbours that do are pooled."""
-    pools: list[tuple[float, int, int]] = []
+    pools: list[tuple[float, float, int]] = []
     for point in points:
         right, records, size = point.accuracy * point.records, point.records, 1
         while pools and pools[-1][0] * records < right * pools[-1][1]:

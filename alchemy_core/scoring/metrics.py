@@ -141,7 +141,7 @@ def differ_only_in_spacing(predicted: pa.Array, wanted: pa.Array, among: Mask) -
     return flags
 
 
-def wilson_interval(share: float, count: int) -> list[float]:
+def wilson_interval(share: float, count: float) -> list[float]:
     """A 95% interval that stays honest at 0% and 100%."""
     z2 = _Z95**2 / count
     half = math.sqrt(z2 * share * (1 - share) + z2**2 / 4)

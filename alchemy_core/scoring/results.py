@@ -35,6 +35,10 @@ class Scores(SampleScores):
     """The figures of all outputs, or of one chain, length, depth or value of a tag."""
 
     num_samples: int
+    problems: int
+    """The distinct ones."""
+    trials: float
+    """What intervals count: `problems`, or fewer where some are repeated more often than others."""
     accuracy: float
     accuracy_interval: list[float]
     strict_accuracy: float

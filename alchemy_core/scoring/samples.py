@@ -23,34 +23,46 @@ class _Outputs(NamedTuple):
     answer: Numbers
     votes: Mask
     right: Mask
+    strictly_right: Mask
     guessing: Floats
+
+
+class ByRecord(NamedTuple):
+    """Figures in which each record counts once, however many of its requests were answered."""
+
+    accuracy: float
+    strict_accuracy: float
+    scores: SampleScores
 
 
 @dataclass(frozen=True)
 class _Records:
     outputs: Numbers
+    accuracy: Floats
+    strict_accuracy: Floats
     guessing: Floats
     majority: Floats
     passes: dict[int, Floats]
 
-    def scores(self, picked: Picked) -> SampleScores:
+    def scores(self, picked: Picked) -> ByRecord:
         """Where requests failed, a record may have too few outputs for some k, and is then left out of it."""
         outputs, guessing = self.outputs[picked], self.guessing[picked]
         enough = {k: outputs >= k for k in self.passes if k <= outputs.max()}
-        return SampleScores(
+        scores = SampleScores(
             records=len(outputs),
             pass_at_k={str(k): float(self.passes[k][picked][has].mean()) for k, has in enough.items()},
             guessing_at_k={str(k): float((1 - (1 - guessing[has]) ** k).mean()) for k, has in enough.items()},
             majority_accuracy=float(self.majority[picked].mean()),
         )
+        return ByRecord(float(self.accuracy[picked].mean()), float(self.strict_accuracy[picked].mean()), scores)
 
 
 @dataclass(frozen=True)
 class Sampled:
     """All are empty if no record has a second output."""
 
-    overall: SampleScores = field(default_factory=SampleScores)
-    by_tag: dict[tuple[str, TagValue], SampleScores] = field(default_factory=dict)
+    overall: ByRecord | None = None
+    by_tag: dict[tuple[str, TagValue], ByRecord] = field(default_factory=dict)
     """By a tag's name and value."""
 
 
@@ -74,7 +86,7 @@ class Samples:
             numbers = [self._values.setdefault(value, len(self._values)) for value in values]
             self._tags[-1][name] = np.array([*numbers, -1])[which]
         votes = ~columns.is_empty(judged.read)
-        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.guessing))
+        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.strictly_right, judged.guessing))
 
     def scores(self) -> Sampled:
         if not self._blocks:
@@ -87,6 +99,8 @@ class Samples:
         most = int(np.sort(counts)[len(counts) // 2])  # at least half of the records have so many
         records = _Records(
             outputs=counts,
+            accuracy=rights / counts,
+            strict_accuracy=np.bincount(owners, outputs.strictly_right) / counts,
             guessing=outputs.guessing[first],
             majority=_majority(owners[votes], outputs.answer[votes], outputs.right[votes], len(counts)),
             passes={k: pass_at(k, counts, rights) for k in (*(k for k in _USUAL_K if k < most), most)},

@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
 
 from alchemy_core.arrays import columns, rows
+from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Numbers, Picked
 from alchemy_core.errors import DataError
 from alchemy_core.files.tags import MOST_VALUES
@@ -17,16 +19,16 @@ from alchemy_core.judging.truths import OWN_TAG, TAGS, Tag, TagValue, in_order
 from alchemy_core.notations.reading.rulebook import DOUBTS
 from alchemy_core.runtime import log
 from alchemy_core.scoring import metrics
-from alchemy_core.scoring.baselines import records_of
 from alchemy_core.scoring.blocks import Outcomes, ScoredBlock
 from alchemy_core.scoring.commonest import Commonest
+from alchemy_core.scoring.distinct import DistinctProblems, problem_keys
 from alchemy_core.scoring.findings import Diagnosis, Findings
 from alchemy_core.scoring.horizon import AtDepth, Horizon, horizon_of
 from alchemy_core.scoring.inputs.joining import MOST_NAMED
-from alchemy_core.scoring.interventions import InterventionTally
-from alchemy_core.scoring.metrics import Figures
+from alchemy_core.scoring.interventions import InterventionSummary, InterventionTally
+from alchemy_core.scoring.metrics import Figures, PartScores
 from alchemy_core.scoring.results import AnswerCounts, DiagnosisScores, Example, Results, SampleScores, Scores
-from alchemy_core.scoring.samples import Samples
+from alchemy_core.scoring.samples import ByRecord, Samples
 from alchemy_core.wording import plural
 
 EXAMPLES = 3
@@ -49,11 +51,15 @@ class Totals:
     metrics: dict[str, Figures] = field(default_factory=dict)
     """By part, and `with_reasoning`."""
     commonest: Commonest = field(default_factory=Commonest)
+    problems: DistinctProblems = field(default_factory=DistinctProblems)
+    problems_with_reasoning: DistinctProblems | None = None
+    """None as long as all records have reasoning."""
     measured: dict[str, float] = field(default_factory=dict)
     findings: Findings = field(default_factory=Findings)
 
     @classmethod
-    def of(cls, block: ScoredBlock, places: Picked) -> "Totals":
+    def of(cls, block: ScoredBlock, keys: Hashes, places: Picked) -> "Totals":
+        """`keys` are the block's `problem_keys`."""
         figures = {part: figures.total(places) for part, figures in block.figures.items()}
         reasoned = np.arange(len(block.table))[places][block.has_reasoning[places]]
         is_all = block.has_reasoning.all()
@@ -69,13 +75,15 @@ class Totals:
             int(block.spacing_only[places].sum()),
             figures,
             Commonest(block.answer_keys[places]),
+            DistinctProblems(keys[places]),
+            None if is_all else DistinctProblems(keys[reasoned]),
             {name: float(values[places].sum()) for name, values in block.measured.items()},
         )
 
     @classmethod
-    def of_diagnosed(cls, block: ScoredBlock, diagnosis: Diagnosis, picked: Picked) -> "Totals":
+    def of_diagnosed(cls, block: ScoredBlock, keys: Hashes, diagnosis: Diagnosis, picked: Picked) -> "Totals":
         places = diagnosis.places[picked]
-        totals = cls.of(block, rows.ALL if len(places) == len(block.table) else places)
+        totals = cls.of(block, keys, rows.ALL if len(places) == len(block.table) else places)
         totals.findings = Findings.of(diagnosis, picked, block.first)
         return totals
 
@@ -90,18 +98,33 @@ class Totals:
         for part, figures in other.metrics.items():
             self.metrics[part] = self.metrics[part].plus(figures) if part in self.metrics else figures
         self.commonest.add(other.commonest)
+        if other.problems_with_reasoning and not self.problems_with_reasoning:
+            self.problems_with_reasoning = copy(self.problems)
+        if self.problems_with_reasoning:
+            self.problems_with_reasoning.add(other.problems_with_reasoning or other.problems)
+        self.problems.add(other.problems)
         self.measured = {name: self.measured.get(name, 0) + total for name, total in other.measured.items()}
         self.findings.add(other.findings)
 
-    def scores(self, samples: SampleScores) -> Scores:
+    def scores(self, by_record: ByRecord | None) -> Scores:
         right, wrong, unreadable, cut_off = self.verdicts.tolist()
         count, reasoned = right + wrong + unreadable + cut_off, self.with_reasoning
+        by_output = ByRecord(right / count, self.strictly_right / count, SampleScores())
+        accuracy, strict_accuracy, samples = by_record or by_output
+        # Outputs for one problem tend to agree, so they count as one trial.
+        problems, trials = self.problems.count()
+        trials = min(trials, samples.get("records", count))
+        with_reasoning = None
+        if reasoned:
+            counted = (self.problems_with_reasoning or self.problems).count()
+            with_reasoning = self._part("with_reasoning", reasoned, counted.trials)
         return {
             "num_samples": count,
-            "accuracy": right / count,
-            # The samples of a record tend to agree, so they count as one trial.
-            "accuracy_interval": metrics.wilson_interval(right / count, samples.get("records", count)),
-            "strict_accuracy": self.strictly_right / count,
+            "problems": problems,
+            "trials": trials,
+            "accuracy": accuracy,
+            "accuracy_interval": metrics.wilson_interval(accuracy, trials),
+            "strict_accuracy": strict_accuracy,
             "read_by": dict(zip(READ_BY, self.read_by.tolist(), strict=True)),
             "other_length": self.other_length,
             "guessing": self.guessing / count,
@@ -110,13 +133,18 @@ class Totals:
             **samples,
             "has_reasoning": bool(self.with_reasoning),
             "spacing_only": self.spacing_only,
-            "full": self.metrics["full"].summary(count),
-            "reasoning": self.metrics["reasoning"].summary(count),
-            "with_reasoning": self.metrics["with_reasoning"].summary(reasoned) if reasoned else None,
-            "answer": self.metrics["answer"].summary(count),
+            "full": self._part("full", count, trials),
+            "reasoning": self._part("reasoning", count, trials),
+            "with_reasoning": with_reasoning,
+            "answer": self._part("answer", count, trials),
             "metrics": {name: total / count for name, total in self.measured.items()},
             "diagnosis": cast(DiagnosisScores, self.findings.summary(count)),
         }
+
+    def _part(self, name: str, count: int, trials: float) -> PartScores:
+        scores = self.metrics[name].summary(count)
+        scores["exact_match_interval"] = metrics.wilson_interval(scores["exact_match_accuracy"], trials)
+        return scores
 
 
 class Tally:
@@ -143,12 +171,13 @@ class Tally:
         self._failures += block.failures[: MOST_NAMED - len(self._failures)]
         if (scored := block.scored) is None:
             return
-        self._overall.add(Totals.of(scored, rows.ALL))
+        keys = problem_keys(scored.table, scored.judgement.answers, scored.numbers)
+        self._overall.add(Totals.of(scored, keys, rows.ALL))
         for diagnosis in scored.diagnoses:
-            self._add_groups(scored, diagnosis)
+            self._add_groups(scored, keys, diagnosis)
         for name, tag in scored.judgement.tags.items():
             if name not in (*TAGS, *self._too_many):
-                self._add_own_tag(scored, name, tag)
+                self._add_own_tag(scored, keys, name, tag)
         self._keep_examples(scored)
         for part, figures in scored.figures.items():
             self._bleu_applies[part] &= figures.suit_bleu()
@@ -160,11 +189,11 @@ class Tally:
         if "outcome" in scored.table.column_names:
             self._interventions.add(scored.table, scored.judgement.truths)
 
-    def _add_groups(self, block: ScoredBlock, diagnosis: Diagnosis) -> None:
-        whole = Totals.of_diagnosed(block, diagnosis, rows.ALL)
+    def _add_groups(self, block: ScoredBlock, keys: Hashes, diagnosis: Diagnosis) -> None:
+        whole = Totals.of_diagnosed(block, keys, diagnosis, rows.ALL)
 
         def totals(picked: Picked) -> Totals:
-            return whole if picked is rows.ALL else Totals.of_diagnosed(block, diagnosis, picked)
+            return whole if picked is rows.ALL else Totals.of_diagnosed(block, keys, diagnosis, picked)
 
         self._overall.findings.add(whole.findings)
         for name, (values, which) in diagnosis.solution.tags.items():
@@ -179,7 +208,7 @@ class Tally:
             for number, picked in rows.groups(which):
                 groups[values[number]].add(totals(picked))
 
-    def _add_own_tag(self, block: ScoredBlock, name: str, tag: Tag) -> None:
+    def _add_own_tag(self, block: ScoredBlock, keys: Hashes, name: str, tag: Tag) -> None:
         """A file's column gives one to rows without a diagnosis too."""
         groups = self._by_tag.setdefault(name, defaultdict(Totals))
         if len(groups.keys() | tag.values) > MOST_VALUES:
@@ -189,7 +218,7 @@ class Tally:
             return
         for number, picked in rows.groups(tag.which):
             if number >= 0:
-                groups[tag.values[number]].add(Totals.of(block, picked))
+                groups[tag.values[number]].add(Totals.of(block, keys, picked))
         for diagnosis in block.diagnoses:
             for number, picked in rows.groups(tag.which[diagnosis.places]):
                 if number >= 0:
@@ -219,9 +248,7 @@ class Tally:
         overall = self._overall.scores(sampled.overall)
         overall["diagnosis"]["search_depth"], overall["diagnosis"]["examples"] = search_depth, self._inexact
         by_tag = {
-            name: {
-                str(value): groups[value].scores(sampled.by_tag.get((name, value), {})) for value in in_order(groups)
-            }
+            name: {str(value): groups[value].scores(sampled.by_tag.get((name, value))) for value in in_order(groups)}
             for name, groups in self._by_tag.items()
         }
         own = {name.removeprefix(OWN_TAG): groups for name, groups in by_tag.items() if name not in TAGS}
@@ -233,7 +260,7 @@ class Tally:
             "missing": 0,
             "missing_records": [],
             "horizon": _horizon(by_tag["depth"]),
-            "intervention": self._interventions.summary(),
+            "intervention": _with_trials(self._interventions.summary(), overall["trials"]),
             "answer_examples": [example for examples in self._examples.values() for example in examples],
             "reading_examples": self._reading_examples,
             "judged_by_label": {
@@ -248,11 +275,22 @@ class Tally:
         }
 
 
+def _with_trials(summary: InterventionSummary | None, trials: float) -> InterventionSummary | None:
+    """No interval of an intervention counts more trials than the whole file has."""
+    if summary is None:
+        return None
+    for found in (summary, *summary["by_step"].values()):
+        shares = cast(Mapping[str, float], found)
+        counted = min(found["counted"], trials)
+        found["intervals"] = {name: metrics.wilson_interval(shares[name], counted) for name in found["intervals"]}
+    return summary
+
+
 def _horizon(groups: Mapping[str, Scores]) -> Horizon | None:
     """Over values that are all whole numbers."""
     if not all(value.isascii() and value.isdigit() and len(value) < 10 for value in groups):
         return None
-    points = (AtDepth(int(at), records_of(of), of["accuracy"], of["guessing"]) for at, of in groups.items())
+    points = (AtDepth(int(at), of["trials"], of["accuracy"], of["guessing"]) for at, of in groups.items())
     return horizon_of(sorted(points, key=lambda point: point.depth))
 
 

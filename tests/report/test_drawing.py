@@ -12,14 +12,14 @@ from matplotlib.legend import Legend  # noqa: E402
 
 from alchemy_core.lab.report.chart import Chart, Point  # noqa: E402
 from alchemy_core.lab.report.drawing import STYLE, draw, render  # noqa: E402
-from alchemy_core.lab.report.measurements import Estimate  # noqa: E402
+from alchemy_core.lab.report.measurements import Estimate, Size  # noqa: E402
 
 LONG = "a name that goes on and on, with $\\frac{ and WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW in it"
 
 
 def chart(xs, panels=("",), series=("",), values=(0.2, 0.4, 0.9), kind="lines", **fields):
     ticks = xs if isinstance(xs, dict) else {x: f"{x:g}" for x in xs}
-    estimate = Estimate(dict(enumerate(values)), 100)
+    estimate = Estimate(dict(enumerate(values)), Size(100, 100, 100))
     points = [Point(panel, name, tick, estimate, x) for panel in panels for name in series for x, tick in ticks.items()]
     return Chart(kind, points, "Accuracy", "Axis", **fields)
 

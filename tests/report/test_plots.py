@@ -75,7 +75,7 @@ def test_splits_that_differ_only_in_their_range_are_pooled_where_they_meet():
     (point,) = [point for point in charts["by_length"].points if point.x == 3]
     groups = [outcome.scores["by_length"]["3"] for outcome in experiment.outcomes]
     assert groups[0]["accuracy"] != groups[1]["accuracy"]
-    assert point.estimate.records == 10 + 5
+    assert point.estimate.size.records == 10 + 5
     assert point.estimate.mean == pytest.approx(sum(group["answers"]["right"] for group in groups) / 15)
 
 
@@ -116,4 +116,4 @@ def test_pass_at_k_stands_beside_guessing_and_counts_records_not_samples():
     last = charts["pass_at_k"].points[-1]
     assert last.estimate.values == by_seed(experiment.outcomes, lambda outcome: outcome.scores["pass_at_k"]["4"])
     assert (last.x, last.estimate.baseline) == (4, Baseline("guessing", pytest.approx(1 - (15 / 16) ** 4)))
-    assert charts["accuracy"].points[0].estimate.records == 4
+    assert charts["accuracy"].points[0].estimate.size.records == 4

@@ -23,7 +23,8 @@ def rows_of(*predictions, **fields):
 def test_right_answers_in_any_wrapping_count(prompts):
     results = score([*RIGHT, "Answer: OPQA"], [ROW["output"]] * 5, prompts)
     assert (results["accuracy"], results["answer"]["exact_match_accuracy"]) == (0.8, 0)
-    assert results["accuracy_interval"] == pytest.approx([0.3755, 0.9638], abs=1e-4)
+    interval = [0.1335, 0.9905] if prompts else [0.3755, 0.9638]  # the prompts show that it is one problem
+    assert results["accuracy_interval"] == pytest.approx(interval, abs=1e-4)
     assert results["guessing"] == pytest.approx(26**-4)
 
 

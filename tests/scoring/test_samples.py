@@ -42,7 +42,7 @@ def test_guessing_gains_from_samples_too():
 
 def test_samples_do_not_narrow_the_interval():
     results = scored([["A"] * 50, ["B"] * 50])
-    assert (results["records"], results["accuracy_interval"]) == (2, wilson_interval(0.5, 2))
+    assert (results["records"], results["accuracy_interval"]) == (2, wilson_interval(0.5, 1))  # one problem
 
 
 def test_a_record_with_too_few_samples_is_left_out_of_that_k():

@@ -52,6 +52,9 @@ def _other_settings(rows: Sequence[Measurement]) -> set[tuple[str, str, str]]:
 def _pooled(rows: Sequence[Measurement]) -> Measurement:
     if len(rows) == 1:
         return rows[0]
-    records = [row.records or 0 for row in rows]
+    sizes = [row.size for row in rows if row.size]
+    records = [size.records for size in sizes]
+    # The splits may have the same problems, so the interval goes by the largest.
+    size = max(sizes)._replace(records=sum(records))
     baseline = max((row.baseline for row in rows), key=lambda baseline: baseline.share if baseline else 0)
-    return replace(rows[0], value=fmean([row.value for row in rows], records), records=sum(records), baseline=baseline)
+    return replace(rows[0], value=fmean([row.value for row in rows], records), size=size, baseline=baseline)

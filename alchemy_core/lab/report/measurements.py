@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from alchemy_core.comparing.intervals import Interval, of_mean, seed_margin
 from alchemy_core.lab.results.columns import METRIC, groups_in, metric_columns, responses
@@ -11,6 +12,7 @@ from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen, deciding
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
 from alchemy_core.scoring.metrics import wilson_interval
+from alchemy_core.scoring.results import Scores
 
 RESPONSES = ("follows_edit", "keeps_original", "neither")
 PROBES = {"probe": "accuracy", "untrained": "untrained_accuracy", "shuffled": "shuffled_accuracy"}
@@ -19,13 +21,31 @@ LOGGED = "training."
 """Begins the name of a figure that only a plugin's objective gives."""
 
 
+class Size(NamedTuple):
+    """What a share rests on."""
+
+    records: int
+    problems: int
+    """The distinct ones."""
+    trials: float
+    """What its interval counts."""
+
+    @classmethod
+    def of(cls, scores: Scores) -> "Size":
+        return cls(records_of(scores), scores["problems"], scores["trials"])
+
+    def part(self, records: int) -> "Size":
+        """At most, that of some of the records."""
+        return Size(records, min(records, self.problems), min(records, self.trials))
+
+
 @dataclass(frozen=True)
 class Measurement:
     outcome: SplitOutcome
     figure: str
     value: float
-    records: int | None = None
-    """For a share, how many records it is of."""
+    size: Size | None = None
+    """For a share, what it is of."""
     baseline: Baseline | None = None
     at: int = 0
     """The k, step or layer that it belongs to, if any."""
@@ -42,7 +62,7 @@ class Estimate:
 
     values: dict[int, float]
     """By seed."""
-    records: int | None = None
+    size: Size | None = None
     baseline: Baseline | None = None
     unlearned: frozenset[int] = frozenset()
     """The seeds whose runs did not learn their training records."""
@@ -54,7 +74,7 @@ class Estimate:
         """All seeds have the same test, so the same baseline. An interval goes by the seed with the fewest records."""
         return cls(
             {row.outcome.seed: row.value for row in rows},
-            min((row.records for row in rows if row.records), default=None),
+            min((row.size for row in rows if row.size), default=None),
             rows[0].baseline,
             frozenset(row.outcome.seed for row in rows if not row.outcome.stage.control.learned),
             not rows[0].figure.startswith((METRIC, LOGGED, "reward")),
@@ -68,8 +88,8 @@ class Estimate:
     def interval(self) -> Interval | None:
         """95%, over the records and the seeds. A figure that is no share has one only over several seeds."""
         values = list(self.values.values())
-        if self.records:
-            return of_mean(values, Interval(*wilson_interval(self.mean, self.records)))
+        if self.size:
+            return of_mean(values, Interval(*wilson_interval(self.mean, self.size.trials)))
         if len(values) < 2:
             return None
         if self.is_bounded:
@@ -105,31 +125,31 @@ def final(rows: Iterable[Measurement]) -> list[Measurement]:
 
 
 def _of_answers(outcome: SplitOutcome) -> Iterator[Measurement]:
-    scores, records = outcome.scores, records_of(outcome.scores)
+    scores, size = outcome.scores, Size.of(outcome.scores)
     replay = outcome.replay("answer")
-    yield Measurement(outcome, "accuracy", scores["accuracy"], records, best_baseline(scores, replay))
+    yield Measurement(outcome, "accuracy", scores["accuracy"], size, best_baseline(scores, replay))
     for figure, groups in groups_in(scores).items():
         for value, group in groups.items():
-            yield Measurement(outcome, figure, group["accuracy"], records_of(group), best_baseline(group), group=value)
+            yield Measurement(outcome, figure, group["accuracy"], Size.of(group), best_baseline(group), group=value)
     if "pass_at_k" in scores:
         for k, share in scores["pass_at_k"].items():
-            yield Measurement(outcome, "pass_at_k", share, records, best_baseline(scores, replay, k), int(k))
+            yield Measurement(outcome, "pass_at_k", share, size, best_baseline(scores, replay, k), int(k))
         all_samples = max(map(int, scores["pass_at_k"]))
-        yield Measurement(outcome, "majority_accuracy", scores["majority_accuracy"], records, at=all_samples)
+        yield Measurement(outcome, "majority_accuracy", scores["majority_accuracy"], size, at=all_samples)
 
 
 def _of_selection(outcome: SplitOutcome) -> Iterator[Measurement]:
-    yield Measurement(outcome, "selection", outcome.scores["accuracy"], records_of(outcome.scores))
+    yield Measurement(outcome, "selection", outcome.scores["accuracy"], Size.of(outcome.scores))
     if (loss := outcome.stage.kept.validation_loss) is not None:
         yield Measurement(outcome, "selection_loss", loss)
 
 
 def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
-    scores, records = outcome.scores, records_of(outcome.scores)
+    scores, size = outcome.scores, Size.of(outcome.scores)
     traced, for_answers = scores["with_reasoning"], best_baseline(scores, outcome.replay("answer"))
     for_outputs = outcome.replay("full") if traced else for_answers  # no guess writes a trace
-    yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], records, for_outputs)
-    yield Measurement(outcome, "answer_exact_match", scores["answer"]["exact_match_accuracy"], records, for_answers)
+    yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], size, for_outputs)
+    yield Measurement(outcome, "answer_exact_match", scores["answer"]["exact_match_accuracy"], size, for_answers)
     if traced:
         share = traced["exact_match_accuracy"]
         yield Measurement(outcome, "reasoning_exact_match", share, baseline=outcome.replay("reasoning"))
@@ -145,9 +165,10 @@ def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:
     for kind, summary in outcome.interventions.items():
         yield Measurement(outcome, "left_out", 1 - summary["counted"] / summary["records"], intervention=kind)
         for step, found in {"0": summary, **summary["by_step"]}.items():
+            size = Size.of(outcome.scores).part(found["counted"])
             for figure, share in responses(found).items():
                 if share is not None:
-                    yield Measurement(outcome, figure, share, found["counted"], at=int(step), intervention=kind)
+                    yield Measurement(outcome, figure, share, size, at=int(step), intervention=kind)
 
 
 def _of_probes(outcome: SplitOutcome) -> Iterator[Measurement]:

@@ -65,7 +65,7 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
         stage = Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
         found["stages"] = _pivot(rows, [*places, stage], _headline(labels))
     for grouping in groupings_in(last):
-        records = Column("Records", grouping, lambda estimate: f"{estimate.records:,}")
+        records = Column("Records", grouping, _size)
         columns = [records, *_with_interval(labels.figure("accuracy"), grouping), _baseline(grouping)]
         found[grouping] = _pivot(last, [*places, dimensions.by_group(labels, grouping)], columns)
     return {name: table for name, table in found.items() if table.rows}
@@ -131,6 +131,12 @@ def _scenario(row: Measurement) -> str:
     if not unseen:
         return scenario
     return f"unseen {unseen}" if scenario == "ID" else f"{scenario}, unseen {unseen}"
+
+
+def _size(estimate: Estimate) -> str:
+    assert estimate.size
+    records, problems, _ = estimate.size
+    return f"{records:,}" if problems >= records else f"{records:,} ({problems:,} distinct)"
 
 
 def _headline(labels: Labels) -> list[Column]:
