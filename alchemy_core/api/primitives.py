@@ -41,6 +41,11 @@ class Primitive(Offer):
     def schema(self) -> Mapping[str, Any]:
         return self.parameters.schema
 
+    @property
+    def second_parameter(self) -> str | None:
+        """The name of the parameter that gets the alphabet, if there is one."""
+        return list(inspect.signature(self.function).parameters)[1] if self.takes_alphabet else None
+
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
 

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
@@ -67,6 +67,11 @@ class Registry(Offers):
         return next(
             offer for offer, origin in self.origins.items() if (title(offer), origin.plugin) == (name, BUILT_IN)
         )
+
+    def by_title(self, offers: Iterable[Offer]) -> dict[str, Offer]:
+        """As manifests list them. Beside the built-in of `F3`, a user's `reverse` is the one that is listed."""
+        built_ins_first = sorted(offers, key=lambda offer: self.origins[offer].plugin != BUILT_IN)
+        return {title(offer): offer for offer in built_ins_first}
 
     def lacks(self, stored: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """Which of a manifest's plugins are not loaded. A built-in does not stand in for a user's of its name."""
