@@ -16,13 +16,14 @@ from alchemy_core.spec.model_settings import ModelSettings
 
 STEPS, BATCH, PREDICTED = 300, 64, 8192
 SPEC = "experiments/quickstart"
-SETTINGS = {"training.steps": STEPS, "training.batch_size": BATCH, "splits.test_id.size": PREDICTED}
+TEST_SIZE = {"splits.test_id.size": PREDICTED}
+SETTINGS = {"training.steps": STEPS, "training.batch_size": BATCH, **TEST_SIZE}
 
 
 def ours(folder):
     lab.train(SPEC, output=folder / "model", overrides=SETTINGS)
     yield
-    lab.predict(folder / "model", SPEC, split="test_id", output=folder / "p.jsonl", overrides=SETTINGS)
+    lab.predict(folder / "model", SPEC, split="test_id", output=folder / "p.jsonl", overrides=TEST_SIZE)
     yield
 
 
