@@ -1,4 +1,7 @@
-"""A stand-in for an OpenAI-compatible server, for what a real one will not do on demand: limits, stalls and faults."""
+"""A stand-in for an OpenAI-compatible server, for what a real one will not do on demand: limits, stalls and faults.
+
+`test_mock_server.py` holds the bodies that are made here to the types of OpenAI's client.
+"""
 
 import json
 import threading
@@ -11,10 +14,26 @@ def question(body):
     return body["messages"][-1]["content"]
 
 
-def completion(text="<answer>A</answer>", reason="stop", **message):
+def completion(text="<answer>A</answer>", reason="stop", *, model="m", **message):
+    """A reply of the chat route."""
     choice = {"message": {"role": "assistant", "content": text, **message}, "finish_reason": reason}
+    return _reply("chat.completion", choice, model)
+
+
+def continuation(text, reason="stop", *, model="m"):
+    """A reply of the completions route."""
+    return _reply("text_completion", {"text": text, "finish_reason": reason}, model)
+
+
+def _reply(kind, choice, model):
     usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
-    return 200, {"choices": [choice | {"index": 0}], "usage": usage, "model": ""}
+    body = {"id": "reply-1", "object": kind, "created": 0, "model": model}
+    return 200, body | {"choices": [choice | {"index": 0}], "usage": usage}
+
+
+def failure(status, kind, code, message="it did not work"):
+    """An error as OpenAI sends it, with its type and its code."""
+    return status, {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
 class MockServer(ThreadingHTTPServer):

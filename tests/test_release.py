@@ -145,7 +145,8 @@ def test_a_reply_journal_spares_all_requests(stored_second, alchemy, monkeypatch
     with MockServer(port=18731) as server:  # the address is part of each request's key
         options = "--chat --explain --shots 1 --examples F1F1 --limit 3"
         alchemy(f"predict m F1F2 {options} -o asked/p.jsonl --endpoint {server.url}")
-    assert (server.bodies, read_rows("asked/p.jsonl")) == ([], replies)
+    assert server.bodies == []
+    assert read_rows("asked/p.jsonl") == [row | {"model": None} for row in replies]
 
 
 def test_an_exported_task_still_scores():

@@ -88,6 +88,14 @@ def predict(
             rich_help_panel=_ENDPOINT,
         ),
     ] = None,
+    mixed_models: Annotated[
+        bool,
+        Option(
+            "--mixed-models",
+            help="Go on when more than one model answers, as behind a router. Each row names its model.",
+            rich_help_panel=_ENDPOINT,
+        ),
+    ] = False,
     seed: o.Seed = 0,
     spec: o.Spec = None,
     settings: o.Set = None,
@@ -124,6 +132,7 @@ def predict(
             endpoint=endpoint,
             api_key_env=api_key_env,
             parameters=_parameters(param or []),
+            mixed_models=mixed_models,
             concurrency=concurrency,
             timeout=timeout,
             progress=progress,

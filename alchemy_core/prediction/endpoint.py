@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 from alchemy_core.arrays import keyed
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.parallel import Progress
+from alchemy_core.prediction.answering_models import AnsweringModels
 from alchemy_core.prediction.asking import Questions, ending
 from alchemy_core.prediction.journal import Journal
 from alchemy_core.prediction.policy import Delivery, Doubt, Response
 from alchemy_core.prediction.server import Server
 from alchemy_core.prompting.prompts import Prompt
-from alchemy_core.runtime import log
-from alchemy_core.scoring.inputs.replies import Reply, warn_of_unknown
+from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.spec.lab import Decoding
 from alchemy_core.spec.load import fingerprint
-from alchemy_core.wording import plural, quote
+from alchemy_core.wording import plural
 
 _RESERVED = ("model", "messages", "prompt", "n", "stream", "echo")
 _TRIVIAL = "Reply with the word OK."
@@ -93,14 +93,16 @@ class _Request(NamedTuple):
 class Endpoint:
     """An `Asker` for a server."""
 
-    def __init__(self, server: Server, settings: RequestSettings, journal: Journal, concurrency: int) -> None:
+    def __init__(
+        self, server: Server, settings: RequestSettings, journal: Journal, models: AnsweringModels, concurrency: int
+    ) -> None:
         self._server, self._settings, self._journal, self._concurrency = server, settings, journal, concurrency
         self.block = max(4096, 64 * concurrency)
         self.usage = Usage()
         self.first_error: str | None = None
         self._doubt = Doubt()
         self._echoes: bool | None = None
-        self._models, self._reasons = {settings.model}, set[str]()
+        self._models = models
 
     def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:
         requests = list(self._requests(questions, samples))
@@ -109,6 +111,8 @@ class Endpoint:
         failed = [request for request in requests if request.saved and request.saved.error]
         reused = len(requests) - len(untried) - len(failed)
         self._doubt.has_answered |= bool(reused)
+        for saved in replies.values():
+            self._models.admit(saved, is_saved=True)
         progress(reused, 0)
         if (untried or failed) and not self.usage.requests:
             self._server.check_reachable()
@@ -122,7 +126,6 @@ class Endpoint:
         self.usage.reused += reused
         self.usage.failed += len(errors)
         self.usage.answered += len(requests) - reused - len(errors)
-        warn_of_unknown({reply.finish_reason or "" for reply in replies.values()}, self._reasons)
         return [replies[place] for place in range(len(replies))]
 
     def _requests(self, questions: Questions, samples: int) -> Iterator[_Request]:
@@ -150,6 +153,7 @@ class Endpoint:
                 if reply.predict is not None:
                     text = reply.predict.removeprefix(request.begun) if self._echoes else reply.predict
                     reply = replace(reply, predict=text.rstrip() if request.begun else text.strip())
+                self._models.admit(reply, is_saved=False)
                 self._journal.add(request.key, reply)
                 replies[request.place] = reply
                 progress(1, 0)
@@ -168,10 +172,6 @@ class Endpoint:
             usage.prompt_tokens += attempt.reply.prompt_tokens or 0
             usage.completion_tokens += attempt.reply.completion_tokens or 0
         self._doubt.add(response.delivery)
-        if response.model and response.model not in self._models:
-            self._models.add(response.model)
-            if self._settings.model.casefold() not in response.model.casefold():  # some servers ignore the name
-                log.warning(f"you asked for {quote(self._settings.model)}, and {quote(response.model)} answers")
         return response
 
     def _check_working(self) -> None:
@@ -194,7 +194,7 @@ class Endpoint:
         def tokens(prompt: Prompt, start: str = "") -> tuple[int, str]:
             body = self._settings.body(prompt, "", start, 0, 0) | {"max_tokens": 2}
             reply = self._count(self._server.send(body, Event())).reply
-            if reply.error:
+            if reply.predict is None:
                 url = self._server.url
                 raise AlchemyError(f"{url} does not continue a begun chat message ({reply.error}); drop --chat")
             return reply.prompt_tokens or 0, reply.predict or ""

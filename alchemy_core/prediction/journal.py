@@ -3,15 +3,18 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
+
+import filelock
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.scoring.inputs.replies import Reply
 
 VERSION = 2
+_MARKER_SECONDS = 0.5
 
 
 class Journal:
@@ -55,11 +58,19 @@ def journal_beside(output: Path) -> Iterator[Journal]:
     """The journal of a predictions file. It is hidden, as a manifest is, and one process has it at a time."""
     path = output.with_name(f".{output.name}.replies")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    with path.open("a+b") as file, ExitStack() as stack:
+        busy = f"another run is asking for {output}; wait for it, or choose another output"
         try:
             _lock(file)
         except (BlockingIOError, PermissionError):
-            raise AlchemyError(f"another run is asking for {output}; wait for it, or choose another output") from None
+            raise AlchemyError(busy) from None
+        except OSError:  # this file system has no locks, as on many clusters
+            marker = path.with_name(f"{path.name}.lock")
+            try:
+                # The wait lets it clear the marker of a killed run on this machine.
+                stack.enter_context(filelock.SoftFileLock(marker, timeout=_MARKER_SECONDS))
+            except filelock.Timeout:
+                raise AlchemyError(f"{busy}. If that run was killed, delete {marker}") from None
         try:
             yield Journal(path, file)
         finally:

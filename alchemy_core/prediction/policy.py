@@ -1,6 +1,7 @@
 """What a server's response means, when to try a request again, and when to doubt the server."""
 
 import random
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -9,6 +10,9 @@ from alchemy_core.scoring.inputs.replies import Ending, Reply, ending_of
 SECOND = 1.0
 """The unit of all waits."""
 _LONGEST_WAIT = 130  # two windows of a limit by the minute
+# How OpenAI names an empty account and a limit on spending. It sends them with 429, as it does a rate limit.
+_NO_CREDIT = ("insufficient_quota", "credit_balance_exhausted", "billing_not_active")
+_SPENDING_LIMITS = ("spend_limit_exceeded", "usage_limit_exceeded")
 
 
 class Delivery(Enum):
@@ -31,15 +35,15 @@ class Response:
     reply: Reply
     status: int = 200
     retry_after: float | None = None
-    model: str = ""
-    """The model that the server says it used."""
 
 
-def delivery_of(reply: Reply, status: int, code: object, retry_after: float | None) -> Delivery:
-    """`status` is that of HTTP or, for an error inside HTTP 200, the error's own. `code` is the error's name."""
-    if not reply.error:
+def delivery_of(reply: Reply, status: int, names: Collection[str], retry_after: float | None) -> Delivery:
+    """`status` is that of HTTP or, for an error inside HTTP 200, the error's own. `names` are its code and type."""
+    if reply.predict is not None:
         return Delivery.ANSWERED
-    if status in (401, 407) or (status == 402 and retry_after is None) or code == "insufficient_quota":
+    if any(name in _NO_CREDIT or name.endswith(_SPENDING_LIMITS) for name in names):
+        return Delivery.FATAL
+    if status in (401, 407) or (status == 402 and retry_after is None):
         return Delivery.FATAL
     if status in (402, 429):
         return Delivery.LIMITED

@@ -16,12 +16,14 @@ from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import Shape
 from alchemy_core.files.records import TEXTS, FileRecords, Records
 from alchemy_core.files.save import save
-from alchemy_core.files.sources import DatasetSource, Source, is_spec, open_source, split_sources
+from alchemy_core.files.sources import DatasetSource, Source, is_spec, split_sources
 from alchemy_core.files.write import STDOUT, Written
 from alchemy_core.parallel import Progress, no_progress
+from alchemy_core.prediction.answering_models import AnsweringModels
 from alchemy_core.prediction.asking import Asker
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.rows import REPLY_COLUMNS, in_order, indexed, prediction_tables
+from alchemy_core.prompting.opening import Use, open_for
 from alchemy_core.prompting.prompts import Prompting, draw_examples
 from alchemy_core.runtime import log, require_extra
 from alchemy_core.spec.lab import Decoding
@@ -64,6 +66,7 @@ def predict(
     endpoint: str | None = None,
     api_key_env: str | None = None,
     parameters: Mapping[str, Any] | None = None,
+    mixed_models: bool = False,
     concurrency: int = 8,
     timeout: float = 600,
     overrides: Overrides = None,
@@ -79,19 +82,22 @@ def predict(
     other replies and DataError is raised; calling again repeats only those that failed.
 
     `api_key_env` names the environment variable that holds the server's key. Without it, OpenAI and the server at
-    `OPENAI_BASE_URL` get `OPENAI_API_KEY`, and other servers get no key.
+    `OPENAI_BASE_URL` get `OPENAI_API_KEY`, and other servers get no key. A run stops if a second model answers,
+    unless `mixed_models` is true.
     """
-    if endpoint is None and parameters:
-        raise AlchemyError("--param is for a server; give its address with --endpoint")
-    if endpoint is None and api_key_env is not None:
-        raise AlchemyError("--api-key-env is for a server; give its address with --endpoint")
+    for_servers = {"--param": parameters, "--api-key-env": api_key_env, "--mixed-models": mixed_models}
+    for option, value in for_servers.items():
+        if value and endpoint is None:
+            raise AlchemyError(f"{option} is for a server; give its address with --endpoint")
     if (limit is not None and limit < 1) or concurrency < 1 or not timeout > 0:
         raise AlchemyError("--limit, --concurrency and --timeout must be above 0")
     if step is not None and intervene is None:
         raise AlchemyError("--step says where to intervene; add --intervene")
     intervention = None if intervene is None else Intervention(intervene, step, seed)
     loader = Loader(overrides, plugins)
-    source = open_source(sources, loader, split=split, spec=spec)
+    shows_training = shots > 0 and examples is None
+    use = Use("predict", decoding=True, training_split=shows_training, rules=explain or intervene is not None)
+    source = open_for(use, sources, loader, split=split, spec=spec)
     if intervention:
         intervention.check(source.rulebook)
     shown = _examples(source, examples, loader, shots, seed)
@@ -109,7 +115,19 @@ def predict(
     )
     if endpoint is None:
         return _predict_locally(job, loader)
-    return _predict_remotely(job, endpoint, api_key_env, parameters or {}, concurrency, timeout)
+    return _predict_remotely(job, _Remote(endpoint, api_key_env, parameters or {}, mixed_models, concurrency, timeout))
+
+
+@dataclass(frozen=True)
+class _Remote:
+    """The options that only an endpoint has."""
+
+    url: str
+    key_variable: str | None
+    parameters: Mapping[str, Any]
+    mixed_models: bool
+    concurrency: int
+    timeout: float
 
 
 @dataclass(frozen=True)
@@ -165,33 +183,30 @@ def _predict_locally(job: _Job, loader: Loader) -> list[Written]:
     return job.save(tables())
 
 
-def _predict_remotely(
-    job: _Job, url: str, key_variable: str | None, parameters: Mapping[str, Any], concurrency: int, timeout: float
-) -> list[Written]:
-    require_extra("endpoint", "openai")
+def _predict_remotely(job: _Job, remote: _Remote) -> list[Written]:
+    require_extra("endpoint", "openai", "filelock")
     from alchemy_core.prediction.endpoint import Endpoint, RequestSettings
     from alchemy_core.prediction.journal import journal_beside
     from alchemy_core.prediction.server import Server
 
     if job.output == STDOUT or job.output.is_dir():
         raise AlchemyError("--endpoint needs a file as its output, beside which replies are saved as they arrive")
-    settings = RequestSettings(job.model, job.decoding, job.seed, parameters)
-    with (
-        closing(Server(url, chat=job.prompting.chat, timeout=timeout, key_variable=key_variable)) as server,
-        journal_beside(job.output) as journal,
-    ):
+    settings = RequestSettings(job.model, job.decoding, job.seed, remote.parameters)
+    server = Server(remote.url, chat=job.prompting.chat, timeout=remote.timeout, key_variable=remote.key_variable)
+    with closing(server), journal_beside(job.output) as journal:
         if journal.is_of_first_version:  # so that its replies fit, and one file does not mix two kinds of request
             settings = replace(settings, sends_all_of_top_p=False)
             job.prompting.first_wording = job.prompting.explain and not job.source.rulebook.tasks.engines
-        asker = Endpoint(server, settings, journal, concurrency)
+        models = AnsweringModels(job.model, journal.path, may_mix=remote.mixed_models)
+        asker = Endpoint(server, settings, journal, models, remote.concurrency)
         tables = job.tables(asker, ("id", *REPLY_COLUMNS))
-        stored = server.without_key(dict(parameters))
+        stored = server.without_key(dict(remote.parameters))
         (file,) = job.save(tables, decoding=settings.sent(), endpoint=server.url, parameters=stored)
     usage = asker.usage
     if usage.reused:
-        log.warning(f"{usage.reused:,} of the replies are those saved in {journal.path}; delete it to ask afresh")
+        log.info(f"{usage.reused:,} of the replies are those saved in {journal.path}; delete it to ask afresh")
     if job.prompting.first_wording:
-        log.warning(f"{journal.path} is of an earlier Alchemy, so --explain keeps that one's wording")
+        log.info(f"{journal.path} is of an earlier Alchemy, so --explain keeps that one's wording")
     if usage.failed:
         raise DataError(
             f"{plural(usage.failed, 'request')} of {usage.answered + usage.reused + usage.failed:,} failed, the first "

@@ -15,7 +15,7 @@ from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prompting.prompts import Prompting
 from alchemy_core.scoring.inputs.replies import Reply
 
-REPLY_COLUMNS = ("finish_reason", "reasoning_content", "prompt_tokens", "completion_tokens", "error")
+REPLY_COLUMNS = ("finish_reason", "reasoning_content", "prompt_tokens", "completion_tokens", "error", "model")
 _PLAIN = Prompting()
 
 
@@ -61,7 +61,7 @@ def _intervened(
         prompts = [questions.prompts[row // samples] for row in rows]
         labels = [questions.labels[row // samples] for row in rows]
         replies = asker.ask(Questions(prompts, labels, indices[list(rows)], begun), 1, no_progress)
-        return [reply.predict for reply in replies]
+        return [None if reply.error else reply.predict for reply in replies]
 
     for name, column in intervention.columns(table, indices, rulebook, go_on).items():
         table = table.append_column(name, column)

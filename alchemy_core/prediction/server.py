@@ -18,7 +18,7 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.prediction.credentials import NO_KEY, OPENAI_KEY, credentials_for
 from alchemy_core.prediction.policy import Delivery, Response, delivery_of, pause_after
 from alchemy_core.scoring.inputs.forms import value_at
-from alchemy_core.scoring.inputs.replies import Reply, replies_in, text_or_none
+from alchemy_core.scoring.inputs.replies import Reply, replies_in
 from alchemy_core.wording import quote
 
 _HIDDEN = "[the key]"
@@ -83,7 +83,8 @@ class Server:
             received = self.without_key(self._client.post(self._route, body=body, cast_to=object))
         except openai.APIStatusError as error:
             reply = Reply.failure(self.without_key(error.body, always=True) or error.response.reason_phrase)
-            return _failure(reply, error.status_code, error.code, _retry_after(error.response.headers))
+            names = [str(error.code), str(error.type)]
+            return _failure(reply, error.status_code, names, _retry_after(error.response.headers))
         except openai.APITimeoutError:
             return Response(Delivery.TIMED_OUT, Reply.failure("no reply in time; --timeout allows longer"))
         except openai.APIError as error:
@@ -91,19 +92,22 @@ class Server:
             return Response(Delivery.PASSING, Reply.failure(cause))
         except ValueError as error:
             return Response(Delivery.REFUSED, Reply.failure(self._hide(f"the reply is not JSON: {error}")))
-        reply, fields = replies_in(received)[0], received if isinstance(received, dict) else {}
-        if not reply.error:
-            return Response(Delivery.ANSWERED, reply, model=text_or_none(fields.get("model")) or "")
+        reply = replies_in(received)[0]
+        if reply.predict is not None:
+            return Response(Delivery.ANSWERED, reply)
+        fields = received if isinstance(received, dict) else {}
         # A gateway that has begun its HTTP 200 puts the provider's status into the body.
         codes = [str(value_at(fields, path)) for path in ("error.code", "error.status", "choices.0.error.code")]
         status = next((int(code) for code in codes if len(code) == 3 and code.isdecimal()), 200)
-        return _failure(reply, status, codes[0], None)
+        return _failure(reply, status, [*codes, str(value_at(fields, "error.type"))], None)
 
     def error(self, response: Response) -> AlchemyError:
         """For a failure that every request would meet."""
         advice = ""
         if response.status in (401, 403):
             advice = f"\n{self._credentials.advice()}"
+        elif response.delivery is Delivery.FATAL and response.status != 407:
+            advice = "\nAdd credit, or raise the limit on spending. The same command goes on from the saved replies."
         elif response.status in (404, 405, 501):
             advice = "\nCheck the model's name, and the address, which usually ends in /v1."
             advice += "" if self.is_chat else " A chat model needs --chat."
@@ -130,13 +134,15 @@ class Server:
         return value
 
 
-def _failure(reply: Reply, status: int, code: object, retry_after: float | None) -> Response:
+def _failure(reply: Reply, status: int, names: list[str], retry_after: float | None) -> Response:
     shown = reply if status == 200 else replace(reply, error=f"{status}: {reply.error}")
-    return Response(delivery_of(reply, status, code, retry_after), shown, status, retry_after)
+    return Response(delivery_of(reply, status, names, retry_after), shown, status, retry_after)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds. The header holds those, or a date."""
+    """In seconds. The standard header holds those, or a date. OpenAI has its own, in milliseconds."""
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("retry-after-ms", "")) / 1000)
     given = headers.get("retry-after", "")
     with suppress(ValueError):
         return max(0.0, float(given))

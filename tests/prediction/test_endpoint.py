@@ -1,5 +1,6 @@
 """Limits, stalls and faults of servers. `test_real_server.py` has the ordinary course of things."""
 
+import errno
 import signal
 import subprocess
 import threading
@@ -10,7 +11,7 @@ import pytest
 
 import oracle
 from helpers import COMMAND, files, read_rows, wait_for
-from mock_server import KEY, MockServer, completion, question
+from mock_server import KEY, MockServer, completion, continuation, question
 
 pytest.importorskip("openai")
 
@@ -28,12 +29,13 @@ def test_concurrency_is_used_and_bounded(ask, server):
     assert server.most_active == 3
 
 
-def test_the_servers_own_pause_is_kept(ask, server):
+@pytest.mark.parametrize("headers", [{"Retry-After": "100"}, {"retry-after-ms": "100000"}])
+def test_the_servers_own_pause_is_kept(ask, server, headers):
     times = []
 
     def answer(body, number):
         times.append(time.monotonic())
-        return (429, {"error": "slow down"}, {"Retry-After": "100"}) if number == 1 else completion()
+        return (429, {"error": "slow down"}, headers) if number == 1 else completion()
 
     server.answer = answer
     ask("--limit 1")
@@ -124,6 +126,32 @@ def test_an_interrupted_run_pays_for_nothing_twice(ask, server, end):
     assert files() == [".p.jsonl.manifest", ".p.jsonl.replies", "p.jsonl"]
 
 
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_still_admits_one_run_at_a_time(ask, server, monkeypatch, code):
+    from alchemy_core.prediction.journal import journal_beside
+
+    def flock(file, operation):
+        raise OSError(code, "no locks here")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    with journal_beside(Path("p.jsonl")):
+        assert "another run" in ask(status=2).err
+    ask()
+    assert files() == [".p.jsonl.manifest", ".p.jsonl.replies", "p.jsonl"]
+
+
+def test_the_marker_of_a_killed_run_does_not_stop_the_next(ask, monkeypatch):
+    def flock(file, operation):
+        raise OSError(errno.ENOSYS, "no locks here")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    dies = "import filelock, os; lock = filelock.SoftFileLock('.p.jsonl.replies.lock'); lock.acquire(); os._exit(0)"
+    subprocess.run([COMMAND[0], "-c", dies], check=True)
+    assert files() == [".p.jsonl.replies.lock"]
+    ask()
+    assert len(read_rows("p.jsonl")) == 6
+
+
 @pytest.mark.parametrize(
     ("change", "more"), [("--limit 8", 2), ("--concurrency 1", 0), ("--param a=1", 6), ("--explain", 6)]
 )
@@ -165,7 +193,7 @@ def test_an_intervention_goes_on_from_the_changed_trace(alchemy, server):
         element, _, begun = body["prompt"].partition(" [F1] [F2] <think>")
         first = begun.split() or oracle.record(element.split(), ["F1"])["answer"].split()
         rest = f" [F2] <answer> {oracle.record(first, ['F2'])['answer']}"
-        return 200, {"choices": [{"text": rest if begun else " ".join(first) + rest, "finish_reason": "stop"}]}
+        return continuation(rest if begun else " ".join(first) + rest)
 
     server.answer = answer
     alchemy(f"predict m F1F2 --limit 4 --intervene slip --endpoint {server.url} -o p.jsonl")

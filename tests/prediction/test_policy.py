@@ -10,7 +10,7 @@ import pytest
 
 import alchemy_core
 from helpers import read_rows, write_rows
-from mock_server import MockServer, completion, question
+from mock_server import MockServer, completion, failure, question
 
 RIGHT = {record["input"]: record["output"] for record in alchemy_core.load("F1F2", overrides={"elements.length": 1})}
 ALL = "--set elements.length=1 --limit 26"
@@ -32,6 +32,7 @@ def usage(result):
         (200, {"error": {"code": 502, "message": "upstream"}}),
         (200, {"error": {"code": "429", "message": "slow down"}}),
         (200, {"choices": [{"message": {"content": "N"}, "error": {"code": 503}}]}),
+        failure(429, "requests", "rate_limit_exceeded"),
         (402, {"error": {"message": "budget in flight"}}, {"Retry-After": "1"}),
         (503, b"", {"Retry-After": formatdate(0, usegmt=True)}),
         (503, b"", {"Retry-After": "nan"}),
@@ -82,9 +83,15 @@ def test_a_reply_that_ran_out_of_tokens_is_cut_off(ask, alchemy, server, choice)
     assert alchemy("score p.jsonl --json").json["answers"]["cut_off"] == 6
 
 
-def test_an_unknown_reason_gets_one_warning(ask, server):
-    server.answer = lambda body, number: completion("N", "tired")
-    assert ask().err.count('unknown finish_reason "tired"') == 1
+def test_a_reply_that_ends_for_an_unknown_reason_is_kept_but_not_scored(ask, alchemy, server):
+    server.answer = lambda body, number: completion("N", "tired") if number <= 20 else perfect(body)
+    assert 'unknown finish_reason "tired"' in ask(ALL, status=1).err
+    scores = alchemy("score p.jsonl --json", status=None).json
+    assert (scores["accuracy"], scores["failed"]) == (1, 20)
+
+    write_rows("whole.jsonl", [row | {"finish_reason": "stop"} for row in read_rows("p.jsonl")])
+    scores = alchemy("score whole.jsonl --json").json
+    assert (scores["num_samples"], scores["failed"]) == (26, 0)
 
 
 def test_a_limit_by_the_minute_is_waited_out(ask, server):
@@ -98,16 +105,30 @@ def test_a_limit_by_the_minute_is_waited_out(ask, server):
     ask("--limit 1")
 
 
-@pytest.mark.parametrize("headers", [{}, {"Retry-After": "86400"}])
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "86400"}, {"retry-after-ms": "86400000"}])
 def test_a_limit_that_never_lifts_is_given_up(ask, server, headers):
     server.answer = lambda body, number: (429, {"error": "for today"}, headers)
     assert "429: for today" in ask(status=1).err
 
 
-@pytest.mark.parametrize("trouble", [(402, {"error": "no credit"}), (429, {"error": {"code": "insufficient_quota"}})])
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        (402, {"error": "no credit"}),
+        failure(429, "insufficient_quota", "insufficient_quota"),
+        failure(429, "insufficient_quota", "credit_balance_exhausted"),
+        failure(429, "insufficient_quota", "organization_spend_limit_exceeded"),
+        failure(429, "insufficient_quota", "a_code_of_next_year"),
+        failure(429, "billing_not_active", "billing_not_active"),
+        failure(429, None, "api_key_spend_limit_exceeded"),
+        failure(429, None, "organization_usage_limit_exceeded"),
+        failure(200, "insufficient_quota", "project_spend_limit_exceeded"),
+    ],
+)
 def test_an_empty_account_ends_the_run(ask, server, trouble):
     server.answer = lambda body, number: trouble if number > 2 else completion()
-    ask("--concurrency 1", status=2)
+    assert "Add credit" in ask("--concurrency 1", status=2).err
+    assert len(server.bodies) <= 6  # none was sent twice
     server.answer = lambda body, number: completion()
     assert usage(ask("--json"))["reused"] == 2
 

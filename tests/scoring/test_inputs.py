@@ -197,7 +197,7 @@ def test_a_stored_file_is_read_by_why_its_replies_ended(alchemy, rows):
         "p.jsonl", [row | {"predict": "Hm", "finish_reason": why} for row, why in zip(rows, reasons, strict=True)]
     )
     done = alchemy("score p.jsonl --json")
-    assert (done.json["failed_records"], done.json["answers"]["cut_off"]) == ([2, 3], 2)
+    assert (done.json["failed_records"], done.json["answers"]["cut_off"]) == ([2, 3, 6], 2)
     assert 'unknown finish_reason "odd"' in done.err
 
 

@@ -28,11 +28,18 @@ def ending_of(reason: str | None) -> Ending | None:
 
 
 def warn_of_unknown(reasons: set[str], warned: set[str]) -> None:
-    """Once for each reason, of the first few."""
+    """Says how to have such replies scored: once for each reason, of the first few."""
     for reason in sorted(reasons - warned):
         if ending_of(reason) is None and len(warned) < 5:
             warned.add(reason)
-            log.warning("replies with the unknown finish_reason %s are taken as whole answers", quote(reason, 60))
+            log.warning(_unknown(reason))
+
+
+def _unknown(reason: str | None) -> str:
+    return (
+        f"a reply with the unknown finish_reason {quote(reason, 60)} counts as failed; "
+        'if that means a whole reply, change it to "stop" in the predictions'
+    )
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class Reply:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     error: str | None = None
+    model: str | None = None
+    """The model that the server says it used."""
 
     @classmethod
     def failure(cls, error: object) -> "Reply":
@@ -54,8 +63,13 @@ class Reply:
         return cls(None, error=" ".join(str(error).split())[:500] or "no reason given")
 
     def as_it_ended(self) -> "Reply":
-        """A reply that the server broke off or filtered is a failure, and one that ran out of tokens has `length`."""
+        """A reply that the server broke off or filtered is a failure, and one that ran out of tokens has `length`.
+
+        One that ended for an unknown reason is a failure too. It keeps its text, in case the user knows better.
+        """
         ending = ending_of(self.finish_reason)
+        if ending is None:
+            return replace(self, error=self.error or _unknown(self.finish_reason))
         if ending in (Ending.FILTERED, Ending.INTERRUPTED):
             error = Reply.failure(self.error or f"the server ended the reply with {self.finish_reason}").error
             return replace(self, predict=None, error=error)
@@ -85,7 +99,8 @@ def replies_in(body: Any) -> list[Reply]:
     try:
         if "choices" in body:
             usage = body.get("usage") if len(body["choices"]) == 1 else None
-            first, *others = (_of_choice(choice, usage or {}) for choice in body["choices"])
+            model = text_or_none(body.get("model")) or None
+            first, *others = (replace(_of_choice(choice, usage or {}), model=model) for choice in body["choices"])
             return [first, *others]
         reason = body.get("stop_reason") or (body.get("incomplete_details") or {}).get("reason")
         text = text_of(body["output"] if "output" in body else body["content"])
