@@ -6,22 +6,27 @@ from typing import Any
 import numpy as np
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import GenerateConfig, ModelName, get_model
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
-from inspect_ai.solver import TaskState, generate
+from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.shapes import TEXTS
-from alchemy_core.files.sources import Source, open_source
+from alchemy_core.files.sources import Source
 from alchemy_core.judging.judge import VERDICTS, judge
+from alchemy_core.prompting.opening import Use, open_for
 from alchemy_core.prompting.prompts import Prompting
-from alchemy_core.scoring.inputs.inspect_logs import RULES, rules_in
-from alchemy_core.scoring.inputs.replies import CUT_OFF, Reply
+from alchemy_core.scoring.inputs.inspect_logs import RULES, reply_of, rules_in
+from alchemy_core.scoring.inputs.replies import CUT_OFF
 from alchemy_core.spec.load import Loader
 from alchemy_core.wording import figure
 
 MOST_SAMPLES = 100_000
+
+# Inspect's other providers drop `top_k` without a word.
+_SEND_TOP_K = ("anthropic", "bedrock", "google", "hf", "sagemaker")
+_SEND_EXTRA_BODY = ("fireworks", "llama-cpp-python", "openai-api", "openrouter", "sglang", "together", "vllm")
 
 
 @task(name="spec")
@@ -35,7 +40,8 @@ def spec_task(
     """The records of a spec's split, each asked once as a chat message. The arguments are those of `predict`."""
     plugins = [plugins] if isinstance(plugins, str) else list(plugins)
     loader = Loader(overrides, plugins)
-    source = open_source([spec], loader, split=None if split is None else str(split))
+    use = Use("the Inspect task", decoding=True, rules=True)
+    source = open_for(use, [spec], loader, split=None if split is None else str(split))
     if source.split is None:
         raise AlchemyError(f"{spec} is no spec; name record files in one, as `splits: {{test: {{files: [...]}}}}`")
     if (size := source.records.size) > MOST_SAMPLES:
@@ -46,7 +52,7 @@ def spec_task(
     rules, decoding = {"spec": dict(source.spec.document), "split": source.split.name}, source.spec.lab.decoding
     return Task(
         dataset=MemoryDataset(list(_samples(source, explain)), name=source.spec.name),
-        solver=generate(),
+        solver=ask(decoding.top_k),
         scorer=verdict(rules, plugins),
         config=GenerateConfig(
             temperature=decoding.temperature,
@@ -69,17 +75,36 @@ def _samples(source: Source, explain: bool) -> Iterator[Sample]:
             yield Sample(prompt[0]["content"], target=record["output"], id=number, metadata={"input": record["input"]})
 
 
+@solver
+def ask(top_k: int | None = None) -> Solver:
+    """Inspect's `generate`, except that `top_k` is sent or refused."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = get_model()
+        provider = ModelName(model).api
+        wanted = model.config.top_k or top_k  # Inspect's own --top-k wins over the spec
+        if wanted is None or provider in _SEND_TOP_K:
+            return await generate(state)
+        if provider not in _SEND_EXTRA_BODY:
+            raise AlchemyError(
+                f"Inspect's provider {provider} does not send top_k; remove decoding.top_k, or reach a server that "
+                "takes it with --model openai-api/PROVIDER/MODEL"
+            )
+        return await generate(state, extra_body={"top_k": wanted, **(model.config.extra_body or {})})
+
+    return solve
+
+
 @scorer(metrics=[accuracy(), stderr()])
 def verdict(rules: Mapping[str, Any], plugins: Sequence[str] = ()) -> Scorer:
-    """That of `alchemy score`. A reply that the provider filtered is in no figure."""
+    """That of `alchemy score`. A request that failed is in no figure."""
     rulebook = rules_in(rules, "the task's spec", Loader(plugins=plugins))
 
     async def score(state: TaskState, target: Target) -> Score:
-        output = state.output
-        reply = Reply(output.completion, output.stop_reason if output.choices else "error").as_it_ended()
-        if reply.predict is None:
+        reply = reply_of(state.output)
+        if reply.error or reply.predict is None:
             return Score.unscored(explanation=reply.error)
-        texts = (columns.strings([text]) for text in (state.metadata["input"], target.text, reply.predict.strip()))
+        texts = (columns.strings([text]) for text in (state.metadata["input"], target.text, reply.predict))
         prompts, labels, outputs = texts
         found = judge(rulebook, prompts, labels, outputs, np.array([reply.finish_reason == CUT_OFF]))
         value = CORRECT if found.right[0] else INCORRECT

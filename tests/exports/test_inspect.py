@@ -9,7 +9,7 @@ import pytest
 
 import alchemy_core
 from helpers import DESIGN_PLUGIN, read_rows
-from mock_server import completion, question
+from mock_server import completion, failure, question
 
 pytestmark = pytest.mark.clients
 
@@ -58,13 +58,78 @@ def test_inspect_and_score_agree(alchemy, write, server):
     assert "not a whole log" in alchemy(f"score {path}", 1).err
 
 
-def run(server, **arguments):
+def run(server, options=(), **arguments):
     """Inspect's own mock model would download a tokenizer."""
     import inspect_ai
 
-    options = {"model": "openai-api/mine/m", "model_base_url": server.url, "display": "none", "log_format": "json"}
-    (found,) = inspect_ai.eval("alchemy_core/spec", task_args=arguments, **options)
+    usual = {"model": "openai-api/mine/m", "model_base_url": server.url, "display": "none", "log_format": "json"}
+    (found,) = inspect_ai.eval("alchemy_core/spec", task_args=arguments, **(usual | dict(options)))
     return found.location
+
+
+def their_accuracy(path):
+    return json.loads(Path(path).read_text())["results"]["scores"][0]["metrics"]["accuracy"]["value"]
+
+
+def answers_in_turn(server, *replies):
+    """For each record of a small spec, the replies to its requests. None stands for the right one."""
+    records = list(alchemy_core.load("F1F2", overrides={"size": len(replies)}))
+    waiting = {
+        record["input"]: [reply or completion(record["output"]) for reply in own]
+        for record, own in zip(records, replies, strict=True)
+    }
+    server.answer = lambda body, number: waiting[question(body).rpartition("\n")[2]].pop(0)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "accuracy", "failed"),
+    [
+        (failure(400, "invalid_request_error", "context_length_exceeded"), 1, 1),
+        (completion("N O", "aborted"), 1, 1),
+        (completion("N O", "model_length"), 0.5, 0),
+    ],
+)
+def test_inspect_and_predict_take_the_same_requests_for_failed(alchemy, server, trouble, accuracy, failed):
+    answers_in_turn(server, [None], [trouble])
+    path = run(server, spec="F1F2", overrides={"size": 2})
+    assert their_accuracy(path) == accuracy
+
+    answers_in_turn(server, [None], [trouble] * 7)
+    alchemy(f"predict m F1F2 --set size=2 --chat --concurrency 1 --endpoint {server.url} -o p.jsonl", status=failed)
+    for predictions in (path, "p.jsonl"):
+        scores = alchemy(f"score {predictions} --json", status=None).json
+        assert (scores["accuracy"], scores["failed"]) == (accuracy, failed)
+
+
+def test_each_record_counts_once_though_some_of_its_epochs_fail(alchemy, server):
+    wrong = completion("<answer> A")
+    answers_in_turn(server, [None, completion("", "content_filter")], [wrong, wrong])
+    path = run(server, spec="F1F2", overrides={"size": 2, "decoding.temperature": 1, "decoding.samples": 2})
+    assert their_accuracy(path) == alchemy(f"score {path} --json", status=None).json["accuracy"] == 0.5
+
+
+def test_samples_that_a_stopped_run_never_reached_have_failed(alchemy, server):
+    refused = failure(400, "invalid_request_error", None)
+    server.answer = lambda body, number: completion() if number == 1 else refused
+    path = run(server, {"max_samples": 1}, spec="F1F2", overrides={"size": 9})
+    scores = alchemy(f"score {path} --json", status=None).json
+    assert len(server.bodies) < 9
+    assert (scores["num_samples"], scores["failed"]) == (1, 8)
+
+
+SAMPLING = {"size": 1, "decoding.temperature": 1, "decoding.top_k": 3}
+
+
+@pytest.mark.parametrize(("options", "top_k"), [({}, 3), ({"top_k": 5}, 5), ({"model": "vllm/m"}, 3)])
+def test_top_k_is_sent(server, options, top_k):
+    run(server, {"extra_body": {"min_p": 0}, **options}, spec="F1F2", overrides=SAMPLING)
+    assert [(body["top_k"], body["min_p"]) for body in server.bodies] == [(top_k, 0)]
+
+
+def test_top_k_is_refused_where_it_would_be_dropped(server):
+    path = run(server, {"model": "ollama/m"}, spec="F1F2", overrides=SAMPLING)
+    assert "does not send top_k" in json.loads(Path(path).read_text())["error"]["message"]
+    assert server.bodies == []
 
 
 def test_epochs_are_samples_and_depths_give_a_horizon(alchemy, server):
@@ -86,4 +151,4 @@ def test_a_task_is_judged_by_its_rules(alchemy, server):
     path = run(server, spec="tasks/variables", split="test", overrides={"size": 4})
     scores = alchemy(f"score {path} --json").json
     assert (scores["accuracy"], scores["diagnosis"]["diagnosed"]) == (1, 4)
-    assert json.loads(Path(path).read_text())["results"]["scores"][0]["metrics"]["accuracy"]["value"] == 1
+    assert their_accuracy(path) == 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ from alchemy_core.errors import DataError
 from alchemy_core.files.shapes import NumberedRow
 from alchemy_core.files.sources import split_sources
 from alchemy_core.notations.reading.rulebook import Rulebook
-from alchemy_core.runtime import log, require_extra
+from alchemy_core.runtime import require_extra
+from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.spec.load import Loader, restore
 
 RULES = "alchemy"
@@ -33,17 +35,38 @@ def log_rules(path: Path, loader: Loader) -> Rulebook:
 
 
 def log_rows(path: Path) -> Iterator[NumberedRow]:
-    """Each sample as a row of `predict`."""
+    """Each sample as a row of `predict`. Those that a stopped run never reached have failed."""
     found = _read(path, resolve_attachments=True)
-    if found.status != "success":
-        log.warning(f"{path}: the run has the status {found.status}, so it may lack samples; see `inspect eval-retry`")
-    for number, sample in enumerate(found.samples or (), 1):
-        row = {"prompt": sample.metadata.get("input"), "label": sample.target, "id": sample.id}
-        if sample.output.choices:
-            row |= {"predict": sample.output.completion.strip(), "finish_reason": sample.output.stop_reason}
-        else:
-            row |= {"predict": None, "error": sample.error.message if sample.error else "no output"}
-        yield number, row | ({"sample": sample.epoch} if (found.eval.config.epochs or 1) > 1 else {})
+    epochs = found.eval.config.epochs or 1
+    rows = {(sample.id, sample.epoch): _row(sample) for sample in found.samples or ()}
+    absent = f"not in the log, whose status is {found.status}; `inspect eval-retry` finishes a run"
+    for key in product(found.eval.dataset.sample_ids or (), range(1, epochs + 1)):
+        rows.setdefault(key, {"prompt": "", "label": "", "predict": None, "error": absent})
+    for number, ((identifier, epoch), row) in enumerate(rows.items(), 1):
+        row["id"] = identifier
+        if epochs > 1:
+            row["sample"] = epoch
+        yield number, row
+
+
+def _row(sample: Any) -> dict[str, Any]:
+    reply = reply_of(sample.output)
+    if sample.error and not sample.output.choices:
+        reply = Reply.failure(sample.error.message)
+    row = {"prompt": sample.metadata.get("input"), "label": sample.target}
+    return row | {"predict": reply.predict, "finish_reason": reply.finish_reason, "error": reply.error}
+
+
+def reply_of(output: Any) -> Reply:
+    """A `ModelOutput` as `predict` would have taken it. Inspect turns some failed requests into outputs."""
+    if not output.choices:
+        return Reply.failure(output.error or "no output")
+    has_written = output.usage is not None and output.usage.output_tokens > 0
+    if output.stop_reason == "model_length" and not has_written:  # its text is the server's refusal of a long prompt
+        return Reply.failure(output.completion or "the prompt is too long")
+    if output.stop_reason == "unknown":  # its word for `aborted`, `error` and all others that it has no name for
+        return Reply.failure("the reply ended for a reason that Inspect calls unknown")
+    return Reply(output.completion.strip(), output.stop_reason).as_it_ended()
 
 
 def _read(path: Path, **options: bool) -> Any:
