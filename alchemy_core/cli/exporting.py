@@ -49,17 +49,19 @@ def lm_eval(
     Example: `alchemy export lm-eval shifts/transformations --split test_ood --explain`
     """
     from alchemy_core.exports.lm_eval import export_task
-    from alchemy_core.files.sources import open_source
+    from alchemy_core.prompting.opening import Use, open_for
 
-    source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
+    source = open_for(Use("export lm-eval", rules=True), sources, o.loader(settings, plugin), split=split, spec=spec)
     name = name or "_".join(filter(None, ("alchemy", sources[0].name.partition(".")[0], split)))
-    task = export_task(source, output, name, explain)
+    task = export_task(source, output, name, explain, plugin or ())
     if as_json:
         print_json({"task": task.name, "chat_task": task.chat_name, "folder": output})
         return
     command = f"lm_eval --include_path {shlex.quote(str(output.resolve()))} --tasks {task.name}"
     say(f"Wrote the lm-eval task {task.name}. Run it with your --model and --model_args:")
     say(f"  {command} --log_samples --output_path logs")
+    if not task.has_exact_match:
+        say("Equal text cannot decide these answers, so it reports `accuracy` as `score` does, and needs Alchemy.")
     say(f"For a chat model, use --tasks {task.chat_name} --apply_chat_template.")
     say(
         f"For a model from the lab, add --gen_kwargs max_gen_toks={task.longest.words + 1}, "
@@ -82,17 +84,15 @@ def trl(
 
     Example: `alchemy export trl shifts/transformations --split train --chat --output train.jsonl`
     """
-    from alchemy_core.exports.dates import warn_of_dates
     from alchemy_core.exports.trl import trl_tables
     from alchemy_core.files.save import save
-    from alchemy_core.files.sources import open_source
+    from alchemy_core.prompting.opening import Use, open_for
     from alchemy_core.prompting.prompts import Prompting
 
-    source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
+    source = open_for(Use("export trl", rules=explain), sources, o.loader(settings, plugin), split=split, spec=spec)
     tables = trl_tables(source.tables(), Prompting(source, chat, explain))
-    written = save(tables, output, sources, {"command": "export trl", "chat": chat, "explain": explain})
-    for file in written:
-        warn_of_dates(file.path, "end the output's name in .parquet")
+    how = {"command": "export trl", "chat": chat, "explain": explain}
+    written = save(tables, output, sources, how, on_dates="end the output's name in .parquet")
     report_written(written, as_json)
 
 
@@ -112,9 +112,9 @@ def batch(
     Example: `alchemy export batch shifts/depth --split train --model MODEL --explain --output requests.jsonl`
     """
     from alchemy_core.exports.batch import export_batch
-    from alchemy_core.files.sources import open_source
+    from alchemy_core.prompting.opening import Use, open_for
 
-    source = open_source(sources, o.loader(settings, plugin), split=split, spec=spec)
+    source = open_for(Use("export batch", rules=explain), sources, o.loader(settings, plugin), split=split, spec=spec)
     report_written(export_batch(source, output, model, explain), as_json, "request")
 
 

@@ -28,7 +28,7 @@ def export_batch(source: Source, output: Path, model: str, explain: bool) -> lis
     written = save(_requests(source.tables(), model, prompting), output, source.inputs, how)
     if any(file.records > MOST_REQUESTS or file.bytes > MOST_BYTES for file in written):
         limits = f"{MOST_REQUESTS:,} requests and {byte_size(MOST_BYTES)}"
-        log.warning("OpenAI takes at most %s in a batch; set a size, or send the lines in several parts", limits)
+        log.info("OpenAI takes at most %s in a batch; set a size, or send the lines in several parts", limits)
     return written
 
 

@@ -1,9 +1,10 @@
-"""Tasks for lm-evaluation-harness: one in plain YAML, which needs no Alchemy to run, and one for chat models."""
+"""Tasks for lm-evaluation-harness: one for models that continue text, and one for chat models."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,29 +13,33 @@ import yaml
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError
-from alchemy_core.exports.dates import warn_of_dates
 from alchemy_core.files.atomic import write_text
+from alchemy_core.files.manifest import one_of, read_manifest, rules_of
 from alchemy_core.files.save import save
-from alchemy_core.files.sources import Source
+from alchemy_core.files.sources import FileSource, Source
 from alchemy_core.judging.judge import judge
+from alchemy_core.judging.reward import Reward
 from alchemy_core.prompting.prompts import Prompting
-from alchemy_core.runtime import log
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."
 _CHAT_NOTE = "# Written by `alchemy export lm-eval`. It reads answers as chat models write them, and needs Alchemy."
 # About the smallest pieces into which a subword tokenizer cuts text. A digit and its space are often two tokens.
 _SUBWORD = r" ?[A-Z]| ?[a-z]{1,2}| ?[[:punct:]]|(?s:.)"
+_BEFORE_THE_ANSWER = f"(?s)^.*{ANSWER}"
+_NO_PART_OF_AN_ATOM = r"</answer>|[[:space:][:punct:]]"
 _SPARE_TOKENS = 8
 _LEAST_CHAT_TOKENS = 1024
 
 _READER = """{note}
-from alchemy_core import is_right
+from alchemy_core import Reward
 
-FORMS = {forms}
+RULES = {rules}
+REWARD = Reward(**RULES, free_form=True)
 
 
 def process_results(doc, results):
-    return {{"accuracy": float(is_right(results[0], doc.get("truth") or doc["output"], FORMS))}}
+    (earned,) = REWARD([doc["input"]], [results[0]], output=[doc["output"]])
+    return {{"accuracy": earned}}
 """
 
 
@@ -64,39 +69,44 @@ class Longest:
         return "\n" * (self.line_breaks + 1)
 
 
-@dataclass(frozen=True)
+@dataclass
 class HarnessTask:
+    """The two tasks of one export."""
+
     name: str
     chat_name: str
     longest: Longest
+    has_exact_match: bool
+    """Whether the text after a label's last marker is the one right answer. If not, Alchemy judges both tasks."""
 
 
-def export_task(source: Source, folder: Path, name: str, explain: bool) -> HarnessTask:
-    """Write both tasks and a copy of their records."""
+def export_task(source: Source, folder: Path, name: str, explain: bool, plugins: Sequence[Path] = ()) -> HarnessTask:
+    """Write both tasks and a copy of their records. `plugins` are the files that their rules may need."""
     rulebook, prompting = source.rulebook, Prompting(source, explain=explain)
     name = re.sub(r"\W+", "_", name, flags=re.ASCII)
-    task = HarnessTask(name, f"{name}_chat", Longest())
+    has_one_answer = not any(engine.sample[0].accepts for engine in rulebook.tasks.engines)
+    task = HarnessTask(name, f"{name}_chat", Longest(), has_one_answer)
     data = (folder / f"{name}.jsonl").resolve()
     if re.search(r"[][*?]", str(data)):
         raise AlchemyError(f"{folder}: `datasets` reads brackets, * and ? in a path as patterns; choose another folder")
     plain, chat, reader = (folder / f"{name}{ending}" for ending in (".yaml", "_chat.yaml", "_chat.py"))
-    for path, note in ((plain, _NOTE), (chat, _CHAT_NOTE), (reader, _CHAT_NOTE)):
-        if path.exists() and not path.read_bytes().startswith(note.encode()):
+    for path in (plain, chat, reader):
+        if path.exists() and not path.read_bytes().startswith((_NOTE.encode(), _CHAT_NOTE.encode())):
             raise AlchemyError(f"{path} is not a task that Alchemy wrote; choose another --name or --output")
 
     def rows() -> Iterator[pa.Table]:
         for table in source.tables():
             task.longest.include(table["output"])
-            table = table.append_column("prompt", pa.array(prompting.prompts(table)))
+            task.has_exact_match &= _end_with_answers(table)
             if rulebook.edits:  # which may make a record's own answer wrong
                 prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
-                table = table.append_column("truth", judge(rulebook, prompts, labels, labels).answers)
-            yield table
+                task.has_exact_match &= bool(judge(rulebook, prompts, labels, labels).right.all())
+            yield table.append_column("prompt", pa.array(prompting.prompts(table)))
 
-    save(rows(), data, source.inputs, {"command": "export lm-eval"})
-    if any(engine.sample[0].accepts for engine in rulebook.tasks.engines):
-        log.warning("lm-eval accepts one answer for a problem, and these have several; score its logged samples")
-    warn_of_dates(data, "choose other atoms")
+    save(rows(), data, source.inputs, {"command": "export lm-eval"}, on_dates="choose other atoms")
+    rules = _rules(source, data)
+    rules["plugins"] = [str(path.resolve()) for path in plugins]
+    Reward(**rules)  # so that a fault shows here, and not in the harness
     shared = {
         "dataset_path": "json",
         "dataset_kwargs": {"data_files": {"test": str(data)}},
@@ -107,21 +117,45 @@ def export_task(source: Source, folder: Path, name: str, explain: bool) -> Harne
         "output_type": "generate_until",
         "doc_to_text": "prompt",
         "doc_to_target": "output",
-        "metadata": {"version": 2.0},
+        "metadata": {"version": 3.0},
     }
-    write_text(plain, f"{_NOTE}\n{yaml.safe_dump(_plain(task) | shared, sort_keys=False)}")
-    write_text(reader, _READER.format(note=_CHAT_NOTE, forms=ascii(list(map(asdict, rulebook.forms)))))
+    write_text(reader, _READER.format(note=_CHAT_NOTE, rules=ascii(rules)))
     reading = f"process_results: !function {reader.stem}.process_results\n"
+    keys = yaml.safe_dump(_plain(task) | shared, sort_keys=False)
+    write_text(plain, f"{_NOTE}\n{keys}" if task.has_exact_match else f"{_CHAT_NOTE}\n{keys}{reading}")
     write_text(chat, f"{_CHAT_NOTE}\n{yaml.safe_dump(_chat(task) | shared, sort_keys=False)}{reading}")
     return task
 
 
+def _end_with_answers(records: pa.Table) -> bool:
+    """Whether the part of each label that the harness compares is its answer, however the atoms are joined."""
+    compared = pc.replace_substring_regex(records["output"], _BEFORE_THE_ANSWER, "", max_replacements=1)
+    compared = pc.replace_substring_regex(compared, _NO_PART_OF_AN_ATOM, "")
+    answers = pc.replace_substring_regex(records["answer"], _NO_PART_OF_AN_ATOM, "")
+    return bool(pc.all(pc.equal(compared, answers)).as_py())
+
+
+def _rules(source: Source, copy: Path) -> dict[str, Any]:
+    """The arguments that give `Reward` the rules of these records. The `copy` has those of their files' manifests."""
+    manifest = read_manifest(copy)
+    stored = [manifest.spec] if manifest and manifest.spec else []
+    if source.split:
+        return {"spec": one_of([*stored, rules_of(source.spec.document, source.split.name)])}
+    assert isinstance(source, FileSource) and source.loader
+    if source.given is not None:
+        variants = source.loader.variants(source.given, need_chains=False)
+        return {"spec": one_of([rules_of(variant.document, None) for variant in variants])}
+    return {"spec": stored[0] if stored else None, "overrides": source.loader.overrides}
+
+
 def _plain(task: HarnessTask) -> dict[str, object]:
-    all_but_the_answer = [f"(?s)^.*{ANSWER}", r"^\s+", r"\s+$"]
+    metric = _share("accuracy")
+    if task.has_exact_match:
+        metric = _share("exact_match") | {"regexes_to_ignore": [_BEFORE_THE_ANSWER, r"^\s+", r"\s+$"]}
     return {
         "task": task.name,
         "generation_kwargs": _greedy([task.longest.stop], task.longest.subwords + _SPARE_TOKENS),
-        "metric_list": [_share("exact_match") | {"regexes_to_ignore": all_but_the_answer}],
+        "metric_list": [metric],
     }
 
 

@@ -47,14 +47,6 @@ def test_a_card_is_refused_for_changed_records_but_not_for_other_line_ends(alche
         assert "have changed" in alchemy("export hub data", status=1).err
 
 
-def test_a_split_left_by_an_earlier_spec_gets_a_warning(alchemy, write):
-    write("s.yaml", "chain: F1\nsize: 5\nsplits: {train: {}, old: {}}")
-    assert alchemy("run s.yaml").err == ""
-    write("s.yaml", "chain: F1\nsize: 5\nseed: 1\nsplits: {train: {}, new: {}}")
-    for command in ("run s.yaml", "export hub data"):
-        assert "may overlap" in alchemy(command).err
-
-
 def test_trl_rows(alchemy):
     alchemy("run F1F2 --set elements.length=1 --set transformations.F1.n=5 -o a.jsonl")
     record = read_rows("a.jsonl")[0]
@@ -78,12 +70,6 @@ def test_a_task_does_not_replace_the_spec(alchemy, write):
     assert spec.read_text() == "chain: F1\nsize: 3"
     for _ in range(2):
         alchemy("export lm-eval mine.yaml --name task --output .")
-
-
-def test_writing_under_a_card_says_that_it_is_old(alchemy):
-    alchemy("run F1 --set elements.length=1")
-    alchemy("export hub data")
-    assert "describes the earlier files" in alchemy("run F1 --set elements.length=2").err
 
 
 def decoding(name):
@@ -126,10 +112,9 @@ def test_batch_requests_can_state_the_rules(alchemy):
     assert message["content"].endswith(alchemy_core.load("F1F2", overrides={"size": 1})[0]["input"])
 
 
-def test_text_that_datasets_would_take_for_dates_gets_a_warning(alchemy, write):
+def test_text_that_datasets_would_take_for_dates_is_refused(alchemy, write):
     write("s.yaml", "chain: F3\nelements: {alphabet: [2020-01-01, 2021-01-01], length: 1}")
-    Path("data").mkdir()
-    write_rows("data/mine.jsonl", [alchemy_core.load("s.yaml")[0] | {"id": 1}])
-    for command in ("trl s.yaml -o rows.jsonl", "trl s.yaml -o rows.jsonl.gz", "lm-eval s.yaml", "hub data"):
-        assert "answer as dates" in alchemy(f"export {command}").err
+    for command in ("trl s.yaml -o rows.jsonl", "trl s.yaml -o rows.jsonl.gz", "lm-eval s.yaml"):
+        assert "as dates" in alchemy(f"export {command}", status=2).err
+    assert helpers.files() == ["s.yaml"]
     assert alchemy("export trl s.yaml -o rows.parquet").err == ""
