@@ -63,14 +63,22 @@ def _check_repeatable(datasets: Iterable[Dataset]) -> None:
         for ours, other in zip(here, there, strict=True):
             if ours != other:
                 names = " or ".join(dataset.plain_primitives)
+                if _is_built_in(dataset):
+                    raise PluginError(
+                        f"this dataset of {names} cannot be reproduced: the same seed gives other records in another "
+                        "process, so they could not be validated or scored; choose another dataset"
+                    )
                 field = "output" if ours["input"] == other["input"] else "input"
                 raise PluginError(difference(names, quote(ours["input"]), ours[field], other[field]))
 
 
 def _is_trusted(dataset: Dataset) -> bool:
     """Our own tasks are tested for it, but for one without rules, which hands on another package's problems."""
-    plugins = {origin["plugin"] for origin in dataset.spec.plugins(dataset.split).values()}
-    return not dataset.chains and plugins == {BUILT_IN} and all(records.engine.task.rules for records in dataset.tasks)
+    return not dataset.chains and _is_built_in(dataset) and all(records.engine.task.rules for records in dataset.tasks)
+
+
+def _is_built_in(dataset: Dataset) -> bool:
+    return {origin["plugin"] for origin in dataset.spec.plugins(dataset.split).values()} == {BUILT_IN}
 
 
 def _samples(datasets: list[Dataset]) -> list[list[Record]]:

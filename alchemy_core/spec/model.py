@@ -12,7 +12,7 @@ from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.notations import Notation
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry, title
+from alchemy_core.api.registry import Registry
 from alchemy_core.api.tasks import Task
 from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
@@ -344,7 +344,7 @@ class Spec:
         offers = [offer for split in splits for rules in (split.rules, *split.all_rules) for offer in rules.offers]
         offers += [settings.task for split in splits for settings in split.tasks]
         offers += [origin for split in splits for origin in split.origins if isinstance(origin, ElementSource)]
-        named = {title(offer): offer for offer in offers if offer in origins}
+        named = self.registry.by_title(offer for offer in offers if offer in origins)
         told = (split.rules for split in splits if "{rules}" in split.rules.spelling.input)
         described = {offer for rules in told for offer in rules.offers if isinstance(offer, Primitive)}
         return {name: self.registry.stored(named[name], named[name] in described) for name in sorted(named)}

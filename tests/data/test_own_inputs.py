@@ -249,6 +249,7 @@ def test_a_source_that_cannot_fill_its_split_is_refused(changes, message):
         ("return ['?']", "elements.alphabet"),
         ("return 'AB'", "not a list of atoms"),
         ("return []", "returned 0 atoms"),
+        ("return iter(lambda: 'A', None)", "more than 4,096 atoms"),
         ("return [1 / 0]", r"ZeroDivisionError.*\n.*p.py:5"),
         ("return random.choices(alphabet, k=3)", "draw from rng alone"),
         ("return list(set(rng.choices(alphabet, k=9)))", "differs between processes"),

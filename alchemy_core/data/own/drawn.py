@@ -1,7 +1,7 @@
 """The elements that a source draws. Each has an `rng` of its own, so none needs the others, and some may repeat."""
 
 from collections.abc import Iterable, Iterator, Set
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -77,9 +77,8 @@ class SourceSpace:
         try:
             results = list(self._results(streams))
             lengths = np.fromiter(map(len, results), np.int64, len(results))
-            if not 1 <= lengths.min() <= lengths.max() <= MAX_LENGTH:
-                count = lengths.max() if lengths.min() else 0
-                raise PluginError(f"returned {count:,} atoms, but an input has from 1 to {MAX_LENGTH:,}")
+            if not lengths.min():
+                raise PluginError(f"returned 0 atoms, but an input has from 1 to {MAX_LENGTH:,}")
             drawn = rows.from_flat(self._numbered(results), lengths)
         except ParameterError as error:
             raise self._engine.error(("elements", "source"), f"{error} (source {self.source.name})") from None
@@ -95,7 +94,10 @@ class SourceSpace:
             result = function(rng, *self._alphabet, **parameters)
             if type(result) is not list and (isinstance(result, str | bytes | Set) or not isinstance(result, Iterable)):
                 raise PluginError(f"returned {quote(result)}, not a list of atoms")
-            yield list(result)
+            atoms = list(islice(result, MAX_LENGTH + 1))
+            if len(atoms) > MAX_LENGTH:
+                raise PluginError(f"returned more than {MAX_LENGTH:,} atoms, the most that an input may have")
+            yield atoms
 
     def _numbered(self, results: list[list[Any]]) -> Numbers:
         try:

@@ -137,10 +137,15 @@ class TransformationReader:
 
     def _primitive_call(self, name: str, wanted: str, given: dict[str, Any]) -> tuple[Call, ...]:
         primitive = self.registry.primitives.get(wanted)
-        if f"primitive {wanted}" in self.registry.clashes and wanted == PREDEFINED.get(name, {}).get("primitive"):
-            primitive = cast(Primitive, self.registry.built_in(f"primitive {wanted}"))  # every spec has F1, F2 and F3
+        if wanted == PREDEFINED.get(name, {}).get("primitive"):  # no plugin changes what F1, F2 and F3 mean
+            primitive = cast(Primitive, self.registry.built_in(f"primitive {wanted}"))
         if primitive is None:
             self.faults.add(("transformations", name, "primitive"), self.registry.unknown("primitive", wanted))
+            return ()
+        second = primitive.second_parameter
+        if second and (second in given or second in self._drawn_arguments(name)):
+            mend = f"{wanted} gets the alphabet as {second}; to make that a parameter, put `*,` before it"
+            self.faults.add(("transformations", name, second), mend)
             return ()
         drawn = {*self._drawn_arguments(name), *(["seed"] if name in self._given("definitions") else [])}
         schema = {**primitive.schema, "required": [key for key in primitive.schema["required"] if key not in drawn]}
