@@ -250,6 +250,7 @@ def test_another_kind_of_neox_is_left_to_pytorch(make, change):
     assert models.load_model("m").compute.backend == "pytorch"
 
 
+SHOWS_PROGRESS = "import logging; logging.basicConfig(); logging.getLogger('alchemy').setLevel('INFO')\n"
 WORKER = """
 import sys
 from pathlib import Path
@@ -278,7 +279,9 @@ print([reply.predict for reply in replies], {"torch", "transformers"} & set(sys.
 
 def worker(folder, **environment):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", WORKER, folder], env=os.environ | environment, **options)
+    return subprocess.Popen(
+        [sys.executable, "-c", SHOWS_PROGRESS + WORKER, folder], env=os.environ | environment, **options
+    )
 
 
 def test_a_worker_imports_neither_torch_nor_transformers():
@@ -288,15 +291,29 @@ def test_a_worker_imports_neither_torch_nor_transformers():
 
 def run_a_small_kernel(**environment):
     code = "from alchemy_core.models.tuned import lanes, trainer; print(trainer.squared_length(lanes.zeros(3)))"
+    code = SHOWS_PROGRESS + code
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)
 
 
+def emptied(data):
+    return b""
+
+
+def cut_short(data):
+    return data[:300]
+
+
+def with_zeros(data):
+    """As a crash leaves a block. These lie inside the machine code, so the file still unpickles."""
+    return data[:400] + bytes(1000) + data[1400:]
+
+
 def test_a_damaged_file_in_the_cache_is_compiled_again():
     run_a_small_kernel()
-    for pattern, kept in (("*.nbi", 0), ("*.nbc", 300)):
+    for pattern, damage in (("*.nbi", emptied), ("*.nbc", cut_short), ("*.nbc", with_zeros)):
         (file,) = Path("cache").rglob(pattern)
-        file.write_bytes(file.read_bytes()[:kept])
+        file.write_bytes(damage(file.read_bytes()))
         again = run_a_small_kernel()
         assert (again.stdout, "compiling" in again.stderr) == ("0.0\n", True)
     assert run_a_small_kernel().stderr == ""

@@ -5,8 +5,8 @@ import inspect
 import operator
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, get_origin
 
 import numba
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed
 from alchemy_core.errors import AlchemyError
+from alchemy_core.models.tuned import cache_files
 from alchemy_core.models.tuned.lanes import FEATURES, lanes
 from alchemy_core.runtime import log
 
@@ -100,20 +101,27 @@ def _compile(function: Callable[..., Any], signature: Any, for_python: bool) -> 
         raise AlchemyError("the tuned path must compile: unset NUMBA_DISABLE_JIT, or set model.backend: pytorch")
     function.__qualname__ = f"{function.__name__}_{_edition()}_{for_python:d}"  # it names the files of the cache
     options = _OPTIONS | {"no_cpython_wrapper": not for_python}
+    with event.install_listener("numba:compile", _Announcer()):
+        dispatcher = _through_cache(function, signature, options)
+        if dispatcher is None or not dispatcher.overloads:
+            dispatcher = numba.njit(signature, **options)(function)
+    return dispatcher.overloads[signature.args]
+
+
+def _through_cache(function: Callable[..., Any], signature: Any, options: dict[str, Any]) -> Any:
+    """Numba's dispatcher. Where the cache cannot be used, it is None or has no code."""
     try:
         dispatcher = numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written to
-        dispatcher = numba.njit(function, **options)
-    with event.install_listener("numba:compile", _Announcer()):
-        try:
-            dispatcher.compile(signature)
-        except (EOFError, UnpicklingError):  # a file of the cache is cut short
-            dispatcher.recompile()  # which empties the cache
-            dispatcher.compile(signature)
-        except OSError:  # the cache has no room, or is another user's
-            if not dispatcher.overloads:
-                dispatcher = numba.njit(signature, **options)(function)
-    return dispatcher.overloads[signature.args]
+        return None
+    folder = Path(dispatcher.stats.cache_path)
+    if not cache_files.remove_damaged(folder, function.__qualname__):
+        return None
+    with suppress(OSError):  # the cache has no room, or is another user's
+        dispatcher.compile(signature)
+    if dispatcher.stats.cache_misses:
+        cache_files.add_checksums(folder, function.__qualname__)
+    return dispatcher
 
 
 @functools.cache
