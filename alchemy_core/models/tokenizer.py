@@ -17,6 +17,7 @@ from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.arrays.tokens import tokenize
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.records import Records, sample, texts
+from alchemy_core.models.portable import TOKENIZER_CLASS
 from alchemy_core.wording import quote
 
 Texts: TypeAlias = Sequence[str] | pa.Array | pa.ChunkedArray
@@ -31,7 +32,7 @@ _CONFIG = {
     "eos_token": END,
     "model_input_names": ["input_ids", "attention_mask"],
     "pad_token": END,
-    "tokenizer_class": "TokenizersBackend",
+    "tokenizer_class": TOKENIZER_CLASS,
     "unk_token": UNKNOWN,
 }
 
@@ -84,7 +85,10 @@ class _Ours(Tokenizer):
 
     def save(self, folder: Path) -> None:
         (folder / "tokenizer.json").write_bytes(self.backend.to_str(pretty=True).encode())
-        (folder / "tokenizer_config.json").write_text(json.dumps(_CONFIG, indent=2) + "\n")
+        config = dict(_CONFIG)
+        if getattr(self.backend.pre_tokenizer, "add_prefix_space", False):
+            config["add_prefix_space"] = True  # or `transformers` 4 would switch it off
+        (folder / "tokenizer_config.json").write_text(json.dumps(config, indent=2) + "\n")
 
     def _encode_words(self, texts: pa.Array) -> Rows:
         """No token of ours spans a space, so each distinct word need be encoded only once."""

@@ -183,6 +183,15 @@ def test_a_plugins_checkpoint_asks_for_its_plugin(make, registry):
         models.load_model("m")
 
 
+def test_a_changed_plugin_loads_a_checkpoint_only_if_it_computes_the_same(make, registry, write):
+    make(architecture="Recurrent", layers=4, heads=4, registry=registry).save(Path("m"))
+    harmless = load_plugins([write("harmless.py", PLUGIN + "\nUNRELATED = 1\n")])
+    assert models.load_model("m", harmless).architecture == "Recurrent"
+    doubled = PLUGIN.replace("return self.head(self.rnn", "return 2 * self.head(self.rnn")
+    with pytest.raises(AlchemyError, match="now gives other logits"):
+        models.load_model("m", load_plugins([write("doubled.py", doubled)]))
+
+
 def test_a_plugins_code_is_part_of_the_identity(write, registry):
     settings = ModelSettings.of({"architecture": "Recurrent"})
     edited = load_plugins([write("mine.py", PLUGIN.replace("GRU", "RNN"))])

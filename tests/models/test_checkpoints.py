@@ -98,6 +98,20 @@ def test_a_weight_that_is_not_used_is_named(saved, caplog, monkeypatch):
     assert "does not use: v_head.weight" in caplog.text
 
 
+def test_an_adapter_that_would_be_left_out_is_refused(saved):
+    edit_weights(lambda weights: weights | {"transformer.h.0.attn.c_attn.lora_A.weight": weights[BIAS].copy()})
+    with pytest.raises(AlchemyError, match="merge the adapter"):
+        models.load_model(FOLDER)
+
+
+def test_the_rotation_is_also_stored_as_transformers_4_reads_it(make):
+    rope = {"rope_type": "linear", "factor": 2.0, "rope_theta": 500.0}
+    make(architecture="llama", config={"rope_parameters": rope}).save(FOLDER)
+    config = json.loads((FOLDER / "config.json").read_text())
+    assert (config["rope_theta"], config["rope_scaling"]) == (500, {"rope_type": "linear", "factor": 2})
+    assert transformers.AutoConfig.from_pretrained(FOLDER).rope_parameters == rope
+
+
 def test_weights_in_half_precision_load(saved, batch):
     import torch
 

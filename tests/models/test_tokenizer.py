@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 import alchemy_core
 from alchemy_core import DataError, models
 from alchemy_core.arrays.rows import to_lists
+from alchemy_core.models.pytorch.stock import StockTokenizer
 from alchemy_core.models.tokenizer import read_our_tokenizer
 from helpers import ROOT
 
@@ -61,3 +63,18 @@ def test_a_chat_template_that_was_added_is_used(make):
     config = Path("m/tokenizer_config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": "A {{ messages[0].content }} B"}))
     assert models.load_model("m").tokenizer.chat([{"role": "user", "content": "C"}]) == "A C B"
+
+
+@pytest.mark.parametrize("kind", ["symbols", "characters", "bpe"])
+def test_the_files_have_the_keys_that_transformers_4_needs(kinds, kind):
+    ours, theirs = kinds[kind]
+    theirs = copy.deepcopy(theirs)
+    theirs.add_special_tokens({"extra_special_tokens": ["<tool>"]})
+    for name, tokenizer in (("ours", ours), ("theirs", StockTokenizer(theirs))):
+        Path(name).mkdir()
+        tokenizer.save(Path(name))
+        config = json.loads(Path(name, "tokenizer_config.json").read_text())
+        assert config["tokenizer_class"] == "PreTrainedTokenizerFast"
+        assert config.get("add_prefix_space", False) == (kind == "bpe")
+        assert not isinstance(config.get("extra_special_tokens"), list)
+    assert "<tool>" in transformers.AutoTokenizer.from_pretrained("theirs").all_special_tokens

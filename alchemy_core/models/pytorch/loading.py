@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
@@ -14,7 +15,7 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError
 from alchemy_core.models.checkpoints import COMPILED, CONFIG, WEIGHTS, cannot_load
 from alchemy_core.models.pytorch.model import TorchModel
-from alchemy_core.models.pytorch.plugged import PLUGGED, PluggedModel, Recipe
+from alchemy_core.models.pytorch.plugged import LOGITS, PLUGGED, PluggedModel, Recipe
 from alchemy_core.models.pytorch.stock import StockModel, StockTokenizer, without_hub_code
 from alchemy_core.models.tokenizer import END, Tokenizer, read_our_tokenizer
 from alchemy_core.runtime import log
@@ -71,14 +72,28 @@ def _load_plugged(folder: Path, config: Mapping[str, Any], registry: Registry, g
     architecture = registry.architectures.get(recipe.name)
     if architecture is None:
         raise AlchemyError(f"{folder} has a plugin's architecture, {quote(recipe.name)}; give it with --plugin FILE.py")
-    if registry.origins[architecture].digest != recipe.digest:
-        log.warning("the plugin of the architecture %s has changed since %s was trained", recipe.name, folder)
     model = PluggedModel(architecture, recipe, _load_tokenizer(folder), 0, gpu)
     wanted, found = model.arrays(), load_file(folder / WEIGHTS)
     misshapen = [key for key in wanted.keys() & found.keys() if wanted[key].shape != found[key].shape]
     _check_weights(folder, wanted, wanted.keys() - found.keys(), misshapen, found.keys() - wanted.keys())
     model.set_weights(found)
+    if registry.origins[architecture].digest != recipe.digest:
+        _check_changed_plugin(folder, model, config.get(LOGITS))
     return model
+
+
+def _check_changed_plugin(folder: Path, model: PluggedModel, stored: list[float] | None) -> None:
+    """An edit elsewhere in the plugin's file does no harm. One that changes what the model computes is refused."""
+    changed = f"the plugin of the architecture {model.architecture} has changed since {folder} was trained"
+    if stored is None:
+        log.warning(changed)
+        return
+    logits = model.sample_logits()
+    if len(logits) != len(stored) or not np.allclose(logits, stored, rtol=1e-3, atol=1e-3):
+        raise AlchemyError(
+            f"{changed}, and now gives other logits; restore the plugin, or train again. "
+            f"If the change is meant, remove {LOGITS} from {folder / CONFIG}"
+        )
 
 
 def _check_weights(
@@ -97,6 +112,13 @@ def _check_weights(
     roles = {numbered.sub(".", key) for key in wanted}
     if layers := sorted(key for key in extra if numbered.sub(".", key) in roles):
         raise AlchemyError(f"{name} has weights of more layers than its {CONFIG} says: {listing(layers, 3)}")
+    # A layer that is in use would compute something else without its bias, its scales or an adapter.
+    owners = tuple(key.removesuffix("weight") for key in wanted if key.endswith(".weight"))
+    if parts := sorted(key for key in extra if key.startswith(owners)):
+        raise AlchemyError(
+            f"{name} has parts of layers that its {CONFIG} does not provide for: {listing(parts, 3)}; "
+            "correct that file, or merge the adapter into the weights"
+        )
     if extra:  # such as a value head, or the image encoder of a model that also sees
         log.warning("%s has weights that its architecture does not use: %s", name, listing(sorted(extra), 3))
 

@@ -25,6 +25,9 @@ from alchemy_core.wording import suggest
 PLUGGED = "alchemy_architecture"
 """The key of config.json that holds a `Recipe`."""
 
+LOGITS = "alchemy_logits"
+"""The key of config.json that holds `sample_logits`, by which a change in the plugin's code shows."""
+
 _FROM_SETTINGS = ("width", "layers", "heads", "context", "dropout", "init")
 
 
@@ -111,7 +114,17 @@ class PluggedModel(TorchModel):
     def write(self, folder: Path) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in self.arrays().items()}
         (folder / WEIGHTS).write_bytes(save(arrays, {"format": "pt"}))
-        (folder / CONFIG).write_text(json.dumps({PLUGGED: asdict(self._recipe)}, indent=2) + "\n")
+        config = {PLUGGED: asdict(self._recipe), LOGITS: self.sample_logits()}
+        (folder / CONFIG).write_text(json.dumps(config, indent=2) + "\n")
+
+    @torch.no_grad()
+    def sample_logits(self) -> list[float]:
+        """The highest logit at each position of a fixed row of tokens."""
+        tokens = torch.arange(min(self.context, 16), device=self.device)[None] % self.tokenizer.size
+        self.module.eval()
+        with torch.random.fork_rng(devices=[]):  # saving must not change what training draws next
+            highest: list[float] = self.logits(self.module, tokens)[0].amax(dim=1).tolist()
+        return highest
 
     @contextmanager
     def _blaming_the_plugin(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ from alchemy_core.api.templates import UNKNOWN
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.errors import AlchemyError
-from alchemy_core.models import neox
+from alchemy_core.models import neox, portable
 from alchemy_core.models.model import UNLIMITED, Model
 from alchemy_core.models.pytorch.model import Pick, TorchModel
 from alchemy_core.models.tokenizer import END, Messages, Texts, Tokenizer, no_token
@@ -119,6 +119,8 @@ class StockModel(TorchModel):
             self.module.save_pretrained(folder)
         except SafetensorError as error:
             raise AlchemyError(f"{folder.parent}: {error}") from None
+        if self.architecture != neox.TYPE:
+            portable.amend_rotation(folder)
 
 
 class StockTokenizer(Tokenizer):
@@ -150,3 +152,4 @@ class StockTokenizer(Tokenizer):
 
     def save(self, folder: Path) -> None:
         self._stock.save_pretrained(folder)
+        portable.amend_tokenizer(folder)
