@@ -11,12 +11,12 @@ from alchemy_core.api.parameters import as_json
 from alchemy_core.api.registry import definition_line
 from alchemy_core.api.templates import ANSWER, THINK
 from alchemy_core.engine.engine import Engine
+from alchemy_core.errors import PluginError
 from alchemy_core.notations.reading.tasks import Match
 from alchemy_core.notations.speller import Speller
 from alchemy_core.notations.tasks import write_reasoning, write_record
 from alchemy_core.prompting.rules import alphabet_line, stated, transformation_lines
 from alchemy_core.prompting.worked import Worked, explanation
-from alchemy_core.runtime import log
 from alchemy_core.tasks.drawing import TaskEngine
 
 _CANDIDATES = 32
@@ -65,7 +65,10 @@ def _explained(engine: TaskEngine, values: _Values, thinks: bool) -> tuple[str, 
         task
     )
     if not rules:
-        log.warning(f"the task {task.name} has no docstring, so prompts show only its form{definition_line(task)}")
+        raise PluginError(
+            f"the task {task.name} has no rules to explain; state them in its docstring, or ask without an "
+            f"explanation{definition_line(task)}"
+        )
     if not task.explain and values:
         rules += f" Here {', '.join(f'{name} = {json.dumps(as_json(value))}' for name, value in values.items())}."
     return rules.strip(), _example(engine, values, thinks)

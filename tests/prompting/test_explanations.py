@@ -181,6 +181,15 @@ def test_a_tasks_docstring_gets_its_fixed_values_and_gives_no_answer_away():
     assert record["prompt"].startswith("Count the ones among width digits. Zeros do not count. Here width = 6.\n")
 
 
+def test_a_task_without_a_docstring_cannot_be_explained():
+    @alchemy_core.task
+    def silent(rng):
+        return alchemy_core.Problem(str(rng.randint(1, 99)), answer="1")
+
+    with pytest.raises(alchemy_core.AlchemyError, match="state them in its docstring"):
+        explained({"task": "silent", "size": 3}, plugins=[silent])
+
+
 def test_every_route_gives_a_task_the_same_verdicts(alchemy, server):
     records = "tasks/paths --split test --set size=4 --explain"
     rows = list(alchemy_core.load("tasks/paths", "test", overrides={"size": 4}))
