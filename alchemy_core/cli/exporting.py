@@ -114,7 +114,8 @@ def batch(
     from alchemy_core.exports.batch import export_batch
     from alchemy_core.prompting.opening import Use, open_for
 
-    source = open_for(Use("export batch", rules=explain), sources, o.loader(settings, plugin), split=split, spec=spec)
+    use = Use("export batch", decoding=True, rules=explain)
+    source = open_for(use, sources, o.loader(settings, plugin), split=split, spec=spec)
     report_written(export_batch(source, output, model, explain), as_json, "request")
 
 

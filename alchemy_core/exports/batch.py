@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -13,9 +14,12 @@ from alchemy_core.files.write import Written, format_of
 from alchemy_core.prompting.prompts import Prompting
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.requests import description
+from alchemy_core.spec.model import Spec
 from alchemy_core.wording import byte_size
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+_FIELDS = {"max_new_tokens": "max_tokens", "samples": "n"}
+"""The keys of `decoding` that a request has under another name."""
 
 
 def export_batch(source: Source, output: Path, model: str, explain: bool) -> list[Written]:
@@ -25,14 +29,21 @@ def export_batch(source: Source, output: Path, model: str, explain: bool) -> lis
     how: dict[str, object] = {"command": "export batch", "model": model, "explain": explain}
     how["records"] = description(source, output)
     prompting = Prompting(source, chat=True, explain=explain)
-    written = save(_requests(source.tables(), model, prompting), output, source.inputs, how)
+    shared = {"model": model, **_decoding(source.spec)}
+    written = save(_requests(source.tables(), shared, prompting), output, source.inputs, how)
     if any(file.records > MOST_REQUESTS or file.bytes > MOST_BYTES for file in written):
         limits = f"{MOST_REQUESTS:,} requests and {byte_size(MOST_BYTES)}"
         log.info("OpenAI takes at most %s in a batch; set a size, or send the lines in several parts", limits)
     return written
 
 
-def _requests(tables: Iterable[pa.Table], model: str, prompting: Prompting) -> Iterator[pa.Table]:
+def _decoding(spec: Spec) -> dict[str, Any]:
+    """Only the keys that the spec gives, since some models refuse even the default temperature."""
+    values = {key: getattr(spec.lab.decoding, key) for key in spec.written.get("decoding") or ()}
+    return {_FIELDS.get(key, key): value for key, value in values.items() if value is not None}
+
+
+def _requests(tables: Iterable[pa.Table], shared: dict[str, Any], prompting: Prompting) -> Iterator[pa.Table]:
     for table, first in numbered(tables):
         prompting.warn_if_unanswerable(table)
         yield pa.Table.from_pylist(
@@ -41,7 +52,7 @@ def _requests(tables: Iterable[pa.Table], model: str, prompting: Prompting) -> I
                     "custom_id": str(number),
                     "method": "POST",
                     "url": "/v1/chat/completions",
-                    "body": {"model": model, "messages": prompt},
+                    "body": {**shared, "messages": prompt},
                 }
                 for number, prompt in enumerate(prompting.prompts(table), first + 1)
             ]

@@ -8,6 +8,7 @@ import alchemy_core
 import helpers
 import oracle
 from helpers import read_rows, write_rows
+from mock_server import completion
 
 
 def test_the_cards_commands_reproduce_the_folder(alchemy, write, monkeypatch):
@@ -103,6 +104,22 @@ def test_batch_requests_are_numbered_across_blocks(alchemy, monkeypatch):
         }
         for number, record in enumerate(read_rows("a.jsonl"), 1)
     ]
+
+
+def test_batch_requests_have_the_decoding_that_the_spec_gives(alchemy, write):
+    write("s.yaml", "chain: F1\nsize: 2\ndecoding: {temperature: 0.5, samples: 2}")
+    alchemy("export batch s.yaml --set decoding.max_new_tokens=9 --model m --explain -o b.jsonl")
+    body = read_rows("b.jsonl")[0]["body"]
+    del body["messages"]
+    assert body == {"model": "m", "temperature": 0.5, "n": 2, "max_tokens": 9}
+
+    results = []
+    for number, record in enumerate(alchemy_core.load("s.yaml"), 1):
+        right, wrong = (completion(text)[1] for text in (record["output"], "<answer> A"))
+        both = right | {"choices": [*right["choices"], wrong["choices"][0] | {"index": 1}]}
+        results.append({"custom_id": str(number), "response": {"status_code": 200, "body": both}})
+    write_rows("results.jsonl", results)
+    assert alchemy("score results.jsonl --gold b.jsonl --json").json["pass_at_k"] == {"1": 0.5, "2": 1}
 
 
 def test_batch_requests_can_state_the_rules(alchemy):

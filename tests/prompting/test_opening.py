@@ -42,8 +42,8 @@ def test_a_key_without_effect_is_refused(alchemy, write, command, setting, mend)
     assert not list(Path().glob("out*"))
 
 
-@pytest.mark.parametrize("command", EXPORTS)
-def test_an_export_refuses_settings_of_decoding(alchemy, command):
+@pytest.mark.parametrize("command", ["export trl {} -o out.jsonl", "export lm-eval {}"])
+def test_an_export_without_requests_refuses_settings_of_decoding(alchemy, command):
     assert "has no effect" in alchemy(command.format("s.yaml --split test --set decoding.temperature=1"), 2).err
 
 
