@@ -68,6 +68,16 @@ def test_the_harness_keeps_a_record_out_of_its_examples_and_reads_chat_answers(a
             assert tasks["mine_chat"].process_results(doc, [text]) == {"accuracy": share}
 
 
+def test_the_harness_takes_our_verdict_where_labels_are_wrong_on_purpose(alchemy, datasets):
+    from lm_eval.tasks import TaskManager
+
+    alchemy("export lm-eval F1F2 --set size=2 --set 'edits={mode: carry, p: 1}' --name mine")
+    task = TaskManager(include_path="tasks", include_defaults=False).load(["mine"])["tasks"]["mine"]
+    for doc in task.test_docs():
+        right = oracle.record(doc["element"].split(), ["F1", "F2"])["output"]
+        assert [task.process_results(doc, [text])["accuracy"] for text in (right, doc["output"])] == [1, 0]
+
+
 def test_a_manifest_is_not_data_even_without_a_card(alchemy, datasets):
     alchemy("run F1 --set elements.length=1")
     assert len(datasets.load_dataset("data", split="train")) == 26
