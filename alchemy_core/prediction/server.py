@@ -50,7 +50,8 @@ class Server:
 
     def _guard(self, request: Any) -> None:
         """Sees each request last, after the client has added its headers, and again after each redirect."""
-        url, base = request.url, self._client.base_url
+        url = request.url
+        base = self._client.base_url
         is_redirected = (url.scheme, url.host, url.port) != (base.scheme, base.host, base.port)
         self._credentials.apply(request.headers, is_redirected=is_redirected)
 

@@ -328,7 +328,7 @@ def test_numba_switched_off_is_named():
 def test_kernels_are_cached_for_any_processor_though_the_package_cannot_be_written_to():
     shutil.copytree(ROOT / "alchemy_core", "alchemy_core", ignore=shutil.ignore_patterns("__pycache__"))
     Path("alchemy_core/models/tuned/__pycache__").touch()  # unlike a mode, this also stops root
-    environment = {"XDG_CACHE_HOME": str(Path("cache").resolve()), "NUMBA_CPU_NAME": "generic"}
+    environment = {"XDG_CACHE_HOME": str(Path("cache").resolve()), "NUMBA_CACHE_DIR": "", "NUMBA_CPU_NAME": "generic"}
     at_once = [process.communicate() for process in [worker(folder, **environment) for folder in "ab"]]
     later = worker("c", **environment).communicate()
     assert [out for out, _ in (*at_once, later)] == ["['C D', 'A'] set()\n"] * 3

@@ -32,12 +32,12 @@ def warn_of_unknown(reasons: set[str], warned: set[str]) -> None:
     for reason in sorted(reasons - warned):
         if ending_of(reason) is None and len(warned) < 5:
             warned.add(reason)
-            log.warning(_unknown(reason))
+            log.warning("some replies have %s", _unknown(reason))
 
 
 def _unknown(reason: str | None) -> str:
     return (
-        f"a reply with the unknown finish_reason {quote(reason, 60)} counts as failed; "
+        f"the unknown finish_reason {quote(reason, 60)}, which counts as a failure; "
         'if that means a whole reply, change it to "stop" in the predictions'
     )
 
