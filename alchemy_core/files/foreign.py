@@ -1,18 +1,18 @@
 """The formats that only other tools write: a JSON array, and a spreadsheet's CSV. Both are read in flat memory."""
 
+import codecs
 import csv
 import gzip
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, filterfalse, islice, pairwise, product
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape, refuse_repeated_columns
-from alchemy_core.runtime import log
 from alchemy_core.spec.schema import MAX_LINE
 from alchemy_core.wording import plural
 
@@ -84,8 +84,7 @@ def sheet_rows(path: Path, headings: Collection[str]) -> Iterator[NumberedRow]:
         raise DataError(f"{path}: save the sheet as CSV")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     try:
-        encoding = _encoding_of(path)
-        with path.open(encoding=encoding, errors="strict" if encoding.startswith("utf") else "replace") as file:
+        with path.open(encoding=_encoding_of(path)) as file:
             top = [file.readline().removeprefix("\ufeff")]
             while top[-1].isspace():
                 top.append(file.readline())
@@ -95,22 +94,14 @@ def sheet_rows(path: Path, headings: Collection[str]) -> Iterator[NumberedRow]:
     except csv.Error as error:
         raise DataError(f"{path}: not CSV: {error}") from None
     except UnicodeError:
-        raise DataError(f"{path}: the file is not in one encoding throughout; save it as UTF-8") from None
+        mend = 'save it as UTF-8, which Excel calls "CSV UTF-8"'
+        raise DataError(f"{path}: the file is not UTF-8, and does not say what it is; {mend}") from None
 
 
 def _encoding_of(path: Path) -> str:
-    """By the byte-order mark, or else the first that fits. A statistical guess can take UTF-8 for something else."""
-    from bs4.dammit import UnicodeDammit
-
+    """Without a byte-order mark, only UTF-8 can be told from other encodings. A guess would garble atoms in silence."""
     with path.open("rb") as file:
-        samples = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(), b"")
-        sample = next(filterfalse(bytes.isascii, samples), b"\n")
-    sample += b"\0" * (len(sample) % 2)  # in UTF-16 a line end has a second byte
-    encoding = str(UnicodeDammit(sample, user_encodings=["utf-8", "latin-1"]).original_encoding)
-    if encoding.startswith("utf"):
-        return encoding
-    log.warning("%s is not UTF-8, and is read as Windows-1252, in which Excel saves plain CSV", path)
-    return "windows-1252"
+        return "utf-16" if file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8"
 
 
 def _find_header(top: list[str], headings: Collection[str]) -> tuple[int, str]:

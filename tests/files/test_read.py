@@ -56,9 +56,8 @@ def test_lines_count_from_the_title(alchemy, write):
     assert "p.csv:5: more cells" in alchemy("score p.csv", 1).err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "cp1252"])
-def test_an_encoding_shows_however_late_in_a_sheet(predicted, monkeypatch, encoding):
-    monkeypatch.setattr("alchemy_core.files.foreign._SAMPLE_BYTES", 20)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
+def test_a_sheet_in_utf_8_or_with_a_byte_order_mark(predicted, encoding):
     texts = [*["plain"] * 9, "“é”", "Ã© €"]
     with Path("p.csv").open("w", encoding=encoding, newline="") as file:
         file.write("\ufeff" * ("16" in encoding))
@@ -66,8 +65,10 @@ def test_an_encoding_shows_however_late_in_a_sheet(predicted, monkeypatch, encod
     assert predicted("p.csv") == texts
 
 
-def test_a_byte_that_windows_1252_lacks_spoils_no_other(write, predicted):
-    assert predicted(write("p.csv", b"predict,label\n\x93\x81,A")) == ["“\ufffd"]
+@pytest.mark.parametrize(("text", "encoding"), [("“é”", "cp1252"), ("Ж Б", "cp1251"), ("あ い", "shift_jis")])
+def test_the_encoding_of_a_sheet_is_never_guessed(alchemy, write, text, encoding):
+    write("p.csv", ("predict,label\n" + "plain,A\n" * 2000 + f"{text},A").encode(encoding))
+    assert 'save it as UTF-8, which Excel calls "CSV UTF-8"' in alchemy("score p.csv", 1).err
 
 
 def test_an_array_may_end_in_a_comma(write, predicted):

@@ -86,9 +86,7 @@ def test_a_json_array(rows, figures, name):
     assert figures(name) == (5, 6, 6)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "delimiter"), [("utf-8-sig", ","), ("utf-8", ";"), ("utf-16", "\t"), ("cp1252", ",")]
-)
+@pytest.mark.parametrize(("encoding", "delimiter"), [("utf-8-sig", ","), ("utf-8", ";"), ("utf-16", "\t")])
 def test_csv_as_spreadsheets_save_it(rows, figures, encoding, delimiter):
     with Path("p.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([rows[0], *(row.values() for row in rows), ["", "", ""]])
