@@ -80,7 +80,9 @@ def test_datasets_are_held_to_their_manifests(stored, folder):
 
 
 def test_files_made_from_files_are_valid(stored):
-    assert [report.valid for report in alchemy_core.validate("derived")] == [True] * 3
+    assert [report.valid for report in alchemy_core.validate("derived")] == [True] * 2
+    (predictions,) = alchemy_core.validate("derived/predictions.jsonl")
+    assert predictions.unchecked.startswith("it is as `alchemy predict` wrote it")
 
 
 def test_shards_count_as_done(stored):
@@ -214,6 +216,8 @@ def test_json_keys_remain(alchemy, release, with_lab):
     write_rows("p.jsonl", [wrong])
     for line, keys in pinned(release, "surface")["json keys"].items():
         if ("lab.yaml" in line) == with_lab:
+            if line == "validate data n.jsonl":  # without its manifest the noise is a fault, which has keys to check
+                Path(".n.jsonl.manifest").unlink()
             printed = alchemy(f"{line} --json", status=None).json
             if printed.get("intervention"):  # each trace of the stored model was resumed, so no share has an interval
                 assert printed["intervention"]["resumed"] > printed["intervention"]["counted"] == 0

@@ -172,12 +172,10 @@ def noise(
 
     Example: `alchemy noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1 --seed 42`
     """
-    from alchemy_core.files.save import save
     from alchemy_core.jobs import derive
     from alchemy_core.spec.model import Noise
 
-    how = {"command": "noise", "mode": mode, "p": p, "domain": domain, "seed": seed}
-    report_written(save(derive.noisy_tables(inputs, Noise(mode, p, domain), seed), output, inputs, how), as_json)
+    report_written(derive.write_noisy(inputs, output, Noise(mode, p, domain), seed), as_json)
 
 
 def mix(
@@ -197,8 +195,6 @@ def mix(
 
     Example: `alchemy mix --inputs a.jsonl b.jsonl --weights 0.9 0.1 --size 1000 --output mixed.jsonl`
     """
-    from alchemy_core.files.save import save
     from alchemy_core.jobs import derive
 
-    how = {"command": "mix", "weights": weights, "size": size, "seed": seed}
-    report_written(save(derive.mixed_tables(inputs, weights or (), size, seed), output, inputs, how), as_json)
+    report_written(derive.write_mixed(inputs, output, weights, size, seed), as_json)

@@ -21,19 +21,21 @@ def validate(
     spec: o.Spec = None,
     split: o.Split = None,
     noisy: Annotated[
-        bool, Option("--noisy", help="The prompts have noise, so check only what it leaves intact.")
+        bool, Option("--noisy", help="The prompts have noise; recompute each record from a prompt that fits it.")
     ] = False,
     subset: Annotated[
-        bool, Option("--subset", help="Check that each record is right, but not that all the spec's are there.")
+        bool, Option("--subset", help="Allow a part of the records. With --split, each must be one of that split.")
     ] = False,
     published: Annotated[
-        bool, Option("--published", help="Check a download: are all eight published datasets there, and whole?")
+        bool, Option("--published", help="A file must be a published dataset, and a folder must hold all eight.")
     ] = False,
     settings: o.Set = None,
     plugin: o.Plugin = None,
     as_json: o.Json = False,
 ) -> None:
     """Check specs, and check record files by recomputing every step.
+
+    Exits with 0 if every record was recomputed and is right, 1 for a fault, and 2 if a file could not be checked.
 
     Example: `alchemy validate F1F2.jsonl --spec F1F2`
     """
@@ -50,19 +52,19 @@ def validate(
     )
     if as_json:
         print_json({"valid": all(report.valid for report in found), "files": [report.as_dict() for report in found]})
-    elif published:
+    elif published and any(path.is_dir() for path in paths):
         _print_download(found)
     else:
         for report in found:
             print_validation(report)
-    raise Exit(max(0 if report.valid else 2 if report.kind == "spec" else 1 for report in found))
+    raise Exit(max(report.status for report in found))
 
 
 def _print_download(reports: list["Report"]) -> None:
     """A line for each copy of each dataset, with the first fault of each of its files."""
     from alchemy_core.validation.published import copies
 
-    names = {report.published_name for report in reports}
+    names = {report.published_name for report in reports} - {None}
     whole = names - {report.published_name for report in reports if not report.valid}
     say(f"{len(whole)} of the {len(names)} datasets hold the published records.", bold=True)
     for parts in copies(reports):
@@ -75,24 +77,20 @@ def _print_download(reports: list["Report"]) -> None:
         for part in parts:
             for fault in part.findings.examples[:1]:
                 say(indent(fault.describe(part.path), "  "))
+    for report in reports:
+        if report.published_name is None:
+            print_validation(report)
 
 
 def print_validation(report: "Report") -> None:
-    if report.error:
-        say(report.error, "red")
-        return
     if report.kind == "spec":
-        say(f"{report.path}: a valid spec of {plural(report.records, 'record')}", "green")
+        valid = f"{report.path}: a valid spec of {plural(report.records, 'record')}"
+        say(report.error or valid, "green" if report.valid else "red")
         return
-    findings, notes = report.findings, report.notes
-    if report.published == "differs":  # first, or a partial download would read as valid
-        tell(f"{report.path}: {report.comparison}", "yellow")
-        notes = [note for note in notes if note != report.comparison]
-    verdict = "valid" if report.valid else f"INVALID, {plural(findings.counts.total(), 'fault')}"
-    say(
-        f"{report.path}: {verdict}; {plural(report.records, 'record')} checked against {report.basis}",
-        "green" if report.valid else "red",
-    )
+    _print_verdict(report)
+    if report.error:
+        return
+    findings = report.findings
     if findings.counts:
         tell(f"  faults: {listing((f'{kind} ({count:,})' for kind, count in findings.counts.most_common()), 20)}")
     if report.chains:
@@ -102,10 +100,24 @@ def print_validation(report: "Report") -> None:
     for length, (found, possible) in list(report.elements.items())[:MOST_ROWS]:
         share = "all" if found == possible else f"{found:,} of the"
         say(f"  length {length}: {share} {figure(possible)} possible elements")
-    for note in notes:
+    if report.unchecked and findings.counts:
+        tell(f"  besides, {report.unchecked}", "yellow")
+    for note in report.notes:
         tell(f"  note: {note}", "yellow")
     for fault in findings.examples:
         say(fault.describe(report.path))
+
+
+def _print_verdict(report: "Report") -> None:
+    checked = f"{plural(report.records, 'record')} checked against {report.basis}"
+    if report.error:
+        say(f"{report.path}: INVALID; {report.error.removeprefix(f'{report.path}: ')}", "red")
+    elif report.verdict == "invalid":
+        say(f"{report.path}: INVALID, {plural(report.findings.counts.total(), 'fault')}; {checked}", "red")
+    elif report.verdict == "unchecked":
+        tell(f"{report.path}: UNCHECKED; {report.unchecked}", "red")
+    else:
+        say(f"{report.path}: valid; {checked}", "green")
 
 
 def _short(chain: str) -> str:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import pyarrow as pa
@@ -36,8 +37,11 @@ def _date_fields(chunk: bytes) -> list[str]:
     if not _DATE_START.search(chunk):
         return []
     rows = [json.loads(line) for line in chunk.splitlines() if line.strip()]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return [name for name in names if _reads_as_dates([row.get(name) for row in rows])]
+    values = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            values[name].append(value)
+    return [name for name in values if _reads_as_dates(values[name])]
 
 
 def _reads_as_dates(values: list[object]) -> bool:

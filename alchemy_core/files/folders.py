@@ -1,6 +1,5 @@
-"""The record files of a folder, and whether its sets of shards and of splits are whole."""
+"""The record files of a folder, whether they have the right names, and whether any are missing."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -8,16 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import DataError
+from alchemy_core.files.faults import Fault
 from alchemy_core.files.manifest import Manifest, read_manifest
-from alchemy_core.files.names import SHARD_NAME
+from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, relative_path, shard_pattern
+from alchemy_core.files.separation import families, split_files
 from alchemy_core.files.write import format_of
-from alchemy_core.runtime import log
 from alchemy_core.wording import listing
-
-CARD_MARK = (
-    "<!-- Written by `alchemy export hub`, which replaces this file. Remove this line to protect your edits. -->"
-)
-MIXED_SPLITS = "the splits of this folder come from different specs, so they may overlap; audit them"
 
 
 def record_files(folder: Path) -> list[Path]:
@@ -32,8 +27,7 @@ def shard_faults(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
     sets: dict[Path, list[tuple[int, int, Path]]] = defaultdict(list)
     for path in files:
         if name := SHARD_NAME.fullmatch(path.name):
-            whole = path.with_name(f"{name['stem']}-*{name['suffix']}")
-            sets[whole].append((int(name["shard"]), int(name["shards"]), path))
+            sets[shard_pattern(path)].append((int(name["shard"]), int(name["shards"]), path))
     for whole, shards in sets.items():
         try:
             jobs = {manifest.fingerprint for _, _, path in shards if (manifest := read_manifest(path))}
@@ -45,55 +39,49 @@ def shard_faults(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
             yield whole, f"{whole}: missing shards: {listing(absent)}"
 
 
-def misnamed_shard(path: Path, manifest: Manifest) -> str | None:
-    """How a file's name and its manifest disagree on which shard it is."""
+def misnaming(path: Path, manifest: Manifest) -> Fault | None:
+    """How a file's name and its manifest disagree. One that was moved with its manifest is right in all else."""
     name = SHARD_NAME.fullmatch(path.name)
-    if not name or manifest.made_from or manifest.shards == 1:
-        return None
-    if (int(name["shard"]), int(name["shards"])) == (manifest.shard, manifest.shards):
-        return None
-    return f"by its manifest it holds shard {manifest.shard} of {manifest.shards}; was that copied over it?"
-
-
-def split_notes(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
-    """Splits keep apart only if one spec describes them all. Each note goes with the first file of its folder."""
-    sets: dict[tuple[Path, str | None], list[tuple[Path, Manifest]]] = defaultdict(list)
-    for path in files:
+    is_shard = name and not manifest.made_from and manifest.shards > 1
+    if name and is_shard and (int(name["shard"]), int(name["shards"])) != (manifest.shard, manifest.shards):
+        found = f"by its manifest it holds shard {manifest.shard} of {manifest.shards}; was that copied over it?"
+        return Fault("wrong shard", found=found)
+    if manifest.spec and names_another_split(path, manifest.split, manifest.spec):
+        found = f"by its manifest it holds the split {manifest.split}; rename it, or write the splits again"
+        return Fault("wrong name", found=found)
+    for home in _homes(path, manifest):
         with suppress(DataError):  # reported with its file
-            if (manifest := read_manifest(path)) and manifest.split:
-                sets[path.parent, manifest.name].append((path, manifest))
-    for members in sets.values():
-        first = members[0][0]
-        written = [(str(manifest.split), manifest.spec) for _, manifest in members if manifest.spec]
-        distinct = {repr(spec): spec for _, spec in written}.values()
-        fitting = [spec for spec in distinct if all(_agree(spec, other, split) for split, other in written)]
-        if not fitting:
-            yield first, MIXED_SPLITS
-        elif absent := sorted(_generated(fitting[0]) - {split for split, _ in written}):
-            yield first, f"its spec has splits that this folder lacks: {listing(absent)}"
+            if (theirs := read_manifest(home)) and path.absolute() in _homes(home, theirs):
+                return Fault("wrong name", found=f"by their manifests, it has swapped names with {home}")
+    return None
 
 
-def _agree(spec: Mapping[str, Any], other: Mapping[str, Any], split: str) -> bool:
-    return bool(spec["seed"] == other["seed"] and spec["splits"].get(split) == other["splits"][split])
+def names_another_split(path: Path, split: str | None, spec: Mapping[str, Any]) -> bool:
+    """Whether a file of this split is called like another split of its resolved spec."""
+    others = (file_name(name) for name in spec.get("splits", ()) if name != split)
+    return split is not None and dataset_stem(path.name) in others
+
+
+def _homes(path: Path, manifest: Manifest) -> list[Path]:
+    """The other places where `run` could have put this file: by its last name, its last two, or all three."""
+    if not manifest.name:
+        return []
+    *folders, stem = relative_path(manifest.name, manifest.variant, manifest.split).parts
+    parts = [*folders, stem + path.name.removeprefix(dataset_stem(path.name))]
+    path = path.absolute()
+    homes = (parent.joinpath(*parts[-count:]) for count, parent in enumerate(path.parents[: len(parts)], 1))
+    return [home for home in homes if home != path]
+
+
+def absent_splits(files: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
+    """The splits that the spec of some files has besides theirs, with the first of those files."""
+    for family in families(split_files(files)):
+        written = {file.split for file in family}
+        in_all_specs = set.intersection(*(_generated(file.spec) for file in family))
+        if absent := sorted(in_all_specs - written):
+            yield family[0].path, absent
 
 
 def _generated(spec: Mapping[str, Any]) -> set[str]:
     """The splits that `run` writes."""
     return {name for name, split in spec["splits"].items() if not (isinstance(split, dict) and split.get("files"))}
-
-
-def warn_of_old_cards(files: Iterable[Path]) -> None:
-    """`datasets` tells new rows from those in its cache by the card alone."""
-    for folder in sorted({folder for file in files for folder in file.parents[:3]}):
-        card = folder / "README.md"
-        if card.is_file() and os.access(card, os.R_OK) and CARD_MARK.encode() in card.read_bytes():
-            log.warning("%s describes the earlier files, so `datasets` may load those; run `alchemy export hub`", card)
-
-
-def warn_of_mixed_splits(folders: Iterable[Path]) -> None:
-    """A split that was renamed or dropped in the spec stays behind in its folder."""
-    for folder in sorted(set(folders)):
-        files = (path for path in sorted(folder.glob("[!.]*")) if format_of(path))
-        firsts = (path for path in files if not (name := SHARD_NAME.fullmatch(path.name)) or int(name["shard"]) == 0)
-        if any(note == MIXED_SPLITS for _, note in split_notes(firsts)):
-            log.warning("%s: %s, or remove the old ones", folder, MIXED_SPLITS)

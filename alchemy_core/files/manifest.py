@@ -12,6 +12,7 @@ from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.write import Digest
 from alchemy_core.spec.documents import rules_document, without_line_breaks
+from alchemy_core.spec.model import NOISE_MODES
 from alchemy_core.spec.schema import FIELDS
 from alchemy_core.version import __version__
 from alchemy_core.wording import quote
@@ -19,6 +20,11 @@ from alchemy_core.wording import quote
 VERSION = 2
 """Written only for a spec with line breaks in its template, which in version 1 stood for spaces."""
 SUFFIX = ".manifest"
+# The commands that make records from records, with the options by which `validate` makes those again.
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "noise": {"inputs": list, "seed": int, "mode": str, "p": int | float, "domain": str},
+    "mix": {"inputs": list, "seed": int, "weights": list | None, "size": int | None},
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,11 @@ class Manifest:
     @property
     def holds_records(self) -> bool:
         """False for predictions and for the rows of exports."""
-        return self.made_from is None or tuple(self.made_from["fields"]) == FIELDS
+        return self.made_from is None or self.made_from.get("command") in _OPTIONS
+
+    @property
+    def has_further_fields(self) -> bool:
+        return self.made_from is not None and tuple(self.made_from["fields"]) != FIELDS
 
     @property
     def rules(self) -> dict[str, Any] | None:
@@ -113,13 +123,30 @@ def _check(manifest: Manifest) -> None:
         _require(f"the plugin of {name}", origin["plugin"], str)
         _require(f"the version of {name}", origin["version"], str | None)
     if manifest.made_from is not None:
-        _require("made_from.fields", manifest.made_from["fields"], list)
+        _check_made_from(manifest.made_from)
     if manifest.spec is not None:
         rules_of(manifest.spec, manifest.split)
         if manifest.made_from is None and "splits" in manifest.spec:
             _require("split", manifest.split, str)
         if manifest.split:
             _require("spec.seed", manifest.spec["seed"], int)
+            for name, level in manifest.spec["splits"].items():
+                _require(f"the split {name}", level, dict)
+
+
+def _check_made_from(made_from: dict[str, Any]) -> None:
+    _require("made_from.fields", made_from["fields"], list)
+    options = _OPTIONS.get(made_from.get("command", ""), {})
+    for key, annotation in options.items():
+        _require(f"made_from.{key}", made_from[key], annotation)
+    if not options:
+        return
+    for name in (*made_from["inputs"], *made_from.get("paths", ())):
+        _require("an input", name, str)
+    for weight in made_from.get("weights") or ():
+        _require("a weight", weight, int | float)
+    if made_from["command"] == "noise" and made_from["mode"] not in NOISE_MODES:
+        raise ValueError(f"made_from.mode cannot be {quote(made_from['mode'], 40)}")
 
 
 def _require(key: str, value: object, annotation: Any) -> None:

@@ -11,6 +11,12 @@ def shard_span(size: int, shard: int, shards: int) -> range:
     return range(size * shard // shards, size * (shard + 1) // shards)
 
 
+def shard_pattern(path: Path) -> Path:
+    """`train-*.jsonl` for each shard of `train.jsonl`. Any other file stands for itself."""
+    shard = SHARD_NAME.fullmatch(path.name)
+    return path.with_name(f"{shard['stem']}-*{shard['suffix']}") if shard else path
+
+
 def file_name(name: str) -> str:
     """A user's name as one harmless part of a path. Different names stay different."""
     return re.sub(r"^\.|\.$|[^\w.,=+-]", lambda match: "%2E" if match[0] == "." else quote(match[0], safe=""), name)

@@ -30,12 +30,15 @@ def save(
     A file for `datasets` gives `on_dates`: the advice with which it is refused, if that would change its text.
     """
     refuse_overwriting(output, inputs)
-    format, records, fields = format_of(output) or "jsonl", 0, []
+    format = format_of(output) or "jsonl"
+    records = 0
+    fields: dict[str, None] = {}
 
     def blocks() -> Iterator[Packed]:
-        nonlocal records, fields
+        nonlocal records
         for table in tables:
-            records, fields = records + len(table), table.column_names
+            records += len(table)
+            fields.update(dict.fromkeys(table.column_names))
             yield pack_table(table, format)
 
     if output == STDOUT:
@@ -46,7 +49,7 @@ def save(
         digest = write_file(partial, blocks(), format)
         if on_dates:
             refuse_dates(output, on_dates, content=partial)
-        made_from = {"inputs": [path.name for path in inputs], "fields": fields, **how}
+        made_from = {"inputs": [path.name for path in inputs], "fields": list(fields), **how}
         manifest = Manifest(records, digest.bytes, digest.blake3, made_from=made_from)
         publish(partial, output, _with_rules(manifest, inputs, source))
     finally:

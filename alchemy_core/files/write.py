@@ -64,11 +64,17 @@ def pack_table(table: "pa.Table", format: str) -> Packed:
 
 
 def json_lines(table: "pa.Table") -> Buffer:
-    """Any table, spelled as `json.dumps` would spell its rows."""
+    """Any table, spelled as `json.dumps` would spell its rows.
+
+    A column of large binaries holds each value as JSON already, and null in a row that lacks the field.
+    """
+    import pyarrow as pa
     import pyarrow.compute as pc
 
     from alchemy_core.arrays import columns
 
+    if spelled := [field.name for field in table.schema if field.type == pa.large_binary()]:
+        return _with_spelled(json_lines(table.drop_columns(spelled)), table.select(spelled))
     parts: list[pa.Array | pa.Scalar] = []
     for name in table.column_names:
         escaped = _escaped(columns.whole(table[name]))
@@ -78,6 +84,17 @@ def json_lines(table: "pa.Table") -> Buffer:
         parts += [columns.scalar(f'{before}{json.dumps(name)}: "'), escaped]
     lines = pc.binary_join_element_wise(*parts, columns.scalar('"}\n'), columns.scalar(""))
     return columns.text_bytes(lines).data
+
+
+def _with_spelled(lines: Buffer, spelled: "pa.Table") -> bytes:
+    keys = [f", {json.dumps(name)}: ".encode() for name in spelled.column_names]
+    rows = zip(*(column.to_pylist() for column in spelled.columns), strict=True)
+    parts = []
+    for line, values in zip(bytes(lines).splitlines(), rows, strict=True):
+        parts.append(line.removesuffix(b"}"))
+        parts += [key + value for key, value in zip(keys, values, strict=True) if value is not None]
+        parts.append(b"}\n")
+    return b"".join(parts)
 
 
 def _escaped(column: "pa.Array") -> "pa.Array | None":

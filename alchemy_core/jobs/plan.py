@@ -1,6 +1,7 @@
 """Which files a job writes, and every reason to refuse it before the first byte."""
 
 import glob
+import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,8 +11,10 @@ from pathlib import Path
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import aside
+from alchemy_core.files.folders import names_another_split
 from alchemy_core.files.manifest import Manifest, read_manifest
-from alchemy_core.files.names import SHARD_NAME, relative_path, shard_span, split_name
+from alchemy_core.files.names import SHARD_NAME, relative_path, shard_pattern, shard_span, split_name
+from alchemy_core.files.separation import SplitFile, conflicts, split_files
 from alchemy_core.files.write import FORMATS, Digest, digest_of, format_of
 from alchemy_core.wording import byte_size, listing, plural
 
@@ -102,6 +105,10 @@ def plan(
         paths = [output / f"{relative_path(d.spec.name, d.spec.variant, d.split.name)}.{format}" for d in datasets]
     owners: dict[str, Dataset] = {}
     for dataset, path in zip(datasets, paths, strict=True):
+        if names_another_split(path, dataset.split.name, dataset.spec.document):
+            raise AlchemyError(
+                f"{path} would hold the split {dataset.split.name}, but is named like another; rename it"
+            )
         if (other := owners.setdefault(str(path).casefold(), dataset)) is not dataset:
             first, second = (f"{rival.name} of {rival.spec.source.label}" for rival in (other, dataset))
             raise AlchemyError(f"{first} and {second} would both write {path}; rename one")
@@ -149,6 +156,30 @@ def _refuse_other_shards(dataset: Dataset, whole: Path, shards: int) -> None:
                 f"{path} is a shard of another job (its spec, plugins or number of shards differ); "
                 f"remove {folder / stem}-*-of-*{suffix}, or choose another --output"
             )
+
+
+def refuse_mixed_splits(targets: Sequence[Target]) -> None:
+    """Refuse to write a split beside an earlier one from which it would not be kept apart."""
+    planned = [
+        SplitFile(target.path, target.dataset.split.name, json.loads(json.dumps(target.dataset.spec.document)))
+        for target in _one_for_each_dataset(targets)
+        if target.dataset.split.name
+    ]
+    replaced = {target.path for target in targets}
+    folders = {file.path.parent for file in planned}
+    beside = (path for folder in folders for path in sorted(folder.glob("[!.]*")))
+    kept = {shard_pattern(path): path for path in beside if format_of(path) and path not in replaced}
+    for old, new, changes in conflicts([*split_files(kept.values()), *planned]):
+        if new in planned and old not in planned:
+            raise AlchemyError(
+                f"{new.path} could share problems with {old.path}, which was written with other settings ({changes}). "
+                f"Write all splits in one run, remove {old.path}, or choose another --output. To change only this "
+                f"split, set its own key: --set splits.{new.split}.KEY=VALUE"
+            )
+
+
+def _one_for_each_dataset(targets: Sequence[Target]) -> list[Target]:
+    return list({target.whole or target.path: target for target in targets}.values())
 
 
 def check_space(targets: Sequence[Target]) -> None:

@@ -13,11 +13,11 @@ from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import aside
-from alchemy_core.files.folders import warn_of_mixed_splits, warn_of_old_cards
+from alchemy_core.files.cards.renewing import renewing_cards
 from alchemy_core.files.manifest import publish
 from alchemy_core.files.write import STDOUT, Digest, Packed, Written, pack_lines, write_file, write_stream
 from alchemy_core.jobs.cluster import open_cluster
-from alchemy_core.jobs.plan import Target, check_space, claiming_shards, plan
+from alchemy_core.jobs.plan import Target, check_space, claiming_shards, plan, refuse_mixed_splits
 from alchemy_core.parallel import Progress, no_progress
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
@@ -67,17 +67,19 @@ def run(
     targets = plan(datasets, output, one_file=output == STDOUT, format=format, shards=shards, shard=shard)
     if output == STDOUT:
         return stream(targets[0], workers, progress)
-    with claiming_shards(targets):
-        written = write(targets, workers, progress, cluster)
-    warn_of_mixed_splits(target.path.parent for target in targets if target.dataset.split.name)
-    warn_of_old_cards(file.path for file in written if not file.skipped)
-    return written
+    refuse_mixed_splits(targets)
+    splits = {target.path: target.dataset.split.name for target in targets}
+    with renewing_cards(splits), claiming_shards(targets):
+        return write(targets, workers, progress, cluster)
 
 
 def write_one(dataset: Dataset, output: Path, workers: int, progress: Progress) -> list[Written]:
     """Write a dataset as one file, whatever its name ends in."""
     targets = plan([dataset], output, one_file=True)
-    return stream(targets[0], workers, progress) if output == STDOUT else write(targets, workers, progress)
+    if output == STDOUT:
+        return stream(targets[0], workers, progress)
+    with renewing_cards({output: dataset.split.name}):
+        return write(targets, workers, progress)
 
 
 def stream(target: Target, workers: int, progress: Progress) -> list[Written]:

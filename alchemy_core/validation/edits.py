@@ -14,6 +14,8 @@ from alchemy_core.notations.reading.fields import has_right_prompt, joined_outpu
 from alchemy_core.notations.reading.outputs import MALFORMED, Reading, read_outputs
 from alchemy_core.validation.verdicts import equal
 
+EDITED = "an edited trace"
+"""Why a record may be left open: only its index says which edits it should have."""
 _FOREIGN = MALFORMED.index("foreign_tokens")
 
 

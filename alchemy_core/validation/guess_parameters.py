@@ -21,11 +21,11 @@ _MOST_MISFITS = 2
 _PUBLISHED = {"F1": 13, "F2": 1}
 
 
-def try_other_amounts(report: Report, loader: Loader) -> None:
-    """If other amounts for F1 and F2 explain the file, say that once in place of a fault for each record."""
+def try_other_amounts(report: Report, loader: Loader) -> bool:
+    """Whether other amounts for F1 and F2 explain the file. If so, say that once in place of each record's fault."""
     wrong = report.findings.counts["wrong reasoning"] + report.findings.counts["wrong answer"]
     if 2 * wrong < report.records or not report.elements or report.path == STDIN or not report.path.is_file():
-        return
+        return False
     sample = _sample(report)
     shifts = dict.fromkeys([_PUBLISHED["F2"], *range(min(max(report.elements), 64))])
     for shift, rot in product(shifts, dict.fromkeys([_PUBLISHED["F1"], *range(26)])):
@@ -42,7 +42,8 @@ def try_other_amounts(report: Report, loader: Loader) -> None:
             report.findings = retried.findings
             report.findings.add_one(Fault("other amounts", found=f"the file was made with {flags}"))
             report.notes = [f"if {flags} was meant, validate with {settings}", *retried.notes]
-            return
+            return True
+    return False
 
 
 def _sample(report: Report) -> RowBlock:

@@ -110,7 +110,7 @@ class TextMatcher(Matcher):
 
     def add(self, verdicts: Verdicts) -> None:
         table, lines = verdicts.block.table, verdicts.block.lines.copy()
-        keys, following = _text_keys(table), self._awaited[: len(table)]
+        keys, following = text_keys(table), self._awaited[: len(table)]
         places, indices = np.arange(len(following)), list(following)
         if not self._advance(keys):
             if self._span.stop - self._span.start > MOST_REMEMBERED:  # so large a spec is only ever compared in order
@@ -120,20 +120,20 @@ class TextMatcher(Matcher):
             if len(wrong):
                 meant = self._dataset.table([indices[number] for number in wrong.tolist()])
                 verdicts.compare(places[wrong], meant)
-                keys[places[wrong]], lines[places[wrong]] = _text_keys(meant), 0
+                keys[places[wrong]], lines[places[wrong]] = text_keys(meant), 0
             if not self._advance(keys):
                 self._strays.append((keys, lines))
         if indices and (chains := self._dataset.only_chains):
             verdicts.asked.append((places, chains.engine, chains.problems(indices)))
 
     def _keys(self, indices: range) -> Hashes:
-        return _text_keys(self._dataset.table(indices))
+        return text_keys(self._dataset.table(indices))
 
     def _look_up(self, table: pa.Table, keys: Hashes) -> tuple[Numbers, list[int], Numbers]:
         """The places of the rows that stand for a record, the indices of those, and which have only its prompt."""
         known, offsets = self._index
         records, is_record = find(known, keys)
-        prompts, has_prompt = find(known, _text_keys(table, ["input"]))
+        prompts, has_prompt = find(known, text_keys(table, ["input"]))
         places = np.flatnonzero(is_record | has_prompt)
         found = offsets[np.where(is_record, records, prompts)[places]].tolist()  # indices may be too large for NumPy
         return places, [self._span.start + offset for offset in found], np.flatnonzero(~is_record[places])
@@ -142,7 +142,7 @@ class TextMatcher(Matcher):
     def _index(self) -> tuple[Hashes, Numbers]:
         """The sorted keys of the spec's records and of their prompts, and where in the span each first stands."""
         tables = map(self._dataset.table, self._dataset.blocks(self._span))
-        pairs = [np.stack([_text_keys(table), _text_keys(table, ["input"])], axis=1) for table in tables]
+        pairs = [np.stack([text_keys(table), text_keys(table, ["input"])], axis=1) for table in tables]
         known, firsts = np.unique(np.concatenate(pairs), return_index=True)
         return known, firsts // 2
 
@@ -156,7 +156,7 @@ class Repeats:
 
     def add(self, verdicts: Verdicts) -> None:
         if self._looked_at < MOST_REMEMBERED:
-            self._keys.add(_text_keys(verdicts.block.table, ("input", "output")))
+            self._keys.add(text_keys(verdicts.block.table, ("input", "output")))
             self._looked_at += len(verdicts.block.table)
 
     def finish(self, report: Report) -> None:
@@ -168,7 +168,7 @@ class Repeats:
             report.notes.append(note)
 
 
-def _text_keys(table: pa.Table, names: Sequence[str] = FIELDS) -> Hashes:
+def text_keys(table: pa.Table, names: Sequence[str] = FIELDS) -> Hashes:
     """A hash of these fields of each row. It holds only within this process."""
     joined = pc.binary_join_element_wise(*(table[name] for name in names), columns.scalar("\0"))
     return np.fromiter(map(hash, joined.cast(pa.binary()).to_pylist()), np.int64, len(table)).view(np.uint64)

@@ -17,13 +17,15 @@ from alchemy_core.notations.noise import PROMPT_FIELDS
 from alchemy_core.notations.reading import fields
 from alchemy_core.notations.reading.prompts import solve_prompts
 from alchemy_core.spec.symbols import MAX_LENGTH
+from alchemy_core.validation.denoising import has_clean_prompt
 from alchemy_core.validation.verdicts import Verdicts, equal
 
+NOISY = "an output that no prompt near its own was found to give"
 _BELONGING = "only tokens that belong there"
 
 
 def check_noisy(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
-    """What noise leaves to check: the joins, the tokens, and each step of the trace after the first."""
+    """Check the joins and the tokens, and recompute each record from a prompt that noise can have made into its own."""
     verdicts, table = Verdicts(block), block.table
     everywhere = np.arange(len(table))
     verdicts.compare(
@@ -37,7 +39,10 @@ def check_noisy(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
     ):
         places = np.flatnonzero(is_foreign(table[name], [*allowed, UNKNOWN], least=0))
         verdicts.blame("foreign token", name, places, _BELONGING)
-    verdicts.signs.unchecked = int((~_check_later_steps(verdicts, codecs)).sum())
+    unexplained = np.flatnonzero(~has_clean_prompt(codecs, table))
+    if len(unexplained):
+        _check_later_steps(verdicts, codecs, unexplained)
+        verdicts.leave_open(NOISY, unexplained)
     return verdicts
 
 
@@ -66,19 +71,18 @@ def is_foreign(texts: pa.ChunkedArray, allowed: Iterable[str], least: int = 1) -
     return (tokens.tally(~tokens.flags(allowed)) > 0) | (tokens.counts < least)
 
 
-def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec]) -> Mask:
-    """In the published trace, the first step and what follows it are a whole record. Returns the rows checked so."""
-    table = verdicts.block.table
+def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec], places: Numbers) -> None:
+    """In the published trace, the first step and what follows it are a whole record."""
+    table = columns.take(verdicts.block.table, places)
     is_read, is_right = np.zeros(len(table), bool), np.zeros(len(table), bool)
     reasoning = [codec for codec in codecs if codec.rules.template.per_record or codec.layout(2).parts]
     if not reasoning or not all(map(fields.tells_whole_records, reasoning)):
-        return is_read
+        return
     first, rest = fields.after_first_step(columns.whole(table["output"]))
     for codec in reasoning:
-        for places, trace in solve_prompts(codec, first).traces:
-            is_read[places] = True
-            is_right[places] |= equal(codec.table(truthful(trace), ["output"])["output"], columns.take(rest, places))
-    verdicts.blame("wrong step", "output", np.flatnonzero(is_read & ~is_right), "steps that follow from the first")
+        for read, trace in solve_prompts(codec, first).traces:
+            is_read[read] = True
+            is_right[read] |= equal(codec.table(truthful(trace), ["output"])["output"], columns.take(rest, read))
+    verdicts.blame("wrong step", "output", places[is_read & ~is_right], "steps that follow from the first")
     is_garbled = ~is_read & ~columns.is_empty(table["reasoning"]) & (tokenize(first).counts <= MAX_LENGTH)
-    verdicts.blame("wrong step", "reasoning", np.flatnonzero(is_garbled), "an element and the steps still to come")
-    return is_read
+    verdicts.blame("wrong step", "reasoning", places[is_garbled], "an element and the steps still to come")

@@ -1,6 +1,5 @@
 """Checking records by their rules alone: each is written again from its own element and chain."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,13 +16,15 @@ from alchemy_core.notations.reading.fields import joined_output
 from alchemy_core.notations.reading.prompts import solve_fields
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.edits import may_be_edited, seeming_edits
+from alchemy_core.validation.edits import EDITED, may_be_edited, seeming_edits
 from alchemy_core.validation.noisy import blame_foreign_answers, chain_words, is_foreign, looks_noisy
 from alchemy_core.validation.tasks import check_tasks
 from alchemy_core.validation.verdicts import Verdicts, equal
 
 _UNREAD = -1
-_RIGHT = len(FIELDS)
+_EDITED = len(FIELDS)
+_RIGHT = len(FIELDS) + 1
+_UNDETERMINED = "examples that leave the function open"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
             _check_undetermined(verdicts, codec, open_places[places], codecs)
         for places, trace in solved.traces:
             attempt = _Attempt(codec, open_places[places], trace, codec.table(truthful(trace)))
-            scores = _right_fields(verdicts, attempt)
+            scores = _right_fields(block, attempt)
             is_better = scores > right_fields[attempt.places]
             right_fields[attempt.places[is_better]] = scores[is_better]
             nearest[attempt.places[is_better]] = len(attempts)
@@ -64,10 +65,11 @@ def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
         if is_nearest.any():
             problems = attempt.trace.problems.pick(np.flatnonzero(is_nearest))
             verdicts.asked.append((attempt.places[is_nearest], attempt.codec.engine, problems))
-        is_wrong = is_nearest & (right_fields[attempt.places] < _RIGHT) & ~is_undetermined[attempt.places]
+        is_wrong = is_nearest & (right_fields[attempt.places] < _EDITED) & ~is_undetermined[attempt.places]
         if is_wrong.any():
             _blame_wrong(verdicts, attempt, np.flatnonzero(is_wrong))
-    verdicts.signs.unchecked = int((is_undetermined & (right_fields < _RIGHT)).sum())
+    verdicts.leave_open(EDITED, np.flatnonzero(right_fields == _EDITED))
+    verdicts.leave_open(_UNDETERMINED, np.flatnonzero(is_undetermined & (right_fields < _RIGHT)))
     is_unread = (nearest == _UNREAD) & ~is_undetermined
     is_unread &= ~check_tasks(rulebook.tasks, verdicts, is_unread)
     if not codecs:
@@ -79,15 +81,15 @@ def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
     return verdicts
 
 
-def _right_fields(verdicts: Verdicts, attempt: _Attempt) -> Numbers:
-    """How many fields of each row are as written. A row that the rules' edit may have made has them all."""
-    table = verdicts.block.table
+def _right_fields(block: RowBlock, attempt: _Attempt) -> Numbers:
+    """How many fields of each row are as written: `_RIGHT` for all, and `_EDITED` if an edit may explain the rest."""
+    table = block.table
     given = table if len(attempt.places) == len(table) else columns.take(table, attempt.places)
     scores: Numbers = np.sum([equal(given[name], attempt.written[name]) for name in FIELDS], axis=0)
-    if (edits := attempt.codec.rules.edits) and len(differing := np.flatnonzero(scores < _RIGHT)):
+    scores[scores == len(FIELDS)] = _RIGHT
+    if attempt.codec.rules.edits and len(differing := np.flatnonzero(scores < _RIGHT)):
         edited = differing[may_be_edited(attempt.codec, attempt.trace.pick(differing), columns.take(given, differing))]
-        scores[edited] = _RIGHT
-        verdicts.signs.edited += Counter({edits.edit.name: len(edited)})
+        scores[edited] = _EDITED
     return scores
 
 

@@ -41,11 +41,15 @@ class ElementCount(NamedTuple):
 
 @dataclass
 class Report:
-    """What one file holds, and what is wrong with it. `valid` is the verdict, and `as_dict()` what `--json` prints."""
+    """What one file holds, and what is wrong with it. `as_dict()` is what `--json` prints.
+
+    Its `verdict` is "valid" if every record was recomputed and is right, "invalid" if a fault was found, and otherwise
+    "unchecked". `valid` is true only for the first.
+    """
 
     path: Path
     kind: Literal["records", "rows", "spec"] = "records"
-    """Rows are predictions or exports, of which only the checksum is known."""
+    """Rows are predictions or exports, which cannot be recomputed."""
     basis: str = ""
     """What the file was checked against."""
     records: int = 0
@@ -65,21 +69,42 @@ class Report:
     findings: FaultSummary = field(default_factory=FaultSummary)
     error: str | None = None
     """Why the file could not be read to its end."""
+    unchecked: str | None = None
+    """Why not every record could be recomputed, and what would mend that."""
     notes: list[str] = field(default_factory=list)
 
     @property
+    def verdict(self) -> Literal["valid", "invalid", "unchecked"]:
+        if self.error or self.findings.counts:
+            return "invalid"
+        return "unchecked" if self.unchecked else "valid"
+
+    @property
     def valid(self) -> bool:
-        return not (self.error or self.findings.counts)
+        return self.verdict == "valid"
+
+    @property
+    def status(self) -> int:
+        """The exit status for this file alone. A wrong spec has 2, as it has in every command."""
+        if self.valid:
+            return 0
+        return 2 if self.verdict == "unchecked" or self.kind == "spec" else 1
 
     @property
     def comparison(self) -> str | None:
         """How it compares with its published dataset, as a phrase."""
-        file, parts = f"the published {self.published_name}.jsonl", f" (all {self.parts} parts)" * (self.parts > 1)
+        file = f"the published {self.published_name}.jsonl"
+        parts = f" (all {self.parts} parts)" if self.parts > 1 else ""
         return {
             "same bytes": f"the same as {file}, byte for byte",
             "same records": f"the same records as {file}{parts}, in another order or saved another way",
-            "differs": f"NOT {file}{parts}: {self.differences}",
+            "differs": f"not {file}{parts}: {self.differences}",
         }.get(self.published or "")
+
+    def forget_contents(self) -> None:
+        self.chains = Counter()
+        self.other_chains = 0
+        self.elements = {}
 
     def as_dict(self) -> dict[str, Any]:
         lengths = self.elements.items()
@@ -87,6 +112,7 @@ class Report:
             "path": str(self.path),
             "kind": self.kind,
             "valid": self.valid,
+            "verdict": self.verdict,
             "checked_against": self.basis,
             "published": self.published,
             "published_name": self.published_name,
@@ -100,5 +126,6 @@ class Report:
             "fault_counts": dict(self.findings.counts),
             "faults": [vars(fault) for fault in self.findings.examples],
             "error": self.error,
+            "unchecked": self.unchecked,
             "notes": self.notes,
         }

@@ -146,11 +146,10 @@ def test_a_manifest_never_loads_code(alchemy, write):
     alchemy("run s.yaml --plugin mine.py")
     write("mine.py", "open('loaded', 'w')")
     path = Path("data/s.jsonl")
-    assert "neither installed nor given" in alchemy("validate data").unwrapped
-    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    alchemy("validate data")
-    path.write_bytes(path.read_bytes().replace(b"Z", b"Y", 1))
-    assert "wrong checksum" in alchemy("validate data", status=1).out
+    assert "without the primitive drop_repeats of mine.py" in alchemy("validate data", 2).unwrapped
+    helpers.write_rows(path, [row | {"output": "nonsense"} for row in read_rows(path)])
+    (report,) = alchemy("validate data --subset --json", 2).json["files"]
+    assert (report["valid"], report["verdict"]) == (False, "unchecked")
     assert not Path("loaded").exists()
 
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,7 +14,7 @@ import pytest
 
 import alchemy_core
 import oracle
-from helpers import COMMAND, make, read_rows, write_rows
+from helpers import COMMAND, make, write_rows
 
 GOOD = oracle.record("ABCD", ["F1", "F2"])
 
@@ -44,7 +45,7 @@ def test_the_published_bytes_are_called_the_same(published, write):
     [
         (lambda data: data[:-1], True, "same records"),
         (lambda data: data[:-4] + b'Z"}\n', False, "differs"),
-        (lambda data: data + data[: data.index(b"\n")], True, "differs"),
+        (lambda data: data + data[: data.index(b"\n")], False, "differs"),
     ],
 )
 def test_a_change_at_the_very_end_of_a_published_file_is_seen(published, write, change, valid, verdict):
@@ -54,15 +55,15 @@ def test_a_change_at_the_very_end_of_a_published_file_is_seen(published, write, 
 
 def test_other_chains_than_the_name_says_are_a_fault():
     found = report(write_rows("F1F1F1.jsonl", list(make(chain="F2 F1", size=50)) * 3))
-    assert (found.findings.counts, found.repeated, found.published) == ({"wrong chain": 150}, 100, "differs")
+    assert (found.findings.counts, found.published) == ({"wrong chain": 150, "repeated record": 100}, "differs")
 
 
-def test_a_smaller_file_under_a_published_name_is_valid_with_a_note(alchemy):
+def test_a_smaller_file_under_a_published_name_is_invalid_unless_it_is_called_a_part(alchemy):
     write_rows("F1F2.jsonl", [GOOD, oracle.record("AB", ["F1", "F2"], cot=False)])
-    out = alchemy("validate F1F2.jsonl").unwrapped
-    assert out.startswith(
-        "F1F2.jsonl: NOT the published F1F2.jsonl: it has 2 records in place of 456,976, it has elements of length 2, 1"
-    )
+    out = alchemy("validate F1F2.jsonl", 1).unwrapped
+    assert "it has 2 records in place of 456,976, it has elements of length 2, it has 1 record without a trace" in out
+    assert "give --subset" in out
+    alchemy("validate F1F2.jsonl --subset")
 
 
 def test_repeated_records_are_reported_under_any_name(alchemy):
@@ -91,7 +92,7 @@ def test_a_dangling_link_fails(alchemy, write, name):
     write("data/a.jsonl", json.dumps(GOOD))
     Path("data", name).symlink_to("gone")
     out = alchemy("validate data", status=2 if name == "b.yaml" else 1).out
-    assert f"{name}: this is a link to gone, which is missing" in out
+    assert re.search(f"{name}: (INVALID; )?this is a link to gone, which is missing", out)
 
 
 def test_a_folder_says_what_was_not_checked(write):
@@ -102,13 +103,10 @@ def test_a_folder_says_what_was_not_checked(write):
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
-def test_further_fields_are_noted_and_never_lost_in_silence(alchemy, name):
+def test_further_fields_are_noted(alchemy, name):
     rows = [GOOD | {"id": 1, "source": {"by": "me"}}]
     write_rows(name, rows) if name == "a.jsonl" else pq.write_table(pa.Table.from_pylist(rows), name)
     assert "further fields, which were not checked: id, source" in alchemy(f"validate {name}").out
-    for command in ("mix", "noise --mode delete --p 0"):
-        assert "and not id, source" in alchemy(f"{command} --inputs {name} -o b.jsonl").err
-        assert read_rows("b.jsonl") == [GOOD]
 
 
 @pytest.mark.parametrize(("pack", "answer", "status"), [(bytes, GOOD["answer"], 0), (gzip.compress, "A", 1)])

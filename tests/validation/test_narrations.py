@@ -72,10 +72,10 @@ def test_a_spec_too_large_to_remember_is_compared_in_order(monkeypatch):
     assert checked([*rows, rows[3]], spec="made.yaml").findings.counts == {"wrong answer": 1, "extra record": 1}
 
 
-@pytest.mark.parametrize("name", [name for name in SPECS if name != "noise"])
+@pytest.mark.parametrize("name", SPECS)
 def test_rules_alone_take_their_records_but_no_wrong_answer(name):
     rows = list(make(**BASE | SPECS[name]))
-    assert checked(rows, spec="made.yaml", subset=True).findings.counts == {}
+    assert checked(rows, spec="made.yaml", subset=True).valid
     rows[0]["answer"] += " A"
     assert checked(rows, spec="made.yaml", subset=True).findings.counts.total() == 1
 
@@ -128,7 +128,9 @@ def test_a_mix_of_files_under_different_rules_is_valid(alchemy, other):
     alchemy_core.run(BASE, output="a.jsonl")
     alchemy_core.run(BASE | other, output="b.jsonl")
     alchemy("mix --inputs a.jsonl b.jsonl -o mixed.jsonl")
-    assert alchemy("validate mixed.jsonl --json").json["files"][0]["checked_against"] == "the rules in its manifest"
+    basis = alchemy("validate mixed.jsonl --json").json["files"][0]["checked_against"]
+    goes_by_index = "edits" in other or other is SPECS["examples"]
+    assert basis == ("its inputs, a.jsonl, b.jsonl" if goes_by_index else "the rules in its manifest")
 
 
 def test_a_mix_holds_its_records_to_the_rules_of_its_inputs(alchemy):
@@ -169,4 +171,6 @@ def test_an_edit_is_known_by_what_it_does_and_not_by_its_name(alchemy, write, na
     write("s.yaml", f"chain: F1 F2\nsize: 20\nedits: {{mode: {name}, p: 1}}")
     alchemy("run s.yaml --plugin p.py -o made.jsonl")
     write_rows("some.jsonl", read_rows("made.jsonl")[:9])
-    assert f"as the rules allow: {name} (9)" in alchemy("validate some.jsonl --spec s.yaml --subset --plugin p.py").out
+    alchemy("validate some.jsonl --spec s.yaml --subset --plugin p.py")
+    of_another_seed = alchemy("validate some.jsonl --spec s.yaml --set seed=1 --subset --plugin p.py", 2)
+    assert "9 with an edited trace" in of_another_seed.unwrapped

@@ -54,7 +54,7 @@ def test_a_file_that_was_saved_again(alchemy, rows, name):
     save("sample.jsonl", [oracle.record("A", ["F1"])])
     assert verdicts(alchemy, 0) == ["same records"]
     save(name, rows[1:])
-    assert verdicts(alchemy, 1) == ["differs"]
+    assert verdicts(alchemy, 1) == ["differs" if "F1F2" in name else "missing"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_parts_are_taken_together(alchemy, rows, pattern):
     assert verdicts(alchemy, 0) == ["same records"] * 2
     save(pattern.format(1), rows[12:-1])
     assert verdicts(alchemy, 1) == ["differs"] * 2
-    assert "NOT the published F1F2.jsonl (all 2 parts): 1 are repeated" in alchemy("validate hub").out
+    assert "F1F2.jsonl (all 2 parts): 1 is missing, 1 is repeated" in alchemy("validate hub", 1).unwrapped
     save(pattern.format(1), [*rows[13:-1], rows[-1] | {"answer": "A"}])
     assert f"{pattern.format(1)}:13: answer" in alchemy("validate hub --published", 1).out
 
@@ -80,6 +80,78 @@ def test_every_copy_counts(alchemy, rows):
 def test_a_manifest_does_not_excuse_other_records(alchemy, rows):
     alchemy("run F1F2 --set elements.length=1 --set transformations.F1.n=2 -o hub")
     alchemy("validate hub")
+    assert verdicts(alchemy, 1) == ["missing"]
+    assert "hub/F1F2.jsonl has other records" in alchemy("validate hub --published", 1).unwrapped
+    alchemy("validate hub/F1F2.jsonl --published", 1)
+
+
+def agreed(alchemy, line, **options):
+    """The reports on a file, once the text, --json, Python and the exit status are seen to give one verdict."""
+    reports = alchemy_core.validate(line.split()[0], **options)
+    (verdict,) = {report.verdict for report in reports}
+    status, word = {"valid": (0, ": valid;"), "invalid": (1, ": INVALID")}[verdict]
+    assert alchemy(f"validate {line}", status).out.count(word) == len(reports)
+    printed = alchemy(f"validate {line} --json", status).json
+    assert printed == {"valid": not status, "files": [report.as_dict() for report in reports]}
+    return reports
+
+
+@pytest.mark.parametrize("name", ["F1F2.jsonl", "F1F2 (1).parquet"])
+@pytest.mark.parametrize(
+    ("change", "counts"),
+    [
+        (lambda rows: rows[:20], {"missing record": 6}),
+        (lambda rows: [*rows[:5], rows[4], *rows[6:]], {"missing record": 1, "repeated record": 1}),
+        (lambda rows: rows * 2, {"repeated record": 26}),
+    ],
+)
+def test_a_download_that_was_cut_or_doubled_is_invalid(rows, name, change, counts):
+    save(name, change(rows))
+    for options in ({}, {"published": True}):
+        (report,) = alchemy_core.validate(f"hub/{name}", **options)
+        assert (report.verdict, report.status, report.findings.counts) == ("invalid", 1, counts)
+    (report,) = alchemy_core.validate(f"hub/{name}", subset=True)
+    assert (report.verdict, report.published) == ("valid", None)
+
+
+@pytest.mark.parametrize(("count", "valid"), [(26, True), (25, False)])
+def test_a_file_is_checked_alone_and_has_one_verdict(alchemy, rows, count, valid):
+    for name in ("F1F2.jsonl", "saved.jsonl"):
+        save(name, rows[:count])
+        assert [report.valid for report in agreed(alchemy, f"hub/{name} --published", published=True)] == [valid]
+    assert [report.valid for report in agreed(alchemy, "hub/F1F2.jsonl")] == [valid]
+
+
+def test_a_file_of_another_chain_is_none_of_the_datasets(alchemy, rows):
+    save("mine.jsonl", [oracle.record("A", ["F3"])])
+    assert "none of the published datasets" in agreed(alchemy, "hub/mine.jsonl --published", published=True)[0].error
+
+
+def test_a_part_has_the_verdict_of_all_parts(alchemy, rows):
+    save("F1F2/train/0000.parquet", rows[:13])
+    assert agreed(alchemy, "hub/F1F2/train/0000.parquet")[0].findings.counts == {"missing record": 13}
+    alchemy("validate hub/F1F2/train/0000.parquet --subset")
+    save("F1F2/train/0001.parquet", rows[13:])
+    for flag, options in (("", {}), ("--published", {"published": True})):
+        assert [part.valid for part in agreed(alchemy, f"hub/F1F2/train/0001.parquet {flag}", **options)] == [True] * 2
+    Path("hub/F1F2/train/0001.parquet").write_bytes(b"PAR1 cut short")
+    assert [part.valid for part in agreed(alchemy, "hub/F1F2/train/0000.parquet")] == [False] * 2
+
+
+def test_a_users_own_samples_are_not_taken_for_a_dataset(alchemy, rows):
+    save("sample.jsonl", rows[:5])
+    save("F1F2/test/0000.parquet", rows[:5])
+    alchemy("run F1F2 --set elements.length=1 --set size=5 -o hub/mine")
+    assert verdicts(alchemy, 1) == ["missing"]
+    save("F1F2.jsonl", rows)
+    assert verdicts(alchemy, 0) == ["same bytes"]
+    alchemy("validate hub")
+
+
+def test_a_manifest_that_a_download_left_behind_does_not_hide_it(alchemy, rows):
+    alchemy("run F1F2 --set elements.length=1 -o hub")
+    assert verdicts(alchemy, 0) == ["same bytes"]
+    save("F1F2.jsonl", rows[:5])
     assert verdicts(alchemy, 1) == ["differs"]
 
 

@@ -1,0 +1,1 @@
+"""The dataset card, with which the Hugging Face Hub and `datasets` load a folder."""
