@@ -1,5 +1,6 @@
 """Finding plugins, and telling one state of their code from another."""
 
+import ast
 import hashlib
 import os
 import pickle
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -47,6 +49,25 @@ class Candidate:
     label: str
     load: Callable[[], object]
     origin: Callable[[object], Origin]
+    module: str | None = None
+    """The name of an installed plugin's module."""
+
+    def titles(self) -> list[str]:
+        """What its source defines under a plugin's decorator, such as `primitive mine`, found without importing it."""
+        try:
+            spec = find_spec(self.module) if self.module else None
+            tree = ast.parse(Path(spec.origin).read_bytes() if spec and spec.origin else "")
+        except (Exception, SystemExit):  # finding a module imports its package
+            return []
+        kinds = {of.kind for of in KINDS.values()}
+        found = []
+        for definition in tree.body:
+            if isinstance(definition, ast.FunctionDef | ast.ClassDef):
+                for decorator in definition.decorator_list:
+                    kind = ast.unparse(decorator).partition("(")[0].rpartition(".")[2]
+                    if kind in kinds:
+                        found.append(f"{kind} {definition.name}")
+        return found
 
 
 @dataclass(frozen=True)
@@ -89,7 +110,7 @@ class PluginObject:
     pickled: bytes = field(repr=False, compare=False)
 
     def load(self) -> ModuleType:
-        return hooks_for([pickle.loads(self.pickled)], trylast=False)
+        return hooks_for([pickle.loads(self.pickled)])
 
     def origin(self, module: object) -> Origin:
         return Origin(FROM_PYTHON, None, self.digest)
@@ -116,7 +137,7 @@ def candidates(given: Iterable[Given]) -> Iterator[Candidate]:
     # pluggy's own loader would stop at the first failure, and skip a second entry point of the same name.
     for point in entry_points(group="alchemy"):
         name, version = (point.dist.name, point.dist.version) if point.dist else (point.name, None)
-        yield Candidate(f"{name} ({point.value})", point.load, partial(_installed_origin, name, version))
+        yield Candidate(f"{name} ({point.value})", point.load, partial(_installed_origin, name, version), point.module)
     for plugin in given:
         yield Candidate(plugin.label, plugin.load, plugin.origin)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alchemy_core.api.offers import Offer, name_of
-from alchemy_core.api.parameters import Parameters, parameters_of
+from alchemy_core.api.parameters import Parameters, parameters_of, require_star
 from alchemy_core.api.primitives import Batch
 from alchemy_core.arrays import keyed
 
@@ -82,4 +82,5 @@ def edit(function: Callable[..., Change] | None = None, *, name: str | None = No
     if function is None:
         return lambda function: edit(function, name=name)
     called = name_of(function, name, "edit")
+    require_star(function, called, ("step",))
     return Edit(called, function, parameters_of(function, called, reserved=("mode", "p")))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
 
 from alchemy_core.api.offers import Alphabets, Offer, alphabets_in, name_of
-from alchemy_core.api.parameters import Parameters, parameters_of
+from alchemy_core.api.parameters import Parameters, parameters_of, require_star
 from alchemy_core.errors import PluginError
 
 DrawElement: TypeAlias = Callable[..., Iterable[str]]
@@ -43,6 +43,7 @@ def elements(
         called = name_of(function, name, "elements")
         named = inspect.signature(function).parameters
         positional = [p for p in named.values() if p.kind is not p.KEYWORD_ONLY and p.name != "length"]
+        require_star(function, called, ("rng", "alphabet", "length") if "length" in named else ("rng", "alphabet"))
         if len(positional) not in (1, 2) or positional[-1].default is not inspect.Parameter.empty:
             raise PluginError(f"write the source as {called}(rng, alphabet, *, parameter: int = 1, ...)")
         parameters = parameters_of(function, called, reserved=("name",), ours=("length",))

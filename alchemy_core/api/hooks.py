@@ -55,12 +55,12 @@ def plugin_manager() -> pluggy.PluginManager:
     return manager
 
 
-def hooks_for(offers: list[Offer], *, trylast: bool) -> ModuleType:
+def hooks_for(offers: list[Offer]) -> ModuleType:
     """The hooks that a module without any would have written."""
     hooks = ModuleType("hooks")
     for table, of in KINDS.items():
         own = [offer for offer in offers if isinstance(offer, of)]
-        setattr(hooks, hook_name(table), hookimpl(trylast=trylast)(lambda own=own: own))
+        setattr(hooks, hook_name(table), hookimpl(lambda own=own: own))
     return hooks
 
 

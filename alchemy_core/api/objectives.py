@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.api.offers import Offer, name_of
-from alchemy_core.api.parameters import Parameters, parameters_of
+from alchemy_core.api.parameters import Parameters, parameters_of, require_star
 from alchemy_core.errors import PluginError
 
 Teacher: TypeAlias = Literal["records", "labels", "rewards"]
@@ -75,6 +75,7 @@ def objective(
         called = name_of(function, name, "objective")
         if learns_from not in get_args(Teacher):
             raise PluginError(f"{called}: learns_from is one of {', '.join(get_args(Teacher))}")
+        require_star(function, called, ("learner",))
         if sum(p.kind is not p.KEYWORD_ONLY for p in inspect.signature(function).parameters.values()) != 1:
             raise PluginError(f"write the objective as {called}(learner, *, key: int = 1, ...)")
         return Objective(called, function, parameters_of(function, called, reserved=()), learns_from, settle)

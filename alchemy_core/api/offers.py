@@ -29,6 +29,8 @@ def alphabets_in(given: Alphabets) -> tuple[Sequence[str], ...]:
 
 
 def name_of(function: Callable[..., Any], given: str | None, decorator: str) -> str:
+    if not callable(function):
+        raise PluginError(f"@{decorator} takes its options by keyword, as in @{decorator}(name={function!r})")
     name = given or getattr(function, "__name__", None)
     if not name:
         raise PluginError(f'{function!r} has no name; give it one with {decorator}(..., name="mine")')

@@ -73,6 +73,22 @@ def parameters_of(
     return Parameters(schema, annotations, frozenset(per_row))
 
 
+def require_star(function: Callable[..., Any], name: str, given: Sequence[str]) -> None:
+    """Refuse a parameter that is meant for specs, but stands before the `*`. `given` are those that Alchemy passes."""
+    positional = [p for p in inspect.signature(function).parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    for place, parameter in enumerate(positional):
+        if place == 0 or parameter.name in given:
+            continue
+        is_scalar = parameter.annotation in (int, float, bool, "int", "float", "bool")
+        if place >= len(given) or is_scalar or parameter.default is not parameter.empty:
+            before = [p.name for p in positional[:place]]
+            after = [str(p) for p in positional[place:]]
+            raise PluginError(
+                f"a `*` is missing before {parameter.name}: specs set only the parameters after it. "
+                f"Write def {name}({', '.join([*before, '*', *after])})"
+            )
+
+
 def as_json(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value

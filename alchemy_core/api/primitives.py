@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.api.offers import Alphabets, Explainer, Offer, alphabets_in, name_of
-from alchemy_core.api.parameters import Parameters, as_json, parameters_of
+from alchemy_core.api.parameters import Parameters, as_json, parameters_of, require_star
 from alchemy_core.errors import PluginError
 from alchemy_core.wording import quote
 
@@ -106,8 +106,8 @@ def primitive(
 
 def _takes_alphabet(function: Function, name: str) -> bool:
     positional = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.KEYWORD_ONLY]
-    # In `(element, n=1)`, n would be handed the alphabet.
-    if len(positional) not in (1, 2) or isinstance(positional[-1].default, int | float):
+    require_star(function, name, ("element", "alphabet"))
+    if len(positional) not in (1, 2):
         raise PluginError(f"write the primitive as {name}(element, alphabet, *, parameter: int = 1, ...)")
     return len(positional) == 2
 

@@ -14,6 +14,7 @@ import pluggy
 
 from alchemy_core.api.discovery import (
     BUILT_IN,
+    Candidate,
     Given,
     Origin,
     Plugins,
@@ -37,21 +38,41 @@ class Registry(Offers):
     def __init__(self, given: tuple[Given, ...]) -> None:
         self.given = given
         self.briefly: frozenset[str] = frozenset()
-        """The titles of the primitives that prompts describe by one line."""
+        """The titles of the primitives that a manifest's prompts describe by one line, or by their name alone."""
+        self.restored: frozenset[str] = frozenset()
+        """The titles of the built-ins that a manifest's records were made with, though a plugin has their name."""
         self.clashes: dict[str, str] = {}
-        """For each title that two plugins offer, why no spec can use it."""
+        """For each title that stands for no one offer, why no spec can use it."""
         self.data_files: list[tuple[object, dict[Path, str]]] = []
         self.origins: dict[Offer, Origin] = {}
-        self.broken: list[str] = []
+        """Of the offers that specs can name, and of the built-ins that gave way to them."""
+        self.of_given: set[Offer] = set()
+        """The offers of the given plugins."""
+        self.broken: dict[str, str] = {}
+        """For each installed plugin that failed to import, why."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _described, (self.given, self.briefly)
+        return _for_manifest, (self.given, self.briefly, self.restored)
 
     def as_stored(self, stored: Mapping[str, Mapping[str, Any]]) -> "Registry":
-        """For a manifest's records. Unless it says otherwise, their prompts have the first line of a docstring."""
-        longer = {title(offer) for offer in self.primitives.values() if _first_line(offer) != _whole(offer)}
-        briefly = frozenset(name for name in longer & stored.keys() if not stored[name].get("docstring"))
-        return _described(self.given, briefly) if briefly else self
+        """For a manifest's records. A built-in that made them is used, even if a plugin has its name by now.
+
+        Unless the manifest says otherwise, their prompts have the first line of a docstring.
+        """
+        built_ins = {name for name, origin in stored.items() if origin["plugin"] == BUILT_IN}
+        restored = frozenset(
+            title(offer)
+            for offer, origin in self.origins.items()
+            if origin.plugin == BUILT_IN and title(offer) in built_ins and not self.is_in_use(offer)
+        )
+        primitives = _for_manifest(self.given, frozenset(), restored).primitives if restored else self.primitives
+        unusual = {title(offer) for offer in primitives.values() if not _is_one_line(offer)}
+        briefly = frozenset(name for name in unusual & stored.keys() if not stored[name].get("docstring"))
+        return _for_manifest(self.given, briefly, restored) if briefly or restored else self
+
+    def is_in_use(self, offer: Offer) -> bool:
+        """Whether a spec that gives its name gets it."""
+        return getattr(self, _table_of(offer)).get(offer.name) is offer
 
     def description(self, offer: Offer) -> str:
         """What a prompt says of it: its docstring, as one line."""
@@ -75,7 +96,7 @@ class Registry(Offers):
 
     def lacks(self, stored: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """Which of a manifest's plugins are not loaded. A built-in does not stand in for a user's of its name."""
-        loaded = {title(offer): origin.plugin for offer, origin in self.origins.items()}
+        loaded = {name: self.origins[offer].plugin for name, offer in self.by_title(self.origins).items()}
         return [
             f"{name} of {origin['plugin']}"
             for name, origin in stored.items()
@@ -108,12 +129,19 @@ def load_plugins(plugins: Plugins = ()) -> Registry:
     return _discover(registry.given)
 
 
-def _described(given: tuple[Given, ...], briefly: frozenset[str]) -> Registry:
-    if not briefly:
+def _for_manifest(given: tuple[Given, ...], briefly: frozenset[str], restored: frozenset[str]) -> Registry:
+    if not (briefly or restored):
         return _discover(given)
     registry = Registry(given)
-    vars(registry).update(vars(_discover(given)), briefly=briefly)
+    vars(registry).update(vars(_discover(given)), briefly=briefly, restored=restored)
+    for offer in map(registry.built_in, restored):
+        table = _table_of(offer)
+        setattr(registry, table, getattr(registry, table) | {offer.name: offer})
     return registry
+
+
+def _table_of(offer: Offer) -> str:
+    return next(table for table, of in KINDS.items() if isinstance(offer, of))
 
 
 def title(offer: Offer) -> str:
@@ -137,6 +165,10 @@ def _first_line(offer: Offer) -> str:
 def _whole(offer: Offer) -> str:
     first, *others = _docstring(offer).split("\n")
     return " ".join([first, *filter(None, map(str.strip, others))])
+
+
+def _is_one_line(offer: Offer) -> bool:
+    return bool(_docstring(offer)) and _first_line(offer) == _whole(offer)
 
 
 def source_file(offer: Offer) -> str | None:
@@ -166,9 +198,7 @@ def _discover(given: tuple[Given, ...]) -> Registry:
             plugin = candidate.load()
             files = _files_at_import(plugin) if hasattr(plugin, "ALCHEMY_FILES") else {}
         except (Exception, SystemExit) as error:
-            failure = describe_failure(error, candidate.label)
-            log.warning("the plugin %s failed to import: %s", candidate.label, failure)
-            registry.broken.append(candidate.label)
+            _note_broken(registry, candidate, error)
             continue
         if plugin not in loaded:
             loaded.append(plugin)
@@ -179,29 +209,31 @@ def _discover(given: tuple[Given, ...]) -> Registry:
             if files and origin.version is None:  # an installed plugin is not imported again
                 registry.data_files.append((plugin, files))
             origins[candidate.label] = origin
-            _register(manager, plugin, candidate.label, built_in=origin.plugin == BUILT_IN)
+            _register(manager, plugin, candidate.label)
     for table in KINDS:
-        offered = _collect(table, getattr(manager.hook, hook_name(table)).get_hookimpls(), origins)
-        registry.origins |= offered
-        named: dict[str, Offer] = {}
-        for offer in offered:
-            if (first := named.setdefault(offer.name, offer)) is not offer:
-                owners = f"in {offered[first].plugin} and in {offered[offer].plugin}"
-                registry.clashes[title(offer)] = f'two {table} are named "{offer.name}", {owners}; rename one'
-        setattr(registry, table, {name: offer for name, offer in named.items() if title(offer) not in registry.clashes})
-    for clash in registry.clashes.values():
-        log.warning("%s. Until then, no spec can name it", clash)
+        _fill(registry, table, getattr(manager.hook, hook_name(table)).get_hookimpls(), origins)
     return registry
 
 
 _files_at_import = cache(data_files)
 
 
-def _register(manager: pluggy.PluginManager, plugin: object, label: str, built_in: bool) -> None:
+def _note_broken(registry: Registry, candidate: Candidate, error: BaseException) -> None:
+    """A given plugin is needed. An installed one stops only the specs that name what it defines."""
+    failure = f"the plugin {candidate.label} failed to import: {describe_failure(error, candidate.label)}"
+    if any(plugin.label == candidate.label for plugin in registry.given):
+        raise PluginError(failure) from None
+    log.warning("%s", failure)
+    registry.broken[candidate.label] = failure
+    for name in candidate.titles():  # or a built-in of the same name would stand in for it
+        registry.clashes[name] = f"the {name} cannot be used, since {failure}"
+
+
+def _register(manager: pluggy.PluginManager, plugin: object, label: str) -> None:
     if not any(manager.parse_hookimpl_opts(plugin, name) for name in dir(plugin)):
         if not (offers := defined_in(plugin)):
             raise PluginError(f"plugin {label} offers nothing; decorate a function with one of {decorators()}")
-        plugin = hooks_for(offers, trylast=built_in)
+        plugin = hooks_for(offers)
     try:
         manager.register(plugin, label)
         manager.check_pending()
@@ -212,13 +244,34 @@ def _register(manager: pluggy.PluginManager, plugin: object, label: str, built_i
         ) from None
 
 
-def _collect(table: str, hooks: list[pluggy.HookImpl], origins: dict[str, Origin]) -> dict[Offer, Origin]:
-    """Offers from a hook marked `trylast` give way to others of their name, so a new built-in breaks no plugin."""
-    hooks = sorted(hooks, key=lambda hook: list(origins).index(hook.plugin_name))
-    offered = [(hook, offer) for hook in hooks for offer in _offers(hook, table)]
-    claimed = {offer.name for hook, offer in offered if not hook.trylast}
-    kept = ((hook, offer) for hook, offer in offered if not (hook.trylast and offer.name in claimed))
-    return {offer: origins[hook.plugin_name] for hook, offer in kept}
+def _fill(registry: Registry, table: str, hooks: list[pluggy.HookImpl], origins: dict[str, Origin]) -> None:
+    """Fill one table. Of offers with one name, a given one wins over an installed one, and that over a built-in."""
+    given = {plugin.label for plugin in registry.given}
+    claims: dict[str, dict[Offer, pluggy.HookImpl]] = {}
+    for hook in sorted(hooks, key=lambda hook: list(origins).index(hook.plugin_name)):
+        for offer in _offers(hook, table):
+            claims.setdefault(offer.name, {})[offer] = hook
+
+    def rank(hook: pluggy.HookImpl) -> tuple[bool, bool, bool]:
+        return origins[hook.plugin_name].plugin != BUILT_IN, hook.plugin_name in given, not hook.trylast
+
+    named: dict[str, Offer] = {}
+    for name, offers in claims.items():
+        best = max(map(rank, offers.values()))
+        winner, *rivals = [offer for offer, hook in offers.items() if rank(hook) == best]
+        for offer, hook in offers.items():
+            if rank(hook) == best or origins[hook.plugin_name].plugin == BUILT_IN:
+                registry.origins[offer] = origins[hook.plugin_name]
+            if rank(hook) == best and hook.plugin_name in given:
+                registry.of_given.add(offer)
+        if rivals:
+            owners = f"in {offers[winner].plugin_name} and in {offers[rivals[0]].plugin_name}"
+            registry.clashes[title(winner)] = f'two {table} are named "{name}", {owners}; rename one'
+        elif winner in registry.of_given:
+            registry.clashes.pop(title(winner), None)  # its installed copy may be the one that fails to import
+        if title(winner) not in registry.clashes:
+            named[name] = winner
+    setattr(registry, table, named)
 
 
 def _offers(hook: pluggy.HookImpl, table: str) -> list[Offer]:

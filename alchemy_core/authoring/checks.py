@@ -1,5 +1,6 @@
 """`alchemy plugins check`: each kind of plugin is put to work in a small spec."""
 
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
@@ -84,12 +85,13 @@ class Checker:
 def check_plugins(
     names: Iterable[str], plugins: Plugins, alphabet: str | None, train: Callable[..., Any]
 ) -> dict[str, str | None]:
-    """The fault, or None, of all that has these names, or else of everything. `train` is the lab's."""
+    """The fault, or None, of all that has these names, or else of the given plugins, or else of the installed ones.
+
+    `train` is the lab's.
+    """
     registry, names = load_plugins(plugins), list(names)
-    faults: dict[str, str | None] = {} if names else {label: f"{label} does not import" for label in registry.broken}
-    offers = [offer for offer in registry.origins if (offer.name in names if names else _is_usual(registry, offer))]
-    if unknown := [name for name in names if name not in {offer.name for offer in offers}]:
-        raise PluginError(registry.unknown("plugin", unknown[0]))
+    offers = _chosen(registry, names)
+    faults: dict[str, str | None] = {} if names or registry.given else dict(registry.broken)
     usable = [offer.name for offer in offers if offer is registry.primitives.get(offer.name)]
     found, checker = primitive_faults(registry, usable, alphabet), Checker(registry, plugins, alphabet, train)
     for offer in offers:
@@ -105,8 +107,23 @@ def check_plugins(
     return faults
 
 
-def _is_usual(registry: Registry, offer: Offer) -> bool:
-    return offer.kind not in _SLOW or registry.origins[offer].plugin != BUILT_IN
+def _chosen(registry: Registry, names: list[str]) -> list[Offer]:
+    """What is to be checked. A built-in that gave way to a plugin never is."""
+    offers = [offer for offer in registry.origins if registry.is_in_use(offer) or title(offer) in registry.clashes]
+    for name in names:
+        if not any(offer.name == name for offer in offers):
+            raise PluginError(_no_plugin(registry, name))
+    if names:
+        return [offer for offer in offers if offer.name in names]
+    if registry.given:
+        return [offer for offer in offers if offer in registry.of_given]
+    return [offer for offer in offers if offer.kind not in _SLOW or registry.origins[offer].plugin != BUILT_IN]
+
+
+def _no_plugin(registry: Registry, name: str) -> str:
+    if name.endswith(".py"):
+        return f"{name} is a file; to check its plugins, run: alchemy plugins check --plugin {shlex.quote(name)}"
+    return registry.unknown("plugin", name)
 
 
 def _need_defaults(offer: Any) -> None:

@@ -39,7 +39,7 @@ def check_primitive(
     """
     call = example_call(primitive, parameters)
     tried, refusal = 0, None
-    for caller, batch in _trials(alphabets_for(primitive, alphabet)):
+    for caller, batch in _trials(_alphabets_of(call, alphabet)):
         accepted: list[int] = []
         for row in range(len(batch)):
             try:
@@ -55,6 +55,24 @@ def check_primitive(
 
 def alphabets_for(offer: Primitive | ElementSource, alphabet: Sequence[str] | None = None) -> list[tuple[str, ...]]:
     return [_atoms(given) for given in ([alphabet] if alphabet else offer.alphabets or ALPHABETS)]
+
+
+def _alphabets_of(call: Call, alphabet: Sequence[str] | None) -> list[tuple[str, ...]]:
+    """Parameters that hold atoms, as `other=["B", "Z"]` does, are tried only with an alphabet that has them."""
+    alphabets = alphabets_for(call.primitive, alphabet)
+    named = set(_texts(call.parameters)) & set().union(*alphabets)
+    return [atoms for atoms in alphabets if named <= set(atoms)] or alphabets
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """All strings among some JSON values."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from _texts(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
 
 
 def _atoms(alphabet: Sequence[str]) -> tuple[str, ...]:
@@ -103,7 +121,7 @@ def _answers(registry: Registry, names: list[str], alphabet: str | None) -> list
     found = []
     for name in names:
         call = example_call(registry.primitives[name])
-        for caller, batch in _trials(alphabets_for(call.primitive, alphabet)):
+        for caller, batch in _trials(_alphabets_of(call, alphabet)):
             answers: list[str | None] = [None] * len(batch)
             with suppress(ParameterError):
                 answers = [caller.spell(answer) for answer in caller.apply(call, batch)]

@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -70,6 +72,23 @@ for name, summary, group_commands in (
     app.add_typer(group, name=name, rich_help_panel="Extend and export")
 
 
+@contextmanager
+def _stopping_on_sigterm() -> Iterator[None]:
+    """Unwind as Ctrl-C does, and so clean up. A SystemExit would pass for a fault of the plugin that was running."""
+    received: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        if received:
+            sys.exit(128 + received[0])
+
+
 def main() -> None:
     # No command does linear algebra in NumPy, and starting its threads is a third of its import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -78,10 +97,10 @@ def main() -> None:
     atexit.register(gc.freeze)
     log.handlers = [LogHandler()]
     log.setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, and so cleans up
     standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
     try:
-        app(prog_name="alchemy")
+        with _stopping_on_sigterm():
+            app(prog_name="alchemy")
     except AlchemyError as error:
         say(f"error: {error}", "red", err=True)
         sys.exit(error.status)

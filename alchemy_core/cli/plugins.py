@@ -66,7 +66,10 @@ def new(
 
 
 def check(
-    names: Annotated[list[str] | None, Argument(metavar="NAME...", help="The plugins to check. Default: all.")] = None,
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="NAME...", help="The plugins to check. Default: those that `--plugin` gives, or else all."),
+    ] = None,
     alphabet: Annotated[
         str | None,
         Option(metavar="ATOMS", help="Try primitives and element sources on these atoms, such as 0-9 or ACGT."),

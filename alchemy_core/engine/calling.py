@@ -22,6 +22,7 @@ MAX_RESULT = 65_536
 LINE_BREAK = " ; "
 """What stands between the lines of a step's working."""
 _NEW_ATOMS = "if results have atoms that inputs lack, put all in elements.alphabet, and the inputs' in elements.atoms"
+_TOO_LONG = f"returned more than {MAX_RESULT:,} atoms, the most that an element may have"
 _EMPTY = "returned an empty element, but an element has at least one atom"
 
 
@@ -109,6 +110,9 @@ class Caller:
         failure = describe_failure(error, source_file(call.primitive))
         if "\n  " not in failure:
             failure += definition_line(call.primitive)
+        second = call.primitive.second_parameter
+        if second and not "alphabet".startswith(second) and not isinstance(error, PluginError):
+            failure += f"\n  Its parameter {second} gets the alphabet. If specs should set it, put `*,` before it."
         where = "the element" if len(inputs) == 1 else f"a batch of {len(inputs)} that starts with"
         drawn = "".join(
             f" with {name} = {quote(self._values(call, name, values)[0])}" for name, values in inputs.drawn.items()
@@ -194,6 +198,8 @@ class Caller:
                 result, lines = unpacked(result)
                 if lines:
                     scratchpads[len(counts)] = LINE_BREAK.join(lines)
+            if len(result) > MAX_RESULT:
+                raise PluginError(_TOO_LONG)
             atoms += result
             counts.append(len(result))
         if not all(counts):

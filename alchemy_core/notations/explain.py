@@ -1,19 +1,18 @@
 """The rules in plain language, as `{rules}` has them. This wording is part of records, so it never changes."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 
 from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry, definition_line
+from alchemy_core.api.registry import Registry, definition_line, title
 from alchemy_core.arrays import rows
 from alchemy_core.arrays.render import Piece
 from alchemy_core.engine.calling import Caller
 from alchemy_core.engine.problems import Problems
+from alchemy_core.errors import PluginError
 from alchemy_core.notations.layout import Layout, Slot
 from alchemy_core.notations.speller import BECOMES, DEFINE, Speller
-from alchemy_core.runtime import log
 from alchemy_core.spec.model import Call, Spelling
 from alchemy_core.wording import quote
 
@@ -80,7 +79,8 @@ def _meaning(speller: Speller, name: str, length: int | None) -> str:
     if name in rules.definitions:
         return defined(speller, name)
     arguments = [argument.name for argument in rules.arguments.get(name, ())]
-    text = " Then: ".join(described(speller, call, arguments, length) for call in rules.transformations[name])
+    calls = rules.transformations[name]
+    text = " Then: ".join(described(speller, call, arguments, length, in_record=True) for call in calls)
     if arguments:
         text += f" Each {token} is followed by its {' and then its '.join(arguments)}."
     return text
@@ -99,7 +99,7 @@ def defined(speller: Speller, name: str) -> str:
     return f"{what[form]}, by the one rule that the examples {where} follow; x {BECOMES} y means that x becomes y."
 
 
-def described(speller: Speller, call: Call, drawn: list[str], length: int | None) -> str:
+def described(speller: Speller, call: Call, drawn: list[str], length: int | None, *, in_record: bool = False) -> str:
     """A seed tells a reader nothing, so the permutation that it stands for is spelled out."""
     primitive, alphabet = call.primitive, speller.engine.rules.alphabet
     if call.parameters.get("seed") is not None and not drawn:
@@ -114,12 +114,17 @@ def described(speller: Speller, call: Call, drawn: list[str], length: int | None
             )
     fixed = {name: value for name, value in call.parameters.items() if value is not None and name not in drawn}
     given = ", ".join(f"{name} = {quote(value, 10_000)}" for name, value in fixed.items())
-    return description(speller.engine.spec.registry, primitive) + (f" Here {given}." if given else "")
+    text = description(speller.engine.spec.registry, primitive, may_be_stored=in_record)
+    return f"{text} Here {given}." if given else text
 
 
-@lru_cache(maxsize=256)
-def description(registry: Registry, primitive: Primitive) -> str:
-    if not (text := registry.description(primitive)):
-        message = "the primitive %s has no docstring, so prompts explain it by its name alone%s"
-        log.warning(message, primitive.name, definition_line(primitive))
-    return text or primitive.name
+def description(registry: Registry, primitive: Primitive, *, may_be_stored: bool) -> str:
+    """Its docstring. Records that were written without one have its name instead, and still have to be read."""
+    if text := registry.description(primitive):
+        return text
+    if may_be_stored and title(primitive) in registry.briefly:
+        return primitive.name
+    raise PluginError(
+        f"the primitive {primitive.name} has no docstring, so no prompt can say what it does; "
+        f"write one for the model to read{definition_line(primitive)}"
+    )

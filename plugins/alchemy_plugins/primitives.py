@@ -7,10 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from alchemy_core import Batch, ParameterError, hookimpl, primitive
+from alchemy_core import Batch, ParameterError, primitive
 from alchemy_plugins import explanations
 
 REVISION = "0.1.0", "e005b20d84340ccf"  # change it with any edit that changes a record
+
+_LONGEST_RESULT = 65_536
 
 
 @primitive(vectorized=True, explain=explanations.rot)
@@ -125,6 +127,8 @@ def repeat(batch: Batch, alphabet: Sequence[str], *, times: int = 2) -> Batch:
     """Write the whole element several times."""
     if not 1 <= times <= 1024:
         raise ParameterError("times must be from 1 to 1,024")
+    if (length := batch.shape[1] * times) > _LONGEST_RESULT:
+        raise ParameterError(f"it would give {length:,} atoms, but an element has at most {_LONGEST_RESULT:,}")
     return np.tile(batch, times)
 
 
@@ -148,11 +152,3 @@ def dedupe(batch: Batch, alphabet: Sequence[str]) -> Batch:
 def _shuffled(count: int, key: str) -> Batch:
     """A random order that no Python or NumPy version can change."""
     return np.array(sorted(range(count), key=lambda i: hashlib.sha256(f"{key} {i}".encode()).digest()))
-
-
-@hookimpl
-def alchemy_primitives() -> list[object]:
-    return [
-        *(rot, shift, reverse, affine_cipher, vigenere, running_sum, substitute, permute),
-        *(sort, swap_ends, swap_neighbours, odd_first, mirror, repeat, echo, dedupe),
-    ]

@@ -7,12 +7,18 @@ from alchemy_core import ParameterError, elements
 
 REVISION = "0.1.0", "first"  # change it with any edit that changes a record
 
+_LONGEST_INPUT = 4096
+
 
 @elements(alphabets=["( )", "( ) [ ]"])
 def brackets(rng: Random, alphabet: Sequence[str], *, pairs: int = 4) -> list[str]:
     """Balanced brackets, all equally likely. The atoms pair up in order: the first opens, and the second closes."""
     if len(alphabet) % 2 or pairs < 1:
         raise ParameterError("needs an even number of atoms, and at least one pair")
+    if 2 * pairs > _LONGEST_INPUT:
+        raise ParameterError(
+            f"pairs can be {_LONGEST_INPUT // 2:,} at most, since an input has {_LONGEST_INPUT:,} atoms at most"
+        )
     kinds = len(alphabet) // 2
     element: list[str] = []
     closers: list[str] = []

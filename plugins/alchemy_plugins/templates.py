@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from alchemy_core import Step, hookimpl, template
+from alchemy_core import Step, template
 
 REVISION = "0.1.0", "4ce738b1d032f0d7"  # change it with any edit that changes a record
 
@@ -35,8 +35,3 @@ def bare(steps: Sequence[Step]) -> str:
 def filler(steps: Sequence[Step]) -> str:
     """The control: as many tokens as cot has, each of them <filler>."""
     return " <filler> ".join(step.filler + " <filler>" * (len(steps) - step.number) for step in steps[:-1])
-
-
-@hookimpl
-def alchemy_templates() -> list[object]:
-    return [cot, no_cot, named, bare, filler]

@@ -1,26 +1,30 @@
 """Primitives that show their working, and a template that places it. Atoms are digits, in the alphabet's order."""
 
 from collections.abc import Generator, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import TypeAlias
 
-from alchemy_core import ParameterError, Step, hookimpl, primitive, template
+from alchemy_core import ParameterError, Step, primitive, template
 from alchemy_plugins import explanations
 
 REVISION = "0.1.0", "4669598595f00ada"  # change it with any edit that changes a record
 
 Worked: TypeAlias = Generator[str, None, list[str]]
 
+_LONGEST_SORTED = 1024
+
 
 @primitive(example={"other": ["B", "Z"]}, explain=explanations.add)
 def add(element: list[str], alphabet: Sequence[str], *, other: list[str]) -> Worked:
     """Add the number other to the element, in the alphabet's base; leading zeros stay, and a last carry is kept."""
-    if len(alphabet) < 2 or not set(other) <= set(alphabet):
+    value = _values(tuple(alphabet))
+    if len(alphabet) < 2 or not set(other) <= value.keys():
         raise ParameterError("other must hold atoms of the alphabet, which needs two or more")
     digits, carry = [], 0
     for upper, lower in zip_longest(element[::-1], other[::-1], fillvalue=alphabet[0]):
         column = f"{upper} + {lower} + {alphabet[carry]}"
-        carry, digit = divmod(alphabet.index(upper) + alphabet.index(lower) + carry, len(alphabet))
+        carry, digit = divmod(value[upper] + value[lower] + carry, len(alphabet))
         digits.append(alphabet[digit])
         yield f"{column} = {alphabet[digit]} carry {alphabet[carry]}"
     return _number(digits, carry, alphabet)
@@ -31,13 +35,20 @@ def multiply(element: list[str], alphabet: Sequence[str], *, n: int = 2) -> Work
     """Multiply the element by the digit n, in the alphabet's base; leading zeros stay, and a last carry is kept."""
     if not 0 <= n < len(alphabet):
         raise ParameterError(f"n must be a digit, from 0 to {len(alphabet) - 1}")
+    value = _values(tuple(alphabet))
     digits, carry = [], 0
     for atom in reversed(element):
         column = f"{atom} * {alphabet[n]} + {alphabet[carry]}"
-        carry, digit = divmod(alphabet.index(atom) * n + carry, len(alphabet))
+        carry, digit = divmod(value[atom] * n + carry, len(alphabet))
         digits.append(alphabet[digit])
         yield f"{column} = {alphabet[digit]} carry {alphabet[carry]}"
     return _number(digits, carry, alphabet)
+
+
+@lru_cache(maxsize=8)
+def _values(alphabet: tuple[str, ...]) -> dict[str, int]:
+    """The digit that each atom stands for."""
+    return {atom: digit for digit, atom in enumerate(alphabet)}
 
 
 def _number(digits: list[str], carry: int, alphabet: Sequence[str]) -> list[str]:
@@ -48,7 +59,13 @@ def _number(digits: list[str], carry: int, alphabet: Sequence[str]) -> list[str]
 @primitive
 def bubble_sort(element: list[str], alphabet: Sequence[str]) -> Worked:
     """Put the atoms in the alphabet's order by swapping neighbours, in passes from the left."""
-    ranks = [alphabet.index(atom) for atom in element]
+    if len(element) > _LONGEST_SORTED:
+        raise ParameterError(
+            f"its working grows with the square of the length, so it takes {_LONGEST_SORTED:,} atoms at most; "
+            "use sort, which shows none"
+        )
+    value = _values(tuple(alphabet))
+    ranks = [value[atom] for atom in element]
     while ranks != sorted(ranks):
         for place in range(len(ranks) - 1):
             if ranks[place] > ranks[place + 1]:
@@ -63,13 +80,3 @@ def worked(steps: Sequence[Step]) -> str:
     *earlier, last = steps
     lines = [f"{step.applied} ( {step.working} ) {step.after}" for step in earlier]
     return " <think> ".join([*lines, f"{last.applied} ( {last.working} )"])
-
-
-@hookimpl(trylast=True)
-def alchemy_primitives() -> list[object]:
-    return [add, multiply, bubble_sort]
-
-
-@hookimpl(trylast=True)
-def alchemy_templates() -> list[object]:
-    return [worked]

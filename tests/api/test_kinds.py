@@ -53,3 +53,17 @@ def test_the_check_finds_a_fault_of_each_kind(alchemy, write, kind, body, messag
 def test_an_unknown_kind_or_a_taken_name_is_refused(alchemy, arguments):
     alchemy(f"plugins new {arguments}", status=2)
     assert not list(Path().iterdir())
+
+
+def test_the_built_ins_pass_the_check(alchemy):
+    results = alchemy("plugins check --json").json
+    assert {"append", "rot", "cot", "brackets"} <= results.keys()
+    assert all(result["ok"] for result in results.values())
+
+
+def test_with_a_file_only_its_plugins_are_checked(alchemy, write):
+    primitive = "@primitive\ndef reverse(element):\n    return element[::-1]\n"
+    template = "@template\ndef quiet(steps):\n    return ''\n"
+    write("mine.py", f"from alchemy_core import primitive, template\n{primitive}{template}")
+    assert alchemy("plugins check --plugin mine.py").out == "2 of 2 passed.\nok      reverse\nok      quiet\n"
+    assert "check --plugin mine.py" in alchemy("plugins check mine.py", status=2).err

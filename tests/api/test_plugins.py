@@ -8,7 +8,8 @@ import alchemy_core
 import helpers
 import oracle
 from alchemy_core import PluginError, check_primitive, primitive
-from alchemy_plugins.primitives import alchemy_primitives
+from alchemy_core.api.discovery import defined_in
+from alchemy_plugins import primitives
 from helpers import COMMAND, DESIGN_PLUGIN, install, make, plugin, read_rows
 from oracle import LETTERS
 
@@ -65,7 +66,7 @@ def test_seeded_tables_are_permutations_that_depend_on_the_seed():
     assert all(sorted(own.split()) == LETTERS for own in answers)
 
 
-@pytest.mark.parametrize("built_in", alchemy_primitives(), ids=lambda own: own.name)
+@pytest.mark.parametrize("built_in", defined_in(primitives), ids=lambda own: own.name)
 def test_built_ins_keep_the_contract(built_in):
     assert check_primitive(built_in) > 100
 
@@ -102,7 +103,7 @@ def test_parameters_become_a_schema(write):
         ("@primitive(vectorized=True)\ndef mine(b, a):\n    return np.roll(b, 1)", ["two answers"]),
         ("@primitive\ndef mine(e, a):\n    raise ParameterError('too short')", ["s.yaml:1", "too short"]),
         ("def mine(e, a):\n    return e", ["@primitive functions"]),
-        ("@primitive\ndef mine(e, a, n=1):\n    return e", ["failed to import", "*, parameter"]),
+        ("@primitive\ndef mine(e, a, n=1):\n    return e", ["failed to import", "def mine(e, a, *, n=1)"]),
         ("@primitive\ndef mine(e, a): ...\n@hookimpl\ndef alchemy_primitivs(): ...", ["p.py", "alchemy_primitivs"]),
     ],
 )
@@ -112,13 +113,6 @@ def test_faults_name_the_plugin_and_write_nothing(alchemy, write, body, messages
     err = alchemy("run F1 s.yaml --set elements.length=2 --plugin p.py", status=2).err
     assert [message for message in messages if message not in err] == []
     assert helpers.files() == ["p.py", "s.yaml"]
-
-
-def test_two_primitives_of_one_name(alchemy, write):
-    write("p.py", plugin("@primitive\ndef rot(e, a):\n    return e", "rot"))
-    err = alchemy("preview F1 --set transformations.G.primitive=rot --plugin p.py", status=2).err
-    assert "alchemy-core" in err
-    assert "p.py" in err
 
 
 def test_entry_points_of_one_name_all_load_and_a_broken_one_only_warns(write):

@@ -62,6 +62,37 @@ def test_any_iterable_of_atoms_and_names_for_type_checking(write, body):
     assert alchemy_core.load(spec, plugins="p.py")[1]["answer"] == "B A A A"
 
 
-def test_a_parameter_is_never_handed_the_alphabet():
-    with pytest.raises(PluginError, match=r"\*, parameter"):
-        primitive(lambda element, n=1: element)
+def annotated(element, n: int):
+    return element
+
+
+@pytest.mark.parametrize(
+    ("decorator", "function", "mended"),
+    [
+        (primitive, lambda element, n=1: element, "(element, *, n=1)"),
+        (primitive, lambda element, side="left": element, "(element, *, side='left')"),
+        (primitive, lambda element, n=None: element, "(element, *, n=None)"),
+        (primitive, lambda element, alphabet, n: element, "(element, alphabet, *, n)"),
+        (primitive, annotated, "(element, *, n: int)"),
+        (alchemy_core.elements, lambda rng, pairs=2: [], "(rng, *, pairs=2)"),
+        (alchemy_core.edit, lambda step, n=2: None, "(step, *, n=2)"),
+        (alchemy_core.objective, lambda learner, beta=0.5: [], "(learner, *, beta=0.5)"),
+    ],
+)
+def test_a_missing_star_is_named(decorator, function, mended):
+    with pytest.raises(PluginError, match=r"a `\*` is missing") as caught:
+        decorator(name="mine")(function)
+    assert f"def mine{mended}" in str(caught.value)
+
+
+def test_a_bare_parameter_that_got_the_alphabet_is_named():
+    mine = primitive(lambda element, n: element[::n], name="mine")
+    with pytest.raises(PluginError, match=r"n gets the alphabet.*`\*,`"):
+        alchemy_core.check_primitive(mine)
+    with pytest.raises(SpecError, match=r"alphabet as n.*`\*,`"):
+        answer(mine, n=2)
+
+
+def test_a_name_without_its_keyword_is_refused():
+    with pytest.raises(PluginError, match=r"@primitive\(name='flip'\)"):
+        primitive("flip")

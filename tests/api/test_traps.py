@@ -15,6 +15,7 @@ from alchemy_plugins.working import multiply
 
 MINE = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G F1", "elements": {"length": 2}}
 LINES = '@template\ndef mine(steps):\n    return "\\n".join(step.after for step in steps[:-1])'
+BARE = "@primitive\ndef mine(e):\n    return e[::-1]"
 WRAPPED = '@primitive\ndef mine(e):\n    """Turn it\n    round.\n\n    Keep all atoms.\n    """\n    return e[::-1]'
 
 
@@ -69,7 +70,8 @@ def test_a_declared_file_is_part_of_its_plugin(plugin, write):
         write("tables/t.txt", text)
         found.append(load(MINE, plugins=path).fingerprint)
     assert found[0] == found[1] != found[2]
-    assert load_plugins(plugin("ALCHEMY_FILES = 'gone.csv'")).broken == ["p.py"]
+    with pytest.raises(PluginError, match=r"gone\.csv, but there is no such file"):
+        load_plugins(plugin("ALCHEMY_FILES = 'gone.csv'"))
 
 
 def test_line_breaks_are_kept_or_refused(plugin):
@@ -82,24 +84,25 @@ def test_line_breaks_are_kept_or_refused(plugin):
     assert scores["diagnosis"]["errors"] == dict.fromkeys(scores["diagnosis"]["errors"], 0) and scores["accuracy"] == 1
 
 
-def test_prompts_have_the_whole_docstring_or_a_warning(plugin, caplog, alchemy):
+def test_prompts_have_the_whole_docstring(plugin, alchemy):
     assert (
         "[G]: Turn it round. Keep all atoms.\n"
         in helpers.make(None, plugin(WRAPPED), **MINE, notation="prose")[0]["input"]
     )
     alchemy("run made.yaml --plugin p.py")
     assert "changed" not in alchemy("validate data --plugin p.py").out
-    load(MINE | {"notation": "prose"}, plugins=plugin("@primitive\ndef mine(e):\n    return e"))
-    assert "mine has no docstring" in caplog.text
+    with pytest.raises(PluginError, match="mine has no docstring"):
+        load(MINE | {"notation": "prose"}, plugins=plugin("@primitive\ndef mine(e):\n    return e"))
 
 
 @pytest.mark.parametrize(
     ("now", "then", "keys"),
     [
         (WRAPPED, WRAPPED.replace("\n    round.\n\n    Keep all atoms.\n    ", ""), MINE | {"notation": "prose"}),
+        (BARE, BARE.replace("return", '"""mine"""\n    return'), MINE | {"notation": "prose"}),
         (LINES, LINES.replace("\\n", " "), {"chain": "F1 F2 F3", "template": "mine"}),
     ],
-    ids=["docstring", "template"],
+    ids=["docstring", "no docstring", "template"],
 )
 def test_files_with_a_first_line_or_with_spaces_still_validate(plugin, write, alchemy, now, then, keys):
     """`then` writes the file and the manifest that 5cf64a0 wrote for `now`, but for the plugin's digest."""
@@ -144,17 +147,24 @@ def test_working_is_easy_to_test():
     )
 
 
-def test_a_name_that_is_taken_stops_only_the_specs_that_use_it(write):
-    both = "".join(f"@primitive\ndef {name}(e):\n    return e\n" for name in ("vigenere", "reverse"))
-    env = helpers.install("site", "theirs", f"from alchemy_core import primitive\n{both}")
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"elements": {"alphabet": "( )", "source": {"name": "brackets", "pairs": 30_000_000}}}, "2,048 at most"),
+        ({"transformations": {"F1": {"primitive": "repeat", "times": 1024}}, "chain": "F1 F1"}, "4,194,304 atoms"),
+        ({"transformations": {"F1": {"primitive": "bubble_sort"}}, "elements": {"length": 4096}}, "1,024 atoms"),
+    ],
+)
+def test_a_built_in_refuses_work_that_is_too_large(keys, message):
+    with pytest.raises(SpecError, match=message):
+        load({"chain": "F1", "size": 5} | keys)
 
-    def preview(*settings):
-        return subprocess.run([*helpers.COMMAND, "preview", "F1", *settings], env=env, capture_output=True, text=True)
 
-    fine = preview("--set", "chain=F3", "--set", "elements={length: 2, positions: [A, B]}")
-    assert "A B [F3] <answer>  ->  B A" in fine.stdout and "rename one" in fine.stderr
-    stopped = preview("--set", "transformations.F1={primitive: vigenere}")
-    assert stopped.returncode == 2 and 'named "vigenere"' in stopped.stderr.splitlines()[-1]
+def test_a_request_to_stop_is_no_fault_of_the_running_plugin(plugin, write):
+    plugin("import signal\n@primitive\ndef mine(e):\n    signal.raise_signal(signal.SIGTERM)\n    return e")
+    write("s.yaml", json.dumps(MINE))
+    done = subprocess.run([*helpers.COMMAND, "run", "s.yaml", "--plugin", "p.py"], capture_output=True, text=True)
+    assert (done.returncode, "failed" in done.stderr) == (143, False)
 
 
 def test_new_atoms_in_a_result_suggest_elements_atoms(plugin):
