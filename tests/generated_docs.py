@@ -1,6 +1,7 @@
-"""The pages of docs/reference/ that are generated from the code. Run this file to write them again."""
+"""The pages of docs/reference/ that are generated from the code, and docs/schemas/. Run this to write them again."""
 
 import inspect
+import json
 import re
 from collections import Counter
 from typing import get_type_hints
@@ -8,12 +9,16 @@ from typing import get_type_hints
 import numpy as np
 
 import alchemy_core
+from alchemy_core.api.registry import load_plugins
 from alchemy_core.authoring.catalogue import catalogue
 from alchemy_core.cli.help import _parameter_panels, usage_pieces
+from alchemy_core.spec.editor import editor_schema, record_schema
+from alchemy_core.spec.published_schema import published_schema
 from alchemy_core.spec.schema import SPEC, SPLIT
 from helpers import ROOT, commands
 
 FOLDER = ROOT / "docs" / "reference"
+SCHEMAS = ROOT / "docs" / "schemas"
 
 KEYS_INTRODUCTION = """# Spec keys
 
@@ -201,3 +206,6 @@ GENERATED = {
 if __name__ == "__main__":
     for name, page in GENERATED.items():
         (FOLDER / name).write_text(page(), encoding="utf-8")
+    schemas = {"spec": editor_schema(load_plugins()), "record": record_schema(), "published": published_schema()}
+    for name, schema in schemas.items():
+        (SCHEMAS / f"{name}.schema.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")

@@ -8,10 +8,15 @@ from typer import Argument, Exit, Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, say, tell
+from alchemy_core.errors import AlchemyError
 
 
 def schema(
-    kind: Annotated[Literal["spec", "record"], Argument(help="The schema to print.")], plugin: o.Plugin = None
+    kind: Annotated[
+        Literal["spec", "record", "published"],
+        Argument(help="`spec`, `record` for any dataset's records, or `published` for those of the published files."),
+    ],
+    plugin: o.Plugin = None,
 ) -> None:
     """Print the JSON Schema of specs or of records.
 
@@ -19,8 +24,14 @@ def schema(
     """
     from alchemy_core.api.registry import load_plugins
     from alchemy_core.spec.editor import editor_schema, record_schema
+    from alchemy_core.spec.published_schema import published_schema
 
-    print_json(record_schema() if kind == "record" else editor_schema(load_plugins(plugin or ())))
+    if kind == "spec":
+        print_json(editor_schema(load_plugins(plugin or ())))
+    elif plugin:
+        raise AlchemyError(f"plugins change only the schema of specs; leave --plugin out for the {kind} schema")
+    else:
+        print_json(record_schema() if kind == "record" else published_schema())
 
 
 def list_(plugin: o.Plugin = None, as_json: o.Json = False) -> None:

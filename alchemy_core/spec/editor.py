@@ -1,64 +1,152 @@
 """The schemas as they are printed, with all that a schema can check by itself."""
 
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from alchemy_core.api.metrics import OWN_REWARDS
 from alchemy_core.api.primitives import Primitive
 from alchemy_core.api.registry import Registry, summary
 from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
 from alchemy_core.spec.declaring import Schema
-from alchemy_core.spec.schema import PREDEFINED, RECORD, SPEC, SPLIT, spec_schema
+from alchemy_core.spec.lab import INTERVENTIONS
+from alchemy_core.spec.schema import PREDEFINED, RECORD, SPLIT, identified, spec_schema
+
+_SCIENTIFIC = r"([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,2}$"
+"""YAML 1.1, and so PyYAML, takes `3e-4` for text."""
 
 
 def editor_schema(registry: Registry) -> Schema:
     """For an editor to check and complete a spec. Reading one checks more, and words its faults better."""
-    edits = SPLIT["edits"]
-    mode = edits["properties"]["mode"] | {"examples": list(registry.edits)}
-    task = SPLIT["task"]
-    name = task["properties"]["name"] | {"examples": list(registry.tasks)}
-    completed = {
-        "transformations": {"$ref": "#/$defs/transformations", "description": SPLIT["transformations"]["description"]},
-        "template": SPLIT["template"] | {"examples": list(registry.templates)},
-        "notation": SPLIT["notation"] | {"examples": list(registry.notations)},
-        "task": task | {"properties": task["properties"] | {"name": name}},
-        "edits": edits | {"properties": edits["properties"] | {"mode": mode}},
+    schema = _unshared(spec_schema(registry))
+    keys = schema["properties"]
+    for split in (keys, keys["splits"]["additionalProperties"]["properties"]):
+        split["transformations"] = {
+            "$ref": "#/$defs/transformations",
+            "description": SPLIT["transformations"]["description"],
+        }
+        _only(split["notation"], registry.notations)
+        _name_plugins_of_records(split, registry)
+        _name_plugins_of_records(split["mix"]["items"]["properties"], registry)
+    _name_plugins_of_lab(keys, registry)
+    keys["sweep"]["properties"] = {
+        "template": _swept(keys["template"]),
+        "notation": _swept(keys["notation"]),
+        "edits.mode": _swept(keys["edits"]["properties"]["mode"]),
     }
-    splits = SPEC["properties"]["splits"]
-    split = splits["additionalProperties"] | {"properties": SPLIT | completed}
+
     has_chains = [{"required": [key]} for key in ("chain", "chains", "task", "mix", "files")]
     each_split_has = {"splits": {"additionalProperties": {"type": "object", "anyOf": has_chains}}}
-    return SPEC | {
-        "properties": spec_schema(registry)["properties"]
-        | completed
-        | {"splits": splits | {"additionalProperties": split}},
-        "anyOf": [*has_chains, {"required": ["sweep"]}, {"required": ["splits"], "properties": each_split_has}],
-        "$defs": {"transformations": _transformations(registry)},
-    }
+    schema["anyOf"] = [*has_chains, {"required": ["sweep"]}, {"required": ["splits"], "properties": each_split_has}]
+    schema["$defs"] = {"transformations": _unshared(_transformations(registry))}
+    for part in list(_parts(schema)):
+        _allow_scientific(part)
+    return identified("spec", schema)
 
 
 def record_schema() -> Schema:
     """`validate` needs only the keys and types of this, since it recomputes the rest."""
-    instruction = RECORD["properties"]["instruction"] | {"pattern": f"^(({THINK}|{ANSWER}|{UNKNOWN})( |$))*$"}
-    return RECORD | {"properties": RECORD["properties"] | {"instruction": instruction}}
+    markers = f"^(({THINK}|{ANSWER}|{UNKNOWN})( |$))*$"
+    no_line_break = {"pattern": "\n"}  # in Python, $ also matches before a final one
+    instruction = RECORD["properties"]["instruction"] | {"pattern": markers, "not": no_line_break}
+    return identified("record", RECORD | {"properties": RECORD["properties"] | {"instruction": instruction}})
+
+
+def _unshared(value: Any) -> Any:
+    """A copy in which a change to one part reaches no other."""
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_unshared(item) for item in value]
+    return value
+
+
+def _only(key: Schema, names: Iterable[str]) -> None:
+    """Where the key's value is text, it is one of these names."""
+    if key["type"] == ["string"]:
+        key["enum"] = list(names)
+    else:
+        key.update({"if": {"type": "string"}, "then": {"enum": list(names)}})
+
+
+def _name_plugins_of_records(keys: Schema, registry: Registry) -> None:
+    """`keys` are those of a split, or of a component of its mix."""
+    _only(keys["template"], registry.templates)
+    _only(keys["edits"]["properties"]["mode"], registry.edits)
+    for key, names in ((keys["task"], registry.tasks), (keys["elements"]["properties"]["source"], registry.elements)):
+        _only(key, names)
+        _only(key["properties"]["name"], names)
+
+
+def _name_plugins_of_lab(keys: Schema, registry: Registry) -> None:
+    _only(keys["metrics"]["items"], registry.metrics)
+    _only(keys["interventions"]["items"], dict.fromkeys([*INTERVENTIONS, *registry.edits]))
+    for stage in (keys["training"], keys["finetune"], keys["stages"]["items"]):
+        _only(stage["properties"]["objective"], registry.objectives)
+        if "type" in stage["properties"].get("reward", ()):
+            _only(stage["properties"]["reward"], [*OWN_REWARDS, *registry.metrics])
+
+
+def _swept(key: Schema) -> Schema:
+    """The values of a swept key, in a list or by name."""
+    return {"type": ["array", "object"], "minItems": 1, "items": _unshared(key), "additionalProperties": _unshared(key)}
 
 
 def _transformations(registry: Registry) -> Schema:
-    any_one = SPLIT["transformations"]["additionalProperties"]
-    names = any_one["properties"]["primitive"] | {"examples": list(registry.primitives)}
+    any_one = _unshared(SPLIT["transformations"]["additionalProperties"])
+    _only(any_one["properties"]["primitive"], registry.primitives)
     cases = [
-        {
-            "if": {"properties": {"primitive": {"const": name}}, "required": ["primitive"]},
-            "then": _parameters(primitive),
-        }
+        {"if": _names_primitive(name), "then": _parameters(primitive)}
         for name, primitive in registry.primitives.items()
     ]
-    is_fresh = {"anyOf": [{"required": ["primitive"]}, {"required": ["chain"]}]}
-    adjusted = {
-        name: {"if": is_fresh, "else": _parameters(registry.primitives[given["primitive"]])}
-        for name, given in PREDEFINED.items()
-        if given["primitive"] in registry.primitives
-    }
-    each = any_one | {"properties": any_one["properties"] | {"primitive": names}, "allOf": cases}
-    return {"type": "object", "properties": adjusted, "patternProperties": {"": each}}
+    other = any_one | {"allOf": cases}
+    predefined = {}
+    for name, given in PREDEFINED.items():
+        built_in = cast(Primitive, registry.built_in(f"primitive {given['primitive']}"))
+        is_built_in = {"properties": {"primitive": {"const": built_in.name}}, "not": {"required": ["chain"]}}
+        predefined[name] = {
+            "type": ["object"],
+            "if": is_built_in,
+            "then": _parameters(built_in),
+            "else": {"$ref": "#/$defs/transformations/additionalProperties"},
+        }
+    return {"type": "object", "properties": predefined, "additionalProperties": other}
+
+
+def _names_primitive(name: str) -> Schema:
+    return {"properties": {"primitive": {"const": name}}, "required": ["primitive"]}
 
 
 def _parameters(primitive: Primitive) -> Schema:
-    properties = {"primitive": {}, **primitive.schema["properties"]}
-    return {"description": summary(primitive), "properties": properties, "additionalProperties": False}
+    schema = {
+        "description": summary(primitive),
+        "properties": {"primitive": {}, **_unshared(primitive.schema["properties"])},
+        "additionalProperties": False,
+    }
+    for part in _parts(schema):
+        if "string" in part.get("type", ()) and "enum" not in part:
+            part["type"] += ["number", "boolean"]  # what YAML makes of atoms such as 7 and NO
+    return schema
+
+
+def _parts(schema: Any) -> Iterator[Schema]:
+    """A schema, and all those within it that describe a value."""
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    inner = [schema.get(keyword) for keyword in ("items", "additionalProperties", "then", "else")]
+    for keyword in ("properties", "$defs"):
+        inner += schema.get(keyword, {}).values()
+    for keyword in ("prefixItems", "allOf"):
+        inner += schema.get(keyword, ())
+    for part in inner:
+        yield from _parts(part)
+
+
+def _allow_scientific(key: Schema) -> None:
+    kinds = key.get("type", ())
+    if "string" in kinds or "enum" in key or not ("number" in kinds or "integer" in kinds):
+        return
+    may_be_negative = key.get("minimum", key.get("exclusiveMinimum", -1)) < 0
+    sign = "[-+]?" if may_be_negative else r"\+?"
+    key["type"] = [*kinds, "string"]
+    key["pattern"] = f"^{sign}{_SCIENTIFIC}"

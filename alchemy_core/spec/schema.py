@@ -178,3 +178,8 @@ RECORD: Schema = {
     ),
     "additionalProperties": True,
 }
+
+
+def identified(name: str, schema: Schema) -> Schema:
+    """A schema as it is printed, with its dialect and its `$id`."""
+    return {"$schema": _DIALECT, "$id": f"urn:alchemy:schema:{name}:{VERSION}", **schema}
