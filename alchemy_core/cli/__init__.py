@@ -72,21 +72,27 @@ for name, summary, group_commands in (
     app.add_typer(group, name=name, rich_help_panel="Extend and export")
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM. A SystemExit would pass for a fault of the plugin that was running."""
+
+    code = 128 + signal.SIGTERM
+
+
 @contextmanager
 def _stopping_on_sigterm() -> Iterator[None]:
-    """Unwind as Ctrl-C does, and so clean up. A SystemExit would pass for a fault of the plugin that was running."""
+    """Unwind, and so clean up. Typer would give the status of Ctrl-C."""
     received: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:
         received.append(number)
-        raise KeyboardInterrupt
+        raise _Terminated
 
     signal.signal(signal.SIGTERM, interrupt)
     try:
         yield
     finally:
         if received:
-            sys.exit(128 + received[0])
+            sys.exit(_Terminated.code)
 
 
 def main() -> None:

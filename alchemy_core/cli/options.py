@@ -132,5 +132,6 @@ class Command(TyperCommand):
             from alchemy_core.parallel import threads_are_stuck
 
             if threads_are_stuck():  # all is cleaned up by now, but Python would wait for them at exit
-                os._exit(stop.code if isinstance(stop, SystemExit) and isinstance(stop.code, int) else 130)
+                status = getattr(stop, "code", None)
+                os._exit(status if isinstance(status, int) else 130)
             raise
