@@ -176,7 +176,8 @@ def data_files(module: object) -> dict[Path, str]:
 
 def _read_file(path: Path) -> PluginFile:
     if not path.is_file():
-        raise PluginError(f"{path}: no such plugin file")
+        mend = f"; did you mean {path}.py?" if Path(f"{path}.py").is_file() else ""
+        raise PluginError(f"{path}: no such plugin file{mend}")
     source = path.read_bytes()
     return PluginFile(str(path), source, helpers_of(source, folder=path.resolve().parent))
 

@@ -54,23 +54,40 @@ def parameters_of(
     for keyword in keywords:
         if keyword.name in reserved:
             raise PluginError(f"{name}: specs use the key {keyword.name!r}, so give the parameter another name")
+        if keyword.name == "alphabet" and keyword.annotation is keyword.default is keyword.empty:
+            raise PluginError(f"{name}: to get the spec's alphabet, put `alphabet` before the `*`")
         try:
             annotation = _annotation_of(keyword, function)
             if typing.get_origin(annotation) is PerRow:
                 per_row.add(keyword.name)
                 annotation = typing.get_args(annotation)[0]
+            if keyword.default is None and "null" not in schema_of(annotation)["type"]:
+                annotation = annotation | None
             properties[keyword.name] = schema_of(annotation)
         except (TypeError, NameError):
             raise PluginError(
                 f"{name}: annotate {keyword.name!r} as int, float, bool, str, a Literal or Enum, "
-                "a list, tuple or dict of those, or one of them | None"
+                "a list, tuple or dict of those, such as list[int], or one of them | None"
             ) from None
         annotations[keyword.name] = annotation
         if keyword.default is not keyword.empty:
             properties[keyword.name]["default"] = as_json(keyword.default)
+            if not _fits(properties[keyword.name]["default"], properties[keyword.name]):
+                raise PluginError(f"{name}: the default of {keyword.name!r}, {keyword.default!r}, is not of its type")
     required = [keyword.name for keyword in keywords if keyword.default is keyword.empty]
     schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
     return Parameters(schema, annotations, frozenset(per_row))
+
+
+def _fits(value: Any, schema: Mapping[str, Any]) -> bool:
+    """Whether a default would be read back from a manifest. Text is let through, and so are lists' items."""
+    if "enum" in schema:
+        return value in schema["enum"]
+    if isinstance(value, bool):
+        return "boolean" in schema["type"]
+    if isinstance(value, int | float):
+        return "number" in schema["type"] or ("integer" in schema["type"] and value % 1 == 0)
+    return True
 
 
 def require_star(function: Callable[..., Any], name: str, given: Sequence[str]) -> None:

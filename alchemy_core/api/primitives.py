@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from inspect import Parameter
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -18,6 +19,10 @@ Batch: TypeAlias = NDArray[np.int64]
 
 Function: TypeAlias = Callable[..., Any]
 Shuffled: TypeAlias = Literal["atoms", "positions"]
+
+
+class NotAtoms(PluginError):
+    """A primitive returned something that is no element, in any alphabet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +111,11 @@ def primitive(
 
 def _takes_alphabet(function: Function, name: str) -> bool:
     positional = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.KEYWORD_ONLY]
+    if positional and positional[0].name == "alphabet":
+        raise PluginError(f"the element comes first; write def {name}(element, alphabet)")
     require_star(function, name, ("element", "alphabet"))
-    if len(positional) not in (1, 2):
+    kinds = [parameter.kind for parameter in positional]
+    if len(positional) not in (1, 2) or kinds == [Parameter.POSITIONAL_OR_KEYWORD, Parameter.VAR_KEYWORD]:
         raise PluginError(f"write the primitive as {name}(element, alphabet, *, parameter: int = 1, ...)")
     return len(positional) == 2
 
@@ -122,9 +130,11 @@ def unpacked(result: Any) -> tuple[list[Any], list[str]]:
         except StopIteration as stop:
             result, lines = (lines, []) if stop.value is None else (stop.value, lines)
     if isinstance(result, set | frozenset):
-        raise PluginError("returned a set, whose order changes from one process to the next; sort it")
+        raise NotAtoms("returned a set, whose order changes from one process to the next; sort it")
+    if result is None:
+        raise NotAtoms("returned None, not a list of atoms; is a `return` missing?")
     if isinstance(result, str | bytes) or not isinstance(result, Iterable):
-        raise PluginError(f"returned {quote(result)}, not a list of atoms")
+        raise NotAtoms(f'returned {quote(result)}, not a list of atoms such as ["A", "B"]')
     return list(result), [text for line in lines if (text := _line(line))]
 
 

@@ -115,7 +115,8 @@ class Registry(Offers):
         mend = "Give your own with --plugin FILE.py"
         if self.broken:
             mend = f"It may be in {', '.join(self.broken)}, which failed to import"
-        known = (offer.name for offer in self.origins if kind in (offer.kind, "plugin"))
+        users_first = sorted(self.origins, key=lambda offer: self.origins[offer].plugin == BUILT_IN)
+        known = dict.fromkeys(offer.name for offer in users_first if kind in (offer.kind, "plugin"))
         return f'unknown {kind} "{name}"; {suggest(name, [*others, *known])} ({mend})'
 
 
@@ -221,6 +222,9 @@ _files_at_import = cache(data_files)
 def _note_broken(registry: Registry, candidate: Candidate, error: BaseException) -> None:
     """A given plugin is needed. An installed one stops only the specs that name what it defines."""
     failure = f"the plugin {candidate.label} failed to import: {describe_failure(error, candidate.label)}"
+    missing = error.name if isinstance(error, NameError | ImportError) else None
+    if missing == "alchemy" or missing in {of.kind for of in KINDS.values()}:
+        failure += "\n  The decorators come from alchemy_core, as in: from alchemy_core import primitive"
     if any(plugin.label == candidate.label for plugin in registry.given):
         raise PluginError(failure) from None
     log.warning("%s", failure)

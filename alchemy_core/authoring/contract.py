@@ -10,7 +10,7 @@ import numpy as np
 
 from alchemy_core.api.carrying.second_process import difference, in_second_process
 from alchemy_core.api.elements import ElementSource
-from alchemy_core.api.primitives import Primitive
+from alchemy_core.api.primitives import NotAtoms, Primitive
 from alchemy_core.api.registry import Registry
 from alchemy_core.arrays import keyed, rows
 from alchemy_core.arrays.rows import Rows
@@ -101,6 +101,11 @@ def primitive_faults(registry: Registry, names: Sequence[str], alphabet: str | N
 
 def example_call(primitive: Primitive, parameters: Mapping[str, Any] | None = None) -> Call:
     given = dict(primitive.example if parameters is None else parameters)
+    if missing := [name for name in primitive.schema["required"] if name not in given]:
+        raise PluginError(
+            f"{primitive.name} cannot be tried without a value for {missing[0]}; give that a default, "
+            f'or write @primitive(example={{"{missing[0]}": ...}})'
+        )
     if faults := [": ".join([*map(str, keys), message]) for keys, message in check(given, primitive.schema)]:
         raise PluginError(f"{primitive.name}: {'; '.join(faults)}; give parameters with @primitive(example={{...}})")
     return Call(primitive, defaults(primitive.schema) | given)
@@ -161,6 +166,8 @@ def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | Non
     except ParameterError:
         raise
     except (Exception, SystemExit) as error:
+        if isinstance(error, NotAtoms):
+            return caller.explain(call, Inputs(attempt), error)
         if isinstance(error, ValueError) and "read-only" in str(error):
             return f"changes its input, and so {caller.explain(call, Inputs(attempt), error)}"
         return (

@@ -93,7 +93,7 @@ def test_parameters_become_a_schema(write):
         ("@primitive\ndef mine(e, a):\n    return [1]", ["atoms are strings"]),
         ("@primitive\ndef mine(e, a):\n    return list(set(e))", ["mine differs between processes"]),
         ("@primitive\ndef mine(e, a):\n    return ''.join(e)", ["not a list"]),
-        ("@primitive\ndef mine(e, a):\n    e.reverse()", ["returned null"]),
+        ("@primitive\ndef mine(e, a):\n    e.reverse()", ["returned None", "`return`"]),
         ("@primitive\ndef mine(e, a):\n    return [x for x in e if x != 'Z']", ['"Z Z"', "empty element"]),
         ("@primitive\ndef mine(e, a):\n    raise SystemExit", ["SystemExit"]),
         ("@primitive(vectorized=True)\ndef mine(b, a):\n    return b - 1", ["index -1"]),

@@ -96,3 +96,34 @@ def test_a_bare_parameter_that_got_the_alphabet_is_named():
 def test_a_name_without_its_keyword_is_refused():
     with pytest.raises(PluginError, match=r"@primitive\(name='flip'\)"):
         primitive("flip")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def mine(alphabet, element): ...", "the element comes first"),
+        ("def mine(element, *, alphabet): ...", "put `alphabet` before the `*`"),
+        ("def mine(element, **others): ...", "write the primitive as"),
+        ("def mine(element, *, n: int = 2.5): ...", "the default of 'n', 2.5, is not of its type"),
+        ("def mine(element, *, up: bool = 1): ...", "is not of its type"),
+        ("def mine(element, *, side: Literal['left'] = 'lift'): ...", "is not of its type"),
+        ("def mine(element, *, n: int): ...", 'example={"n": ...}'),
+    ],
+)
+def test_a_newcomers_slip_is_named(alchemy, write, source, message):
+    write("p.py", plugin(f"@primitive\n{source}"))
+    printed = alchemy("plugins check --plugin p.py", status=None)
+    assert message in printed.out + printed.err
+
+
+@pytest.mark.parametrize("source", ["from alchemy import primitive", "@primitive\ndef mine(element): ..."])
+def test_the_import_of_the_decorator_is_shown(write, source):
+    with pytest.raises(PluginError, match="from alchemy_core import primitive"):
+        alchemy_core.load("F1", plugins=write("p.py", source))
+
+
+def test_data_of_a_parameter_that_defaults_to_none_validates(alchemy, write):
+    write("p.py", plugin("@primitive\ndef mine(element, *, n: int = None):\n    return element[:n]"))
+    write("s.yaml", "transformations: {G: {primitive: mine}}\nchain: G\nsize: 5")
+    alchemy("run s.yaml --plugin p.py")
+    alchemy("validate data/s.jsonl --plugin p.py")
