@@ -89,11 +89,13 @@ def check_plugins(
 
     `train` is the lab's.
     """
-    registry, names = load_plugins(plugins), list(names)
+    registry = load_plugins(plugins)
+    names = list(names)
     offers = _chosen(registry, names)
     faults: dict[str, str | None] = {} if names or registry.given else dict(registry.broken)
     usable = [offer.name for offer in offers if offer is registry.primitives.get(offer.name)]
-    found, checker = primitive_faults(registry, usable, alphabet), Checker(registry, plugins, alphabet, train)
+    found = primitive_faults(registry, usable, alphabet)
+    checker = Checker(registry, plugins, alphabet, train)
     for offer in offers:
         fault = registry.clashes.get(title(offer))
         if offer.kind == "primitive":

@@ -146,7 +146,7 @@ def _allow_scientific(key: Schema) -> None:
     kinds = key.get("type", ())
     if "string" in kinds or "enum" in key or not ("number" in kinds or "integer" in kinds):
         return
-    may_be_negative = key.get("minimum", key.get("exclusiveMinimum", -1)) < 0
-    sign = "[-+]?" if may_be_negative else r"\+?"
+    lowest: Any = key.get("minimum", key.get("exclusiveMinimum", -1))
+    sign = "[-+]?" if lowest < 0 else r"\+?"
     key["type"] = [*kinds, "string"]
     key["pattern"] = f"^{sign}{_SCIENTIFIC}"

@@ -11,7 +11,7 @@ _ELEMENT = "? ? ? ?"
 
 def published_schema() -> Schema:
     """The form of every field, for each chain. No schema can compare one field with another, or compute a step."""
-    chains = [[f"[{name}]" for name in chain.split()] for chain in _CHAINS]
+    chains = [_tokens(chain) for chain in _CHAINS]
     properties = {name: {"type": "string", "description": RECORD["properties"][name]["description"]} for name in FIELDS}
     properties["element"] |= _in_form(_ELEMENT)
     properties["answer"] |= _in_form(_ELEMENT)
@@ -27,6 +27,10 @@ def published_schema() -> Schema:
         "allOf": [_case(chain) for chain in chains],
     }
     return identified("published", schema)
+
+
+def _tokens(chain: str) -> list[str]:
+    return [f"[{name}]" for name in chain.split()]
 
 
 def _case(chain: list[str]) -> Schema:
