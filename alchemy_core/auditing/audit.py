@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.auditing.comparing import compare
+from alchemy_core.auditing.comparing import Audited, compare
 from alchemy_core.auditing.describing import describe
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Audit, Audits, Description
@@ -33,7 +33,7 @@ def audit(spec: SpecLike, *, train: str | None = None, overrides: Overrides = No
         found: Sequence[Audit | Description]
         if trained and tested:
             tests = split_sources(variant, tested)
-            found = audit_stages(trained, tests, every_stage=False)[-1]
+            found = [audit for audit, _ in compare_stages(trained, tests, every_stage=False)[-1]]
         else:
             names, tests = [], split_sources(variant, list(variant.splits))
             found = [describe(Tested(source)) for source in tests]
@@ -63,19 +63,20 @@ def audit_files(
 
     stems = [split_name(path.name)[0] for path in test_files]
     names = stems if len(set(stems)) == len(stems) else list(map(str, test_files))
-    (found,) = audit_stages([source(*train_files)], [source(path) for path in test_files])
+    (compared,) = compare_stages([source(*train_files)], [source(path) for path in test_files])
+    found = [audit for audit, _ in compared]
     return Audits(
         train=listing(train_files), trained=list(map(str, train_files)), splits=dict(zip(names, found, strict=True))
     )
 
 
-def audit_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audit]]:
+def compare_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audited]]:
     """After each source of `trained`, or only the last, each test against all so far. Nothing is refused."""
     as_text = not all(isinstance(source, DatasetSource) and source.dataset.only_chains for source in (*trained, *tests))
     profiles = [Tested(source, as_text=as_text) for source in tests]
     descriptions = [describe(profile) for profile in profiles]
     so_far, known = Trained(as_text=as_text), set()
-    audits: list[list[Audit]] = []
+    audits: list[list[Audited]] = []
     for number, source in enumerate(trained, 1):
         if is_new := _identity(source) not in known:
             known.add(_identity(source))

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import Mask
 from alchemy_core.auditing.describing import reading_warnings
@@ -23,7 +24,18 @@ UNKNOWN = "unknown"
 T = TypeVar("T")
 
 
-def compare(train: Trained, test: Tested, description: Description) -> Audit:
+class Audited(NamedTuple):
+    """A test's audit, and the problems behind its `records_in_traces`."""
+
+    audit: Audit
+    in_traces: Hashes
+    """As `whole_keys` gives them."""
+
+
+def compare(train: Trained, test: Tested, description: Description) -> Audited:
+    problems, records = test.problems.totals()
+    is_in_traces = find(train.remainders.sorted(), problems)[1]
+    are_known = all(side.has_rules or side.tasks for side in (train, test))
     has_rules = train.has_rules and test.has_rules
     scenario_records = _scenario_records(train, test)
     audit = Audit(
@@ -35,6 +47,7 @@ def compare(train: Trained, test: Tested, description: Description) -> Audit:
         train_chains=len(train.chains.keys()) or None,
         elements=len(test.elements.sorted()) or None,
         shared_prompts=int(_are_in(train.prompts, test.prompts).sum()),
+        records_in_traces=int(records[is_in_traces].sum()) if are_known else None,
         unseen_tokens=sorted(test.tokens - train.tokens),
         unseen_tags=_unseen_tags(train, test),
         **(_shift(train, test) if has_rules else _unknown(Shift)),
@@ -45,7 +58,7 @@ def compare(train: Trained, test: Tested, description: Description) -> Audit:
         warnings=[],
     )
     audit["warnings"] = [*description["warnings"], *_warnings(audit, train, test)]
-    return audit
+    return Audited(audit, problems[is_in_traces])
 
 
 def _unseen_tags(train: Trained, test: Tested) -> dict[str, list[TagValue]]:
@@ -135,6 +148,8 @@ def _warnings(audit: Audit, train: Trained, test: Tested) -> Iterator[str]:
         yield from reading_warnings(reader, "training")
     if audit["shared_prompts"]:
         yield f"training has {audit['shared_prompts']:,} of its {plural(len(test.prompts.sorted()), 'prompt')}"
+    if shown := audit["records_in_traces"]:
+        yield f"training's traces show and solve the problems of {shown:,} of its {plural(test.reader.read, 'record')}"
     if audit["chains"] is None:
         for side, profile in (("test", test), ("training", train)):
             if not (profile.has_rules or profile.tasks):

@@ -15,6 +15,7 @@ from alchemy_core.arrays.keysets import KeyCounts, KeySet, distinct, find, union
 from alchemy_core.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.auditing.chains import ChainSet
 from alchemy_core.auditing.reading import Excerpt, Reader
+from alchemy_core.auditing.remainders import function_keys, remainder_keys, whole_keys
 from alchemy_core.data.groups import Group
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
@@ -80,6 +81,8 @@ class Tested(Profile):
         """About how many numbers it takes to compute and write them."""
         self.copies = 0
         """The records whose answer is their input."""
+        self.problems = KeyCounts()
+        """The records of each, by its hash from `whole_keys`."""
         self.answers = KeyCounts()
         self.task_answers: Counter[str] = Counter()
         self.chains_by_names: dict[tuple[str, ...], KeyCounts] = defaultdict(KeyCounts)
@@ -88,6 +91,8 @@ class Tested(Profile):
             self._add_texts(excerpt)
             self.task_answers.update(answer for _, answer in excerpt.problems)
             self.prompts.add(excerpt.prompts(as_text=as_text))
+            for keys in whole_keys(excerpt):
+                self.problems.add(keys)
             for group in excerpt.groups:
                 self._add(group)
 
@@ -126,17 +131,23 @@ class Trained(Profile):
         self.readers: list[Reader] = []
         self.shown = KeySet()
         """The elements in traces and answers."""
+        self.remainders = KeySet()
+        """The problems that traces show and solve."""
 
     def read(self, source: Source, tests: Sequence[Tested]) -> None:
         """Add a source, as far as it bears on these tests."""
         elements = union(test.elements for test in tests)
         prompts = union(test.prompts for test in tests)
+        problems = distinct(np.concatenate([test.problems.totals()[0] for test in tests]))
+        depths = {depth for test in tests for depth in test.chains.depths}
         names = {name for test in tests for name in test.functions}
         functions = {name: union(test.functions[name] for test in tests if name in test.functions) for name in names}
         self.readers.append(Reader(source))
         for excerpt in self.readers[-1].excerpts():
             self._add_texts(excerpt)
             self.prompts.add(_among(prompts, excerpt.prompts(as_text=self.as_text)))
+            for keys in remainder_keys(excerpt, depths):
+                self.remainders.add(_among(problems, keys))
             for group in excerpt.groups:
                 self._add(group, elements, functions)
 
@@ -161,11 +172,6 @@ def _shown_keys(group: Group) -> Hashes:
 def _function_keys(engine: Engine, name: str, problems: Problems) -> Hashes:
     """Of the records whose chain has this transformation."""
     return function_keys(engine, name, problems.functions[name][engine.uses(name, problems)])
-
-
-def function_keys(engine: Engine, name: str, functions: Rows) -> Hashes:
-    """A hash of each of these definitions of a transformation."""
-    return engine.atoms.keys(functions) if engine.form_of(name) == "atoms" else rows.keys(functions)
 
 
 def _among(wanted: Hashes, keys: Hashes) -> Hashes:

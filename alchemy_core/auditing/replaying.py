@@ -10,7 +10,7 @@ from alchemy_core.arrays import keyed, render, rows
 from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.keysets import KeySet, find
 from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
-from alchemy_core.auditing.profile import function_keys
+from alchemy_core.auditing.remainders import function_keys
 from alchemy_core.data.drawing import drawer_of_any_atoms
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.narration import truthful

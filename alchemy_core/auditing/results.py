@@ -91,6 +91,7 @@ class Audit(Description, Shift):
     train_chains: int | None
     elements: int | None
     shared_prompts: int
+    records_in_traces: int | None
     unseen_tokens: list[str]
     unseen_tags: dict[str, list[int | float | str]]
     tgc: Tgc

@@ -74,6 +74,7 @@ def _print_comparison(splits: "Mapping[str, Audit]") -> None:
             "unseen chains": split["tgc"]["unseen_chains"],
             "unseen transformations": split["tgc"]["unseen_transformations"],
             "shared prompts": split["shared_prompts"],
+            "records in traces": split["records_in_traces"] or None,
             "shared elements": split["shared_elements"],
             "repeated prompts": split["repeats"] if split["chains"] is None else None,
         }

@@ -150,7 +150,7 @@ def _notes(splits: Sequence["SplitComparison"], measure: str | None) -> Iterator
         for name, split, pairing in zip(names, splits, pairings, strict=True):
             yield f"{', '.join(filter(None, (name, split['split'])))}: {pairing}."
     if not measure and any(split["paired_by"] and not split["exact_match"] for split in splits):
-        yield "Exact match is left out where A and B are meant to write different outputs."
+        yield "Exact match is left out where A and B are meant to write different outputs, or edits change the labels."
     counts = len(splits[0]["seeds_a"]), len(splits[0]["seeds_b"])
     seeds = plural(counts[0], "seed") if counts[0] == counts[1] else f"{counts[0]} and {counts[1]} seeds"
     if min(counts) == 0:

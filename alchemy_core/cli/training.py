@@ -8,7 +8,7 @@ from typer import Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, print_table, print_warnings, progress_bar, say, tell
-from alchemy_core.runtime import log
+from alchemy_core.errors import AlchemyError
 from alchemy_core.wording import listing, plural
 
 if TYPE_CHECKING:
@@ -97,11 +97,24 @@ def train(
         figures = ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in last.items() if name != "step")
         tell(
             f"Trained {record['architecture']} with {record['parameters']:,} parameters for "
-            f"{plural(last['step'], 'step')}, in {record['seconds']} s on {record['device']}.\nAt the end: {figures}."
+            f"{plural(last['step'], 'step')} on {_size(record['data'])}, "
+            f"in {record['seconds']} s on {record['device']}.\nAt the end: {figures}."
         )
+        for name, found in record["overlap"].items():
+            if found["shared_prompts"]:
+                shared = f"{found['shared_prompts']:,} of the {plural(found['prompts'], 'prompt')} of {name}"
+                say(f"Overlap: training has {shared}, so figures on it are partly on training records.", "yellow")
         if record.get("kept_step", last["step"]) != last["step"]:
             say(f"Kept the weights of step {record['kept_step']:,}, which had the lowest validation loss.")
         say(f"Checkpoint: {output}")
+
+
+def _size(data: Mapping[str, Any]) -> str:
+    records = data["records"]
+    problems = data.get("problems")
+    if problems and problems < records:
+        return f"{plural(records, 'record')} ({plural(problems, 'distinct problem')})"
+    return plural(records, "record")
 
 
 def _from_pretrained(name: str, sources: list[Path], spec: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,9 +131,8 @@ def _from_pretrained(name: str, sources: list[Path], spec: Path | None, override
         if key == "model" and isinstance(value, dict) and value.keys() == {"backend"}:
             continue
         if key.partition(".")[0] == "model" and key != "model.backend":
-            log.warning("--set %s has no effect, since --model brings its own", key)
-        else:
-            kept[key] = value
+            raise AlchemyError(f"--set {key} would have no effect, since --model brings its own settings; drop one")
+        kept[key] = value
     return kept
 
 

@@ -13,9 +13,10 @@ from alchemy_core.comparing.differences import Difference, difference_of, differ
 from alchemy_core.comparing.intervals import Weighted
 from alchemy_core.comparing.marks import Marks, marks_of
 from alchemy_core.comparing.measures import Measure, find_measure
-from alchemy_core.comparing.pairing import Pairing, Problems, pair
+from alchemy_core.comparing.pairing import Compared, Pairing, pair
 from alchemy_core.comparing.sides import Variant, find_variants
 from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.forms import Fields
 from alchemy_core.scoring.score import judge_file
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
@@ -105,8 +106,8 @@ def compare(
         raise AlchemyError(
             f"--measure: {figure.name} has no value for both A and B; no prediction of one counts for it"
         )
-    if figure and figure.goes_by_labels and any(found["paired_by"] and not found["exact_match"] for found in splits):
-        warnings.append(f"A and B are meant to write different outputs, so {figure.name} is not the same test for both")
+    if any(found["paired_by"] and not found["exact_match"] for found in splits):
+        _refuse_by_labels(figure, "A and B are meant to write different outputs")
     name, is_share = (figure.name, figure.is_share) if figure else (None, True)
     return Comparison(a=str(a), b=str(b), measure=name, is_share=is_share, splits=splits, warnings=warnings)
 
@@ -122,6 +123,9 @@ def _compare_variants(
         for name in _shared_splits(a, b, wanted):
             found = _compare_split(_read_seeds(a.files(name), read), _read_seeds(b.files(name), read), figure)
             found["variant"], found["split"] = b.name, name
+            if any(side.has_edited_labels(name) for side in (a, b)):
+                _refuse_by_labels(figure, f"edits change those of {name}")
+                found["exact_match"] = None
             if figure and not (figure.values and figure.files == "predictions"):
                 found["measured"] = _measured_apart(a, b, name, figure, read)
             if figure and figure.metric and any(_has_other_values(side, name, figure, read) for side in (a, b)):
@@ -129,6 +133,13 @@ def _compare_variants(
             splits.append(found)
         warnings += [*_warnings("A", a, b), *_warnings("B" if is_one else b.name, b, a)]
     return splits, list(dict.fromkeys(warnings))
+
+
+def _refuse_by_labels(figure: Measure | None, reason: str) -> None:
+    if figure and figure.goes_by_labels:
+        raise AlchemyError(
+            f"--measure: {figure.name} compares outputs with their labels, but {reason}; compare the accuracy instead"
+        )
 
 
 def _measured_apart(a: Variant, b: Variant, split: str, figure: Measure, read: Read) -> Difference | None:
@@ -157,7 +168,7 @@ def _shared_splits(a: Variant, b: Variant, wanted: str | None) -> list[str]:
 
 def _warnings(side: str, variant: Variant, other: Variant) -> Iterator[str]:
     if alone := [name for name in variant.splits if name not in other.splits]:
-        yield f"only {side} is tested on {listing(alone)}"
+        log.info("only %s is tested on %s, so that is not compared", side, listing(alone))
     if variant.unlearned:
         seeds = "seed" if len(variant.unlearned) == 1 else "seeds"
         yield f"{side} did not learn its training records with {seeds} {listing(variant.unlearned)}"
@@ -176,11 +187,11 @@ def _compare_split(a: Side, b: Side, figure: Measure | None) -> SplitComparison:
     first_a, first_b = next(iter(a.values())), next(iter(b.values()))
     pairing = pair(first_a, first_b)
 
-    def by_problem(values: Callable[[Problems, Marks], Weighted]) -> list[dict[int | None, Weighted]]:
+    def by_problem(values: Callable[[Compared, Marks], Weighted]) -> list[dict[int | None, Weighted]]:
         sides = ((pairing.a, a), (pairing.b, b))
         return [{seed: values(problems, marks) for seed, marks in side.items()} for problems, side in sides]
 
-    def measured(problems: Problems, marks: Marks) -> Weighted:
+    def measured(problems: Compared, marks: Marks) -> Weighted:
         if figure and figure.k:
             return problems.passes(marks, figure.k)
         return problems.shares(marks.measured, marks)

@@ -35,7 +35,8 @@ class Difference(TypedDict):
 def difference_of(a: BySeed, b: BySeed, *, paired: bool) -> Difference:
     """Of shares. The interval over records holds for these very models; that over seeds for others trained alike."""
     means_a, means_b = ({seed: shares.mean for seed, shares in side.items()} for side in (a, b))
-    (counted_a, shares_a), (counted_b, shares_b) = _by_problem(a, means_a), _by_problem(b, means_b)
+    (counted_a, shares_a) = _by_problem(a, means_a)
+    (counted_b, shares_b) = _by_problem(b, means_b)
     is_paired = paired and np.array_equal(counted_a, counted_b)
     over_records = (intervals.paired if is_paired else intervals.unpaired)(shares_a, shares_b)
     gap, margin = _over_seeds(means_a, means_b)

@@ -51,13 +51,15 @@ def paired(a: Weighted, b: Weighted) -> Interval:
     One made-up problem in favour of each side joins them, so that few disagreements, or none, still leave doubt. For
     problems that are asked once, and are right or wrong, this is Bonett and Price's interval.
     """
-    a, b = a.joined_by(1, 0), b.joined_by(0, 1)
+    a = a.joined_by(1, 0)
+    b = b.joined_by(0, 1)
     return _around(b.mean - a.mean, _Z * math.sqrt(np.square(b.errors - a.errors).sum()))
 
 
 def unpaired(a: Weighted, b: Weighted) -> Interval:
     """For the mean of b less that of a, on different problems. Each side gains a right and a wrong one."""
-    a, b = a.joined_by(0, 1), b.joined_by(0, 1)
+    a = a.joined_by(0, 1)
+    b = b.joined_by(0, 1)
     return _around(b.mean - a.mean, _Z * math.sqrt(np.square(a.errors).sum() + np.square(b.errors).sum()))
 
 

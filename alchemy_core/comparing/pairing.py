@@ -12,7 +12,7 @@ from alchemy_core.scoring.samples import pass_at
 
 
 @dataclass(frozen=True)
-class Problems:
+class Compared:
     """The distinct problems of one side that are compared. Repeats and samples give one several predictions."""
 
     problem_of: Numbers
@@ -42,8 +42,8 @@ class Problems:
 @dataclass(frozen=True)
 class Pairing:
     by: Literal["prompt", "position"] | None
-    a: Problems
-    b: Problems
+    a: Compared
+    b: Compared
 
 
 def pair(a: Marks, b: Marks) -> Pairing:
@@ -54,7 +54,8 @@ def pair(a: Marks, b: Marks) -> Pairing:
     """
     keys_a, problem_of_a = _distinct(a)
     keys_b, problem_of_b = _distinct(b)
-    all_a, all_b = Problems(problem_of_a, np.arange(len(keys_a))), Problems(problem_of_b, np.arange(len(keys_b)))
+    all_a = Compared(problem_of_a, np.arange(len(keys_a)))
+    all_b = Compared(problem_of_b, np.arange(len(keys_b)))
     shared = 0
     if a.problems is not None and b.problems is not None:
         _, kept_a, kept_b = np.intersect1d(keys_a, keys_b, assume_unique=True, return_indices=True)
@@ -63,7 +64,7 @@ def pair(a: Marks, b: Marks) -> Pairing:
         fewer = all_a if len(keys_a) <= len(keys_b) else all_b
         return Pairing("position", fewer, fewer)
     if 2 * shared >= min(len(keys_a), len(keys_b)):  # less is overlap by chance
-        return Pairing("prompt", Problems(problem_of_a, kept_a), Problems(problem_of_b, kept_b))
+        return Pairing("prompt", Compared(problem_of_a, kept_a), Compared(problem_of_b, kept_b))
     return Pairing(None, all_a, all_b)
 
 

@@ -34,6 +34,10 @@ class Variant:
         texts = {seed: row.get(column, "") for seed, row in self.splits[split].items()}
         return {seed: float(text) for seed, text in texts.items() if _NUMBER.fullmatch(text)}
 
+    def has_edited_labels(self, split: str) -> bool:
+        """The results then have no exact match."""
+        return any(row.get("exact_match") == "" for row in self.splits[split].values())
+
     def files(self, split: str, column: str = "predictions") -> dict[int, Path]:
         return {seed: self.folder / row[column] for seed, row in self.splits[split].items() if row.get(column)}
 

@@ -11,6 +11,7 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.files.sources import is_spec, open_files
 from alchemy_core.lab import store
 from alchemy_core.lab.loop import Log
+from alchemy_core.lab.overlaps import SharedAudits, leaving_out, refuse_shared_validation
 from alchemy_core.lab.plan import stage_jobs
 from alchemy_core.lab.refusals import refuse_unfit
 from alchemy_core.lab.results.csv_files import write_run_curves
@@ -35,7 +36,10 @@ def train(
     plugins: Plugins = (),
     progress: Progress = no_progress,
 ) -> dict[str, Any]:
-    """Train on a spec, or on record files with the settings of `spec`. Returns what the model's `run.json` holds.
+    """Train on a spec, or on record files with the settings of `spec`.
+
+    Returns what the model's `run.json` holds, and as `overlap` the prompts that training shares with each split or
+    file that was measured on the way.
 
     A spec is a YAML file, the name of a shipped spec, or a dict of the same keys. The same call resumes an
     interrupted run. By default it uses a thread for each core.
@@ -58,8 +62,27 @@ def train(
         held_out = replace(source, files=tuple(map(Path, validation)), sample=None) if validation else None
         run = run_on_files(source, held_out)
     refuse_unfit(run)
+    audits = SharedAudits()
+    if from_spec:
+        refuse_shared_validation(variant, run, audits)
+    if any(lesson.curves for lesson in run.lessons):
+        (run,) = leaving_out([run], audits)
+    overlap = _overlap(run, audits)
     with models.use_threads(threads):
-        return _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
+        record = _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
+    return record | {"overlap": overlap}
+
+
+def _overlap(run: Run, audits: SharedAudits) -> dict[str, dict[str, int]]:
+    sources = (source for lesson in run.lessons for source in (lesson.validation, *lesson.curves))
+    measured = list(dict.fromkeys(filter(None, sources)))
+    if not measured:
+        return {}
+    found = audits.between([lesson.source for lesson in run.lessons], measured)[-1]
+    return {
+        source.name: {"prompts": audit["records"] - audit["repeats"], "shared_prompts": audit["shared_prompts"]}
+        for source, (audit, _) in zip(measured, found, strict=True)
+    }
 
 
 def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
@@ -72,7 +95,7 @@ def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
         if run.lessons[-1].stage.is_finetune:
             return Path(f"{output.resolve()}-base")
         record = store.read_record(output)
-        if record and not store.differences(output, record, identity, lesson.watched):
+        if record and not store.differences(output, record, identity, lesson):
             _move(output, earlier / record["key"])  # it was the last stage until another was appended
         return store.Store(earlier).folder_for(lesson, identity)
 

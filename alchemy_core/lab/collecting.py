@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from alchemy_core.auditing.audit import audit_stages
-from alchemy_core.auditing.results import Audit
 from alchemy_core.errors import DataError
 from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.sources import Source
+from alchemy_core.lab.edited_labels import has_edited_labels
 from alchemy_core.lab.loop import Log
+from alchemy_core.lab.overlaps import SharedAudits
 from alchemy_core.lab.plan import PlannedVariant
 from alchemy_core.lab.results.columns import groups_in
 from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
@@ -20,19 +20,17 @@ from alchemy_core.lab.testing import TESTS, Test, Trial
 from alchemy_core.scoring.interventions import InterventionSummary
 from alchemy_core.scoring.results import Results
 from alchemy_core.scoring.score import score_tables
-from alchemy_core.wording import plural
 
 _SURVEYED = 2000
 
 
-class SharedAudits:
-    """Each test split against all that was trained on up to each stage. Variants with the same data share theirs."""
+class TrainedRanges:
+    """The depths, lengths and values of tags that runs train on. Variants with the same data share theirs."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[tuple[str, ...], ...], list[list[Audit]]] = {}
         self._values: dict[str, dict[str, list[str]]] = {}
 
-    def trained_on(self, run: Run) -> list[dict[str, dict[str, bool]]]:
+    def of(self, run: Run) -> list[dict[str, dict[str, bool]]]:
         """By stage, its `TrainedStage.trained_on`."""
         stages: list[dict[str, dict[str, bool]]] = [{}]
         for lesson in run.lessons:
@@ -45,35 +43,6 @@ class SharedAudits:
             stages.append(so_far)
         return stages[1:]
 
-    def of(self, run: Run) -> list[list[Audit]]:
-        """By stage and test."""
-        return self._against([lesson.source for lesson in run.lessons], run.tests)
-
-    def of_labelled(self, run: Run) -> list[list[Audit]]:
-        """The same, without the later stages that learn from the model's own outputs."""
-        shown = [run.lessons[0].source]
-        for lesson in run.lessons[1:]:
-            shown.append(lesson.source if lesson.stage.learns_from == "records" else shown[-1])
-        return self._against(shown, run.tests)
-
-    def leaks(self, variant: PlannedVariant) -> Iterator[str]:
-        """A warning for each test split that has prompts of the split which `select` chooses on."""
-        tests = {test.name: test for test in variant.run.tests}
-        if (name := variant.spec.lab.selects_on) and (others := variant.spec.test_splits):
-            (audits,) = self._against([tests[name]], [tests[other] for other in others])
-            for other, audit in zip(others, audits, strict=True):
-                if shared := audit["shared_prompts"]:
-                    yield (
-                        f"{other} shares {plural(shared, 'prompt')} with {name}, so select has seen part of that test; "
-                        "give each its own part"
-                    )
-
-    def _against(self, trained: Sequence[Source], tests: Sequence[Source]) -> list[list[Audit]]:
-        key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, tests))
-        if key not in self._made:
-            self._made[key] = audit_stages(trained, tests)
-        return self._made[key]
-
 
 def _values_in(source: Source) -> dict[str, list[str]]:
     """Scoring some records' own outputs finds their depths, lengths and tags as it finds those of a test."""
@@ -83,9 +52,10 @@ def _values_in(source: Source) -> dict[str, list[str]]:
     return {grouping: list(groups) for grouping, groups in groups_in(scores).items()}
 
 
-def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[SplitOutcome]:
+def outcomes_of(variant: PlannedVariant, audits: SharedAudits, ranges: TrainedRanges) -> Iterator[SplitOutcome]:
     whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
-    trained_on = audits.trained_on(variant.run)
+    trained_on = ranges.of(variant.run)
+    edited = {source.name for source in variant.run.tests if has_edited_labels(source)}
     for seed, stages in variant.seeds.items():
         before: list[SplitOutcome] = []
         for number, job in enumerate(stages):
@@ -102,8 +72,8 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[Split
                     split=test.source.name,
                     predictions=test.predictions_path(stage.folder),
                     scores=_scores(test, stage.folder),
-                    audit=whole[number][place],
-                    shown=labelled[number][place],
+                    audit=whole[number][place].audit,
+                    shown=labelled[number][place].audit,
                     interventions=_interventions(variant, job, test),
                     intervened={
                         str(other.intervention): other.predictions_path(stage.folder)
@@ -112,6 +82,8 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits) -> Iterator[Split
                     },
                     probes=probed.get(test.source.name, ()),
                     base=before[place] if job.stage.is_finetune else None,
+                    left_out=test.left_out.records if test.left_out else 0,
+                    has_edited_labels=test.source.name in edited,
                 )
                 for place, test in enumerate(variant.tests(job))
             ]
@@ -132,10 +104,27 @@ def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
         for name in variant.spec.validation_splits:
             outcome = "so its figures are optimistic" if name in tested else "and is too large to get results"
             notes.append(f"the split {name} was used for choosing, {outcome}")
+        for test in filter(has_edited_labels, variant.run.tests):
+            notes.append(f"{test.name} has no exact match, edit distance or BLEU, since edits change its labels")
         if variant.spec.lab.interventions:
             bare = [test.name for test in variant.run.tests if not test.shows_reasoning]
             notes += [f"{name} shows no trace, so it has no interventions" for name in bare]
     return list(dict.fromkeys(notes))
+
+
+def notes_on_curves(outcomes: Sequence[SplitOutcome]) -> list[str]:
+    """A curve is measured during training, so a stored one keeps the records that counted then."""
+    differing = [
+        outcome.split
+        for outcome in outcomes
+        for point in outcome.stage.curve
+        if point.split == outcome.split and point.left_out != outcome.left_out
+    ]
+    mend = "to measure it again, choose another --output"
+    return [
+        f"a stored curve of {name} counts other records than the results do; {mend}"
+        for name in dict.fromkeys(differing)
+    ]
 
 
 def notes_on_probes(outcomes: Sequence[SplitOutcome]) -> list[str]:
@@ -173,13 +162,18 @@ def _trained(variant: PlannedVariant, job: StageJob, before: TrainedStage | None
         device=record["device"],
         precision=record["precision"],
         versions=record["versions"],
+        records=lesson.source.records.size,
+        problems=lesson.problems,
     )
 
 
 def _control(test: Test, folder: Path) -> Control:
     scores = _scores(test, folder)
-    exact = Control(scores["full"]["exact_match_accuracy"], "answer_given_trace" if test.gives_trace else "exact_match")
-    if test.source.files and not test.gives_trace and not exact.learned:
+    source = test.source
+    exact = Control(scores["full"]["exact_match_accuracy"])
+    # A task may allow its steps in several orders, and files may hold random traces without saying so.
+    has_other_right_outputs = bool(source.files or (source.split and source.split.tasks))
+    if not exact.learned and (has_other_right_outputs or has_edited_labels(source)):
         return Control(scores["accuracy"], "accuracy")
     return exact
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -19,14 +19,16 @@ from alchemy_core.files.atomic import write_bytes
 from alchemy_core.files.names import file_name
 from alchemy_core.jobs.cluster import open_cluster
 from alchemy_core.lab import report
-from alchemy_core.lab.collecting import SharedAudits, notes_on, notes_on_probes, outcomes_of
+from alchemy_core.lab.collecting import TrainedRanges, notes_on, notes_on_curves, notes_on_probes, outcomes_of
+from alchemy_core.lab.idle_sweeps import refuse_idle_sweep
+from alchemy_core.lab.overlaps import SharedAudits, leaving_out, refuse_shared_validation
 from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
 from alchemy_core.lab.probing import refuse_unprobed
 from alchemy_core.lab.refusals import checked_run
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import summary
 from alchemy_core.lab.results.csv_files import csv_files
-from alchemy_core.lab.results.doubts import warnings_about
+from alchemy_core.lab.results.doubts import notes_on_architectures, warnings_about
 from alchemy_core.lab.results.earlier import set_aside
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.provenance import FOLDER, Provenance, provenance_of
@@ -68,12 +70,16 @@ def experiment(
         raise AlchemyError(f"{folder} is a file; name a folder")
     runs = [checked_run(variant, loader.overrides) for variant in variants]
     _refuse_unlike_validation(variants, runs)
+    refuse_idle_sweep(variants, runs)
+    audits = SharedAudits()
+    ranges = TrainedRanges()
     for variant, run in zip(variants, runs, strict=True):
+        refuse_shared_validation(variant, run, audits)
         if variant.lab.probes:
             refuse_unprobed(variant, run)
+    runs = leaving_out(runs, audits)
     stage_specs = [lesson.source.spec for run in runs for lesson in run.lessons]
     provenance = provenance_of(spec, loader.overrides, variants, stage_specs)
-    audits = SharedAudits()
 
     with ExitStack() as stack:
         pool: Executor | None = None
@@ -90,7 +96,7 @@ def experiment(
             for run in runs:
                 audits.of(run)
                 audits.of_labelled(run)
-                audits.trained_on(run)
+                ranges.of(run)
 
         cores = 0 if cluster else min(workers, parallel.cores())
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
@@ -104,21 +110,40 @@ def experiment(
             schedule.carry_out(pool, workers, gpus, prepare_report)
 
     planned, lost = _without_diverged(planned, schedule.diverged)
-    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits)]
+    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits, ranges)]
     tested = sum(len(job.tests) for job in testing)
-    notes = [*notes_on(planned), *notes_on_probes(outcomes), *notes_on_choices(outcomes), *provenance.notes]
-    leaks = dict.fromkeys(leak for variant in planned for leak in audits.leaks(variant))
-    warnings = [*lost, *leaks, *warnings_about(chosen(outcomes), Labels(outcomes).variant)]
+    labels = Labels(outcomes)
+    notes = [
+        *notes_on(planned),
+        *notes_on_curves(outcomes),
+        *notes_on_probes(outcomes),
+        *notes_on_architectures(chosen(outcomes)),
+        *notes_on_choices(outcomes, lost),
+        *labels.unused([*variants, *_as_written(spec, loader)]),
+        *provenance.notes,
+    ]
+    warnings = [
+        f"{variant.variant} diverged with some seed, so it has no results and was not chosen" for variant in lost
+    ]
+    warnings += warnings_about(chosen(outcomes), labels.variant)
     trained, cached = len(training), total - len(training) - tested
     done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), trained, tested, notes, warnings, cached)
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
         return _written(done, provenance)
 
 
+def _as_written(spec: SpecLike, loader: Loader) -> list[Spec]:
+    """The variants that the spec has without the overrides, which its labels were written for."""
+    if loader.overrides:
+        with suppress(AlchemyError):  # it may need them
+            return loader.replacing({}).variants(spec)
+    return []
+
+
 def _without_diverged(
     planned: Sequence[PlannedVariant], diverged: Mapping[Path, str]
-) -> tuple[list[PlannedVariant], list[str]]:
-    """A variant that diverged is an error, unless `select` has another value to choose. Also gives the warnings."""
+) -> tuple[list[PlannedVariant], list[Spec]]:
+    """A variant that diverged is an error, unless `select` has another value to choose. Also gives those that did."""
     sound = [variant for variant in planned if not any(job.folder in diverged for job in variant.jobs)]
     lost, contests = (
         [variant.spec for variant in planned if variant not in sound],
@@ -126,7 +151,7 @@ def _without_diverged(
     )
     if any(not spec.lab.select or other_values(spec) not in contests for spec in lost):
         raise models.DivergedError("\n".join(diverged.values()))
-    return sound, [f"{spec.variant} diverged with some seed, so it has no results and was not chosen" for spec in lost]
+    return sound, lost
 
 
 def _written(done: Experiment, provenance: Provenance) -> Experiment:

@@ -36,13 +36,20 @@ class PlannedVariant:
     def tests(self, job: StageJob) -> list[Test]:
         lab, registry = self.spec.lab, self.spec.registry
         metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in lab.metrics}
-        return [Test(source, lab.decoding, job.seed, metrics=metrics) for source in self.run.tests]
+        return [
+            Test(source, lab.decoding, job.seed, left_out=self.run.left_out.get(source.name), metrics=metrics)
+            for source in self.run.tests
+        ]
 
     def interventions(self, job: StageJob) -> list[Test]:
         lab = self.spec.lab
         once = replace(lab.decoding, samples=1)
         traced = [source for source in self.run.tests if source.shows_reasoning]
-        return [Test(source, once, job.seed, intervention=kind) for source in traced for kind in lab.interventions]
+        return [
+            Test(source, once, job.seed, intervention=kind, left_out=self.run.left_out.get(source.name))
+            for source in traced
+            for kind in lab.interventions
+        ]
 
     def control(self, job: StageJob) -> Test | None:
         """None where the control of the stage before stands for this one too.
@@ -51,12 +58,13 @@ class PlannedVariant:
         """
         if job.parent and (job.stage.learns_from != "records" or job.stage.is_finetune):
             return None
-        source = job.lesson.source
-        return Test(source, Decoding(), job.seed, _CONTROL_RECORDS, gives_trace=source.has_random_labels)
+        return Test(job.lesson.source, Decoding(), job.seed, _CONTROL_RECORDS)
 
     def probes(self, job: StageJob) -> list[Probes]:
         tests = list(filter(has_true_steps, self.run.tests))
-        return [Probes(job.lesson.source, tests, self.run.model, job.seed)] if self.spec.lab.probes and tests else []
+        if not (self.spec.lab.probes and tests):
+            return []
+        return [Probes(job.lesson.source, tests, self.run.model, job.seed, self.run.left_out)]
 
     def all_tests(self, job: StageJob) -> list[Trial]:
         return [*filter(None, [self.control(job)]), *self.tests(job), *self.interventions(job), *self.probes(job)]

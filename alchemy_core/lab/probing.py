@@ -1,10 +1,11 @@
 """Linear probes: can the true value of each step be read from the residual stream at the end of the prompt?"""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core import models
-from alchemy_core.arrays import keyed
+from alchemy_core.arrays import columns, keyed
 from alchemy_core.errors import DataError, SpecError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.records import sample, texts
 from alchemy_core.files.sources import DatasetSource, Source
+from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.testing import TESTS
@@ -43,10 +45,12 @@ class Probes:
     tests: Sequence[Source]
     model: ModelSettings
     seed: int
+    left_out: Mapping[str, LeftOut]
 
     @cached_property
     def key(self) -> str:
-        return fingerprint(_METHOD, [source.fingerprint for source in (self.source, *self.tests)])
+        sources = [source.fingerprint for source in (self.source, *self.tests)]
+        return fingerprint(_METHOD, sources, *(left_out.key for left_out in self.left_out.values()))
 
     def _path(self, folder: Path) -> Path:
         return folder / TESTS / f"probes-{self.key}.json"
@@ -61,13 +65,19 @@ class Probes:
     def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None:
         # A small split keeps a fifth of its records from the probes, or a test that shares them would have none.
         fitted = _truths(self.source, min(_FITTED, -(-self.source.records.size * 4 // 5)), "fitted")
-        tests = {test.name: _truths(test, _SCORED, "scored") for test in self.tests}
+        tests = {test.name: self._scored(test) for test in self.tests}
         held_out = {prompt: truth for test in tests.values() for prompt, truth in test.items() if prompt not in fitted}
         rows: dict[str, list[Row]] = {name: [] for name in tests}
         if fitted and held_out:
             for name, row in self._rows(load(), fitted, held_out, tests):
                 rows[name].append(row)
         write_text(self._path(folder), json.dumps(rows))
+
+    def _scored(self, test: Source) -> Truths:
+        truths = _truths(test, _SCORED, "scored")
+        if not (truths and test.name in self.left_out):
+            return truths
+        return dict(compress(truths.items(), self.left_out[test.name].keeps(columns.strings(truths))))
 
     def _rows(
         self, model: models.Model, fitted: Truths, held_out: Truths, tests: dict[str, Truths]

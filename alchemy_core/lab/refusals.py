@@ -81,7 +81,7 @@ def _tokenizer_and_context(run: Run) -> tuple[models.Tokenizer, int]:
         return _of_pretrained(model.pretrained, run.registry, tuple(models.fingerprint_pretrained(model.pretrained)))
     if first.files and model.tokenizer == "symbols" and len(symbols) > _MANY_SYMBOLS:
         advice = "if spaces do not part their atoms, set model.tokenizer: characters"
-        log.warning("the files have %s distinct words, and each becomes one token; %s", f"{len(symbols):,}", advice)
+        log.info("the files have %s distinct words, and each becomes one token; %s", f"{len(symbols):,}", advice)
     return models.new_tokenizer(model.tokenizer, symbols, first.records), model.context
 
 

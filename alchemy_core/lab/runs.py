@@ -1,7 +1,7 @@
 """A run: a model and its stages, each with its records. It holds all that decides the weights."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ from alchemy_core.api.registry import Registry, title
 from alchemy_core.errors import SpecError
 from alchemy_core.files.records import symbols_of
 from alchemy_core.files.sources import Source, split_sources
+from alchemy_core.lab.census import MOST_READ, census, has_open_vocabulary
+from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.spec.load import stage_spec
 from alchemy_core.spec.model import Spec, Spelling
 from alchemy_core.spec.model_settings import ModelSettings
@@ -36,6 +38,10 @@ class Lesson:
     """How many stages come before it."""
     rehearsed: tuple[Source, ...] = ()
     """Those of the earlier stages whose true records it mixes in."""
+    problems: int | None = None
+    """The distinct ones among its records. None where they are too many to count."""
+    rare_symbols: frozenset[str] = frozenset()
+    """Those of `symbols` that only reading all records has found."""
 
     @property
     def steps(self) -> int:
@@ -60,6 +66,8 @@ class Run:
     lessons: tuple[Lesson, ...]
     tests: tuple[Source, ...] = ()
     """The splits that get results: the test splits, and then those of validation."""
+    left_out: Mapping[str, LeftOut] = field(default_factory=dict)
+    """By the name of a test that has any."""
 
     def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
         """All that decides the weights after one stage. `machine` is what `models.model_identity` says."""
@@ -98,7 +106,10 @@ def run_of(spec: Spec) -> Run:
     # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
     later = {stage.split for stage in settings.stages[1:] if not stage.is_finetune}
     later -= {settings.stages[0].split}
-    symbols = _symbols(source for split, source in sources.items() if split not in later)
+    first = [source for split, source in sources.items() if split not in later]
+    model = _fitted(settings.model, sources.values())
+    symbols = _symbols(first)
+    words = _words(first, model)
 
     lessons: list[Lesson] = []
     for stage in settings.stages:
@@ -107,13 +118,14 @@ def run_of(spec: Spec) -> Run:
             (source,) = split_sources(stage_spec(spec, stage), [stage.split])
         validation = sources[spec.split(stage.validation).name] if stage.validation else None
         symbols |= _symbols(filter(None, (source, validation)))
+        words |= _words(filter(None, (source, validation)), model)
         visit = sum(lesson.stage.split == stage.split for lesson in lessons)
         shown = (lesson.source for lesson in lessons if lesson.stage.learns_from == "records")
         rehearsed = tuple(shown) if stage.rehearse and stage.rehearse.records else ()
-        lesson = _lesson(stage, source, validation, tests, symbols)
-        lessons.append(replace(lesson, visit=visit, number=len(lessons), rehearsed=rehearsed))
+        lesson = _lesson(stage, source, validation, tests, symbols | words)
+        rare = frozenset(words - symbols)
+        lessons.append(replace(lesson, visit=visit, number=len(lessons), rehearsed=rehearsed, rare_symbols=rare))
     name = "/".join(filter(None, (spec.name, spec.variant)))
-    model = _fitted(settings.model, sources.values())
     for split in spec.validation_splits:
         # One that is too large to predict can still pick the weights, since that takes a sample.
         if sources[split].records.size * settings.decoding.samples <= MAX_TESTED or split == settings.selects_on:
@@ -146,11 +158,27 @@ def _lesson(
     if stage.evaluate_every and not tests:
         raise SpecError(f"{stage.name}: evaluate_every needs a test split, or with record files --validation")
     curves = tuple(tests) if stage.evaluate_every else ()
-    return Lesson(stage, source, validation, curves, tuple(sorted(symbols)))
+    return Lesson(stage, source, validation, curves, tuple(sorted(symbols)), problems=census(source).problems)
 
 
 def _symbols(sources: Iterable[Source]) -> set[str]:
     return set(symbols_of(source.records for source in sources))
+
+
+def _words(sources: Iterable[Source], model: ModelSettings) -> set[str]:
+    """Those of all records that code writes, where each word needs a token. `symbols` has only a sample's."""
+    words: set[str] = set()
+    if model.pretrained or model.tokenizer != "symbols":
+        return words
+    for source in filter(has_open_vocabulary, sources):
+        found = census(source)
+        if found.may_lack_words:
+            raise SpecError(
+                f"{source.name} has too many different words to find them all, and each needs a token; set "
+                f"model.tokenizer: characters, or give it a size of at most {MOST_READ:,}"
+            )
+        words |= found.words
+    return words
 
 
 def _fitted(model: ModelSettings, sources: Iterable[Source]) -> ModelSettings:

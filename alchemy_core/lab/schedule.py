@@ -115,7 +115,7 @@ class Schedule:
             self._advance(job, left)
         if divergence:
             if not self.diverged:
-                log.warning("a run has diverged; the others go on")
+                log.info("a run has diverged; the others go on")
             self.diverged[job.folder] = divergence
         elif isinstance(job, StageJob):
             self._make_ready(self._waiting.pop(job.folder, ()))

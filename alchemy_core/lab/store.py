@@ -62,7 +62,7 @@ class StageJob:
         return str(record["key"]) if record and is_same else key_of(self.identity, self.lesson.watched)
 
     def differences(self, record: RunRecord) -> list[str]:
-        return differences(self.folder, record, self.identity, self.lesson.watched)
+        return differences(self.folder, record, self.identity, self.lesson)
 
     def refuse_other_contents(self) -> None:
         """Only a run that has left nothing of value may be replaced."""
@@ -112,16 +112,25 @@ def key_of(identity: Identity, watched: Sequence[str]) -> str:
     return fingerprint(identity, watched)
 
 
-def differences(folder: Path, record: RunRecord, identity: Identity, watched: Sequence[str]) -> list[str]:
+def differences(folder: Path, record: RunRecord, identity: Identity, lesson: Lesson) -> list[str]:
     """The names of whatever keeps a stored stage from standing for this one."""
     names = dict.fromkeys([*identity, *record.get("decided_by", ())])
     differing = [name for name in names if record.get(name) != identity.get(name)]
     if record.get("version") == 1:
         differing = _by_first_format(folder, record, identity, differing)
-    has, wants = set(record.get("watched", ())), set(watched)
+    if "symbols" in differing and _did_without_rare_symbols(folder, record, lesson):
+        differing.remove("symbols")
+    has, wants = set(record.get("watched", ())), set(lesson.watched)
     if not (wants <= has if is_finished(folder) else wants == has):
         differing.append("its curves, checkpoints or trackers")
     return differing
+
+
+def _did_without_rare_symbols(folder: Path, record: RunRecord, lesson: Lesson) -> bool:
+    """Release 0.1.0 took the vocabulary from a sample of the records. A stage that finished never met another word."""
+    if record.get("versions", {}).get("alchemy") != "0.1.0" or not is_finished(folder):
+        return False
+    return set(record["symbols"] or ()) == set(lesson.symbols) - lesson.rare_symbols
 
 
 def _by_first_format(folder: Path, record: RunRecord, identity: Identity, differing: list[str]) -> list[str]:
@@ -161,10 +170,9 @@ class Store:
 
     def folder_for(self, lesson: Lesson, identity: Identity) -> Path:
         """Where this stage is finished, or else where it was interrupted, or else where it is to go."""
-        watched = lesson.watched
-        exact = self._folder / key_of(identity, watched)
+        exact = self._folder / key_of(identity, lesson.watched)
         stored = self._stored[_index(identity)]
-        usable = [folder for folder, record in stored if not differences(folder, record, identity, watched)]
+        usable = [folder for folder, record in stored if not differences(folder, record, identity, lesson)]
         return min(usable, key=lambda folder: (not is_finished(folder), folder != exact), default=exact)
 
 

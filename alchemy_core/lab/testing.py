@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,23 +16,21 @@ from alchemy_core.api.registry import Registry
 from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.manifest import read_manifest
-from alchemy_core.files.read import Shape
+from alchemy_core.files.read import Shape, read_objects
 from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source
 from alchemy_core.files.write import digest_of
-from alchemy_core.notations.reading.rulebook import Rulebook
-from alchemy_core.parallel import Progress
-from alchemy_core.prediction.asking import Asker, Questions
+from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.local import LocalAsker
 from alchemy_core.prediction.rows import in_order, prediction_tables
-from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.scoring.score import score_saved
 from alchemy_core.spec.lab import INTERVENTIONS, Decoding
 from alchemy_core.spec.load import fingerprint
 
 TESTS = "tests"
+_BLOCK = 8192
 _SCORING = 6
 """Raise this when scores gain or change a figure: stored ones are then made again from their predictions."""
 
@@ -57,15 +56,15 @@ class Test:
     most: int | None = None
     """Ask for a sample of this many records only."""
     intervention: str | None = None
-    gives_trace: bool = False
-    """Begin each output with the record's own trace."""
+    left_out: LeftOut | None = None
+    """These are asked too, so that the predictions serve whatever is left out. A second file has the others."""
     metrics: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     """The origin of each, by name. They change the scores, and not the predictions."""
 
     @cached_property
     def key(self) -> str:
         """The model's folder stands for the model, the seed and the device."""
-        manner = [self.intervention] if self.intervention else ["given trace"] if self.gives_trace else []
+        manner = [self.intervention] if self.intervention else []
         if self.intervention and self.intervention not in INTERVENTIONS:
             registry = self.source.spec.registry
             manner.append(repr(registry.origins[registry.edits[self.intervention]]))
@@ -76,6 +75,12 @@ class Test:
         return [_SCORING, self.metrics]
 
     def predictions_path(self, folder: Path) -> Path:
+        """Of the records that count."""
+        if self.left_out:
+            return folder / TESTS / f"{self.key}-without-{self.left_out.key}.jsonl"
+        return self._path_of_all(folder)
+
+    def _path_of_all(self, folder: Path) -> Path:
         return folder / TESTS / f"{self.key}.jsonl"
 
     def stored_scores(self, folder: Path) -> dict[str, Any] | None:
@@ -89,9 +94,12 @@ class Test:
 
     def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None:
         path, source = self.predictions_path(folder), self.source
-        if not _is_whole(path):
-            how = {"command": "experiment", "split": source.name}
-            save(self.predict(load()), path, source.files, how, source)
+        whole = self._path_of_all(folder)
+        how = {"command": "experiment", "split": source.name}
+        if not _is_whole(whole):
+            save(self.predict(load()), whole, source.files, how, source)
+        if self.left_out:
+            save(self.left_out.rest_of(_tables_in(whole)), path, source.files, how, source)
         scores = score_saved(path, source.rulebook, list(map(source.spec.registry.metric, self.metrics)))
         write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": self.scoring}))
 
@@ -103,28 +111,8 @@ class Test:
         else:
             tables = source.tables(Shape(TEXTS))
         asker = LocalAsker(model, decoding, self.seed)
-        if self.gives_trace:
-            return prediction_tables(_GivenTrace(asker, source.rulebook), in_order(tables))
         change = (Intervention(self.intervention, seed=self.seed), source.rulebook) if self.intervention else None
         return prediction_tables(asker, in_order(tables), samples=decoding.samples, intervention=change)
-
-
-@dataclass(frozen=True)
-class _GivenTrace:
-    """Begins each output as its label does, up to the answer."""
-
-    asker: Asker
-    rulebook: Rulebook
-
-    @property
-    def block(self) -> int:
-        return self.asker.block
-
-    def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:
-        openings = {form.text_before("answer").strip() for form in self.rulebook.forms} - {""}
-        begun = [_up_to_last(openings, label) for label in questions.labels]
-        replies = self.asker.ask(replace(questions, begun=begun), 1, progress)
-        return [Reply(start + (reply.predict or "")) for start, reply in zip(begun, replies, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,9 +130,11 @@ class TestJob:
             test.carry_out(self.folder, load)
 
 
-def _up_to_last(openings: set[str], label: str) -> str:
-    ends = (label.rfind(opening) + len(opening) for opening in openings if opening in label)
-    return label[: max(ends, default=0)]
+def _tables_in(path: Path) -> Iterator[pa.Table]:
+    """The rows of a predictions file, with all their fields."""
+    rows = (row for _, row in read_objects(path))
+    while block := list(islice(rows, _BLOCK)):
+        yield pa.Table.from_pylist(block)
 
 
 def _is_whole(path: Path) -> bool:

@@ -93,7 +93,7 @@ def _first_record(job: StageJob) -> store.RunRecord:
         **job.identity,
         "decided_by": list(job.identity),
         "watched": job.lesson.watched,
-        "data": store.described(job.lesson.source),
+        "data": store.described(job.lesson.source) | {"problems": job.lesson.problems},
         "validation_data": store.described(job.lesson.validation) if job.lesson.validation else None,
         "versions": {"alchemy": __version__, **libraries},
     }

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from alchemy_core import models
+from alchemy_core.lab.edited_labels import has_edited_labels
 from alchemy_core.lab.results.outcomes import CurvePoint
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import Test
@@ -35,13 +36,22 @@ class Watcher:
         points = []
         for source in self.job.lesson.curves:
             test = Test(source, Decoding(), self.job.seed, most=_CURVE_RECORDS)
-            scores = score_tables(test.predict(self.model), source.rulebook, search_depth=0)
+            tables = list(test.predict(self.model))
+            if left_out := self.job.run.left_out.get(source.name):
+                tables = list(left_out.rest_of(tables))
+            if not tables:
+                continue
+            scores = score_tables(tables, source.rulebook, search_depth=0)
             figures = {
                 "exact_match": scores["full"]["exact_match_accuracy"],
                 "answer_exact_match": scores["answer"]["exact_match_accuracy"],
                 "accuracy": scores["accuracy"],
             }
-            points.append(CurvePoint(done, source.name, **figures))
+            point = CurvePoint(done, source.name, **figures, left_out=left_out.records if left_out else 0)
+            if has_edited_labels(source):
+                point = point.without_exact_match()
+                figures = {"accuracy": point.accuracy}
+            points.append(point)
             self.track(done, {f"{source.name}/{name}": share for name, share in figures.items()})
         return points
 

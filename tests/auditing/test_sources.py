@@ -6,7 +6,7 @@ import pytest
 
 import alchemy_core
 from alchemy_core import audit, load, run
-from alchemy_core.auditing.audit import audit_stages
+from alchemy_core.auditing.audit import compare_stages
 from alchemy_core.files.sources import split_sources
 from alchemy_core.spec.load import Loader
 from helpers import write_rows
@@ -26,7 +26,7 @@ def test_a_later_stage_is_training_and_its_leak_is_found(lab):
 
 def test_each_stage_is_audited_against_all_so_far():
     train, more, test = split_sources(Loader().one(SMALL), list(SPLITS))
-    stages = audit_stages([train, train, more], [test])
+    stages = [[audit for audit, _ in stage] for stage in compare_stages([train, train, more], [test])]
     assert [(found["scenario"], found["train_chains"]) for (found,) in stages] == [("OOD", 1), ("OOD", 1), ("ID", 2)]
 
 

@@ -176,7 +176,8 @@ def test_the_tuned_path_imports_neither_torch_nor_transformers(write, monkeypatc
 
 def test_a_notebook_shows_the_table():
     done = lab.experiment(TINY | {"sweep": {"training.lr": [0.01, 0.02]}}, "out")
-    assert [line.split()[:2] for line in repr(done).splitlines()[2:4]] == [["0.01", "test"], ["0.02", "test"]]
+    rows = [line.split()[:2] for line in repr(done).splitlines() if line.startswith("0.0")]
+    assert rows == [["0.01", "test"], ["0.02", "test"]]
     assert done._repr_html_().count("<tr") == 3
 
 

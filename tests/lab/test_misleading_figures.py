@@ -1,16 +1,19 @@
 """A table or a plot shows a figure only where it means what it says."""
 
+import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import alchemy_core
 from helpers import read_rows, write_rows
-from lab_helpers import TINY, tiny
+from lab_helpers import TINY, read_csv, tiny, weights
 
 pytest.importorskip("torch")
 
 from alchemy_core import lab
+from alchemy_core.comparing.compare import compare
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
 from alchemy_core.lab.report.plots import charts
@@ -115,3 +118,94 @@ def test_bleu_is_shown_only_where_it_applies():
     done = lab.experiment(tiny(bare={"template": "no_cot"}), "out")
     assert column(done, "Corpus BLEU", "outputs") == [f"{done.rows[0]['corpus_bleu']:.4f}", "-"]
     assert done.rows[1]["corpus_bleu"] is not None
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_labels_that_are_wrong_on_purpose_have_no_exact_match(as_file, report):
+    edited = {"edits": {"mode": "carry", "p": 0.5}}
+    spec = tiny(test=edited)
+    if as_file:
+        alchemy_core.run(spec, split="test", output="edited.jsonl")
+        spec = tiny(test={"files": "edited.jsonl"})
+    done = lab.experiment(spec, "out", overrides={"training.steps": 150, "training.evaluate_every": 150})
+    (row,) = done.rows
+    assert row["accuracy"] == 1
+    assert {row[name] for name in ("exact_match", "answer_exact_match", "edit_distance", "corpus_bleu")} == {None}
+    assert {row["exact_match"] for name in ("by_depth", "curves") for row in read_csv(f"out/{name}.csv")} == {""}
+    assert "Exact match" not in done.summary[0].header
+    assert "Exact match" not in Path("out/report.html").read_text()
+    assert compare("out", "out/")["splits"][0]["exact_match"] is None
+    with pytest.raises(alchemy_core.AlchemyError, match="edits change those of test"):
+        compare("out", "out", measure="bleu")
+
+
+@pytest.mark.parametrize(
+    ("keys", "values"),
+    [
+        ({"chain": "F1", "sweep": {"template": ["cot", "no_cot"]}}, "cot and no_cot"),
+        ({"sweep": {"transformations.F1.n": [1, 2, 5]}}, "1 and 5"),
+        ({"sweep": {"recipe": {"a": {"training.lr": "1e-2"}, "b": {"training.lr": 0.01}}}}, "a and b"),
+    ],
+)
+def test_two_values_that_are_one_condition_are_refused(keys, values):
+    with pytest.raises(alchemy_core.SpecError, match=f"the same records and weights for {values}"):
+        lab.experiment(tiny(test={}) | keys, "out")
+    assert not Path("out").exists()
+
+
+def test_values_may_meet_in_a_corner_of_a_grid():
+    sweep = {"chain": ["F1", "F1 F3"], "template": ["cot", "no_cot"]}
+    assert len(lab.experiment(TINY | {"sweep": sweep}, "out").rows) == 4
+
+
+def test_a_parameter_called_depth_has_its_own_name_and_range():
+    @alchemy_core.task
+    def count(rng, *, depth: int = 1, seed: int = 1):
+        """Say the number."""
+        number, steps = rng.randrange(10), rng.randrange(1, 3)
+        return alchemy_core.Problem(f"{depth} {seed} {steps} {number}", steps=["on"] * steps, answer=str(number))
+
+    splits = {"train": {}, "near": {}, "far": {"task": {"depth": "8-9"}}}
+    spec = {"task": {"name": "count", "depth": "2-3", "seed": "1-2"}, "size": 40, "splits": splits}
+    outcomes = lab.experiment(spec | {"model": TINY["model"], "training": TINY["training"]}, plugins=[count]).outcomes
+    plotted = charts(measurements(outcomes), Labels(outcomes))
+    steps, parameter = plotted["by_depth"], plotted["by_tag.depth"]
+    assert (steps.axis_label, parameter.axis_label) == ("Depth (steps)", "Depth (tag)")
+    assert plotted["by_tag.seed"].axis_label == "Seed (tag)"
+    assert (set(parameter.trained_on("")), set(parameter.ticks)) == ({"2", "3"}, {"2", "3", "8", "9"})
+    assert steps.series == ["Near", "Far"]  # the same numbers of steps, and so not one curve
+    assert set(steps.trained_on("")) == set(steps.ticks)
+    assert outcomes[1].unseen == ["depth (tag)"]
+
+
+def test_labels_of_values_that_an_override_drops_are_no_mistake():
+    sweep = {"recipe": {"slow": {"training.lr": 0.01}, "fast": {"training.lr": 0.02}}, "model.width": [16, 32]}
+    labels = {"recipe=slow": "Slow", "model.width": "Width", "model.width=32": "Wide", "recipe=fats": "Fast"}
+    done = lab.experiment(TINY | {"sweep": sweep, "labels": labels}, overrides={"recipe": "fast", "model.width": 16})
+    (note,) = done.notes
+    assert note.startswith('labels: "recipe=fats" names nothing')
+
+
+RARE_WORDS = {
+    "task": {"name": "variables", "steps": 1, "modulus": 3000},
+    "splits": {"train": {"size": 12_000}, "test": {"size": 8}},
+    "model": TINY["model"],
+    "training": {"steps": 2},
+}
+
+
+def test_a_tasks_rarest_words_have_tokens():
+    dataset = alchemy_core.load(RARE_WORDS, "train")
+    words = {word for record in dataset for word in f"{record['input']} {record['output']}".split()}
+    assert words - dataset.symbols
+    assert words <= set(lab.train(RARE_WORDS, output="m")["symbols"])
+
+
+def test_a_stage_that_finished_without_the_rarest_words_is_not_trained_again():
+    record = lab.train(RARE_WORDS, output="m")
+    sampled = {word for split in ("train", "test") for word in alchemy_core.load(RARE_WORDS, split).symbols}
+    stored = record | {"symbols": sorted(sampled), "versions": {"alchemy": "0.1.0"}}
+    Path("m/run.json").write_text(json.dumps(stored))
+    before = weights("m")
+    assert lab.train(RARE_WORDS, output="m")["symbols"] == sorted(sampled)
+    assert weights("m") == before

@@ -91,9 +91,19 @@ def test_an_override_can_leave_nothing_to_choose(overrides, rows):
     assert (len(done.rows), len(done.shown), done.selected) == (rows, rows, [])
 
 
-def test_a_test_that_shares_prompts_with_validation_gets_a_warning():
-    done = lab.experiment(SPEC, "out", overrides={"splits.test.elements.part": [0.75, 1], "model.width": "narrow"})
-    assert done.warnings[0].startswith("test shares 3 prompts with validation")
+@pytest.mark.parametrize("choosing", [{}, {"select": None, "training.validation": "validation"}])
+def test_a_test_that_shares_prompts_with_validation_is_refused(choosing):
+    with pytest.raises(alchemy_core.SpecError, match="split test: shares 3 prompts with validation"):
+        lab.experiment(SPEC, "out", overrides={"splits.test.elements.part": [0.75, 1], **choosing})
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("diverging", "notes"), [([], 1), (["1e39"], 0)])
+def test_a_rate_that_diverged_was_tried(diverging, notes):
+    spec = SPEC | {"sweep": {"training.lr": ["1e-6", 0.02, *diverging]}}
+    done = lab.experiment(spec, "out", overrides={"training.steps": 150})
+    assert {row["sweep.training.lr"] for row in done.selected} == {0.02}
+    assert sum("the highest that was tried" in note for note in done.notes) == notes
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,16 @@ def test_random_edits_do_not_hide_whether_a_model_learned(mode):
     edited = {"elements": {"length": 3}, "edits": {"mode": mode, "p": 0.4}}
     spec = tiny(train=edited, test={"elements": {"length": 3}}) | {"model": TINY["model"] | {"layers": 2, "width": 32}}
     untrained, trained = (lab.experiment(spec, "out", overrides={"training.steps": n}).rows[0] for n in (2, 300))
-    assert (untrained["learned"], trained["learned"], trained["control"]) == (False, True, "answer_given_trace")
+    assert (untrained["learned"], untrained["control"], trained["learned"]) == (False, "accuracy", True)
+
+
+def test_a_model_that_can_only_copy_from_a_trace_has_not_learned():
+    task = {"name": "variables", "steps": 3, "distractors": 2, "operations": ["+"], "modulus": 5, "names": 8}
+    splits = {"train": {"size": 2000, "edits": {"mode": "retry", "p": 0.5}}, "test": {"size": 20}}
+    spec = LAB | {"task": task, "splits": splits}
+    (row,) = lab.experiment(spec, "out", overrides={"model.context": 96, "training.steps": 100}).rows
+    assert (row["learned"], row["control"]) == (False, "accuracy")
+    assert row["train_exact_match"] < 0.5
 
 
 def test_a_curriculum_removes_the_trace_step_by_step():

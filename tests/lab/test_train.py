@@ -66,6 +66,7 @@ def test_each_setting_acts(spec):
 def test_early_stopping_keeps_the_best_weights(spec):
     settings = {
         "splits.train.size": 2,
+        "splits.noisy.chain": "F3",  # so that it shares no prompt with the validation split
         "training": {"steps": 400, "check_every": 5, "validation": "test", "patience": 2},
     }
     history = lab.train(spec, output="m", overrides=settings)["history"]
@@ -182,11 +183,12 @@ def test_a_cut_state_is_named_and_can_be_removed():
     assert lab.train(TINY, output="m")["finished"]
 
 
-def test_a_model_to_fine_tune_keeps_the_backend_that_is_set_and_names_what_it_ignores(alchemy, write):
+def test_a_model_to_fine_tune_keeps_the_backend_that_is_set_and_refuses_other_keys(alchemy, write):
     write("s.yaml", str(TINY))
     alchemy("train s.yaml -o base")
-    done = alchemy("train s.yaml --model base -o m --set model.backend=pytorch --set model.layers=3 --json")
-    assert (done.json["backend"], "model.layers has no effect" in done.err) == ("pytorch", True)
+    refused = alchemy("train s.yaml --model base -o m --set model.layers=3", status=2)
+    assert "model.layers would have no effect" in refused.err
+    assert alchemy("train s.yaml --model base -o m --set model.backend=pytorch --json").json["backend"] == "pytorch"
     done = alchemy("train s.yaml --model base -o whole --set 'model={backend: pytorch}' --json")
     assert (done.json["backend"], "no effect" in done.err) == ("pytorch", False)
     write("s.yaml", str(TINY | {"model": {"backend": "pytorch", "layers": 3}}))

@@ -18,6 +18,8 @@ from helpers import write_rows
 AUDIT = {
     "scenario": "CMP",
     "train_chains": 3,
+    "shared_prompts": 0,
+    "records_in_traces": 0,
     "replay": {"full": 0.05, "reasoning": 0.5, "answer": 0.1, "lower_bound": False},
     "tgc": {"atoms_unseen_at_position": 0},
     "warnings": [],

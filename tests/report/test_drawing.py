@@ -82,6 +82,21 @@ def test_each_seed_is_a_point_beside_the_mean():
     assert [list(line.get_ydata()) for line in axes.lines] == [[0.5], [0.2, 0.4, 0.9]]
 
 
+@pytest.mark.parametrize("kind", ["lines", "cells", "bars"])
+def test_a_share_of_few_problems_is_not_drawn_like_the_others(kind):
+    sizes = {1: Size(20, 20, 20), 2: Size(500, 19, 19)}
+    points = [Point("", "0", str(x), Estimate({0: x / 2}, size), x) for x, size in sizes.items()]
+    figure, texts = laid_out(Chart(kind, points, "Accuracy", "Axis"))
+    assert "Under 20 problems" in dict(texts)
+    axes = figure.axes[0]
+    if kind == "lines":
+        assert list(axes.lines[0].get_ydata()) == pytest.approx([0.5, float("nan")], nan_ok=True)
+    elif kind == "cells":
+        assert axes.collections[0].get_array().tolist() == [[0.5, None]]
+    else:
+        assert [alpha > 0 for *_, alpha in axes.collections[0].get_facecolor()] == [True, False]
+
+
 def bands(*trained):
     """Each band's ends, on an axis from 1 to 11, and whether it is plain."""
     estimate = Estimate({0: 1})

@@ -24,8 +24,6 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
 
     rows, labels = measurements(experiment.stage_outcomes), Labels(experiment.stage_outcomes)
     notes = list(experiment.notes)
-    for warning in labels.unused():
-        log.warning(warning)
 
     files: dict[str, bytes] = {}
     images, characters = {}, set()
@@ -41,7 +39,7 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
         notes.append(
             f"no installed font has {quote(boxed)}, so the plots show boxes; install one, or give other labels"
         )
-        log.warning(notes[-1])
+        log.info(notes[-1])
     tabled = tables(rows, labels)
     for name, table in tabled.items():
         files[f"tables/{file_name(name)}.md"] = table.markdown().encode()

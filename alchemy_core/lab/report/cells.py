@@ -1,28 +1,40 @@
 """Drawing a chart as a heat map of shares, with its ticks across and its series upwards."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
 
 from alchemy_core.lab.report import text
 from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.dimensions import grouped
+from alchemy_core.lab.report.measurements import FEWEST_PROBLEMS
 from alchemy_core.lab.report.sheet import grid_for, new_sheet
 
 _ROW, _MOST_HEIGHT, _SCALE = 0.22, 2.2, 0.9
 """In inches: a row of cells, all rows of a panel, and the colour scale beside the panels."""
+_THIN: dict[str, Any] = {"facecolor": "none", "edgecolor": "#c4c4c4", "hatch": "////", "linewidth": 0}
 
 
 def draw_cells(chart: Chart) -> Figure:
-    """Each cell has its mean in per cent, where there is room."""
+    """Each cell has its mean in per cent, where there is room. One with too few problems is hatched and empty."""
     ticks = list({point.tick: None for point in sorted(chart.points, key=lambda point: point.x)})
     rows, grid = chart.series, grid_for(chart, 0.15, _SCALE)
     height = min(_MOST_HEIGHT, _ROW * max(3, len(rows)))
-    figure, panels = new_sheet(chart, grid, height + 0.4, {}, {})
+    marks: dict[str, Artist] = {}
+    if any(point.estimate.is_thin for point in chart.points):
+        marks[f"Under {FEWEST_PROBLEMS} problems"] = Patch(**_THIN)
+    figure, panels = new_sheet(chart, grid, height + 0.4, {}, marks)
     has_room = grid.panel_width / len(ticks) > text.width("100") and height / len(rows) > text.LINE
     for panel, points in grouped(chart.points, lambda point: point.panel).items():
         axes, means = panels[panel], np.full((len(rows), len(ticks)), np.nan)
         for point in points:
             across, up, mean = ticks.index(point.tick), rows.index(point.series), point.estimate.mean
+            if point.estimate.is_thin:
+                axes.add_patch(Rectangle((across - 0.5, up - 0.5), 1, 1, **_THIN))
+                continue
             means[up, across] = mean
             if has_room:
                 colour = "white" if mean > 0.6 else "black"

@@ -12,6 +12,8 @@ from alchemy_core.lab.results.columns import tag_of
 from alchemy_core.spec.documents import flattened
 from alchemy_core.wording import listing
 
+_RANGES = {"by_depth": "chains.depth", "by_length": "elements.length"}
+
 
 def joined(rows: Sequence[Measurement], labels: Labels) -> tuple[list[Measurement], Dimension]:
     """One row for each curve, seed and value, and the curve that a row is on. A validation split is on none."""
@@ -39,13 +41,14 @@ def _curves(rows: Sequence[Measurement]) -> dict[str, tuple[str, ...]]:
 
 
 def _other_settings(rows: Sequence[Measurement]) -> set[tuple[str, str, str]]:
-    """Those of one split in each variant, apart from its size and the key that is named like the tag."""
-    tag = tag_of(rows[0].figure)
+    """Those of one split in each variant, apart from its size and the key that gives its range."""
+    grouping = rows[0].figure
+    ranged = _RANGES.get(grouping, f"task.{tag_of(grouping)}")
     return {
         (outcome.variant, key, repr(value))
         for outcome in {row.outcome.variant: row.outcome for row in rows}.values()
         for key, value in flattened(outcome.spec.document["splits"][outcome.split]).items()
-        if key != "size" and key.partition(".")[2] != tag
+        if key not in ("size", ranged)
     }
 
 

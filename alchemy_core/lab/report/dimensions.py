@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import Measurement
-from alchemy_core.lab.results.columns import number_in, tag_of
+from alchemy_core.lab.results.columns import number_in
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -64,7 +64,7 @@ def by_place(title: str) -> Dimension:
 
 def by_group(labels: Labels, grouping: str) -> Dimension:
     """The depth, length or value of a tag."""
-    return Dimension(labels.tag(tag_of(grouping)), lambda row: row.group, lambda row: number_in(row.group))
+    return Dimension(labels.grouping(grouping), lambda row: row.group, lambda row: number_in(row.group))
 
 
 PROBED_STEP = Dimension("Step", lambda row: row.step, lambda row: number_in(row.step) or math.inf)

@@ -14,13 +14,14 @@ from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 from alchemy_core.lab.report import shading, text
 from alchemy_core.lab.report.cells import draw_cells
 from alchemy_core.lab.report.chart import Chart, Point
 from alchemy_core.lab.report.dimensions import grouped
-from alchemy_core.lab.report.measurements import Estimate
+from alchemy_core.lab.report.measurements import FEWEST_PROBLEMS, Estimate
 from alchemy_core.lab.report.sheet import Grid, grid_for, new_sheet
 from alchemy_core.scoring.page import COLOURS
 
@@ -58,6 +59,7 @@ _MARKERS = "osD^vP<>"
 _BASELINE: dict[str, Any] = {"linewidth": 0.9, "linestyle": (0, (4, 2))}
 _SEED: dict[str, Any] = {"marker": "o", "markersize": 2.6, "markeredgewidth": 0, "linestyle": ""}
 _UNLEARNED: dict[str, Any] = {"marker": "x", "markersize": 4, "markeredgewidth": 0.9, "linestyle": ""}
+_THIN: dict[str, Any] = {"marker": "*", "markersize": 8, "markeredgewidth": 0, "alpha": 0.5, "linestyle": ""}
 _INK = "#222222"
 _LEAST_BASELINE = 0.01
 """Below this, a baseline would lie on the axis."""
@@ -107,7 +109,10 @@ def _bars(chart: Chart) -> Figure:
             [(0, at - half), (found.mean, at - half), (found.mean, at + half), (0, at + half)]
             for at, found in placed.items()
         ]
-        axes.add_collection(PolyCollection(boxes, facecolors=_colour(number), alpha=0.6, linewidths=0), autolim=False)
+        fills = ["none" if found.is_thin else _colour(number) for found in placed.values()]
+        edges = [0.8 if found.is_thin else 0 for found in placed.values()]
+        bars = PolyCollection(boxes, facecolors=fills, edgecolors=_colour(number), alpha=0.6, linewidths=edges)
+        axes.add_collection(bars, autolim=False)
         spans = [[(end, at) for end in span] for at, found in placed.items() if (span := found.interval)]
         _segments(axes, spans, _INK, linewidth=0.8)
         levels = {at: found.baseline.share for at, found in placed.items() if found.baseline and shows_baselines}
@@ -139,7 +144,10 @@ def _lines(chart: Chart) -> Figure:
     for axes, number, points in _each_series(chart, panels):
         placed = {place[point.x] + (number - (count - 1) / 2) * shift: point.estimate for point in points}
         style: dict[str, Any] = _mean_style(number) | ({"markersize": 0} if nearest * room < 0.06 else {})
-        axes.plot(list(placed), [found.mean for found in placed.values()], clip_on=False, zorder=3, **style)
+        means = [np.nan if found.is_thin else found.mean for found in placed.values()]
+        axes.plot(list(placed), means, clip_on=False, zorder=3, **style)
+        if thin := {at: found.mean for at, found in placed.items() if found.is_thin}:
+            axes.plot(list(thin), list(thin.values()), color=_colour(number), clip_on=False, zorder=3, **_THIN)
         spans = [[(at, end) for end in span] for at, found in placed.items() if (span := found.interval)]
         _segments(axes, spans, _colour(number), linewidth=0.8, alpha=0.5)
         _seeds(axes, placed, 0, _colour(number), upright=True)
@@ -276,6 +284,10 @@ def _marks(chart: Chart) -> dict[str, Artist]:
         marks["One seed"] = Line2D([], [], color=_INK, **_SEED)
     if any(found.unlearned for found in estimates):
         marks["Did not learn"] = Line2D([], [], color=_INK, **_UNLEARNED)
+    if any(found.is_thin for found in estimates):
+        hollow = Patch(facecolor="none", edgecolor=_INK, linewidth=0.8)
+        mark = hollow if chart.kind == "bars" else Line2D([], [], color=_INK, **_THIN)
+        marks[f"Under {FEWEST_PROBLEMS} problems"] = mark
     if any(found.interval for found in estimates):
         upright: dict[str, Any] = {"marker": "|", "markersize": 9, "markeredgewidth": 0.8, "linestyle": ""}
         marks["95% interval"] = Line2D([], [], color=_INK, linewidth=0.8, **(upright if chart.kind == "lines" else {}))

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from alchemy_core.lab.report.measurements import LOGGED
-from alchemy_core.lab.results.columns import groups_in, metric_columns, number_in, tag_of
+from alchemy_core.lab.results.columns import METRIC, groups_in, metric_columns, number_in, tag_of
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
+from alchemy_core.spec.model import Spec
 from alchemy_core.spec.stages import Stage
 from alchemy_core.wording import quote, suggest
 
@@ -62,6 +63,8 @@ _VALUES = {
     "llama": "LLaMA",
     "null": "none",
 }
+_UNITS = {"by_depth": "steps", "by_length": "atoms"}
+_HEADINGS = ("Split", "Seed", "Stage", "Records", "Accuracy", "Baseline")
 _GOES_WITHOUT_SAYING = ("model", "training", "decoding", "elements", "transformations", "arguments", "definitions")
 
 
@@ -78,6 +81,7 @@ class Labels:
         variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()
         self._swept = {key: [spec.swept[key] for spec in variants] for key in swept}
         self._chain_counts = {key: counts for key in swept if (counts := self._counted_chains(key))}
+        self._groupings = {name for outcome in outcomes for name, found in groups_in(outcome.scores).items() if found}
         splits = {outcome.split for outcome in self._outcomes}
         self._splits = _apart({name: self._given.get(name, _split_label(name)) for name in splits})
         self._keys = _apart({key: _key_label(key) for key in swept})
@@ -86,8 +90,15 @@ class Labels:
     def figure(self, column: str) -> str:
         return self._given.get(column) or FIGURES.get(column) or _sentence(column.split(".", 1)[-1].replace("_", " "))
 
-    def tag(self, name: str) -> str:
-        return self._given.get(name) or _sentence(name.replace("_", " "))
+    def grouping(self, grouping: str) -> str:
+        """The depth, the length or a tag. Where a tag has the name of something else, each says which it is."""
+        name = tag_of(grouping)
+        text = _sentence(name.replace("_", " "))
+        if grouping in _UNITS and f"by_tag.{name}" in self._groupings:
+            return self._given.get(grouping) or f"{text} ({_UNITS[grouping]})"
+        if grouping not in _UNITS and (f"by_{name}" in self._groupings or text in _HEADINGS):
+            text += " (tag)"
+        return self._given.get(grouping) or self._given.get(name) or text
 
     def split(self, name: str) -> str:
         return self._splits[name]
@@ -121,9 +132,11 @@ class Labels:
         split = self._given.get(stage.split, _split_label(stage.split))
         return split if stage.objective == Stage.objective else f"{split} ({_value_label(stage.objective)})"
 
-    def unused(self) -> list[str]:
-        """A warning for each label that names nothing. It is no error, since `--set` can end a sweep."""
-        known = list(FIGURES)
+    def unused(self, variants: Sequence[Spec] = ()) -> list[str]:
+        """A note for each label that names nothing, either here or in these variants, which need have no results."""
+        known = [*FIGURES, *self._groupings]
+        for spec in variants:
+            known += _names_in(spec)
         for outcome in self._outcomes:
             known += [
                 outcome.split,
@@ -146,9 +159,21 @@ class Labels:
     def _value_labels(self, key: str) -> dict[str, str]:
         with_value = {outcome.swept[key]: outcome for outcome in self._outcomes}
         return {
-            value: self._value_given(key, value) or self._default_value(outcome, key)
+            value: self._value_given(key, value) or self._default_value(outcome, key) + self._distinct(key, value)
             for value, outcome in with_value.items()
         }
+
+    def _distinct(self, key: str, value: str) -> str:
+        """Beside a swept number of training records, their distinct problems, where those are fewer."""
+        if key.rpartition(".")[2] != "size" or not value.isdecimal():
+            return ""
+        stages = [outcome.stage for outcome in self._outcomes if outcome.swept[key] == value]
+        sized = [stage for stage in stages if key in ("size", f"splits.{stage.split}.size")]
+        counts = sorted({stage.problems for stage in sized if stage.problems and stage.records == int(value)})
+        if not counts or counts[0] == int(value):
+            return ""
+        span = " to ".join(f"{count:,}" for count in dict.fromkeys((counts[0], counts[-1])))
+        return f" ({span} distinct)"
 
     def _default_value(self, outcome: SplitOutcome, key: str) -> str:
         if key in self._chain_counts:
@@ -164,6 +189,18 @@ class Labels:
         }
         counts = {value: count for value, count in pairs if count}
         return counts if len(pairs) == len(set(counts.values())) == len(counts) else {}
+
+
+def _names_in(spec: Spec) -> Iterator[str]:
+    """Those that a label may have."""
+    yield from filter(None, spec.splits)
+    yield from (METRIC + name for name in spec.lab.metrics)
+    settings = list(spec.swept.items())
+    for number, stage in enumerate(spec.lab.stages, 1):
+        settings += [("stage", number), *stage.shown.items()]
+    for key, value in settings:
+        yield key
+        yield f"{key}={plain(value)}"
 
 
 def _words(setting: str) -> tuple[str, ...]:

@@ -17,6 +17,8 @@ from alchemy_core.scoring.results import Scores
 RESPONSES = ("follows_edit", "keeps_original", "neither")
 PROBES = {"probe": "accuracy", "untrained": "untrained_accuracy", "shuffled": "shuffled_accuracy"}
 """The figures of probes, with their columns."""
+FEWEST_PROBLEMS = 20
+"""A share of fewer is marked in plots."""
 LOGGED = "training."
 """Begins the name of a figure that only a plugin's objective gives."""
 
@@ -85,6 +87,11 @@ class Estimate:
         return fmean(self.values.values())
 
     @property
+    def is_thin(self) -> bool:
+        """Whether it rests on too few problems to be drawn like the others."""
+        return self.size is not None and self.size.problems < FEWEST_PROBLEMS
+
+    @property
     def interval(self) -> Interval | None:
         """95%, over the records and the seeds. A figure that is no share has one only over several seeds."""
         values = list(self.values.values())
@@ -99,7 +106,7 @@ class Estimate:
 
 def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
     """A figure that does not exist or does not apply has no row. A variant that `select` dropped shows only why."""
-    kinds = (_of_answers, _of_outputs, _of_interventions, _of_probes, _of_training)
+    kinds = (_of_answers, _of_outputs, _of_metrics, _of_interventions, _of_probes, _of_training)
     rows = [row for outcome in chosen(outcomes) for rows_of in kinds for row in rows_of(outcome)]
     return rows + [row for outcome in deciding(outcomes) for row in _of_selection(outcome)]
 
@@ -125,7 +132,8 @@ def final(rows: Iterable[Measurement]) -> list[Measurement]:
 
 
 def _of_answers(outcome: SplitOutcome) -> Iterator[Measurement]:
-    scores, size = outcome.scores, Size.of(outcome.scores)
+    scores = outcome.scores
+    size = Size.of(outcome.scores)
     replay = outcome.replay("answer")
     yield Measurement(outcome, "accuracy", scores["accuracy"], size, best_baseline(scores, replay))
     for figure, groups in groups_in(scores).items():
@@ -145,7 +153,10 @@ def _of_selection(outcome: SplitOutcome) -> Iterator[Measurement]:
 
 
 def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
-    scores, size = outcome.scores, Size.of(outcome.scores)
+    if outcome.has_edited_labels:
+        return
+    scores = outcome.scores
+    size = Size.of(outcome.scores)
     traced, for_answers = scores["with_reasoning"], best_baseline(scores, outcome.replay("answer"))
     for_outputs = outcome.replay("full") if traced else for_answers  # no guess writes a trace
     yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], size, for_outputs)
@@ -156,7 +167,10 @@ def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
     yield Measurement(outcome, "edit_distance", scores["full"]["avg_edit_distance"])
     if scores["bleu_applies"]["full"]:
         yield Measurement(outcome, "corpus_bleu", scores["full"]["corpus_bleu"])
-    for figure, mean in metric_columns(scores).items():
+
+
+def _of_metrics(outcome: SplitOutcome) -> Iterator[Measurement]:
+    for figure, mean in metric_columns(outcome.scores).items():
         yield Measurement(outcome, figure, mean)
 
 
@@ -173,10 +187,11 @@ def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:
 
 def _of_probes(outcome: SplitOutcome) -> Iterator[Measurement]:
     for row in outcome.probes:
+        records = int(row["records"] or 0)
+        layer = int(row["layer"] or 0)
+        size = Size(records, records, records)
         for figure, column in PROBES.items():
-            yield Measurement(
-                outcome, figure, float(row[column] or 0), at=int(row["layer"] or 0), step=str(row["step"])
-            )
+            yield Measurement(outcome, figure, float(row[column] or 0), size, at=layer, step=str(row["step"]))
 
 
 def _of_training(outcome: SplitOutcome) -> Iterator[Measurement]:

@@ -34,10 +34,10 @@ def page(
     """`plots` are PNGs, by name."""
     finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
     images = {name: (base64.b64encode(png).decode(), _width_of(png)) for name, png in plots.items()}
-    if all(outcome.row["accuracy"] == outcome.row["answer_exact_match"] for outcome in finals):
+    if all(outcome.row["answer_exact_match"] in (outcome.row["accuracy"], None) for outcome in finals):
         images.pop("answer_exact_match", None)  # it would repeat the first
     over_seeds = grouped(finals, lambda outcome: (outcome.variant, outcome.split)).values()
-    exact = [fmean(outcome.scores["full"]["exact_match_accuracy"] for outcome in seeds) for seeds in over_seeds]
+    exact = [fmean(map(_flawless, seeds)) for seeds in over_seeds]
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -60,6 +60,8 @@ def page(
         models=_models(finals, labels),
         audits=_audits([seeds[0] for seeds in over_seeds]),
         inexact=[(seeds, share) for seeds, share in zip(over_seeds, exact, strict=True) if share < 1],
+        flawless=_flawless,
+        grouping_label=labels.grouping,
         steps_table=_steps,
         variant_label=labels.variant,
         split_label=labels.split,
@@ -69,13 +71,21 @@ def page(
     return document(experiment.name, body)
 
 
+def _flawless(outcome: SplitOutcome) -> float:
+    """The share of outputs that need no diagnosis."""
+    scores = outcome.scores
+    return scores["accuracy"] if outcome.has_edited_labels else scores["full"]["exact_match_accuracy"]
+
+
 def _models(outcomes: Sequence[SplitOutcome], labels: Labels) -> Table:
     naming = ["Variant", "Its name, for alchemy compare"] if outcomes[0].swept else []
     rows = []
     for outcome, *_ in grouped(outcomes, lambda outcome: outcome.variant).values():
         stage, names = outcome.stage, [labels.variant(outcome), outcome.variant] if naming else []
-        rows.append([*names, stage.architecture, f"{stage.parameters:,}", f"{stage.steps_before + stage.steps:,}"])
-    return Table([*naming, "Model", "Parameters", "Steps"], rows, len(naming) + 1)
+        counts = (stage.parameters, stage.steps_before + stage.steps, stage.records, stage.problems)
+        rows.append([*names, stage.architecture, *(f"{count:,}" if count else "-" for count in counts)])
+    records = "Records" if all(outcome.stage.number == 1 for outcome in outcomes) else "Records of the last stage"
+    return Table([*naming, "Model", "Parameters", "Steps", records, "Distinct problems"], rows, len(naming) + 1)
 
 
 def _steps(steps: Sequence[StepSummary]) -> Table:

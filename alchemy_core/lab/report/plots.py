@@ -66,11 +66,16 @@ def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
     """Those that have something to show, by name."""
     last = final(rows)
     found = {
-        **{name: _by_variant(only(last, name), labels) for name in ("accuracy", "exact_match", "answer_exact_match")},
+        **{
+            name: _by_variant(only(last, name), labels)
+            for name in ("accuracy", "exact_match", "answer_exact_match")
+            if only(last, name)
+        },
         "selection": _selection(only(last, "selection"), labels),
         **{
             name: replace(_by_variant(only(last, name), labels), scale="linear")
             for name in ("edit_distance", *figures_in(last))
+            if only(last, name)
         },
         "stages": _by_stage(only(rows, "accuracy"), labels),
         **{name: _by_group(only(last, name), labels) for name in groupings_in(last)},

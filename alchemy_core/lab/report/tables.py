@@ -13,6 +13,7 @@ from alchemy_core.lab.report.measurements import (
     RESPONSES,
     Estimate,
     Measurement,
+    Size,
     figures_in,
     final,
     groupings_in,
@@ -30,6 +31,28 @@ class Column(NamedTuple):
     heading: str
     figure: str
     cell: Callable[[Estimate], str]
+
+
+def _not_counted(row: Measurement) -> str:
+    left_out = row.outcome.left_out
+    return f"{left_out:,} of {row.outcome.audit['records']:,}" if left_out else _ABSENT
+
+
+def _repeated(row: Measurement) -> str:
+    size = Size.of(row.outcome.scores)
+    return f"{size.problems:,} in {size.records:,}" if size.problems < 0.9 * size.records else _ABSENT
+
+
+_OVERLAPS = {
+    Dimension("Overlap", lambda row: row.outcome.overlap or _ABSENT): (
+        "what training has of this split. These records count, so the score is partly one of memory"
+    ),
+    Dimension("Not counted", _not_counted): (
+        "records whose problems the training traces of some variant show and solve. No variant is scored on them"
+    ),
+    Dimension("Distinct", _repeated): "the different problems among the records. Intervals count these",
+}
+"""The columns that a table of results has only where some split needs them, with their meanings."""
 
 
 def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
@@ -52,13 +75,14 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
     ]
     samples = [*_with_interval("pass@k", "pass_at_k"), _baseline("pass_at_k"), *_means(labels, "majority_accuracy")]
     shares = [column for response in RESPONSES for column in _with_interval(labels.figure(response), response)]
+    probed = [Column("Records", "probe", _size), *_means(labels, *PROBES)]
     found = {
         "results": _results(last, places, _headline(labels)),
         "outputs": _pivot(last, places, outputs + _means(labels, "edit_distance", "corpus_bleu")),
         "metrics": _pivot(last, places, _metrics(last, labels)),
         "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
         "interventions": _interventions(last, labels, places, shares),
-        "probes": _pivot(last, [*places, dimensions.PROBED_STEP, by_place("Layer")], _means(labels, *PROBES)),
+        "probes": _pivot(last, [*places, dimensions.PROBED_STEP, by_place("Layer")], probed),
         "selection": _selection(last, labels),
     }
     if len(last) < len(rows):
@@ -72,8 +96,10 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
 
 
 def _results(rows: Sequence[Measurement], places: Sequence[Dimension], columns: Sequence[Column]) -> Table:
-    table = _pivot(rows, [*places, Dimension("Scenario", _scenario)], columns)
+    overlaps = [dimension for dimension in _OVERLAPS if set(map(dimension.text, rows)) - {_ABSENT}]
+    table = _pivot(rows, [*places, Dimension("Scenario", _scenario), *overlaps], columns)
     legend = scenario_legend(_scenario(row).partition(",")[0] for row in only(rows, "accuracy"))
+    legend += [f"{dimension.title}: {_OVERLAPS[dimension]}." for dimension in overlaps]
     return replace(table, notes=[*legend, *table.notes])
 
 

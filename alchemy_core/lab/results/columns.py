@@ -1,7 +1,7 @@
 """Which figures of a test's scores become columns of the CSV files, and under which names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from alchemy_core.auditing.results import Audit
@@ -92,8 +92,8 @@ def metric_columns(scores: Scores) -> dict[str, float]:
     return {f"{METRIC}{name}": mean for name, mean in scores["metrics"].items()}
 
 
-def horizon_columns(scores: Results) -> Row:
-    """By depth, and then as `horizon_80.TAG` by each tag that has a horizon."""
+def horizon_columns(scores: Results, expected: Sequence[str] = ()) -> Row:
+    """By depth, and then as `horizon_80.TAG` by each tag that has a horizon. `expected` suffixes are always there."""
     horizons = {"": scores["horizon"], **{f".{tag}": horizon for tag, horizon in scores["horizon_by_tag"].items()}}
     row: Row = {}
     for suffix, horizon in horizons.items():
@@ -101,6 +101,9 @@ def horizon_columns(scores: Results) -> Row:
             row[f"horizon_80{suffix}"] = horizon["below_80"]["depth"]
             row[f"horizon_50{suffix}"] = horizon["below_50"]["depth"]
             row[f"step_error{suffix}"] = horizon["step_error"]
+    for suffix in expected:
+        for name in ("horizon_80", "horizon_50", "step_error"):
+            row.setdefault(name + suffix, None)
     return row
 
 

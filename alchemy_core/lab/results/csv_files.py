@@ -8,16 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from alchemy_core.files.atomic import write_text
-from alchemy_core.lab.results.columns import (
-    Row,
-    answer_columns,
-    groups_in,
-    intervention_rows,
-    metric_columns,
-    output_columns,
-    report_columns,
-    tag_of,
-)
+from alchemy_core.lab.results.columns import Row, answer_columns, groups_in, intervention_rows, metric_columns, tag_of
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
 
@@ -55,7 +46,10 @@ def write_run_curves(folder: Path, stages: Sequence[tuple[Sequence[Check], Seque
 
 def _curve_rows(outcome: SplitOutcome) -> list[Row]:
     stage = outcome.stage
-    return [_point_row(point, stage.steps_before) for point in stage.curve if point.split == outcome.split]
+    points = [point for point in stage.curve if point.split == outcome.split]
+    if outcome.has_edited_labels:
+        points = [point.without_exact_match() for point in points]
+    return [_point_row(point, stage.steps_before) for point in points]
 
 
 def _point_row(point: CurvePoint, steps_before: int) -> Row:
@@ -73,9 +67,9 @@ def _group_rows(family: str, outcome: SplitOutcome) -> list[Row]:
     for grouping, groups in groups_in(outcome.scores).items():
         for value, scores in groups.items() if grouping.partition(".")[0] == family else ():
             row: Row = {tag_of(grouping): value} if grouping == family else {"tag": tag_of(grouping), "value": value}
-            for columns in (output_columns, answer_columns, report_columns, metric_columns):
+            for columns in (outcome.output_columns, answer_columns, outcome.report_columns, metric_columns):
                 row |= columns(scores)
-            rows.append(row)
+            rows.append(row | {"problems": scores["problems"]})
     return rows
 
 

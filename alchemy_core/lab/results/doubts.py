@@ -7,11 +7,7 @@ from alchemy_core.api.objectives import Teacher
 from alchemy_core.lab.results.outcomes import Check, SplitOutcome
 from alchemy_core.wording import listing, percent, quote
 
-_CONTROLS = {
-    "exact_match": "exactly right",
-    "answer_given_trace": "right, given their traces",
-    "accuracy": "of their answers right",
-}
+_CONTROLS = {"exact_match": "exactly right", "accuracy": "of their answers right"}
 
 
 def warnings_about(outcomes: Sequence[SplitOutcome], variant_label: Callable[[SplitOutcome], str]) -> list[str]:
@@ -23,13 +19,17 @@ def warnings_about(outcomes: Sequence[SplitOutcome], variant_label: Callable[[Sp
             lines.append(f"the model {problem}")
         else:
             lines.append(f"a model {problem}. This holds for {_runs(affected, outcomes, variant_label)}")
-    architectures = {outcome.stage.architecture for outcome in outcomes}
-    if "llama" in architectures and architectures & {"gpt2", "gpt_neox"}:
-        lines.append("the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions")
     if mixed := [f"{name} {' and '.join(found)}" for name, found in versions_of(outcomes).items() if len(found) > 1]:
         advice = "for figures from one set of versions, choose another --output"
         lines.append(f"the runs were trained with different versions ({'; '.join(mixed)}); {advice}")
     return lines
+
+
+def notes_on_architectures(outcomes: Iterable[SplitOutcome]) -> list[str]:
+    architectures = {outcome.stage.architecture for outcome in outcomes}
+    if "llama" in architectures and architectures & {"gpt2", "gpt_neox"}:
+        return ["the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"]
+    return []
 
 
 def _problems(outcomes: Iterable[SplitOutcome]) -> Iterator[tuple[str, list[SplitOutcome]]]:
@@ -44,11 +44,8 @@ def _problems(outcomes: Iterable[SplitOutcome]) -> Iterator[tuple[str, list[Spli
     for kind, found in unlearned.items():
         shares = [outcome.stage.control.share for outcome in found.values()]
         span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
-        meaning = "its scores say little"
-        if kind == "answer_given_trace":  # it may still have learned the problems, and only not the edits
-            meaning = "its failures may only show too little training"
         yield (
-            f"did not learn its training records ({span} {_CONTROLS[kind]}), so {meaning}; train longer",
+            f"did not learn its training records ({span} {_CONTROLS[kind]}), so its scores say little; train longer",
             [*found.values()],
         )
     yield from untaught.items()

@@ -1,7 +1,7 @@
 """What one model did in training, and on one test split."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,9 @@ from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.results.replay import Part, replay_baseline
 from alchemy_core.scoring.baselines import Baseline
 from alchemy_core.scoring.interventions import InterventionSummary
-from alchemy_core.scoring.results import Results
+from alchemy_core.scoring.results import Results, Scores
 from alchemy_core.spec.model import Spec
+from alchemy_core.wording import plural
 
 LEARNED = 0.9
 """A model below this on its own training records has not learned them."""
@@ -53,21 +54,25 @@ class CurvePoint:
 
     step: int
     split: str
-    exact_match: float
-    answer_exact_match: float
+    exact_match: float | None
+    answer_exact_match: float | None
     accuracy: float
+    left_out: int = 0
+    """How many of the split's records did not count when it was measured."""
+
+    def without_exact_match(self) -> "CurvePoint":
+        return replace(self, exact_match=None, answer_exact_match=None)
 
 
 @dataclass(frozen=True)
 class Control:
-    """How well a model does on its own training records.
+    """How good a model's own outputs are for its training prompts.
 
-    Random edits cannot be matched, so with them the model is given each record's trace, and must go on as it does.
-    Files may hold random traces and not say so, so with them right answers are enough.
+    Right answers are enough where a label is only one of the right outputs, or is not even that.
     """
 
     share: float
-    kind: Literal["exact_match", "answer_given_trace", "accuracy"] = "exact_match"
+    kind: Literal["exact_match", "accuracy"] = "exact_match"
 
     @property
     def learned(self) -> bool:
@@ -101,6 +106,10 @@ class TrainedStage:
     versions: Mapping[str, str]
     trained_on: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
     """For each of `groups_in`, the values in this stage or an earlier one, and whether they had true labels."""
+    records: int = 0
+    """Those of its split."""
+    problems: int | None = None
+    """The distinct ones among them, where they were counted."""
 
     @property
     def steps(self) -> int:
@@ -134,6 +143,10 @@ class SplitOutcome:
     """The predictions under each kind of intervention."""
     probes: Sequence[Row] = field(default=(), repr=False)
     """For each step and layer, the figures of `probes.csv`."""
+    left_out: int = 0
+    """The records that are in no figure, since training's traces show their problems."""
+    has_edited_labels: bool = False
+    """Then nothing compares an output with its label."""
 
     @property
     def variant(self) -> str:
@@ -151,6 +164,33 @@ class SplitOutcome:
         return replay_baseline(self.scores, self.shown, part)
 
     @property
+    def overlap(self) -> str:
+        """What training has of the records that count, in words."""
+        found = []
+        if shared := self.audit["shared_prompts"]:
+            found.append(f"{plural(shared, 'prompt')} trained on")
+        if (shown := self.shown["records_in_traces"]) and not self.left_out:
+            found.append(f"{plural(shown, 'record')} in traces")
+        return ", ".join(found)
+
+    def output_columns(self, scores: Scores, shown: Audit | None = None) -> Row:
+        """For all its records, or for a group of them."""
+        row = columns.output_columns(scores, shown)
+        return dict.fromkeys(row) | {"records": row["records"]} if self.has_edited_labels else row
+
+    def report_columns(self, scores: Scores, replay: Baseline | None = None) -> Row:
+        row = columns.report_columns(scores, replay)
+        return row | {"with_reasoning_exact_match": None} if self.has_edited_labels else row
+
+    def _horizon_columns(self) -> Row:
+        """They are empty where so much is left out that only one depth remains."""
+        if not self.left_out:
+            return columns.horizon_columns(self.scores)
+        tasks = self.spec.split(self.split).tasks
+        ranged = [name for task in tasks for name, values in task.values.items() if len(values) > 1]
+        return columns.horizon_columns(self.scores, expected=["", *(f".{name}" for name in ranged)])
+
+    @property
     def unseen(self) -> list[str]:
         """What the test has and training lacks, apart from chains, of which alone the audit's `scenario` speaks."""
         audit = self.audit
@@ -160,10 +200,11 @@ class SplitOutcome:
             "atoms": bool(audit["unseen_atoms"]),
             "arguments": bool(audit["unseen_arguments"]),
             "tables": any(functions["unseen"] for functions in (audit["unseen_definitions"] or {}).values()),
-            **dict.fromkeys(audit["unseen_tags"], True),
             "noise": is_noisy(self.spec, self.split) and not self.stage.has_seen_noise,
         }
-        if names := [name for name, is_unseen in found.items() if is_unseen]:
+        names = [name for name, is_unseen in found.items() if is_unseen]
+        names += [f"{tag} (tag)" if tag in (*found, "depth", "length") else tag for tag in audit["unseen_tags"]]
+        if names:
             return names
         # These two follow from much of the above, so they are named only where they stand alone.
         if audit["scenario"] == "ID" and audit["unseen_tokens"]:
@@ -186,7 +227,7 @@ class SplitOutcome:
         before = {f"base_{name}": self.base.row[name] for name in ("exact_match", "accuracy")} if self.base else {}
         return {
             **self.place,
-            **columns.output_columns(self.scores, self.shown),
+            **self.output_columns(self.scores, self.shown),
             "scenario": self.audit["scenario"],
             "train_chains": self.audit["train_chains"],
             "train_exact_match": stage.control.share,
@@ -203,13 +244,19 @@ class SplitOutcome:
             "control": stage.control.kind,
             **{f"stage.{key}": value for key, value in stage.swept.items()},
             **columns.answer_columns(self.scores),
-            **columns.horizon_columns(self.scores),
+            **self._horizon_columns(),
             **columns.intervention_columns(self.interventions),
             **before,
-            **columns.report_columns(self.scores, self.replay("answer")),
+            **self.report_columns(self.scores, self.replay("answer")),
             "unseen": ", ".join(self.unseen),
             "kept_step": stage.kept.step,
             "is_validation": self.is_validation,
+            "problems": self.scores["problems"],
+            "left_out": self.left_out,
+            "shared_prompts": self.audit["shared_prompts"],
+            "records_in_traces": self.shown["records_in_traces"],
+            "train_records": stage.records,
+            "train_problems": stage.problems,
             **{f"{kind}_predictions": self._relative(path) for kind, path in self.intervened.items()},
             **columns.metric_columns(self.scores),
         }

@@ -32,11 +32,12 @@ def chosen(outcomes: Sequence[SplitOutcome]) -> list[SplitOutcome]:
     return sorted(kept, key=lambda outcome: places[outcome.variant])
 
 
-def notes_on_choices(outcomes: Sequence[SplitOutcome]) -> list[str]:
-    """Each doubt once, with the variants that it holds for."""
+def notes_on_choices(outcomes: Sequence[SplitOutcome], diverged: Sequence[Spec] = ()) -> list[str]:
+    """Each doubt once, with the variants that it holds for. Those that `diverged` were tried too."""
     doubts, contests = defaultdict(list), _contests(outcomes)
     for others, ranked in contests.items():
-        for doubt in _doubts(ranked):
+        lost = [spec for spec in diverged if other_values(spec) == others]
+        for doubt in _doubts(ranked, lost):
             doubts[doubt].append(" and ".join(others))
     return [
         doubt + (f" (for {listing(where)})" if len(where) < len(contests) else "") for doubt, where in doubts.items()
@@ -58,17 +59,16 @@ def _rank(seeds: Seeds) -> tuple[float, float]:
     return -accuracy, fmean(float("inf") if loss is None else loss for loss in losses)
 
 
-def _doubts(ranked: Sequence[Seeds]) -> Iterator[str]:
-    if len(ranked) == 1:
-        return
+def _doubts(ranked: Sequence[Seeds], diverged: Sequence[Spec]) -> Iterator[str]:
     best, keys = ranked[0][0], ranked[0][0].spec.lab.select
-    (accuracy, loss), second = _rank(ranked[0]), _rank(ranked[1])
-    if accuracy == second[0]:
+    accuracy, loss = _rank(ranked[0])
+    if len(ranked) > 1 and accuracy == (second := _rank(ranked[1]))[0]:
         rule = "the lowest validation loss" if loss < second[1] else "the first of them"
         yield f"several values of {listing(keys)} tie for the best accuracy on {best.split}, so {rule} won"
         return
     for key in keys:
         tried = [number_in(seeds[0].swept[key]) for seeds in ranked]
+        tried += [number_in(plain(spec.swept[key])) for spec in diverged]
         if None not in tried:
             numbers = sorted({number or 0 for number in tried})
             if len(numbers) > 1 and tried[0] and tried[0] in (numbers[0], numbers[-1]):
