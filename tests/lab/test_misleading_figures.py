@@ -175,7 +175,7 @@ def test_a_parameter_called_depth_has_its_own_name_and_range():
     assert (set(parameter.trained_on("")), set(parameter.ticks)) == ({"2", "3"}, {"2", "3", "8", "9"})
     assert steps.series == ["Near", "Far"]  # the same numbers of steps, and so not one curve
     assert set(steps.trained_on("")) == set(steps.ticks)
-    assert outcomes[1].unseen == ["depth (tag)"]
+    assert outcomes[1].unseen == ["depth"]
 
 
 def test_labels_of_values_that_an_override_drops_are_no_mistake():

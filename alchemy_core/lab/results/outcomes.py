@@ -203,7 +203,7 @@ class SplitOutcome:
             "noise": is_noisy(self.spec, self.split) and not self.stage.has_seen_noise,
         }
         names = [name for name, is_unseen in found.items() if is_unseen]
-        names += [f"{tag} (tag)" if tag in (*found, "depth", "length") else tag for tag in audit["unseen_tags"]]
+        names += [f"{tag} (tag)" if tag in found else tag for tag in audit["unseen_tags"]]
         if names:
             return names
         # These two follow from much of the above, so they are named only where they stand alone.
