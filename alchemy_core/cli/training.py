@@ -97,9 +97,9 @@ def train(
         figures = ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in last.items() if name != "step")
         tell(
             f"Trained {record['architecture']} with {record['parameters']:,} parameters for "
-            f"{plural(last['step'], 'step')} on {_size(record['data'])}, "
-            f"in {record['seconds']} s on {record['device']}.\nAt the end: {figures}."
+            f"{plural(last['step'], 'step')}, in {record['seconds']} s on {record['device']}.\nAt the end: {figures}."
         )
+        _print_repeats(record["data"])
         for name, found in record["overlap"].items():
             if found["shared_prompts"]:
                 shared = f"{found['shared_prompts']:,} of the {plural(found['prompts'], 'prompt')} of {name}"
@@ -109,12 +109,11 @@ def train(
         say(f"Checkpoint: {output}")
 
 
-def _size(data: Mapping[str, Any]) -> str:
+def _print_repeats(data: Mapping[str, Any]) -> None:
     records = data["records"]
     problems = data.get("problems")
     if problems and problems < records:
-        return f"{plural(records, 'record')} ({plural(problems, 'distinct problem')})"
-    return plural(records, "record")
+        say(f"Training data: {plural(records, 'record')} ({plural(problems, 'distinct problem')}).")
 
 
 def _from_pretrained(name: str, sources: list[Path], spec: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
