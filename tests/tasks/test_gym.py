@@ -142,6 +142,21 @@ def test_a_datasets_own_formula_is_right_when_it_is_spelled_otherwise(dataset):
         assert not problem.accepts(f"-({problem.answer})")
 
 
+def test_of_two_integrals_that_sympy_picks_by_chance_one_is_written():
+    only = {"problem_types": ["trigonometric"], "problem_type_weights": ["1"]}
+    for seed in (0, 3, 5, 8):  # these ask for sin(u) * cos(u)
+        problem = problem_of("intermediate_integration", seed, **only)
+        assert "sin(" in problem.answer and "cos(" not in problem.answer
+        assert problem.accepts(f"({problem.answer})")
+    assert gym._with_sine("-3*cos(3*x + 8)**2/2 + C") == "3*sin(3*x + 8)**2/2 + C"
+    assert gym._with_sine("cos(x - 5)**2 + C") == "-sin(x - 5)**2 + C"
+
+
+def test_a_failure_of_the_package_is_named_as_such():
+    with pytest.raises(SpecError, match="reasoning-gym fails to make an entry of word_ladder"):
+        load(spec("word_ladder", min_word_length=3, max_word_length=3, min_chain_length=90, max_chain_length=90))
+
+
 def test_other_right_answers_stay_right():
     assert verdict("n_queens", "Q _", own="_ Q", valid_answers=["_ Q", "Q _"])
     assert verdict("codeio", '{"b":2,"a":1}', own=json.dumps({"a": 1, "b": 2}))

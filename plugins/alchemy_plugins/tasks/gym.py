@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -22,6 +23,7 @@ _BLOCK = 20
 _MADE_WHEN_OPENED = ("acre", "gsm_symbolic", "list_functions")
 """These do work for all their entries when they are opened, so each block of entries is opened by itself."""
 _IRREPRODUCIBLE = ("isomorphic_strings", "knight_swap", "polynomial_multiplication", "ransom_note")
+_COSINE_SQUARED = re.compile(r"(-?)(\d+\*)?cos(\([^()]+ [-+] \d+\)\*\*2(?:/\d+)? \+ C)")
 
 _global_generators = Lock()
 
@@ -31,11 +33,29 @@ def reasoning_gym(rng: random.Random, *, dataset: str, **settings: Any) -> Probl
     """Answer the question, in the form that it asks for."""
     number = rng.randrange(_ENTRIES)
     entries, index = _place(dataset, json.dumps(settings), number)
-    with _globally_seeded(number):
-        entry = entries[index]
+    try:
+        with _globally_seeded(number):
+            entry = entries[index]
+    except Exception as error:
+        raise ParameterError(
+            f"reasoning-gym fails to make an entry of {dataset} ({type(error).__name__}: {error}); "
+            "choose other settings, or another dataset"
+        ) from None
+    if dataset == "intermediate_integration":
+        entry["answer"] = _with_sine(entry["answer"])
     if entry["answer"] is None:
         raise ParameterError(f"{dataset} gives no answer of its own, so no record could have an output")
     return Problem(entry["question"], answer=entry["answer"], accepts=partial(is_right, dataset, entries, entry))
+
+
+def _with_sine(integral: str) -> str:
+    """For sin(u) * cos(u), the order of a set decides whether SymPy gives sin(u)**2 / 2 or -cos(u)**2 / 2."""
+    found = _COSINE_SQUARED.fullmatch(integral)
+    if not found:
+        return integral
+    minus, factor, rest = found.groups(default="")
+    sign = "" if minus else "-"
+    return f"{sign}{factor}sin{rest}"
 
 
 def _place(name: str, settings: str, number: int) -> tuple[Any, int]:
