@@ -135,9 +135,10 @@ def _refuse_other_prompts(table: pa.Table) -> None:
     """A noisy input is joined from the three fields, so anything else in it would be lost."""
     prompts = pc.binary_join_element_wise(*(table[name] for name in PROMPT_FIELDS), columns.scalar(" "))
     if not prompts.equals(table["input"]) and not (is_joined := same_tokens(prompts, table["input"])).all():
+        found = quote(table["input"][int(is_joined.argmin())].as_py())
         raise DataError(
             "noise needs the published notation, in which `input` is the element, the transformation and the "
-            f"instruction; found {quote(table['input'][int(is_joined.argmin())].as_py())}"
+            f"instruction; found {found}. Write the records without a `notation`, or see `alchemy validate` on them"
         )
 
 

@@ -18,7 +18,7 @@ from alchemy_core.validation import expectation
 from alchemy_core.validation.expectation import Expectation, UncheckableError
 from alchemy_core.validation.identical import is_identical
 from alchemy_core.validation.manifest import check_checksum, check_count
-from alchemy_core.validation.published import published_dataset
+from alchemy_core.validation.published import published_dataset, with_published_meanings
 from alchemy_core.validation.report import Report
 from alchemy_core.validation.survey import is_spec_file
 
@@ -113,14 +113,15 @@ class FileChecker:
 
         made_from = manifest.made_from if manifest and not (self.variants or self.loader.overrides) else None
         is_noisy = self.noisy or bool(made_from and made_from["command"] == "noise")
-        rules = expected or expectation.by_default(self.loader)
+        published = with_published_meanings(self.loader)
+        rules = expected or expectation.by_default(published)
         if made_from:
             rules = replace(rules, mend="")
         signs = check_rows(report, rules, is_noisy)
         report.without_reasoning = signs.without_reasoning
         if manifest and made_from and not report.valid:
             check_against_inputs(report, manifest, self._for_inputs_of(report.path).is_valid_input)
-        if report.findings.counts and not (expected is None and try_other_amounts(report, self.loader)):
+        if report.findings.counts and not (expected is None and try_other_amounts(report, published)):
             report.notes += hints(report, rules, signs)
         return False
 

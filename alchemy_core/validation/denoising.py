@@ -7,6 +7,7 @@ undone at all, and the element just before that is the one that gives the answer
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -45,11 +46,13 @@ def has_clean_prompt(codecs: Sequence[Codec], records: pa.Table) -> Mask:
 
 
 def _likely_chains(codecs: Sequence[Codec], records: pa.Table) -> Iterator[pa.Array]:
-    """Guesses at each record's chain: what its prompt still has, what others have, and what its trace leaves open."""
+    """Guesses at each record's chain: what most prompts have, what its own has, and what its trace leaves open."""
     surviving = _without_unknown(records["transformation"])
+    common = Counter(filter(None, surviving.to_pylist())).most_common(_MOST_CHAINS)
+    for_all = (columns.take(columns.strings([chain]), np.zeros(len(records), np.int64)) for chain, _ in common)
+    yield from islice(for_all, 1)  # a file of one chain needs no other
     yield surviving
-    for chain, _ in Counter(filter(None, surviving.to_pylist())).most_common(_MOST_CHAINS):
-        yield columns.take(columns.strings([chain]), np.zeros(len(records), np.int64))
+    yield from for_all
     later_steps = pc.extract_regex(columns.whole(records["reasoning"]), _CHAIN_IN_TRACE).field("chain")
     names = dict.fromkeys(name for codec in codecs for name in codec.published.tokens)
     for name in list(names)[:_MOST_NAMES]:

@@ -74,7 +74,7 @@ def _part_of(spec: Spec, split: Split, *, is_named: bool) -> Expectation:
         basis = f"the split {split.name} of {spec.source.label}" if split.name else spec.source.label
         datasets = [] if split.files else [Dataset(spec, split.name)]
         wholes = [(dataset, range(dataset.size)) for dataset in datasets]
-        return Expectation(basis, rules, wholes=wholes, bound=split, mend="Leave out --split to check only their steps")
+        return Expectation(basis, rules, wholes=wholes, bound=split, mend="")
     alike = [other for other in spec.splits.values() if other is not split and other.all_rules == split.all_rules]
     return Expectation(basis, rules, wholes=_wholes(spec, [split, *alike]))
 

@@ -66,5 +66,6 @@ def bounding(own: OwnRecords, split: str, judge: Judge, block: RowBlock) -> Verd
     if own.has_ended:
         verdicts.blame("extra record", "input", foreign, f"a record of {split}")
     else:
-        verdicts.leave_open(f"no place among the first {matching.MOST_REMEMBERED:,} records of {split}", foreign)
+        searched = f"the first {matching.MOST_REMEMBERED:,} records of {split}"
+        verdicts.leave_open(f"no place among {searched}; leave out --split to check only the steps", foreign)
     return verdicts

@@ -20,7 +20,7 @@ from alchemy_core.spec.symbols import MAX_LENGTH
 from alchemy_core.validation.denoising import has_clean_prompt
 from alchemy_core.validation.verdicts import Verdicts, equal
 
-NOISY = "an output that no prompt near its own was found to give"
+NOISY = "a wrong output, or noise that cannot be undone"
 _BELONGING = "only tokens that belong there"
 
 

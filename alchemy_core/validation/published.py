@@ -1,11 +1,13 @@
 """Holding files to the eight published datasets, in the layouts in which people have them."""
 
+import copy
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from alchemy_core.api.discovery import BUILT_IN
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.errors import DataError
 from alchemy_core.files.faults import Fault
@@ -22,9 +24,16 @@ _LENGTH = 4
 _HUB_NAMES = ("train", "partial-train", "data")
 
 
+def with_published_meanings(loader: Loader) -> Loader:
+    """A user's plugin may replace the template `cot`, but not in the published data."""
+    other = copy.copy(loader)
+    other.registry = loader.registry.as_stored({"template cot": {"plugin": BUILT_IN}})
+    return other
+
+
 def published_dataset(name: str, loader: Loader) -> Dataset:
     """A spec's defaults are the published ones."""
-    return Dataset(loader.one({"chain": CHAINS[name], "elements": {"length": _LENGTH}}))
+    return Dataset(with_published_meanings(loader).one({"chain": CHAINS[name], "elements": {"length": _LENGTH}}))
 
 
 def by_path(path: Path) -> str | None:

@@ -155,6 +155,13 @@ def test_a_manifest_that_a_download_left_behind_does_not_hide_it(alchemy, rows):
     assert verdicts(alchemy, 1) == ["differs"]
 
 
+def test_a_users_template_does_not_change_the_published_records(alchemy, rows, write):
+    template = "@template(per_record=True)\ndef cot(steps):\n    return 'mine'\n"
+    write("p.py", f"from alchemy_core import *\n{template}@hookimpl\ndef alchemy_templates():\n    return [cot]\n")
+    save("F1F2.jsonl", rows[::-1])
+    assert alchemy("validate hub --published --plugin p.py").out.count("same bytes") == 7
+
+
 def test_a_pointer_is_named(alchemy, rows, write):
     write("hub/F1F2.jsonl", "version https://git-lfs.github.com/spec/v1\n")
     assert "F1F2    unreadable    hub/F1F2.jsonl: this is a Git LFS" in alchemy("validate hub --published", 1).out

@@ -55,7 +55,7 @@ SPLITS = {
 
 @pytest.mark.parametrize("splits", SPLITS)
 def test_a_named_split_bounds_the_records(splits):
-    spec = {"chain": "F1 F2", "size": 30, "splits": SPLITS[splits]}
+    spec = {"size": 30, "splits": SPLITS[splits]} | ({"chain": "F1 F2"} if splits in ("parts", "noise") else {})
     train, test = (list(alchemy_core.load(spec, name)) for name in ("train", "test"))
     write_rows("train.jsonl", train)
     assert report("train.jsonl", spec=spec, split="test", subset=True).findings.counts == {"extra record": 30}
