@@ -15,7 +15,11 @@ TINY = {
 
 def tiny(*stages, **splits):
     """The tiny spec with these stages, and further splits."""
-    return TINY | {"stages": list(stages) or None, "splits": TINY["splits"] | splits}
+    training = dict(TINY["training"])
+    for key in ("steps", "lr"):
+        if stages and all(key in stage for stage in stages):
+            del training[key]  # it would have no effect
+    return TINY | {"training": training, "stages": list(stages) or None, "splits": TINY["splits"] | splits}
 
 
 def weights(folder):

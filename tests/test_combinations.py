@@ -38,7 +38,7 @@ FEATURES = {
     **{mode: {"splits.train.edits": {"mode": mode, "p": 0.4}} for mode in ("slip", "carry", "retry", "skip", "swap")},
     **{name: {"notation": name} for name in ("compact", "prose")},
 }
-REASONS = ("no other notation", "could draw the same record")
+REASONS = ("no other notation", "could draw the same record", "no chain has plus", "no record shows the element")
 
 
 def use_together(names):

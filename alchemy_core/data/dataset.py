@@ -50,7 +50,7 @@ class Dataset:
             raise spec.error(
                 self.split, ("files",), "files: its records are in those files; name them in place of the spec"
             )
-        chain_count, *task_counts = _counts(spec, self.split)
+        chain_count, *task_counts = record_counts(spec, self.split)
         self.chains = ChainRecords(spec, replace(self.split, size=chain_count)) if chain_count != 0 else None
         self.tasks = [
             TaskRecords(TaskEngine(spec, self.split, settings), count)
@@ -196,7 +196,7 @@ class Dataset:
             start += kind.size
 
 
-def _counts(spec: Spec, split: Split) -> list[int | None]:
+def record_counts(spec: Spec, split: Split) -> list[int | None]:
     """The records of all chains together, and of each task. Without a size, chains have all of theirs."""
     if not split.tasks:
         return [split.size]

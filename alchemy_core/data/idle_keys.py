@@ -1,72 +1,163 @@
-"""Warning of keys whose records cannot show what they ask for."""
+"""Refusing a key that would have no effect.
 
-from collections.abc import Iterator
-from pathlib import Path
+A key is idle if no component of any split, stage or variant both ends up with its value and has a use for it. A value
+that is null or the default asks for nothing, and so is never idle.
+"""
 
-import numpy as np
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, product
+from typing import Any, NamedTuple
 
-from alchemy_core.data.chain_records import ChainRecords
-from alchemy_core.data.dataset import Dataset
-from alchemy_core.data.pools import leaks
-from alchemy_core.data.probing import spread
-from alchemy_core.runtime import log
-from alchemy_core.spec.model import ChainPool
-from alchemy_core.spec.source import Keys
+from alchemy_core.data.key_uses import uses_top_level_seed, why_unused, why_unused_in_lab
+from alchemy_core.errors import AlchemyError
+from alchemy_core.spec.checking import SpecFaults, defaults
+from alchemy_core.spec.lab import LAB
+from alchemy_core.spec.levels import DEFAULTS, Level, leaves, levels_of
+from alchemy_core.spec.load import as_text, is_within, stage_specs
+from alchemy_core.spec.model import ChainPool, Component, Family, Spec
+from alchemy_core.spec.schema import SPLIT
+from alchemy_core.spec.source import Keys, Places
+from alchemy_core.spec.stages import TRAINING
 
-_DRAWS_TO_SEE_ALL = 10
-_LOOKED_AT = 2048
-
-
-def warn_of_idle_keys(dataset: Dataset) -> None:
-    if chains := dataset.chains:
-        for keys, message in (*_of_edits(chains), *_of_pools(chains), *_of_definitions(chains), *_of_own(chains)):
-            log.warning("%s", chains.engine.error(keys, message))
-    for records in dataset.tasks:
-        settings = records.engine.settings
-        if settings.rules.edits and not (records.shows_reasoning and settings.shows == "steps"):
-            log.warning("%s", records.engine.error(("edits",), "have no effect, since no record shows a step"))
-
-
-def _of_edits(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
-    deepest = max(max(stratum.chains.depths) for stratum in records.sampler.strata)
-    edited = [codec for codec in records.codecs if codec.rules.edits]
-    if edited and not any(codec.shown(deepest) for codec in edited):
-        yield ("edits",), "have no effect, since no record shows the element of a step"
+_REPLACED = "each split or component has something else in its place; remove it"
+_IDLE_AS_A_WHOLE = ("edits", "template")
+_OF_ANY_POOL = (("chains", "depth"), ("chains", "of"))
+"""These say what the pool is, and may stand as its defaults even if every split has its own."""
 
 
-def _of_pools(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
-    split, sampler = records.split, records.sampler
-    for number, component in enumerate(split.components):
-        pool = component.chains
-        if not isinstance(pool, ChainPool):
+class _Setting(NamedTuple):
+    """A value, with its keys as seen from a split or a component."""
+
+    keys: Keys
+    text: str
+
+    @classmethod
+    def of(cls, keys: Keys, value: Any) -> "_Setting":
+        return cls(keys, json.dumps(as_text(value)))
+
+
+class _Written(NamedTuple):
+    """Where a setting stands."""
+
+    places: Places
+    keys: Keys
+
+
+_USUAL = {_Setting.of(*leaf) for leaf in leaves({**DEFAULTS, "training": defaults(TRAINING)})}
+
+
+def refuse_idle_keys(family: Family) -> None:
+    """Raise a SpecError that names every idle key, with its line."""
+    asked = _asked(family)
+    search = _Search(set(asked))
+    search.look_in(family.variants)
+    if search.unused:
+        with suppress(AlchemyError):  # the overrides may have mended it
+            search.look_in(family.without_overrides())
+    faults = SpecFaults(family.variants[0].source)
+    for setting, written in asked.items():
+        if setting not in search.unused:
             continue
-        # Released specs of this kind must keep working, so they cannot be refused as the others are.
-        for message in leaks(records.engine, component, sampler.chains[number], with_unlike=True):
-            yield ("chains",), message
-        if pool.is_balanced and len(pool.depths) > 1 and split.size is None and not pool.count:
-            yield ("chains", "balance"), "shares out a size, but there is none, so each chain comes with each element"
-        # Each length draws its chains for itself, so only one with records enough is sure to have them all.
-        covered = {
-            stratum.chains
-            for stratum in sampler.strata
-            if stratum.component == number and stratum.count >= stratum.chains.drawable
-        }
-        if pool.count and not covered.issuperset(sampler.chains[number]):
-            yield ("chains", "count"), f"the records are too few to be sure of all {pool.count:,} chains; raise size"
+        keys = written.keys
+        if setting in search.reasons and setting.keys[0] in _IDLE_AS_A_WHOLE and setting.keys[0] in keys:
+            keys = keys[: len(keys) - len(setting.keys) + 1]
+        faults.places = written.places
+        faults.add(keys, f"has no effect, since {search.reasons.get(setting, _REPLACED)}")
+    faults.raise_all()
 
 
-def _of_own(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
-    """Alchemy keeps records distinct by numbering the elements, which it cannot do for a source, or across files."""
-    origins, sampler = records.split.origins, records.sampler
-    if any(not isinstance(origin, Path) for origin in origins) or (origins and len(sampler.chains) > 1):
-        places = np.array(spread(sampler.count, min(_LOOKED_AT, sampler.most_at_once)), sampler.dtype)
-        if repeats := len(places) - len(np.unique(records.engine.keys(sampler.problems(places)))):
-            yield ("size",), f"among {len(places):,} records, {repeats:,} repeat a problem, as the inputs are so few"
+def overrides_leave_keys_idle(family: Family) -> bool:
+    """Whether the spec would be refused if its overrides were written into it."""
+    search = _Search(set(_asked(family)))
+    search.look_in(family.variants)
+    return bool(search.unused)
 
 
-def _of_definitions(records: ChainRecords) -> Iterator[tuple[Keys, str]]:
-    size = records.size
-    for name, definition in records.engine.rules.definitions.items():
-        if size < _DRAWS_TO_SEE_ALL * (definition.count or 0):
-            message = f"each record draws one function, so {size:,} records may not hold so many; give a larger size"
-            yield ("definitions", name, "count"), message
+def _asked(family: Family) -> dict[_Setting, _Written]:
+    return dict(chain.from_iterable(_settings(variant) for variant in family.variants if not _is_resolved(variant)))
+
+
+def _is_resolved(spec: Spec) -> bool:
+    """Whether it is a spec as manifests and `run.json` have it, where each split has all that it would inherit."""
+    of_records = {key: value for key, value in spec.document.items() if key not in LAB}
+    return bool(as_text(of_records) == as_text({key: spec.written.get(key) for key in of_records}))
+
+
+def _settings(spec: Spec) -> Iterator[tuple[_Setting, _Written]]:
+    """All that a variant and the sweeps of its stages ask for."""
+    for setting, keys in _given(spec):
+        yield setting, _Written(spec.source, keys)
+    for stage, changed in stage_specs(spec):
+        name = spec.split(stage.split).name
+        scope = "" if name is None else f"splits.{name}."
+        for (setting, keys), swept in product(_given(changed), stage.split_overrides):
+            if is_within(".".join(map(str, keys)), scope + swept):
+                yield setting, _Written(spec.source, (*stage.origin, "sweep", swept))
+
+
+def _given(spec: Spec) -> Iterator[tuple[_Setting, Keys]]:
+    for scope, given in _mappings(spec):
+        for keys, value in leaves(given):
+            setting = _Setting.of(keys, value)
+            is_definition = keys[0] == "definitions" and len(keys) == 2
+            is_empty = value in (None, "null", []) or (value == {} and not is_definition)
+            if not is_empty and setting not in _USUAL:
+                yield setting, (*scope, *keys)
+
+
+def _mappings(spec: Spec) -> Iterator[tuple[Keys, Mapping[str, Any]]]:
+    """The top level, each split and each component, with the keys that lead there."""
+    yield (), _lab_keys(spec)
+    levels: dict[Keys, Mapping[str, Any]] = {(): spec.written}
+    levels |= {("splits", name): given or {} for name, given in spec.written.get("splits", {}).items()}
+    for scope, level in levels.items():
+        yield scope, {key: value for key, value in level.items() if key in SPLIT and key != "mix"}
+        for number, component in enumerate(level.get("mix") or ()):
+            yield (*scope, "mix", number), component
+
+
+def _lab_keys(spec: Spec) -> dict[str, Any]:
+    """The others always have an effect, or are refused where they are read."""
+    return {key: spec.written[key] for key in ("training", "interventions") if key in spec.written}
+
+
+@dataclass
+class _Search:
+    """A search for a use of each setting."""
+
+    unused: set[_Setting]
+    reasons: dict[_Setting, str] = field(default_factory=dict)
+    """Why the first component that has a setting makes no use of it."""
+
+    def look_in(self, variants: Iterable[Spec]) -> None:
+        for variant in variants:
+            if not self.unused:
+                return
+            for spec in (variant, *(changed for _, changed in stage_specs(variant))):
+                for level in levels_of(spec):
+                    self._look_at(level)
+            for keys, value in leaves(_lab_keys(variant)):
+                self._note(keys, value, partial(why_unused_in_lab, variant, keys))
+
+    def _look_at(self, level: Level) -> None:
+        for keys, value in leaves(level.keys):
+            self._note(keys, value, partial(why_unused, level, keys))
+        for name in level.split.rules.definitions:  # `T: {}` asks for one too, whatever a split adds to it
+            self._note(("definitions", name), {}, partial(why_unused, level, ("definitions", name)))
+        if uses_top_level_seed(level):
+            self.unused.discard(_Setting.of(("seed",), level.spec.document["seed"]))
+        if isinstance(level.component, Component) and isinstance(level.component.chains, ChainPool):
+            self.unused = {setting for setting in self.unused if setting.keys not in _OF_ANY_POOL}
+
+    def _note(self, keys: Keys, value: Any, why: Callable[[], str | None]) -> None:
+        setting = _Setting.of(keys, value)
+        if setting not in self.unused:
+            return
+        if reason := why():
+            self.reasons.setdefault(setting, reason)
+        else:
+            self.unused.remove(setting)

@@ -1,17 +1,21 @@
-"""From specs to their datasets, once their primitives are known to give the same records in every process."""
+"""From specs to their datasets, once they are known not to leak, and to give the same records in every process."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from alchemy_core.api.carrying.second_process import difference, in_second_process
 from alchemy_core.api.discovery import BUILT_IN, Plugins
 from alchemy_core.api.registry import definition_line
 from alchemy_core.data.dataset import Dataset, Record
-from alchemy_core.data.idle_keys import warn_of_idle_keys
+from alchemy_core.data.idle_keys import refuse_idle_keys
+from alchemy_core.data.leaks import refuse_leaks
+from alchemy_core.data.shortfalls import refuse_missing_chains, remarks
 from alchemy_core.errors import PluginError
 from alchemy_core.notations.layout import loses_line_breaks
+from alchemy_core.runtime import log
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
-from alchemy_core.spec.model import ChainPool, Spec
+from alchemy_core.spec.model import ChainPool, Family, Spec
 from alchemy_core.wording import quote
 
 
@@ -33,8 +37,20 @@ def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> 
     _check_repeatable(datasets)
     for dataset in datasets:
         _refuse_lost_line_breaks(dataset)
-        warn_of_idle_keys(dataset)
+        if dataset.spec.family:
+            _check_family(dataset.spec.family)
+            refuse_missing_chains(dataset)
+            for remark in remarks(dataset):
+                log.info("%s", remark)
     return datasets
+
+
+@lru_cache(maxsize=4)
+def _check_family(family: Family) -> None:
+    """All variants and splits are checked together and once, whichever of them is asked for."""
+    for variant in family.variants:
+        refuse_leaks(variant)
+    refuse_idle_keys(family)
 
 
 def _computed_splits(spec: Spec) -> list[str | None]:

@@ -1,6 +1,6 @@
-"""Choosing the chains of a component, and keeping the promise that separate parts share none."""
+"""Choosing the chains of a component, and telling whether two components share any."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import product
 
 import numpy as np
@@ -143,41 +143,34 @@ def are_separate(first: Engine, ours: Component, second: Engine, theirs: Compone
     return same_steps and (all(by_depth) or (not any(by_depth) and left.depths == right.depths))
 
 
-def may_share_chains(first: Engine, ours: Sequence[Chains], second: Engine, theirs: Sequence[Chains]) -> bool:
-    """Exact for sets that can be listed. Larger ones may share if each step of some depth may."""
+def may_share_chains(
+    first: Engine, ours: Sequence[Chains], second: Engine, theirs: Sequence[Chains], without: Collection[str] = ()
+) -> bool:
+    """Exact for sets that can be listed. Larger ones may share if each step of some depth may.
+
+    A chain that has one of the transformations `without` does not count.
+    """
+    left_out = [second.names.numbers[name] for name in without]
     for left, right in product(ours, theirs):
         if not (depths := set(left.depths) & set(right.depths)):
             continue
         if left.can_be_listed and right.can_be_listed:
-            known = np.concatenate([second.names.keys(block) for block in right.blocks()])
+            counted = (block[~np.isin(block, left_out).any(axis=1)] for block in right.blocks())
+            known = np.concatenate([second.names.keys(block) for block in counted])
             if any(np.isin(first.names.keys(block), known).any() for block in left.blocks()):
                 return True
         elif all(
-            set(first.names.words(left.choices(step))) & set(second.names.words(right.choices(step)))
-            for step in range(min(depths))
+            _names_at(first, left, step) & _names_at(second, right, step) - set(without) for step in range(min(depths))
         ):
             return True
     return False
 
 
-def leaks(engine: Engine, component: Component, chains: Sequence[Chains], *, with_unlike: bool) -> Iterator[str]:
-    """Of each other pool whose part does not overlap and yet shares a chain: where either has `unlike`, or neither."""
-    pool = component.chains
-    if not isinstance(pool, ChainPool):
-        return
-    for split in engine.spec.splits.values():
-        for other in split.components:
-            if not (isinstance(other.chains, ChainPool) and apart(pool.part, other.chains.part)):
-                continue
-            if bool(pool.unlike or other.chains.unlike) != with_unlike:
-                continue
-            if with_unlike and (pool.unlike == split.name or other.chains.unlike == engine.split.name):
-                continue
-            theirs = Engine(engine.spec, split)
-            if are_separate(engine, component, theirs, other):
-                continue
-            if may_share_chains(engine, chains, theirs, _parts(theirs, other.chains)):
-                yield (
-                    f"its part and that of {split.name} cut different sets of chains, and share some; "
-                    f"give both the same depth, of and balance, or add `unlike: {split.name}`"
-                )
+def _names_at(engine: Engine, chains: Chains, step: int) -> set[str]:
+    return set(engine.names.words(chains.choices(step)))
+
+
+def has_like_chains(engine: Engine, component: Component, chains: Sequence[Chains], split: str) -> bool:
+    """Whether any of these chains of a component computes the same function as a chain of that split."""
+    sieve = _Sieve(engine, component, split, ())
+    return any(sieve.sift(some).drawable < some.drawable for some in chains)

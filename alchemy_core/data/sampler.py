@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.arrays import keyed, rows
-from alchemy_core.arrays.rows import Numbers
+from alchemy_core.arrays.rows import Numbers, Rows
 from alchemy_core.arrays.shares import apportion, level
 from alchemy_core.data.chains import Chains, Listed
 from alchemy_core.data.drawing import AnyLengthDrawer, Drawer
 from alchemy_core.data.own.drawn import SourceSpace
 from alchemy_core.data.own.listed import FileSpace
-from alchemy_core.data.pools import are_separate, leaks, may_share_chains, select_chains
+from alchemy_core.data.pools import are_separate, may_share_chains, select_chains
 from alchemy_core.data.space import MAX_NUMBER, Space, space_of
 from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
@@ -47,6 +47,10 @@ class Stratum:
 
     def select(self, numbers: NDArray[Any]) -> Problems:
         return self._sampled(numbers) if self.is_sample else self._in_order(numbers)
+
+    def used_chains(self) -> Rows:
+        """The chains that its records have. Only for a set that can be listed."""
+        return self.chains.draw(np.arange(self._used), keyed.key(self.key, "turns"))
 
     def depth_counts(self) -> Counter[int]:
         """The records at each depth; an estimate where more than a million steps of chains would have to be read."""
@@ -102,7 +106,7 @@ class Stratum:
         """The chains that take turns, where each has several."""
         if self._used * max(self.chains.depths) > _MOST_KEPT_STEPS or 1 < self._used == self.count:
             return None
-        return Listed(self.chains.draw(np.arange(self._used), keyed.key(self.key, "turns")))
+        return Listed(self.used_chains())
 
 
 class Sampler:
@@ -215,9 +219,6 @@ class Sampler:
         engine, components = self._engine, self._engine.split.components
         if len(components) > 1 and engine.split.size is None:
             raise engine.error(("mix",), "a mix needs a size to share out")
-        for component, chains in zip(components, self.chains, strict=True):
-            if message := next(leaks(engine, component, chains, with_unlike=False), None):
-                raise engine.error(("chains",), message)
         for first, second in combinations(range(len(components)), 2):
             ours, theirs = components[first], components[second]
             if (

@@ -7,21 +7,22 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from functools import lru_cache, partial
 from itertools import product
 from typing import Any, TypeAlias
 
 from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.errors import SpecError
-from alchemy_core.runtime import log
 from alchemy_core.spec.checking import SpecFaults, check
 from alchemy_core.spec.idle import refuse_idle, why_idle
 from alchemy_core.spec.inherit import Sweep, assign, rivals
 from alchemy_core.spec.lab import selected_keys
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.resolve import inherited_edits, resolve
+from alchemy_core.spec.model import Family, Spec
+from alchemy_core.spec.resolve import resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
 from alchemy_core.spec.source import Keys, Places, find_spec, parse, read_spec
+from alchemy_core.spec.splits.overlap import refuse_ignored_parts
 from alchemy_core.spec.stages import STAGE, Stage
 from alchemy_core.wording import listing, quote, suggest
 
@@ -42,7 +43,6 @@ class Loader:
     def __init__(self, overrides: Overrides = None, plugins: Plugins = ()) -> None:
         self.overrides = dict(overrides or {})
         self.registry = load_plugins(plugins)
-        self._warned: set[str] = set()
 
     def replacing(self, overrides: Overrides) -> "Loader":
         """A loader with the same plugins, and these overrides in place of its own."""
@@ -51,13 +51,24 @@ class Loader:
         return other
 
     def variants(self, spec: SpecLike | None, *, need_chains: bool = True) -> list[Spec]:
-        """Every variant of a spec. With None, the overrides apply to the published defaults."""
+        """Every variant of a spec. With None, the overrides apply to the published defaults.
+
+        Without `need_chains`, the spec only serves to read records that exist, so it may leak or have idle keys.
+        """
         variants = _variants(spec, self.overrides, self.registry, need_chains)
-        for warning in (warning for variant in variants for warning in inherited_edits(variant)):
-            if warning not in self._warned:
-                self._warned.add(warning)
-                log.warning(warning)
-        return variants
+        if not need_chains:
+            return variants
+        family = Family([], partial(self._without_overrides, spec))
+        family.variants.extend(replace(variant, family=family) for variant in variants)
+        return list(family.variants)
+
+    def _without_overrides(self, spec: SpecLike | None) -> list[Spec]:
+        if not self.overrides:
+            return []
+        try:
+            return _variants(spec, {}, self.registry, need_chains=True)
+        except SpecError:  # it is whole only with its overrides
+            return []
 
     def one(self, spec: SpecLike | None, *, need_chains: bool = True) -> Spec:
         """The one variant of a spec. Overriding a swept key picks its value."""
@@ -104,17 +115,19 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
         for key, value in recipe.items():
             _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", RECIPE, shown[RECIPE], key)))
         for key, value in overrides.items() if recipe else ():  # they win over a recipe, as they do over the file
-            if key not in shown and not _is_within(key, "sweep"):
+            if key not in shown and not is_within(key, "sweep"):
                 _override(varied, places, key, as_text(value), "--set")
         for key, value in swept.items():
             _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", key, str(shown[key]))))
         for key, value in overrides.items():
-            if key not in swept and any(_is_within(key, parent) for parent in swept):
+            if key not in swept and any(is_within(key, parent) for parent in swept):
                 _override(varied, places, key, as_text(value), "--set")
         try:
             spec = resolve(varied, name, places, registry, need_chains=need_chains)
             # The lab checks those of `training`, since other commands have no use for them.
             refuse_idle(spec, (key for key in (*overrides, *recipe, *swept) if not key.startswith("training.")))
+            if need_chains:
+                refuse_ignored_parts(spec)
         except SpecError as error:
             errors += str(error).splitlines()
         else:
@@ -153,11 +166,12 @@ def _recipe_faults(sweep: Mapping[str, Any]) -> Iterator[tuple[Keys, str]]:
         return
     for name, keys in recipes.items():
         for key, swept in product(keys, sweep):
-            if _is_within(key, swept):
+            if is_within(key, swept):
                 yield (name, key), f"has no effect, since the sweep sets {swept} too"
 
 
-def _is_within(dotted: str, parent: str) -> bool:
+def is_within(dotted: str, parent: str) -> bool:
+    """Whether a dotted key is this parent, or lies below it."""
     return f"{dotted}.".startswith(f"{parent}.")
 
 
@@ -178,7 +192,14 @@ def stage_spec(spec: Spec, stage: Stage) -> Spec:
             raise SpecError(f"{where}: {reason}")
         assign(level, key, as_text(value), where)
     changed = resolve(document, spec.name, Places(place), spec.registry)
-    return replace(changed, variant=spec.variant, swept=spec.swept)
+    refuse_ignored_parts(changed)
+    return replace(changed, variant=spec.variant, swept=spec.swept, family=spec.family)
+
+
+@lru_cache(maxsize=32)
+def stage_specs(spec: Spec) -> Sequence[tuple[Stage, Spec]]:
+    """Each stage whose own sweep changes its split, with the spec that gives it its records."""
+    return [(stage, stage_spec(spec, stage)) for stage in spec.lab.stages if stage.split_overrides]
 
 
 def restore(document: Mapping[str, Any], name: str, registry: Registry) -> Spec:

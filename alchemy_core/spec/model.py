@@ -1,6 +1,6 @@
 """What a spec means once it is resolved. A field that is a `key` is also that key's one declaration."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -304,6 +304,14 @@ class Spec:
     """The value of each swept key, or else its name."""
     varied: tuple[str, ...] = ()
     """The dotted keys that the sweep has set, with those of its recipe."""
+    family: "Family | None" = field(default=None, repr=False)
+    """None where the spec only serves to read records that exist, as a manifest's does."""
+
+    @property
+    def trained_splits(self) -> list[str | None]:
+        """Those that some stage trains on. In a spec without `splits`, that is the only one."""
+        trained = {None, *(stage.split for stage in self.lab.stages)}
+        return [name for name in self.splits if name in trained]
 
     @property
     def validation_splits(self) -> list[str]:
@@ -348,3 +356,12 @@ class Spec:
         told = (split.rules for split in splits if "{rules}" in split.rules.spelling.input)
         described = {offer for rules in told for offer in rules.offers if isinstance(offer, Primitive)}
         return {name: self.registry.stored(named[name], named[name] in described) for name in sorted(named)}
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The variants of a spec that was loaded to make records. A key has an effect if it has one in any of them."""
+
+    variants: list[Spec]
+    without_overrides: Callable[[], list[Spec]]
+    """The variants of the spec as it is written. An override is one more variant, and so leaves no key idle."""

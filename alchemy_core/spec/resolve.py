@@ -4,17 +4,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from alchemy_core.api.registry import Registry
-from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
-from alchemy_core.spec.inherit import has_rivals, inherit, rivals
+from alchemy_core.spec.checking import SpecFaults, check, coerce
+from alchemy_core.spec.inherit import has_rivals, rivals
 from alchemy_core.spec.lab import lab_document, read_lab
+from alchemy_core.spec.levels import split_levels, top_level
 from alchemy_core.spec.model import Spec
-from alchemy_core.spec.schema import PREDEFINED, SPLIT, VERSION, spec_schema
+from alchemy_core.spec.schema import VERSION, spec_schema
 from alchemy_core.spec.source import Keys, Places
 from alchemy_core.spec.splits.elements import settle_own_inputs
 from alchemy_core.spec.splits.overlap import overlap_faults
 from alchemy_core.spec.splits.reader import SplitReader
-
-_DEFAULTS = defaults({"properties": SPLIT}) | {"elements": defaults(SPLIT["elements"]), "transformations": PREDEFINED}
 
 
 def resolve(
@@ -29,8 +28,7 @@ def resolve(
         _prune(document, keys)  # so that the rest can still be checked
     faults.extend(_rival_faults(document))
 
-    top = inherit(_DEFAULTS, {key: value for key, value in document.items() if key in SPLIT})
-    levels = {split: inherit(top, given or {}) for split, given in document.get("splits", {}).items()} or {None: top}
+    top, levels = top_level(document), split_levels(document)
     splits = {}
     for split, level in levels.items():
         faults.scope = () if split is None else ("splits", split)
@@ -44,7 +42,7 @@ def resolve(
     if not faults.found:
         faults.extend(overlap_faults(list(splits.values())))
     faults.raise_all()
-    resolved = {"version": VERSION, "seed": top["seed"], **(top if None in levels else {"splits": levels})}
+    resolved = {"version": VERSION, "seed": top["seed"], **levels.get(None, {"splits": levels})}
     return Spec(name, resolved | lab_document(document, lab), document, splits, lab, registry, source)
 
 
@@ -82,14 +80,3 @@ def _file_faults(document: Mapping[str, Any], levels: Mapping[str | None, Any]) 
             yield (*scope, "mix"), "give either files or mix"
         if level.get("noise"):
             yield (*scope, "files"), "noise does not reach files; use `alchemy noise`, and set `noise: null` here"
-
-
-def inherited_edits(spec: Spec) -> Iterator[str]:
-    """A warning for each test split with edits that it did not name, since its labels are then not the truth."""
-    for name in (*spec.test_splits, *filter(None, [spec.lab.selects_on])):
-        names_them = (spec.written["splits"][name] or {}).keys() & {"edits", "mix"}
-        if not names_them and any(rules.edits for rules in spec.splits[name].all_rules):
-            yield (
-                f"{spec.source.locate(('edits',), ('mix',))}: the test split {name} inherits edits, so its labels are "
-                "not the truth; give it `edits: null`, or move the edits into the training split"
-            )

@@ -4,7 +4,7 @@ Every scalar stays text here. The schema decides later what `NO`, `010` or `3e-3
 """
 
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -63,14 +63,18 @@ def find_spec(name: str | Path) -> Path:
     raise SpecError(f"{name}: no such spec; {suggest(str(name), [*beside, *sorted(shipped)])}")
 
 
-@cache
 def _as_in_a_clone(path: str) -> Path | None:
-    """`specs/F1F2.yaml`, as the docs name it, from another folder. The note is given once."""
+    """`specs/F1F2.yaml`, as the docs name it, from another folder; but not in place of a file of the user's own."""
     name = path.removeprefix("specs/").removesuffix(".yaml")
     if not path.startswith("specs/") or name not in shipped_specs():
         return None
-    log.warning("there is no %s here, so this is the shipped spec %s", path, name)
-    return shipped_specs()[name]
+    shipped = shipped_specs()[name]
+    for folder, suffix in product((Path.cwd(), *Path.cwd().parents), SUFFIXES):
+        own = folder / "specs" / f"{name}{suffix}"
+        if own.is_file() and own.read_bytes() != shipped.read_bytes():
+            raise SpecError(f"{path}: no such spec; did you mean {own}? For the shipped spec, write {name}")
+    log.info("there is no %s here, so this is the shipped spec %s", path, name)
+    return shipped
 
 
 def read_spec(path: Path) -> tuple[dict[str, Any], Places]:

@@ -82,9 +82,9 @@ def test_an_audit_explains_the_scenarios_that_it_shows(alchemy, write):
     assert "OOD" not in printed and "TGC" not in printed
 
 
-def test_a_warning_that_every_variant_gives_is_printed_once(alchemy, write):
-    write("s.yaml", "chains: {depth: 6, of: [F1, F2], count: 60}\nsize: 8\nsweep: {template: [cot, no_cot]}")
-    assert alchemy("run s.yaml").err.count("the records are too few") == 1
+def test_a_remark_that_every_variant_gives_is_printed_once(alchemy, write):
+    write("s.yaml", "chain: F1 F2\nsize: 80\nelements: {length: 1, source: distinct}\nsweep: {template: [cot, no_cot]}")
+    assert alchemy("run s.yaml").err.count("repeat a problem") == 1
 
 
 def test_an_experiment_warns_once_for_all_seeds_and_variants(alchemy, spec):

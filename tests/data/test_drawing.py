@@ -33,6 +33,11 @@ def mine(e, a, *, seed: int):
 """
 
 
+def drawn(names):
+    """The keys of these transformations alone, since drawing for others would have no effect."""
+    return {key: {name: value for name, value in given.items() if name in names} for key, given in DRAWN.items()}
+
+
 def definitions(rows):
     return {row["transformation"].partition("<def>")[2] for row in rows}
 
@@ -43,14 +48,15 @@ def definitions(rows):
     length=st.sampled_from([3, "3-5"]),
     names=st.lists(st.sampled_from(["R", "V", "T", "P", "F3"]), min_size=1, unique=True),
     part=st.sampled_from([[0, 1], [0.2, 0.7]]),
-    size=st.integers(1, 60),
+    size=st.integers(2, 60),
 )
 def test_records_follow_from_their_own_fields(alphabet, length, names, part, size):
     mix = [
         {"weight": 2, "chains": {"depth": "1-3", "of": names}},
         {"weight": 1, "chains": {"depth": 45, "of": "R T P"}},
     ]
-    dataset = make(**DRAWN, elements={"alphabet": alphabet, "length": length, "part": part}, mix=mix, size=size)
+    elements = {"alphabet": alphabet, "length": length, "part": part}
+    dataset = make(**drawn([*names, "R", "T", "P"]), elements=elements, mix=mix, size=size)
     rows = list(dataset)
     assert len({row["input"] for row in rows}) == size
     for row in rows:
@@ -136,7 +142,7 @@ def test_count_fixes_the_variety_and_is_nested():
     assert sets[0] < sets[1] < sets[2]
 
 
-def test_a_count_that_too_few_records_cannot_reach_gets_a_warning(alchemy):
+def test_a_count_that_too_few_records_cannot_reach_is_mentioned(alchemy):
     make(**TABLE, definitions={"T": {"count": 256}}, elements={"alphabet": "A-F", "length": 3})
     assert "216 records may not hold so many" in alchemy("preview made.yaml").err
     assert alchemy("preview made.yaml --set size=5000").err == ""
@@ -190,7 +196,7 @@ def test_shards_of_a_sweep_join_to_the_same_bytes_and_validate(alchemy):
 
 
 def test_the_diagnosis_finds_the_first_wrong_step_among_arguments_that_look_like_atoms():
-    rows = list(make(**DRAWN, chain="R V T", elements={"alphabet": "0-9"}, size=30, template="named"))
+    rows = list(make(**drawn("RVT"), chain="R V T", elements={"alphabet": "0-9"}, size=30, template="named"))
     slipped = [
         re.sub(r"(\[V\] \d \d \d \d) (\d)", lambda m: f"{m[1]} {(int(m[2]) + 1) % 10}", row["output"]) for row in rows
     ]
@@ -198,8 +204,10 @@ def test_the_diagnosis_finds_the_first_wrong_step_among_arguments_that_look_like
 
 
 def test_the_explanation_states_arguments_definitions_and_seeded_tables():
-    transformations = DRAWN["transformations"] | {"S": {"primitive": "substitute", "seed": 1}}
-    dataset = make(**DRAWN | {"transformations": transformations}, chain="R T S", size=1, elements={"alphabet": "A-C"})
+    transformations = drawn("RT")["transformations"] | {"S": {"primitive": "substitute", "seed": 1}}
+    dataset = make(
+        **drawn("RT") | {"transformations": transformations}, chain="R T S", size=1, elements={"alphabet": "A-C"}
+    )
     (text,) = dataset.rulebook.explain(dataset.table(range(1)))
     assert "Each [R] is followed by its n." in text
     assert "n = 13" not in text
@@ -244,7 +252,7 @@ def test_a_family_that_no_table_can_show_is_refused(write):
 
 def test_a_split_that_names_examples_shows_them_under_an_inherited_table():
     keys = {"transformations": {"T": {"primitive": "substitute"}}, "definitions": {"T": {"show": "table"}}}
-    dataset = make("few", **keys, chain="T", splits={"few": {"definitions": {"T": {"examples": 2}}}})
+    dataset = make("few", **keys, chain="T", splits={"all": {}, "few": {"definitions": {"T": {"examples": 2}}}})
     assert dataset[0]["transformation"].count(" > ") == 2
 
 

@@ -196,6 +196,7 @@ def test_own_inputs_go_with_other_keys(words, alchemy, source, keys):
 
 
 def test_brackets_are_balanced_and_equally_likely(caplog):
+    caplog.set_level("INFO", "alchemy")
     counts = Counter(inputs(make(elements=BRACKETS | {"source": "brackets"}, chain="F3", size=7000)))
     assert len(counts) == 14 and all(400 < count < 600 for count in counts.values())
     assert "repeat a problem" in caplog.text
@@ -216,6 +217,7 @@ def test_a_source_writes_the_same_bytes_however_it_is_run(monkeypatch):
 
 def test_a_split_adjusts_a_source_or_names_another():
     splits = {
+        "usual": {},
         "deep": {"elements": {"source": {"pairs": 7}}},
         "other": {"elements": {"source": "distinct", "length": 2}},
     }

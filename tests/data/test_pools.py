@@ -140,26 +140,9 @@ def test_preview_points_to_balance_where_a_depth_gets_no_record(alchemy):
     assert "balance" not in alchemy("preview made.yaml --set chains.balance=depth").out
 
 
-def test_unlike_a_third_split_does_not_excuse_parts_that_share_chains(alchemy):
-    splits = {
-        "other": {"chain": "F1"},
-        "train": {"chains": {"depth": 3, "part": [0, 0.5]}},
-        "test": {"chains": {"depth": "2-3", "part": [0.5, 1], "unlike": "other"}},
-    }
-    make("test", splits=splits)
-    assert "share some" in alchemy("preview made.yaml --split test").err
-
-
-@pytest.mark.parametrize(
-    ("keys", "warning"),
-    [
-        ({"chains": {"depth": 5, "count": 50}, "size": 60, "elements": {"length": "2-5"}}, "all 50 chains"),
-        ({"chains": {"depth": "1-3", "balance": "depth"}}, "shares out a size"),
-        ({"chains": {"depth": "4-5", "count": 50, "balance": "depth"}, "size": 50}, ""),
-    ],
-)
-def test_a_count_or_a_balance_that_the_records_cannot_show_gets_a_warning(alchemy, keys, warning):
-    make(**keys)
-    printed = alchemy("preview made.yaml").err
-    assert warning in printed
-    assert bool(printed) == bool(warning)
+def test_a_split_that_is_trained_on_has_every_chain_that_it_counts():
+    pool = {"depth": 5, "count": 50}
+    with pytest.raises(SpecError, match="asks for 50 chains, but the 60 records have only 38 of them; raise size"):
+        make(chains=pool, size=60, elements={"length": "2-5"})
+    assert len(chains(make(chains=pool | {"depth": "4-5", "balance": "depth"}, size=50))) == 50
+    assert len(chains(make("test", chains=pool, splits={"train": {"size": 50}, "test": {"size": 9}}))) == 9

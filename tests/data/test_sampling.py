@@ -79,14 +79,14 @@ def test_other_seeds_sizes_and_splits_are_unrelated():
 )
 def test_parts_never_overlap_and_leave_nothing_out(cuts, length, seeds):
     bounds = [0, *sorted(cut / 20 for cut in cuts), 1]
-    splits = {
-        f"s{i}": {"elements": {"part": list(p)}, "seed": seeds[i]} for i, p in enumerate(itertools.pairwise(bounds))
-    }
-    spec = {"seed": seeds[-1], "chain": "F1", "elements": {"alphabet": "A-C", "length": length}}
-    parts = {name: elements(make(name, splits=splits, **spec)) for name in splits}
+    splits = {f"s{i}": {"elements": {"part": list(p)}} for i, p in enumerate(itertools.pairwise(bounds))}
+    spec = {"chain": "F1", "elements": {"alphabet": "A-C", "length": length}}
+    parts = {name: elements(make(name, splits=splits, seed=seeds[-1], **spec)) for name in splits}
     assert sorted(itertools.chain(*parts.values())) == elements(make(**spec))
-    splits["s0"]["size"] = len(parts["s0"])
-    assert sorted(elements(make("s0", splits=splits, **spec))) == sorted(parts["s0"])
+    for (name, split), seed in zip(splits.items(), seeds, strict=False):
+        split.update(size=len(parts[name]), seed=seed)
+    for name in splits:
+        assert sorted(elements(make(name, splits=splits, seed=seeds[-1], **spec))) == sorted(parts[name])
 
 
 @pytest.mark.parametrize(
@@ -219,3 +219,11 @@ def test_set_wins_over_a_sweep(alchemy, write):
     shown = alchemy("preview s.yaml --set noise.mode=delete --set chain=F3 -n 50 --json").json["datasets"]
     assert len(shown) == 2
     assert {row["transformation"] for own in shown for row in own["examples"]} == {"[F3]", ""}
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_start"),
+    [({"chain": "F1"}, False), ({"chain": "F1", "elements": {"source": "distinct"}}, False), ({"task": "paths"}, True)],
+)
+def test_a_small_sample_is_the_start_of_a_larger_one_only_for_a_task(keys, is_start):
+    assert (make(size=5, **keys)[:] == make(size=50, **keys)[:5]) == is_start

@@ -184,14 +184,14 @@ def test_components_narrate_in_their_own_ways_and_may_share_problems(alchemy):
     alchemy("validate data")
 
 
-@pytest.mark.parametrize(("test", "warns"), [("{}", True), ("{edits: null}", False), ("{edits: {p: 0.2}}", False)])
-def test_a_test_split_that_inherits_edits_gets_a_warning(alchemy, write, test, warns):
+@pytest.mark.parametrize(("test", "told"), [("{}", True), ("{edits: null}", False), ("{edits: {p: 0.2}}", False)])
+def test_a_test_split_that_inherits_edits_is_mentioned(alchemy, write, test, told):
     write("s.yaml", f"chain: F1 F2\nedits: {{mode: slip, p: 0.1}}\nsplits: {{train: {{}}, test: {test}}}")
-    assert ("s.yaml:2: the test split test inherits edits" in alchemy("preview s.yaml").err) == warns
+    assert ("s.yaml:2: the test split test inherits edits" in alchemy("preview s.yaml").err) == told
 
 
-def test_edits_that_no_step_can_show_get_a_warning(alchemy):
-    assert "no effect" in alchemy("preview F1 --set 'edits={mode: slip, p: 1}'").err
+def test_edits_that_no_step_can_show_are_refused(alchemy):
+    assert "no effect" in alchemy("preview F1 --set 'edits={mode: slip, p: 1}'", status=2).err
 
 
 @pytest.mark.parametrize(

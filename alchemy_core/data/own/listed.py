@@ -53,6 +53,11 @@ class FileSpace:
         self.shortest, self.length = int(lines.lengths[self._kept].min()), int(lines.lengths[self._kept].max())
         self.path, self.digest = path, str(keyed.row_keys(lines.keys[None])[0])
 
+    @property
+    def keys(self) -> Hashes:
+        """A hash of the text of each element."""
+        return self._lines.keys[self._kept]
+
     def nth(self, numbers: NDArray[Any]) -> Rows:
         picked = self._kept[numbers.astype(np.int64, copy=False)]
         starts, lengths = self._lines.starts[picked], self._lines.lengths[picked]
