@@ -41,9 +41,9 @@ def test_a_colleague_gets_the_same_results_from_the_folder_alone(alchemy, write,
     write("mine/code/tools/order.py", "def turned(element): return element[::-1]")
     alchemy_core.run(TINY, output="mine/study/data")
     alchemy_core.run(TINY | {"chain": "F3"}, output="mine/other")
-    splits = {"train": {"chain": "F1 T"}, "near": {"files": "data/spec/test.jsonl"}, "far": {"files": "absent.jsonl"}}
+    splits = {"train": {}, "near": {"files": "data/spec/test.jsonl"}, "far": {"files": "absent.jsonl"}}
     sweep = {"model": {"thin": TINY["model"], "wide": TINY["model"] | {"width": 32}}, "training.lr": [0.1, 0.2]}
-    keys = {"transformations": {"T": {"primitive": "turn"}}, "splits": splits, "sweep": sweep}
+    keys = {"transformations": {"T": {"primitive": "turn"}}, "chain": "F1 T", "splits": splits, "sweep": sweep}
     write("mine/study/my study.yaml", json.dumps(TINY | keys))
     overrides = {"seeds": [3], "model.heads": 1, "training.lr": 0.01, "labels.near": "it's $HOME, `x` # é"}
     overrides["splits.far.files"] = ["../other/spec/test.jsonl"]
@@ -67,6 +67,13 @@ def test_a_file_of_elements_goes_along(alchemy, write, monkeypatch, overrides):
     monkeypatch.chdir("out")
     again = alchemy([*command("."), "--workers", "1", "--json"]).json
     assert (again["trained"], again["results"], again["notes"]) == (0, [row], [])
+
+
+def test_a_rerun_is_not_refused_for_a_key_that_the_overrides_left_idle(alchemy, monkeypatch):
+    spec = tiny(train={"edits": {"mode": "slip", "p": 0.5}})
+    lab.experiment(spec, "out", overrides={"template": "no_cot"})
+    monkeypatch.chdir("out")
+    assert alchemy([*command("."), "--workers", "1", "--json"]).json["trained"] == 0
 
 
 def test_the_spec_has_the_overrides_and_each_variant_is_resolved():

@@ -18,8 +18,8 @@ LAB = {key: TINY[key] for key in ("model", "training")}
 
 @pytest.mark.parametrize("mode", ["slip", "carry", "retry", "swap", "skip"])
 def test_random_edits_do_not_hide_whether_a_model_learned(mode):
-    edited = {"elements": {"length": 3}, "edits": {"mode": mode, "p": 0.4}}
-    spec = tiny(train=edited, test={"elements": {"length": 3}}) | {"model": TINY["model"] | {"layers": 2, "width": 32}}
+    spec = tiny(train={"edits": {"mode": mode, "p": 0.4}}, test={})
+    spec |= {"elements": {"alphabet": "A-D", "length": 3}, "model": TINY["model"] | {"layers": 2, "width": 32}}
     untrained, trained = (lab.experiment(spec, "out", overrides={"training.steps": n}).rows[0] for n in (2, 300))
     assert (untrained["learned"], untrained["control"], trained["learned"]) == (False, "accuracy", True)
 
@@ -42,7 +42,8 @@ def test_a_curriculum_removes_the_trace_step_by_step():
         assert [outcome.row[name] for name in ("answer_exact_match", "learned", "control")] == [1, True, "exact_match"]
 
 
-def test_a_test_split_that_inherits_edits_is_warned_of(caplog):
+def test_a_test_split_that_inherits_edits_is_mentioned(caplog):
+    caplog.set_level("INFO", "alchemy")
     lab.experiment(TINY | {"edits": {"mode": "slip", "p": 0.5}}, "out")
     assert "the test split test inherits edits" in caplog.text
 

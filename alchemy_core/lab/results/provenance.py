@@ -13,6 +13,7 @@ import yaml
 
 from alchemy_core.api.discovery import BUILT_IN, PluginFile
 from alchemy_core.api.registry import Registry
+from alchemy_core.data.idle_keys import overrides_leave_keys_idle
 from alchemy_core.files.manifest import manifest_path
 from alchemy_core.files.names import file_name
 from alchemy_core.spec.load import SpecLike, as_text, fingerprint, overridden
@@ -50,6 +51,10 @@ def provenance_of(
     plugins = copies.add_plugins(variants[0].registry)
 
     document, spec_file = copies.moved(document), f"{file_name(name)}.yaml"
+    spec_text = f"# With its overrides. command.sh runs it.\n{_as_yaml(document)}"
+    if variants[0].family and overrides_leave_keys_idle(variants[0].family):
+        plain = copies.moved(overridden(spec, {})[1])
+        spec_text = f"# command.sh runs it, and has its overrides.\n{_as_yaml(plain)}"
     words = ["alchemy", "experiment", f"{FOLDER}/{spec_file}", "--output", "."]
     for key, value in copies.moved(as_text(overrides), for_command=True).items():
         words += ["--set", setting(key, value)]
@@ -72,7 +77,7 @@ def provenance_of(
     notes = list(dict.fromkeys(copies.notes))
     remarks = "\n".join(["Run this in the folder of the results. Another --output trains all models anew.", *notes])
     texts = {
-        spec_file: f"# With its overrides. command.sh runs it.\n{_as_yaml(document)}",
+        spec_file: spec_text,
         "command.sh": "".join(f"# {line}\n" for line in remarks.splitlines()) + f"{command}\n",
         RESOLVED: json.dumps(record, indent=1, ensure_ascii=False),
     }
