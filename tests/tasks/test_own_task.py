@@ -235,7 +235,7 @@ def test_sweeps_and_overrides_reach_the_parameters(alchemy, write):
     spec = {
         "task": {"name": "paths", "arms": 3},
         "size": 4,
-        "splits": {"a": {"task": "variables"}, "b": {"chain": "F1"}},
+        "splits": {"top": {}, "a": {"task": "variables"}, "b": {"chain": "F1"}},
     }
     assert [load(spec, name)[0]["transformation"] for name in "ab"] == ["[variables]", "[F1]"]
 

@@ -15,6 +15,11 @@ APPEND = {"transformations": {"append": {"primitive": "append"}}}
 OPERATIONS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 
 
+def keys_for(name):
+    """Only `trees` has a use for transformations."""
+    return APPEND if name == "trees" else {}
+
+
 def records(name, size=300, keys=None, **parameters):
     return list(load({"task": {"name": name, **parameters}, "size": size, **(keys or {})}))
 
@@ -192,7 +197,7 @@ def test_the_laws_of_the_judge_hold(name, parameters, keys):
 
 
 def diagnosis(name, text, output, **parameters):
-    spec = {"task": {"name": name, **parameters}, **APPEND}
+    spec = {"task": {"name": name, **parameters}, **keys_for(name)}
     return score([output], [""], [f"{text} [{name}] <think>"], spec=spec)["diagnosis"]
 
 
@@ -273,14 +278,14 @@ def test_a_carried_mistake_is_well_formed_and_rightly_continued():
 )
 def test_a_malformed_prompt_is_refused_with_its_cause(name, text, cause):
     with pytest.raises(DataError, match=cause):
-        load({"task": name, "size": 5, **APPEND}).solve(f"{text} [{name}] <think>")
+        load({"task": name, "size": 5, **keys_for(name)}).solve(f"{text} [{name}] <think>")
 
 
 @pytest.mark.parametrize(
     ("name", "key"), [("expressions", "operators"), ("trees", "steps"), ("variables", "steps"), ("paths", "length")]
 )
 def test_a_thousand_steps_are_written_and_judged(name, key):
-    spec = {"task": {"name": name, key: 1000}, "size": 1, **APPEND}
+    spec = {"task": {"name": name, key: 1000}, "size": 1, **keys_for(name)}
     (record,) = load(spec)
     found = score([record["output"]], [record["output"]], [record["input"]], spec=spec)
     assert found["diagnosis"]["four_way"]["both_right"] == 1
