@@ -1,7 +1,7 @@
 """Refusing a key that would have no effect.
 
 A key is idle if no component of any split, stage or variant both ends up with its value and has a use for it. A value
-that is null or the default asks for nothing, and so is never idle.
+that is null or the default asks for nothing, and so is never idle. Nor is a default that each split replaces.
 """
 
 import json
@@ -18,15 +18,13 @@ from alchemy_core.spec.checking import SpecFaults, defaults
 from alchemy_core.spec.lab import LAB
 from alchemy_core.spec.levels import DEFAULTS, Level, leaves, levels_of
 from alchemy_core.spec.load import as_text, is_within, stage_specs
-from alchemy_core.spec.model import ChainPool, Component, Family, Spec
+from alchemy_core.spec.model import Family, Spec
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys, Places
 from alchemy_core.spec.stages import TRAINING
 
 _REPLACED = "each split or component has something else in its place; remove it"
 _IDLE_AS_A_WHOLE = ("edits", "template")
-_OF_ANY_POOL = (("chains", "depth"), ("chains", "of"))
-"""These say what the pool is, and may stand as its defaults even if every split has its own."""
 
 
 class _Setting(NamedTuple):
@@ -60,7 +58,7 @@ def refuse_idle_keys(family: Family) -> None:
             search.look_in(family.without_overrides())
     faults = SpecFaults(family.variants[0].source)
     for setting, written in asked.items():
-        if setting not in search.unused:
+        if setting not in search.unused or _is_a_default(family, written, setting not in search.reasons):
             continue
         keys = written.keys
         if setting in search.reasons and setting.keys[0] in _IDLE_AS_A_WHOLE and setting.keys[0] in keys:
@@ -70,8 +68,17 @@ def refuse_idle_keys(family: Family) -> None:
     faults.raise_all()
 
 
+def _is_a_default(family: Family, written: _Written, is_replaced: bool) -> bool:
+    """A file's top level may hold a value that each split replaces, and define transformations that no chain has."""
+    dotted = ".".join(map(str, written.keys))
+    is_swept = any(is_within(dotted, key) for variant in family.variants for key in variant.varied)
+    if written.keys[0] in ("splits", "stages") or is_swept or written.places.locate(written.keys) == "--set":
+        return False
+    return is_replaced or written.keys[0] in ("transformations", "arguments")
+
+
 def overrides_leave_keys_idle(family: Family) -> bool:
-    """Whether the spec would be refused if its overrides were written into it."""
+    """Whether the spec might be refused if its overrides were written into it."""
     search = _Search(set(_asked(family)))
     search.look_in(family.variants)
     return bool(search.unused)
@@ -105,7 +112,8 @@ def _given(spec: Spec) -> Iterator[tuple[_Setting, Keys]]:
             setting = _Setting.of(keys, value)
             is_definition = keys[0] == "definitions" and len(keys) == 2
             is_empty = value in (None, "null", []) or (value == {} and not is_definition)
-            if not is_empty and setting not in _USUAL:
+            is_a_splits_seed = bool(scope) and keys == ("seed",)  # it is there for when a size is given
+            if not (is_empty or is_a_splits_seed) and setting not in _USUAL:
                 yield setting, (*scope, *keys)
 
 
@@ -150,8 +158,6 @@ class _Search:
             self._note(("definitions", name), {}, partial(why_unused, level, ("definitions", name)))
         if uses_top_level_seed(level):
             self.unused.discard(_Setting.of(("seed",), level.spec.document["seed"]))
-        if isinstance(level.component, Component) and isinstance(level.component.chains, ChainPool):
-            self.unused = {setting for setting in self.unused if setting.keys not in _OF_ANY_POOL}
 
     def _note(self, keys: Keys, value: Any, why: Callable[[], str | None]) -> None:
         setting = _Setting.of(keys, value)

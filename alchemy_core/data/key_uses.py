@@ -4,7 +4,6 @@ from alchemy_core.arrays.shares import apportion
 from alchemy_core.data.dataset import record_counts
 from alchemy_core.engine.engine import Engine
 from alchemy_core.notations.codec import Codec
-from alchemy_core.spec.idle import why_idle
 from alchemy_core.spec.levels import Level, levels_of
 from alchemy_core.spec.model import ChainPool, Component, Spec, TaskSettings
 from alchemy_core.spec.source import Keys
@@ -43,8 +42,6 @@ def why_unused_in_lab(spec: Spec, keys: Keys) -> str | None:
         if any(map(_has_trace, levels_of(spec))):
             return None
         return "no record has a trace to change; remove it, or show steps"
-    if why_idle(spec, tuple(map(str, keys)), of_records=False):
-        return f"each stage has its own; remove it, or name one, as in stages.0.{'.'.join(map(str, keys[1:]))}"
     if keys[1] in ("loss", "padding") and all(stage.learns_from == "rewards" for stage in spec.lab.stages):
         return "every stage learns from rewards, on what the model wrote; remove it"
     return None

@@ -20,25 +20,18 @@ SMALL = "elements: {length: 1}"
 
 # The first line has the idle key.
 IDLE = [
+    ("splits: {a: {arguments: {F2: {n: 1-3}}}}\nchain: F1", "splits.a.arguments.F2.n", "no chain has F2"),
+    (f"sweep: {{transformations.F1.n: [1, 2]}}\n{TASK}", "transformations.F1.n", "draws its own problems"),
     ("seed: 1\nchain: F1", "seed", "give a size"),
-    ("splits: {a: {seed: 1, elements: {part: [0, 0.5]}}}\nchain: F1", "splits.a.seed", "give a size"),
-    ("seed: 1\nchain: F1\nsplits: {a: {seed: 2, size: 3}}", "seed", "in its place"),
     ("sweep: {seed: [0, 1]}\nchain: F1", "seed", "give a size"),
-    ("size: 5\nchain: F1\nsplits: {a: {size: 2}, b: {size: 3}}", "size", "in its place"),
-    ("chain: F2\nsplits: {a: {chains: {depth: 1}}}", "chain", "in its place"),
-    ("template: bare\nchain: F1 F2\nsize: 4\nmix: [{weight: 1, template: named}]", "template", "in its place"),
-    ("mix: [{weight: 1, chain: F2}]\nsize: 4\nsplits: {a: {chain: F1}}", "mix.0.chain", "in its place"),
     ("mix: [{weight: 1, chain: F1}, {weight: 0.01, chain: F2}]\nsize: 9", "mix.1.weight", "rounds to none"),
     (f"mix: [{{weight: 1, chain: F1}}, {{weight: 0.01}}]\n{TASK}", "mix.1.weight", "rounds to none"),
     (f"elements: {{length: 6}}\n{TASK}", "elements.length", "draws its own problems"),
     (f"elements: {{alphabet: 0-9}}\n{TASK}", "elements.alphabet", "draws its own problems"),
     (f"elements: {{source: distinct}}\n{TASK}", "elements.source.name", "draws its own problems"),
     ("elements: {part: [0, 0.5]}\ntask: {name: paths, part: [0, 0.5]}\nsize: 4", "elements.part", "`task.part`"),
-    (f"transformations: {{F1: {{n: 2}}}}\n{TASK}", "transformations.F1.n", "draws its own problems"),
     (f"stages: [{{sweep: {{elements.length: 5-6}}}}]\n{TASK}", "stages.0.sweep.elements.length", "draws its own"),
     ("splits: {a: {files: a.jsonl, elements: {length: 2}}, b: {chain: F1}}", "splits.a.elements.length", "as they are"),
-    ("splits: {a: {files: a.jsonl, seed: 1}, b: {chain: F1}}", "splits.a.seed", "take a sample"),
-    ("arguments: {F2: {n: 1-3}}\nchain: F1", "arguments.F2.n", "no chain has F2"),
     (f"definitions: {{T: {{}}}}\n{TABLE}\nchains: {{depth: 2, of: F1}}", "definitions.T", "no chain has T"),
     (f"definitions: {{T: {{show: table, examples: 3}}}}\n{TABLE}\nchain: T", "definitions.T.examples", "whole table"),
     ("chains: {depth: 1-2, balance: depth}", "chains.balance", "give a size"),
@@ -50,12 +43,16 @@ IDLE = [
     ("template: filler\nchain: F1", "template", "no record has a step"),
     (f"template: filler\n{ONE_STEP}", "template", "no record has a step"),
     ("notation: {input: '{element} {chain}', think: Go}\nchain: F1 F2", "notation.think", "no {instruction}"),
-    ("training: {lr: 0.1}\nchain: F1\nstages: [{lr: 0.2}, {sweep: {lr: [0.3]}}]", "training.lr", "each stage"),
     ("training: {objective: grpo, loss: all}\nchain: F1", "training.loss", "learns from rewards"),
     ("interventions: [slip]\nchain: F1 F2\ntemplate: no_cot", "interventions", "no record has a trace"),
 ]
 
 USED = {
+    "a default that each split replaces": "size: 5\nchain: F1\nsplits: {a: {size: 2}, b: {size: 3}}",
+    "a default that each stage replaces": "training: {lr: 0.1}\nchain: F1\nstages: [{lr: 0.2}, {sweep: {lr: [0.3]}}]",
+    "a transformation that no chain has": "arguments: {F2: {n: 1-3}}\nchain: F1",
+    "a transformation beside a task": f"transformations: {{F1: {{n: 2}}}}\n{TASK}",
+    "a split's seed": "splits: {a: {seed: 1, elements: {part: [0, 0.5]}}}\nchain: F1",
     "by one variant": f"chain: F1 F2\n{SLIPS}\nsweep: {{template: [cot, no_cot]}}",
     "by one split": f"{SLIPS}\nsplits: {{train: {{chain: F1 F2}}, test: {{chain: F1}}}}",
     "by one component": f"{SMALL}\n{TASK}\nmix: [{{weight: 1}}, {{weight: 1, chain: F1}}]",
@@ -87,8 +84,8 @@ def test_a_key_that_something_uses_is_accepted(write, alchemy, text):
 
 def test_all_idle_keys_are_named_at_once():
     with pytest.raises(SpecError) as refusal:
-        load({"chain": "F1", "arguments": {"F2": {"n": 3}}, "edits": {"mode": "slip", "p": 1}})
-    assert [line.split(": ")[1] for line in str(refusal.value).splitlines()] == ["arguments.F2.n", "edits"]
+        load({"chain": "F1", "template": "filler", "edits": {"mode": "slip", "p": 1}})
+    assert [line.split(": ")[1] for line in str(refusal.value).splitlines()] == ["template", "edits"]
 
 
 def test_an_override_is_a_variant_and_must_itself_have_an_effect(write, alchemy):

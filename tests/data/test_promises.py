@@ -11,6 +11,7 @@ from hypothesis import event, given, note, settings
 from hypothesis import strategies as st
 
 from alchemy_core import AlchemyError, load
+from alchemy_core.spec.documents import flattened
 
 SPLITS = ("train", "test")
 TASKS = [{"name": "expressions", "operators": count, "modulus": 3, "operations": ["+", "-"]} for count in (1, 2)]
@@ -99,10 +100,10 @@ def specs(draw):
     return spec
 
 
-def records_of(spec):
+def records_of(spec, overrides=None):
     """Those of each split, or None if the spec is refused."""
     try:
-        return {name: list(load(spec, name)) for name in spec["splits"]}
+        return {name: list(load(spec, name, overrides=overrides)) for name in spec["splits"]}
     except AlchemyError as error:
         note(f"refused: {error}")
         return None
@@ -119,8 +120,11 @@ def _in_one_process(monkeypatch):
 @given(specs(), st.sampled_from(EXTRA_KEYS), st.sampled_from([None, *SPLITS]))
 def test_splits_that_are_set_apart_share_no_prompt_and_no_key_is_idle(spec, extra, place):
     Path("all.txt").write_text("\n".join(first + second for first in "ABC" for second in "ABC"))
-    extended = merged(spec, {"splits": {place: extra}} if place else extra)
-    before, after = records_of(spec), records_of(extended)
+    if place and "seed" not in extra:
+        after = records_of(merged(spec, {"splits": {place: extra}}))
+    else:  # in the file, this might be a default that each split replaces
+        after = records_of(spec, flattened(extra))
+    before = records_of(spec)
     event(f"accepted: {before is not None}, and with the extra key: {after is not None}")
 
     for records in filter(None, (before, after)):
