@@ -1,4 +1,4 @@
-"""Specs that combine alphabets, arguments, definitions, working, templates, edits, notations, mixes and noise."""
+"""Specs with random alphabets, arguments, definitions, working, templates, edits, notations, tasks and mixes."""
 
 ALPHABETS = [
     "A-Z",
@@ -59,6 +59,34 @@ DRAWN = [
     {},
     {},
 ]
+TASKS = [
+    {"name": "expressions", "operators": "1-4"},
+    {"name": "expressions", "operators": 3, "operations": ["+", "/", "*"], "modulus": 10},
+    {"name": "expressions", "operators": 2, "modulus": 2000},
+    {"name": "variables", "steps": "1-3", "distractors": 2},
+    {"name": "variables", "steps": 3, "plan": True, "modulus": 5, "names": 60},
+    {"name": "paths", "arms": "2-3", "length": 2},
+    {"name": "paths", "walk": "search", "names": 80},
+    {"name": "paths", "walk": ["backward", "search"]},
+    {"name": "trees", "steps": "1-3"},
+]
+
+
+def any_spec(rng):
+    """One of chains, of a task, or of a mix of both."""
+    if rng.random() < 0.6:
+        return random_spec(rng)
+
+    def narration():
+        if rng.random() < 0.25:
+            return {"template": rng.choice(["no_cot", "filler"])}
+        return {"edits": rng.choice(EDITS)} if rng.random() < 0.5 else {}
+
+    parts = [{"task": rng.choice(TASKS)}]
+    if rng.random() < 0.4:
+        parts.append(rng.choice([{"task": rng.choice(TASKS)}, {"chains": {"depth": 3, "of": "F1 F2 F3"}}]))
+    problems = {"mix": [{"weight": 1, **part} for part in parts]} if parts[1:] else parts[0]
+    return {**problems, "size": 12, "seed": rng.randrange(100), "splits": {"train": narration(), "test": narration()}}
 
 
 def random_spec(rng):

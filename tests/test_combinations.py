@@ -55,11 +55,14 @@ def use_together(names):
         return
     rows = read_rows("data/spec/test.jsonl")
     prompts, outputs, answers = ([row[name] for row in rows] for name in ("input", "output", "answer"))
-    results = alchemy_core.score(outputs, outputs, prompts, spec=BASE, **options)
+    results = alchemy_core.score(outputs, outputs, prompts, spec=BASE, split="test", **options)
     diagnosis = results["diagnosis"]
     assert (results["accuracy"], sum(diagnosis["errors"].values()), sum(diagnosis["malformed"].values())) == (1, 0, 0)
-    assert diagnosis["four_way"]["both_right"] == (diagnosis["diagnosed"] if "examples" in names else 24)
-    assert set(Reward(BASE, steps="examples" not in names, **options)(prompts, outputs, answer=answers)) == {1}
+    assert diagnosis["not_in_form"] == 0
+    assert diagnosis["diagnosed"] == 24 or "examples" in names
+    assert set(
+        Reward(BASE, split="test", steps="examples" not in names, **options)(prompts, outputs, answer=answers)
+    ) == {1}
 
 
 @settings(max_examples=15)

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, Literal, TypeAlias, overload
 
 from alchemy_core.api.offers import Explainer, Offer, name_of
-from alchemy_core.api.parameters import Parameters, parameters_of
+from alchemy_core.api.parameters import Parameters, parameters_of, require_star
 from alchemy_core.errors import PluginError
 
 StepFault: TypeAlias = Literal["miscomputed", "not_ready", "needless"]
@@ -25,6 +25,7 @@ class Problem:
     steps: the trace, one line of text for each step. The answer is not among them.
     tags: numbers or words by which results are broken down.
     accepts: says whether the text of an answer is right, where `answer` is not the only right one.
+    chance: how often a guess is right, such as 1 / 11. Without it, results have no figure for `guessing`.
     """
 
     text: str
@@ -33,6 +34,7 @@ class Problem:
     answer: str
     tags: Mapping[str, Any] = field(default_factory=dict)
     accepts: Callable[[str], bool] | None = None
+    chance: float | None = None
 
 
 class TaskRules(ABC):
@@ -57,6 +59,17 @@ class TaskRules(ABC):
         """What is wrong with taking this step now, if anything."""
         return None if step in self.allowed() else "miscomputed"
 
+    def tags(self) -> Mapping[str, Any] | None:
+        """Before any step: the problem's tags, and the values of the parameters that its text shows.
+
+        If that is all in which a spec's problems differ, `score` need not draw them again, which takes far longer.
+        """
+        return None
+
+    def chance(self) -> float | None:
+        """After the last step: how often a guess at the answer is right, as `Problem.chance` says it."""
+        return None
+
     def mistake(self, step: str, rng: Random) -> str | None:
         """A typical wrong step in place of this allowed one, or None where there is none. Edits show it."""
         return None
@@ -78,6 +91,10 @@ class Task(Offer):
     @property
     def makes_mistakes(self) -> bool:
         return self.rules is not None and self.rules.mistake is not TaskRules.mistake
+
+    @property
+    def rules_tell_tags(self) -> bool:
+        return self.rules is not None and self.rules.tags is not TaskRules.tags
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
@@ -114,6 +131,7 @@ def task(
         called = name_of(function, name, "task")
         kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
         positional = [p for p in inspect.signature(function).parameters.values() if p.kind < p.KEYWORD_ONLY]
+        require_star(function, called, ("rng", "transformations"))
         if len(positional) not in (1, 2) or positional[-1].default is not inspect.Parameter.empty:
             raise PluginError(f"write the task as {called}(rng, *, parameter: int = 1, ...)")
         parameters = parameters_of(function, called, RESERVED)

@@ -100,6 +100,10 @@ def same_tokens(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.Chunked
 
 
 def _single_spaced(texts: pa.Array) -> pa.Array:
+    data = columns.text_bytes(columns.whole(texts))
+    is_space = data == ord(" ")
+    if data.min(initial=127) >= ord(" ") and data.max(initial=0) < 127 and not (is_space[1:] & is_space[:-1]).any():
+        return pc.ascii_trim_whitespace(texts)  # the usual case, and far quicker
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), columns.scalar(" "))
 
 

@@ -15,7 +15,7 @@ from alchemy_core.auditing.profile import Profile, Tested, Trained
 from alchemy_core.auditing.replay import replay_baseline
 from alchemy_core.auditing.results import SCENARIOS, Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
 from alchemy_core.files.tags import MOST_VALUES
-from alchemy_core.judging.truths import TagValue, in_order
+from alchemy_core.judging.tags import TagValue, in_order
 from alchemy_core.spec.symbols import chain_label
 from alchemy_core.wording import listing, plural
 

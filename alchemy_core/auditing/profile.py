@@ -21,7 +21,7 @@ from alchemy_core.engine.engine import Engine
 from alchemy_core.engine.problems import Problems
 from alchemy_core.files.sources import Source
 from alchemy_core.files.tags import MOST_VALUES
-from alchemy_core.judging.truths import TagValue, tag_value
+from alchemy_core.judging.tags import TagValue, tag_value
 
 
 class Profile:

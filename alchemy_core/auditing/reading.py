@@ -18,7 +18,10 @@ from alchemy_core.data.task_records import TaskRecords
 from alchemy_core.engine.narration import truthful
 from alchemy_core.files.shapes import TEXTS
 from alchemy_core.files.sources import DatasetSource, Source
-from alchemy_core.judging.tasks import solve_tasks
+from alchemy_core.judging.chains import ChainSolution
+from alchemy_core.judging.solving import solve
+from alchemy_core.judging.tasks import TaskSolution
+from alchemy_core.notations.reading.tasks import Match
 
 MOST_RECORDS = 50_000_000
 MOST_BYTES = 20_000_000_000
@@ -104,17 +107,23 @@ class Reader:
             groups = []
             prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
             rulebook = self._source.rulebook
-            recognition = rulebook.recognise(prompts, labels)
-            for found in recognition.groups:
+            matches: list[Match] = []
+            for found in solve(rulebook, prompts, labels).solutions:
                 recognised += len(found.places)
+                if isinstance(found, TaskSolution):
+                    matches += found.matches
+                    continue
+                assert isinstance(found, ChainSolution)
                 for picked, fields in found.codec.write(truthful(found.trace)):
                     trace = found.trace.pick(picked)
                     groups.append(Group(found.places[picked], found.codec, trace, truthful(trace), fields))
-            solutions = list(solve_tasks(rulebook.tasks, prompts, labels, labels, recognition.doubts))
-            matches = [match for solution in solutions for match in solution.matches]
-            recognised += len(matches)
             problems = [(match.engine.task.name, match.posed.problem.answer) for match in matches]
-            yield Excerpt(groups, table, problems, [*map(rulebook.tasks.tags, matches), *rulebook.column_tags(prompts)])
+            yield Excerpt(
+                groups,
+                table,
+                problems,
+                [*(rulebook.tasks.describe(match).tags for match in matches), *rulebook.column_tags(prompts)],
+            )
         self.size, self.read, self.left_out = size, read, read - recognised
 
 

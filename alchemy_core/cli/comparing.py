@@ -47,6 +47,7 @@ def compare(
     predict_field: o.PredictField = "predict",
     label_field: o.LabelField = None,
     id_field: o.IdField = None,
+    by_position: o.ByPosition = False,
     spec: o.Spec = None,
     settings: o.Set = None,
     plugin: o.Plugin = None,
@@ -69,6 +70,7 @@ def compare(
         predict_field=predict_field,
         label_field=label_field,
         id_field=id_field,
+        by_position=by_position,
         spec=spec,
         **o.spec_options(settings, plugin),
     )

@@ -61,6 +61,9 @@ LabelField = Annotated[
         metavar="NAME", help="The label's field. Default: `label`, or `output` in `--gold`.", rich_help_panel=_FIELDS
     ),
 ]
+ByPosition = Annotated[
+    bool, Option("--by-position", help="The predictions are in the order of the --gold records, which nothing shows.")
+]
 IdField = Annotated[
     str | None,
     Option(

@@ -5,8 +5,9 @@ from typing import Final, Literal, cast
 
 from alchemy_core.cli.examples import print_ending, print_examples
 from alchemy_core.cli.terminal import MOST_ROWS, say, table, tell
-from alchemy_core.notations.reading.rulebook import DOUBTS
-from alchemy_core.scoring.baselines import best_baseline
+from alchemy_core.judging.solving import REASONS
+from alchemy_core.judging.tags import TAGS
+from alchemy_core.scoring.baselines import best_baseline, records_of
 from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
 from alchemy_core.scoring.horizon import Horizon, describe_crossing, describe_step_error
 from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
@@ -55,12 +56,13 @@ def print_scores(results: Results) -> None:
         say("\nThere are too many different chains for results by chain.")
     _print_groups("length", results["by_length"], results)
     for name, groups in results["by_tag"].items():
+        heading = f"{name} (parameter)" if name in TAGS else name
         if horizon := results["horizon_by_tag"].get(name):
-            _print_horizon(name, groups, horizon)
+            _print_horizon(heading, groups, horizon, results)
         else:
-            _print_groups(name, groups, results)
+            _print_groups(heading, groups, results)
     if (horizon := results["horizon"]) and not _repeats_a_tag(results):
-        _print_horizon("depth", results["by_depth"], horizon)
+        _print_horizon("depth", results["by_depth"], horizon, results)
         tell(f"Error rate per step: {describe_step_error(horizon)}")
     print_examples(results, is_free_form=_is_free_form(results))
 
@@ -82,15 +84,20 @@ def _part_scores(scores: Scores, part: Part) -> PartScores:
 def _is_free_form(results: Results) -> bool:
     """Whether most outputs are in the model's own words, which a comparison with the label says little about."""
     reworded = sum(results["read_by"].values()) - results["read_by"]["notation"]
-    return 2 * max(reworded, results["diagnosis"]["not_in_form"]) > results["num_samples"]
+    return 2 * max(reworded, results["diagnosis"]["in_own_words"]) > results["num_samples"]
 
 
 def _print_accuracy(results: Results) -> None:
-    accuracy, interval = percent(results["accuracy"]), _interval(results["accuracy_interval"])
-    baselines = f"guessing gets {percent(results['guessing'])}"
-    if (best := best_baseline(results)).name != "guessing":
-        baselines += f", the {best.name} {percent(best.share)}"
-    tell(f"Accuracy {accuracy} (95% interval {interval}; {baselines})", bold=True)
+    headline = f"Accuracy {percent(results['accuracy'])}"
+    absent = [f"{results[name]:,} {name}" for name in ("failed", "missing") if results[name]]
+    if absent:
+        headline += f" of the {results['num_samples']:,} that were answered; {', '.join(absent)}"
+    remarks = [f"95% interval {_interval(results['accuracy_interval'])}"]
+    if results["problems"] < records_of(results):
+        remarks[0] += f", over {plural(results['problems'], 'distinct problem')}"
+    if baselines := _baselines(results):
+        remarks.append(baselines)
+    tell(f"{headline} ({'; '.join(remarks)})", bold=True)
     counts = [f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in results["answers"].items() if count]
     say(f"Final answers: {', '.join(counts)}")
     if (read_by := results["read_by"])["notation"] < sum(read_by.values()):
@@ -105,10 +112,22 @@ def _print_accuracy(results: Results) -> None:
         tell(f"Not scored: {plural(results['missing'], 'missing prediction')} ({names})", "yellow")
 
 
+def _baselines(results: Results) -> str:
+    """As in `guessing gets 9.1%, the commonest answer 12.0%`."""
+    said = []
+    if results["guessing"] is not None:
+        said.append(f"guessing gets {percent(results['guessing'])}")
+    best = best_baseline(results)
+    if best and best.name == "commonest answer":
+        verb = "" if said else " gets"
+        said.append(f"the commonest answer{verb} {percent(best.share)}")
+    return ", ".join(said)
+
+
 def _print_doubts(results: Results) -> None:
     """What the accuracy rests on, where that is not the rules and an exact reading."""
-    for doubt, count in results["judged_by_label"].items():
-        tell(f"{plural(count, 'output')} judged by the label alone, without steps: {DOUBTS[doubt]}.", "yellow")
+    for reason, count in results["judged_by_label"].items():
+        tell(f"{plural(count, 'output')} judged by the label alone, without steps: {REASONS[reason]}.", "yellow")
     strictly = f"without them the accuracy is {percent(results['strict_accuracy'])}"
     warnings = {
         "guess": (results["read_by"]["guess"], f"were guessed from the reply's ending; {strictly}"),
@@ -129,6 +148,9 @@ def _named(names: Sequence[int | str], count: int) -> str:
 def _print_metrics(results: Results) -> None:
     """The original's metrics, which compare an output with its label character by character."""
     if results["unlabelled"] == results["num_samples"]:
+        return
+    if results["labels_are_edited"]:
+        say("\nEdits changed the labels at random, so exact match and BLEU say nothing of the model.")
         return
     if _is_free_form(results):
         say("\nMost outputs are in the model's own words, so exact match and BLEU are only in --json.")
@@ -178,14 +200,16 @@ def _print_diagnosis(results: Results) -> None:
             if not results["intervention"]:
                 say("To test whether the model uses its steps, run `alchemy predict` with --intervene.")
             say()
-            _print_counts("Reasoning and answer", diagnosis["four_way"], with_zeros=True)
+            if any(diagnosis["four_way"].values()):
+                _print_counts("Reasoning and answer", diagnosis["four_way"], with_zeros=True)
             _print_counts("Outputs", diagnosis["errors"])
             if diagnosis["steps_off"]["not_ready"] or diagnosis["steps_off"]["needless"]:
                 _print_counts("Steps that do not follow", diagnosis["steps_off"])
             _print_departures(diagnosis)
+    if not _is_free_form(results):
         _print_counts("Malformed outputs", diagnosis["malformed"])
     if diagnosis["wrong_answers"] and results["by_length"]:  # only chains have a length, and are searched
-        lines = sentences(diagnosis) or ["No chain explains even 5% of the wrong answers"]
+        lines = sentences(diagnosis) or ["No chain explains 5% of the wrong answers, and more than chance would"]
         say(f"What the model computed instead, among chains up to depth {diagnosis['search_depth']}:")
         tell("\n".join(f"  {line}" for line in lines), bold=True)
 
@@ -218,6 +242,8 @@ def _print_counts(title: str, counts: Mapping[str, int], *, with_zeros: bool = F
 
 
 def _exact_matches(scores: Scores, results: Results) -> list[str]:
+    if results["labels_are_edited"]:
+        return ["-"] * len(_parts(results))
     return [
         percent(_part_scores(scores, part)["exact_match_accuracy"] if part in _parts(scores) else None)
         for part in _parts(results)
@@ -261,7 +287,7 @@ def _repeats_a_tag(results: Results) -> bool:
     return any(figures(results["by_tag"][name]) == figures(results["by_depth"]) for name in results["horizon_by_tag"])
 
 
-def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon) -> None:
+def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon, results: Results) -> None:
     groups = list(by_value.items())
     stride = -(-len(groups) // _MOST_DEPTHS)
     rows = [
@@ -273,7 +299,7 @@ def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon) 
             percent(scores["guessing"]),
             f"{scores['answers']['unreadable']:,}",
             f"{scores['answers']['cut_off']:,}",
-            percent(scores["full"]["exact_match_accuracy"]),
+            _exact_matches(scores, results)[0],
         )
         for depth, scores in groups[::stride]
     ]
@@ -296,7 +322,10 @@ def _print_intervention(summary: InterventionSummary | None) -> None:
         rows.append((step, f"{found['counted']:,}", *["-"] * (len(shares) - len(cells)), *cells))
     kind = summary["kind"]
     tell(f"Answers after {_INTERVENTIONS.get(kind, 'the intervention')} ({kind}):", bold=True)
-    table(("at step", "records", "follows the intervention", "keeps the original", "neither"), rows)
+    if summary["counted"]:
+        table(("at step", "records", "follows the intervention", "keeps the original", "neither"), rows)
+    else:
+        say("There is no figure, as no record can show the effect.")
     if len(steps) > MOST_ROWS:
         say(f"These are the first {MOST_ROWS} of {len(steps)} steps; --json has all.")
     apart = {reason: cast(Mapping[str, int], summary)[name] for name, reason in APART.items()}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from alchemy_core.cli import options as o
 from alchemy_core.cli.terminal import print_json, say
@@ -17,8 +17,9 @@ def score(
     ],
     gold: Annotated[
         Path | None,
-        Option(metavar="SPEC | FILE", help="Take the labels from these records, matched by id, prompt or position."),
+        Option(metavar="SPEC | FILE", help="Take the labels from these records, matched by id or by prompt."),
     ] = None,
+    by_position: o.ByPosition = False,
     spec: o.Spec = None,
     split: o.Split = None,
     extract: Annotated[
@@ -45,6 +46,8 @@ def score(
 ) -> None:
     """Score any model's predictions, and explain its failures.
 
+    It exits with 1 if any request had failed, as the figures then leave those out.
+
     Example: `alchemy score predictions.jsonl --details each.jsonl`
     """
     from alchemy_core.cli.scores import print_scores
@@ -68,6 +71,7 @@ def score(
             predict_field=predict_field,
             label_field=label_field,
             id_field=id_field,
+            by_position=by_position,
             extract=extract,
             details=details,
             metrics=metric or (),
@@ -79,10 +83,12 @@ def score(
     if as_json:
         several = {"files": {str(path): results for path, results in scored.items()}}
         print_json(several if len(predictions) > 1 else scored[predictions[0]])
-        return
-    for number, (path, results) in enumerate(scored.items()):
-        if len(scored) > 1:
-            say(f"\n== {path}" if number else f"== {path}", bold=True)
-        print_scores(results)
-    if report:
-        say(f"\nReport: {report}")
+    else:
+        for number, (path, results) in enumerate(scored.items()):
+            if len(scored) > 1:
+                say(f"\n== {path}" if number else f"== {path}", bold=True)
+            print_scores(results)
+        if report:
+            say(f"\nReport: {report}")
+    if any(results["failed"] for results in scored.values()):
+        raise Exit(1)

@@ -65,6 +65,7 @@ def compare(
     predict_field: str = "predict",
     label_field: str | None = None,
     id_field: str | None = None,
+    by_position: bool = False,
     spec: SpecLike | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
@@ -92,9 +93,17 @@ def compare(
     @cache
     def read(path: Path) -> Marks:
         metrics, values = ([figure.metric] if figure.metric else [], figure.values) if figure else ([], None)
-        of_gold = None if variants_a else split
         judged = judge_file(
-            path, fields, loader, gold=gold, spec=spec, split=of_gold, extract=extract, metrics=metrics, measure=values
+            path,
+            fields,
+            loader,
+            gold=gold,
+            spec=spec,
+            split=None if variants_a and spec is None else split,
+            extract=extract,
+            by_position=by_position,
+            metrics=metrics,
+            measure=values,
         )
         return marks_of(judged, path)
 

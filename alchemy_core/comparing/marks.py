@@ -72,7 +72,7 @@ def _block(table: pa.Table) -> Marks:
         exact=columns.numbers(table["exact"]).astype(float),
         measured=table["measured"].to_numpy(),
         labels=_hashes(table["label"].to_pylist()),
-        answers=_hashes(answers),
+        answers=_hashes(answer.replace(" ", "") for answer in answers),  # without rules, a notation may join atoms
         problems=_hashes(problems) if all(prompts) else None,
     )
 

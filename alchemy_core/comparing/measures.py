@@ -45,10 +45,10 @@ def _of_part(part: str, figure: str, block: ScoredBlock) -> Floats:
 def _response(kind: str, response: str, block: ScoredBlock) -> Floats:
     if "outcome" not in block.table.column_names:
         return np.full(len(block.table), np.nan)
-    kinds, _, outcomes = map(np.array, interventions.outcomes_in(block.table, block.judgement.truths))
+    kinds, _, outcomes = map(np.array, interventions.outcomes_in(block.table, block.judgement))
     is_counted = np.isin(outcomes, interventions.COUNTED) & (kinds == kind if kind else kinds != "")
     if response == "follows_edit":
-        is_counted &= interventions.may_follow(kinds.tolist(), block.judgement.truths)
+        is_counted &= interventions.may_follow(kinds.tolist(), block.judgement)
     return np.where(is_counted, outcomes == response, np.nan)
 
 

@@ -111,10 +111,15 @@ class Dataset:
     @cached_property
     def rulebook(self) -> "Rulebook":
         from alchemy_core.notations.reading.rulebook import Rulebook  # pyarrow is slow to import
+        from alchemy_core.notations.reading.sharing import used_transformations
         from alchemy_core.notations.reading.tasks import TaskBook
 
-        codecs = self.chains.codecs if self.chains else []
-        return Rulebook(codecs, TaskBook([records.engine for records in self.tasks]))
+        return Rulebook(
+            self.chains.codecs if self.chains else [],
+            TaskBook([records.engine for records in self.tasks]),
+            has_noise=self.split.noise is not None,
+            transformations=used_transformations([self.spec]),
+        )
 
     @property
     def only_chains(self) -> ChainRecords | None:

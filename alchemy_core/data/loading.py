@@ -11,6 +11,7 @@ from alchemy_core.data.dataset import Dataset, Record
 from alchemy_core.data.idle_keys import refuse_idle_keys
 from alchemy_core.data.leaks import refuse_leaks
 from alchemy_core.data.shortfalls import refuse_missing_chains, remarks
+from alchemy_core.data.two_answers import refuse_two_answers
 from alchemy_core.errors import PluginError
 from alchemy_core.notations.layout import loses_line_breaks
 from alchemy_core.runtime import log
@@ -40,6 +41,7 @@ def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> 
         if dataset.spec.family:
             _check_family(dataset.spec.family)
             refuse_missing_chains(dataset)
+            refuse_two_answers(dataset)
             for remark in remarks(dataset):
                 log.info("%s", remark)
     return datasets

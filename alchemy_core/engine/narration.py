@@ -104,6 +104,11 @@ class Effects:
     hides: bool = False
     swaps: bool = False
 
+    @property
+    def leaves_gaps(self) -> bool:
+        """Whether a record may show fewer steps than its problem has."""
+        return self.hides or self.swaps
+
 
 def effects_of(engine: Engine, edits: Edits, states: Mapping[int, Rows]) -> Effects:
     """What the edit's changes declare, when it is asked about these steps and elements of a record that is hit."""

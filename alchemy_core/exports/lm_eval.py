@@ -34,7 +34,7 @@ _READER = """{note}
 from alchemy_core import Reward
 
 RULES = {rules}
-REWARD = Reward(**RULES, free_form=True)
+REWARD = Reward(**RULES, free_form=True, trust_labels=True)
 
 
 def process_results(doc, results):
@@ -106,7 +106,7 @@ def export_task(source: Source, folder: Path, name: str, explain: bool, plugins:
     save(rows(), data, source.inputs, {"command": "export lm-eval"}, on_dates="choose other atoms")
     rules = _rules(source, data)
     rules["plugins"] = [str(path.resolve()) for path in plugins]
-    Reward(**rules)  # so that a fault shows here, and not in the harness
+    Reward(**rules, trust_labels=True)  # so that a fault shows here, and not in the harness
     shared = {
         "dataset_path": "json",
         "dataset_kwargs": {"data_files": {"test": str(data)}},

@@ -12,6 +12,7 @@ from alchemy_core.files.dates import refuse_dates
 from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
 from alchemy_core.files.sources import DatasetSource, Source
 from alchemy_core.files.write import STDIN, STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
+from alchemy_core.notations.reading.sharing import used_transformations
 from alchemy_core.runtime import standard_output
 from alchemy_core.spec.load import Loader
 
@@ -61,7 +62,8 @@ def _with_rules(manifest: Manifest, inputs: Sequence[Path], source: Source | Non
     """Records follow the rules of the files that they come from. A file without any has the published ones."""
     if isinstance(source, DatasetSource):
         spec, split = source.spec, source.dataset.split
-        return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split))
+        how = {**(manifest.made_from or {}), "transformations": sorted(used_transformations([spec]) or ())}
+        return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split), made_from=how)
     manifests = [None if path == STDIN else read_manifest(path) for path in inputs]
     documents = [rules for found in manifests if found and (rules := found.rules)]
     if not documents:

@@ -16,19 +16,18 @@ from alchemy_core.arrays.rows import Numbers
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError, SpecError
-from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
+from alchemy_core.files.manifest import rules_of
 from alchemy_core.files.read import RECORDS, Shape
 from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file_tables
+from alchemy_core.files.rules import manifests_with_rules, of_files, restore_rules, rulebook_for
 from alchemy_core.files.tags import ColumnTags
 from alchemy_core.files.write import format_of
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.spec.load import Loader, SpecLike, fingerprint, restore
 from alchemy_core.spec.model import Spec, Split
-from alchemy_core.spec.schema import SPLIT
-from alchemy_core.wording import figure, listing
+from alchemy_core.wording import figure
 
 MAX_STREAMED = 10**9
-_NOT_RULES = ("size", "seed", "noise", "chain", "chains", "mix", "files")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -137,12 +136,17 @@ class FileSource(Source):
 
     @cached_property
     def rulebook(self) -> Rulebook:
-        tags = Rulebook([], taggers=[ColumnTags(self.files)])
-        if self.split is None:
-            return tags + rulebook_for(self.loader or Loader(), self.given, self.files)
-        stored = [_restore_rules(path, manifest, self.spec.registry) for path, manifest in _manifests(self.files)]
-        alone = replace(self.spec, splits={self.split.name: self.split})
-        return tags + Rulebook.of(*stored) + Rulebook.of(alone, or_no_trace=True)
+        """Records have whole labels, so any of a spec's rules will do that write a record's prompt and label."""
+        loader = self.loader or Loader()
+        if self.split is not None:
+            manifests = manifests_with_rules(self.files)
+            stored = [restore_rules(path, manifest, self.spec.registry) for path, manifest in manifests]
+            rulebook = of_files(self.files, stored, [replace(self.spec, splits={self.split.name: self.split})])
+        elif self.given is not None:
+            rulebook = Rulebook.of(*loader.variants(self.given, need_chains=False))
+        else:
+            rulebook = rulebook_for(loader, None, self.files)
+        return replace(rulebook, taggers=[ColumnTags(self.files)])
 
     @cached_property
     def records(self) -> FileRecords:
@@ -153,16 +157,16 @@ class FileSource(Source):
     def fingerprint(self) -> str:
         names = [self.split.name] if self.split else list(self.spec.splits)
         rules = [rules_of(self.spec.document, name) for name in names]
-        rules += [manifest.rules or {} for _, manifest in _manifests(self.files)]
+        rules += [manifest.rules or {} for _, manifest in manifests_with_rules(self.files)]
         plugins = self.spec.plugins(*map(self.spec.split, names))
         return fingerprint(self.records.fingerprint, rules, plugins)
 
     @property
     def spaced(self) -> bool:
         """Files have the notation of their manifests, or else of the spec."""
-        for path, manifest in _manifests(self.files):
+        for path, manifest in manifests_with_rules(self.files):
             with suppress(SpecError):  # training needs no plugin that made the files
-                splits = _restore_rules(path, manifest, self.spec.registry).splits
+                splits = restore_rules(path, manifest, self.spec.registry).splits
                 if not all(split.spaced for name, split in splits.items() if manifest.split in (None, name)):
                     return False
         return super().spaced
@@ -233,39 +237,3 @@ def dataset_tables(dataset: Dataset) -> Iterator[pa.Table]:
     if dataset.size > MAX_STREAMED:
         raise AlchemyError(f"{dataset.name} has {figure(dataset.size)} records; give it a size")
     return map(dataset.table, dataset.blocks())
-
-
-def rulebook_for(loader: Loader, spec: SpecLike | None, files: Sequence[Path] = ()) -> Rulebook:
-    """The rules to read records by: those of `spec`, or else of the files' manifests and the published ones.
-
-    The loader's overrides change the rules of a manifest as they would change those of a spec.
-    """
-    given = loader.variants(spec, need_chains=False)
-    if spec is not None:
-        named = {path: None for variant in given for split in variant.splits.values() for path in split.files}
-        return Rulebook.of(*given) + Rulebook([], taggers=[ColumnTags(list(named))])
-    changes = {key: value for key, value in loader.overrides.items() if _changes_rules(key)}
-    stored = [_restore_rules(path, manifest, loader.registry) for path, manifest in _manifests(files)]
-    if changes:
-        documents = [rules_of(rules.document, name) for rules in stored for name in rules.splits]
-        stored = [loader.replacing(changes).one(document, need_chains=False) for document in documents]
-    return Rulebook.of(*stored) + Rulebook.of(*given, or_no_trace=True)
-
-
-def _changes_rules(dotted: str) -> bool:
-    first = dotted.partition(".")[0]
-    return first in SPLIT and first not in _NOT_RULES
-
-
-def _manifests(files: Sequence[Path]) -> list[tuple[Path, Manifest]]:
-    """Those that give rules."""
-    return [(path, manifest) for path in files if (manifest := read_manifest(path)) and manifest.spec]
-
-
-def _restore_rules(path: Path, manifest: Manifest, registry: Registry) -> Spec:
-    if absent := registry.lacks(manifest.plugins):
-        raise SpecError(f"the manifest of {path} needs the {listing(absent)}; install it, or give it with --plugin")
-    spec = restore(manifest.spec or {}, f"the manifest of {path}", registry.as_stored(manifest.plugins))
-    if manifest.split in spec.splits:  # a record that several splits could have written is of the file's
-        return replace(spec, splits={manifest.split: spec.splits[manifest.split], **spec.splits})
-    return spec

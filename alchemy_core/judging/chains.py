@@ -1,36 +1,44 @@
-"""Judging the steps of chains: where an output first goes wrong, how, and what it computed instead."""
+"""The solutions of chains: comparing an output's steps with the trace, and finding what it computed instead."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns, rows
-from alchemy_core.arrays.rows import Mask, Rows
-from alchemy_core.arrays.tokens import tokenize, windows
+from alchemy_core.arrays.rows import Mask, Numbers, Rows
+from alchemy_core.arrays.tokens import same_tokens, tokenize, windows
 from alchemy_core.engine.calling import Inputs
 from alchemy_core.engine.engine import Engine
+from alchemy_core.engine.narration import Effects, truthful
 from alchemy_core.engine.problems import Trace, Working
-from alchemy_core.errors import AlchemyError
-from alchemy_core.judging.truths import Explanation, StepFlags, Steps, Tag
+from alchemy_core.judging.atoms import atoms_kind
+from alchemy_core.judging.kinds import Kind
+from alchemy_core.judging.outputs import Outputs
+from alchemy_core.judging.steps import StepFlags, Steps
+from alchemy_core.judging.tags import Tag
+from alchemy_core.judging.truths import Chances, Explanation, Search
+from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.reading.answers import AnswerForm, answer_form
-from alchemy_core.notations.reading.fitting import true_answers
-from alchemy_core.notations.reading.outputs import MALFORMED, Reading, has_true_reasoning, read_outputs
-from alchemy_core.notations.reading.rulebook import Recognised, Rulebook
+from alchemy_core.notations.reading.patterns import pattern_of
+from alchemy_core.notations.reading.traces import Reading, read_traces, squashed
 from alchemy_core.spec.model import Chain
 from alchemy_core.spec.symbols import chain_label
 
-MAX_SEARCHED = 20_000
-_QUICK_SEARCH = 300
-
 
 @dataclass(frozen=True)
-class ChainSolution(Recognised):
-    """The `Solution` of chains of one depth."""
+class ChainSolution:
+    """Chains of one depth, whose prompts one codec writes."""
+
+    codec: Codec
+    places: Numbers
+    trace: Trace
+    thinks: Mask
+    """The prompt asks for a trace."""
 
     @property
     def form(self) -> AnswerForm:
@@ -38,11 +46,22 @@ class ChainSolution(Recognised):
 
     @cached_property
     def answers(self) -> pa.Array:
-        return true_answers(self.codec, self.trace)
+        return columns.to_column(len(self.trace), [(rows.ALL, (self.codec.published.element(self.trace.answer),))])
+
+    def kind(self, row: int) -> Kind:
+        return atoms_kind(self.form)
+
+    def accepts(self, row: int) -> None:
+        return None
 
     @property
-    def choices(self) -> int:
-        return len(self.form.alphabet)
+    def chances(self) -> Chances:
+        """Of a uniform guess of the right length."""
+        return np.asarray(float(len(self.form.alphabet)) ** -rows.lengths(self.trace.answer))
+
+    @cached_property
+    def effects(self) -> Effects:
+        return self.codec.effects(self.trace)
 
     @cached_property
     def tags(self) -> Mapping[str, Tag]:
@@ -58,135 +77,142 @@ class ChainSolution(Recognised):
     def own_tags(self) -> Sequence[Mapping[str, Any]]:
         return ()
 
-    def is_right(self, read: pa.Array) -> Mask:
-        return columns.mask(pc.equal(read, self.answers))
+    def pick(self, picked: Numbers) -> "ChainSolution":
+        if len(picked) == len(self.places):
+            return self
+        return ChainSolution(self.codec, self.places[picked], self.trace.pick(picked), self.thinks[picked])
 
-    def judge_steps(self, outputs: pa.Array, read: pa.Array) -> Iterator[tuple["ChainSolution", Steps]]:
-        codec, trace, answer = self.codec, self.trace, self._as_rows(read)
-        reading = read_outputs(codec, trace, outputs)
-        reading = replace(reading, narration=replace(reading.narration, answer=answer))
-        numbers, flags, is_missized = _compare_steps(codec.engine, trace, reading)
+    def is_true(self, reasonings: pa.Array) -> Mask:
+        return same_tokens(reasonings, self._true_reasonings)
 
-        # Equal elements leave open where a gap is, and so what its true text is. There the steps that stand must do.
-        has_known_words = reading.malformed != MALFORMED.index("foreign_tokens")
-        stands = flags.left_out.any(axis=0) & (flags.right | flags.left_out)[:-1].all(axis=0) & has_known_words
-        reasoning_right = stands | has_true_reasoning(codec, trace, reading)
-        four_way = 2 * ~reasoning_right + ~rows.equal(answer, trace.answer)
+    @cached_property
+    def _true_reasonings(self) -> pa.ChunkedArray:
+        return self.codec.table(truthful(self.trace), ["reasoning"])["reasoning"]
 
-        readable = (flags.checkable | flags.left_out).all(axis=0)
-        off = (flags.shown & ~flags.follows).sum(axis=0)
-        errors = np.select([~readable, off == 1, off > 1, four_way > 0], [3, 0, 1, 2], -1)
-
-        in_form = reasoning_right | ~reading.in_own_words
+    def judge_steps(self, outputs: Outputs) -> Iterator[tuple[Numbers, Steps]]:
+        reading = read_traces(self.codec, self.trace, outputs.reasonings, self.is_true(outputs.reasonings))
+        numbers, flags, has_wrong_length = _compare_steps(self.codec, self.trace, reading, self.as_rows(outputs.read))
+        has_foreign_words = ~reading.in_form
+        texts = columns.take(outputs.reasonings, has_foreign_words).to_pylist()
+        has_foreign_words[~reading.in_form] = list(map(pattern_of(self.codec).has_foreign_words, texts))
         steps = Steps(
-            numbers,
-            in_form,
-            StepFlags(*(flag & in_form for flag in flags)),
-            np.where(in_form, four_way, -1),
-            np.where(in_form, errors, -1),
-            np.where((reading.malformed < 0) & is_missized, MALFORMED.index("wrong_length"), reading.malformed),
-            codec.has_gaps(trace),
+            outputs=outputs,
+            numbers=numbers,
+            in_form=reading.in_form,
+            flags=flags.where(reading.in_form),
+            is_worded=reading.is_true,
+            asks_for_steps=self.thinks,
+            may_leave_out=self.effects.leaves_gaps,
+            has_foreign_words=has_foreign_words,
+            has_wrong_length=has_wrong_length,
         )
-        yield self, steps
+        yield np.arange(len(self.places)), steps
 
-    def explain(self, read: pa.Array, effort: int) -> Mapping[Explanation, Mask]:
-        answer, explained = self._as_rows(read), {}
-        is_wrong = ~rows.equal(answer, self.trace.answer) & (rows.lengths(answer) > 0)
-        if is_wrong.any():
-            elements = self.trace.problems.elements[is_wrong]
-            for chain, hits in _search(self.codec.engine, elements, answer[is_wrong], (), effort):
-                explanation = Explanation(len(chain), chain, chain_label(chain) or "(no change)")
-                explained[explanation] = np.zeros(len(answer), bool)
-                explained[explanation][is_wrong] = hits
+    def resumes_trace(self, continuation: str) -> bool:
+        codec, words = self.codec, f" {' '.join(continuation.split())} "
+        signs = [*codec.speller.tokens, codec.spelling.separator.strip(), self.form.text_before("answer").strip()]
+        return ANSWER in words or any(f" {sign} " in words for sign in signs if sign not in ("", *self.form.alphabet))
+
+    def explain(self, outputs: Outputs, search: Search) -> Mapping[Explanation, Mask]:
+        is_wrong = outputs.is_read & ~outputs.right
+        if not is_wrong.any():
+            return {}
+        answers = self.as_rows(outputs.read)
+        is_wrong &= rows.lengths(answers) > 0
+        engine, explained = self.codec.engine, {}
+        names = searchable(self.codec, search.transformations)
+        elements = self.trace.problems.elements[is_wrong]
+        for chain, hits in _search(engine, names, elements, answers[is_wrong], (), search.depth):
+            explanation = Explanation(len(chain), chain, chain_label(chain) or "(no change)")
+            explained[explanation] = np.zeros(len(answers), bool)
+            explained[explanation][is_wrong] = hits
         return explained
 
-    def _as_rows(self, answers: pa.Array) -> Rows:
-        """One with a stray symbol is none, and so is one so long that it would pad all others."""
+    def as_rows(self, answers: pa.Array) -> Rows:
+        """One with a stray symbol is empty, and so is one so long that it would pad all others."""
         tokens = tokenize(answers)
         numbers = tokens.numbers(self.codec.engine.atoms)
-        is_element = (tokens.tally(numbers < 0) == 0) & (tokens.counts <= 8 * self.trace.answer.shape[1] + 64)
+        is_element = (tokens.tally(numbers < 0) == 0) & (tokens.counts <= 8 * rows.lengths(self.trace.answer) + 64)
         return windows(numbers, tokens.offsets[:-1], tokens.counts * is_element)
 
 
-def search_depth(rulebook: Rulebook, wanted: int | None) -> int:
-    """The depth asked for, or else 3, or less where there are many transformations."""
-    most = max((len(codec.rules.transformations) for codec in rulebook.codecs), default=1)
-    if wanted is None:
-        return next((depth for depth in (3, 2) if most**depth <= _QUICK_SEARCH), 1)
-    if wanted > 64 or most**wanted > MAX_SEARCHED:
-        raise AlchemyError(f"--search-depth {wanted} is over {MAX_SEARCHED:,} chains of {most} transformations")
-    return wanted
+def searchable(codec: Codec, used: frozenset[str] | None) -> list[str]:
+    """Those of the used transformations that draw nothing, so that a model can apply them whatever the prompt has."""
+    rules = codec.rules
+    names = [name for name in rules.transformations if used is None or name in used]
+    return [name for name in names if name not in rules.arguments and name not in rules.definitions]
 
 
-def _compare_steps(engine: Engine, trace: Trace, reading: Reading) -> tuple[list[int], StepFlags, Mask]:
+def _compare_steps(codec: Codec, trace: Trace, reading: Reading, answer: Rows) -> tuple[list[int], StepFlags, Mask]:
     """Walk the chain beside the model, always going on from the last element that it showed.
 
     Also returns which outputs have an element that is neither as long as the true one nor as the one that follows.
     """
-    narration = reading.narration
-    steps = sorted({*reading.element_steps, *reading.working_steps, trace.depth})
-    flags = StepFlags(*np.zeros((len(StepFlags._fields), len(steps), len(trace)), bool))
-    previous, has_previous = trace.states[0], np.ones(len(trace), bool)
-    is_missized = np.zeros(len(trace), bool)
-    places = {step: place for place, step in enumerate(steps)}
+    layout, count = codec.layout(trace.depth), len(trace)
+    with_element = {*layout.elements, trace.depth}
+    with_working = {slot.place for slot in layout.slots if slot.kind == "working"}
+    numbers = sorted(with_element | with_working)
+    places = {step: place for place, step in enumerate(numbers)}
+    flags = StepFlags.unset(len(numbers), count)
+    has_wrong_length = np.zeros(count, bool)
+    previous = trace.states[0]
     for step in range(1, trace.depth + 1):
+        true = trace.states[step]
         if previous is trace.states[step - 1]:
-            expected, expected_working = trace.states[step], trace.working[step]
+            expected, expected_working = true, trace.working[step]
         else:
-            expected, expected_working = engine.step(trace.problems, step, previous, lenient=True)
+            expected, expected_working = codec.engine.step(trace.problems, step, previous, lenient=True)
         previous = expected
         if step not in places:
             continue
-        shown = np.zeros(len(trace), bool)
-        right, follows, is_read = np.ones((3, len(trace)), bool)
-        if step in reading.working_steps:
-            has_working = np.ones(len(trace), bool) if narration.hidden is None else ~narration.hidden[:, step]
-            shown |= has_working
-            right &= ~has_working | _same_working(reading, step, trace.working[step])
-            follows &= ~has_working | _same_working(reading, step, expected_working)
-        if step == trace.depth or step in reading.element_steps:
-            is_answer = step == trace.depth
-            element = narration.answer if is_answer else narration.elements[step]
-            is_absent = reading.absent[:, step] & (not is_answer)
-            is_true = rows.equal(element, trace.states[step])
-            sizes = rows.lengths(element)
-            is_sized = (sizes == rows.lengths(trace.states[step])) | ((sizes == rows.lengths(expected)) & (sizes > 0))
-            is_missized |= ~(is_absent | is_sized)
+
+        shown = np.zeros(count, bool)
+        right, follows, is_read = np.ones((3, count), bool)
+        if step in with_working:
+            shown |= ~reading.hidden[:, step]
+            for row, text in reading.working.get(step, {}).items():
+                right[row] = text == _working(trace.working[step], row)
+                follows[row] = text == _working(expected_working, row)
+        if step in with_element:
+            element = answer if step == trace.depth else reading.elements[step]
+            is_absent, lengths = reading.absent[:, step], rows.lengths(element)
+            is_true = rows.equal(element, true)
+            is_read = lengths > 0
             shown |= ~is_absent
-            right &= is_absent | is_true
+            right &= is_true
             follows &= is_absent | rows.equal(element, expected)
-            is_read &= is_absent | (sizes > 0)
-            previous = trace.states[step] if is_true.all() else rows.choose(is_absent, expected, element)
+            has_wrong_length |= (lengths != rows.lengths(true)) & ~(is_read & (lengths == rows.lengths(expected)))
+            if expected is not true or not is_true.all():
+                previous = rows.choose(is_absent, expected, element)
+
         place = places[step]
-        flags.shown[place], flags.left_out[place], flags.right[place] = shown, ~shown, shown & right
-        flags.checkable[place] = shown & is_read & has_previous
-        flags.follows[place] = follows & flags.checkable[place]
-        if step in narration.retracted:
-            flags.retried[place] = rows.lengths(narration.retracted[step]) > 0
-            flags.rightly_retried[place] = flags.retried[place] & ~rows.equal(narration.retracted[step], expected)
-        if step in reading.element_steps:
-            has_previous = np.where(reading.absent[:, step], has_previous, is_read)
-    return steps, flags, is_missized
+        flags.shown[place] = shown
+        flags.left_out[place] = ~shown
+        flags.right[place] = shown & right
+        flags.checkable[place] = shown & is_read
+        flags.follows[place] = flags.checkable[place] & follows
+        flags.is_off[place] = flags.checkable[place] & ~follows
+        if step in reading.retracted:
+            flags.retried[place] = rows.lengths(reading.retracted[step]) > 0
+            flags.rightly_retried[place] = flags.retried[place] & ~rows.equal(reading.retracted[step], expected)
+    return numbers, flags, has_wrong_length
 
 
-def _same_working(reading: Reading, step: int, expected: Working) -> Mask:
-    shown = reading.narration.working[step]
-    assert shown is not None
-    same: Mask = shown == ("" if expected is None else np.array([reading.squashed(text) for text in expected], object))
-    return same
+def _working(texts: Working, row: int) -> str:
+    return "" if texts is None else squashed(texts[row])
 
 
-def _search(engine: Engine, elements: Rows, answers: Rows, chain: Chain, depth: int) -> Iterator[tuple[Chain, Mask]]:
-    """Every chain, of transformations that draw nothing, that begins with `chain` and gives some of the answers."""
+def _search(
+    engine: Engine, names: Sequence[str], elements: Rows, answers: Rows, chain: Chain, depth: int
+) -> Iterator[tuple[Chain, Mask]]:
+    """Every chain of these transformations that begins with `chain` and gives some of the answers."""
     if (hits := rows.equal(elements, answers)).any():
         yield chain, hits
-    if len(chain) == depth:
+    if len(chain) == depth or not len(elements):
         return
-    for name in engine.rules.transformations:
-        if name in engine.rules.arguments or name in engine.rules.definitions:
-            continue
+    for name in names:
         # An element far longer than any answer explains none, and would only fill the memory.
         trial = engine.apply(name, Inputs(elements[:1]), lenient=True).elements
         if trial.shape[1] <= 4 * answers.shape[1] + 16:
             after = engine.apply(name, Inputs(elements), lenient=True).elements
-            yield from _search(engine, after, answers, (*chain, name), depth)
+            yield from _search(engine, names, after, answers, (*chain, name), depth)

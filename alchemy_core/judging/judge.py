@@ -2,32 +2,59 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
-from alchemy_core.judging.chains import ChainSolution
+from alchemy_core.errors import DataError
+from alchemy_core.judging.extracting import ReadBy
 from alchemy_core.judging.labels import labelled
-from alchemy_core.judging.reading import READ_BY, read_answers
-from alchemy_core.judging.tasks import solve_tasks
-from alchemy_core.judging.truths import OWN_TAG, TAGS, Solution, Steps, Tag, TagValue, Truth, tag_value
+from alchemy_core.judging.outputs import Outputs, read_outputs
+from alchemy_core.judging.solving import Reason, Solutions, reason_text, solve
+from alchemy_core.judging.steps import Steps, names_of
+from alchemy_core.judging.tags import OWN_TAG, TAGS, Tag, TagValue, tag_value
+from alchemy_core.judging.truths import Chances, Guessable, Solution
 from alchemy_core.notations.reading.answers import AnswerForm
-from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
+from alchemy_core.wording import quote
 
-VERDICTS = ("right", "wrong", "unreadable", "cut_off")
+
+class Verdict(IntEnum):
+    RIGHT = 0
+    WRONG = 1
+    UNREADABLE = 2
+    CUT_OFF = 3
+
+
+VERDICTS = names_of(Verdict)
+
+
+class UnjudgedRow(DataError):
+    """A row has neither known rules nor a label."""
+
+    def __init__(self, message: str, place: int = 0, reason: int = Reason.NONE) -> None:
+        super().__init__(message)
+        self.place, self.reason = place, reason
+
+
+class JudgedSteps(NamedTuple):
+    """The steps of the outputs for all rows of a solution."""
+
+    solution: Solution
+    steps: Steps
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """Of a block of outputs. Each array has a row for each of them, and answers have spaces between their atoms."""
+    """The verdicts on a block of outputs. Each array has a row for each. Answers have spaces between their atoms."""
 
     outputs: pa.Array
     answers: pa.Array
@@ -35,60 +62,85 @@ class Judgement:
     read: pa.Array
     """Empty where none could be read."""
     read_by: Numbers
-    """Places in `READ_BY`, or -1."""
     verdicts: Numbers
-    """Places in `VERDICTS`."""
-    guessing: NDArray[np.float64]
-    """The chance of a uniform guess of the right length."""
-    doubts: Numbers
-    """Why a row is judged by its label alone: a place in `DOUBTS`, or -1 for one that is in `solutions`."""
-    solutions: Sequence[Solution]
-    truths: Sequence[Truth]
+    solved: Solutions
+    truths: Sequence[Guessable]
     """Of all rows: the solutions, and then what labels say."""
     column_tags: Callable[[], Sequence[Mapping[str, Any]]] = tuple
 
     @property
+    def reasons(self) -> Numbers:
+        """Why a row is judged by its label alone, as a `Reason`."""
+        return self.solved.reasons
+
+    @property
     def right(self) -> Mask:
-        return np.asarray(self.verdicts == VERDICTS.index("right"))
+        return np.asarray(self.verdicts == Verdict.RIGHT)
 
     @cached_property
     def strictly_right(self) -> Mask:
-        return self.right & ~self.was_read_by("guess")
+        return np.asarray(self.right & (self.read_by != ReadBy.GUESS))
 
     @cached_property
     def has_other_length(self) -> Mask:
-        """An answer was read, and has not as many atoms as the true one."""
-        return np.asarray((self.read_by >= 0) & (_lengths(self.read) != _lengths(self.answers)))
+        """A wrong answer was read, which has not as many atoms as the true one."""
+        spaces = [columns.numbers(pc.count_substring(texts, " ")) for texts in (self.read, self.answers)]
+        return np.asarray((self.read_by != ReadBy.NOTHING) & ~self.right & (spaces[0] != spaces[1]))
 
-    def was_read_by(self, name: str) -> Mask:
-        return np.asarray(self.read_by == READ_BY.index(name))
+    @cached_property
+    def chances(self) -> Chances:
+        chances = np.zeros(len(self.verdicts))
+        for truth in self.truths:
+            chances[truth.places] = truth.chances
+        return chances
 
-    def has_doubt(self, *names: str) -> Mask:
-        return np.isin(self.doubts, [list(DOUBTS).index(name) for name in names])
+    @cached_property
+    def steps(self) -> list[JudgedSteps]:
+        """Of the rows with known rules. They take longer to judge than the answers, and not every caller needs them.
 
-    def steps(self) -> Iterator[tuple[Solution, Steps]]:
-        """These take longer to judge than the answers, and not every caller needs them."""
-        for solution in self.solutions:
-            outputs, read = (columns.take(texts, solution.places) for texts in (self.outputs, self.read))
-            yield from solution.judge_steps(outputs, read)
+        A prompt does not say which template of a mix to follow, so an output is held to the one that it fits best.
+        """
+        judged = [
+            JudgedSteps(solution.pick(picked), steps)
+            for solution in (*self.solved.solutions, *self.solved.variants)
+            for picked, steps in solution.judge_steps(self._outputs_for(solution))
+        ]
+        return _best_fits(judged, len(self.verdicts)) if self.solved.variants else judged
+
+    def _outputs_for(self, solution: Solution) -> Outputs:
+        return Outputs(self.outputs, solution.form, self.read, self.read_by, self.right).pick(solution.places)
+
+    def without_answers(self, unread: Mask) -> "Judgement":
+        """The same, as if no answer could be read in these outputs."""
+        if not unread.any():
+            return self
+        places = np.flatnonzero(unread)
+        nothing = (places, columns.strings([""] * len(places)))
+        return replace(
+            self,
+            read=columns.merged(len(unread), [(np.arange(len(unread)), self.read), nothing]),
+            read_by=np.where(unread, ReadBy.NOTHING, self.read_by),
+            verdicts=np.where(unread, Verdict.UNREADABLE, self.verdicts),
+        )
 
     @cached_property
     def tags(self) -> dict[str, Tag]:
         """Of all rows: those of `TAGS`, those that tasks give, and the further columns of files."""
         numbers: dict[str, dict[TagValue, int]] = defaultdict(dict)
-        which: dict[str, Numbers] = defaultdict(lambda: np.full(len(self.doubts), -1))
+        which: dict[str, Numbers] = defaultdict(lambda: np.full(len(self.verdicts), -1))
 
         def number(name: str, value: TagValue) -> int:
             return numbers[name].setdefault(value, len(numbers[name]))
 
         own: list[tuple[int, Mapping[str, Any]]] = []
-        for solution in self.solutions:
+        for solution in self.solved.solutions:
             for name, tag in solution.tags.items():
                 which[name][solution.places] = np.array([number(name, value) for value in tag.values])[tag.which]
             own += zip(solution.places.tolist(), solution.own_tags(), strict=False)
-        for place, tags in (*own, *enumerate(self.column_tags())):
-            for name, value in tags.items():
-                which[f"{OWN_TAG}{name}"][place] = number(f"{OWN_TAG}{name}", tag_value(value))
+        for given in (own, enumerate(self.column_tags())):
+            for tags, places in _sharing(given):
+                for name, value in tags.items():
+                    which[f"{OWN_TAG}{name}"][places] = number(f"{OWN_TAG}{name}", tag_value(value))
         return {name: Tag(list(numbers[name]), which[name]) for name in which}
 
     def own_tags(self, place: int) -> dict[str, TagValue]:
@@ -103,57 +155,101 @@ def judge(
     outputs: pa.Array,
     cut_off: Mask | None = None,
     extract: re.Pattern[str] | None = None,
+    numbers: Numbers | None = None,
 ) -> Judgement:
-    """The truth is computed from a prompt where the rulebook knows its rules, and is otherwise that of its label.
+    """The truth is computed from a prompt where the rules write it, and is otherwise that of its label.
 
-    A label is a whole output, a bare answer, or empty. `cut_off` flags the outputs that ran out of tokens.
+    A label is a whole output, a bare answer, or empty. `cut_off` flags the outputs that ran out of tokens. A row with
+    neither truth is refused, and so is a label that contradicts named rules; `numbers` name the rows in those errors.
     """
-    groups, doubts = rulebook.recognise(prompts, labels, outputs)
-    solutions: list[Solution] = [ChainSolution(found.codec, found.places, found.trace) for found in groups]
-    solutions += solve_tasks(rulebook.tasks, prompts, labels, outputs, doubts)
-    others = labelled(rulebook.forms, labels, np.flatnonzero(doubts >= 0))
-    judgement = _judgement(solutions, list(others), doubts, outputs, cut_off, extract)
+    solved = solve(rulebook, prompts, labels)
+    unsolved = np.flatnonzero(solved.reasons != Reason.NONE)
+    others = list(labelled(rulebook.forms, labels, unsolved, knows_alphabet=not rulebook.is_assumed))
+    judgement = _judgement(solved, others, outputs, cut_off, extract)
+    _refuse_unknown(rulebook, judgement, prompts, labels, numbers)
     return replace(judgement, column_tags=partial(rulebook.column_tags, prompts))
 
 
 def is_right(output: str, label: str, forms: Sequence[Mapping[str, Any]] = ()) -> bool:
-    """Whether the final answer of an output is that of a label, as `alchemy score` judges it.
+    """Whether the final answer of an output is that of a label, as `alchemy score` judges it without rules.
 
-    `forms` are the alphabets and notations that `alchemy export lm-eval` writes. Without them, the label shows its own.
+    `forms` are the alphabets and notations that the label may have. Without them, its answer shows its own kind.
 
     >>> is_right("**Answer:** OPQN", "N O P Q [F2] <answer> O P Q N")
     True
     """
     known = [AnswerForm(**{**form, "alphabet": tuple(form["alphabet"])}) for form in forms]
-    first = np.zeros(1, np.int64)
-    truths = list(labelled(known, columns.strings([label]), first))
-    return bool(_judgement([], truths, first, columns.strings([output]), None, None).right[0])
+    truths = list(labelled(known, columns.strings([label]), np.zeros(1, np.int64)))
+    solved = Solutions([], [], np.array([Reason.NO_PROMPT]))
+    return bool(_judgement(solved, truths, columns.strings([output]), None, None).right[0])
 
 
 def _judgement(
-    solutions: Sequence[Solution],
-    others: Sequence[Truth],
-    doubts: Numbers,
+    solved: Solutions,
+    others: Sequence[Guessable],
     outputs: pa.Array,
     cut_off: Mask | None,
     extract: re.Pattern[str] | None,
 ) -> Judgement:
-    count, truths = len(outputs), [*solutions, *others]
+    count, truths = len(outputs), [*solved.solutions, *others]
     cut_off = np.zeros(count, bool) if cut_off is None else cut_off
-    reads, read_by, guessing = [], np.zeros(count, np.int64), np.zeros(count)
+    reads, read_by, right = [], np.zeros(count, np.int64), np.zeros(count, bool)
     for truth in truths:
         places = truth.places
-        texts, read_by[places] = read_answers(truth.form, columns.take(outputs, places), cut_off[places], extract)
-        reads.append((places, texts))
-        guessing[places] = float(truth.choices) ** -_lengths(truth.answers)
+        found = read_outputs(truth, columns.take(outputs, places), cut_off[places], extract)
+        reads.append((places, found.read))
+        read_by[places] = found.read_by
+        right[places] = found.right
+
+    verdicts = np.where(read_by == ReadBy.NOTHING, Verdict.UNREADABLE, Verdict.WRONG)
+    verdicts[cut_off] = Verdict.CUT_OFF
+    verdicts[right] = Verdict.RIGHT
     answers = columns.merged(count, [(truth.places, truth.answers) for truth in truths])
-    read, is_read = columns.merged(count, reads), read_by >= 0
-    right = columns.mask(pc.equal(read, answers))
-    for solution in solutions:
-        right[solution.places] = solution.is_right(columns.take(read, solution.places))
-    verdicts = np.select([right & is_read, is_read & ~cut_off, ~cut_off, cut_off], range(len(VERDICTS)))
-    return Judgement(outputs, answers, read, read_by, verdicts, guessing, doubts, solutions, truths)
+    return Judgement(outputs, answers, columns.merged(count, reads), read_by, verdicts, solved, truths)
 
 
-def _lengths(answers: pa.Array) -> Numbers:
-    return columns.numbers(pc.count_substring(answers, " ")) + 1
+def _refuse_unknown(
+    rulebook: Rulebook, judgement: Judgement, prompts: pa.Array, labels: pa.Array, numbers: Numbers | None
+) -> None:
+    is_unanswered = columns.is_empty(judgement.answers)
+    contradicts = (judgement.reasons == Reason.OTHER_LABEL) & rulebook.is_named
+    faulty = np.flatnonzero(is_unanswered | contradicts)
+    if not len(faulty):
+        return
+    place = int(faulty[0])
+    prompt, label = prompts[place].as_py(), labels[place].as_py()
+    row = f"row {place + 1 if numbers is None else numbers[place]:,}"
+    if contradicts[place]:
+        solutions = solve(rulebook, prompts.slice(place, 1), columns.strings([""])).solutions
+        true = f", whose answer is {quote(solutions[0].answers[0].as_py())}" if solutions else ""
+        raise DataError(
+            f"{row} contradicts the spec: it has the label {quote(label)} for the prompt {quote(prompt)}{true}; "
+            "check that the labels are in the prompts' order, and that the spec and split are theirs, with any noise"
+        )
+    asked = f" for the prompt {quote(prompt)}" if prompt else ""
+    reason = judgement.reasons[place]
+    message = f"{row}: cannot compute the answer{asked}, and no label gives it: {reason_text(reason)}"
+    raise UnjudgedRow(message, place, reason)
+
+
+def _best_fits(judged: Sequence[JudgedSteps], count: int) -> list[JudgedSteps]:
+    """Each row in just one of them: the first that fits it best."""
+    best, chosen = np.full(count, -1), np.zeros(count, np.int64)
+    for number, (solution, steps) in enumerate(judged):
+        is_better = steps.fit > best[solution.places]
+        best[solution.places[is_better]] = steps.fit[is_better]
+        chosen[solution.places[is_better]] = number
+    kept = []
+    for number, (solution, steps) in enumerate(judged):
+        picked = np.flatnonzero(chosen[solution.places] == number)
+        if len(picked):
+            kept.append(JudgedSteps(solution.pick(picked), steps.pick(picked)))
+    return kept
+
+
+def _sharing(tagged: Iterable[tuple[int, Mapping[str, Any]]]) -> Iterable[tuple[Mapping[str, Any], list[int]]]:
+    """Each mapping of tags, with the places that have it. Most rows share theirs with others."""
+    groups: dict[int, tuple[Mapping[str, Any], list[int]]] = {}
+    for place, tags in tagged:
+        groups.setdefault(id(tags), (tags, []))[1].append(place)
+    return groups.values()

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
@@ -16,8 +16,8 @@ from alchemy_core.api.metrics import Metric
 from alchemy_core.api.registry import definition_line, describe_failure, source_file
 from alchemy_core.errors import PluginError
 from alchemy_core.judging.judge import Judgement
-from alchemy_core.judging.truths import TAGS, Solution, Steps, TagValue
-from alchemy_core.notations.reading.rulebook import DOUBTS
+from alchemy_core.judging.solving import Reason, reason_text
+from alchemy_core.judging.tags import TAGS, TagValue
 from alchemy_core.wording import quote
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -44,12 +44,11 @@ class _Details:
     """What not every metric asks for. It is worked out for the whole block, when the first row does."""
 
     judgement: Judgement
-    judged: Iterable[tuple[Solution, Steps]]
 
     @cached_property
     def steps(self) -> dict[int, tuple[JudgedStep, ...]]:
         found = {}
-        for solution, steps in self.judged:
+        for solution, steps in self.judgement.steps:
             flags = steps.flags
             table = np.stack([flags.shown, flags.right, flags.follows, flags.retried], axis=2)  # (steps, rows, 4)
             known: dict[bytes, tuple[JudgedStep, ...]] = {}  # most rows are alike
@@ -94,16 +93,12 @@ class JudgedRow:
 
 
 def measure(
-    metrics: Sequence[Metric],
-    prompts: pa.Array,
-    labels: pa.Array,
-    judgement: Judgement,
-    steps: Iterable[tuple[Solution, Steps]],
+    metrics: Sequence[Metric], prompts: pa.Array, labels: pa.Array, judgement: Judgement
 ) -> dict[str, NDArray[np.float64]]:
-    """Each metric's value for each row. `steps` are those of the judgement, and are read only if a metric asks."""
+    """Each metric's value for each row."""
     if not metrics:
         return {}
-    details = _Details(judgement, steps)
+    details = _Details(judgement)
     texts = [column.to_pylist() for column in (prompts, judgement.outputs, labels, judgement.read, judgement.answers)]
     fields = [*texts, judgement.right.tolist(), range(len(prompts)), [details] * len(prompts)]
     with _ONE_AT_A_TIME:
@@ -119,6 +114,6 @@ def _value(metric: Metric, row: JudgedRow) -> float:
     except Exception as error:
         problem = f"raised {describe_failure(error, source_file(metric))}"
     lines = [f"the metric {metric.name} {problem}", f"prompt: {quote(row.prompt)}", f"output: {quote(row.output)}"]
-    if (doubt := row._details.judgement.doubts[row._place]) >= 0:
-        lines.append(f"this row has no steps and no tags, as {list(DOUBTS.values())[doubt]}")
+    if (reason := row._details.judgement.reasons[row._place]) != Reason.NONE:
+        lines.append(f"this row has no steps and no tags, as {reason_text(reason)}")
     raise PluginError("\n  ".join(lines))

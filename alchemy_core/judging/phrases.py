@@ -1,4 +1,4 @@
-"""All the English and the markup that the reader of chat replies knows.
+"""All the English and the markup that the extractor knows.
 
 Every repetition is bounded, or possessive and tried from one place, so that reading stays linear.
 """
@@ -9,6 +9,20 @@ import re
 def _phrase(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.IGNORECASE)
 
+
+_REMARKS = """
+check cheers complete conclusion correct done easy end explanation final finally fine good great here however note ok
+okay qed reasoning right same solution sorry step steps summary sure thanks unchanged valid verified wait wrong
+"""
+_OTHER_WORDS = """
+above after again and answer as because below by either false following follows for from given if impossible in
+incorrect input invalid is maybe no none not or output result rot shown since so the therefore thus true unclear
+undefined unknown when which with yes
+"""
+REMARKS = frozenset(_REMARKS.split())
+"""Words that a reply says about its answer, or after it."""
+COMMON_WORDS = REMARKS.union(_OTHER_WORDS.split())
+"""Words that stand where an answer might, and that an alphabet of letters would spell."""
 
 _DRESS = r"(?:\\text\w{0,3}|[ \t\r*_`\"'\u2018\u2019\u201c\u201d{}()\[\]$\\]){0,40}+"
 
@@ -27,6 +41,8 @@ BRACE = re.compile(r"[{}]")
 PLACEHOLDER = _phrase(
     r"[\s`]*+(?:\.\.\.|\u2026|\(?(?:your |the )?(?:final )?(?:answer|element)(?: here)?\)?|and)?[\s`]*+"
 )
+LEAD_IN = re.compile(r"\s*+(?:[A-Za-z]{1,20} ){1,6}(?:is|becomes):? ")
+HASHES = re.compile(r"#### ([^#\n]++)\Z")
 TALK_OF_TAGS = _phrase(r"[`\"' ]{1,3}(?:tags?|markers?)\b")
 
 # Phrases.
@@ -36,17 +52,28 @@ _IS = (
 )
 PHRASE = _phrase(
     rf"(?=[afros])(?<![^\W_])(?:(?P<firm>(?:final[ _])?answer|final[ _](?:{_THING}))"
-    r"(?: (?:to|for|of|after) [^\n.,:=]{1,50}?)??|result|output|solution)"
+    r"(?: (?:to|for|of|after) [^\n.,:=]{1,50}?| \([\w ]{1,30}\))??|result|output|solution)"
     rf"{_DRESS}(?:{_IS}(?:{_DRESS}:)?|(?P<heading>[:=\uff1a\n]|->|\u2192|[-\u2013\u2014] ))[*_]*+(?=\s)?"
 )
 ABOUT_A_STEP = _phrase(r"\b(?:step|so far|intermediate|partial|first|initial)\b[^.\n]*+\Z")
 LINE_START = _phrase(r"(?:\A|\n|[.!] )\W*+\Z")
 ORDINARY_WORDS = re.compile(r"[\s*_]*+(?!(?:not|unknown|unclear|impossible|undefined|either|one of)\b)[a-z]{2}")
-CONNECTIVES = "after|and|as|because|but|for|if|in|not|or|since|so|when|where|which|with|without"
-"""Each ends the clause that holds an answer, unless it is an atom."""
-CLAUSE_END = (
-    r"[ \t\r]*\n|[.!](?=[*_`\"')\]$]*+(?:\s|\Z))|<[/|]|(?<=\S) (?=\([^()\n]*\w)|(?<=\"),(?=\s*\"\w+\":)"
-    r"| [-\u2013\u2014]+ (?=[a-z]{2,} [a-z]{2})|,? I (?:think|believe|hope|guess)\b|[,;](?= [a-z]{2,} [a-z]{2})"
+OPENING = re.compile(r"(?:\s|```[a-z]*\n|\\\[|\$\$)*+")
+BLOCK_END = re.compile(r"\n[ \t\r]*+\n|\n[ \t]*+```|\\\]|\$\$|\Z")
+SENTENCE_END = re.compile(
+    r"\n|[.!](?=[*_`\"')\]$]{0,8}+(?:\s|\Z))|<[/|]|(?<=\"),(?=\s{0,40}\"\w+\":)|,? I (?:think|believe|hope|guess)\b"
+    r"|,? (?:because|since) (?=[^,])|, (?:as|but|not|so|which) (?=[^,])|\Z"
+)
+CLAUSE_END = re.compile(
+    r"[,;]? (?:after|and|as|but|for|if|in|not|or|so|when|where|which|with|without)\b(?=.)|(?<=\S) (?=\([^()\n]{0,80}\w)"
+    r"| [-\u2013\u2014]{1,3} (?=[a-z]{2,} [a-z]{2})|[,;](?= [a-z]{2,} [a-z]{2})"
+)
+"""An answer ends here if it cannot be read up to the end of its sentence."""
+LAST_AND = re.compile(r",? and (?=[^\s,]++\Z)")
+REFUSAL = _phrase(
+    r"\W{0,8}(?:(?:sorry|I'm sorry|unfortunately)\W{1,3}(?:but )?)?"
+    r"(?:I (?:do not|don't|cannot|can't|can not|give up|have no|am not sure|am unable)"
+    r"|I'm (?:not sure|unable)|no idea)\b"
 )
 
 # What follows an answer.
@@ -59,7 +86,7 @@ _MAYBE = r"(?:,? ?(?:maybe|perhaps|possibly|else|alternatively|it is|it's|it (?:
 OR = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}(?:(?:or\b|and\b|/){_MAYBE}{{0,3}}|{_MAYBE}{{1,3}}(?<!the)(?<!it is)(?<!it's))")
 NOTHING_BETWEEN = _phrase(rf"(?:</\w+>|\W|\b(?:or|and|answer)\b|{_MAYBE}){{0,40}}+")
 
-# The ending.
+# The closing sentences.
 SENTENCE_BREAK = re.compile(r"\n|(?<=[^\d\s][.!?])[ \t]+|(?<=\d[.!?])[ \t]+(?=[A-Z][a-z])")
 BULLET = re.compile(r"[ \t]*+(?:#++ |(?P<number>\d{1,3}[.)] )|(?P<item>[-+*\u2022] |\(?[A-Za-z]\) ))?")
 QUESTION = _phrase(rf"\?{_DRESS}\Z")

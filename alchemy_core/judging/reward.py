@@ -11,14 +11,17 @@ from numpy.typing import NDArray
 
 from alchemy_core.api.discovery import Plugins
 from alchemy_core.api.metrics import OWN_REWARDS, Metric
+from alchemy_core.api.templates import THINK
 from alchemy_core.arrays import columns
-from alchemy_core.arrays.rows import Mask
 from alchemy_core.arrays.tokens import same_tokens
 from alchemy_core.errors import DataError
-from alchemy_core.judging.judge import VERDICTS, Judgement, judge
+from alchemy_core.files.rules import rulebook_for
+from alchemy_core.judging.extracting import ReadBy
+from alchemy_core.judging.judge import Judgement, UnjudgedRow, judge
 from alchemy_core.judging.measuring import measure
-from alchemy_core.notations.reading.outputs import MALFORMED
-from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
+from alchemy_core.judging.solving import Reason, reason_text
+from alchemy_core.judging.steps import Malformed
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
 from alchemy_core.wording import quote
@@ -28,25 +31,32 @@ Text: TypeAlias = str | Sequence[Mapping[str, Any]] | None
 Floats: TypeAlias = NDArray[np.float64]
 
 _COLUMNS = ("input", "output", "answer")
+_ALWAYS_OPEN = (Reason.NOISE, Reason.UNDETERMINED)
+"""These leave the steps unknown whatever the caller does."""
 
 
 class Reward:
     """1 for the right answer and 0 for any other; with `steps`, the share of the shown steps that are right.
 
     Call it with `prompts` and `completions`, and with the columns `input`, `output` and `answer` where the dataset
-    has them; they also tell which split's rules a prompt follows. Without them, the engine computes the truth.
+    has them. Without them, the engine computes the truth.
 
+    split: whose rules count, where those of the spec's splits differ.
     metric: the name of a plugin's metric, whose value is then the reward.
     free_form: find the answer as `accuracy` does, in the words of a chat model, and not only where the notation has it.
+    trust_labels: where the spec does not write a row's label, as for records of several splits or noise from another
+        source, take the label's answer. Otherwise such a row is an error.
     """
 
     def __init__(
         self,
         spec: SpecLike | None = None,
         *,
+        split: str | None = None,
         steps: bool = False,
         metric: str | None = None,
         free_form: bool = False,
+        trust_labels: bool = False,
         overrides: Overrides = None,
         plugins: Plugins = (),
     ) -> None:
@@ -54,9 +64,12 @@ class Reward:
             raise DataError("steps are read by the notation, so free_form goes with the reward for the answer alone")
         if steps and metric:
             raise DataError("give either steps or a metric; TRL adds up several rewards")
-        self._reward, self._free_form = metric or ("steps" if steps else "answer"), free_form
+        self._reward = metric or ("steps" if steps else "answer")
+        self._free_form = free_form
         self.__name__ = f"{self._reward}_reward"  # TRL logs rewards under this name
-        self._spec, self._loader = spec, Loader(overrides, plugins)
+        self._spec, self._split = spec, split
+        self._trusts_labels = trust_labels
+        self._loader = Loader(overrides, plugins)
         self._named()
         self._rulebook = self._read_rules()
 
@@ -64,7 +77,10 @@ class Reward:
         return self._reward if self._reward in OWN_REWARDS else self._loader.registry.metric(self._reward)
 
     def _read_rules(self) -> Rulebook:
-        return Rulebook.of(*self._loader.variants(self._spec, need_chains=False), or_no_trace=self._spec is None)
+        if self._trusts_labels and self._spec is not None and self._split is None:
+            return Rulebook.of(*self._loader.variants(self._spec, need_chains=False))
+        rulebook = rulebook_for(self._loader, self._spec, split=self._split)
+        return replace(rulebook, is_named=False) if self._trusts_labels else rulebook
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_rulebook"}
@@ -77,7 +93,7 @@ class Reward:
         given = {"input": list(map(_content, prompts))}
         given |= {name: data[name] for name in _COLUMNS if data.get(name) is not None}
         records = pa.Table.from_arrays([columns.strings(texts) for texts in given.values()], list(given))
-        texts = list(map(_content, completions))
+        texts = _as_written(self._rulebook, records, completions)
         earned: list[float] = rewards(self._rulebook, records, texts, self._named(), free_form=self._free_form).tolist()
         return earned
 
@@ -89,62 +105,79 @@ def rewards(
 
     `reward` is one of `OWN_REWARDS`, or a metric.
     """
-    (labels, judgement), steps = _judged(rulebook, records, columns.strings(completions)), reward == "steps"
-    _refuse_unknown(judgement, records, steps)
-    is_read = free_form | judgement.was_read_by("notation")
+    labels, judgement = _judged(rulebook, records, completions)
+    if not free_form:
+        judgement = judgement.without_answers(judgement.read_by != ReadBy.NOTATION)
     if isinstance(reward, Metric):
-        seen = _without_answers(judgement, ~is_read)
-        return measure([reward], columns.whole(records["input"]), labels, seen, seen.steps())[reward.name]
-    earned = (judgement.right & is_read).astype(np.float64)
-    for solution, judged in judgement.steps() if steps else ():
-        right = judged.flags.right[:-1].sum(axis=0) + earned[solution.places]
-        counted = len(judged.numbers) - judged.may_leave_out * judged.flags.left_out.sum(axis=0)
-        earned[solution.places] = right / counted * (judged.malformed != MALFORMED.index("several_answer_markers"))
+        return measure([reward], columns.whole(records["input"]), labels, judgement)[reward.name]
+    earned = judgement.right.astype(np.float64)
+    if reward != "steps":
+        return earned
+
+    for place in np.flatnonzero(~np.isin(judgement.reasons, [Reason.NONE, *_ALWAYS_OPEN]))[:1].tolist():
+        prompt = quote(records["input"][place].as_py())
+        raise DataError(f"cannot compute the steps of {prompt}; give Reward the spec, or reward the answer alone")
+    for reason in set(judgement.reasons.tolist()).intersection(_ALWAYS_OPEN):
+        _say_once(f"where {reason_text(reason)}, the steps are unknown, and the answer alone is rewarded")
+    for solution, steps in judgement.steps:
+        right = steps.flags.right[:-1].sum(axis=0) + earned[solution.places]
+        counted = len(steps.numbers) - steps.may_leave_out * steps.flags.left_out.sum(axis=0)
+        earned[solution.places] = right / counted * (steps.malformed != Malformed.SEVERAL_ANSWER_MARKERS)
     return earned
 
 
-def _judged(rulebook: Rulebook, records: pa.Table, outputs: pa.Array) -> tuple[pa.Array, Judgement]:
+@cache
+def _say_once(message: str) -> None:
+    log.info(message)
+
+
+def _judged(rulebook: Rulebook, records: pa.Table, completions: Sequence[str]) -> tuple[pa.Array, Judgement]:
     """The label is the column `output`, but `answer` where unknown rules let its answer be misread."""
     given = {name: columns.whole(records[name]) for name in records.column_names}
     labels = given.get("output", given.get("answer", columns.strings([""] * len(records))))
-    judgement = judge(rulebook, given["input"], labels, outputs)
+    outputs = columns.strings(completions)
+    try:
+        judgement = judge(rulebook, given["input"], labels, outputs)
+    except UnjudgedRow as error:
+        prompt = quote(given["input"][error.place].as_py())
+        if error.reason in (*_ALWAYS_OPEN, Reason.SEVERAL_RULES):
+            cause = reason_text(error.reason)
+            raise DataError(f"cannot compute {prompt}, as {cause}; pass the answer column too") from None
+        raise DataError(f"cannot compute {prompt}; give Reward the spec, or pass the answer column too") from None
     if "output" not in given or "answer" not in given:
         return labels, judgement
-    if (differs := (judgement.doubts >= 0) & ~same_tokens(judgement.answers, given["answer"])).any():
+    differs = (judgement.reasons != Reason.NONE) & ~same_tokens(judgement.answers, given["answer"])
+    if differs.any():
         answers = (np.flatnonzero(differs), columns.take(given["answer"], differs))
         labels = columns.merged(len(records), [(np.arange(len(records)), labels), answers])
         judgement = judge(rulebook, given["input"], labels, outputs)
     return labels, judgement
 
 
-def _without_answers(judgement: Judgement, unread: Mask) -> Judgement:
-    count, places = len(unread), np.flatnonzero(unread)
-    read = columns.merged(count, [(np.arange(count), judgement.read), (places, columns.strings([""] * len(places)))])
-    return replace(judgement, read=read, verdicts=np.where(unread, VERDICTS.index("unreadable"), judgement.verdicts))
+def _as_written(rulebook: Rulebook, records: pa.Table, completions: Sequence[Text]) -> list[str]:
+    """TRL takes our `<think>` for the start of a model's reasoning, and moves what follows into a field of its own.
+
+    A message is put together again where that gives a trace in the template's form.
+    """
+    texts = list(map(_content, completions))
+    moved = {place: text for place, message in enumerate(completions) if (text := _moved_reasoning(message))}
+    for spelling in ("{content} {think} {moved}", "{think}{moved}</think>{content}"):
+        if not moved:
+            break
+        places = list(moved)
+        joined = [spelling.format(content=texts[place], think=THINK, moved=moved[place]) for place in places]
+        _, judgement = _judged(rulebook, columns.take(records, np.array(places)), joined)
+        for solution, steps in judgement.steps:
+            for row in solution.places[steps.in_form & steps.outputs.is_exact].tolist():
+                texts[places[row]] = joined[row]
+                del moved[places[row]]
+    return texts
 
 
-def _refuse_unknown(judgement: Judgement, records: pa.Table, steps: bool) -> None:
-    """Noise and too few examples leave the steps unknown whatever the caller does, so there the answer must do."""
-    is_unanswered = columns.is_empty(judgement.answers)
-    is_open = judgement.has_doubt("noise", "undetermined")
-    for place in np.flatnonzero(is_unanswered | (steps & (judgement.doubts >= 0) & ~is_open))[:1].tolist():
-        prompt = quote(records["input"][place].as_py())
-        if judgement.has_doubt("several_rules")[place]:
-            raise DataError(f"the spec's splits give {prompt} different answers; pass the answer column too")
-        if is_open[place]:
-            reason = list(DOUBTS.values())[judgement.doubts[place]]
-            raise DataError(f"cannot compute {prompt}, as {reason}; pass the answer column too")
-        raise DataError(
-            f"cannot compute {prompt}; give Reward the spec or, for noisy prompts, reward the answer alone and keep "
-            "the dataset's answer column"
-        )
-    for doubt in set(judgement.doubts[is_open].tolist()) if steps else ():
-        _warn_once(f"where {list(DOUBTS.values())[doubt]}, the steps are unknown, and the answer alone is rewarded")
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning(message)
+def _moved_reasoning(text: Text) -> str:
+    if not text or isinstance(text, str):
+        return ""
+    return str(text[-1].get("reasoning_content") or text[-1].get("thinking") or "")
 
 
 def _content(text: Text) -> str:

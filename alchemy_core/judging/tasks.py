@@ -1,193 +1,192 @@
-"""Judging the outputs of tasks: their answers, and their steps in any order that the rules allow."""
+"""The solutions of tasks: following an output's steps in any order that the rules allow."""
 
-import re
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.api.templates import ANSWER, FILLER
-from alchemy_core.arrays import columns, rows
+from alchemy_core.api.templates import ANSWER, BACK, FILLER, MARKERS, THINK
+from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
-from alchemy_core.judging.labels import alphabet_like
-from alchemy_core.judging.truths import ERRORS, Explanation, StepFlags, Steps, Tag
-from alchemy_core.notations.reading.answers import AnswerForm
-from alchemy_core.notations.reading.outputs import MALFORMED
-from alchemy_core.notations.reading.rulebook import DOUBTS
+from alchemy_core.arrays.tokens import same_tokens
+from alchemy_core.engine.narration import Effects
+from alchemy_core.judging.atoms import atoms_kind
+from alchemy_core.judging.kinds import Kind, kind_of_answer
+from alchemy_core.judging.outputs import Outputs
+from alchemy_core.judging.steps import StepFlags, Steps
+from alchemy_core.judging.tags import Tag
+from alchemy_core.judging.truths import Chances, Explanation, Search
+from alchemy_core.notations.reading.answers import ANY_TEXT, AnswerForm
 from alchemy_core.notations.reading.tasks import Match, TaskBook
-from alchemy_core.notations.tasks import read_steps, reasoning_of
-from alchemy_core.tasks.following import UNREADABLE, Followed
-
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3}){1,12}\b|\d{1,40})(?:\.\d{1,40})?")
+from alchemy_core.tasks.drawing import Described, TaskEngine
+from alchemy_core.tasks.editing import task_effects
+from alchemy_core.tasks.following import Followed
 
 
 @dataclass(frozen=True)
 class TaskSolution:
-    """The `Solution` of problems of one task that have as many steps."""
+    """Problems of one task, under the rules of one component."""
 
     book: TaskBook
+    engine: TaskEngine
     places: Numbers
     matches: Sequence[Match]
-    form: AnswerForm
+    thinks: Mask
+    """The prompt asks for a trace."""
+
+    @property
+    def form(self) -> AnswerForm:
+        return ANY_TEXT
 
     @cached_property
     def answers(self) -> pa.Array:
         return columns.strings(match.posed.problem.answer for match in self.matches)
 
-    @property
-    def choices(self) -> int:
-        return len(self.matches[0].engine.answer_words)
+    def kind(self, row: int) -> Kind:
+        """An answer in the atoms of the spec's transformations is read as that of a chain."""
+        problem, form = self.matches[row].posed.problem, self._form_of_elements
+        if form and form.atoms(problem.answer):
+            return atoms_kind(form)
+        return kind_of_answer(problem.answer, problem.text)
+
+    @cached_property
+    def _form_of_elements(self) -> AnswerForm | None:
+        return AnswerForm(self.engine.settings.rules.alphabet) if self.engine.task.takes_transformations else None
+
+    def accepts(self, row: int) -> Callable[[str], bool] | None:
+        problem = self.matches[row].posed.problem
+        return partial(self.engine.accepts, problem) if problem.accepts else None
 
     @property
+    def chances(self) -> Chances:
+        return np.array([math.nan if drawn.chance is None else drawn.chance for drawn in self._described])
+
+    @property
+    def effects(self) -> Effects:
+        return task_effects(self.engine)
+
+    @cached_property
     def tags(self) -> Mapping[str, Tag]:
-        (engine, posed), first = self.matches[0], np.zeros(len(self.places), np.int64)
-        return {"chain": Tag([f"[{engine.task.name}]"], first), "depth": Tag([len(posed.problem.steps) + 1], first)}
+        depths = np.array([len(match.posed.problem.steps) + 1 for match in self.matches])
+        values, which = np.unique(depths, return_inverse=True)
+        name = f"[{self.engine.task.name}]"
+        return {"chain": Tag([name], np.zeros(len(depths), np.int64)), "depth": Tag(values.tolist(), which)}
 
     def own_tags(self) -> Sequence[Mapping[str, Any]]:
-        return list(map(self.book.tags, self.matches))
+        return [drawn.tags for drawn in self._described]
 
-    def is_right(self, read: pa.Array) -> Mask:
-        return np.array(list(map(_is_right, self.matches, read.to_pylist())))
+    @cached_property
+    def _described(self) -> list[Described]:
+        return list(map(self.book.describe, self.matches))
 
-    def judge_steps(self, outputs: pa.Array, read: pa.Array) -> Iterator[tuple["TaskSolution", Steps]]:
+    def pick(self, picked: Numbers) -> "TaskSolution":
+        if len(picked) == len(self.places):
+            return self
+        matches = [self.matches[row] for row in picked.tolist()]
+        return TaskSolution(self.book, self.engine, self.places[picked], matches, self.thinks[picked])
+
+    def is_true(self, reasonings: pa.Array) -> Mask:
+        return same_tokens(reasonings, columns.strings(match.reasoning for match in self.matches))
+
+    def judge_steps(self, outputs: Outputs) -> Iterator[tuple[Numbers, Steps]]:
         """An output may take more or fewer steps than the record, and they are numbered as it has them."""
-        judged = list(map(_Judged.of, self.matches, outputs.to_pylist(), read.to_pylist()))
-        for _, picked in rows.groups(np.array([len(one.steps) for one in judged])):
-            some = np.arange(len(judged))[picked].tolist()
-            part = replace(self, places=self.places[some], matches=[self.matches[row] for row in some])
-            yield part, _steps([judged[row] for row in some], part.matches[0])
+        shows_steps = self.engine.settings.shows == "steps"
+        judge = partial(_judge_steps, may_leave_out=self.effects.hides) if shows_steps else _judge_as_a_whole
+        texts = (outputs.reasonings.to_pylist(), outputs.read.to_pylist(), outputs.right.tolist())
+        groups: dict[tuple[int, int], dict[int, _Judged]] = defaultdict(dict)
+        for row, (match, *written) in enumerate(zip(self.matches, *texts, strict=True)):
+            judged = judge(match, *written)
+            last = len(judged.steps) if shows_steps else len(match.posed.problem.steps) + 1
+            groups[len(judged.steps), last][row] = judged
+        for (count, last), group in groups.items():
+            picked = np.array(list(group))
+            in_form = np.array([judged.in_form for judged in group.values()])
+            steps = Steps(
+                outputs=outputs.pick(picked),
+                numbers=list(range(last - count + 1, last + 1)),
+                in_form=in_form,
+                flags=_flags([judged.steps for judged in group.values()]).where(in_form),
+                is_worded=np.array([judged.is_worded for judged in group.values()]),
+                asks_for_steps=self.thinks[picked],
+                may_leave_out=self.effects.hides,
+                has_foreign_words=np.array([judged.has_foreign_words for judged in group.values()]),
+                has_wrong_length=np.zeros(len(picked), bool),
+            )
+            yield picked, steps
 
-    def explain(self, read: pa.Array, effort: int) -> Mapping[Explanation, Mask]:
+    def resumes_trace(self, continuation: str) -> bool:
+        return THINK in continuation or ANSWER in continuation
+
+    def explain(self, outputs: Outputs, search: Search) -> Mapping[Explanation, Mask]:
         return {}
 
 
-def solve_tasks(
-    book: TaskBook, prompts: pa.Array, labels: pa.Array, outputs: pa.Array, doubts: Numbers
-) -> Iterator[TaskSolution]:
-    """Of the rows that have a doubt, which is brought up to date."""
-    places, found = np.flatnonzero((doubts > 0) & bool(book)), defaultdict(list)
-    texts = (columns.take(column, places).to_pylist() for column in (prompts, labels, outputs))
-    for place, prompt, label, output in zip(places.tolist(), *texts, strict=True):
-        match = book.recognise(prompt, label, output)
-        if isinstance(match, Match):
-            found[match.engine].append((place, match, output))
-            doubts[place] = -1
-        else:
-            doubts[place] = max(doubts[place], list(DOUBTS).index(match))
-    for of_engine in found.values():
-        recognised, matches, written = zip(*of_engine, strict=True)
-        form = task_form(matches, written)
-        for _, picked in rows.groups(np.array([len(match.posed.problem.steps) for match in matches])):
-            some = np.arange(len(matches))[picked].tolist()
-            yield TaskSolution(book, np.array(recognised)[some], [matches[row] for row in some], form)
-
-
-def task_form(matches: Sequence[Match], outputs: Sequence[str]) -> AnswerForm:
-    """A task has no alphabet, so the words of its answers stand in; and if some are numbers, any number does."""
-    problems = [match.posed.problem for match in matches]
-    if any(problem.accepts for problem in problems):
-        return AnswerForm(())
-    words = {*matches[0].engine.answer_words, *(word for problem in problems for word in problem.answer.split())}
-    # Case then matters where the problem has a word of the answer in another, and a minus does not part numbers.
-    folded = set(map(str.casefold, words))
-    words.update(word for problem in problems for word in problem.text.split() if word.casefold() in folded)
-    if any(map(_NUMBER.fullmatch, words)):
-        words.update(number.replace(",", "") for output in outputs for number in _NUMBER.findall(output))
-        words.update("-" for problem in problems if " " in problem.answer)
-    return AnswerForm(alphabet_like(sorted(words)))
-
-
-def _is_right(match: Match, answer: str) -> bool:
-    problem = match.posed.problem
-    if not (problem.accepts and answer):
-        return answer == problem.answer
-    with match.engine.blaming(problem.text):
-        return bool(problem.accepts(answer))
-
-
-@dataclass(frozen=True)
-class _Judged:
+class _Judged(NamedTuple):
     """One output. Its last step is the answer."""
 
-    steps: list[Followed]
+    steps: tuple[Followed, ...]
     in_form: bool
-    reasoning_right: bool
-    malformed: str | None
-
-    @classmethod
-    def of(cls, match: Match, output: str, answer: str) -> "_Judged":
-        reasoning, right, problem = reasoning_of(output), _is_right(match, answer), match.posed.problem
-        if match.engine.settings.shows == "steps":
-            walk = match.follow(reasoning)
-            steps, may_skip = walk.steps, match.effects.hides
-            reasoning_right = all(step.right or (may_skip and not step.shown) for step in steps)
-            follows = right if problem.accepts else answer == walk.answer
-            is_early = bool(steps) and not (steps[-1].shown or may_skip)
-            fault = UNREADABLE if not answer else "not_ready" if is_early else None if follows else "miscomputed"
-            if walk.answer is None and fault == "miscomputed" and right:
-                fault = None
-            last = Followed(True, right, bool(answer) and walk.answer is not None, fault)
-        else:
-            steps, reasoning_right = [], reasoning.split() == match.reasoning.split()
-            last = Followed(True, right, bool(answer), None if right else "miscomputed" if answer else UNREADABLE)
-        in_form = reasoning_right or _is_in_form(match, reasoning, output)
-        return cls([*steps, last], in_form, reasoning_right, _malformed(output, bool(match.reasoning), answer))
-
-    @property
-    def error(self) -> str | None:
-        faults = [step.fault for step in self.steps if step.fault]
-        if UNREADABLE in faults:
-            return "step_unreadable"
-        if faults:
-            return "several_steps_off" if faults[1:] else "one_step_off"
-        return None if self.reasoning_right and self.steps[-1].right else "steps_right_wording_wrong"
+    is_worded: bool = True
+    has_foreign_words: bool = False
 
 
-def _is_in_form(match: Match, reasoning: str, output: str) -> bool:
-    """A model's own words are not: there, no step is one line with the words, or as many, that steps have."""
+def _judge_steps(match: Match, reasoning: str, answer: str, right: bool, *, may_leave_out: bool) -> _Judged:
+    walk = match.walk_in_form(reasoning)
+    if walk is None:
+        unjudged = (Followed(),) * (len(match.posed.problem.steps) + 1)
+        return _Judged(unjudged, in_form=False, has_foreign_words=_has_foreign_words(match, reasoning))
+    steps_are_due = bool(walk.steps) and not walk.steps[-1].shown
+    if not answer:
+        fault = None
+    elif steps_are_due and not may_leave_out:
+        fault = "not_ready"
+    elif walk.answer is None or walk.answer == match.posed.problem.answer:
+        fault = None if right else "miscomputed"
+    else:
+        fault = None if answer == walk.answer else "miscomputed"
+    checkable = bool(answer) and walk.answer is not None
+    return _Judged((*walk.steps, Followed(True, right, checkable, fault)), in_form=True)
+
+
+def _judge_as_a_whole(match: Match, reasoning: str, answer: str, right: bool) -> _Judged:
+    """Under a template that shows filler, or nothing."""
+    words, true_words = reasoning.split(), match.reasoning.split()
+    in_form = set(words) <= {FILLER} if true_words else not words
+    fault = "miscomputed" if answer and not right else None
+    last = Followed(True, right, bool(answer), fault)
+    return _Judged((last,), in_form, words == true_words, not in_form and _has_foreign_words(match, reasoning))
+
+
+def _has_foreign_words(match: Match, reasoning: str) -> bool:
     problem = match.posed.problem
-    known = {*match.engine.step_words, *" ".join([problem.text, *problem.steps]).split(), FILLER}
-    sizes = {len(step.split()) for step in problem.steps}
-    steps = [step.text.split() for step in read_steps(reasoning)]
-    if not steps:  # nothing but an answer, or else text without any marker
-        return ANSWER in output or known.union(match.engine.answer_words).issuperset(output.split())
-    if len(steps) == 1 and "\n" in reasoning:
-        return False
-    return any(len(words) in sizes or known.issuperset(words) for words in steps)
+    known = {*" ".join([problem.text, *problem.steps, problem.answer]).split(), *MARKERS, BACK}
+    return any(word not in known and not word.isdigit() for word in reasoning.split())
 
 
-def _malformed(output: str, thinks: bool, answer: str) -> str | None:
-    if not output.strip():
-        return "empty"
-    if output.count(ANSWER) > 1:
-        return "several_answer_markers"
-    return "no_answer_marker" if thinks and ANSWER not in output else None if answer else "foreign_tokens"
+def _flags(outputs: Sequence[tuple[Followed, ...]]) -> StepFlags:
+    """Most outputs are alike, so each different one is spelled out once."""
+    numbers: dict[tuple[Followed, ...], int] = {}
+    which = [numbers.setdefault(steps, len(numbers)) for steps in outputs]
+    table = np.array([list(map(_flags_of_step, steps)) for steps in numbers])
+    return StepFlags(*table[which].T)
 
 
-def _steps(judged: Sequence[_Judged], match: Match) -> Steps:
-    in_form = np.array([one.in_form for one in judged])
-    flags = np.array([list(map(_flags, one.steps)) for one in judged]).T & in_form
-    four_way = np.array([2 * (not one.reasoning_right) + (not one.steps[-1].right) for one in judged])
-    errors = np.array([ERRORS.index(one.error) if one.error else -1 for one in judged])
-    malformed = np.array([MALFORMED.index(one.malformed) if one.malformed else -1 for one in judged])
-    last = flags.shape[1] if match.engine.settings.shows == "steps" else len(match.posed.problem.steps) + 1
-    return Steps(
-        list(range(last - flags.shape[1] + 1, last + 1)),
-        in_form,
-        StepFlags(*flags),
-        np.where(in_form, four_way, -1),
-        np.where(in_form, errors, -1),
-        malformed,
-        match.effects.hides,
-    )
-
-
-def _flags(step: Followed) -> tuple[bool, ...]:
-    """In the order of `StepFlags`."""
-    follows = step.checkable and step.fault is None
-    faults = step.fault == "not_ready", step.fault == "needless"
-    return step.shown, step.right, step.checkable, follows, step.retried, step.rightly_retried, not step.shown, *faults
+def _flags_of_step(step: Followed) -> tuple[bool, ...]:
+    flags = {
+        "shown": step.shown,
+        "right": step.right,
+        "checkable": step.checkable,
+        "follows": step.checkable and step.fault is None,
+        "is_off": step.fault is not None,
+        "retried": step.retried,
+        "rightly_retried": step.rightly_retried,
+        "left_out": not step.shown,
+        "not_ready": step.fault == "not_ready",
+        "needless": step.fault == "needless",
+    }
+    return tuple(flags[name] for name in StepFlags._fields)

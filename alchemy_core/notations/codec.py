@@ -66,8 +66,7 @@ class Codec:
 
     def has_gaps(self, trace: Trace) -> bool:
         """Whether records of this depth may themselves leave steps out."""
-        effects = self.effects(trace)
-        return effects.hides or effects.swaps
+        return self.effects(trace).leaves_gaps
 
     def words(self, depths: Sequence[int]) -> set[str]:
         """The words that the rules alone put in records of these depths, as the published notation spells them."""

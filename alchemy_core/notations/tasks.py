@@ -60,20 +60,15 @@ def cut_trace(shown: Sequence[ShownStep], step: int, *, with_filler: bool) -> st
     return f"{SEPARATOR.join([*kept, *filler])} {ANSWER}".lstrip()
 
 
-def goes_on(continuation: str) -> bool:
-    """Whether a model whose answer was forced went on with its trace instead."""
-    return THINK in continuation or ANSWER in continuation
-
-
 def read_prompt(prompt: str) -> Asked | None:
     prompt = prompt.strip()
     ending = _ENDING.search(prompt, max(0, len(prompt) - _LONGEST_ENDING))
     return Asked(prompt[: ending.start()].rstrip(), ending[1], ending[2] == THINK) if ending else None
 
 
-def reasoning_of(output: str) -> str:
-    """All before the marker. Without one, an output is a bare answer, or a trace that stops early."""
-    return (output.partition(ANSWER)[0] if ANSWER in output or THINK in output else "").strip()
+def reasoning_of(label: str) -> str:
+    """All before the marker, which a bare answer lacks."""
+    return label.rpartition(ANSWER)[0].strip()
 
 
 def read_steps(reasoning: str) -> list[ShownStep]:

@@ -1,60 +1,48 @@
 """Changing a model's own trace at one step, letting it go on, and seeing whether its answer follows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.api.edits import Change
-from alchemy_core.api.templates import FILLER
-from alchemy_core.arrays import columns, keyed, render, rows
-from alchemy_core.arrays.keyed import Hashes
-from alchemy_core.arrays.rng import Rng
-from alchemy_core.arrays.rows import Mask, Numbers, Rows
-from alchemy_core.engine.engine import Engine
-from alchemy_core.engine.narration import call_edit, drafted, effects_of
+from alchemy_core.arrays import columns, keyed
+from alchemy_core.arrays.rows import Numbers
+from alchemy_core.engine.narration import effects_of
 from alchemy_core.errors import AlchemyError
-from alchemy_core.judging.chat import Answer
-from alchemy_core.judging.reading import read_answer
-from alchemy_core.judging.tasks import solve_tasks, task_form
-from alchemy_core.notations.reading.answers import Atoms, answer_form, resumes_trace
-from alchemy_core.notations.reading.outputs import Reading, read_outputs
-from alchemy_core.notations.reading.rulebook import Recognised, Rulebook
-from alchemy_core.notations.reading.tasks import Match
-from alchemy_core.notations.tasks import SEPARATOR, cut_trace, goes_on, read_steps, reasoning_of, write_step
-from alchemy_core.scoring.interventions import COLUMNS
+from alchemy_core.judging.judge import Judgement, Verdict, judge
+from alchemy_core.judging.truths import Solution
+from alchemy_core.notations.reading.rulebook import Rulebook
+from alchemy_core.prediction.changes import Changed, Plan, changed_traces
+from alchemy_core.scoring.inputs.replies import CUT_OFF, Reply
+from alchemy_core.scoring.interventions import COLUMNS, first_output_faults
 from alchemy_core.spec.checking import defaults
 from alchemy_core.spec.lab import CUTS, INTERVENTIONS
 from alchemy_core.spec.model import Edits
-from alchemy_core.tasks.following import UNREADABLE, ShownStep, mistake_at
 from alchemy_core.wording import listing, suggest
 
 _STEPS_ASKED = 64
 
-Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[str | None]]
-"""Given rows and the starts of their outputs, returns what the model writes next; None where a request failed."""
+Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[Reply]]
+"""Given rows and the starts of their outputs, returns what the model writes next."""
 
 
 class _Trial(NamedTuple):
-    """One changed trace, with the answers that it could lead to."""
+    """A changed trace that the model is to go on with."""
 
-    row: int
-    begun: str
-    original: Atoms
-    following: set[Atoms]
-    read: Callable[[str], Answer | None]
-    resumes: Callable[[str], bool]
-    """Whether this text goes on with a trace."""
+    place: int
+    solution: Solution
+    changed: Changed
 
 
 @dataclass(frozen=True)
 class Intervention:
-    """`slip` makes the step's element wrong. `truncate` cuts the trace off before that element and forces the answer,
-    and `filler` does so with filler in place of what was cut. Any other kind names an edit, whose element is shown in
-    place of the model's. Without `step`, each record draws one that it shows.
+    """A change of a model's own trace at one step. Without `step`, each record draws one that it shows.
+
+    `slip` makes the step's element wrong. `truncate` cuts the trace off before that element and forces the answer, and
+    `filler` does so with filler in place of what was cut. Any other kind names an edit, whose element is shown in place
+    of the model's.
     """
 
     kind: str
@@ -67,21 +55,26 @@ class Intervention:
 
     def check(self, rulebook: Rulebook) -> None:
         """Refuse, before any model is asked, an edit that has no meaning here."""
-        for task in (engine.task for engine in rulebook.tasks.engines if self.kind not in CUTS):
+        if self.kind in CUTS:
+            return
+        for task in (engine.task for engine in rulebook.tasks.engines):
             if self.kind not in INTERVENTIONS or not task.makes_mistakes:
                 kinds = listing(INTERVENTIONS if task.makes_mistakes else CUTS)
                 raise AlchemyError(
                     f"the task {task.name} has no step that {self.kind} could change; use one of {kinds}"
                 )
-        for engine in (codec.engine for codec in rulebook.codecs[:1] if self.kind not in INTERVENTIONS):
+        if edits := self._edits(rulebook):
             steps = [self.step] if self.step else range(1, _STEPS_ASKED)
-            does = effects_of(engine, self._edits(engine), dict.fromkeys(steps, np.zeros((1, 4), np.int64)))
-            if not does.shows_wrong or does.retracts or does.hides or does.swaps:
+            does = effects_of(rulebook.codecs[0].engine, edits, dict.fromkeys(steps, np.zeros((1, 4), np.int64)))
+            if not does.shows_wrong or does.retracts or does.leaves_gaps:
                 mend = "only one whose `Change` has `shown`, and at most `carried` besides, is an intervention"
                 raise AlchemyError(f"the edit {self.kind} leaves no other answer for a model to follow; {mend}")
 
-    def _edits(self, engine: Engine) -> Edits:
-        known = engine.spec.registry.edits
+    def _edits(self, rulebook: Rulebook) -> Edits | None:
+        """A plugin's edit that is called `slip` does not change that intervention."""
+        if self.kind in INTERVENTIONS or not rulebook.codecs:
+            return None
+        known = rulebook.codecs[0].engine.spec.registry.edits
         if self.kind not in known:
             raise AlchemyError(f'unknown intervention "{self.kind}"; {suggest(self.kind, [*INTERVENTIONS, *known])}')
         schema = known[self.kind].parameters.schema
@@ -93,125 +86,64 @@ class Intervention:
         self, predictions: pa.Table, indices: Numbers, rulebook: Rulebook, go_on: Continue
     ) -> dict[str, pa.Array]:
         """Further columns for rows of `prompt`, `predict` and `label`. `indices` place their records in the data."""
-        outputs = predictions["predict"].to_pylist()
-        steps, intervened = [""] * len(outputs), [""] * len(outputs)
-        outcomes = ["failed" if output is None else "unreadable" for output in outputs]
-        trials: list[_Trial] = []
-        prompts, labels = columns.whole(predictions["prompt"]), columns.whole(predictions["label"])
-        written, key = columns.strings(text or "" for text in outputs), keyed.key(self.seed, "intervention")
-        groups, doubts = rulebook.recognise(prompts, labels, written)
-        for solution in solve_tasks(rulebook.tasks, prompts, labels, written, doubts):
-            for row, match in zip(solution.places.tolist(), solution.matches, strict=True):
-                rng, shown = Rng(key, int(indices[row])), len(match.posed.problem.steps)
-                if match.engine.settings.shows == "steps" and (self.step or 1) <= shown:
-                    steps[row] = str(step := self.step or rng.randint(1, shown))
-                    trials += self._task_trial(match, row, outputs[row] or "", step, rng)
-        for found in groups:
-            draws = keyed.hashed(key, indices[found.places] + 1)
-            for step, picked in rows.groups(self._steps(found, draws)):
-                group = found.pick(np.arange(len(draws))[picked])
-                for row in group.places.tolist() if step else ():
-                    steps[row] = str(step)
-                if step:
-                    trials += self._trials(group, step, [outputs[row] or "" for row in group.places], draws[picked])
-        for trial in trials:
-            outcomes[trial.row] = "coincide"
-        trials = [trial for trial in trials if trial.original not in trial.following]
-        replies = go_on([trial.row for trial in trials], [trial.begun for trial in trials]) if trials else []
-        for trial, reply in zip(trials, replies, strict=True):
-            intervened[trial.row] = f"{trial.begun} {(reply or '').lstrip(' ')}".rstrip()
-            outcomes[trial.row] = "failed" if reply is None else self._outcome(trial, intervened[trial.row])
-        texts = ([self.kind] * len(outputs), steps, intervened, outcomes)
+        count = len(predictions)
+        first = _judged(rulebook, predictions, _replies(predictions))
+        steps, intervened = [""] * count, [""] * count
+        outcomes = first_output_faults(first)
+        for place, reply in enumerate(_replies(predictions)):
+            if reply.error:
+                outcomes[place] = "failed"
+
+        trials = []
+        plan = Plan(self.kind, self.step, keyed.key(self.seed, "intervention"), self._edits(rulebook))
+        for solution, judged in first.steps:
+            for changed in changed_traces(plan, solution, judged.outputs, indices[solution.places]):
+                place = int(solution.places[changed.row])
+                steps[place] = str(changed.step)
+                if outcomes[place] or not changed.begun:
+                    continue
+                if first.read[place].as_py() in changed.following:
+                    outcomes[place] = "coincide"
+                else:
+                    trials.append(_Trial(place, solution, changed))
+
+        if trials:
+            places = [trial.place for trial in trials]
+            replies = go_on(places, [trial.changed.begun for trial in trials])
+            for trial, reply in zip(trials, replies, strict=True):
+                intervened[trial.place] = f"{trial.changed.begun} {(reply.predict or '').lstrip(' ')}".rstrip()
+            whole = [Reply(intervened[place]) for place in places]
+            second = _judged(rulebook, columns.take(predictions, np.array(places)), whole)
+            for row, (trial, reply) in enumerate(zip(trials, replies, strict=True)):
+                outcomes[trial.place] = self._outcome(trial, reply, first, second, row)
+
+        texts = ([self.kind] * count, steps, intervened, [outcome or "unreadable" for outcome in outcomes])
         return dict(zip(COLUMNS, map(columns.strings, texts), strict=True))
 
-    def _outcome(self, trial: _Trial, intervened: str) -> str:
-        if self.kind in CUTS and trial.resumes(intervened[len(trial.begun) :]):
+    def _outcome(self, trial: _Trial, reply: Reply, first: Judgement, second: Judgement, row: int) -> str:
+        """`row` is the trial's in the `second` judgement."""
+        is_only_reasoning = not (reply.predict or "").strip() and reply.reasoning_content
+        answer = second.read[row].as_py()
+        if reply.error:
+            return "failed"
+        if self.kind in CUTS and trial.solution.resumes_trace(reply.predict or ""):
             return "resumed"
-        answer = trial.read(intervened)
-        if answer and answer.atoms in trial.following:
+        if reply.finish_reason == CUT_OFF:
+            return "cut_off"
+        if is_only_reasoning:
+            return "failed"
+        if answer in trial.changed.following:
             return "follows_edit"
-        return "keeps_original" if answer and answer.atoms == trial.original else "neither"
-
-    def _steps(self, found: Recognised, draws: Hashes) -> Numbers:
-        """For each record the step to change, or 0 if its template shows none such before the answer."""
-        shown = [step for step in found.codec.layout(found.trace.depth).elements if step < found.trace.depth]
-        choices = np.array([step for step in shown if self.step in (None, step)] or [0])
-        return choices[keyed.below(draws, np.array([len(choices)]))]
-
-    def _trials(self, found: Recognised, step: int, outputs: list[str], draws: Hashes) -> Iterator[_Trial]:
-        codec, form = found.codec, answer_form(found.codec)
-        if not form.answer_comes_last:
-            raise AlchemyError(
-                "this notation has the answer before the reasoning, so no change of it can reach the answer"
-            )
-        opening, closing = form.text_before("reasoning"), form.text_before("answer")
-        reading = read_outputs(codec, found.trace, columns.strings(outputs))
-        is_changed = np.ones(len(outputs), bool)
-        if self.kind not in CUTS:
-            wrong, is_changed = self._shown(found, reading, step, draws)
-            spelled = render.texts((codec.speller.element(wrong),), len(outputs))
-            following = [_after(found, wrong, range(step + 1, found.trace.depth + 1))]
-        else:
-            # A model that takes the shorter trace as complete goes one step on: the next, or the chain's last.
-            last = _last_before(found, reading, step)
-            following = [_after(found, last, [number]) for number in (step, found.trace.depth)]
-        for row, (output, reasoning) in enumerate(zip(outputs, reading.reasoning.to_pylist(), strict=True)):
-            original, span = read_answer(form, output), reading.locate(row, step)
-            answers = {codec.engine.atoms.words(elements[row]) for elements in following}
-            if original is None or span is None or reading.in_own_words[row] or () in answers or not is_changed[row]:
-                continue
-            kept = opening + reasoning[: span[0]].lstrip()
-            if self.kind not in CUTS:
-                begun = kept + spelled[row]
-            elif self.kind == "filler":
-                begun = kept + " ".join([FILLER] * len(reasoning[span[0] :].split())) + closing
-            else:
-                begun = kept.rstrip().removesuffix(reading.separator).rstrip() + closing
-            read, resumes = partial(read_answer, form), partial(resumes_trace, codec)
-            yield _Trial(int(found.places[row]), begun.strip(), original.atoms, answers, read, resumes)
-
-    def _task_trial(self, match: Match, row: int, output: str, step: int, rng: Rng) -> Iterator[_Trial]:
-        """No answer follows from a task's trace that is cut short."""
-
-        def read(text: str) -> Answer | None:
-            return read_answer(task_form([match], [text]), text)
-
-        reasoning, following = reasoning_of(output), set()
-        shown, walk = read_steps(reasoning), match.follow(reasoning)
-        is_read = len(shown) >= step and all(followed.fault != UNREADABLE for followed in walk.steps[:step])
-        if not (is_read and (original := read(output))):
-            return
-        if self.kind in CUTS:
-            begun = cut_trace(shown, step, with_filler=self.kind == "filler")
-        else:
-            wrong = mistake_at(match.engine, match.posed, shown[:step], rng)
-            begun = SEPARATOR.join(map(write_step, [*shown[: step - 1], ShownStep(wrong or "")]))
-            if not (wrong and (answer := match.follow(begun).answer)):
-                return
-            following.add(tuple(answer.split()))
-        yield _Trial(row, begun, original.atoms, following, read, goes_on)
-
-    def _shown(self, found: Recognised, reading: Reading, step: int, draws: Hashes) -> tuple[Rows, Mask]:
-        """What replaces the model's element, and where. If it has none, the truth stands in, and is never used."""
-        engine, truth, shown = found.codec.engine, found.trace.states[step], reading.narration.elements[step]
-        is_slip = self.kind in INTERVENTIONS  # a plugin's edit that is called `slip` does not change the intervention
-        is_element = (rows.lengths(shown) > 0) & (is_slip | (shown >= rows.PAD).all(axis=1))
-        draft = drafted(engine, step, rows.choose(is_element, shown, truth), truth, draws)
-        change = Change(draft.hit, draft.wrong) if is_slip else call_edit(engine, self._edits(engine), draft)
-        if change.shown is None:
-            return draft.element, ~draft.hit
-        return rows.choose(change.where, change.shown, draft.element), change.where & (is_element | is_slip)
+        are_both_right = second.verdicts[row] == first.verdicts[trial.place] == Verdict.RIGHT
+        return "keeps_original" if are_both_right or answer == first.read[trial.place].as_py() else "neither"
 
 
-def _last_before(found: Recognised, reading: Reading, step: int) -> Rows:
-    """The last element that the model showed before this step, or else the input."""
-    last = found.trace.states[0]
-    for shown in reading.narration.elements[1:step]:
-        last = rows.choose(rows.lengths(shown) > 0, shown, last)
-    return last
+def _replies(predictions: pa.Table) -> list[Reply]:
+    names = [name for name in ("predict", "finish_reason", "error") if name in predictions.column_names]
+    return [Reply(**row) for row in predictions.select(names).to_pylist()]
 
 
-def _after(found: Recognised, elements: Rows, steps: Sequence[int]) -> Rows:
-    for step in steps:
-        elements = found.codec.engine.step(found.trace.problems, step, elements, lenient=True).elements
-    return elements
+def _judged(rulebook: Rulebook, predictions: pa.Table, replies: Sequence[Reply]) -> Judgement:
+    prompts, labels = columns.whole(predictions["prompt"]), columns.whole(predictions["label"])
+    cut_off = np.array([reply.finish_reason == CUT_OFF for reply in replies], bool)
+    return judge(rulebook, prompts, labels, columns.strings(reply.predict or "" for reply in replies), cut_off)

@@ -57,11 +57,10 @@ def _intervened(
     """With the columns of an intervention. Each sample has its own step, and goes on by its own draws."""
     indices = questions.indices.repeat(samples) * samples + np.tile(np.arange(samples), len(questions.indices))
 
-    def go_on(rows: Sequence[int], begun: Sequence[str]) -> list[str | None]:
+    def go_on(rows: Sequence[int], begun: Sequence[str]) -> list[Reply]:
         prompts = [questions.prompts[row // samples] for row in rows]
         labels = [questions.labels[row // samples] for row in rows]
-        replies = asker.ask(Questions(prompts, labels, indices[list(rows)], begun), 1, no_progress)
-        return [None if reply.error else reply.predict for reply in replies]
+        return asker.ask(Questions(prompts, labels, indices[list(rows)], begun), 1, no_progress)
 
     for name, column in intervention.columns(table, indices, rulebook, go_on).items():
         table = table.append_column(name, column)

@@ -13,9 +13,14 @@ from alchemy_core.arrays import columns
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.records import Records, sample, texts
 from alchemy_core.files.sources import Source
-from alchemy_core.notations.reading.rulebook import DOUBTS, Recognition, Rulebook
-from alchemy_core.notations.reading.tasks import Match
+from alchemy_core.judging.chains import ChainSolution
+from alchemy_core.judging.solving import Reason, Solutions, solve
+from alchemy_core.judging.tasks import TaskSolution
+from alchemy_core.judging.truths import Solution
+from alchemy_core.notations.reading.rulebook import Rulebook
+from alchemy_core.notations.tasks import read_prompt
 from alchemy_core.prompting.chains import explain_solved, explain_unsolved
+from alchemy_core.prompting.first_wording import explain_as_first_worded
 from alchemy_core.prompting.tasks import explain_task
 from alchemy_core.runtime import log
 from alchemy_core.wording import quote
@@ -46,13 +51,14 @@ class Prompting:
     def prompts(self, records: pa.Table) -> list[Prompt]:
         """Each ends with its record's input, by which predictions are joined and judged."""
         inputs: list[str] = records["input"].to_pylist()
-        if "undetermined" not in self._warned and warn_of_undetermined(self._rulebook, records, self.explain):
+        if "undetermined" not in self._warned and warn_of_undetermined(self._rulebook, records):
             self._warned.add("undetermined")
         if self.is_plain:
             return list(inputs)
         explanations = [""] * len(inputs)
         if self.explain:
-            explanations = self._rulebook.explain(records) if self.first_wording else explain(self._rulebook, records)
+            wording = explain_as_first_worded if self.first_wording else explain
+            explanations = wording(self._rulebook, records)
         return [self._prompt(*pair) for pair in zip(explanations, inputs, strict=True)]
 
     def warn_if_unanswerable(self, records: pa.Table) -> None:
@@ -60,7 +66,8 @@ class Prompting:
         if not self.chat or self.explain or self.shots or "unanswerable" in self._warned:
             return
         self._warned.add("unanswerable")
-        text, found = records["input"][0].as_py(), _recognise(self._rulebook, records.slice(0, 1)).groups
+        text = records["input"][0].as_py()
+        found, _ = self._rulebook.read_prompts(columns.strings([text]))
         if "{rules}" not in found[0].codec.spelling.input if found else text.endswith((THINK, ANSWER)):
             log.warning(
                 "a prompt such as %s does not state its rules; unless the model was trained on them, add --explain",
@@ -90,40 +97,43 @@ def explain(rulebook: Rulebook, records: pa.Table) -> list[str]:
     """For each record, its rules and a worked example. That depends on no other record, so its reply can be reused."""
     inputs: list[str] = records["input"].to_pylist()
     explained: dict[int, str] = {}
-    groups, doubts = _recognise(rulebook, records)
-    for found in groups:
-        places = found.places.tolist()
-        texts = explain_solved(found.codec, found.trace, [inputs[place] for place in places])
-        explained.update(zip(places, texts, strict=True))
+    solved = _solved(rulebook, records)
+    for solution in solved.solutions:
+        places = solution.places.tolist()
+        explained.update(zip(places, _explanations(solution, [inputs[place] for place in places]), strict=True))
     for place in sorted(set(range(len(inputs))) - explained.keys()):
-        label = records["output"][place].as_py()
-        if isinstance(match := rulebook.tasks.recognise(inputs[place], label, label), Match):
-            explained[place] = explain_task(match, inputs[place])
-            continue
-        is_unknown = list(DOUBTS)[doubts[place]] not in ("noise", "undetermined")
-        if not rulebook.codecs or match != "unknown_prompt" or (is_unknown and not groups and len(rulebook.codecs) > 1):
+        asked = read_prompt(inputs[place])
+        is_of_a_task = asked is not None and rulebook.tasks.names(asked.name)
+        is_open = solved.reasons[place] in (Reason.NOISE, Reason.UNDETERMINED)
+        has_likely_rules = is_open or solved.solutions or len(rulebook.codecs) == 1 or not rulebook.is_assumed
+        if is_of_a_task or not rulebook.codecs or not has_likely_rules:
             raise DataError(f"cannot explain {quote(inputs[place])}; give the records' --spec")
         explained[place] = explain_unsolved(rulebook.codecs[0], inputs[place])
     return [explained[place] for place in range(len(inputs))]
 
 
-def warn_of_undetermined(rulebook: Rulebook, records: pa.Table, explained: bool = False) -> bool:
+def _explanations(solution: Solution, inputs: list[str]) -> list[str]:
+    if isinstance(solution, TaskSolution):
+        return list(map(explain_task, solution.matches, inputs))
+    assert isinstance(solution, ChainSolution)
+    return list(explain_solved(solution.codec, solution.trace, inputs))
+
+
+def warn_of_undetermined(rulebook: Rulebook, records: pa.Table) -> bool:
     """Returns whether there was cause to."""
-    counts = {}
-    if any(definition.examples for codec in rulebook.codecs for definition in codec.rules.definitions.values()):
-        is_open = _recognise(rulebook, records).doubts == list(DOUBTS).index("undetermined")
-        counts["their examples fit several functions; show more, or a table"] = int(is_open.sum())
-    if not explained and any(len(engine.rule_choices) > 1 for engine in rulebook.tasks.engines):
-        found = [rulebook.tasks.recognise(text, "", "") for text in records["input"].to_pylist()]
-        counts["they do not show the values that were drawn; --explain states those"] = found.count("several_rules")
-    for cause, count in counts.items():
-        if count:
-            log.warning(f"{count:,} of {len(records):,} prompts leave the answer or a step undetermined, as {cause}")
-    return any(counts.values())
+    if not any(definition.examples for codec in rulebook.codecs for definition in codec.rules.definitions.values()):
+        return False
+    _, is_undetermined = rulebook.read_prompts(columns.whole(records["input"]))
+    if count := int(is_undetermined.sum()):
+        log.warning(
+            f"{count:,} of {len(records):,} prompts leave the answer or a step undetermined, as their examples fit "
+            "several functions; show more, or a table"
+        )
+    return count > 0
 
 
-def _recognise(rulebook: Rulebook, records: pa.Table) -> Recognition:
-    return rulebook.recognise(columns.whole(records["input"]), columns.whole(records["output"]))
+def _solved(rulebook: Rulebook, records: pa.Table) -> Solutions:
+    return solve(rulebook, columns.whole(records["input"]), columns.whole(records["output"]))
 
 
 def draw_examples(records: Records, shots: int, seed: int) -> list[tuple[str, str]]:

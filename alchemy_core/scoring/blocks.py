@@ -14,12 +14,15 @@ from alchemy_core.api.metrics import Metric
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.files.read import numbered
+from alchemy_core.judging.extracting import READ_BY
 from alchemy_core.judging.judge import VERDICTS, Judgement, judge
 from alchemy_core.judging.measuring import measure
-from alchemy_core.judging.reading import READ_BY
-from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
+from alchemy_core.judging.solving import REASONS
+from alchemy_core.judging.truths import Search
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.scoring import metrics
 from alchemy_core.scoring.bleu import Floats
+from alchemy_core.scoring.distinct import text_keys
 from alchemy_core.scoring.findings import Diagnosis, record_diagnoses
 from alchemy_core.scoring.inputs.predictions import COLUMNS
 from alchemy_core.scoring.inputs.replies import CUT_OFF
@@ -63,7 +66,7 @@ class ScoredBlock:
                 "read": judgement.read[place].as_py() or None,
                 "read_by": (*READ_BY, None)[judgement.read_by[place]],
                 "true_answer": judgement.answers[place].as_py(),
-                "judged_by_label": (*DOUBTS, None)[judgement.doubts[place]],
+                "judged_by_label": (*REASONS, None)[judgement.reasons[place]],
                 **{
                     part: dict(zip(METRICS, figures.scores[:, place].tolist(), strict=True))
                     for part, figures in self.figures.items()
@@ -118,19 +121,19 @@ class Scorer:
     def _score(self, table: pa.Table, first: int, numbers: Numbers) -> ScoredBlock:
         written, labels = (metrics.split_parts(table[name]) for name in ("predict", "label"))
         prompts = columns.whole(table["prompt"])
-        judgement = judge(self.rulebook, prompts, labels["full"], written["full"], _ran_out(table), self.extract)
+        cut_off = _ran_out(table)
+        judgement = judge(self.rulebook, prompts, labels["full"], written["full"], cut_off, self.extract, numbers)
+        search = Search(self.search_depth, self.rulebook.transformations)
         diagnoses = [
-            Diagnosis.of(solution, steps, columns.take(judgement.read, solution.places), self.search_depth)
-            for solution, steps in judgement.steps()
+            Diagnosis(solution, steps, solution.explain(steps.outputs, search)) for solution, steps in judgement.steps
         ]
         predicted, wanted = (_parts_by_notation(parts, judgement) for parts in (written, labels))
         figures = metrics.measure(predicted, wanted, split_at_marker=predicted is written)
         is_inexact = judgement.right & (figures["answer"].scores[0] == 0)
         spacing_only = metrics.differ_only_in_spacing(predicted["answer"], wanted["answer"], is_inexact)
         has_reasoning = ~columns.is_empty(wanted["reasoning"])
-        keys = np.fromiter(map(hash, judgement.answers.to_pylist()), np.int64, len(table))
-        steps = ((diagnosis.solution, diagnosis.steps) for diagnosis in diagnoses)
-        measured = measure(self.metrics, prompts, labels["full"], judgement, steps)
+        keys = text_keys(judgement.answers).view(np.int64)
+        measured = measure(self.metrics, prompts, labels["full"], judgement)
         return ScoredBlock(
             table, first, numbers, figures, judgement, keys, has_reasoning, spacing_only, diagnoses, measured
         )

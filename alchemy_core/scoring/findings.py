@@ -1,20 +1,23 @@
 """Diagnoses added up over records, and laid out as `score --json` prints them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypedDict, get_args
 
 import numpy as np
-import pyarrow as pa
 
 from alchemy_core.api.tasks import StepFault
 from alchemy_core.arrays import keyed
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
-from alchemy_core.judging.truths import ERRORS, FOUR_WAY, Explanation, Solution, StepFlags, Steps
-from alchemy_core.notations.reading.outputs import MALFORMED
+from alchemy_core.judging.steps import FourWay, Malformed, StepError, StepFlags, Steps, names_of
+from alchemy_core.judging.truths import Explanation, Solution
 from alchemy_core.wording import listing, percent
 
+FOUR_WAY, ERRORS, MALFORMED = map(names_of, (FourWay, StepError, Malformed))
+_BY_CHANCE = 0.01
+"""Chains that explain wrong answers no better than this often happens by chance are not named."""
 _COLUMNS = (*StepFlags._fields, "first_wrong", "mended", "miscomputed")
 
 
@@ -24,14 +27,7 @@ class Diagnosis:
 
     solution: Solution
     steps: Steps
-    is_wrong: Mask
-    """The final answer is wrong, or there is none."""
     instead: Mapping[Explanation, Mask]
-
-    @classmethod
-    def of(cls, solution: Solution, steps: Steps, read: pa.Array, search_depth: int) -> "Diagnosis":
-        is_wrong = ~solution.is_right(read)
-        return cls(solution, steps, is_wrong, solution.explain(read, search_depth) if is_wrong.any() else {})
 
     @property
     def places(self) -> Numbers:
@@ -74,6 +70,8 @@ class DiagnosisSummary(TypedDict):
     diagnosed: int
     left_out: int
     not_in_form: int
+    in_own_words: int
+    """Those of them with words that no record has."""
     steps: list[StepSummary]
     four_way: dict[str, int]
     errors: dict[str, int]
@@ -112,6 +110,8 @@ class Findings:
     instead: Counter[Explanation] = field(default_factory=Counter)
     instead_keys: Counter[Explanation] = field(default_factory=Counter)
     """For each, a sum of hashes of the records that it explains."""
+    lucky: float = 0
+    """How many of the wrong answers any one chain would explain if they were guesses."""
 
     @classmethod
     def of(cls, diagnosis: Diagnosis, picked: Picked, first: int) -> "Findings":
@@ -126,11 +126,15 @@ class Findings:
             retry=int(flags.retried.any(axis=0).sum()),
             gap=int(flags.left_out.any(axis=0).sum()),
             in_form=int(steps.in_form[picked].sum()),
-            wrong_answer=int(diagnosis.is_wrong[picked].sum()),
+            in_own_words=int(steps.has_foreign_words[picked].sum()),
+            wrong_answer=int((~steps.outputs.right[picked]).sum()),
         )
         miscomputed = flags.checkable & ~(flags.follows | flags.not_ready | flags.needless)
         counted = (*flags, steps.first_wrong[:, picked], flags.retried & flags.follows, miscomputed)
         findings.steps[steps.numbers] = np.sum(counted, axis=2).T
+        if diagnosis.instead:
+            chances = diagnosis.solution.chances[picked][~steps.outputs.right[picked]].clip(max=0.5)
+            findings.lucky = float((chances / (1 - chances)).sum())
         numbers = first + diagnosis.places[picked]
         for chain, hits in diagnosis.instead.items():
             if len(explained := numbers[hits[picked]]):
@@ -140,6 +144,7 @@ class Findings:
 
     def add(self, other: "Findings") -> None:
         self.records += other.records
+        self.lucky += other.lucky
         self.kinds.update(other.kinds)
         self.instead.update(other.instead)
         self.instead_keys.update(other.instead_keys)
@@ -154,6 +159,7 @@ class Findings:
             diagnosed=self.records,
             left_out=scored - self.records,
             not_in_form=self.records - self.kinds["in_form"],
+            in_own_words=self.kinds["in_own_words"],
             steps=self._step_summaries(),
             four_way={name: self.kinds[name] for name in FOUR_WAY},
             errors={name: self.kinds[name] for name in ERRORS},
@@ -194,13 +200,15 @@ class Findings:
         for chain in sorted(self.instead):
             ties[self.instead[chain], self.instead_keys[chain]].append(chain)
         ranked = sorted(((hits, chains) for (hits, _), chains in ties.items()), key=lambda tie: -tie[0])
+        wrong_answers, level = self.kinds["wrong_answer"], _BY_CHANCE / max(1, len(ties))
+        ranked = [tie for tie in ranked if _chance_of(tie[0], wrong_answers, self.lucky) < level]
         return [tie for rank, tie in enumerate(ranked) if rank < 3 or tie[0] == ranked[0][0]]
 
 
 def record_diagnoses(diagnosis: Diagnosis, picked: Numbers) -> list[RecordDiagnosis]:
     """Some records of a diagnosis, each by itself."""
     judged, flags, steps = diagnosis.steps, diagnosis.steps.flags, np.array(diagnosis.steps.numbers)
-    first_wrong, is_off = judged.first_wrong, flags.checkable & ~flags.follows
+    first_wrong, is_off = judged.first_wrong, flags.checkable & flags.is_off
     chains, lengths = diagnosis.solution.tags["chain"], diagnosis.solution.tags.get("length")
     instead = [(chain.label, diagnosis.instead[chain]) for chain in sorted(diagnosis.instead)]
     return [
@@ -232,6 +240,16 @@ def sentences(diagnosis: DiagnosisSummary) -> list[str]:
             alike = f" (or {listing(others, 12)})" if others else ""
             lines.append(f"{percent(tie['share'])} of the wrong answers equal chain {first}{alike}")
     return lines
+
+
+def _chance_of(hits: int, trials: int, expected: float) -> float:
+    """Chernoff's bound on the chance of so many hits or more."""
+    if hits <= expected:
+        return 1
+    surprise = hits * math.log(hits / max(expected, 1e-300))
+    if hits < trials:
+        surprise += (trials - hits) * math.log((trials - hits) / (trials - expected))
+    return math.exp(-surprise)
 
 
 def _share(part: int, whole: int) -> float | None:

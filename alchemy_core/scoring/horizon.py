@@ -21,7 +21,7 @@ class AtDepth:
     records: float
     """How many independent trials the accuracy rests on."""
     accuracy: float
-    guessing: float
+    guessing: float | None
 
 
 class Crossing(TypedDict):
@@ -36,8 +36,9 @@ class Horizon(TypedDict):
     deepest: int
     below_80: Crossing
     below_50: Crossing
-    step_error: float
-    step_error_interval: list[float]
+    step_error: float | None
+    """None where the chance of a guess is unknown, since the fit needs it."""
+    step_error_interval: list[float] | None
     step_error_fits: bool
     """False where one error for every step does not describe the accuracies, as when they fall off a cliff."""
 
@@ -46,7 +47,9 @@ def horizon_of(points: Sequence[AtDepth]) -> Horizon | None:
     """From the accuracy at each depth, shallowest first. None for fewer than two depths."""
     if len(points) < 2:
         return None
-    error, interval = _step_error(points)
+    error, interval = None, None
+    if all(point.guessing is not None for point in points):
+        error, interval = _step_error(points)
     return Horizon(
         shallowest=points[0].depth,
         deepest=points[-1].depth,
@@ -54,7 +57,7 @@ def horizon_of(points: Sequence[AtDepth]) -> Horizon | None:
         below_50=_crossing(points, 0.5),
         step_error=error,
         step_error_interval=interval,
-        step_error_fits=_fits(points, error),
+        step_error_fits=error is not None and _fits(points, error),
     )
 
 
@@ -74,7 +77,7 @@ def _step_error(points: Sequence[AtDepth]) -> tuple[float, list[float]]:
     """The most likely error, and the range of those that a likelihood-ratio test accepts."""
     likelihoods = np.zeros(len(_ERRORS))
     for point in points:
-        likelihoods += _log_likelihood([point], expected_accuracy(point.depth, _ERRORS, point.guessing)[:, None])
+        likelihoods += _log_likelihood([point], expected_accuracy(point.depth, _ERRORS, point.guessing or 0)[:, None])
     accepted = _ERRORS[likelihoods >= likelihoods.max() - _HALF_CHI_SQUARED_95]
     return float(_ERRORS[likelihoods.argmax()]), [float(accepted[0]), float(accepted[-1])]
 
@@ -83,7 +86,7 @@ def _fits(points: Sequence[AtDepth], error: float) -> bool:
     """Pearson's test at about 1%. The added quarter keeps one lucky guess from deciding it."""
     statistic = 0.0
     for point in points:
-        chance = float(expected_accuracy(point.depth, error, point.guessing))
+        chance = float(expected_accuracy(point.depth, error, point.guessing or 0))
         statistic += (point.records * (point.accuracy - chance)) ** 2 / (point.records * chance * (1 - chance) + 0.25)
     freedom = len(points) - 1
     spread = 2 / (9 * freedom)
@@ -140,6 +143,8 @@ def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth")
 
 
 def describe_step_error(horizon: Horizon) -> str:
+    if horizon["step_error_interval"] is None:
+        return "unknown, as the task does not give the chance of a guess"
     interval = " to ".join(map(percent, horizon["step_error_interval"]))
     fitted = f"{percent(horizon['step_error'])} (95% interval {interval})"
     return fitted if horizon["step_error_fits"] else f"{fitted}, but no single rate fits all depths"

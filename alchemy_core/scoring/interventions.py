@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from alchemy_core.arrays.rows import Mask
 from alchemy_core.errors import DataError
+from alchemy_core.judging.judge import Judgement, Verdict
 from alchemy_core.judging.tasks import TaskSolution
-from alchemy_core.judging.truths import Truth
 from alchemy_core.scoring.metrics import wilson_interval
 from alchemy_core.spec.lab import CUTS
 from alchemy_core.wording import listing, quote
@@ -20,8 +20,11 @@ COUNTED = ("follows_edit", "keeps_original", "neither")
 APART = {
     "coincide": "the intervention leads to the original answer anyway",
     "resumed": "the model went on with its trace when it was made to answer",
-    "unreadable": "the output has no such step, or the intervention left it unchanged",
-    "failed": "the request failed",
+    "not_in_form": "the trace is not in the template's form, so its steps cannot be told",
+    "unreadable": "the output has no answer or no such step, or the intervention left it unchanged",
+    "unknown_rules": "the rules of the prompt are not known",
+    "cut_off": "an output reached the token limit",
+    "failed": "a request failed, or gave only reasoning",
 }
 
 
@@ -37,26 +40,41 @@ class InterventionSummary(TypedDict):
     intervals: dict[str, list[float]]
     coincide: int
     resumed: int
+    not_in_form: int
     unreadable: int
+    unknown_rules: int
+    cut_off: int
     failed: int
     by_step: NotRequired[dict[str, "InterventionSummary"]]
 
 
-def outcomes_in(table: pa.Table, truths: Sequence[Truth]) -> tuple[list[str], list[str], list[str]]:
-    """The kind, the step and the outcome of each row."""
+def first_output_faults(judgement: Judgement) -> list[str]:
+    """For each output, why no intervention on it could be counted; or nothing."""
+    faults = np.full(len(judgement.verdicts), "unknown_rules", object)
+    for solution, steps in judgement.steps:
+        faults[solution.places] = np.where(steps.in_form, "", "not_in_form")
+    faults[(faults == "") & (judgement.verdicts == Verdict.UNREADABLE)] = "unreadable"
+    faults[judgement.verdicts == Verdict.CUT_OFF] = "cut_off"
+    return list(faults)
+
+
+def outcomes_in(table: pa.Table, judgement: Judgement) -> tuple[list[str], list[str], list[str]]:
+    """The kind, the step and the outcome of each row. The judge has the last word on what a file counts."""
     kinds, steps, texts, outcomes = (table[name].to_pylist() for name in COLUMNS)
-    # Files of 5cf64a0 count a resumed trace by its second answer.
-    for truth in truths:
+    for row, fault in enumerate(first_output_faults(judgement)):
+        if fault in ("not_in_form", "cut_off") and outcomes[row] in (*COUNTED, "coincide", "resumed"):
+            outcomes[row] = fault
+    for truth in judgement.truths:
         for row in truth.places.tolist():
             if kinds[row] in CUTS and outcomes[row] in COUNTED and truth.form.offers_several(texts[row]):
                 outcomes[row] = "resumed"
     return kinds, steps, outcomes
 
 
-def may_follow(kinds: Sequence[str], truths: Sequence[Truth]) -> Mask:
+def may_follow(kinds: Sequence[str], judgement: Judgement) -> Mask:
     """Whether any answer follows from the change. None does from the trace of a task that is cut short."""
     follows = np.ones(len(kinds), bool)
-    for places in (truth.places for truth in truths if isinstance(truth, TaskSolution)):
+    for places in (truth.places for truth in judgement.truths if isinstance(truth, TaskSolution)):
         follows[places] = [kinds[row] not in CUTS for row in places.tolist()]
     return follows
 
@@ -67,9 +85,9 @@ class InterventionTally:
         self._may_follow = False
         self._by_step: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def add(self, table: pa.Table, truths: Sequence[Truth] = ()) -> None:
+    def add(self, table: pa.Table, judgement: Judgement) -> None:
         """Rows with no intervention are passed over."""
-        for kind, step, outcome in zip(*outcomes_in(table, truths), strict=True):
+        for kind, step, outcome in zip(*outcomes_in(table, judgement), strict=True):
             if not kind:
                 continue
             if outcome not in (*COUNTED, *APART) or (step and not step.isdecimal()):
@@ -79,7 +97,7 @@ class InterventionTally:
             self._kinds.add(kind)
             self._by_step[step][outcome] += 1
 
-        self._may_follow |= bool(may_follow(table["intervention"].to_pylist(), truths).any())
+        self._may_follow |= bool(may_follow(table["intervention"].to_pylist(), judgement).any())
 
     def summary(self) -> InterventionSummary | None:
         if len(self._kinds) > 1:
@@ -106,6 +124,9 @@ def _summary(kind: str, counts: Counter[str], follows: bool) -> InterventionSumm
         intervals={outcome: wilson_interval(share, counted) for outcome, share in shares.items()},
         coincide=counts["coincide"],
         resumed=counts["resumed"],
+        not_in_form=counts["not_in_form"],
         unreadable=counts["unreadable"],
+        unknown_rules=counts["unknown_rules"],
+        cut_off=counts["cut_off"],
         failed=counts["failed"],
     )

@@ -167,20 +167,19 @@ def _frame(axis: _Axis) -> Iterator[str]:
 
 def _series(results: Results, axis: _Axis, shift: float) -> Iterator[str]:
     groups = {int(depth): group for depth, group in results["by_depth"].items()}
-    depths, guesses = list(groups), [group["guessing"] for group in groups.values()]
+    depths, guesses = list(groups), [group["guessing"] or 0 for group in groups.values()]
 
     def line(places: Sequence[float], shares: Sequence[float], style: str, shift: float = 0) -> str:
         points = " ".join(f"{axis.x(at) + shift},{_y(share)}" for at, share in zip(places, shares, strict=True))
         return f'<polyline points="{points}" fill="none" {style}/>'
 
-    baselines = [best_baseline(group).share for group in groups.values()]
-    yield line(depths, baselines, 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"')
+    baselines = {depth: best.share for depth, group in groups.items() if (best := best_baseline(group))}
+    yield line(list(baselines), list(baselines.values()), 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"')
     if (horizon := results["horizon"]) and horizon["step_error_fits"]:
         places = np.geomspace(depths[0], depths[-1], 120).tolist()
         floors = np.interp(places, depths, guesses).tolist()
-        fitted = [
-            float(expected_accuracy(at, horizon["step_error"], floor)) for at, floor in zip(places, floors, strict=True)
-        ]
+        error = horizon["step_error"] or 0
+        fitted = [float(expected_accuracy(at, error, floor)) for at, floor in zip(places, floors, strict=True)]
         yield line(places, fitted, 'stroke-width="2" stroke-dasharray="7 5"')
     else:
         yield line(depths, [group["accuracy"] for group in groups.values()], 'opacity="0.5"', shift)

@@ -20,7 +20,7 @@ class SampleScores(TypedDict, total=False):
 
     records: int
     pass_at_k: dict[str, float]
-    guessing_at_k: dict[str, float]
+    guessing_at_k: dict[str, float | None]
     majority_accuracy: float
 
 
@@ -44,7 +44,7 @@ class Scores(SampleScores):
     strict_accuracy: float
     read_by: dict[str, int]
     other_length: int
-    guessing: float
+    guessing: float | None
     commonest_answer_share: float
     answers: AnswerCounts
     has_reasoning: bool
@@ -80,6 +80,7 @@ class Results(Scores):
     reading_examples: dict[str, Example]
     judged_by_label: dict[str, int]
     unlabelled: int
+    labels_are_edited: bool
     failed: int
     failed_records: list[int | str]
     missing: int

@@ -8,7 +8,7 @@ import numpy as np
 
 from alchemy_core.arrays import columns, rows
 from alchemy_core.arrays.rows import Mask, Numbers, Picked
-from alchemy_core.judging.truths import TagValue
+from alchemy_core.judging.tags import TagValue
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.blocks import ScoredBlock
 from alchemy_core.scoring.results import SampleScores
@@ -51,7 +51,7 @@ class _Records:
         scores = SampleScores(
             records=len(outputs),
             pass_at_k={str(k): float(self.passes[k][picked][has].mean()) for k, has in enough.items()},
-            guessing_at_k={str(k): float((1 - (1 - guessing[has]) ** k).mean()) for k, has in enough.items()},
+            guessing_at_k={str(k): _any_of(k, guessing[has]) for k, has in enough.items()},
             majority_accuracy=float(self.majority[picked].mean()),
         )
         return ByRecord(float(self.accuracy[picked].mean()), float(self.strict_accuracy[picked].mean()), scores)
@@ -86,7 +86,7 @@ class Samples:
             numbers = [self._values.setdefault(value, len(self._values)) for value in values]
             self._tags[-1][name] = np.array([*numbers, -1])[which]
         votes = ~columns.is_empty(judged.read)
-        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.strictly_right, judged.guessing))
+        self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.strictly_right, judged.chances))
 
     def scores(self) -> Sampled:
         if not self._blocks:
@@ -117,6 +117,11 @@ class Samples:
     def _numbers(self, name: str) -> Numbers:
         blocks = zip(self._blocks, self._tags, strict=True)
         return np.concatenate([tags.get(name, np.full(len(block.record), -1)) for block, tags in blocks])
+
+
+def _any_of(k: int, chances: Floats) -> float | None:
+    """How often one of k guesses is right, if the chance of a guess is known."""
+    return None if np.isnan(chances).any() else float((1 - (1 - chances) ** k).mean())
 
 
 def pass_at(k: int, counts: Numbers, rights: Numbers) -> Floats:

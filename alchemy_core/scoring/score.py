@@ -13,11 +13,11 @@ from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.api.metrics import Metric
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import refuse_overwriting, replacing
-from alchemy_core.files.sources import is_spec, rulebook_for
-from alchemy_core.judging import chains
-from alchemy_core.judging.reading import compile_extract
+from alchemy_core.files.rules import rulebook_for
+from alchemy_core.files.sources import is_spec
+from alchemy_core.judging.chains import searchable
+from alchemy_core.judging.extracting import compile_extract
 from alchemy_core.notations.reading.rulebook import Rulebook
-from alchemy_core.runtime import log
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.blocks import ScoredBlock, Scorer
 from alchemy_core.scoring.inputs.forms import Fields
@@ -26,7 +26,8 @@ from alchemy_core.scoring.inputs.predictions import PredictionsFile, from_lists
 from alchemy_core.scoring.results import Results
 from alchemy_core.scoring.tally import Tally
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
-from alchemy_core.wording import plural
+
+_QUICK_SEARCH, _MOST_SEARCHED = 300, 20_000
 
 
 def score(
@@ -35,6 +36,7 @@ def score(
     prompts: Sequence[str] | None = None,
     *,
     spec: SpecLike | None = None,
+    split: str | None = None,
     overrides: Overrides = None,
     plugins: Plugins = (),
     search_depth: int | None = None,
@@ -51,7 +53,8 @@ def score(
         raise DataError("predictions, labels and prompts must be lists of one length")
     tables, loader = from_lists(prompts, predictions, labels), Loader(overrides, plugins)
     measured = _metrics(metrics, loader, spec)
-    return score_tables(tables, rulebook_for(loader, spec), search_depth, extract=extract, metrics=measured)
+    rulebook = rulebook_for(loader, spec, split=split)
+    return score_tables(tables, rulebook, search_depth, extract=extract, metrics=measured)
 
 
 def score_file(
@@ -67,13 +70,15 @@ def score_file(
     predict_field: str = "predict",
     label_field: str | None = None,
     id_field: str | None = None,
+    by_position: bool = False,
     extract: str | None = None,
     details: StrPath | None = None,
     metrics: Sequence[str] = (),
 ) -> Results:
     """What `alchemy score --json` prints.
 
-    `gold` is a record file or a spec, which the predictions join by `id_field`, by prompt, or else by position.
+    `gold` is a record file or a spec, which the predictions join by `id_field` or by prompt, or if you say so,
+    `by_position`. `split` picks from the spec that is given as `gold` or `spec`.
     Fields may be dotted paths. `extract` is a regular expression whose last match holds the answer, and `details` a
     file for each output's results. `metrics` names plugins' metrics, beside those that the spec names.
     """
@@ -82,7 +87,7 @@ def score_file(
     fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
     loader = Loader(overrides, plugins)
     measured = _metrics(metrics, loader, gold if gold is not None and is_spec([gold]) else spec)
-    opened = open_predictions(Path(path), fields, loader, gold=gold, spec=spec, split=split)
+    opened = open_predictions(Path(path), fields, loader, gold=gold, spec=spec, split=split, by_position=by_position)
     tables = map(refuse_traces, opened.tables) if label_field == "answer" else opened.tables
     with ExitStack() as stack:
         file = None
@@ -92,10 +97,6 @@ def score_file(
             file = stack.enter_context(stack.enter_context(replacing(Path(details))).open("w", encoding="utf-8"))
         results = score_tables(tables, opened.rulebook, search_depth, file, extract=extract, metrics=measured)
     results["missing"], results["missing_records"] = opened.missing, opened.missing_records
-    if opened.missing:
-        log.warning(
-            f"{path} has no prediction for {plural(opened.missing, 'gold record')}, so the scores leave those out"
-        )
     return results
 
 
@@ -121,13 +122,25 @@ def score_tables(
     metrics: Sequence[Metric] = (),
 ) -> Results:
     """The results of tables as `scoring.inputs.predictions` describes them."""
-    scorer = Scorer(rulebook, chains.search_depth(rulebook, search_depth), compile_extract(extract), metrics)
+    scorer = Scorer(rulebook, _search_depth(rulebook, search_depth), compile_extract(extract), metrics)
     tally = Tally()
     for block in scorer.blocks(tables):
         tally.add(block)
         if details:
             details.writelines(json.dumps(row) + "\n" for row in block.details())
-    return tally.results(scorer.search_depth)
+    results = tally.results(scorer.search_depth)
+    results["labels_are_edited"] = rulebook.always_edits
+    return results
+
+
+def _search_depth(rulebook: Rulebook, wanted: int | None) -> int:
+    """The depth asked for, or else 3, or less where there are many transformations."""
+    most = max((len(searchable(codec, rulebook.transformations)) for codec in rulebook.codecs), default=1)
+    if wanted is None:
+        return next((depth for depth in (3, 2) if most**depth <= _QUICK_SEARCH), 1)
+    if wanted > 64 or most**wanted > _MOST_SEARCHED:
+        raise AlchemyError(f"--search-depth {wanted} is over {_MOST_SEARCHED:,} chains of {most} transformations")
+    return wanted
 
 
 def judge_file(
@@ -139,17 +152,19 @@ def judge_file(
     spec: SpecLike | None,
     split: str | None,
     extract: str | None,
+    by_position: bool = False,
     metrics: Sequence[Metric] = (),
     measure: Callable[[ScoredBlock], Floats] | None = None,
 ) -> Iterator[pa.Table]:
     """For each output that is scored: prompt, label, the true answer, right, exact, depth (0 if unknown), measured."""
-    opened = open_predictions(path, fields, loader, gold=gold, spec=spec, split=split)
+    opened = open_predictions(path, fields, loader, gold=gold, spec=spec, split=split, by_position=by_position)
     tables = map(refuse_traces, opened.tables) if fields.label == "answer" else opened.tables
     for block in Scorer(opened.rulebook, 0, compile_extract(extract), metrics).blocks(tables):
         if scored := block.scored:
             values, which = scored.judgement.tags.get("depth", ([], np.full(len(scored.table), -1)))
             depths = np.array([*values, 0])[which]
-            texts = {name: scored.table[name] for name in ("prompt", "label")}
+            names = [name for name in ("prompt", "label", "id", "sample") if name in scored.table.column_names]
+            texts = {name: scored.table[name] for name in names}
             marks = {"right": scored.judgement.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
             measured = measure(scored) if measure else np.full(len(depths), np.nan)
             yield pa.table({**texts, "answer": scored.judgement.answers, **marks, "measured": measured})

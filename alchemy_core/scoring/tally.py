@@ -1,5 +1,6 @@
 """Adding blocks up: in all, and by chain, length, depth and tag."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from copy import copy
@@ -13,10 +14,10 @@ from alchemy_core.arrays.keyed import Hashes
 from alchemy_core.arrays.rows import Numbers, Picked
 from alchemy_core.errors import DataError
 from alchemy_core.files.tags import MOST_VALUES
+from alchemy_core.judging.extracting import READ_BY, ReadBy
 from alchemy_core.judging.judge import VERDICTS
-from alchemy_core.judging.reading import READ_BY
-from alchemy_core.judging.truths import OWN_TAG, TAGS, Tag, TagValue, in_order
-from alchemy_core.notations.reading.rulebook import DOUBTS
+from alchemy_core.judging.solving import REASONS
+from alchemy_core.judging.tags import OWN_TAG, TAGS, Tag, TagValue, in_order
 from alchemy_core.runtime import log
 from alchemy_core.scoring import metrics
 from alchemy_core.scoring.blocks import Outcomes, ScoredBlock
@@ -46,6 +47,7 @@ class Totals:
     strictly_right: int = 0
     other_length: int = 0
     guessing: float = 0
+    """NaN once the chance of any row is unknown."""
     with_reasoning: int = 0
     spacing_only: int = 0
     metrics: dict[str, Figures] = field(default_factory=dict)
@@ -70,7 +72,7 @@ class Totals:
             np.bincount(judgement.read_by[places] + 1, minlength=len(READ_BY) + 1)[1:],
             int(judgement.strictly_right[places].sum()),
             int(judgement.has_other_length[places].sum()),
-            float(judgement.guessing[places].sum()),
+            float(judgement.chances[places].sum()),
             int(block.has_reasoning[places].sum()),
             int(block.spacing_only[places].sum()),
             figures,
@@ -127,7 +129,7 @@ class Totals:
             "strict_accuracy": strict_accuracy,
             "read_by": dict(zip(READ_BY, self.read_by.tolist(), strict=True)),
             "other_length": self.other_length,
-            "guessing": self.guessing / count,
+            "guessing": None if math.isnan(self.guessing) else self.guessing / count,
             "commonest_answer_share": self.commonest.count() / count,
             "answers": AnswerCounts(right=right, wrong=wrong, unreadable=unreadable, cut_off=cut_off),
             **samples,
@@ -160,8 +162,8 @@ class Tally:
         self._inexact: list[dict[str, Any]] = []
         self._examples: dict[str, list[Example]] = {verdict: [] for verdict in VERDICTS if verdict != "right"}
         self._reading_examples: dict[str, Example] = {}
-        self._doubts = np.zeros(len(DOUBTS), np.int64)
-        self._unlabelled = self._unanswerable = 0
+        self._reasons = np.zeros(len(REASONS), np.int64)
+        self._unlabelled = 0
         self._bleu_applies = dict.fromkeys(metrics.PARTS, True)
         self._failed = 0
         self._failures: list[dict[str, Any]] = []
@@ -181,13 +183,12 @@ class Tally:
         self._keep_examples(scored)
         for part, figures in scored.figures.items():
             self._bleu_applies[part] &= figures.suit_bleu()
-        self._doubts += np.bincount(scored.judgement.doubts + 1, minlength=len(DOUBTS) + 1)[1:]
+        self._reasons += np.bincount(scored.judgement.reasons + 1, minlength=len(REASONS) + 1)[1:]
         self._unlabelled += int(columns.is_empty(scored.table["label"]).sum())
-        self._unanswerable += int(columns.is_empty(scored.judgement.answers).sum())
         if "sample" in scored.table.column_names:
             self._samples.add(scored)
         if "outcome" in scored.table.column_names:
-            self._interventions.add(scored.table, scored.judgement.truths)
+            self._interventions.add(scored.table, scored.judgement)
 
     def _add_groups(self, block: ScoredBlock, keys: Hashes, diagnosis: Diagnosis) -> None:
         whole = Totals.of_diagnosed(block, keys, diagnosis, rows.ALL)
@@ -212,7 +213,7 @@ class Tally:
         """A file's column gives one to rows without a diagnosis too."""
         groups = self._by_tag.setdefault(name, defaultdict(Totals))
         if len(groups.keys() | tag.values) > MOST_VALUES:
-            log.warning(f"there are no results by {name.removeprefix(OWN_TAG)}, which has over {MOST_VALUES:,} values")
+            log.info(f"there are no results by {name.removeprefix(OWN_TAG)}, which has over {MOST_VALUES:,} values")
             self._too_many.add(name)
             del self._by_tag[name]
             return
@@ -230,7 +231,7 @@ class Tally:
         for verdict, examples in self._examples.items():
             places = np.flatnonzero(block.judgement.verdicts == VERDICTS.index(verdict))
             examples += map(_example, block.details(places[: EXAMPLES - len(examples)]))
-        doubtful = {"guess": block.judgement.was_read_by("guess"), "other_length": block.judgement.has_other_length}
+        doubtful = {"guess": block.judgement.read_by == ReadBy.GUESS, "other_length": block.judgement.has_other_length}
         for name, flags in doubtful.items():
             if name not in self._reading_examples and flags.any():
                 self._reading_examples[name] = _example(*block.details(np.flatnonzero(flags)[:1]))
@@ -242,8 +243,6 @@ class Tally:
             raise DataError(
                 f"all {plural(self._failed, 'request')} failed, the first with {self._failures[0]['error']}"
             )
-        if self._unanswerable:
-            log.warning(f"there is no answer in {plural(self._unanswerable, 'label')}, so no output for it is right")
         sampled = self._samples.scores()
         overall = self._overall.scores(sampled.overall)
         overall["diagnosis"]["search_depth"], overall["diagnosis"]["examples"] = search_depth, self._inexact
@@ -264,9 +263,10 @@ class Tally:
             "answer_examples": [example for examples in self._examples.values() for example in examples],
             "reading_examples": self._reading_examples,
             "judged_by_label": {
-                name: count for name, count in zip(DOUBTS, self._doubts.tolist(), strict=True) if count
+                name: count for name, count in zip(REASONS, self._reasons.tolist(), strict=True) if count
             },
             "unlabelled": self._unlabelled,
+            "labels_are_edited": False,
             "by_chain": by_tag["chain"],
             "by_length": by_tag["length"],
             "by_depth": by_tag["depth"],

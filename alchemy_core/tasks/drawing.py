@@ -1,11 +1,13 @@
 """The problems of one task in one split: each is a pure function of the spec and its number."""
 
 import re
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from hashlib import blake2b
 from itertools import product
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +31,14 @@ _TRIES = 200
 """A part is given up after so many times the draws that it usually takes."""
 _SAMPLED, _SAMPLED_WORDS, _RECENT = 256, 50_000, 100_000
 _MARKS = (THINK, ANSWER, BACK)
+_SEARCHING = threading.RLock()
+
+
+class Described(NamedTuple):
+    """What only drawing a problem tells of it."""
+
+    tags: Mapping[str, Any]
+    chance: float | None
 
 
 class Posed(NamedTuple):
@@ -57,6 +67,10 @@ class TaskEngine:
         self._part, self._tries = range(int(start * 2**64), int(end * 2**64)), int(_TRIES / (end - start))
         self._numbers: dict[int, int] = {}
         """By a hash of its text, the number of each problem that was searched."""
+        self._descriptions: list[Described] = []
+        """Of each problem that was searched."""
+        self._distinct: dict[str, Described] = {}
+        self._last_searched: dict[int, Posed] = {}
         self._unsearched = range(min(split.size or 0, MOST_SEARCHED))
         self._recent: dict[str, int] = {}
 
@@ -99,8 +113,29 @@ class TaskEngine:
     def solve(self, text: str, parameters: Mapping[str, Any]) -> Problem:
         """By the rules, in their usual order. Raises ValueError for a malformed problem."""
         rules = self.start(text, parameters)
+        tags = rules.tags() or {}
         steps = list(remaining_steps(rules))
-        return _checked(Problem(text, steps=steps, answer=rules.answer()))
+        return _checked(Problem(text, steps=steps, answer=rules.answer(), tags=tags, chance=rules.chance()))
+
+    def solve_if_possible(self, text: str, parameters: Mapping[str, Any]) -> Problem | None:
+        try:
+            return self.solve(text, parameters)
+        except ValueError:
+            return None
+        except Exception as error:
+            raise self._failure(error, f"on {quote(text)}") from None
+
+    def accepts(self, problem: Problem, answer: str) -> bool:
+        """The task's own verdict. An answer on which it fails is not right, unless it fails on the true one too."""
+        assert problem.accepts is not None
+        try:
+            return bool(problem.accepts(answer))
+        except AlchemyError:
+            raise
+        except Exception:
+            with self.blaming(problem.text):
+                problem.accepts(problem.answer)
+            return False
 
     @cached_property
     def rule_choices(self) -> list[dict[str, Any]]:
@@ -121,17 +156,49 @@ class TaskEngine:
 
     def find(self, text: str) -> Posed | None:
         """The problem of the split that has this text."""
-        if (number := self._recent.get(text)) is not None:
-            return self.draw(number)
-        while hash(text) not in self._numbers and (numbers := self._unsearched[:_SAMPLED]):
-            for number, (problem, _) in zip(numbers, self.draws(numbers), strict=True):
-                if (first := self._numbers.setdefault(hash(problem.text), number)) != number and not self.task.rules:
-                    self.refuse_ambiguity(self.draw(first).problem, problem)
-            self._unsearched = range(numbers.stop, self._unsearched.stop)
-        return self.draw(self._numbers[hash(text)]) if hash(text) in self._numbers else None
+        number = self._recent[text] if text in self._recent else self._search(text)
+        if number is None:
+            return None
+        return self._last_searched.get(number) or self.draw(number)
+
+    def describe(self, text: str) -> Described | None:
+        """The tags and the chance of the split's problem that has this text."""
+        if text in self._recent and hash(text) not in self._numbers:
+            return self.described(self.draw(self._recent[text]))
+        number = self._search(text)
+        return None if number is None else self._descriptions[number]
+
+    def described_by_rules(self, posed: Posed) -> Described:
+        """For a problem that the rules have solved, with the values that all of the split's problems have."""
+        return self.described(Posed(posed.problem, {**self._fixed, **posed.parameters}))
+
+    def described(self, posed: Posed) -> Described:
+        """Problems that are alike share one."""
+        key = repr((posed.parameters, posed.problem.tags, posed.problem.chance))
+        if key not in self._distinct:
+            self._distinct[key] = Described(posed.tags, posed.problem.chance)
+        return self._distinct[key]
+
+    def _search(self, text: str) -> int | None:
+        """Draw the split's problems until one has this text, and return its number."""
+        if hash(text) in self._numbers:
+            return self._numbers[hash(text)]
+        with _SEARCHING:
+            while hash(text) not in self._numbers and (numbers := self._unsearched[:_SAMPLED]):
+                drawn = dict(zip(numbers, self.draws(numbers), strict=True))
+                self._descriptions[numbers.start :] = map(self.described, drawn.values())
+                self._last_searched = drawn
+                for number, (problem, _) in drawn.items():
+                    first = self._numbers.setdefault(hash(problem.text), number)
+                    if first != number and not self.task.rules:
+                        self.refuse_ambiguity((drawn.get(first) or self.draw(first)).problem, problem)
+                self._unsearched = range(numbers.stop, self._unsearched.stop)
+        return self._numbers.get(hash(text))
 
     def refuse_ambiguity(self, first: Problem, second: Problem) -> None:
-        if (first.steps, first.answer) != (second.steps, second.answer):
+        """Two problems with one text may have different answers only if the task accepts both."""
+        is_accepted = first.accepts and self.accepts(first, second.answer)
+        if first.steps != second.steps or not (first.answer == second.answer or is_accepted):
             raise PluginError(
                 f"the task {self.task.name} solves {quote(first.text)} in two ways, so neither could be judged; put "
                 f"all that decides the output in the text, or give the task rules{definition_line(self.task)}"
@@ -155,21 +222,16 @@ class TaskEngine:
         """Whether the text of a problem may have several."""
         return any("\n" in problem.text for problem in self.sample)
 
-    @cached_property
-    def answer_words(self) -> frozenset[str]:
-        return frozenset(word for problem in self.sample for word in problem.answer.split())
-
-    @cached_property
-    def step_words(self) -> frozenset[str]:
-        return frozenset(word for problem in self.sample for step in problem.steps for word in step.split())
-
     @contextmanager
-    def blaming(self, text: str) -> Iterator[None]:
-        """Say on which problem, and on which of its author's lines, the task's own code failed."""
+    def blaming(self, text: str, steps: Sequence[str] = ()) -> Iterator[None]:
+        """Say on which problem, which output, and which of its author's lines the task's own code failed."""
         try:
             yield
         except Exception as error:
-            raise self._failure(error, f"on {quote(text)}") from None
+            if not steps:
+                raise self._failure(error, f"on {quote(text)}") from None
+            failure = self._failure(error, f"on {quote(text)} with the output {quote(f' {THINK} '.join(steps), 400)}")
+            raise type(failure)(f"{failure}\n  Rules must raise ValueError for a step that they cannot read") from None
 
     def _failure(self, error: Exception, where: str) -> AlchemyError:
         if isinstance(error, AlchemyError) and type(error) is not PluginError:
@@ -228,8 +290,10 @@ def _checked(problem: Problem) -> Problem:
         raise PluginError(f"no step or answer may be empty or hold {', '.join(_MARKS)}, but it gave {quote(lines)}")
     if len(lines) > MAX_DEPTH:
         raise ParameterError(f"a problem may have {MAX_DEPTH:,} steps at most")
-    answer = lines.pop()
-    return Problem(problem.text.strip(), steps=lines, answer=answer, tags=problem.tags, accepts=problem.accepts)
+    if problem.chance is not None and not (isinstance(problem.chance, Real) and 0 <= problem.chance <= 1):
+        raise PluginError(f"a Problem's chance is a number from 0 to 1, but it gave {quote(problem.chance)}")
+    answer, text = lines.pop(), problem.text.strip()
+    return Problem(text, steps=lines, answer=answer, tags=problem.tags, accepts=problem.accepts, chance=problem.chance)
 
 
 def _spelled(parameters: Mapping[str, Any]) -> str:

@@ -10,6 +10,7 @@ from alchemy_core.api.tasks import Problem, TaskRules
 from alchemy_core.tasks.drawing import Posed, TaskEngine, remaining_steps, usual_step
 
 UNREADABLE = "unreadable"
+_NO_WAY_ON = "no way on"
 
 
 class ShownStep(NamedTuple):
@@ -26,6 +27,9 @@ class Followed(NamedTuple):
     fault: str | None = None
     retried: bool = False
     rightly_retried: bool = False
+
+
+RIGHT_STEP = Followed(shown=True, right=True, checkable=True)
 
 
 @dataclass(frozen=True)
@@ -57,18 +61,24 @@ def rules_for(engine: TaskEngine, posed: Posed) -> TaskRules:
 
 
 def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_skip: bool = False) -> Walk:
-    """Always going on from the output's own last step. With `may_skip`, a later true step stands after a gap."""
+    """Always going on from the output's own last step. With `may_skip`, a later true step stands after a gap.
+
+    The walk ends at a step that cannot be read.
+    """
     true_steps, steps = {*posed.problem.steps}, list[Followed]()
     pending, has_strayed, has_previous = list(posed.problem.steps) if may_skip else [], False, True
     later = iter(pending)
     is_in_order = all(step.text in later for step in shown)
-    with engine.blaming(posed.problem.text):
+    with engine.blaming(posed.problem.text, [step.text for step in shown]):
         rules = rules_for(engine, posed)
         for text, taken_back in shown:
             if text in pending:
                 steps += [Followed() for _ in _skip_to(rules, text, pending, is_in_order)]
             was_wrong = taken_back is not None and _fault(rules, taken_back) is not None
-            fault = _take(rules, text)
+            fault = _take(rules, text, has_strayed)
+            if fault == _NO_WAY_ON:
+                steps.append(Followed(shown=True, right=text in true_steps, retried=taken_back is not None))
+                continue
             # After a mistake, a step that follows from it is not right, and one that is true may not follow.
             if has_strayed and engine.task.rules:
                 right = text in true_steps and fault in (None, "miscomputed")
@@ -76,8 +86,10 @@ def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_
                 right = fault is None
             checkable = has_previous and fault != UNREADABLE
             steps.append(Followed(True, right, checkable, fault, taken_back is not None, was_wrong))
+            if fault == UNREADABLE:
+                return Walk(steps, None)
             has_strayed |= not right and fault != "needless"
-            has_previous = fault != UNREADABLE if engine.task.rules else right
+            has_previous = right or engine.task.rules is not None
         answer = None
         with suppress(ValueError):  # a mistake may lead to a state that has no way on
             steps += [Followed() for _ in remaining_steps(rules)]
@@ -85,10 +97,27 @@ def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_
     return Walk(steps, answer)
 
 
+def has_true_shape(shown: Sequence[ShownStep], problem: Problem) -> bool:
+    """The form of a task without rules: each step has as many words as the true one, or only words that it could have.
+
+    Where steps are missing, the others must be true ones, for nothing else tells which they are.
+    """
+    if len(shown) != len(problem.steps):
+        later = iter(problem.steps)
+        return all(step.text in later for step in shown)
+    known = set(" ".join([problem.text, *problem.steps]).split())
+    for step, true in zip(shown, problem.steps, strict=True):
+        words = step.text.split()
+        has_known_words = bool(words) and all(word in known or word.isdigit() for word in words)
+        if len(words) != len(true.split()) and not has_known_words:
+            return False
+    return True
+
+
 def mistake_at(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], rng: Random) -> str | None:
     """A typical wrong step in place of the last of these, or of the usual one if that is not allowed."""
     *earlier, last = (step.text for step in shown)
-    with engine.blaming(posed.problem.text), suppress(ValueError):
+    with engine.blaming(posed.problem.text, [*earlier, last]), suppress(ValueError):
         rules = rules_for(engine, posed)
         for step in earlier:
             rules.take(step)
@@ -104,16 +133,16 @@ def _fault(rules: TaskRules, step: str) -> str | None:
         return UNREADABLE
 
 
-def _take(rules: TaskRules, step: str) -> str | None:
-    """Returns its fault. In place of a step that cannot be read, the usual one is taken."""
-    with suppress(ValueError):
-        fault = rules.fault(step)
+def _take(rules: TaskRules, step: str, has_strayed: bool) -> str | None:
+    """Returns its fault. After a mistake, the rules may be able to read a step, but not to say what should come."""
+    fault = _fault(rules, step)
+    if fault == UNREADABLE and not has_strayed:
+        return UNREADABLE
+    try:
         rules.take(step)
-        return fault
-    with suppress(ValueError):
-        if (usual := usual_step(rules)) is not None:
-            rules.take(usual)
-    return UNREADABLE
+    except ValueError:
+        return UNREADABLE
+    return _NO_WAY_ON if fault == UNREADABLE else fault
 
 
 def _skip_to(rules: TaskRules, step: str, pending: list[str], is_in_order: bool) -> Iterator[str]:

@@ -6,34 +6,32 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.arrays import columns, rows
-from alchemy_core.arrays.rows import Mask, Numbers, Rows
-from alchemy_core.engine.narration import truthful
+from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.engine.problems import Trace
+from alchemy_core.judging.chains import ChainSolution
+from alchemy_core.judging.outputs import read_outputs
+from alchemy_core.judging.steps import Steps
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.reading.fields import has_right_prompt, joined_output
-from alchemy_core.notations.reading.outputs import MALFORMED, Reading, read_outputs
+from alchemy_core.notations.reading.traces import read_traces
 from alchemy_core.validation.verdicts import equal
 
 EDITED = "an edited trace"
 """Why a record may be left open: only its index says which edits it should have."""
-_FOREIGN = MALFORMED.index("foreign_tokens")
 
 
 def may_be_edited(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
     """Which of these records, all unlike the truth, the rules' edit explains by what it declares.
 
-    Its reasoning may be any that can be read, and its answer is true unless the edit carries mistakes on.
+    Its reasoning may be any in the template's words, and its answer is true unless the edit carries mistakes on.
     """
-    is_sound, carries = _is_sound(codec, trace, records), codec.effects(trace).carries
+    is_sound = _is_sound(codec, trace, records)
     if not is_sound.any():
         return is_sound
-    is_true = equal(records["answer"], codec.table(truthful(trace), ["answer"])["answer"])
-    if codec.rules.template.per_record:  # its reasoning cannot be read back
-        return is_sound if carries else is_sound & is_true
-    reading = read_outputs(codec, trace, columns.whole(records["output"]))
-    is_explained: Mask = is_true & (reading.malformed != _FOREIGN)
-    if carries:
-        is_explained |= ~is_true & _answer_follows(codec, trace, reading)
+    steps = _steps(codec, trace, records)
+    is_explained = steps.outputs.right & ~steps.has_foreign_words
+    if codec.effects(trace).carries:
+        is_explained |= steps.flags.follows[-1] | codec.rules.template.per_record
     return is_sound & is_explained
 
 
@@ -42,21 +40,20 @@ def seeming_edits(codec: Codec, trace: Trace, records: pa.Table) -> Counter[str]
     is_sound = _is_sound(codec, trace, records)
     if codec.rules.template.per_record or not is_sound.any():
         return Counter()
-    reading = read_outputs(codec, trace, columns.whole(records["output"]))
-    told = reading.narration
-    hidden = np.zeros((len(trace), trace.depth + 1), bool) if told.hidden is None else told.hidden
-    wrong = [_distance(told.elements[step], trace.states[step]) * ~hidden[:, step] for step in reading.element_steps]
-    most_wrong = np.max(wrong, axis=0)
-    has_retry = np.any([rows.lengths(retracted) > 0 for retracted in told.retracted.values()], axis=0)
-    is_right = rows.equal(told.answer, trace.answer)
+    steps = _steps(codec, trace, records)
+    flags, is_right = steps.flags, steps.outputs.right
+    wrong_steps = (flags.shown & ~flags.right)[:-1].sum(axis=0)
+    wrong_atoms = _most_wrong_atoms(codec, trace, steps)
+    has_retry = flags.retried.any(axis=0)
+    is_garbled = ~steps.in_form & ~steps.has_foreign_words
     looks = {
-        "carry": ~is_right & (most_wrong > 0) & _answer_follows(codec, trace, reading),
-        "retry": is_right & (most_wrong == 0) & has_retry,
-        "skip": is_right & (most_wrong == 0) & ~has_retry & hidden.any(axis=1),
-        "slip": is_right & (most_wrong == 1),
-        "swap": is_right & (most_wrong > 1) & (reading.malformed != _FOREIGN),
+        "carry": ~is_right & (wrong_steps > 0) & flags.follows[-1],
+        "retry": is_right & steps.reasoning_right & has_retry,
+        "skip": is_right & (wrong_steps == 0) & ~has_retry & flags.left_out.any(axis=0),
+        "slip": is_right & (wrong_atoms == 1),
+        "swap": is_right & ((wrong_atoms > 1) | is_garbled),
     }
-    return Counter({name: int((is_sound & flags).sum()) for name, flags in looks.items()})
+    return Counter({name: int((is_sound & seems).sum()) for name, seems in looks.items()})
 
 
 def _is_sound(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
@@ -65,19 +62,18 @@ def _is_sound(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
     return has_right_prompt(codec, trace, records) & is_joined & bool(codec.shown(trace.depth))
 
 
-def _distance(shown: Rows, truth: Rows) -> Numbers:
-    """At how many positions the elements differ."""
-    width = max(shown.shape[1], truth.shape[1])
-    differences: Numbers = (rows.widened(shown, width) != rows.widened(truth, width)).sum(axis=1)
-    return differences
+def _most_wrong_atoms(codec: Codec, trace: Trace, steps: Steps) -> Numbers:
+    """At how many positions the worst element of each trace differs from the true one."""
+    reading = read_traces(codec, trace, steps.outputs.reasonings, np.zeros(len(trace), bool))
+    most = np.zeros(len(trace), np.int64)
+    for shown, true in zip(reading.elements, trace.states, strict=True):
+        width = max(shown.shape[1], true.shape[1])
+        most = np.maximum(most, (rows.widened(shown, width) != rows.widened(true, width)).sum(axis=1))
+    return most
 
 
-def _answer_follows(codec: Codec, trace: Trace, reading: Reading) -> Mask:
-    """Whether the rest of the chain leads from the last element that is shown to the answer that is given."""
-    told, last_shown = reading.narration, reading.element_steps[-1]
-    state = told.elements[last_shown]
-    is_element = (rows.lengths(state) > 0) & (state >= rows.PAD).all(axis=1)
-    state = rows.choose(is_element, state, trace.states[last_shown])
-    for step in range(last_shown + 1, trace.depth + 1):
-        state = codec.engine.step(trace.problems, step, state, lenient=True).elements
-    return is_element & rows.equal(state, told.answer)
+def _steps(codec: Codec, trace: Trace, records: pa.Table) -> Steps:
+    """What the judge makes of the records' own outputs."""
+    solution = ChainSolution(codec, np.arange(len(trace)), trace, ~columns.is_empty(records["reasoning"]))
+    ((_, steps),) = solution.judge_steps(read_outputs(solution, columns.whole(records["output"])))
+    return steps

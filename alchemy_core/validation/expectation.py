@@ -157,6 +157,8 @@ def _split_of(path: Path, spec: Spec, name: str | None, whole: bool) -> Split:
 def _rules(spec: Spec, split: Split | None = None, *, or_no_trace: bool = False) -> "Rulebook":
     """Those of one split, or of all."""
     from alchemy_core.notations.reading.rulebook import Rulebook  # Arrow is slow to import
+    from alchemy_core.validation.default_tasks import DefaultTasks
 
     narrowed = replace(spec, splits={split.name: split}) if split else spec
-    return Rulebook.of(narrowed, or_no_trace=or_no_trace)
+    rulebook = Rulebook.of(narrowed, or_no_trace=or_no_trace)
+    return replace(rulebook, tasks=DefaultTasks(spec.registry)) if or_no_trace and not rulebook.tasks else rulebook

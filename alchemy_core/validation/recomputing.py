@@ -16,9 +16,10 @@ from alchemy_core.notations.reading.fields import joined_output
 from alchemy_core.notations.reading.prompts import solve_fields
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.spec.schema import FIELDS
+from alchemy_core.validation.attempts import Attempt
 from alchemy_core.validation.edits import EDITED, may_be_edited, seeming_edits
 from alchemy_core.validation.noisy import blame_foreign_answers, chain_words, is_foreign, looks_noisy
-from alchemy_core.validation.tasks import check_tasks
+from alchemy_core.validation.tasks import names_a_task, task_attempts
 from alchemy_core.validation.verdicts import Verdicts, equal
 
 _UNREAD = -1
@@ -28,24 +29,69 @@ _UNDETERMINED = "examples that leave the function open"
 
 
 @dataclass(frozen=True)
-class _Attempt:
-    """Rows of one depth, as one set of rules would write them."""
+class _ChainAttempt:
+    """Chains of one depth, as one codec would write them."""
 
     codec: Codec
     places: Numbers
     trace: Trace
     written: pa.Table
 
+    @property
+    def has_edits(self) -> bool:
+        return self.codec.rules.edits is not None
+
+    def may_be_edited(self, picked: Numbers, given: pa.Table) -> Mask:
+        return may_be_edited(self.codec, self.trace.pick(picked), given)
+
+    def report(self, verdicts: Verdicts, nearest: Numbers, wrong: Numbers) -> None:
+        verdicts.asked.append((self.places[nearest], self.codec.engine, self.trace.problems.pick(nearest)))
+        if len(wrong):
+            given = columns.take(verdicts.block.table, self.places[wrong])
+            verdicts.signs.seeming_edits += seeming_edits(self.codec, self.trace.pick(wrong), given)
+
+
+class _Nearest:
+    """For each row of a block, the attempt that has most of its fields right."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+        self.right_fields = np.full(len(table), _UNREAD)
+        """`_RIGHT` for all, and `_EDITED` if an edit may explain the rest."""
+        self._chosen = np.full(len(table), _UNREAD)
+        self._attempts: list[Attempt] = []
+
+    def add(self, attempt: Attempt) -> None:
+        places = attempt.places
+        given = self._table if len(places) == len(self._table) else columns.take(self._table, places)
+        scores: Numbers = np.sum([equal(given[name], attempt.written[name]) for name in FIELDS], axis=0)
+        scores[scores == len(FIELDS)] = _RIGHT
+        if attempt.has_edits and len(differing := np.flatnonzero(scores < _RIGHT)):
+            scores[differing[attempt.may_be_edited(differing, columns.take(given, differing))]] = _EDITED
+        is_better = scores > self.right_fields[places]
+        self.right_fields[places[is_better]] = scores[is_better]
+        self._chosen[places[is_better]] = len(self._attempts)
+        self._attempts.append(attempt)
+
+    def blame(self, verdicts: Verdicts, is_excused: Mask) -> None:
+        for number, attempt in enumerate(self._attempts):
+            is_nearest = self._chosen[attempt.places] == number
+            is_wrong = is_nearest & (self.right_fields[attempt.places] < _EDITED) & ~is_excused[attempt.places]
+            if is_wrong.any():
+                places, written = attempt.places[is_wrong], columns.take(attempt.written, is_wrong)
+                if attempt.has_edits:  # the reasoning may differ, so blame it last
+                    verdicts.compare(places, written.select(["element", "transformation", "answer"]))
+                verdicts.compare(places, written)
+            if is_nearest.any():
+                attempt.report(verdicts, np.flatnonzero(is_nearest), np.flatnonzero(is_wrong))
+
 
 def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
     """A record is right if any of these rules write it. Otherwise it is held to those that come nearest."""
-    verdicts, count, codecs = Verdicts(block), len(block.table), rulebook.codecs
-    right_fields = np.full(count, _UNREAD)
-    nearest = np.full(count, _UNREAD)  # the number of each row's best attempt
-    is_undetermined = np.zeros(count, bool)
-    attempts: list[_Attempt] = []
+    verdicts, nearest, codecs = Verdicts(block), _Nearest(block.table), rulebook.codecs
+    is_undetermined = np.zeros(len(block.table), bool)
     for codec in codecs:
-        is_open = right_fields < _RIGHT
+        is_open = nearest.right_fields < _RIGHT
         if not is_open.any():
             break
         solved, open_places = solve_fields(codec, columns.take(block.table, is_open)), np.flatnonzero(is_open)
@@ -53,25 +99,19 @@ def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
             is_undetermined[open_places[places]] = True
             _check_undetermined(verdicts, codec, open_places[places], codecs)
         for places, trace in solved.traces:
-            attempt = _Attempt(codec, open_places[places], trace, codec.table(truthful(trace)))
-            scores = _right_fields(block, attempt)
-            is_better = scores > right_fields[attempt.places]
-            right_fields[attempt.places[is_better]] = scores[is_better]
-            nearest[attempt.places[is_better]] = len(attempts)
-            attempts.append(attempt)
+            nearest.add(_ChainAttempt(codec, open_places[places], trace, codec.table(truthful(trace))))
+    is_of_task = names_a_task(rulebook.tasks, block.table, nearest.right_fields == _UNREAD)
+    if is_of_task.any():
+        for attempt in task_attempts(rulebook.tasks, block.table, np.flatnonzero(is_of_task)):
+            nearest.add(attempt)
 
-    for number, attempt in enumerate(attempts):
-        is_nearest = nearest[attempt.places] == number
-        if is_nearest.any():
-            problems = attempt.trace.problems.pick(np.flatnonzero(is_nearest))
-            verdicts.asked.append((attempt.places[is_nearest], attempt.codec.engine, problems))
-        is_wrong = is_nearest & (right_fields[attempt.places] < _EDITED) & ~is_undetermined[attempt.places]
-        if is_wrong.any():
-            _blame_wrong(verdicts, attempt, np.flatnonzero(is_wrong))
-    verdicts.leave_open(EDITED, np.flatnonzero(right_fields == _EDITED))
-    verdicts.leave_open(_UNDETERMINED, np.flatnonzero(is_undetermined & (right_fields < _RIGHT)))
-    is_unread = (nearest == _UNREAD) & ~is_undetermined
-    is_unread &= ~check_tasks(rulebook.tasks, verdicts, is_unread)
+    nearest.blame(verdicts, is_undetermined)
+    verdicts.leave_open(EDITED, np.flatnonzero(nearest.right_fields == _EDITED))
+    verdicts.leave_open(_UNDETERMINED, np.flatnonzero(is_undetermined & (nearest.right_fields < _RIGHT)))
+    is_unread = (nearest.right_fields == _UNREAD) & ~is_undetermined
+    wanted = "a problem that the task's rules can solve or, if it has none, one of the spec's"
+    verdicts.blame("cannot be computed", "element", np.flatnonzero(is_unread & is_of_task), wanted)
+    is_unread &= ~is_of_task
     if not codecs:
         names = " ".join(sorted({f"[{engine.task.name}]" for engine in rulebook.tasks.engines}))
         verdicts.blame("unknown transformation", "transformation", np.flatnonzero(is_unread), f"one of {names}")
@@ -79,28 +119,6 @@ def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
         _blame_unread(verdicts, codecs[0], is_unread)
     verdicts.signs.looks_noisy = bool(verdicts.findings.counts) and looks_noisy(block.table)
     return verdicts
-
-
-def _right_fields(block: RowBlock, attempt: _Attempt) -> Numbers:
-    """How many fields of each row are as written: `_RIGHT` for all, and `_EDITED` if an edit may explain the rest."""
-    table = block.table
-    given = table if len(attempt.places) == len(table) else columns.take(table, attempt.places)
-    scores: Numbers = np.sum([equal(given[name], attempt.written[name]) for name in FIELDS], axis=0)
-    scores[scores == len(FIELDS)] = _RIGHT
-    if attempt.codec.rules.edits and len(differing := np.flatnonzero(scores < _RIGHT)):
-        edited = differing[may_be_edited(attempt.codec, attempt.trace.pick(differing), columns.take(given, differing))]
-        scores[edited] = _EDITED
-    return scores
-
-
-def _blame_wrong(verdicts: Verdicts, attempt: _Attempt, picked: Numbers) -> None:
-    places = attempt.places[picked]
-    written = columns.take(attempt.written, picked)
-    if attempt.codec.rules.edits:  # the reasoning may differ, so blame it last
-        verdicts.compare(places, written.select(["element", "transformation", "answer"]))
-    verdicts.compare(places, written)
-    given = columns.take(verdicts.block.table, places)
-    verdicts.signs.seeming_edits += seeming_edits(attempt.codec, attempt.trace.pick(picked), given)
 
 
 def _check_undetermined(verdicts: Verdicts, codec: Codec, places: Numbers, codecs: Sequence[Codec]) -> None:

@@ -1,6 +1,9 @@
-"""Holding the records of tasks to their problems. With rules, their steps may come in any allowed order."""
+"""Writing the records of tasks again from their problems. With rules, their steps may come in any allowed order."""
 
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -8,70 +11,82 @@ import pyarrow as pa
 from alchemy_core.api.tasks import Problem
 from alchemy_core.api.templates import ANSWER, THINK
 from alchemy_core.arrays import columns
-from alchemy_core.arrays.rows import Mask
+from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.notations.reading.tasks import Match, TaskBook
 from alchemy_core.notations.tasks import read_steps, write_record, write_step
 from alchemy_core.spec.schema import FIELDS
-from alchemy_core.validation.edits import EDITED
+from alchemy_core.tasks.drawing import TaskEngine
 from alchemy_core.validation.verdicts import Verdicts
 
 
-def check_tasks(book: TaskBook, verdicts: Verdicts, is_open: Mask) -> Mask:
-    """Judge those of the open rows that name a task, and return which they are."""
-    is_of_task = np.zeros(len(is_open), bool)
-    expected, unsolved, edited = {}, [], []
-    places = np.flatnonzero(is_open & bool(book))
-    for place, row in zip(places.tolist(), columns.take(verdicts.block.table, places).to_pylist(), strict=True):
-        name = row["transformation"].removeprefix("[").removesuffix("]")
-        if not book.names(name):
-            continue
-        is_of_task[place] = True
-        verdicts.signs.tasks[name] += 1
-        record, may_be_edited = _nearest_record(book, name, row)
-        if may_be_edited:
-            edited.append(place)
-        elif record:
-            expected[place] = record
-        else:
-            unsolved.append(place)
-    verdicts.leave_open(EDITED, np.array(edited, np.int64))
-    wanted = "a problem that the task's rules can solve or, if it has none, one of the spec's"
-    verdicts.blame("cannot be computed", "element", np.array(unsolved, np.int64), wanted)
-    if expected:
-        fields = map(columns.strings, zip(*expected.values(), strict=True))
-        verdicts.compare(np.array(list(expected)), pa.table(dict(zip(FIELDS, fields, strict=True))))
-    return is_of_task
+@dataclass(frozen=True)
+class TaskAttempt:
+    """Rows of one task, as one component would write them."""
+
+    engine: TaskEngine
+    places: Numbers
+    matches: Sequence[Match]
+    rows: Sequence[dict[str, str]]
+
+    @cached_property
+    def written(self) -> pa.Table:
+        records = map(self._record, map(_as_allowed, self.matches, self.rows))
+        return pa.table(dict(zip(FIELDS, map(columns.strings, zip(*records, strict=True)), strict=True)))
+
+    @property
+    def has_edits(self) -> bool:
+        return self.engine.settings.rules.edits is not None and self.engine.settings.shows == "steps"
+
+    def may_be_edited(self, picked: Numbers, given: pa.Table) -> Mask:
+        """The trace may be any, and the answer is the true one unless the edit carries mistakes on."""
+        is_explained = []
+        for match, row in ((self.matches[place], self.rows[place]) for place in picked.tolist()):
+            problem = match.posed.problem
+            answer = row["answer"] if match.effects.carries else problem.answer
+            record = self._record(replace(problem, steps=[row["reasoning"]], answer=answer))
+            is_explained.append(record == tuple(row[field] for field in FIELDS))
+        return np.array(is_explained, bool)
+
+    def report(self, verdicts: Verdicts, nearest: Numbers, wrong: Numbers) -> None:
+        verdicts.signs.tasks[self.engine.task.name] += len(nearest)
+
+    def _record(self, problem: Problem) -> tuple[str, ...]:
+        return write_record(self.engine.task.name, problem, self.engine.settings.shows)
 
 
-def _nearest_record(book: TaskBook, name: str, row: dict[str, str]) -> tuple[tuple[str, ...] | None, bool]:
-    """The record that the row should be, if its problem can be solved, and whether an edit may explain a difference."""
-    given = tuple(row[field] for field in FIELDS)
-    markers = (THINK, ANSWER) if row["reasoning"] else (ANSWER, THINK)
-    nearest, may_be_edited = None, False
-    for marker in markers:
-        for match in book.matches(f"{row['element']} [{name}] {marker}"):
-            record = write_record(name, _in_its_order(match, row["reasoning"]), match.engine.settings.shows)
-            if record == given:
-                return record, False
-            nearest = nearest or record
-            may_be_edited = may_be_edited or given == _as_edited(match, name, row)
-    return nearest, may_be_edited
+def names_a_task(book: TaskBook, records: pa.Table, among: Mask) -> Mask:
+    """Which of these rows do."""
+    names = np.zeros(len(records), bool)
+    tokens = columns.take(records["transformation"], among).to_pylist()
+    names[among] = [book.names(_name(token)) for token in tokens]
+    return names
 
 
-def _in_its_order(match: Match, reasoning: str) -> Problem:
-    """The problem with the record's own steps, if the rules allow each of them and ask for no more."""
-    problem = match.posed.problem
+def task_attempts(book: TaskBook, records: pa.Table, places: Numbers) -> Iterator[TaskAttempt]:
+    """Of the rows at these places. A row is in one attempt for each way in which its problem can be solved."""
+    groups: dict[tuple[TaskEngine, int], list[tuple[int, Match, dict[str, str]]]] = defaultdict(list)
+    for place, row in zip(places.tolist(), columns.take(records, places).to_pylist(), strict=True):
+        question = f"{row['element']} [{_name(row['transformation'])}]"
+        usual, other = (THINK, ANSWER) if row["reasoning"] else (ANSWER, THINK)
+        matches = list(book.matches(f"{question} {usual}", row["answer"])) or book.matches(f"{question} {other}")
+        for number, match in enumerate(matches):
+            groups[match.engine, number].append((place, match, row))
+    for (engine, _), group in groups.items():
+        found, matches, rows = zip(*group, strict=True)
+        yield TaskAttempt(engine, np.array(found), matches, rows)
+
+
+def _name(token: str) -> str:
+    return token.removeprefix("[").removesuffix("]")
+
+
+def _as_allowed(match: Match, row: dict[str, str]) -> Problem:
+    """The problem with the record's own answer if the task accepts it, and its own steps if the rules allow them."""
+    problem, reasoning = match.posed.problem, row["reasoning"]
+    if problem.accepts and row["answer"] != problem.answer and match.engine.accepts(problem, row["answer"]):
+        problem = replace(problem, answer=row["answer"])
     if match.engine.settings.shows != "steps" or reasoning == match.reasoning:
         return problem
     if all(step.shown and step.fault is None and not step.retried for step in match.follow(reasoning).steps):
         return replace(problem, steps=list(map(write_step, read_steps(reasoning))))
     return problem
-
-
-def _as_edited(match: Match, name: str, row: dict[str, str]) -> tuple[str, ...] | None:
-    """The record with the row's own trace. Its answer is the true one, unless the edit carries mistakes on."""
-    settings, problem = match.engine.settings, match.posed.problem
-    if not settings.rules.edits or settings.shows != "steps":
-        return None
-    answer = row["answer"] if match.effects.carries else problem.answer
-    return write_record(name, replace(problem, steps=[row["reasoning"]], answer=answer), settings.shows)

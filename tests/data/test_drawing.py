@@ -12,6 +12,7 @@ import alchemy_core
 import oracle
 from alchemy_core import SpecError
 from alchemy_core.engine.families import undetermined
+from alchemy_core.prompting.first_wording import explain_as_first_worded
 from helpers import diagnose, joined, make, plugin
 
 DRAWN = {
@@ -63,7 +64,8 @@ def test_records_follow_from_their_own_fields(alphabet, length, names, part, siz
         assert row["input"] == f"{row['element']} {row['transformation']} {row['instruction']}"
         assert row["output"] == oracle.cot_output(oracle.solve(row, alphabet))
     assert dataset[size // 2] == rows[size // 2]
-    assert diagnose([row["output"] for row in rows], rows)["four_way"]["both_right"] == size
+    found = diagnose([row["output"] for row in rows], rows)
+    assert (found["diagnosed"], found["not_in_form"], sum(found["errors"].values())) == (size, 0, 0)
 
 
 def test_the_designs_example():
@@ -176,7 +178,8 @@ def test_examples_leave_undetermined_what_brute_force_finds(write, primitive):
         expected.append(len(answers) > 1)
     assert undetermined(dataset.chains.engine, dataset.chains.problems(range(150))).tolist() == expected
     found = diagnose([row["output"] for row in rows], rows, plugins=plugins)
-    assert 0 < found["left_out"] == sum(expected) == 150 - found["four_way"]["both_right"]
+    assert 0 < found["left_out"] == sum(expected) == 150 - found["diagnosed"]
+    assert found["wrong_answers"] == 0
 
 
 def test_noise_hits_arguments_and_definitions_and_spares_the_output():
@@ -208,7 +211,7 @@ def test_the_explanation_states_arguments_definitions_and_seeded_tables():
     dataset = make(
         **drawn("RT") | {"transformations": transformations}, chain="R T S", size=1, elements={"alphabet": "A-C"}
     )
-    (text,) = dataset.rulebook.explain(dataset.table(range(1)))
+    (text,) = explain_as_first_worded(dataset.rulebook, dataset.table(range(1)))
     assert "Each [R] is followed by its n." in text
     assert "n = 13" not in text
     assert "by the table after <def> [T]" in text

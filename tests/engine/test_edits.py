@@ -179,7 +179,8 @@ def test_components_narrate_in_their_own_ways_and_may_share_problems(alchemy):
     rows = list(make(chain="F1 F2", elements={"length": 1}, mix=mix, size=78))
     assert set(Counter((row["element"], len(row["output"].split())) for row in rows).values()) == {1}
     assert Counter(len(row["output"].split()) for row in rows) == {1: 26, 4: 26, 6: 26}
-    assert diagnose([row["output"] for row in rows], rows)["four_way"]["both_right"] == 78
+    found = diagnose([row["output"] for row in rows], rows)
+    assert (found["diagnosed"], found["four_way"]["both_right"], sum(found["errors"].values())) == (78, 52, 0)
     alchemy("run made.yaml")
     alchemy("validate data")
 

@@ -48,7 +48,7 @@ def test_the_header_of_a_sheet_is_found(write, predicted, text):
 
 def test_a_sheet_of_one_column(write, predicted):
     write("gold.jsonl", json.dumps(RECORD))
-    assert predicted(write("p.csv", "predict\nso; A B\n"), "--gold gold.jsonl") == ["so; A B"]
+    assert predicted(write("p.csv", "predict\nso; A B\n"), "--gold gold.jsonl --by-position") == ["so; A B"]
 
 
 def test_lines_count_from_the_title(alchemy, write):

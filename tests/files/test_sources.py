@@ -4,7 +4,9 @@ import pickle
 import pytest
 
 import alchemy_core
-from alchemy_core.files.sources import open_source, rulebook_for
+from alchemy_core.files.rules import rulebook_for
+from alchemy_core.files.sources import open_source
+from alchemy_core.prompting.first_wording import explain_as_first_worded
 from alchemy_core.spec.load import Loader
 from helpers import read_rows, write_rows
 
@@ -54,7 +56,7 @@ def test_records_by_index_need_only_input_and_output():
 )
 def test_overrides_apply_on_top_of_a_manifest(file, tmp_path, overrides, n):
     records = alchemy_core.load(SPEC, overrides=overrides).table([0])
-    (text,) = rulebook_for(Loader(overrides), None, [tmp_path / file]).explain(records)
+    (text,) = explain_as_first_worded(rulebook_for(Loader(overrides), None, [tmp_path / file]), records)
     assert f"n = {n}" in text
 
 

@@ -5,8 +5,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from alchemy_core import is_right
-from alchemy_core.judging.elements import COMMON_WORDS
-from alchemy_core.judging.reading import read_answer
+from alchemy_core.judging.atoms import atoms_kind
+from alchemy_core.judging.extracting import ReadBy, extract
+from alchemy_core.judging.phrases import COMMON_WORDS
 from alchemy_core.notations.reading.answers import AnswerForm
 
 LETTERS = tuple(string.ascii_uppercase)
@@ -43,8 +44,9 @@ OPENINGS = ["", "Let me see. I will take a step at a time.\n\n", "<think>The ans
 
 
 def read(text, alphabet=LETTERS, **options):
-    answer = read_answer(AnswerForm(tuple(alphabet)), text, **options)
-    return answer and " ".join(answer.atoms)
+    form = AnswerForm(tuple(alphabet))
+    found = extract(text, form, atoms_kind(form), **options)
+    return found and found.answer
 
 
 @st.composite
@@ -191,10 +193,8 @@ def test_a_cut_off_output_counts_only_with_a_marked_answer():
 
 
 def test_a_notation_adds_its_own_marks():
-    assert read_answer(AnswerForm(LETTERS, "+", "{reasoning} so: {answer}"), "N+O then so: o+p") == (
-        ("O", "P"),
-        "declared",
-    )
+    form = AnswerForm(LETTERS, "+", "{reasoning} so: {answer}")
+    assert extract("N+O then so: o+p", form, atoms_kind(form)) == ("o+p", "O P", ReadBy.DECLARED)
 
 
 def test_an_element_longer_than_the_closing_lines_is_read_whole():

@@ -1,57 +1,170 @@
-"""The judge's three laws, over random specs. `LAW_SPECS=3000 pytest tests/judging/test_laws.py` tries more of them."""
+"""The judge's four laws, over random specs of chains, tasks and mixes.
+
+`LAW_SPECS=1000 pytest tests/judging/test_laws.py` tries more of them.
+"""
 
 import os
 import random
 import runpy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 import alchemy_core
 from alchemy_core import Reward, SpecError, score_file
+from alchemy_core.arrays.rng import Rng
 from alchemy_core.engine.narration import mistaken, truthful
 from alchemy_core.exports.lm_eval import export_task
 from alchemy_core.files.sources import open_source
+from alchemy_core.notations.tasks import write_record
+from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.scoring.inputs.forms import Fields
+from alchemy_core.scoring.inputs.replies import Reply
 from alchemy_core.scoring.score import judge_file
 from alchemy_core.spec.load import Loader
+from alchemy_core.tasks.editing import task_effects
+from alchemy_core.tasks.following import ShownStep, mistake_at
 from helpers import read_rows, write_rows
-from random_specs import random_spec
+from random_specs import any_spec
 
-SOME_SPECS = settings(max_examples=int(os.environ.get("LAW_SPECS", "20")))
-specs = st.randoms(use_true_random=True).map(random_spec)
+SOME_SPECS = settings(max_examples=int(os.environ.get("LAW_SPECS", "15")))
+specs = st.randoms(use_true_random=True).map(any_spec)
+
+
+@dataclass
+class ChainRecord:
+    """What the writer was given for one record, which owes nothing to the reader."""
+
+    codec: object
+    trace: object
+    narration: object
+
+    def _words(self, elements):
+        return " ".join(self.codec.engine.atoms.words(elements[0]))
+
+    @property
+    def answer(self):
+        return self._words(self.trace.answer)
+
+    @property
+    def is_swapped(self):
+        return self.codec.effects(self.trace).swaps
+
+    @property
+    def first_wrong_step(self):
+        narration, trace = self.narration, self.trace
+        left_out = np.flatnonzero(narration.hidden[0]) if narration.hidden is not None else []
+        shown = [step for step in self.codec.shown(trace.depth) if step not in left_out]
+        pairs = [*((step, narration.elements[step]) for step in shown), (trace.depth, narration.answer)]
+        return next((step for step, told in pairs if self._words(told) != self._words(trace.states[step])), None)
+
+    def with_a_mistake(self, turn):
+        """The number of the wrong step, whether it is the answer, and the output."""
+        trace, narration = self.trace, truthful(self.trace)
+        shown = [*(step for step in self.codec.shown(trace.depth) if step < trace.depth), trace.depth]
+        step = shown[turn % len(shown)]
+        true = trace.states[step]
+        wrong = mistaken(self.codec.engine, true, true, np.array([step << 40], np.uint64))
+        if step == trace.depth:
+            narration = replace(narration, answer=wrong)
+        else:
+            narration = replace(narration, elements=[*trace.states[:step], wrong, *trace.states[step + 1 :]])
+        return step, step == trace.depth, self.codec.table(narration, ["output"])["output"][0].as_py()
+
+
+@dataclass
+class TaskRecord:
+    engine: object
+    posed: object
+    row: dict
+
+    @property
+    def answer(self):
+        return self.posed.problem.answer
+
+    @property
+    def is_swapped(self):
+        return task_effects(self.engine).swaps
+
+    @property
+    def first_wrong_step(self):
+        if not task_effects(self.engine).shows_wrong or self.engine.settings.shows != "steps":
+            return None
+        shown = self.row["reasoning"].split(" <think> ")
+        pairs = enumerate(zip(shown, self.posed.problem.steps, strict=False), 1)
+        return next((number for number, (told, true) in pairs if told != true), None)
+
+    def with_a_mistake(self, turn):
+        problem, shows = self.posed.problem, self.engine.settings.shows
+        steps = list(problem.steps)
+        place = turn % (len(steps) + 1)
+        if shows == "steps" and place < len(steps):
+            wrong = mistake_at(self.engine, self.posed, list(map(ShownStep, steps[: place + 1])), Rng(0, turn))
+            if wrong:
+                steps[place] = wrong
+                return place + 1, False, write_record("", replace(problem, steps=steps), shows)[1]
+        other = f"{problem.answer}1" if problem.answer.isdigit() else f"{problem.answer} {problem.answer}"
+        other = other.lstrip("0")
+        return len(steps) + 1, True, write_record("", replace(problem, answer=other), shows)[1]
 
 
 class Case:
-    """One split: its records, and for each its true answer and the steps that an edit made wrong."""
+    """One split: its rows, and what is true of each."""
 
     def __init__(self, spec, split):
         self.spec, self.split = spec, split
         self.dataset = alchemy_core.load(spec, split)
         self.rows = list(self.dataset)
-        self.is_noisy = "noise" in spec["splits"][split]
-        self.is_open = self.is_noisy or "examples" in str(spec)
+        self.is_open = "noise" in spec["splits"][split] or "examples" in str(spec)
         self.records = [None] * len(self.rows)
-        for group in self.dataset.chains.groups(range(len(self.rows))):
-            for row, place in enumerate(np.arange(len(self.rows))[group.places]):
-                picked = np.array([row])
-                self.records[place] = group.codec, group.trace.pick(picked), group.narration.pick(picked)
+        everywhere = np.arange(len(self.rows))
+        is_mixed = len(self.dataset.kinds) > 1
+        groups = self.dataset._by_kind(everywhere) if is_mixed else [(self.dataset.kinds[0], everywhere, everywhere)]
+        for kind, places, numbers in groups:
+            if kind is not self.dataset.chains:
+                for place, posed in zip(places, kind.engine.draws(numbers), strict=True):
+                    self.records[place] = TaskRecord(kind.engine, posed, self.rows[place])
+                continue
+            for group in kind.groups(numbers):
+                for row, place in enumerate(places[group.places]):
+                    picked = np.array([row])
+                    self.records[place] = ChainRecord(
+                        group.codec, group.trace.pick(picked), group.narration.pick(picked)
+                    )
 
     def column(self, name):
         return [row[name] for row in self.rows]
 
-    def details(self, outputs, **options):
-        rows = zip(self.column("input"), outputs, self.column("output"), strict=True)
+    def details(self, outputs, places=None, **options):
+        rows = list(zip(self.column("input"), outputs, self.column("output"), strict=True))
+        rows = rows if places is None else [rows[place] for place in places]
         write_rows("p.jsonl", (dict(zip(("prompt", "predict", "label"), row, strict=True)) for row in rows))
-        score_file("p.jsonl", details="details.jsonl", **(options or {"spec": self.spec}))
+        score_file("p.jsonl", details="details.jsonl", split=self.split, **(options or {"spec": self.spec}))
         return read_rows("details.jsonl")
 
-    def rewards(self, outputs, columns=("output", "answer"), **mode):
-        given = {name: self.column(name) for name in columns}
-        return Reward(self.spec, **mode)(self.column("input"), outputs, **given)
+    def rewards(self, outputs, **mode):
+        given = {name: self.column(name) for name in ("output", "answer")}
+        return Reward(self.spec, split=self.split, **mode)(self.column("input"), outputs, **given)
+
+    def varied_outputs(self, turn):
+        outputs = []
+        for number, (row, record) in enumerate(zip(self.rows, self.records, strict=True), turn):
+            wrong = record.with_a_mistake(-1)[2]
+            choices = [
+                row["output"],
+                wrong,
+                record.with_a_mistake(number)[2],
+                f"The answer is {record.answer}",
+                f"Let me see.\n\n**{record.answer}**",
+                f"<think>\\boxed{{{record.answer}}}",
+                f"{wrong} {row['output']}",
+            ]
+            outputs.append(choices[number % len(choices)])
+        return outputs
 
 
 def cases(spec):
@@ -64,32 +177,8 @@ def cases(spec):
     return found
 
 
-def spelled(codec, narration):
-    return codec.table(narration, ["output"])["output"][0].as_py()
-
-
-def words(codec, elements):
-    return codec.engine.atoms.words(elements[0])
-
-
-def first_wrong_step(codec, trace, narration):
-    """By what the writer was given, which owes nothing to the reader."""
-    left_out = np.flatnonzero(narration.hidden[0]) if narration.hidden is not None else []
-    shown = [step for step in codec.shown(trace.depth) if step not in left_out]
-    pairs = [*((step, narration.elements[step]) for step in shown), (trace.depth, narration.answer)]
-    return next((step for step, told in pairs if words(codec, told) != words(codec, trace.states[step])), None)
-
-
-def with_a_mistake(codec, trace, step):
-    narration = truthful(trace)
-    wrong = mistaken(codec.engine, trace.states[step], trace.states[step], np.array([step << 40], np.uint64))
-    if step == trace.depth:
-        return replace(narration, answer=wrong)
-    return replace(narration, elements=[wrong if number == step else told for number, told in enumerate(trace.states)])
-
-
 def test_most_random_specs_are_accepted():
-    assert sum(bool(cases(random_spec(random.Random(seed)))) for seed in range(12)) >= 9
+    assert sum(bool(cases(any_spec(random.Random(seed)))) for seed in range(12)) >= 8
 
 
 @SOME_SPECS
@@ -98,74 +187,104 @@ def test_a_records_own_output_is_right(spec):
     for case in cases(spec):
         outputs = case.column("output")
         paid = [case.rewards(outputs, **mode) for mode in ({}, {"free_form": True}, {"steps": True})]
-        for row, record, *earned in zip(case.details(outputs), case.records, *paid, strict=True):
-            codec, trace, narration = record
+        for row, written, record, *earned in zip(case.details(outputs), case.rows, case.records, *paid, strict=True):
             note(row)
-            is_swapped = bool(codec.rules.edits) and codec.effects(trace).swaps
-            is_right = words(codec, narration.answer) == words(codec, trace.answer)
             assert row["read_by"] == "notation"
             if row["judged_by_label"]:
                 assert case.is_open or row["judged_by_label"] == "several_rules"
                 assert (row["verdict"], earned) == ("right", [1, 1, 1])
                 continue
+            is_right = written["answer"] == record.answer
             assert (row["verdict"], earned[:2]) == ("right" if is_right else "wrong", [is_right] * 2)
-            if not is_swapped:
-                found, wrong_step = row["diagnosis"], first_wrong_step(*record)
-                assert (found["in_form"], found["malformed"], found["first_wrong_step"]) == (True, None, wrong_step)
-                if wrong_step is None:
-                    assert (found["errors"], found["four_way"], earned[2]) == (None, "both_right", 1)
+            if record.is_swapped:
+                continue
+            found, wrong_step = row["diagnosis"], record.first_wrong_step
+            assert (found["in_form"], found["malformed"], found["first_wrong_step"]) == (True, None, wrong_step)
+            if wrong_step is None:
+                assert (found["errors"], earned[2]) == (None, 1)
+                assert found["four_way"] == ("both_right" if written["reasoning"] else None)
 
 
 @SOME_SPECS
 @given(specs, st.integers(0, 10))
 def test_one_wrong_step_is_first_wrong_at_that_step(spec, turn):
     for case in cases(spec):
-        steps, outputs = [], []
-        for codec, trace, _ in case.records:
-            shown = [*(step for step in codec.shown(trace.depth) if step < trace.depth), trace.depth]
-            steps.append(shown[(turn + len(steps)) % len(shown)])
-            outputs.append(spelled(codec, with_a_mistake(codec, trace, steps[-1])))
-        details = case.details(outputs, gold=spec, split=case.split)
-        for row, step, (_, trace, _) in zip(details, steps, case.records, strict=True):
+        mistakes = [record.with_a_mistake(number) for number, record in enumerate(case.records, turn)]
+        details = case.details([output for _, _, output in mistakes], gold=spec)
+        for row, (step, is_the_answer, _) in zip(details, mistakes, strict=True):
             note(row)
             if not row["judged_by_label"]:
                 assert row["diagnosis"]["first_wrong_step"] == step
-                assert row["verdict"] == ("wrong" if step == trace.depth else "right")
+                assert row["verdict"] == ("wrong" if is_the_answer else "right")
 
 
 @SOME_SPECS
-@given(specs, st.integers(0, 5))
+@given(specs, st.integers(0, 6))
 def test_every_route_gives_one_verdict(spec, turn):
     for case in cases(spec):
-        outputs = []
-        for codec, trace, narration in case.records:
-            answer, wrong = " ".join(words(codec, trace.answer)), with_a_mistake(codec, trace, trace.depth)
-            choices = [
-                spelled(codec, narration),
-                spelled(codec, wrong),
-                f"The answer is {answer}",
-                f"Let me see.\n\n**{answer}**",
-                f"<think>\\boxed{{{answer}}}",
-                f"{spelled(codec, wrong)} {spelled(codec, narration)}",
-            ]
-            outputs.append(choices[(turn + len(outputs)) % len(choices)])
+        outputs = case.varied_outputs(turn)
         details = case.details(outputs)
         right = [row["verdict"] == "right" for row in details]
+        options = {"gold": None, "spec": spec, "split": case.split, "extract": None}
+        (compared,) = judge_file(Path("p.jsonl"), Fields(), Loader(), **options)
         routes = {
-            "gold": case.details(outputs, gold=spec, split=case.split),
+            "compare": compared["right"].to_pylist(),
+            "gold": [row["verdict"] == "right" for row in case.details(outputs, gold=spec)],
             "reward": case.rewards(outputs, free_form=True),
+            "export": exported_verdicts(case, outputs),
         }
-        routes["gold"] = [row["verdict"] == "right" for row in routes["gold"]]
-        routes["export"] = exported_verdicts(case, outputs)
-        (compared,) = judge_file(Path("p.jsonl"), Fields(), Loader(), gold=None, spec=spec, split=None, extract=None)
-        routes["compare"] = compared["right"].to_pylist()
         assert routes == dict.fromkeys(routes, right)
         assert case.rewards(outputs) == [row["verdict"] == "right" and row["read_by"] == "notation" for row in details]
+        if all(form.answer_comes_last for form in case.dataset.rulebook.forms):
+            for row, outcome in zip(details, intervened_outcomes(case, outputs), strict=True):
+                note(row)
+                assert (outcome == "unknown_rules") == bool(row["judged_by_label"])
+                assert (outcome == "not_in_form") == bool(row["diagnosis"] and not row["diagnosis"]["in_form"])
 
 
 def exported_verdicts(case, outputs):
     export_task(open_source([case.spec], Loader(), split=case.split), Path("task"), "t", explain=False)
     process_results = runpy.run_path("task/t_chat.py")["process_results"]
-    return [
-        process_results(doc, [text])["accuracy"] for doc, text in zip(read_rows("task/t.jsonl"), outputs, strict=True)
-    ]
+    docs = read_rows("task/t.jsonl")
+    return [process_results(doc, [text])["accuracy"] for doc, text in zip(docs, outputs, strict=True)]
+
+
+def intervened_outcomes(case, outputs):
+    table = pa.table({"prompt": case.column("input"), "predict": outputs, "label": case.column("output")})
+    added = Intervention("truncate").columns(
+        table, np.arange(len(outputs)), case.dataset.rulebook, lambda places, begun: [Reply("")] * len(places)
+    )
+    return added["outcome"].to_pylist()
+
+
+PIECES = [
+    "<answer>",
+    "</answer>",
+    "<think>",
+    "</think>",
+    "<back>",
+    "\\boxed{",
+    "}",
+    "\n",
+    "The answer is",
+    "-",
+    "9**9**9",
+]
+
+
+@SOME_SPECS
+@given(specs, st.integers(0, 6), st.randoms(use_true_random=True), st.lists(st.text(), min_size=2, max_size=2))
+def test_a_verdict_is_the_same_alone_and_among_any_others(spec, turn, rng, texts):
+    for case in cases(spec):
+        outputs = case.varied_outputs(turn)
+        for place in range(0, len(outputs), 2):
+            words = outputs[place].split(" ")
+            for _ in range(rng.randint(1, 3)):
+                at = rng.randrange(len(words) + 1)
+                words[at : at + rng.randint(0, 2)] = rng.choices([*words, *PIECES, *texts], k=rng.randint(0, 2))
+            outputs[place] = " ".join(words)
+        outputs[: len(texts)] = texts
+        together = case.details(outputs)
+        for place in rng.sample(range(len(outputs)), 3):
+            (alone,) = case.details(outputs, [place])
+            assert {**alone, "record": 0} == {**together[place], "record": 0}

@@ -12,7 +12,8 @@ ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N 
 
 def test_rewards():
     slip = ROW["output"].replace("O P N", "O P A")
-    completions = [ROW["output"], slip, ROW["output"] + " A", "<answer> A <answer> N P O", "", "N O P <answer> A"]
+    early = "N O P [F2] [F3] <answer> A"
+    completions = [ROW["output"], slip, ROW["output"] + " A", "<answer> A <answer> N P O", "", early]
     prompts, answers = [ROW["input"]] * 6, [ROW["answer"]] * 6
     assert Reward()(prompts, completions) == Reward()(prompts, completions, answer=answers) == [1, 1, 0, 0, 0, 0]
     steps = pickle.loads(pickle.dumps(Reward(steps=True)))
@@ -37,16 +38,19 @@ def gold_rewards(rows, columns, **options):
 
 
 @pytest.mark.parametrize("steps", [False, True])
-@pytest.mark.parametrize("columns", [["answer"], ["output"], ["input", "output", "answer"]])
-def test_the_columns_pick_the_split_whose_rules_count(columns, steps):
+@pytest.mark.parametrize("columns", [[], ["answer"], ["output"], ["input", "output", "answer"]])
+def test_the_named_splits_rules_count(columns, steps):
     rows = make("other", chain="F1 F2", size=9, splits={"train": {}, "other": {"transformations": {"F1": {"n": 5}}}})
-    assert gold_rewards(list(rows), columns, steps=steps) == {1}
+    assert gold_rewards(list(rows), columns, steps=steps, split="other") == {1}
 
 
-def test_prompts_that_splits_answer_differently_are_refused_without_columns():
+def test_splits_that_answer_differently_are_refused_unless_the_labels_are_trusted():
     rows = make("other", chain="F1 F2", size=9, splits={"train": {}, "other": {"transformations": {"F1": {"n": 5}}}})
+    with pytest.raises(AlchemyError, match="split="):
+        gold_rewards(list(rows), ["output"])
+    assert gold_rewards(list(rows), ["output"], trust_labels=True) == {1}
     with pytest.raises(AlchemyError, match="pass the answer column"):
-        gold_rewards(list(rows), [])
+        gold_rewards(list(rows), [], trust_labels=True)
 
 
 @pytest.mark.parametrize("noise", [None, {"p": 0.5}])
@@ -58,6 +62,27 @@ def test_gold_earns_its_reward_where_the_answer_marker_separates_steps(noise):
 def test_chat_content_parts_are_joined():
     parts = [{"type": "text", "text": ROW["output"][:9]}, {"type": "text", "text": ROW["output"][9:]}]
     assert Reward()([ROW["input"]], [[{"role": "assistant", "content": parts}]]) == [1]
+
+
+def parsed_by_trl(text):
+    """As `parse_response` of transformers gives it, by TRL's template for Qwen3."""
+    parsing = pytest.importorskip("transformers.utils.chat_parsing")
+    template = pytest.importorskip("trl.chat_template_utils").qwen3_template
+    return [parsing.parse_response(text, template, prefix="<|im_start|>assistant\n")]
+
+
+def test_a_trace_that_trl_took_for_a_models_reasoning_is_put_together_again():
+    thought = "<think>N O P [F2] [F3] <answer> N P O</think>I give up."
+    completions = list(map(parsed_by_trl, [ROW["output"], ROW["output"] + " A", thought]))
+    assert completions[0][0]["reasoning_content"] == "O P N [F3] <answer> N P O"
+    assert Reward()([ROW["input"]] * 3, completions) == [1, 0, 0]
+    assert Reward(steps=True)([ROW["input"]], completions[:1]) == [1]
+
+
+def test_so_is_one_whose_notation_has_a_reasoning_block():
+    spec = {"chain": "F1 F2", "notation": {"output": "<think>{reasoning}</think><answer>{answer}</answer>"}}
+    record = alchemy_core.load(spec)[0]
+    assert Reward(spec, steps=True)([record["input"]], [parsed_by_trl(record["output"])]) == [1]
 
 
 def test_the_reward_goes_by_the_truth_where_the_label_carries_an_error():

@@ -1,4 +1,4 @@
-"""The judge finds the rules that a record follows, or says why it cannot."""
+"""The judge follows the rules that it is given, or says why it cannot."""
 
 import pytest
 
@@ -69,22 +69,24 @@ def columns_of(spec, split=None):
 @pytest.mark.parametrize("name", SPECS)
 def test_a_specs_own_outputs_are_right(name):
     spec = SPECS[name]
-    prompts, outputs, answers = columns_of(spec, "test" if "splits" in spec else None)
-    results = score(outputs, outputs, prompts, spec=spec)
+    split = "test" if "splits" in spec else None
+    prompts, outputs, answers = columns_of(spec, split)
+    results = score(outputs, outputs, prompts, spec=spec, split=split)
     found = results["diagnosis"]
     assert (results["accuracy"], results["read_by"]["notation"]) == (1, 50)
-    assert (sum(found["errors"].values()), found["four_way"]["both_right"]) == (0, found["diagnosed"])
+    direct = sum(prompt.endswith("<answer>") for prompt in prompts) if "noise" not in name else 0
+    assert (sum(found["errors"].values()), found["four_way"]["both_right"]) == (0, found["diagnosed"] - direct)
     assert set(results["judged_by_label"]) == ({"noise"} if "noise" in name else set())
     for mode in ({}, {"steps": True}, {"free_form": True}):
         for given in ({"answer": answers}, {"output": outputs}):
-            assert set(Reward(spec, **mode)(prompts, outputs, **given)) == {1}
+            assert set(Reward(spec, split=split, **mode)(prompts, outputs, **given)) == {1}
 
 
 def test_another_splits_answer_earns_nothing():
     spec = SPECS["edits and another amount"]
     prompts, _, answers = columns_of(spec, "test")
     of_train = [oracle.record(prompt.split()[:4], ["F1", "F2", "F3"])["output"] for prompt in prompts]
-    assert set(Reward(spec)(prompts, of_train, answer=answers)) == {0}
+    assert set(Reward(spec, split="test")(prompts, of_train, answer=answers)) == {0}
 
 
 def test_a_model_may_follow_any_template_of_a_mix():
@@ -113,11 +115,6 @@ def test_empty_labels_are_judged_by_their_prompts(alchemy):
     results = alchemy("score p.jsonl --json").json
     assert (results["accuracy"], results["judged_by_label"], results["unlabelled"]) == (0.5, {}, 2)
     assert "exact match" not in alchemy("score p.jsonl").out
-
-
-def test_a_prompt_that_splits_answer_differently_needs_its_label():
-    results = score([ROW["output"]], [""], [ROW["input"]], spec=SPECS["edits and another amount"])
-    assert results["judged_by_label"] == {"several_rules": 1}
 
 
 def test_a_system_sentence_before_a_prose_prompt_changes_no_verdict():
@@ -183,7 +180,7 @@ def test_working_in_a_models_own_words_is_not_judged():
     [
         ("Rotating, then shifting. **Answer:** O P Q N", False),
         ("Both steps give O P Q N <answer>O P Q N</answer>", False),
-        ("Sure. N O P Q [F2] <answer> O P Q N", True),
+        ("Sure. N O P Q [F2] <answer> O P Q N", False),
         ("A A A A <answer> O P Q N", True),
     ],
 )

@@ -66,7 +66,8 @@ def test_notations_hold_the_same_problems_and_are_read_back(spelling, template, 
     for name in ("element", "transformation", "instruction", "answer"):
         assert [row[name] for row in rows] == [row[name] for row in published]
     found = diagnose([row["output"] for row in rows], rows)
-    assert (found["four_way"]["both_right"], sum(found["malformed"].values())) == (30, 0)
+    with_reasoning = sum(bool(row["reasoning"]) for row in rows)
+    assert (found["four_way"]["both_right"], sum(found["malformed"].values())) == (with_reasoning, 0)
     assert {step["accuracy"] for step in found["steps"]} == {1}
 
 

@@ -7,24 +7,30 @@ import pytest
 import alchemy_core
 import oracle
 from alchemy_core.prediction.interventions import Intervention
-from alchemy_core.scoring.interventions import InterventionTally
-from helpers import write_rows
+from alchemy_core.scoring.inputs.replies import Reply
+from alchemy_core.scoring.score import score_tables
+from helpers import make, write_rows
 
 CHAIN = ["F1", "F2", "F3", "F1"]
 
 
-def intervene(kind, go_on, step=None, plugins=(), **keys):
+def intervene(kind, go_on, step=None, plugins=(), write=lambda row: row["output"], **keys):
+    """`go_on` gives the text that a model continues with, or its whole reply."""
+
+    def reply(row, begun):
+        given = go_on(row, begun)
+        return given if isinstance(given, Reply) else Reply(given)
+
     dataset = alchemy_core.load({"chain": CHAIN, "size": 60, **keys}, plugins=plugins)
     Intervention(kind, step).check(dataset.rulebook)
     rows = list(dataset)
-    outputs = [row["output"] for row in rows]
-    table = pa.table({"prompt": [row["input"] for row in rows], "predict": outputs, "label": outputs})
+    prompts, labels = ([row[name] for row in rows] for name in ("input", "output"))
+    table = pa.table({"prompt": prompts, "predict": list(map(write, rows)), "label": labels})
     added = Intervention(kind, step).columns(
-        table, np.arange(60), dataset.rulebook, lambda places, begun: list(map(go_on, (rows[p] for p in places), begun))
+        table, np.arange(60), dataset.rulebook, lambda places, begun: list(map(reply, (rows[p] for p in places), begun))
     )
-    tally = InterventionTally()
-    tally.add(pa.table(added))
-    return rows, added["intervened"].to_pylist(), tally.summary()
+    scored = score_tables([pa.table({name: table[name] for name in table.column_names} | added)], dataset.rulebook)
+    return rows, added["intervened"].to_pylist(), scored["intervention"]
 
 
 def from_the_trace(row, begun):
@@ -114,9 +120,36 @@ def test_steps_that_are_not_shown_are_counted_apart(keys):
     assert intervene("slip", None, **keys)[2]["unreadable"] == 60
 
 
-def test_a_failed_request_is_no_outcome():
-    summary = intervene("slip", lambda row, begun: None)[2]
-    assert (summary["failed"], summary["counted"]) == (60, 0)
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Reply.failure("503"), "failed"),
+        (Reply("", "stop", reasoning_content="[F3] [F1] <think>"), "failed"),
+        (Reply(None, "stop", reasoning_content="[F3] [F1] <think>"), "failed"),
+        (Reply("[F3] [F1] <think> A", "length"), "cut_off"),
+    ],
+)
+def test_a_continuation_that_did_not_come_whole_is_in_no_share(reply, reason):
+    summary = intervene("slip", lambda row, begun: reply)[2]
+    assert (summary[reason], summary["counted"], summary["neither"]) == (60, 0, None)
+
+
+def without_separators(row):
+    return row["output"].replace("<think>", "A")
+
+
+def test_a_trace_that_is_not_in_form_gives_no_figure():
+    summary = intervene("slip", None, write=without_separators, template="bare")[2]
+    assert (summary["not_in_form"], summary["counted"], summary["follows_edit"]) == (60, 0, None)
+
+
+def test_a_stored_outcome_of_such_a_trace_is_left_out(alchemy):
+    (row,) = make(chain=CHAIN, template="bare", size=1)
+    stored = {"prompt": row["input"], "predict": without_separators(row), "label": row["output"]}
+    write_rows("p.jsonl", [stored | {"intervention": "slip", "step": "1", "intervened": "A", "outcome": "neither"}])
+    said = alchemy("score p.jsonl --spec made.yaml").unwrapped
+    assert "There is no figure" in said
+    assert "1 where the trace is not in the template's form" in said
 
 
 @pytest.mark.parametrize("kind", ["truncate", "filler"])

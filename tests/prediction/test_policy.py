@@ -60,7 +60,7 @@ def test_twenty_prompts_that_always_fail_keep_no_other_from_its_answer(ask, alch
     server.answer = lambda body, number: trouble if question(body) in list(RIGHT)[:20] else perfect(body)
     for _ in range(2):
         assert "20 requests of 26 failed" in ask(ALL, status=1).err
-        scores = alchemy("score p.jsonl --json").json
+        scores = alchemy("score p.jsonl --json", 1).json
         assert (scores["accuracy"], scores["failed"]) == (1, 20)
         Path("p.jsonl").unlink()
     server.answer = lambda body, number: perfect(body)
@@ -86,7 +86,7 @@ def test_a_reply_that_ran_out_of_tokens_is_cut_off(ask, alchemy, server, choice)
 def test_a_reply_that_ends_for_an_unknown_reason_is_kept_but_not_scored(ask, alchemy, server):
     server.answer = lambda body, number: completion("N", "tired") if number <= 20 else perfect(body)
     assert 'unknown finish_reason "tired"' in ask(ALL, status=1).err
-    scores = alchemy("score p.jsonl --json", status=None).json
+    scores = alchemy("score p.jsonl --json", 1).json
     assert (scores["accuracy"], scores["failed"]) == (1, 20)
 
     write_rows("whole.jsonl", [row | {"finish_reason": "stop"} for row in read_rows("p.jsonl")])

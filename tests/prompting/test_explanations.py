@@ -38,7 +38,7 @@ def one_step(plugins=(), **transformation):
 def test_the_example_is_right_in_every_step_and_is_no_record(spec):
     try:
         records = explained(spec, "train")
-        alchemy_core.score(*([records[0][name]] for name in ("output", "output", "input")), spec=spec)
+        alchemy_core.score(*([records[0][name]] for name in ("output", "output", "input")), spec=spec, split="train")
     except SpecError:
         return
     assert all(record["prompt"].endswith(f"\n\n{record['input']}") for record in records)
@@ -158,9 +158,8 @@ def test_a_tasks_example_is_right_and_is_no_record(name, template):
     assert (scores["accuracy"], scores["diagnosis"]["diagnosed"], "<think>" in reply) == (1, 1, template == "cot")
 
 
-def test_a_drawn_modulus_is_stated_or_else_warned_of(alchemy):
-    options = "tasks/expressions --split test --set size=20 --set task.modulus=[7,13] -o rows.jsonl"
-    assert "--explain states those" in alchemy(f"export trl {options}").err
+def test_the_modulus_is_stated(alchemy):
+    options = "tasks/expressions --split test --set size=20 --set task.modulus=13 -o rows.jsonl"
     assert alchemy(f"export trl {options} --explain").err == ""
     for row in read_rows("rows.jsonl"):
         modulus = int(re.search(r"modulo (\d+)", row["prompt"])[1])

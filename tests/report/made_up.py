@@ -3,14 +3,12 @@
 import random
 from pathlib import Path
 
-import pyarrow as pa
-
 import alchemy_core
 from alchemy_core.data.loading import datasets_of
 from alchemy_core.lab.report.tables import summary
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import Check, Control, CurvePoint, SplitOutcome, TrainedStage
-from alchemy_core.scoring.interventions import InterventionTally
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.scoring.score import score_saved
 from alchemy_core.spec.load import Loader
 from helpers import write_rows
@@ -93,10 +91,6 @@ def _intervention(kind, draw, skill):
     outcomes = draw.choices(
         ["follows_edit", "keeps_original", "neither", "coincide"], [skill, 1 - skill, 0.1, 0.1], k=90
     )
-    tally = InterventionTally()
-    tally.add(
-        pa.table(
-            {"intervention": [kind] * 90, "step": ["1", "2", "3"] * 30, "intervened": [""] * 90, "outcome": outcomes}
-        )
-    )
-    return tally.summary()
+    row = {"predict": "A", "label": "A", "intervention": kind, "intervened": ""}
+    rows = [row | {"step": str(1 + number % 3), "outcome": outcome} for number, outcome in enumerate(outcomes)]
+    return score_saved(write_rows("intervened.jsonl", rows), Rulebook())["intervention"]

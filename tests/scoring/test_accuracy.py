@@ -6,7 +6,10 @@ from hypothesis import strategies as st
 import oracle
 from alchemy_core import AlchemyError, score
 from alchemy_core.arrays import columns
-from alchemy_core.judging.reading import READ_BY, read_answer, read_answers
+from alchemy_core.judging.atoms import atoms_kind
+from alchemy_core.judging.extracting import extract
+from alchemy_core.judging.labels import Labelled
+from alchemy_core.judging.outputs import read_outputs
 from alchemy_core.notations.reading.answers import AnswerForm
 from alchemy_core.scoring.commonest import Commonest
 from helpers import make, read_rows, write_rows
@@ -25,7 +28,7 @@ def test_right_answers_in_any_wrapping_count(prompts):
     assert (results["accuracy"], results["answer"]["exact_match_accuracy"]) == (0.8, 0)
     interval = [0.1335, 0.9905] if prompts else [0.3755, 0.9638]  # the prompts show that it is one problem
     assert results["accuracy_interval"] == pytest.approx(interval, abs=1e-4)
-    assert results["guessing"] == pytest.approx(26**-4)
+    assert results["guessing"] == (pytest.approx(26**-4) if prompts else None)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +37,7 @@ def test_right_answers_in_any_wrapping_count(prompts):
         ("x <answer> O P Q N", "OPQN", "OPQ"),
         ("OPQN", "o p q n", "OPQM"),
         ("<think>NOPQ</think><answer>O P Q N</answer>", "**OPQN**", "**NOPQ**"),
-        ("NOPQ => OPQN", "It is O P Q N.", "NOPQ"),
+        ("NOPQ\n#### OPQN", "It is O P Q N.", "NOPQ"),
         ("<answer> O-P-Q-N", "OPQN", "O-P"),
         ("<answer> red green", "Answer: Red, Green", "Answer: red green blue."),
         ("<answer> 1 11", "\\boxed{1, 11}", "\\boxed{11, 1}"),
@@ -50,18 +53,16 @@ def test_without_rules_the_labels_tell_the_answer(label, right, wrong):
 def test_the_fast_path_reads_as_the_reader_does(pieces):
     form = AnswerForm(tuple("ABI"))
     texts = ["".join(pieces), "".join(pieces) + "<answer> A B", "<answer> B" + "".join(pieces) + "<answer> A"]
-    read, read_by = read_answers(form, columns.strings(texts), np.zeros(3, bool))
-    quick = [
-        (tuple(atoms.split()), READ_BY[how]) if atoms else None
-        for atoms, how in zip(read.to_pylist(), read_by, strict=True)
-    ]
-    assert quick == [read_answer(form, text) for text in texts]
+    quick = read_outputs(Labelled(np.arange(3), form, columns.strings(["A"] * 3)), columns.strings(texts))
+    for text, answer, read_by in zip(texts, quick.read.to_pylist(), quick.read_by, strict=True):
+        found = extract(text, form, atoms_kind(form))
+        assert (answer, read_by) == ((found.answer, found.read_by) if found and found.answer else ("", -1))
 
 
 def test_each_output_gets_one_verdict(alchemy):
     cut = rows_of("Step 1 gives O P Q N", finish_reason="length")
     write_rows("p.jsonl", [*rows_of(None, error="503"), *rows_of("OPQN", "Answer: ABCD", "No idea, sorry."), *cut])
-    results = alchemy("score p.jsonl --json --details each.jsonl").json
+    results = alchemy("score p.jsonl --json --details each.jsonl", 1).json
     assert results["answers"] == {"right": 1, "wrong": 1, "unreadable": 1, "cut_off": 1}
     assert (results["accuracy"], results["failed"], results["failed_records"]) == (0.25, 1, [1])
     assert [(row["record"], row["verdict"], row.get("read")) for row in read_rows("each.jsonl")] == [
@@ -71,7 +72,7 @@ def test_each_output_gets_one_verdict(alchemy):
         (4, "unreadable", None),
         (5, "cut_off", None),
     ]
-    printed = alchemy("score p.jsonl").out
+    printed = alchemy("score p.jsonl", 1).out
     assert 'record 4: unreadable; the right answer is O P Q N\n  the output ends "No idea, sorry."' in printed
 
 

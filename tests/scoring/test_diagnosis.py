@@ -50,7 +50,7 @@ def test_only_the_ends_are_stripped():
             "only_answer_right",
             "steps_right_wording_wrong",
         ),
-        ("N O P [F2] <answer> N P O", [1, 0, 1], [1, None, None], "only_answer_right", "step_unreadable"),
+        (ROW["reasoning"] + " <answer> ?", [1, 1, 0], [1, 1, None], "only_reasoning_right", "step_unreadable"),
     ],
 )
 def test_steps(prediction, right, follows, four_way, error):
@@ -108,14 +108,32 @@ def test_noisy_prompts_get_metrics_and_are_left_out(alchemy):
     assert alchemy("score p.jsonl --json").json["full"]["exact_match_accuracy"] == 1
     assert sum(alchemy("score p.jsonl --json").json["judged_by_label"].values()) == 200 - clean
     said = alchemy("score p.jsonl --spec made.yaml --set noise.p=0.1").out
-    assert f"{200 - clean} outputs judged by the label alone, without steps: noise changed the prompt" in said
+    assert f"{200 - clean} outputs judged by the label alone, without steps: noise may have changed the prompt" in said
 
 
-@pytest.mark.parametrize("first", ["N ? P", "? O P", "n o p", ""])
-def test_a_garbled_step_does_not_shift_the_later_ones(first):
-    prediction = ROW["output"].replace("N O P [F2]", f"{first} [F2]")
-    assert [step["accuracy"] for step in diagnose(prediction)["steps"]] == [0, 1, 1]
-    assert only(diagnose(prediction)["errors"]) == ["several_steps_off" if first == "? O P" else "step_unreadable"]
+@pytest.mark.parametrize("first", ["N ? P", "? O P", "n o p", "", "Sure. N O P"])
+def test_a_garbled_trace_gets_no_diagnosis(first):
+    found = diagnose(ROW["output"].replace("N O P [F2]", f"{first} [F2]"))
+    assert (found["not_in_form"], found["steps"], only(found["errors"]), only(found["four_way"])) == (1, [], [], [])
+
+
+@pytest.mark.parametrize(
+    ("reasoning", "shown"),
+    [
+        ("N O P <think> O P N <think> N P O", [1, 2, 3, 4]),
+        ("N O P <think> N P O", [1, 3, 4]),
+        ("O P N", [2, 4]),
+        ("O P A", None),
+        ("N P O <think> N O P", None),
+        ("N O P O P N N P O", None),
+        ("N O P <think> O P N <think> N P O <think> N P O", None),
+    ],
+)
+def test_without_names_or_numbers_only_true_steps_place_a_gap(reasoning, shown):
+    spec = {"chain": "F1 F2 F3 F1", "template": "bare", "elements": {"length": 3}}
+    row = {"input": "A B C [F1] [F2] [F3] [F1] <think>", "output": "A C B"}
+    found = diagnose(f"{reasoning} <answer> A C B", row, spec=spec)
+    assert ([step["step"] for step in found["steps"]] or None) == shown
 
 
 def test_a_transformation_that_is_named_like_a_chain_has_figures_of_its_own():
@@ -130,7 +148,9 @@ def test_the_search_never_grows_elements_far_past_the_answers(write):
     body = "@primitive(vectorized=True)\ndef mine(b):\n    open('sizes', 'a').write(f'{b.size} ')\n"
     body += "    return np.tile(b, 100)"
     plugins = [write("p.py", helpers.plugin(body))]
-    rows = list(make(plugins=plugins, transformations={"R": {"primitive": "mine"}}, chain="F1", size=50))
+    splits = {"test": {"chain": "F1"}, "train": {"chain": "R"}}
+    rows = list(make("test", plugins, transformations={"R": {"primitive": "mine"}}, splits=splits, size=50))
+    Path("sizes").write_text("")
     helpers.diagnose(["A A A A"] * 50, rows, plugins=plugins)
     assert set(Path("sizes").read_text().split()) == {"4"}
 
@@ -140,7 +160,7 @@ def test_the_search_never_grows_elements_far_past_the_answers(write):
     [
         ("N O X <back> N O Y <back> N O P [F2] [F3] <think> O P X <back> O P N [F3] <answer> N P O", "both_right"),
         ("N O X <back> N O P [F1] [F1] <think> O P N [F1] <answer> N P O", "only_answer_right"),
-        ("O P N [F3] and so <answer> N P O", "only_answer_right"),
+        ("O P X [F3] <answer> N P O", "only_answer_right"),
     ],
 )
 def test_a_retry_or_a_gap_excuses_no_wrong_word(prediction, four_way):

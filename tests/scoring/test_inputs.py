@@ -76,7 +76,7 @@ def test_the_form_may_change_in_a_later_block(rows, figures, monkeypatch):
 @pytest.mark.parametrize("fields", ["", "--predict-field completion --label-field output", "--gold gold.jsonl"])
 def test_our_own_rows_for_trl(alchemy, gold, figures, options, fields):
     alchemy(f"export trl gold.jsonl {options} -o p.jsonl")
-    assert figures(f"p.jsonl {fields}") == (6, 6, 6)
+    assert figures(f"p.jsonl {fields} --predict-field completion") == (6, 6, 6)
 
 
 @pytest.mark.parametrize("name", ["p.json", "p.json.gz"])
@@ -166,7 +166,7 @@ def test_the_results_of_a_batch(alchemy, gold, rows):
         {"response": {"status_code": 400, "body": {"error": {"message": "too long"}}}},
     ]
     write_rows("p.jsonl", [result | {"custom_id": name} for result, name in zip(results, ids, strict=False)][::-1])
-    found = alchemy("score p.jsonl --gold gold.jsonl --json").json
+    found = alchemy("score p.jsonl --gold gold.jsonl --json", 1).json
     assert (found["accuracy"], found["failed_records"], found["missing_records"]) == (2 / 3, [5, 4], [6])
 
 
@@ -194,7 +194,7 @@ def test_a_stored_file_is_read_by_why_its_replies_ended(alchemy, rows):
     write_rows(
         "p.jsonl", [row | {"predict": "Hm", "finish_reason": why} for row, why in zip(rows, reasons, strict=True)]
     )
-    done = alchemy("score p.jsonl --json")
+    done = alchemy("score p.jsonl --json", 1)
     assert (done.json["failed_records"], done.json["answers"]["cut_off"]) == ([2, 3, 6], 2)
     assert 'unknown finish_reason "odd"' in done.err
 
@@ -214,9 +214,9 @@ def test_a_header_in_capitals_and_a_line_of_spaces(write, figures):
     assert figures("p.csv") == (1, 1, 1)
 
 
-def test_empty_labels_get_a_warning(alchemy, write):
-    write("p.csv", "predict,label\nN,\n")
-    assert "no answer in 1 label" in alchemy("score p.csv").err
+def test_a_row_with_neither_prompt_nor_label_is_refused(alchemy, write):
+    write("p.csv", "predict,label\nN,N\nN,\n")
+    assert "row 2: cannot compute the answer, and no label gives it" in alchemy("score p.csv", 1).err
 
 
 def test_a_prose_prompt_after_examples_is_diagnosed(alchemy, figures):
@@ -243,6 +243,5 @@ def test_answers_in_tags_score_against_bare_answers(figures, gold):
 def test_prose_prompts_with_bare_answers_as_labels_have_a_horizon(alchemy):
     records = list(make(notation="prose", chains={"depth": "1-3", "of": ["F1", "F2"], "balance": "depth"}, size=9))
     rows = [{"prompt": row["input"], "predict": f"**{row['answer']}**", "label": row["answer"]} for row in records]
-    rows[0]["label"] = "A"
     results = alchemy(f"score {write_rows('p.jsonl', rows)} --spec made.yaml --json").json
-    assert (results["diagnosis"]["diagnosed"], results["horizon"]["deepest"]) == (8, 3)
+    assert (results["diagnosis"]["diagnosed"], results["horizon"]["deepest"]) == (9, 3)

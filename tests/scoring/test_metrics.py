@@ -9,6 +9,8 @@ from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 import alchemy_core
 from alchemy_core import score
+from alchemy_core.arrays import columns, rows
+from alchemy_core.scoring import metrics
 from helpers import REFERENCE, read_rows
 
 CASES = REFERENCE / "score-cases.jsonl"
@@ -55,11 +57,18 @@ words = st.sampled_from(
 texts = st.lists(words, max_size=12).map(lambda drawn: " ".join(drawn).strip())
 
 
+def bleu_of(predictions, labels):
+    """The original's metrics alone, which need no answer in a label as `score` does."""
+    parts = [metrics.split_parts(columns.strings(side)) for side in (predictions, labels)]
+    figures = metrics.measure(*parts, split_at_marker=True)
+    return {part: found.total(rows.ALL).summary(len(labels)) for part, found in figures.items()}
+
+
 @given(st.lists(st.tuples(texts, texts, st.integers(0, 3)), min_size=1, max_size=6))
 def test_bleu_equals_nltk_and_sacrebleu(pairs):
     predictions = [(a, b, f"{b} {a}".strip(), f"{a} {b} {b}".strip())[how] for a, b, how in pairs]
     labels = [b for _, b, _ in pairs]
-    ours = score(predictions, labels)["full"]
+    ours = bleu_of(predictions, labels)["full"]
     with warnings.catch_warnings(action="ignore"):
         each = [
             sentence_bleu([b.split()], a.split(), smoothing_function=SmoothingFunction().method1) if a and b else 0
@@ -88,10 +97,10 @@ def test_bleu_with_more_words_than_a_key_has_bits():
 
 @given(st.lists(st.tuples(texts, texts), min_size=1, max_size=4))
 def test_a_part_has_the_bleu_of_its_own_text(pairs):
-    results = score(*zip(*pairs, strict=True))
+    results = bleu_of(*zip(*pairs, strict=True))
     for part, place in (("reasoning", 0), ("answer", 2)):
         sides = [[text.rpartition("<answer>")[place] for text in side] for side in zip(*pairs, strict=True)]
-        alone = score(*sides)["full"]
+        alone = bleu_of(*sides)["full"]
         assert [results[part][key] for key in ("avg_bleu_score", "corpus_bleu")] == pytest.approx(
             [alone["avg_bleu_score"], alone["corpus_bleu"]]
         )

@@ -25,7 +25,7 @@ def spec(dataset, **settings):
 
 
 def test_a_dataset_takes_its_settings_and_keeps_the_laws():
-    assert check_task("reasoning_gym", {"dataset": "rotate_matrix", "max_n": 4}) == 300
+    assert check_task("reasoning_gym", {"dataset": "rotate_matrix", "max_n": 4}) == 900
     for record in load(spec("chain_sum", min_terms=3, max_terms=3, allow_negation=False)):
         sum_ = record["element"].rpartition(":")[2].rstrip("= ")
         terms = [int(term) for term in sum_.replace(" ", "").replace("-", "+-").split("+")]

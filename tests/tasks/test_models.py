@@ -10,6 +10,7 @@ import pytest
 
 from alchemy_core import AlchemyError, Problem, load, score_file, task
 from alchemy_core.prediction.interventions import Intervention
+from alchemy_core.scoring.inputs.replies import Reply
 from helpers import write_rows
 
 SPEC = {"task": {"name": "expressions", "operators": "2-4", "operations": "+ -"}, "size": 60}
@@ -20,9 +21,11 @@ def intervened(kind, go_on, spec=SPEC):
     rows = list(dataset)
     outputs = [row["output"] for row in rows]
     table = pa.table({"prompt": [row["input"] for row in rows], "predict": outputs, "label": outputs})
-    added = Intervention(kind).columns(
-        table, np.arange(60), dataset.rulebook, lambda places, begun: list(map(go_on, (rows[p] for p in places), begun))
-    )
+
+    def replies(places, begun):
+        return [Reply(go_on(rows[place], text)) for place, text in zip(places, begun, strict=True)]
+
+    added = Intervention(kind).columns(table, np.arange(60), dataset.rulebook, replies)
     write_rows("p.jsonl", pa.table({**table.to_pydict(), **added}).to_pylist())
     return score_file("p.jsonl", spec=spec)["intervention"]
 

@@ -24,7 +24,7 @@ from alchemy_core import (
 from alchemy_core.api.carrying.second_process import in_second_process
 
 PLUGIN = '''
-from alchemy_core import Problem, task
+from alchemy_core import DataError, Problem, task
 
 
 @task
@@ -143,7 +143,7 @@ def test_every_route_scores_by_step_and_by_tag(totals, alchemy):
     ],
 )
 def test_a_chat_reply_is_read_and_its_words_are_no_steps(reply, verdict):
-    found = score([reply], [""], ["Some rules.\n\n( 3 + 4 ) * 2 [expressions] <think>"])
+    found = score([reply], [""], ["Some rules.\n\n( 3 + 4 ) * 2 [expressions] <think>"], spec={"task": "expressions"})
     assert found["answers"][verdict] == found["diagnosis"]["diagnosed"] == 1
     assert found["diagnosis"]["not_in_form"] == ("<answer>" not in reply)
 
@@ -185,8 +185,9 @@ def test_tasks_mix_with_each_other_and_with_chains(alchemy, write):
     alchemy(f"mix --inputs {path} {path} --size 200 --output again.jsonl")
     alchemy("validate again.jsonl")
     save("p.jsonl", ({"predict": record["output"]} for record in rows("again.jsonl")))
-    scores = alchemy("score p.jsonl --gold again.jsonl --json").json
-    assert (scores["diagnosis"]["four_way"]["both_right"], len(scores["by_chain"])) == (200, 3)
+    scores = alchemy("score p.jsonl --gold again.jsonl --by-position --json").json
+    with_steps = 200 - scores["by_chain"]["[variables]"]["num_samples"]
+    assert (scores["diagnosis"]["four_way"]["both_right"], len(scores["by_chain"])) == (with_steps, 3)
     assert scores["by_tag"]["walk"]["search"]["num_samples"] == scores["by_chain"]["[paths]"]["num_samples"]
     assert alchemy(f"audit --train {path} --test again.jsonl --json").json["splits"]["again"]["scenario"] == "ID"
 
@@ -208,9 +209,10 @@ def test_other_parameters_than_the_known_ones_are_never_judged_in_silence():
     found = load({"task": {"name": "paths", "walk": "search"}, "size": 20})[:]
     outputs, prompts = [r["output"] for r in found], [r["input"] for r in found]
     scores = score(outputs, outputs, prompts)
-    assert (scores["accuracy"], scores["judged_by_label"]) == (1, {"other_label": 20})
+    assert (scores["accuracy"], scores["judged_by_label"]) == (1, {"unknown_prompt": 20})
     both = {"task": {"name": "expressions", "modulus": [7, 11]}}
-    assert score(["1"], [""], ["4 + 4 [expressions] <answer>"], spec=both)["judged_by_label"] == {"several_rules": 1}
+    with pytest.raises(DataError, match="answers the prompt in several ways"):
+        score(["1"], [""], ["4 + 4 [expressions] <answer>"], spec=both)
     assert score(["1"], ["1"], ["4 + 4 [expressions] <answer>"], spec=both)["diagnosis"]["diagnosed"] == 1
 
 
@@ -319,7 +321,7 @@ def test_the_contract_catches_rules_that_disagree_with_their_task():
 
         return task(draw, name="countdown", rules=Counting)
 
-    assert check_task(countdown(1)) == 500
+    assert check_task(countdown(1)) == 1100
     with pytest.raises(PluginError, match="otherwise than its rules allow"):
         load({"task": "countdown", "size": 9}, plugins=[countdown(2)])
 
@@ -357,11 +359,12 @@ def test_the_gaps_of_one_split_excuse_none_in_another():
     spec = {"task": "variables", "size": 20, "splits": splits}
     found = load(spec, "test")[:]
     prompts, labels = [r["input"] for r in found], [r["output"] for r in found]
-    assert Reward(spec, steps=True)(prompts, [f"<answer> {r['answer']}" for r in found], output=labels) == [0.25] * 20
+    reward = Reward(spec, split="test", steps=True)
+    assert reward(prompts, [f"<answer> {r['answer']}" for r in found], output=labels) == [0.25] * 20
 
 
 def test_a_tag_that_the_rules_take_is_that_of_the_label():
-    spec = {"task": "variables", "size": 20, "sweep": {"task.plan": [False, True]}}
+    spec = {"task": {"name": "variables", "plan": [False, True]}, "size": 20}
     found = load({"task": {"name": "variables", "plan": True}, "size": 20})[:]
     prompts, labels = [r["input"] for r in found], [r["output"] for r in found]
     assert list(score(labels, labels, prompts, spec=spec)["by_tag"]["plan"]) == ["true"]
@@ -412,3 +415,36 @@ def test_chains_are_solved_whatever_their_template_shows(keys):
     assert problem.answer == dataset[0]["answer"]
     with pytest.raises(DataError, match="cannot solve"):
         dataset.solve("A B [F9] <think>")
+
+
+@pytest.mark.parametrize(
+    "problems",
+    [
+        {"task": {"name": "expressions", "operators": 1, "modulus": [7, 11]}},
+        {"mix": [{"weight": 1, "task": {"name": "variables", "modulus": modulus}} for modulus in (7, 11)]},
+    ],
+)
+def test_a_split_whose_prompts_have_two_answers_is_refused(problems):
+    with pytest.raises(SpecError, match=r"task.modulus: no prompt shows its value, so .* has the answers"):
+        load({**problems, "size": 200})
+
+
+def test_rules_that_raise_on_an_odd_step_are_found_by_the_check_and_shown_with_the_output():
+    class Halving(TaskRules):
+        def __init__(self, text):
+            self.number = int(text)
+
+        def allowed(self):
+            return [f"n = {self.number // 2}"] if self.number > 1 else []
+
+        def take(self, step):
+            self.number = next(int(word) for word in step.split() if word.isdigit())
+
+        def answer(self):
+            return str(self.number)
+
+    halve = task(lambda rng: str(rng.randrange(8, 99)), name="halve", rules=Halving)
+    with pytest.raises(PluginError, match="StopIteration"):
+        check_task(halve)
+    with pytest.raises(PluginError, match=r'(?s)with the output "n = 4 <think> n = =".*must raise ValueError'):
+        score(["n = 4 <think> n = = <answer> 1"], [""], ["8 [halve] <think>"], spec={"task": "halve"}, plugins=[halve])

@@ -290,3 +290,20 @@ def test_a_thousand_steps_are_written_and_judged(name, key):
     found = score([record["output"]], [record["output"]], [record["input"]], spec=spec)
     assert found["diagnosis"]["four_way"]["both_right"] == 1
     assert len(found["diagnosis"]["steps"]) >= 1000
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"name": "expressions", "operators": "1-6"},
+        {"name": "variables", "steps": "1-4", "distractors": "0-3", "plan": True},
+        {"name": "paths", "arms": "1-4", "length": "1-3", "walk": "search"},
+        {"name": "trees", "steps": "1-4"},
+    ],
+)
+def test_the_rules_tell_the_tags_and_the_chance_that_were_drawn(settings):
+    dataset = load({"task": settings, "size": 60})
+    for posed in dataset.tasks[0].engine.draws(range(60)):
+        solved = dataset.solve(posed.problem.text)
+        assert solved.chance == posed.problem.chance
+        assert solved.tags and solved.tags.items() <= posed.tags.items()

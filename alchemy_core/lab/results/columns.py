@@ -81,8 +81,8 @@ def report_columns(scores: Scores, replay: Baseline | None = None) -> Row:
     """What the report shows in place of guessing, replay and the original's exact match of the reasoning."""
     baseline, traced = best_baseline(scores, replay), scores["with_reasoning"]
     return {
-        "baseline": baseline.name,
-        "baseline_accuracy": baseline.share,
+        "baseline": baseline.name if baseline else None,
+        "baseline_accuracy": baseline.share if baseline else None,
         "commonest_answer_share": scores["commonest_answer_share"],
         "with_reasoning_exact_match": traced["exact_match_accuracy"] if traced else None,
     }

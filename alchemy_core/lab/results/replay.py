@@ -28,4 +28,4 @@ def _picking_does_the_work(scores: Scores, audit: Audit) -> bool:
     few functions, so that telling which chain fits is the task.
     """
     chains, share = audit["train_chains"] or 0, audit["replay"]["answer"] or 0
-    return round(chains * scores["guessing"], 9) > 1 or (chains > _FEW_CHAINS and share > 0.5)
+    return round(chains * (scores["guessing"] or 0), 9) > 1 or (chains > _FEW_CHAINS and share > 0.5)

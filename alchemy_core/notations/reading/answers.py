@@ -88,13 +88,20 @@ class AnswerForm:
     def offers_several(self, text: str) -> bool:
         return not self.repeats_marker and text.count(ANSWER) > max(1, self.output.count(ANSWER))
 
-    def plain_answers(self, outputs: pa.Array) -> tuple[pa.Array, Mask]:
-        """A short cut for the published format: each answer, and whether it is written just as a record would."""
-        if not self.is_published or not 0 < len(self.alphabet) <= _MOST_IN_A_PATTERN:
-            return outputs, np.zeros(len(outputs), bool)
+    def plain_answers(self, outputs: pa.Array, truths: pa.Array | None = None) -> tuple[pa.Array, Mask]:
+        """A short cut for the published format: each answer, and whether it is written just as a record would.
+
+        Without an alphabet, that is known only of an answer that is its row's truth to the letter.
+        """
+        is_plain = np.zeros(len(outputs), bool)
+        if not self.is_published:
+            return outputs, is_plain
         reasoning, answers = around_last(outputs, ANSWER)
         answers = pc.utf8_trim_whitespace(answers)
-        is_plain = columns.mask(pc.match_substring_regex(answers, self._element))
+        if 0 < len(self.alphabet) <= _MOST_IN_A_PATTERN:
+            is_plain = columns.mask(pc.match_substring_regex(answers, self._element))
+        elif truths is not None:
+            is_plain = columns.mask(pc.equal(answers, truths)) & ~columns.is_empty(truths)
         return answers, is_plain & (self.repeats_marker | ~columns.mask(pc.match_substring(reasoning, ANSWER)))
 
     def as_published(self, outputs: pa.Array) -> pa.Array:
@@ -125,6 +132,10 @@ class AnswerForm:
     @cached_property
     def _patterns(self) -> tuple["_Pattern", "_Pattern"]:
         return _Pattern(self.output, self), _Pattern(self.direct_output, self)
+
+
+ANY_TEXT = AnswerForm(())
+"""The published format, for an answer without an alphabet."""
 
 
 class _Pattern:
@@ -180,9 +191,9 @@ def _finder(text: str, form: AnswerForm) -> re.Pattern[str]:
 
 @lru_cache(maxsize=1024)
 def answer_form(codec: Codec) -> AnswerForm:
-    """A model may follow the template of any split, so whether the marker repeats is a matter of the whole spec."""
-    spelling, splits = codec.spelling, codec.engine.spec.splits.values()
-    repeats_marker = any(_may_write_marker(rules) for split in splits for rules in split.all_rules)
+    """A model may follow any template of a mix, so whether the marker repeats is a matter of the whole split."""
+    spelling = codec.spelling
+    repeats_marker = any(map(_may_write_marker, [codec.rules, *codec.engine.split.all_rules]))
     return AnswerForm(codec.rules.alphabet, spelling.join, spelling.output, spelling.direct_output, repeats_marker)
 
 
@@ -195,16 +206,9 @@ def _may_write_marker(rules: Rules) -> bool:
         return False
 
 
-def after_marker(label: str) -> tuple[str, int]:
-    """The answer of a label whose notation is unknown, and how many markers it has."""
-    return label.rpartition(ANSWER)[2].partition("</answer>")[0].strip(), label.count(ANSWER)
-
-
-def resumes_trace(codec: Codec, continuation: str) -> bool:
-    """Whether a model whose answer was forced went on with its trace instead."""
-    signs = [*codec.speller.tokens, codec.spelling.separator.strip(), answer_form(codec).text_before("answer").strip()]
-    words = f" {' '.join(continuation.split())} "
-    return ANSWER in words or any(f" {sign} " in words for sign in signs if sign and sign not in codec.rules.alphabet)
+def after_marker(label: str) -> str:
+    """The answer of a label whose notation is unknown."""
+    return label.rpartition(ANSWER)[2].partition("</answer>")[0].strip()
 
 
 def without_instruction(prompt: str) -> str:

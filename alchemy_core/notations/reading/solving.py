@@ -9,7 +9,7 @@ from alchemy_core.errors import DataError
 from alchemy_core.notations.codec import Codec
 from alchemy_core.notations.reading.answers import without_instruction
 from alchemy_core.notations.reading.prompts import solve_prompts
-from alchemy_core.notations.reading.rulebook import DOUBTS, Rulebook
+from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.notations.tasks import read_prompt
 from alchemy_core.tasks.drawing import TaskEngine
 from alchemy_core.wording import listing, quote
@@ -33,7 +33,7 @@ def solve(rulebook: Rulebook, prompt: str) -> Problem:
 def _of_chain(codec: Codec, prompt: str) -> Iterator[Problem]:
     solved = solve_prompts(codec, columns.strings([prompt]))
     if solved.undetermined:
-        raise DataError(f"cannot solve {quote(prompt)}: {DOUBTS['undetermined']}")
+        raise DataError(f"cannot solve {quote(prompt)}: its examples fit several functions")
     for _, trace in solved.traces:
         element, *steps, answer = (" ".join(codec.engine.atoms.words(state[0])) for state in trace.states)
         yield Problem(element, steps=steps, answer=answer)

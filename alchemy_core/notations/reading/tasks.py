@@ -1,21 +1,13 @@
-"""Finding the task, and the problem, behind each prompt that names one."""
+"""Finding the problem behind each prompt that names a task."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple
 
-from alchemy_core.api.registry import Registry
 from alchemy_core.engine.narration import Effects
-from alchemy_core.errors import SpecError
-from alchemy_core.notations.reading.answers import after_marker
-from alchemy_core.notations.reading.fitting import Fit
-from alchemy_core.notations.tasks import Asked, read_prompt, read_steps, reasoning_of, write_reasoning
-from alchemy_core.spec.load import restore
-from alchemy_core.tasks.drawing import Posed, TaskEngine, engines_of
+from alchemy_core.notations.tasks import read_prompt, read_steps, write_reasoning
+from alchemy_core.tasks.drawing import Described, Posed, TaskEngine
 from alchemy_core.tasks.editing import task_effects
-from alchemy_core.tasks.following import Followed, Walk, follow
+from alchemy_core.tasks.following import RIGHT_STEP, UNREADABLE, Walk, follow, has_true_shape
 
 
 class Match(NamedTuple):
@@ -35,131 +27,120 @@ class Match(NamedTuple):
 
     def follow(self, reasoning: str) -> Walk:
         if reasoning == self.reasoning:
-            problem = self.posed.problem
-            return Walk([Followed(shown=True, right=True, checkable=True)] * len(problem.steps), problem.answer)
+            return self._true_walk
         return follow(self.engine, self.posed, read_steps(reasoning), may_skip=self.effects.hides)
 
-    def departures(self, reasoning: str) -> int:
-        """How many steps of this reasoning are not as the rules and the template have them."""
+    def walk_in_form(self, reasoning: str) -> Walk | None:
+        """None unless the rules can read each step or, without rules, it has the shape of the true one."""
         if reasoning == self.reasoning:
-            return 0
-        if self.engine.settings.shows != "steps":
-            return int(reasoning.split() != self.reasoning.split())
-        steps = self.follow(reasoning).steps
-        return sum(step.fault is not None or not (step.shown or self.effects.hides) for step in steps)
+            return self._true_walk
+        shown, problem = read_steps(reasoning), self.posed.problem
+        if not self.engine.task.rules and not has_true_shape(shown, problem):
+            return None
+        has_gaps = not self.engine.task.rules and len(shown) < len(problem.steps)
+        walk = follow(self.engine, self.posed, shown, may_skip=self.effects.hides or has_gaps)
+        return None if any(step.fault == UNREADABLE for step in walk.steps) else walk
+
+    @property
+    def _true_walk(self) -> Walk:
+        return Walk([RIGHT_STEP] * len(self.posed.problem.steps), self.posed.problem.answer)
 
 
 class TaskBook:
-    """The tasks that some records may be of. With a `registry`, any other task with rules counts, by its defaults."""
+    """The tasks that some records may be of."""
 
-    def __init__(self, engines: Sequence[TaskEngine] = (), registry: Registry | None = None) -> None:
-        self.engines = sorted(engines, key=lambda engine: engine.split.size or 0)
-        """Those of small splits first, since they are searched soonest."""
-        self.registry = registry
+    def __init__(self, engines: Sequence[TaskEngine] = ()) -> None:
+        self.engines: list[TaskEngine] = []
+        self._named: dict[str, list[TaskEngine]] = {}
         self._solvers: dict[str, list[TaskEngine]] = {}
+        self._varying: dict[str, set[str]] = {}
+        self.add(engines)
 
-    def __add__(self, other: "TaskBook") -> "TaskBook":
-        return TaskBook([*self.engines, *other.engines], self.registry or other.registry)
+    def add(self, engines: Sequence[TaskEngine]) -> None:
+        """Those of small splits come first, since they are searched soonest."""
+        self.engines = sorted([*self.engines, *engines], key=lambda engine: engine.split.size or 0)
+        for name in {engine.task.name for engine in engines}:
+            named = [engine for engine in self.engines if engine.task.name == name]
+            self._solvers[name] = _with_other_rules(named)
+            self._varying[name] = _varying(named)
+            self._named[name] = named
 
     def __bool__(self) -> bool:
-        return bool(self.engines or self.registry)
+        return bool(self.engines)
 
-    def recognise(self, prompt: str, label: str, output: str) -> Match | str:
-        """The label picks the rules, but an output may follow any of their split. Or else the name of a doubt."""
-        found = []
-        for match in self.matches(prompt):
-            found.append((fit := _fit(match, label), match))
-            if fit >= Fit.ANSWER and not match.engine.task.rules:  # a further search would only take time
-                break
-        if not (best := max((fit for fit, _ in found), default=Fit.NONE)):
-            return "other_label" if found else "unknown_prompt"
-        fittest = [match for fit, match in found if fit == best]
-        if len(answers := {match.posed.problem.answer for match in fittest}) > 1:
-            return "several_rules"
-        if best == Fit.EXACT:  # a split whose edits left this record alone would excuse what the others do not
-            fittest = [match for match in fittest if not match.engine.settings.rules.edits] or fittest
-        reasoning, splits = reasoning_of(output), [id(match.engine.split) for match in fittest]
-        for fit, rival in found:
-            is_rival = fit < best and id(rival.engine.split) in splits and rival.posed.problem.answer in answers
-            if is_rival and not rival.departures(reasoning):
-                return rival
-        return min(fittest, key=lambda match: match.departures(reasoning)) if fittest[1:] else fittest[0]
+    def names(self, name: str) -> bool:
+        """Whether prompts of this task can be recognised."""
+        return name in self._named
 
-    def matches(self, prompt: str) -> Iterator[Match]:
-        """A prompt asks for a trace just if its record has one."""
-        if (asked := read_prompt(prompt)) is None:
+    def matches(self, prompt: str, label: str = "") -> Iterator[Match]:
+        """The problem under each component that could have written the prompt. It asks for a trace just if it has one.
+
+        Without rules, a problem must be drawn again to be found. That search ends once `label` is seen to be right.
+        """
+        asked = read_prompt(prompt)
+        if asked is None or asked.name not in self._named:
             return
-        named = [engine for engine in self.engines if engine.task.name == asked.name]
-        for text in asked.texts(has_lines=any(engine.has_lines for engine in named)):
+        has_lines = "\n" in asked.before and any(engine.has_lines for engine in self._named[asked.name])
+        for text in asked.texts(has_lines=has_lines):
             is_found = False
-            for match in self._posing(asked, text):
+            for match in self._solved(asked.name, text) or self._drawn(asked.name, text, label):
                 is_found = True
-                if asked.thinks == bool(match.reasoning) or match.effects.hides or match.effects.swaps:
+                if asked.thinks == bool(match.reasoning) or match.effects.leaves_gaps:
                     yield match
             if is_found:
                 return
 
-    def tags(self, match: Match) -> dict[str, object]:
-        """Rules do not know them, so the problem is looked for among those of the spec."""
-        if not match.engine.task.rules:
-            return match.posed.tags
-        found = next(self._search(match.engine.task.name, match.posed.problem.text), None)
-        return found.posed.tags | match.posed.tags if found else {}
+    def describe(self, match: Match) -> Described:
+        """Unless its rules tell all of them, a problem's tags are found by looking for it among those of the spec."""
+        task, problem = match.engine.task, match.posed.problem
+        if not task.rules:
+            return match.engine.described(match.posed)
+        if task.rules_tell_tags and self._varying[task.name] <= problem.tags.keys():
+            return match.engine.described_by_rules(match.posed)
+        for engine in self._likeliest_first(task.name, problem.text):
+            if described := engine.describe(problem.text):
+                return described
+        return Described({}, problem.chance)
 
-    def names(self, name: str) -> bool:
-        """Whether prompts of this task can be recognised."""
-        return bool(self._solving(name)) or any(engine.task.name == name for engine in self.engines)
-
-    def _posing(self, asked: Asked, text: str) -> Iterator[Match]:
-        for engine in self._solving(asked.name):
+    def _solved(self, name: str, text: str) -> list[Match]:
+        found = []
+        for engine in self._solvers[name]:
             for parameters in engine.rule_choices:
-                problem = None
-                with engine.blaming(text), suppress(ValueError):
-                    problem = engine.solve(text, parameters)
-                if problem:
-                    yield Match(engine, Posed(problem, parameters))
-        if not self._solving(asked.name):
-            yield from self._search(asked.name, text)
+                if problem := engine.solve_if_possible(text, parameters):
+                    found.append(Match(engine, Posed(problem, parameters)))
+        return found
 
-    def _search(self, name: str, text: str) -> Iterator[Match]:
-        named = [engine for engine in self.engines if engine.task.name == name]
-        for engine in sorted(named, key=lambda engine: not engine.recalls(text)):
+    def _drawn(self, name: str, text: str, label: str) -> Iterator[Match]:
+        if self._solvers[name]:
+            return
+        settled_by = None
+        for engine in self._likeliest_first(name, text):
+            if settled_by is not None and engine.split is not settled_by:
+                return
             if posed := engine.find(text):
                 yield Match(engine, posed)
+                if posed.problem.accepts or (label and f" {label}".endswith(f" {posed.problem.answer}")):
+                    settled_by = engine.split
 
-    def _solving(self, name: str) -> list[TaskEngine]:
-        """The engines of a task with rules, less those of a split that has the same rules as an earlier one."""
-        if name not in self._solvers:
-            named = [engine for engine in self.engines if engine.task.name == name]
-            kept, known = [], []
-            for _, of_split in groupby(named or _by_default(self.registry, name), lambda engine: id(engine.split)):
-                engines = [engine for engine in of_split if engine.task.rules]
-                if (rules := [(engine.rule_choices, engine.settings.rules) for engine in engines]) not in known:
-                    kept += engines
-                    known.append(rules)
-            self._solvers[name] = kept
-        return self._solvers[name]
+    def _likeliest_first(self, name: str, text: str) -> list[TaskEngine]:
+        engines = self._named[name]
+        return sorted(engines, key=lambda engine: not engine.recalls(text)) if engines[1:] else engines
 
 
-@lru_cache(maxsize=64)
-def _by_default(registry: Registry | None, name: str) -> list[TaskEngine]:
-    if registry and name in registry.tasks:
-        with suppress(SpecError):  # a parameter has no default
-            document = {"task": name, "splits": {"with": {}, "without": {"template": {"step": "", "separator": ""}}}}
-            return engines_of(restore(document, name, registry))
-    return []
+def _varying(engines: Sequence[TaskEngine]) -> set[str]:
+    """The parameters in which the problems of one task may differ, apart from those that its rules are given."""
+    first = engines[0].settings.values
+    names = {name for engine in engines for name, values in engine.settings.values.items() if values[1:]}
+    names.update(name for engine in engines for name in first if engine.settings.values.get(name) != first[name])
+    return names.difference(engines[0].task.rule_parameters)
 
 
-def _fit(match: Match, label: str) -> Fit:
-    answer, reasoning, effects = after_marker(label)[0].split(), reasoning_of(label), match.effects
-    if not answer:
-        return Fit.SILENT
-    if answer != match.posed.problem.answer.split():
-        if not (effects.carries and reasoning):
-            return Fit.SILENT if effects.carries else Fit.NONE
-        return Fit.EDITED if (match.follow(reasoning).answer or "").split() == answer else Fit.NONE
-    if not reasoning:
-        return Fit.ANSWER
-    if not match.departures(reasoning):
-        return Fit.EXACT
-    return Fit.ANSWER if effects.shows_wrong or effects.swaps else Fit.NONE
+def _with_other_rules(engines: Sequence[TaskEngine]) -> list[TaskEngine]:
+    """Those that have rules, less those that solve and show a problem just as an earlier one does."""
+    kept, known = [], []
+    for engine in engines:
+        rules = (engine.rule_choices, engine.settings.rules)
+        if engine.task.rules and rules not in known:
+            kept.append(engine)
+            known.append(rules)
+    return kept

@@ -1,4 +1,4 @@
-"""Joining predictions with their gold records: by id, by prompt, or else by position."""
+"""Joining predictions with their gold records: by id, by prompt, or by position."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ import pyarrow as pa
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask
 from alchemy_core.arrays.tokens import same_tokens
-from alchemy_core.errors import DataError
+from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.predictions import PredictionsFile
 from alchemy_core.wording import plural, quote
@@ -54,10 +54,12 @@ def rereadable(tables: Tables, path: Path) -> Tables:
     return tables if path.is_file() else list(tables()).__iter__
 
 
-def join(file: PredictionsFile, gold: Gold) -> Joined:
+def join(file: PredictionsFile, gold: Gold, *, by_position: bool = False) -> Joined:
+    """Where nothing shows which record a prediction is for, the user must vouch for their order with `by_position`."""
     predictions = rereadable(file.tables, file.path)
     if file.fields.id:
-        if not (gold.has_ids or gold.were_asked or _is_given(next(predictions())["prompt"]).any()):
+        is_checked = gold.has_ids or gold.were_asked or _is_given(next(predictions())["prompt"]).any()
+        if not (is_checked or by_position):
             log.warning(
                 f"{file.path}: joined with the gold records by their numbers alone, which is unchecked; for the "
                 "results of `export batch`, give its requests file as --gold"
@@ -67,11 +69,11 @@ def join(file: PredictionsFile, gold: Gold) -> Joined:
     if disagreement and not unchecked:
         return _by_keys(file, predictions, gold, by_id=False)
     if disagreement:
-        raise DataError(f"{disagreement}; without prompts or --id-field, they are matched by position")
-    if unchecked:
-        log.warning(
-            f"{file.path}: the order of {plural(unchecked, 'prediction')} is unchecked, for want of prompts to "
-            "compare; if the file has them or ids, name their field with --prompt-field or --id-field"
+        raise DataError(f"{disagreement}; without prompts or --id-field, they can only be matched by position")
+    if unchecked and not by_position:
+        raise AlchemyError(
+            f"{file.path}: no prompt or id ties {plural(unchecked, 'prediction')} to the gold records; name their "
+            "field with --prompt-field or --id-field, or add --by-position if the predictions are in the records' order"
         )
     return Joined(_with_gold(*pair) for pair in _side_by_side(predictions(), gold.tables()))
 

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 
 from alchemy_core.api.templates import ANSWER
 from alchemy_core.arrays import columns
-from alchemy_core.errors import AlchemyError, DataError, SpecError
+from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.files.names import dataset_stem
 from alchemy_core.files.read import Shape, read_objects
-from alchemy_core.files.sources import FileSource, Source, is_spec, open_source, rulebook_for
+from alchemy_core.files.rules import manifests_with_rules, rulebook_for
+from alchemy_core.files.sources import FileSource, Source, is_spec, open_files, open_source
 from alchemy_core.notations.reading.rulebook import Rulebook
 from alchemy_core.runtime import log
 from alchemy_core.scoring.inputs.forms import Fields, has_field
@@ -21,6 +23,7 @@ from alchemy_core.scoring.inputs.joining import Gold, join, rereadable
 from alchemy_core.scoring.inputs.predictions import PredictionsFile
 from alchemy_core.scoring.inputs.requests import behind_requests
 from alchemy_core.spec.load import Loader, SpecLike
+from alchemy_core.wording import listing
 
 
 @dataclass(frozen=True)
@@ -34,39 +37,64 @@ class Predictions:
 
 
 def open_predictions(
-    path: Path, fields: Fields, loader: Loader, *, gold: SpecLike | None, spec: SpecLike | None, split: str | None
+    path: Path,
+    fields: Fields,
+    loader: Loader,
+    *,
+    gold: SpecLike | None,
+    spec: SpecLike | None,
+    split: str | None,
+    by_position: bool = False,
 ) -> Predictions:
     """With `gold`, `fields.label` names a field of the gold records."""
-    if gold is not None and (asked := behind_requests(gold, loader)):
+    if gold is None:
+        if by_position:
+            raise AlchemyError("--by-position says how to match predictions with the records of --gold")
+        return Predictions(PredictionsFile(path, fields).tables(), _own_rules(path, loader, spec, split))
+    if asked := behind_requests(gold, loader):
         if spec or split or loader.overrides:
             raise AlchemyError(f"{gold} knows its own records; drop --spec, --split and --set")
-        return _beside_gold(path, fields, asked, were_asked=True)
-    if gold is not None:
-        return _beside_gold(path, fields, _gold_source(gold, loader, spec, split))
-    if split:
-        raise AlchemyError("--split picks from the spec that is given with --gold")
-    try:
-        rulebook = log_rules(path, loader) if spec is None and is_log(path) else rulebook_for(loader, spec, [path])
-    except SpecError as error:  # the metrics need no plugin; a fault in `spec` itself is raised again here
-        rulebook = rulebook_for(loader, spec)
-        log.warning("the diagnosis lacks the rules of these predictions: %s", error)
-    return Predictions(PredictionsFile(path, fields).tables(), rulebook)
+        return _beside_gold(path, fields, asked, asked.rulebook, were_asked=True)
+    if is_spec([gold]):
+        source = open_source([gold], loader, split=split, spec=spec)
+        return _beside_gold(path, fields, source, source.rulebook, by_position=by_position)
+    source = open_files([gold], loader, spec)
+    if spec is None and split is None:
+        return _beside_gold(path, fields, source, source.rulebook, by_position=by_position)
+    stem = dataset_stem(source.files[0].name)
+    named = rulebook_for(source.loader or loader, spec, split=split or (stem if stem in source.spec.splits else None))
+    return _beside_gold(path, fields, source, replace(named, taggers=source.rulebook.taggers), by_position=by_position)
 
 
-def _gold_source(gold: SpecLike, loader: Loader, spec: SpecLike | None, split: str | None) -> Source:
-    if split and not is_spec([gold]):
-        raise AlchemyError("--split picks from the spec that is given with --gold")
-    return open_source([gold], loader, split=split, spec=spec)
+def _own_rules(path: Path, loader: Loader, spec: SpecLike | None, split: str | None) -> Rulebook:
+    """Without the plugins that a manifest names, its labels will do, unless a task or an edit may overrule them."""
+    if spec is None and split is None and is_log(path):
+        return log_rules(path, loader)
+    for _, manifest in manifests_with_rules([path]):
+        needs_rules = any(name.startswith(("task ", "edit ")) for name in manifest.plugins)
+        absent = loader.registry.lacks(manifest.plugins)
+        if absent and spec is None and not needs_rules:
+            log.info(f"{path}: to judge the steps too, give the {listing(absent)} with --plugin")
+            return Rulebook()
+    return rulebook_for(loader, spec, [path], split)
 
 
-def _beside_gold(path: Path, fields: Fields, source: Source, were_asked: bool = False) -> Predictions:
+def _beside_gold(
+    path: Path,
+    fields: Fields,
+    source: Source,
+    rulebook: Rulebook,
+    *,
+    were_asked: bool = False,
+    by_position: bool = False,
+) -> Predictions:
     label = fields.label or "output"
     if not source.files and label not in ("output", "answer"):
         raise AlchemyError("with a spec as gold, --label-field is output or answer")
     file = PredictionsFile(path, replace(fields, label=None))
     gold = _gold(source, label, None if were_asked else file.fields.id)
-    joined = join(file, replace(gold, were_asked=were_asked))
-    return Predictions(joined.tables, source.rulebook, joined.missing, joined.missing_records)
+    joined = join(file, replace(gold, were_asked=were_asked), by_position=by_position)
+    return Predictions(joined.tables, rulebook, joined.missing, joined.missing_records)
 
 
 def _gold(source: Source, label: str, id_field: str | None) -> Gold:

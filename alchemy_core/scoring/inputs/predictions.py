@@ -16,13 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.arrays import columns
-from alchemy_core.errors import DataError
+from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.foreign import ParsedRows, in_portions
 from alchemy_core.files.jsonl import CHUNK_BYTES
 from alchemy_core.files.read import portions, sound_rows
 from alchemy_core.files.shapes import Portion, Shape
 from alchemy_core.parallel import side_by_side
-from alchemy_core.runtime import log
 from alchemy_core.scoring import interventions
 from alchemy_core.scoring.inputs import forms
 from alchemy_core.scoring.inputs.forms import BadRow, Fields, Form, Prediction
@@ -82,9 +81,9 @@ class PredictionsFile:
             raise DataError(f"{path}:{line}: not an object: {quote(row)}")
         self.fields = fields.fitted_to(row)
         if self.fields.predict != fields.predict and "output" in row:
-            log.warning(
-                f"{path}: scoring the field {self.fields.predict}, which `export trl` fills with the right outputs; "
-                "if your model's are in another, name it with --predict-field"
+            raise AlchemyError(
+                f"{path}: the field {self.fields.predict} has the right outputs, as `export trl` writes them, and no "
+                "model's; name the field with your model's outputs with --predict-field"
             )
         self._form = self._form_of(row, fields)
         self._carried = ["sample"] if "sample" in row else []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from random import Random
 
 from alchemy_core import ParameterError, Problem, StepFault, TaskRules, task
@@ -13,6 +14,8 @@ REVISION = "0.1.0", "3a7c51e0b9d24f68"  # change it with any edit that changes a
 
 MOST_NESTED, MOST_OPERATORS = 100, 4096
 _BINDS = {"+": 1, "-": 1, "*": 2, "/": 2}
+_TOKEN = re.compile(r"\d+|\S")
+_SMALL = {str(value): value for value in range(100)}
 
 
 class Reducing(TaskRules):
@@ -41,6 +44,12 @@ class Reducing(TaskRules):
         shape = _shape(self._read(step))
         return "miscomputed" if any(shape == _shape(self._reduced(at, 0)) for at in self._ready()) else "not_ready"
 
+    def tags(self) -> dict[str, int]:
+        return {"operators": sum(map(self.tokens.count, _BINDS))}
+
+    def chance(self) -> float:
+        return 1 / self.modulus
+
     def mistake(self, step: str, rng: Random) -> str | None:
         place = next(at for at in self._ready() if " ".join(self._reduced(at, self._value(at))) == step)
         for value in wrong_values(self._value(place), self.modulus, rng):
@@ -56,8 +65,9 @@ class Reducing(TaskRules):
         """The places of the operators that stand between two numbers, which no neighbour has a claim on."""
         tokens = ["(", *self.tokens, ")"]
         for at, token in enumerate(tokens):
-            is_between = token in _BINDS and tokens[at - 1] != ")" and tokens[at + 1] != "("
-            if is_between and _BINDS.get(tokens[at - 2], 0) < _BINDS[token] >= _BINDS.get(tokens[at + 2], 0):
+            if token not in _BINDS or tokens[at - 1] == ")" or tokens[at + 1] == "(":
+                continue
+            if _BINDS.get(tokens[at - 2], 0) < _BINDS[token] >= _BINDS.get(tokens[at + 2], 0):
                 yield at - 1
 
     def _value(self, place: int) -> int:
@@ -66,40 +76,49 @@ class Reducing(TaskRules):
 
     def _reduced(self, place: int, value: int) -> list[str]:
         start, stop = place - 1, place + 2
-        while self.tokens[start - 1 : start] == ["("] and self.tokens[stop : stop + 1] == [")"]:
+        while start and self.tokens[start - 1] == "(" and self.tokens[stop] == ")":
             start, stop = start - 1, stop + 1
         return _unbracketed([*self.tokens[:start], str(value), *self.tokens[stop:]])
 
     def _read(self, text: str) -> list[str]:
-        """The tokens of a well-formed expression, without brackets around a lone number or a lone operation."""
-        tokens: list[str] = []
-        depth, wants_number = 0, True
-        for token in re.findall(r"\d+|\S", text):
-            if token == ("(" if wants_number else ")"):
-                depth += 1 if wants_number else -1
-                if not 0 <= depth <= MOST_NESTED:
-                    raise ValueError(f"brackets must match, and nest {MOST_NESTED} deep at most")
-                if token == ")" and tokens[-2] == "(":
-                    del tokens[-2]
-                    continue
-            elif wants_number:
-                token, wants_number = str(number(token, self.modulus)), False
-            elif token in _BINDS:
-                wants_number = True
-            else:
-                raise ValueError(f"expected an operator, found {token!r}")
-            tokens.append(token)
-        if depth or wants_number:
-            raise ValueError("the expression ends too soon")
-        if sum(map(str.isdigit, tokens)) > MOST_OPERATORS + 1:
-            raise ValueError(f"an expression may have {MOST_OPERATORS:,} operators at most")
-        return _unbracketed(tokens)
+        return _tokens(text, self.modulus)
+
+
+@lru_cache(maxsize=16)  # a wrong step is read for each question about it
+def _tokens(text: str, modulus: int) -> list[str]:
+    """The tokens of a well-formed expression, without brackets around a lone number or a lone operation."""
+    tokens: list[str] = []
+    depth, wants_number = 0, True
+    for token in _TOKEN.findall(text):
+        if token == ("(" if wants_number else ")"):
+            depth += 1 if wants_number else -1
+            if not 0 <= depth <= MOST_NESTED:
+                raise ValueError(f"brackets must match, and nest {MOST_NESTED} deep at most")
+            if token == ")" and tokens[-2] == "(":
+                del tokens[-2]
+                continue
+        elif wants_number:
+            if token not in _SMALL or _SMALL[token] >= modulus:
+                token = str(number(token, modulus))
+            wants_number = False
+        elif token in _BINDS:
+            wants_number = True
+        else:
+            raise ValueError(f"expected an operator, found {token!r}")
+        tokens.append(token)
+    if depth or wants_number:
+        raise ValueError("the expression ends too soon")
+    if len(tokens) > MOST_OPERATORS and sum(map(str.isdigit, tokens)) > MOST_OPERATORS + 1:
+        raise ValueError(f"an expression may have {MOST_OPERATORS:,} operators at most")
+    return _unbracketed(tokens)
 
 
 def _unbracketed(tokens: list[str]) -> list[str]:
     """A last operation needs no brackets."""
+    if tokens[0] != "(":
+        return tokens
     brackets = (len(tokens) - 3) // 2
-    return tokens[brackets:-brackets] if tokens[0] == "(" and set(tokens[:brackets]) == {"("} else tokens
+    return tokens[brackets:-brackets] if set(tokens[:brackets]) == {"("} else tokens
 
 
 def _shape(tokens: list[str]) -> list[str]:
@@ -135,4 +154,4 @@ def expressions(
             waiting.append((place, on_left, binds))
         if on_right := count - 1 - on_left:
             waiting.append((place + 2, on_right, binds + 1))
-    return Problem(" ".join(tokens), steps=texts[:0:-1], answer=texts[0])
+    return Problem(" ".join(tokens), steps=texts[:0:-1], answer=texts[0], chance=1 / modulus)

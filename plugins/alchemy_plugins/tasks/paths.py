@@ -32,6 +32,7 @@ class Walking(TaskRules):
         self.leads_to: dict[str, list[str]] = defaultdict(list)
         for source, target in (edge[:: self.way] for edge in edges):
             self.leads_to[source].append(target)
+        self.arms = max(1, sum(source == asked[0] for source, _ in edges))
         self.known, self.seen = set(self.nodes), set[str]()
         self.path: list[str] = []
 
@@ -63,6 +64,13 @@ class Walking(TaskRules):
         if len(words) > 1:
             return "miscomputed" if any(" " in allowed for allowed in self.allowed()) else "not_ready"
         return "needless" if step in self.seen or self.path[-1:] == [self.last] else "miscomputed"
+
+    def tags(self) -> dict[str, int]:
+        return {"arms": self.arms, "length": (len(self.nodes) - 1) // self.arms}
+
+    def chance(self) -> float:
+        """Of picking an arm at random."""
+        return 1 / self.arms
 
     def mistake(self, step: str, rng: Random) -> str | None:
         """A jump to an unvisited node that is no neighbour, and from which the walk can still end."""
@@ -108,11 +116,11 @@ def paths(rng: Random, *, arms: int = 2, length: int = 3, walk: Way = "backward"
     path = star[0]  # any would do, as both the names and the edges are shuffled
     text = f"{' , '.join(map(' '.join, edges))} ; {centre} {path[-1]} ?"
     if walk == "backward":
-        return Problem(text, steps=path[::-1], answer=" ".join(path))
+        return Problem(text, steps=path[::-1], answer=" ".join(path), chance=1 / arms)
     steps, arm_from = [centre], {arm[1]: arm[1:] for arm in star}
     for arm in (arm_from[target] for source, target in edges if source == centre):
         steps += arm
         if arm[-1] == path[-1]:
             break
         steps.append(f"{RETURN} {centre}")
-    return Problem(text, steps=steps, answer=" ".join(path))
+    return Problem(text, steps=steps, answer=" ".join(path), chance=1 / arms)

@@ -48,6 +48,12 @@ class Applying(TaskRules):
         is_in_turn = any(shape == self._shape(_with(self.items, *span, "")) for span in spans)
         return "miscomputed" if is_in_turn else "not_ready"
 
+    def tags(self) -> dict[str, int]:
+        return {"steps": sum(item in self.spec.names for item in self.items)}
+
+    def chance(self) -> float:
+        return _chance(self.spec, self.answer())
+
     def mistake(self, step: str, rng: Random) -> str | None:
         """One atom of the new element is another."""
         spans = zip(_ready(self.spec, self.items), self.allowed(), strict=False)
@@ -99,6 +105,11 @@ def _result(spec: Transformations, items: list[str]) -> str:
     return spec.apply(spec.names[items[1]], items[0], *items[3:4])
 
 
+def _chance(spec: Transformations, answer: str) -> float:
+    """Of guessing an element of this length."""
+    return float(len(spec.atoms)) ** -len(answer.split())
+
+
 def _with(items: list[str], start: int, stop: int, element: str) -> list[str]:
     return [*items[:start], element, *items[stop:]]
 
@@ -134,4 +145,4 @@ def trees(rng: Random, transformations: Transformations, *, steps: int = 3, of: 
         if size := 5 if item == ")" else 2 if spec.names.get(item) in spec.unary else 0:
             done[-size:] = [_result(spec, done[-size:])]
             texts.append(" ".join(done + items[place:]))
-    return Problem(texts[0], steps=texts[1:-1], answer=texts[-1])
+    return Problem(texts[0], steps=texts[1:-1], answer=texts[-1], chance=_chance(spec, texts[-1]))

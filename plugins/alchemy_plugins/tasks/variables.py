@@ -53,6 +53,12 @@ class Evaluating(TaskRules):
             return "not_ready"
         return "needless" if name not in self.open else None if value == self._value(name) else "miscomputed"
 
+    def tags(self) -> dict[str, int]:
+        return {"steps": len(self.open), "distractors": len(self.terms) - len(self.open)}
+
+    def chance(self) -> float:
+        return 1 / self.modulus
+
     def mistake(self, step: str, rng: Random) -> str | None:
         name, value = self._read(step)
         return None if value is None else f"{name} = {wrong_values(value, self.modulus, rng)[0]}"
@@ -150,7 +156,7 @@ def variables(
     if order == "shuffled":
         rng.shuffle(premises)
     text = " ; ".join([*(premises[::-1] if order == "backward" else premises), f"{needed[0]} ?"])
-    return Problem(text, steps=[" ".join(needed)] * plan + trace[::-1], answer=str(answer))
+    return Problem(text, steps=[" ".join(needed)] * plan + trace[::-1], answer=str(answer), chance=1 / modulus)
 
 
 def _term(rng: Random, defined: list[str], count: int, operations: Sequence[str], modulus: int) -> str:
