@@ -99,7 +99,7 @@ class ChainSolution:
             outputs=outputs,
             numbers=numbers,
             in_form=reading.in_form,
-            flags=flags.where(reading.in_form),
+            flags=flags,
             is_worded=reading.is_true,
             asks_for_steps=self.thinks,
             may_leave_out=self.effects.leaves_gaps,

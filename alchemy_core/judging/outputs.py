@@ -56,6 +56,10 @@ class Outputs:
         texts, read = columns.take(self.texts, picked), columns.take(self.read, picked)
         return Outputs(texts, self.form, read, self.read_by[picked], self.right[picked])
 
+    @cached_property
+    def is_empty(self) -> Mask:
+        return columns.is_empty(pc.utf8_trim_whitespace(self.texts))
+
     @property
     def is_read(self) -> Mask:
         return np.asarray(self.read_by != ReadBy.NOTHING)

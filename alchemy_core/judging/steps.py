@@ -66,12 +66,8 @@ class StepFlags(NamedTuple):
     def unset(cls, steps: int, outputs: int) -> "StepFlags":
         return cls(*np.zeros((len(cls._fields), steps, outputs), bool))
 
-    def where(self, kept: Mask) -> "StepFlags":
-        """With no flag set for the other outputs."""
-        return self if kept.all() else StepFlags(*(flag & kept for flag in self))
 
-
-@dataclass(frozen=True)
+@dataclass
 class Steps:
     """The steps of some outputs, as a chain or a task has compared them with the truth."""
 
@@ -89,6 +85,11 @@ class Steps:
     """Whether the records themselves leave steps out."""
     has_foreign_words: Mask
     has_wrong_length: Mask
+
+    def __post_init__(self) -> None:
+        self.in_form = self.in_form & ~self.outputs.is_empty
+        if not self.in_form.all():
+            self.flags = StepFlags(*(flag & self.in_form for flag in self.flags))
 
     def pick(self, picked: Numbers) -> "Steps":
         if len(picked) == len(self.in_form):
@@ -152,7 +153,7 @@ class Steps:
         markers = columns.numbers(pc.count_substring(outputs.as_published, ANSWER))
         may_be_bare = ~self.asks_for_steps | (outputs.is_bare & self.may_leave_out)
         return _first_that_applies(
-            (Malformed.EMPTY, columns.is_empty(pc.utf8_trim_whitespace(outputs.texts))),
+            (Malformed.EMPTY, outputs.is_empty),
             (Malformed.NO_ANSWER_MARKER, (markers == 0) & ~may_be_bare),
             (Malformed.SEVERAL_ANSWER_MARKERS, (markers > 1) & (not outputs.form.repeats_marker)),
             (Malformed.FOREIGN_TOKENS, self.has_foreign_words | ~outputs.is_exact),

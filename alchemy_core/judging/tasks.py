@@ -105,12 +105,11 @@ class TaskSolution:
             groups[len(judged.steps), last][row] = judged
         for (count, last), group in groups.items():
             picked = np.array(list(group))
-            in_form = np.array([judged.in_form for judged in group.values()])
             steps = Steps(
                 outputs=outputs.pick(picked),
                 numbers=list(range(last - count + 1, last + 1)),
-                in_form=in_form,
-                flags=_flags([judged.steps for judged in group.values()]).where(in_form),
+                in_form=np.array([judged.in_form for judged in group.values()]),
+                flags=_flags([judged.steps for judged in group.values()]),
                 is_worded=np.array([judged.is_worded for judged in group.values()]),
                 asks_for_steps=self.thinks[picked],
                 may_leave_out=self.effects.hides,

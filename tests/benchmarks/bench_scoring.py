@@ -1,11 +1,14 @@
 """Scoring predictions, and asking an endpoint for them."""
 
 import json
+import random
 import runpy
 import time
 from pathlib import Path
 
 from measure import ALCHEMY, FOUR, HERE, against_command, against_loop, row, timed, with_earlier
+
+TASKS = {"expressions": "operators: 3-5", "variables": "steps: 2-4, distractors: 2", "paths": "arms: 2-3"}
 
 
 def scoring():
@@ -20,11 +23,7 @@ def scoring():
                 json.dumps({"prompt": right["input"], "predict": wrong["output"], "label": right["output"]}) + "\n"
             )
     against_loop(
-        "scoring 456,976 wrong predictions",
-        f"{ALCHEMY} score p.jsonl",
-        FOUR,
-        "score_loop 30000 p.jsonl",
-        "15, aiming at 30",
+        "scoring 456,976 wrong predictions", f"{ALCHEMY} score p.jsonl", FOUR, "score_loop 30000 p.jsonl", "25"
     )
     against_command(
         "scoring with a plugin's metric, against without",
@@ -39,6 +38,31 @@ def scoring():
         "memory the same",
     )
     Path("ten.jsonl").unlink()
+
+
+def tasks():
+    """Half of the outputs have one word changed, as those of a model that has half learned the task."""
+    count = 50_000
+    for name, sizes in TASKS.items():
+        Path("task.yaml").write_text(f"task: {{name: {name}, {sizes}}}\nsize: {count}\n")
+        timed(f"{ALCHEMY} run task.yaml --output task.jsonl")
+        with Path("task.jsonl").open() as gold, Path("answers.jsonl").open("w") as out:
+            for number, record in enumerate(map(json.loads, gold)):
+                predicted = with_a_slip(record["output"], random.Random(number))
+                out.write(
+                    json.dumps({"prompt": record["input"], "predict": predicted, "label": record["output"]}) + "\n"
+                )
+        (seconds, peak), earlier = with_earlier(lambda: timed(f"{ALCHEMY} score answers.jsonl --spec task.yaml"))
+        ours = f"{seconds:.2f} s, {count / seconds:,.0f}/s, {peak:.0f} MB"
+        row(f"scoring {count:,} outputs of {name}", ours, "", "", "", earlier=earlier)
+
+
+def with_a_slip(output, rng):
+    words = output.split()
+    if rng.random() < 0.5:
+        places = [place for place, word in enumerate(words) if word.isalnum()]
+        words[rng.choice(places)] = words[rng.choice(places)]
+    return " ".join(words)
 
 
 def long_outputs():
@@ -81,4 +105,4 @@ def endpoint():
     )
 
 
-SECTIONS = [scoring, long_outputs, endpoint]
+SECTIONS = [scoring, tasks, long_outputs, endpoint]

@@ -111,6 +111,10 @@ def test_noisy_prompts_get_metrics_and_are_left_out(alchemy):
     assert f"{200 - clean} outputs judged by the label alone, without steps: noise may have changed the prompt" in said
 
 
+def test_an_empty_output_shows_no_step():
+    assert (diagnose("")["not_in_form"], diagnose("")["gaps"]["records"]) == (1, 0)
+
+
 @pytest.mark.parametrize("first", ["N ? P", "? O P", "n o p", "", "Sure. N O P"])
 def test_a_garbled_trace_gets_no_diagnosis(first):
     found = diagnose(ROW["output"].replace("N O P [F2]", f"{first} [F2]"))
