@@ -11,6 +11,7 @@ from alchemy_core.version import __version__
 
 if TYPE_CHECKING:
     from alchemy_core.api.architectures import architecture
+    from alchemy_core.api.baselines import baseline
     from alchemy_core.api.edits import Change, Draft, edit
     from alchemy_core.api.elements import elements
     from alchemy_core.api.hooks import hookimpl
@@ -66,6 +67,7 @@ _HOMES = {
     "run": "jobs.run",
     "is_right": "judging.judge",
     "Reward": "judging.reward",
+    "baseline": "api.baselines",
     "metric": "api.metrics",
     "objective": "api.objectives",
     "WeightedTokens": "api.objectives",
@@ -99,6 +101,7 @@ __all__ = [
     "architecture",
     "audit",
     "audit_files",
+    "baseline",
     "check_primitive",
     "check_task",
     "compare",

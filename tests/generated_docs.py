@@ -36,7 +36,7 @@ EXPLAINED_IN = {
     "objectives.md": "objective rehearse",
     "scoring.md": "interventions metrics",
     "inside.md": "probes",
-    "reports.md": "labels",
+    "reports.md": "labels baselines",
 }
 COMMANDS_INTRODUCTION = """# Commands
 

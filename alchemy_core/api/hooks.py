@@ -7,6 +7,7 @@ from typing import get_args
 import pluggy
 
 from alchemy_core.api.architectures import Architecture
+from alchemy_core.api.baselines import BaselinePlugin
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.elements import ElementSource
 from alchemy_core.api.metrics import Metric
@@ -34,6 +35,7 @@ class Offers:
     elements: dict[str, ElementSource]
     architectures: dict[str, Architecture]
     metrics: dict[str, Metric]
+    baselines: dict[str, BaselinePlugin]
     objectives: dict[str, Objective]
     tasks: dict[str, Task]
 

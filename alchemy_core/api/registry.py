@@ -12,6 +12,7 @@ from typing import Any
 
 import pluggy
 
+from alchemy_core.api.baselines import BaselinePlugin
 from alchemy_core.api.discovery import (
     BUILT_IN,
     Candidate,
@@ -107,6 +108,11 @@ class Registry(Offers):
         if name not in self.metrics:
             raise PluginError(self.unknown("metric", name))
         return self.metrics[name]
+
+    def baseline(self, name: str) -> BaselinePlugin:
+        if name not in self.baselines:
+            raise PluginError(self.unknown("baseline", name))
+        return self.baselines[name]
 
     def unknown(self, kind: str, name: str, others: Sequence[str] = ()) -> str:
         """The message for a name that no plugin offers. `others` would do as well."""

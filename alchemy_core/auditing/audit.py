@@ -8,6 +8,7 @@ from alchemy_core.auditing.comparing import Audited, compare
 from alchemy_core.auditing.describing import describe
 from alchemy_core.auditing.profile import Tested, Trained
 from alchemy_core.auditing.results import Audit, Audits, Description
+from alchemy_core.auditing.shortcut import fit_lookup, shortcut_on
 from alchemy_core.files.names import split_name
 from alchemy_core.files.sources import DatasetSource, FileSource, Source, split_sources
 from alchemy_core.spec.load import Loader, Overrides, SpecLike, stage_spec
@@ -33,7 +34,7 @@ def audit(spec: SpecLike, *, train: str | None = None, overrides: Overrides = No
         found: Sequence[Audit | Description]
         if trained and tested:
             tests = split_sources(variant, tested)
-            found = [audit for audit, _ in compare_stages(trained, tests, every_stage=False)[-1]]
+            found = _audits(trained, tests)
         else:
             names, tests = [], split_sources(variant, list(variant.splits))
             found = [describe(Tested(source)) for source in tests]
@@ -63,11 +64,19 @@ def audit_files(
 
     stems = [split_name(path.name)[0] for path in test_files]
     names = stems if len(set(stems)) == len(stems) else list(map(str, test_files))
-    (compared,) = compare_stages([source(*train_files)], [source(path) for path in test_files])
-    found = [audit for audit, _ in compared]
+    found = _audits([source(*train_files)], [source(path) for path in test_files])
     return Audits(
         train=listing(train_files), trained=list(map(str, train_files)), splits=dict(zip(names, found, strict=True))
     )
+
+
+def _audits(trained: Sequence[Source], tests: Sequence[Source]) -> list[Audit]:
+    """Of each test against all that is trained on."""
+    found = [audit for audit, _ in compare_stages(trained, tests, every_stage=False)[-1]]
+    lookup = fit_lookup(list({_identity(source): source for source in trained}.values()))
+    for test, audited in zip(tests, found, strict=True):
+        audited["shortcut"] = shortcut_on(test, lookup)
+    return found
 
 
 def compare_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audited]]:

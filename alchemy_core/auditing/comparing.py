@@ -53,6 +53,7 @@ def compare(train: Trained, test: Tested, description: Description) -> Audited:
         **(_shift(train, test) if has_rules else _unknown(Shift)),
         tgc=_tgc(train, test) if has_rules else _unknown(Tgc),
         replay=replay_baseline(train, test),
+        shortcut=None,
         guessing=description["guessing"],
         undetermined=description["undetermined"],
         warnings=[],

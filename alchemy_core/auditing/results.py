@@ -67,6 +67,19 @@ class Replay(TypedDict):
     lower_bound: bool
 
 
+class Shortcut(TypedDict):
+    accuracy: float
+    place: int
+    """1 is the prompt's first token, and -1 its last."""
+    token: Literal["word", "character"]
+
+
+def describe_place(shortcut: Shortcut) -> str:
+    """As in `word 3 from the end`."""
+    end = "start" if shortcut["place"] > 0 else "end"
+    return f"{shortcut['token']} {abs(shortcut['place'])} from the {end}"
+
+
 class Shift(TypedDict):
     """What only rules can tell. All of it is None unless both sides have records that follow known rules."""
 
@@ -96,6 +109,8 @@ class Audit(Description, Shift):
     unseen_tags: dict[str, list[int | float | str]]
     tgc: Tgc
     replay: Replay
+    shortcut: Shortcut | None
+    """None in an experiment, which has its own, on the records that count."""
 
 
 class Audits(TypedDict):

@@ -6,6 +6,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pyarrow as pa
 
+from alchemy_core.api.baselines import BaselinePlugin
 from alchemy_core.api.discovery import Plugins
 from alchemy_core.api.edits import Edit
 from alchemy_core.api.elements import ElementSource
@@ -18,6 +19,7 @@ from alchemy_core.api.registry import Registry, load_plugins, summary
 from alchemy_core.api.tasks import Task
 from alchemy_core.api.templates import Template
 from alchemy_core.arrays import columns
+from alchemy_core.authoring.baseline_contract import try_baseline
 from alchemy_core.authoring.contract import alphabets_for, example_call
 from alchemy_core.data.dataset import Dataset
 from alchemy_core.engine.calling import Caller
@@ -73,6 +75,8 @@ def _example(offer: Offer, registry: Registry) -> str:
             return _record_example(_SPEC | {offer.kind: offer.name}, registry)
         case Metric():
             return _metric_example(offer, registry)
+        case BaselinePlugin():
+            return _baseline_example(offer, registry)
         case Task() if not offer.parameters.schema["required"]:
             return _record_example({"task": offer.name, "size": _RECORD + 1}, registry)
         case Edit():
@@ -120,10 +124,23 @@ def _metric_example(metric: Metric, registry: Registry) -> str:
     return f"{prompt} {output} -> {decimal(value)}"
 
 
+def _baseline_example(plugin: BaselinePlugin, registry: Registry) -> str:
+    try:
+        answers = try_baseline(plugin, registry)
+    except AlchemyError as error:
+        return f"no example: {error}"
+    problem = min(answers, key=len)
+    return _arrow(problem, answers[problem])
+
+
 def _record_example(document: Mapping[str, Any], registry: Registry) -> str:
     try:
         record = Dataset(restore(document, "example", registry))[_RECORD]
     except AlchemyError as error:
         return f"no example: {error}"
-    prompt = record["input"] if len(record["input"]) < 80 else f"{record['input'][:40]} ..."
-    return f"{prompt} -> {record['output']}".replace("\n", "\\n")
+    return _arrow(record["input"], record["output"])
+
+
+def _arrow(prompt: str, output: str) -> str:
+    shown = prompt if len(prompt) < 80 else f"{prompt[:40]} ..."
+    return f"{shown} -> {output}".replace("\n", "\\n")

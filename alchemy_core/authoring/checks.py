@@ -9,6 +9,7 @@ from typing import Any
 from alchemy_core.api.discovery import BUILT_IN, Plugins
 from alchemy_core.api.offers import Offer
 from alchemy_core.api.registry import Registry, load_plugins, title
+from alchemy_core.authoring.baseline_contract import try_baseline
 from alchemy_core.authoring.contract import alphabets_for, primitive_faults
 from alchemy_core.authoring.task_contract import check_task
 from alchemy_core.data.dataset import Dataset
@@ -66,6 +67,9 @@ class Checker:
             twice = [score(outputs, labels, prompts, plugins=self.plugins, metrics=[offer.name]) for _ in range(2)]
             if twice[0]["metrics"] != twice[1]["metrics"]:
                 raise PluginError("gave two values for the same outputs; it may not be random, or keep a state")
+
+    def baseline(self, offer: Any) -> None:
+        try_baseline(offer, self.registry)
 
     def objective(self, offer: Any) -> None:
         _need_defaults(offer)

@@ -86,6 +86,8 @@ def _print_comparison(splits: "Mapping[str, Audit]") -> None:
 
 
 def _print_baselines(splits: "Mapping[str, Description]", compared: "Mapping[str, Audit]") -> None:
+    from alchemy_core.auditing.results import describe_place
+
     rows = {}
     for name, split in splits.items():
         guessing = split["guessing"]
@@ -102,8 +104,16 @@ def _print_baselines(splits: "Mapping[str, Description]", compared: "Mapping[str
         marks.add(mark := ">=" if replay["lower_bound"] else "~" if replay["method"] == "sampled" else "")
         shares = {"answer": replay["answer"], "reasoning": replay["reasoning"], "both": replay["full"]}
         rows[name] |= {f"replay: {part}": _share(share, mark) for part, share in shares.items()}
+    shortcuts = {name: found for name, split in compared.items() if (found := split["shortcut"])}
+    places = {describe_place(found) for found in shortcuts.values()}
+    for name, found in shortcuts.items():
+        rows[name]["shortcut"] = percent(found["accuracy"])
+        rows[name]["its place"] = describe_place(found) if len(places) > 1 else None
     say("Baselines, which need no model:")
     _print_by_split(rows)
+    if places:
+        place = places.pop() if len(places) == 1 else "the token at one place"
+        say(f"Shortcut: looking the answer up in training by {place} of the prompt.")
     if any(split["replay"]["answer"] is not None for split in compared.values()):
         say("Replay: how often the best-fitting training chain gives the right answer, reasoning or both.")
         say("A model that has only memorised the training chains can score this much.")

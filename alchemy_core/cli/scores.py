@@ -7,7 +7,7 @@ from alchemy_core.cli.examples import print_ending, print_examples
 from alchemy_core.cli.terminal import MOST_ROWS, say, table, tell
 from alchemy_core.judging.solving import REASONS
 from alchemy_core.judging.tags import TAGS
-from alchemy_core.scoring.baselines import best_baseline, records_of
+from alchemy_core.scoring.baselines import best_guess, records_of
 from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
 from alchemy_core.scoring.horizon import Horizon, describe_crossing, describe_step_error
 from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
@@ -102,6 +102,8 @@ def _print_accuracy(results: Results) -> None:
     say(f"Final answers: {', '.join(counts)}")
     if (read_by := results["read_by"])["notation"] < sum(read_by.values()):
         tell("Answers found: " + ", ".join(f"{count:,} {_READ_BY[name]}" for name, count in read_by.items() if count))
+    if results["baselines"]:
+        tell("Baselines: " + ", ".join(f"{name} {percent(share)}" for name, share in results["baselines"].items()))
     if results["metrics"]:
         tell("Metrics (means): " + ", ".join(f"{name} {decimal(mean)}" for name, mean in results["metrics"].items()))
     if results["failed"]:
@@ -117,7 +119,7 @@ def _baselines(results: Results) -> str:
     said = []
     if results["guessing"] is not None:
         said.append(f"guessing gets {percent(results['guessing'])}")
-    best = best_baseline(results)
+    best = best_guess(results)
     if best and best.name == "commonest answer":
         verb = "" if said else " gets"
         said.append(f"the commonest answer{verb} {percent(best.share)}")
@@ -260,6 +262,7 @@ def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> 
             key[:24] + "..." * (len(key) > 24),
             f"{scores['num_samples']:,}",
             percent(scores["accuracy"]),
+            *map(percent, scores["baselines"].values()),
             *_exact_matches(scores, results),
             *([_instead(scores)] if results["by_length"] else []),
         )
@@ -268,7 +271,8 @@ def _print_groups(name: str, groups: Mapping[str, Scores], results: Results) -> 
     ]
     say()
     exact = [f"exact {_PARTS[part].removeprefix('whole ')}" for part in _parts(results)]
-    table((name, "outputs", "accuracy", *exact, *["computed instead"] * bool(results["by_length"])), rows)
+    instead = ["computed instead"] if results["by_length"] else []
+    table((name, "outputs", "accuracy", *results["baselines"], *exact, *instead), rows)
     if len(groups) > len(rows):
         say(f"These are the worst {len(rows)} of {len(groups):,}; --json has all.")
 
@@ -297,6 +301,7 @@ def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon, 
             percent(scores["accuracy"]),
             _interval(scores["accuracy_interval"]),
             percent(scores["guessing"]),
+            *map(percent, scores["baselines"].values()),
             f"{scores['answers']['unreadable']:,}",
             f"{scores['answers']['cut_off']:,}",
             _exact_matches(scores, results)[0],
@@ -304,7 +309,8 @@ def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon, 
         for depth, scores in groups[::stride]
     ]
     say()
-    table((name, "outputs", "accuracy", "95% interval", "guessing", "unreadable", "cut off", "exact match"), rows)
+    baselines = ("guessing", *results["baselines"])
+    table((name, "outputs", "accuracy", "95% interval", *baselines, "unreadable", "cut off", "exact match"), rows)
     if stride > 1:
         say(f"These are {len(rows)} of {len(groups)} {'depths' if name == 'depth' else 'values'}; --json has all.")
     tell(f"Accuracy falls below 80%: {describe_crossing(horizon, horizon['below_80'], name)}", bold=True)

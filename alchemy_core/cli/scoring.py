@@ -36,6 +36,9 @@ def score(
     metric: Annotated[
         list[str] | None, Option(metavar="NAME", help="Report the mean of this plugin's metric too. Repeatable.")
     ] = None,
+    baseline: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Report the accuracy of this plugin's baseline too. Repeatable.")
+    ] = None,
     details: Annotated[Path | None, Option(metavar="FILE", help="Write each output's results here, as JSONL.")] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page that plots accuracy by depth.")
@@ -75,6 +78,7 @@ def score(
             extract=extract,
             details=details,
             metrics=metric or (),
+            baselines=baseline or (),
         )
         for path in dict.fromkeys(predictions)
     }

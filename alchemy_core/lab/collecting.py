@@ -15,6 +15,7 @@ from alchemy_core.lab.plan import PlannedVariant
 from alchemy_core.lab.results.columns import groups_in
 from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
 from alchemy_core.lab.runs import Run
+from alchemy_core.lab.shortcuts import ScoredShortcut, Shortcuts
 from alchemy_core.lab.store import StageJob, read_record
 from alchemy_core.lab.testing import TESTS, Test, Trial
 from alchemy_core.scoring.interventions import InterventionSummary
@@ -52,9 +53,12 @@ def _values_in(source: Source) -> dict[str, list[str]]:
     return {grouping: list(groups) for grouping, groups in groups_in(scores).items()}
 
 
-def outcomes_of(variant: PlannedVariant, audits: SharedAudits, ranges: TrainedRanges) -> Iterator[SplitOutcome]:
+def outcomes_of(
+    variant: PlannedVariant, audits: SharedAudits, ranges: TrainedRanges, shortcuts: Shortcuts
+) -> Iterator[SplitOutcome]:
     whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
     trained_on = ranges.of(variant.run)
+    by_stage = shortcuts.of(variant.run)
     edited = {source.name for source in variant.run.tests if has_edited_labels(source)}
     for seed, stages in variant.seeds.items():
         before: list[SplitOutcome] = []
@@ -71,7 +75,8 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits, ranges: TrainedRa
                     stage=stage,
                     split=test.source.name,
                     predictions=test.predictions_path(stage.folder),
-                    scores=_scores(test, stage.folder),
+                    scores=_scores(test, stage.folder, shortcut),
+                    shortcut=shortcut.overall if shortcut else None,
                     audit=whole[number][place].audit,
                     shown=labelled[number][place].audit,
                     interventions=_interventions(variant, job, test),
@@ -85,7 +90,7 @@ def outcomes_of(variant: PlannedVariant, audits: SharedAudits, ranges: TrainedRa
                     left_out=test.left_out.records if test.left_out else 0,
                     has_edited_labels=test.source.name in edited,
                 )
-                for place, test in enumerate(variant.tests(job))
+                for place, (test, shortcut) in enumerate(zip(variant.tests(job), by_stage[number], strict=True))
             ]
             yield from before
 
@@ -178,8 +183,9 @@ def _control(test: Test, folder: Path) -> Control:
     return exact
 
 
-def _scores(test: Test, folder: Path) -> Results:
-    return cast(Results, _stored(test, folder))
+def _scores(test: Test, folder: Path, shortcut: ScoredShortcut | None = None) -> Results:
+    scores = cast(Results, _stored(test, folder))
+    return shortcut.added_to(scores) if shortcut else scores
 
 
 def _stored(trial: Trial, folder: Path) -> dict[str, Any]:

@@ -35,6 +35,7 @@ from alchemy_core.lab.results.provenance import FOLDER, Provenance, provenance_o
 from alchemy_core.lab.results.selection import chosen, notes_on_choices, other_values
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.schedule import Schedule
+from alchemy_core.lab.shortcuts import Shortcuts
 from alchemy_core.lab.store import StageJob, Store, is_finished
 from alchemy_core.lab.testing import TestJob, Trial
 from alchemy_core.parallel import Progress, no_progress
@@ -73,6 +74,7 @@ def experiment(
     refuse_idle_sweep(variants, runs)
     audits = SharedAudits()
     ranges = TrainedRanges()
+    shortcuts = Shortcuts()
     for variant, run in zip(variants, runs, strict=True):
         refuse_shared_validation(variant, run, audits)
         if variant.lab.probes:
@@ -97,6 +99,7 @@ def experiment(
                 audits.of(run)
                 audits.of_labelled(run)
                 ranges.of(run)
+                shortcuts.of(run)
 
         cores = 0 if cluster else min(workers, parallel.cores())
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
@@ -110,7 +113,7 @@ def experiment(
             schedule.carry_out(pool, workers, gpus, prepare_report)
 
     planned, lost = _without_diverged(planned, schedule.diverged)
-    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits, ranges)]
+    outcomes = [outcome for variant in planned for outcome in outcomes_of(variant, audits, ranges, shortcuts)]
     tested = sum(len(job.tests) for job in testing)
     labels = Labels(outcomes)
     notes = [

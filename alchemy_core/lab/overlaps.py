@@ -29,7 +29,7 @@ class SharedAudits:
 
     def of_labelled(self, run: Run) -> list[list[Audited]]:
         """The same, without the later stages that learn from the model's own outputs."""
-        return self.between(_labelled(run), run.tests)
+        return self.between(labelled_sources(run), run.tests)
 
     def between(self, trained: Sequence[Source], tests: Sequence[Source]) -> list[list[Audited]]:
         key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, tests))
@@ -38,7 +38,7 @@ class SharedAudits:
         return self._made[key]
 
 
-def _labelled(run: Run) -> list[Source]:
+def labelled_sources(run: Run) -> list[Source]:
     """For each stage, the last source so far whose labels were shown."""
     shown = [run.lessons[0].source]
     for lesson in run.lessons[1:]:
@@ -74,7 +74,7 @@ def leaving_out(runs: Sequence[Run], audits: SharedAudits) -> list[Run]:
     """
     shown: dict[str, KeySet] = defaultdict(KeySet)
     for run in runs:
-        trained = [source for source in _labelled(run) if source.shows_reasoning]
+        trained = [source for source in labelled_sources(run) if source.shows_reasoning]
         for place, test in enumerate(run.tests):
             if any(_are_set_apart(source, test) for source in trained):
                 shown[test.name].add(audits.of_labelled(run)[-1][place].in_traces)

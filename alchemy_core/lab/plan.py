@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -36,10 +37,9 @@ class PlannedVariant:
     def tests(self, job: StageJob) -> list[Test]:
         lab, registry = self.spec.lab, self.spec.registry
         metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in lab.metrics}
-        return [
-            Test(source, lab.decoding, job.seed, left_out=self.run.left_out.get(source.name), metrics=metrics)
-            for source in self.run.tests
-        ]
+        baselines = {name: asdict(registry.origins[registry.baselines[name]]) for name in lab.baselines}
+        test = partial(Test, decoding=lab.decoding, seed=job.seed, metrics=metrics, baselines=baselines)
+        return [test(source, left_out=self.run.left_out.get(source.name)) for source in self.run.tests]
 
     def interventions(self, job: StageJob) -> list[Test]:
         lab = self.spec.lab

@@ -6,10 +6,12 @@ from importlib.util import find_spec
 
 from alchemy_core import models
 from alchemy_core.api.registry import Registry
-from alchemy_core.arrays import rows
+from alchemy_core.arrays import columns, rows
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.sources import Source
+from alchemy_core.judging.baselines import Baselines
+from alchemy_core.judging.judge import judge
 from alchemy_core.lab.runs import MAX_TESTED, Run, run_of
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.runtime import log
@@ -33,14 +35,25 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
             raise spec.error(test.split, ("size",), f"{message}; give it a size")
     for source in (*run.tests, *(lesson.source for lesson in run.lessons)):
         source.rulebook  # noqa: B018  (a manifest may need a plugin that is missing)
-    if any(key.partition(".")[0] == "metrics" for key in spec.varied):
-        raise SpecError(f"{spec.source.locate(('metrics',))}: metrics change no model; list all, and sweep none")
+    for plugins in ("metrics", "baselines"):
+        if any(key.partition(".")[0] == plugins for key in spec.varied):
+            raise SpecError(f"{spec.source.locate((plugins,))}: {plugins} change no model; list all, and sweep none")
+    if spec.lab.baselines:
+        _try_baselines(spec, run.tests)
     if spec.lab.interventions:
         _refuse_answers_first(spec, run.tests)
     refuse_idle(spec, overridden)
     refuse_idle(spec, spec.varied, of_records=True)  # or variants would have the same records under different names
     refuse_unfit(run, run.tests)
     return run
+
+
+def _try_baselines(spec: Spec, tests: Sequence[Source]) -> None:
+    baselines = Baselines.named(spec.lab.baselines, spec.registry)
+    for test in tests:
+        table = test.records.table(sample(test.records, _MEASURED_RECORDS, "measured"), TEXTS)
+        prompts, labels = (columns.whole(table[name]) for name in TEXTS)
+        baselines.judge(prompts, judge(test.rulebook, prompts, labels, labels))
 
 
 def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:

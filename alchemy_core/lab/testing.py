@@ -21,6 +21,7 @@ from alchemy_core.files.records import TEXTS, sample
 from alchemy_core.files.save import save
 from alchemy_core.files.sources import Source
 from alchemy_core.files.write import digest_of
+from alchemy_core.judging.baselines import Baselines
 from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.prediction.interventions import Intervention
 from alchemy_core.prediction.local import LocalAsker
@@ -31,7 +32,7 @@ from alchemy_core.spec.load import fingerprint
 
 TESTS = "tests"
 _BLOCK = 8192
-_SCORING = 6
+_SCORING = 7
 """Raise this when scores gain or change a figure: stored ones are then made again from their predictions."""
 
 
@@ -60,6 +61,8 @@ class Test:
     """These are asked too, so that the predictions serve whatever is left out. A second file has the others."""
     metrics: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     """The origin of each, by name. They change the scores, and not the predictions."""
+    baselines: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    """The same."""
 
     @cached_property
     def key(self) -> str:
@@ -72,7 +75,7 @@ class Test:
 
     @property
     def scoring(self) -> list[object]:
-        return [_SCORING, self.metrics]
+        return [_SCORING, self.metrics, self.baselines]
 
     def predictions_path(self, folder: Path) -> Path:
         """Of the records that count."""
@@ -100,7 +103,9 @@ class Test:
             save(self.predict(load()), whole, source.files, how, source)
         if self.left_out:
             save(self.left_out.rest_of(_tables_in(whole)), path, source.files, how, source)
-        scores = score_saved(path, source.rulebook, list(map(source.spec.registry.metric, self.metrics)))
+        registry = source.spec.registry
+        metrics = list(map(registry.metric, self.metrics))
+        scores = score_saved(path, source.rulebook, metrics, Baselines.named(self.baselines, registry))
         write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": self.scoring}))
 
     def predict(self, model: models.Model) -> Iterator[pa.Table]:

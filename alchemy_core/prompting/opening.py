@@ -22,6 +22,7 @@ _INSTEAD = {
     "seeds": "To seed the samples of `predict`, use --seed",
     "interventions": "Use `predict --intervene`",
     "metrics": "Give it to `score`",
+    "baselines": "Give it to `score`",
 }
 
 

@@ -14,6 +14,7 @@ from alchemy_core.api.metrics import Metric
 from alchemy_core.arrays import columns
 from alchemy_core.arrays.rows import Mask, Numbers
 from alchemy_core.files.read import numbered
+from alchemy_core.judging.baselines import NO_BASELINES, Baselines
 from alchemy_core.judging.extracting import READ_BY
 from alchemy_core.judging.judge import VERDICTS, Judgement, judge
 from alchemy_core.judging.measuring import measure
@@ -51,6 +52,8 @@ class ScoredBlock:
     diagnoses: list[Diagnosis]
     measured: dict[str, Floats]
     """By the name of a plugin's metric."""
+    baselines: dict[str, Mask]
+    """By the name of a plugin's baseline, the rows that it answers rightly."""
 
     def details(self, places: Numbers) -> list[dict[str, Any]]:
         """The results of single rows, as `--details` writes them."""
@@ -72,6 +75,7 @@ class ScoredBlock:
                     for part, figures in self.figures.items()
                 },
                 "metrics": {name: float(values[place]) for name, values in self.measured.items()},
+                "baselines": {name: bool(right[place]) for name, right in self.baselines.items()},
                 "tags": judgement.own_tags(place),
                 "diagnosis": None,
             }
@@ -102,6 +106,7 @@ class Scorer:
     search_depth: int
     extract: re.Pattern[str] | None = None
     metrics: Sequence[Metric] = ()
+    baselines: Baselines = NO_BASELINES
 
     def blocks(self, tables: Iterable[pa.Table]) -> Iterator[Outcomes]:
         """Side by side, and in order."""
@@ -134,8 +139,9 @@ class Scorer:
         has_reasoning = ~columns.is_empty(wanted["reasoning"])
         keys = text_keys(judgement.answers).view(np.int64)
         measured = measure(self.metrics, prompts, labels["full"], judgement)
+        baselines = self.baselines.judge(prompts, judgement)
         return ScoredBlock(
-            table, first, numbers, figures, judgement, keys, has_reasoning, spacing_only, diagnoses, measured
+            table, first, numbers, figures, judgement, keys, has_reasoning, spacing_only, diagnoses, measured, baselines
         )
 
 

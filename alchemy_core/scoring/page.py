@@ -20,6 +20,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6
 """The first six are Okabe and Ito's, which stay apart for colour-blind readers."""
 _WIDTH, _HEIGHT = 860, 430
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 836, 14, 378
+_DOTTED = 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"'
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d2327; background: #fff; max-width: 72rem; margin: 2rem auto;
   padding: 0 1rem }
@@ -36,8 +37,8 @@ details { margin: .4rem 0 } summary { cursor: pointer } details > :not(summary) 
 """
 _NOTE = (
     "Points are accuracies, with 95% intervals. A dashed line is the fit of a constant error rate per step, and is "
-    "drawn only where it describes the points. The dotted line is the better of two baselines that need no model: a "
-    "uniform guess of the right length, and always giving the commonest answer."
+    "drawn only where it describes the points. The dotted line is the highest baseline at each depth: a score that "
+    "needs no model."
 )
 
 
@@ -84,15 +85,25 @@ def page(models: Mapping[str, Results]) -> str:
     depths = sorted({int(depth) for results in models.values() for depth in results["by_depth"]})
     parts = [_summary(models)]
     if depths:
-        keys = (
+        keys = [
             f'<span class="key"><span style="color: {colour}">&#9679;</span> {escape(name)}</span>'
             for name, colour in zip(models, cycle(COLOURS))
-        )
+        ]
+        keys += _baseline_key(models)
         plot = _plot(list(models.values()), _Axis(depths[0], depths[-1]))
         parts = [f"<p>{' '.join(keys)}</p>", plot, f'<p class="quiet">{_NOTE}</p>', *parts, _by_depth(models, depths)]
     else:
         parts.append("<p>No prompt was recognised, so depths are unknown. Give the records' <code>--spec</code>.</p>")
     return document("Accuracy by depth", "\n".join(parts))
+
+
+def _baseline_key(models: Mapping[str, Results]) -> list[str]:
+    """The legend of the dotted line, if there is one."""
+    groups = [group for results in models.values() for group in results["by_depth"].values()]
+    names = sorted({best.name for best in map(best_baseline, groups) if best})
+    if not names:
+        return []
+    return [f'<span class="key">&middot;&middot;&middot;&middot; Best baseline: {escape(" or ".join(names))}</span>']
 
 
 def document(title: str, body: str) -> str:
@@ -124,8 +135,10 @@ def _summary(models: Mapping[str, Results]) -> str:
                 f"{results['diagnosis']['left_out']:,}",
             )
         )
-    rows = zip((*titles, "failed or missing, not scored", "of unknown depth"), *cells, strict=True)
-    return Table(("", *models), list(rows)).html()
+    rows = list(zip((*titles, "failed or missing, not scored", "of unknown depth"), *cells, strict=True))
+    for name in dict.fromkeys(name for results in models.values() for name in results["baselines"]):
+        rows.append((f"baseline: {name}", *(percent(results["baselines"].get(name)) for results in models.values())))
+    return Table(("", *models), rows).html()
 
 
 def _by_depth(models: Mapping[str, Results], depths: Sequence[int]) -> str:
@@ -137,8 +150,9 @@ def _by_depth(models: Mapping[str, Results], depths: Sequence[int]) -> str:
                 cells.append("-")
                 continue
             cut_off = f", {group['answers']['cut_off']:,} cut off" if group["answers"]["cut_off"] else ""
+            baselines = "".join(f"; {name} {percent(share)}" for name, share in group["baselines"].items())
             accuracy = _with_interval(group["accuracy"], group["accuracy_interval"])
-            cells.append(f"{accuracy} of {group['num_samples']:,}{cut_off}")
+            cells.append(f"{accuracy} of {group['num_samples']:,}{cut_off}{baselines}")
         rows.append((depth, *cells))
     return Table(("depth", *models), rows).html()
 
@@ -174,7 +188,10 @@ def _series(results: Results, axis: _Axis, shift: float) -> Iterator[str]:
         return f'<polyline points="{points}" fill="none" {style}/>'
 
     baselines = {depth: best.share for depth, group in groups.items() if (best := best_baseline(group))}
-    yield line(list(baselines), list(baselines.values()), 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"')
+    yield line(list(baselines), list(baselines.values()), _DOTTED)
+    if len(baselines) == 1:  # a line through one point cannot be seen
+        ((depth, share),) = baselines.items()
+        yield f'<path d="M{axis.x(depth) - 40} {_y(share)}h80" {_DOTTED}/>'
     if (horizon := results["horizon"]) and horizon["step_error_fits"]:
         places = np.geomspace(depths[0], depths[-1], 120).tolist()
         floors = np.interp(places, depths, guesses).tolist()

@@ -46,6 +46,8 @@ class Scores(SampleScores):
     other_length: int
     guessing: float | None
     commonest_answer_share: float
+    baselines: dict[str, float]
+    """The accuracy of each plugin's baseline."""
     answers: AnswerCounts
     has_reasoning: bool
     spacing_only: int

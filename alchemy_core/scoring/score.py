@@ -15,6 +15,7 @@ from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.atomic import refuse_overwriting, replacing
 from alchemy_core.files.rules import rulebook_for
 from alchemy_core.files.sources import is_spec
+from alchemy_core.judging.baselines import NO_BASELINES, Baselines
 from alchemy_core.judging.chains import searchable
 from alchemy_core.judging.extracting import compile_extract
 from alchemy_core.notations.reading.rulebook import Rulebook
@@ -42,6 +43,7 @@ def score(
     search_depth: int | None = None,
     extract: str | None = None,
     metrics: Sequence[str] = (),
+    baselines: Sequence[str] = (),
 ) -> Results:
     """What `alchemy score --json` prints, for texts in memory. The diagnosis needs the prompts.
 
@@ -52,9 +54,9 @@ def score(
     if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
         raise DataError("predictions, labels and prompts must be lists of one length")
     tables, loader = from_lists(prompts, predictions, labels), Loader(overrides, plugins)
-    measured = _metrics(metrics, loader, spec)
+    measured, answering = _plugins(metrics, baselines, loader, spec)
     rulebook = rulebook_for(loader, spec, split=split)
-    return score_tables(tables, rulebook, search_depth, extract=extract, metrics=measured)
+    return score_tables(tables, rulebook, search_depth, extract=extract, metrics=measured, baselines=answering)
 
 
 def score_file(
@@ -74,19 +76,21 @@ def score_file(
     extract: str | None = None,
     details: StrPath | None = None,
     metrics: Sequence[str] = (),
+    baselines: Sequence[str] = (),
 ) -> Results:
     """What `alchemy score --json` prints.
 
     `gold` is a record file or a spec, which the predictions join by `id_field` or by prompt, or if you say so,
     `by_position`. `split` picks from the spec that is given as `gold` or `spec`.
     Fields may be dotted paths. `extract` is a regular expression whose last match holds the answer, and `details` a
-    file for each output's results. `metrics` names plugins' metrics, beside those that the spec names.
+    file for each output's results. `metrics` and `baselines` name plugins, beside those that the spec names.
     """
     if str(details) == "-":
         raise AlchemyError("--details needs a file, since standard output has the results")
     fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
     loader = Loader(overrides, plugins)
-    measured = _metrics(metrics, loader, gold if gold is not None and is_spec([gold]) else spec)
+    naming = gold if gold is not None and is_spec([gold]) else spec
+    measured, answering = _plugins(metrics, baselines, loader, naming)
     opened = open_predictions(Path(path), fields, loader, gold=gold, spec=spec, split=split, by_position=by_position)
     tables = map(refuse_traces, opened.tables) if label_field == "answer" else opened.tables
     with ExitStack() as stack:
@@ -95,21 +99,36 @@ def score_file(
             inputs = [Path(named) for named in (path, gold, spec) if isinstance(named, str | Path)]
             refuse_overwriting(Path(details), inputs)
             file = stack.enter_context(stack.enter_context(replacing(Path(details))).open("w", encoding="utf-8"))
-        results = score_tables(tables, opened.rulebook, search_depth, file, extract=extract, metrics=measured)
+        results = score_tables(
+            tables, opened.rulebook, search_depth, file, extract=extract, metrics=measured, baselines=answering
+        )
     results["missing"], results["missing_records"] = opened.missing, opened.missing_records
     return results
 
 
-def _metrics(names: Sequence[str], loader: Loader, spec: SpecLike | None) -> list[Metric]:
-    """Those of the spec, and then these."""
-    given = [names] if isinstance(names, str) else names
-    of_spec = [name for variant in loader.variants(spec, need_chains=False) for name in variant.lab.metrics]
-    return list(map(loader.registry.metric, dict.fromkeys([*of_spec, *given])))
+def _plugins(
+    metrics: Sequence[str], baselines: Sequence[str], loader: Loader, spec: SpecLike | None
+) -> tuple[list[Metric], Baselines]:
+    """The metrics and the baselines of the spec, and then these."""
+    labs = [variant.lab for variant in loader.variants(spec, need_chains=False)]
+    metrics = _names(*(lab.metrics for lab in labs), metrics)
+    baselines = _names(*(lab.baselines for lab in labs), baselines)
+    return list(map(loader.registry.metric, metrics)), Baselines.named(baselines, loader.registry)
 
 
-def score_saved(path: Path, rulebook: Rulebook, metrics: Sequence[Metric] = ()) -> Results:
+def _names(*lists: Sequence[str]) -> list[str]:
+    """Each once. One name may stand in place of a list."""
+    found: list[str] = []
+    for names in lists:
+        found += [names] if isinstance(names, str) else names
+    return list(dict.fromkeys(found))
+
+
+def score_saved(
+    path: Path, rulebook: Rulebook, metrics: Sequence[Metric] = (), baselines: Baselines = NO_BASELINES
+) -> Results:
     """The results of a file that has its own labels, under rules that are at hand."""
-    return score_tables(PredictionsFile(path).tables(), rulebook, metrics=metrics)
+    return score_tables(PredictionsFile(path).tables(), rulebook, metrics=metrics, baselines=baselines)
 
 
 def score_tables(
@@ -120,9 +139,10 @@ def score_tables(
     *,
     extract: str | None = None,
     metrics: Sequence[Metric] = (),
+    baselines: Baselines = NO_BASELINES,
 ) -> Results:
     """The results of tables as `scoring.inputs.predictions` describes them."""
-    scorer = Scorer(rulebook, _search_depth(rulebook, search_depth), compile_extract(extract), metrics)
+    scorer = Scorer(rulebook, _search_depth(rulebook, search_depth), compile_extract(extract), metrics, baselines)
     tally = Tally()
     for block in scorer.blocks(tables):
         tally.add(block)

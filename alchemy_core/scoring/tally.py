@@ -57,6 +57,8 @@ class Totals:
     problems_with_reasoning: DistinctProblems | None = None
     """None as long as all records have reasoning."""
     measured: dict[str, float] = field(default_factory=dict)
+    baselines: dict[str, int] = field(default_factory=dict)
+    """The right answers of each."""
     findings: Findings = field(default_factory=Findings)
 
     @classmethod
@@ -80,6 +82,7 @@ class Totals:
             DistinctProblems(keys[places]),
             None if is_all else DistinctProblems(keys[reasoned]),
             {name: float(values[places].sum()) for name, values in block.measured.items()},
+            {name: int(right[places].sum()) for name, right in block.baselines.items()},
         )
 
     @classmethod
@@ -106,6 +109,7 @@ class Totals:
             self.problems_with_reasoning.add(other.problems_with_reasoning or other.problems)
         self.problems.add(other.problems)
         self.measured = {name: self.measured.get(name, 0) + total for name, total in other.measured.items()}
+        self.baselines = {name: self.baselines.get(name, 0) + right for name, right in other.baselines.items()}
         self.findings.add(other.findings)
 
     def scores(self, by_record: ByRecord | None) -> Scores:
@@ -131,6 +135,7 @@ class Totals:
             "other_length": self.other_length,
             "guessing": None if math.isnan(self.guessing) else self.guessing / count,
             "commonest_answer_share": self.commonest.count() / count,
+            "baselines": {name: total / count for name, total in self.baselines.items()},
             "answers": AnswerCounts(right=right, wrong=wrong, unreadable=unreadable, cut_off=cut_off),
             **samples,
             "has_reasoning": bool(self.with_reasoning),

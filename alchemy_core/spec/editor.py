@@ -79,6 +79,7 @@ def _name_plugins_of_records(keys: Schema, registry: Registry) -> None:
 
 def _name_plugins_of_lab(keys: Schema, registry: Registry) -> None:
     _only(keys["metrics"]["items"], registry.metrics)
+    _only(keys["baselines"]["items"], registry.baselines)
     _only(keys["interventions"]["items"], dict.fromkeys([*INTERVENTIONS, *registry.edits]))
     for stage in (keys["training"], keys["finetune"], keys["stages"]["items"]):
         _only(stage["properties"]["objective"], registry.objectives)

@@ -68,6 +68,11 @@ class LabSettings:
     metrics: tuple[str, ...] = key(
         "A list of metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
     )
+    baselines: tuple[str, ...] = key(
+        "A list of your own baselines, whose accuracies are reported for every test split.",
+        implied=(),
+        uniqueItems=True,
+    )
     labels: Mapping[str, str] = key("Your own names for things in the report.", implied={})
     select: tuple[str, ...] = key(
         "A swept key, or a list of them. The report keeps only the values that do best on the validation split.",
@@ -96,6 +101,8 @@ def read_lab(
     lab = read_keys(LabSettings, document, model=ModelSettings.of(model, spaced), stages=stages, select=select)
     unknown = [name for name in lab.metrics if name not in registry.metrics]
     faults.extend((("metrics",), registry.unknown("metric", name)) for name in unknown)
+    unknown = [name for name in lab.baselines if name not in registry.baselines]
+    faults.extend((("baselines",), registry.unknown("baseline", name)) for name in unknown)
     known = [*INTERVENTIONS, *registry.edits]
     for name in (name for name in lab.interventions if name not in known):
         faults.add(("interventions",), f"{quote(name)} is not known; {suggest(name, known)}")

@@ -34,7 +34,7 @@ Overrides: TypeAlias = Mapping[str, Any] | None
 MAX_VARIANTS = 2000
 RECIPE = "recipe"
 """The one key of a sweep that is no key of a spec. Each of its values sets several keys."""
-_NOT_OF_RECORDS = ("training", "finetune", "stages", "metrics")
+_NOT_OF_RECORDS = ("training", "finetune", "stages", "metrics", "baselines")
 
 
 class Loader:

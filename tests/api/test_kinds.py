@@ -37,6 +37,8 @@ def test_a_new_plugin_passes_its_test_and_the_check(alchemy, monkeypatch, tmp_pa
         ("task", "def mine(rng):\n    return Problem(str(random.random()), answer='1')", "mine"),
         ("metric", "def mine(row):\n    return 1 / len(row.output)", "ZeroDivisionError"),
         ("metric", "def mine(row):\n    return random.random()", "two values"),
+        ("baseline", "def mine(problem):\n    return len(problem)", "return the answer as text"),
+        ("baseline", "def mine(problem):\n    return str(random.random())", "two answers"),
         ("objective", "def mine(learner):\n    yield 1", "WeightedTokens"),
         ("architecture", "def mine(vocabulary):\n    return __import__('torch').nn.Embedding(vocabulary, 3)", "mine"),
     ],

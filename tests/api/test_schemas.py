@@ -102,6 +102,7 @@ def test_what_alchemy_reads_passes(specs, keys):
         "task: {name: path}",
         "elements: {source: bracket}",
         "metrics: [lenght]",
+        "baselines: [outermost]",
         "interventions: [slipp]",
         "training: {objective: grp}",
         "stages: [{objective: grpo, reward: answr}]",

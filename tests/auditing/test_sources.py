@@ -68,6 +68,7 @@ def test_a_leak_between_files_under_unknown_rules_is_found(alchemy):
         "unseen_tokens": [],
         "tgc": {"atoms_unseen_at_position": None, "unseen_transformations": None, "unseen_chains": None},
         "replay": {"reasoning": None, "answer": None, "full": None, "method": "exact", "lower_bound": False},
+        "shortcut": {"accuracy": 9 / 21, "place": -1, "token": "word"},  # no token beats always answering 8
         "guessing": {"commonest_answer": None, "commonest_share": None, "copy_share": None},
     }
     out = alchemy(f"{command} --strict", status=1).out

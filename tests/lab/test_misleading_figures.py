@@ -53,7 +53,7 @@ def test_the_baseline_is_the_commonest_answer_where_that_beats_guessing():
 def test_replay_is_the_baseline_of_an_unseen_chain_and_not_of_a_seen_one():
     done = lab.experiment(tiny(test={}, swapped={"chain": "F3 F1"}), "out")
     assert [row["answer_replay_baseline"] for row in done.rows] == [1, 1]
-    assert column(done, "Baseline") == [f"{percent(1 / 16)} (guessing)", "100% (replay)"]
+    assert column(done, "Baseline") == [f"{percent(1 / 4)} (shortcut)", "100% (replay)"]
 
 
 @pytest.mark.parametrize("length", [1, 4])

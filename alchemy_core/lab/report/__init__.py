@@ -59,6 +59,6 @@ def _is_too_full(chart: Chart) -> bool:
 def files_in(folder: Path) -> list[Path]:
     """Those of a report that is there, without any that a user has put beside them."""
     patterns = ("plots/{}.pdf", "plots/{}.png", "tables/{}.md", "tables/{}.tex")
-    stems = (*CAPTIONS, *FAMILIES, *(f"{family}.*" for family in FAMILIES), "results", "outputs")
+    stems = (*CAPTIONS, *FAMILIES, *(f"{family}.*" for family in FAMILIES), "results", "outputs", "baselines")
     names = ("report.html", *(pattern.format(stem) for pattern in patterns for stem in stems))
     return [path for name in names for path in folder.glob(name)]

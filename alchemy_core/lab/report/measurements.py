@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from alchemy_core.comparing.intervals import Interval, of_mean, seed_margin
-from alchemy_core.lab.results.columns import METRIC, groups_in, metric_columns, responses
+from alchemy_core.lab.results.columns import BASELINE, METRIC, baseline_columns, groups_in, metric_columns, responses
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen, deciding
 from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
@@ -106,7 +106,7 @@ class Estimate:
 
 def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
     """A figure that does not exist or does not apply has no row. A variant that `select` dropped shows only why."""
-    kinds = (_of_answers, _of_outputs, _of_metrics, _of_interventions, _of_probes, _of_training)
+    kinds = (_of_answers, _of_outputs, _of_metrics, _of_baselines, _of_interventions, _of_probes, _of_training)
     rows = [row for outcome in chosen(outcomes) for rows_of in kinds for row in rows_of(outcome)]
     return rows + [row for outcome in deciding(outcomes) for row in _of_selection(outcome)]
 
@@ -172,6 +172,20 @@ def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
 def _of_metrics(outcome: SplitOutcome) -> Iterator[Measurement]:
     for figure, mean in metric_columns(outcome.scores).items():
         yield Measurement(outcome, figure, mean)
+
+
+def _of_baselines(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """All that are known, of which the other figures carry only the highest."""
+    scores, replay = outcome.scores, outcome.replay("answer")
+    found = {
+        f"{BASELINE}guessing": scores["guessing"],
+        f"{BASELINE}commonest answer": scores["commonest_answer_share"],
+        f"{BASELINE}replay": replay.share if replay else None,
+        **baseline_columns(scores),
+    }
+    for figure, share in found.items():
+        if share is not None:
+            yield Measurement(outcome, figure, share)
 
 
 def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from alchemy_core.auditing.results import scenario_legend
+from alchemy_core.auditing.results import describe_place, scenario_legend
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
@@ -20,7 +20,9 @@ from alchemy_core.lab.report.measurements import (
     measurements,
     only,
 )
+from alchemy_core.lab.results.columns import BASELINE
 from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.scoring.baselines import SHORTCUT
 from alchemy_core.tables import Table
 from alchemy_core.wording import decimal, percent
 
@@ -80,6 +82,7 @@ def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
         "results": _results(last, places, _headline(labels)),
         "outputs": _pivot(last, places, outputs + _means(labels, "edit_distance", "corpus_bleu")),
         "metrics": _pivot(last, places, _metrics(last, labels)),
+        "baselines": _baselines(last, places, labels),
         "pass_at_k": _pivot(last, [*places, by_place("k")], samples),
         "interventions": _interventions(last, labels, places, shares),
         "probes": _pivot(last, [*places, dimensions.PROBED_STEP, by_place("Layer")], probed),
@@ -100,7 +103,28 @@ def _results(rows: Sequence[Measurement], places: Sequence[Dimension], columns: 
     table = _pivot(rows, [*places, Dimension("Scenario", _scenario), *overlaps], columns)
     legend = scenario_legend(_scenario(row).partition(",")[0] for row in only(rows, "accuracy"))
     legend += [f"{dimension.title}: {_OVERLAPS[dimension]}." for dimension in overlaps]
-    return replace(table, notes=[*legend, *table.notes])
+    return replace(table, notes=[*legend, *_shortcut_legend(rows), *table.notes])
+
+
+def _shortcut_legend(rows: Sequence[Measurement]) -> list[str]:
+    """Where it is the highest baseline."""
+    leading = (row.outcome for row in only(rows, "accuracy") if row.baseline and row.baseline.name == SHORTCUT)
+    places = dict.fromkeys(describe_place(outcome.shortcut) for outcome in leading if outcome.shortcut)
+    return [f"Shortcut: looking the answer up in training by {' or '.join(places)} of the prompt."] if places else []
+
+
+def _baselines(rows: Sequence[Measurement], places: Sequence[Dimension], labels: Labels) -> Table:
+    """The accuracy beside each baseline."""
+
+    def place(row: Measurement) -> str:
+        return describe_place(row.outcome.shortcut) if row.outcome.shortcut else _ABSENT
+
+    columns = [
+        Column(figure.removeprefix(BASELINE), figure, lambda estimate: percent(estimate.mean))
+        for figure in figures_in(rows, BASELINE)
+    ]
+    accuracy, _ = _with_interval(labels.figure("accuracy"), "accuracy")
+    return _pivot(rows, [*places, Dimension("Place of the shortcut", place)], [accuracy, *columns])
 
 
 def _interventions(

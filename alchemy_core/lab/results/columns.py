@@ -16,6 +16,8 @@ Row: TypeAlias = dict[str, str | float | None]
 
 METRIC = "metrics."
 """Begins the column of a plugin's metric, which may have the name of any other."""
+BASELINE = "baselines."
+"""Begins the column of a plugin's baseline, or of the shortcut."""
 _PREFIXES: dict[Part, str] = {"full": "", "reasoning": "reasoning_", "answer": "answer_"}
 
 
@@ -90,6 +92,10 @@ def report_columns(scores: Scores, replay: Baseline | None = None) -> Row:
 
 def metric_columns(scores: Scores) -> dict[str, float]:
     return {f"{METRIC}{name}": mean for name, mean in scores["metrics"].items()}
+
+
+def baseline_columns(scores: Scores) -> dict[str, float]:
+    return {f"{BASELINE}{name}": share for name, share in scores["baselines"].items()}
 
 
 def horizon_columns(scores: Results, expected: Sequence[str] = ()) -> Row:

@@ -8,7 +8,15 @@ from functools import partial
 from pathlib import Path
 
 from alchemy_core.files.atomic import write_text
-from alchemy_core.lab.results.columns import Row, answer_columns, groups_in, intervention_rows, metric_columns, tag_of
+from alchemy_core.lab.results.columns import (
+    Row,
+    answer_columns,
+    baseline_columns,
+    groups_in,
+    intervention_rows,
+    metric_columns,
+    tag_of,
+)
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
 
@@ -69,7 +77,7 @@ def _group_rows(family: str, outcome: SplitOutcome) -> list[Row]:
             row: Row = {tag_of(grouping): value} if grouping == family else {"tag": tag_of(grouping), "value": value}
             for columns in (outcome.output_columns, answer_columns, outcome.report_columns, metric_columns):
                 row |= columns(scores)
-            rows.append(row | {"problems": scores["problems"]})
+            rows.append(row | {"problems": scores["problems"]} | baseline_columns(scores))
     return rows
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from alchemy_core.api.objectives import Teacher
-from alchemy_core.auditing.results import Audit
+from alchemy_core.auditing.results import Audit, Shortcut, describe_place
 from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.results.replay import Part, replay_baseline
@@ -130,9 +130,9 @@ class SplitOutcome:
     split: str
     predictions: Path
     scores: Results = field(repr=False)
-    """What `alchemy score --json` prints."""
+    """What `alchemy score --json` prints, with `shortcut` among the baselines."""
     audit: Audit = field(repr=False)
-    """What `alchemy audit --json` prints for this split, against all that was trained on so far."""
+    """What `alchemy audit --json` prints for this split, against all that was trained on so far, but for `shortcut`."""
     shown: Audit = field(repr=False)
     """The audit against only the stages that showed labels: a chain that was only practised cannot be replayed."""
     interventions: Mapping[str, InterventionSummary] = field(default_factory=dict, repr=False)
@@ -147,6 +147,8 @@ class SplitOutcome:
     """The records that are in no figure, since training's traces show their problems."""
     has_edited_labels: bool = False
     """Then nothing compares an output with its label."""
+    shortcut: Shortcut | None = None
+    """On the records that count."""
 
     @property
     def variant(self) -> str:
@@ -259,6 +261,8 @@ class SplitOutcome:
             "train_problems": stage.problems,
             **{f"{kind}_predictions": self._relative(path) for kind, path in self.intervened.items()},
             **columns.metric_columns(self.scores),
+            **columns.baseline_columns(self.scores),
+            "shortcut_place": describe_place(self.shortcut) if self.shortcut else None,
         }
 
 
