@@ -34,9 +34,9 @@ EXPLAINED_IN = {
     "lab.md": "files stages finetune select",
     "models.md": "model",
     "objectives.md": "objective rehearse",
-    "scoring.md": "interventions metrics",
+    "scoring.md": "interventions metrics baselines",
     "inside.md": "probes",
-    "reports.md": "labels baselines",
+    "reports.md": "labels",
 }
 COMMANDS_INTRODUCTION = """# Commands
 

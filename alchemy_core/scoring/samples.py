@@ -32,6 +32,7 @@ class ByRecord(NamedTuple):
 
     accuracy: float
     strict_accuracy: float
+    baselines: dict[str, float]
     scores: SampleScores
 
 
@@ -41,6 +42,7 @@ class _Records:
     accuracy: Floats
     strict_accuracy: Floats
     guessing: Floats
+    baselines: dict[str, Mask]
     majority: Floats
     passes: dict[int, Floats]
 
@@ -54,7 +56,9 @@ class _Records:
             guessing_at_k={str(k): _any_of(k, guessing[has]) for k, has in enough.items()},
             majority_accuracy=float(self.majority[picked].mean()),
         )
-        return ByRecord(float(self.accuracy[picked].mean()), float(self.strict_accuracy[picked].mean()), scores)
+        baselines = {name: float(right[picked].mean()) for name, right in self.baselines.items()}
+        accuracy = float(self.accuracy[picked].mean())
+        return ByRecord(accuracy, float(self.strict_accuracy[picked].mean()), baselines, scores)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ class Samples:
 
     def __init__(self) -> None:
         self._blocks: list[_Outputs] = []
+        self._baselines: dict[str, list[Mask]] = {}
         self._values: dict[TagValue, int] = {}
         self._tags: list[dict[str, Numbers]] = []
         """For each block and tag, the number of each row's value, or -1."""
@@ -85,6 +90,8 @@ class Samples:
         for name, (values, which) in judged.tags.items():
             numbers = [self._values.setdefault(value, len(self._values)) for value in values]
             self._tags[-1][name] = np.array([*numbers, -1])[which]
+        for name, right in block.baselines.items():
+            self._baselines.setdefault(name, []).append(right)
         votes = ~columns.is_empty(judged.read)
         self._blocks.append(_Outputs(records, answers, votes, judged.right, judged.strictly_right, judged.chances))
 
@@ -102,6 +109,7 @@ class Samples:
             accuracy=rights / counts,
             strict_accuracy=np.bincount(owners, outputs.strictly_right) / counts,
             guessing=outputs.guessing[first],
+            baselines={name: np.concatenate(blocks)[first] for name, blocks in self._baselines.items()},
             majority=_majority(owners[votes], outputs.answer[votes], outputs.right[votes], len(counts)),
             passes={k: pass_at(k, counts, rights) for k in (*(k for k in _USUAL_K if k < most), most)},
         )

@@ -115,8 +115,9 @@ class Totals:
     def scores(self, by_record: ByRecord | None) -> Scores:
         right, wrong, unreadable, cut_off = self.verdicts.tolist()
         count, reasoned = right + wrong + unreadable + cut_off, self.with_reasoning
-        by_output = ByRecord(right / count, self.strictly_right / count, SampleScores())
-        accuracy, strict_accuracy, samples = by_record or by_output
+        baselines = {name: total / count for name, total in self.baselines.items()}
+        by_output = ByRecord(right / count, self.strictly_right / count, baselines, SampleScores())
+        accuracy, strict_accuracy, baselines, samples = by_record or by_output
         # Outputs for one problem tend to agree, so they count as one trial.
         problems, trials = self.problems.count()
         trials = min(trials, samples.get("records", count))
@@ -135,7 +136,7 @@ class Totals:
             "other_length": self.other_length,
             "guessing": None if math.isnan(self.guessing) else self.guessing / count,
             "commonest_answer_share": self.commonest.count() / count,
-            "baselines": {name: total / count for name, total in self.baselines.items()},
+            "baselines": baselines,
             "answers": AnswerCounts(right=right, wrong=wrong, unreadable=unreadable, cut_off=cut_off),
             **samples,
             "has_reasoning": bool(self.with_reasoning),

@@ -125,6 +125,14 @@ def test_a_failing_baseline_names_its_line_and_the_problem(alchemy, write, recor
     assert not Path("d.jsonl").exists()
 
 
+def test_a_record_counts_once_however_many_samples_it_has(records):
+    rows = [{"prompt": "1 + 0", "label": "1", "sample": sample} for sample in range(3)]
+    rows.append({"prompt": "1 + 1", "label": "2", "sample": 0})
+    write_rows("p.jsonl", [row | {"predict": "1"} for row in rows])
+    scores = alchemy_core.score_file("p.jsonl", plugins="sums.py", baselines=["first"])
+    assert scores["baselines"]["first"] == scores["accuracy"] == 0.5
+
+
 def test_a_baseline_needs_prompts(records):
     with pytest.raises(DataError, match="needs each row's prompt"):
         alchemy_core.score(["1"], ["1"], plugins="sums.py", baselines=["first"])
