@@ -63,7 +63,8 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> Numbers:
 
 
 def mask(column: pa.Array | pa.ChunkedArray) -> Mask:
-    return numbers(column).astype(bool)
+    """A boolean column without nulls."""
+    return np.from_dlpack(whole(column).cast(pa.uint8())).astype(bool) if len(column) else np.empty(0, bool)
 
 
 def is_empty(texts: pa.Array | pa.ChunkedArray) -> Mask:

@@ -56,7 +56,9 @@ class Tokens:
 
 
 def tokenize(texts: pa.Array | pa.ChunkedArray) -> Tokens:
-    lists = pc.utf8_split_whitespace(columns.whole(texts))
+    texts = columns.whole(texts)
+    split = pc.ascii_split_whitespace if _is_printable_ascii(texts) else pc.utf8_split_whitespace  # the first is quicker
+    lists = split(texts)
     coded = lists.values.dictionary_encode()
     tokens = Tokens(coded.dictionary.to_pylist(), columns.numbers(coded.indices), columns.numbers(lists.offsets))
     if "" not in tokens.words:
@@ -100,11 +102,15 @@ def same_tokens(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.Chunked
 
 
 def _single_spaced(texts: pa.Array) -> pa.Array:
-    data = columns.text_bytes(columns.whole(texts))
-    is_space = data == ord(" ")
-    if data.min(initial=127) >= ord(" ") and data.max(initial=0) < 127 and not (is_space[1:] & is_space[:-1]).any():
+    is_space = columns.text_bytes(columns.whole(texts)) == ord(" ")
+    if _is_printable_ascii(texts) and not (is_space[1:] & is_space[:-1]).any():
         return pc.ascii_trim_whitespace(texts)  # the usual case, and far quicker
     return pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), columns.scalar(" "))
+
+
+def _is_printable_ascii(texts: pa.Array) -> bool:
+    data = columns.text_bytes(columns.whole(texts))
+    return bool(data.min(initial=127) >= ord(" ") and data.max(initial=0) < 127)
 
 
 def next_flagged(flags: Mask) -> Numbers:

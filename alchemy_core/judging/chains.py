@@ -119,6 +119,8 @@ class ChainSolution:
             return {}
         answers = self.as_rows(outputs.read)
         is_wrong &= rows.lengths(answers) > 0
+        if not is_wrong.any():
+            return {}
         engine, explained = self.codec.engine, {}
         names = searchable(self.codec, search.transformations)
         elements = self.trace.problems.elements[is_wrong]
@@ -206,9 +208,14 @@ def _search(
     engine: Engine, names: Sequence[str], elements: Rows, answers: Rows, chain: Chain, depth: int
 ) -> Iterator[tuple[Chain, Mask]]:
     """Every chain of these transformations that begins with `chain` and gives some of the answers."""
-    if (hits := rows.equal(elements, answers)).any():
+    if not elements.size:  # a primitive has refused them all
+        return
+    hits = elements[:, 0] == answers[:, 0]  # which rules most rows out at little cost
+    candidates = np.flatnonzero(hits)
+    hits[candidates] = rows.equal(elements.take(candidates, axis=0), answers.take(candidates, axis=0))
+    if hits.any():
         yield chain, hits
-    if len(chain) == depth or not len(elements):
+    if len(chain) == depth:
         return
     for name in names:
         # An element far longer than any answer explains none, and would only fill the memory.

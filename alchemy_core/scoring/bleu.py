@@ -102,10 +102,9 @@ def possible(counts: Numbers) -> Numbers:
     return ngrams
 
 
-def sentence_bleu(tokens: Tokens, identical: Mask) -> Floats:
+def sentence_bleu(tokens: Tokens, matches: Numbers) -> Floats:
     """NLTK's `sentence_bleu` with smoothing method 1, which counts an order with no match as a tenth."""
     predicted, wanted = np.split(tokens.counts, 2)
-    matches = clipped_matches(tokens, identical)
     precisions = np.where(matches > 0, matches, 0.1) / np.maximum(possible(predicted), 1)
     brevity = np.minimum(0, 1 - wanted / np.maximum(predicted, 1))
     return np.where(matches[0] > 0, np.exp(brevity + np.log(precisions).mean(axis=0)), 0.0)
@@ -120,9 +119,12 @@ def corpus_bleu(matches: Sequence[float], totals: Sequence[float], label_tokens:
 
 
 def as_13a(tokens: Tokens) -> Tokens:
-    """Split words further, as the 13a tokenizer does: `[F1]` is three tokens."""
+    """Split words further, as the 13a tokenizer does: `[F1]` is three tokens. If none changes, these same tokens."""
+    split = [[word] if word.isalnum() else _tokenizer()(word).split() for word in tokens.words]
+    changes = np.array([pieces != [word] for word, pieces in zip(tokens.words, split, strict=True)], bool)
+    if not changes.take(tokens.codes).any():
+        return tokens
     numbers: dict[str, int] = {}
-    split = ([word] if word.isalnum() else _tokenizer()(word).split() for word in tokens.words)
     pieces = [[numbers.setdefault(piece, len(numbers)) for piece in word] for word in split]
     return Tokens(list(numbers), *tokens.respelled(pieces))
 

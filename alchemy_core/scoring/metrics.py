@@ -120,13 +120,17 @@ def _measure(predicted: pa.Array, wanted: pa.Array, tokens: Tokens) -> Figures:
         unequal = [columns.take(texts, ~same).to_pylist() for texts in (predicted, wanted)]
         distance[~same] = cpdist(*unequal, scorer=Levenshtein.normalized_distance, dtype=np.float64)
     both = pa.concat_arrays([predicted, wanted])
-    scores = np.stack([same, distance, bleu.sentence_bleu(tokens, same)])
+    matches = bleu.clipped_matches(tokens, same)
+    scores = np.stack([same, distance, bleu.sentence_bleu(tokens, matches)])
     label_words = tokens.counts[len(same) :]
+
+    joined = tokens
     if b"-\n" in columns.text_bytes(both).tobytes():  # 13a joins words that are hyphenated across lines
-        tokens = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))
-    fine = bleu.as_13a(tokens)
+        joined = tokenize(pc.replace_substring(pc.utf8_rtrim_whitespace(both), "-\n", ""))
+    fine = bleu.as_13a(joined)
+    if fine is not tokens:
+        matches = bleu.clipped_matches(fine, same)
     counts, label_tokens = np.split(fine.counts, 2)
-    matches = bleu.clipped_matches(fine, same)
     return Figures(scores, np.square(scores), label_words, label_tokens, matches, bleu.possible(counts))
 
 
