@@ -15,6 +15,7 @@ from alchemy_core.judging.outputs import Outputs
 
 NONE = -1
 """Stands for an output that is of none of an enumeration's kinds."""
+_AFTER_ALL_STEPS = 2**31
 
 
 class FourWay(IntEnum):
@@ -122,8 +123,14 @@ class Steps:
 
     @property
     def fit(self) -> Numbers:
-        """Higher for a better reading. Of two ways to write a split's records, an output is held to the better one."""
-        return np.asarray(4 * self.in_form + 2 * self.reasoning_right + self.may_leave_out)
+        """Higher for a better reading: in form, then with right reasoning, then with a later first wrong step.
+
+        Of two ways to write a split's records, an output is held to the better one.
+        """
+        first_wrong = np.array(self.numbers)[self.first_wrong.argmax(axis=0)]
+        lateness = np.where(self.first_wrong.any(axis=0) & ~self.reasoning_right, first_wrong, _AFTER_ALL_STEPS)
+        is_sound = self.in_form.astype(np.int64) + self.reasoning_right
+        return np.asarray(2 * (is_sound * (_AFTER_ALL_STEPS + 1) + lateness) + self.may_leave_out)
 
     @cached_property
     def four_way(self) -> Numbers:

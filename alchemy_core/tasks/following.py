@@ -61,12 +61,16 @@ def rules_for(engine: TaskEngine, posed: Posed) -> TaskRules:
 
 
 def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_skip: bool = False) -> Walk:
-    """Always going on from the output's own last step. With `may_skip`, a later true step stands after a gap.
+    """Always going on from the output's own last step. The walk ends at a step that cannot be read.
 
-    The walk ends at a step that cannot be read.
+    With `may_skip`, in an output with fewer steps than the record, a later true step stands after a gap.
     """
-    true_steps, steps = {*posed.problem.steps}, list[Followed]()
-    pending, has_strayed, has_previous = list(posed.problem.steps) if may_skip else [], False, True
+    true_steps = {*posed.problem.steps}
+    has_gaps = may_skip and len(shown) < len(posed.problem.steps)
+    pending = list(posed.problem.steps) if has_gaps else []
+    steps: list[Followed] = []
+    has_strayed = has_fault = False
+    has_previous = True
     later = iter(pending)
     is_in_order = all(step.text in later for step in shown)
     with engine.blaming(posed.problem.text, [step.text for step in shown]):
@@ -75,7 +79,7 @@ def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_
             if text in pending:
                 steps += [Followed() for _ in _skip_to(rules, text, pending, is_in_order)]
             was_wrong = taken_back is not None and _fault(rules, taken_back) is not None
-            fault = _take(rules, text, has_strayed)
+            fault = _take(rules, text, has_fault)
             if fault == _NO_WAY_ON:
                 steps.append(Followed(shown=True, right=text in true_steps, retried=taken_back is not None))
                 continue
@@ -89,6 +93,7 @@ def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_
             if fault == UNREADABLE:
                 return Walk(steps, None)
             has_strayed |= not right and fault != "needless"
+            has_fault |= not right
             has_previous = right or engine.task.rules is not None
         answer = None
         with suppress(ValueError):  # a mistake may lead to a state that has no way on
@@ -133,10 +138,10 @@ def _fault(rules: TaskRules, step: str) -> str | None:
         return UNREADABLE
 
 
-def _take(rules: TaskRules, step: str, has_strayed: bool) -> str | None:
+def _take(rules: TaskRules, step: str, after_fault: bool) -> str | None:
     """Returns its fault. After a mistake, the rules may be able to read a step, but not to say what should come."""
     fault = _fault(rules, step)
-    if fault == UNREADABLE and not has_strayed:
+    if fault == UNREADABLE and not after_fault:
         return UNREADABLE
     try:
         rules.take(step)

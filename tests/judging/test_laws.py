@@ -62,6 +62,9 @@ class ChainRecord:
         pairs = [*((step, narration.elements[step]) for step in shown), (trace.depth, narration.answer)]
         return next((step for step, told in pairs if self._words(told) != self._words(trace.states[step])), None)
 
+    def begins_another_way(self, output):
+        return False
+
     def with_a_mistake(self, turn):
         """The number of the wrong step, whether it is the answer, and the output."""
         trace, narration = self.trace, truthful(self.trace)
@@ -97,6 +100,15 @@ class TaskRecord:
         shown = self.row["reasoning"].split(" <think> ")
         pairs = enumerate(zip(shown, self.posed.problem.steps, strict=False), 1)
         return next((number for number, (told, true) in pairs if told != true), None)
+
+    def begins_another_way(self, output):
+        """A wrong first step of one walk may be the right one of another, if the spec has both."""
+        problem, choices = self.posed.problem, self.engine.rule_choices
+        if len(choices) < 2:
+            return False
+        first = output.split(" <think> ")[0].split(" <answer> ")[0]
+        ways = [self.engine.solve_if_possible(problem.text, choice) for choice in choices]
+        return first not in problem.steps[:1] and any(first in way.steps[:1] for way in ways if way)
 
     def with_a_mistake(self, turn):
         problem, shows = self.posed.problem, self.engine.settings.shows
@@ -177,6 +189,13 @@ def cases(spec):
     return found
 
 
+def assert_first_wrong(row, record, step):
+    if record.begins_another_way(row["predict"]):
+        assert row["diagnosis"]["first_wrong_step"] != 1
+    else:
+        assert row["diagnosis"]["first_wrong_step"] == step
+
+
 def test_most_random_specs_are_accepted():
     assert sum(bool(cases(any_spec(random.Random(seed)))) for seed in range(12)) >= 8
 
@@ -199,7 +218,8 @@ def test_a_records_own_output_is_right(spec):
             if record.is_swapped:
                 continue
             found, wrong_step = row["diagnosis"], record.first_wrong_step
-            assert (found["in_form"], found["malformed"], found["first_wrong_step"]) == (True, None, wrong_step)
+            assert (found["in_form"], found["malformed"]) == (True, None)
+            assert_first_wrong(row, record, wrong_step)
             if wrong_step is None:
                 assert (found["errors"], earned[2]) == (None, 1)
                 assert found["four_way"] == ("both_right" if written["reasoning"] else None)
@@ -211,10 +231,10 @@ def test_one_wrong_step_is_first_wrong_at_that_step(spec, turn):
     for case in cases(spec):
         mistakes = [record.with_a_mistake(number) for number, record in enumerate(case.records, turn)]
         details = case.details([output for _, _, output in mistakes], gold=spec)
-        for row, (step, is_the_answer, _) in zip(details, mistakes, strict=True):
+        for row, record, (step, is_the_answer, _) in zip(details, case.records, mistakes, strict=True):
             note(row)
             if not row["judged_by_label"]:
-                assert row["diagnosis"]["first_wrong_step"] == step
+                assert_first_wrong(row, record, step)
                 assert row["verdict"] == ("wrong" if is_the_answer else "right")
 
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 import oracle
-from alchemy_core import AlchemyError, DataError, Problem, Reward, load, score, task
-from helpers import write_rows
+from alchemy_core import AlchemyError, DataError, Problem, Reward, load, score, score_file, task
+from helpers import read_rows, write_rows
 
 ROW = oracle.record("ABCD", ["F1", "F2"])
 
@@ -154,3 +154,28 @@ def test_guessing_is_null_where_a_task_does_not_say():
     prompts, outputs, _ = columns_of(spec, plugins=[counting])
     results = score(outputs, outputs, prompts, spec=spec, plugins=[counting])
     assert (results["accuracy"], results["guessing"], results["horizon"]["step_error"]) == (1, None, None)
+
+
+STAR = "n h , u n , e i , p e , s p , s u ; s i ? [paths] <think>"
+
+
+def diagnosis_of(output, spec):
+    write_rows("p.jsonl", [{"prompt": STAR, "predict": output, "label": "s p e i"}])
+    score_file("p.jsonl", spec={**spec, "size": 5}, details="details.jsonl")
+    return read_rows("details.jsonl")[0]["diagnosis"]
+
+
+def test_of_two_walks_an_output_is_held_to_the_one_that_it_follows_longer():
+    spec = {"task": {"name": "paths", "walk": ["backward", "search"]}}
+    assert diagnosis_of("s <think> p <think> n <think> i <answer> s p e i", spec)["first_wrong_step"] == 3
+    assert diagnosis_of("i <think> n <think> p <think> s <answer> s p e i", spec)["first_wrong_step"] == 2
+
+
+def test_an_output_with_as_many_steps_as_the_record_has_skipped_none():
+    spec = {"task": {"name": "paths"}, "edits": {"mode": "skip", "p": 0.3}}
+    assert diagnosis_of("s <think> e <think> p <think> s <answer> s p e i", spec)["first_wrong_step"] == 1
+
+
+def test_steps_past_the_goal_are_read():
+    found = diagnosis_of("i <think> e <think> p <think> s <think> p <think> s <answer> s p e i", {"task": "paths"})
+    assert (found["in_form"], found["first_wrong_step"]) == (True, 5)
