@@ -57,8 +57,8 @@ class Tokens:
 
 def tokenize(texts: pa.Array | pa.ChunkedArray) -> Tokens:
     texts = columns.whole(texts)
-    split = pc.ascii_split_whitespace if _is_printable_ascii(texts) else pc.utf8_split_whitespace  # the first is quicker
-    lists = split(texts)
+    is_simple = _is_printable_ascii(texts)  # which is quicker to split
+    lists = pc.ascii_split_whitespace(texts) if is_simple else pc.utf8_split_whitespace(texts)
     coded = lists.values.dictionary_encode()
     tokens = Tokens(coded.dictionary.to_pylist(), columns.numbers(coded.indices), columns.numbers(lists.offsets))
     if "" not in tokens.words:

@@ -192,12 +192,13 @@ def _print_samples(results: Results) -> None:
 
 def _print_diagnosis(results: Results) -> None:
     diagnosis = results["diagnosis"]
-    if diagnosis["not_in_form"] and results["has_reasoning"]:
+    has_steps = results["has_reasoning"] or any(diagnosis["four_way"].values())  # a label may be the answer alone
+    if diagnosis["not_in_form"]:
         outputs = plural(diagnosis["not_in_form"], "output")
-        tell(f"\nThe steps of {outputs} are not judged, as they are not in the labels' form.")
+        tell(f"\nThe steps of {outputs} are not judged, as they are not in the template's form.")
     if diagnosis["steps"]:
         say()
-        if results["has_reasoning"]:
+        if has_steps:
             _print_steps(diagnosis["steps"])
             if not results["intervention"]:
                 say("To test whether the model uses its steps, run `alchemy predict` with --intervene.")

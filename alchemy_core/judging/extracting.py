@@ -153,7 +153,9 @@ class _Reply:
     def _unless_corrected(self, declaration: _Declaration) -> Extracted | None:
         text, stated = self._text, declaration.stated
         if correction := phrases.CORRECTION.search(text, stated.end):
-            later = _Reply(text[correction.end() :], self._kind).answer()
+            rest = text[correction.end() :]
+            only_checks = phrases.ONLY_CHECKS.match(rest) and not phrases.CORRECTION.search(rest)
+            later = _Reply(rest, self._kind).answer(may_guess=not only_checks)
             if later and later.answer and later.answer != stated.answer:
                 return later
         if phrases.WITHDRAWN.match(text, stated.end):
@@ -223,18 +225,23 @@ class _Reply:
             if _is_firm(cue, text) != firm:
                 continue
             stated = clause_at(text, cue.end(), stop, self._kind, is_declared=True)
-            said = text[stated.start : stated.end].strip()
             before = text[max(0, cue.start() - _CONTEXT) : cue.start()]
             is_heading = cue["heading"] and phrases.LINE_START.search(before)
-            is_remark = said in phrases.REMARKS or (said.islower() and self._kind.is_prose(said))
             if stated.answer is None:
                 if firm and (is_heading or not phrases.ORDINARY_WORDS.match(text, cue.end())):
                     yield _Declaration(cue.start(), stated._replace(end=stop) if is_heading else stated)
-            elif is_remark and not is_heading and "final" not in cue[0].lower():
+            elif phrases.DENIES.search(before):
+                remarks.append(_Declaration(cue.start(), stated._replace(has_rival=True)))
+            elif self._is_remark(before, stated) and not is_heading and "final" not in cue[0].lower():
                 remarks.append(_Declaration(cue.start(), stated))
             else:
                 yield _Declaration(cue.start(), stated)
         yield from remarks
+
+    def _is_remark(self, before: str, stated: Stated) -> bool:
+        said = self._text[stated.start : stated.end].strip()
+        is_english = said.islower() and (self._kind.is_prose(said) or not self._kind.read(said))
+        return is_english or said in phrases.REMARKS or bool(phrases.POINTS_BACK.search(before))
 
 
 def _is_firm(cue: re.Match[str], text: str) -> bool:

@@ -11,23 +11,33 @@ from decimal import Decimal
 from typing import Protocol
 
 from alchemy_core.judging.atoms import atoms_kind
-from alchemy_core.judging.markup import undressed, unwrapped, with_slashes
-from alchemy_core.judging.phrases import LAST_AND
+from alchemy_core.judging.markup import as_plain_formula, undressed, unwrapped, with_slashes
+from alchemy_core.judging.phrases import ASIDE, LAST_AND
 from alchemy_core.notations.reading.answers import AnswerForm
 
 _NUMERAL = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})++|[1-9]\d*+|0)(?:\.\d++)?|\.\d++)"
 """With leading zeros, digits are a string, such as one of bits, and no number."""
-_NOT_UNITS = "hundred|thousand|[mb]illion|dozen|squared|cubed|factorial|pi|or|and|not"
+_NOT_UNITS = (
+    "hundred|thousand|[a-z]{1,8}illion|dozen|half|halve|third|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)th"
+    "|point(?= )|below|plus|minus|squared|cubed|factorial|pi|[xyz]{2,3}|ab|or|and|not"
+)
 _NUMBER = re.compile(_NUMERAL)
 _QUANTITY = re.compile(
     rf"[\u20ac\u00a3]?(?P<numeral>{_NUMERAL})(?:/(?P<divisor>[1-9]\d{{0,20}}))?"
     rf"(?:\s*+\\?[pb]?mod(?:ulo)?\s*+\d++|\s*+(?:\\?%|\u00b0|\^\\circ)|(?:\s++(?!(?:{_NOT_UNITS})s?\b)[a-z/]{{2,}}){{1,4}})?",
     re.IGNORECASE,
 )
+_NOT_ONE_NUMBER = re.compile(r"\d[(){}\[\]]++\d|\d!\s*+\Z")
+"""A product such as `2(4)`, or a factorial."""
 _OTHER_DIGITS = re.compile(r"[-+]?\d[-+*/^:.,\d ]*+")
 _WORD = r"-?\w(?:[\w'\u2019&-]|\.(?=\w))*+"
 _WORDS = re.compile(rf"{_WORD}(?:(?:, ?+| ){_WORD})*+")
 _BETWEEN_WORDS = re.compile(r"(?:->|[\s,;|\u2192]|(?<=\D\s)-(?=\s)|(?<=[^\W\d])-(?=[^\W\d]))++")
+_FORMULA = re.compile(r"[a-z]-\d|\d-\d*+[a-z]|\b[a-z]-[a-z]\b")
+"""Here a hyphen is a minus."""
+_CHOICE = re.compile(r"\([A-Z]\)")
+_CHOSEN = re.compile(r"(?:(?i:option|choice) )?(?:\(([A-Za-z])\)|([A-Z])(?:\)|[.:]?\Z))")
+_AROUND_A_CHOICE = re.compile(r"\\(?:text\w{0,3}|math\w{2,3})\b|\\[()]|[*_`$\"{}]")
 _TOKEN = re.compile(r"\w+|\S")
 _CLASSES = (string.ascii_uppercase, string.ascii_lowercase, string.digits, "()[]{}<>")
 
@@ -64,6 +74,8 @@ class NumberKind:
 
     def read(self, text: str) -> str | None:
         text = re.sub(r"(?<=\d)\\,(?=\d{3}\b)", ",", text).replace("\u2212", "-")
+        if _NOT_ONE_NUMBER.search(with_slashes(text)):
+            return None
         bare = undressed(text).rstrip(".!").rstrip()
         if quantity := _QUANTITY.fullmatch(bare):
             return _value(quantity["numeral"], quantity["divisor"])
@@ -108,7 +120,7 @@ class WordsKind:
         return None if answer and self.is_single and " " in answer else answer
 
     def read_declared(self, text: str) -> str | None:
-        bare = undressed(text).rstrip(".!")
+        bare = undressed(ASIDE.sub("", text)).rstrip(".!")
         if "," in bare:
             bare = LAST_AND.sub(", ", bare)
         words = _BETWEEN_WORDS.sub(" ", bare).strip()
@@ -132,13 +144,14 @@ class TextKind:
     """Any text. White space matters only where it parts two words, and where both texts have several lines."""
 
     has_lines: bool
+    has_brackets: bool = True
 
     def exact(self, text: str) -> str | None:
         is_bare = "</answer>" not in text and (self.has_lines or "\n" not in text)
-        return self.read(text) if is_bare else None
+        return (unwrapped(text) or None) if is_bare else None
 
     def read(self, text: str) -> str | None:
-        return unwrapped(text) or None
+        return unwrapped(text if self.has_brackets else ASIDE.sub("", text)) or None
 
     read_declared = read
 
@@ -152,8 +165,38 @@ class TextKind:
         return " ".join(given) == " ".join(wanted)
 
 
+class ChoiceKind:
+    """The letter of an option, as in `(B)`. Where it is declared, the option's text may follow it."""
+
+    has_lines = False
+
+    def exact(self, text: str) -> str | None:
+        return text if _CHOICE.fullmatch(text) else None
+
+    def read(self, text: str) -> str | None:
+        choice, rest = _chosen(text)
+        return None if rest.strip(".! ") else choice
+
+    def read_declared(self, text: str) -> str | None:
+        choice, rest = _chosen(text)
+        return None if _CHOICE.search(rest) else choice
+
+    def is_prose(self, text: str) -> bool:
+        return False
+
+    def same(self, answer: str, truth: str) -> bool:
+        return answer == truth
+
+
+def _chosen(text: str) -> tuple[str | None, str]:
+    """The choice that a text begins with, and the rest of it."""
+    bare = _AROUND_A_CHOICE.sub("", text).strip()
+    found = _CHOSEN.match(bare)
+    return (f"({(found[1] or found[2]).upper()})", bare[found.end() :]) if found else (None, bare)
+
+
 def _lines(text: str) -> list[str]:
-    lines = (" ".join(_TOKEN.findall(line)) for line in with_slashes(text).splitlines())
+    lines = (" ".join(_TOKEN.findall(line)) for line in as_plain_formula(text).splitlines())
     return list(filter(None, lines))
 
 
@@ -162,6 +205,7 @@ def _is_sentence(text: str) -> bool:
 
 
 NUMBER = NumberKind()
+CHOICE = ChoiceKind()
 
 
 def kind_of_label(answer: str) -> Kind:
@@ -173,13 +217,15 @@ def kind_of_label(answer: str) -> Kind:
 
 
 def kind_of_answer(answer: str, context: str) -> Kind:
-    """Case matters if the context has two words that differ only in it."""
+    """Case matters if the context has two words that differ only in it, or the answer has a word such as `aBcD`."""
     if _NUMBER.fullmatch(answer):
         return NUMBER
-    if not _WORDS.fullmatch(answer):
-        return TextKind(has_lines="\n" in answer)
+    if _CHOICE.fullmatch(answer):
+        return CHOICE
+    if not _WORDS.fullmatch(answer) or _FORMULA.search(answer):
+        return TextKind(has_lines="\n" in answer, has_brackets="(" in answer)
     words = {*context.replace(",", " ").split(), *answer.replace(",", " ").split()}
-    ignores_case = len({word.casefold() for word in words}) == len(words)
+    ignores_case = len({word.casefold() for word in words}) == len(words) and not re.search("[a-z][A-Z]", answer)
     return WordsKind(is_single=not _BETWEEN_WORDS.search(answer), has_commas="," in answer, ignores_case=ignores_case)
 
 

@@ -1,6 +1,5 @@
 """Taking the true answer from a label, for rows whose rules are unknown."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,8 +15,6 @@ from alchemy_core.judging.extracting import declared_in
 from alchemy_core.judging.kinds import Kind, TextKind, kind_of_label
 from alchemy_core.judging.truths import Chances
 from alchemy_core.notations.reading.answers import ANY_TEXT, AnswerForm, after_marker
-
-_CHOICE = re.compile(r"\([A-Z]\)")
 
 
 @dataclass(frozen=True)
@@ -62,11 +59,10 @@ def labelled(
 
 
 def answer_in(label: str) -> str:
-    """What follows its marker, or what it declares after its working, or else all of it. `(B)` is the choice `B`."""
-    answer = after_marker(label)
-    if ANSWER not in label:
-        answer = declared_in(label, TextKind(has_lines=False)) or label.strip()
-    return answer[1] if _CHOICE.fullmatch(answer) else answer
+    """What follows its marker, or what it declares after its working, or else all of it."""
+    if ANSWER in label:
+        return after_marker(label)
+    return declared_in(label, TextKind(has_lines=False)) or label.strip()
 
 
 def _exact_answers(form: AnswerForm, labels: pa.Array) -> pa.Array:

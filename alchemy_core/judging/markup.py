@@ -17,6 +17,9 @@ _WRAPPED = re.compile(
 )
 _FULL_STOP = re.compile(r"(?<=[\w)\]}*`\"$])\.\Z")
 _FRACTION = re.compile(r"\\[dt]?frac\{(-?\w{1,40})\}\{(\w{1,40})\}")
+_MIXED_NUMBER = re.compile(r"(?<![\w.^_])(\d{1,20}) ?\\[dt]?frac\{(\d{1,20})\}\{(\d{1,20})\}")
+_NEEDLESS_BRACES = re.compile(r"(?<=[\^_])\{(\w|\\[a-z]{1,20})\}")
+_SIZES = re.compile(r"\\(?:left|right)(?![a-z])")
 _MOST_LAYERS = 4
 
 
@@ -54,5 +57,17 @@ def unwrapped(text: str) -> str:
 
 
 def with_slashes(text: str) -> str:
-    r"""`\frac{1}{2}` becomes `1/2`."""
-    return _FRACTION.sub(r"\1/\2", text) if "frac" in text else text
+    r"""`\frac{1}{2}` becomes `1/2`, and `1\frac{1}{2}` becomes `3/2`."""
+    if "frac" not in text:
+        return text
+    return _FRACTION.sub(r"\1/\2", _MIXED_NUMBER.sub(_as_one_fraction, text))
+
+
+def _as_one_fraction(mixed: re.Match[str]) -> str:
+    whole, above, below = map(int, mixed.groups())
+    return f"{whole * below + above}/{below}"
+
+
+def as_plain_formula(text: str) -> str:
+    r"""One spelling of what LaTeX sets alike: `\left(x^{2}\right)` becomes `(x^2)`."""
+    return _NEEDLESS_BRACES.sub(r"\1", _SIZES.sub("", with_slashes(text)))

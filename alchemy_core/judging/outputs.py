@@ -133,6 +133,8 @@ def _compared(
         return "", False
     answer = found.answer or ""
     if accepts:
+        if found.read_by != ReadBy.NOTATION and " or " in found.text and " or " not in truth:
+            return "", False  # a lenient judge would find the right one among the alternatives
         accepted = next((text for text in dict.fromkeys((answer, found.text)) if text and accepts(text)), None)
         return accepted or answer, accepted is not None
     if answer and kind.same(answer, truth):

@@ -11,8 +11,9 @@ def _phrase(pattern: str) -> re.Pattern[str]:
 
 
 _REMARKS = """
-check cheers complete conclusion correct done easy end explanation final finally fine good great here however note ok
-okay qed reasoning right same solution sorry step steps summary sure thanks unchanged valid verified wait wrong
+check cheers clear complete conclusion correct done easy end explanation final finally fine good great helpful here
+however note obvious ok okay qed reasonable reasoning right same solution sorry step steps summary sure thanks unchanged
+unique useful valid verified wait wrong
 """
 _OTHER_WORDS = """
 above after again and answer as because below by either false following follows for from given if impossible in
@@ -32,7 +33,7 @@ REASONING_MARK = re.compile(
     r"|<\|channel\|>(?:analysis|final(?:<\|message\|>)?)|assistantfinal|\Aanalysis(?=\S)"
 )
 CLOSES_REASONING = _phrase(r"/|end|final")
-SEPARATES_STEPS = re.compile(r"(?<=\S )<think>")
+SEPARATES_STEPS = re.compile(r"(?<=\S )<think>(?!\S)")
 
 # Tags and boxes.
 TAG = _phrase(r"<(?:final_)?answer>|\\(?:boxed|fbox) ?\{")
@@ -56,6 +57,8 @@ PHRASE = _phrase(
     rf"{_DRESS}(?:{_IS}(?:{_DRESS}:)?|(?P<heading>[:=\uff1a\n]|->|\u2192|[-\u2013\u2014] ))[*_]*+(?=\s)?"
 )
 ABOUT_A_STEP = _phrase(r"\b(?:step|so far|intermediate|partial|first|initial)\b[^.\n]*+\Z")
+POINTS_BACK = _phrase(r"\b(?:this|that) \Z")
+DENIES = _phrase(r"(?:\bnot|n['\u2019]t) (?:think|believe|mean|say)(?: that)? the (?:correct |right )?\Z")
 LINE_START = _phrase(r"(?:\A|\n|[.!] )\W*+\Z")
 ORDINARY_WORDS = re.compile(r"[\s*_]*+(?!(?:not|unknown|unclear|impossible|undefined|either|one of)\b)[a-z]{2}")
 OPENING = re.compile(r"(?:\s|```[a-z]*\n|\\\[|\$\$)*+")
@@ -66,9 +69,10 @@ SENTENCE_END = re.compile(
 )
 CLAUSE_END = re.compile(
     r"[,;]? (?:after|and|as|but|for|if|in|not|or|so|when|where|which|with|without)\b(?=.)|(?<=\S) (?=\([^()\n]{0,80}\w)"
-    r"| [-\u2013\u2014]{1,3} (?=[a-z]{2,} [a-z]{2})|[,;](?= [a-z]{2,} [a-z]{2})"
+    r"| [-\u2013\u2014]{1,3} (?=[a-z]{2,} [a-z]{2})|[,;](?= [A-Za-z][a-z]+ [a-z]{2})"
 )
 """An answer ends here if it cannot be read up to the end of its sentence."""
+ASIDE = re.compile(r"(?<=\S) \((?!or\b|maybe|perhaps|possibly)[A-Za-z]{3}[A-Za-z ,'-]{0,80}\)[.!]?\s*+\Z")
 LAST_AND = re.compile(r",? and (?=[^\s,]++\Z)")
 REFUSAL = _phrase(
     r"\W{0,8}(?:(?:sorry|I'm sorry|unfortunately)\W{1,3}(?:but )?)?"
@@ -78,13 +82,16 @@ REFUSAL = _phrase(
 
 # What follows an answer.
 CORRECTION = _phrase(r"\b(?:actually|wait|correction|corrected|mistake|oops|sorry|no,)")
+ONLY_CHECKS = _phrase(
+    r"\W{0,4}(?:let me|let's|I should|I will|I'll) (?:just )?(?:double.|re-?)?(?:check|verify|confirm)"
+)
 WITHDRAWN = _phrase(
     r"(?:\W|\b(?:hmm+|wait|no|but|oh|actually)\b){1,30}+(?:that|this)(?: is| was|'s) "
     r"(?:wrong|incorrect|not (?:right|correct))\b"
 )
 _MAYBE = r"(?:,? ?(?:maybe|perhaps|possibly|else|alternatively|it is|it's|it (?:could|might)(?: also)? be|the)\b,?)"
 OR = _phrase(rf"{_DRESS}[,;.\n]?{_DRESS}(?:(?:or\b|and\b|/){_MAYBE}{{0,3}}|{_MAYBE}{{1,3}}(?<!the)(?<!it is)(?<!it's))")
-NOTHING_BETWEEN = _phrase(rf"(?:</\w+>|\W|\b(?:or|and|answer)\b|{_MAYBE}){{0,40}}+")
+NOTHING_BETWEEN = _phrase(rf"(?:</\w+>|\W|\b(?:or|and|answer|[a-z](?= ?=))\b|{_MAYBE}){{0,40}}+")
 
 # The closing sentences.
 SENTENCE_BREAK = re.compile(r"\n|(?<=[^\d\s][.!?])[ \t]+|(?<=\d[.!?])[ \t]+(?=[A-Z][a-z])")

@@ -127,7 +127,7 @@ class Findings:
             gap=int(flags.left_out.any(axis=0).sum()),
             in_form=int(steps.in_form[picked].sum()),
             in_own_words=int(steps.has_foreign_words[picked].sum()),
-            wrong_answer=int((~steps.outputs.right[picked]).sum()),
+            wrong_answer=int((steps.outputs.is_read & ~steps.outputs.right)[picked].sum()),
         )
         miscomputed = flags.checkable & ~(flags.follows | flags.not_ready | flags.needless)
         counted = (*flags, steps.first_wrong[:, picked], flags.retried & flags.follows, miscomputed)

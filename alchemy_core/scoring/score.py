@@ -19,6 +19,7 @@ from alchemy_core.judging.baselines import NO_BASELINES, Baselines
 from alchemy_core.judging.chains import searchable
 from alchemy_core.judging.extracting import compile_extract
 from alchemy_core.notations.reading.rulebook import Rulebook
+from alchemy_core.runtime import log
 from alchemy_core.scoring.bleu import Floats
 from alchemy_core.scoring.blocks import ScoredBlock, Scorer
 from alchemy_core.scoring.inputs.forms import Fields
@@ -27,6 +28,7 @@ from alchemy_core.scoring.inputs.predictions import PredictionsFile, from_lists
 from alchemy_core.scoring.results import Results
 from alchemy_core.scoring.tally import Tally
 from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.wording import plural
 
 _QUICK_SEARCH, _MOST_SEARCHED = 300, 20_000
 
@@ -149,6 +151,9 @@ def score_tables(
         if details:
             details.writelines(json.dumps(row) + "\n" for row in block.details())
     results = tally.results(scorer.search_depth)
+    if rulebook.is_assumed and results["unlabelled"]:
+        outputs = plural(results["unlabelled"], "output")
+        log.info(f"judged {outputs} without a label by the published F1, F2 and F3; for other rules, give --spec")
     results["labels_are_edited"] = rulebook.always_edits
     return results
 

@@ -98,7 +98,7 @@ def test_the_harness_runs_our_task_and_we_score_its_samples(alchemy, spec, train
         next(Path("elsewhere").rglob("samples_*.jsonl")), spec="s.yaml", overrides={"template": template}
     )
     assert ours["diagnosis"]["diagnosed"] == 44
-    assert theirs == pytest.approx(1 - ours["diagnosis"]["wrong_answers"] / 44)
+    assert theirs == pytest.approx(ours["accuracy"])
     assert template == "no_cot" or theirs > 0.9
 
 

@@ -56,6 +56,45 @@ def test_a_negative_label_does_not_change_how_another_row_is_read():
         ("12 3", "Answer: 1 23", "wrong"),
         ("(B)", "So the answer is (B).", "right"),
         ("(B)", "**Answer: B**", "right"),
+        ("(B)", "The correct answer is **(B) heptagon**.", "right"),
+        ("(B)", "The answer is (B) 12/25/1937.", "right"),
+        ("(B)", "The answer is option (B).", "right"),
+        ("(B)", "Answer: B) heptagon", "right"),
+        ("(B)", "\\boxed{\\text{(C)}}", "wrong"),
+        ("(B)", "The answer is (B) or (C).", "unreadable"),
+        ("(B)", "(A) a circle\n(B) a heptagon", "unreadable"),
+        ("(A)", "Answer: A circle cannot be.", "unreadable"),
+        ("No", "Answer: No, Jerry lies.", "right"),
+        ("Yes", "Answer: Yes\n\nI hope this answer is enough!", "right"),
+        ("True", "Answer: True\n\nThe answer is based on operator precedence.", "right"),
+        ("No", "Answer: No\n\nThe answer is clear.", "right"),
+        ("7", "\\boxed{2\\frac{1}{3}}", "wrong"),
+        ("1.5", "\\boxed{1\\frac{1}{2}}", "right"),
+        ("\\frac{11}{2}", "\\boxed{1\\frac{1}{2}}", "wrong"),
+        ("2", "\\boxed{2 xy}", "unreadable"),
+        ("18", "The answer is 18 trillion.", "unreadable"),
+        ("18", "The answer is 18 thirds.", "unreadable"),
+        ("18", "The answer is 18 point five.", "unreadable"),
+        ("18", "The answer is 18 points!", "right"),
+        ("18", "The answer is 18!", "right"),
+        ("4", "\\boxed{4!}", "unreadable"),
+        ("24", "\\boxed{2(4)}", "unreadable"),
+        ("18", "$x=\\boxed{17}$ or $x=\\boxed{18}$", "unreadable"),
+        ("18", "I don't think the answer is 18.", "unreadable"),
+        ("17", "The answer is 17. I don't think the answer is 18.", "right"),
+        ("18", "\\boxed{18}\n\nWait, let me double-check: 16 - 3 - 4 = 9. Yes, it holds.", "right"),
+        ("19", "\\boxed{18}\n\nWait, let me check: 16 + 3 = 19. So the answer is 19.", "right"),
+        ("0", "Ok. <think>Perhaps <answer>0</answer>, but", "unreadable"),
+        ("x-3", "\\boxed{x - 3}", "right"),
+        ("6-5i", "\\boxed{6 - 5i}", "right"),
+        ("a-b", "\\boxed{ab}", "wrong"),
+        ("x^2+1", "\\boxed{x^{2}+1}", "right"),
+        ("90^\\circ", "\\boxed{90^{\\circ}}", "right"),
+        ("(1, 2)", "\\boxed{\\left(1,2\\right)}", "right"),
+        ("12/25/1937", "The answer is 12/25/1937 (Christmas).", "right"),
+        ("Mercury (planet)", "The answer is Mercury (planet).", "right"),
+        ("apple banana", "The answer is apple banana (sorted alphabetically).", "right"),
+        ("aBcD", "<answer>abcd</answer>", "wrong"),
         ("Paris", "The answer is **paris**, the capital of France.", "right"),
         ("Paris", "First we get Paris.\nSo we get Rome.", "wrong"),
         ("valid", "So the answer is valid.", "right"),
@@ -127,6 +166,15 @@ def test_a_record_may_show_any_answer_that_its_task_accepts():
     assert len({record["input"] for record in records}) < len({record["output"] for record in records})
     prompts, outputs = ([record[name] for record in records] for name in ("input", "output"))
     assert Reward(spec, plugins=[any_multiple])(prompts, outputs, output=outputs) == [1] * 50
+
+
+def test_a_lenient_judge_is_not_given_alternatives():
+    pytest.importorskip("reasoning_gym")
+    spec = {"task": {"name": "reasoning_gym", "dataset": "fraction_simplification"}, "size": 1}
+    (record,) = load(spec)
+    outputs = [f"The answer is {record['answer']}{rest}" for rest in (".", " or 1/2.")]
+    found = [verdict(output, record["output"], record["input"], spec=spec) for output in outputs]
+    assert found == ["right", "unreadable"]
 
 
 def test_the_replies_of_reasoning_gym_are_read_like_any_others():

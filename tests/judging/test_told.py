@@ -179,3 +179,14 @@ def test_an_output_with_as_many_steps_as_the_record_has_skipped_none():
 def test_steps_past_the_goal_are_read():
     found = diagnosis_of("i <think> e <think> p <think> s <think> p <think> s <answer> s p e i", {"task": "paths"})
     assert (found["in_form"], found["first_wrong_step"]) == (True, 5)
+
+
+def test_bare_labels_do_not_hide_the_steps(alchemy):
+    write_rows("p.jsonl", [{"prompt": ROW["input"], "predict": ROW["output"], "label": ROW["answer"]}])
+    assert "1 both right" in alchemy("score p.jsonl").out
+
+
+def test_score_says_when_nothing_confirms_the_published_rules(alchemy):
+    write_rows("p.jsonl", [{"prompt": ROW["input"], "predict": ROW["output"], "label": ""}])
+    assert "without a label by the published F1, F2 and F3" in alchemy("score p.jsonl").err
+    assert "published" not in alchemy("score p.jsonl --spec F1F2").err

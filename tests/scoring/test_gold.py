@@ -15,7 +15,7 @@ def test_predictions_beside_gold(alchemy, monkeypatch):
     write_rows("p.jsonl", [*rows[:-1], {"text": None}])
     for source in ("gold.parquet", "made.yaml --split test"):
         out = alchemy(f"score p.jsonl --gold {source} --predict-field text --by-position").out
-        assert "99.8% of the wrong answers equal chain F1F2 (or F2F1)" in out  # 649 of 650
+        assert "100% of the wrong answers equal chain F1F2 (or F2F1)" in out  # the empty output is not among them
     line = "score p.jsonl --gold gold.parquet --predict-field text --by-position"
     for count, changed in ((675, rows[1:]), (677, [*rows, rows[0]])):
         write_rows("p.jsonl", changed)
