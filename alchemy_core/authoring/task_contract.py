@@ -70,7 +70,8 @@ class _Laws:
         self._count = dataset.size
 
     def check_round_trip(self) -> int:
-        effects, outputs = task_effects(self._engine), self._records["output"].to_pylist()
+        effects = task_effects(self._engine)
+        outputs = self._records["output"].to_pylist()
         judgement = self._judged(outputs)
         self._require(outputs, judgement.reasons == Reason.NONE, "its rules do not give this output for this prompt")
         if not effects.carries:
@@ -108,7 +109,8 @@ class _Laws:
 
     def _judged(self, outputs: Sequence[str], first: int = 0) -> Judgement:
         records = self._records.slice(first, len(outputs))
-        prompts, labels = columns.whole(records["input"]), columns.whole(records["output"])
+        prompts = columns.whole(records["input"])
+        labels = columns.whole(records["output"])
         return judge(self._rulebook, prompts, labels, columns.strings(outputs))
 
     def _require(self, outputs: Sequence[str], holds: Any, fault: str) -> None:
@@ -137,8 +139,10 @@ def _first_wrong(judgement: Judgement) -> tuple[Numbers, Mask]:
 
 def _mistaken(engine: TaskEngine, number: int) -> tuple[int, str]:
     """The number of a step, and the record's output with that step wrong. Where none can be, 0 and the output."""
-    posed, rng = engine.draw(number), Rng(0, number)
-    steps, wrong_step = list(posed.problem.steps), 0
+    posed = engine.draw(number)
+    rng = Rng(0, number)
+    steps = list(posed.problem.steps)
+    wrong_step = 0
     if steps:
         place = rng.randrange(len(steps))
         if wrong := _wrong_step(engine, posed, place, rng):
@@ -156,7 +160,8 @@ def _garbled(steps: Sequence[str], answer: str, rng: Rng) -> Iterator[str]:
     """What a model that has half learned the task might write, in six ways."""
     words = " ".join([*steps, answer]).split()
     place = rng.randrange(max(1, len(steps)))
-    before, after = list(steps[:place]), list(steps[place + 1 :])
+    before = list(steps[:place])
+    after = list(steps[place + 1 :])
     step = " ".join(steps[place : place + 1]).split() or words
     at = rng.randrange(len(step))
     traces = (

@@ -109,7 +109,8 @@ class ChainSolution:
         yield np.arange(len(self.places)), steps
 
     def resumes_trace(self, continuation: str) -> bool:
-        codec, words = self.codec, f" {' '.join(continuation.split())} "
+        codec = self.codec
+        words = f" {' '.join(continuation.split())} "
         signs = [*codec.speller.tokens, codec.spelling.separator.strip(), self.form.text_before("answer").strip()]
         return ANSWER in words or any(f" {sign} " in words for sign in signs if sign not in ("", *self.form.alphabet))
 
@@ -150,7 +151,8 @@ def _compare_steps(codec: Codec, trace: Trace, reading: Reading, answer: Rows) -
 
     Also returns which outputs have an element that is neither as long as the true one nor as the one that follows.
     """
-    layout, count = codec.layout(trace.depth), len(trace)
+    layout = codec.layout(trace.depth)
+    count = len(trace)
     with_element = {*layout.elements, trace.depth}
     with_working = {slot.place for slot in layout.slots if slot.kind == "working"}
     numbers = sorted(with_element | with_working)
@@ -161,7 +163,8 @@ def _compare_steps(codec: Codec, trace: Trace, reading: Reading, answer: Rows) -
     for step in range(1, trace.depth + 1):
         true = trace.states[step]
         if previous is trace.states[step - 1]:
-            expected, expected_working = true, trace.working[step]
+            expected = true
+            expected_working = trace.working[step]
         else:
             expected, expected_working = codec.engine.step(trace.problems, step, previous, lenient=True)
         previous = expected
@@ -177,7 +180,8 @@ def _compare_steps(codec: Codec, trace: Trace, reading: Reading, answer: Rows) -
                 follows[row] = text == _working(expected_working, row)
         if step in with_element:
             element = answer if step == trace.depth else reading.elements[step]
-            is_absent, lengths = reading.absent[:, step], rows.lengths(element)
+            is_absent = reading.absent[:, step]
+            lengths = rows.lengths(element)
             is_true = rows.equal(element, true)
             is_read = lengths > 0
             shown |= ~is_absent

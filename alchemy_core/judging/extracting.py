@@ -99,7 +99,8 @@ def outside_reasoning(text: str) -> str:
         if phrases.CLOSES_REASONING.search(mark[0]):
             if not is_inside:
                 kept.clear()
-            start, is_inside = mark.end(), False
+            start = mark.end()
+            is_inside = False
         elif not is_inside and not phrases.SEPARATES_STEPS.match(text, mark.start()):
             kept.append(text[start : mark.start()])
             is_inside = True
@@ -258,7 +259,8 @@ def _outweighs(later: str | None, earlier: str | None) -> bool:
 
 def _backwards(pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], int]]:
     """Each match with the place of the one after it. The last is nearly always near the end, so look there first."""
-    middle, stop = text.rfind("\n", 0, max(0, len(text) - _NEAR_THE_END)) + 1, len(text)
+    middle = text.rfind("\n", 0, max(0, len(text) - _NEAR_THE_END)) + 1
+    stop = len(text)
     for start in (middle, 0) if middle else (0,):
         for match in reversed(list(pattern.finditer(text, start, stop))):
             yield match, stop

@@ -191,9 +191,12 @@ def _judgement(
     cut_off: Mask | None,
     extract: re.Pattern[str] | None,
 ) -> Judgement:
-    count, truths = len(outputs), [*solved.solutions, *others]
+    count = len(outputs)
+    truths = [*solved.solutions, *others]
     cut_off = np.zeros(count, bool) if cut_off is None else cut_off
-    reads, read_by, right = [], np.zeros(count, np.int64), np.zeros(count, bool)
+    reads = []
+    read_by = np.zeros(count, np.int64)
+    right = np.zeros(count, bool)
     for truth in truths:
         places = truth.places
         found = read_outputs(truth, columns.take(outputs, places), cut_off[places], extract)
@@ -217,7 +220,8 @@ def _refuse_unknown(
     if not len(faulty):
         return
     place = int(faulty[0])
-    prompt, label = prompts[place].as_py(), labels[place].as_py()
+    prompt = prompts[place].as_py()
+    label = labels[place].as_py()
     row = f"row {place + 1 if numbers is None else numbers[place]:,}"
     if contradicts[place]:
         solutions = solve(rulebook, prompts.slice(place, 1), columns.strings([""])).solutions
@@ -234,7 +238,8 @@ def _refuse_unknown(
 
 def _best_fits(judged: Sequence[JudgedSteps], count: int) -> list[JudgedSteps]:
     """Each row in just one of them: the first that fits it best."""
-    best, chosen = np.full(count, -1), np.zeros(count, np.int64)
+    best = np.full(count, -1)
+    chosen = np.zeros(count, np.int64)
     for number, (solution, steps) in enumerate(judged):
         is_better = steps.fit > best[solution.places]
         best[solution.places[is_better]] = steps.fit[is_better]

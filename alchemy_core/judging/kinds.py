@@ -159,7 +159,8 @@ class TextKind:
         return _is_sentence(text)
 
     def same(self, answer: str, truth: str) -> bool:
-        given, wanted = _lines(answer), _lines(unwrapped(truth))
+        given = _lines(answer)
+        wanted = _lines(unwrapped(truth))
         if len(given) > 1 and len(wanted) > 1:
             return given == wanted
         return " ".join(given) == " ".join(wanted)

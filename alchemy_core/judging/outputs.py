@@ -53,7 +53,8 @@ class Outputs:
     def pick(self, picked: Numbers) -> "Outputs":
         if len(picked) == len(self.texts):
             return self
-        texts, read = columns.take(self.texts, picked), columns.take(self.read, picked)
+        texts = columns.take(self.texts, picked)
+        read = columns.take(self.read, picked)
         return Outputs(texts, self.form, read, self.read_by[picked], self.right[picked])
 
     @cached_property
@@ -97,7 +98,8 @@ def read_outputs(
     truth: Truth, texts: pa.Array, cut_off: Mask | None = None, pattern: re.Pattern[str] | None = None
 ) -> Outputs:
     """`cut_off` flags the outputs that ran out of tokens, and `pattern` is the user's `--extract`."""
-    count, form = len(texts), truth.form
+    count = len(texts)
+    form = truth.form
     cut_off = np.zeros(count, bool) if cut_off is None else cut_off
     read, is_plain = form.plain_answers(texts, truth.answers)
     is_plain &= ~cut_off & (pattern is None)

@@ -139,7 +139,8 @@ def _could_be_written(solution: Solution, labels: Outputs) -> Mask:
 def _chosen(candidates: Sequence[Solution], agreements: Sequence[Numbers], reasons: Numbers) -> Solutions:
     """Each row takes the first solution that agrees best with its label, unless an equal one has another answer."""
     count = len(reasons)
-    best, chosen = np.zeros(count, np.int64), np.full(count, -1)
+    best = np.zeros(count, np.int64)
+    chosen = np.full(count, -1)
     for number, (solution, agreement) in enumerate(zip(candidates, agreements, strict=True)):
         is_better = agreement > best[solution.places]
         best[solution.places[is_better]] = agreement[is_better]

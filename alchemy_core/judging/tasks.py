@@ -49,7 +49,8 @@ class TaskSolution:
 
     def kind(self, row: int) -> Kind:
         """An answer in the atoms of the spec's transformations is read as that of a chain."""
-        problem, form = self.matches[row].posed.problem, self._form_of_elements
+        problem = self.matches[row].posed.problem
+        form = self._form_of_elements
         if form and form.atoms(problem.answer):
             return atoms_kind(form)
         return kind_of_answer(problem.answer, problem.text)
@@ -154,7 +155,8 @@ def _judge_steps(match: Match, reasoning: str, answer: str, right: bool, *, may_
 
 def _judge_as_a_whole(match: Match, reasoning: str, answer: str, right: bool) -> _Judged:
     """Under a template that shows filler, or nothing."""
-    words, true_words = reasoning.split(), match.reasoning.split()
+    words = reasoning.split()
+    true_words = match.reasoning.split()
     in_form = set(words) <= {FILLER} if true_words else not words
     fault = "miscomputed" if answer and not right else None
     last = Followed(True, right, bool(answer), fault)

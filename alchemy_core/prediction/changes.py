@@ -61,7 +61,8 @@ def _of_tasks(plan: Plan, solution: TaskSolution, reasonings: Sequence[str], ind
         if solution.engine.settings.shows != "steps" or (plan.step or 1) > count:
             continue
         rng = Rng(plan.key, int(indices[row]))
-        step, shown = plan.step or rng.randint(1, count), read_steps(reasoning)
+        step = plan.step or rng.randint(1, count)
+        shown = read_steps(reasoning)
         if len(shown) < step or match.walk_in_form(reasoning) is None:
             yield Changed(row, step)
         elif plan.kind in CUTS:
@@ -88,7 +89,9 @@ def _of_chains(plan: Plan, solution: ChainSolution, outputs: Outputs, draws: Has
 
 
 def _at_step(plan: Plan, solution: ChainSolution, outputs: Outputs, step: int, draws: Hashes) -> Iterator[Changed]:
-    codec, trace, texts = solution.codec, solution.trace, outputs.reasonings.to_pylist()
+    codec = solution.codec
+    trace = solution.trace
+    texts = outputs.reasonings.to_pylist()
     reading = read_traces(codec, trace, outputs.reasonings, solution.is_true(outputs.reasonings))
     is_changed = np.ones(len(texts), bool)
     if plan.kind in CUTS:
@@ -110,7 +113,8 @@ def _at_step(plan: Plan, solution: ChainSolution, outputs: Outputs, step: int, d
             yield Changed(row, step)
             continue
         start, _ = shown.elements[step]
-        kept, cut = opening + texts[row][:start], texts[row][start:]
+        kept = opening + texts[row][:start]
+        cut = texts[row][start:]
         if plan.kind == "truncate":
             begun = kept.rstrip().removesuffix(_separator(codec)).rstrip() + closing
         elif plan.kind == "filler":

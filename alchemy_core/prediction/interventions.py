@@ -88,7 +88,8 @@ class Intervention:
         """Further columns for rows of `prompt`, `predict` and `label`. `indices` place their records in the data."""
         count = len(predictions)
         first = _judged(rulebook, predictions, _replies(predictions))
-        steps, intervened = [""] * count, [""] * count
+        steps = [""] * count
+        intervened = [""] * count
         outcomes = first_output_faults(first)
         for place, reply in enumerate(_replies(predictions)):
             if reply.error:
@@ -144,6 +145,7 @@ def _replies(predictions: pa.Table) -> list[Reply]:
 
 
 def _judged(rulebook: Rulebook, predictions: pa.Table, replies: Sequence[Reply]) -> Judgement:
-    prompts, labels = columns.whole(predictions["prompt"]), columns.whole(predictions["label"])
+    prompts = columns.whole(predictions["prompt"])
+    labels = columns.whole(predictions["label"])
     cut_off = np.array([reply.finish_reason == CUT_OFF for reply in replies], bool)
     return judge(rulebook, prompts, labels, columns.strings(reply.predict or "" for reply in replies), cut_off)

@@ -151,7 +151,9 @@ class _Pattern:
     def cut(self, text: str) -> Slots | None:
         if not (opening := self._opening.match(text)):
             return None
-        start, stop, end = opening.end(), len(text), len(text)
+        start = opening.end()
+        stop = len(text)
+        end = len(text)
         if self._closing:
             if not (closings := list(self._closing.finditer(text, start))):
                 return None
@@ -162,9 +164,11 @@ class _Pattern:
                 return None
             # Reasoning may hold any text, so the answer ends or begins at the mark that is nearest to it.
             if self._names[0] == "answer":
-                answer, reasoning = text[start : betweens[0].start()], text[betweens[0].end() : stop]
+                answer = text[start : betweens[0].start()]
+                reasoning = text[betweens[0].end() : stop]
                 return Slots(reasoning.strip(), answer.strip(), text[end:].strip(), self._is_marked)
-            reasoning, start = text[start : betweens[-1].start()].strip(), betweens[-1].end()
+            reasoning = text[start : betweens[-1].start()].strip()
+            start = betweens[-1].end()
         if self._closing:
             stop, end = next(closing for closing in closings if closing.start() >= start).span()
         return Slots(reasoning, text[start:stop].strip(), text[end:].strip(), self._is_marked)

@@ -73,7 +73,8 @@ class TracePattern:
 
         Where nothing marks the end of an element, as between two elements, it must have the true size.
         """
-        counts, tried = [depth], set()
+        counts = [depth]
+        tried = set()
         while counts:
             count = counts.pop(0)
             if count in tried or not 0 < count <= depth:
@@ -104,7 +105,8 @@ class TracePattern:
     def _match(self, text: str, count: int, sizes: TrueSizes | None) -> tuple[Found | None, int]:
         """Also returns how many lines matched."""
         found: Found = {}
-        cursor, lines = 0, self._lines_of(count)
+        cursor = 0
+        lines = self._lines_of(count)
         may_retry = BACK in text and BACK not in self._rules.alphabet
         for number, line in enumerate(lines):
             shape = tuple((part.kind, part.text, sizes.of(part) if sizes else None) for part in line)
@@ -165,7 +167,8 @@ class TracePattern:
             begins_a_line = index == 0 or shape[index - 1][1].endswith("\n")
             pieces.append(rf"{_IN_LINE}*+" if may_be_empty and not begins_a_line else self._space)
             if may_retry and kind in ("before", "after"):
-                element, back = self._element(size), rf"\s*+{BACK}\s*+"
+                element = self._element(size)
+                back = rf"\s*+{BACK}\s*+"
                 pieces.append(f"(?:(?P<retracted_{index}>{element}){back}(?:{element}{back})*+)?+")
             pieces.append(f"(?P<{kind}_{index}>{self._slot(kind, size)})")
         if is_last:

@@ -157,7 +157,8 @@ def _written_by(codecs: Sequence[Codec], places: Numbers, trace: Trace, inputs: 
         prompts = columns.to_column(len(trace), [(rows.ALL, codecs[0].prompt(trace.problems, thinks=thinks))])
         return tokens.same_tokens(prompts, inputs)
 
-    spelling, with_trace = codecs[0].spelling, is_written(True)
+    spelling = codecs[0].spelling
+    with_trace = is_written(True)
     is_told_apart = with_trace.all() and spelling.is_published
     without_trace = ~with_trace if is_told_apart else is_written(False)
     for codec in codecs:

@@ -19,7 +19,8 @@ _ATOM, _NAME, _ABSENT = -1, -2, -3
 def read_true_shapes(codec: Codec, trace: Trace, reasonings: pa.Array) -> tuple[Mask, list[Rows]]:
     """Which outputs have the true shape; and by step their elements, with the true ones for all other outputs."""
     layout = codec.layout(trace.depth)
-    has_shape, elements = np.zeros(len(trace), bool), list(trace.states)
+    has_shape = np.zeros(len(trace), bool)
+    elements = list(trace.states)
     if not _is_plain(codec, layout):
         return has_shape, elements
     tokens = tokenize(reasonings)
@@ -37,7 +38,8 @@ def read_true_shapes(codec: Codec, trace: Trace, reasonings: pa.Array) -> tuple[
         places = places[tokens.counts[places] == len(shape)]
         written = tokens.codes[tokens.offsets[places, None] + np.arange(len(shape))]
         fits = (classes[written] == shape).all(axis=1)
-        places, written = places[fits], written[fits]
+        places = places[fits]
+        written = written[fits]
         has_shape[places] = True
         for step, start in starts.items():
             if elements[step] is trace.states[step]:
@@ -55,7 +57,8 @@ def _is_plain(codec: Codec, layout: Layout) -> bool:
 
 def _shape(layout: Layout, sizes: list[int], codes: dict[str, int]) -> tuple[list[int], dict[int, int]]:
     """The class of each word of the true reasoning, and where each step's element begins."""
-    depth, wanted = len(sizes) - 1, "after" if "after" in layout.kinds else "before"
+    depth = len(sizes) - 1
+    wanted = "after" if "after" in layout.kinds else "before"
     shape: list[int] = []
     starts: dict[int, int] = {}
     for part in layout.parts:

@@ -34,7 +34,8 @@ class Match(NamedTuple):
         """None unless the rules can read each step or, without rules, it has the shape of the true one."""
         if reasoning == self.reasoning:
             return self._true_walk
-        shown, problem = read_steps(reasoning), self.posed.problem
+        shown = read_steps(reasoning)
+        problem = self.posed.problem
         if not self.engine.task.rules and not has_true_shape(shown, problem):
             return None
         has_gaps = not self.engine.task.rules and len(shown) < len(problem.steps)

@@ -70,9 +70,11 @@ def read_traces(codec: Codec, trace: Trace, reasonings: pa.Array, is_true: Mask)
 
 def locate_steps(codec: Codec, trace: Trace, reasonings: Sequence[str]) -> Iterator[ShownTrace | None]:
     """For each reasoning, where its steps stand, or None if it is not in form."""
-    pattern, kinds = pattern_of(codec), codec.layout(trace.depth).kinds
+    pattern = pattern_of(codec)
+    kinds = codec.layout(trace.depth).kinds
     for text, truth in zip(reasonings, real_steps(codec.speller, truthful(trace), kinds), strict=True):
-        sizes, start = _sizes(codec, truth), 0
+        sizes = _sizes(codec, truth)
+        start = 0
         matched = pattern.find(text, trace.depth, sizes)
         if matched is None and (start := _past_restated_input(text, truth[0].before)):
             matched = pattern.find(text[start:], trace.depth, sizes)
@@ -113,7 +115,8 @@ def _placed(text: str, found: Found, count: int, truth: Sequence[Step]) -> list[
 
         return agrees
 
-    places, steps = range(1, count), range(1, depth)
+    places = range(1, count)
+    steps = range(1, depth)
     earliest = _matched(places, steps, agrees_in(_LABELS))
     latest = _matched(places[::-1], steps[::-1], agrees_in(_LABELS))
     if earliest is not None and latest is not None and earliest != latest[::-1]:
@@ -123,7 +126,8 @@ def _placed(text: str, found: Found, count: int, truth: Sequence[Step]) -> list[
 
 def _matched(places: range, steps: range, agrees: Callable[[int, int], bool]) -> list[int] | None:
     """For each place in turn, the next step that agrees with it."""
-    unused, matched = iter(steps), []
+    unused = iter(steps)
+    matched = []
     for place in places:
         step = next((step for step in unused if agrees(place, step)), None)
         if step is None:
@@ -153,7 +157,8 @@ def _read_each(codec: Codec, trace: Trace, texts: list[str], places: Numbers, re
     longest = np.max([rows.lengths(state) for state in trace.states], axis=0).tolist()
     without_retries = list(texts)
     for row, shown in enumerate(locate_steps(codec, trace, texts)):
-        place, text = int(places[row]), texts[row]
+        place = int(places[row])
+        text = texts[row]
         stands = _elements(codec, text, shown.elements, longest[row]) if shown else None
         taken_back = _elements(codec, text, shown.retracted, longest[row]) if shown else None
         if shown is None or stands is None or taken_back is None:
@@ -185,7 +190,8 @@ def _read_each(codec: Codec, trace: Trace, texts: list[str], places: Numbers, re
 
 def _elements(codec: Codec, text: str, spans: dict[int, Span], longest: int) -> dict[int, list[int]] | None:
     """None if one has an unknown atom, or is so much longer than any true element that it would pad all others."""
-    split, numbers = parser_of(codec.speller).split_atoms, codec.engine.atoms.numbers
+    split = parser_of(codec.speller).split_atoms
+    numbers = codec.engine.atoms.numbers
     elements = {}
     for step, span in spans.items():
         elements[step] = [numbers.get(atom.strip(), -1) for atom in split(text[slice(*span)])]
