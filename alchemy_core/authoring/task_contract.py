@@ -23,7 +23,7 @@ from alchemy_core.notations.tasks import write_record
 from alchemy_core.spec.load import Loader
 from alchemy_core.tasks.drawing import Posed, TaskEngine
 from alchemy_core.tasks.editing import task_effects
-from alchemy_core.tasks.following import ShownStep, mistake_at
+from alchemy_core.tasks.following import ShownStep, follow, mistake_at
 from alchemy_core.wording import quote
 
 _RECORDS = 100
@@ -145,7 +145,8 @@ def _mistaken(engine: TaskEngine, number: int) -> tuple[int, str]:
     wrong_step = 0
     if steps:
         place = rng.randrange(len(steps))
-        if wrong := _wrong_step(engine, posed, place, rng):
+        wrong = _wrong_step(engine, posed, place, rng)
+        if wrong and not _is_another_way(engine, posed, [*steps[:place], wrong]):
             steps[place] = wrong
             wrong_step = place + 1
     return wrong_step, write_record(engine.task.name, replace(posed.problem, steps=steps), "steps")[1]
@@ -154,6 +155,17 @@ def _mistaken(engine: TaskEngine, number: int) -> tuple[int, str]:
 def _wrong_step(engine: TaskEngine, posed: Posed, place: int, rng: Rng) -> str | None:
     steps = [ShownStep(step) for step in posed.problem.steps[: place + 1]]
     return mistake_at(engine, posed, steps, rng) if engine.task.makes_mistakes else f"{steps[-1].text}?"
+
+
+def _is_another_way(engine: TaskEngine, posed: Posed, steps: Sequence[str]) -> bool:
+    """Whether these steps are right under other parameters of the spec, which the prompt does not show."""
+    for parameters in engine.rule_choices:
+        is_own = parameters.items() <= posed.parameters.items()
+        if not is_own and (problem := engine.solve_if_possible(posed.problem.text, parameters)):
+            walk = follow(engine, Posed(problem, parameters), list(map(ShownStep, steps)))
+            if all(step.right for step in walk.steps if step.shown):
+                return True
+    return False
 
 
 def _garbled(steps: Sequence[str], answer: str, rng: Rng) -> Iterator[str]:

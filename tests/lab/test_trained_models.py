@@ -29,8 +29,9 @@ def test_a_model_learns_and_loads_with_plain_transformers(alchemy, spec, trained
 
 
 def test_the_output_is_cut_by_position_under_noise(spec):
-    lab.train(spec, output="m", split="noisy", overrides={"splits.noisy.size": 4, "training": {"steps": 120}})
-    rows = list(alchemy_core.load(spec, "noisy", overrides={"splits.noisy.size": 4}))
+    few = {"splits.noisy.size": 4, "splits.noisy.elements.part": [0, 0.8]}
+    lab.train(spec, output="m", split="noisy", overrides={**few, "training": {"steps": 120}})
+    rows = list(alchemy_core.load(spec, "noisy", overrides=few))
     assert any("<unk>" in row["input"] for row in rows)
     assert predictions("m", write_rows("n.jsonl", rows)) == [row["output"] for row in rows]
 
