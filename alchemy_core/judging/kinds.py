@@ -37,6 +37,7 @@ _FORMULA = re.compile(r"[a-z]-\d|\d-\d*+[a-z]|\b[a-z]-[a-z]\b")
 """Here a hyphen is a minus."""
 _CHOICE = re.compile(r"\([A-Z]\)")
 _CHOSEN = re.compile(r"(?:(?i:option|choice) )?(?:\(([A-Za-z])\)|([A-Z])(?:\)|[.:]?\Z))")
+_RULED_OUT = re.compile(r",? (?:or|and|is (?:not|wrong|incorrect)|isn't|cannot|can't|does not|doesn't)\b")
 _AROUND_A_CHOICE = re.compile(r"\\(?:text\w{0,3}|math\w{2,3})\b|\\[()]|[*_`$\"{}]")
 _TOKEN = re.compile(r"\w+|\S")
 _CLASSES = (string.ascii_uppercase, string.ascii_lowercase, string.digits, "()[]{}<>")
@@ -167,7 +168,7 @@ class TextKind:
 
 
 class ChoiceKind:
-    """The letter of an option, as in `(B)`. Where it is declared, the option's text may follow it."""
+    """The letter of an option, as in `(B)`. The option's text may follow it."""
 
     has_lines = False
 
@@ -175,25 +176,19 @@ class ChoiceKind:
         return text if _CHOICE.fullmatch(text) else None
 
     def read(self, text: str) -> str | None:
-        choice, rest = _chosen(text)
-        return None if rest.strip(".! ") else choice
+        bare = _AROUND_A_CHOICE.sub("", text).strip()
+        found = _CHOSEN.match(bare)
+        if not found or _CHOICE.search(bare, found.end()) or _RULED_OUT.match(bare, found.end()):
+            return None
+        return f"({(found[1] or found[2]).upper()})"
 
-    def read_declared(self, text: str) -> str | None:
-        choice, rest = _chosen(text)
-        return None if _CHOICE.search(rest) else choice
+    read_declared = read
 
     def is_prose(self, text: str) -> bool:
         return False
 
     def same(self, answer: str, truth: str) -> bool:
         return answer == truth
-
-
-def _chosen(text: str) -> tuple[str | None, str]:
-    """The choice that a text begins with, and the rest of it."""
-    bare = _AROUND_A_CHOICE.sub("", text).strip()
-    found = _CHOSEN.match(bare)
-    return (f"({(found[1] or found[2]).upper()})", bare[found.end() :]) if found else (None, bare)
 
 
 def _lines(text: str) -> list[str]:

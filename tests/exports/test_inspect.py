@@ -50,7 +50,8 @@ def test_inspect_and_score_agree(alchemy, write, server):
 
     (path,) = Path("logs").glob("*.eval")
     Path("s.yaml").unlink()
-    theirs, ours = read_eval_log(path), alchemy(f"score {path} --plugin mine.py --json").json
+    theirs = read_eval_log(path)
+    ours = alchemy(f"score {path} --plugin mine.py --json", status=1).json  # one request has failed
     assert theirs.results.scores[0].metrics["accuracy"].value == ours["accuracy"] == 2 / 5
     assert (ours["answers"], ours["failed"]) == ({"right": 2, "wrong": 1, "unreadable": 1, "cut_off": 1}, 1)
     assert ours["diagnosis"]["diagnosed"] == 5

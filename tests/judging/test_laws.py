@@ -62,8 +62,8 @@ class ChainRecord:
         pairs = [*((step, narration.elements[step]) for step in shown), (trace.depth, narration.answer)]
         return next((step for step, told in pairs if self._words(told) != self._words(trace.states[step])), None)
 
-    def begins_another_way(self, output):
-        return False
+    def possible_first_wrong(self, output, step):
+        return {step}
 
     def with_a_mistake(self, turn):
         """The number of the wrong step, whether it is the answer, and the output."""
@@ -84,6 +84,8 @@ class TaskRecord:
     engine: object
     posed: object
     row: dict
+    engines: list
+    """Those of all tasks of its split."""
 
     @property
     def answer(self):
@@ -101,14 +103,25 @@ class TaskRecord:
         pairs = enumerate(zip(shown, self.posed.problem.steps, strict=False), 1)
         return next((number for number, (told, true) in pairs if told != true), None)
 
-    def begins_another_way(self, output):
-        """A wrong first step of one walk may be the right one of another, if the spec has both."""
-        problem, choices = self.posed.problem, self.engine.rule_choices
-        if len(choices) < 2:
-            return False
+    def possible_first_wrong(self, output, step):
+        """A prompt does not say which walk of the spec it is for.
+
+        A wrong first step of one may be the right one of another. Without a trace, each numbers the answer its own way.
+        """
+        problem = self.posed.problem
+        ways = [
+            way
+            for engine in self.engines
+            if engine.task is self.engine.task
+            for choice in (engine.rule_choices if engine.task.rules else [])
+            if (way := engine.solve_if_possible(problem.text, choice)) and list(way.steps) != list(problem.steps)
+        ]
+        if self.engine.settings.shows != "steps" and step is not None:
+            return {step, *(len(way.steps) + 1 for way in ways)}
         first = output.split(" <think> ")[0].split(" <answer> ")[0]
-        ways = [self.engine.solve_if_possible(problem.text, choice) for choice in choices]
-        return first not in problem.steps[:1] and any(first in way.steps[:1] for way in ways if way)
+        if first not in problem.steps[:1] and any(first in way.steps[:1] for way in ways):
+            return {None, *range(2, 100)}
+        return {step}
 
     def with_a_mistake(self, turn):
         problem, shows = self.posed.problem, self.engine.settings.shows
@@ -136,10 +149,11 @@ class Case:
         everywhere = np.arange(len(self.rows))
         is_mixed = len(self.dataset.kinds) > 1
         groups = self.dataset._by_kind(everywhere) if is_mixed else [(self.dataset.kinds[0], everywhere, everywhere)]
+        engines = [task.engine for task in self.dataset.tasks]
         for kind, places, numbers in groups:
             if kind is not self.dataset.chains:
                 for place, posed in zip(places, kind.engine.draws(numbers), strict=True):
-                    self.records[place] = TaskRecord(kind.engine, posed, self.rows[place])
+                    self.records[place] = TaskRecord(kind.engine, posed, self.rows[place], engines)
                 continue
             for group in kind.groups(numbers):
                 for row, place in enumerate(places[group.places]):
@@ -190,10 +204,7 @@ def cases(spec):
 
 
 def assert_first_wrong(row, record, step):
-    if record.begins_another_way(row["predict"]):
-        assert row["diagnosis"]["first_wrong_step"] != 1
-    else:
-        assert row["diagnosis"]["first_wrong_step"] == step
+    assert row["diagnosis"]["first_wrong_step"] in record.possible_first_wrong(row["predict"], step)
 
 
 def test_most_random_specs_are_accepted():
