@@ -123,12 +123,13 @@ class Steps:
 
     @property
     def fit(self) -> Numbers:
-        """Higher for a better reading: in form, then with right reasoning, then with a later first wrong step.
+        """Higher for a better reading: in form, then with right reasoning, then with more right steps at its start.
 
         Of two ways to write a split's records, an output is held to the better one.
         """
-        first_wrong = np.array(self.numbers)[self.first_wrong.argmax(axis=0)]
-        lateness = np.where(self.first_wrong.any(axis=0) & ~self.reasoning_right, first_wrong, _AFTER_ALL_STEPS)
+        is_early = self.first_wrong.cumsum(axis=0) == 0
+        right_at_first = (self.flags.shown & is_early).sum(axis=0)
+        lateness = np.where(self.reasoning_right, _AFTER_ALL_STEPS, right_at_first)
         is_sound = self.in_form.astype(np.int64) + self.reasoning_right
         return np.asarray(2 * (is_sound * (_AFTER_ALL_STEPS + 1) + lateness) + self.may_leave_out)
 
