@@ -119,7 +119,8 @@ class TaskRecord:
         if self.engine.settings.shows != "steps" and step is not None:
             return {step, *(len(way.steps) + 1 for way in ways)}
         first = output.split(" <think> ")[0].split(" <answer> ")[0]
-        if first not in problem.steps[:1] and any(first in way.steps[:1] for way in ways):
+        may_begin = None if task_effects(self.engine).hides else 1  # after a gap, any step may come first
+        if first not in problem.steps[:1] and any(first in way.steps[:may_begin] for way in ways):
             return {None, *range(2, 100)}
         return {step}
 
