@@ -121,7 +121,7 @@ class TaskRecord:
         first = output.split(" <think> ")[0].split(" <answer> ")[0]
         may_begin = None if task_effects(self.engine).hides else 1  # after a gap, any step may come first
         if first not in problem.steps[:1] and any(first in way.steps[:may_begin] for way in ways):
-            return {None, *range(2, 100)}
+            return {None, *range(2 if may_begin else 1, 100)}
         return {step}
 
     def with_a_mistake(self, turn):
@@ -234,7 +234,11 @@ def test_a_records_own_output_is_right(spec):
             assert_first_wrong(row, record, wrong_step)
             if wrong_step is None:
                 assert (found["errors"], earned[2]) == (None, 1)
-                assert found["four_way"] == ("both_right" if written["reasoning"] else None)
+                if written["reasoning"]:
+                    assert found["four_way"] == "both_right"
+                elif found["four_way"]:  # all steps are skipped, which a prompt in its own notation does not say
+                    assert (found["four_way"], "notation" in spec) == ("both_right", True)
+                    assert found["steps_left_out"]
 
 
 @SOME_SPECS
