@@ -98,7 +98,7 @@ class _AllText(yaml.SafeDumper):
         return super().represent_scalar(tag, value, None if value.isprintable() else '"')
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
-        return super().resolve(kind, value, implicit if value == "<<" else (False, True))  # type: ignore[no-untyped-call]
+        return super().resolve(kind, value, implicit if value == "<<" else (False, True))
 
 
 def _as_yaml(value: Any, *, flow: bool | None = None) -> str:
