@@ -65,7 +65,7 @@ def server(monkeypatch):
     pytest.importorskip("openai")
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    monkeypatch.setattr("alchemy_core.prediction.policy.SECOND", 0.005)
+    monkeypatch.setattr("alchemy_clients.endpoints.policy.SECOND", 0.005)
     with MockServer() as server:
         yield server
 

@@ -4,16 +4,16 @@ import inspect
 import json
 import re
 from collections import Counter
-from typing import get_type_hints
+from os import PathLike
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 import alchemy_core
-from alchemy_core.api.registry import load_plugins
-from alchemy_core.authoring.catalogue import catalogue
-from alchemy_core.cli.help import _parameter_panels, usage_pieces
+from alchemy_core.check.authoring.catalogue import catalogue
+from alchemy_core.plugin.registry import load_plugins
 from alchemy_core.spec.editor import editor_schema, record_schema
-from alchemy_core.spec.published_schema import published_schema
+from alchemy_core.spec.published_records import published_schema
 from alchemy_core.spec.schema import SPEC, SPLIT
 from helpers import ROOT, commands
 
@@ -123,7 +123,7 @@ def commands_page():
     lines = [COMMANDS_INTRODUCTION, "## Shared arguments and options\n"]
     lines += [f"- `{name}`: {text}" for name, text in shared.items()]
     for path, command in known.items():
-        usage = " ".join(["alchemy", *path, *usage_pieces(command.params)[1:]])
+        usage = " ".join(["alchemy", *path, *usage_arguments(command)])
         summary = " ".join(command.help.partition("\n\n")[0].split())
         own = [f"- `{name}`: {text}" for name, text in rows[path] if shared.get(name) != text]
         flags = [re.search(r"--[\w-]+", name) for name, text in rows[path] if shared.get(name) == text]
@@ -132,10 +132,48 @@ def commands_page():
     return "\n".join(lines) + "\n"
 
 
+def visible(command, kind):
+    return [own for own in command.params if own.param_type_name == kind and not getattr(own, "hidden", False)]
+
+
+def usage_arguments(command):
+    arguments = visible(command, "argument")
+    return [argument_name(own) if own.required else f"[{argument_name(own)}]" for own in arguments]
+
+
 def parameter_rows(command):
-    """The name and the explanation of each argument and option, as `--help` has them."""
-    panels = _parameter_panels(command.params, get_type_hints(command.callback))
-    return [row for rows in panels.values() for row in rows]
+    """The name and the explanation of each argument and option."""
+    hints = get_type_hints(command.callback)
+    names = {own: argument_name(own) for own in visible(command, "argument")}
+    names |= {own: option_name(own) for own in visible(command, "option")}
+    return [(name, explanation(own, hints[own.name])) for own, name in names.items()]
+
+
+def argument_name(argument):
+    name = argument.metavar or argument.name.upper()
+    return f"{name}..." if argument.nargs == -1 else name
+
+
+def option_name(option):
+    flags = ", ".join([*sorted(option.opts, key=lambda flag: flag.startswith("--")), *option.secondary_opts])
+    return flags if option.is_flag else f"{flags} {option.metavar or option.name.upper()}"
+
+
+def choices_in(annotation):
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for inner in get_args(annotation) for choice in choices_in(inner)]
+
+
+def explanation(parameter, annotation):
+    sentences = [parameter.help or ""]
+    if choices := choices_in(annotation):
+        sentences.append(f"One of {code_list(choices)}.")
+    if parameter.param_type_name == "option" and parameter.required:
+        sentences.append("Required.")
+    elif isinstance(parameter.default, str | int | float | PathLike) and not isinstance(parameter.default, bool):
+        sentences.append(f"Default: `{parameter.default}`.")
+    return " ".join(sentences)
 
 
 def catalogue_page():

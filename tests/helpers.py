@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 import alchemy_core
-from alchemy_core.cli import app
+from alchemy_core.cli.host import build_app
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "tests" / "reference"
@@ -65,7 +65,7 @@ def files(folder="."):
 
 
 def commands(command=None, path=()):
-    command = command or typer.main.get_command(app)
+    command = command or typer.main.get_command(build_app())
     if not hasattr(command, "commands"):
         return {path: command}
     return {key: own for name, sub in command.commands.items() for key, own in commands(sub, (*path, name)).items()}

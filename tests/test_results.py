@@ -6,7 +6,7 @@ from statistics import mean
 
 import pytest
 
-from alchemy_core.comparing.intervals import seed_margin
+from alchemy_core.evaluate.comparisons.intervals import seed_margin
 from helpers import ROOT
 
 FIGURE = r"\d+%(?: ± \d+)?"

@@ -32,7 +32,7 @@ def imported_by(node, modules):
 def test_no_files_import_each_other_in_a_circle(modules):
     """Unlike `lint-imports`, this counts imports that are only for annotations."""
     graph = {name: {other for node in nodes for other in imported_by(node, modules)} for name, nodes in modules.items()}
-    assert "alchemy_core.arrays.rows" in graph["alchemy_core.engine.engine"]
+    assert "alchemy_core.utils.arrays.rows" in graph["alchemy_core.records.chains.engine"]
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

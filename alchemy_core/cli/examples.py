@@ -7,8 +7,8 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from alchemy_core.cli.terminal import say, tell
-from alchemy_core.scoring.results import Example, Results
-from alchemy_core.wording import inert, line_width, quote
+from alchemy_core.evaluate import Example, Results
+from alchemy_core.utils.wording import inert, line_width, quote
 
 _MARGINS = len("  predict ... ...")
 

@@ -5,15 +5,25 @@ from typing import Final, Literal, cast
 
 from alchemy_core.cli.examples import print_ending, print_examples
 from alchemy_core.cli.terminal import MOST_ROWS, say, table, tell
-from alchemy_core.judging.solving import REASONS
-from alchemy_core.judging.tags import TAGS
-from alchemy_core.scoring.baselines import best_guess, records_of
-from alchemy_core.scoring.findings import DiagnosisSummary, StepSummary, sentences
-from alchemy_core.scoring.horizon import Horizon, describe_crossing, describe_step_error
-from alchemy_core.scoring.interventions import APART, COUNTED, InterventionSummary
-from alchemy_core.scoring.metrics import PartScores
-from alchemy_core.scoring.results import Results, Scores
-from alchemy_core.wording import decimal, listing, percent, plural
+from alchemy_core.evaluate import (
+    APART,
+    COUNTED,
+    REASONS,
+    TAGS,
+    DiagnosisSummary,
+    Horizon,
+    InterventionSummary,
+    PartScores,
+    Results,
+    Scores,
+    StepSummary,
+    best_guess,
+    describe_crossing,
+    describe_step_error,
+    records_of,
+    sentences,
+)
+from alchemy_core.utils.wording import decimal, listing, percent, plural
 
 Part = Literal["full", "reasoning", "answer"]
 _MOST_DEPTHS = 32

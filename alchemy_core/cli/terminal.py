@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from alchemy_core.runtime import standard_output
-from alchemy_core.tables import Table
-from alchemy_core.wording import byte_size, inert, plural, wrapped
+from alchemy_core.utils.runtime import standard_output
+from alchemy_core.utils.tables import Table
+from alchemy_core.utils.wording import byte_size, inert, plural, wrapped
 
 if TYPE_CHECKING:
-    from alchemy_core.files.write import Written
+    from alchemy_core.files import Written
 
 MOST_ROWS = 12
 

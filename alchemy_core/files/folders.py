@@ -12,7 +12,7 @@ from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, relative_path, shard_pattern
 from alchemy_core.files.separation import families, split_files
 from alchemy_core.files.write import format_of
-from alchemy_core.wording import listing
+from alchemy_core.utils.wording import listing
 
 
 def record_files(folder: Path) -> list[Path]:

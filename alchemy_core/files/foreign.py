@@ -13,8 +13,8 @@ from typing import Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape, refuse_repeated_columns
-from alchemy_core.spec.schema import MAX_LINE
-from alchemy_core.wording import plural
+from alchemy_core.spec import MAX_LINE
+from alchemy_core.utils.wording import plural
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 SHEET_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)

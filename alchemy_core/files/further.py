@@ -13,8 +13,8 @@ from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.parquet import ParquetRows
 from alchemy_core.files.read import portions
 from alchemy_core.files.shapes import RECORDS, Portion
-from alchemy_core.parallel import side_by_side
-from alchemy_core.wording import quote
+from alchemy_core.utils.parallel import side_by_side
+from alchemy_core.utils.wording import quote
 
 Keeping: TypeAlias = Literal["json", "columns"] | None
 """How further fields are held: as JSON text for `json_lines`, as typed columns for Parquet, or not at all."""

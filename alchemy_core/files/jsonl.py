@@ -13,12 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from alchemy_core.arrays.rows import Numbers
 from alchemy_core.errors import DataError
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape
-from alchemy_core.spec.schema import MAX_LINE
-from alchemy_core.wording import byte_size, quote
+from alchemy_core.spec import MAX_LINE
+from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.utils.wording import byte_size, quote
 
 CHUNK_BYTES = 2 << 20
 

@@ -11,15 +11,13 @@ from typing import Any, get_args, get_origin
 from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.write import Digest
-from alchemy_core.spec.documents import rules_document, without_line_breaks
-from alchemy_core.spec.model import NOISE_MODES
-from alchemy_core.spec.schema import FIELDS
+from alchemy_core.spec import FIELDS, NOISE_MODES, rules_document, without_line_breaks
+from alchemy_core.utils.wording import quote
 from alchemy_core.version import __version__
-from alchemy_core.wording import quote
 
 VERSION = 2
 """Written only for a spec with line breaks in its template, which in version 1 stood for spaces."""
-SUFFIX = ".manifest"
+MANIFEST_SUFFIX = ".manifest"
 # The commands that make records from records, with the options by which `validate` makes those again.
 _OPTIONS: dict[str, dict[str, Any]] = {
     "noise": {"inputs": list, "seed": int, "mode": str, "p": int | float, "domain": str},
@@ -85,11 +83,11 @@ def one_of(documents: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def manifest_path(path: Path) -> Path:
-    return path.with_name(f".{path.name}{SUFFIX}")
+    return path.with_name(f".{path.name}{MANIFEST_SUFFIX}")
 
 
 def described_file(manifest: Path) -> Path:
-    return manifest.with_name(manifest.name[1:].removesuffix(SUFFIX))
+    return manifest.with_name(manifest.name[1:].removesuffix(MANIFEST_SUFFIX))
 
 
 def read_manifest(path: Path) -> Manifest | None:

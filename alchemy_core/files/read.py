@@ -17,8 +17,8 @@ from alchemy_core.files import foreign, jsonl, parquet
 from alchemy_core.files.faults import Fault
 from alchemy_core.files.shapes import RECORDS, NumberedRow, Portion, RowBlock, Shape
 from alchemy_core.files.write import STDIN, format_of
-from alchemy_core.parallel import side_by_side
-from alchemy_core.wording import suggest
+from alchemy_core.utils.parallel import side_by_side
+from alchemy_core.utils.wording import suggest
 
 __all__ = ["RECORDS", "Shape"]
 

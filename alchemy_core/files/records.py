@@ -8,18 +8,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.api.templates import MARKERS
-from alchemy_core.arrays import columns, keyed
-from alchemy_core.arrays.rows import Numbers
-from alchemy_core.arrays.tokens import tokenize
-from alchemy_core.data.chain_records import Indices
-from alchemy_core.data.dataset import Dataset
-from alchemy_core.data.space import MAX_NUMBER
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.read import Shape, numbered, read_tables
 from alchemy_core.files.write import digest_of
-from alchemy_core.spec.load import fingerprint
-from alchemy_core.wording import figure, listing, plural
+from alchemy_core.plugin import MARKERS
+from alchemy_core.records import MAX_NUMBER, Dataset, Indices
+from alchemy_core.spec import fingerprint
+from alchemy_core.utils.arrays import columns, keyed
+from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.utils.arrays.tokens import tokenize
+from alchemy_core.utils.wording import figure, listing, plural
 
 TEXTS = ("input", "output")
 

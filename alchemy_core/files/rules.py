@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
 from alchemy_core.files.tags import ColumnTags
-from alchemy_core.notations.reading.rulebook import Rulebook
-from alchemy_core.notations.reading.sharing import narrowed, used_transformations
-from alchemy_core.notations.reading.tasks import TaskBook
-from alchemy_core.spec.load import Loader, SpecLike, restore
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.schema import SPLIT
-from alchemy_core.wording import listing
+from alchemy_core.plugin import Registry
+from alchemy_core.records import Rulebook, TaskBook, narrowed, used_transformations
+from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, restore
+from alchemy_core.utils.wording import listing
 
 _NOT_RULES = ("size", "seed", "noise", "chain", "chains", "mix", "files")
 

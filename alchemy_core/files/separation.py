@@ -16,8 +16,8 @@ from typing import Any, TypeAlias
 from alchemy_core.errors import DataError
 from alchemy_core.files.manifest import read_manifest
 from alchemy_core.files.names import dataset_stem, file_name
-from alchemy_core.spec.documents import flattened
-from alchemy_core.wording import listing, quote
+from alchemy_core.spec import flattened
+from alchemy_core.utils.wording import listing, quote
 
 Settings: TypeAlias = dict[str, Any]
 

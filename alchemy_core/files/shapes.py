@@ -8,12 +8,12 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.arrays import columns
-from alchemy_core.arrays.rows import Numbers
 from alchemy_core.errors import DataError
 from alchemy_core.files.faults import Fault
-from alchemy_core.spec.schema import FIELDS
-from alchemy_core.wording import quote
+from alchemy_core.spec import FIELDS
+from alchemy_core.utils.arrays import columns
+from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.utils.wording import quote
 
 NumberedRow: TypeAlias = tuple[int, Any]
 """A row of any shape, or the `Fault` in its place, with its line. In Parquet and arrays, rows count from 1 instead."""
@@ -87,7 +87,7 @@ class Shape:
 
 
 RECORDS = Shape(FIELDS, notes_extra=True)
-TEXTS = Shape(("input", "output"))
+TEXT_ROWS = Shape(("input", "output"))
 """All that training needs."""
 
 

@@ -11,10 +11,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from alchemy_core.api.registry import Registry
-from alchemy_core.arrays.rows import Numbers
-from alchemy_core.data.dataset import Dataset
-from alchemy_core.data.loading import datasets_of
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.manifest import rules_of
 from alchemy_core.files.read import RECORDS, Shape
@@ -22,10 +18,11 @@ from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file
 from alchemy_core.files.rules import manifests_with_rules, of_files, restore_rules, rulebook_for
 from alchemy_core.files.tags import ColumnTags
 from alchemy_core.files.write import format_of
-from alchemy_core.notations.reading.rulebook import Rulebook
-from alchemy_core.spec.load import Loader, SpecLike, fingerprint, restore
-from alchemy_core.spec.model import Spec, Split
-from alchemy_core.wording import figure
+from alchemy_core.plugin import Registry
+from alchemy_core.records import Dataset, Rulebook, datasets_of
+from alchemy_core.spec import Loader, Spec, SpecLike, Split, fingerprint, restore
+from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.utils.wording import figure
 
 MAX_STREAMED = 10**9
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.files.read import read_objects
-from alchemy_core.spec.schema import FIELDS
+from alchemy_core.spec import FIELDS
 
 MOST_VALUES = 1000
 """A column or a tag with more different values than this breaks nothing down."""

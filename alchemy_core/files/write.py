@@ -71,7 +71,7 @@ def json_lines(table: "pa.Table") -> Buffer:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from alchemy_core.arrays import columns
+    from alchemy_core.utils.arrays import columns
 
     if spelled := [field.name for field in table.schema if field.type == pa.large_binary()]:
         return _with_spelled(json_lines(table.drop_columns(spelled)), table.select(spelled))
@@ -102,7 +102,7 @@ def _escaped(column: "pa.Array") -> "pa.Array | None":
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from alchemy_core.arrays import columns
+    from alchemy_core.utils.arrays import columns
 
     if column.type != pa.string() or column.null_count:
         return None

@@ -1,13 +1,19 @@
-"""The lab: training tiny models, predicting with any, and whole experiments. It needs the `lab` extra."""
+"""The lab: training tiny models, predicting with any, and whole experiments. It needs the `lab` extra.
 
-from alchemy_core.runtime import require_extra
+It is a plugin of the rest, which does not know it: its commands and its keys of the spec come by hooks.
+"""
 
-require_extra("lab", "torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock")
+from typing import TYPE_CHECKING
 
-from alchemy_core.lab.api import train  # noqa: E402
-from alchemy_core.lab.examples import Attempts, Examples  # noqa: E402
-from alchemy_core.lab.experiments import experiment  # noqa: E402
-from alchemy_core.lab.learner import Learner  # noqa: E402
-from alchemy_core.prediction.predict import predict  # noqa: E402
+from alchemy_core.utils.doors import open_door
+
+if TYPE_CHECKING:
+    from alchemy_core.evaluate import predict
+    from alchemy_core.lab.api import train
+    from alchemy_core.lab.examples import Attempts, Examples
+    from alchemy_core.lab.experiments import experiment
+    from alchemy_core.lab.learner import Learner
 
 __all__ = ["Attempts", "Examples", "Learner", "experiment", "predict", "train"]
+
+open_door(__name__)

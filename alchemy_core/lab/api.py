@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from alchemy_core import models
-from alchemy_core.api.discovery import Plugins, StrPath
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.sources import is_spec, open_files
+from alchemy_core.evaluate import model_identity, processes, use_threads
+from alchemy_core.files import is_spec, open_files
 from alchemy_core.lab import store
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.overlaps import SharedAudits, leaving_out, refuse_shared_validation
@@ -18,10 +17,10 @@ from alchemy_core.lab.results.csv_files import write_run_curves
 from alchemy_core.lab.results.doubts import fruitless
 from alchemy_core.lab.runs import Lesson, Run, run_of, run_on_files
 from alchemy_core.lab.training import train_stage
-from alchemy_core.parallel import Progress, no_progress
-from alchemy_core.runtime import log
-from alchemy_core.spec.idle import refuse_idle
-from alchemy_core.spec.load import Loader, Overrides, SpecLike
+from alchemy_core.plugin import Plugins, StrPath
+from alchemy_core.spec import Loader, Overrides, SpecLike, refuse_idle
+from alchemy_core.utils.parallel import Progress, no_progress
+from alchemy_core.utils.runtime import log
 
 
 def train(
@@ -68,7 +67,7 @@ def train(
     if any(lesson.curves for lesson in run.lessons):
         (run,) = leaving_out([run], audits)
     overlap = _overlap(run, audits)
-    with models.use_threads(threads):
+    with use_threads(threads):
         record = _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
     return record | {"overlap": overlap}
 
@@ -99,7 +98,7 @@ def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
             _move(output, earlier / record["key"])  # it was the last stage until another was appended
         return store.Store(earlier).folder_for(lesson, identity)
 
-    jobs = list(stage_jobs(run, models.model_identity(run.model, run.registry), find_folder))
+    jobs = list(stage_jobs(run, model_identity(run.model, run.registry), find_folder))
     for job in jobs:
         job.refuse_other_contents()
     total = sum(job.lesson.steps for job in jobs)
@@ -109,15 +108,15 @@ def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
         logs.append(Log.of(record))
         if problem := fruitless(job.stage.learns_from, logs[-1].history):
             log.warning("stage %d %s", len(logs), problem)
-    if models.processes().is_main:
+    if processes().is_main:
         write_run_curves(output, [(stage.history, stage.curve) for stage in logs])
     return record
 
 
 def _move(folder: Path, target: Path) -> None:
-    processes = models.processes()
-    processes.wait()
-    if processes.is_main and not target.exists():
+    everyone = processes()
+    everyone.wait()
+    if everyone.is_main and not target.exists():
         target.parent.mkdir(exist_ok=True)
         folder.rename(target)
-    processes.wait()
+    everyone.wait()

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core import models
-from alchemy_core.arrays import columns, keyed, rows
-from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
-from alchemy_core.files.records import TEXTS, Records
-from alchemy_core.spec.stages import Stage
+from alchemy_core.evaluate import Model, too_long
+from alchemy_core.files import TEXTS, Records
+from alchemy_core.spec import Stage
+from alchemy_core.utils.arrays import columns, keyed, rows
+from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
 
 FETCHED = 8192
 """Records are computed and tokenized in blocks of about this many."""
@@ -46,12 +46,12 @@ def mixed(supplies: Sequence[Supply], drawn: Numbers) -> pa.Table:
 class Encoded:
     """The tokens of some records, each with its end token."""
 
-    def __init__(self, model: models.Model, stage: Stage, table: pa.Table) -> None:
+    def __init__(self, model: Model, stage: Stage, table: pa.Table) -> None:
         self.model, self.stage, self.table = model, stage, table
         self.tokens, self.prompt_lengths = model.tokenizer.records(table["input"], table["output"])
         self.lengths = lengths = rows.lengths(self.tokens)
         if lengths.max() > model.context:
-            raise models.too_long(table["input"][int(lengths.argmax())].as_py(), int(lengths.max()), model.context)
+            raise too_long(table["input"][int(lengths.argmax())].as_py(), int(lengths.max()), model.context)
         self._counted = self.tokens != PAD
         if stage.loss == "output":
             self._counted &= np.arange(self.tokens.shape[1]) >= self.prompt_lengths[:, None]
@@ -74,7 +74,7 @@ class Encoded:
         return prompts, 2 * (self.lengths[batch] - lengths - 1) + 16
 
 
-def _padded(model: models.Model, stage: Stage, tokens: Rows, counted: Mask) -> tuple[Rows, Mask]:
+def _padded(model: Model, stage: Stage, tokens: Rows, counted: Mask) -> tuple[Rows, Mask]:
     """Padding is on the right and carries no loss, so a causal model needs no mask."""
     end, segment = model.tokenizer.end, model.segment
     if stage.padding == "group":

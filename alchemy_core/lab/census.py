@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from alchemy_core.arrays.tokens import tokenize
-from alchemy_core.files.records import TEXTS
-from alchemy_core.files.sources import DatasetSource, Source
-from alchemy_core.scoring.distinct import DistinctProblems, text_keys
+from alchemy_core.evaluate import DistinctProblems, text_keys
+from alchemy_core.files import TEXTS, DatasetSource, Source
+from alchemy_core.utils.arrays.tokens import tokenize
 
 MOST_READ = 1_000_000
 _READ_OF_MORE = 200_000

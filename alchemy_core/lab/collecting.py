@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from alchemy_core.errors import DataError
-from alchemy_core.files.records import TEXTS, sample
-from alchemy_core.files.sources import Source
+from alchemy_core.evaluate import InterventionSummary, Results, score_tables
+from alchemy_core.files import TEXTS, Source, sample
 from alchemy_core.lab.edited_labels import has_edited_labels
 from alchemy_core.lab.loop import Log
 from alchemy_core.lab.overlaps import SharedAudits
@@ -18,9 +18,6 @@ from alchemy_core.lab.runs import Run
 from alchemy_core.lab.shortcuts import ScoredShortcut, Shortcuts
 from alchemy_core.lab.store import StageJob, read_record
 from alchemy_core.lab.testing import TESTS, Test, Trial
-from alchemy_core.scoring.interventions import InterventionSummary
-from alchemy_core.scoring.results import Results
-from alchemy_core.scoring.score import score_tables
 
 _SURVEYED = 2000
 

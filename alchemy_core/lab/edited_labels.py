@@ -1,7 +1,6 @@
 """Telling records whose labels were changed by chance, so that even a perfect model would not match them."""
 
-from alchemy_core.files.manifest import read_manifest
-from alchemy_core.files.sources import Source
+from alchemy_core.files import Source, read_manifest
 
 
 def has_edited_labels(source: Source) -> bool:

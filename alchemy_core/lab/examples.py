@@ -8,14 +8,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core import models
-from alchemy_core.api.metrics import OWN_REWARDS, Metric
-from alchemy_core.api.objectives import WeightedTokens
-from alchemy_core.arrays import columns, keyed, rows
-from alchemy_core.arrays.rows import PAD, Mask, Numbers, Rows
-from alchemy_core.judging.reward import rewards
+from alchemy_core.evaluate import Sampling, continue_tokens, rewards
 from alchemy_core.lab.batches import Encoded
 from alchemy_core.lab.store import StageJob
+from alchemy_core.plugin import OWN_REWARDS, Metric, WeightedTokens
+from alchemy_core.utils.arrays import columns, keyed, rows
+from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
 
 Earned: TypeAlias = NDArray[np.float64]
 
@@ -109,7 +107,7 @@ class Examples:
         key = keyed.key(job.seed, "samples", job.lesson.visit, *([self._tries] if self._tries else []))
         self._tries += 1
         streams = keyed.hashed(key, self._first * samples + np.arange(len(prompts)))
-        outputs = models.continue_tokens(model, prompts, limits, models.Sampling(temperature), streams)
+        outputs = continue_tokens(model, prompts, limits, Sampling(temperature), streams)
         texts = outputs.texts(model.tokenizer)
 
         @cache

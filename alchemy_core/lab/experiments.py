@@ -11,13 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from alchemy_core import models, parallel
-from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.api.registry import Registry
 from alchemy_core.errors import AlchemyError, SpecError
-from alchemy_core.files.atomic import write_bytes
-from alchemy_core.files.names import file_name
-from alchemy_core.jobs.cluster import open_cluster
+from alchemy_core.evaluate import DivergedError, gpu_count, model_identity, warm_up
+from alchemy_core.files import file_name, open_cluster, write_bytes
 from alchemy_core.lab import report
 from alchemy_core.lab.collecting import TrainedRanges, notes_on, notes_on_curves, notes_on_probes, outcomes_of
 from alchemy_core.lab.idle_sweeps import refuse_idle_sweep
@@ -38,11 +34,11 @@ from alchemy_core.lab.schedule import Schedule
 from alchemy_core.lab.shortcuts import Shortcuts
 from alchemy_core.lab.store import StageJob, Store, is_finished
 from alchemy_core.lab.testing import TestJob, Trial
-from alchemy_core.parallel import Progress, no_progress
-from alchemy_core.spec.load import Loader, Overrides, SpecLike
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.model_settings import ModelSettings
-from alchemy_core.wording import listing
+from alchemy_core.plugin import Plugins, Registry, StrPath
+from alchemy_core.spec import Loader, ModelSettings, Overrides, Spec, SpecLike
+from alchemy_core.utils import parallel
+from alchemy_core.utils.parallel import Progress, no_progress
+from alchemy_core.utils.wording import listing
 
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
 _ON_A_CLUSTER = 10_000
@@ -85,7 +81,7 @@ def experiment(
 
     with ExitStack() as stack:
         pool: Executor | None = None
-        ask_machine: AskMachine = models.model_identity
+        ask_machine: AskMachine = model_identity
         if cluster:
             pool = stack.enter_context(open_cluster(cluster, variants, folder, _WORKERS_NEED))
             ask_machine = partial(_ask_a_worker, pool)
@@ -105,11 +101,11 @@ def experiment(
         workers = _ON_A_CLUSTER if cluster else min(workers, max(len(training), len(testing)))
         if not cluster and workers > 1:
             for job in training:
-                models.warm_up(job.run.model, job.run.registry)
+                warm_up(job.run.model, job.run.registry)
             pool = stack.enter_context(parallel.processes(workers))
         schedule = Schedule(training, testing, progress, cores)
         if training or testing:
-            gpus = 0 if cluster else models.gpu_count()
+            gpus = 0 if cluster else gpu_count()
             schedule.carry_out(pool, workers, gpus, prepare_report)
 
     planned, lost = _without_diverged(planned, schedule.diverged)
@@ -153,7 +149,7 @@ def _without_diverged(
         {other_values(v.spec) for v in sound},
     )
     if any(not spec.lab.select or other_values(spec) not in contests for spec in lost):
-        raise models.DivergedError("\n".join(diverged.values()))
+        raise DivergedError("\n".join(diverged.values()))
     return sound, lost
 
 
@@ -208,4 +204,4 @@ def _undone(planned: Sequence[PlannedVariant], workers: int) -> tuple[list[Stage
 
 def _ask_a_worker(pool: Executor, model: ModelSettings, registry: Registry) -> Mapping[str, object]:
     """A cluster's workers may have GPUs where this machine has none."""
-    return pool.submit(models.model_identity, model, registry).result()
+    return pool.submit(model_identity, model, registry).result()

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from alchemy_core.data.probing import spread
 from alchemy_core.errors import SpecError
-from alchemy_core.files.records import TEXTS
-from alchemy_core.files.sources import Source
+from alchemy_core.files import TEXTS, Source
 from alchemy_core.lab.results.outcomes import plain
 from alchemy_core.lab.runs import Run
-from alchemy_core.spec.load import fingerprint
-from alchemy_core.spec.model import Spec
+from alchemy_core.records import spread
+from alchemy_core.spec import Spec, fingerprint
 
 _GLANCED, _COMPARED, _BLOCK = 16, 200_000, 4096
 

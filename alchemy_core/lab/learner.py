@@ -11,18 +11,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core import models
-from alchemy_core.api.objectives import WeightedTokens
-from alchemy_core.api.registry import definition_line, describe_failure, source_file
-from alchemy_core.arrays import keyed
-from alchemy_core.arrays.rows import PAD, Rows
 from alchemy_core.errors import AlchemyError, DataError, PluginError
-from alchemy_core.files.atomic import replacing
-from alchemy_core.files.records import TEXTS, FileRecords, Records
+from alchemy_core.evaluate import Model, processes
+from alchemy_core.files import TEXTS, FileRecords, Records, replacing
 from alchemy_core.lab.batches import FETCHED, Encoded, Supply, mixed
 from alchemy_core.lab.examples import Attempts, Examples
 from alchemy_core.lab.store import StageJob
-from alchemy_core.wording import plural
+from alchemy_core.plugin import WeightedTokens, definition_line, describe_failure, source_file
+from alchemy_core.utils.arrays import keyed
+from alchemy_core.utils.arrays.rows import PAD, Rows
+from alchemy_core.utils.wording import plural
 
 LABELS = "labels.jsonl"
 """In the stage's folder: `input`, the `output` that was kept for it, and whether its answer is `right`."""
@@ -51,7 +49,7 @@ class Learner:
         `initial`, under the model that the stage began with.
     """
 
-    def __init__(self, model: models.Model, job: StageJob, steps: range, initial: Callable[[], models.Model]) -> None:
+    def __init__(self, model: Model, job: StageJob, steps: range, initial: Callable[[], Model]) -> None:
         self.steps, self.total_steps, self.seed = steps, job.lesson.steps, job.seed
         self._model, self._job, self._initial = model, job, cache(initial)
         visit = job.lesson.visit
@@ -97,15 +95,15 @@ class Learner:
         if not self._may_label:
             raise ValueError('an objective labels once, before its batches, and only with learns_from="labels"')
         self._may_label = False
-        job, stage, processes = self._job, self._job.stage, models.processes()
+        job, stage, everyone = self._job, self._job.stage, processes()
         path, size = job.folder / LABELS, job.lesson.source.records.size
         asked = min(size, math.ceil(self.total_steps * stage.batch_size * stage.own_share))
         if (
-            self.steps.start == 0 and processes.is_main
+            self.steps.start == 0 and everyone.is_main
         ):  # a resumed stage has a later model, and reads the first's labels
             with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row) + "\n" for row in self._labels(asked, choose, samples, temperature))
-        processes.wait()
+        everyone.wait()
         with path.open("rb") as lines:
             tally = Counter(json.loads(line)["right"] for line in lines)
         return KeptLabels(path, asked, tally.total(), tally[True])
@@ -127,9 +125,7 @@ class Learner:
         return (self._initial() if initial else self._model).log_probs(tokens, temperature)
 
 
-def batches_of(
-    model: models.Model, job: StageJob, steps: range, initial: Callable[[], models.Model]
-) -> Iterator[WeightedTokens]:
+def batches_of(model: Model, job: StageJob, steps: range, initial: Callable[[], Model]) -> Iterator[WeightedTokens]:
     """The objective's batch for each of these steps, or none at all where it kept no label."""
     objective, count = job.run.registry.objectives[job.stage.objective], 0
     keys = objective.parameters.convert(job.stage.keys)
@@ -149,7 +145,7 @@ def batches_of(
         raise PluginError(f"the objective {objective.name} {problem}{definition_line(objective)}")
 
 
-def _fault_of(batch: object, model: models.Model) -> str | None:
+def _fault_of(batch: object, model: Model) -> str | None:
     if not isinstance(batch, WeightedTokens):
         return f"a {type(batch).__name__}, and not WeightedTokens"
     tokens, weights = batch.tokens, batch.weights

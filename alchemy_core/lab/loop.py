@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from alchemy_core import models
-from alchemy_core.files.records import TEXTS, Records, sample
+from alchemy_core.evaluate import DivergedError, Model, Optimizer, restore_state, save_state
+from alchemy_core.files import TEXTS, Records, sample
 from alchemy_core.lab.batches import Encoded
 from alchemy_core.lab.learner import batches_of
 from alchemy_core.lab.results.outcomes import Check, CurvePoint
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.watching import Watcher
-from alchemy_core.parallel import Progress
-from alchemy_core.spec.stages import Stage
+from alchemy_core.spec import Stage
+from alchemy_core.utils.parallel import Progress
 
 _VALIDATED = 2048
 _SAVING_SHARE = 0.02
@@ -40,14 +40,12 @@ class Log:
         return {"history": [check.stored() for check in self.history], "curve": list(map(asdict, self.curve))}
 
 
-def fit(
-    model: models.Model, job: StageJob, watcher: Watcher, progress: Progress, initial: Callable[[], models.Model]
-) -> Log:
+def fit(model: Model, job: StageJob, watcher: Watcher, progress: Progress, initial: Callable[[], Model]) -> Log:
     """Train the model in place, from the state in the stage's folder if there is one. `initial` makes it anew."""
     lesson, stage, steps = job.lesson, job.stage, job.lesson.steps
-    trainer = model.trainer(models.Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
+    trainer = model.trainer(Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
 
-    resumed = models.restore_state(trainer, job.folder)
+    resumed = restore_state(trainer, job.folder)
     log = Log.of(resumed.notes) if resumed else Log([], watcher.after(0))
     best = resumed.best if resumed else None
     start = log.history[-1].step if log.history else 0
@@ -78,7 +76,7 @@ def fit(
         if _out_of_patience(log.history, stage):
             break
         if done < steps and (began := time.monotonic()) >= next_save:
-            models.save_state(trainer, job.folder, log.stored(), best)
+            save_state(trainer, job.folder, log.stored(), best)
             next_save = began + (time.monotonic() - began) / _SAVING_SHARE
 
     if log.history and log.curve and log.curve[-1].step < log.history[-1].step:
@@ -101,7 +99,7 @@ def learning_rate(stage: Stage, step: int, steps: int) -> float:
     return stage.lr * shares[stage.schedule]
 
 
-def _loss_on(model: models.Model, records: Records, stage: Stage, most: int) -> float:
+def _loss_on(model: Model, records: Records, stage: Stage, most: int) -> float:
     """The mean loss on the labels of a sample of these records."""
     total = count = 0.0
     encoded = Encoded(model, stage, records.table(sample(records, most, "validation"), TEXTS))
@@ -114,7 +112,7 @@ def _loss_on(model: models.Model, records: Records, stage: Stage, most: int) -> 
 
 def _refuse_diverged(loss: float) -> None:
     if not math.isfinite(loss):
-        raise models.DivergedError("the loss is not finite")
+        raise DivergedError("the loss is not finite")
 
 
 def _checks_since_best(history: Sequence[Check]) -> int:

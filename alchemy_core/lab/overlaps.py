@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from alchemy_core.arrays.keysets import KeySet
-from alchemy_core.auditing.audit import compare_stages
-from alchemy_core.auditing.comparing import Audited
-from alchemy_core.auditing.remainders import prompts_of
-from alchemy_core.files.sources import Source
+from alchemy_core.check import Audited, compare_stages, prompts_of
+from alchemy_core.files import Source
 from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.lab.runs import Run
-from alchemy_core.spec.model import ChainPool, Part, Spec, Split
-from alchemy_core.spec.splits.overlap import apart
-from alchemy_core.wording import plural
+from alchemy_core.spec import ChainPool, Part, Spec, Split, apart
+from alchemy_core.utils.arrays.keysets import KeySet
+from alchemy_core.utils.wording import plural
 
 
 class SharedAudits:

@@ -6,14 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from alchemy_core.api.registry import Registry
 from alchemy_core.lab.probing import Probes, has_true_steps
 from alchemy_core.lab.runs import Lesson, Run
 from alchemy_core.lab.store import Identity, StageJob, Store
 from alchemy_core.lab.testing import Test, Trial
-from alchemy_core.spec.lab import Decoding
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.plugin import Registry
+from alchemy_core.spec import Decoding, ModelSettings, Spec
 
 _CONTROL_RECORDS = 500
 

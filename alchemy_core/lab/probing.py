@@ -12,19 +12,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core import models
-from alchemy_core.arrays import columns, keyed
 from alchemy_core.errors import DataError, SpecError
-from alchemy_core.files.atomic import write_text
-from alchemy_core.files.records import sample, texts
-from alchemy_core.files.sources import DatasetSource, Source
+from alchemy_core.evaluate import Model, new_model, new_tokenizer
+from alchemy_core.files import DatasetSource, Source, sample, texts, write_text
 from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.runs import Run
 from alchemy_core.lab.testing import TESTS
-from alchemy_core.spec.load import fingerprint
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.spec import ModelSettings, Spec, fingerprint
+from alchemy_core.utils.arrays import columns, keyed
 
 _METHOD = 1
 """Raise this when a change gives other figures: stored ones are then made again."""
@@ -62,7 +58,7 @@ class Probes:
                 return scores
         return None
 
-    def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None:
+    def carry_out(self, folder: Path, load: Callable[[], Model]) -> None:
         # A small split keeps a fifth of its records from the probes, or a test that shares them would have none.
         fitted = _truths(self.source, min(_FITTED, -(-self.source.records.size * 4 // 5)), "fitted")
         tests = {test.name: self._scored(test) for test in self.tests}
@@ -80,7 +76,7 @@ class Probes:
         return dict(compress(truths.items(), self.left_out[test.name].keeps(columns.strings(truths))))
 
     def _rows(
-        self, model: models.Model, fitted: Truths, held_out: Truths, tests: dict[str, Truths]
+        self, model: Model, fitted: Truths, held_out: Truths, tests: dict[str, Truths]
     ) -> Iterator[tuple[str, Row]]:
         """A prompt that several tests have is asked once for each, since their rules may differ."""
         scored = [(name, prompt) for name, test in tests.items() for prompt in test if prompt in held_out]
@@ -111,10 +107,10 @@ class Probes:
                         row |= {f"{of}exact_match": float(hits[own].all(axis=1).mean()) for of, hits in right.items()}
                         yield name, row
 
-    def _untrained(self, model: models.Model) -> models.Model:
+    def _untrained(self, model: Model) -> Model:
         if self.model.pretrained:
             return model.sibling(model.tokenizer, self.seed)
-        return models.new_model(self.model, model.tokenizer, self.seed, self.source.spec.registry)
+        return new_model(self.model, model.tokenizer, self.seed, self.source.spec.registry)
 
 
 def linear_probe(features: Floats, labels: NDArray[Any]) -> NDArray[Any]:
@@ -170,5 +166,5 @@ def refuse_unprobed(spec: Spec, run: Run) -> None:
             reason = f"are fitted on {source.name}, whose true steps are unknown, since it has files or noise"
             raise SpecError(f"{spec.source.locate(('probes',))}: probes: {reason}")
     if not run.model.pretrained and run.model.architecture in run.registry.architectures:
-        tokenizer = models.new_tokenizer(run.model.tokenizer, run.lessons[0].symbols, run.lessons[0].source.records)
-        models.new_model(run.model, tokenizer, 0, run.registry).residuals(np.array([[tokenizer.end]], np.int32))
+        tokenizer = new_tokenizer(run.model.tokenizer, run.lessons[0].symbols, run.lessons[0].source.records)
+        new_model(run.model, tokenizer, 0, run.registry).residuals(np.array([[tokenizer.end]], np.int32))

@@ -4,20 +4,25 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 
-from alchemy_core import models
-from alchemy_core.api.registry import Registry
-from alchemy_core.arrays import columns, rows
 from alchemy_core.errors import AlchemyError, DataError, SpecError
-from alchemy_core.files.records import TEXTS, sample
-from alchemy_core.files.sources import Source
-from alchemy_core.judging.baselines import Baselines
-from alchemy_core.judging.judge import judge
+from alchemy_core.evaluate import (
+    Baselines,
+    Intervention,
+    Tokenizer,
+    check_model,
+    fingerprint_pretrained,
+    judge,
+    load_model,
+    new_tokenizer,
+    too_long,
+)
+from alchemy_core.files import TEXTS, Source, sample
 from alchemy_core.lab.runs import MAX_TESTED, Run, run_of
-from alchemy_core.prediction.interventions import Intervention
-from alchemy_core.runtime import log
-from alchemy_core.spec.idle import refuse_idle
-from alchemy_core.spec.model import Spec
-from alchemy_core.wording import figure
+from alchemy_core.plugin import Registry
+from alchemy_core.spec import Spec, refuse_idle
+from alchemy_core.utils.arrays import columns, rows
+from alchemy_core.utils.runtime import log
+from alchemy_core.utils.wording import figure
 
 _MEASURED_RECORDS = 500
 _MANY_SYMBOLS = 1000
@@ -67,7 +72,7 @@ def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:
 
 def refuse_unfit(run: Run, tests: Sequence[Source] = ()) -> None:
     """Refuse now what a late stage or a test would refuse after much training."""
-    models.check_model(run.model, run.registry)
+    check_model(run.model, run.registry)
     sources = list(tests)
     for lesson in run.lessons:
         sources += filter(None, (lesson.source, lesson.validation, *lesson.curves))
@@ -82,24 +87,24 @@ def refuse_unfit(run: Run, tests: Sequence[Source] = ()) -> None:
         try:
             counts = rows.lengths(tokenizer.records(table["input"], table["output"])[0])
             if counts.max() > context:
-                raise models.too_long(table["input"][int(counts.argmax())].as_py(), int(counts.max()), context)
+                raise too_long(table["input"][int(counts.argmax())].as_py(), int(counts.max()), context)
         except DataError as error:
             raise DataError(f"{source.name}: {error}") from None
 
 
-def _tokenizer_and_context(run: Run) -> tuple[models.Tokenizer, int]:
+def _tokenizer_and_context(run: Run) -> tuple[Tokenizer, int]:
     """Those of the last stage, which has all symbols."""
     model, symbols, first = run.model, run.lessons[-1].symbols, run.lessons[0].source
     if model.pretrained:
-        return _of_pretrained(model.pretrained, run.registry, tuple(models.fingerprint_pretrained(model.pretrained)))
+        return _of_pretrained(model.pretrained, run.registry, tuple(fingerprint_pretrained(model.pretrained)))
     if first.files and model.tokenizer == "symbols" and len(symbols) > _MANY_SYMBOLS:
         advice = "if spaces do not part their atoms, set model.tokenizer: characters"
         log.info("the files have %s distinct words, and each becomes one token; %s", f"{len(symbols):,}", advice)
-    return models.new_tokenizer(model.tokenizer, symbols, first.records), model.context
+    return new_tokenizer(model.tokenizer, symbols, first.records), model.context
 
 
 @lru_cache(maxsize=1)
-def _of_pretrained(name: str, registry: Registry, _fingerprint: tuple[str, ...]) -> tuple[models.Tokenizer, int]:
+def _of_pretrained(name: str, registry: Registry, _fingerprint: tuple[str, ...]) -> tuple[Tokenizer, int]:
     """Variants that start from one model load it once."""
-    model = models.load_model(name, registry)
+    model = load_model(name, registry)
     return model.tokenizer, model.context

@@ -5,18 +5,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from alchemy_core import models
-from alchemy_core.api.discovery import BUILT_IN
-from alchemy_core.api.registry import Registry, title
 from alchemy_core.errors import SpecError
-from alchemy_core.files.records import symbols_of
-from alchemy_core.files.sources import Source, split_sources
+from alchemy_core.evaluate import fingerprint_pretrained
+from alchemy_core.files import Source, split_sources, symbols_of
 from alchemy_core.lab.census import MOST_READ, census, has_open_vocabulary
 from alchemy_core.lab.left_out import LeftOut
-from alchemy_core.spec.load import stage_spec
-from alchemy_core.spec.model import Spec, Spelling
-from alchemy_core.spec.model_settings import ModelSettings
-from alchemy_core.spec.stages import Stage
+from alchemy_core.plugin import BUILT_IN, Registry, title
+from alchemy_core.spec import ModelSettings, Spec, Spelling, Stage, stage_spec
 
 MAX_TESTED = 5_000_000
 
@@ -70,12 +65,12 @@ class Run:
     """By the name of a test that has any."""
 
     def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
-        """All that decides the weights after one stage. `machine` is what `models.model_identity` says."""
+        """All that decides the weights after one stage. `machine` is what `model_identity` says."""
         source, model = lesson.source, self.model
         stage, plugins = lesson.stage, self._plugins(lesson.stage)
         needs_rules = stage.learns_from != "records" or bool(plugins)  # for rewards
         has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
-        pretrained = models.fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []
+        pretrained = fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []
         return {
             "model": model.stored(),
             "training": stage.stored(),

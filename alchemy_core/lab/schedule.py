@@ -11,12 +11,12 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeAlias
 
-from alchemy_core import models
+from alchemy_core.evaluate import DivergedError, lend_threads, use_threads
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import TestJob
 from alchemy_core.lab.training import train_stage
-from alchemy_core.parallel import Progress
-from alchemy_core.runtime import log
+from alchemy_core.utils.parallel import Progress
+from alchemy_core.utils.runtime import log
 
 Job: TypeAlias = StageJob | TestJob
 
@@ -132,14 +132,14 @@ def _size(job: Job) -> int:
 
 def _carry_out(job: Job, gpu: int, progress: Progress, threads: int = 1) -> str | None:
     """Returns what to tell the user, if the job's run has diverged."""
-    with _ONE_AT_A_TIME, models.use_threads(1):  # or PyTorch's results would depend on the number of cores
-        models.lend_threads(threads)
+    with _ONE_AT_A_TIME, use_threads(1):  # or PyTorch's results would depend on the number of cores
+        lend_threads(threads)
         if isinstance(job, TestJob):
             job.carry_out(gpu)
             return None
         try:
             train_stage(job, progress, gpu, wait=True)
-        except models.DivergedError as error:
+        except DivergedError as error:
             return f"{job.run.name}: {error}"
     return None
 
@@ -153,7 +153,7 @@ def _in_worker(job: Job, gpu: int) -> str | None:
         steps += count
         if (now := time.monotonic()) >= next_report:
             path.write_text(str(steps))
-            models.lend_threads(_number_in(job.folder / _THREADS))
+            lend_threads(_number_in(job.folder / _THREADS))
             next_report = now + _POLL_SECONDS
 
     try:

@@ -6,19 +6,14 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from alchemy_core.arrays import columns
-from alchemy_core.auditing.results import Shortcut
-from alchemy_core.auditing.shortcut import Lookup, fit_lookup
-from alchemy_core.files.read import Shape
-from alchemy_core.files.records import TEXTS
-from alchemy_core.files.sources import Source
+from alchemy_core.check import Lookup, Shortcut, fit_lookup
+from alchemy_core.evaluate import SHORTCUT, Results, score_tables
+from alchemy_core.files import TEXTS, Shape, Source
 from alchemy_core.lab.left_out import LeftOut
 from alchemy_core.lab.overlaps import labelled_sources
 from alchemy_core.lab.results.columns import groups_in
 from alchemy_core.lab.runs import Run
-from alchemy_core.scoring.baselines import SHORTCUT
-from alchemy_core.scoring.results import Results
-from alchemy_core.scoring.score import score_tables
+from alchemy_core.utils.arrays import columns
 
 
 class ScoredShortcut(NamedTuple):

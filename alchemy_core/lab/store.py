@@ -8,15 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from alchemy_core import models
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.records import TEXTS
-from alchemy_core.files.sources import Source
-from alchemy_core.files.write import digest_of
+from alchemy_core.evaluate import has_state, has_weights
+from alchemy_core.files import TEXTS, Source, digest_of
 from alchemy_core.lab.runs import Lesson, Run
-from alchemy_core.spec.lab import LAB
-from alchemy_core.spec.load import fingerprint
-from alchemy_core.spec.stages import Stage
+from alchemy_core.spec import LAB, Stage, fingerprint
 
 RECORD = "run.json"
 FORMAT = 2
@@ -72,7 +68,7 @@ class StageJob:
         record = read_record(folder)
         if not record and any(folder.glob("[!.]*")):
             raise AlchemyError(f"{folder} holds other files; choose another --output")
-        if record and (record["finished"] or models.has_state(folder)) and (changed := self.differences(record)):
+        if record and (record["finished"] or has_state(folder)) and (changed := self.differences(record)):
             mend = "remove it, or choose another --output"
             raise AlchemyError(f"{folder} holds another run (it differs in {', '.join(changed)}); {mend}")
 
@@ -105,7 +101,7 @@ def read_record(folder: Path) -> RunRecord | None:
 
 def is_finished(folder: Path) -> bool:
     record = read_record(folder)
-    return bool(record and record["finished"] and models.has_weights(folder))
+    return bool(record and record["finished"] and has_weights(folder))
 
 
 def key_of(identity: Identity, watched: Sequence[str]) -> str:

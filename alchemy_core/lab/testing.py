@@ -11,24 +11,21 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from alchemy_core import models
-from alchemy_core.api.registry import Registry
 from alchemy_core.errors import DataError
-from alchemy_core.files.atomic import write_text
-from alchemy_core.files.manifest import read_manifest
-from alchemy_core.files.read import Shape, read_objects
-from alchemy_core.files.records import TEXTS, sample
-from alchemy_core.files.save import save
-from alchemy_core.files.sources import Source
-from alchemy_core.files.write import digest_of
-from alchemy_core.judging.baselines import Baselines
+from alchemy_core.evaluate import (
+    Baselines,
+    Intervention,
+    LocalAsker,
+    Model,
+    in_order,
+    load_model,
+    prediction_tables,
+    score_saved,
+)
+from alchemy_core.files import TEXTS, Shape, Source, digest_of, read_manifest, read_objects, sample, save, write_text
 from alchemy_core.lab.left_out import LeftOut
-from alchemy_core.prediction.interventions import Intervention
-from alchemy_core.prediction.local import LocalAsker
-from alchemy_core.prediction.rows import in_order, prediction_tables
-from alchemy_core.scoring.score import score_saved
-from alchemy_core.spec.lab import INTERVENTIONS, Decoding
-from alchemy_core.spec.load import fingerprint
+from alchemy_core.plugin import Registry
+from alchemy_core.spec import INTERVENTIONS, Decoding, fingerprint
 
 TESTS = "tests"
 _BLOCK = 8192
@@ -44,7 +41,7 @@ class Trial(Protocol):
 
     def stored_scores(self, folder: Path) -> dict[str, Any] | None: ...
 
-    def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None: ...
+    def carry_out(self, folder: Path, load: Callable[[], Model]) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +92,7 @@ class Test:
                 return scores
         return None
 
-    def carry_out(self, folder: Path, load: Callable[[], models.Model]) -> None:
+    def carry_out(self, folder: Path, load: Callable[[], Model]) -> None:
         path, source = self.predictions_path(folder), self.source
         whole = self._path_of_all(folder)
         how = {"command": "experiment", "split": source.name}
@@ -108,7 +105,7 @@ class Test:
         scores = score_saved(path, source.rulebook, metrics, Baselines.named(self.baselines, registry))
         write_text(path.with_suffix(".json"), json.dumps({**scores, "scoring": self.scoring}))
 
-    def predict(self, model: models.Model) -> Iterator[pa.Table]:
+    def predict(self, model: Model) -> Iterator[pa.Table]:
         """The rows of the predictions file."""
         source, decoding = self.source, self.decoding
         if self.most:
@@ -130,7 +127,7 @@ class TestJob:
     backend: str
 
     def carry_out(self, gpu: int = 0) -> None:
-        load = cache(partial(models.load_model, self.folder, self.registry, self.backend, gpu))
+        load = cache(partial(load_model, self.folder, self.registry, self.backend, gpu))
         for test in self.tests:
             test.carry_out(self.folder, load)
 

@@ -9,9 +9,19 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from alchemy_core import models
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.atomic import write_text
+from alchemy_core.evaluate import (
+    DivergedError,
+    Model,
+    has_state,
+    load_model,
+    model_identity,
+    new_model,
+    new_tokenizer,
+    processes,
+    remove_state,
+)
+from alchemy_core.files import write_text
 from alchemy_core.lab import store
 from alchemy_core.lab.learner import LABELS
 from alchemy_core.lab.loop import fit
@@ -19,7 +29,7 @@ from alchemy_core.lab.results.outcomes import kept_check
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import TESTS
 from alchemy_core.lab.watching import CHECKPOINTS, TRACKED, watching
-from alchemy_core.parallel import Progress, no_progress
+from alchemy_core.utils.parallel import Progress, no_progress
 from alchemy_core.version import __version__
 
 
@@ -30,12 +40,12 @@ def train_stage(
     with _alone_in(job.folder, wait=wait):
         job.refuse_other_contents()
         is_finished = store.is_finished(job.folder)
-        models.processes().wait()
+        processes().wait()
         if is_finished:
             progress(job.lesson.steps, job.lesson.steps)
         else:
             _train(job, progress, gpu)
-        models.processes().wait()
+        processes().wait()
         return store.read_record(job.folder) or {}
 
 
@@ -44,24 +54,24 @@ def _train(job: StageJob, progress: Progress, gpu: int) -> None:
     _refuse_changes(job)
     model = _first_model(job, gpu)
     record = _first_record(job)
-    if not models.has_state(job.folder):
+    if not has_state(job.folder):
         _clear(job)
     _write(job, record)
     try:
         with watching(model, job) as watcher:
             log = fit(model, job, watcher, progress, lambda: _first_model(job, gpu))
-        if models.processes().is_main:
+        if processes().is_main:
             model.save(job.folder)
-    except models.DivergedError as error:
+    except DivergedError as error:
         _clear(job)  # so that the folder can take the same run with a lower rate
         advice = f"lower {job.stage.name}.lr, which is {job.stage.lr:g}, and run this again"
-        raise models.DivergedError(f"training with seed {job.seed} diverged; {advice}") from error
+        raise DivergedError(f"training with seed {job.seed} diverged; {advice}") from error
     record["kept_step"] = kept_check(log.history).step
     record |= {"finished": True, "architecture": model.architecture, "parameters": model.parameters}
     record |= asdict(model.compute) | {"seconds": round(time.monotonic() - began, 1)} | log.stored()
     _write(job, record)
-    if models.processes().is_main:
-        models.remove_state(job.folder)
+    if processes().is_main:
+        remove_state(job.folder)
 
 
 def _refuse_changes(job: StageJob) -> None:
@@ -69,18 +79,18 @@ def _refuse_changes(job: StageJob) -> None:
     source = job.lesson.source
     if job.identity["records"] not in (source.records.fingerprint, source.fingerprint):
         raise AlchemyError(f"a worker has other records for {source.name}; did a file or a plugin change meanwhile?")
-    if (machine := models.model_identity(job.run.model, job.run.registry)) != job.machine:
+    if (machine := model_identity(job.run.model, job.run.registry)) != job.machine:
         found, planned = (dict(described) or "a CPU" for described in (machine, job.machine))
         raise AlchemyError(f"a worker has {found}, but another has {planned}; use workers that are alike")
 
 
-def _first_model(job: StageJob, gpu: int) -> models.Model:
+def _first_model(job: StageJob, gpu: int) -> Model:
     run, lesson = job.run, job.lesson
     start = job.parent or run.model.pretrained
     if not start:
-        tokenizer = models.new_tokenizer(run.model.tokenizer, lesson.symbols, lesson.source.records)
-        return models.new_model(run.model, tokenizer, run.seed, run.registry, gpu)
-    model = models.load_model(start, run.registry, run.model.backend, gpu)
+        tokenizer = new_tokenizer(run.model.tokenizer, lesson.symbols, lesson.source.records)
+        return new_model(run.model, tokenizer, run.seed, run.registry, gpu)
+    model = load_model(start, run.registry, run.model.backend, gpu)
     return model.with_symbols(lesson.symbols, run.seed) if job.identity["symbols"] else model
 
 
@@ -100,15 +110,15 @@ def _first_record(job: StageJob) -> store.RunRecord:
 
 
 def _write(job: StageJob, record: store.RunRecord) -> None:
-    if models.processes().is_main:
+    if processes().is_main:
         write_text(job.folder / store.RECORD, json.dumps(record, indent=1))
 
 
 def _clear(job: StageJob) -> None:
     """Remove all that was made from weights that are gone."""
-    if not models.processes().is_main:
+    if not processes().is_main:
         return
-    models.remove_state(job.folder)
+    remove_state(job.folder)
     (job.folder / LABELS).unlink(missing_ok=True)
     for name in (TESTS, CHECKPOINTS, TRACKED):
         shutil.rmtree(job.folder / name, ignore_errors=True)
@@ -119,7 +129,7 @@ def _alone_in(folder: Path, *, wait: bool) -> Iterator[None]:
     """The operating system lets go of the lock when its process dies."""
     import filelock
 
-    if not models.processes().is_main:
+    if not processes().is_main:
         yield
         return
     folder.mkdir(parents=True, exist_ok=True)

@@ -6,13 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from alchemy_core import models
+from alchemy_core.evaluate import Model, processes, score_tables
 from alchemy_core.lab.edited_labels import has_edited_labels
 from alchemy_core.lab.results.outcomes import CurvePoint
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing import Test
-from alchemy_core.scoring.score import score_tables
-from alchemy_core.spec.lab import Decoding
+from alchemy_core.spec import Decoding
 
 CHECKPOINTS = "checkpoints"
 TRACKED = "tracked"
@@ -21,14 +20,14 @@ _CURVE_RECORDS = 500
 
 @dataclass(frozen=True)
 class Watcher:
-    model: models.Model
+    model: Model
     job: StageJob
     trackers: Sequence[Any]
 
     def after(self, done: int) -> list[CurvePoint]:
         """Keep a checkpoint and measure the curves, where they are due after so many steps."""
         stage = self.job.stage
-        if done and _falls_on(done, stage.checkpoint_every) and models.processes().is_main:
+        if done and _falls_on(done, stage.checkpoint_every) and processes().is_main:
             self.model.save(self.job.folder / CHECKPOINTS / f"step-{done}")
         return self.measure(done) if _falls_on(done, stage.evaluate_every) else []
 
@@ -65,9 +64,9 @@ def _falls_on(step: int, every: int | None) -> bool:
 
 
 @contextmanager
-def watching(model: models.Model, job: StageJob) -> Iterator[Watcher]:
+def watching(model: Model, job: StageJob) -> Iterator[Watcher]:
     """A watcher with the stage's trackers started. They write below the stage's folder."""
-    names = job.stage.trackers if models.processes().is_main else ()
+    names = job.stage.trackers if processes().is_main else ()
     with ExitStack() as stack:
         trackers = [_tracker(name, job) for name in names]
         for tracker in trackers:

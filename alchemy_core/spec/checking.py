@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.source import Keys, Places
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.wording import quote, suggest
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -6,7 +6,7 @@ from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar, cast
 
-from alchemy_core.api.parameters import as_json, convert, schema_of, without_none
+from alchemy_core.plugin import as_json, convert, schema_of, without_none
 
 Schema: TypeAlias = dict[str, Any]
 Settings = TypeVar("Settings")

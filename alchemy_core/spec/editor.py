@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
-from alchemy_core.api.metrics import OWN_REWARDS
-from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry, summary
-from alchemy_core.api.templates import ANSWER, THINK, UNKNOWN
+from alchemy_core.plugin import ANSWER, OWN_REWARDS, THINK, UNKNOWN, Primitive, Registry, summary
 from alchemy_core.spec.declaring import Schema
 from alchemy_core.spec.lab import INTERVENTIONS
 from alchemy_core.spec.schema import PREDEFINED, RECORD, SPLIT, identified, spec_schema

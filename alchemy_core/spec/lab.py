@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from alchemy_core.api.registry import Registry
+from alchemy_core.plugin import Registry
 from alchemy_core.spec.checking import SpecFaults, coerce
 from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.model_settings import ModelSettings, model_faults
 from alchemy_core.spec.stages import FINETUNE, STAGES, TRAINING, Stage, filled_trainings, read_stages
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.wording import quote, suggest
 
 MAX_SAMPLES = 4096
 

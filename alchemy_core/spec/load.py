@@ -11,20 +11,19 @@ from functools import lru_cache, partial
 from itertools import product
 from typing import Any, TypeAlias
 
-from alchemy_core.api.discovery import Plugins, StrPath
-from alchemy_core.api.registry import Registry, load_plugins
 from alchemy_core.errors import SpecError
+from alchemy_core.plugin import Plugins, Registry, StrPath, load_plugins
 from alchemy_core.spec.checking import SpecFaults, check
 from alchemy_core.spec.idle import refuse_idle, why_idle
 from alchemy_core.spec.inherit import Sweep, assign, rivals
 from alchemy_core.spec.lab import selected_keys
 from alchemy_core.spec.model import Family, Spec
-from alchemy_core.spec.resolve import resolve
+from alchemy_core.spec.resolving import resolve
 from alchemy_core.spec.schema import SPEC, SPLIT
 from alchemy_core.spec.source import Keys, Places, find_spec, parse, read_spec
 from alchemy_core.spec.splits.overlap import refuse_ignored_parts
 from alchemy_core.spec.stages import STAGE, Stage
-from alchemy_core.wording import listing, quote, suggest
+from alchemy_core.utils.wording import listing, quote, suggest
 
 SpecLike: TypeAlias = StrPath | Mapping[str, Any]
 """A YAML file, the name of a shipped spec, or the same keys as a dict."""

@@ -7,20 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from alchemy_core.api.edits import Edit
-from alchemy_core.api.elements import ElementSource
-from alchemy_core.api.notations import Notation
-from alchemy_core.api.offers import Offer
-from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry
-from alchemy_core.api.tasks import Task
-from alchemy_core.api.templates import ANSWER, THINK, Template
 from alchemy_core.errors import SpecError
+from alchemy_core.plugin import ANSWER, THINK, Edit, ElementSource, Notation, Offer, Primitive, Registry, Task, Template
 from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key
 from alchemy_core.spec.lab import LabSettings
 from alchemy_core.spec.source import Keys, Places
 from alchemy_core.spec.symbols import ATOMS, MAX_DEPTH, MAX_LENGTH, NAMES, PART, counts, list_of
-from alchemy_core.wording import listing, suggest
+from alchemy_core.utils.wording import listing, suggest
 
 Chain: TypeAlias = tuple[str, ...]
 Part: TypeAlias = tuple[Fraction, Fraction]

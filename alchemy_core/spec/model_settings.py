@@ -7,7 +7,7 @@ from typing import Any, Literal
 from alchemy_core.spec.checking import coerce
 from alchemy_core.spec.declaring import Syntax, key, read_keys, stored_keys
 from alchemy_core.spec.source import Keys
-from alchemy_core.wording import figure
+from alchemy_core.utils.wording import figure
 
 _MOST_PARAMETERS = 10**10
 _CONTEXT_FOR_CHARACTERS = 1024

@@ -7,7 +7,7 @@ what they mean depends on plugins or on other keys.
 from functools import cache
 from typing import Any
 
-from alchemy_core.api.registry import Registry
+from alchemy_core.plugin import Registry
 from alchemy_core.spec.declaring import Schema, keys_of, mapping, schema_key
 from alchemy_core.spec.inherit import Sweep
 from alchemy_core.spec.lab import LAB

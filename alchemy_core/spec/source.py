@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import yaml
 
 from alchemy_core.errors import SpecError
-from alchemy_core.runtime import log
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.runtime import log
+from alchemy_core.utils.wording import quote, suggest
 
 Keys: TypeAlias = tuple[str | int, ...]
 

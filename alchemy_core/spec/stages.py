@@ -6,16 +6,13 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
-from alchemy_core.api.metrics import OWN_REWARDS
-from alchemy_core.api.objectives import Objective, Teacher
-from alchemy_core.api.parameters import as_json
-from alchemy_core.api.registry import Registry, describe_failure, source_file
 from alchemy_core.errors import ParameterError
+from alchemy_core.plugin import OWN_REWARDS, Objective, Registry, Teacher, as_json, describe_failure, source_file
 from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
 from alchemy_core.spec.declaring import Schema, Syntax, key, keys_of, mapping, read_keys, stored_keys
 from alchemy_core.spec.inherit import Sweep, inherit, rivals
 from alchemy_core.spec.source import Keys
-from alchemy_core.wording import listing, quote, suggest
+from alchemy_core.utils.wording import listing, quote, suggest
 
 MAX_STAGES = 1000
 

@@ -8,10 +8,10 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from alchemy_core.api.templates import MARKERS
+from alchemy_core.plugin import MARKERS
 from alchemy_core.spec.checking import RANGE
 from alchemy_core.spec.declaring import Syntax
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.wording import quote, suggest
 
 MAX_SYMBOL = 100
 MAX_ATOMS = 100_000

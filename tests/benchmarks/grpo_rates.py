@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 import alchemy_core
-from alchemy_core import lab, models
+from alchemy_core import lab
+from alchemy_core.evaluate import models
 
 SPEC = "experiments/quickstart"
 PROMPTS, SAMPLES, LR, UNTIMED = 32, 8, 1e-5, 2

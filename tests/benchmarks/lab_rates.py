@@ -11,7 +11,8 @@ import torch
 import transformers
 
 import alchemy_core
-from alchemy_core import lab, models
+from alchemy_core import lab
+from alchemy_core.evaluate import models
 from alchemy_core.spec.model_settings import ModelSettings
 
 STEPS, BATCH, PREDICTED = 300, 64, 8192

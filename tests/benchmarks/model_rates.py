@@ -17,11 +17,11 @@ import numpy as np
 import torch
 import transformers
 
-from alchemy_core import models
-from alchemy_core.models.tokenizer import symbol_tokenizer
-from alchemy_core.models.tuned import kernels, lanes
-from alchemy_core.models.tuned.weights import Affine
+from alchemy_core.evaluate import models
+from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_models.tuned import kernels, lanes
+from alchemy_models.tuned.weights import Affine
 from measure import in_turns
 
 BATCH, PREDICTED, VOCABULARY = 32, 512, 34

@@ -8,8 +8,8 @@ import sys
 
 import numpy as np
 
-from alchemy_core import models
-from alchemy_core.models.tokenizer import symbol_tokenizer
+from alchemy_core.evaluate import models
+from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
 from alchemy_core.spec.model_settings import ModelSettings
 from measure import in_turns
 

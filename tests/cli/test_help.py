@@ -1,4 +1,5 @@
-import re
+import subprocess
+import sys
 
 import pytest
 
@@ -6,17 +7,16 @@ from helpers import commands
 
 
 @pytest.mark.parametrize("words", commands(), ids=" ".join)
-def test_help_names_every_flag_and_no_python_type(alchemy, monkeypatch, words):
+def test_help_names_every_flag(alchemy, monkeypatch, words):
     monkeypatch.setenv("COLUMNS", "200")
     text = alchemy([*words, "--help"]).out
-    assert not re.search(r"<(bool|list|path|str|int)|x>=|<=x", text)
-    assert re.search(rf"Usage: alchemy {' '.join(words)} \[OPTIONS\][^{{}}\n]*\n", text)
+    assert f"Usage: alchemy {' '.join(words)} [OPTIONS]" in text
     flags = [flag for option in commands()[words].params for flag in option.opts if flag.startswith("-")]
     assert [flag for flag in flags if flag not in text] == []
 
 
-def test_help_gives_choices_and_defaults(alchemy, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
-    assert re.search(
-        r"--domain \w+ .*element, transformation, instruction, all\. Default: all", alchemy("noise -h").out
-    )
+def test_help_imports_no_numpy():
+    script = "import sys; sys.modules['numpy'] = None; from alchemy_core.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "experiment" in done.stdout

@@ -3,7 +3,7 @@
 import pytest
 
 from alchemy_core import load
-from alchemy_core.tables import Table
+from alchemy_core.utils.tables import Table
 from helpers import write_rows
 
 HEADER = ["Model", "Split", "Accuracy", "Follows the intervention", "B - A"]

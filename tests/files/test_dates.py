@@ -7,7 +7,7 @@ import pytest
 
 from alchemy_core import AlchemyError
 from alchemy_core.files.dates import refuse_dates
-from alchemy_core.files.save import save
+from alchemy_core.files.saving import save
 from helpers import files, write_rows
 
 DATE = "2031-05-01"

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.clients
 trl = pytest.importorskip("trl")
 
 from alchemy_core import lab, models  # noqa: E402
-from alchemy_core.arrays.rows import PAD  # noqa: E402
+from alchemy_core.utils.arrays.rows import PAD  # noqa: E402
 from alchemy_plugins.objectives import grpo  # noqa: E402
 
 SAMPLES, TEMPERATURE = 4, 1.3

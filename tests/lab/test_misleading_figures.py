@@ -13,12 +13,12 @@ from lab_helpers import TINY, read_csv, tiny, weights
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.comparing.compare import compare
+from alchemy_core.evaluate.comparisons.compare import compare
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
 from alchemy_core.lab.report.plots import charts
 from alchemy_core.lab.report.tables import tables
-from alchemy_core.wording import percent
+from alchemy_core.utils.wording import percent
 
 NO_CHAIN = {key: value for key, value in TINY.items() if key != "chain"}
 LOOKUPS = {name: {"primitive": "substitute", "seed": seed} for seed, name in enumerate("PQR")}

@@ -12,7 +12,7 @@ from lab_helpers import TINY, read_csv, tiny
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.comparing.compare import compare
+from alchemy_core.evaluate.comparisons.compare import compare
 
 LAB = {"model": TINY["model"] | {"context": 64}, "training": TINY["training"]}
 TASK = {"name": "expressions", "operators": "1-3", "modulus": 5}

@@ -182,7 +182,7 @@ def test_reading_a_spec_with_an_objective_imports_no_lab():
 
 @pytest.mark.parametrize("reward", ["steps", "atoms_right"])
 def test_grpo_runs_where_examples_leave_the_steps_unknown(reward, caplog):
-    alchemy_core.judging.reward._say_once.cache_clear()
+    alchemy_core.evaluate.judging.reward._say_once.cache_clear()
     caplog.set_level("INFO", "alchemy")
     spec = tiny({"steps": 4}, {"objective": "grpo", "reward": reward, "steps": 4}) | {
         "transformations": {"T": {"primitive": "substitute"}},

@@ -11,7 +11,8 @@ from lab_helpers import TINY, read_csv, tiny
 
 pytest.importorskip("torch")
 
-from alchemy_core import lab, models
+from alchemy_core import lab
+from alchemy_core.evaluate import models
 from alchemy_core.lab.probing import linear_probe
 
 SPEC = TINY | {

@@ -4,9 +4,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from alchemy_core import AlchemyError, parallel
+from alchemy_core import AlchemyError
+from alchemy_core.utils import parallel
 
-passes = pytest.importorskip("alchemy_core.models.tuned.passes")
+passes = pytest.importorskip("alchemy_models.tuned.passes")
 lab, schedule = (pytest.importorskip(f"alchemy_core.{name}") for name in ("lab", "lab.schedule"))
 
 

@@ -11,7 +11,7 @@ from alchemy_core.files.cards.text import CARD_NAME, CHECKSUM, check_card, is_ou
 from alchemy_core.files.folders import shard_faults
 from alchemy_core.files.names import shard_pattern
 from alchemy_core.files.write import format_of
-from alchemy_core.runtime import log
+from alchemy_core.utils.runtime import log
 
 DATES_ADVICE = "write the records as Parquet"
 

@@ -10,15 +10,14 @@ from typing import Any
 
 import yaml
 
-from alchemy_core.api.discovery import FROM_PYTHON
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import write_text
 from alchemy_core.files.cards.configs import Configs, ListedFile
 from alchemy_core.files.manifest import Manifest
 from alchemy_core.files.names import SHARD_NAME
-from alchemy_core.spec.load import fingerprint
-from alchemy_core.spec.schema import FIELDS, RECORD
-from alchemy_core.wording import byte_size, listing
+from alchemy_core.plugin import FROM_PYTHON
+from alchemy_core.spec import FIELDS, RECORD, fingerprint
+from alchemy_core.utils.wording import byte_size, listing
 
 CARD_NAME = "README.md"
 CHECKSUM = "checksum "

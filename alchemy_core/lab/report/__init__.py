@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from alchemy_core.files.atomic import write_bytes
-from alchemy_core.files.names import file_name
+from alchemy_core.files import file_name, write_bytes
 from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
@@ -11,8 +10,8 @@ from alchemy_core.lab.report.page import page
 from alchemy_core.lab.report.plots import CAPTIONS, FAMILIES, charts
 from alchemy_core.lab.report.tables import tables
 from alchemy_core.lab.results.experiment import Experiment
-from alchemy_core.runtime import log
-from alchemy_core.wording import quote
+from alchemy_core.utils.runtime import log
+from alchemy_core.utils.wording import quote
 
 MOST_PANELS, MOST_SERIES, MOST_BARS = 36, 36, 200
 """A plot with more could not be read."""

@@ -9,8 +9,8 @@ from alchemy_core.lab.report.dimensions import Dimension, grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import Measurement
 from alchemy_core.lab.results.columns import tag_of
-from alchemy_core.spec.documents import flattened
-from alchemy_core.wording import listing
+from alchemy_core.spec import flattened
+from alchemy_core.utils.wording import listing
 
 _RANGES = {"by_depth": "chains.depth", "by_length": "elements.length"}
 

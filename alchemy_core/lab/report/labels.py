@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from alchemy_core.lab.report.measurements import LOGGED
 from alchemy_core.lab.results.columns import METRIC, groups_in, metric_columns, number_in, tag_of
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.stages import Stage
-from alchemy_core.wording import quote, suggest
+from alchemy_core.spec import Spec, Stage
+from alchemy_core.utils.wording import quote, suggest
 
 FIGURES = {
     "accuracy": "Accuracy",

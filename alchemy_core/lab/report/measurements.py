@@ -6,13 +6,19 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from alchemy_core.comparing.intervals import Interval, of_mean, seed_margin
+from alchemy_core.evaluate import (
+    Baseline,
+    Interval,
+    Scores,
+    best_baseline,
+    of_mean,
+    records_of,
+    seed_margin,
+    wilson_interval,
+)
 from alchemy_core.lab.results.columns import BASELINE, METRIC, baseline_columns, groups_in, metric_columns, responses
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen, deciding
-from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
-from alchemy_core.scoring.metrics import wilson_interval
-from alchemy_core.scoring.results import Scores
 
 RESPONSES = ("follows_edit", "keeps_original", "neither")
 PROBES = {"probe": "accuracy", "untrained": "untrained_accuracy", "shuffled": "shuffled_accuracy"}

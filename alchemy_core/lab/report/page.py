@@ -7,17 +7,16 @@ from urllib.parse import quote
 
 import jinja2
 
-from alchemy_core.files.names import file_name
+from alchemy_core.evaluate import StepSummary, document, sentences
+from alchemy_core.files import file_name
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.plots import caption
 from alchemy_core.lab.results.doubts import versions_of
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import SplitOutcome
-from alchemy_core.scoring.findings import StepSummary, sentences
-from alchemy_core.scoring.page import document
-from alchemy_core.tables import Table
-from alchemy_core.wording import percent
+from alchemy_core.utils.tables import Table
+from alchemy_core.utils.wording import percent
 
 _MOST_WARNINGS = 5
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from alchemy_core.auditing.results import describe_place, scenario_legend
+from alchemy_core.check import describe_place, scenario_legend
+from alchemy_core.evaluate import SHORTCUT
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
 from alchemy_core.lab.report.labels import Labels
@@ -22,9 +23,8 @@ from alchemy_core.lab.report.measurements import (
 )
 from alchemy_core.lab.results.columns import BASELINE
 from alchemy_core.lab.results.outcomes import SplitOutcome
-from alchemy_core.scoring.baselines import SHORTCUT
-from alchemy_core.tables import Table
-from alchemy_core.wording import decimal, percent
+from alchemy_core.utils.tables import Table
+from alchemy_core.utils.wording import decimal, percent
 
 _ABSENT, _UNLEARNED = "-", "!"
 

@@ -4,12 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from alchemy_core.auditing.results import Audit
+from alchemy_core.check import Audit
+from alchemy_core.evaluate import Baseline, InterventionSummary, Results, Scores, best_baseline, records_of
 from alchemy_core.lab.results.replay import Part
-from alchemy_core.scoring.baselines import Baseline, best_baseline, records_of
-from alchemy_core.scoring.interventions import InterventionSummary
-from alchemy_core.scoring.results import Results, Scores
-from alchemy_core.spec.checking import coerce
+from alchemy_core.spec import coerce
 
 Row: TypeAlias = dict[str, str | float | None]
 """A line of a CSV file. None is a figure that does not exist."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from alchemy_core.files.atomic import write_text
+from alchemy_core.files import write_text
 from alchemy_core.lab.results.columns import (
     Row,
     answer_columns,

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from alchemy_core.api.objectives import Teacher
 from alchemy_core.lab.results.outcomes import Check, SplitOutcome
-from alchemy_core.wording import listing, percent, quote
+from alchemy_core.plugin import Teacher
+from alchemy_core.utils.wording import listing, percent, quote
 
 _CONTROLS = {"exact_match": "exactly right", "accuracy": "of their answers right"}
 

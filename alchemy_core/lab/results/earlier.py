@@ -11,8 +11,8 @@ from typing import Any
 
 from alchemy_core.lab.results.outcomes import plain
 from alchemy_core.lab.results.provenance import FOLDER, RESOLVED, Provenance
-from alchemy_core.spec.documents import flattened
-from alchemy_core.wording import listing, quote
+from alchemy_core.spec import flattened
+from alchemy_core.utils.wording import listing, quote
 
 
 def set_aside(folder: Path, outputs: Sequence[Path], provenance: Provenance, results: bytes) -> list[str]:

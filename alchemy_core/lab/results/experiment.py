@@ -7,13 +7,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from alchemy_core import models
 from alchemy_core.errors import AlchemyError
+from alchemy_core.evaluate import as_pytorch
 from alchemy_core.lab.results.columns import Row, with_numbers
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen
-from alchemy_core.tables import Table
-from alchemy_core.wording import listing, plural, quote
+from alchemy_core.utils.tables import Table
+from alchemy_core.utils.wording import listing, plural, quote
 
 _SHOWN_ROWS, _SHOWN_WARNINGS = 60, 5
 
@@ -77,7 +77,7 @@ class Experiment:
                 raise AlchemyError(f"name one {name} of {listing(map(quote, known), 16)}")
             outcomes = [outcome for outcome in outcomes if wanted in (None, value_of(outcome))]
         chosen = next(outcome for outcome in outcomes if stage or outcome.stage.is_last)
-        return models.as_pytorch(chosen.stage.folder, chosen.spec.registry)
+        return as_pytorch(chosen.stage.folder, chosen.spec.registry)
 
     @property
     def outcomes(self) -> list[SplitOutcome]:

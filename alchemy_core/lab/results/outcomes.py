@@ -6,16 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from alchemy_core.api.objectives import Teacher
-from alchemy_core.auditing.results import Audit, Shortcut, describe_place
+from alchemy_core.check import Audit, Shortcut, describe_place
+from alchemy_core.evaluate import Baseline, InterventionSummary, Results, Scores
 from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.results.replay import Part, replay_baseline
-from alchemy_core.scoring.baselines import Baseline
-from alchemy_core.scoring.interventions import InterventionSummary
-from alchemy_core.scoring.results import Results, Scores
-from alchemy_core.spec.model import Spec
-from alchemy_core.wording import plural
+from alchemy_core.plugin import Teacher
+from alchemy_core.spec import Spec
+from alchemy_core.utils.wording import plural
 
 LEARNED = 0.9
 """A model below this on its own training records has not learned them."""

@@ -11,16 +11,12 @@ from typing import Any
 
 import yaml
 
-from alchemy_core.api.discovery import BUILT_IN, PluginFile
-from alchemy_core.api.registry import Registry
-from alchemy_core.data.idle_keys import overrides_leave_keys_idle
-from alchemy_core.files.manifest import manifest_path
-from alchemy_core.files.names import file_name
-from alchemy_core.spec.load import SpecLike, as_text, fingerprint, overridden
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.source import find_spec
+from alchemy_core.files import file_name, manifest_path
+from alchemy_core.plugin import BUILT_IN, PluginFile, Registry
+from alchemy_core.records import overrides_leave_keys_idle
+from alchemy_core.spec import Spec, SpecLike, as_text, find_spec, fingerprint, overridden
+from alchemy_core.utils.wording import byte_size
 from alchemy_core.version import __version__
-from alchemy_core.wording import byte_size
 
 FOLDER, RESOLVED = "provenance", "resolved.json"
 _MOST_COPIED = 64_000_000

@@ -2,9 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from alchemy_core.auditing.results import Audit
-from alchemy_core.scoring.baselines import Baseline
-from alchemy_core.scoring.results import Scores
+from alchemy_core.check import Audit
+from alchemy_core.evaluate import Baseline, Scores
 
 Part: TypeAlias = Literal["full", "reasoning", "answer"]
 

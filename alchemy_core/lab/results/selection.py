@@ -6,8 +6,8 @@ from statistics import fmean
 
 from alchemy_core.lab.results.columns import number_in
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
-from alchemy_core.spec.model import Spec
-from alchemy_core.wording import listing
+from alchemy_core.spec import Spec
+from alchemy_core.utils.wording import listing
 
 Seeds = list[SplitOutcome]
 """One variant's last models, on the validation split."""

@@ -6,15 +6,14 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.api.parameters import Parameters
-from alchemy_core.api.registry import Registry
+from alchemy_core.plugin import Parameters, Registry
 from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import SpecFaults, defaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.inherit import named_keys
 from alchemy_core.spec.model import Elements, ElementSettings, OwnElements
 from alchemy_core.spec.source import Keys
-from alchemy_core.wording import suggest
+from alchemy_core.utils.wording import suggest
 
 _USUAL_LENGTH = 4
 

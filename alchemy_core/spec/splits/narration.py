@@ -8,15 +8,13 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from alchemy_core.api.notations import Notation
-from alchemy_core.api.registry import Registry, describe_failure, source_file
-from alchemy_core.api.templates import ANSWER, THINK, Step, Template
+from alchemy_core.plugin import ANSWER, THINK, Notation, Registry, Step, Template, describe_failure, source_file
 from alchemy_core.spec.checking import SpecFaults, check
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Edits, Rules, Spelling
 from alchemy_core.spec.schema import SPLIT
 from alchemy_core.spec.source import Keys
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.wording import quote, suggest
 
 _OF_STEPS = ("number", "applied", "remaining", "before", "after", "filler", "working", "think", "answer")
 # For each pattern of a notation: the placeholders that it needs, and those that it may have besides.

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.api.registry import Registry
+from alchemy_core.plugin import Registry
 from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import SpecFaults, defaults
 from alchemy_core.spec.declaring import read_keys
@@ -19,7 +19,7 @@ from alchemy_core.spec.splits import narration
 from alchemy_core.spec.splits.elements import read_elements
 from alchemy_core.spec.splits.tasks import read_task
 from alchemy_core.spec.splits.transformations import TransformationReader
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.wording import quote, suggest
 
 
 @dataclass

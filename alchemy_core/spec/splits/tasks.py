@@ -6,15 +6,13 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from alchemy_core.api.registry import Registry
-from alchemy_core.api.tasks import RESERVED
-from alchemy_core.api.templates import FILLER, THINK, Step, Template
+from alchemy_core.plugin import FILLER, RESERVED, THINK, Registry, Step, Template
 from alchemy_core.spec.checking import SpecFaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Elements, Rules, Showing, TaskSettings
 from alchemy_core.spec.source import Keys
 from alchemy_core.spec.splits.elements import drawn_values
-from alchemy_core.wording import suggest
+from alchemy_core.utils.wording import suggest
 
 MOST_RULES = 64
 NARROWEST_PART = Fraction(1, 1000)

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, cast
 
-from alchemy_core.api.primitives import Primitive
-from alchemy_core.api.registry import Registry
+from alchemy_core.plugin import Primitive, Registry
 from alchemy_core.spec import symbols
 from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
 from alchemy_core.spec.declaring import read_keys
 from alchemy_core.spec.model import Argument, Call, Chain, Definition
 from alchemy_core.spec.schema import PREDEFINED
 from alchemy_core.spec.symbols import MAX_ATOMS
-from alchemy_core.wording import quote, suggest
+from alchemy_core.utils.wording import quote, suggest
 
 _MOST_CALLS = 256
 _MOST_NESTED = 32

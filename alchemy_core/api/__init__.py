@@ -1,1 +1,0 @@
-"""The plugin API: what a plugin defines, and how plugins are found."""

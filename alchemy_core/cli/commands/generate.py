@@ -1,0 +1,212 @@
+"""The commands that make data."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from alchemy_core.cli.options import (
+    ClusterOption,
+    Format,
+    InputsOption,
+    JsonOption,
+    OutputFileOption,
+    PluginOption,
+    SeedOption,
+    SetOption,
+    SpecArgument,
+    SplitOption,
+    WorkersOption,
+    loader,
+    spec_options,
+    workers_or_cores,
+)
+from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say, tell
+from alchemy_core.utils.wording import byte_size, figure, line_width, listing, plural
+
+if TYPE_CHECKING:
+    from alchemy_core.records import Dataset
+
+
+def run(
+    specs: Annotated[list[Path], Argument(metavar="SPEC", help="YAML files, or names of shipped specs.")],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="PATH", help="A folder; a file, by its suffix; or `-` for standard output."),
+    ] = Path("data"),
+    format: Annotated[Format | None, Option(help="The format of files in a folder. Default: jsonl.")] = None,
+    split: SplitOption = None,
+    settings: SetOption = None,
+    plugin: PluginOption = None,
+    workers: WorkersOption = None,
+    shards: Annotated[int | None, Option(min=1, metavar="N", help="Cut each dataset into this many files.")] = None,
+    shard: Annotated[int | None, Option(min=0, metavar="I", help="Write only this shard, counted from 0.")] = None,
+    cluster: ClusterOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the datasets of specs.
+
+    Example: `alchemy run specs/F1F2.yaml --set elements.length=5 --shards 8`
+    """
+    from alchemy_core.files import run as run_spec
+
+    with progress_bar("records") as progress:
+        written = run_spec(
+            *specs,
+            **spec_options(settings, plugin),
+            output=output,
+            split=split,
+            format=format,
+            shards=shards,
+            shard=shard,
+            workers=workers_or_cores(workers),
+            cluster=cluster,
+            progress=progress,
+        )
+    report_written(written, as_json)
+
+
+def preview(
+    spec: SpecArgument,
+    records: Annotated[int, Option("--records", "-n", min=0, max=10_000, metavar="N", help="How many to show.")] = 3,
+    split: SplitOption = None,
+    settings: SetOption = None,
+    plugin: PluginOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a few records of a spec, their size, and their count by depth and length. Nothing is written.
+
+    Example: `alchemy preview shifts/depth`
+    """
+    from alchemy_core.records import datasets_of
+
+    datasets = datasets_of(loader(settings, plugin).variants(spec), [split] if split else ())
+    if as_json:
+        print_json({"datasets": [_described(dataset, records) for dataset in datasets]})
+        return
+    for dataset in datasets:
+        say(f"{dataset.name}: {plural(dataset.size, 'record')}, about {byte_size(dataset.estimated_bytes)}", bold=True)
+        _print_shares(dataset)
+        for record in dataset.examples(records):
+            prompt, output = (_shortened(record[name]) for name in ("input", "output"))
+            between = "\n->\n" if "\n" in prompt + output else "  ->  "
+            if "\n" not in between and len(f"  {prompt}{between}{output}") > line_width():
+                between = "\n  ->  "
+            tell(textwrap.indent(f"{prompt}{between}{output}", "  ") + ("\n" if between == "\n->\n" else ""))
+
+
+def _described(dataset: "Dataset", records: int) -> dict[str, object]:
+    depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
+    return {
+        "name": dataset.name,
+        "records": dataset.size,
+        "bytes": dataset.estimated_bytes,
+        "depths": depths,
+        "lengths": lengths,
+        "tasks": _task_counts(dataset),
+        "examples": dataset.examples(records),
+    }
+
+
+def _task_counts(dataset: "Dataset") -> Counter[str]:
+    return sum((Counter({records.engine.task.name: records.size}) for records in dataset.tasks), Counter[str]())
+
+
+def _print_shares(dataset: "Dataset") -> None:
+    if dataset.size not in (counts := _task_counts(dataset)).values() and counts:
+        tell(f"  tasks: {listing(f'{name} ({figure(count)})' for name, count in counts.items())}")
+    depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
+    for name, shares in (("depth", depths), ("length", lengths)):
+        if len(shares) > 1:
+            tell(f"  {name}s: {listing(_runs(shares), 12)}")
+    if empty := [depth for depth, count in depths.items() if not count]:
+        pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
+        mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"
+        tell(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
+
+
+def _runs(counts: Mapping[int, int]) -> Iterator[str]:
+    """`1-4 (30 each)`, for neighbours with the same count."""
+    for (_, count), run in groupby(enumerate(counts), key=lambda item: (item[1] - item[0], counts[item[1]])):
+        first, *others = (value for _, value in run)
+        yield f"{first}-{others[-1]} ({figure(count)} each)" if others else f"{first} ({figure(count)})"
+
+
+def _shortened(text: str) -> str:
+    """Each line is cut in its middle, since a prompt ends in its marker and an output in its answer."""
+    lines = text.split("\n")
+    lines = lines if len(lines) <= 16 else [*lines[:8], "...", *lines[-7:]]
+    return "\n".join(line if len(line) <= 300 else f"{line[:220]} ... {line[-75:]}" for line in lines)
+
+
+def generate(
+    transformations: Annotated[
+        list[str], Option("--transformations", "--rules", metavar="NAME...", help="The chain, of F1, F2 and F3.")
+    ],
+    output: OutputFileOption,
+    element_length: Annotated[int, Option(metavar="N", help="Atoms in an element.")] = 4,
+    rot_n: Annotated[int, Option(metavar="N", help="F1 moves each atom this far up the alphabet.")] = 13,
+    pos_n: Annotated[int, Option(metavar="N", help="F2 rotates the element this far to the left.")] = 1,
+    no_cot: Annotated[bool, Option("--no-cot", help="Write the answer without a trace.")] = False,
+    downsample_to: Annotated[int | None, Option(min=1, metavar="N", help="Draw this many distinct elements.")] = None,
+    seed: SeedOption = 0,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write one file, with the flags of DataAlchemy's generate_data.py.
+
+    Example: `alchemy generate --transformations "[F1]" "[F2]" --output data/F1F2.jsonl`
+    """
+    from alchemy_core.files import original_dataset, write_one
+
+    dataset = original_dataset(transformations, element_length, rot_n, pos_n, no_cot, downsample_to, seed)
+    with progress_bar("records") as progress:
+        written = write_one(dataset, output, workers_or_cores(workers), progress)
+    report_written(written, as_json)
+
+
+def noise(
+    inputs: InputsOption,
+    output: OutputFileOption,
+    mode: Annotated[Literal["insert", "delete", "modify", "hybrid"], Option(help="How a token is damaged.")],
+    p: Annotated[float, Option("--p", metavar="P", help="The probability that a token is damaged.")],
+    domain: Annotated[
+        Literal["element", "transformation", "instruction", "all"],
+        Option(help="The field whose tokens can be damaged."),
+    ] = "all",
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Add noise to the prompts of record files, with the flags of DataAlchemy's apply_noise.py.
+
+    Example: `alchemy noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1 --seed 42`
+    """
+    from alchemy_core.files import write_noisy
+    from alchemy_core.spec import Noise
+
+    report_written(write_noisy(inputs, output, Noise(mode, p, domain), seed), as_json)
+
+
+def mix(
+    inputs: InputsOption,
+    output: OutputFileOption,
+    weights: Annotated[
+        list[float] | None, Option(metavar="W...", help="One for each input. Default: their record counts.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(min=1, metavar="N", help="Records in all. Default: as many as the weights allow.")
+    ] = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Mix record files in exact shares, shuffled.
+
+    Example: `alchemy mix --inputs a.jsonl b.jsonl --weights 0.9 0.1 --size 1000 --output mixed.jsonl`
+    """
+    from alchemy_core.files import write_mixed
+
+    report_written(write_mixed(inputs, output, weights, size, seed), as_json)

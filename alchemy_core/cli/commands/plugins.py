@@ -1,0 +1,109 @@
+"""The commands about plugins and schemas."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from alchemy_core.cli.options import JsonOption, PluginOption
+from alchemy_core.cli.terminal import print_json, say, tell
+from alchemy_core.errors import AlchemyError
+
+
+def schema(
+    kind: Annotated[
+        Literal["spec", "record", "published"],
+        Argument(help="`spec`, `record` for any dataset's records, or `published` for those of the published files."),
+    ],
+    plugin: PluginOption = None,
+) -> None:
+    """Print the JSON Schema of specs or of records.
+
+    Example: `alchemy schema spec > alchemy.schema.json`
+    """
+    from alchemy_core.plugin import load_plugins
+    from alchemy_core.spec import editor_schema, published_schema, record_schema
+
+    if kind == "spec":
+        print_json(editor_schema(load_plugins(plugin or ())))
+    elif plugin:
+        raise AlchemyError(f"plugins change only the schema of specs; leave --plugin out for the {kind} schema")
+    else:
+        print_json(record_schema() if kind == "record" else published_schema())
+
+
+def list_(plugin: PluginOption = None, as_json: JsonOption = False) -> None:
+    """List all plugins, with their origins, parameters and examples.
+
+    Example: `alchemy plugins list --plugin mine.py`
+    """
+    from alchemy_core.check import catalogue
+
+    found = catalogue(plugin or ())
+    if as_json:
+        print_json(found)
+        return
+    for kind, entries in found.items():
+        if entries:
+            say(kind.capitalize(), bold=True)
+        for entry in entries:
+            tell(f"  {entry['signature']}  [{entry['origin']}]", "cyan")
+            tell("\n".join(f"      {line}" for line in (entry["summary"], entry["example"]) if line))
+
+
+def new(
+    name: Annotated[str, Argument(metavar="NAME", help="The name of its function and of its folder.")],
+    kind: Annotated[
+        str, Option("--kind", metavar="KIND", help="The kind of plugin, such as task, template, edit or metric.")
+    ] = "primitive",
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Make its folder inside this one.")] = Path(),
+) -> None:
+    """Write a small installable plugin, with a test and a spec.
+
+    Example: `alchemy plugins new flip_front`
+    """
+    from alchemy_core.check import new_plugin
+    from alchemy_core.plugin import load_plugins
+
+    folder = new_plugin(name, kind, output, load_plugins())
+    spec = next(folder.glob("*.yaml"))
+    command = "experiment" if "training:" in spec.read_text(encoding="utf-8") else "preview"
+    say(
+        f"Wrote {folder}. Next:\n  cd {shlex.quote(str(folder))}\n"
+        f"  pip install -e . pytest\n  pytest\n  alchemy {command} {spec.name}"
+    )
+
+
+def check(
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="NAME", help="The plugins to check. Default: those that `--plugin` gives, or else all."),
+    ] = None,
+    alphabet: Annotated[
+        str | None,
+        Option(metavar="ATOMS", help="Try primitives and element sources on these atoms, such as 0-9 or ACGT."),
+    ] = None,
+    plugin: PluginOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Try plugins on generated records, and show what fails.
+
+    Example: `alchemy plugins check --plugin mine.py`
+    """
+    from alchemy_core.check import check_plugins
+
+    faults = check_plugins(names or (), plugin or (), alphabet, _train)
+    if as_json:
+        print_json({name: {"ok": fault is None, "fault": fault} for name, fault in faults.items()})
+    else:
+        say(f"{sum(fault is None for fault in faults.values()):,} of {len(faults):,} passed.", bold=True)
+        for name, fault in faults.items():
+            say(f"FAILED  {fault}" if fault else f"ok      {name}", "red" if fault else None)
+    raise Exit(int(any(faults.values())))
+
+
+def _train(*arguments: Any, **keywords: Any) -> None:
+    from alchemy_core.lab import train  # it needs PyTorch, and most checks do not
+
+    train(*arguments, **keywords)

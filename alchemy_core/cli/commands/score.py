@@ -1,0 +1,109 @@
+"""The command that scores predictions."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from alchemy_core.cli.options import (
+    ByPositionOption,
+    IdFieldOption,
+    JsonOption,
+    LabelFieldOption,
+    PluginOption,
+    PredictField,
+    PromptFieldOption,
+    SetOption,
+    SpecOption,
+    SplitOption,
+    spec_options,
+)
+from alchemy_core.cli.terminal import print_json, say
+from alchemy_core.errors import AlchemyError
+
+
+def score(
+    predictions: Annotated[
+        list[Path],
+        Argument(metavar="PREDICTIONS", help="JSON lines, Parquet, a JSON array or CSV: a file for each model."),
+    ],
+    gold: Annotated[
+        Path | None,
+        Option(metavar="SPEC | FILE", help="Take the labels from these records, matched by id or by prompt."),
+    ] = None,
+    by_position: ByPositionOption = False,
+    spec: SpecOption = None,
+    split: SplitOption = None,
+    extract: Annotated[
+        str | None, Option(metavar="REGEX", help="Take the answer from the last match of this, or from its group.")
+    ] = None,
+    prompt_field: PromptFieldOption = "prompt",
+    predict_field: PredictField = "predict",
+    label_field: LabelFieldOption = None,
+    id_field: IdFieldOption = None,
+    search_depth: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Explain wrong answers by chains up to this depth. Default: up to 3."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Report the mean of this plugin's metric too. Repeatable.")
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Report the accuracy of this plugin's baseline too. Repeatable.")
+    ] = None,
+    details: Annotated[Path | None, Option(metavar="FILE", help="Write each output's results here, as JSONL.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page that plots accuracy by depth.")
+    ] = None,
+    settings: SetOption = None,
+    plugin: PluginOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score any model's predictions, and explain its failures.
+
+    It exits with 1 if any request had failed, as the figures then leave those out.
+
+    Example: `alchemy score predictions.jsonl --details each.jsonl`
+    """
+    from alchemy_core.cli.scores import print_scores
+    from alchemy_core.evaluate import model_names, page, score_file
+    from alchemy_core.files import write_text
+
+    if details and len(predictions) > 1:
+        raise AlchemyError("--details takes one file of predictions")
+    if report and (report.suffix.lower() not in (".html", ".htm") or report == details):
+        raise AlchemyError(f"--report writes a page of its own, whose name ends in .html; {report} will not do")
+    scored = {
+        path: score_file(
+            path,
+            **spec_options(settings, plugin),
+            gold=gold,
+            spec=spec,
+            split=split,
+            search_depth=search_depth,
+            prompt_field=prompt_field,
+            predict_field=predict_field,
+            label_field=label_field,
+            id_field=id_field,
+            by_position=by_position,
+            extract=extract,
+            details=details,
+            metrics=metric or (),
+            baselines=baseline or (),
+        )
+        for path in dict.fromkeys(predictions)
+    }
+    if report:
+        write_text(report, page(dict(zip(model_names(list(scored)), scored.values(), strict=True))))
+    if as_json:
+        several = {"files": {str(path): results for path, results in scored.items()}}
+        print_json(several if len(predictions) > 1 else scored[predictions[0]])
+    else:
+        for number, (path, results) in enumerate(scored.items()):
+            if len(scored) > 1:
+                say(f"\n== {path}" if number else f"== {path}", bold=True)
+            print_scores(results)
+        if report:
+            say(f"\nReport: {report}")
+    if any(results["failed"] for results in scored.values()):
+        raise Exit(1)

@@ -1,0 +1,97 @@
+"""Evaluation: prompts, asking a model, the judge, scores and comparisons.
+
+Every verdict comes from the judge, which is told the rules and reads each row by itself. Models come from plugins.
+"""
+
+from typing import TYPE_CHECKING
+
+from alchemy_core.utils.doors import open_door
+
+if TYPE_CHECKING:
+    from alchemy_core.evaluate.comparisons.compare import Comparison, SplitComparison, compare
+    from alchemy_core.evaluate.comparisons.differences import Difference
+    from alchemy_core.evaluate.comparisons.intervals import Interval, of_mean, seed_margin
+    from alchemy_core.evaluate.judging.baselines import Baselines, are_right, as_outputs, ask
+    from alchemy_core.evaluate.judging.chains import ChainSolution
+    from alchemy_core.evaluate.judging.judge import VERDICTS, Judgement, is_right, judge
+    from alchemy_core.evaluate.judging.labels import labelled
+    from alchemy_core.evaluate.judging.measuring import JudgedRow, JudgedStep
+    from alchemy_core.evaluate.judging.outputs import Truth, read_outputs
+    from alchemy_core.evaluate.judging.reward import Reward, rewards
+    from alchemy_core.evaluate.judging.solving import REASONS, Reason, solve
+    from alchemy_core.evaluate.judging.steps import Steps
+    from alchemy_core.evaluate.judging.tags import TAGS, TagValue, sorted_values, tag_value
+    from alchemy_core.evaluate.judging.tasks import TaskSolution
+    from alchemy_core.evaluate.models.checkpoints import (
+        COMPILED,
+        CONFIG,
+        WEIGHTS,
+        cannot_load,
+        fingerprint_pretrained,
+        has_weights,
+        read_json,
+    )
+    from alchemy_core.evaluate.models.decoding import Sampling, continue_tokens
+    from alchemy_core.evaluate.models.devices import (
+        Compute,
+        device_and_precision,
+        gpu_count,
+        is_launched,
+        lend_threads,
+        processes,
+        thread_count,
+        use_threads,
+    )
+    from alchemy_core.evaluate.models.making import (
+        as_pytorch,
+        check_model,
+        load_model,
+        model_identity,
+        new_model,
+        warm_up,
+    )
+    from alchemy_core.evaluate.models.model import (
+        UNLIMITED,
+        DivergedError,
+        Draw,
+        Floats,
+        Model,
+        Trainer,
+        Weights,
+        overflowed,
+        too_long,
+    )
+    from alchemy_core.evaluate.models.optimizer import BETAS, EPSILON, MOMENTUM, Optimizer
+    from alchemy_core.evaluate.models.resuming import has_state, remove_state, restore_state, save_state
+    from alchemy_core.evaluate.models.tokenizer import (
+        END,
+        Messages,
+        Texts,
+        Tokenizer,
+        new_tokenizer,
+        no_token,
+        read_our_tokenizer,
+        symbol_tokenizer,
+    )
+    from alchemy_core.evaluate.predictions.asking import Questions, ending
+    from alchemy_core.evaluate.predictions.interventions import Intervention
+    from alchemy_core.evaluate.predictions.local import LocalAsker
+    from alchemy_core.evaluate.predictions.predict import WrittenReplies, predict, spent
+    from alchemy_core.evaluate.predictions.rows import in_order, prediction_tables
+    from alchemy_core.evaluate.prompts.opening import Use, open_for
+    from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting, warn_of_undetermined
+    from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
+    from alchemy_core.evaluate.scores.distinct import DistinctProblems, text_keys
+    from alchemy_core.evaluate.scores.findings import DiagnosisSummary, StepSummary, sentences
+    from alchemy_core.evaluate.scores.horizon import Horizon, describe_crossing, describe_step_error
+    from alchemy_core.evaluate.scores.inputs.forms import value_at
+    from alchemy_core.evaluate.scores.inputs.inspect_logs import RULES, reply_of, rules_in
+    from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Ending, Reply, ending_of, replies_in
+    from alchemy_core.evaluate.scores.inputs.requests import description
+    from alchemy_core.evaluate.scores.interventions import APART, COUNTED, InterventionSummary
+    from alchemy_core.evaluate.scores.metrics import PartScores, wilson_interval
+    from alchemy_core.evaluate.scores.page import COLOURS, document, model_names, page
+    from alchemy_core.evaluate.scores.results import Example, Results, Scores
+    from alchemy_core.evaluate.scores.score import score, score_file, score_saved, score_tables
+
+open_door(__name__)

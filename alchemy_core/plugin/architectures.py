@@ -1,0 +1,33 @@
+"""The `@architecture` decorator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, overload
+
+from alchemy_core.plugin.offers import Offer, name_of
+
+
+@dataclass(frozen=True, eq=False)
+class Architecture(Offer):
+    """A function or class that builds a PyTorch module."""
+
+    kind = "architecture"
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
+
+
+@overload
+def architecture(function: Callable[..., Any], *, name: str | None = None) -> Architecture: ...
+@overload
+def architecture(*, name: str | None = None) -> Callable[[Callable[..., Any]], Architecture]: ...
+def architecture(function: Callable[..., Any] | None = None, *, name: str | None = None) -> Any:
+    """Make a PyTorch module's class, or a function that returns a module, an architecture that a spec can name.
+
+    It is called with those of `vocabulary` (the number of tokens), `width`, `layers`, `heads`, `context`, `dropout`
+    and `init` that it has as parameters. Its other parameters are the keys of `model.config`. The module maps
+    token ids `(batch, time)` to the logits of each next token, `(batch, time, vocabulary)`, and must not look ahead.
+    """
+    if function is None:
+        return lambda function: architecture(function, name=name)
+    return Architecture(name_of(function, name, "architecture"), function)

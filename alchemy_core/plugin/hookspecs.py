@@ -1,0 +1,114 @@
+"""The hooks that a plugin can implement, each as a function under `@hookimpl`.
+
+A module that only defines decorated functions needs none of them. This file imports nothing slow.
+"""
+
+# mypy: disable-error-code="empty-body"
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from typer import Typer
+
+    from alchemy_core.plugin.architectures import Architecture
+    from alchemy_core.plugin.baselines import BaselinePlugin
+    from alchemy_core.plugin.edits import Edit
+    from alchemy_core.plugin.element_sources import ElementSource
+    from alchemy_core.plugin.metrics import Metric
+    from alchemy_core.plugin.notations import Notation
+    from alchemy_core.plugin.objectives import Objective
+    from alchemy_core.plugin.primitives import Primitive
+    from alchemy_core.plugin.tasks import Task
+    from alchemy_core.plugin.templates import Template
+
+hookspec = pluggy.HookspecMarker("alchemy")
+hookimpl = pluggy.HookimplMarker("alchemy")
+
+
+def plugin_manager() -> pluggy.PluginManager:
+    """A manager that knows these hooks, and has no plugins yet."""
+    manager = pluggy.PluginManager("alchemy")
+    manager.add_hookspecs(sys.modules[__name__])
+    return manager
+
+
+# For modules in the entry point group `alchemy`, and for files given by `--plugin`.
+
+
+@hookspec
+def alchemy_primitives() -> Iterable[Primitive]:
+    """Return functions under `@primitive`, which a spec names in `transformations`."""
+
+
+@hookspec
+def alchemy_elements() -> Iterable[ElementSource]:
+    """Return functions under `@elements`, which a spec names in `elements.source`."""
+
+
+@hookspec
+def alchemy_templates() -> Iterable[Template]:
+    """Return functions under `@template`, which a spec names in `template`."""
+
+
+@hookspec
+def alchemy_edits() -> Iterable[Edit]:
+    """Return functions under `@edit`, which a spec names in `edits.mode` and `interventions`."""
+
+
+@hookspec
+def alchemy_notations() -> Iterable[Notation]:
+    """Return functions under `@notation`, which a spec names in `notation`."""
+
+
+@hookspec
+def alchemy_tasks() -> Iterable[Task]:
+    """Return functions or classes under `@task`, which a spec names in `task`."""
+
+
+@hookspec
+def alchemy_metrics() -> Iterable[Metric]:
+    """Return functions under `@metric`, which a spec names in `metrics` and `training.reward`."""
+
+
+@hookspec
+def alchemy_baselines() -> Iterable[BaselinePlugin]:
+    """Return functions under `@baseline`, which a spec names in `baselines`."""
+
+
+@hookspec
+def alchemy_objectives() -> Iterable[Objective]:
+    """Return functions under `@objective`, which a spec names in `training.objective`."""
+
+
+@hookspec
+def alchemy_architectures() -> Iterable[Architecture]:
+    """Return functions under `@architecture`, which a spec names in `model.architecture`."""
+
+
+@hookspec
+def alchemy_spec_sections() -> Iterable[object]:
+    """Return the sections that this plugin adds to the top level of a spec."""
+
+
+@hookspec
+def alchemy_model_backends() -> Iterable[object]:
+    """Return the back ends that make, load or ask models."""
+
+
+# For modules in the entry point group `alchemy.commands`, which every command imports as it starts.
+
+
+@hookspec
+def alchemy_commands(app: Typer) -> None:
+    """Add commands to `app`, which is `alchemy`, as in `app.command()(count)`."""
+
+
+@hookspec
+def alchemy_exporters(app: Typer) -> None:
+    """Add commands to `app`, which is `alchemy export`, as in `app.command()(questions)`."""

@@ -1,0 +1,83 @@
+"""The `@objective` decorator: where the batches of a stage come from."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, get_args, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alchemy_core.errors import PluginError
+from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
+
+Teacher: TypeAlias = Literal["records", "labels", "rewards"]
+Settle: TypeAlias = Callable[..., Mapping[str, Any] | None]
+
+
+@dataclass(frozen=True)
+class WeightedTokens:
+    """One batch. A step minimises the sum of `weights * -log p(tokens)`.
+
+    tokens: token ids, `(rows, tokens)`. Shorter rows end in -1.
+    weights: of the same shape, and of any sign.
+    figures: numbers to log beside the loss, by name.
+    temperature: that at which p is taken.
+    """
+
+    tokens: NDArray[np.int64]
+    weights: NDArray[np.floating]
+    figures: Mapping[str, float] = field(default_factory=dict)
+    temperature: float = 1.0
+
+
+Batches: TypeAlias = Callable[..., Iterable[WeightedTokens]]
+
+
+@dataclass(frozen=True, eq=False)
+class Objective(Offer):
+    kind = "objective"
+    function: Batches
+    parameters: Parameters
+    learns_from: Teacher
+    settle: Settle | None
+
+    def __call__(self, learner: Any, **keys: Any) -> Iterable[WeightedTokens]:
+        return self.function(learner, **keys)
+
+
+@overload
+def objective(function: Batches, /, *, name: str | None = None, learns_from: Teacher = "records") -> Objective: ...
+@overload
+def objective(
+    *, name: str | None = None, learns_from: Teacher = "records", settle: Settle | None = None
+) -> Callable[[Batches], Objective]: ...
+def objective(
+    function: Batches | None = None,
+    /,
+    *,
+    name: str | None = None,
+    learns_from: Teacher = "records",
+    settle: Settle | None = None,
+) -> Objective | Callable[[Batches], Objective]:
+    """Make `function(learner, *, keys)` an `objective` of training. It yields a `WeightedTokens` for each step.
+
+    Its keyword-only parameters become keys of a stage. One that is named `reward` takes the name of a reward.
+
+    learns_from: "records" if the model is shown the split's outputs, "labels" if it imitates outputs of its own, and
+        "rewards" if it only learns how good those were.
+    settle: called with all keys when the spec is read. It may return some to change, as for a default that depends on
+        another key, or raise `ParameterError("why", key="samples")`.
+    """
+
+    def decorate(function: Batches) -> Objective:
+        called = name_of(function, name, "objective")
+        if learns_from not in get_args(Teacher):
+            raise PluginError(f"{called}: learns_from is one of {', '.join(get_args(Teacher))}")
+        require_star(function, called, ("learner",))
+        if sum(p.kind is not p.KEYWORD_ONLY for p in inspect.signature(function).parameters.values()) != 1:
+            raise PluginError(f"write the objective as {called}(learner, *, key: int = 1, ...)")
+        return Objective(called, function, parameters_of(function, called, reserved=()), learns_from, settle)
+
+    return decorate if function is None else decorate(function)

@@ -1,0 +1,147 @@
+"""The `@task` decorator, for problems that are no chains, and what a task returns."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from random import Random
+from typing import Any, Literal, TypeAlias, overload
+
+from alchemy_core.errors import PluginError
+from alchemy_core.plugin.offers import Explainer, Offer, name_of
+from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
+
+StepFault: TypeAlias = Literal["miscomputed", "not_ready", "needless"]
+
+RESERVED = ("name", "part", "stream")
+"""The keys that stand beside a task's parameters in a spec."""
+
+
+@dataclass(slots=True)
+class Problem:
+    """One problem with its solution.
+
+    text: the prompt, without the task's name and the marker, which Alchemy adds.
+    steps: the trace, one line of text for each step. The answer is not among them.
+    tags: numbers or words by which results are broken down.
+    accepts: says whether the text of an answer is right, where `answer` is not the only right one.
+    chance: how often a guess is right, such as 1 / 11. Without it, results have no figure for `guessing`.
+    """
+
+    text: str
+    _: KW_ONLY
+    steps: Sequence[str] = ()
+    answer: str
+    tags: Mapping[str, Any] = field(default_factory=dict)
+    accepts: Callable[[str], bool] | None = None
+    chance: float | None = None
+
+
+class TaskRules(ABC):
+    """One problem as it is being solved. Each method raises ValueError for text that it cannot read.
+
+    A subclass is made from the problem's text, and gets those of the task's parameters that its `__init__` names.
+    """
+
+    @abstractmethod
+    def allowed(self) -> Iterable[str]:
+        """The steps that may come next, the usual one first. There are none once the answer is due."""
+
+    @abstractmethod
+    def take(self, step: str) -> None:
+        """Go on from this step, whether it is right or wrong."""
+
+    @abstractmethod
+    def answer(self) -> str:
+        """What follows from the steps that were taken, once no other is allowed."""
+
+    def fault(self, step: str) -> StepFault | None:
+        """What is wrong with taking this step now, if anything."""
+        return None if step in self.allowed() else "miscomputed"
+
+    def tags(self) -> Mapping[str, Any] | None:
+        """Before any step: the problem's tags, and the values of the parameters that its text shows.
+
+        If that is all in which a spec's problems differ, `score` need not draw them again, which takes far longer.
+        """
+        return None
+
+    def chance(self) -> float | None:
+        """After the last step: how often a guess at the answer is right, as `Problem.chance` says it."""
+        return None
+
+    def mistake(self, step: str, rng: Random) -> str | None:
+        """A typical wrong step in place of this allowed one, or None where there is none. Edits show it."""
+        return None
+
+    def false_start(self, step: str, rng: Random) -> str | None:
+        """What a retry shows, and takes back, before this allowed step."""
+        return self.mistake(step, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class Task(Offer):
+    kind = "task"
+    parameters: Parameters
+    rules: type[TaskRules] | None
+    rule_parameters: tuple[str, ...]
+    takes_transformations: bool
+    explain: Explainer | None
+
+    @property
+    def makes_mistakes(self) -> bool:
+        return self.rules is not None and self.rules.mistake is not TaskRules.mistake
+
+    @property
+    def rules_tell_tags(self) -> bool:
+        return self.rules is not None and self.rules.tags is not TaskRules.tags
+
+    def __call__(self, *arguments: Any, **parameters: Any) -> Any:
+        return self.function(*arguments, **parameters)
+
+
+Draw: TypeAlias = Callable[..., Problem | str]
+
+
+@overload
+def task(function: Draw, /, *, name: str | None = None, rules: type[TaskRules] | None = None) -> Task: ...
+@overload
+def task(
+    *, name: str | None = None, rules: type[TaskRules] | None = None, explain: Explainer | None = None
+) -> Callable[[Draw], Task]: ...
+def task(
+    function: Draw | None = None,
+    /,
+    *,
+    name: str | None = None,
+    rules: type[TaskRules] | None = None,
+    explain: Explainer | None = None,
+) -> Task | Callable[[Draw], Task]:
+    """Make `function(rng, *, parameters) -> Problem` a task that specs can name. Its docstring explains it to models.
+
+    rules: with them, any allowed order of steps is right, any prompt can be solved, and edits can make mistakes.
+        The function may then return the problem's text alone.
+    explain: a function of some of the parameters, whose text `--explain` shows in place of the docstring.
+
+    A second positional parameter, of the function and of its rules, gets the spec's `Transformations`. With
+    `**others`, the function also gets the keys that it does not name, as text.
+    """
+
+    def decorate(function: Draw) -> Task:
+        called = name_of(function, name, "task")
+        kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
+        positional = [p for p in inspect.signature(function).parameters.values() if p.kind < p.KEYWORD_ONLY]
+        require_star(function, called, ("rng", "transformations"))
+        if len(positional) not in (1, 2) or positional[-1].default is not inspect.Parameter.empty:
+            raise PluginError(f"write the task as {called}(rng, *, parameter: int = 1, ...)")
+        parameters = parameters_of(function, called, RESERVED)
+        if inspect.Parameter.VAR_KEYWORD in kinds:
+            parameters = Parameters(
+                {**parameters.schema, "additionalProperties": {}}, parameters.annotations, frozenset()
+            )
+        needed = tuple(inspect.signature(rules).parameters)[len(positional) :] if rules else ()
+        if unknown := [name for name in needed if name not in parameters.annotations]:
+            raise PluginError(f"{called}: its rules ask for {unknown[0]!r}, which is no parameter of the task")
+        return Task(called, function, parameters, rules, needed, len(positional) == 2, explain)
+
+    return decorate if function is None else decorate(function)

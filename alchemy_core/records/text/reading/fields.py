@@ -1,0 +1,68 @@
+"""How the fields of a record make each other, for checking records whose problems are unknown or edited."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alchemy_core.plugin import ANSWER, THINK
+from alchemy_core.records.chains.problems import Trace
+from alchemy_core.records.text.codec import Codec, parse_pattern
+from alchemy_core.records.text.noise import PROMPT_FIELDS
+from alchemy_core.utils.arrays import columns, rows
+from alchemy_core.utils.arrays.rows import Mask
+
+INSTRUCTIONS = (THINK, ANSWER)
+
+
+def joined_input(records: pa.Table) -> pa.ChunkedArray:
+    """The published prompts that three fields make. Noise may leave any of them empty."""
+    joined = pc.binary_join_element_wise(*(records[name] for name in PROMPT_FIELDS), columns.scalar(" "))
+    return pc.replace_substring(pc.utf8_trim(joined, " "), "  ", " ")
+
+
+def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
+    """The outputs that the fields `reasoning` and `answer` make."""
+    values = {
+        "reasoning": records["reasoning"],
+        "answer": pc.replace_substring(records["answer"], " ", codec.spelling.join),
+    }
+
+    def filled(pattern: str) -> pa.ChunkedArray:
+        parts = []
+        for constant, name in parse_pattern(pattern):
+            parts += [columns.scalar(constant), values[name]] if name else [columns.scalar(constant)]
+        return pc.binary_join_element_wise(*parts, columns.scalar(""))
+
+    has_reasoning = pc.not_equal(records["reasoning"], columns.scalar(""))
+    return pc.if_else(has_reasoning, filled(codec.spelling.output), filled(codec.spelling.direct_output))
+
+
+def has_right_prompt(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
+    """An edit may leave no reasoning, and the prompt then asks for none."""
+    has_reasoning, is_right = ~columns.is_empty(records["reasoning"]), np.zeros(len(records), bool)
+    for thinks, instruction in zip((True, False), INSTRUCTIONS, strict=True):
+        prompts = columns.to_column(len(trace), [(rows.ALL, codec.prompt(trace.problems, thinks=thinks))])
+        has_instruction = columns.mask(pc.equal(records["instruction"], columns.scalar(instruction)))
+        is_right |= (has_reasoning == thinks) & has_instruction & columns.mask(pc.equal(records["input"], prompts))
+    return is_right
+
+
+def tells_whole_records(codec: Codec) -> bool:
+    """Whether each step is its element and the transformations still to come, which together read as a prompt."""
+    rules = codec.rules
+    has_second_elements = any(not argument.choices for arguments in rules.arguments.values() for argument in arguments)
+    if rules.edits or rules.definitions or has_second_elements or not codec.spelling.is_published:
+        return False
+    parts = [part if isinstance(part, str) else f"{part.kind}{part.place}" for part in codec.layout(3).parts]
+    return "".join(parts) == f"after1 remaining1 {codec.spelling.think} after2 remaining2"
+
+
+def after_first_step(outputs: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Where steps tell whole records, the prompt and the output that each holds.
+
+    output  N O [F2] [F1] <think> O N [F1] <answer> B A
+    first   N O [F2] [F1] <think>
+    rest                          O N [F1] <answer> B A
+    """
+    parts = pc.extract_regex(outputs, f"(?s)^(?P<first>(?:.*? (?:{THINK}|{ANSWER}))?) ?(?P<rest>.*)$")
+    return parts.field("first"), parts.field("rest")

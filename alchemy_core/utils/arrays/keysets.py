@@ -1,0 +1,68 @@
+"""Sets of 64-bit hashes, kept as sorted arrays."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from alchemy_core.utils.arrays.keyed import Hashes
+from alchemy_core.utils.arrays.rows import Mask, Numbers
+
+
+def distinct(keys: Hashes) -> Hashes:
+    ordered = np.sort(keys)
+    firsts: Mask = np.concatenate([ordered[:1] == ordered[:1], ordered[1:] != ordered[:-1]])
+    return ordered[firsts]
+
+
+def find(ordered: Hashes, keys: Hashes) -> tuple[Numbers, Mask]:
+    """Where each key is among sorted keys, and whether it is there at all."""
+    if not len(ordered):
+        return np.zeros(len(keys), np.int64), np.zeros(len(keys), bool)
+    places = ordered.searchsorted(keys).clip(max=len(ordered) - 1)
+    return places, ordered[places] == keys
+
+
+class KeySet:
+    """A growing set of hashes."""
+
+    def __init__(self) -> None:
+        self._parts = [np.empty(0, np.uint64)]
+        self._unmerged = 0
+
+    def add(self, keys: Hashes) -> None:
+        self._parts.append(keys)
+        self._unmerged += len(keys)
+        if self._unmerged > max(1 << 20, len(self._parts[0])):
+            self.sorted()
+
+    def sorted(self) -> Hashes:
+        if len(self._parts) > 1:
+            self._parts, self._unmerged = [distinct(np.concatenate(self._parts))], 0
+        return self._parts[0]
+
+
+def union(sets: Iterable[KeySet]) -> Hashes:
+    return distinct(np.concatenate([np.empty(0, np.uint64), *(keys.sorted() for keys in sets)]))
+
+
+class KeyCounts:
+    """How often each hash has come."""
+
+    def __init__(self) -> None:
+        self._keys, self._counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+        self._unmerged = 0
+
+    def add(self, keys: Hashes, counts: Numbers | None = None) -> None:
+        self._keys.append(keys)
+        self._counts.append(np.ones(len(keys), np.int64) if counts is None else counts)
+        self._unmerged += len(keys)
+        if self._unmerged > max(1 << 20, len(self._keys[0])):
+            self.totals()
+
+    def totals(self) -> tuple[Hashes, Numbers]:
+        """The distinct hashes in order, and their counts."""
+        if self._unmerged:
+            keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
+            counts = np.bincount(which, np.concatenate(self._counts)).astype(np.int64)
+            self._keys, self._counts, self._unmerged = [keys], [counts], 0
+        return self._keys[0], self._counts[0]

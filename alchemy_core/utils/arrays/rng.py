@@ -1,0 +1,148 @@
+"""The `rng` that plugins draw from. Stored datasets depend on every algorithm here, so none may change."""
+
+import random
+from bisect import bisect
+from collections.abc import Iterable, Iterator, MutableSequence, Sequence
+from itertools import accumulate, chain
+from math import floor, inf
+from operator import index
+from typing import Any, TypeVar
+
+import numpy as np
+
+from alchemy_core.utils.arrays import keyed
+
+T = TypeVar("T")
+
+_DEALT = 32
+_SMALL = 2**24
+"""Up to here, one `random()` gives a number below a limit with a bias that no sample could show."""
+
+
+class Rng(random.Random):
+    """A `random.Random` whose draws are a function of a key and some indices, under every Python version.
+
+    Python promises to keep only what `random()` gives after a seed, so the methods that draw whole numbers and items
+    are written here, on top of it. The continuous distributions, such as `gauss`, are Python's formulas over it.
+    """
+
+    def __init__(self, key: int = 0, *indices: int) -> None:
+        # Seeding costs ten draws, and from there on this is faster than a hash for each draw.
+        self.seed(int.from_bytes(b"%x " * (1 + len(indices)) % (key, *indices)))
+
+    def getrandbits(self, k: int, /) -> int:
+        if k < 0:
+            raise ValueError("the number of bits cannot be negative")
+        bits = 0
+        for _ in range(0, k, 48):
+            bits = bits << 48 | floor(self.random() * 2**48)
+        return bits >> -k % 48
+
+    def randbytes(self, n: int) -> bytes:
+        return self.getrandbits(8 * n).to_bytes(n)
+
+    def _randbelow(self, limit: int) -> int:
+        if 0 < limit <= _SMALL:
+            return floor(self.random() * limit)
+        if limit <= 0:
+            raise ValueError("the range to draw from is empty")
+        bits = limit.bit_length() + 32
+        return self.getrandbits(bits) * limit >> bits
+
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        if step != 1:
+            if stop is None:
+                raise TypeError("randrange needs a stop to go with its step")
+            return index(start) + index(step) * self._randbelow(-(index(start - stop) // index(step)))
+        return self._randbelow(index(start)) if stop is None else index(start) + self._randbelow(index(stop - start))
+
+    def randint(self, a: int, b: int) -> int:
+        return index(a) + self._randbelow(index(b - a) + 1)
+
+    def choice(self, seq: Sequence[T]) -> T:  # type: ignore[override]
+        if not (count := len(seq)):
+            raise IndexError("cannot choose from an empty sequence")
+        return seq[floor(self.random() * count) if count <= _SMALL else self._randbelow(count)]
+
+    def shuffle(self, x: MutableSequence[Any]) -> None:
+        for last in range(len(x) - 1, 0, -1):
+            other = floor(self.random() * (last + 1))
+            x[last], x[other] = x[other], x[last]
+
+    def sample(self, population: Sequence[T], k: int, *, counts: Iterable[int] | None = None) -> list[T]:
+        if isinstance(population, set | frozenset | dict):
+            raise TypeError("the population must be a sequence; for a set or a dict, use sorted()")
+        if counts is not None:
+            ends = _ends(accumulate(counts), len(population))
+            return [population[bisect(ends, place)] for place in self.sample(range(ends[-1]), k)]
+        count = len(population)
+        if not 0 <= k <= count:
+            raise ValueError(f"cannot take a sample of {k} from {count}")
+        moved: dict[int, int] = {}  # a shuffle that stops early, and so need not list the population
+        taken = []
+        for last in range(count - 1, count - 1 - k, -1):
+            place = self._randbelow(last + 1)
+            taken.append(population[moved.get(place, place)])
+            moved[place] = moved.get(last, last)
+        return taken
+
+    def choices(  # type: ignore[override]
+        self,
+        population: Sequence[T],
+        weights: Iterable[float] | None = None,
+        *,
+        cum_weights: Iterable[float] | None = None,
+        k: int = 1,
+    ) -> list[T]:
+        count = len(population)
+        if weights is not None:
+            if cum_weights is not None:
+                raise TypeError("give weights or cum_weights, and not both")
+            cum_weights = accumulate(weights)
+        if cum_weights is None:
+            return [self.choice(population) for _ in range(k)]
+        ends = _ends(cum_weights, count)
+        return [population[bisect(ends, self.random() * ends[-1], 0, count - 1)] for _ in range(k)]
+
+    def binomialvariate(self, n: int = 1, p: float = 0.5) -> int:
+        if n < 0 or not 0 <= p <= 1:
+            raise ValueError("n cannot be negative, and p is from 0 to 1")
+        return sum(self.random() < p for _ in range(n))
+
+
+def rngs(keys: keyed.Hashes) -> Iterator[Rng]:
+    """An rng for each key, far cheaper to make than `Rng(key)`, whose draws it gives after `_DEALT` of its own."""
+    firsts = (keyed.hashed(keys[:, None], np.arange(1, _DEALT + 1)) >> np.uint64(11)) / 2**53
+    flat = firsts.ravel().data  # it makes a Python float only of those that are drawn
+    return map(_Dealt, keys.tolist(), (flat[start : start + _DEALT] for start in range(0, len(flat), _DEALT)))
+
+
+class _Dealt(Rng):
+    """Its first draws were made for a whole batch. Once it is asked about its state, it becomes a plain `Rng`."""
+
+    def __init__(self, key: int = 0, first: Iterable[float] = ()) -> None:
+        self.random, self.gauss_next = chain(first, _later(key)).__next__, None  # type: ignore[method-assign]
+
+    def seed(self, *arguments: Any, **keywords: Any) -> None:
+        vars(self).pop("random", None)
+        super().seed(*arguments, **keywords)
+
+    def getstate(self) -> tuple[Any, ...]:
+        if "random" in vars(self):
+            self.seed(self.getrandbits(64))
+        return super().getstate()
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        self.seed(0)
+        super().setstate(state)
+
+
+def _later(key: int) -> Iterator[float]:
+    yield from iter(Rng(key).random, None)
+
+
+def _ends(totals: Iterable[Any], count: int) -> list[Any]:
+    ends = list(totals)
+    if len(ends) != count or not count or not 0 < ends[-1] < inf:
+        raise ValueError("give a weight for each item of the population, with a finite total above zero")
+    return ends

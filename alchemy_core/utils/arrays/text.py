@@ -1,0 +1,72 @@
+"""A row of bytes for each record, and the ways to join such rows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alchemy_core.utils.arrays import rows
+from alchemy_core.utils.arrays.rows import Mask, Numbers, Picked, as_items
+
+Bytes: TypeAlias = NDArray[np.uint8]
+
+GAP = 0xFF
+"""Pads short text. UTF-8 never holds it."""
+
+
+@dataclass(frozen=True)
+class Text:
+    matrix: Bytes
+    ragged: Numbers | None = None
+    """Where rows may hold GAP, how many other bytes each has."""
+
+    @property
+    def widths(self) -> Numbers:
+        return np.full(len(self.matrix), self.matrix.shape[1]) if self.ragged is None else self.ragged
+
+    def without_first(self, count: int) -> "Text":
+        """Less the first bytes of each row that has any."""
+        return Text(self.matrix[:, count:], None if self.ragged is None else np.maximum(self.ragged - count, 0))
+
+
+def packed(columns: Iterable[tuple[NDArray[Any], Numbers]], count: int, room: int) -> Text:
+    """Join columns of padded cells, given with their sizes, so that each row has one gap to squeeze out."""
+    matrix = np.full((count, room), GAP, np.uint8)
+    starts = np.arange(count) * room
+    ends = starts.copy()
+    for cells, sizes in columns:
+        _windows(matrix.reshape(-1), cells.itemsize)[ends] = cells
+        ends += sizes
+    widths = ends - starts
+    return Text(matrix[:, : max(1, widths.max())], widths)
+
+
+def interleave(count: int, parts: Sequence[tuple[Picked, Text]]) -> Bytes:
+    """The bytes of records that were rendered in groups, in their order."""
+    if any(text.ragged is not None for _, text in parts):
+        padded: Bytes = rows.gather(count, [(picked, text.matrix) for picked, text in parts], GAP).reshape(-1)
+        kept: Mask = padded != GAP
+        return padded[kept]
+    if len(parts) == 1:
+        return parts[0][1].matrix.reshape(-1)
+    widths = widths_of(count, parts)
+    starts = widths.cumsum() - widths
+    joined = np.empty(widths.sum(), np.uint8)
+    for picked, text in parts:
+        if width := text.matrix.shape[1]:
+            _windows(joined, width)[starts[picked]] = as_items(text.matrix)
+    return joined
+
+
+def widths_of(count: int, parts: Sequence[tuple[Picked, Text]]) -> Numbers:
+    widths = np.empty(count, np.int64)
+    for picked, text in parts:
+        widths[picked] = text.widths
+    return widths
+
+
+def _windows(flat: Bytes, width: int) -> NDArray[Any]:
+    """A view with an item at every byte, so that one assignment copies each of many items to its place."""
+    return np.ndarray(len(flat) - width + 1, f"V{width}", flat, strides=(1,))

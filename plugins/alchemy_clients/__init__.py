@@ -1,0 +1,1 @@
+"""Other people's tools and servers: endpoints, Inspect, and the exports."""

@@ -1,0 +1,55 @@
+"""Requests for a batch API, in OpenAI's format."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from alchemy_core.errors import AlchemyError
+from alchemy_core.evaluate import Prompting, description
+from alchemy_core.files import Source, Written, format_of, numbered, save
+from alchemy_core.spec import Spec
+from alchemy_core.utils.runtime import log
+from alchemy_core.utils.wording import byte_size
+
+MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+_FIELDS = {"max_new_tokens": "max_tokens", "samples": "n"}
+"""The keys of `decoding` that a request has under another name."""
+
+
+def export_batch(source: Source, output: Path, model: str, explain: bool) -> list[Written]:
+    """Write one chat request for each record. Its `custom_id` is the record's number, counted from 1."""
+    if format_of(output) == "parquet":
+        raise AlchemyError(f"{output}: a batch is JSONL; end its name in .jsonl")
+    how: dict[str, object] = {"command": "export batch", "model": model, "explain": explain}
+    how["records"] = description(source, output)
+    prompting = Prompting(source, chat=True, explain=explain)
+    shared = {"model": model, **_decoding(source.spec)}
+    written = save(_requests(source.tables(), shared, prompting), output, source.inputs, how)
+    if any(file.records > MOST_REQUESTS or file.bytes > MOST_BYTES for file in written):
+        limits = f"{MOST_REQUESTS:,} requests and {byte_size(MOST_BYTES)}"
+        log.info("OpenAI takes at most %s in a batch; set a size, or send the lines in several parts", limits)
+    return written
+
+
+def _decoding(spec: Spec) -> dict[str, Any]:
+    """Only the keys that the spec gives, since some models refuse even the default temperature."""
+    values = {key: getattr(spec.lab.decoding, key) for key in spec.written.get("decoding") or ()}
+    return {_FIELDS.get(key, key): value for key, value in values.items() if value is not None}
+
+
+def _requests(tables: Iterable[pa.Table], shared: dict[str, Any], prompting: Prompting) -> Iterator[pa.Table]:
+    for table, first in numbered(tables):
+        prompting.warn_if_unanswerable(table)
+        yield pa.Table.from_pylist(
+            [
+                {
+                    "custom_id": str(number),
+                    "method": "POST",
+                    "url": "/v1/chat/completions",
+                    "body": {**shared, "messages": prompt},
+                }
+                for number, prompt in enumerate(prompting.prompts(table), first + 1)
+            ]
+        )

@@ -1,0 +1,108 @@
+"""Any spec as a task of Inspect, which finds this module through its entry-point group."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import GenerateConfig, ModelName, get_model
+from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from alchemy_core.errors import AlchemyError
+from alchemy_core.evaluate import CUT_OFF, RULES, VERDICTS, Prompting, Use, judge, open_for, reply_of, rules_in
+from alchemy_core.files import TEXT_ROWS, Source
+from alchemy_core.spec import Loader
+from alchemy_core.utils.arrays import columns
+from alchemy_core.utils.wording import figure
+
+MOST_SAMPLES = 100_000
+
+# Inspect's other providers drop `top_k` without a word.
+_SEND_TOP_K = ("anthropic", "bedrock", "google", "hf", "sagemaker")
+_SEND_EXTRA_BODY = ("fireworks", "llama-cpp-python", "openai-api", "openrouter", "sglang", "together", "vllm")
+
+
+@task(name="spec")
+def spec_task(
+    spec: str,
+    split: str | None = None,
+    explain: bool = True,
+    overrides: Mapping[str, Any] | None = None,
+    plugins: str | Sequence[str] = (),
+) -> Task:
+    """The records of a spec's split, each asked once as a chat message. The arguments are those of `predict`."""
+    plugins = [plugins] if isinstance(plugins, str) else list(plugins)
+    loader = Loader(overrides, plugins)
+    use = Use("the Inspect task", decoding=True, rules=True)
+    source = open_for(use, [spec], loader, split=None if split is None else str(split))
+    if source.split is None:
+        raise AlchemyError(f"{spec} is no spec; name record files in one, as `splits: {{test: {{files: [...]}}}}`")
+    if (size := source.records.size) > MOST_SAMPLES:
+        raise AlchemyError(
+            f"{spec} has {figure(size)} records, and Inspect holds all in memory; "
+            f"take up to {MOST_SAMPLES:,}, as with -T overrides='{{size: 500}}'"
+        )
+    rules, decoding = {"spec": dict(source.spec.document), "split": source.split.name}, source.spec.lab.decoding
+    return Task(
+        dataset=MemoryDataset(list(_samples(source, explain)), name=source.spec.name),
+        solver=ask(decoding.top_k),
+        scorer=verdict(rules, plugins),
+        config=GenerateConfig(
+            temperature=decoding.temperature,
+            top_k=decoding.top_k,
+            top_p=decoding.top_p if decoding.top_p < 1 else None,
+            max_tokens=decoding.max_new_tokens,
+        ),
+        epochs=decoding.samples,
+        metadata={RULES: rules},
+    )
+
+
+def _samples(source: Source, explain: bool) -> Iterator[Sample]:
+    prompting, number = Prompting(source, chat=True, explain=explain), 0
+    for table in source.tables(TEXT_ROWS):
+        prompting.warn_if_unanswerable(table)
+        for record, prompt in zip(table.to_pylist(), prompting.prompts(table), strict=True):
+            number += 1
+            assert not isinstance(prompt, str)
+            yield Sample(prompt[0]["content"], target=record["output"], id=number, metadata={"input": record["input"]})
+
+
+@solver
+def ask(top_k: int | None = None) -> Solver:
+    """Inspect's `generate`, except that `top_k` is sent or refused."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = get_model()
+        provider = ModelName(model).api
+        wanted = model.config.top_k or top_k  # Inspect's own --top-k wins over the spec
+        if wanted is None or provider in _SEND_TOP_K:
+            return await generate(state)
+        if provider not in _SEND_EXTRA_BODY:
+            raise AlchemyError(
+                f"Inspect's provider {provider} does not send top_k; remove decoding.top_k, or reach a server that "
+                "takes it with --model openai-api/PROVIDER/MODEL"
+            )
+        return await generate(state, extra_body={"top_k": wanted, **(model.config.extra_body or {})})
+
+    return solve
+
+
+@scorer(metrics=[accuracy(), stderr()])
+def verdict(rules: Mapping[str, Any], plugins: Sequence[str] = ()) -> Scorer:
+    """That of `alchemy score`. A request that failed is in no figure."""
+    rulebook = rules_in(rules, "the task's spec", Loader(plugins=plugins))
+
+    async def score(state: TaskState, target: Target) -> Score:
+        reply = reply_of(state.output)
+        if reply.error or reply.predict is None:
+            return Score.unscored(explanation=reply.error)
+        texts = (columns.strings([text]) for text in (state.metadata["input"], target.text, reply.predict))
+        prompts, labels, outputs = texts
+        found = judge(rulebook, prompts, labels, outputs, np.array([reply.finish_reason == CUT_OFF]))
+        value = CORRECT if found.right[0] else INCORRECT
+        return Score(value=value, answer=found.read[0].as_py(), explanation=VERDICTS[found.verdicts[0]])
+
+    return score

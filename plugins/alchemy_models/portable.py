@@ -1,0 +1,40 @@
+"""Checkpoint files as `transformers` 5 writes them, amended so that version 4 reads the same model from them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from alchemy_core.evaluate import CONFIG, read_json
+
+TOKENIZER_CLASS = "PreTrainedTokenizerFast"
+"""The name under which both versions take a tokenizer.json as it is."""
+
+
+def amend_tokenizer(folder: Path) -> None:
+    """Version 4 fails on the newer name of that class, and on a list of `extra_special_tokens`."""
+    path = folder / "tokenizer_config.json"
+    config = read_json(path)
+    if config.get("tokenizer_class") == "TokenizersBackend":
+        config["tokenizer_class"] = TOKENIZER_CLASS
+    if isinstance(config.get("extra_special_tokens"), list):
+        config["additional_special_tokens"] = config.pop("extra_special_tokens")
+    _write(path, config)
+
+
+def amend_rotation(folder: Path) -> None:
+    """Version 4 ignores `rope_parameters`, and would silently rotate by its own defaults."""
+    path = folder / CONFIG
+    config = read_json(path)
+    rope = dict(config.get("rope_parameters") or {})
+    if "rope_theta" not in rope:
+        return
+    for key in ("rope_theta", "partial_rotary_factor"):
+        if key in rope:
+            config[key] = rope.pop(key)
+    if rope.get("rope_type", "default") != "default":
+        config["rope_scaling"] = rope
+    _write(path, config)
+
+
+def _write(path: Path, config: dict[str, Any]) -> None:
+    path.write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")

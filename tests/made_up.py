@@ -1,0 +1,96 @@
+"""Experiments without training: real specs, records and scores, with predictions that are right by a seeded draw."""
+
+import random
+from pathlib import Path
+
+import alchemy_core
+from alchemy_core.evaluate.scores.score import score_saved
+from alchemy_core.lab.report.tables import summary
+from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.outcomes import Check, Control, CurvePoint, SplitOutcome, TrainedStage
+from alchemy_core.records.loading import datasets_of
+from alchemy_core.records.text.reading.rulebook import Rulebook
+from alchemy_core.spec.load import Loader
+from helpers import write_rows
+
+AUDIT = {
+    "scenario": "CMP",
+    "train_chains": 3,
+    "shared_prompts": 0,
+    "records_in_traces": 0,
+    "replay": {"full": 0.05, "reasoning": 0.5, "answer": 0.1, "lower_bound": False},
+    "tgc": {"atoms_unseen_at_position": 0},
+    "warnings": [],
+    **{f"unseen_{name}": [] for name in ("depths", "lengths", "atoms", "tokens")},
+    **{f"unseen_{name}": {} for name in ("arguments", "definitions", "tags")},
+}
+
+
+def made_up(spec, *, seeds=(0, 1, 2), stages=({},), interventions=(), samples=1, curves=False, records=12):
+    """Each of `stages` has fields of its `TrainedStage`. The splits whose names begin with train are not tested."""
+    outcomes = []
+    for variant in Loader(None, ()).variants(spec):
+        tests = [name for name in variant.splits if not name.startswith("train_") and name != "train"]
+        datasets = dict(zip(tests, datasets_of([variant], tests), strict=True))
+        for seed in seeds:
+            for number, fields in enumerate(stages, 1):
+                stage = _stage(variant, seed, number, len(stages), datasets if curves else (), fields)
+                for split, dataset in datasets.items():
+                    skill = random.Random(f"{variant.variant} {split} {number}").choice([0, 0.2, 0.5, 0.8, 1])
+                    draw = random.Random(f"{variant.variant} {split} {number} {seed}")
+                    scores = _scores(dataset, records, samples, skill, draw)
+                    shares = {kind: _intervention(kind, draw, skill) for kind in interventions}
+                    predictions = stage.folder / "tests" / "made_up.jsonl"
+                    outcomes.append(
+                        SplitOutcome(variant, seed, stage, split, predictions, scores, AUDIT, AUDIT, shares)
+                    )
+    return Experiment("made up", Path("out"), outcomes, summary(outcomes), trained=0, tested=0)
+
+
+def _stage(variant, seed, number, count, tested, fields):
+    draw = random.Random(f"{variant.variant} {seed} {number}")
+    steps = range(10, 101, 10)
+    sampling = {"reward": 0.5, "kept": 0.4} if fields.get("objective") == "grpo" else {}
+    defaults = {
+        "folder": Path("out/runs", f"{variant.variant}-{seed}-{number}"),
+        "number": number,
+        "is_last": number == count,
+        "split": "train",
+        "objective": "supervised",
+        "learns_from": "rewards" if sampling else "records",
+        "has_seen_noise": False,
+        "swept": {},
+        "steps_before": 100 * (number - 1),
+        "history": [Check(step, draw.uniform(1, 2) * 0.95**step, figures=sampling) for step in steps],
+        "curve": [
+            CurvePoint(step, split, 0, 0, draw.uniform(0.7, 1) * step / 100) for step in steps for split in tested
+        ],
+        "control": Control(1.0),
+        "architecture": "gpt2",
+        "positions": "learned",
+        "parameters": 60_000,
+        "device": "cpu",
+        "precision": "fp32",
+        "versions": {"alchemy": alchemy_core.__version__},
+    }
+    return TrainedStage(**defaults | fields)
+
+
+def _scores(dataset, records, samples, skill, draw):
+    rows = [dataset[index] for index in range(0, len(dataset), max(1, len(dataset) // records))][:records]
+    predictions = [
+        {"prompt": row["input"], "predict": row["output"] if draw.random() < skill else "A", "label": row["output"]}
+        | ({"id": number, "sample": sample + 1} if samples > 1 else {})
+        for number, row in enumerate(rows, 1)
+        for sample in range(samples)
+    ]
+    return score_saved(write_rows("made_up.jsonl", predictions), dataset.rulebook)
+
+
+def _intervention(kind, draw, skill):
+    outcomes = draw.choices(
+        ["follows_edit", "keeps_original", "neither", "coincide"], [skill, 1 - skill, 0.1, 0.1], k=90
+    )
+    row = {"predict": "A", "label": "A", "intervention": kind, "intervened": ""}
+    rows = [row | {"step": str(1 + number % 3), "outcome": outcome} for number, outcome in enumerate(outcomes)]
+    return score_saved(write_rows("intervened.jsonl", rows), Rulebook())["intervention"]

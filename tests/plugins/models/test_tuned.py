@@ -1,0 +1,338 @@
+"""The tuned path is held to stock `transformers` and PyTorch's own optimisers, on the checkpoint that it writes."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from alchemy_core import SpecError
+from alchemy_core.evaluate import models
+from helpers import ROOT
+
+
+@st.composite
+def cases(draw):
+    heads = draw(st.integers(1, 3))
+    positions = draw(st.sampled_from(["learned", "rotary"]))
+    size = draw(st.integers(3, 11) if positions == "learned" else st.sampled_from([4, 6, 8, 10]))
+    sizes = {"layers": draw(st.integers(1, 3)), "heads": heads, "width": heads * size, "positions": positions}
+    symbols = [f"s{number}" for number in range(draw(st.integers(1, 40)))]
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    count, time = draw(st.sampled_from([1, 3, 16, 17, 35])), draw(st.sampled_from([2, 3, 7, 18, 39, 48]))
+    tokens = random.integers(0, len(symbols) + 2, (count, time))
+    tokens[np.arange(time) >= random.integers(draw(st.sampled_from([1, time])), time + 1, (count, 1))] = -1
+    weights = random.normal(size=tokens.shape) * (random.random(tokens.shape) < 0.8) / tokens.size
+    weights[:, : draw(st.integers(0, time - 1))] = 0
+    return sizes | {"symbols": symbols, "backend": "tuned"}, tokens, weights
+
+
+def with_stock_twin(model):
+    """Biases and gains start as 0 and 1, which would hide mistakes."""
+    random = np.random.default_rng(1)
+    model.set_weights({name: array + random.normal(0, 0.1, array.shape) for name, array in model.weights().items()})
+    model.save(Path("twin"))
+    return model, transformers.AutoModelForCausalLM.from_pretrained("twin")
+
+
+def stock_log_probs(stock, tokens, temperature=1.0):
+    ids = torch.tensor(tokens)
+    logits = stock(ids.clamp(min=0)).logits[:, :-1] / temperature
+    picked = logits.log_softmax(-1).gather(2, ids[:, 1:, None].clamp(min=0))[..., 0]
+    return torch.nn.functional.pad(picked * (ids[:, 1:] >= 0), (1, 0))
+
+
+@settings(max_examples=40)
+@given(cases(), st.sampled_from([1.0, 0.7]))
+def test_the_loss_and_every_gradient_are_pytorchs(make, case, temperature):
+    sizes, tokens, weights = case
+    model, stock = with_stock_twin(make(**sizes))
+    log_probs = stock_log_probs(stock, tokens, temperature)
+    loss = -(log_probs * torch.tensor(weights)).sum()
+    loss.backward()
+    np.testing.assert_allclose(model.log_probs(tokens, temperature), log_probs.detach(), atol=1e-4)
+
+    trainer = model.trainer(models.Optimizer("sgd", weight_decay=0, clip=1e9))
+    assert trainer.step(tokens, weights, 0.1, temperature) == pytest.approx(loss.item(), abs=1e-5)
+    gradients = trainer.moments()["momentum_buffer"]  # after one step, it is the gradient
+    largest = max(weight.grad.abs().max().item() for weight in stock.parameters())
+    for name, weight in stock.named_parameters():
+        np.testing.assert_allclose(gradients[name], weight.grad, atol=1e-4 * largest + 1e-9, err_msg=name)
+
+
+@settings(max_examples=15)
+@given(cases())
+def test_logits_from_the_cache_are_pytorchs(make, case):
+    sizes, tokens, _ = case
+    model, stock = with_stock_twin(make(**sizes))
+    tokens = tokens.clip(0)
+    with torch.no_grad():
+        wanted = stock(torch.tensor(tokens)).logits.numpy()
+    seen = np.full_like(wanted, np.nan)
+
+    def follow_the_tokens(logits, places, position):
+        seen[places, position - 1] = logits
+        return tokens[places, position]
+
+    model.generate(tokens[:, :1], np.full(len(tokens), tokens.shape[1] - 1), np.array([], int), follow_the_tokens)
+    np.testing.assert_allclose(seen[:, :-1], wanted[:, :-1], atol=1e-4)
+
+
+@settings(max_examples=12)
+@given(cases(), st.sampled_from(["adamw", "sgd"]), st.sampled_from([0.01, 100]))
+def test_optimiser_steps_are_pytorchs(make, case, name, clip):
+    sizes, tokens, weights = case
+    model, stock = with_stock_twin(make(**sizes))
+    groups = [
+        {
+            "params": [weight for weight in stock.parameters() if (weight.dim() > 1) == decays],
+            "weight_decay": 0.5 * decays,
+        }
+        for decays in (True, False)
+    ]
+    optimizer = torch.optim.AdamW(groups, 0.01) if name == "adamw" else torch.optim.SGD(groups, 0.01, momentum=0.9)
+    trainer = model.trainer(models.Optimizer(name, 0.5, clip))
+    telling = {key: torch.ones_like(weight, dtype=bool) for key, weight in stock.named_parameters()}
+    for _ in range(3):
+        trainer.step(tokens, weights, 0.01)
+        optimizer.zero_grad()
+        (-stock_log_probs(stock, tokens) * torch.tensor(weights)).sum().backward()
+        for key, weight in stock.named_parameters():  # Adam makes a whole step of a gradient that is only rounding
+            telling[key] &= weight.grad.abs() > 1e-5
+        torch.nn.utils.clip_grad_norm_(stock.parameters(), clip)
+        optimizer.step()
+    for key, weight in stock.named_parameters():
+        np.testing.assert_allclose(model.weights()[key][telling[key]], weight.detach()[telling[key]], atol=2e-4)
+
+
+@pytest.fixture
+def eager_threads(monkeypatch):
+    """Threads are used for any batch, and the first group is the last to finish. Gives the threads that had a group."""
+    from alchemy_models.tuned import passes
+
+    seen, real = set(), passes._pass
+
+    def slow_at_first(gradient, room, batch, group, *rest):
+        seen.add(threading.get_ident())
+        time.sleep(0.02 if np.shares_memory(group, group.base[:1]) else 0.001)
+        real(gradient, room, batch, group, *rest)
+
+    monkeypatch.setattr(passes, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(passes, "_pass", slow_at_first)
+    return seen
+
+
+@pytest.mark.parametrize("positions", ["learned", "rotary"])
+def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, positions):
+    random, results = np.random.default_rng(0), []
+    tokens = random.integers(2, 10, (3, 100, 40))
+    tokens[np.arange(40) >= random.integers(1, 41, (3, 100, 1))] = -1
+    weights = random.normal(size=tokens.shape)
+    for count in (1, 2, 5):
+        model = make(backend="tuned", positions=positions)
+        trainer = model.trainer(models.Optimizer())
+        eager_threads.clear()
+        with models.use_threads(count):
+            losses = [trainer.step(*step, 0.01) for step in zip(tokens, weights, strict=True)]
+            arrays = [model.log_probs(tokens[0]), *model.weights().values()]
+        results.append((losses, [array.tobytes() for array in arrays]))
+        assert (len(eager_threads) > 1) == (count > 1)
+    assert results[0] == results[1] == results[2]
+
+
+def test_an_interrupted_step_leaves_nothing_behind(make, batch, monkeypatch):
+    from alchemy_models.tuned import passes
+
+    tokens, weights = (np.tile(part, (5, 1)) for part in batch)
+    whole, cut = (make(backend="tuned").trainer(models.Optimizer()) for _ in range(2))
+    real, calls = passes._pass, itertools.count()
+
+    def interrupted(*arguments):
+        real(*arguments)
+        if next(calls) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(passes, "_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(passes, "_pass", interrupted)
+    with models.use_threads(3):
+        with pytest.raises(KeyboardInterrupt):
+            cut.step(tokens, weights, 0.01)
+        losses = [[trainer.step(tokens, weights, 0.01) for _ in range(2)] for trainer in (whole, cut)]
+    assert losses[0] == losses[1]
+
+
+@pytest.mark.parametrize(("variable", "count"), [("3", 3), ("3,1", 3), ("0", 7), ("many", 7), ("", 7)])
+def test_threads_follow_the_usual_variable_or_the_cores(monkeypatch, variable, count):
+    from alchemy_core.evaluate.models import devices
+
+    monkeypatch.setattr(devices, "cores", lambda: 7)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    with models.use_threads(1):
+        models.lend_threads(4)
+        assert (devices.thread_count(), torch.get_num_threads()) == (4, 1)
+    assert devices.thread_count() == count
+
+
+@pytest.mark.parametrize(
+    ("settings", "chosen"),
+    [
+        ({}, "tuned"),
+        ({"positions": "none"}, "tuned"),
+        ({"positions": "rotary"}, "tuned"),
+        ({"positions": "rotary", "dropout": 0.1}, "pytorch"),
+        ({"architecture": "gpt_neox"}, "pytorch"),
+        ({"width": 272, "layers": 1, "backend": "tuned"}, "tuned"),
+        ({"width": 272, "layers": 1}, "pytorch"),
+        ({"dropout": 0.1}, "pytorch"),
+        ({"config": {"activation_function": "relu"}}, "pytorch"),
+        ({"backend": "pytorch"}, "pytorch"),
+    ],
+)
+def test_it_is_chosen_where_it_applies(make, monkeypatch, settings, chosen):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    make(**settings).save(Path("m"))
+    loaded = models.load_model("m", backend=settings.get("backend", "auto"))
+    assert make(**settings).compute.backend == loaded.compute.backend == chosen
+
+
+def test_it_cannot_be_forced_where_it_does_not_apply(make):
+    with pytest.raises(SpecError, match="without dropout"):
+        make(backend="tuned", dropout=0.1)
+
+
+def test_both_paths_start_from_the_same_weights_with_the_spread_of_gpt2(make):
+    tuned, stock = (make(backend=backend, width=64, init=0.1).weights() for backend in ("tuned", "pytorch"))
+    assert all((tuned[name] == stock[name]).all() for name in stock)
+    spreads = [tuned[f"transformer.h.0.mlp.{part}.weight"].std() for part in ("c_fc", "c_proj")]
+    assert spreads == pytest.approx([0.1, 0.05], rel=0.02)
+
+
+def test_rotary_differs_from_no_positions_in_the_turns_alone(make, backend, batch):
+    tokens, _ = batch
+    rotary, none = (make(backend=backend, positions=positions) for positions in ("rotary", "none"))
+    assert (rotary.architecture, rotary.parameters) == ("gpt_neox", none.parameters - 48 * 16)
+    assert not np.allclose(rotary.log_probs(tokens), none.log_probs(tokens), atol=1e-3)
+
+    rotary.save(Path("m"))
+    stock, tokenizer = models.as_pytorch("m")
+    assert [tokenizer.encode("A B H")] == rotary.tokenizer.encode(["A B H"]).tolist()
+    unturned = stock(torch.tensor(tokens.clip(0)), position_ids=torch.zeros(tokens.shape, dtype=int)).logits
+    wanted = unturned[:, 2].log_softmax(-1)[np.arange(len(tokens)), tokens[:, 3]]
+    np.testing.assert_allclose(none.log_probs(tokens)[:, 3], wanted.detach(), atol=1e-5)
+    assert json.loads(Path("m/config.json").read_text())["rotary_pct"] == 1
+    assert models.load_model("m", backend="tuned").compute.backend == "tuned"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"use_parallel_residual": True},
+        {"hidden_act": "relu"},
+        {"layer_norm_eps": 0.1},
+        {"rope_parameters": {"rope_type": "default", "rope_theta": 100.0, "partial_rotary_factor": 1.0}},
+        {"rope_scaling": {"rope_type": "linear", "factor": 2.0}},
+    ],
+)
+def test_another_kind_of_neox_is_left_to_pytorch(make, change):
+    make(positions="rotary").save(Path("m"))
+    config = Path("m/config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    assert models.load_model("m").compute.backend == "pytorch"
+
+
+SHOWS_PROGRESS = "import logging; logging.basicConfig(); logging.getLogger('alchemy').setLevel('INFO')\n"
+WORKER = """
+import sys
+from pathlib import Path
+import numpy as np
+from alchemy_core.evaluate import models
+from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
+from alchemy_core.evaluate.predictions.asking import Questions
+from alchemy_core.evaluate.predictions.local import LocalAsker
+from alchemy_core.spec.lab import Decoding
+from alchemy_core.spec.model_settings import ModelSettings
+
+model = models.new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
+tokens, _ = model.tokenizer.records(["A B", "B"] * 9, ["C D", "A"] * 9)
+trainer = model.trainer(models.Optimizer())
+for _ in range(40):
+    trainer.step(tokens, np.ones(tokens.shape), 0.003)
+folder = Path(sys.argv[1])
+models.save_state(trainer, folder, {})
+models.restore_state(trainer, folder)
+model.save(folder)
+asker = LocalAsker(models.load_model(folder, backend="tuned"), Decoding())
+replies = asker.ask(Questions(["A B", "B"], ["C D", "A"], np.arange(2)), 1, lambda *_: None)
+print([reply.predict for reply in replies], {"torch", "transformers"} & set(sys.modules))
+"""
+
+
+def worker(folder, **environment):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(
+        [sys.executable, "-c", SHOWS_PROGRESS + WORKER, folder], env=os.environ | environment, **options
+    )
+
+
+def test_a_worker_imports_neither_torch_nor_transformers():
+    out, err = worker("m").communicate()
+    assert out == "['C D', 'A'] set()\n", err
+
+
+def run_a_small_kernel(**environment):
+    code = "from alchemy_models.tuned import lanes, trainer; print(trainer.squared_length(lanes.zeros(3)))"
+    code = SHOWS_PROGRESS + code
+    environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment
+    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)
+
+
+def emptied(data):
+    return b""
+
+
+def cut_short(data):
+    return data[:300]
+
+
+def with_zeros(data):
+    """As a crash leaves a block. These lie inside the machine code, so the file still unpickles."""
+    return data[:400] + bytes(1000) + data[1400:]
+
+
+def test_a_damaged_file_in_the_cache_is_compiled_again():
+    run_a_small_kernel()
+    for pattern, damage in (("*.nbi", emptied), ("*.nbc", cut_short), ("*.nbc", with_zeros)):
+        (file,) = Path("cache").rglob(pattern)
+        file.write_bytes(damage(file.read_bytes()))
+        again = run_a_small_kernel()
+        assert (again.stdout, "compiling" in again.stderr) == ("0.0\n", True)
+    assert run_a_small_kernel().stderr == ""
+
+
+def test_numba_switched_off_is_named():
+    assert "unset NUMBA_DISABLE_JIT" in run_a_small_kernel(NUMBA_DISABLE_JIT="1").stderr.splitlines()[-1]
+
+
+@pytest.mark.clients
+@pytest.mark.skipif(sys.platform != "linux", reason="the user's cache is found by XDG_CACHE_HOME")
+def test_kernels_are_cached_for_any_processor_though_the_package_cannot_be_written_to():
+    shutil.copytree(ROOT / "alchemy_core", "alchemy_core", ignore=shutil.ignore_patterns("__pycache__"))
+    Path("alchemy_core/models/tuned/__pycache__").touch()  # unlike a mode, this also stops root
+    environment = {"XDG_CACHE_HOME": str(Path("cache").resolve()), "NUMBA_CACHE_DIR": "", "NUMBA_CPU_NAME": "generic"}
+    at_once = [process.communicate() for process in [worker(folder, **environment) for folder in "ab"]]
+    later = worker("c", **environment).communicate()
+    assert [out for out, _ in (*at_once, later)] == ["['C D', 'A'] set()\n"] * 3
+    assert any("compiling" in err for _, err in at_once)
+    assert later[1] == ""
+    assert any(Path("cache").rglob("*.nbc"))
