@@ -41,7 +41,8 @@ def _print_differences(example: Mapping[str, Any]) -> None:
         end = 0 if first - start > len(shown) // 2 else -1  # the first difference stays in view
         del shown[end], widths[end]
         start += end == 0
-    opening, closing = "... " if start else "", " ..." if len(pairs) > start + len(shown) else ""
+    opening = "... " if start else ""
+    closing = " ..." if len(pairs) > start + len(shown) else ""
     verdict = example["verdict"].replace("_", " ")
     tell(f"\nrecord {example['record']:,}, answer {verdict}: {' '.join(example['prompt'][:200].split())}")
     for title, cells, ending in (

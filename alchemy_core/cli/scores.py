@@ -238,7 +238,8 @@ def _print_steps(steps: Sequence[StepSummary]) -> None:
 
 
 def _print_departures(diagnosis: DiagnosisSummary) -> None:
-    retries, gaps = diagnosis["retries"], diagnosis["gaps"]
+    retries = diagnosis["retries"]
+    gaps = diagnosis["gaps"]
     if retries["records"]:
         tell(
             f"Retries: {retries['steps']:,} in {plural(retries['records'], 'record')} ({percent(retries['rate'])} of "

@@ -97,7 +97,8 @@ def _row(line: str, number: int) -> Any:
 
 def chunks(path: Path, file: BufferedIOBase) -> Iterator[Chunk]:
     """The lines of an open file, a few megabytes at a time. `path` is for messages."""
-    first, blank = 1, True
+    first = 1
+    blank = True
     data = file.read(CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
     _refuse_other_layouts(path, data.lstrip().partition(b"\n")[0])
     while data:

@@ -25,7 +25,8 @@ __all__ = ["RECORDS", "Shape"]
 R = TypeVar("R")
 S = TypeVar("S", bound=Sized)
 
-_GZIP_MAGIC, _PARQUET_MAGIC = b"\x1f\x8b", b"PAR1"
+_GZIP_MAGIC = b"\x1f\x8b"
+_PARQUET_MAGIC = b"PAR1"
 
 
 def read_tables(path: Path, shape: Shape = RECORDS) -> Iterator[pa.Table]:

@@ -61,7 +61,8 @@ def save(
 def _with_rules(manifest: Manifest, inputs: Sequence[Path], source: Source | None) -> Manifest:
     """Records follow the rules of the files that they come from. A file without any has the published ones."""
     if isinstance(source, DatasetSource):
-        spec, split = source.spec, source.dataset.split
+        spec = source.spec
+        split = source.dataset.split
         how = {**(manifest.made_from or {}), "transformations": sorted(used_transformations([spec]) or ())}
         return replace(manifest, spec=rules_of(spec.document, split.name), plugins=spec.plugins(split), made_from=how)
     manifests = [None if path == STDIN else read_manifest(path) for path in inputs]

@@ -46,7 +46,9 @@ class Shape:
 
     def of_rows(self, numbered: Iterable[NumberedRow]) -> RowBlock:
         """The block of these rows. A field that is null or absent reads as empty."""
-        rows, lines, faults = [], [], []
+        rows = []
+        lines = []
+        faults = []
         for line, value in numbered:
             if fault := self._fault(value, line):
                 faults.append(fault)

@@ -144,7 +144,8 @@ def write_stream(file: "BinaryIO | _Hashing", blocks: Iterable[Packed], format: 
 
 class _Hashing(io.RawIOBase):
     def __init__(self, file: BinaryIO) -> None:
-        self.file, self.hasher = file, blake3()
+        self.file = file
+        self.hasher = blake3()
 
     def writable(self) -> bool:
         return True

@@ -32,13 +32,15 @@ class Supply:
 
 def mixed(supplies: Sequence[Supply], drawn: Numbers) -> pa.Table:
     """These draws, dealt out so evenly that each batch has nearly each supply's share, and none skips a record."""
-    parts, places = [], np.arange(len(drawn))
+    parts = []
+    places = np.arange(len(drawn))
     for number, supply in enumerate(supplies):
         share = supply.share / sum(other.share for other in supplies[number:])
         before, after = (np.floor(count * share).astype(np.int64) for count in (drawn, drawn + 1))
         if (is_taken := after > before).any():
             parts.append((places[is_taken], supply.records.table(supply.indices(before[is_taken]), TEXTS)))
-        places, drawn = places[~is_taken], (drawn - before)[~is_taken]
+        places = places[~is_taken]
+        drawn = (drawn - before)[~is_taken]
     order = np.argsort(np.concatenate([taken for taken, _ in parts]))
     return columns.take(pa.concat_tables(table for _, table in parts).combine_chunks(), order)
 
@@ -47,7 +49,9 @@ class Encoded:
     """The tokens of some records, each with its end token."""
 
     def __init__(self, model: Model, stage: Stage, table: pa.Table) -> None:
-        self.model, self.stage, self.table = model, stage, table
+        self.model = model
+        self.stage = stage
+        self.table = table
         self.tokens, self.prompt_lengths = model.tokenizer.records(table["input"], table["output"])
         self.lengths = lengths = rows.lengths(self.tokens)
         if lengths.max() > model.context:
@@ -76,7 +80,8 @@ class Encoded:
 
 def _padded(model: Model, stage: Stage, tokens: Rows, counted: Mask) -> tuple[Rows, Mask]:
     """Padding is on the right and carries no loss, so a causal model needs no mask."""
-    end, segment = model.tokenizer.end, model.segment
+    end = model.tokenizer.end
+    segment = model.segment
     if stage.padding == "group":
         real = tokens != PAD
         fill = (0, -int(real.sum()) % segment)

@@ -34,7 +34,8 @@ class TrainedRanges:
         for lesson in run.lessons:
             if (key := lesson.source.fingerprint) not in self._values:
                 self._values[key] = _values_in(lesson.source)
-            so_far, is_labelled = dict(stages[-1]), lesson.stage.learns_from == "records"
+            so_far = dict(stages[-1])
+            is_labelled = lesson.stage.learns_from == "records"
             for grouping, values in self._values[key].items():
                 before = so_far.get(grouping, {})
                 so_far[grouping] = before | {value: is_labelled or before.get(value, False) for value in values}
@@ -53,7 +54,8 @@ def _values_in(source: Source) -> dict[str, list[str]]:
 def outcomes_of(
     variant: PlannedVariant, audits: SharedAudits, ranges: TrainedRanges, shortcuts: Shortcuts
 ) -> Iterator[SplitOutcome]:
-    whole, labelled = audits.of(variant.run), audits.of_labelled(variant.run)
+    whole = audits.of(variant.run)
+    labelled = audits.of_labelled(variant.run)
     trained_on = ranges.of(variant.run)
     by_stage = shortcuts.of(variant.run)
     edited = {source.name for source in variant.run.tests if has_edited_labels(source)}
@@ -136,7 +138,8 @@ def notes_on_probes(outcomes: Sequence[SplitOutcome]) -> list[str]:
 
 
 def _trained(variant: PlannedVariant, job: StageJob, before: TrainedStage | None, *, is_last: bool) -> TrainedStage:
-    folder, lesson = job.folder, job.lesson
+    folder = job.folder
+    lesson = job.lesson
     record = read_record(folder) or {}
     log = Log.of(record)
     followed = {source.name for source in lesson.curves}

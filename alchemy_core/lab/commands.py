@@ -170,7 +170,8 @@ def print_experiment(experiment: "Experiment") -> None:
     finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
     if warned := dict.fromkeys(outcome.split for outcome in finals if outcome.audit["warnings"]):
         tell(f"note: the audit warns about {plural(len(warned), 'split')} ({listing(warned)}); see the report")
-    trained, tested = plural(experiment.trained, "model"), plural(experiment.tested, "evaluation")
+    trained = plural(experiment.trained, "model")
+    tested = plural(experiment.tested, "evaluation")
     cached = f"{experiment.cached:,} {'was' if experiment.cached == 1 else 'were'} cached"
     say(f"Trained {trained} and ran {tested}; {cached}.")
     say(f"Report:  {experiment.folder / 'report.html'}\nResults: {experiment.folder / 'results.csv'}")

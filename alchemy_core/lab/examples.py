@@ -102,7 +102,8 @@ class Examples:
             raise ValueError("only the split's own records can be attempted, and not labels or rehearsed records")
         if samples < 1 or not temperature >= 0:
             raise ValueError("attempts take 1 sample or more, at a temperature of 0 or more")
-        job, model = self._job, self._block.model
+        job = self._job
+        model = self._block.model
         prompts, limits = (each.repeat(samples, axis=0) for each in self._block.prompts(self._rows))
         key = keyed.key(job.seed, "samples", job.lesson.visit, *([self._tries] if self._tries else []))
         self._tries += 1

@@ -125,7 +125,8 @@ def experiment(
         f"{variant.variant} diverged with some seed, so it has no results and was not chosen" for variant in lost
     ]
     warnings += warnings_about(chosen(outcomes), labels.variant)
-    trained, cached = len(training), total - len(training) - tested
+    trained = len(training)
+    cached = total - len(training) - tested
     done = Experiment(variants[0].name, folder, outcomes, summary(outcomes), trained, tested, notes, warnings, cached)
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
         return _written(done, provenance)
@@ -144,17 +145,16 @@ def _without_diverged(
 ) -> tuple[list[PlannedVariant], list[Spec]]:
     """A variant that diverged is an error, unless `select` has another value to choose. Also gives those that did."""
     sound = [variant for variant in planned if not any(job.folder in diverged for job in variant.jobs)]
-    lost, contests = (
-        [variant.spec for variant in planned if variant not in sound],
-        {other_values(v.spec) for v in sound},
-    )
+    lost = [variant.spec for variant in planned if variant not in sound]
+    contests = {other_values(v.spec) for v in sound}
     if any(not spec.lab.select or other_values(spec) not in contests for spec in lost):
         raise DivergedError("\n".join(diverged.values()))
     return sound, lost
 
 
 def _written(done: Experiment, provenance: Provenance) -> Experiment:
-    folder, tables = done.folder, csv_files(done)
+    folder = done.folder
+    tables = csv_files(done)
     outputs = [path for name in tables if (path := folder / name).is_file()] + report.files_in(folder)
     moved = set_aside(folder, outputs, provenance, tables["results.csv"])
     for name, data in provenance.files.items():

@@ -13,7 +13,9 @@ from alchemy_core.lab.runs import Run
 from alchemy_core.records import spread
 from alchemy_core.spec import Spec, fingerprint
 
-_GLANCED, _COMPARED, _BLOCK = 16, 200_000, 4096
+_GLANCED = 16
+_COMPARED = 200_000
+_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,14 +50,20 @@ class Learner:
     """
 
     def __init__(self, model: Model, job: StageJob, steps: range, initial: Callable[[], Model]) -> None:
-        self.steps, self.total_steps, self.seed = steps, job.lesson.steps, job.seed
-        self._model, self._job, self._initial = model, job, cache(initial)
+        self.steps = steps
+        self.total_steps = job.lesson.steps
+        self.seed = job.seed
+        self._model = model
+        self._job = job
+        self._initial = cache(initial)
         visit = job.lesson.visit
         self._key = keyed.key(job.seed, "order", visit) if visit else keyed.key(job.seed, "order")
         self._may_label = job.stage.learns_from == "labels"
 
     def batches(self, labels: KeptLabels | None = None) -> Iterator[Examples]:
-        job, source, stage = self._job, self._job.lesson.source, self._job.stage
+        job = self._job
+        source = self._job.lesson.source
+        stage = self._job.stage
         self._may_label = False
         if labels and not labels.count:
             return
@@ -77,7 +83,8 @@ class Learner:
 
     def _rehearsed(self) -> list[Supply]:
         """The stages of one kind have equal parts of its share."""
-        job, rehearse = self._job, self._job.stage.rehearse
+        job = self._job
+        rehearse = self._job.stage.rehearse
         if rehearse is None:
             return []
         paths = [folder / LABELS for folder in job.labelled_in]
@@ -95,8 +102,11 @@ class Learner:
         if not self._may_label:
             raise ValueError('an objective labels once, before its batches, and only with learns_from="labels"')
         self._may_label = False
-        job, stage, everyone = self._job, self._job.stage, processes()
-        path, size = job.folder / LABELS, job.lesson.source.records.size
+        job = self._job
+        stage = self._job.stage
+        everyone = processes()
+        path = job.folder / LABELS
+        size = job.lesson.source.records.size
         asked = min(size, math.ceil(self.total_steps * stage.batch_size * stage.own_share))
         if (
             self.steps.start == 0 and everyone.is_main
@@ -111,13 +121,16 @@ class Learner:
     def _labels(
         self, asked: int, choose: Callable[[Attempts], ArrayLike], samples: int, temperature: float
     ) -> Iterator[dict[str, str | bool]]:
-        job, source, stride = self._job, self._job.lesson.source, max(1, FETCHED // max(1, samples))
+        job = self._job
+        source = self._job.lesson.source
+        stride = max(1, FETCHED // max(1, samples))
         for first in range(0, asked, stride):
             indices = keyed.permuted(np.arange(first, min(first + stride, asked)), source.records.size, self._key)
             block = Encoded(self._model, job.stage, source.labelled(indices))
             examples = Examples(job, block, slice(0, len(indices)), first, True)
             attempts = examples.attempts(samples, temperature)
-            prompts, right = examples.prompts, attempts.rewards("answer") == 1
+            prompts = examples.prompts
+            right = attempts.rewards("answer") == 1
             for row, sample in np.argwhere(attempts.one_for_each(choose(attempts), "chosen outputs")).tolist():
                 yield {"input": prompts[row], "output": attempts.texts[row][sample], "right": bool(right[row, sample])}
 
@@ -127,7 +140,8 @@ class Learner:
 
 def batches_of(model: Model, job: StageJob, steps: range, initial: Callable[[], Model]) -> Iterator[WeightedTokens]:
     """The objective's batch for each of these steps, or none at all where it kept no label."""
-    objective, count = job.run.registry.objectives[job.stage.objective], 0
+    objective = job.run.registry.objectives[job.stage.objective]
+    count = 0
     keys = objective.parameters.convert(job.stage.keys)
     try:
         for _, batch in zip(steps, objective(Learner(model, job, steps, initial), **keys), strict=False):
@@ -148,7 +162,8 @@ def batches_of(model: Model, job: StageJob, steps: range, initial: Callable[[], 
 def _fault_of(batch: object, model: Model) -> str | None:
     if not isinstance(batch, WeightedTokens):
         return f"a {type(batch).__name__}, and not WeightedTokens"
-    tokens, weights = batch.tokens, batch.weights
+    tokens = batch.tokens
+    weights = batch.weights
     if not (isinstance(tokens, np.ndarray) and isinstance(weights, np.ndarray) and tokens.dtype == np.int64):
         return "tokens that are no NumPy array of int64, or weights that are no NumPy array"
     if tokens.ndim != 2 or not tokens.size or weights.shape != tokens.shape:

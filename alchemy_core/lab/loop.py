@@ -42,7 +42,9 @@ class Log:
 
 def fit(model: Model, job: StageJob, watcher: Watcher, progress: Progress, initial: Callable[[], Model]) -> Log:
     """Train the model in place, from the state in the stage's folder if there is one. `initial` makes it anew."""
-    lesson, stage, steps = job.lesson, job.stage, job.lesson.steps
+    lesson = job.lesson
+    stage = job.stage
+    steps = job.lesson.steps
     trainer = model.trainer(Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
 
     resumed = restore_state(trainer, job.folder)

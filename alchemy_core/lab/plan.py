@@ -33,7 +33,8 @@ class PlannedVariant:
         return [job for jobs in self.seeds.values() for job in jobs]
 
     def tests(self, job: StageJob) -> list[Test]:
-        lab, registry = self.spec.lab, self.spec.registry
+        lab = self.spec.lab
+        registry = self.spec.registry
         metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in lab.metrics}
         baselines = {name: asdict(registry.origins[registry.baselines[name]]) for name in lab.baselines}
         test = partial(Test, decoding=lab.decoding, seed=job.seed, metrics=metrics, baselines=baselines)

@@ -24,8 +24,11 @@ from alchemy_core.utils.arrays import columns, keyed
 
 _METHOD = 1
 """Raise this when a change gives other figures: stored ones are then made again."""
-_FITTED, _LEAST_FITTED, _SCORED = 2000, 10, 500
-_MOST_STEPS, _MOST_WORDS = 20, 32
+_FITTED = 2000
+_LEAST_FITTED = 10
+_SCORED = 500
+_MOST_STEPS = 20
+_MOST_WORDS = 32
 _ANSWER = "answer"
 
 Floats: TypeAlias = NDArray[np.floating]
@@ -83,14 +86,16 @@ class Probes:
         truths = [*fitted.values(), *(tests[name][prompt] for name, prompt in scored)]
         splits = np.array([""] * len(fitted) + [name for name, _ in scored])
         tokens = model.tokenizer.encode([*fitted, *(prompt for _, prompt in scored)])
-        trained, untrained = model.residuals(tokens), self._untrained(model).residuals(tokens)
+        trained = model.residuals(tokens)
+        untrained = self._untrained(model).residuals(tokens)
         for step in (*map(str, range(1, _MOST_STEPS + 1)), _ANSWER):
             having = np.array([place for place, truth in enumerate(truths) if step in truth], int)
             count = int((having < len(fitted)).sum())
             if count < _LEAST_FITTED or count == len(having):
                 continue
             words = _padded([truths[place][step] for place in having])
-            known, wanted = words[:count], words[count:]
+            known = words[:count]
+            wanted = words[count:]
             shuffled = known[keyed.permuted(np.arange(count), count, keyed.key(self.seed, "probes"))]
             # A word that training always has there, such as `=`, can be told without a look at the model.
             counted = (wanted != "") & ~((known == known[0]).all(axis=0) & (wanted == known[0]))
@@ -118,7 +123,8 @@ def linear_probe(features: Floats, labels: NDArray[Any]) -> NDArray[Any]:
 
     It is linear discriminant analysis, which has a closed form, so that no learning rate or number of steps can fail.
     """
-    count, width = len(labels), features.shape[1]
+    count = len(labels)
+    width = features.shape[1]
     centred = features - features[:count].mean(axis=0, dtype=np.float64)
     spread = centred[:count].std(axis=0)
     known, asked = np.split(centred / np.maximum(spread, 1e-4 * np.abs(features[:count]).mean() + 1e-12), [count])

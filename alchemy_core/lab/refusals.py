@@ -94,7 +94,9 @@ def refuse_unfit(run: Run, tests: Sequence[Source] = ()) -> None:
 
 def _tokenizer_and_context(run: Run) -> tuple[Tokenizer, int]:
     """Those of the last stage, which has all symbols."""
-    model, symbols, first = run.model, run.lessons[-1].symbols, run.lessons[0].source
+    model = run.model
+    symbols = run.lessons[-1].symbols
+    first = run.lessons[0].source
     if model.pretrained:
         return _of_pretrained(model.pretrained, run.registry, tuple(fingerprint_pretrained(model.pretrained)))
     if first.files and model.tokenizer == "symbols" and len(symbols) > _MANY_SYMBOLS:

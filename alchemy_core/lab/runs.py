@@ -66,8 +66,10 @@ class Run:
 
     def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
         """All that decides the weights after one stage. `machine` is what `model_identity` says."""
-        source, model = lesson.source, self.model
-        stage, plugins = lesson.stage, self._plugins(lesson.stage)
+        source = lesson.source
+        model = self.model
+        stage = lesson.stage
+        plugins = self._plugins(lesson.stage)
         needs_rules = stage.learns_from != "records" or bool(plugins)  # for rewards
         has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
         pretrained = fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []

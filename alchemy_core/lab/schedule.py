@@ -20,7 +20,8 @@ from alchemy_core.utils.runtime import log
 
 Job: TypeAlias = StageJob | TestJob
 
-_PROGRESS, _THREADS = ".progress", ".threads"
+_PROGRESS = ".progress"
+_THREADS = ".threads"
 _POLL_SECONDS = 0.5
 # torch has one random state for a process, and a cluster's workers may have several threads.
 _ONE_AT_A_TIME = Lock()
@@ -89,7 +90,8 @@ class Schedule:
                 future.cancel()
 
     def _lend(self, running: Sequence[Job]) -> None:
-        stages, spare = [job for job in running if isinstance(job, StageJob)], max(0, self.cores - len(running))
+        stages = [job for job in running if isinstance(job, StageJob)]
+        spare = max(0, self.cores - len(running))
         for place, job in enumerate(stages):
             threads = 1 + len(range(place, spare, len(stages)))
             if threads != (_number_in(job.folder / _THREADS) or 1):
@@ -146,7 +148,9 @@ def _carry_out(job: Job, gpu: int, progress: Progress, threads: int = 1) -> str 
 
 def _in_worker(job: Job, gpu: int) -> str | None:
     """Steps and threads go through files, since the folder is all that a cluster's worker shares with its caller."""
-    path, steps, next_report = job.folder / _PROGRESS, 0, 0.0
+    path = job.folder / _PROGRESS
+    steps = 0
+    next_report = 0.0
 
     def report(count: int, _: int) -> None:
         nonlocal steps, next_report

@@ -75,7 +75,8 @@ class StageJob:
 
 def described(source: Source) -> dict[str, Any]:
     """What a record says of its data. `spec` and `split` give the same records again."""
-    spec, split = source.spec, source.split
+    spec = source.spec
+    split = source.split
     (first,) = source.records.table(range(1), TEXTS).to_pylist()
     return {
         "spec": {key: value for key, value in spec.document.items() if key not in LAB},
@@ -116,7 +117,8 @@ def differences(folder: Path, record: RunRecord, identity: Identity, lesson: Les
         differing = _by_first_format(folder, record, identity, differing)
     if "symbols" in differing and _did_without_rare_symbols(folder, record, lesson):
         differing.remove("symbols")
-    has, wants = set(record.get("watched", ())), set(lesson.watched)
+    has = set(record.get("watched", ()))
+    wants = set(lesson.watched)
     if not (wants <= has if is_finished(folder) else wants == has):
         differing.append("its curves, checkpoints or trackers")
     return differing

@@ -93,7 +93,8 @@ class Test:
         return None
 
     def carry_out(self, folder: Path, load: Callable[[], Model]) -> None:
-        path, source = self.predictions_path(folder), self.source
+        path = self.predictions_path(folder)
+        source = self.source
         whole = self._path_of_all(folder)
         how = {"command": "experiment", "split": source.name}
         if not _is_whole(whole):
@@ -107,7 +108,8 @@ class Test:
 
     def predict(self, model: Model) -> Iterator[pa.Table]:
         """The rows of the predictions file."""
-        source, decoding = self.source, self.decoding
+        source = self.source
+        decoding = self.decoding
         if self.most:
             tables = iter([source.records.table(sample(source.records, self.most, "fit"), TEXTS)])
         else:

@@ -85,7 +85,8 @@ def _refuse_changes(job: StageJob) -> None:
 
 
 def _first_model(job: StageJob, gpu: int) -> Model:
-    run, lesson = job.run, job.lesson
+    run = job.run
+    lesson = job.lesson
     start = job.parent or run.model.pretrained
     if not start:
         tokenizer = new_tokenizer(run.model.tokenizer, lesson.symbols, lesson.source.records)

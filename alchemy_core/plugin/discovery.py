@@ -162,7 +162,8 @@ def _decorated(module: object) -> dict[Offer, str | None]:
 def data_files(module: object) -> dict[Path, str]:
     """A digest of each file that a module names in `ALCHEMY_FILES`, by path or by pattern, relative to itself."""
     named = getattr(module, "ALCHEMY_FILES", ())
-    folder, digests = Path(getattr(module, "__file__", None) or "").absolute().parent, {}
+    folder = Path(getattr(module, "__file__", None) or "").absolute().parent
+    digests = {}
     for name in [named] if isinstance(named, str | Path) else named:
         matches = [folder / name] if (folder / name).exists() else folder.glob(os.path.relpath(folder / name, folder))
         if not (paths := sorted(path for path in matches if path.is_file())):

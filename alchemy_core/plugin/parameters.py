@@ -50,7 +50,9 @@ def parameters_of(
     """`reserved` are the keys that stand beside the parameters in a spec. `ours` are parameters that no spec gives."""
     named = inspect.signature(function).parameters.values()
     keywords = [p for p in named if p.kind is p.KEYWORD_ONLY and p.name not in ours]
-    properties, annotations, per_row = {}, {}, set()
+    properties = {}
+    annotations = {}
+    per_row = set()
     for keyword in keywords:
         if keyword.name in reserved:
             raise PluginError(f"{name}: specs use the key {keyword.name!r}, so give the parameter another name")
@@ -133,7 +135,8 @@ def _annotation_of(keyword: inspect.Parameter, function: Callable[..., Any]) -> 
 
 def schema_of(annotation: Any) -> dict[str, Any]:
     """Raises a TypeError for a type that JSON cannot hold."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if origin is Annotated:
         return schema_of(arguments[0])
     if annotation in _JSON_TYPES:
@@ -158,7 +161,8 @@ def schema_of(annotation: Any) -> dict[str, Any]:
 
 def convert(value: Any, annotation: Any) -> Any:
     """A value that the schema of this type accepts, as that type."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if value is None:
         return None
     if origin is Annotated:

@@ -103,7 +103,8 @@ def primitive(
         if parameters.per_row and not vectorized:
             raise PluginError(f"{called}: PerRow is for vectorized primitives; a plain one gets one value at a time")
         takes_alphabet = _takes_alphabet(function, called)
-        shown, atoms = as_json(example or {}), alphabets_in(alphabets)
+        shown = as_json(example or {})
+        atoms = alphabets_in(alphabets)
         return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, explain, atoms)
 
     return decorate if function is None else decorate(function)

@@ -203,7 +203,8 @@ def describe_failure(error: BaseException, filename: str | None) -> str:
 def _discover(given: tuple[Given, ...]) -> Registry:
     registry = Registry(given)
     manager = registry.manager
-    origins, loaded = {}, []
+    origins = {}
+    loaded = []
     for candidate in candidates(given):
         try:
             plugin = candidate.load()
@@ -289,7 +290,8 @@ def _fill(registry: Registry, table: str, hooks: list[pluggy.HookImpl], origins:
 
 
 def _offers(hook: pluggy.HookImpl, table: str) -> list[Offer]:
-    label, of = hook.plugin_name, KINDS[table]
+    label = hook.plugin_name
+    of = KINDS[table]
     try:
         returned = returned_by(hook.function)
     except Exception as error:

@@ -60,7 +60,8 @@ def _computed_splits(spec: Spec) -> list[str | None]:
 def _refuse_lost_line_breaks(dataset: Dataset) -> None:
     """Here, and not in `Dataset`, so that stored records still open, in which they became spaces."""
     for component in dataset.split.components:
-        pool, template = component.chains, component.rules.template
+        pool = component.chains
+        template = component.rules.template
         deepest = max(pool.depths if isinstance(pool, ChainPool) else map(len, pool))
         with suppress(ValueError):  # no record has this depth, or the dataset would have been refused
             if loses_line_breaks(component.rules, deepest):

@@ -89,7 +89,8 @@ def stored_keys(settings: Any) -> dict[str, Any]:
     """The keys as JSON. Those that say nothing are left out, so that adding one changes no stored run's identity."""
     stored = {}
     for attribute, name, key, _ in _declared(settings.__class__):
-        value, has_null_default = getattr(settings, attribute), key.rules.get("default", MISSING) is None
+        value = getattr(settings, attribute)
+        has_null_default = key.rules.get("default", MISSING) is None
         if key.is_stored and (value != key.implied or has_null_default):
             stored[name] = as_json(value)
     return stored

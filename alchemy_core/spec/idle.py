@@ -32,7 +32,8 @@ def why_idle(spec: Spec, keys: tuple[str, ...], *, of_records: bool) -> str | No
     if keys[0] == "splits" and len(keys) > 2:
         if keys[1] not in spec.splits:
             return f"has no effect, since a later value for splits has no {keys[1]}"
-        splits, keys = {keys[1]: {}}, keys[2:]
+        splits = {keys[1]: {}}
+        keys = keys[2:]
     if keys[0] not in SPLIT or keys == ("seed",):  # the top-level seed also orders the parts
         return None
     if of_records and keys[0] not in _KEYS_OF_FILES and all(spec.splits[name].files for name in splits):

@@ -82,14 +82,20 @@ def overridden(path: SpecLike | None, overrides: Mapping[str, Any]) -> tuple[str
     """A spec's name, its keys as text with the overrides in them, and where each was written."""
     document: dict[str, Any]
     if path is None:
-        name, document, source = "spec", {}, Places("the options")
+        name = "spec"
+        document = {}
+        source = Places("the options")
     elif isinstance(path, Mapping):
-        name, document, source = "spec", as_text(path), Places("the spec")
+        name = "spec"
+        document = as_text(path)
+        source = Places("the spec")
     else:
         file = find_spec(path)
-        name, (document, source) = file.stem, read_spec(file)
+        name = file.stem
+        (document, source) = read_spec(file)
     for key, value in overrides.items():
-        text, sweep = as_text(value), document.get("sweep")
+        text = as_text(value)
+        sweep = document.get("sweep")
         if isinstance(sweep, dict):
             if isinstance(sweep.get(key), dict) and isinstance(text, str) and text in sweep[key]:
                 sweep[key] = {text: sweep[key][text]}
@@ -107,9 +113,11 @@ def _variants(path: SpecLike | None, overrides: Mapping[str, Any], registry: Reg
     name, document, source = overridden(path, overrides)
     sweep = _read_sweep(document.pop("sweep", {}), selected_keys(document), source)
 
-    specs, errors = [], []
+    specs = []
+    errors = []
     for swept, shown in map(as_text, sweep.combinations()):
-        varied, places = copy.deepcopy(document), replace(source, places=dict(source.places))
+        varied = copy.deepcopy(document)
+        places = replace(source, places=dict(source.places))
         recipe = swept.pop(RECIPE, {})
         for key, value in recipe.items():
             _override(varied, places, key, copy.deepcopy(value), source.locate(("sweep", RECIPE, shown[RECIPE], key)))
@@ -184,7 +192,8 @@ def stage_spec(spec: Spec, stage: Stage) -> Spec:
     scope, level = (("splits", name), document["splits"][name]) if name else ((), document)
     place = f"{spec.source.locate((*stage.origin, 'sweep'))}: {stage.name}.sweep"
     for key, value in stage.split_overrides.items():
-        keys, where = key.split("."), f"{place}.{key}"
+        keys = key.split(".")
+        where = f"{place}.{key}"
         if keys[0] not in SPLIT:
             raise SpecError(f"{where}: no key of a split or a stage; {suggest(keys[0], [*SPLIT, *STAGE, *stage.keys])}")
         if reason := why_idle(replace(spec, document=document), (*scope, *keys), of_records=True):

@@ -28,7 +28,8 @@ def resolve(
         _prune(document, keys)  # so that the rest can still be checked
     faults.extend(_rival_faults(document))
 
-    top, levels = top_level(document), split_levels(document)
+    top = top_level(document)
+    levels = split_levels(document)
     splits = {}
     for split, level in levels.items():
         faults.scope = () if split is None else ("splits", split)

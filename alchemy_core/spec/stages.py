@@ -170,7 +170,8 @@ def _is_taken(name: str) -> bool:
 
 def filled_trainings(document: Mapping[str, Any]) -> dict[str, Any]:
     """The keys `training` and `finetune`, with all that they inherit."""
-    training, finetune = inherit(defaults(TRAINING), document.get("training", {})), document.get("finetune")
+    training = inherit(defaults(TRAINING), document.get("training", {}))
+    finetune = document.get("finetune")
     if finetune is not None:
         finetune = inherit(training | _FRESH_IN_FINETUNE, finetune)
     return {"training": training, "finetune": finetune}
@@ -203,7 +204,8 @@ def read_stages(
     theirs = {name for name, owners in _owners(registry).items() if any(owner.name in used for owner in owners)}
     stages: list[Stage] = []
     for stage, level in levels:
-        given, found = written[stage.origin], list[tuple[str, str]]()
+        given = written[stage.origin]
+        found = list[tuple[str, str]]()
         changes = {name: value for name, value in stage.swept.items() if name not in STAGE and name not in theirs}
         stage = _with_objective(replace(stage, split_overrides=changes), level, registry, found)
         stages.append(replace(stage, rehearse=_rehearsal(stage, stages, found)))

@@ -12,7 +12,8 @@ from alchemy_core.spec import ModelSettings
 from alchemy_core.utils.arrays import keyed
 from alchemy_models import neox
 
-TOKENS, POSITIONS = "transformer.wte.weight", "transformer.wpe.weight"
+TOKENS = "transformer.wte.weight"
+POSITIONS = "transformer.wpe.weight"
 _SIZE_KEYS = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
 
 
@@ -108,7 +109,8 @@ def is_plain(config: Mapping[str, Any]) -> bool:
 
 def first_weights(config: Mapping[str, Any], seed: int) -> Weights:
     """GPT-2's own distribution. Each matrix has a stream of its own, so a larger vocabulary leaves the rest alone."""
-    sizes, spread = Sizes.of(config), config["initializer_range"]
+    sizes = Sizes.of(config)
+    spread = config["initializer_range"]
     weights = {}
     for name, shape in sizes.shapes().items():
         if len(shape) == 1:

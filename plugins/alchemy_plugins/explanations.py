@@ -25,7 +25,8 @@ def rot(alphabet: Sequence[str], n: int | str) -> str:
 
 
 def shift(n: int | str) -> str:
-    left, right = "Move the first atom to the end", "Move the last atom to the front"
+    left = "Move the first atom to the end"
+    right = "Move the last atom to the front"
     if isinstance(n, str):
         return f"{left}, {n} times in a row. If {n} is negative, {right.lower()} that often instead."
     return (left if n > 0 else right) + (f", {abs(n)} times in a row." if abs(n) > 1 else ".") if n else _SAME

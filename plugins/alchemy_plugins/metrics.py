@@ -19,5 +19,6 @@ def words(row: "JudgedRow") -> float:
 @metric
 def atoms_right(row: "JudgedRow") -> float:
     """The share of the answer's places that hold the right atom. An extra or missing atom is a wrong place."""
-    given, wanted = row.answer.split(), row.truth.split()
+    given = row.answer.split()
+    wanted = row.truth.split()
     return sum(map(str.__eq__, given, wanted)) / max(len(given), len(wanted), 1)

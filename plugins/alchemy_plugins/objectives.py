@@ -14,7 +14,8 @@ if TYPE_CHECKING:  # the lab needs its extra, and reading a spec does not
 
 REVISION = "0.1.0", None  # give it a text with any edit that changes weights; that puts it in the keys of runs
 
-_GROUP, _MOST_SAMPLES = 8, 4096
+_GROUP = 8
+_MOST_SAMPLES = 4096
 
 
 @objective

@@ -21,7 +21,8 @@ def add(element: list[str], alphabet: Sequence[str], *, other: list[str]) -> Wor
     value = _values(tuple(alphabet))
     if len(alphabet) < 2 or not set(other) <= value.keys():
         raise ParameterError("other must hold atoms of the alphabet, which needs two or more")
-    digits, carry = [], 0
+    digits = []
+    carry = 0
     for upper, lower in zip_longest(element[::-1], other[::-1], fillvalue=alphabet[0]):
         column = f"{upper} + {lower} + {alphabet[carry]}"
         carry, digit = divmod(value[upper] + value[lower] + carry, len(alphabet))
@@ -36,7 +37,8 @@ def multiply(element: list[str], alphabet: Sequence[str], *, n: int = 2) -> Work
     if not 0 <= n < len(alphabet):
         raise ParameterError(f"n must be a digit, from 0 to {len(alphabet) - 1}")
     value = _values(tuple(alphabet))
-    digits, carry = [], 0
+    digits = []
+    carry = 0
     for atom in reversed(element):
         column = f"{atom} * {alphabet[n]} + {alphabet[carry]}"
         carry, digit = divmod(value[atom] * n + carry, len(alphabet))

@@ -34,7 +34,8 @@ def audit(spec: SpecLike, *, train: str | None = None, overrides: Overrides = No
             tests = split_sources(variant, tested)
             found = _audits(trained, tests)
         else:
-            names, tests = [], split_sources(variant, list(variant.splits))
+            names = []
+            tests = split_sources(variant, list(variant.splits))
             found = [describe(Tested(source)) for source in tests]
         for source, result in zip(tests, found, strict=True):
             splits["/".join(filter(None, (variant.variant, source.name)))] = result
@@ -55,7 +56,8 @@ def audit_files(
     """
     loader = Loader(overrides, plugins)
     rules = loader.variants(spec, need_chains=False)[0]
-    train_files, test_files = _paths(train), _paths(tests)
+    train_files = _paths(train)
+    test_files = _paths(tests)
 
     def source(*files: Path) -> Source:
         return FileSource(spec=rules, files=files, given=spec, loader=loader)
@@ -82,7 +84,8 @@ def compare_stages(trained: Sequence[Source], tests: Sequence[Source], every_sta
     as_text = not all(isinstance(source, DatasetSource) and source.dataset.only_chains for source in (*trained, *tests))
     profiles = [Tested(source, as_text=as_text) for source in tests]
     descriptions = [describe(profile) for profile in profiles]
-    so_far, known = Trained(as_text=as_text), set()
+    so_far = Trained(as_text=as_text)
+    known = set()
     audits: list[list[Audited]] = []
     for number, source in enumerate(trained, 1):
         if is_new := _identity(source) not in known:

@@ -75,7 +75,8 @@ def _unknown(figures: type[T]) -> T:
 
 
 def _shift(train: Trained, test: Tested) -> Shift:
-    as_input, in_trace = _are_in(train.elements, test.elements), _are_in(train.shown, test.elements)
+    as_input = _are_in(train.elements, test.elements)
+    in_trace = _are_in(train.shown, test.elements)
     unseen_steps = sorted(test.chains.steps - train.chains.steps)
     unseen_values = {name: values - train.arguments[name] for name, values in test.arguments.items()}
     return Shift(
@@ -124,7 +125,8 @@ def _if_unseen(names: Collection[str], trained: set[str]) -> str:
 
 def _scenario_records(train: Trained, test: Tested) -> Counter[str]:
     records = Counter({UNKNOWN: test.reader.left_out})
-    trained_chains, trained_names = train.chains.keys(), train.chains.names
+    trained_chains = train.chains.keys()
+    trained_names = train.chains.names
     for names, tally in test.chains_by_names.items():
         keys, counts = tally.totals()
         is_seen = find(trained_chains, keys)[1]
@@ -136,7 +138,8 @@ def _scenario_records(train: Trained, test: Tested) -> Counter[str]:
 
 
 def _chain_scenarios(train: Trained, test: Tested) -> dict[str, str]:
-    listed, trained_names = sorted(test.chains.listed(), key=lambda listed: listed.chain), train.chains.names
+    listed = sorted(test.chains.listed(), key=lambda listed: listed.chain)
+    trained_names = train.chains.names
     is_seen = find(train.chains.keys(), np.array([listed.key for listed in listed], np.uint64))[1]
     return {
         chain_label(entry.chain): "ID" if seen else _if_unseen(entry.chain, trained_names)
@@ -160,11 +163,13 @@ def _warnings(audit: Audit, train: Trained, test: Tested) -> Iterator[str]:
         return
     if audit["shared_elements"] and audit["elements"]:
         yield f"training has {audit['shared_elements']:,} of its {plural(audit['elements'], 'element')} as inputs"
-    trained, tested = _meanings(train), _meanings(test)
+    trained = _meanings(train)
+    tested = _meanings(test)
     for name in sorted({name for name, _ in tested - trained} & train.chains.names):
         yield f"{name} is defined differently in training, which the scenario does not show"
     for found in audit["equivalent_chains"] or ():
-        chain, caveat = _short(found["chain"]), " (on a sample of elements)" if found["method"] == "sampled" else ""
+        chain = _short(found["chain"])
+        caveat = " (on a sample of elements)" if found["method"] == "sampled" else ""
         if found["equals"] and audit["chains"][found["chain"]] != "ID":
             equals = listing(map(_short, found["equals"]), 3)
             yield f"{chain} gives the same answers as the training chain {equals}{caveat}"

@@ -44,7 +44,8 @@ def reading_warnings(reader: Reader, side: str) -> Iterator[str]:
 
 
 def _guessing(test: Tested) -> Guessing:
-    known, (keys, counts) = test.records + test.tasks.total(), test.answers.totals()
+    known = test.records + test.tasks.total()
+    (keys, counts) = test.answers.totals()
     copy_share = test.copies / known if test.records else None
     for answer, count in test.task_answers.most_common(1):
         if count > counts.max(initial=0):

@@ -17,7 +17,8 @@ from alchemy_core.utils.arrays.rows import Rows, by_length
 
 # Steps times elements that one round may cost, which is a few seconds.
 _AFFORDABLE = 120_000_000
-_FIRST_LOOK, _LAST_LOOK = 16, 4096
+_FIRST_LOOK = 16
+_LAST_LOOK = 4096
 _BLOCK = 16_384
 _MOST_NAMED = 100
 _IDENTITY: Chain = ()
@@ -33,7 +34,8 @@ def equivalents(train: Trained, test: Tested) -> list[Equivalence]:
         tested = [listed for listed in test.chains.listed() if listed.codec is codec]
         candidates = [*train.chains.listed(), ListedChain(codec, _IDENTITY)]
         if codec.engine.split.origins:
-            groups, is_exact = _agreeing_on_own(codec.engine, test, tested, candidates), False
+            groups = _agreeing_on_own(codec.engine, test, tested, candidates)
+            is_exact = False
         else:
             groups, is_exact = _agreeing(codec.engine, sorted(test.lengths), tested, candidates)
         for chains, known in groups:
@@ -49,7 +51,8 @@ def equivalents(train: Trained, test: Tested) -> list[Equivalence]:
 
 def _agreeing_on_own(owner: Engine, test: Tested, tested: list[ListedChain], known: list[ListedChain]) -> Groups:
     """Primitives may mean nothing outside a file's or a source's elements, so chains meet the test's own."""
-    groups, batches = [(tested, known)], (group for group in test.reader.groups() if group.codec.engine is owner)
+    groups = [(tested, known)]
+    batches = (group for group in test.reader.groups() if group.codec.engine is owner)
     found = [group.trace.states[0][:_LAST_LOOK] for group in islice(batches, 64)]
     for count in (_FIRST_LOOK, _LAST_LOOK):
         steps = sum(len(listed.chain) for chains in groups for side in chains for listed in side)

@@ -35,7 +35,8 @@ class Profile:
         self.arguments: dict[str, set[str]] = defaultdict(set)
         """The values of each argument, such as `R.n`."""
         self.functions: dict[str, KeySet] = defaultdict(KeySet)
-        self.elements, self.prompts = KeySet(), KeySet()
+        self.elements = KeySet()
+        self.prompts = KeySet()
         self.tasks: Counter[str] = Counter()
         """The records of each."""
         self.tags: dict[str, set[TagValue]] = defaultdict(set)
@@ -94,7 +95,8 @@ class Tested(Profile):
                 self._add(group)
 
     def _add(self, group: Group) -> None:
-        engine, trace = group.codec.engine, group.trace
+        engine = group.codec.engine
+        trace = group.trace
         self._add_symbols(engine, trace.problems)
         self.records += len(trace)
         pieces = (part for part in group.fields["output"] if not isinstance(part, str))
@@ -149,7 +151,8 @@ class Trained(Profile):
                 self._add(group, elements, functions)
 
     def _add(self, group: Group, elements: Hashes, functions: Mapping[str, Hashes]) -> None:
-        engine, problems = group.codec.engine, group.trace.problems
+        engine = group.codec.engine
+        problems = group.trace.problems
         self._add_symbols(engine, problems)
         self.chains.add(group.codec, problems.chains)
         self.elements.add(_among(elements, engine.atoms.keys(problems.elements)))
@@ -159,7 +162,8 @@ class Trained(Profile):
 
 
 def _shown_keys(group: Group) -> Hashes:
-    told, keys = group.narration, group.codec.engine.atoms.keys
+    told = group.narration
+    keys = group.codec.engine.atoms.keys
     found = [keys(told.answer), *map(keys, told.retracted.values())]
     for step in group.codec.shown(told.depth):
         found.append(keys(told.elements[step] if told.hidden is None else told.elements[step][~told.hidden[:, step]]))

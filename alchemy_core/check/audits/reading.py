@@ -97,7 +97,8 @@ class Reader:
                 continue
             read += len(table)
             groups = []
-            prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
+            prompts = columns.whole(table["input"])
+            labels = columns.whole(table["output"])
             rulebook = self._source.rulebook
             matches: list[Match] = []
             for found in solve(rulebook, prompts, labels).solutions:
@@ -116,7 +117,9 @@ class Reader:
                 problems,
                 [*(rulebook.tasks.describe(match).tags for match in matches), *rulebook.column_tags(prompts)],
             )
-        self.size, self.read, self.left_out = size, read, read - recognised
+        self.size = size
+        self.read = read
+        self.left_out = read - recognised
 
 
 def _drawn(records: TaskRecords, numbers: list[int]) -> Excerpt:

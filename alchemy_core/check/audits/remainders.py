@@ -66,13 +66,15 @@ def _text_keys(texts: list[str]) -> Hashes:
 
 
 def _whole_chains(group: Group) -> Hashes:
-    engine, trace = group.codec.engine, group.trace
+    engine = group.codec.engine
+    trace = group.trace
     steps = _step_keys(engine, trace.problems)
     return _chain_keys(engine, trace.states[0], steps, trace.answer)
 
 
 def _remaining_chains(group: Group, depths: Collection[int]) -> Iterator[Hashes]:
-    engine, told = group.codec.engine, group.narration
+    engine = group.codec.engine
+    told = group.narration
     shown = [step for step in group.codec.shown(told.depth) if step > 0 and told.depth - step in depths]
     if not shown:
         return

@@ -30,7 +30,8 @@ _MOST_HELD = 1_000_000
 _ENOUGH_FOR_A_CHAIN = 512
 _PAIRS_AT_ONCE = 32_768
 # Among more training chains than this, one will fit so few records by luck.
-_MANY_CHAINS, _FEW_RECORDS = 16, 32
+_MANY_CHAINS = 16
+_FEW_RECORDS = 32
 _PROBES = 16
 _PARTS = 3  # reasoning, answer and both
 
@@ -142,9 +143,11 @@ def _joined(codec: Codec, found: list[tuple[Problems, Numbers, Numbers]], stock:
     ends = np.cumsum([len(part) for part in problems])
     places = [np.arange(end - len(part), end) for part, end in zip(problems, ends, strict=True)]
     whole = Problems.gather(ends[-1], list(zip(places, problems, strict=True)))
-    chains, numbers = np.concatenate(chains_of_parts), np.concatenate(numbers_of_parts)
+    chains = np.concatenate(chains_of_parts)
+    numbers = np.concatenate(numbers_of_parts)
     is_first_half = _uniform(keyed.key("halves"), numbers) <= 0.5
-    is_halved, probes = plan.is_halved[chains], plan.probes[chains]
+    is_halved = plan.is_halved[chains]
+    probes = plan.probes[chains]
 
     probed = np.arange(len(whole)).repeat(probes)
     drawn = keyed.hashed(keyed.key("probes", int(numbers[0])), np.arange(len(probed))) % np.uint64(len(stock))
@@ -162,7 +165,9 @@ class _Best:
     """For each test chain and each part of the output, the hits of the training chain that has done best so far."""
 
     def __init__(self, held: list[_Held], chains: int, functions: Mapping[str, KeySet]) -> None:
-        self._held, self._chains, self._functions = held, chains, functions
+        self._held = held
+        self._chains = chains
+        self._functions = functions
         self._picked = np.full((chains, _PARTS), -1)
         self._scored = np.zeros((chains, _PARTS), np.int64)
         self._picking, self._scoring = np.zeros((2, chains), np.int64)
@@ -197,7 +202,8 @@ class _Best:
         is_scored = self._scoring > 0
         if not is_scored.any():
             return [None] * _PARTS
-        weights, shares = weights[is_scored], self._scored[is_scored] / self._scoring[is_scored, None]
+        weights = weights[is_scored]
+        shares = self._scored[is_scored] / self._scoring[is_scored, None]
         return [float((weights * column).sum() / weights.sum()) for column in shares.T]
 
     def _count(self, counts: Numbers, part: _Held, records: Numbers, tried: Numbers, is_hit: Mask) -> None:

@@ -35,7 +35,8 @@ def hits(exam: Exam, records: Numbers, trained: Codec, chains: Rows, seen: Mappi
 
     `seen` has the definitions that were trained on.
     """
-    tested, asked = exam.codec, exam.problems.pick(records)
+    tested = exam.codec
+    asked = exam.problems.pick(records)
     keys = np.zeros((len(records), 2), np.uint64)
     replayed = _as_trained(trained.engine, chains, tested.engine, asked, seen)
     for picked, trace in trained.engine.traces(replayed, lenient=True):
@@ -75,7 +76,8 @@ def _as_trained(trained: Engine, chains: Rows, tested: Engine, asked: Problems, 
 def _copy_arguments(name: str, trained: Engine, problems: Problems, tested: Engine, asked: Problems) -> None:
     """The first such step of the training chain takes the arguments of the first in the prompt, and so on."""
     assert problems.arguments is not None and asked.arguments is not None
-    is_here, is_there = problems.chains == trained.names.numbers[name], asked.chains == tested.names.numbers[name]
+    is_here = problems.chains == trained.names.numbers[name]
+    is_there = asked.chains == tested.names.numbers[name]
     turns = is_here.cumsum(axis=1) - 1
     records, steps = np.nonzero(is_here & (turns < is_there.sum(axis=1, keepdims=True)))
     sources = np.argsort(~is_there, axis=1, kind="stable")[records, turns[records, steps]]

@@ -73,7 +73,9 @@ class Lookup:
 def fit_lookup(trained: Sequence[Source]) -> Lookup | None:
     """On an equal share of records from each source. None if no record has an answer."""
     by_character = not all(source.spaced for source in trained)
-    blocks, halves, given = [], [], []
+    blocks = []
+    halves = []
+    given = []
     for source in trained:
         for prompts, answers in _answered(source, max(1, MOST_FITTED // len(trained))):
             blocks.append(_tokens_at(prompts, _PLACES, by_character))
@@ -83,7 +85,8 @@ def fit_lookup(trained: Sequence[Source]) -> Lookup | None:
         return None
     numbers = {answer: number for number, (answer, _) in enumerate(Counter(given).most_common())}
     numbered = np.array([numbers[answer] for answer in given])
-    keys, half = np.concatenate(blocks, axis=1), np.concatenate(halves)
+    keys = np.concatenate(blocks, axis=1)
+    half = np.concatenate(halves)
     best = max(np.flatnonzero(keys.any(axis=1)), key=lambda row: _merit(keys[row], numbered, half), default=0)
     return Lookup(int(_PLACES[best]), by_character, _Table.of(keys[best], numbered), list(numbers))
 

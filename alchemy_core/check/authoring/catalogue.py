@@ -118,7 +118,8 @@ def _primitive_example(primitive: Primitive) -> str:
 
 
 def _metric_example(metric: Metric, registry: Registry) -> str:
-    prompt, output = "A B C [F1] [F2] <think>", "N O P [F2] <answer> O P A"
+    prompt = "A B C [F1] [F2] <think>"
+    output = "N O P [F2] <answer> O P A"
     try:
         rulebook = Dataset(restore(_SPEC, "example", registry)).rulebook
         (value,) = rewards(rulebook, pa.table({"input": columns.strings([prompt])}), [output], metric)

@@ -33,7 +33,8 @@ def check_primitive(
     it defaults to the primitive's own `alphabets`, or else to several of different kinds.
     """
     call = example_call(primitive, parameters)
-    tried, refusal = 0, None
+    tried = 0
+    refusal = None
     for caller, batch in _trials(_alphabets_of(call, alphabet)):
         accepted: list[int] = []
         for row in range(len(batch)):
@@ -137,7 +138,8 @@ def _check_element(caller: Caller, call: Call, element: Rows, others: Rows) -> N
     while (trial := next(trials, None)) is not None:
         with suppress(ParameterError):
             if found := _fault(caller, call, trial, others):
-                trials, fault = _smaller(trial), found
+                trials = _smaller(trial)
+                fault = found
     raise PluginError(f"{call.primitive.name} {fault}")
 
 
@@ -148,11 +150,13 @@ def _smaller(element: Rows) -> Iterator[Rows]:
 
 
 def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | None:
-    alone, shown = element[None], quote(caller.spell(element))
+    alone = element[None]
+    shown = quote(caller.spell(element))
     watched = replace(call, primitive=replace(call.primitive, function=_watching(call.primitive)))
     attempt = alone
     try:
-        first, second = caller.apply(call, alone), caller.apply(call, alone)
+        first = caller.apply(call, alone)
+        second = caller.apply(call, alone)
         attempt = np.vstack([others[:5], alone, others[5:8]])
         among = caller.apply(call, attempt)[[len(others[:5])]]
         if rows.equal(first, second)[0] and not rows.equal(first, among)[0]:  # or two random answers met by chance

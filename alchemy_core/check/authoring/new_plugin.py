@@ -38,7 +38,8 @@ pythonpath = ["."]
 
 def new_plugin(name: str, kind: str, parent: Path, registry: Registry) -> Path:
     """Write the package into a new folder, and return that."""
-    identifier, starters = name.replace("-", "_"), {path.stem: path for path in sorted(_STARTERS.glob("*.txt"))}
+    identifier = name.replace("-", "_")
+    starters = {path.stem: path for path in sorted(_STARTERS.glob("*.txt"))}
     if kind not in starters:
         raise AlchemyError(f"unknown kind {quote(kind)}; {suggest(kind, starters)}")
     if not re.fullmatch(r"[a-z](\w{0,60}[a-z0-9])?", identifier, re.ASCII) or keyword.iskeyword(identifier):

@@ -118,7 +118,8 @@ class _Laws:
         if not broken:
             return
         row = min(broken, key=lambda row: len(outputs[row]))
-        task, edits = self._engine.task, self._engine.settings.rules.edits
+        task = self._engine.task
+        edits = self._engine.settings.rules.edits
         under = f" under the edit {edits.edit.name}" if edits else ""
         raise PluginError(
             f"the task {task.name}{under}: {fault}\n"

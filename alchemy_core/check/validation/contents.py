@@ -37,7 +37,8 @@ class Contents:
             self._elements[length].add(elements)
 
     def fill(self, report: Report) -> None:
-        report.chains, report.other_chains = self._chains, self._other_chains
+        report.chains = self._chains
+        report.other_chains = self._other_chains
         report.elements = {length: self._elements[length].count() for length in sorted(self._elements)}
 
     def _add_chains(self, engine: Engine, chains: Rows) -> None:

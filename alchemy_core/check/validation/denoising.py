@@ -78,13 +78,15 @@ def _undone(engine: Engine, trace: Trace) -> Problems:
     wanted = trace.problems.elements
     found = wanted.copy()
     waiting = np.arange(len(trace))
-    before, after = wanted, trace.answer
+    before = wanted
+    after = trace.answer
     for _ in range(_MOST_ROUNDS):
         is_back = rows.equal(after, wanted[waiting])
         found[waiting[is_back]] = rows.widened(before[is_back], found.shape[1])[:, : found.shape[1]]
         keeps_length = rows.lengths(after) == rows.lengths(wanted[waiting])
         goes_on = ~is_back & keeps_length & ~rows.equal(after, before)
-        waiting, before = waiting[goes_on], after[goes_on]
+        waiting = waiting[goes_on]
+        before = after[goes_on]
         if not len(waiting):
             break
         after = engine.answers(replace(trace.problems.pick(waiting), elements=before), lenient=True)

@@ -36,7 +36,8 @@ def seeming_edits(codec: Codec, trace: Trace, records: pa.Table) -> Counter[str]
     if codec.rules.template.per_record or not is_sound.any():
         return Counter()
     steps = _steps(codec, trace, records)
-    flags, is_right = steps.flags, steps.outputs.right
+    flags = steps.flags
+    is_right = steps.outputs.right
     wrong_steps = (flags.shown & ~flags.right)[:-1].sum(axis=0)
     wrong_atoms = _most_wrong_atoms(codec, trace, steps)
     has_retry = flags.retried.any(axis=0)

@@ -52,7 +52,8 @@ def check_rows(report: Report, expected: Expectation, noisy: bool = False) -> Si
 
 def _checks(expected: Expectation, noisy: bool) -> tuple[Judge, Matcher | Repeats]:
     """What judges each block, and what keeps count across blocks. `Verdicts` alone checks only the rows' shape."""
-    dataset, rulebook = expected.dataset, expected.rulebook
+    dataset = expected.dataset
+    rulebook = expected.rulebook
     if dataset and goes_by_index(dataset):
         return Verdicts, TextMatcher(dataset, expected.span)
     if dataset:

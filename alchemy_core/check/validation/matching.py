@@ -26,14 +26,16 @@ class Matcher:
     """Holds a file's problems to a spec's. Only a file that strays from the spec's order costs memory."""
 
     def __init__(self, dataset: Dataset, span: range) -> None:
-        self._dataset, self._span = dataset, span
+        self._dataset = dataset
+        self._span = span
         self._awaited = span
         """The spec's records after those that the file began with, in their order."""
         self._strays: list[tuple[Hashes, Numbers]] = []
         """The keys and lines of all later rows. A row that may not be blamed again has the line 0."""
 
     def add(self, verdicts: Verdicts) -> None:
-        keys, is_read = np.zeros(len(verdicts.block.table), np.uint64), np.zeros(len(verdicts.block.table), bool)
+        keys = np.zeros(len(verdicts.block.table), np.uint64)
+        is_read = np.zeros(len(verdicts.block.table), bool)
         for places, engine, problems in verdicts.asked:
             keys[places], is_read[places] = engine.keys(problems), True
         if not self._advance(keys[is_read]):
@@ -41,7 +43,8 @@ class Matcher:
 
     def finish(self, report: Report) -> None:
         faults = FaultSummary()
-        awaited, strays = self._awaited.stop - self._awaited.start, sum(len(keys) for keys, _ in self._strays)
+        awaited = self._awaited.stop - self._awaited.start
+        strays = sum(len(keys) for keys, _ in self._strays)
         if not strays:
             faults.add("missing record", awaited, [self._missing(index) for index in self._awaited[:1]])
         elif awaited > max(MOST_SEARCHED, 10 * strays):  # with so many missing, no search is needed to fail the file
@@ -69,7 +72,8 @@ class Matcher:
         """Give each awaited record a stray of its own: a spec can have one record twice, as under noise."""
         keys, lines = map(np.concatenate, zip(*self._strays, strict=True))
         order = keys.argsort(kind="stable")
-        keys, lines = keys[order], lines[order]
+        keys = keys[order]
+        lines = lines[order]
         is_repeated = np.concatenate([[False], keys[1:] == keys[:-1]])
         for block in self._dataset.blocks(range(self._span.start, self._awaited.start)):
             places, is_found = find(keys, self._keys(block))
@@ -109,9 +113,12 @@ class TextMatcher(Matcher):
     """For records that only their index settles. They are known by their text, and a wrong one by its prompt."""
 
     def add(self, verdicts: Verdicts) -> None:
-        table, lines = verdicts.block.table, verdicts.block.lines.copy()
-        keys, following = text_keys(table), self._awaited[: len(table)]
-        places, indices = np.arange(len(following)), list(following)
+        table = verdicts.block.table
+        lines = verdicts.block.lines.copy()
+        keys = text_keys(table)
+        following = self._awaited[: len(table)]
+        places = np.arange(len(following))
+        indices = list(following)
         if not self._advance(keys):
             if self._span.stop - self._span.start > MOST_REMEMBERED:  # so large a spec is only ever compared in order
                 wrong = places

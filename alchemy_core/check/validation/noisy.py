@@ -32,7 +32,8 @@ _BELONGING = "only tokens that belong there"
 
 def check_noisy(codecs: Sequence[Codec], block: RowBlock) -> Verdicts:
     """Check the joins and the tokens, and recompute each record from a prompt that noise can have made into its own."""
-    verdicts, table = Verdicts(block), block.table
+    verdicts = Verdicts(block)
+    table = block.table
     everywhere = np.arange(len(table))
     verdicts.compare(everywhere, pa.table({"input": joined_input(table), "output": joined_output(codecs[0], table)}))
     blame_foreign_answers(verdicts, codecs, everywhere)
@@ -78,7 +79,8 @@ def is_foreign(texts: pa.ChunkedArray, allowed: Iterable[str], least: int = 1) -
 def _check_later_steps(verdicts: Verdicts, codecs: Sequence[Codec], places: Numbers) -> None:
     """In the published trace, the first step and what follows it are a whole record."""
     table = columns.take(verdicts.block.table, places)
-    is_read, is_right = np.zeros(len(table), bool), np.zeros(len(table), bool)
+    is_read = np.zeros(len(table), bool)
+    is_right = np.zeros(len(table), bool)
     reasoning = [codec for codec in codecs if codec.rules.template.per_record or codec.layout(2).parts]
     if not reasoning or not all(map(tells_whole_records, reasoning)):
         return

@@ -86,7 +86,8 @@ def copies(reports: Sequence[Report]) -> list[list[Report]]:
 
 def compare(parts: Sequence[Report], loader: Loader) -> None:
     """Give a verdict on a copy whose rows have been checked. If it differs, none of its parts is valid."""
-    first, name = parts[0], str(parts[0].published_name)
+    first = parts[0]
+    name = str(parts[0].published_name)
     if len(parts) == 1 and (first.error or first.published):
         return
     if unreadable := [part.path.name for part in parts if part.error]:
@@ -103,7 +104,8 @@ def compare(parts: Sequence[Report], loader: Loader) -> None:
 
 def _differences(parts: Sequence[Report], dataset: Dataset) -> Iterator[str]:
     """Where the records are the dataset's own, the first part also gets a fault for each missing or repeated one."""
-    first, name = parts[0], parts[0].published_name
+    first = parts[0]
+    name = parts[0].published_name
     records = sum(part.records for part in parts)
     faults = sum(part.findings.counts.total() for part in parts)
     if records != dataset.size:
@@ -140,7 +142,8 @@ def _repeated_among(parts: Sequence[Report]) -> int:
     from alchemy_core.check.validation.verdicts import Verdicts
     from alchemy_core.files import sound_blocks
 
-    repeats, together = Repeats(), Report(parts[0].path)
+    repeats = Repeats()
+    together = Report(parts[0].path)
     for block in (block for part in parts for block in sound_blocks(part.path)):
         repeats.add(Verdicts(block))
     repeats.finish(together)

@@ -73,7 +73,8 @@ class _Nearest:
             is_nearest = self._chosen[attempt.places] == number
             is_wrong = is_nearest & (self.right_fields[attempt.places] < _EDITED) & ~is_excused[attempt.places]
             if is_wrong.any():
-                places, written = attempt.places[is_wrong], columns.take(attempt.written, is_wrong)
+                places = attempt.places[is_wrong]
+                written = columns.take(attempt.written, is_wrong)
                 if attempt.has_edits:  # the reasoning may differ, so blame it last
                     verdicts.compare(places, written.select(["element", "transformation", "answer"]))
                 verdicts.compare(places, written)
@@ -83,13 +84,16 @@ class _Nearest:
 
 def recompute(rulebook: Rulebook, block: RowBlock) -> Verdicts:
     """A record is right if any of these rules write it. Otherwise it is held to those that come nearest."""
-    verdicts, nearest, codecs = Verdicts(block), _Nearest(block.table), rulebook.codecs
+    verdicts = Verdicts(block)
+    nearest = _Nearest(block.table)
+    codecs = rulebook.codecs
     is_undetermined = np.zeros(len(block.table), bool)
     for codec in codecs:
         is_open = nearest.right_fields < _RIGHT
         if not is_open.any():
             break
-        solved, open_places = solve_fields(codec, columns.take(block.table, is_open)), np.flatnonzero(is_open)
+        solved = solve_fields(codec, columns.take(block.table, is_open))
+        open_places = np.flatnonzero(is_open)
         for places in solved.undetermined:
             is_undetermined[open_places[places]] = True
             _check_undetermined(verdicts, codec, open_places[places], codecs)

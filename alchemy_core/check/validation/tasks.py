@@ -79,7 +79,8 @@ def _name(token: str) -> str:
 
 def _as_allowed(match: Match, row: dict[str, str]) -> Problem:
     """The problem with the record's own answer if the task accepts it, and its own steps if the rules allow them."""
-    problem, reasoning = match.posed.problem, row["reasoning"]
+    problem = match.posed.problem
+    reasoning = row["reasoning"]
     if problem.accepts and row["answer"] != problem.answer and match.engine.accepts(problem, row["answer"]):
         problem = replace(problem, answer=row["answer"])
     if match.engine.settings.shows != "steps" or reasoning == match.reasoning:

@@ -113,7 +113,8 @@ class Verdicts:
 
 def equal(first: pa.Array | pa.ChunkedArray, second: pa.Array | pa.ChunkedArray) -> Mask:
     """Which texts are the same."""
-    first, second = columns.whole(first), columns.whole(second)
+    first = columns.whole(first)
+    second = columns.whole(second)
     return np.ones(len(first), bool) if first.equals(second) else columns.mask(pc.equal(first, second))
 
 

@@ -91,7 +91,9 @@ def compare(
 
 
 def print_comparison(comparison: "Comparison") -> None:
-    splits, measure, is_share = comparison["splits"], comparison["measure"], comparison["is_share"]
+    splits = comparison["splits"]
+    measure = comparison["measure"]
+    is_share = comparison["is_share"]
     is_several = Path(comparison["b"]).is_dir() and any(split["variant"] for split in splits)
     header = [
         "variant",

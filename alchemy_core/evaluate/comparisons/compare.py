@@ -83,7 +83,8 @@ def compare(
 
         compare("before.jsonl", "after.jsonl")["splits"][0]["accuracy"]["over_records"]
     """
-    variants_a, variants_b = find_variants(Path(a)), find_variants(Path(b), several=True)
+    variants_a = find_variants(Path(a))
+    variants_b = find_variants(Path(b), several=True)
     if bool(variants_a) != bool(variants_b):
         other = Path(b if variants_a else a)
         other.stat()  # a mistyped folder is missing, not a file
@@ -115,7 +116,8 @@ def compare(
     if variants_a:
         splits, warnings = _compare_variants(variants_a[0], variants_b, split, figure, read)
     else:
-        splits, warnings = [_compare_split({None: read(Path(a))}, {None: read(Path(b))}, figure)], []
+        splits = [_compare_split({None: read(Path(a))}, {None: read(Path(b))}, figure)]
+        warnings = []
     if figure and not any(found["measured"] for found in splits):
         raise AlchemyError(
             f"--measure: {figure.name} has no value for both A and B; no prediction of one counts for it"
@@ -130,7 +132,8 @@ def _compare_variants(
     a: Variant, others: list[Variant], wanted: str | None, figure: Measure | None, read: Read
 ) -> tuple[list[SplitComparison], list[str]]:
     is_one = len(others) == 1
-    splits, warnings = [], list[str]()
+    splits = []
+    warnings = list[str]()
     for b in others:
         if not is_one and b.name == a.name and b.folder.samefile(a.folder):
             continue
@@ -158,7 +161,8 @@ def _refuse_by_labels(figure: Measure | None, reason: str) -> None:
 
 def _measured_apart(a: Variant, b: Variant, split: str, figure: Measure, read: Read) -> Difference | None:
     """From the files of an intervention, or else from the results alone."""
-    files_a, files_b = a.files(split, figure.files), b.files(split, figure.files)
+    files_a = a.files(split, figure.files)
+    files_b = b.files(split, figure.files)
     if figure.values and files_a and files_b:
         return _compare_split(_read_seeds(files_a, read), _read_seeds(files_b, read), figure)["measured"]
     return difference_over_seeds(a.numbers(split, figure.name), b.numbers(split, figure.name))
@@ -198,7 +202,8 @@ def _read_seeds(paths: Mapping[int, Path], read: Read) -> Side:
 
 
 def _compare_split(a: Side, b: Side, figure: Measure | None) -> SplitComparison:
-    first_a, first_b = next(iter(a.values())), next(iter(b.values()))
+    first_a = next(iter(a.values()))
+    first_b = next(iter(b.values()))
     pairing = pair(first_a, first_b)
 
     def by_problem(values: Callable[[Compared, Marks], Weighted]) -> list[dict[int | None, Weighted]]:

@@ -95,7 +95,9 @@ def _over_seeds(a: Means, b: Means) -> tuple[float, float | None]:
 
 
 def _judged(a: Means, b: Means, over_records: Interval | None, over_seeds: Interval | None) -> Difference:
-    mean_a, mean_b, widest = fmean(a.values()), fmean(b.values()), over_seeds or over_records
+    mean_a = fmean(a.values())
+    mean_b = fmean(b.values())
+    widest = over_seeds or over_records
     verdict: Verdict
     if None not in a and min(len(a), len(b)) < FEWEST_SEEDS:
         verdict = "too_few_seeds"

@@ -41,7 +41,8 @@ class Marks:
 
 def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
     """From the tables of `judge_file`."""
-    blocks, sampled = [], []
+    blocks = []
+    sampled = []
     for table in judged:
         blocks.append(_block(table))
         if "sample" in table.column_names:
@@ -64,7 +65,8 @@ def marks_of(judged: Iterable[pa.Table], path: Path) -> Marks:
 
 
 def _block(table: pa.Table) -> Marks:
-    prompts, answers = table["prompt"].to_pylist(), table["answer"].to_pylist()
+    prompts = table["prompt"].to_pylist()
+    answers = table["answer"].to_pylist()
     questions = map(without_instruction, prompts)
     problems = (f"{question} \0 {answer}" for question, answer in zip(questions, answers, strict=True))
     return Marks(

@@ -48,13 +48,15 @@ def find_variants(path: Path, *, several: bool = False) -> list[Variant]:
     With `several`, a folder stands for all that its tables show.
     """
     if (path / RESULTS).is_file():
-        folder, name = path, ""
+        folder = path
+        name = ""
     elif path.is_dir() or path.name == RESULTS:
         raise AlchemyError(
             f"{path}: give a predictions file, an experiment's folder (which has a {RESULTS}), or FOLDER/VARIANT"
         )
     elif not path.exists() and (path.parent / RESULTS).is_file():
-        folder, name = path.parent, path.name
+        folder = path.parent
+        name = path.name
     else:
         return []
     rows = _read_rows(folder / RESULTS)

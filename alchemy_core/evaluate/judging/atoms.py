@@ -85,7 +85,8 @@ class AtomsKind:
         return splittings if "\n" in text else [*splittings, text.split()]
 
     def _touching(self, word: str) -> tuple[str, ...]:
-        atoms, place = [], 0
+        atoms = []
+        place = 0
         while self._may_touch and place < len(word):
             for size in self._sizes:
                 if atom := self._atom(word[place : place + size]):

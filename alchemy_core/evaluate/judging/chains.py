@@ -128,7 +128,8 @@ class ChainSolution:
         is_wrong &= rows.lengths(answers) > 0
         if not is_wrong.any():
             return {}
-        engine, explained = self.codec.engine, {}
+        engine = self.codec.engine
+        explained = {}
         names = searchable(self.codec, search.transformations)
         elements = self.trace.problems.elements[is_wrong]
         for chain, hits in _search(engine, names, elements, answers[is_wrong], (), search.depth):

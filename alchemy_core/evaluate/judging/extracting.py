@@ -94,7 +94,8 @@ def declared_in(label: str, kind: Kind) -> str | None:
 def outside_reasoning(text: str) -> str:
     """A block that is closed and never opened began with the reply, and one that is never closed ends with it."""
     kept: list[str] = []
-    start, is_inside = 0, False
+    start = 0
+    is_inside = False
     for mark in phrases.REASONING_MARK.finditer(text):
         if phrases.CLOSES_REASONING.search(mark[0]):
             if not is_inside:
@@ -122,7 +123,8 @@ class _Reply:
     """An output in a model's own words, without its reasoning blocks."""
 
     def __init__(self, text: str, kind: Kind) -> None:
-        self._text, self._kind = text, kind
+        self._text = text
+        self._kind = kind
 
     def answer(self, cut_off: bool = False, *, may_guess: bool = True) -> Extracted | None:
         if cut_off:
@@ -152,7 +154,8 @@ class _Reply:
         return self._last_of(self._tags()) or self._after_hashes() or self._last_of(self._phrases(firm=True))
 
     def _unless_corrected(self, declaration: _Declaration) -> Extracted | None:
-        text, stated = self._text, declaration.stated
+        text = self._text
+        stated = declaration.stated
         if correction := phrases.CORRECTION.search(text, stated.end):
             rest = text[correction.end() :]
             only_checks = phrases.ONLY_CHECKS.match(rest) and not phrases.CORRECTION.search(rest)
@@ -191,7 +194,8 @@ class _Reply:
         return last
 
     def _tags(self) -> Iterator[_Declaration]:
-        text, kind = self._text, self._kind
+        text = self._text
+        kind = self._kind
         for cue, stop in _backwards(phrases.TAG, text):
             start = cue.end()
             closing = _closing_of(cue, text, stop)
@@ -221,7 +225,8 @@ class _Reply:
 
         One such as "the answer is fine" may only talk about the answer, and so comes after all others.
         """
-        text, remarks = self._text, []
+        text = self._text
+        remarks = []
         for cue, stop in _backwards(phrases.PHRASE, text):
             if _is_firm(cue, text) != firm:
                 continue

@@ -41,7 +41,8 @@ class UnjudgedRow(DataError):
 
     def __init__(self, message: str, place: int = 0, reason: int = Reason.NONE) -> None:
         super().__init__(message)
-        self.place, self.reason = place, reason
+        self.place = place
+        self.reason = reason
 
 
 class JudgedSteps(NamedTuple):

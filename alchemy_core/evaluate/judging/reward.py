@@ -65,7 +65,8 @@ class Reward:
         self._reward = metric or ("steps" if steps else "answer")
         self._free_form = free_form
         self.__name__ = f"{self._reward}_reward"  # TRL logs rewards under this name
-        self._spec, self._split = spec, split
+        self._spec = spec
+        self._split = split
         self._trusts_labels = trust_labels
         self._loader = Loader(overrides, plugins)
         self._named()

@@ -8,7 +8,8 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.files import digest_of
 from alchemy_core.spec import fingerprint
 
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
 COMPILED = "_orig_mod."
 """What `torch.compile` puts before the name of each weight."""
 

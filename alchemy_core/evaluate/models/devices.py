@@ -113,7 +113,8 @@ def use_threads(count: int | None) -> Iterator[None]:
     wanted = {"OMP_NUM_THREADS": str(count), "TOKENIZERS_PARALLELISM": "false"}
     before = {name: os.environ[name] for name in wanted if name in os.environ}
     torch = sys.modules.get("torch")
-    threads, lent = torch.get_num_threads() if torch else thread_count(), _LENT.set(0)
+    threads = torch.get_num_threads() if torch else thread_count()
+    lent = _LENT.set(0)
     os.environ.update(wanted)
     if torch:
         torch.set_num_threads(count)

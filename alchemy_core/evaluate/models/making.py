@@ -57,7 +57,8 @@ def new_model(
 
 
 def _new_model(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
-    config, weights = gpt2.config_of(settings, tokenizer), None
+    config = gpt2.config_of(settings, tokenizer)
+    weights = None
     if _is_default_kind(settings, registry):
         weights = gpt2.first_weights(config, seed)
         if settings.positions == "none":

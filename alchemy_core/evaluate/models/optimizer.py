@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 MOMENTUM = 0.9
-BETAS, EPSILON = (0.9, 0.999), 1e-8
+BETAS = (0.9, 0.999)
+EPSILON = 1e-8
 
 
 @dataclass(frozen=True)

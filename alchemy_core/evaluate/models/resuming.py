@@ -13,7 +13,8 @@ from alchemy_core.evaluate.models.devices import processes
 from alchemy_core.evaluate.models.model import Trainer, Weights
 from alchemy_core.files import replacing
 
-_STATE, _OLDER_STATE = "resume.safetensors", "resume.pt"
+_STATE = "resume.safetensors"
+_OLDER_STATE = "resume.pt"
 
 
 @dataclass(frozen=True)

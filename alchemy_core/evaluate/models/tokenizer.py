@@ -80,7 +80,8 @@ class _Ours(Tokenizer):
     def __init__(self, backend: Any) -> None:
         self.backend = backend
         self.size = backend.get_vocab_size()
-        self.end, self.unknown = backend.token_to_id(END), backend.token_to_id(UNKNOWN)
+        self.end = backend.token_to_id(END)
+        self.unknown = backend.token_to_id(UNKNOWN)
         self.tokens: list[str] = [backend.id_to_token(number) for number in range(self.size)]
 
     def save(self, folder: Path) -> None:

@@ -16,12 +16,16 @@ class LocalAsker:
     """An `Asker` for a model in this process. Prompts that are messages go through its chat template."""
 
     def __init__(self, model: Model, decoding: Decoding, seed: int = 0) -> None:
-        self.model, self._seed, self._limit = model, seed, decoding.max_new_tokens
+        self.model = model
+        self._seed = seed
+        self._limit = decoding.max_new_tokens
         self._sampling = Sampling(decoding.temperature, decoding.top_k, decoding.top_p)
         self.block = 4096 if model.parameters < 10**7 else 64  # so that progress shows
 
     def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:
-        prompts, labels, begun = questions.prompts, questions.labels, questions.begun
+        prompts = questions.prompts
+        labels = questions.labels
+        begun = questions.begun
         if not prompts:
             return []
         is_chat = not isinstance(prompts[0], str)
@@ -51,7 +55,8 @@ class LocalAsker:
         for place, (text, is_cut_off) in enumerate(zip(texts, new.cut_off.tolist(), strict=True)):
             record = place // samples
             if (end := endings[record]) and end in text:
-                text, is_cut_off = text.partition(end)[0], False
+                text = text.partition(end)[0]
+                is_cut_off = False
             text = text.rstrip() if begun is not None and begun[record] else text.strip()
             replies.append(Reply(text, CUT_OFF if is_cut_off else "stop"))
         progress(len(replies), 0)

@@ -51,7 +51,8 @@ def spent(usage: Mapping[str, int]) -> str:
     """What a run has cost, as a phrase."""
     parts = {"retries": "repeated", "timed_out": "timed out, whose tokens are unknown"}
     among = ", ".join(f"{usage[key]:,} {what}" for key, what in parts.items() if usage[key])
-    read, wrote = usage["prompt_tokens"], usage["completion_tokens"]
+    read = usage["prompt_tokens"]
+    wrote = usage["completion_tokens"]
     tokens = f": {read:,} tokens in, {wrote:,} out" if read or wrote else ""
     return plural(usage["requests"], "request") + (f" ({among})" if among else "") + tokens
 
@@ -239,7 +240,8 @@ def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int,
 
 def _blocks(source: Source, limit: int | None, seed: int) -> tuple[int, Iterator[pa.Table]]:
     """How many records there are to predict, and those records. A larger limit keeps those of a smaller one."""
-    dataset, shape = source.dataset if isinstance(source, DatasetSource) else None, Shape(TEXTS)
+    dataset = source.dataset if isinstance(source, DatasetSource) else None
+    shape = Shape(TEXTS)
     if dataset is None and not limit and not all(path.is_file() for path in source.files):
         return 0, in_order(source.tables(shape))  # a pipe can be read only once
     # Counting also finds a fault in a file before anything is asked.

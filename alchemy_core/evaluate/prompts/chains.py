@@ -14,7 +14,9 @@ from alchemy_core.records import DEFINE, Codec, Trace, drawer_of_any_atoms, trac
 from alchemy_core.spec import Chain, ChainPool
 from alchemy_core.utils.arrays import columns, keyed, render, rows
 
-_DEPTH, _LONGEST, _CANDIDATES = 3, 12, 8
+_DEPTH = 3
+_LONGEST = 12
+_CANDIDATES = 8
 _LENGTHS = (3, 4, 2, *range(5, _LONGEST), 1)
 
 
@@ -57,7 +59,8 @@ def _case(codec: Codec, chain: Chain, lengths: list[int], text: str) -> _Case:
 
 @lru_cache(maxsize=4096)
 def _explained(case: _Case) -> str:
-    codec, lines = case.codec, []
+    codec = case.codec
+    lines = []
     shows_working = codec.rules.template.per_record or "working" in codec.layout(case.depth).kinds
     depth = min(case.depth, max(_DEPTH, len(case.names) * shows_working))
     # A longer chain is the last resort, for primitives that take only one length.
@@ -90,7 +93,8 @@ def _sizes(codec: Codec) -> set[tuple[int, int]]:
 @lru_cache(maxsize=4096)
 def _example(codec: Codec, chain: Chain, length: int, thinks: bool) -> tuple[Worked, frozenset[int]] | None:
     """Of a few problems the one with most to show, and the lengths of its elements. None if a primitive refuses."""
-    engine, atoms = codec.engine, len(codec.rules.alphabet)
+    engine = codec.engine
+    atoms = len(codec.rules.alphabet)
     streams = keyed.streams(keyed.key("worked example"), np.arange(_CANDIDATES))
     elements = np.stack([keyed.permuted(np.arange(length) % atoms, atoms, int(stream)) for stream in streams])
     chains = engine.encode_chains([chain] * _CANDIDATES)

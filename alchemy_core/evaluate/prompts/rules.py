@@ -21,7 +21,8 @@ def transformation_lines(speller: Speller, names: Iterable[str], lengths: Collec
 
 
 def _line(speller: Speller, name: str, lengths: list[int]) -> str:
-    rules, token = speller.engine.rules, speller.spelling.token(name)
+    rules = speller.engine.rules
+    token = speller.spelling.token(name)
     calls = rules.transformations[name]
     if name in rules.definitions:
         hints = {

@@ -18,7 +18,8 @@ _CANDIDATES = 32
 
 def explain_task(match: Match, text: str) -> str:
     """`text` is the record's input, whose marker says whether it asks for steps."""
-    engine, thinks = match.engine, text.rstrip().endswith(THINK)
+    engine = match.engine
+    thinks = text.rstrip().endswith(THINK)
     known = {name: values[0] for name, values in engine.settings.values.items() if len(values) == 1}
     known |= match.posed.parameters
     told = {name: known[name] for name in _told(engine) if name in known}
@@ -43,7 +44,8 @@ class _Values(dict[str, Any]):
 @lru_cache(maxsize=64)
 def _told(engine: TaskEngine) -> list[str]:
     """The parameters that the explanation names or the rules depend on. The example must share their values."""
-    task, values = engine.task, engine.settings.values
+    task = engine.task
+    values = engine.settings.values
     docstring = engine.spec.registry.description(task)
     if task.explain:
         named = set(inspect.signature(task.explain).parameters)
@@ -70,7 +72,8 @@ def _explained(engine: TaskEngine, values: _Values, thinks: bool) -> tuple[str, 
 
 def _example(engine: TaskEngine, values: Mapping[str, Any], thinks: bool) -> Worked | None:
     """Of the problems that would follow the split's last, a short one with a few steps."""
-    shows, first = engine.settings.shows if thinks else "nothing", engine.split.size or 0
+    shows = engine.settings.shows if thinks else "nothing"
+    first = engine.split.size or 0
     problems = [engine.draw(number, values).problem for number in range(first, first + _CANDIDATES)]
 
     for problem in sorted(problems, key=lambda problem: (-min(len(problem.steps), 3), len(problem.text))):

@@ -59,27 +59,33 @@ def _matches_by_sorting(tokens: Tokens, wanted: Mask) -> Numbers:
     pairs = len(wanted)
     matches = np.zeros((len(ORDERS), pairs), np.int64)
     places = np.flatnonzero(np.tile(wanted, 2).repeat(tokens.counts) & _may_match(tokens))
-    codes, texts = tokens.codes[places], tokens.owners[places]
-    code_bits, pair_bits = len(tokens.words).bit_length(), pairs.bit_length()
+    codes = tokens.codes[places]
+    texts = tokens.owners[places]
+    code_bits = len(tokens.words).bit_length()
+    pair_bits = pairs.bit_length()
     # A key is, from its high bits to its low: the pair, the n-gram, and whether it is of the label.
     owners = np.concatenate([np.arange(pairs) << (63 - pair_bits)] * 2)
     owners[pairs:] |= 1
     owners = owners[texts]
-    grams, bits = codes, code_bits
+    grams = codes
+    bits = code_bits
     for order in ORDERS:
         if order > 1:
             if bits + code_bits + pair_bits > 62:
                 grams = np.unique(grams, return_inverse=True)[1]
                 bits = len(grams).bit_length()
-            grams, bits = (grams[:-1] << code_bits) | codes[order - 1 :], bits + code_bits
-        starts, ends = slice(len(grams)), slice(order - 1, None)
+            grams = (grams[:-1] << code_bits) | codes[order - 1 :]
+            bits = bits + code_bits
+        starts = slice(len(grams))
+        ends = slice(order - 1, None)
         is_unbroken = (places[ends] - places[starts] == order - 1) & (texts[ends] == texts[starts])
         keys = (owners[starts] | (grams << 1))[is_unbroken]
         if not len(keys):
             break
         keys.sort(kind="stable")  # the keys come in runs, which this kind makes use of
         bounds = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
-        runs, sizes = keys[bounds[:-1]], np.diff(bounds)
+        runs = keys[bounds[:-1]]
+        sizes = np.diff(bounds)
         shared = np.flatnonzero(runs[1:] ^ runs[:-1] == 1)
         clipped = np.minimum(sizes[shared], sizes[shared + 1])
         matches[order - 1] += np.bincount(runs[shared] >> (63 - pair_bits), clipped, pairs).astype(np.int64)

@@ -60,7 +60,8 @@ class ScoredBlock:
         if not len(places):
             return []
         shown = self.table.select([*COLUMNS, *(["id"] if "id" in self.table.column_names else [])])
-        records, judgement = {}, self.judgement
+        records = {}
+        judgement = self.judgement
         for place, row in zip(places.tolist(), columns.take(shown, places).to_pylist(), strict=True):
             records[place] = {
                 "record": int(self.numbers[place]),
@@ -114,13 +115,15 @@ class Scorer:
         return parallel.side_by_side(lambda item: self._block(*item), pieces)
 
     def _block(self, table: pa.Table, first: int) -> Outcomes:
-        numbers, failed = first + 1 + np.arange(len(table)), _has_failed(table)
+        numbers = first + 1 + np.arange(len(table))
+        failed = _has_failed(table)
         failures = []
         if failed.any():
             shown = table.select([name for name in ("id", "prompt", "label", "error") if name in table.column_names])
             for number, row in zip(numbers[failed].tolist(), columns.take(shown, failed).to_pylist(), strict=True):
                 failures.append({"record": number, **row, "verdict": "failed"})
-            table, numbers = columns.take(table, ~failed), numbers[~failed]
+            table = columns.take(table, ~failed)
+            numbers = numbers[~failed]
         return Outcomes(self._score(table, first, numbers) if len(table) else None, failures)
 
     def _score(self, table: pa.Table, first: int, numbers: Numbers) -> ScoredBlock:

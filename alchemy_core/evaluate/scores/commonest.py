@@ -29,5 +29,8 @@ class Commonest:
         counts = np.bincount(which, weights).astype(np.int64)
         self._most = max(self._most, int(counts.max(initial=0)))
         kept = counts > (np.partition(counts, -_KEPT - 1)[-_KEPT - 1] if len(counts) > _KEPT else 0)
-        self._keys, self._counts, self._uncounted, self._waiting = keys[kept], counts[kept], [], 0
+        self._keys = keys[kept]
+        self._counts = counts[kept]
+        self._uncounted = []
+        self._waiting = 0
         return self._most

@@ -200,16 +200,21 @@ class Findings:
         for chain in sorted(self.instead):
             ties[self.instead[chain], self.instead_keys[chain]].append(chain)
         ranked = sorted(((hits, chains) for (hits, _), chains in ties.items()), key=lambda tie: -tie[0])
-        wrong_answers, level = self.kinds["wrong_answer"], _BY_CHANCE / max(1, len(ties))
+        wrong_answers = self.kinds["wrong_answer"]
+        level = _BY_CHANCE / max(1, len(ties))
         ranked = [tie for tie in ranked if _chance_of(tie[0], wrong_answers, self.lucky) < level]
         return [tie for rank, tie in enumerate(ranked) if rank < 3 or tie[0] == ranked[0][0]]
 
 
 def record_diagnoses(diagnosis: Diagnosis, picked: Numbers) -> list[RecordDiagnosis]:
     """Some records of a diagnosis, each by itself."""
-    judged, flags, steps = diagnosis.steps, diagnosis.steps.flags, np.array(diagnosis.steps.numbers)
-    first_wrong, is_off = judged.first_wrong, flags.checkable & flags.is_off
-    chains, lengths = diagnosis.solution.tags["chain"], diagnosis.solution.tags.get("length")
+    judged = diagnosis.steps
+    flags = diagnosis.steps.flags
+    steps = np.array(diagnosis.steps.numbers)
+    first_wrong = judged.first_wrong
+    is_off = flags.checkable & flags.is_off
+    chains = diagnosis.solution.tags["chain"]
+    lengths = diagnosis.solution.tags.get("length")
     instead = [(chain.label, diagnosis.instead[chain]) for chain in sorted(diagnosis.instead)]
     return [
         RecordDiagnosis(

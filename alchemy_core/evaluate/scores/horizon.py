@@ -47,7 +47,8 @@ def horizon_of(points: Sequence[AtDepth]) -> Horizon | None:
     """From the accuracy at each depth, shallowest first. None for fewer than two depths."""
     if len(points) < 2:
         return None
-    error, interval = None, None
+    error = None
+    interval = None
     if all(point.guessing is not None for point in points):
         error, interval = _step_error(points)
     return Horizon(
@@ -97,10 +98,14 @@ def _never_rising(points: Sequence[AtDepth]) -> list[float]:
     """The nearest accuracies that never rise with depth: neighbours that do are pooled."""
     pools: list[tuple[float, float, int]] = []
     for point in points:
-        right, records, size = point.accuracy * point.records, point.records, 1
+        right = point.accuracy * point.records
+        records = point.records
+        size = 1
         while pools and pools[-1][0] * records < right * pools[-1][1]:
             earlier = pools.pop()
-            right, records, size = right + earlier[0], records + earlier[1], size + earlier[2]
+            right = right + earlier[0]
+            records = records + earlier[1]
+            size = size + earlier[2]
         pools.append((right, records, size))
     return [round(right / records, 12) for right, records, size in pools for _ in range(size)]
 
@@ -131,7 +136,8 @@ def _likelihood_of_cut(points: Sequence[AtDepth], cut: int, threshold: float) ->
 def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth") -> str:
     """`at depth 12 (95% interval 9 to 16)`, or why there is no such depth."""
     low, high = crossing["interval"]
-    least, most = horizon["shallowest"], horizon["deepest"]
+    least = horizon["shallowest"]
+    most = horizon["deepest"]
     end = f"beyond {most}" if high is None else high
     if crossing["depth"] is None:
         doubt = f" (perhaps from {low})" if low is not None and low <= most else ""

@@ -101,7 +101,8 @@ def measure(predicted: Parts, wanted: Parts, *, split_at_marker: bool) -> dict[s
 
 def _around_last_marker(tokens: Tokens) -> list[Tokens]:
     """The tokens before each text's last marker, and those after it. Without one, all are after it."""
-    starts, ends = tokens.offsets[:-1], tokens.offsets[1:]
+    starts = tokens.offsets[:-1]
+    ends = tokens.offsets[1:]
     markers = np.concatenate([[-1], np.flatnonzero(tokens.flags([ANSWER]))])
     last = markers[markers.searchsorted(ends) - 1]
     halves = []

@@ -18,8 +18,12 @@ from alchemy_core.utils.wording import percent
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#555555", "#8c564b")
 """The first six are Okabe and Ito's, which stay apart for colour-blind readers."""
-_WIDTH, _HEIGHT = 860, 430
-_LEFT, _RIGHT, _TOP, _BOTTOM = 64, 836, 14, 378
+_WIDTH = 860
+_HEIGHT = 430
+_LEFT = 64
+_RIGHT = 836
+_TOP = 14
+_BOTTOM = 378
 _DOTTED = 'stroke="#444" stroke-width="2" stroke-dasharray="2 4"'
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d2327; background: #fff; max-width: 72rem; margin: 2rem auto;
@@ -121,7 +125,8 @@ def _summary(models: Mapping[str, Results]) -> str:
     titles = ("outputs", "accuracy", "below 80%", "below 50%", "error rate per step", "unreadable", "cut off")
     cells = []
     for results in models.values():
-        horizon, answers = results["horizon"], results["answers"]
+        horizon = results["horizon"]
+        answers = results["answers"]
         cells.append(
             (
                 f"{results['num_samples']:,}",
@@ -181,7 +186,8 @@ def _frame(axis: _Axis) -> Iterator[str]:
 
 def _series(results: Results, axis: _Axis, shift: float) -> Iterator[str]:
     groups = {int(depth): group for depth, group in results["by_depth"].items()}
-    depths, guesses = list(groups), [group["guessing"] or 0 for group in groups.values()]
+    depths = list(groups)
+    guesses = [group["guessing"] or 0 for group in groups.values()]
 
     def line(places: Sequence[float], shares: Sequence[float], style: str, shift: float = 0) -> str:
         points = " ".join(f"{axis.x(at) + shift},{_y(share)}" for at, share in zip(places, shares, strict=True))
@@ -202,7 +208,8 @@ def _series(results: Results, axis: _Axis, shift: float) -> Iterator[str]:
         yield line(depths, [group["accuracy"] for group in groups.values()], 'opacity="0.5"', shift)
     is_dense = len(groups) > 40
     for depth, group in groups.items():
-        x, (low, high) = axis.x(depth) + shift, group["accuracy_interval"]
+        x = axis.x(depth) + shift
+        (low, high) = group["accuracy_interval"]
         yield f'<path d="M{x} {_y(low)}V{_y(high)}" opacity="{0.15 if is_dense else 0.6}"/>'
         tip = f"<title>depth {depth}: {escape(percent(group['accuracy']))}</title>"
         yield f'<circle cx="{x}" cy="{_y(group["accuracy"])}" r="{2 if is_dense else 4}">{tip}</circle>'

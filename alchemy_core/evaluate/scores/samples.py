@@ -48,7 +48,8 @@ class _Records:
 
     def scores(self, picked: Picked) -> ByRecord:
         """Where requests failed, a record may have too few outputs for some k, and is then left out of it."""
-        outputs, guessing = self.outputs[picked], self.guessing[picked]
+        outputs = self.outputs[picked]
+        guessing = self.guessing[picked]
         enough = {k: outputs >= k for k in self.passes if k <= outputs.max()}
         scores = SampleScores(
             records=len(outputs),
@@ -81,7 +82,8 @@ class Samples:
         """For each block and tag, the number of each row's value, or -1."""
 
     def add(self, block: ScoredBlock) -> None:
-        table, judged = block.table, block.judgement
+        table = block.table
+        judged = block.judgement
         names = [name for name in ("id", "prompt") if name in table.column_names]
         identities = zip(judged.answers.to_pylist(), *(table[name].to_pylist() for name in names), strict=True)
         records = np.fromiter(map(hash, identities), np.int64)
@@ -102,7 +104,8 @@ class Samples:
         _, first, owners, counts = np.unique(outputs.record, return_index=True, return_inverse=True, return_counts=True)
         if counts.max() == 1:
             return Sampled()
-        rights, votes = np.bincount(owners, outputs.right).astype(np.int64), outputs.votes
+        rights = np.bincount(owners, outputs.right).astype(np.int64)
+        votes = outputs.votes
         most = int(np.sort(counts)[len(counts) // 2])  # at least half of the records have so many
         records = _Records(
             outputs=counts,

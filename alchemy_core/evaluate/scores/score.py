@@ -27,7 +27,8 @@ from alchemy_core.spec import Loader, Overrides, SpecLike
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import plural
 
-_QUICK_SEARCH, _MOST_SEARCHED = 300, 20_000
+_QUICK_SEARCH = 300
+_MOST_SEARCHED = 20_000
 
 
 def score(
@@ -52,7 +53,8 @@ def score(
     prompts = [""] * len(labels) if prompts is None else prompts
     if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
         raise DataError("predictions, labels and prompts must be lists of one length")
-    tables, loader = from_lists(prompts, predictions, labels), Loader(overrides, plugins)
+    tables = from_lists(prompts, predictions, labels)
+    loader = Loader(overrides, plugins)
     measured, answering = _plugins(metrics, baselines, loader, spec)
     rulebook = rulebook_for(loader, spec, split=split)
     return score_tables(tables, rulebook, search_depth, extract=extract, metrics=measured, baselines=answering)

@@ -114,7 +114,8 @@ class Totals:
 
     def scores(self, by_record: ByRecord | None) -> Scores:
         right, wrong, unreadable, cut_off = self.verdicts.tolist()
-        count, reasoned = right + wrong + unreadable + cut_off, self.with_reasoning
+        count = right + wrong + unreadable + cut_off
+        reasoned = self.with_reasoning
         baselines = {name: total / count for name, total in self.baselines.items()}
         by_output = ByRecord(right / count, self.strictly_right / count, baselines, SampleScores())
         accuracy, strict_accuracy, baselines, samples = by_record or by_output

@@ -73,7 +73,8 @@ def configs_of(folder: Path, manifests: Mapping[Path, Manifest | None], *, trust
         is_trusted = trust_manifests and manifest and _is_untouched(path, manifest)
         digest = manifest.digest if manifest and is_trusted else digest_of(path)
         if manifest and digest == manifest.digest:
-            records, has_further_fields = manifest.records, manifest.has_further_fields
+            records = manifest.records
+            has_further_fields = manifest.has_further_fields
         else:
             records, has_further_fields = _count(path)
         configs[config][split].append(

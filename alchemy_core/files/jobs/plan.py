@@ -44,7 +44,8 @@ class Target:
         return self.span.stop - self.span.start
 
     def manifest(self, digest: Digest) -> Manifest:
-        spec, split = self.dataset.spec, self.dataset.split
+        spec = self.dataset.spec
+        split = self.dataset.split
         return Manifest(
             records=self.records,
             bytes=digest.bytes,
@@ -97,7 +98,8 @@ def plan(
             )
         if format and format_of(output) not in (None, format):
             raise AlchemyError(f"{output} does not end in .{format}; drop --format, or change the name")
-        format, paths = format or format_of(output) or "jsonl", [output]
+        format = format or format_of(output) or "jsonl"
+        paths = [output]
     else:
         if (output.exists() or output.suffix in (".csv", ".tsv", ".txt")) and not output.is_dir():
             raise AlchemyError(f"{output} is no folder; a file's name ends in .{', .'.join(FORMATS)}")
@@ -148,9 +150,11 @@ def claiming_shards(targets: Sequence[Target]) -> Iterator[None]:
 
 
 def _refuse_other_shards(dataset: Dataset, whole: Path, shards: int) -> None:
-    folder, (stem, suffix) = whole.parent, split_name(whole.name)
+    folder = whole.parent
+    (stem, suffix) = split_name(whole.name)
     for path in folder.glob(f"{glob.escape(stem)}-?????-of-?????{glob.escape(suffix)}"):
-        manifest, name = read_manifest(path), SHARD_NAME.fullmatch(path.name)
+        manifest = read_manifest(path)
+        name = SHARD_NAME.fullmatch(path.name)
         if name and (int(name["shards"]) != shards or (manifest and manifest.fingerprint != dataset.fingerprint)):
             raise AlchemyError(
                 f"{path} is a shard of another job (its spec, plugins or number of shards differ); "

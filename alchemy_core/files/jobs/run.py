@@ -26,7 +26,8 @@ from alchemy_core.utils.wording import byte_size
 _MOST_THREADS = 8
 # Starting processes pays only from about here, and only where Python runs for each record.
 _PROCESS_RECORDS = 1_000_000
-_SOURCE_COST, _TASK_COST = 5, 16
+_SOURCE_COST = 5
+_TASK_COST = 16
 
 
 def run(
@@ -51,7 +52,9 @@ def run(
     >>> [file.records for file in run("F1F2", overrides={"elements.length": 2})]
     [676]
     """
-    datasets, errors, loader = [], [], Loader(overrides, plugins)
+    datasets = []
+    errors = []
+    loader = Loader(overrides, plugins)
     for spec in (spec for place, spec in enumerate(specs) if spec not in specs[:place]):
         try:
             datasets += datasets_of(loader.variants(spec), [split] if split else ())

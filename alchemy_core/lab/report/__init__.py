@@ -13,7 +13,9 @@ from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import quote
 
-MOST_PANELS, MOST_SERIES, MOST_BARS = 36, 36, 200
+MOST_PANELS = 36
+MOST_SERIES = 36
+MOST_BARS = 200
 """A plot with more could not be read."""
 
 
@@ -21,11 +23,13 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
     from alchemy_core.lab.report.drawing import render  # matplotlib is slow to import, and tables need none
     from alchemy_core.lab.report.text import family_with
 
-    rows, labels = measurements(experiment.stage_outcomes), Labels(experiment.stage_outcomes)
+    rows = measurements(experiment.stage_outcomes)
+    labels = Labels(experiment.stage_outcomes)
     notes = list(experiment.notes)
 
     files: dict[str, bytes] = {}
-    images, characters = {}, set()
+    images = {}
+    characters = set()
     for name, chart in charts(rows, labels).items():
         if _is_too_full(chart):
             notes.append(f"plots/{name} is left out: it has too many variants or splits to be read")

@@ -13,7 +13,9 @@ from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.measurements import FEWEST_PROBLEMS
 from alchemy_core.lab.report.sheet import grid_for, new_sheet
 
-_ROW, _MOST_HEIGHT, _SCALE = 0.22, 2.2, 0.9
+_ROW = 0.22
+_MOST_HEIGHT = 2.2
+_SCALE = 0.9
 """In inches: a row of cells, all rows of a panel, and the colour scale beside the panels."""
 _THIN: dict[str, Any] = {"facecolor": "none", "edgecolor": "#c4c4c4", "hatch": "////", "linewidth": 0}
 
@@ -21,7 +23,8 @@ _THIN: dict[str, Any] = {"facecolor": "none", "edgecolor": "#c4c4c4", "hatch": "
 def draw_cells(chart: Chart) -> Figure:
     """Each cell has its mean in per cent, where there is room. One with too few problems is hatched and empty."""
     ticks = list({point.tick: None for point in sorted(chart.points, key=lambda point: point.x)})
-    rows, grid = chart.series, grid_for(chart, 0.15, _SCALE)
+    rows = chart.series
+    grid = grid_for(chart, 0.15, _SCALE)
     height = min(_MOST_HEIGHT, _ROW * max(3, len(rows)))
     marks: dict[str, Artist] = {}
     if any(point.estimate.is_thin for point in chart.points):
@@ -29,9 +32,12 @@ def draw_cells(chart: Chart) -> Figure:
     figure, panels = new_sheet(chart, grid, height + 0.4, {}, marks)
     has_room = grid.panel_width / len(ticks) > text.width("100") and height / len(rows) > text.LINE
     for panel, points in grouped(chart.points, lambda point: point.panel).items():
-        axes, means = panels[panel], np.full((len(rows), len(ticks)), np.nan)
+        axes = panels[panel]
+        means = np.full((len(rows), len(ticks)), np.nan)
         for point in points:
-            across, up, mean = ticks.index(point.tick), rows.index(point.series), point.estimate.mean
+            across = ticks.index(point.tick)
+            up = rows.index(point.series)
+            mean = point.estimate.mean
             if point.estimate.is_thin:
                 axes.add_patch(Rectangle((across - 0.5, up - 0.5), 1, 1, **_THIN))
                 continue

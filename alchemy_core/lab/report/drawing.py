@@ -67,7 +67,8 @@ _LEAST_BASELINE = 0.01
 
 def render(chart: Chart) -> dict[str, bytes]:
     """The chart's files, by suffix. The same chart gives the same bytes."""
-    pdf, png = io.BytesIO(), io.BytesIO()
+    pdf = io.BytesIO()
+    png = io.BytesIO()
     families = map(text.family_with, sorted(chart.characters))
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the report says so, once
@@ -90,7 +91,8 @@ def draw(chart: Chart) -> Figure:
 
 def _bars(chart: Chart) -> Figure:
     """A row for each tick, so that long names have room."""
-    names, count = [text.wrap(tick, 1.7) for tick in chart.ticks], len(chart.series)
+    names = [text.wrap(tick, 1.7) for tick in chart.ticks]
+    count = len(chart.series)
     grid = grid_for(chart, max(map(text.width, names)))
     height = max(1.0, len(names) * max(text.height(names) + 0.08, 0.14 * count + 0.16))
     handles = {name: Line2D([], [], color=_colour(n), linewidth=6, alpha=0.6) for n, name in enumerate(chart.series)}
@@ -101,8 +103,10 @@ def _bars(chart: Chart) -> Figure:
     first.set_xlim(_set_ticks(first.xaxis, chart, 2 if grid.panel_width < 2 else 4))
     for panel, axes in panels.items():
         shading.shade_rows(axes, chart.trained_on(panel), chart.ticks)
-    thickness, row_of = 0.74 / count, {tick: row for row, tick in enumerate(chart.ticks)}
-    half, shows_baselines = 0.46 * thickness, bool(_baseline_names(chart))
+    thickness = 0.74 / count
+    row_of = {tick: row for row, tick in enumerate(chart.ticks)}
+    half = 0.46 * thickness
+    shows_baselines = bool(_baseline_names(chart))
     for axes, number, points in _each_series(chart, panels):
         placed = {row_of[point.tick] + (number - (count - 1) / 2) * thickness: point.estimate for point in points}
         boxes = [
@@ -122,7 +126,8 @@ def _bars(chart: Chart) -> Figure:
 
 
 def _lines(chart: Chart) -> Figure:
-    grid, count = grid_for(chart), len(chart.series)
+    grid = grid_for(chart)
+    count = len(chart.series)
     labels = shading.trained_places(chart) | {point.x: point.tick for point in chart.points}
     margin = max(0.07, 0.4 / len(labels))
     room = grid.panel_width / (1 + 2 * margin)
@@ -192,7 +197,8 @@ def _tracks(chart: Chart) -> Figure:
         # Some seeds stop early, and a mean of the others would jump.
         means = {point.x: point.estimate.mean for point in points if len(point.estimate.values) == len(seeds)}
         axes.plot(list(means), list(means.values()), marker="." if len(means) < 8 else "", zorder=3, **style)
-    first, last = figure.axes[0], max(point.x for point in chart.points)
+    first = figure.axes[0]
+    last = max(point.x for point in chart.points)
     bins = min(5, max(1, int(grid.panel_width / (text.width(f"{last:,.0f}") + 0.1))))
     steps = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=True).tick_values(0, last)
     first.set_xticks([step for step in steps if 0 <= step <= last])
@@ -216,14 +222,16 @@ def _set_ticks(axis: Axis, chart: Chart, bins: int = 4) -> tuple[float, float]:
         return -0.03, 1.03
     values = [value for point in chart.points for value in point.estimate.values.values()]
     if chart.scale == "log":
-        low, high = max(min(values), 1e-8) / 1.2, max(*values, 1e-8) * 1.2
+        low = max(min(values), 1e-8) / 1.2
+        high = max(*values, 1e-8) * 1.2
         axis.axes.set_yscale("log")
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
         axis.set_minor_locator(ticker.NullLocator())
         axis.set_major_formatter("{x:g}")
         return low, high
     ends = [end for point in chart.points for end in point.estimate.interval or () if chart.kind != "tracks"]
-    low, high = min(0, *values, *ends), max(0, *values, *ends)
+    low = min(0, *values, *ends)
+    high = max(0, *values, *ends)
     levels = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high if high > low else 0.01)
     axis.set_ticks(levels)
     axis.set_major_formatter("{x:g}")
@@ -256,7 +264,8 @@ def _segments(axes: Axes, segments: Sequence[Sequence[tuple[float, float]]], col
 
 def _seeds(axes: Axes, placed: Mapping[float, Estimate], spread: float, colour: str, *, upright: bool) -> None:
     """A dot for each of several seeds, and a cross for any that did not learn."""
-    dots, crosses = list[tuple[float, float]](), list[tuple[float, float]]()
+    dots = list[tuple[float, float]]()
+    crosses = list[tuple[float, float]]()
     for at, found in placed.items():
         for number, (seed, value) in enumerate(found.values.items()):
             beside = at + spread * ((number + 0.5) / len(found.values) - 0.5)

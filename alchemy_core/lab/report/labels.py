@@ -74,7 +74,8 @@ class Labels:
         self._outcomes = outcomes
         self._given = outcomes[0].spec.lab.labels
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
-        swept, self.selected = outcomes[0].swept, outcomes[0].spec.lab.select
+        swept = outcomes[0].swept
+        self.selected = outcomes[0].spec.lab.select
         self.keys = [key for key in swept if key not in self.selected]
         """The swept keys that tell the chosen variants apart."""
         variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()
@@ -228,14 +229,17 @@ def _key_label(key: str) -> str:
     names = key.split(".")
     where = owner = ""
     if names[0] == "splits" and len(names) > 2:
-        where, names = f" ({names[1]})", names[2:]
+        where = f" ({names[1]})"
+        names = names[2:]
     elif names[0] == "finetune" and len(names) > 1:
-        where, names = " (fine-tuning)", names[1:]
+        where = " (fine-tuning)"
+        names = names[1:]
     if names[0] in ("mix", "stages") and len(names) > 1 and names[1].isdecimal():
         item = f"{'component' if names[0] == 'mix' else 'stage'} {int(names[1]) + 1}"
         if len(names) == 2:
             return _sentence(item + where)
-        owner, names = f" of {item}", names[2:]
+        owner = f" of {item}"
+        names = names[2:]
     if ".".join(names) not in _KEYS and names[0] in _GOES_WITHOUT_SAYING and len(names) > 1:
         names = names[1:]
     text = _KEYS.get(".".join(names)) or " ".join(names).replace("_", " ")

@@ -163,7 +163,8 @@ def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
         return
     scores = outcome.scores
     size = Size.of(outcome.scores)
-    traced, for_answers = scores["with_reasoning"], best_baseline(scores, outcome.replay("answer"))
+    traced = scores["with_reasoning"]
+    for_answers = best_baseline(scores, outcome.replay("answer"))
     for_outputs = outcome.replay("full") if traced else for_answers  # no guess writes a trace
     yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], size, for_outputs)
     yield Measurement(outcome, "answer_exact_match", scores["answer"]["exact_match_accuracy"], size, for_answers)
@@ -182,7 +183,8 @@ def _of_metrics(outcome: SplitOutcome) -> Iterator[Measurement]:
 
 def _of_baselines(outcome: SplitOutcome) -> Iterator[Measurement]:
     """All that are known, of which the other figures carry only the highest."""
-    scores, replay = outcome.scores, outcome.replay("answer")
+    scores = outcome.scores
+    replay = outcome.replay("answer")
     found = {
         f"{BASELINE}guessing": scores["guessing"],
         f"{BASELINE}commonest answer": scores["commonest_answer_share"],

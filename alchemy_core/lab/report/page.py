@@ -80,7 +80,8 @@ def _models(outcomes: Sequence[SplitOutcome], labels: Labels) -> Table:
     naming = ["Variant", "Its name, for alchemy compare"] if outcomes[0].swept else []
     rows = []
     for outcome, *_ in grouped(outcomes, lambda outcome: outcome.variant).values():
-        stage, names = outcome.stage, [labels.variant(outcome), outcome.variant] if naming else []
+        stage = outcome.stage
+        names = [labels.variant(outcome), outcome.variant] if naming else []
         counts = (stage.parameters, stage.steps_before + stage.steps, stage.records, stage.problems)
         rows.append([*names, stage.architecture, *(f"{count:,}" if count else "-" for count in counts)])
     records = "Records" if all(outcome.stage.number == 1 for outcome in outcomes) else "Records of the last stage"

@@ -92,7 +92,8 @@ def _spread(
     kind: Kind, rows: Rows, figure_label: str, axis: Dimension, keys: Sequence[Dimension], others: Sequence[Dimension]
 ) -> Chart:
     """Swept keys take the colours, and the other dimensions the panels. If only one side varies, it gives one up."""
-    colours, varying = _varying(keys, rows), _varying(others, rows)
+    colours = _varying(keys, rows)
+    varying = _varying(others, rows)
     panels = list(others)
     if varying and not colours:
         colours = [varying[-1]]
@@ -128,7 +129,8 @@ def _spans_an_axis(rows: Rows) -> bool:
 
 def _by_variant(rows: Rows, labels: Labels) -> Chart:
     """Lines along the swept key with the most numbers, if one has three or more; otherwise a bar for each variant."""
-    figure_label, split = labels.figure(rows[0].figure), dimensions.by_split(labels)
+    figure_label = labels.figure(rows[0].figure)
+    split = dimensions.by_split(labels)
     keys = _varying(dimensions.by_keys(labels), rows)
     if numeric := [key for key in keys if key.count(rows) > 2 and None not in map(key.number, rows)]:
         axis = max(numeric, key=lambda key: key.count(rows))
@@ -142,7 +144,8 @@ def _by_variant(rows: Rows, labels: Labels) -> Chart:
 def _selection(rows: Rows, labels: Labels) -> Chart | None:
     if not rows:
         return None
-    keys, (axis, *others) = dimensions.by_keys(labels), dimensions.by_selected(labels)
+    keys = dimensions.by_keys(labels)
+    (axis, *others) = dimensions.by_selected(labels)
     if None in map(axis.number, rows):
         return facet("bars", rows, labels.figure("selection"), [axis, *others], keys, [])
     return _spread("lines", rows, labels.figure("selection"), axis, [*keys, *others], [])
@@ -158,14 +161,16 @@ def _by_stage(rows: Rows, labels: Labels) -> Chart | None:
         swept = ", ".join(dict.fromkeys(labels.key(key) for row in rows for key in row.outcome.stage.swept))
         title = f"{swept}, stage by stage" if swept else axis.title
         axis = replace(axis, title=title, text=lambda row: labels.stage(row.outcome))
-    keys, split = dimensions.by_keys(labels), dimensions.by_split(labels)
+    keys = dimensions.by_keys(labels)
+    split = dimensions.by_split(labels)
     return _spread("lines", rows, labels.figure("accuracy"), axis, keys, [split])
 
 
 def _by_group(rows: Rows, labels: Labels) -> Chart:
     """Variants that never meet at one value lie along one line, as splits do. Words for values get bars."""
     rows, curve = joined(rows, labels)
-    axis, keys = dimensions.by_group(labels, rows[0].figure), dimensions.by_keys(labels)
+    axis = dimensions.by_group(labels, rows[0].figure)
+    keys = dimensions.by_keys(labels)
     needed = _needed([curve, *keys], rows, lambda row: row.outcome)
     kind: Kind = "bars" if None in map(axis.number, rows) else "lines"
     return _spread(kind, rows, labels.figure("accuracy"), axis, [key for key in keys if key in needed], [curve])
@@ -175,7 +180,9 @@ def _pass_at_k(rows: Rows, labels: Labels) -> Chart | None:
     """With few stages each has its line, so that a model stands beside the one that it started from."""
     if not _spans_an_axis(final(rows)):
         return None
-    keys, split, axis = dimensions.by_keys(labels), dimensions.by_split(labels), by_place("Samples (k)")
+    keys = dimensions.by_keys(labels)
+    split = dimensions.by_split(labels)
+    axis = by_place("Samples (k)")
     stages = grouped(rows, lambda row: row.outcome.stage.number)
     if not 1 < len(stages) <= _MOST_STAGES_SIDE_BY_SIDE:
         return _spread("lines", final(rows), "pass@k", axis, keys, [split])
@@ -197,7 +204,8 @@ def _pass_at_k(rows: Rows, labels: Labels) -> Chart | None:
 def _interventions(rows: Rows, labels: Labels) -> Chart | None:
     if not rows:
         return None
-    keys, split = _varying(dimensions.by_keys(labels), rows), dimensions.by_split(labels)
+    keys = _varying(dimensions.by_keys(labels), rows)
+    split = dimensions.by_split(labels)
     kind = dimensions.by_intervention(labels)
     bars, panels = (keys, [split, kind]) if keys else ([split], [kind])
     return facet("bars", rows, "Share of answers", bars, [dimensions.by_figure(labels)], panels)
@@ -224,7 +232,9 @@ def _probes(rows: Rows, labels: Labels) -> Chart | None:
 
 
 def _training(rows: Rows, labels: Labels) -> dict[str, Chart]:
-    keys, axis, tested = dimensions.by_keys(labels), by_place("Training step"), only(rows, "accuracy")
+    keys = dimensions.by_keys(labels)
+    axis = by_place("Training step")
+    tested = only(rows, "accuracy")
     # A swept key that changes only the tests has no line for the loss.
     trained = _needed(keys, final(tested), lambda row: row.outcome.stage.folder)
     found = {}

@@ -23,12 +23,11 @@ def trained_places(chart: Chart) -> dict[float, str]:
 
 def shade_range(axes: Axes, trained_on: Mapping[str, bool], place: Mapping[float, float]) -> None:
     """A band reaches half a step beyond its values, so that a gap in them shows even if nothing was tested there."""
-    values, (left, right) = sorted(place), axes.get_xlim()
+    values = sorted(place)
+    (left, right) = axes.get_xlim()
     step = 1 if all(value == int(value) for value in values) else min(np.diff(values), default=1)
-    known, spots = (
-        [values[0] - step / 2, *values, values[-1] + step / 2],
-        [left, *map(place.__getitem__, values), right],
-    )
+    known = [values[0] - step / 2, *values, values[-1] + step / 2]
+    spots = [left, *map(place.__getitem__, values), right]
     trained = sorted((x, is_whole) for tick, is_whole in trained_on.items() if (x := number_in(tick)) is not None)
     for (_, is_whole), band in groupby(
         enumerate(trained), lambda item: (round(item[1][0] / step) - item[0], item[1][1])

@@ -14,8 +14,10 @@ from matplotlib.figure import Figure, SubFigure
 from alchemy_core.lab.report import text
 from alchemy_core.lab.report.chart import Chart
 
-_ONE_COLUMN, _SEVERAL_COLUMNS = 5.0, 7.0
-_BESIDE_A_PANEL, _BESIDE_AN_ENTRY = 0.3, 0.55
+_ONE_COLUMN = 5.0
+_SEVERAL_COLUMNS = 7.0
+_BESIDE_A_PANEL = 0.3
+_BESIDE_AN_ENTRY = 0.55
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Grid:
 
 def grid_for(chart: Chart, tick_width: float = 0.35, right: float = 0) -> Grid:
     """`tick_width` is that of the labels on the left, and `right` that of what stands on the right."""
-    count, left = len(chart.panels), tick_width + 0.4
+    count = len(chart.panels)
+    left = tick_width + 0.4
     most = 4 if left < 1.7 else 3
     columns = min(count, chart.columns or math.ceil(count / math.ceil(count / most)))
     width = _ONE_COLUMN if columns == 1 else _SEVERAL_COLUMNS
@@ -57,11 +60,13 @@ def new_sheet(
         axes.grid(axis="x" if chart.kind == "bars" else "y")
     rows_height = grid.rows * (text.height(titles) + row_height)
 
-    across, up = chart.axis_label, chart.series_label if chart.kind == "cells" else chart.figure_label
+    across = chart.axis_label
+    up = chart.series_label if chart.kind == "cells" else chart.figure_label
     if chart.kind == "bars":
         across, up = up, across
     all_columns = grid.columns * (grid.panel_width + _BESIDE_A_PANEL)
-    middle, room = 1 - (grid.right + all_columns / 2) / grid.width, all_columns - _BESIDE_A_PANEL
+    middle = 1 - (grid.right + all_columns / 2) / grid.width
+    room = all_columns - _BESIDE_A_PANEL
     for add, label in ((inner.suptitle, chart.title), (inner.supxlabel, across)):
         if label:
             height += text.height([add(text.wrap(label, room), x=middle).get_text()]) + 0.08

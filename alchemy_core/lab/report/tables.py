@@ -26,7 +26,8 @@ from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import decimal, percent
 
-_ABSENT, _UNLEARNED = "-", "!"
+_ABSENT = "-"
+_UNLEARNED = "!"
 
 
 class Column(NamedTuple):
@@ -59,7 +60,8 @@ _OVERLAPS = {
 
 def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
     """For a terminal or a notebook: the main results, in which splits go by their names, and any interventions."""
-    rows, labels = final(measurements(outcomes)), Labels(outcomes)
+    rows = final(measurements(outcomes))
+    labels = Labels(outcomes)
     places = [*_variants(labels), Dimension("Split", lambda row: row.outcome.split)]
     results = _results(rows, places, _headline(labels) + _means(labels, "exact_match") + _metrics(rows, labels))
     first, *others = RESPONSES
@@ -69,7 +71,8 @@ def summary(outcomes: Sequence[SplitOutcome]) -> list[Table]:
 
 def tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
     """All that this experiment has, by the name of their files."""
-    last, places = final(rows), _places(labels)
+    last = final(rows)
+    places = _places(labels)
     outputs = [
         column
         for figure in ("exact_match", "reasoning_exact_match")
@@ -177,7 +180,8 @@ def _selection(rows: Sequence[Measurement], labels: Labels) -> Table:
 
 def _scenario(row: Measurement) -> str:
     """The audit's `ID` only says that training had the chain, so it gives way to whatever else is new."""
-    scenario, unseen = row.outcome.audit["scenario"], ", ".join(row.outcome.unseen)
+    scenario = row.outcome.audit["scenario"]
+    unseen = ", ".join(row.outcome.unseen)
     if not unseen:
         return scenario
     return f"unseen {unseen}" if scenario == "ID" else f"{scenario}, unseen {unseen}"

@@ -11,7 +11,8 @@ from matplotlib.textpath import text_to_path
 
 FONTS = ["STIXGeneral", "DejaVu Sans"]
 """Both come with matplotlib. The first matches a paper's Times, and goes into a PDF in a quarter of the time."""
-FONT_SIZE, LINE_SPACING = 10, 1.2
+FONT_SIZE = 10
+LINE_SPACING = 1.2
 LINE = LINE_SPACING * FONT_SIZE / 72
 _GAP = 0.07
 _MOST_LINES = 4
@@ -42,7 +43,8 @@ def wrap(text: str, room: float) -> str:
     """Constrained layout makes room for tall text, but breaks no lines. Past four lines the middle is left out."""
     if "\n" in text:
         return "\n".join(wrap(line, room) for line in text.split("\n"))
-    wrapped, columns = text, len(text)
+    wrapped = text
+    columns = len(text)
     while columns > 1 and (taken := width(wrapped)) > room:
         columns = max(1, min(columns - 1, int(1.2 * columns * room / taken)))
         lines = textwrap.wrap(text, columns)

@@ -79,7 +79,8 @@ def answer_columns(scores: Scores) -> Row:
 
 def report_columns(scores: Scores, replay: Baseline | None = None) -> Row:
     """What the report shows in place of guessing, replay and the original's exact match of the reasoning."""
-    baseline, traced = best_baseline(scores, replay), scores["with_reasoning"]
+    baseline = best_baseline(scores, replay)
+    traced = scores["with_reasoning"]
     return {
         "baseline": baseline.name if baseline else None,
         "baseline_accuracy": baseline.share if baseline else None,

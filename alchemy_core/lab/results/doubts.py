@@ -36,7 +36,8 @@ def _problems(outcomes: Iterable[SplitOutcome]) -> Iterator[tuple[str, list[Spli
     unlearned: dict[str, dict[tuple[str, int], SplitOutcome]] = defaultdict(dict)
     untaught = defaultdict(list)
     for outcome in outcomes:
-        stage, control = outcome.stage, outcome.stage.control
+        stage = outcome.stage
+        control = outcome.stage.control
         if not control.learned:  # later stages may have the same control
             unlearned[control.kind].setdefault((outcome.variant, id(control)), outcome)
         if problem := fruitless(stage.learns_from, stage.history):

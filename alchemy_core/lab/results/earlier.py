@@ -17,7 +17,8 @@ from alchemy_core.utils.wording import listing, quote
 
 def set_aside(folder: Path, outputs: Sequence[Path], provenance: Provenance, results: bytes) -> list[str]:
     """Move `outputs` if they are of other settings, or if `results.csv` is not `results`. Returns a note if so."""
-    before, table = _record_in(folder), folder / "results.csv"
+    before = _record_in(folder)
+    table = folder / "results.csv"
     changes = list(_changes(before, provenance.record)) if before else []
     if not outputs or (before and not changes and table.is_file() and table.read_bytes() == results):
         return []

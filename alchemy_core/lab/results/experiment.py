@@ -15,7 +15,8 @@ from alchemy_core.lab.results.selection import chosen
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import listing, plural, quote
 
-_SHOWN_ROWS, _SHOWN_WARNINGS = 60, 5
+_SHOWN_ROWS = 60
+_SHOWN_WARNINGS = 5
 
 
 @dataclass(frozen=True, repr=False)

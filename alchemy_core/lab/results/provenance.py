@@ -18,7 +18,8 @@ from alchemy_core.spec import Spec, SpecLike, as_text, find_spec, fingerprint, o
 from alchemy_core.utils.wording import byte_size
 from alchemy_core.version import __version__
 
-FOLDER, RESOLVED = "provenance", "resolved.json"
+FOLDER = "provenance"
+RESOLVED = "resolved.json"
 _MOST_COPIED = 64_000_000
 _PATH_KEYS = {"file", "files", "pretrained"}
 
@@ -46,7 +47,8 @@ def provenance_of(
         copies.add_inputs(variant)
     plugins = copies.add_plugins(variants[0].registry)
 
-    document, spec_file = copies.moved(document), f"{file_name(name)}.yaml"
+    document = copies.moved(document)
+    spec_file = f"{file_name(name)}.yaml"
     spec_text = f"# With its overrides. command.sh runs it.\n{_as_yaml(document)}"
     if variants[0].family and overrides_leave_keys_idle(variants[0].family):
         plain = copies.moved(overridden(spec, {})[1])
@@ -140,7 +142,8 @@ class _Copies:
         plugins = [plugin for plugin in registry.given if isinstance(plugin, PluginFile)]
         if len(plugins) < len(registry.given):
             self.notes.append(f"a rerun needs the plugins that were given as objects; {FOLDER}/ copies only files")
-        homes, paths = list(dict.fromkeys(Path(plugin.path).resolve().parent for plugin in plugins)), []
+        homes = list(dict.fromkeys(Path(plugin.path).resolve().parent for plugin in plugins))
+        paths = []
         data_files = {getattr(module, "__file__", None): files for module, files in registry.data_files}
         for plugin in plugins:
             number = homes.index(Path(plugin.path).resolve().parent)

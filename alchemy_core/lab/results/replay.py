@@ -11,7 +11,8 @@ _FEW_CHAINS = 16
 
 
 def replay_baseline(scores: Scores, audit: Audit, part: Part) -> Baseline | None:
-    replay, traced = audit["replay"], scores["with_reasoning"]
+    replay = audit["replay"]
+    traced = scores["with_reasoning"]
     is_the_task = audit["scenario"] == "ID" and replay["full"] == 1
     if (share := replay[part]) is None or is_the_task or _picking_does_the_work(scores, audit):
         return None
@@ -26,5 +27,6 @@ def _picking_does_the_work(scores: Scores, audit: Audit) -> bool:
     That says nothing where there are more chains than answers, so that one fits by luck; or where many chains compute
     few functions, so that telling which chain fits is the task.
     """
-    chains, share = audit["train_chains"] or 0, audit["replay"]["answer"] or 0
+    chains = audit["train_chains"] or 0
+    share = audit["replay"]["answer"] or 0
     return round(chains * (scores["guessing"] or 0), 9) > 1 or (chains > _FEW_CHAINS and share > 0.5)

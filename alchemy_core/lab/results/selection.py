@@ -34,7 +34,8 @@ def chosen(outcomes: Sequence[SplitOutcome]) -> list[SplitOutcome]:
 
 def notes_on_choices(outcomes: Sequence[SplitOutcome], diverged: Sequence[Spec] = ()) -> list[str]:
     """Each doubt once, with the variants that it holds for. Those that `diverged` were tried too."""
-    doubts, contests = defaultdict(list), _contests(outcomes)
+    doubts = defaultdict(list)
+    contests = _contests(outcomes)
     for others, ranked in contests.items():
         lost = [spec for spec in diverged if other_values(spec) == others]
         for doubt in _doubts(ranked, lost):
@@ -60,7 +61,8 @@ def _rank(seeds: Seeds) -> tuple[float, float]:
 
 
 def _doubts(ranked: Sequence[Seeds], diverged: Sequence[Spec]) -> Iterator[str]:
-    best, keys = ranked[0][0], ranked[0][0].spec.lab.select
+    best = ranked[0][0]
+    keys = ranked[0][0].spec.lab.select
     accuracy, loss = _rank(ranked[0])
     if len(ranked) > 1 and accuracy == (second := _rank(ranked[1]))[0]:
         rule = "the lowest validation loss" if loss < second[1] else "the first of them"

@@ -102,7 +102,8 @@ class Caller:
                 try:
                     self(call, half)
                 except (Exception, SystemExit) as narrower:
-                    inputs, error = half, narrower
+                    inputs = half
+                    error = narrower
                     break
             else:
                 break
@@ -178,7 +179,8 @@ class Caller:
         counts = None
         if type(result) is not np.ndarray:  # a masked array drops its masked atoms
             keep = ~np.ma.getmaskarray(result)
-            result, counts = np.asarray(result)[keep], keep.sum(axis=1)
+            result = np.asarray(result)[keep]
+            counts = keep.sum(axis=1)
         values: Rows = np.ascontiguousarray(result, np.int64)
         if not values.size or (counts is not None and not counts.all()):
             raise PluginError(_EMPTY)
@@ -213,7 +215,8 @@ class Caller:
         return Outcome(rows.from_flat(values, np.array(counts)), working)
 
     def _results(self, call: Call, inputs: Inputs) -> Iterator[Any]:
-        function, fixed = call.primitive.function, call.converted
+        function = call.primitive.function
+        fixed = call.converted
         # Lists that are made and dropped one by one keep the garbage collector idle.
         elements = map(list, zip(*self._atoms.take(inputs.elements.T).tolist(), strict=True))
         alphabet = (self.alphabet,) if call.primitive.takes_alphabet else ()

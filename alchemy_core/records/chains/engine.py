@@ -23,7 +23,8 @@ SEEDS = range(1024)
 
 # Many steps over few atoms are mostly Python. Threads that took them side by side would only pass the GIL back and
 # forth, so they take turns, and the others write their records meanwhile.
-_MANY_STEPS, _FEW_ATOMS = 16, 1 << 16
+_MANY_STEPS = 16
+_FEW_ATOMS = 1 << 16
 _TURN = threading.RLock()
 
 
@@ -34,7 +35,9 @@ class Engine:
     """
 
     def __init__(self, spec: Spec, split: Split) -> None:
-        self.spec, self.split, self.rules = spec, split, split.rules
+        self.spec = spec
+        self.split = split
+        self.rules = split.rules
         self.atoms = Vocabulary(self.rules.alphabet)
         self.names = Vocabulary(self.rules.transformations)
         self.draws = bool(self.rules.arguments or self.rules.definitions)
@@ -119,7 +122,8 @@ class Engine:
         is_shared = transformations.strides == (0,)
         parts = []
         for which, picked in rows.groups(transformations[:1] if is_shared else transformations.copy()):
-            name, chosen = self.names.tokens[which], rows.pick(elements, picked)
+            name = self.names.tokens[which]
+            chosen = rows.pick(elements, picked)
             if name in self.rules.definitions:
                 functions = rows.pick(problems.functions[name][: len(elements)], picked)
                 parts.append((picked, self.apply_defined(name, functions, chosen, lenient=lenient)))
@@ -144,7 +148,8 @@ class Engine:
                 groups = rows.groups(rows.lengths(inputs.elements))
                 parts = [(at, self._call(name, call, inputs.pick(at, length), lenient)) for length, at in groups]
                 outcome = gather_outcomes(len(inputs), parts)
-            inputs, working = Inputs(outcome.elements), _joined(working, outcome.working)
+            inputs = Inputs(outcome.elements)
+            working = _joined(working, outcome.working)
         return Outcome(inputs.elements, working)
 
     def form_of(self, name: str) -> Literal["atoms", "positions", "seed"]:

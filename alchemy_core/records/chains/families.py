@@ -108,9 +108,11 @@ def _candidates(engine: Engine, name: str, pairs: Pairs, count: int = 0) -> Iter
         yield from (fitting[keyed.key(name, trial) % len(fitting)] for trial in range(len(fitting), count))
         return
     pairs = Pairs(pairs.inputs, rows.widened(pairs.outputs, pairs.inputs.shape[2])[:, :, : pairs.inputs.shape[2]])
-    complete, size = _tables, len(engine.rules.alphabet)
+    complete = _tables
+    size = len(engine.rules.alphabet)
     if engine.form_of(name) == "positions":
-        complete, size = _orders, pairs.inputs.shape[2]
+        complete = _orders
+        size = pairs.inputs.shape[2]
     yield from complete(pairs, np.arange(size))
     for trial in range(2, count):
         yield complete(pairs, keyed.permuted(np.arange(size), size, keyed.key(name, trial)))[0]
@@ -118,7 +120,8 @@ def _candidates(engine: Engine, name: str, pairs: Pairs, count: int = 0) -> Iter
 
 def _tables(pairs: Pairs, order: Numbers) -> list[Rows]:
     """Atoms that no pair has take the unused ones: once in this order, and once each the next of them."""
-    count, atoms = len(pairs.inputs), len(order)
+    count = len(pairs.inputs)
+    atoms = len(order)
     records = np.arange(count)[:, None]
     known = np.full((count, atoms), PAD)
     known[records, pairs.inputs.reshape(count, -1)] = pairs.outputs.reshape(count, -1).clip(0)
@@ -126,14 +129,16 @@ def _tables(pairs: Pairs, order: Numbers) -> list[Rows]:
     is_used[records, known] = True
     unused = order[is_used[:, order].argsort(axis=1, kind="stable")]
     is_open = known == PAD
-    ranks, open_count = is_open.cumsum(axis=1) - 1, np.maximum(is_open.sum(axis=1, keepdims=True), 1)
+    ranks = is_open.cumsum(axis=1) - 1
+    open_count = np.maximum(is_open.sum(axis=1, keepdims=True), 1)
     return [np.where(is_open, unused[records, (ranks + turn) % open_count], known) for turn in (0, 1)]
 
 
 def _orders(pairs: Pairs, order: Numbers) -> list[Rows]:
     """Positions with the same atom in every pair cannot be told apart: take them in this order, and each the next."""
     count, examples, length = pairs.inputs.shape
-    records, places = np.arange(count)[:, None], np.arange(length)
+    records = np.arange(count)[:, None]
+    places = np.arange(length)
     before, after = (
         keyed.row_keys(keyed.hashed(1, side.transpose(0, 2, 1).reshape(-1, examples))).reshape(count, length)
         for side in pairs
@@ -152,7 +157,8 @@ def _orders(pairs: Pairs, order: Numbers) -> list[Rows]:
 
 def _fitting_seeds(engine: Engine, name: str, pairs: Pairs) -> list[Rows]:
     count, examples, length = pairs.inputs.shape
-    found, counts = np.zeros((count, _MOST_CANDIDATES), np.int64), np.zeros(count, np.int64)
+    found = np.zeros((count, _MOST_CANDIDATES), np.int64)
+    counts = np.zeros(count, np.int64)
     for seed in distinct_seeds(engine, name, length).tolist():
         fitting = np.flatnonzero(counts < _MOST_CANDIDATES)
         for example in range(examples):
@@ -162,5 +168,6 @@ def _fitting_seeds(engine: Engine, name: str, pairs: Pairs) -> list[Rows]:
                 fitting = fitting[rows.equal(answers, pairs.outputs[fitting, example])]
         found[fitting, counts[fitting]] = seed
         counts[fitting] += 1
-    records, counts = np.arange(count), np.maximum(counts, 1)
+    records = np.arange(count)
+    counts = np.maximum(counts, 1)
     return [found[records, choice % counts][:, None] for choice in range(counts.max())]

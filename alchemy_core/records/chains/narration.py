@@ -60,7 +60,9 @@ def edited(
 
     `streams` has a key for each record, from which all that is random follows.
     """
-    elements, working, retracted = list(trace.states), list(trace.working), {}
+    elements = list(trace.states)
+    working = list(trace.working)
+    retracted = {}
     hidden = np.zeros((len(trace), trace.depth + 1), bool)
     swapped = np.zeros(len(trace), bool)
     record_hit = keyed.chance(keyed.hashed(streams, np.array([0])), edits.p)
@@ -80,7 +82,8 @@ def edited(
         if change.shown is not None:
             elements[step] = rows.choose(change.where, change.shown, state)
         if change.carried:
-            state, has_strayed = elements[step], True
+            state = elements[step]
+            has_strayed = True
         if change.retracted is not None:
             retracted[step] = np.where(change.where[:, None], change.retracted, PAD)
         if change.hidden and step < trace.depth:  # the last step leads to the answer, and so stays
@@ -111,7 +114,8 @@ class Effects:
 
 def effects_of(engine: Engine, edits: Edits, states: Mapping[int, Rows]) -> Effects:
     """What the edit's changes declare, when it is asked about these steps and elements of a record that is hit."""
-    changes, invents = [], False
+    changes = []
+    invents = False
     for step, elements in states.items():
         draft = drafted(engine, step, elements[:1], elements[:1], np.zeros(1, np.uint64))
         changes.append(call_edit(engine, edits, draft))
@@ -128,7 +132,8 @@ def effects_of(engine: Engine, edits: Edits, states: Mapping[int, Rows]) -> Effe
 
 def drafted(engine: Engine, step: int, elements: Rows, truth: Rows, draws: Hashes) -> Draft:
     """A step as an edit sees it, where every record is hit."""
-    wrong, hit = mistaken(engine, elements, truth, keyed.hashed(draws, np.array([1]))), np.ones(len(elements), bool)
+    wrong = mistaken(engine, elements, truth, keyed.hashed(draws, np.array([1])))
+    hit = np.ones(len(elements), bool)
     return Draft(step, rows.frozen(elements), wrong, hit, hit, draws)
 
 
@@ -137,7 +142,8 @@ def mistaken(engine: Engine, elements: Rows, truth: Rows, draws: Hashes) -> Rows
     atoms = len(engine.rules.alphabet)
     if atoms < 2:
         raise engine.error(("edits",), "with one atom in the alphabet, no element can be wrong")
-    places, steps = (draws >> np.uint64(33)).view(np.int64), (draws & np.uint64(2**31 - 1)).view(np.int64)
+    places = (draws >> np.uint64(33)).view(np.int64)
+    steps = (draws & np.uint64(2**31 - 1)).view(np.int64)
 
     def replaced(attempt: int) -> Rows:
         wrong = elements.copy()

@@ -16,7 +16,10 @@ from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.rows import PAD
 from alchemy_core.utils.wording import quote
 
-_DRAFTED, _DRAFTED_ATOMS, _REPEATS, _STEPS = 256, 1 << 14, 4, 4
+_DRAFTED = 256
+_DRAFTED_ATOMS = 1 << 14
+_REPEATS = 4
+_STEPS = 4
 
 
 def check_answers(engine: Engine, trace: Trace, picked: Sequence[int]) -> None:
@@ -36,10 +39,13 @@ def check_edit(engine: Engine, edits: Edits, trace: Trace, steps: Sequence[int])
     """The edit makes the same changes of a draft, in whatever order its records stand."""
     for step in sorted({*steps[:_STEPS], *steps[-1:]}):
         numbers = np.arange(max(2, min(_DRAFTED, _DRAFTED_ATOMS // trace.states[step].shape[1])))
-        changes, draws = set(), 0
+        changes = set()
+        draws = 0
         for turn in range(_REPEATS):
             order = np.roll(numbers, turn)
-            elements, keys, before = trace.states[step][order % len(trace)], keyed.hashed(0, order), _global_state()
+            elements = trace.states[step][order % len(trace)]
+            keys = keyed.hashed(0, order)
+            before = _global_state()
             draft = replace(drafted(engine, step, elements, elements, keys), hit=order % 8 > 0)
             changes.add(np.roll(_outcomes(call_edit(engine, edits, draft)), -turn).tobytes())
             draws += _global_state() != before

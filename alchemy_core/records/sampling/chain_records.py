@@ -32,7 +32,8 @@ class ChainRecords:
     """Making one tries a few of them, so that faults show before any work."""
 
     def __init__(self, spec: Spec, split: Split) -> None:
-        self.split, self.engine = split, Engine(spec, split)
+        self.split = split
+        self.engine = Engine(spec, split)
         self.sampler = Sampler(self.engine)
         self.size: int = self.sampler.count
         rules = [component.rules for component in self.split.components]
@@ -99,7 +100,8 @@ class ChainRecords:
 
     def _chain_digest(self, sets: Sequence[Chains]) -> str:
         """Through `unlike`, the chains may depend on another split. Those too many to list cannot."""
-        words, atoms = self.codecs[0].published.words, len(self.split.rules.alphabet)
+        words = self.codecs[0].published.words
+        atoms = len(self.split.rules.alphabet)
         blocks = (block for chains in sets if chains.can_be_listed for block in chains.blocks())
         keys = [np.empty(0, np.uint64), *(words.keys(rows.shifted(block, atoms)) for block in blocks)]
         return str(keyed.row_keys(np.concatenate(keys)[None]))

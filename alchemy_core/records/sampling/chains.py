@@ -51,7 +51,8 @@ class Chains(ABC):
 
     def blocks(self, key: int | None = None, most: int | None = None) -> Iterator[Rows]:
         """All chains or the first `most`: in order, or as `key` draws them."""
-        count, size = min(self.drawable, most or self.drawable), max(1, _BLOCK_STEPS // max(self.depths))
+        count = min(self.drawable, most or self.drawable)
+        size = max(1, _BLOCK_STEPS // max(self.depths))
         for start in range(0, count, size):
             numbers = np.arange(start, min(start + size, count))
             yield self.nth(numbers) if key is None else self.draw(numbers, key)
@@ -59,7 +60,8 @@ class Chains(ABC):
 
 class Listed(Chains):
     def __init__(self, chains: Rows) -> None:
-        self.rows, self.drawable = chains, len(chains)
+        self.rows = chains
+        self.drawable = len(chains)
         self.depths = [depth for depth, _ in rows.groups(rows.lengths(chains))]
 
     def choices(self, step: int) -> Numbers:
@@ -78,7 +80,8 @@ class Numbered(Chains):
     """The chains of some depths, few enough for an integer to number: by depth, and then as words in a dictionary."""
 
     def __init__(self, steps: Sequence[Numbers], depths: Sequence[int], part: Part | None, order: int) -> None:
-        self._steps, self.depths = steps[: max(depths)], depths
+        self._steps = steps[: max(depths)]
+        self.depths = depths
         *self._starts, self._total = accumulate(counts_by_depth(self._steps, depths), initial=0)
         self._ranks = cut(part, self._total)
         self._order = None if part is None else order

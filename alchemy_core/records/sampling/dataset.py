@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 Record: TypeAlias = dict[str, str]
 
 BLOCK_BYTES = 8 << 20
-_DEEP_BLOCK, _DEEP_BLOCK_BYTES = 6144, 28 << 20
+_DEEP_BLOCK = 6144
+_DEEP_BLOCK_BYTES = 28 << 20
 _TASK_BLOCK = 8192
 _SAMPLED = 256
 
@@ -42,7 +43,8 @@ class Dataset:
     """
 
     def __init__(self, spec: Spec, split: str | None = None) -> None:
-        self.spec, self.split = spec, spec.split(split)
+        self.spec = spec
+        self.split = spec.split(split)
         if self.split.files:
             raise spec.error(
                 self.split, ("files",), "files: its records are in those files; name them in place of the spec"
@@ -148,7 +150,8 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with whatever can change these records, and not with other splits or the lab's keys."""
-        document, split = self.spec.document, self.split
+        document = self.spec.document
+        split = self.split
         level = document["splits"][split.name] if split.name else document
         settings = {key: value for key, value in level.items() if key in SPLIT}
         settings = self.chains.sampler.by_content(settings) if self.chains else settings
@@ -166,7 +169,8 @@ class Dataset:
 
     def blocks(self, span: range | None = None, most: int = sys.maxsize) -> Iterator[range]:
         """Ranges of indices that take a few megabytes each."""
-        span, step = range(self.size) if span is None else span, min(self.block_size, most)
+        span = range(self.size) if span is None else span
+        step = min(self.block_size, most)
         return (range(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step))
 
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
@@ -190,7 +194,8 @@ class Dataset:
 
     def _by_kind(self, indices: Indices) -> Iterator[tuple[ChainRecords | TaskRecords, Numbers, Numbers]]:
         """A shuffle gives each index its place, in the chains or in one of the tasks."""
-        key, start = keyed.key(self.split.seed, "kinds", self.split.name), 0
+        key = keyed.key(self.split.seed, "kinds", self.split.name)
+        start = 0
         places = keyed.permuted(np.array(indices, np.int64), self.size, key)
         for kind in self.kinds:
             if len(picked := np.flatnonzero((start <= places) & (places < start + kind.size))):

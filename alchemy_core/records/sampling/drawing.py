@@ -23,7 +23,9 @@ class Drawer:
     """Draws for elements of one length. A second element has the same `positions`: the atoms allowed at each."""
 
     def __init__(self, engine: Engine, positions: Sequence[Numbers]) -> None:
-        self._engine, self._rules, self._positions = engine, engine.rules, positions
+        self._engine = engine
+        self._rules = engine.rules
+        self._positions = positions
         self._members = {name: members(engine, name, len(positions)) for name in self._rules.definitions}
         self.draws = engine.draws
 
@@ -32,7 +34,8 @@ class Drawer:
         if not self.draws:
             return Problems(elements, chains)
         digits = _Digits(streams, rounds)
-        functions, examples = {}, {}
+        functions = {}
+        examples = {}
         for name, family in self._members.items():
             is_used = (chains == self._engine.names.numbers[name]).any(axis=1, keepdims=True)
             numbers = digits.take(name, np.where(is_used, family.count, 1), np.ones((1, 1), np.int64))
@@ -104,7 +107,8 @@ class AnyLengthDrawer(Drawer):
     def complete(self, elements: Rows, chains: Rows, streams: Hashes, rounds: Numbers | None = None) -> Problems:
         parts = []
         for picked, even in rows.by_length(elements):
-            drawer, turns = drawer_of_any_atoms(self._engine, even.shape[1]), None if rounds is None else rounds[picked]
+            drawer = drawer_of_any_atoms(self._engine, even.shape[1])
+            turns = None if rounds is None else rounds[picked]
             parts.append((picked, drawer.complete(even, rows.pick(chains, picked), streams[picked], turns)))
         return Problems.gather(len(elements), parts)
 

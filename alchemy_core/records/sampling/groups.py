@@ -45,7 +45,8 @@ def groups_at(sampler: Sampler, codec: Codec, indices: NDArray[Any], places: NDA
 def _narrations(
     sampler: Sampler, codec: Codec, trace: Trace, indices: NDArray[Any], places: NDArray[Any]
 ) -> Iterator[tuple[Picked, Narration]]:
-    engine, edits = codec.engine, codec.rules.edits
+    engine = codec.engine
+    edits = codec.rules.edits
     if edits is None:
         yield rows.ALL, truthful(trace)
         return

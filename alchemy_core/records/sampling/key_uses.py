@@ -46,7 +46,8 @@ def why_unused_in_lab(spec: Spec, keys: Keys) -> str | None:
 
 
 def _of_weight(level: Level) -> str | None:
-    split, component = level.split, level.component
+    split = level.split
+    component = level.component
     if split.files or split.size is None or component is None or not component.weight:
         return None
     of_chains, *of_tasks = record_counts(level.spec, split)
@@ -108,7 +109,8 @@ def _of_chains(level: Level, component: Component, keys: Keys) -> str | None:
 
 
 def _of_drawn(component: Component, keys: Keys) -> str | None:
-    name, pool = keys[1], component.chains
+    name = keys[1]
+    pool = component.chains
     steps = pool.steps if isinstance(pool, ChainPool) else pool
     if not any(name in names for names in steps):
         return f"no chain has {name}; put it in one, or remove this key"
@@ -118,7 +120,8 @@ def _of_drawn(component: Component, keys: Keys) -> str | None:
 
 
 def _is_random(level: Level) -> bool:
-    split, rules = level.split, level.split.rules
+    split = level.split
+    rules = level.split.rules
     return bool(split.size or split.noise or level.keys.get("edits") or rules.arguments or rules.definitions)
 
 

@@ -164,7 +164,8 @@ def _of_unlike(side: _Side, other: _Side) -> Iterator[Fault]:
 
 
 def _of_definitions(side: _Side, other: _Side) -> Iterator[Fault]:
-    ours, theirs = side.engine.rules, other.engine.rules
+    ours = side.engine.rules
+    theirs = other.engine.rules
     for name in _separate_definitions(side, other):
         keys = ("definitions", name, "part")
         is_reordered = ours.alphabet != theirs.alphabet and set(ours.alphabet) == set(theirs.alphabet)
@@ -192,13 +193,17 @@ def _of_unreached(side: _Side, other: _Side) -> Iterator[Fault]:
         if not _may_share_problems(side, other):
             return
         if side.task:
-            missed, mend = f"the task {side.task.task.name}", "task.part"
+            missed = f"the task {side.task.task.name}"
+            mend = "task.part"
         elif keys[0] == "definitions":
-            missed, mend = f"chains without {keys[1]}", "elements.part"
+            missed = f"chains without {keys[1]}"
+            mend = "elements.part"
         elif keys[0] == "task":
-            missed, mend = "chains", "elements.part"
+            missed = "chains"
+            mend = "elements.part"
         else:
-            missed, mend = "a list of chains", "elements.part"
+            missed = "a list of chains"
+            mend = "elements.part"
         yield (
             keys,
             f"does not reach {missed}, so this split could share problems with {other.name}; "
@@ -240,7 +245,8 @@ def _may_share_problems(side: _Side, other: _Side) -> bool:
 def _may_share_elements(side: _Side, ours: Elements, other: _Side, theirs: Elements) -> bool:
     if not may_share(ours, theirs):
         return False
-    our_file, their_file = _file_of(ours), _file_of(theirs)
+    our_file = _file_of(ours)
+    their_file = _file_of(theirs)
     if not (our_file and their_file):
         return True
     known = FileSpace(other.engine, theirs, their_file).keys

@@ -31,7 +31,8 @@ def members(engine: Engine, name: str, length: int) -> Members:
     if size > MAX_TABLE and engine.form_of(name) != "seed":
         raise engine.error(("definitions", name), f"a function may have {MAX_TABLE:,} entries, but this has {size:,}")
     seed = engine.spec.document["seed"]
-    order, key = keyed.key(seed, "family"), keyed.key(seed, "members", name)
+    order = keyed.key(seed, "family")
+    key = keyed.key(seed, "members", name)
     if call.primitive.shuffles:
         family = _permutations(engine, name, size, order, key)
     else:
@@ -56,7 +57,8 @@ def _shuffled(digits: Rows) -> Rows:
     """Fisher and Yates: item i takes the place that digit i names, and what stood there moves to the end."""
     count, size = digits.shape
     shuffled = np.zeros((count, size), np.int64)
-    flat, starts = shuffled.reshape(-1), np.arange(count) * size
+    flat = shuffled.reshape(-1)
+    starts = np.arange(count) * size
     for item in range(1, size):
         places = starts + digits[:, item]
         shuffled[:, item] = flat.take(places)
@@ -78,7 +80,8 @@ def _tables(engine: Engine, name: str, seeds: Numbers, length: int) -> Rows:
     """What each seed makes of each atom, if that is all there is to know of it."""
     singles = seeded(engine, name, seeds, np.arange(len(engine.rules.alphabet))[:, None])
     probes = probe_elements(engine, length)
-    expected, found = singles[:, :, 0].take(probes, axis=1), seeded(engine, name, seeds, probes)
+    expected = singles[:, :, 0].take(probes, axis=1)
+    found = seeded(engine, name, seeds, probes)
     if singles.shape[2] != 1 or not np.array_equal(expected, found):
         message = "does not replace atoms one by one, so no table can show it; use `show: examples`"
         raise engine.error(("definitions", name), message)

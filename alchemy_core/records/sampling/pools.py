@@ -40,7 +40,8 @@ def _goes_by_depth(engine: Engine, pool: ChainPool) -> bool:
 
 
 def _parts(engine: Engine, pool: ChainPool) -> list[Chains]:
-    steps, order = numbered(engine.names, pool.steps), keyed.key(engine.spec.document["seed"], "chains")
+    steps = numbered(engine.names, pool.steps)
+    order = keyed.key(engine.spec.document["seed"], "chains")
     sets: list[Chains] = []
     if _goes_by_depth(engine, pool):
         for depth, count in zip(pool.depths, counts_by_depth(steps, pool.depths), strict=True):
@@ -134,7 +135,8 @@ def _enough(engine: Engine, pool: ChainPool, sets: list[Chains]) -> list[Chains]
 
 def are_separate(first: Engine, ours: Component, second: Engine, theirs: Component) -> bool:
     """Whether two pools are separate parts of one ordering."""
-    left, right = ours.chains, theirs.chains
+    left = ours.chains
+    right = theirs.chains
     if not (isinstance(left, ChainPool) and isinstance(right, ChainPool) and apart(left.part, right.part)):
         return False
     by_depth = _goes_by_depth(first, left), _goes_by_depth(second, right)

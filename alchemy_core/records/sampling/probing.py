@@ -56,7 +56,8 @@ def _probe(sampler: Sampler, codec: Codec, number: int) -> int:
     count = min(stratum.count, max(2, min(_RECORDS, _ATOMS // max(stratum.chains.depths) // stratum.space.length)))
     places = np.array(spread(stratum.count, count), sampler.dtype) + sampler.starts[number]
     groups = list(groups_at(sampler, codec, places, places))
-    first, last = groups[0].trace, groups[-1].trace
+    first = groups[0].trace
+    last = groups[-1].trace
     check_answers(codec.engine, first, [0])
     check_answers(codec.engine, last, [len(last) - 1] * 3)  # a state may come round again after an even number of calls
     if codec.rules.edits:

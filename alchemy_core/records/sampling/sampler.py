@@ -73,9 +73,11 @@ class Stratum:
 
     def _in_order(self, numbers: NDArray[Any]) -> Problems:
         if self.chains.drawable == 1:
-            elements, chains = self.space.nth(numbers), self.chains.nth(numbers * 0)
+            elements = self.space.nth(numbers)
+            chains = self.chains.nth(numbers * 0)
         else:
-            elements, chains = self.space.nth(numbers % self.space.count), self.chains.nth(numbers // self.space.count)
+            elements = self.space.nth(numbers % self.space.count)
+            chains = self.chains.nth(numbers // self.space.count)
         if not self.drawer.draws:
             return Problems(elements, chains)
         return self.drawer.complete(elements, chains, keyed.streams(keyed.key(self.key, "values"), numbers))
@@ -112,7 +114,8 @@ class Sampler:
     """A record's index leads, through a shuffle if the split has a size, to its place in one of the strata."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, split = engine, engine.split
+        self._engine = engine
+        split = engine.split
         self._key = keyed.key(split.seed, "sample", split.name, split.size)
         self.chains = [select_chains(engine, component) for component in split.components]
         self._check_components()
@@ -169,7 +172,8 @@ class Sampler:
         return self.starts.searchsorted(places, "right") - 1
 
     def _strata(self, number: int, size: int | None) -> list[Stratum]:
-        engine, sets = self._engine, self.chains[number]
+        engine = self._engine
+        sets = self.chains[number]
         seed = engine.spec.document["seed"]
         spaces = [space_of(engine, elements, seed) for elements in engine.split.components[number].elements]
         if empty := [space.length for space in spaces if not space.drawable]:
@@ -192,7 +196,8 @@ class Sampler:
 
     def _shares(self, number: int, size: int, spaces: Sequence[AnySpace], drawers: Sequence[Drawer]) -> list[list[int]]:
         """For each set of chains of a component, its records at each length."""
-        engine, sets = self._engine, self.chains[number]
+        engine = self._engine
+        sets = self.chains[number]
         capacities = []
         for chains in sets:
             plain = [chains.drawable * space.drawable for space in spaces]
@@ -215,11 +220,13 @@ class Sampler:
         return [level(share, by_length, -next(turns)) for share, by_length in zip(shares, capacities, strict=True)]
 
     def _check_components(self) -> None:
-        engine, components = self._engine, self._engine.split.components
+        engine = self._engine
+        components = self._engine.split.components
         if len(components) > 1 and engine.split.size is None:
             raise engine.error(("mix",), "a mix needs a size to share out")
         for first, second in combinations(range(len(components)), 2):
-            ours, theirs = components[first], components[second]
+            ours = components[first]
+            theirs = components[second]
             if (
                 ours.rules == theirs.rules
                 and any(may_share(a, b) and not (a.own or b.own) for a, b in product(ours.elements, theirs.elements))

@@ -49,7 +49,8 @@ def _of_definitions(records: ChainRecords) -> Iterator[str]:
 
 def _of_repeats(records: ChainRecords) -> Iterator[str]:
     """Alchemy keeps records distinct by numbering the elements, which it cannot do for a source, or across files."""
-    origins, sampler = records.split.origins, records.sampler
+    origins = records.split.origins
+    sampler = records.sampler
     if any(not isinstance(origin, Path) for origin in origins) or (origins and len(sampler.chains) > 1):
         places = np.array(spread(sampler.count, min(_LOOKED_AT, sampler.most_at_once)), sampler.dtype)
         if repeats := len(places) - len(np.unique(records.engine.keys(sampler.problems(places)))):
@@ -58,7 +59,8 @@ def _of_repeats(records: ChainRecords) -> Iterator[str]:
 
 
 def _of_inherited_edits(dataset: Dataset) -> Iterator[str]:
-    spec, split = dataset.spec, dataset.split
+    spec = dataset.spec
+    split = dataset.split
     if split.name not in (*spec.test_splits, spec.lab.selects_on) or split.name is None:
         return
     names_them = (spec.written["splits"][split.name] or {}).keys() & {"edits", "mix"}

@@ -53,8 +53,10 @@ class Space:
     """
 
     def __init__(self, choices: Sequence[Numbers], part: Part | None, order: int) -> None:
-        self.choices, self.length = choices, len(choices)
-        self._tail, self._heads = self.length, 1
+        self.choices = choices
+        self.length = len(choices)
+        self._tail = self.length
+        self._heads = 1
         while self._tail and self._heads * len(choices[self._tail - 1]) <= MAX_NUMBER:
             self._tail -= 1
             self._heads *= len(choices[self._tail])
@@ -77,7 +79,8 @@ class Space:
             numbers, rest = numbers % self.drawable, numbers // self.drawable
             for position in reversed(range(self._tail)):
                 radix = len(self.choices[position])
-                tail[:, position], rest = rest % radix, rest // radix
+                tail[:, position] = rest % radix
+                rest = rest // radix
         return self._rows(numbers.astype(np.int64, copy=False), tail)
 
     def draw(self, numbers: Numbers, keys: int | Hashes) -> Rows:

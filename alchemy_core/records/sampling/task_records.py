@@ -23,15 +23,19 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _LINE = json.dumps(dict.fromkeys(FIELDS, 0)).replace("0", "%s") + "\n"
-_TRIED_TWICE, _VALUES_TRIED = 16, 8
-_READ_FOR_WORDS, _BYTES_FOR_WORDS = 8192, 2**22
+_TRIED_TWICE = 16
+_VALUES_TRIED = 8
+_READ_FOR_WORDS = 8192
+_BYTES_FOR_WORDS = 2**22
 
 
 class TaskRecords:
     """Making one tries a few of them, so that a task's faults show before any work."""
 
     def __init__(self, engine: TaskEngine, size: int) -> None:
-        self.engine, self.size, self.shows_reasoning = engine, size, engine.settings.shows != "nothing"
+        self.engine = engine
+        self.size = size
+        self.shows_reasoning = engine.settings.shows != "nothing"
         self._try_problems()
         task_effects(engine)
         tried = min(size, len(engine.sample))
@@ -63,7 +67,8 @@ class TaskRecords:
 
     def written(self, numbers: Sequence[int], posed: Iterable[Posed]) -> list[tuple[str, ...]]:
         """The fields of these records, from their problems."""
-        engine, problems = self.engine, (one.problem for one in posed)
+        engine = self.engine
+        problems = (one.problem for one in posed)
         if engine.settings.rules.edits and engine.settings.shows == "steps" and numbers:
             problems = (told for told in edited(engine, numbers, list(posed)))
         return [write_record(engine.task.name, problem, engine.settings.shows) for problem in problems]
@@ -73,7 +78,8 @@ class TaskRecords:
         return self.written(numbers, self.engine.draws(numbers))
 
     def _try_problems(self) -> None:
-        engine, task = self.engine, self.engine.task
+        engine = self.engine
+        task = self.engine.task
         for name, values in engine.settings.values.items():
             for value in (*values[:_VALUES_TRIED], values[-1]) if len(values) > 1 else ():
                 engine.draw(0, {name: value})

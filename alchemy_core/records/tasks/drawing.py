@@ -34,7 +34,9 @@ MOST_SEARCHED = 1_000_000
 """A prompt is looked for among the first so many problems of a split."""
 _TRIES = 200
 """A part is given up after so many times the draws that it usually takes."""
-_SAMPLED, _SAMPLED_WORDS, _RECENT = 256, 50_000, 100_000
+_SAMPLED = 256
+_SAMPLED_WORDS = 50_000
+_RECENT = 100_000
 _MARKS = (THINK, ANSWER, BACK)
 _SEARCHING = threading.RLock()
 
@@ -63,13 +65,17 @@ class Posed(NamedTuple):
 
 class TaskEngine:
     def __init__(self, spec: Spec, split: Split, settings: TaskSettings) -> None:
-        self.spec, self.split, self.settings, self.task = spec, split, settings, settings.task
+        self.spec = spec
+        self.split = split
+        self.settings = settings
+        self.task = settings.task
         self.key = keyed.key(split.seed, "task", self.task.name, settings.stream, split.tasks.index(settings))
         self._fixed = {name: values[0] for name, values in settings.values.items()}
         self._drawn = {name: values for name, values in settings.values.items() if len(values) > 1}
         self._given = (Transformations(settings.rules, settings.elements),) if self.task.takes_transformations else ()
         start, end = settings.part or (0, 1)
-        self._part, self._tries = range(int(start * 2**64), int(end * 2**64)), int(_TRIES / (end - start))
+        self._part = range(int(start * 2**64), int(end * 2**64))
+        self._tries = int(_TRIES / (end - start))
         self._numbers: dict[int, int] = {}
         """By a hash of its text, the number of each problem that was searched."""
         self._descriptions: list[Described] = []
@@ -297,7 +303,8 @@ def _checked(problem: Problem) -> Problem:
         raise ParameterError(f"a problem may have {MAX_DEPTH:,} steps at most")
     if problem.chance is not None and not (isinstance(problem.chance, Real) and 0 <= problem.chance <= 1):
         raise PluginError(f"a Problem's chance is a number from 0 to 1, but it gave {quote(problem.chance)}")
-    answer, text = lines.pop(), problem.text.strip()
+    answer = lines.pop()
+    text = problem.text.strip()
     return Problem(text, steps=lines, answer=answer, tags=problem.tags, accepts=problem.accepts, chance=problem.chance)
 
 

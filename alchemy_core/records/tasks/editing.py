@@ -20,7 +20,8 @@ from alchemy_core.utils.arrays.rng import Rng
 
 def edited(engine: TaskEngine, numbers: Sequence[int], posed: Sequence[Posed]) -> list[Problem]:
     """These problems as their records tell them."""
-    key, problems = keyed.key(engine.key, "edits"), [one.problem for one in posed]
+    key = keyed.key(engine.key, "edits")
+    problems = [one.problem for one in posed]
     streams = keyed.streams(key, np.array(numbers))
     lengths = np.array([len(problem.steps) for problem in problems])
     hits: list[dict[int, Change]] = [{} for _ in problems]
@@ -56,7 +57,8 @@ def task_effects(engine: TaskEngine) -> Effects:
 
 def _change(engine: TaskEngine, step: int, streams: Hashes) -> Change:
     """A step of a task is no element, so the edit is shown one atom for the right step and another for a wrong one."""
-    edits, right = engine.settings.rules.edits, np.zeros((len(streams), 1), np.int64)
+    edits = engine.settings.rules.edits
+    right = np.zeros((len(streams), 1), np.int64)
     assert edits is not None
     hit, record_hit = (keyed.chance(keyed.hashed(streams, np.array([number])), edits.p) for number in (step, 0))
     draft = Draft(step, right, right + 1, hit, record_hit, streams)
@@ -72,8 +74,11 @@ def _change(engine: TaskEngine, step: int, streams: Hashes) -> Change:
 
 def _retold(engine: TaskEngine, posed: Posed, changes: Mapping[int, Change], rng: Random) -> Problem:
     """After a mistake that is carried on, the rules give the further steps."""
-    problem, shown, has_strayed = posed.problem, [], False
-    rules, true_steps = engine.start(problem.text, posed.parameters), iter(problem.steps)
+    problem = posed.problem
+    shown = []
+    has_strayed = False
+    rules = engine.start(problem.text, posed.parameters)
+    true_steps = iter(problem.steps)
     for number in count(1):
         step = usual_step(rules) if has_strayed else next(true_steps, None)
         if step is None or number > MAX_DEPTH:
@@ -83,7 +88,8 @@ def _retold(engine: TaskEngine, posed: Posed, changes: Mapping[int, Change], rng
             if change.shown is not None and (wrong := rules.mistake(right, rng)):
                 text = wrong
                 if change.carried:
-                    step, has_strayed = wrong, True
+                    step = wrong
+                    has_strayed = True
             if change.retracted is not None and (attempt := rules.false_start(right, rng)):
                 text = f"{attempt} {BACK} {text}"
         if not (change and change.hidden):

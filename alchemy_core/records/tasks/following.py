@@ -44,7 +44,8 @@ class _OneTrace(TaskRules):
     """Stands in for the rules of a task that has none."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._taken = problem, 0
+        self._problem = problem
+        self._taken = 0
 
     def allowed(self) -> Iterable[str]:
         return self._problem.steps[self._taken : self._taken + 1]

@@ -27,7 +27,8 @@ class Transformations:
     """
 
     def __init__(self, rules: Rules, elements: Sequence[Elements]) -> None:
-        self.alphabet, self.atoms = rules.alphabet, frozenset(rules.alphabet)
+        self.alphabet = rules.alphabet
+        self.atoms = frozenset(rules.alphabet)
         self.names = {rules.spelling.token(name): name for name in rules.transformations}
         self._second = {
             name: drawn[0].name for name, drawn in rules.arguments.items() if [a.choices for a in drawn] == [None]
@@ -35,7 +36,9 @@ class Transformations:
         drawn = {*rules.arguments, *rules.definitions}
         self.unary = tuple(name for name in rules.transformations if name not in drawn)
         self.binary = tuple(self._second)
-        self._calls, self._elements, self._caller = rules.transformations, elements, Caller(rules.alphabet)
+        self._calls = rules.transformations
+        self._elements = elements
+        self._caller = Caller(rules.alphabet)
         self._numbers = {atom: number for number, atom in enumerate(rules.alphabet)}
         self._by_number = dict(enumerate(rules.alphabet))
         self._recalled = lru_cache(maxsize=2**16)(
@@ -54,7 +57,8 @@ class Transformations:
         return (self._recalled if len(element) + len(second) < _SHORT else self._applied)(name, element, second)
 
     def _applied(self, name: str, element: str, second: str) -> str:
-        atoms, drawn = element.split(), {self._second[name]: second.split()} if second else {}
+        atoms = element.split()
+        drawn = {self._second[name]: second.split()} if second else {}
         for call in self._calls[name]:
             try:
                 atoms = self._directly(call, atoms, drawn) or self._by_engine(call, atoms, drawn)

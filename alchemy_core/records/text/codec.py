@@ -34,7 +34,8 @@ class Codec:
     """
 
     def __init__(self, engine: Engine, rules: Rules | None = None) -> None:
-        self.engine, self.rules = engine, rules or engine.rules
+        self.engine = engine
+        self.rules = rules or engine.rules
         self.spelling = self.rules.spelling
         self.published = Speller(engine, Spelling())
         self.speller = self.published if self.spelling.is_published else Speller(engine, self.spelling)
@@ -148,7 +149,8 @@ class Codec:
         )
 
     def _fields(self, problems: Problems, filling: Filling, reasoning: Field) -> Fields:
-        element, answer = filling.element(problems.elements), filling.element(filling.narration.answer)
+        element = filling.element(problems.elements)
+        answer = filling.element(filling.narration.answer)
         chain = self._chain(self.speller, problems)
         pattern = self.spelling.output if reasoning else self.spelling.direct_output
         fields = {

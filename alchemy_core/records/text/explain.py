@@ -74,7 +74,8 @@ def _stand_in(part: str | Slot) -> str:
 
 
 def _meaning(speller: Speller, name: str, length: int | None) -> str:
-    rules, token = speller.engine.rules, speller.spelling.token(name)
+    rules = speller.engine.rules
+    token = speller.spelling.token(name)
     if name in rules.definitions:
         return defined(speller, name)
     arguments = [argument.name for argument in rules.arguments.get(name, ())]
@@ -100,7 +101,8 @@ def defined(speller: Speller, name: str) -> str:
 
 def described(speller: Speller, call: Call, drawn: list[str], length: int | None, *, in_record: bool = False) -> str:
     """A seed tells a reader nothing, so the permutation that it stands for is spelled out."""
-    primitive, alphabet = call.primitive, speller.engine.rules.alphabet
+    primitive = call.primitive
+    alphabet = speller.engine.rules.alphabet
     if call.parameters.get("seed") is not None and not drawn:
         if primitive.shuffles == "atoms":
             table = Caller(alphabet).apply(call, np.arange(len(alphabet))[None])[0]

@@ -47,7 +47,8 @@ def _damage(tokens: Rows, noise: Noise, streams: keyed.Hashes, unknown: int) -> 
     count, length = tokens.shape
     if not length:
         return tokens
-    draws, flat = keyed.hashed(streams, np.arange(1, length + 1)).ravel(), tokens.ravel()
+    draws = keyed.hashed(streams, np.arange(1, length + 1)).ravel()
+    flat = tokens.ravel()
     hits = np.flatnonzero(keyed.chance(draws, noise.p))
     hits = hits[flat[hits] != PAD]
     modes = draws[hits] % np.uint64(3) if noise.mode == "hybrid" else NOISE_MODES.index(noise.mode)

@@ -11,7 +11,8 @@ from alchemy_core.plugin import Step, Template, definition_line, describe_failur
 from alchemy_core.utils.wording import quote
 
 PER_RECORD = "for real atoms and names, use @template(per_record=True)"
-_RUNS, _SHORT = 4, 16
+_RUNS = 4
+_SHORT = 16
 
 
 class _TreatedAsText(Exception):
@@ -64,7 +65,8 @@ def run_guarded(template: Template, steps: Sequence[Step]) -> str:
     """The same, once the template is known to give one text for these steps."""
     if template.is_pattern:
         return run(template, steps)
-    texts, draws = set(), 0
+    texts = set()
+    draws = 0
     runs = _RUNS if len(steps) <= _SHORT else 2
     for _ in range(runs):
         state = random.getstate()
@@ -78,7 +80,8 @@ def run_guarded(template: Template, steps: Sequence[Step]) -> str:
 
 def _line_that_draws(template: Template, steps: Sequence[Step]) -> str:
     """The last line that its author's code begins while Python's generator is untouched."""
-    state, file = random.getstate(), source_file(template)
+    state = random.getstate()
+    file = source_file(template)
     lines = [0]
 
     def watch(frame: FrameType, event: str, argument: Any) -> Any:

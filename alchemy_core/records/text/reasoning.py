@@ -18,7 +18,8 @@ class Filling:
     """The text of every slot, for records that show equally many steps."""
 
     def __init__(self, speller: Speller, narration: Narration) -> None:
-        self._speller, self.narration = speller, narration
+        self._speller = speller
+        self.narration = narration
         self._pieces: dict[int, Piece] = {}
 
     def field(self, layout: Layout) -> Field:
@@ -86,7 +87,8 @@ class Filling:
 
 def real_steps(speller: Speller, narration: Narration, kinds: set[Kind]) -> Iterator[list[Step]]:
     """For each record, its shown steps with real text. Fields that are costly, and not among `kinds`, stay empty."""
-    count, depth = len(narration), narration.depth
+    count = len(narration)
+    depth = narration.depth
 
     def texts(*field: str | Piece) -> list[str]:
         return render.texts(field, count)

@@ -22,7 +22,8 @@ class Speller:
     """Its `words` number the atoms first, as the engine does, then the transformations, and then all else."""
 
     def __init__(self, engine: Engine, spelling: Spelling) -> None:
-        self.engine, self.spelling = engine, spelling
+        self.engine = engine
+        self.spelling = spelling
         rules = engine.rules
         self.tokens = [spelling.token(name) for name in rules.transformations]
         words = [*rules.alphabet, *self.tokens]
@@ -64,7 +65,8 @@ class Speller:
 
     def steps(self, problems: Problems) -> Rows:
         """(records, depth, words): each transformation and its arguments, with PAD where a step has fewer."""
-        chains, rules = problems.chains, self.engine.rules
+        chains = problems.chains
+        rules = self.engine.rules
         if rows.is_constant(chains) and problems.arguments is None:
             names = rows.shifted(chains[:1], len(rules.alphabet))
             return np.broadcast_to(names[:, :, None], (*chains.shape, 1))

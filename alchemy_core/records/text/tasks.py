@@ -34,7 +34,10 @@ class Asked(NamedTuple):
 
 def write_record(name: str, problem: Problem, shows: Showing) -> tuple[str, ...]:
     """The published fields, in their order."""
-    text, answer, token, reasoning = problem.text, problem.answer, f"[{name}]", write_reasoning(problem, shows)
+    text = problem.text
+    answer = problem.answer
+    token = f"[{name}]"
+    reasoning = write_reasoning(problem, shows)
     if not reasoning:
         return f"{text} {token} {ANSWER}", answer, text, token, ANSWER, "", answer
     return f"{text} {token} {THINK}", f"{reasoning} {ANSWER} {answer}", text, token, THINK, reasoning, answer

@@ -43,7 +43,8 @@ def read_elements(
         if settings.file:
             return (Elements((), settings.part, OwnElements(Path(settings.file), atoms, lengths)),)
         if settings.source:
-            written, keys = named_keys(settings.source), (*keys, "elements", "source")
+            written = named_keys(settings.source)
+            keys = (*keys, "elements", "source")
             if "name" not in written:
                 faults.add(keys, f"needs a name; {suggest('', registry.elements)}")
             elif (source := registry.elements.get(name := written.pop("name"))) is None:
@@ -51,7 +52,8 @@ def read_elements(
             else:
                 values = drawn_values(source.parameters, written, faults, keys, f"source {name}")
                 if source.takes_length:
-                    values["length"], lengths = settings.length, ()
+                    values["length"] = settings.length
+                    lengths = ()
                 return (Elements((), settings.part, OwnElements(source, atoms, lengths, values)),)
             return ()
         longest = max(settings.length, default=0)

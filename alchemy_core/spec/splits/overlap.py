@@ -36,9 +36,11 @@ def overlap_faults(splits: Sequence[Split]) -> Iterator[tuple[Keys, str]]:
     }
     for first, second in combinations(spaces, 2):
         if any(apart(a.part, b.part) and may_share(a, b) for a, b in product(spaces[first], spaces[second])):
-            what, mend = "different but overlapping atoms", "the same atoms, or atoms that share no element"
+            what = "different but overlapping atoms"
+            mend = "the same atoms, or atoms that share no element"
             if any(elements.own for elements in (*spaces[first], *spaces[second])):
-                what, mend = "all elements and of a file or a source", "a file or a source"
+                what = "all elements and of a file or a source"
+                mend = "a file or a source"
             yield (
                 ("splits", str(second), "elements", "part"),
                 f"this split and {first} have separate parts of {what}, so they could share elements; give both {mend}",

@@ -36,7 +36,9 @@ class SplitReader:
     def split(self, name: str | None) -> Split:
         if name is not None and not (name.strip() and name.isprintable() and len(name) <= symbols.MAX_SYMBOL):
             self.faults.add((), f"a split's name is from 1 to {symbols.MAX_SYMBOL} printable characters")
-        rules, noise, files = self._rules(), self._noise(), self._files()
+        rules = self._rules()
+        noise = self._noise()
+        files = self._files()
         if noise and not rules.spelling.is_published:
             self.faults.add(("noise",), "hits the tokens of the published format, so it goes with no other notation")
         parts = self._components(rules, name) if self.level.get("task") or not files else []
@@ -116,7 +118,8 @@ class SplitReader:
         elements = read_elements(level["elements"], rules.alphabet, self.registry, self.faults, at)
         if given.keys() & {"template", "edits"}:
             rules = self._narrated(rules, level, keys)
-        weight, own = Fraction(str(given.get("weight", 1))), keys if given.keys() & {"chain", "chains", "task"} else ()
+        weight = Fraction(str(given.get("weight", 1)))
+        own = keys if given.keys() & {"chain", "chains", "task"} else ()
         if level.get("task"):
             return read_task(
                 level, self.registry, self.faults, own, rules=rules, elements=elements, weight=weight, split=split
@@ -124,7 +127,8 @@ class SplitReader:
         return Component(weight, elements, self._chains(level, own), rules)
 
     def _chains(self, level: Mapping[str, Any], keys: Keys) -> tuple[Chain, ...] | ChainPool:
-        known, given = level["transformations"], level.get("chains")
+        known = level["transformations"]
+        given = level.get("chains")
         if "chain" in level:
             with self.faults.at(*keys, "chain"):
                 steps = level["chain"] if isinstance(level["chain"], list) else []

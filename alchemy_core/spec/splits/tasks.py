@@ -30,7 +30,8 @@ def read_task(
     split: str | None,
 ) -> TaskSettings | None:
     """`level` is a split or a component, after inheritance. `keys` lead to where its `task` is written."""
-    given, keys = level["task"], (*keys, "task")
+    given = level["task"]
+    keys = (*keys, "task")
     if "name" not in given:
         faults.add(keys, f"needs a name; {suggest('', registry.tasks)}")
         return None

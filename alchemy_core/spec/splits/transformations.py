@@ -71,12 +71,14 @@ class TransformationReader:
     @cached_property
     def _second_elements(self) -> dict[str, dict[str, str]]:
         """Beside a task, a list of atoms that a primitive needs and is not given is a second element."""
-        found, has_task = {}, any(part.get("task") for part in (self.level, *(self.level.get("mix") or ())))
+        found = {}
+        has_task = any(part.get("task") for part in (self.level, *(self.level.get("mix") or ())))
         for name, given in self.level["transformations"].items() if has_task else ():
             if given.get("primitive") == PREDEFINED.get(name, {}).get("primitive"):
                 continue  # the built-ins of F1, F2 and F3 take no second element
             if primitive := self.registry.primitives.get(given.get("primitive")):
-                known, missing = primitive.schema["properties"], set(primitive.schema["required"]) - given.keys()
+                known = primitive.schema["properties"]
+                missing = set(primitive.schema["required"]) - given.keys()
                 if lists := [key for key in missing if known[key].get("items") == {"type": ["string"]}]:
                     found[name] = dict.fromkeys(lists, "element")
         return found

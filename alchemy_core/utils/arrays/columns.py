@@ -84,7 +84,8 @@ def take(values: Any, places: Picked | Mask) -> Any:
 
 def merged(count: int, parts: Sequence[tuple[Numbers, pa.Array]]) -> pa.Array:
     """One column of texts from parts, each with its places. Where they overlap, the later one counts."""
-    order, start = np.zeros(count, np.int64), 0
+    order = np.zeros(count, np.int64)
+    start = 0
     for places, texts in parts:
         order[places] = start + np.arange(len(texts))
         start += len(texts)

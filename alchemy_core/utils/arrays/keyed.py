@@ -14,7 +14,9 @@ Hashes: TypeAlias = NDArray[np.uint64]
 _Words: TypeAlias = NDArray[np.uint32]
 
 _U = np.uint64
-_GOLDEN, _FIRST, _SECOND = _U(0x9E3779B97F4A7C15), _U(0xBF58476D1CE4E5B9), _U(0x94D049BB133111EB)
+_GOLDEN = _U(0x9E3779B97F4A7C15)
+_FIRST = _U(0xBF58476D1CE4E5B9)
+_SECOND = _U(0x94D049BB133111EB)
 _SALTS = [number * 0x9E3779B9 % 2**32 for number in range(1, 7)]
 
 
@@ -74,8 +76,10 @@ def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDAr
 def _feistel(numbers: NDArray[np.int64], height: int, bits: int, keys: Hashes) -> NDArray[np.int64]:
     """Move the column by a hash of the row, and the row by a hash of the column, a few times."""
     last = (1 << bits) - 1
-    row, column = (numbers >> bits).astype(np.uint32), (numbers & last).astype(np.uint32)
-    low, high = keys.astype(np.uint32), (keys >> _U(32)).astype(np.uint32)
+    row = (numbers >> bits).astype(np.uint32)
+    column = (numbers & last).astype(np.uint32)
+    low = keys.astype(np.uint32)
+    high = (keys >> _U(32)).astype(np.uint32)
     for salt in _SALTS if bits < 6 else _SALTS[:3]:  # a small grid needs more rounds to shuffle evenly
         column += _mixed(row, low, high + salt) >> 32 - bits
         column &= last

@@ -37,7 +37,8 @@ class KeySet:
 
     def sorted(self) -> Hashes:
         if len(self._parts) > 1:
-            self._parts, self._unmerged = [distinct(np.concatenate(self._parts))], 0
+            self._parts = [distinct(np.concatenate(self._parts))]
+            self._unmerged = 0
         return self._parts[0]
 
 
@@ -49,7 +50,8 @@ class KeyCounts:
     """How often each hash has come."""
 
     def __init__(self) -> None:
-        self._keys, self._counts = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
+        self._keys = [np.empty(0, np.uint64)]
+        self._counts = [np.empty(0, np.int64)]
         self._unmerged = 0
 
     def add(self, keys: Hashes, counts: Numbers | None = None) -> None:
@@ -64,5 +66,7 @@ class KeyCounts:
         if self._unmerged:
             keys, which = np.unique(np.concatenate(self._keys), return_inverse=True)
             counts = np.bincount(which, np.concatenate(self._counts)).astype(np.int64)
-            self._keys, self._counts, self._unmerged = [keys], [counts], 0
+            self._keys = [keys]
+            self._counts = [counts]
+            self._unmerged = 0
         return self._keys[0], self._counts[0]

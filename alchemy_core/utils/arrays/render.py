@@ -14,7 +14,8 @@ from alchemy_core.utils.arrays.rows import Rows, as_items
 from alchemy_core.utils.arrays.text import Bytes, Text
 from alchemy_core.utils.arrays.vocabulary import Vocabulary, encode
 
-_FEW_RECORDS, _MANY_PARTS = 8, 32
+_FEW_RECORDS = 8
+_MANY_PARTS = 32
 _RUN = 16  # pieces enough to be worth a copy of their own, and few enough for the cache
 
 
@@ -90,7 +91,8 @@ class _Run(NamedTuple):
 
 def _in_runs(parts: Iterable[bytes | str | Piece], escaped: bool) -> Iterator[bytes | _Run]:
     """Constant text and runs, in order. Where few pieces are alike, each is a run of its own."""
-    pairs, before = [], b""
+    pairs = []
+    before = b""
     for part in parts:
         if not isinstance(part, Piece):
             before += part if isinstance(part, bytes) else encode(part, escaped=escaped)
@@ -108,11 +110,13 @@ def _in_runs(parts: Iterable[bytes | str | Piece], escaped: bool) -> Iterator[by
 
 def _spell_run(run: _Run, escaped: bool) -> Text:
     """All its pieces are spelled in one pass, and copied in another."""
-    first, length = run.pieces[0], len(run.pieces)
+    first = run.pieces[0]
+    length = len(run.pieces)
     if length == 1 and not run.before:
         return _spell(first, escaped)
     text = _spell(replace(first, rows=np.concatenate([piece.rows for piece in run.pieces])), escaped)
-    count, width = len(first.rows), text.matrix.shape[1]
+    count = len(first.rows)
+    width = text.matrix.shape[1]
     matrix = _repeated((run.before + bytes(width)) * length, count)
     if width:
         slots = matrix.reshape(count, length, -1)[:, :, len(run.before) :]

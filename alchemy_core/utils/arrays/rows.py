@@ -70,7 +70,8 @@ def gather(count: int, parts: Sequence[tuple[Picked, NDArray[Any]]], pad: int = 
         return parts[0][1]
     if not parts:
         return np.empty((count, 0), np.int64)
-    shapes, dtype = {part.shape[1:] for _, part in parts}, parts[0][1].dtype
+    shapes = {part.shape[1:] for _, part in parts}
+    dtype = parts[0][1].dtype
     shape = tuple(map(max, zip(*shapes, strict=True)))
     if len(shapes) == 1 and len(shape) == 1 and shape[0] and sum(len(part) for _, part in parts) == count:
         rows = np.empty((count, *shape), dtype)
@@ -141,7 +142,8 @@ def groups(values: NDArray[Any]) -> Iterator[tuple[int, Picked]]:
     """Each distinct integer, with the places that hold it."""
     if not len(values):
         return
-    low, high = int(values.min()), int(values.max())
+    low = int(values.min())
+    high = int(values.max())
     if low == high:
         yield low, ALL
     elif high - low < 16:

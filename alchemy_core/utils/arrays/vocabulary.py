@@ -28,7 +28,8 @@ class Vocabulary:
     """
 
     def __init__(self, tokens: Iterable[str], lead: str = " ", leads: Sequence[str] | None = None) -> None:
-        self.tokens, self.lead = tuple(tokens), lead
+        self.tokens = tuple(tokens)
+        self.lead = lead
         leads = [lead] * len(self.tokens) if leads is None else leads
         self.spellings = np.array([*map(str.__add__, leads, self.tokens), ""], object)
         self._encoded: dict[bool, tuple[list[bytes], Numbers]] = {}
@@ -69,7 +70,8 @@ class Vocabulary:
             encoded = [encode(spelling, escaped=escaped) for spelling in self.spellings]
             self._encoded[escaped] = encoded, np.array([len(spelling) for spelling in encoded])
         sizes = self._encoded[escaped][1]
-        low, high = int(rows.min()), int(rows.max())
+        low = int(rows.min())
+        high = int(rows.max())
         used = sizes[max(low, 0) : max(high, 0) + 1]
         if used.min() < used.max() and low != PAD:  # the tokens that differ in size may be absent
             used = sizes.take(rows)

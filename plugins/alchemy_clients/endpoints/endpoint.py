@@ -93,7 +93,10 @@ class Endpoint:
     def __init__(
         self, server: Server, settings: RequestSettings, journal: Journal, models: AnsweringModels, concurrency: int
     ) -> None:
-        self._server, self._settings, self._journal, self._concurrency = server, settings, journal, concurrency
+        self._server = server
+        self._settings = settings
+        self._journal = journal
+        self._concurrency = concurrency
         self.block = max(4096, 64 * concurrency)
         self.usage = Usage()
         self.first_error: str | None = None
@@ -126,7 +129,8 @@ class Endpoint:
         return [replies[place] for place in range(len(replies))]
 
     def _requests(self, questions: Questions, samples: int) -> Iterator[_Request]:
-        url, journal = self._server.url, self._journal
+        url = self._server.url
+        journal = self._journal
         for row, index in enumerate(questions.indices.tolist()):
             begun = questions.begun[row] if questions.begun else ""
             for sample in range(samples):
@@ -143,7 +147,8 @@ class Endpoint:
             return
         with ExitStack() as stack:
             # Unlike those of concurrent.futures, these threads do not hold up an interrupt until their replies come.
-            pool, stopped = stack.enter_context(ThreadPool(min(self._concurrency, len(requests)))), Event()
+            pool = stack.enter_context(ThreadPool(min(self._concurrency, len(requests))))
+            stopped = Event()
             stack.callback(stopped.set)
             for request, attempts in pool.imap_unordered(lambda r: (r, self._server.send(r.body, stopped)), requests):
                 reply = self._count(attempts).reply
@@ -159,7 +164,8 @@ class Endpoint:
 
     def _count(self, attempts: list[Response]) -> Response:
         """Returns the attempt that counts, unless it ends the run."""
-        response, usage = attempts[-1], self.usage
+        response = attempts[-1]
+        usage = self.usage
         if response.delivery is Delivery.FATAL:
             raise self._server.error(response)
         usage.requests += len(attempts)
@@ -186,7 +192,8 @@ class Endpoint:
 
     def _check_continuing(self) -> bool:
         """Refuse a server that starts a new message instead of going on with a begun one. Does it repeat the start?"""
-        asked, begun = [{"role": "user", "content": "Count to ten."}], "Seven"
+        asked = [{"role": "user", "content": "Count to ten."}]
+        begun = "Seven"
 
         def tokens(prompt: Prompt, start: str = "") -> tuple[int, str]:
             body = self._settings.body(prompt, "", start, 0, 0) | {"max_tokens": 2}
@@ -196,7 +203,8 @@ class Endpoint:
                 raise AlchemyError(f"{url} does not continue a begun chat message ({reply.error}); drop --chat")
             return reply.prompt_tokens or 0, reply.predict or ""
 
-        (fresh, _), (continued, text) = tokens(asked), tokens(asked, begun)
+        (fresh, _) = tokens(asked)
+        (continued, text) = tokens(asked, begun)
         # Ending one message and opening another takes at least three tokens. But a template may add as many before a
         # begun message, as Qwen3's does; then see that this is less than half of what two more messages take.
         turns = [*asked, {"role": "assistant", "content": begun}, {"role": "user", "content": begun}]

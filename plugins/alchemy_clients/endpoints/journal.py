@@ -21,12 +21,14 @@ class Journal:
     """A file that only grows, with a line for each reply or failure under the hash of its request."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
-        self.path, self._file = path, file
+        self.path = path
+        self._file = file
         self._offsets: dict[str, int] = {}
         self.is_of_first_version = False
         """Whether it was begun before lines had a version. Its requests had other keys, fields and wording."""
         file.seek(0)
-        offset, line = 0, b"\n"
+        offset = 0
+        line = b"\n"
         for line in file:
             with suppress(ValueError, LookupError, TypeError):  # a kill may have cut the line short
                 key, _, version = _parse(line)

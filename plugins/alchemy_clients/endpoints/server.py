@@ -29,7 +29,8 @@ class Server:
 
     def __init__(self, url: str, *, chat: bool, timeout: float, key_variable: str | None = None) -> None:
         address, self.query = _split_url(url)
-        self.is_chat, self._route = chat, "/chat/completions" if chat else "/completions"
+        self.is_chat = chat
+        self._route = "/chat/completions" if chat else "/completions"
         self._credentials = credentials_for(address, key_variable, os.environ)
         # OpenAI's key stays out of files and messages even where it is not sent, since a --param may hold it.
         keys = (self._credentials.key, os.environ.get(OPENAI_KEY, "").strip())
@@ -68,7 +69,8 @@ class Server:
 
     def send(self, body: Mapping[str, Any], stopped: Event) -> list[Response]:
         """All attempts at one request. The last one counts."""
-        began, attempts = time.monotonic(), [self._attempt(body)]
+        began = time.monotonic()
+        attempts = [self._attempt(body)]
         while pause := pause_after(attempts, time.monotonic() - max(began, self._answered_at)):
             if stopped.wait(pause):
                 break

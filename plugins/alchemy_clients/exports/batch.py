@@ -13,7 +13,8 @@ from alchemy_core.spec import Spec
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import byte_size
 
-MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+MOST_REQUESTS = 50_000
+MOST_BYTES = 200_000_000
 _FIELDS = {"max_new_tokens": "max_tokens", "samples": "n"}
 """The keys of `decoding` that a request has under another name."""
 

@@ -44,7 +44,8 @@ def spec_task(
             f"{spec} has {figure(size)} records, and Inspect holds all in memory; "
             f"take up to {MOST_SAMPLES:,}, as with -T overrides='{{size: 500}}'"
         )
-    rules, decoding = {"spec": dict(source.spec.document), "split": source.split.name}, source.spec.lab.decoding
+    rules = {"spec": dict(source.spec.document), "split": source.split.name}
+    decoding = source.spec.lab.decoding
     return Task(
         dataset=MemoryDataset(list(_samples(source, explain)), name=source.spec.name),
         solver=ask(decoding.top_k),
@@ -61,7 +62,8 @@ def spec_task(
 
 
 def _samples(source: Source, explain: bool) -> Iterator[Sample]:
-    prompting, number = Prompting(source, chat=True, explain=explain), 0
+    prompting = Prompting(source, chat=True, explain=explain)
+    number = 0
     for table in source.tables(TEXT_ROWS):
         prompting.warn_if_unanswerable(table)
         for record, prompt in zip(table.to_pylist(), prompting.prompts(table), strict=True):

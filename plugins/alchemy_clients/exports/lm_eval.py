@@ -77,7 +77,8 @@ class HarnessTask:
 
 def export_task(source: Source, folder: Path, name: str, explain: bool, plugins: Sequence[Path] = ()) -> HarnessTask:
     """Write both tasks and a copy of their records. `plugins` are the files that their rules may need."""
-    rulebook, prompting = source.rulebook, Prompting(source, explain=explain)
+    rulebook = source.rulebook
+    prompting = Prompting(source, explain=explain)
     name = re.sub(r"\W+", "_", name, flags=re.ASCII)
     has_one_answer = not any(engine.sample[0].accepts for engine in rulebook.tasks.engines)
     task = HarnessTask(name, f"{name}_chat", Longest(), has_one_answer)
@@ -94,7 +95,8 @@ def export_task(source: Source, folder: Path, name: str, explain: bool, plugins:
             task.longest.include(table["output"])
             task.has_exact_match &= _end_with_answers(table)
             if rulebook.edits:  # which may make a record's own answer wrong
-                prompts, labels = columns.whole(table["input"]), columns.whole(table["output"])
+                prompts = columns.whole(table["input"])
+                labels = columns.whole(table["output"])
                 task.has_exact_match &= bool(judge(rulebook, prompts, labels, labels).right.all())
             yield table.append_column("prompt", pa.array(prompting.prompts(table)))
 

@@ -72,7 +72,8 @@ def _load_plugged(folder: Path, config: Mapping[str, Any], registry: Registry, g
     if architecture is None:
         raise AlchemyError(f"{folder} has a plugin's architecture, {quote(recipe.name)}; give it with --plugin FILE.py")
     model = PluggedModel(architecture, recipe, _load_tokenizer(folder), 0, gpu)
-    wanted, found = model.arrays(), load_file(folder / WEIGHTS)
+    wanted = model.arrays()
+    found = load_file(folder / WEIGHTS)
     misshapen = [key for key in wanted.keys() & found.keys() if wanted[key].shape != found[key].shape]
     _check_weights(folder, wanted, wanted.keys() - found.keys(), misshapen, found.keys() - wanted.keys())
     model.set_weights(found)

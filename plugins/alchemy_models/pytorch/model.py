@@ -41,7 +41,9 @@ class TorchModel(Model):
     """What is the same for a model of `transformers` and for a plugin's."""
 
     def __init__(self, module: Any, tokenizer: Tokenizer, width: int, gpu: int) -> None:
-        self.tokenizer, self.width, self.gpu = tokenizer, width, gpu
+        self.tokenizer = tokenizer
+        self.width = width
+        self.gpu = gpu
         self.device = torch.device("cpu")
         if is_launched():
             self.device = processes().accelerator.device
@@ -60,7 +62,8 @@ class TorchModel(Model):
 
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
         """These rows with `count` more tokens, or with fewer once all have stopped. This way needs no cache."""
-        length, stopping = tokens.shape[1], torch.tensor(stops, device=self.device)
+        length = tokens.shape[1]
+        stopping = torch.tensor(stops, device=self.device)
         for position in range(length, length + count):
             tokens = torch.column_stack([tokens, pick(self.logits(self.module, tokens)[:, -1], position)])
             if torch.isin(tokens[:, length:], stopping).any(dim=1).all():
@@ -170,7 +173,9 @@ class _TorchTrainer(Trainer):
     model: TorchModel
 
     def __init__(self, model: TorchModel, settings: Optimizer, seed: int) -> None:
-        self.model, self._settings, self._seed = model, settings, seed
+        self.model = model
+        self._settings = settings
+        self._seed = seed
         for name, weight in model.module.named_parameters():
             if name.endswith(".wpe.weight") and not weight.any():
                 weight.requires_grad_(False)
@@ -190,11 +195,14 @@ class _TorchTrainer(Trainer):
         self._module = self._team.accelerator.prepare(model.module) if self._team.accelerator else model.module
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
-        model, team = self.model, self._team
+        model = self.model
+        team = self._team
         if team.rank < len(tokens):
-            tokens, weights = tokens[team.rank :: team.count], weights[team.rank :: team.count]
+            tokens = tokens[team.rank :: team.count]
+            weights = weights[team.rank :: team.count]
         else:  # more processes than rows: take part, and add nothing
-            tokens, weights = tokens[:1], np.zeros_like(weights[:1])
+            tokens = tokens[:1]
+            weights = np.zeros_like(weights[:1])
         dropout = torch.cuda.default_generators[model.device.index] if model.device.type == "cuda" else None
         (dropout or torch.default_generator).manual_seed(keyed.key(self._seed, "dropout", self.steps, team.rank))
         if not model.module.training:

@@ -40,7 +40,8 @@ class Recipe:
 
 def recipe_of(settings: ModelSettings, vocabulary: int, registry: Registry) -> Recipe:
     architecture = registry.architectures[settings.architecture]
-    name, parameters = architecture.name, inspect.signature(architecture.function).parameters
+    name = architecture.name
+    parameters = inspect.signature(architecture.function).parameters
     named = {
         key: value
         for key, value in parameters.items()
@@ -72,8 +73,11 @@ def recipe_of(settings: ModelSettings, vocabulary: int, registry: Registry) -> R
 
 class PluggedModel(TorchModel):
     def __init__(self, architecture: Architecture, recipe: Recipe, tokenizer: Tokenizer, seed: int, gpu: int) -> None:
-        self._plugin, self._recipe = architecture, recipe
-        self.architecture, self.context, self.ends = recipe.name, recipe.context, frozenset([tokenizer.end])
+        self._plugin = architecture
+        self._recipe = recipe
+        self.architecture = recipe.name
+        self.context = recipe.context
+        self.ends = frozenset([tokenizer.end])
         torch.manual_seed(seed)
         with self._blaming_the_plugin():
             module = architecture(**recipe.arguments)

@@ -35,7 +35,8 @@ def without_hub_code() -> Iterator[None]:
     def refuse(name: str, **_: Any) -> None:
         raise FileNotFoundError(f"it asks for the kernel {name}, and code from the Hub is never run")
 
-    fetch, vars(hub_kernels)["get_kernel_hub"] = vars(hub_kernels).get("get_kernel_hub"), refuse
+    fetch = vars(hub_kernels).get("get_kernel_hub")
+    vars(hub_kernels)["get_kernel_hub"] = refuse
     try:
         yield
     finally:
@@ -95,7 +96,8 @@ class StockModel(TorchModel):
             return torch.full_like(logits, -torch.inf).scatter(1, pick(logits, ids.shape[1])[:, None], 0.0)
 
         # A model's own penalties and sampling defaults would change the results unseen.
-        defaults, self.module.generation_config = self.module.generation_config, transformers.GenerationConfig()
+        defaults = self.module.generation_config
+        self.module.generation_config = transformers.GenerationConfig()
         try:
             extended: torch.Tensor = self.module.generate(
                 input_ids=tokens,
@@ -125,7 +127,8 @@ class StockModel(TorchModel):
 class StockTokenizer(Tokenizer):
     def __init__(self, stock: Any) -> None:
         self._stock = stock
-        self.size, self.end = len(stock), stock.eos_token_id
+        self.size = len(stock)
+        self.end = stock.eos_token_id
 
     @cached_property
     def line_breaks(self) -> list[int]:  # type: ignore[override]

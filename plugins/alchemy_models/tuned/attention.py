@@ -11,12 +11,15 @@ from alchemy_models.tuned.products import ROWS, product, row_product
 @kernel
 def rotate(qkv: Table, turns: Matrix, pace: int, sign: float) -> None:
     """Turn the queries and keys of row t by `turns[t * pace]`, if there are turns; or back, if `sign` is -1."""
-    size, half = turns.shape[1], turns.shape[1] // 2
+    size = turns.shape[1]
+    half = turns.shape[1] // 2
     for t in range(len(qkv) if len(turns) else 0):
         for f in range(half):
-            cosine, sine = every(turns[t * pace, f]), every(sign * turns[t * pace, half + f])
+            cosine = every(turns[t * pace, f])
+            sine = every(sign * turns[t * pace, half + f])
             for place in range(f, 2 * qkv.shape[1] // 3, size):
-                first, second = qkv[t, place], qkv[t, place + half]
+                first = qkv[t, place]
+                second = qkv[t, place + half]
                 qkv[t, place], qkv[t, place + half] = first * cosine - second * sine, second * cosine + first * sine
 
 
@@ -27,12 +30,16 @@ def attend(out: Table, softmax: Table, shares: Table, qkv: Table) -> None:
     A few queries at a time take their `shares` (ROWS, T) of the values, so that no T by T matrix is ever held.
     `softmax` (Q, 2 heads) keeps each query's highest score and its normaliser, from which the shares follow again.
     """
-    (count, width), heads = out.shape, softmax.shape[1] // 2
-    size, earlier = width // heads, len(qkv) - count
+    (count, width) = out.shape
+    heads = softmax.shape[1] // 2
+    size = width // heads
+    earlier = len(qkv) - count
     scale = every(LOG2_E / math.sqrt(size))
     for head in range(heads):
         own = slice(head * size, (head + 1) * size)
-        queries, keys, values = qkv[earlier:, own], qkv[:, width:][:, own], qkv[:, 2 * width :][:, own]
+        queries = qkv[earlier:, own]
+        keys = qkv[:, width:][:, own]
+        values = qkv[:, 2 * width :][:, own]
         mixed = out[:, own]
         for first in range(0, count, ROWS):
             last = min(first + ROWS, count)
@@ -40,8 +47,10 @@ def attend(out: Table, softmax: Table, shares: Table, qkv: Table) -> None:
             block = shares[: last - first, :seen]
             product(block, queries[first:last], keys.T, ())
             for t in range(first, last):
-                row, visible = block[t - first], earlier + t + 1
-                highest, whole = row[0], every(0)
+                row = block[t - first]
+                visible = earlier + t + 1
+                highest = row[0]
+                whole = every(0)
                 for s in range(visible):
                     highest = maximum(highest, row[s])
                 for s in range(visible):
@@ -61,23 +70,36 @@ def attend_backward(
     d_qkv: Table, shares: Table, d_scores: Table, d_out: Table, out: Table, softmax: Table, qkv: Table
 ) -> None:
     """`d_qkv` must come as zeros. `shares` and `d_scores` (ROWS, T) are room to work in."""
-    (count, width), heads = out.shape, softmax.shape[1] // 2
-    size, earlier = width // heads, len(qkv) - count
+    (count, width) = out.shape
+    heads = softmax.shape[1] // 2
+    size = width // heads
+    earlier = len(qkv) - count
     scale = every(1 / math.sqrt(size))
     for head in range(heads):
         own = slice(head * size, (head + 1) * size)
-        queries, keys, values = qkv[earlier:, own], qkv[:, width:][:, own], qkv[:, 2 * width :][:, own]
-        d_queries, d_keys, d_values = d_qkv[earlier:, own], d_qkv[:, width:][:, own], d_qkv[:, 2 * width :][:, own]
-        mixed, d_mixed = out[:, own], d_out[:, own]
+        queries = qkv[earlier:, own]
+        keys = qkv[:, width:][:, own]
+        values = qkv[:, 2 * width :][:, own]
+        d_queries = d_qkv[earlier:, own]
+        d_keys = d_qkv[:, width:][:, own]
+        d_values = d_qkv[:, 2 * width :][:, own]
+        mixed = out[:, own]
+        d_mixed = d_out[:, own]
         for first in range(0, count, ROWS):
             last = min(first + ROWS, count)
-            now, seen = slice(first, last), earlier + last
-            block, d_block = shares[: last - first, :seen], d_scores[: last - first, :seen]
+            now = slice(first, last)
+            seen = earlier + last
+            block = shares[: last - first, :seen]
+            d_block = d_scores[: last - first, :seen]
             product(block, queries[now], keys.T, ())
             product(d_block, d_mixed[now], values.T, ())
             for t in range(first, last):
-                row, d_row, visible = block[t - first], d_block[t - first], earlier + t + 1
-                highest, normaliser, d_mean = softmax[t, 2 * head], softmax[t, 2 * head + 1], every(0)
+                row = block[t - first]
+                d_row = d_block[t - first]
+                visible = earlier + t + 1
+                highest = softmax[t, 2 * head]
+                normaliser = softmax[t, 2 * head + 1]
+                d_mean = every(0)
                 for f in range(size):
                     d_mean += d_mixed[t, f] * mixed[t, f]
                 for s in range(visible):
@@ -97,11 +119,14 @@ def attend_newest(out: Table, scores: Table, cache: Tables) -> None:
     Reading the cache is what takes the time, so it is read in order. `scores` (heads, T) is room to work in.
     """
     groups, width = out.shape
-    time, heads = cache.shape[1], len(scores)
+    time = cache.shape[1]
+    heads = len(scores)
     size = width // heads
     scale = every(LOG2_E / math.sqrt(size))
     for group in range(groups):
-        query, keys, values = cache[group, time - 1], cache[group, :, width:], cache[group, :, 2 * width :]
+        query = cache[group, time - 1]
+        keys = cache[group, :, width:]
+        values = cache[group, :, 2 * width :]
         for s in range(time):
             for head in range(heads):
                 score = every(0)
@@ -109,7 +134,8 @@ def attend_newest(out: Table, scores: Table, cache: Tables) -> None:
                     score += query[head * size + f] * keys[s, head * size + f]
                 scores[head, s] = score
         for head in range(heads):
-            highest, whole = scores[head, 0], every(0)
+            highest = scores[head, 0]
+            whole = every(0)
             for s in range(time):
                 highest = maximum(highest, scores[head, s])
             for s in range(time):

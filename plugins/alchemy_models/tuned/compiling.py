@@ -54,7 +54,8 @@ class kernel(Generic[P, R]):
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._function, self._symbol = function, f"alchemy_{function.__name__}"
+        self._function = function
+        self._symbol = f"alchemy_{function.__name__}"
         written = inspect.signature(function)
         parameters = (_type_of(parameter.annotation) for parameter in written.parameters.values())
         self._signature = _type_of(written.return_annotation)(*parameters)

@@ -65,9 +65,11 @@ def norm(out: Table, moments: Table, x: Table, layer: Norm) -> None:
 @kernel
 def norm_backward(d_x: Table, d_layer: Norm, d_out: Table, moments: Table, x: Table, layer: Norm) -> None:
     """Adds to `d_x`, which already holds what came back along the residual stream."""
-    (time, width), gain = x.shape, layer.gain
+    (time, width) = x.shape
+    gain = layer.gain
     for t in range(time):
-        mean, scale = moments[t, 0], moments[t, 1]
+        mean = moments[t, 0]
+        scale = moments[t, 1]
         shift = tilt = every(0)
         for f in range(width):
             d_standard = d_out[t, f] * gain[f]
@@ -123,7 +125,8 @@ def gelu(x: Table, slope: Table) -> None:
             value = x[t, f]
             slope[t, f] = exp2(value * (-LOG2_E * _GELU_LINEAR - LOG2_E * _GELU_CUBIC * (value * value)))
         for f in range(x.shape[1]):
-            value, gate = x[t, f], 1 / (1 + slope[t, f])
+            value = x[t, f]
+            gate = 1 / (1 + slope[t, f])
             x[t, f] = gated = value * gate
             slope[t, f] = gate + (gated - gated * gate) * (_GELU_LINEAR + 3 * _GELU_CUBIC * (value * value))
 
@@ -142,7 +145,9 @@ def cross_entropy(log_probs: Series, logits: Table, targets: Series, weights: Se
     time, vocabulary = logits.shape
     scale = every(LOG2_E / temperature)
     for t in range(time):
-        highest, whole, right = logits[t, 0], every(0), every(0)
+        highest = logits[t, 0]
+        whole = every(0)
+        right = every(0)
         for token in range(vocabulary):
             highest = maximum(highest, logits[t, token])
         for token in range(vocabulary):
@@ -151,6 +156,7 @@ def cross_entropy(log_probs: Series, logits: Table, targets: Series, weights: Se
             logits[t, token] = odds = exp2(power)
             whole += odds
         log_probs[t] = (right - log2(whole)) / LOG2_E
-        normaliser, weight = 1 / whole, weights[t] / temperature
+        normaliser = 1 / whole
+        weight = weights[t] / temperature
         for token in range(vocabulary):
             logits[t, token] = (logits[t, token] * normaliser - equals(targets[t], token)) * weight

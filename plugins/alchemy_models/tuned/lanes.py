@@ -31,7 +31,8 @@ def _registers() -> tuple[int, int]:
 
 LANES, REGISTERS = _registers()
 FLOAT = ir.FloatType()
-VECTOR, _INTEGERS = ir.VectorType(FLOAT, LANES), ir.VectorType(ir.IntType(32), LANES)
+VECTOR = ir.VectorType(FLOAT, LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _ELEMENT = np.dtype(f"V{4 * LANES}")
 _CACHE_LINE = 64
 
@@ -66,7 +67,8 @@ def _opened(_: Any, array: Any) -> Any:
     result = types.Array(types.float32, array.ndim + 1, "A")
 
     def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        old, new = context.make_array(array)(context, builder, values[0]), context.make_array(result)(context, builder)
+        old = context.make_array(array)(context, builder, values[0])
+        new = context.make_array(result)(context, builder)
         count, size = (context.get_constant(types.intp, number) for number in (LANES, 4))
         shape, strides = (cgutils.unpack_tuple(builder, part) for part in (old.shape, old.strides))
         data = builder.bitcast(old.data, FLOAT.as_pointer())

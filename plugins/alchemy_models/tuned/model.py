@@ -44,8 +44,11 @@ class TunedModel(Model):
     compute = Compute("tuned")
 
     def __init__(self, config: Mapping[str, Any], tokenizer: Tokenizer, weights: Weights) -> None:
-        self.config, self.tokenizer, self.sizes = config, tokenizer, gpt2.Sizes.of(config)
-        self.context, self.ends = self.sizes.context, frozenset([tokenizer.end])
+        self.config = config
+        self.tokenizer = tokenizer
+        self.sizes = gpt2.Sizes.of(config)
+        self.context = self.sizes.context
+        self.ends = frozenset([tokenizer.end])
         self.architecture = config["model_type"]
         self.values = FlatWeights(self.sizes)
         self.set_weights(weights)
@@ -79,7 +82,8 @@ class TunedModel(Model):
 
     def stream_at(self, tokens: Rows, lengths: Numbers) -> Floats:
         self._passes.check(tokens)
-        room, order = Room.of(self.sizes, lengths.max(), lengths.max()), longest_first(lengths)
+        room = Room.of(self.sizes, lengths.max(), lengths.max())
+        order = longest_first(lengths)
         found = np.empty((len(tokens), self.sizes.layers + 1, self.sizes.width), np.float32)
         for group in np.split(order, range(LANES, len(order), LANES)):
             given = room.tokens[: lengths[group[0]]]
@@ -97,14 +101,19 @@ class TunedModel(Model):
         group_bytes = self.sizes.layers * longest * 3 * self.sizes.width * LANES * 4
         groups = TALL_ROWS * min(max(1, _CACHE_BYTES // (TALL_ROWS * group_bytes)), 8)
         groups = min(groups, len(prefixes) // LANES + 1)
-        room, order = Room.of(self.sizes, groups, longest), longest_first(ends)
-        caches, by_lane = table(self.sizes.layers, groups, longest | 1, 3 * self.sizes.width), floats(room.logits)
+        room = Room.of(self.sizes, groups, longest)
+        order = longest_first(ends)
+        caches = table(self.sizes.layers, groups, longest | 1, 3 * self.sizes.width)
+        by_lane = floats(room.logits)
         is_stop = np.isin(np.arange(self.sizes.vocabulary), stops)
         new = np.full((len(prefixes), limits.max(initial=0)), PAD)
         for start in range(0, len(order), groups * LANES):
             batch = order[start : start + groups * LANES]
-            given, starts, last = prefixes[batch], lengths[batch], ends[batch] - 1
-            current, going = np.zeros((groups, LANES), np.int64), np.ones(len(batch), bool)
+            given = prefixes[batch]
+            starts = lengths[batch]
+            last = ends[batch] - 1
+            current = np.zeros((groups, LANES), np.int64)
+            going = np.ones(len(batch), bool)
             tokens = current.reshape(-1)[: len(batch)]
             tokens[:] = given[:, 0]
             for position in range(1, longest):
@@ -128,7 +137,8 @@ class TunedModel(Model):
 @functools.cache
 def compile_kernels() -> None:
     """Those of training and decoding, by using them."""
-    tokenizer, tokens = symbol_tokenizer([]), np.zeros((1, 2), np.int64)
+    tokenizer = symbol_tokenizer([])
+    tokens = np.zeros((1, 2), np.int64)
     config = gpt2.config_of(ModelSettings.of({"layers": 1}), tokenizer)
     model = TunedModel(config, tokenizer, gpt2.first_weights(config, 0))
     model.trainer(Optimizer()).step(np.tile(tokens, (2 * LANES, 1)), np.ones(2), 0.0)

@@ -57,7 +57,8 @@ class Room(NamedTuple):
         turned = zeros(-(-width // LANES), kernels.STRETCH, LANES)
         turns = neox.turns(positions if sizes.rotary else 0, width // sizes.heads)
         logits = table(rows, sizes.vocabulary)
-        tokens, (targets, token_weights, log_probs) = np.zeros((rows, LANES), np.int64), zeros(3, rows)
+        tokens = np.zeros((rows, LANES), np.int64)
+        (targets, token_weights, log_probs) = zeros(3, rows)
         return cls(kept, d, logits, tokens, targets, token_weights, log_probs, shares, d_scores, turned, turns)
 
 
@@ -82,10 +83,12 @@ def forward(room: Room, tokens: TokenRows, first: int, weights: Network) -> None
 
     Before `first`, the last block gives only its keys and values.
     """
-    time, layers = len(tokens), len(room.kept.x) - 1
+    time = len(tokens)
+    layers = len(room.kept.x) - 1
     kernels.embed(opened(room.kept.x[0]), tokens, weights.by_token, weights.by_position, 1)
     for layer in range(layers):
-        block, whole = each(weights.blocks, layer), each(each(room.kept, layer), slice(0, time))
+        block = each(weights.blocks, layer)
+        whole = each(each(room.kept, layer), slice(0, time))
         needed = slice(first if layer == layers - 1 else 0, time)
         late = each(whole, needed)
         _before_attention(whole, whole.qkv, block)
@@ -100,16 +103,20 @@ def forward(room: Room, tokens: TokenRows, first: int, weights: Network) -> None
 @kernel
 def backward(gradient: Network, room: Room, tokens: TokenRows, first: int, weights: Network) -> None:
     """After `forward`, once the logits have become the gradient by them. It adds to `gradient`."""
-    time, layers, turned = len(tokens), len(room.kept.x) - 1, room.turned
+    time = len(tokens)
+    layers = len(room.kept.x) - 1
+    turned = room.turned
     d_whole = each(room.d, slice(0, time))
-    d, final = each(d_whole, slice(first, time)), each(each(room.kept, layers), slice(first, time))
+    d = each(d_whole, slice(first, time))
+    final = each(each(room.kept, layers), slice(first, time))
     kernels.clear(d_whole.x)
     d_logits = room.logits[: time - first]
     kernels.linear_backward(d.x_normed, gradient.head, turned, d_logits, final.x_normed, weights.head)
     kernels.norm_backward(d.x, gradient.final_norm, d.x_normed, final.x_moments, final.x, weights.final_norm)
 
     for layer in range(layers - 1, -1, -1):  # `d.x` comes as the gradient by the block's output
-        block, d_block = each(weights.blocks, layer), each(gradient.blocks, layer)
+        block = each(weights.blocks, layer)
+        d_block = each(gradient.blocks, layer)
         whole = each(each(room.kept, layer), slice(0, time))
         late = each(whole, slice(time - len(d.x), time))
         kernels.linear_backward(d.hidden, d_block.mlp_out, turned, d.x, late.hidden, block.mlp_out)
@@ -135,11 +142,13 @@ def advance(
 
     Here the rows of the room are groups, not positions. `caches` is (layers, groups, T, 3W).
     """
-    groups, heads = len(tokens), room.d.softmax.shape[1] // 2
+    groups = len(tokens)
+    heads = room.d.softmax.shape[1] // 2
     kept = each(each(room.kept, 0), slice(0, groups))
     kernels.embed(opened(kept.x), tokens, weights.by_token, weights.by_position[position:], 0)
     for layer in range(len(caches)):
-        block, cache = each(weights.blocks, layer), caches[layer, :groups, : position + 1]
+        block = each(weights.blocks, layer)
+        cache = caches[layer, :groups, : position + 1]
         _before_attention(kept, cache[:, position], block)
         attention.rotate(cache[:, position], room.turns[position:], 0, 1.0)
         if with_logits or layer < len(caches) - 1:

@@ -37,7 +37,8 @@ class Passes:
     """Takes batches through a model, and back."""
 
     def __init__(self, weights: FlatWeights) -> None:
-        self._weights, self._sizes = weights, weights.sizes
+        self._weights = weights
+        self._sizes = weights.sizes
         self._pool = ThreadPoolExecutor(_MOST_THREADS)  # it starts threads only as they are needed
         self._rooms: list[Room] = []
         self._spare: list[FlatWeights] = []
@@ -49,7 +50,8 @@ class Passes:
         The gradient of `sum(weights * -log_probs)` goes into `gradient`, which must come as zeros.
         """
         self.check(tokens)
-        counted, log_probs = np.zeros(tokens.shape, np.float32), np.zeros(tokens.shape, np.float32)
+        counted = np.zeros(tokens.shape, np.float32)
+        log_probs = np.zeros(tokens.shape, np.float32)
         np.copyto(counted, weights, where=tokens != PAD)
         batch = _Weighted(np.asarray(tokens, np.int64), counted, log_probs, temperature)
         ends = np.empty(len(tokens), np.int64)
@@ -58,7 +60,8 @@ class Passes:
         group_ends = ends[order[::LANES]].tolist()
         if not group_ends:
             return log_probs
-        numbers, ours = itertools.count(), self._weights.network
+        numbers = itertools.count()
+        ours = self._weights.network
         total = gradient and _Sum(gradient, self._spare)
 
         def work(room: Room) -> None:
@@ -87,7 +90,8 @@ class Passes:
 
     def _rooms_for(self, ends: list[int]) -> list[Room]:
         """One for each thread that these groups can keep busy."""
-        sizes, longest = self._sizes, ends[0] - 1
+        sizes = self._sizes
+        longest = ends[0] - 1
         if longest > sizes.context:
             raise ValueError(f"{longest} tokens do not fit in a context of {sizes.context}")
         work = sum(ends) * 12 * sizes.layers * sizes.width**2
@@ -102,7 +106,9 @@ class _Sum:
     """Adds up the groups' gradients in the order of the groups, whichever thread has finished first."""
 
     def __init__(self, total: FlatWeights, spare: list[FlatWeights]) -> None:
-        self._total, self._spare, self._lock = total, spare, threading.Lock()
+        self._total = total
+        self._spare = spare
+        self._lock = threading.Lock()
         self._early: dict[int, FlatWeights] = {}
         self._added = 0
 
@@ -137,8 +143,11 @@ def _pass(
     gradient: Network, room: Room, batch: _Weighted, group: Indices, end: int, weights: Network, back: bool
 ) -> None:
     """The rows `group` of the batch, up to the column `end`. Only the way `back` touches `gradient`."""
-    tokens, first = room.tokens[: end - 1], end - 2
-    targets, token_weights, log_probs = opened(room.targets), opened(room.token_weights), opened(room.log_probs)
+    tokens = room.tokens[: end - 1]
+    first = end - 2
+    targets = opened(room.targets)
+    token_weights = opened(room.token_weights)
+    log_probs = opened(room.log_probs)
     for lane in range(LANES):
         row = group[min(lane, len(group) - 1)]  # spare lanes repeat the last row, with no weight
         for t in range(end - 1):

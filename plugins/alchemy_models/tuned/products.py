@@ -25,7 +25,9 @@ class _Array:
     """Writes the code that reads and changes an array of a kernel."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
-        self.context, self.builder, self.kind = context, builder, kind
+        self.context = context
+        self.builder = builder
+        self.kind = kind
         self.array = context.make_array(kind)(context, builder, value)
         self.shape = cgutils.unpack_tuple(builder, self.array.shape)
 
@@ -39,7 +41,8 @@ class _Array:
     @contextmanager
     def spans(self, axis: int, count: int, start: Any = None, stop: Any = None) -> Iterator[list[Any]]:
         """A loop along an axis, `count` indices at a time. At the edge the last repeats, so all blocks are alike."""
-        builder, size = self.builder, self.shape[axis]
+        builder = self.builder
+        size = self.shape[axis]
         last = builder.sub(size, size.type(1))
         with cgutils.for_range_slice(builder, start or size.type(0), stop or size, size.type(count)) as (first, _):
             indices = (builder.add(first, size.type(offset)) for offset in range(count))
@@ -49,12 +52,14 @@ class _Array:
 @contextmanager
 def _plain_loop(builder: Any, count: Any) -> Iterator[Any]:
     """A loop of at least one round, which LLVM must not unroll: it would run out of registers for the addresses."""
-    before, body = builder.block, builder.append_basic_block()
+    before = builder.block
+    body = builder.append_basic_block()
     builder.branch(body)
     builder.position_at_end(body)
     index = builder.phi(count.type)
     yield index
-    following, after = builder.add(index, count.type(1)), builder.append_basic_block()
+    following = builder.add(index, count.type(1))
+    after = builder.append_basic_block()
     index.add_incoming(count.type(0), before)
     index.add_incoming(following, builder.block)
     hints = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
@@ -87,10 +92,12 @@ def _in_blocks(out: Any, left: Any, right: Any, addends: Any, *shapes: tuple[int
     """Blocks of the first shape take the rows that they fill, and those of the last shape all that are left."""
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kinds, arrays = [out, left, right, *addends], [*values[:3], *cgutils.unpack_tuple(builder, values[3])]
+        kinds = [out, left, right, *addends]
+        arrays = [*values[:3], *cgutils.unpack_tuple(builder, values[3])]
         result, first, second, *added = (_Array(context, builder, *pair) for pair in zip(kinds, arrays, strict=True))
 
-        start, end = None, result.shape[0]
+        start = None
+        end = result.shape[0]
         for height, width in shapes:
             filled = builder.add(end, end.type(1 - height % 2))  # pairs of rows would waste as much as one more block
             stop = end if height == shapes[-1][0] else builder.sub(filled, builder.urem(filled, end.type(height)))

@@ -18,7 +18,10 @@ from alchemy_models.tuned.weights import FlatWeights
 
 class TunedTrainer(Trainer):
     def __init__(self, model: Model, weights: FlatWeights, passes: Passes, settings: Optimizer) -> None:
-        self.model, self._values, self._passes, self._settings = model, weights, passes, settings
+        self.model = model
+        self._values = weights
+        self._passes = passes
+        self._settings = settings
         frozen = not weights.named[POSITIONS].any()
         free = [name for name in weights.named if not (frozen and name == POSITIONS)]
         self._free = sorted(free, key=lambda name: weights.named[name].ndim == 1)
@@ -29,15 +32,19 @@ class TunedTrainer(Trainer):
         self._moments = {name: FlatWeights(weights.sizes) for name in names}
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
-        settings, gradient, values = self._settings, self._gradient, self._values
+        settings = self._settings
+        gradient = self._gradient
+        values = self._values
         floats(gradient.flat).fill(0)
         log_probs = self._passes.run(tokens, weights, temperature, gradient)
         self.steps += 1
         length = math.sqrt(squared_length(gradient.flat[self._first :]))
         clipping = min(1.0, settings.clip / (length + 1e-6))
-        matrices, vectors = slice(self._first, values.after_matrices), slice(values.after_matrices, None)
+        matrices = slice(self._first, values.after_matrices)
+        vectors = slice(values.after_matrices, None)
         for part, decay in ((matrices, settings.weight_decay), (vectors, 0.0)):
-            free, slope = values.flat[part], gradient.flat[part]
+            free = values.flat[part]
+            slope = gradient.flat[part]
             moments = [moment.flat[part] for moment in self._moments.values()]
             if settings.name == "adamw":
                 adamw(free, moments[0], moments[1], slope, clipping, lr, decay, self.steps)
@@ -70,7 +77,8 @@ def adamw(
     weights: Series, mean: Series, square: Series, gradient: Series, clipping: float, lr: float, decay: float, step: int
 ) -> None:
     """`mean` and `square` are running means of the gradient and its square; `step` corrects for their start at 0."""
-    rate, correction = every(lr / (1 - BETAS[0] ** step)), every(1 / math.sqrt(1 - BETAS[1] ** step))
+    rate = every(lr / (1 - BETAS[0] ** step))
+    correction = every(1 / math.sqrt(1 - BETAS[1] ** step))
     for i in range(len(weights)):
         clipped = gradient[i] * clipping
         mean[i] += (clipped - mean[i]) * (1 - BETAS[0])

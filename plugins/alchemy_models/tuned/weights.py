@@ -52,8 +52,11 @@ class FlatWeights:
     """
 
     def __init__(self, sizes: Sizes) -> None:
-        self.sizes, width, layers = sizes, sizes.width, sizes.layers
-        across, of_vectors = -(-width // LANES), -(-13 * width // LANES)
+        self.sizes = sizes
+        width = sizes.width
+        layers = sizes.layers
+        across = -(-width // LANES)
+        of_vectors = -(-13 * width // LANES)
         self.after_positions = sizes.context * across
         self.after_matrices = (sizes.context + sizes.vocabulary + 12 * layers * width) * across
         self.flat: Series = lanes.zeros(self.after_matrices + layers * of_vectors + 2 * across)

@@ -12,7 +12,8 @@ from alchemy_plugins.tasks.arithmetic import Operation, check_arithmetic, comput
 
 REVISION = "0.1.0", "3a7c51e0b9d24f68"  # change it with any edit that changes a record
 
-MOST_NESTED, MOST_OPERATORS = 100, 4096
+MOST_NESTED = 100
+MOST_OPERATORS = 4096
 _BINDS = {"+": 1, "-": 1, "*": 2, "/": 2}
 _TOKEN = re.compile(r"\d+|\S")
 _SMALL = {str(value): value for value in range(100)}
@@ -75,9 +76,11 @@ class Reducing(TaskRules):
         return compute(int(left), operation, int(right), self.modulus)
 
     def _reduced(self, place: int, value: int) -> list[str]:
-        start, stop = place - 1, place + 2
+        start = place - 1
+        stop = place + 2
         while start and self.tokens[start - 1] == "(" and self.tokens[stop] == ")":
-            start, stop = start - 1, stop + 1
+            start = start - 1
+            stop = stop + 1
         return _unbracketed([*self.tokens[:start], str(value), *self.tokens[stop:]])
 
     def _read(self, text: str) -> list[str]:
@@ -88,7 +91,8 @@ class Reducing(TaskRules):
 def _tokens(text: str, modulus: int) -> list[str]:
     """The tokens of a well-formed expression, without brackets around a lone number or a lone operation."""
     tokens: list[str] = []
-    depth, wants_number = 0, True
+    depth = 0
+    wants_number = True
     for token in _TOKEN.findall(text):
         if token == ("(" if wants_number else ")"):
             depth += 1 if wants_number else -1
@@ -138,7 +142,8 @@ def expressions(
     if not 1 <= operators <= MOST_OPERATORS:
         raise ParameterError(f"operators must be from 1 to {MOST_OPERATORS:,}")
     # From the answer back: each turn replaces a number by an operation that gives it, the rightmost first.
-    tokens, texts = [str(rng.randrange(modulus))], []
+    tokens = [str(rng.randrange(modulus))]
+    texts = []
     waiting = [(0, operators, 0)]  # a number's place, the operators to put there, and how tightly they must bind
     while waiting:
         place, count, tightness = waiting.pop()

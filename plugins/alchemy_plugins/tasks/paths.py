@@ -21,7 +21,8 @@ class Walking(TaskRules):
 
     def __init__(self, text: str, *, walk: Way) -> None:
         listed, _, question = text.rpartition(";")
-        edges, asked = [edge.split() for edge in listed.split(",")], question.split()
+        edges = [edge.split() for edge in listed.split(",")]
+        asked = question.split()
         if asked[2:] != ["?"] or any(len(edge) != 2 for edge in edges):
             raise ValueError("expected edges and then a start and a goal, as in `a b , b c ; a c ?`")
         if len({target for _, target in edges}) < len({*map(tuple, edges)}):
@@ -33,7 +34,8 @@ class Walking(TaskRules):
         for source, target in (edge[:: self.way] for edge in edges):
             self.leads_to[source].append(target)
         self.arms = max(1, sum(source == asked[0] for source, _ in edges))
-        self.known, self.seen = set(self.nodes), set[str]()
+        self.known = set(self.nodes)
+        self.seen = set[str]()
         self.path: list[str] = []
 
     def allowed(self) -> Iterator[str]:
@@ -80,7 +82,8 @@ class Walking(TaskRules):
         return next((node for node in others if self._may_end([*self.path, node])), None)
 
     def _may_end(self, path: list[str]) -> bool:
-        waiting, seen = list(path), {*self.seen, *path}
+        waiting = list(path)
+        seen = {*self.seen, *path}
         while waiting:
             if (node := waiting.pop()) == self.last:
                 return True
@@ -117,7 +120,8 @@ def paths(rng: Random, *, arms: int = 2, length: int = 3, walk: Way = "backward"
     text = f"{' , '.join(map(' '.join, edges))} ; {centre} {path[-1]} ?"
     if walk == "backward":
         return Problem(text, steps=path[::-1], answer=" ".join(path), chance=1 / arms)
-    steps, arm_from = [centre], {arm[1]: arm[1:] for arm in star}
+    steps = [centre]
+    arm_from = {arm[1]: arm[1:] for arm in star}
     for arm in (arm_from[target] for source, target in edges if source == centre):
         steps += arm
         if arm[-1] == path[-1]:

@@ -42,7 +42,8 @@ class Applying(TaskRules):
     def fault(self, step: str) -> StepFault | None:
         if step in self.allowed():
             return None
-        shape, spans = self._shape(self._read(step)), list(_ready(self.spec, self.items))
+        shape = self._shape(self._read(step))
+        spans = list(_ready(self.spec, self.items))
         if spans in ([], [(0, len(self.items))]):
             return "needless"  # the answer is due
         is_in_turn = any(shape == self._shape(_with(self.items, *span, "")) for span in spans)
@@ -71,13 +72,15 @@ class Applying(TaskRules):
         for is_element, run in groupby(text.split(), self.spec.atoms.__contains__):
             words = list(run)
             items += [" ".join(words)] if is_element else words
-        depth, wanted = 0, "an element"
+        depth = 0
+        wanted = "an element"
         for item in items:
             name = self.spec.names.get(item)
             if wanted == "an element" and item.partition(" ")[0] in self.spec.atoms:
                 wanted = "a transformation"
             elif wanted == item == "(":
-                depth, wanted = depth + 1, "an element"
+                depth = depth + 1
+                wanted = "an element"
             elif wanted == "a transformation" and depth and item == ")":
                 depth -= 1
             elif wanted == "a transformation" and (name in self.spec.unary or name in self.spec.binary):
@@ -139,7 +142,8 @@ def trees(rng: Random, transformations: Transformations, *, steps: int = 3, of: 
             waiting += ")", inside, "(", f"[{name}]", item - 1 - inside
         else:
             waiting += f"[{name}]", item - 1
-    texts, done = [" ".join(items)], []
+    texts = [" ".join(items)]
+    done = []
     for place, item in enumerate(items, 1):
         done.append(item)
         if size := 5 if item == ")" else 2 if spec.names.get(item) in spec.unary else 0:

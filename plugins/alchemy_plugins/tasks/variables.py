@@ -17,7 +17,9 @@ class Evaluating(TaskRules):
         *premises, question = (part.split() for part in text.split(";"))
         if question[1:] != ["?"]:
             raise ValueError("it must end in a question, such as `; c ?`")
-        self.modulus, self.query, self.wants_plan = modulus, question[0], plan
+        self.modulus = modulus
+        self.query = question[0]
+        self.wants_plan = plan
         self.terms = {words[0]: words[2:] for words in premises if words}
         for words in premises:
             if words[1:2] != ["="] or (len(words) != 3 and (len(words) != 5 or words[3] not in ("+", "-", "*"))):
@@ -98,7 +100,8 @@ class Evaluating(TaskRules):
 
     def _needed(self) -> Iterator[str]:
         """Each after those that it is defined by."""
-        path, done = {self.query: None}, set()
+        path = {self.query: None}
+        done = set()
         while path:
             if (name := next(reversed(path))) not in self.terms:
                 raise ValueError(f"{name} is not defined")
@@ -131,14 +134,19 @@ def variables(
     check_arithmetic(operations, modulus)
     if steps < 1 or distractors < 0:
         raise ParameterError("it takes 1 step or more, and 0 distractors or more")
-    unused, answer = draw_names(rng, steps + distractors, names), rng.randrange(modulus)
+    unused = draw_names(rng, steps + distractors, names)
+    answer = rng.randrange(modulus)
     # From the answer back: a variable, its value, and the number of variables that it takes, with itself.
-    waiting, needed, premises, trace = [(unused.pop(), answer, steps)], [], [], []
+    waiting = [(unused.pop(), answer, steps)]
+    needed = []
+    premises = []
+    trace = []
     while waiting:
         name, value, count = waiting.pop()
         term = str(value)
         if count > 1:
-            operation, on_left = rng.choice(operations), rng.randrange(count)
+            operation = rng.choice(operations)
+            on_left = rng.randrange(count)
             left, right = map(str, sides := operands(value, operation, modulus, rng))
             if on_left:
                 waiting.append((left := unused.pop(), sides[0], on_left))
@@ -148,7 +156,8 @@ def variables(
         needed.append(name)
         premises.append(f"{name} = {term}")
         trace.append(f"{name} = {value}")
-    defined, premises = needed[::-1], premises[::-1]
+    defined = needed[::-1]
+    premises = premises[::-1]
     for name in unused:
         place = rng.randrange(len(defined) + 1)
         premises.insert(place, f"{name} = {_term(rng, defined, place, operations, modulus)}")

@@ -169,7 +169,9 @@ def harness_form(first: Mapping[str, Any]) -> Form:
         if sample.get("filter") != first.get("filter"):
             return
         try:
-            prompt, label, outputs = sample["doc"]["input"], sample["doc"]["output"], sample["resps"][0]
+            prompt = sample["doc"]["input"]
+            label = sample["doc"]["output"]
+            outputs = sample["resps"][0]
             texts = [prompt, label, *(output or "" for output in outputs)]
         except (LookupError, TypeError):
             texts = []

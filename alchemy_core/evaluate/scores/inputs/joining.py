@@ -98,12 +98,14 @@ def _compare_in_order(path: Path, predictions: Iterable[pa.Table], gold: Iterato
     predicted = recorded = unchecked = 0
     for table, records in _side_by_side(predictions, gold):
         if len(table) == len(records):
-            ours, theirs = table["prompt"], records["prompt"]
+            ours = table["prompt"]
+            theirs = records["prompt"]
             # Noise may delete a whole prompt, and then both are empty.
             unchecked += int((_is_given(ours) != _is_given(theirs)).sum()) if _is_given(theirs).any() else len(table)
             differing = np.flatnonzero(_is_given(ours) & _is_given(theirs) & ~same_tokens(ours, theirs))
             for place in differing.tolist():
-                asked, wanted = ours[place].as_py(), theirs[place].as_py()
+                asked = ours[place].as_py()
+                wanted = theirs[place].as_py()
                 if _key(wanted) not in _endings(asked):
                     return unchecked, (
                         f"{path}: prediction {predicted + place + 1:,} is for the prompt {quote(asked)}, "
@@ -113,7 +115,8 @@ def _compare_in_order(path: Path, predictions: Iterable[pa.Table], gold: Iterato
             unchecked += len(table)
         elif not unchecked:
             return 0, "the counts differ"
-        predicted, recorded = predicted + len(table), recorded + len(records)
+        predicted = predicted + len(table)
+        recorded = recorded + len(records)
     if predicted != recorded:
         return unchecked, f"{path} has {predicted:,} predictions, but the gold data has {recorded:,} records"
     return unchecked, None

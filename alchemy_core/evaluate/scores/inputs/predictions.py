@@ -51,7 +51,8 @@ def _from_rows(rows: Iterable[Sequence[str]], names: Sequence[str]) -> Iterator[
         size += sum(map(len, row))
         if len(block) == _BLOCK_ROWS or size > CHUNK_BYTES:
             yield _table(block, names)
-            block, size = [], 0
+            block = []
+            size = 0
     if block:
         yield _table(block, names)
 
@@ -109,7 +110,8 @@ class PredictionsFile:
 
     def _shape_of_plain_rows(self) -> Shape | None:
         """Where each row is one prediction with its texts in fields of their own, whole columns can be taken."""
-        fields, wanted = self.fields, (*self.fields.names, *_STATUS)
+        fields = self.fields
+        wanted = (*self.fields.names, *_STATUS)
         if self._form != fields.predictions or self._carried or fields.id or len(set(wanted)) < len(wanted):
             return None
         return Shape(wanted, (fields.predict,), (*_STATUS, "prompt") if fields.prompt == "prompt" else _STATUS)

@@ -19,7 +19,9 @@ from alchemy_core.utils.wording import listing, quote
 
 RAREST = 2000
 """An element is drawn again until it is wanted, which at least one draw in so many must be."""
-_AT_ONCE, _TRIED, _ENOUGH = 2048, 256, 8
+_AT_ONCE = 2048
+_TRIED = 256
+_ENOUGH = 8
 
 
 class SourceSpace:
@@ -29,13 +31,16 @@ class SourceSpace:
 
     def __init__(self, engine: Engine, elements: Elements, source: ElementSource) -> None:
         assert elements.own is not None
-        self._engine, self._elements, self.source = engine, elements, source
+        self._engine = engine
+        self._elements = elements
+        self.source = source
         self._alphabet = (elements.own.atoms,) if source.takes_alphabet else ()
         self._numbers = {atom: engine.atoms.numbers[atom] for atom in elements.own.atoms}
         self._fixed = {name: values[0] for name, values in elements.own.values.items() if len(values) == 1}
         self._drawn = [(name, values) for name, values in elements.own.values.items() if len(values) > 1]
         lengths = self._try()
-        self.shortest, self.length = min(lengths), max(lengths)
+        self.shortest = min(lengths)
+        self.length = max(lengths)
 
     def nth(self, numbers: Numbers) -> Rows:
         raise self._engine.error(("elements", "source"), "a source draws without end, so give a size")
@@ -46,7 +51,8 @@ class SourceSpace:
         return rows.stacked([self._until_wanted(streams[start : start + _AT_ONCE]) for start in starts])
 
     def _until_wanted(self, streams: Hashes) -> Rows:
-        waiting, parts = np.arange(len(streams)), []
+        waiting = np.arange(len(streams))
+        parts = []
         for attempt in range(100 * RAREST):
             drawn, wanted = self._attempt(keyed.hashed(streams[waiting], np.array([attempt])))
             if wanted.any():
@@ -85,7 +91,8 @@ class SourceSpace:
         return drawn, is_wanted(self._engine, self._elements, self._engine.atoms.keys(drawn), lengths)
 
     def _results(self, streams: Hashes) -> Iterator[list[Any]]:
-        function, parameters = self.source.function, dict(self._fixed)
+        function = self.source.function
+        parameters = dict(self._fixed)
         for rng in rngs(streams):
             for name, values in self._drawn:
                 parameters[name] = rng.choice(values)

@@ -23,7 +23,8 @@ from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.utils.arrays.vocabulary import Vocabulary
 from alchemy_core.utils.wording import byte_size, quote
 
-MAX_BYTES, MAX_LINES = 100_000_000, 5_000_000
+MAX_BYTES = 100_000_000
+MAX_LINES = 5_000_000
 _LINES_AT_ONCE = 2048
 
 
@@ -50,7 +51,8 @@ class FileSpace:
             raise engine.error(("elements", "file"), message)
         self.count = self.drawable = len(self._kept)
         self.shortest, self.length = int(lines.lengths[self._kept].min()), int(lines.lengths[self._kept].max())
-        self.path, self.digest = path, str(keyed.row_keys(lines.keys[None])[0])
+        self.path = path
+        self.digest = str(keyed.row_keys(lines.keys[None])[0])
 
     @property
     def keys(self) -> Hashes:
@@ -59,7 +61,8 @@ class FileSpace:
 
     def nth(self, numbers: NDArray[Any]) -> Rows:
         picked = self._kept[numbers.astype(np.int64, copy=False)]
-        starts, lengths = self._lines.starts[picked], self._lines.lengths[picked]
+        starts = self._lines.starts[picked]
+        lengths = self._lines.lengths[picked]
         columns = np.arange(lengths.max(initial=0))
         atoms = self._lines.atoms.take(starts[:, None] + columns, mode="clip")
         return np.where(columns < lengths[:, None], atoms, np.int64(PAD))
@@ -85,9 +88,11 @@ def _read(path: Path) -> bytes:
 
 @lru_cache(maxsize=4)
 def _parsed(raw: bytes, alphabet: tuple[str, ...]) -> _Lines:
-    vocabulary, split = Vocabulary(alphabet), _splitter(alphabet)
+    vocabulary = Vocabulary(alphabet)
+    split = _splitter(alphabet)
     text = io.TextIOWrapper(io.BytesIO(raw), "utf-8", "replace")
-    blocks, first = [], 1
+    blocks = []
+    first = 1
     while lines := list(islice(text, _LINES_AT_ONCE)):
         try:
             lengths, atoms = _numbered(lines, split, vocabulary)
@@ -108,7 +113,8 @@ def _splitter(alphabet: Sequence[str]) -> Callable[[str], Sequence[str]]:
         return lambda line: "".join(line.split())
     if any(longer.startswith(shorter) for shorter, longer in pairwise(sorted(alphabet))):
         return str.split
-    known, pattern = set(alphabet), re.compile("|".join([*map(re.escape, alphabet), r"\S+"]))
+    known = set(alphabet)
+    pattern = re.compile("|".join([*map(re.escape, alphabet), r"\S+"]))
     return lambda line: words if known.issuperset(words := line.split()) else pattern.findall(line)
 
 

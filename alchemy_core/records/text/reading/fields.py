@@ -39,7 +39,8 @@ def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
 
 def has_right_prompt(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
     """An edit may leave no reasoning, and the prompt then asks for none."""
-    has_reasoning, is_right = ~columns.is_empty(records["reasoning"]), np.zeros(len(records), bool)
+    has_reasoning = ~columns.is_empty(records["reasoning"])
+    is_right = np.zeros(len(records), bool)
     for thinks, instruction in zip((True, False), INSTRUCTIONS, strict=True):
         prompts = columns.to_column(len(trace), [(rows.ALL, codec.prompt(trace.problems, thinks=thinks))])
         has_instruction = columns.mask(pc.equal(records["instruction"], columns.scalar(instruction)))

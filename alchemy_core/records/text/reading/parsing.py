@@ -33,7 +33,9 @@ class Parser:
     """It is lenient: whoever needs to be sure writes the problem again, and compares."""
 
     def __init__(self, speller: Speller) -> None:
-        self._speller, self._engine, self._rules = speller, speller.engine, speller.engine.rules
+        self._speller = speller
+        self._engine = speller.engine
+        self._rules = speller.engine.rules
         self._names = {token: number for number, token in enumerate(speller.tokens)}
         self._choices = {
             (name, argument.name): {word: number for number, word in enumerate(argument.choices or ())}
@@ -72,11 +74,13 @@ class Parser:
     def _parse(self, element: str, text: str) -> Parsed:
         parsed = Parsed(self._atoms(element))
         chain, *definitions = text.split(f" {DEFINE} ") if self._rules.definitions else [text]
-        words, element_words = chain.split(), len(element.split())
+        words = chain.split()
+        element_words = len(element.split())
         cursor = 0
         while cursor < len(words):
             parsed.chain.append(self._names[words[cursor]])
-            name, cursor = self._engine.names.tokens[parsed.chain[-1]], cursor + 1
+            name = self._engine.names.tokens[parsed.chain[-1]]
+            cursor = cursor + 1
             cells = []
             for argument in self._rules.arguments.get(name, ()):
                 if argument.choices:

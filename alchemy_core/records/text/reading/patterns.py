@@ -60,7 +60,8 @@ class TracePattern:
     """The pattern of one codec's reasoning, for any number of steps."""
 
     def __init__(self, codec: Codec) -> None:
-        self._codec, self._rules = codec, codec.rules
+        self._codec = codec
+        self._rules = codec.rules
         self._lines: dict[int, list[list[Part]]] = {}
         self._expression = lru_cache(maxsize=4096)(self._compiled)
         usual = codec.layout(4)

@@ -34,7 +34,8 @@ def solve_prompts(codec: Codec, prompts: pa.Array | pa.ChunkedArray) -> Solved:
 
 def solve_fields(codec: Codec, records: pa.Table) -> Solved:
     """These two fields have the published spelling under every notation."""
-    elements, chains = records["element"], records["transformation"]
+    elements = records["element"]
+    chains = records["transformation"]
     if _is_plain(codec):
         joined = pc.binary_join_element_wise(elements, chains, columns.scalar(" "))
         return _solve(codec, _plain_problems(codec, tokenize(joined), instructions=0))
@@ -60,12 +61,15 @@ def _solve(codec: Codec, groups: Iterable[tuple[Numbers, Problems, Mask]]) -> So
 
 def _plain_problems(codec: Codec, tokens: Tokens, instructions: int) -> Iterator[tuple[Numbers, Problems, Mask]]:
     """All at once: rows of atoms, then transformations, and then so many further tokens."""
-    atoms, names = len(codec.rules.alphabet), len(codec.rules.transformations)
+    atoms = len(codec.rules.alphabet)
+    names = len(codec.rules.transformations)
     numbers = tokens.numbers(codec.published.words)
-    starts, ends = tokens.offsets[:-1], tokens.offsets[1:]
+    starts = tokens.offsets[:-1]
+    ends = tokens.offsets[1:]
     chain_starts = np.minimum(next_flagged((numbers < 0) | (numbers >= atoms))[starts], ends)
     chain_ends = np.minimum(next_flagged((numbers < atoms) | (numbers >= atoms + names))[chain_starts], ends)
-    lengths, depths = chain_starts - starts, chain_ends - chain_starts
+    lengths = chain_starts - starts
+    depths = chain_ends - chain_starts
     is_whole = (lengths > 0) & (depths > 0) & (chain_ends + instructions == ends)
     candidates = np.flatnonzero(is_whole & (lengths <= MAX_LENGTH) & (depths <= MAX_DEPTH))
     for group in alike(lengths[candidates] + depths[candidates]):

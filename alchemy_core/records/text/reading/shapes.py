@@ -13,7 +13,9 @@ from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import Mask, Rows
 from alchemy_core.utils.arrays.tokens import tokenize
 
-_ATOM, _NAME, _ABSENT = -1, -2, -3
+_ATOM = -1
+_NAME = -2
+_ABSENT = -3
 
 
 def read_true_shapes(codec: Codec, trace: Trace, reasonings: pa.Array) -> tuple[Mask, list[Rows]]:

@@ -81,7 +81,9 @@ def _differ(spec: Spec, first: Split, second: Split) -> bool:
 
 
 def _task_differs(spec: Spec, name: str, first: Split, second: Split) -> bool:
-    values, traces, computing = [], [], []
+    values = []
+    traces = []
+    computing = []
     for split in (first, second):
         tasks = [task for task in split.tasks if task.task.name == name]
         values.append({choice for task in tasks for choice in _rule_values(task)})

@@ -16,8 +16,10 @@ from alchemy_core.utils.wording import listing, quote
 
 def solve(rulebook: Rulebook, prompt: str) -> Problem:
     """Where the rules are those of one task alone, its name may be left out."""
-    marked, engines = f"{without_instruction(prompt)} {THINK}", rulebook.tasks.engines
-    names, asked = {engine.task.name for engine in engines}, read_prompt(marked)
+    marked = f"{without_instruction(prompt)} {THINK}"
+    engines = rulebook.tasks.engines
+    names = {engine.task.name for engine in engines}
+    asked = read_prompt(marked)
     if asked and asked.name in names:
         return _of_task([engine for engine in engines if engine.task.name == asked.name], asked.before)
     if len(names) == 1 and not rulebook.codecs:
@@ -39,7 +41,8 @@ def _of_chain(codec: Codec, prompt: str) -> Iterator[Problem]:
 
 
 def _of_task(engines: list[TaskEngine], text: str) -> Problem:
-    found, cause = [], "the task has no rules, and the split has no such problem"
+    found = []
+    cause = "the task has no rules, and the split has no such problem"
     for engine in engines:
         if not engine.task.rules:
             found += [posed.problem] if (posed := engine.find(text)) else []
@@ -51,7 +54,8 @@ def _of_task(engines: list[TaskEngine], text: str) -> Problem:
                 except ValueError as error:
                     cause = str(error)
     if len({problem.answer for problem in found}) > 1:
-        found, cause = [], "the values that the spec draws for the task's parameters give it different answers"
+        found = []
+        cause = "the values that the spec draws for the task's parameters give it different answers"
     if not found:
         raise DataError(f"cannot solve {quote(text)}: {cause}")
     return found[0]

@@ -93,7 +93,8 @@ class TaskBook:
 
     def describe(self, match: Match) -> Described:
         """Unless its rules tell all of them, a problem's tags are found by looking for it among those of the spec."""
-        task, problem = match.engine.task, match.posed.problem
+        task = match.engine.task
+        problem = match.posed.problem
         if not task.rules:
             return match.engine.described(match.posed)
         if task.rules_tell_tags and self._varying[task.name] <= problem.tags.keys():
@@ -138,7 +139,8 @@ def _varying(engines: Sequence[TaskEngine]) -> set[str]:
 
 def _with_other_rules(engines: Sequence[TaskEngine]) -> list[TaskEngine]:
     """Those that have rules, less those that solve and show a problem just as an earlier one does."""
-    kept, known = [], []
+    kept = []
+    known = []
     for engine in engines:
         rules = (engine.rule_choices, engine.settings.rules)
         if engine.task.rules and rules not in known:

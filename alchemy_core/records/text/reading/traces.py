@@ -201,7 +201,8 @@ def _elements(codec: Codec, text: str, spans: dict[int, Span], longest: int) -> 
 
 
 def _without_retries(text: str, shown: ShownTrace) -> str:
-    kept, cursor = [], shown.start
+    kept = []
+    cursor = shown.start
     for step in sorted(shown.retracted, key=shown.retracted.__getitem__):
         kept.append(text[cursor : shown.retracted[step][0]])
         cursor = shown.elements[step][0]
