@@ -6,11 +6,11 @@ from functools import lru_cache
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin import BUILT_IN, Plugins, definition_line, difference, in_second_process
-from alchemy_core.records.sampling.dataset import Dataset, Record
-from alchemy_core.records.sampling.idle_keys import refuse_idle_keys
-from alchemy_core.records.sampling.leaks import refuse_leaks
-from alchemy_core.records.sampling.shortfalls import refuse_missing_chains, remarks
-from alchemy_core.records.sampling.two_answers import refuse_two_answers
+from alchemy_core.records.datasets.dataset import Dataset, Record
+from alchemy_core.records.refusals.idle_keys import refuse_idle_keys
+from alchemy_core.records.refusals.leaks import refuse_leaks
+from alchemy_core.records.refusals.shortfalls import refuse_missing_chains, remarks
+from alchemy_core.records.refusals.two_answers import refuse_two_answers
 from alchemy_core.records.text.layout import loses_line_breaks
 from alchemy_core.spec import ChainPool, Family, Loader, Overrides, Spec, SpecLike
 from alchemy_core.utils.runtime import log

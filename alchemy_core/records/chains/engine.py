@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from alchemy_core.errors import ParameterError, PluginError, SpecError
-from alchemy_core.records.chains.calling import LINE_BREAK, Caller, Drawn, Inputs, Outcome, gather_outcomes
+from alchemy_core.records.chains.caller import LINE_BREAK, Caller, Drawn, Inputs, Outcome, gather_outcomes
 from alchemy_core.records.chains.problems import Problems, Trace, Working, pick_working
 from alchemy_core.spec import Call, Chain, Keys, Spec, Split
 from alchemy_core.utils.arrays import keyed, rows

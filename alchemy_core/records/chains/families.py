@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alchemy_core.records.chains.calling import Drawn, Inputs
+from alchemy_core.records.chains.caller import Drawn, Inputs
 from alchemy_core.records.chains.engine import SEEDS, Engine
 from alchemy_core.records.chains.problems import Problems
 from alchemy_core.utils.arrays import keyed, rows

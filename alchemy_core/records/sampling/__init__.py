@@ -1,1 +1,1 @@
-"""Datasets: which problem each index of a split stands for."""
+"""Sampling: from the index of a record to its chain, its element, its arguments and its definitions."""

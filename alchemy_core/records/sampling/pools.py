@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.chains import Chains, Listed, Numbered, Vast, counts_by_depth
+from alchemy_core.records.sampling.chain_sets import Chains, Listed, Numbered, Vast, counts_by_depth
 from alchemy_core.records.sampling.signatures import probes, signatures
 from alchemy_core.records.sampling.space import MAX_NUMBER, numbered
 from alchemy_core.spec import MAX_CHAINS, ChainPool, Component, apart

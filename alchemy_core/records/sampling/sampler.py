@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.problems import Problems
-from alchemy_core.records.sampling.chains import Chains, Listed
-from alchemy_core.records.sampling.drawing import AnyLengthDrawer, Drawer
-from alchemy_core.records.sampling.own.drawn import SourceSpace
-from alchemy_core.records.sampling.own.listed import FileSpace
+from alchemy_core.records.sampling.chain_sets import Chains, Listed
+from alchemy_core.records.sampling.drawer import AnyLengthDrawer, Drawer
+from alchemy_core.records.sampling.element_file import FileSpace
+from alchemy_core.records.sampling.element_source import SourceSpace
 from alchemy_core.records.sampling.pools import are_separate, may_share_chains, select_chains
 from alchemy_core.records.sampling.space import MAX_NUMBER, Space, space_of
 from alchemy_core.spec import ChainPool, may_share

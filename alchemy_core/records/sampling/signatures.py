@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.drawing import drawer_of_any_atoms
+from alchemy_core.records.sampling.drawer import drawer_of_any_atoms
 from alchemy_core.records.sampling.space import space_of
 from alchemy_core.spec import Elements
 from alchemy_core.utils.arrays import keyed, rows

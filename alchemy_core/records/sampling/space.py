@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.own.drawn import SourceSpace
-from alchemy_core.records.sampling.own.listed import FileSpace
+from alchemy_core.records.sampling.element_file import FileSpace
+from alchemy_core.records.sampling.element_source import SourceSpace
 from alchemy_core.spec import Elements, Part
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.keyed import Hashes

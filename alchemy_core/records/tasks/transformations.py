@@ -8,7 +8,7 @@ import numpy as np
 
 from alchemy_core.errors import ParameterError
 from alchemy_core.plugin import describe_failure, source_file
-from alchemy_core.records.chains.calling import MAX_RESULT, Caller, Drawn, Inputs
+from alchemy_core.records.chains.caller import MAX_RESULT, Caller, Drawn, Inputs
 from alchemy_core.spec import Call, Elements, Rules
 from alchemy_core.utils.arrays.rows import Rows
 from alchemy_core.utils.wording import quote

@@ -1,1 +1,1 @@
-"""Writing problems and narrations as text, and reading them back."""
+"""Writing problems and narrations as the text of records. `reading` goes the other way."""

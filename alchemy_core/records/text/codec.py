@@ -13,7 +13,7 @@ from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.narration import Effects, Narration, effects_of
 from alchemy_core.records.chains.problems import Problems, Trace
 from alchemy_core.records.text import placeholders
-from alchemy_core.records.text.explain import rules_in_prompts
+from alchemy_core.records.text.explanations import rules_in_prompts
 from alchemy_core.records.text.layout import KINDS, Layout, compile_layout, separated, shows_numbers
 from alchemy_core.records.text.reasoning import Filling, real_steps
 from alchemy_core.records.text.speller import DEFINITION_MARKS, Speller

@@ -23,9 +23,9 @@ from alchemy_core.evaluate.scores.inputs.replies import Reply
 from alchemy_core.evaluate.scores.score import judge_file
 from alchemy_core.files.sources import open_source
 from alchemy_core.records.chains.narration import mistaken, truthful
-from alchemy_core.records.tasks.editing import task_effects
-from alchemy_core.records.tasks.following import ShownStep, mistake_at
-from alchemy_core.records.text.tasks import write_record
+from alchemy_core.records.tasks.task_edits import task_effects
+from alchemy_core.records.tasks.walks import ShownStep, mistake_at
+from alchemy_core.records.text.task_text import write_record
 from alchemy_core.spec.load import Loader
 from alchemy_core.utils.arrays.rng import Rng
 from helpers import read_rows, write_rows

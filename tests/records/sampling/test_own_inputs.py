@@ -14,7 +14,7 @@ import alchemy_core
 import helpers
 from alchemy_core import PluginError, SpecError, load
 from alchemy_core.files.jobs import run as jobs
-from alchemy_core.records.sampling.own import listed
+from alchemy_core.records.sampling import element_file as listed
 from helpers import make
 
 WORDS = ["c a t", "h o r s e", "o x", "e m u"]

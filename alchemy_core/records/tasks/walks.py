@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from alchemy_core.plugin import Problem, TaskRules
-from alchemy_core.records.tasks.drawing import Posed, TaskEngine, remaining_steps, usual_step
+from alchemy_core.records.tasks.task_engine import Posed, TaskEngine, remaining_steps, usual_step
 
 UNREADABLE = "unreadable"
 _NO_WAY_ON = "no way on"

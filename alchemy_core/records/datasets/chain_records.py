@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.problems import Problems
-from alchemy_core.records.sampling.chains import Chains
-from alchemy_core.records.sampling.groups import Group, groups_at
-from alchemy_core.records.sampling.probing import record_bytes, spread
+from alchemy_core.records.datasets.groups import Group, groups_at
+from alchemy_core.records.datasets.trials import record_bytes, spread
+from alchemy_core.records.sampling.chain_sets import Chains
 from alchemy_core.records.sampling.sampler import Sampler
 from alchemy_core.records.text.codec import Codec
 from alchemy_core.spec import ChainPool, Spec, Split

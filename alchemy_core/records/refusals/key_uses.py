@@ -1,8 +1,8 @@
 """Which keys a component has a use for. Each reason ends a sentence that starts "has no effect, since"."""
 
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.dataset import record_counts
-from alchemy_core.records.tasks.drawing import TaskEngine
+from alchemy_core.records.datasets.dataset import record_counts
+from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.text.codec import Codec
 from alchemy_core.spec import ChainPool, Component, Keys, Level, Spec, TaskSettings, levels_of
 from alchemy_core.utils.arrays.shares import apportion

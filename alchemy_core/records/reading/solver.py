@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from alchemy_core.errors import DataError
 from alchemy_core.plugin import THINK, Problem
-from alchemy_core.records.tasks.drawing import TaskEngine
+from alchemy_core.records.reading.answers import without_instruction
+from alchemy_core.records.reading.prompts import solve_prompts
+from alchemy_core.records.reading.rulebook import Rulebook
+from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.text.codec import Codec
-from alchemy_core.records.text.reading.answers import without_instruction
-from alchemy_core.records.text.reading.prompts import solve_prompts
-from alchemy_core.records.text.reading.rulebook import Rulebook
-from alchemy_core.records.text.tasks import read_prompt
+from alchemy_core.records.text.task_text import read_prompt
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import listing, quote
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin import Primitive, Registry, definition_line, title
-from alchemy_core.records.chains.calling import Caller
+from alchemy_core.records.chains.caller import Caller
 from alchemy_core.records.chains.problems import Problems
 from alchemy_core.records.text.layout import Layout, Slot
 from alchemy_core.records.text.speller import BECOMES, DEFINE, Speller

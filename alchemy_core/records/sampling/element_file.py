@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.own.choosing import is_wanted, what_is_wanted
+from alchemy_core.records.sampling.element_filter import is_wanted, what_is_wanted
 from alchemy_core.spec import MAX_LENGTH, Elements
 from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.keyed import Hashes

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin import BACK, MARKERS, Problem, definition_line
-from alchemy_core.records.sampling.chain_records import Indices
-from alchemy_core.records.tasks.drawing import Posed, TaskEngine
-from alchemy_core.records.tasks.editing import edited, task_effects
-from alchemy_core.records.tasks.following import ShownStep, follow
-from alchemy_core.records.text.tasks import write_record
+from alchemy_core.records.datasets.chain_records import Indices
+from alchemy_core.records.tasks.task_edits import edited, task_effects
+from alchemy_core.records.tasks.task_engine import Posed, TaskEngine
+from alchemy_core.records.tasks.walks import ShownStep, follow
+from alchemy_core.records.text.task_text import write_record
 from alchemy_core.spec import FIELDS
 from alchemy_core.utils.wording import quote
 

@@ -9,7 +9,7 @@ import numpy as np
 from alchemy_core.errors import ParameterError, PluginError
 from alchemy_core.plugin import ElementSource, describe_failure, source_file
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.own.choosing import is_wanted, what_is_wanted
+from alchemy_core.records.sampling.element_filter import is_wanted, what_is_wanted
 from alchemy_core.spec import MAX_LENGTH, MAX_SIZE, Elements
 from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.keyed import Hashes

@@ -13,7 +13,7 @@ from itertools import chain, product
 from typing import Any, NamedTuple
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.records.sampling.key_uses import uses_top_level_seed, why_unused, why_unused_in_lab
+from alchemy_core.records.refusals.key_uses import uses_top_level_seed, why_unused, why_unused_in_lab
 from alchemy_core.spec import (
     DEFAULTS,
     LAB,

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from alchemy_core.records.chains.narration import Effects
-from alchemy_core.records.tasks.drawing import Described, Posed, TaskEngine
-from alchemy_core.records.tasks.editing import task_effects
-from alchemy_core.records.tasks.following import RIGHT_STEP, UNREADABLE, Walk, follow, has_true_shape
-from alchemy_core.records.text.tasks import read_prompt, read_steps, write_reasoning
+from alchemy_core.records.tasks.task_edits import task_effects
+from alchemy_core.records.tasks.task_engine import Described, Posed, TaskEngine
+from alchemy_core.records.tasks.walks import RIGHT_STEP, UNREADABLE, Walk, follow, has_true_shape
+from alchemy_core.records.text.task_text import read_prompt, read_steps, write_reasoning
 
 
 class Match(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.narration import truthful
 from alchemy_core.records.chains.purity import check_answers, check_edit
-from alchemy_core.records.sampling.groups import groups_at
+from alchemy_core.records.datasets.groups import groups_at
 from alchemy_core.records.sampling.sampler import Sampler, Stratum
 from alchemy_core.records.text.codec import Codec
 from alchemy_core.spec import MAX_LINE

@@ -10,10 +10,10 @@ import pyarrow as pa
 from alchemy_core.plugin import Step
 from alchemy_core.records.chains.narration import truthful
 from alchemy_core.records.chains.problems import Trace
+from alchemy_core.records.reading.parser import parser_of
+from alchemy_core.records.reading.patterns import Found, Span, TrueSizes, pattern_of
+from alchemy_core.records.reading.shapes import read_true_shapes
 from alchemy_core.records.text.codec import Codec
-from alchemy_core.records.text.reading.parsing import parser_of
-from alchemy_core.records.text.reading.patterns import Found, Span, TrueSizes, pattern_of
-from alchemy_core.records.text.reading.shapes import read_true_shapes
 from alchemy_core.records.text.reasoning import real_steps
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import Mask, Numbers, Rows

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.problems import Trace
-from alchemy_core.records.tasks.drawing import engines_of
+from alchemy_core.records.reading.answers import AnswerForm, answer_form
+from alchemy_core.records.reading.named_rules import compute_alike
+from alchemy_core.records.reading.prompts import solve_prompts
+from alchemy_core.records.reading.task_book import TaskBook
+from alchemy_core.records.tasks.task_engine import engines_of
 from alchemy_core.records.text.codec import Codec
-from alchemy_core.records.text.reading.answers import AnswerForm, answer_form
-from alchemy_core.records.text.reading.prompts import solve_prompts
-from alchemy_core.records.text.reading.sharing import compute_alike
-from alchemy_core.records.text.reading.tasks import TaskBook
 from alchemy_core.spec import Edits, Spec, pattern_template
 from alchemy_core.utils.arrays import columns, rows, tokens
 from alchemy_core.utils.arrays.rows import Mask, Numbers

@@ -8,7 +8,7 @@ import numpy as np
 
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.problems import Problems
-from alchemy_core.records.sampling.chains import Chains
+from alchemy_core.records.sampling.chain_sets import Chains
 from alchemy_core.records.sampling.members import members
 from alchemy_core.records.sampling.space import MAX_NUMBER
 from alchemy_core.spec import Argument

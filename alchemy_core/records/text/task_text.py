@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from alchemy_core.plugin import ANSWER, BACK, FILLER, THINK, Problem
-from alchemy_core.records.tasks.following import ShownStep
+from alchemy_core.records.tasks.walks import ShownStep
 from alchemy_core.spec import MAX_DEPTH, Showing
 
 SEPARATOR = f" {THINK} "

@@ -11,7 +11,7 @@ import numpy as np
 from alchemy_core.plugin import BACK, Change, Draft, Problem
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.narration import Effects, call_edit
-from alchemy_core.records.tasks.drawing import Posed, TaskEngine, usual_step
+from alchemy_core.records.tasks.task_engine import Posed, TaskEngine, usual_step
 from alchemy_core.spec import MAX_DEPTH
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.keyed import Hashes

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from alchemy_core.records.sampling.chain_records import ChainRecords
-from alchemy_core.records.sampling.dataset import Dataset
-from alchemy_core.records.sampling.probing import spread
+from alchemy_core.records.datasets.chain_records import ChainRecords
+from alchemy_core.records.datasets.dataset import Dataset
+from alchemy_core.records.datasets.trials import spread
 from alchemy_core.spec import ChainPool
 
 _DRAWS_TO_SEE_ALL = 10

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.sampling.chains import Chains
-from alchemy_core.records.sampling.dataset import Dataset
-from alchemy_core.records.sampling.own.listed import FileSpace
+from alchemy_core.records.datasets.dataset import Dataset
+from alchemy_core.records.sampling.chain_sets import Chains
+from alchemy_core.records.sampling.element_file import FileSpace
 from alchemy_core.records.sampling.pools import are_separate, has_like_chains, may_share_chains, select_chains
 from alchemy_core.spec import (
     ChainPool,

@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
-from alchemy_core.records.sampling.dataset import Dataset
-from alchemy_core.records.tasks.drawing import TaskEngine
+from alchemy_core.records.datasets.dataset import Dataset
+from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.utils.wording import listing, quote
 
 

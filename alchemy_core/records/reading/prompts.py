@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.records.chains.problems import Problems, Trace
+from alchemy_core.records.reading.parser import parser_of
 from alchemy_core.records.text.codec import Codec
-from alchemy_core.records.text.reading.parsing import parser_of
 from alchemy_core.spec import MAX_DEPTH, MAX_LENGTH
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import Mask, Numbers

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.plugin import Problem, Registry
-from alchemy_core.records.sampling.chain_records import ChainRecords, Indices
-from alchemy_core.records.sampling.probing import spread
-from alchemy_core.records.sampling.task_records import TaskRecords
-from alchemy_core.records.tasks.drawing import TaskEngine
+from alchemy_core.records.datasets.chain_records import ChainRecords, Indices
+from alchemy_core.records.datasets.task_records import TaskRecords
+from alchemy_core.records.datasets.trials import spread
+from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.spec import FIELDS, SPLIT, Spec, Split, fingerprint, restore
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import Numbers
@@ -25,7 +25,7 @@ from alchemy_core.utils.wording import figure
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from alchemy_core.records.text.reading.rulebook import Rulebook
+    from alchemy_core.records.reading.rulebook import Rulebook
 
 Record: TypeAlias = dict[str, str]
 
@@ -109,9 +109,9 @@ class Dataset:
 
     @cached_property
     def rulebook(self) -> "Rulebook":
-        from alchemy_core.records.text.reading.rulebook import Rulebook  # pyarrow is slow to import
-        from alchemy_core.records.text.reading.sharing import used_transformations
-        from alchemy_core.records.text.reading.tasks import TaskBook
+        from alchemy_core.records.reading.named_rules import used_transformations
+        from alchemy_core.records.reading.rulebook import Rulebook  # pyarrow is slow to import
+        from alchemy_core.records.reading.task_book import TaskBook
 
         return Rulebook(
             self.chains.codecs if self.chains else [],
@@ -133,7 +133,7 @@ class Dataset:
         >>> load("F1F2").solve("A B C D [F1] [F2] <think>").steps
         ['N O P Q']
         """
-        from alchemy_core.records.text.reading.solving import solve  # pyarrow is slow to import
+        from alchemy_core.records.reading.solver import solve  # pyarrow is slow to import
 
         return solve(self.rulebook, prompt)
 
