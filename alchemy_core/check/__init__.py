@@ -9,8 +9,8 @@ from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
     from alchemy_core.check.audits.audit import audit, audit_files, compare_stages
-    from alchemy_core.check.audits.comparing import Audited
-    from alchemy_core.check.audits.remainders import prompts_of
+    from alchemy_core.check.audits.comparison import Audited
+    from alchemy_core.check.audits.problem_keys import prompts_of
     from alchemy_core.check.audits.results import Audit, Audits, Description, Shortcut, describe_place, scenario_legend
     from alchemy_core.check.audits.shortcut import Lookup, fit_lookup
     from alchemy_core.check.authoring.catalogue import catalogue

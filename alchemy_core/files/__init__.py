@@ -10,18 +10,18 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.files.atomic import refuse_overwriting, replacing, write_bytes, write_text, writing_to
     from alchemy_core.files.cards.configs import ListedFile, configs_of, files_with_manifests
-    from alchemy_core.files.cards.renewing import DATES_ADVICE
-    from alchemy_core.files.cards.text import CARD_NAME, is_ours, write_card
-    from alchemy_core.files.dates import refuse_dates
+    from alchemy_core.files.cards.dates import refuse_dates
+    from alchemy_core.files.cards.readme import CARD_NAME, is_ours, write_card
+    from alchemy_core.files.cards.renewal import DATES_ADVICE
+    from alchemy_core.files.digests import digest_of
     from alchemy_core.files.faults import Fault
     from alchemy_core.files.folders import absent_splits, misnaming, shard_faults
-    from alchemy_core.files.foreign import ParsedRows, in_portions
-    from alchemy_core.files.further import read_records
+    from alchemy_core.files.formats import STDIN, STDOUT, format_of
     from alchemy_core.files.jobs.cluster import open_cluster
-    from alchemy_core.files.jobs.derive import made_again, stored_inputs, write_mixed, write_noisy
-    from alchemy_core.files.jobs.original import AMOUNT_FLAGS, original_dataset
+    from alchemy_core.files.jobs.derived_files import made_again, stored_inputs, write_mixed, write_noisy
+    from alchemy_core.files.jobs.original_flags import AMOUNT_FLAGS, original_dataset
     from alchemy_core.files.jobs.run import run, write_one
-    from alchemy_core.files.jsonl import CHUNK_BYTES
+    from alchemy_core.files.jobs.table_files import save
     from alchemy_core.files.manifest import (
         MANIFEST_SUFFIX,
         Manifest,
@@ -32,7 +32,10 @@ if TYPE_CHECKING:
         rules_of,
     )
     from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, shard_pattern, shard_span, split_name
-    from alchemy_core.files.read import (
+    from alchemy_core.files.readers.blocks import RECORDS, TEXT_ROWS, NumberedRow, Portion, RowBlock, Shape
+    from alchemy_core.files.readers.extra_fields import read_records
+    from alchemy_core.files.readers.jsonl import CHUNK_BYTES
+    from alchemy_core.files.readers.reader import (
         numbered,
         portions,
         read_blocks,
@@ -41,12 +44,11 @@ if TYPE_CHECKING:
         sound_blocks,
         sound_rows,
     )
-    from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, sample, symbols_of, texts
-    from alchemy_core.files.rules import manifests_with_rules, rulebook_for
-    from alchemy_core.files.saving import save
-    from alchemy_core.files.separation import conflict_faults
-    from alchemy_core.files.shapes import RECORDS, TEXT_ROWS, NumberedRow, Portion, RowBlock, Shape
-    from alchemy_core.files.sources import (
+    from alchemy_core.files.readers.spreadsheets import ParsedRows, in_portions
+    from alchemy_core.files.sources.column_tags import MOST_VALUES
+    from alchemy_core.files.sources.file_records import TEXTS, FileRecords, Records, Sample, sample, symbols_of, texts
+    from alchemy_core.files.sources.rulebooks import manifests_with_rules, rulebook_for
+    from alchemy_core.files.sources.source import (
         DatasetSource,
         FileSource,
         Source,
@@ -55,7 +57,7 @@ if TYPE_CHECKING:
         open_source,
         split_sources,
     )
-    from alchemy_core.files.tags import MOST_VALUES
-    from alchemy_core.files.write import STDIN, STDOUT, Written, digest_of, format_of, json_lines
+    from alchemy_core.files.split_conflicts import conflict_faults
+    from alchemy_core.files.writer import Written, json_lines
 
 open_door(__name__)

@@ -8,10 +8,10 @@ from typing import Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.faults import Fault
+from alchemy_core.files.formats import format_of
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, relative_path, shard_pattern
-from alchemy_core.files.separation import families, split_files
-from alchemy_core.files.write import format_of
+from alchemy_core.files.split_conflicts import families, split_files
 from alchemy_core.utils.wording import listing
 
 

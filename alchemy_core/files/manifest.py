@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.atomic import write_text
-from alchemy_core.files.write import Digest
+from alchemy_core.files.digests import Digest
 from alchemy_core.spec import FIELDS, NOISE_MODES, rules_document, without_line_breaks
 from alchemy_core.utils.wording import quote
 from alchemy_core.version import __version__

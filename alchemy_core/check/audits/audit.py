@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from alchemy_core.check.audits.comparing import Audited, compare
-from alchemy_core.check.audits.describing import describe
-from alchemy_core.check.audits.profile import Tested, Trained
+from alchemy_core.check.audits.comparison import Audited, compare
+from alchemy_core.check.audits.description import describe
+from alchemy_core.check.audits.profiles import Tested, Trained
 from alchemy_core.check.audits.results import Audit, Audits, Description
 from alchemy_core.check.audits.shortcut import fit_lookup, shortcut_on
 from alchemy_core.files import DatasetSource, FileSource, Source, split_name, split_sources

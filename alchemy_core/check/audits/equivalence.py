@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from alchemy_core.check.audits.chains import ListedChain
-from alchemy_core.check.audits.profile import Tested, Trained
+from alchemy_core.check.audits.chain_sets import ListedChain
+from alchemy_core.check.audits.profiles import Tested, Trained
 from alchemy_core.check.audits.results import Equivalence, Method
 from alchemy_core.records import Engine, element_space, probes, signatures
 from alchemy_core.spec import Chain, Elements, chain_label

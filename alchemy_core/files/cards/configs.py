@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from alchemy_core.errors import AlchemyError
+from alchemy_core.files.digests import Digest, digest_of
 from alchemy_core.files.folders import record_files
+from alchemy_core.files.formats import format_of
 from alchemy_core.files.manifest import Manifest, manifest_path, read_manifest
 from alchemy_core.files.names import dataset_stem, file_name, shard_pattern
-from alchemy_core.files.write import Digest, digest_of, format_of
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def _is_untouched(path: Path, manifest: Manifest) -> bool:
 
 def _count(path: Path) -> tuple[int, bool]:
     """Its records, and whether any has further fields."""
-    from alchemy_core.files.read import sound_blocks  # Arrow is slow to import
+    from alchemy_core.files.readers.reader import sound_blocks  # Arrow is slow to import
 
     blocks = [(len(block.table), block.extra) for block in sound_blocks(path)]
     return sum(count for count, _ in blocks), any(extra for _, extra in blocks)

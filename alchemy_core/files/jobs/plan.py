@@ -10,11 +10,13 @@ from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import aside
+from alchemy_core.files.digests import Digest, digest_of
 from alchemy_core.files.folders import names_another_split
+from alchemy_core.files.formats import format_of
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.names import SHARD_NAME, relative_path, shard_pattern, shard_span, split_name
-from alchemy_core.files.separation import SplitFile, conflicts, split_files
-from alchemy_core.files.write import FORMATS, Digest, digest_of, format_of
+from alchemy_core.files.split_conflicts import SplitFile, conflicts, split_files
+from alchemy_core.files.writer import FORMATS
 from alchemy_core.records import Dataset
 from alchemy_core.utils.wording import byte_size, listing, plural
 

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.atomic import aside
-from alchemy_core.files.cards.renewing import renewing_cards
+from alchemy_core.files.cards.renewal import renewing_cards
+from alchemy_core.files.digests import Digest
+from alchemy_core.files.formats import STDOUT
 from alchemy_core.files.jobs.cluster import open_cluster
 from alchemy_core.files.jobs.plan import Target, check_space, claiming_shards, plan, refuse_mixed_splits
 from alchemy_core.files.manifest import publish
-from alchemy_core.files.write import STDOUT, Digest, Packed, Written, pack_lines, write_file, write_stream
+from alchemy_core.files.writer import Packed, Written, pack_lines, write_file, write_stream
 from alchemy_core.plugin import Plugins, StrPath
 from alchemy_core.records import Dataset, datasets_of
 from alchemy_core.spec import MAX_LINE, Loader, Overrides, SpecLike

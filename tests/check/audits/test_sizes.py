@@ -3,7 +3,9 @@
 import pytest
 
 from alchemy_core import audit
-from alchemy_core.check.audits import chains, reading, replay
+from alchemy_core.check.audits import chain_sets as chains
+from alchemy_core.check.audits import excerpts as reading
+from alchemy_core.check.audits.replay import baseline as replay
 
 SUM = """
 from alchemy_core import hookimpl, primitive

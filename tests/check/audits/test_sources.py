@@ -7,7 +7,7 @@ import pytest
 import alchemy_core
 from alchemy_core import audit, load, run
 from alchemy_core.check.audits.audit import compare_stages
-from alchemy_core.files.sources import split_sources
+from alchemy_core.files.sources.source import split_sources
 from alchemy_core.spec.load import Loader
 from helpers import write_rows
 

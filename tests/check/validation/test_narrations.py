@@ -29,7 +29,7 @@ def checked(rows, **options):
 
 @pytest.fixture(params=SPECS)
 def rows(request, monkeypatch):
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 5000)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 5000)
     return list(make(**BASE | SPECS[request.param]))
 
 
@@ -65,7 +65,7 @@ def test_a_wrong_record_counts_once_though_others_share_its_prompt():
 
 def test_a_spec_too_large_to_remember_is_compared_in_order(monkeypatch):
     monkeypatch.setattr("alchemy_core.check.validation.matching.MOST_REMEMBERED", 10)
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 5000)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 5000)
     rows = list(make(**BASE | SPECS["slip"]))
     rows[3]["answer"] += " A"
     assert checked(rows[:-2], spec="made.yaml").findings.counts == {"wrong answer": 1, "missing record": 2}

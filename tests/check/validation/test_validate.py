@@ -76,7 +76,7 @@ def test_records_in_a_json_array_are_refused(alchemy, write, command):
 
 
 def test_a_line_past_the_limit(monkeypatch, write):
-    monkeypatch.setattr("alchemy_core.files.jsonl.MAX_LINE", 1000)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.MAX_LINE", 1000)
     assert "longer than the limit" in report(write("a.jsonl", b"x" * 3_000_000))["error"]
 
 
@@ -131,7 +131,7 @@ def test_the_summary_shows_a_download_that_was_cut(alchemy, rows):
     ],
 )
 def test_a_spec_finds_missing_repeated_and_extra_records(monkeypatch, rows, change, counts):
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 20_000)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 20_000)
     write_rows("a.jsonl", change(rows))
     assert report("a.jsonl", spec="made.yaml")["fault_counts"] == counts
     assert report("a.jsonl", spec="made.yaml", subset=True)["valid"]
@@ -180,7 +180,7 @@ oddities += ["null", "7", "{}", good + ",", good.replace("A B", "\\ud800"), good
 @settings(max_examples=200)
 @given(st.lists(st.one_of(st.just(good), objects, st.sampled_from(oddities)), min_size=1, max_size=3))
 def test_the_fast_path_accepts_and_rejects_what_the_schema_does(lines):
-    from alchemy_core.files.read import RECORDS, read_blocks
+    from alchemy_core.files.readers.reader import RECORDS, read_blocks
 
     schema = jsonschema.Draft202012Validator(RECORD | {"additionalProperties": True})
 

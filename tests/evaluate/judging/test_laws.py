@@ -21,7 +21,7 @@ from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.scores.inputs.forms import Fields
 from alchemy_core.evaluate.scores.inputs.replies import Reply
 from alchemy_core.evaluate.scores.score import judge_file
-from alchemy_core.files.sources import open_source
+from alchemy_core.files.sources.source import open_source
 from alchemy_core.records.chains.narration import mistaken, truthful
 from alchemy_core.records.tasks.task_edits import task_effects
 from alchemy_core.records.tasks.walks import ShownStep, mistake_at

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import alchemy_core
 from alchemy_core import SpecError
 from alchemy_core.evaluate.prompts.prompts import Prompting
-from alchemy_core.files.sources import open_source
+from alchemy_core.files.sources.source import open_source
 from alchemy_core.spec.load import Loader
 from helpers import read_rows, write_rows
 from mock_server import completion, question

@@ -8,7 +8,7 @@ ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N 
 
 
 def test_predictions_beside_gold(alchemy, monkeypatch):
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 5000)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 5000)
     gold = list(make("test", elements={"length": 2}, splits={"train": {"chain": "F1 F2"}, "test": {"chain": "F1 F1"}}))
     alchemy("run made.yaml --split test -o gold.parquet")
     rows = [{"text": oracle.record(row["element"].split(), ["F1", "F2"])["output"]} for row in gold]

@@ -67,7 +67,7 @@ def test_forms_of_rows(rows, figures, reshape, options):
 
 
 def test_the_form_may_change_in_a_later_block(rows, figures, monkeypatch):
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 200)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 200)
     write_rows("p.jsonl", [*rows[:5], rows[5] | {"prompt": chat(rows[5]["prompt"])}])
     assert figures("p.jsonl") == (5, 6, 6)
 

@@ -92,7 +92,7 @@ def test_a_task_stops_only_at_line_breaks_that_no_output_holds(alchemy, between,
 
 
 def test_batch_requests_are_numbered_across_blocks(alchemy, monkeypatch):
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 1000)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 1000)
     alchemy("run F1F2 --set elements.length=1 -o a.jsonl")
     alchemy("export batch a.jsonl --model m -o b.jsonl")
     assert read_rows("b.jsonl") == [

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.write import format_of
+from alchemy_core.files.formats import format_of
 from alchemy_core.utils.wording import listing
 
 # `datasets` lets Arrow guess anew for each chunk of this size, even where a dataset card gives the types.

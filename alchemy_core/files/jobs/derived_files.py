@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.cards.renewing import renewing_cards
-from alchemy_core.files.further import Keeping, common_schema, fitting_parquet, joined, read_records
-from alchemy_core.files.read import numbered, read_tables
-from alchemy_core.files.saving import save
-from alchemy_core.files.shapes import RECORDS
-from alchemy_core.files.write import STDIN, Written, format_of
+from alchemy_core.files.cards.renewal import renewing_cards
+from alchemy_core.files.formats import STDIN, format_of
+from alchemy_core.files.jobs.table_files import save
+from alchemy_core.files.readers.blocks import RECORDS
+from alchemy_core.files.readers.extra_fields import Keeping, common_schema, fitting_parquet, joined, read_records
+from alchemy_core.files.readers.reader import numbered, read_tables
+from alchemy_core.files.writer import Written
 from alchemy_core.plugin import UNKNOWN
 from alchemy_core.records import PROMPT_FIELDS, add_noise
 from alchemy_core.spec import Noise

@@ -15,7 +15,7 @@ import pyarrow.json
 
 from alchemy_core.errors import DataError
 from alchemy_core.files.faults import Fault
-from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape
+from alchemy_core.files.readers.blocks import NumberedRow, RowBlock, Shape
 from alchemy_core.spec import MAX_LINE
 from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.wording import byte_size, quote

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import DataError
-from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape, refuse_repeated_columns
+from alchemy_core.files.readers.blocks import NumberedRow, RowBlock, Shape, refuse_repeated_columns
 
 _BATCH_ROWS = 8192
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.files.read import read_objects
+from alchemy_core.files.readers.reader import read_objects
 from alchemy_core.spec import FIELDS
 
 MOST_VALUES = 1000

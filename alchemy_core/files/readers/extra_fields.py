@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.parquet import ParquetRows
-from alchemy_core.files.read import portions
-from alchemy_core.files.shapes import RECORDS, Portion
+from alchemy_core.files.readers.blocks import RECORDS, Portion
+from alchemy_core.files.readers.parquet import ParquetRows
+from alchemy_core.files.readers.reader import portions
 from alchemy_core.utils.parallel import side_by_side
 from alchemy_core.utils.wording import quote
 

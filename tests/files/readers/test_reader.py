@@ -77,7 +77,7 @@ def test_an_array_may_end_in_a_comma(write, predicted):
 
 @pytest.mark.parametrize("size", [1, 7, 80, 10**6])
 def test_half_an_emoji_reads_in_an_array_as_in_lines(write, predicted, monkeypatch, size):
-    monkeypatch.setattr("alchemy_core.files.foreign._SAMPLE_BYTES", size)
+    monkeypatch.setattr("alchemy_core.files.readers.spreadsheets._SAMPLE_BYTES", size)
     rows = [ROW | {"predict": text} for text in ("a\ud83d", "\ude00😀", "\\ud83d", "\\\ud83d😀" * 999)]
     assert predicted(write("p.json", json.dumps(rows))) == predicted(write_rows("p.jsonl", rows))
 

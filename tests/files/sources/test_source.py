@@ -5,8 +5,8 @@ import pytest
 
 import alchemy_core
 from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded
-from alchemy_core.files.rules import rulebook_for
-from alchemy_core.files.sources import open_source
+from alchemy_core.files.sources.rulebooks import rulebook_for
+from alchemy_core.files.sources.source import open_source
 from alchemy_core.spec.load import Loader
 from helpers import read_rows, write_rows
 

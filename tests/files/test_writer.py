@@ -4,7 +4,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alchemy_core.files.write import json_lines
+from alchemy_core.files.writer import json_lines
 
 texts = st.one_of(st.text('a "\\\n'), st.text("a\t\x7f\xe9\U0001f600"))
 

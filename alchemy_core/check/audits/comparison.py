@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from alchemy_core.check.audits.describing import reading_warnings
+from alchemy_core.check.audits.description import reading_warnings
 from alchemy_core.check.audits.equivalence import equivalents
-from alchemy_core.check.audits.profile import Profile, Tested, Trained
-from alchemy_core.check.audits.replay import replay_baseline
+from alchemy_core.check.audits.profiles import Profile, Tested, Trained
+from alchemy_core.check.audits.replay.baseline import replay_baseline
 from alchemy_core.check.audits.results import SCENARIOS, Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
 from alchemy_core.evaluate import TagValue, sorted_values
 from alchemy_core.files import MOST_VALUES

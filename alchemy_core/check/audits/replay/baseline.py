@@ -13,8 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.check.audits.profile import Tested, Trained
-from alchemy_core.check.audits.replaying import Exam, hits
+from alchemy_core.check.audits.profiles import Tested, Trained
+from alchemy_core.check.audits.replay.hits import Exam, hits
 from alchemy_core.check.audits.results import Method, Replay
 from alchemy_core.records import Codec, Problems
 from alchemy_core.spec import Chain

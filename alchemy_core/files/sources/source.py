@@ -12,12 +12,12 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, SpecError
+from alchemy_core.files.formats import format_of
 from alchemy_core.files.manifest import rules_of
-from alchemy_core.files.read import RECORDS, Shape
-from alchemy_core.files.records import TEXTS, FileRecords, Records, Sample, file_tables
-from alchemy_core.files.rules import manifests_with_rules, of_files, restore_rules, rulebook_for
-from alchemy_core.files.tags import ColumnTags
-from alchemy_core.files.write import format_of
+from alchemy_core.files.readers.reader import RECORDS, Shape
+from alchemy_core.files.sources.column_tags import ColumnTags
+from alchemy_core.files.sources.file_records import TEXTS, FileRecords, Records, Sample, file_tables
+from alchemy_core.files.sources.rulebooks import manifests_with_rules, of_files, restore_rules, rulebook_for
 from alchemy_core.plugin import Registry
 from alchemy_core.records import Dataset, Rulebook, datasets_of
 from alchemy_core.spec import Loader, Spec, SpecLike, Split, fingerprint, restore

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files.read import Shape, numbered, read_tables
-from alchemy_core.files.write import digest_of
+from alchemy_core.files.digests import digest_of
+from alchemy_core.files.readers.reader import Shape, numbered, read_tables
 from alchemy_core.plugin import MARKERS
 from alchemy_core.records import MAX_NUMBER, Dataset, Indices
 from alchemy_core.spec import fingerprint

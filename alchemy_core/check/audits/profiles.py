@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from alchemy_core.check.audits.chains import ChainSet
-from alchemy_core.check.audits.reading import Excerpt, Reader
-from alchemy_core.check.audits.remainders import function_keys, remainder_keys, whole_keys
+from alchemy_core.check.audits.chain_sets import ChainSet
+from alchemy_core.check.audits.excerpts import Excerpt, Reader
+from alchemy_core.check.audits.problem_keys import function_keys, remainder_keys, whole_keys
 from alchemy_core.evaluate import TagValue, tag_value
 from alchemy_core.files import MOST_VALUES, Source
 from alchemy_core.records import Engine, Group, Problems

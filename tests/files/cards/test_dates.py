@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 
 from alchemy_core import AlchemyError
-from alchemy_core.files.dates import refuse_dates
-from alchemy_core.files.saving import save
+from alchemy_core.files.cards.dates import refuse_dates
+from alchemy_core.files.jobs.table_files import save
 from helpers import files, write_rows
 
 DATE = "2031-05-01"
@@ -23,7 +23,7 @@ def test_a_field_of_dates_is_refused_though_another_mixes_types(value):
 def test_dates_among_other_text_are_refused_only_where_they_fill_a_chunk(monkeypatch):
     path = write_rows("a.jsonl", [{"answer": f"{DATE} {DATE}"}] * 9 + [{"answer": DATE}] * 9)
     refuse_dates(path, "")
-    monkeypatch.setattr("alchemy_core.files.dates._CHUNK_BYTES", 80)
+    monkeypatch.setattr("alchemy_core.files.cards.dates._CHUNK_BYTES", 80)
     with pytest.raises(AlchemyError, match="as dates"):
         refuse_dates(path, "")
 

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 import numpy as np
 from blake3 import blake3
 
+from alchemy_core.files.digests import Digest
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
 FORMATS = ("jsonl", "jsonl.gz", "parquet")
-_SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".gz": "jsonl.gz", ".parquet": "parquet"}
-
-STDIN = STDOUT = Path("-")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n"}
 
 Buffer: TypeAlias = bytes | memoryview
@@ -34,24 +33,6 @@ class Written:
     records: int
     bytes: int
     skipped: bool = False
-
-
-def format_of(path: Path) -> str | None:
-    return _SUFFIXES.get(path.suffix.lower())
-
-
-@dataclass(frozen=True)
-class Digest:
-    bytes: int
-    blake3: str
-
-
-def digest_of(path: Path) -> Digest:
-    hasher = blake3()
-    with path.open("rb") as file:
-        while data := file.read(1 << 20):
-            hasher.update(data)
-        return Digest(file.tell(), hasher.hexdigest())
 
 
 def pack_lines(lines: Buffer, format: str) -> Buffer:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import DataError
-from alchemy_core.files.shapes import NumberedRow, RowBlock, Shape, refuse_repeated_columns
+from alchemy_core.files.readers.blocks import NumberedRow, RowBlock, Shape, refuse_repeated_columns
 from alchemy_core.spec import MAX_LINE
 from alchemy_core.utils.wording import plural
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from alchemy_core.check.audits.remainders import function_keys
+from alchemy_core.check.audits.problem_keys import function_keys
 from alchemy_core.records import Codec, Engine, Problems, Trace, drawer_of_any_atoms, truthful
 from alchemy_core.utils.arrays import keyed, render, rows
 from alchemy_core.utils.arrays.keyed import Hashes

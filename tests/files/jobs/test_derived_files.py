@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alchemy_core.files.jobs.derive import noisy_tables
+from alchemy_core.files.jobs.derived_files import noisy_tables
 from alchemy_core.spec.model import NOISE_MODES, Noise
 from alchemy_core.spec.schema import FIELDS
 from helpers import COMMAND, files, make, read_rows, write_rows
@@ -49,7 +49,7 @@ def with_fields(*further):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_further_fields_stay_as_they_were(alchemy, monkeypatch, command):
-    monkeypatch.setattr("alchemy_core.files.jsonl.CHUNK_BYTES", 400)
+    monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 400)
     odd = {"day": "2031-05-01", "id": 2**70, "by": {"é": [1, "b"]}}
     rows = with_fields({}, {}, {}, odd, {"id": 1.0}, {"id": None, "by": {}}, {"id": "x"}, {})
     alchemy(f"{command} --inputs {write_rows('a.jsonl', rows[:5])} {write_rows('b.jsonl', rows[5:])} -o c.jsonl")

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.check.audits.reading import Excerpt, Reader
+from alchemy_core.check.audits.excerpts import Excerpt, Reader
 from alchemy_core.files import Source
 from alchemy_core.records import Engine, Group, Problems, read_prompt, read_steps, reasoning_of
 from alchemy_core.utils.arrays import columns, keyed, rows, tokens

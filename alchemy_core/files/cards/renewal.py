@@ -7,10 +7,10 @@ from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.cards.configs import configs_of, files_with_manifests, places
-from alchemy_core.files.cards.text import CARD_NAME, CHECKSUM, check_card, is_ours, write_card
+from alchemy_core.files.cards.readme import CARD_NAME, CHECKSUM, check_card, is_ours, write_card
 from alchemy_core.files.folders import shard_faults
+from alchemy_core.files.formats import format_of
 from alchemy_core.files.names import shard_pattern
-from alchemy_core.files.write import format_of
 from alchemy_core.utils.runtime import log
 
 DATES_ADVICE = "write the records as Parquet"
@@ -67,7 +67,7 @@ def _explaining(consequence: str) -> Iterator[None]:
 
 def _renew(folder: Path, written: list[Path]) -> None:
     """A set of shards is listed once it is whole, by the job that writes its last one."""
-    from alchemy_core.files.dates import refuse_dates  # Arrow is slow to import
+    from alchemy_core.files.cards.dates import refuse_dates  # Arrow is slow to import
 
     manifests = files_with_manifests(folder)
     unfinished = {pattern for pattern, _ in shard_faults(manifests)}

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from alchemy_core.check.audits.profile import Tested
-from alchemy_core.check.audits.reading import Reader
+from alchemy_core.check.audits.excerpts import Reader
+from alchemy_core.check.audits.profiles import Tested
 from alchemy_core.check.audits.results import Description, Guessing
 from alchemy_core.records import undetermined
 from alchemy_core.utils.arrays import keyed

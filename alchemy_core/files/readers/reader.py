@@ -13,10 +13,11 @@ from typing import TypeVar
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files import foreign, jsonl, parquet
 from alchemy_core.files.faults import Fault
-from alchemy_core.files.shapes import RECORDS, NumberedRow, Portion, RowBlock, Shape
-from alchemy_core.files.write import STDIN, format_of
+from alchemy_core.files.formats import STDIN, format_of
+from alchemy_core.files.readers import jsonl, parquet
+from alchemy_core.files.readers import spreadsheets as foreign
+from alchemy_core.files.readers.blocks import RECORDS, NumberedRow, Portion, RowBlock, Shape
 from alchemy_core.utils.parallel import side_by_side
 from alchemy_core.utils.wording import suggest
 

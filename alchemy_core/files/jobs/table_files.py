@@ -8,10 +8,11 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.files.atomic import aside, refuse_overwriting
-from alchemy_core.files.dates import refuse_dates
+from alchemy_core.files.cards.dates import refuse_dates
+from alchemy_core.files.formats import STDIN, STDOUT, format_of
 from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
-from alchemy_core.files.sources import DatasetSource, Source
-from alchemy_core.files.write import STDIN, STDOUT, Packed, Written, format_of, pack_table, write_file, write_stream
+from alchemy_core.files.sources.source import DatasetSource, Source
+from alchemy_core.files.writer import Packed, Written, pack_table, write_file, write_stream
 from alchemy_core.records import used_transformations
 from alchemy_core.spec import Loader
 from alchemy_core.utils.runtime import standard_output
@@ -31,7 +32,7 @@ def save(
     A file for `datasets` gives `on_dates`: the advice with which it is refused, if that would change its text.
     """
     refuse_overwriting(output, inputs)
-    format = format_of(output) or "jsonl"
+    format: str = format_of(output) or "jsonl"
     records = 0
     fields: dict[str, None] = {}
 

@@ -1,0 +1,1 @@
+"""Records together with their rules, whether a spec computes them or files hold them. Start at `source.py`."""
