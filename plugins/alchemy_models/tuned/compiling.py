@@ -18,6 +18,7 @@ from numba.extending import intrinsic, lower_builtin
 from numpy.typing import NDArray
 
 from alchemy_core.errors import AlchemyError
+from alchemy_core.evaluate import BETAS, EPSILON, MOMENTUM
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.runtime import log
 from alchemy_models.tuned import cache_files
@@ -133,8 +134,9 @@ def _edition() -> str:
     claim one file at the same moment. With this in their names, files that two processes both write are the same.
     """
     folder = Path(__file__).parent
-    sources = [path.read_text(encoding="utf-8") for path in (*sorted(folder.glob("*.py")), folder / "../optimizer.py")]
-    return f"{keyed.key(sources, FEATURES, binding.get_host_cpu_name(), numba.__version__):016x}"
+    sources = [path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.py"))]
+    constants = [MOMENTUM, *BETAS, EPSILON]
+    return f"{keyed.key(sources, constants, FEATURES, binding.get_host_cpu_name(), numba.__version__):016x}"
 
 
 def _each(typing: Any, arrays: Any, index: Any) -> Any:
