@@ -82,12 +82,12 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
-def install(folder, name, source):
+def install(folder, name, source, group="alchemy"):
     """A distribution with an entry point, visible to processes that get the returned environment."""
     info = Path(folder, f"{name}-1.0.dist-info")
     info.mkdir(parents=True)
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[alchemy]\nplugin = {name}\n")
+    (info / "entry_points.txt").write_text(f"[{group}]\nplugin = {name}\n")
     Path(folder, f"{name}.py").write_text(source)
     return os.environ | {
         "PYTHONPATH": os.pathsep.join([str(Path(folder).resolve()), *filter(None, [os.getenv("PYTHONPATH")])])

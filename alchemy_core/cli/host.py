@@ -14,7 +14,7 @@ import typer
 
 from alchemy_core.cli import commands
 from alchemy_core.cli.terminal import LogHandler, say
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, PluginError
 from alchemy_core.plugin import installed_commands, is_built_in, plugin_manager
 from alchemy_core.utils.runtime import log, standard_output
 from alchemy_core.version import __version__
@@ -47,15 +47,18 @@ def _add_commands(plugin: object, app: typer.Typer, export: typer.Typer, *, is_o
     manager = plugin_manager()
     manager.register(plugin)
     manager.check_pending()
-    own_commands = typer.Typer()
-    own_exporters = typer.Typer()
-    manager.hook.alchemy_commands(app=own_commands)
-    manager.hook.alchemy_exporters(app=own_exporters)
+    if not manager.get_hookcallers(plugin):
+        raise PluginError("it has no hook; write alchemy_commands or alchemy_exporters under @hookimpl")
+
+    new_commands = typer.Typer()
+    new_exporters = typer.Typer()
+    manager.hook.alchemy_commands(app=new_commands)
+    manager.hook.alchemy_exporters(app=new_exporters)
     if not is_ours:  # Typer reads a command's parameters only now, and may refuse them
-        typer.main.get_group(own_commands)
-        typer.main.get_group(own_exporters)
-    app.add_typer(own_commands)
-    export.add_typer(own_exporters)
+        typer.main.get_group(new_commands)
+        typer.main.get_group(new_exporters)
+    app.add_typer(new_commands)
+    export.add_typer(new_exporters)
 
 
 def _version(asked: bool) -> None:

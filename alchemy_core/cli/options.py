@@ -39,7 +39,7 @@ ExplainOption = Annotated[bool, Option("--explain", help="Begin each prompt with
 
 _FIELDS = "Other tools' files"
 PromptFieldOption = Annotated[str, Option(metavar="NAME", help="The prompt's field.", rich_help_panel=_FIELDS)]
-PredictField = Annotated[
+PredictFieldOption = Annotated[
     str,
     Option(metavar="NAME", help="The prediction's field, or a path like `choices.0.text`.", rich_help_panel=_FIELDS),
 ]

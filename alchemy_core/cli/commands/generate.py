@@ -1,11 +1,7 @@
 """The commands that make data."""
 
-import textwrap
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -25,11 +21,7 @@ from alchemy_core.cli.options import (
     spec_options,
     workers_or_cores,
 )
-from alchemy_core.cli.terminal import print_json, progress_bar, report_written, say, tell
-from alchemy_core.utils.wording import byte_size, figure, line_width, listing, plural
-
-if TYPE_CHECKING:
-    from alchemy_core.records import Dataset
+from alchemy_core.cli.terminal import print_json, progress_bar, report_written
 
 
 def run(
@@ -82,65 +74,16 @@ def preview(
 
     Example: `alchemy preview shifts/depth`
     """
+    from alchemy_core.cli.printing.preview import preview_as_json, print_preview
     from alchemy_core.records import datasets_of
 
-    datasets = datasets_of(loader(settings, plugin).variants(spec), [split] if split else ())
+    variants = loader(settings, plugin).variants(spec)
+    datasets = datasets_of(variants, [split] if split else ())
     if as_json:
-        print_json({"datasets": [_described(dataset, records) for dataset in datasets]})
+        print_json({"datasets": [preview_as_json(dataset, records) for dataset in datasets]})
         return
     for dataset in datasets:
-        say(f"{dataset.name}: {plural(dataset.size, 'record')}, about {byte_size(dataset.estimated_bytes)}", bold=True)
-        _print_shares(dataset)
-        for record in dataset.examples(records):
-            prompt, output = (_shortened(record[name]) for name in ("input", "output"))
-            between = "\n->\n" if "\n" in prompt + output else "  ->  "
-            if "\n" not in between and len(f"  {prompt}{between}{output}") > line_width():
-                between = "\n  ->  "
-            tell(textwrap.indent(f"{prompt}{between}{output}", "  ") + ("\n" if between == "\n->\n" else ""))
-
-
-def _described(dataset: "Dataset", records: int) -> dict[str, object]:
-    depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
-    return {
-        "name": dataset.name,
-        "records": dataset.size,
-        "bytes": dataset.estimated_bytes,
-        "depths": depths,
-        "lengths": lengths,
-        "tasks": _task_counts(dataset),
-        "examples": dataset.examples(records),
-    }
-
-
-def _task_counts(dataset: "Dataset") -> Counter[str]:
-    return sum((Counter({records.engine.task.name: records.size}) for records in dataset.tasks), Counter[str]())
-
-
-def _print_shares(dataset: "Dataset") -> None:
-    if dataset.size not in (counts := _task_counts(dataset)).values() and counts:
-        tell(f"  tasks: {listing(f'{name} ({figure(count)})' for name, count in counts.items())}")
-    depths, lengths = dataset.chains.shares() if dataset.chains else ({}, {})
-    for name, shares in (("depth", depths), ("length", lengths)):
-        if len(shares) > 1:
-            tell(f"  {name}s: {listing(_runs(shares), 12)}")
-    if empty := [depth for depth, count in depths.items() if not count]:
-        pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
-        mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"
-        tell(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
-
-
-def _runs(counts: Mapping[int, int]) -> Iterator[str]:
-    """`1-4 (30 each)`, for neighbours with the same count."""
-    for (_, count), run in groupby(enumerate(counts), key=lambda item: (item[1] - item[0], counts[item[1]])):
-        first, *others = (value for _, value in run)
-        yield f"{first}-{others[-1]} ({figure(count)} each)" if others else f"{first} ({figure(count)})"
-
-
-def _shortened(text: str) -> str:
-    """Each line is cut in its middle, since a prompt ends in its marker and an output in its answer."""
-    lines = text.split("\n")
-    lines = lines if len(lines) <= 16 else [*lines[:8], "...", *lines[-7:]]
-    return "\n".join(line if len(line) <= 300 else f"{line[:220]} ... {line[-75:]}" for line in lines)
+        print_preview(dataset, records)
 
 
 def generate(

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from alchemy_core.cli.options import JsonOption, PluginOption
 from alchemy_core.cli.terminal import print_json, say, tell
@@ -53,9 +53,10 @@ def list_(plugin: PluginOption = None, as_json: JsonOption = False) -> None:
 
 
 def new(
+    context: Context,
     name: Annotated[str, Argument(metavar="NAME", help="The name of its function and of its folder.")],
     kind: Annotated[
-        str, Option("--kind", metavar="KIND", help="The kind of plugin, such as task, template, edit or metric.")
+        str, Option("--kind", metavar="KIND", help="The kind of plugin, such as task, template, command or exporter.")
     ] = "primitive",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Make its folder inside this one.")] = Path(),
 ) -> None:
@@ -64,15 +65,32 @@ def new(
     Example: `alchemy plugins new flip_front`
     """
     from alchemy_core.check import new_plugin
+
+    folder = new_plugin(name, kind, output, _names_in_use(kind, context))
+    spec = next(folder.glob("*.yaml"))
+    if kind == "command":
+        command = f"{name} {spec.name}"
+    elif kind == "exporter":
+        command = f"export {name} {spec.name} --output {name}.jsonl"
+    elif "training:" in spec.read_text(encoding="utf-8"):
+        command = f"experiment {spec.name}"
+    else:
+        command = f"preview {spec.name}"
+    say(f"Wrote {folder}. Next:")
+    for line in (f"cd {shlex.quote(str(folder))}", "pip install -e . pytest", "pytest", f"alchemy {command}"):
+        say(f"  {line}")
+
+
+def _names_in_use(kind: str, context: Context) -> list[str]:
+    """The names of the installed plugins of one kind."""
     from alchemy_core.plugin import load_plugins
 
-    folder = new_plugin(name, kind, output, load_plugins())
-    spec = next(folder.glob("*.yaml"))
-    command = "experiment" if "training:" in spec.read_text(encoding="utf-8") else "preview"
-    say(
-        f"Wrote {folder}. Next:\n  cd {shlex.quote(str(folder))}\n"
-        f"  pip install -e . pytest\n  pytest\n  alchemy {command} {spec.name}"
-    )
+    alchemy: Any = context.find_root().command
+    if kind == "command":
+        return list(alchemy.commands)
+    if kind == "exporter":
+        return list(alchemy.commands["export"].commands)
+    return [offer.name for offer in load_plugins().origins if offer.kind == kind]
 
 
 def check(

@@ -11,7 +11,7 @@ from alchemy_core.cli.options import (
     JsonOption,
     LabelFieldOption,
     PluginOption,
-    PredictField,
+    PredictFieldOption,
     PromptFieldOption,
     SetOption,
     SpecOption,
@@ -38,7 +38,7 @@ def score(
         str | None, Option(metavar="REGEX", help="Take the answer from the last match of this, or from its group.")
     ] = None,
     prompt_field: PromptFieldOption = "prompt",
-    predict_field: PredictField = "predict",
+    predict_field: PredictFieldOption = "predict",
     label_field: LabelFieldOption = None,
     id_field: IdFieldOption = None,
     search_depth: Annotated[
@@ -65,7 +65,7 @@ def score(
 
     Example: `alchemy score predictions.jsonl --details each.jsonl`
     """
-    from alchemy_core.cli.scores import print_scores
+    from alchemy_core.cli.printing.scores import print_scores
     from alchemy_core.evaluate import model_names, page, score_file
     from alchemy_core.files import write_text
 

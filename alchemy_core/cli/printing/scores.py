@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Final, Literal, cast
 
-from alchemy_core.cli.examples import print_ending, print_examples
+from alchemy_core.cli.printing.examples import print_ending, print_examples
 from alchemy_core.cli.terminal import MOST_ROWS, say, table, tell
 from alchemy_core.evaluate import (
     APART,

@@ -1,0 +1,95 @@
+"""Printing what `alchemy preview` shows of a dataset."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Mapping
+
+from alchemy_core.cli.terminal import say, tell
+from alchemy_core.records import Dataset
+from alchemy_core.utils.wording import byte_size, figure, line_width, listing, plural
+
+
+def preview_as_json(dataset: Dataset, examples: int) -> dict[str, object]:
+    depths, lengths = _counts_by_depth_and_length(dataset)
+    return {
+        "name": dataset.name,
+        "records": dataset.size,
+        "bytes": dataset.estimated_bytes,
+        "depths": depths,
+        "lengths": lengths,
+        "tasks": _counts_by_task(dataset),
+        "examples": dataset.examples(examples),
+    }
+
+
+def print_preview(dataset: Dataset, examples: int) -> None:
+    say(f"{dataset.name}: {plural(dataset.size, 'record')}, about {byte_size(dataset.estimated_bytes)}", bold=True)
+    _print_counts(dataset)
+    for record in dataset.examples(examples):
+        tell(_laid_out(_shortened(record["input"]), _shortened(record["output"])))
+
+
+def _counts_by_depth_and_length(dataset: Dataset) -> tuple[Mapping[int, int], Mapping[int, int]]:
+    return dataset.chains.shares() if dataset.chains else ({}, {})
+
+
+def _counts_by_task(dataset: Dataset) -> Counter[str]:
+    counts = Counter[str]()
+    for records in dataset.tasks:
+        if records.size:
+            counts[records.engine.task.name] += records.size
+    return counts
+
+
+def _print_counts(dataset: Dataset) -> None:
+    """How many records each task, depth and length has, where there are several."""
+    tasks = _counts_by_task(dataset)
+    is_one_task = dataset.size in tasks.values()
+    if tasks and not is_one_task:
+        tell(f"  tasks: {listing(f'{name} ({figure(count)})' for name, count in tasks.items())}")
+
+    depths, lengths = _counts_by_depth_and_length(dataset)
+    if len(depths) > 1:
+        tell(f"  depths: {listing(_as_ranges(depths), 12)}")
+    if len(lengths) > 1:
+        tell(f"  lengths: {listing(_as_ranges(lengths), 12)}")
+
+    empty = [depth for depth, count in depths.items() if not count]
+    if empty:
+        pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
+        mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"
+        tell(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
+
+
+def _as_ranges(counts: Mapping[int, int]) -> list[str]:
+    """Values with their counts. Neighbours with the same count are joined, as in `1-4 (30 each)`."""
+    last_by_first: dict[int, int] = {}
+    first = 0
+    for value, count in counts.items():
+        if counts.get(value - 1) != count or last_by_first.get(first) != value - 1:
+            first = value
+        last_by_first[first] = value
+
+    ranges = []
+    for first, last in last_by_first.items():
+        each = figure(counts[first])
+        ranges.append(f"{first} ({each})" if first == last else f"{first}-{last} ({each} each)")
+    return ranges
+
+
+def _laid_out(prompt: str, output: str) -> str:
+    """A prompt and its output, on one line if they fit."""
+    if "\n" in prompt + output:
+        return textwrap.indent(f"{prompt}\n->\n{output}\n", "  ")
+    one_line = f"  {prompt}  ->  {output}"
+    if len(one_line) <= line_width():
+        return one_line
+    return f"  {prompt}\n    ->  {output}"
+
+
+def _shortened(text: str) -> str:
+    """Long text without its middle, since a prompt ends in its marker and an output in its answer."""
+    lines = text.split("\n")
+    if len(lines) > 16:
+        lines = [*lines[:8], "...", *lines[-7:]]
+    return "\n".join(line if len(line) <= 300 else f"{line[:220]} ... {line[-75:]}" for line in lines)
