@@ -18,9 +18,9 @@ from alchemy_core.evaluate.comparisons.differences import (
 from alchemy_core.evaluate.comparisons.intervals import Weighted
 from alchemy_core.evaluate.comparisons.marks import Marks, marks_of
 from alchemy_core.evaluate.comparisons.measures import Measure, find_measure
-from alchemy_core.evaluate.comparisons.pairing import Compared, Pairing, pair
-from alchemy_core.evaluate.comparisons.sides import Variant, find_variants
-from alchemy_core.evaluate.scores.inputs.forms import Fields
+from alchemy_core.evaluate.comparisons.pairs import Compared, Pairing, pair
+from alchemy_core.evaluate.comparisons.variants import Variant, find_variants
+from alchemy_core.evaluate.scores.inputs.row_formats import Fields
 from alchemy_core.evaluate.scores.score import judge_file
 from alchemy_core.plugin import Plugins, StrPath
 from alchemy_core.spec import Loader, Overrides, SpecLike

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.errors import DataError
-from alchemy_core.evaluate.judging.extracting import ReadBy
+from alchemy_core.evaluate.judging.answers.extractor import ReadBy
 from alchemy_core.evaluate.judging.labels import labelled
 from alchemy_core.evaluate.judging.outputs import Outputs, read_outputs
-from alchemy_core.evaluate.judging.solving import Reason, Solutions, reason_text, solve
+from alchemy_core.evaluate.judging.solver import Reason, Solutions, reason_text, solve
 from alchemy_core.evaluate.judging.steps import Steps, names_of
 from alchemy_core.evaluate.judging.tags import OWN_TAG, TAGS, Tag, TagValue, tag_value
 from alchemy_core.evaluate.judging.truths import Chances, Guessable, Solution

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.evaluate.judging.atoms import atoms_kind
-from alchemy_core.evaluate.judging.extracting import declared_in
-from alchemy_core.evaluate.judging.kinds import Kind, TextKind, kind_of_label
+from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
+from alchemy_core.evaluate.judging.answers.extractor import declared_in
+from alchemy_core.evaluate.judging.answers.kinds import Kind, TextKind, kind_of_label
 from alchemy_core.evaluate.judging.truths import Chances
 from alchemy_core.plugin import ANSWER
 from alchemy_core.records import ANY_TEXT, AnswerForm, after_marker

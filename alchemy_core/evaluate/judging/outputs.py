@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.evaluate.judging.extracting import Extracted, ReadBy, extract
-from alchemy_core.evaluate.judging.kinds import Kind
+from alchemy_core.evaluate.judging.answers.extractor import Extracted, ReadBy, extract
+from alchemy_core.evaluate.judging.answers.kinds import Kind
 from alchemy_core.plugin import ANSWER
 from alchemy_core.records import AnswerForm
 from alchemy_core.utils.arrays import columns

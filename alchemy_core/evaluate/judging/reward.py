@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from alchemy_core.errors import DataError
-from alchemy_core.evaluate.judging.extracting import ReadBy
+from alchemy_core.evaluate.judging.answers.extractor import ReadBy
 from alchemy_core.evaluate.judging.judge import Judgement, UnjudgedRow, judge
-from alchemy_core.evaluate.judging.measuring import measure
-from alchemy_core.evaluate.judging.solving import Reason, reason_text
+from alchemy_core.evaluate.judging.metric_plugins import measure
+from alchemy_core.evaluate.judging.solver import Reason, reason_text
 from alchemy_core.evaluate.judging.steps import Malformed
 from alchemy_core.files import rulebook_for
 from alchemy_core.plugin import OWN_REWARDS, THINK, Metric, Plugins

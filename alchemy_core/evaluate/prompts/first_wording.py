@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from alchemy_core.errors import DataError
-from alchemy_core.evaluate.judging.chains import ChainSolution
-from alchemy_core.evaluate.judging.solving import solve
+from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
+from alchemy_core.evaluate.judging.solver import solve
 from alchemy_core.records import Codec, Rulebook, reply_form, rules_in_prompts, rules_text
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import quote

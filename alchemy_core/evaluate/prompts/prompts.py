@@ -9,9 +9,9 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError, SpecError
-from alchemy_core.evaluate.judging.chains import ChainSolution
-from alchemy_core.evaluate.judging.solving import Reason, Solutions, solve
-from alchemy_core.evaluate.judging.tasks import TaskSolution
+from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
+from alchemy_core.evaluate.judging.solver import Reason, Solutions, solve
+from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.judging.truths import Solution
 from alchemy_core.evaluate.prompts.chains import explain_solved, explain_unsolved
 from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded

@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.evaluate.judging.baselines import NO_BASELINES, Baselines
-from alchemy_core.evaluate.judging.extracting import READ_BY
+from alchemy_core.evaluate.judging.answers.extractor import READ_BY
+from alchemy_core.evaluate.judging.baseline_plugins import NO_BASELINES, Baselines
 from alchemy_core.evaluate.judging.judge import VERDICTS, Judgement, judge
-from alchemy_core.evaluate.judging.measuring import measure
-from alchemy_core.evaluate.judging.solving import REASONS
+from alchemy_core.evaluate.judging.metric_plugins import measure
+from alchemy_core.evaluate.judging.solver import REASONS
 from alchemy_core.evaluate.judging.truths import Search
 from alchemy_core.evaluate.scores import metrics
 from alchemy_core.evaluate.scores.bleu import Floats
+from alchemy_core.evaluate.scores.diagnosis import Diagnosis, record_diagnoses
 from alchemy_core.evaluate.scores.distinct import text_keys
-from alchemy_core.evaluate.scores.findings import Diagnosis, record_diagnoses
-from alchemy_core.evaluate.scores.inputs.predictions import COLUMNS
+from alchemy_core.evaluate.scores.inputs.prediction_files import COLUMNS
 from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF
 from alchemy_core.evaluate.scores.metrics import METRICS, Figures, Parts
 from alchemy_core.files import numbered

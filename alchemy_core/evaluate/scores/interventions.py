@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from alchemy_core.errors import DataError
 from alchemy_core.evaluate.judging.judge import Judgement, Verdict
-from alchemy_core.evaluate.judging.tasks import TaskSolution
+from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.scores.metrics import wilson_interval
 from alchemy_core.spec import CUTS
 from alchemy_core.utils.arrays.rows import Mask

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from alchemy_core.evaluate.scores.findings import DiagnosisSummary
+from alchemy_core.evaluate.scores.diagnosis import DiagnosisSummary
 from alchemy_core.evaluate.scores.horizon import Horizon
 from alchemy_core.evaluate.scores.interventions import InterventionSummary
 from alchemy_core.evaluate.scores.metrics import PartScores

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.evaluate.judging.baselines import NO_BASELINES, Baselines
-from alchemy_core.evaluate.judging.chains import searchable
-from alchemy_core.evaluate.judging.extracting import compile_extract
+from alchemy_core.evaluate.judging.answers.extractor import compile_extract
+from alchemy_core.evaluate.judging.baseline_plugins import NO_BASELINES, Baselines
+from alchemy_core.evaluate.judging.chain_solutions import searchable
 from alchemy_core.evaluate.scores.bleu import Floats
 from alchemy_core.evaluate.scores.blocks import ScoredBlock, Scorer
-from alchemy_core.evaluate.scores.inputs.forms import Fields
-from alchemy_core.evaluate.scores.inputs.opening import open_predictions, refuse_traces
-from alchemy_core.evaluate.scores.inputs.predictions import PredictionsFile, from_lists
+from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile, from_lists
+from alchemy_core.evaluate.scores.inputs.row_formats import Fields
+from alchemy_core.evaluate.scores.inputs.sources import open_predictions, refuse_traces
 from alchemy_core.evaluate.scores.results import Results
 from alchemy_core.evaluate.scores.tally import Tally
 from alchemy_core.files import is_spec, refuse_overwriting, replacing, rulebook_for

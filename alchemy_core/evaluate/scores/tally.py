@@ -10,17 +10,17 @@ from typing import Any, cast
 import numpy as np
 
 from alchemy_core.errors import DataError
-from alchemy_core.evaluate.judging.extracting import READ_BY, ReadBy
+from alchemy_core.evaluate.judging.answers.extractor import READ_BY, ReadBy
 from alchemy_core.evaluate.judging.judge import VERDICTS
-from alchemy_core.evaluate.judging.solving import REASONS
+from alchemy_core.evaluate.judging.solver import REASONS
 from alchemy_core.evaluate.judging.tags import OWN_TAG, TAGS, Tag, TagValue, sorted_values
 from alchemy_core.evaluate.scores import metrics
 from alchemy_core.evaluate.scores.blocks import Outcomes, ScoredBlock
 from alchemy_core.evaluate.scores.commonest import Commonest
+from alchemy_core.evaluate.scores.diagnosis import Diagnosis, Findings
 from alchemy_core.evaluate.scores.distinct import DistinctProblems, problem_keys
-from alchemy_core.evaluate.scores.findings import Diagnosis, Findings
 from alchemy_core.evaluate.scores.horizon import AtDepth, Horizon, horizon_of
-from alchemy_core.evaluate.scores.inputs.joining import MOST_NAMED
+from alchemy_core.evaluate.scores.inputs.gold import MOST_NAMED
 from alchemy_core.evaluate.scores.interventions import InterventionSummary, InterventionTally
 from alchemy_core.evaluate.scores.metrics import Figures, PartScores
 from alchemy_core.evaluate.scores.results import AnswerCounts, DiagnosisScores, Example, Results, SampleScores, Scores

@@ -5,9 +5,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from alchemy_core import is_right
-from alchemy_core.evaluate.judging.atoms import atoms_kind
-from alchemy_core.evaluate.judging.extracting import ReadBy, extract
-from alchemy_core.evaluate.judging.phrases import COMMON_WORDS
+from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
+from alchemy_core.evaluate.judging.answers.extractor import ReadBy, extract
+from alchemy_core.evaluate.judging.answers.phrases import COMMON_WORDS
 from alchemy_core.records.reading.answers import AnswerForm
 
 LETTERS = tuple(string.ascii_uppercase)

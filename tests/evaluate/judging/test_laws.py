@@ -18,8 +18,8 @@ import alchemy_core
 from alchemy_clients.exports.lm_eval import export_task
 from alchemy_core import Reward, SpecError, score_file
 from alchemy_core.evaluate.predictions.interventions import Intervention
-from alchemy_core.evaluate.scores.inputs.forms import Fields
 from alchemy_core.evaluate.scores.inputs.replies import Reply
+from alchemy_core.evaluate.scores.inputs.row_formats import Fields
 from alchemy_core.evaluate.scores.score import judge_file
 from alchemy_core.files.sources.source import open_source
 from alchemy_core.records.chains.narration import mistaken, truthful

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import oracle
 from alchemy_core import AlchemyError, score
-from alchemy_core.evaluate.judging.atoms import atoms_kind
-from alchemy_core.evaluate.judging.extracting import extract
+from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
+from alchemy_core.evaluate.judging.answers.extractor import extract
 from alchemy_core.evaluate.judging.labels import Labelled
 from alchemy_core.evaluate.judging.outputs import read_outputs
 from alchemy_core.evaluate.scores.commonest import Commonest

@@ -17,10 +17,10 @@ import pyarrow.compute as pc
 
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate.scores import interventions
-from alchemy_core.evaluate.scores.inputs import forms
-from alchemy_core.evaluate.scores.inputs.forms import BadRow, Fields, Form, Prediction
+from alchemy_core.evaluate.scores.inputs import row_formats as forms
 from alchemy_core.evaluate.scores.inputs.inspect_logs import is_log, log_rows
 from alchemy_core.evaluate.scores.inputs.replies import Reply, warn_of_unknown
+from alchemy_core.evaluate.scores.inputs.row_formats import BadRow, Fields, Form, Prediction
 from alchemy_core.files import CHUNK_BYTES, ParsedRows, Portion, Shape, in_portions, portions, sound_rows
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.parallel import side_by_side

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.evaluate.scores.inputs.forms import Fields, has_field
+from alchemy_core.evaluate.scores.inputs.batch_requests import behind_requests
+from alchemy_core.evaluate.scores.inputs.gold import Gold, join, rereadable
 from alchemy_core.evaluate.scores.inputs.inspect_logs import is_log, log_rules
-from alchemy_core.evaluate.scores.inputs.joining import Gold, join, rereadable
-from alchemy_core.evaluate.scores.inputs.predictions import PredictionsFile
-from alchemy_core.evaluate.scores.inputs.requests import behind_requests
+from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile
+from alchemy_core.evaluate.scores.inputs.row_formats import Fields, has_field
 from alchemy_core.files import (
     FileSource,
     Shape,

@@ -17,10 +17,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate.judging import phrases
-from alchemy_core.evaluate.judging.clauses import Stated, clause_at, has_rival
-from alchemy_core.evaluate.judging.guessing import guess
-from alchemy_core.evaluate.judging.kinds import Kind
+from alchemy_core.evaluate.judging.answers import phrases
+from alchemy_core.evaluate.judging.answers.clauses import Stated, clause_at, has_rival
+from alchemy_core.evaluate.judging.answers.guesses import guess
+from alchemy_core.evaluate.judging.answers.kinds import Kind
 from alchemy_core.plugin import ANSWER, THINK
 from alchemy_core.records import AnswerForm
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.evaluate.judging.atoms import atoms_kind
-from alchemy_core.evaluate.judging.kinds import Kind
+from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
+from alchemy_core.evaluate.judging.answers.kinds import Kind
 from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.evaluate.judging.steps import StepFlags, Steps
 from alchemy_core.evaluate.judging.tags import Tag

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Protocol
 
-from alchemy_core.evaluate.judging.atoms import atoms_kind
-from alchemy_core.evaluate.judging.markup import as_plain_formula, undressed, unwrapped, with_slashes
-from alchemy_core.evaluate.judging.phrases import ASIDE, LAST_AND
+from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
+from alchemy_core.evaluate.judging.answers.markup import as_plain_formula, undressed, unwrapped, with_slashes
+from alchemy_core.evaluate.judging.answers.phrases import ASIDE, LAST_AND
 from alchemy_core.records import AnswerForm
 
 _NUMERAL = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})++|[1-9]\d*+|0)(?:\.\d++)?|\.\d++)"

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from alchemy_core.evaluate.judging.markup import Undresser
-from alchemy_core.evaluate.judging.phrases import COMMON_WORDS, LAST_AND
+from alchemy_core.evaluate.judging.answers.markup import Undresser
+from alchemy_core.evaluate.judging.answers.phrases import COMMON_WORDS, LAST_AND
 from alchemy_core.records import AnswerForm
 
 _SEPARATORS = (",", ";", "->", "\u2192", "-", "\u2013", "|", "\u00b7", "\u3001", "\uff0c", "\n")

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import DataError, PluginError
-from alchemy_core.evaluate.judging.chains import ChainSolution
+from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.judge import Judgement
 from alchemy_core.evaluate.judging.outputs import Truth, read_outputs
-from alchemy_core.evaluate.judging.solving import Reason, reason_text
-from alchemy_core.evaluate.judging.tasks import TaskSolution
+from alchemy_core.evaluate.judging.solver import Reason, reason_text
+from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.judging.truths import Solution
 from alchemy_core.plugin import ANSWER, THINK, BaselinePlugin, Registry, definition_line, describe_failure, source_file
 from alchemy_core.records import read_prompt, truthful

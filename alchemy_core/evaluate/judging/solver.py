@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.evaluate.judging.chains import ChainSolution
+from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.outputs import Outputs, read_outputs
-from alchemy_core.evaluate.judging.tasks import TaskSolution
+from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.judging.truths import Solution
 from alchemy_core.plugin import THINK
 from alchemy_core.records import Match, Rulebook, TaskBook, TaskEngine

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.evaluate.scores.inputs.predictions import PredictionsFile
+from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask
 from alchemy_core.utils.arrays.tokens import same_tokens

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from alchemy_core.evaluate.judging import phrases
-from alchemy_core.evaluate.judging.kinds import Kind
+from alchemy_core.evaluate.judging.answers import phrases
+from alchemy_core.evaluate.judging.answers.kinds import Kind
 
 _CONTEXT = 80
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from alchemy_core.evaluate.judging import phrases
-from alchemy_core.evaluate.judging.clauses import Stated, clause_at
-from alchemy_core.evaluate.judging.kinds import Kind
-from alchemy_core.evaluate.judging.markup import undressed
+from alchemy_core.evaluate.judging.answers import phrases
+from alchemy_core.evaluate.judging.answers.clauses import Stated, clause_at
+from alchemy_core.evaluate.judging.answers.kinds import Kind
+from alchemy_core.evaluate.judging.answers.markup import undressed
 
 _CLOSING = 400
 """A sentence counts only if it ends within this many characters of the end."""

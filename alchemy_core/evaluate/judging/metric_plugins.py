@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
 from alchemy_core.evaluate.judging.judge import Judgement
-from alchemy_core.evaluate.judging.solving import Reason, reason_text
+from alchemy_core.evaluate.judging.solver import Reason, reason_text
 from alchemy_core.evaluate.judging.tags import TAGS, TagValue
 from alchemy_core.plugin import Metric, definition_line, describe_failure, source_file
 from alchemy_core.utils.wording import quote
