@@ -8,22 +8,32 @@ from typing import TYPE_CHECKING
 from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
-    from alchemy_core.plugin.architectures import Architecture, architecture
-    from alchemy_core.plugin.baselines import BaselinePlugin, baseline
-    from alchemy_core.plugin.carrying.helpers import edited_since, imported_unseen
-    from alchemy_core.plugin.carrying.second_process import difference, in_second_process
-    from alchemy_core.plugin.discovery import FROM_PYTHON, PluginFile, Plugins, StrPath
-    from alchemy_core.plugin.edits import Change, Draft, Edit, edit
-    from alchemy_core.plugin.element_sources import ElementSource, elements
+    from alchemy_core.plugin.decorators.architecture import Architecture, architecture
+    from alchemy_core.plugin.decorators.base import Offer
+    from alchemy_core.plugin.decorators.baseline import BaselinePlugin, baseline
+    from alchemy_core.plugin.decorators.edit import Change, Draft, Edit, edit
+    from alchemy_core.plugin.decorators.elements import ElementSource, elements
+    from alchemy_core.plugin.decorators.metric import OWN_REWARDS, Metric, metric
+    from alchemy_core.plugin.decorators.notation import Notation, notation
+    from alchemy_core.plugin.decorators.objective import Objective, Teacher, WeightedTokens, objective
+    from alchemy_core.plugin.decorators.primitive import Batch, NotAtoms, Primitive, primitive, unpacked
+    from alchemy_core.plugin.decorators.task import RESERVED, Problem, StepFault, Task, TaskRules, task
+    from alchemy_core.plugin.decorators.template import (
+        ANSWER,
+        BACK,
+        FILLER,
+        MARKERS,
+        THINK,
+        UNKNOWN,
+        Step,
+        Template,
+        template,
+    )
+    from alchemy_core.plugin.entry_points import BUILT_IN, installed_commands, is_built_in
     from alchemy_core.plugin.hookspecs import hookimpl, plugin_manager
-    from alchemy_core.plugin.installed import BUILT_IN, installed_commands, is_built_in
     from alchemy_core.plugin.kinds import KINDS
-    from alchemy_core.plugin.metrics import OWN_REWARDS, Metric, metric
-    from alchemy_core.plugin.notations import Notation, notation
-    from alchemy_core.plugin.objectives import Objective, Teacher, WeightedTokens, objective
-    from alchemy_core.plugin.offers import Offer
+    from alchemy_core.plugin.loader import FROM_PYTHON, PluginFile, Plugins, StrPath
     from alchemy_core.plugin.parameters import Parameters, PerRow, as_json, convert, schema_of, without_none
-    from alchemy_core.plugin.primitives import Batch, NotAtoms, Primitive, primitive, unpacked
     from alchemy_core.plugin.registry import (
         Registry,
         definition_line,
@@ -33,7 +43,7 @@ if TYPE_CHECKING:
         summary,
         title,
     )
-    from alchemy_core.plugin.tasks import RESERVED, Problem, StepFault, Task, TaskRules, task
-    from alchemy_core.plugin.templates import ANSWER, BACK, FILLER, MARKERS, THINK, UNKNOWN, Step, Template, template
+    from alchemy_core.plugin.second_process import difference, in_second_process
+    from alchemy_core.plugin.user_code.helper_modules import edited_since, imported_unseen
 
 open_door(__name__)

@@ -16,16 +16,16 @@ import pluggy
 if TYPE_CHECKING:
     from typer import Typer
 
-    from alchemy_core.plugin.architectures import Architecture
-    from alchemy_core.plugin.baselines import BaselinePlugin
-    from alchemy_core.plugin.edits import Edit
-    from alchemy_core.plugin.element_sources import ElementSource
-    from alchemy_core.plugin.metrics import Metric
-    from alchemy_core.plugin.notations import Notation
-    from alchemy_core.plugin.objectives import Objective
-    from alchemy_core.plugin.primitives import Primitive
-    from alchemy_core.plugin.tasks import Task
-    from alchemy_core.plugin.templates import Template
+    from alchemy_core.plugin.decorators.architecture import Architecture
+    from alchemy_core.plugin.decorators.baseline import BaselinePlugin
+    from alchemy_core.plugin.decorators.edit import Edit
+    from alchemy_core.plugin.decorators.elements import ElementSource
+    from alchemy_core.plugin.decorators.metric import Metric
+    from alchemy_core.plugin.decorators.notation import Notation
+    from alchemy_core.plugin.decorators.objective import Objective
+    from alchemy_core.plugin.decorators.primitive import Primitive
+    from alchemy_core.plugin.decorators.task import Task
+    from alchemy_core.plugin.decorators.template import Template
 
 hookspec = pluggy.HookspecMarker("alchemy")
 hookimpl = pluggy.HookimplMarker("alchemy")

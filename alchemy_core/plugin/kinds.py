@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import get_args
 
-from alchemy_core.plugin.architectures import Architecture
-from alchemy_core.plugin.baselines import BaselinePlugin
-from alchemy_core.plugin.edits import Edit
-from alchemy_core.plugin.element_sources import ElementSource
+from alchemy_core.plugin.decorators.architecture import Architecture
+from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.baseline import BaselinePlugin
+from alchemy_core.plugin.decorators.edit import Edit
+from alchemy_core.plugin.decorators.elements import ElementSource
+from alchemy_core.plugin.decorators.metric import Metric
+from alchemy_core.plugin.decorators.notation import Notation
+from alchemy_core.plugin.decorators.objective import Objective
+from alchemy_core.plugin.decorators.primitive import Primitive
+from alchemy_core.plugin.decorators.task import Task
+from alchemy_core.plugin.decorators.template import Template
 from alchemy_core.plugin.hookspecs import hookimpl
-from alchemy_core.plugin.metrics import Metric
-from alchemy_core.plugin.notations import Notation
-from alchemy_core.plugin.objectives import Objective
-from alchemy_core.plugin.offers import Offer
-from alchemy_core.plugin.primitives import Primitive
-from alchemy_core.plugin.tasks import Task
-from alchemy_core.plugin.templates import Template
 
 
 class Offers:

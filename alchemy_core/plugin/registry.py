@@ -13,8 +13,13 @@ from typing import Any
 import pluggy
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.baselines import BaselinePlugin
-from alchemy_core.plugin.discovery import (
+from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.baseline import BaselinePlugin
+from alchemy_core.plugin.decorators.metric import Metric
+from alchemy_core.plugin.entry_points import BUILT_IN
+from alchemy_core.plugin.hookspecs import plugin_manager
+from alchemy_core.plugin.kinds import KINDS, Offers, decorators, hook_name, hooks_for, returned_by
+from alchemy_core.plugin.loader import (
     Candidate,
     Given,
     Origin,
@@ -24,11 +29,6 @@ from alchemy_core.plugin.discovery import (
     defined_in,
     given_plugins,
 )
-from alchemy_core.plugin.hookspecs import plugin_manager
-from alchemy_core.plugin.installed import BUILT_IN
-from alchemy_core.plugin.kinds import KINDS, Offers, decorators, hook_name, hooks_for, returned_by
-from alchemy_core.plugin.metrics import Metric
-from alchemy_core.plugin.offers import Offer
 from alchemy_core.plugin.parameters import underlying
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import listing, suggest

@@ -17,7 +17,7 @@ from alchemy_core import PluginError, load, primitive, template
 from alchemy_core.check.authoring.catalogue import catalogue
 from alchemy_core.files.jobs import run as jobs
 from alchemy_core.plugin import hooks
-from alchemy_core.plugin.offers import Offer
+from alchemy_core.plugin.decorators.base import Offer
 from alchemy_core.plugin.registry import load_plugins
 
 SPEC = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G", "elements": {"alphabet": "A-C", "length": 2}}

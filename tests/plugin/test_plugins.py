@@ -8,7 +8,7 @@ import alchemy_core
 import helpers
 import oracle
 from alchemy_core import PluginError, check_primitive, primitive
-from alchemy_core.plugin.discovery import defined_in
+from alchemy_core.plugin.loader import defined_in
 from alchemy_plugins import primitives
 from helpers import COMMAND, DESIGN_PLUGIN, install, make, plugin, read_rows
 from oracle import LETTERS

@@ -11,7 +11,7 @@ import alchemy_core
 import helpers
 from alchemy_core import Change, PluginError, SpecError, check_primitive, edit, load, notation, primitive
 from alchemy_core.plugin.registry import load_plugins
-from alchemy_plugins.working import multiply
+from alchemy_plugins.worked_primitives import multiply
 
 MINE = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G F1", "elements": {"length": 2}}
 LINES = '@template\ndef mine(steps):\n    return "\\n".join(step.after for step in steps[:-1])'

@@ -6,8 +6,8 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.check.authoring.baseline_contract import try_baseline
-from alchemy_core.check.authoring.contract import alphabets_for, example_call
+from alchemy_core.check.authoring.baseline_checks import try_baseline
+from alchemy_core.check.authoring.primitive_checks import alphabets_for, example_call
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import rewards
 from alchemy_core.plugin import (

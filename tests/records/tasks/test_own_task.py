@@ -21,7 +21,7 @@ from alchemy_core import (
     score,
     task,
 )
-from alchemy_core.plugin.carrying.second_process import in_second_process
+from alchemy_core.plugin.second_process import in_second_process
 
 PLUGIN = '''
 from alchemy_core import DataError, Problem, task

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, Literal, TypeAlias, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.offers import Explainer, Offer, name_of
+from alchemy_core.plugin.decorators.base import Explainer, Offer, name_of
 from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
 
 StepFault: TypeAlias = Literal["miscomputed", "not_ready", "needless"]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.offers import Alphabets, Explainer, Offer, alphabets_in, name_of
+from alchemy_core.plugin.decorators.base import Alphabets, Explainer, Offer, alphabets_in, name_of
 from alchemy_core.plugin.parameters import Parameters, as_json, parameters_of, require_star
 from alchemy_core.utils.wording import quote
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias, overload
 
-from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, name_of
 
 THINK, ANSWER, UNKNOWN, FILLER = MARKERS = ("<think>", "<answer>", "<unk>", "<filler>")
 BACK = "<back>"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from alchemy_core.check.authoring.baseline_contract import try_baseline
-from alchemy_core.check.authoring.contract import alphabets_for, primitive_faults
-from alchemy_core.check.authoring.task_contract import check_task
+from alchemy_core.check.authoring.baseline_checks import try_baseline
+from alchemy_core.check.authoring.primitive_checks import alphabets_for, primitive_faults
+from alchemy_core.check.authoring.task_checks import check_task
 from alchemy_core.errors import AlchemyError, PluginError
 from alchemy_core.evaluate import score
 from alchemy_core.plugin import BUILT_IN, Offer, Plugins, Registry, load_plugins, title

@@ -14,11 +14,11 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.carrying.helpers import Helper, PrivateImports, helpers_of, is_library, source_in_use
-from alchemy_core.plugin.installed import BUILT_IN, installed_plugins
+from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.entry_points import BUILT_IN, installed_plugins
 from alchemy_core.plugin.kinds import KINDS, decorators, hook_name, hooks_for, returned_by
-from alchemy_core.plugin.offers import Offer
 from alchemy_core.plugin.parameters import underlying
+from alchemy_core.plugin.user_code.helper_modules import Helper, PrivateImports, helpers_of, is_library, source_in_use
 
 StrPath: TypeAlias = str | Path
 Plugin: TypeAlias = StrPath | ModuleType | Offer
@@ -198,7 +198,7 @@ def _offers_in(module: ModuleType) -> list[object]:
 
 
 def _freeze(offer: object) -> PluginObject:
-    from alchemy_core.plugin.carrying.snapshot import snapshot  # few callers need cloudpickle
+    from alchemy_core.plugin.user_code.snapshot import snapshot  # few callers need cloudpickle
 
     if not isinstance(offer, Offer):
         shown = getattr(offer, "__name__", repr(offer))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.offers import Alphabets, Offer, alphabets_in, name_of
+from alchemy_core.plugin.decorators.base import Alphabets, Offer, alphabets_in, name_of
 from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
 
 DrawElement: TypeAlias = Callable[..., Iterable[str]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, name_of
 
 OWN_REWARDS = ("answer", "steps")
 """The rewards that the judge gives by itself. Any other is a metric."""

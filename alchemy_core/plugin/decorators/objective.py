@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, name_of
 from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
 
 Teacher: TypeAlias = Literal["records", "labels", "rewards"]

@@ -7,9 +7,9 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.primitive import Batch
 from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
-from alchemy_core.plugin.primitives import Batch
 from alchemy_core.utils.arrays import keyed
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, overload
 
-from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, name_of
 
 Patterns: TypeAlias = Callable[[Sequence[str]], Mapping[str, str]]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, overload
 
-from alchemy_core.plugin.offers import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, name_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from alchemy_core.plugin.carrying.helpers import is_library
+from alchemy_core.plugin.user_code.helper_modules import is_library
 
 _CACHED = type(cache(len))
 

@@ -1,0 +1,1 @@
+"""One file for each kind of plugin: its decorator, its class, and the types that its function takes and returns."""
