@@ -11,7 +11,7 @@ import typer
 
 from alchemy_core.utils.runtime import standard_output
 from alchemy_core.utils.tables import Table
-from alchemy_core.utils.wording import byte_size, inert, plural, wrapped
+from alchemy_core.utils.wording import byte_size, inert, percent, plural, wrapped
 
 if TYPE_CHECKING:
     from alchemy_core.files import Written
@@ -20,11 +20,12 @@ MOST_ROWS = 12
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
+    """Print a line as it is."""
     typer.secho(inert(text), fg=colour, bold=bold or None, file=sys.stderr if err else standard_output())
 
 
 def tell(text: str, colour: str | None = None, *, bold: bool = False) -> None:
-    """Say it in lines that fit the terminal. That is for sentences, and not for what a user may copy."""
+    """Print text in lines that fit the terminal. That is for sentences, and not for what a user may copy."""
     say(wrapped(inert(text)), colour, bold=bold)
 
 
@@ -35,6 +36,11 @@ def print_warnings(warnings: Sequence[str], indent: str = "") -> None:
         say(f"{indent}and {plural(len(more), 'more warning')}, which --json lists", "yellow")
 
 
+def interval(bounds: Sequence[float]) -> str:
+    """An interval of shares, as in `12.0% to 18.5%`."""
+    return " to ".join(map(percent, bounds))
+
+
 def print_json(value: Any) -> None:
     limit = sys.get_int_max_str_digits()
     sys.set_int_max_str_digits(0)  # the count of long elements has thousands of digits
@@ -43,8 +49,9 @@ def print_json(value: Any) -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """The first `left` columns are aligned left."""
-    print_table(Table(header, [[str(cell) for cell in row] for row in rows], left))
+    """Print a table whose first `left` columns are aligned left."""
+    cells = [list(map(str, row)) for row in rows]
+    print_table(Table(header, cells, left))
 
 
 def print_table(shown: Table) -> None:
@@ -53,6 +60,7 @@ def print_table(shown: Table) -> None:
 
 
 def report_written(written: "Sequence[Written]", as_json: bool, noun: str = "record") -> None:
+    """Print a line for each file that a command wrote."""
     if as_json and written:
         print_json({"files": [vars(file) for file in written]})
         return
@@ -73,8 +81,11 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
     class Rate(progress.ProgressColumn):
         def render(self, task: progress.Task) -> Text:
-            rate = f", {task.speed:,.{0 if task.speed >= 10 else 2}f}/s" if task.speed else ""
-            return Text(f"{task.completed:,.0f} {unit}{rate}")
+            done = f"{task.completed:,.0f} {unit}"
+            if not task.speed:
+                return Text(done)
+            decimals = 0 if task.speed >= 10 else 2
+            return Text(f"{done}, {task.speed:,.{decimals}f}/s")
 
     parts = (progress.BarColumn(), progress.TaskProgressColumn(), Rate(), progress.TimeRemainingColumn(), "left")
     with progress.Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:

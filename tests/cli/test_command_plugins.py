@@ -12,7 +12,7 @@ import pytest
 from alchemy_core.cli import host
 from helpers import COMMAND, files, install, read_rows
 
-HEAD = "import typer\nfrom alchemy_core import hookimpl\nfrom alchemy_core.cli import add_exporter\n"
+HEAD = "from alchemy_core import hookimpl\nfrom alchemy_core.cli import add_exporter\n"
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_a_users_command_replaces_ours_of_the_same_name(alchemy, installed, writ
         ("import no_such_module", "no_such_module"),
         ("@hookimpl\ndef alchemy_comands(app): pass", "alchemy_comands"),
         ("def alchemy_commands(app): pass", "@hookimpl"),
-        ("def odd(value: typer.Typer): pass\n@hookimpl\ndef alchemy_commands(app): app.command()(odd)", "Typer"),
+        ("def odd(value: 'Missing'): pass\n@hookimpl\ndef alchemy_commands(app): app.command()(odd)", "Missing"),
     ],
 )
 def test_a_faulty_plugin_stops_no_other_command(alchemy, installed, write, source, cause):

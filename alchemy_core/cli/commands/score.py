@@ -65,7 +65,7 @@ def score(
 
     Example: `alchemy score predictions.jsonl --details each.jsonl`
     """
-    from alchemy_core.cli.printing.scores import print_scores
+    from alchemy_core.cli.printing.scores import print_files
     from alchemy_core.evaluate import model_names, page, score_file
     from alchemy_core.files import write_text
 
@@ -94,15 +94,13 @@ def score(
         for path in dict.fromkeys(predictions)
     }
     if report:
-        write_text(report, page(dict(zip(model_names(list(scored)), scored.values(), strict=True))))
+        by_model = dict(zip(model_names(list(scored)), scored.values(), strict=True))
+        write_text(report, page(by_model))
     if as_json:
         several = {"files": {str(path): results for path, results in scored.items()}}
         print_json(several if len(predictions) > 1 else scored[predictions[0]])
     else:
-        for number, (path, results) in enumerate(scored.items()):
-            if len(scored) > 1:
-                say(f"\n== {path}" if number else f"== {path}", bold=True)
-            print_scores(results)
+        print_files(scored)
         if report:
             say(f"\nReport: {report}")
     if any(results["failed"] for results in scored.values()):

@@ -1,6 +1,7 @@
 """Printing single outputs that `alchemy score` found wrong or hard to read."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
@@ -13,41 +14,77 @@ from alchemy_core.utils.wording import inert, line_width, quote
 _MARGINS = len("  predict ... ...")
 
 
+@dataclass(frozen=True)
+class _Column:
+    """A token of the label over the token that the model wrote in its place."""
+
+    label: str
+    predicted: str
+    differs: bool
+
+    @property
+    def width(self) -> int:
+        return max(cell_len(self.label), cell_len(self.predicted))
+
+
 def print_examples(results: Results, *, is_free_form: bool) -> None:
+    """Some outputs beside their labels, and then the endings of others that are hard to read."""
     compared = [] if is_free_form else results["diagnosis"]["examples"]
     for row in compared:
         _print_differences(row)
+
     shown = {row["record"] for row in compared}
     for example in results["answer_examples"]:
-        if example["record"] not in shown and (is_free_form or example["verdict"] != "wrong"):
+        is_telling = is_free_form or example["verdict"] != "wrong"
+        if is_telling and example["record"] not in shown:
             say()
             print_ending(example)
 
 
 def print_ending(example: Example) -> None:
-    verdict = example["verdict"].replace("_", " ") + (f", read as {example['read'][:80]}" if example["read"] else "")
+    """How an output ends, and what was read there."""
+    verdict = example["verdict"].replace("_", " ")
+    if example["read"]:
+        verdict += f", read as {example['read'][:80]}"
     tell(f"record {example['record']:,}: {verdict}; the right answer is {example['answer'][:80]}")
     tell(f"  the output ends {quote(example['ending'][-100:])}")
 
 
 def _print_differences(example: Mapping[str, Any]) -> None:
     """The label over the prediction, token by token, with marks under the differences."""
-    pairs = list(zip_longest(*(example[name][:20_000].split() for name in ("label", "predict")), fillvalue=""))
-    first = next((place for place, (wanted, given) in enumerate(pairs) if wanted != given), 0)
-    start = max(0, first - 24)
-    shown = [(inert(wanted[:24]), inert(given[:24]), wanted != given) for wanted, given in pairs[start : start + 32]]
-    widths = [max(cell_len(wanted), cell_len(given)) for wanted, given, _ in shown]
-    while len(shown) > 1 and sum(widths) + len(widths) + _MARGINS > line_width():
-        end = 0 if first - start > len(shown) // 2 else -1  # the first difference stays in view
-        del shown[end], widths[end]
-        start += end == 0
-    opening = "... " if start else ""
-    closing = " ..." if len(pairs) > start + len(shown) else ""
     verdict = example["verdict"].replace("_", " ")
-    tell(f"\nrecord {example['record']:,}, answer {verdict}: {' '.join(example['prompt'][:200].split())}")
-    for title, cells, ending in (
-        ("label", [wanted for wanted, _, _ in shown], closing),
-        ("predict", [given for _, given, _ in shown], closing),
-        ("", ["^" if differs else "" for _, _, differs in shown], ""),
-    ):
-        say(f"  {title:8}{opening}{' '.join(map(set_cell_size, cells, widths))}{ending}".rstrip())
+    prompt = " ".join(example["prompt"][:200].split())
+    tell(f"\nrecord {example['record']:,}, answer {verdict}: {prompt}")
+
+    columns = _columns(example["label"], example["predict"])
+    start, stop = _window(columns)
+    shown = columns[start:stop]
+    opening = "... " if start else ""
+    closing = " ..." if stop < len(columns) else ""
+    label = " ".join(set_cell_size(column.label, column.width) for column in shown)
+    predicted = " ".join(set_cell_size(column.predicted, column.width) for column in shown)
+    marks = " ".join(set_cell_size("^" if column.differs else "", column.width) for column in shown)
+    say(f"  label   {opening}{label}{closing}".rstrip())
+    say(f"  predict {opening}{predicted}{closing}".rstrip())
+    say(f"          {opening}{marks}".rstrip())
+
+
+def _columns(label: str, prediction: str) -> list[_Column]:
+    pairs = zip_longest(label[:20_000].split(), prediction[:20_000].split(), fillvalue="")
+    return [_Column(inert(wanted[:24]), inert(given[:24]), wanted != given) for wanted, given in pairs]
+
+
+def _window(columns: list[_Column]) -> tuple[int, int]:
+    """The start and stop of the columns that fit on a line, with the first difference among them."""
+    first = next((place for place, column in enumerate(columns) if column.differs), 0)
+    start = max(0, first - 24)
+    stop = min(len(columns), start + 32)
+    while stop - start > 1:
+        width = sum(column.width + 1 for column in columns[start:stop])
+        if width + _MARGINS <= line_width():
+            break
+        if first - start > (stop - start) // 2:
+            start += 1
+        else:
+            stop -= 1
+    return start, stop
