@@ -9,10 +9,9 @@ from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
     from alchemy_core.evaluate import predict
-    from alchemy_core.lab.api import train
-    from alchemy_core.lab.examples import Attempts, Examples
-    from alchemy_core.lab.experiments import experiment
-    from alchemy_core.lab.learner import Learner
+    from alchemy_core.lab.api import experiment, train
+    from alchemy_core.lab.training.examples import Attempts, Examples
+    from alchemy_core.lab.training.learner import Learner
 
 __all__ = ["Attempts", "Examples", "Learner", "experiment", "predict", "train"]
 

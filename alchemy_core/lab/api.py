@@ -1,26 +1,19 @@
-"""Training one model from a spec or from record files, as `alchemy train` does."""
+"""`lab.train` and `lab.experiment`. They import the rest of the lab only once they know that its extra is there."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import model_identity, processes, use_threads
-from alchemy_core.files import is_spec, open_files
-from alchemy_core.lab import store
-from alchemy_core.lab.loop import Log
-from alchemy_core.lab.overlaps import SharedAudits, leaving_out, refuse_shared_validation
-from alchemy_core.lab.plan import stage_jobs
-from alchemy_core.lab.refusals import refuse_unfit
-from alchemy_core.lab.results.csv_files import write_run_curves
-from alchemy_core.lab.results.doubts import fruitless
-from alchemy_core.lab.runs import Lesson, Run, run_of, run_on_files
-from alchemy_core.lab.training import train_stage
 from alchemy_core.plugin import Plugins, StrPath
-from alchemy_core.spec import Loader, Overrides, SpecLike, refuse_idle
+from alchemy_core.spec import Loader, Overrides, SpecLike
 from alchemy_core.utils.parallel import Progress, no_progress
-from alchemy_core.utils.runtime import log
+from alchemy_core.utils.runtime import require_extra
+
+if TYPE_CHECKING:
+    from alchemy_core.lab.results.experiment import Experiment
+
+_EXTRA = ("torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock")
 
 
 def train(
@@ -43,80 +36,31 @@ def train(
     A spec is a YAML file, the name of a shipped spec, or a dict of the same keys. The same call resumes an
     interrupted run. By default it uses a thread for each core.
     """
+    require_extra("lab", *_EXTRA)
+    from alchemy_core.lab.single_run import SingleRun
+
     if threads is not None and threads < 1:
         raise AlchemyError(f"threads must be at least 1, not {threads}")
-    from_spec = is_spec(sources)
-    if (from_spec and (spec or validation)) or (split and not from_spec):
-        raise AlchemyError("--spec and --validation go with record files, and --split with a spec")
-    loader = Loader(overrides, plugins)
-    if split:
-        loader = loader.replacing({**loader.overrides, "training.split": split})
-    if from_spec:
-        variant = loader.one(sources[0])
-        refuse_idle(variant, (*loader.overrides, *variant.varied))
-        run = run_of(variant)
-    else:
-        source = open_files(sources, loader, spec)
-        source = replace(source, spec=(source.loader or loader).one(spec, need_chains=False))
-        held_out = replace(source, files=tuple(map(Path, validation)), sample=None) if validation else None
-        run = run_on_files(source, held_out)
-    refuse_unfit(run)
-    audits = SharedAudits()
-    if from_spec:
-        refuse_shared_validation(variant, run, audits)
-    if any(lesson.curves for lesson in run.lessons):
-        (run,) = leaving_out([run], audits)
-    overlap = _overlap(run, audits)
-    with use_threads(threads):
-        record = _train(run if seed is None else replace(run, seed=seed), Path(output), progress)
-    return record | {"overlap": overlap}
+    run = SingleRun.plan(sources, Loader(overrides, plugins), spec, split, validation)
+    return run.train(Path(output), seed, threads, progress)
 
 
-def _overlap(run: Run, audits: SharedAudits) -> dict[str, dict[str, int]]:
-    sources = (source for lesson in run.lessons for source in (lesson.validation, *lesson.curves))
-    measured = list(dict.fromkeys(filter(None, sources)))
-    if not measured:
-        return {}
-    found = audits.between([lesson.source for lesson in run.lessons], measured)[-1]
-    return {
-        source.name: {"prompts": audit["records"] - audit["repeats"], "shared_prompts": audit["shared_prompts"]}
-        for source, (audit, _) in zip(measured, found, strict=True)
-    }
+def experiment(
+    spec: SpecLike,
+    output: StrPath | None = None,
+    *,
+    overrides: Overrides = None,
+    plugins: Plugins = (),
+    workers: int = 1,
+    cluster: str | None = None,
+    progress: Progress = no_progress,
+) -> "Experiment":
+    """Do what `alchemy experiment` does. Models and evaluations that `output` already holds are not repeated.
 
+    `spec` is a YAML file, the name of a shipped spec, or a dict of the same keys. More than one worker starts
+    processes, so a script must then call this under `if __name__ == "__main__":`.
+    """
+    require_extra("lab", *_EXTRA)
+    from alchemy_core.lab.experiments.pipeline import run_experiment
 
-def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
-    """The last stage goes in `output`, and those before it beside it."""
-    earlier = Path(f"{output.resolve()}-stages")
-
-    def find_folder(lesson: Lesson, identity: store.Identity) -> Path:
-        if lesson is run.lessons[-1]:
-            return output
-        if run.lessons[-1].stage.is_finetune:
-            return Path(f"{output.resolve()}-base")
-        record = store.read_record(output)
-        if record and not store.differences(output, record, identity, lesson):
-            _move(output, earlier / record["key"])  # it was the last stage until another was appended
-        return store.Store(earlier).folder_for(lesson, identity)
-
-    jobs = list(stage_jobs(run, model_identity(run.model, run.registry), find_folder))
-    for job in jobs:
-        job.refuse_other_contents()
-    total = sum(job.lesson.steps for job in jobs)
-    logs = []
-    for job in jobs:
-        record = train_stage(job, lambda count, _: progress(count, total))
-        logs.append(Log.of(record))
-        if problem := fruitless(job.stage.learns_from, logs[-1].history):
-            log.warning("stage %d %s", len(logs), problem)
-    if processes().is_main:
-        write_run_curves(output, [(stage.history, stage.curve) for stage in logs])
-    return record
-
-
-def _move(folder: Path, target: Path) -> None:
-    everyone = processes()
-    everyone.wait()
-    if everyone.is_main and not target.exists():
-        target.parent.mkdir(exist_ok=True)
-        folder.rename(target)
-    everyone.wait()
+    return run_experiment(spec, output, Loader(overrides, plugins), workers, cluster, progress)

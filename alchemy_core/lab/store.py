@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import has_state, has_weights
 from alchemy_core.files import TEXTS, Source, digest_of
-from alchemy_core.lab.runs import Lesson, Run
+from alchemy_core.lab.planning.runs import Lesson, Run
 from alchemy_core.spec import LAB, Stage, fingerprint
 
 RECORD = "run.json"

@@ -13,7 +13,7 @@ from lab_helpers import TINY, read_csv, tiny, weights
 torch = pytest.importorskip("torch")
 
 from alchemy_core import lab, models  # noqa: E402
-from alchemy_core.lab.schedule import least_busy  # noqa: E402
+from alchemy_core.lab.experiments.scheduler import least_busy  # noqa: E402
 
 STORED = ROOT / "tests" / "stored" / "release"
 

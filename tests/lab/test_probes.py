@@ -13,7 +13,7 @@ pytest.importorskip("torch")
 
 from alchemy_core import lab
 from alchemy_core.evaluate import models
-from alchemy_core.lab.probing import linear_probe
+from alchemy_core.lab.testing.probes import linear_probe
 
 SPEC = TINY | {
     "elements": {"alphabet": "A-D", "length": 4},

@@ -16,7 +16,7 @@ from lab_helpers import interrupt_after, tiny, weights
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.lab.batches import Supply, mixed
+from alchemy_core.lab.training.batches import Supply, mixed
 
 ROUNDS = {"split": "longer", "objective": "self_label", "sweep": {"elements.length": "3-5"}}
 QUARTERS = {"rehearse": {"records": 0.25, "labels": 0.25}}

@@ -12,9 +12,9 @@ from alchemy_core.files import file_name
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.plots import caption
-from alchemy_core.lab.results.doubts import versions_of
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.lab.results.warnings import versions_of
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import percent
 

@@ -8,8 +8,8 @@ from itertools import combinations
 
 from alchemy_core.errors import SpecError
 from alchemy_core.files import TEXTS, Source
+from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.outcomes import plain
-from alchemy_core.lab.runs import Run
 from alchemy_core.records import spread
 from alchemy_core.spec import Spec, fingerprint
 

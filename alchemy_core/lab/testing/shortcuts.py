@@ -9,10 +9,10 @@ import pyarrow as pa
 from alchemy_core.check import Lookup, Shortcut, fit_lookup
 from alchemy_core.evaluate import SHORTCUT, Results, score_tables
 from alchemy_core.files import TEXTS, Shape, Source
-from alchemy_core.lab.left_out import LeftOut
-from alchemy_core.lab.overlaps import labelled_sources
+from alchemy_core.lab.planning.left_out import LeftOut
+from alchemy_core.lab.planning.overlaps import labelled_sources
+from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import groups_in
-from alchemy_core.lab.runs import Run
 from alchemy_core.utils.arrays import columns
 
 

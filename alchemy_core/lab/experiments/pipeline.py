@@ -15,29 +15,35 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.evaluate import DivergedError, gpu_count, model_identity, warm_up
 from alchemy_core.files import file_name, open_cluster, write_bytes
 from alchemy_core.lab import report
-from alchemy_core.lab.collecting import TrainedRanges, notes_on, notes_on_curves, notes_on_probes, outcomes_of
-from alchemy_core.lab.idle_sweeps import refuse_idle_sweep
-from alchemy_core.lab.overlaps import SharedAudits, leaving_out, refuse_shared_validation
-from alchemy_core.lab.plan import AskMachine, PlannedVariant, plan_variant
-from alchemy_core.lab.probing import refuse_unprobed
-from alchemy_core.lab.refusals import checked_run
+from alchemy_core.lab.experiments.collector import (
+    TrainedRanges,
+    notes_on,
+    notes_on_curves,
+    notes_on_probes,
+    outcomes_of,
+)
+from alchemy_core.lab.experiments.plan import AskMachine, PlannedVariant, plan_variant
+from alchemy_core.lab.experiments.scheduler import Schedule
+from alchemy_core.lab.planning.idle_sweeps import refuse_idle_sweep
+from alchemy_core.lab.planning.overlaps import SharedAudits, leaving_out, refuse_shared_validation
+from alchemy_core.lab.planning.refusals import checked_run
+from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import summary
+from alchemy_core.lab.results.archive import set_aside
 from alchemy_core.lab.results.csv_files import csv_files
-from alchemy_core.lab.results.doubts import notes_on_architectures, warnings_about
-from alchemy_core.lab.results.earlier import set_aside
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.provenance import FOLDER, Provenance, provenance_of
 from alchemy_core.lab.results.selection import chosen, notes_on_choices, other_values
-from alchemy_core.lab.runs import Run
-from alchemy_core.lab.schedule import Schedule
-from alchemy_core.lab.shortcuts import Shortcuts
+from alchemy_core.lab.results.warnings import notes_on_architectures, warnings_about
 from alchemy_core.lab.store import StageJob, Store, is_finished
-from alchemy_core.lab.testing import TestJob, Trial
-from alchemy_core.plugin import Plugins, Registry, StrPath
-from alchemy_core.spec import Loader, ModelSettings, Overrides, Spec, SpecLike
+from alchemy_core.lab.testing.evaluations import TestJob, Trial
+from alchemy_core.lab.testing.probes import refuse_unprobed
+from alchemy_core.lab.testing.shortcuts import Shortcuts
+from alchemy_core.plugin import Registry, StrPath
+from alchemy_core.spec import Loader, ModelSettings, Spec, SpecLike
 from alchemy_core.utils import parallel
-from alchemy_core.utils.parallel import Progress, no_progress
+from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.wording import listing
 
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
@@ -45,22 +51,9 @@ _ON_A_CLUSTER = 10_000
 """How many jobs a cluster is given at once. Its own scheduler queues them."""
 
 
-def experiment(
-    spec: SpecLike,
-    output: StrPath | None = None,
-    *,
-    overrides: Overrides = None,
-    plugins: Plugins = (),
-    workers: int = 1,
-    cluster: str | None = None,
-    progress: Progress = no_progress,
+def run_experiment(
+    spec: SpecLike, output: StrPath | None, loader: Loader, workers: int, cluster: str | None, progress: Progress
 ) -> Experiment:
-    """Do what `alchemy experiment` does. Models and evaluations that `output` already holds are not repeated.
-
-    `spec` is a YAML file, the name of a shipped spec, or a dict of the same keys. More than one worker starts
-    processes, so a script must then call this under `if __name__ == "__main__":`.
-    """
-    loader = Loader(overrides, plugins)
     variants = loader.variants(spec)
     folder = Path("results", file_name(variants[0].name)) if output is None else Path(output)
     if folder.is_file():

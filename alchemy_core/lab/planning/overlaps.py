@@ -7,8 +7,8 @@ from itertools import product
 
 from alchemy_core.check import Audited, compare_stages, prompts_of
 from alchemy_core.files import Source
-from alchemy_core.lab.left_out import LeftOut
-from alchemy_core.lab.runs import Run
+from alchemy_core.lab.planning.left_out import LeftOut
+from alchemy_core.lab.planning.runs import Run
 from alchemy_core.spec import ChainPool, Part, Spec, Split, apart
 from alchemy_core.utils.arrays.keysets import KeySet
 from alchemy_core.utils.wording import plural

@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 
 from alchemy_core.evaluate import DivergedError, lend_threads, use_threads
 from alchemy_core.lab.store import StageJob
-from alchemy_core.lab.testing import TestJob
-from alchemy_core.lab.training import train_stage
+from alchemy_core.lab.testing.evaluations import TestJob
+from alchemy_core.lab.training.stages import train_stage
 from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.runtime import log
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alchemy_core.evaluate import Sampling, continue_tokens, rewards
-from alchemy_core.lab.batches import Encoded
 from alchemy_core.lab.store import StageJob
+from alchemy_core.lab.training.batches import Encoded
 from alchemy_core.plugin import OWN_REWARDS, Metric, WeightedTokens
 from alchemy_core.utils.arrays import columns, keyed, rows
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows

@@ -8,16 +8,16 @@ from typing import Any, cast
 from alchemy_core.errors import DataError
 from alchemy_core.evaluate import InterventionSummary, Results, score_tables
 from alchemy_core.files import TEXTS, Source, sample
-from alchemy_core.lab.edited_labels import has_edited_labels
-from alchemy_core.lab.loop import Log
-from alchemy_core.lab.overlaps import SharedAudits
-from alchemy_core.lab.plan import PlannedVariant
+from alchemy_core.lab.experiments.plan import PlannedVariant
+from alchemy_core.lab.planning.overlaps import SharedAudits
+from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import groups_in
 from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
-from alchemy_core.lab.runs import Run
-from alchemy_core.lab.shortcuts import ScoredShortcut, Shortcuts
 from alchemy_core.lab.store import StageJob, read_record
-from alchemy_core.lab.testing import TESTS, Test, Trial
+from alchemy_core.lab.testing.edited_labels import has_edited_labels
+from alchemy_core.lab.testing.evaluations import TESTS, Test, Trial
+from alchemy_core.lab.testing.shortcuts import ScoredShortcut, Shortcuts
+from alchemy_core.lab.training.loop import Log
 
 _SURVEYED = 2000
 

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from alchemy_core.errors import DataError, SpecError
 from alchemy_core.evaluate import Model, new_model, new_tokenizer
 from alchemy_core.files import DatasetSource, Source, sample, texts, write_text
-from alchemy_core.lab.left_out import LeftOut
+from alchemy_core.lab.planning.left_out import LeftOut
+from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row
-from alchemy_core.lab.runs import Run
-from alchemy_core.lab.testing import TESTS
+from alchemy_core.lab.testing.evaluations import TESTS
 from alchemy_core.spec import ModelSettings, Spec, fingerprint
 from alchemy_core.utils.arrays import columns, keyed
 

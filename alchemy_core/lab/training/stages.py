@@ -23,12 +23,12 @@ from alchemy_core.evaluate import (
 )
 from alchemy_core.files import write_text
 from alchemy_core.lab import store
-from alchemy_core.lab.learner import LABELS
-from alchemy_core.lab.loop import fit
 from alchemy_core.lab.results.outcomes import kept_check
 from alchemy_core.lab.store import StageJob
-from alchemy_core.lab.testing import TESTS
-from alchemy_core.lab.watching import CHECKPOINTS, TRACKED, watching
+from alchemy_core.lab.testing.evaluations import TESTS
+from alchemy_core.lab.training.learner import LABELS
+from alchemy_core.lab.training.loop import fit
+from alchemy_core.lab.training.monitor import CHECKPOINTS, TRACKED, watching
 from alchemy_core.utils.parallel import Progress, no_progress
 from alchemy_core.version import __version__
 

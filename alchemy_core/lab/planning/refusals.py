@@ -17,7 +17,7 @@ from alchemy_core.evaluate import (
     too_long,
 )
 from alchemy_core.files import TEXTS, Source, sample
-from alchemy_core.lab.runs import MAX_TESTED, Run, run_of
+from alchemy_core.lab.planning.runs import MAX_TESTED, Run, run_of
 from alchemy_core.plugin import Registry
 from alchemy_core.spec import Spec, refuse_idle
 from alchemy_core.utils.arrays import columns, rows

@@ -23,7 +23,7 @@ from alchemy_core.evaluate import (
     score_saved,
 )
 from alchemy_core.files import TEXTS, Shape, Source, digest_of, read_manifest, read_objects, sample, save, write_text
-from alchemy_core.lab.left_out import LeftOut
+from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.plugin import Registry
 from alchemy_core.spec import INTERVENTIONS, Decoding, fingerprint
 

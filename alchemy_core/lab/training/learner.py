@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from alchemy_core.errors import AlchemyError, DataError, PluginError
 from alchemy_core.evaluate import Model, processes
 from alchemy_core.files import TEXTS, FileRecords, Records, replacing
-from alchemy_core.lab.batches import FETCHED, Encoded, Supply, mixed
-from alchemy_core.lab.examples import Attempts, Examples
 from alchemy_core.lab.store import StageJob
+from alchemy_core.lab.training.batches import FETCHED, Encoded, Supply, mixed
+from alchemy_core.lab.training.examples import Attempts, Examples
 from alchemy_core.plugin import WeightedTokens, definition_line, describe_failure, source_file
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import PAD, Rows

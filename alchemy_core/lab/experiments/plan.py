@@ -1,15 +1,15 @@
 """From a spec's variants to the stages and tests of an experiment."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeAlias
 
-from alchemy_core.lab.probing import Probes, has_true_steps
-from alchemy_core.lab.runs import Lesson, Run
-from alchemy_core.lab.store import Identity, StageJob, Store
-from alchemy_core.lab.testing import Test, Trial
+from alchemy_core.lab.planning.runs import Run
+from alchemy_core.lab.store import StageJob, Store
+from alchemy_core.lab.testing.evaluations import Test, Trial
+from alchemy_core.lab.testing.probes import Probes, has_true_steps
+from alchemy_core.lab.training.jobs import stage_jobs
 from alchemy_core.plugin import Registry
 from alchemy_core.spec import Decoding, ModelSettings, Spec
 
@@ -17,7 +17,6 @@ _CONTROL_RECORDS = 500
 
 AskMachine: TypeAlias = Callable[[ModelSettings, Registry], Mapping[str, Any]]
 """`models.model_identity`, wherever the training will be."""
-FindFolder: TypeAlias = Callable[[Lesson, Identity], Path]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,23 +66,6 @@ class PlannedVariant:
 
     def all_tests(self, job: StageJob) -> list[Trial]:
         return [*filter(None, [self.control(job)]), *self.tests(job), *self.interventions(job), *self.probes(job)]
-
-
-def stage_jobs(run: Run, machine: Mapping[str, Any], find_folder: FindFolder) -> Iterator[StageJob]:
-    """A job for each stage. Its key depends on the stages before it alone, so runs that begin alike share jobs."""
-    before: StageJob | None = None
-    labelled_in: list[Path] = []
-    for lesson in run.lessons:
-        identity = run.identity(lesson, before.key if before else None, machine)
-        folder = find_folder(lesson, identity)
-        before = StageJob(
-            replace(run, lessons=(), tests=()), lesson, identity, machine, folder, before.folder if before else None
-        )
-        if lesson.stage.rehearse and lesson.stage.rehearse.labels:
-            before = replace(before, labelled_in=tuple(labelled_in))
-        if lesson.stage.learns_from == "labels":
-            labelled_in.append(folder)
-        yield before
 
 
 def plan_variant(spec: Spec, run: Run, store: Store, ask_machine: AskMachine) -> PlannedVariant:

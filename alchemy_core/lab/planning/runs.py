@@ -8,8 +8,8 @@ from typing import Any
 from alchemy_core.errors import SpecError
 from alchemy_core.evaluate import fingerprint_pretrained
 from alchemy_core.files import Source, split_sources, symbols_of
-from alchemy_core.lab.census import MOST_READ, census, has_open_vocabulary
-from alchemy_core.lab.left_out import LeftOut
+from alchemy_core.lab.planning.left_out import LeftOut
+from alchemy_core.lab.planning.record_counts import MOST_READ, census, has_open_vocabulary
 from alchemy_core.plugin import BUILT_IN, Registry, title
 from alchemy_core.spec import ModelSettings, Spec, Spelling, Stage, stage_spec
 

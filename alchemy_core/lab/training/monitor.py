@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from alchemy_core.evaluate import Model, processes, score_tables
-from alchemy_core.lab.edited_labels import has_edited_labels
 from alchemy_core.lab.results.outcomes import CurvePoint
 from alchemy_core.lab.store import StageJob
-from alchemy_core.lab.testing import Test
+from alchemy_core.lab.testing.edited_labels import has_edited_labels
+from alchemy_core.lab.testing.evaluations import Test
 from alchemy_core.spec import Decoding
 
 CHECKPOINTS = "checkpoints"

@@ -1,0 +1,1 @@
+"""Planning a run: the records and the vocabulary of each stage, and all that is refused before any training."""
