@@ -11,8 +11,9 @@ import numpy as np
 
 import alchemy_core
 from alchemy_core.check.authoring.catalogue import catalogue
+from alchemy_core.lab.settings.schemas import LAB
 from alchemy_core.plugin.registry import load_plugins
-from alchemy_core.spec.editor import editor_schema, record_schema
+from alchemy_core.spec.editor_schemas import editor_schema, record_schema
 from alchemy_core.spec.published_records import published_schema
 from alchemy_core.spec.schema import SPEC, SPLIT
 from helpers import ROOT, commands
@@ -68,7 +69,7 @@ WITH_METHODS = {"TaskRules", "Transformations"}
 
 
 def keys_page():
-    keys = SPEC["properties"]
+    keys = SPEC["properties"] | LAB
     of_splits = {name: key for name, key in keys.items() if name in SPLIT}
     others = {name: key for name, key in keys.items() if name not in SPLIT}
     lines = [KEYS_INTRODUCTION, "## At the top level, or in a split\n", *key_lines(of_splits)]

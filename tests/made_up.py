@@ -10,7 +10,7 @@ from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import Check, Control, CurvePoint, SplitOutcome, TrainedStage
 from alchemy_core.records.loading import datasets_of
 from alchemy_core.records.reading.rulebook import Rulebook
-from alchemy_core.spec.load import Loader
+from alchemy_core.spec.loader import Loader
 from helpers import write_rows
 
 AUDIT = {

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from alchemy_core.lab.settings.schemas import LAB
 from alchemy_core.spec.schema import SPEC
 from generated_docs import FOLDER, GENERATED
 from helpers import COMMAND, ROOT, commands
@@ -128,7 +129,7 @@ def test_every_flag_that_is_shown_exists():
 
 def test_every_spec_key_is_in_the_docs():
     text = (FOLDER / "keys.md").read_text(encoding="utf-8")
-    for name, key in SPEC["properties"].items():
+    for name, key in (SPEC["properties"] | LAB).items():
         assert all(f"`{entry}`" in text for entry in (name, *key.get("properties", ()))), name
 
 

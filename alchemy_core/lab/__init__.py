@@ -10,6 +10,7 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.evaluate import predict
     from alchemy_core.lab.api import experiment, train
+    from alchemy_core.lab.settings.model_settings import ModelSettings
     from alchemy_core.lab.training.examples import Attempts, Examples
     from alchemy_core.lab.training.learner import Learner
 

@@ -14,11 +14,12 @@ from alchemy_core.lab.planning.refusals import refuse_unfit
 from alchemy_core.lab.planning.runs import Lesson, Run, run_of, run_on_files
 from alchemy_core.lab.results.csv_files import write_run_curves
 from alchemy_core.lab.results.warnings import fruitless
+from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.lab.training.jobs import stage_jobs
 from alchemy_core.lab.training.loop import Log
 from alchemy_core.lab.training.stages import train_stage
 from alchemy_core.plugin import StrPath
-from alchemy_core.spec import Loader, SpecLike, refuse_idle
+from alchemy_core.spec import Loader, SpecLike
 from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.runtime import log
 
@@ -46,7 +47,7 @@ class SingleRun:
             loader = loader.replacing({**loader.overrides, "training.split": split})
         if from_spec:
             variant = loader.one(sources[0])
-            refuse_idle(variant, (*loader.overrides, *variant.varied))
+            refuse_overridden(variant, (*loader.overrides, *variant.varied))
             run = run_of(variant)
         else:
             source = open_files(sources, loader, spec)

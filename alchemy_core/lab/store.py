@@ -12,7 +12,8 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import has_state, has_weights
 from alchemy_core.files import TEXTS, Source, digest_of
 from alchemy_core.lab.planning.runs import Lesson, Run
-from alchemy_core.spec import LAB, Stage, fingerprint
+from alchemy_core.lab.settings.stages import Stage
+from alchemy_core.spec import fingerprint, records_document
 
 RECORD = "run.json"
 FORMAT = 2
@@ -79,7 +80,7 @@ def described(source: Source) -> dict[str, Any]:
     split = source.split
     (first,) = source.records.table(range(1), TEXTS).to_pylist()
     return {
-        "spec": {key: value for key, value in spec.document.items() if key not in LAB},
+        "spec": records_document(spec.document),
         "split": split.name if split else None,
         "files": {str(path.absolute()): digest_of(path).blake3 for path in source.files},
         "plugins": spec.plugins(*filter(None, [split])),

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
         title,
     )
     from alchemy_core.plugin.second_process import difference, in_second_process
+    from alchemy_core.plugin.sections import SpecSection
     from alchemy_core.plugin.user_code.helper_modules import edited_since, imported_unseen
 
 open_door(__name__)

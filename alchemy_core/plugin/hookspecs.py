@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from alchemy_core.plugin.decorators.primitive import Primitive
     from alchemy_core.plugin.decorators.task import Task
     from alchemy_core.plugin.decorators.template import Template
+    from alchemy_core.plugin.sections import SpecSection
 
 hookspec = pluggy.HookspecMarker("alchemy")
 hookimpl = pluggy.HookimplMarker("alchemy")
@@ -92,8 +93,8 @@ def alchemy_architectures() -> Iterable[Architecture]:
 
 
 @hookspec
-def alchemy_spec_sections() -> Iterable[object]:
-    """Return the sections that this plugin adds to the top level of a spec."""
+def alchemy_spec_sections() -> Iterable[SpecSection]:
+    """Return the top-level keys that this plugin adds to specs, each with its schema and its reading."""
 
 
 @hookspec

@@ -8,26 +8,28 @@ from typing import TYPE_CHECKING
 from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
-    from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
-    from alchemy_core.spec.documents import flattened, rules_document, without_line_breaks
-    from alchemy_core.spec.editor import editor_schema, record_schema
-    from alchemy_core.spec.idle import refuse_idle, why_idle
-    from alchemy_core.spec.inherit import Sweep
-    from alchemy_core.spec.lab import CUTS, INTERVENTIONS, LAB, Decoding
-    from alchemy_core.spec.levels import DEFAULTS, Level, leaves, levels_of
-    from alchemy_core.spec.load import (
-        Loader,
-        Overrides,
-        SpecLike,
-        as_text,
-        fingerprint,
-        is_within,
-        overridden,
-        parse_overrides,
-        restore,
-        stage_spec,
-        stage_specs,
+    from alchemy_core.spec.coercion import coerce
+    from alchemy_core.spec.declarations import (
+        SEED_BOUNDS,
+        Schema,
+        Syntax,
+        allow_only,
+        defaults,
+        key,
+        keys_of,
+        mapping,
+        read_keys,
+        stored_keys,
+        unshared,
+        without_default,
     )
+    from alchemy_core.spec.documents import rules_document, without_line_breaks
+    from alchemy_core.spec.editor_schemas import editor_schema, record_schema
+    from alchemy_core.spec.evaluation import CUTS, INTERVENTIONS, Decoding
+    from alchemy_core.spec.faults import SpecFaults
+    from alchemy_core.spec.inheritance import rivals
+    from alchemy_core.spec.levels import DEFAULTS, Level, leaves, levels_of
+    from alchemy_core.spec.loader import Loader
     from alchemy_core.spec.model import (
         MAX_CHAINS,
         MAX_SIZE,
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
         Chain,
         ChainPool,
         Component,
+        ConditionalValue,
         Edits,
         Elements,
         Family,
@@ -47,16 +50,23 @@ if TYPE_CHECKING:
         Spec,
         Spelling,
         Split,
+        SplitRoles,
         TaskSettings,
+        TrainedSplit,
     )
-    from alchemy_core.spec.model_settings import ModelSettings
+    from alchemy_core.spec.overridden_keys import refuse_idle, why_idle
+    from alchemy_core.spec.overrides import Overrides, SpecLike, overridden, parse_overrides
+    from alchemy_core.spec.places import Fault, Keys, Places
+    from alchemy_core.spec.plain_data import as_text, fingerprint, flattened, is_within
     from alchemy_core.spec.published_records import published_schema
-    from alchemy_core.spec.resolving import resolve
-    from alchemy_core.spec.schema import FIELDS, MAX_LINE, RECORD, SPEC, SPLIT
-    from alchemy_core.spec.source import SUFFIXES, Keys, Places, find_spec, read_spec, shipped_specs
-    from alchemy_core.spec.splits.narration import pattern_template
-    from alchemy_core.spec.splits.overlap import apart, may_share
-    from alchemy_core.spec.stages import TRAINING, Stage
+    from alchemy_core.spec.readers.narration import pattern_template
+    from alchemy_core.spec.readers.overlap import apart, may_share
+    from alchemy_core.spec.resolver import records_document, resolve, restore, stage_spec, stage_specs
+    from alchemy_core.spec.schema import FIELDS, MAX_LINE, RECORD, SPLIT
+    from alchemy_core.spec.schema_check import check
+    from alchemy_core.spec.sections import Section, SectionContext, SectionResult
+    from alchemy_core.spec.spec_files import SUFFIXES, find_spec, read_spec, shipped_specs
+    from alchemy_core.spec.sweeps import Sweep
     from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH, chain_label, read_alphabet
 
 open_door(__name__)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from alchemy_core.spec.inherit import named_keys
+from alchemy_core.spec.inheritance import named_keys
 from alchemy_core.spec.schema import SPLIT
 
 _OF_RULES = ("transformations", "arguments", "definitions", "template", "edits", "notation")
@@ -53,11 +53,3 @@ def without_line_breaks(document: Any) -> Any:
     if isinstance(patterns, dict) and isinstance(patterns.get("step"), str):
         migrated["template"] = {key: pattern.replace("\n", " ") for key, pattern in patterns.items()}
     return migrated
-
-
-def flattened(keys: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """By dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in keys.items():
-        flat |= flattened(value, f"{prefix}{key}.") if value and isinstance(value, dict) else {prefix + key: value}
-    return flat

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from alchemy_core.spec.checking import defaults
-from alchemy_core.spec.inherit import inherit, named_keys
+from alchemy_core.spec.declarations import defaults
+from alchemy_core.spec.inheritance import inherit, named_keys
 from alchemy_core.spec.model import Component, Part, Spec, Split, TaskSettings
+from alchemy_core.spec.places import Keys
 from alchemy_core.spec.schema import PREDEFINED, SPLIT
-from alchemy_core.spec.source import Keys
 from alchemy_core.spec.symbols import PART
 
 DEFAULTS = defaults({"properties": SPLIT}) | {"elements": defaults(SPLIT["elements"]), "transformations": PREDEFINED}

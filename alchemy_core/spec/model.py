@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from alchemy_core.errors import SpecError
 from alchemy_core.plugin import ANSWER, THINK, Edit, ElementSource, Notation, Offer, Primitive, Registry, Task, Template
-from alchemy_core.spec.declaring import SEED_BOUNDS, Syntax, key
-from alchemy_core.spec.lab import LabSettings
-from alchemy_core.spec.source import Keys, Places
+from alchemy_core.spec.declarations import SEED_BOUNDS, Syntax, key
+from alchemy_core.spec.evaluation import Evaluation
+from alchemy_core.spec.places import Keys, Places
 from alchemy_core.spec.symbols import ATOMS, MAX_DEPTH, MAX_LENGTH, NAMES, PART, counts, list_of
 from alchemy_core.utils.wording import listing, suggest
 
@@ -280,6 +280,45 @@ class Split:
         return [component.rules for component in self.components] or ([] if self.tasks else [self.rules])
 
 
+class TrainedSplit(NamedTuple):
+    """A split as one stage of training takes it."""
+
+    split: str
+    origin: Keys = ()
+    """Where the spec gives the stage."""
+    split_overrides: Mapping[str, Any] = {}
+    """The dotted keys of the split that the stage's own sweep changes, with their values."""
+    shown: Mapping[str, Any] = {}
+    """All values that the stage takes from its sweep, with its name in place of a value that has one."""
+    stage_keys: tuple[str, ...] = ()
+    """The other keys that its sweep may change. They are suggested for a misspelt one."""
+
+    @property
+    def name(self) -> str:
+        """The stage's place in the spec, such as `stages.2`."""
+        return ".".join(map(str, self.origin))
+
+
+class SplitRoles(NamedTuple):
+    """What the splits are for. Unless a section says otherwise, `train` is trained on and the others are tests."""
+
+    trained: tuple[TrainedSplit, ...] = (TrainedSplit("train"),)
+    """One for each stage of training, in order."""
+    validated: tuple[str, ...] = ()
+    """The splits on which stages choose their weights."""
+    selects_on: str | None = None
+    """The split on which the best values of a sweep are chosen."""
+
+
+class ConditionalValue(NamedTuple):
+    """A value in a section that has an effect in some variants only. One that has none in any is refused."""
+
+    keys: Keys
+    value: Any
+    why_unused: str | None
+    """Why it has no effect in this variant, and the mend. None if it has one."""
+
+
 @dataclass(frozen=True, eq=False)
 class Spec:
     """One variant of a spec file. `document` has every default filled in, and resolves to this spec again."""
@@ -289,9 +328,13 @@ class Spec:
     written: Mapping[str, Any]
     """The keys as they were given, after overrides and before inheritance."""
     splits: Mapping[str | None, Split]
-    lab: LabSettings
+    evaluation: Evaluation
     registry: Registry
     source: Places
+    sections: Mapping[str, Any] = field(default_factory=dict)
+    """What each plugin's section has read, for the sections whose keys the spec has."""
+    roles: SplitRoles = field(default_factory=SplitRoles)
+    conditional_values: tuple[ConditionalValue, ...] = ()
     variant: str | None = None
     swept: Mapping[str, Any] = field(default_factory=dict)
     """The value of each swept key, or else its name."""
@@ -301,22 +344,31 @@ class Spec:
     """None where the spec only serves to read records that exist, as a manifest's does."""
 
     @property
+    def spaced(self) -> bool:
+        """Whether single spaces stand between all symbols of all records."""
+        return all(split.spaced for split in self.splits.values())
+
+    @property
+    def training_split(self) -> str:
+        """The name of the split that is trained on first, which also gives a prompt's examples."""
+        return self.roles.trained[0].split
+
+    @property
     def trained_splits(self) -> list[str | None]:
-        """Those that some stage trains on. In a spec without `splits`, that is the only one."""
-        trained = {None, *(stage.split for stage in self.lab.stages)}
-        return [name for name in self.splits if name in trained]
+        """The splits that some stage trains on. In a spec without `splits`, that is the only one."""
+        trained = {stage.split for stage in self.roles.trained}
+        return [name for name in self.splits if name is None or name in trained]
 
     @property
     def validation_splits(self) -> list[str]:
-        """Those that pick weights or swept values, and that no stage trains on."""
-        picking = {self.lab.selects_on, *(stage.validation for stage in self.lab.stages)}
-        picking -= {stage.split for stage in self.lab.stages}
+        """The splits that pick weights or swept values, and that no stage trains on."""
+        picking = {self.roles.selects_on, *self.roles.validated} - set(self.trained_splits)
         return [name for name in self.splits if name is not None and name in picking]
 
     @property
     def test_splits(self) -> list[str]:
-        """Those that no stage trains or validates on."""
-        used = {*self.validation_splits, *(stage.split for stage in self.lab.stages)}
+        """The splits that no stage trains or validates on."""
+        used = {*self.validation_splits, *self.trained_splits}
         return [name for name in self.splits if name is not None and name not in used]
 
     def split(self, name: str | None) -> Split:

@@ -1,7 +1,7 @@
 """The JSON Schema of the records in the eight published files."""
 
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.spec.declaring import Schema
+from alchemy_core.spec.declarations import Schema
 from alchemy_core.spec.schema import FIELDS, RECORD, identified
 
 _CHAINS = ("F1", "F2", "F1 F1", "F1 F2", "F2 F1", "F2 F2", "F1 F1 F1", "F2 F2 F2")

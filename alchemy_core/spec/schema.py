@@ -4,15 +4,13 @@ Most keys come from the fields that declare them. Those that are spelled out her
 what they mean depends on plugins or on other keys.
 """
 
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
-from alchemy_core.plugin import Registry
-from alchemy_core.spec.declaring import Schema, keys_of, mapping, schema_key
-from alchemy_core.spec.inherit import Sweep
-from alchemy_core.spec.lab import LAB
+from alchemy_core.spec.declarations import Schema, keys_of, mapping, schema_key
+from alchemy_core.spec.evaluation import EVALUATION
 from alchemy_core.spec.model import ChainPool, Definition, ElementSettings, Noise, Spelling, Split, TaskSettings
-from alchemy_core.spec.stages import with_objectives
+from alchemy_core.spec.sweeps import Sweep
 from alchemy_core.spec.symbols import ATOMS, NAMES
 
 VERSION = 1
@@ -146,16 +144,15 @@ SPEC: Schema = {
                 "Dotted keys with a list, a range or named values. Each combination is a variant. "
                 "Under `recipe`, each name has several dotted keys, which change together."
             ),
-            **LAB,
+            **EVALUATION,
         },
     ),
 }
 
 
-@cache
-def spec_schema(registry: Registry) -> Schema:
-    """`SPEC`, with the keys that objectives bring."""
-    return SPEC | {"properties": with_objectives(SPEC["properties"], registry)}
+def with_keys(added: Mapping[str, Schema]) -> Schema:
+    """`SPEC`, with the schemas of further top-level keys."""
+    return SPEC | {"properties": SPEC["properties"] | added}
 
 
 RECORD: Schema = {

@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from alchemy_core.plugin import MARKERS
-from alchemy_core.spec.checking import RANGE
-from alchemy_core.spec.declaring import Syntax
+from alchemy_core.spec.coercion import RANGE
+from alchemy_core.spec.declarations import Syntax
 from alchemy_core.utils.wording import quote, suggest
 
 MAX_SYMBOL = 100
@@ -73,6 +73,11 @@ def _expand(word: str) -> list[str]:
     if not atoms:
         raise ValueError(f"the range {word} runs backwards")
     return atoms
+
+
+def is_name(text: str) -> bool:
+    """Whether text may name a split or a swept value."""
+    return bool(text.strip()) and text.isprintable() and len(text) <= MAX_SYMBOL
 
 
 def check_symbol(text: str, kind: str) -> None:

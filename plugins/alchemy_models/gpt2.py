@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from alchemy_core.evaluate import Floats, Tokenizer, Weights
-from alchemy_core.spec import ModelSettings
+from alchemy_core.lab import ModelSettings
 from alchemy_core.utils.arrays import keyed
 from alchemy_models import neox
 

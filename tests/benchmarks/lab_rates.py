@@ -13,7 +13,7 @@ import transformers
 import alchemy_core
 from alchemy_core import lab
 from alchemy_core.evaluate import models
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.lab.settings.model_settings import ModelSettings
 
 STEPS, BATCH, PREDICTED = 300, 64, 8192
 SPEC = "experiments/quickstart"

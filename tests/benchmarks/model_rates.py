@@ -19,7 +19,7 @@ import transformers
 
 from alchemy_core.evaluate import models
 from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_models.tuned import kernels, lanes
 from alchemy_models.tuned.weights import Affine
 from measure import in_turns

@@ -10,7 +10,7 @@ import numpy as np
 
 from alchemy_core.evaluate import models
 from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.lab.settings.model_settings import ModelSettings
 from measure import in_turns
 
 BATCH, VOCABULARY, TOKENS, PROMPT = int(sys.argv[1]), 34, 17, 7

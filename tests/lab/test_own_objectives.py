@@ -172,12 +172,14 @@ def test_records_need_no_objective_that_their_spec_named(alchemy, write):
     assert alchemy("validate data/s.jsonl --json").out.count("its manifest") == 1
 
 
-def test_reading_a_spec_with_an_objective_imports_no_lab():
+def test_reading_a_spec_with_an_objective_imports_only_the_labs_settings():
     code = (
         "import sys, alchemy_core as a; a.load({'chain': 'F1', 'training': {'objective': 'grpo'}}); print(*sys.modules)"
     )
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"alchemy_plugins.objectives", "torch", "alchemy_core.lab"} & set(imported) == {"alchemy_plugins.objectives"}
+    assert {"alchemy_plugins.objectives", "torch", "alchemy_core.lab.store"} & set(imported) == {
+        "alchemy_plugins.objectives"
+    }
 
 
 @pytest.mark.parametrize("reward", ["steps", "atoms_right"])

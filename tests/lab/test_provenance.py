@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import alchemy_core
-from alchemy_core.spec.load import parse_overrides
+from alchemy_core.spec.overrides import parse_overrides
 from helpers import ROOT, files
 from lab_helpers import TINY, read_csv, tiny
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from alchemy_core.spec.load import Loader
+from alchemy_core.spec.loader import Loader
 
 pytest.importorskip("torch")
 

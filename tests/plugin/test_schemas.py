@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 import oracle
 from alchemy_core import load
 from alchemy_core.plugin.registry import load_plugins
-from alchemy_core.spec.editor import editor_schema, record_schema
+from alchemy_core.spec.editor_schemas import editor_schema, record_schema
 from alchemy_core.spec.published_records import published_schema
 from helpers import ROOT
 

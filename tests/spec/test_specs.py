@@ -7,7 +7,7 @@ import yaml
 import alchemy_core
 import helpers
 import oracle
-from alchemy_core.spec import source
+from alchemy_core.spec import spec_files as source
 from helpers import make
 
 CLEAN = "elements: {length: 2}\nchain: [F1, F2]\n"

@@ -103,7 +103,7 @@ def _trained_sources(spec: Spec, train: str | None) -> list[Source]:
         return []
     if train:
         return split_sources(spec, [train])
-    return [split_sources(stage_spec(spec, stage), [stage.split])[0] for stage in spec.lab.stages]
+    return [split_sources(stage_spec(spec, stage), [stage.split])[0] for stage in spec.roles.trained]
 
 
 def _identity(source: Source) -> Hashable:

@@ -10,8 +10,8 @@ from alchemy_core.evaluate.models.checkpoints import WEIGHTS, read_config, read_
 from alchemy_core.evaluate.models.devices import device_and_precision, gpu_count, is_launched
 from alchemy_core.evaluate.models.model import Model
 from alchemy_core.evaluate.models.tokenizer import Tokenizer, read_our_tokenizer, symbol_tokenizer
+from alchemy_core.lab import ModelSettings
 from alchemy_core.plugin import Registry, load_plugins
-from alchemy_core.spec import ModelSettings
 from alchemy_models import gpt2
 
 _WIDEST_TUNED = 256

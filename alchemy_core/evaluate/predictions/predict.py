@@ -115,7 +115,7 @@ def predict(
         output=Path(output),
         inputs=[*source.inputs, *([] if examples is None else [Path(examples)])],
         prompting=Prompting(source, chat, explain, shots, shown),
-        decoding=source.spec.lab.decoding,
+        decoding=source.spec.evaluation.decoding,
         seed=seed,
         limit=limit,
         intervention=intervention,
@@ -232,7 +232,7 @@ def _examples(source: Source, named: StrPath | None, loader: Loader, shots: int,
     elif named is not None:
         pool = FileRecords([Path(named)])
     elif shots and source.split:
-        pool = split_sources(source.spec, [source.spec.lab.stages[0].split])[0].records
+        pool = split_sources(source.spec, [source.spec.training_split])[0].records
     if bool(shots) != (pool is not None):
         raise AlchemyError("--shots and --examples go together, unless the examples are the spec's training split")
     return [] if pool is None else draw_examples(pool, shots, seed)

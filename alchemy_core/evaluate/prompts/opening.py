@@ -6,16 +6,12 @@ from typing import Any
 
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files import Source, is_spec, open_source
-from alchemy_core.spec import SPEC, SPLIT, Loader, Spec, SpecLike, Sweep, overridden, why_idle
+from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, Sweep, overridden, why_idle
 
-_OF_THE_SPEC = ("splits", "sweep", "version")
-_NAMING_THE_TRAINING_SPLIT = ("training", "training.split", "stages", "stages.0", "stages.0.split")
 _PICKING_FROM_FILES = ("size", "seed")
 _MAKING_RECORDS = ("chain", "chains", "mix", "noise")
 _INSTEAD = {
-    "model": "A checkpoint has its own settings, in its config.json; train with this key, or edit a copy of that file",
     "decoding": "Give it to the tool that asks the model",
-    "seeds": "To seed the samples of `predict`, use --seed",
     "interventions": "Use `predict --intervene`",
     "metrics": "Give it to `score`",
     "baselines": "Give it to `score`",
@@ -39,15 +35,15 @@ def open_for(
     """As `open_source`, but an override without effect is refused, and a sweep without effect needs no pick."""
     if spec is not None and is_spec(named):
         raise AlchemyError(f"--spec gives the rules of record files, and {named[0]} is a spec itself; drop --spec")
-    _refuse(use, {key: _why_unread(use, key) for key in loader.overrides})
+    _refuse(use, {key: _why_unread(use, loader, key) for key in loader.overrides})
 
     swept: Mapping[str, Sequence[Any]] = {}
     picks = {}
     if is_spec(named):
         unpicked = loader.variants(named[0], need_chains=False)[0].swept
-        swept = _sweep_of(named[0], {})
-        values = _sweep_of(named[0], loader.overrides)
-        picks = {key: values[key][0] for key in unpicked if _why_unread(use, key)}
+        swept = _sweep_of(named[0], loader.replacing({}))
+        values = _sweep_of(named[0], loader)
+        picks = {key: values[key][0] for key in unpicked if _why_unread(use, loader, key)}
     source = open_source(named, loader.replacing(picks | loader.overrides), split=split, spec=spec)
     # A swept key must be set to pick a variant, even where it changes only another split.
     _refuse(use, {key: _why_unused(use, source, key) for key in loader.overrides if key not in swept})
@@ -60,23 +56,20 @@ def _refuse(use: Use, reasons: dict[str, str | None]) -> None:
         raise SpecError("\n".join(faults))
 
 
-def _sweep_of(spec: SpecLike, overrides: Mapping[str, Any]) -> Mapping[str, Sequence[Any]]:
-    """The values of each key that is still swept after these overrides."""
-    _, document, _ = overridden(spec, overrides)
-    sweep = document.get("sweep")
+def _sweep_of(spec: SpecLike, loader: Loader) -> Mapping[str, Sequence[Any]]:
+    """The values of each key that is still swept after the overrides."""
+    sweep = overridden(spec, loader.overrides, loader.registry).document.get("sweep")
     return Sweep.of(sweep).values if isinstance(sweep, dict) else {}
 
 
-def _why_unread(use: Use, key: str) -> str | None:
-    """For the keys of the lab. A misspelt key is left to the loader, which suggests the right one."""
+def _why_unread(use: Use, loader: Loader, key: str) -> str | None:
+    """For the keys that describe no records. A misspelt key is left to the loader, which suggests the right one."""
     first = key.partition(".")[0]
-    if first in SPLIT or first in _OF_THE_SPEC or first not in SPEC["properties"]:
-        return None
+    if section := loader.sections.owners.get(first):
+        return section.advice(key, uses_training_split=use.training_split)
     if first == "decoding" and use.decoding:
         return None
-    if key in _NAMING_THE_TRAINING_SPLIT and use.training_split:
-        return None
-    return _INSTEAD.get(first, "It is for `train` and `experiment`; drop it")
+    return _INSTEAD.get(first)
 
 
 def _why_unused(use: Use, source: Source, key: str) -> str | None:
@@ -114,7 +107,7 @@ def _used_splits(use: Use, source: Source) -> list[str | None]:
     spec = source.spec
     used = [source.split.name]
     if use.training_split:
-        used.append(spec.lab.stages[0].split)
+        used.append(spec.training_split)
     for name in used:  # which grows on the way
         used.extend(other for other in _unlike(spec, name) if other not in used)
     return used

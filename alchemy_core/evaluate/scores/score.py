@@ -111,9 +111,9 @@ def _plugins(
     metrics: Sequence[str], baselines: Sequence[str], loader: Loader, spec: SpecLike | None
 ) -> tuple[list[Metric], Baselines]:
     """The metrics and the baselines of the spec, and then these."""
-    labs = [variant.lab for variant in loader.variants(spec, need_chains=False)]
-    metrics = _names(*(lab.metrics for lab in labs), metrics)
-    baselines = _names(*(lab.baselines for lab in labs), baselines)
+    evaluations = [variant.evaluation for variant in loader.variants(spec, need_chains=False)]
+    metrics = _names(*(given.metrics for given in evaluations), metrics)
+    baselines = _names(*(given.baselines for given in evaluations), baselines)
     return list(map(loader.registry.metric, metrics)), Baselines.named(baselines, loader.registry)
 
 

@@ -13,6 +13,7 @@ from alchemy_core.lab.planning.overlaps import SharedAudits
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import groups_in
 from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy, plain
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.store import StageJob, read_record
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
 from alchemy_core.lab.testing.evaluations import TESTS, Test, Trial
@@ -110,7 +111,7 @@ def notes_on(variants: Sequence[PlannedVariant]) -> list[str]:
             notes.append(f"the split {name} was used for choosing, {outcome}")
         for test in filter(has_edited_labels, variant.run.tests):
             notes.append(f"{test.name} has no exact match, edit distance or BLEU, since edits change its labels")
-        if variant.spec.lab.interventions:
+        if variant.spec.evaluation.interventions:
             bare = [test.name for test in variant.run.tests if not test.shows_reasoning]
             notes += [f"{name} shows no trace, so it has no interventions" for name in bare]
     return list(dict.fromkeys(notes))
@@ -132,7 +133,7 @@ def notes_on_curves(outcomes: Sequence[SplitOutcome]) -> list[str]:
 
 
 def notes_on_probes(outcomes: Sequence[SplitOutcome]) -> list[str]:
-    wanting = [outcome for outcome in outcomes if outcome.spec.lab.probes and outcome.stage.is_last]
+    wanting = [outcome for outcome in outcomes if lab_settings(outcome.spec).probes and outcome.stage.is_last]
     reason = "they need records of a spec, without noise, that they were not fitted on"
     return [f"{name} has no probes: {reason}" for name in dict.fromkeys(one.split for one in wanting if not one.probes)]
 

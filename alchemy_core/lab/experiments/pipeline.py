@@ -36,12 +36,14 @@ from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.provenance import FOLDER, Provenance, provenance_of
 from alchemy_core.lab.results.selection import chosen, notes_on_choices, other_values
 from alchemy_core.lab.results.warnings import notes_on_architectures, warnings_about
+from alchemy_core.lab.settings.model_settings import ModelSettings
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.store import StageJob, Store, is_finished
 from alchemy_core.lab.testing.evaluations import TestJob, Trial
 from alchemy_core.lab.testing.probes import refuse_unprobed
 from alchemy_core.lab.testing.shortcuts import Shortcuts
 from alchemy_core.plugin import Registry, StrPath
-from alchemy_core.spec import Loader, ModelSettings, Spec, SpecLike
+from alchemy_core.spec import Loader, Spec, SpecLike
 from alchemy_core.utils import parallel
 from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.wording import listing
@@ -66,7 +68,7 @@ def run_experiment(
     shortcuts = Shortcuts()
     for variant, run in zip(variants, runs, strict=True):
         refuse_shared_validation(variant, run, audits)
-        if variant.lab.probes:
+        if lab_settings(variant).probes:
             refuse_unprobed(variant, run)
     runs = leaving_out(runs, audits)
     stage_specs = [lesson.source.spec for run in runs for lesson in run.lessons]
@@ -140,7 +142,7 @@ def _without_diverged(
     sound = [variant for variant in planned if not any(job.folder in diverged for job in variant.jobs)]
     lost = [variant.spec for variant in planned if variant not in sound]
     contests = {other_values(v.spec) for v in sound}
-    if any(not spec.lab.select or other_values(spec) not in contests for spec in lost):
+    if any(not lab_settings(spec).select or other_values(spec) not in contests for spec in lost):
         raise DivergedError("\n".join(diverged.values()))
     return sound, lost
 
@@ -163,10 +165,11 @@ def _refuse_unlike_validation(variants: Sequence[Spec], runs: Sequence[Run]) -> 
     """Or `select` would choose the easiest records, and not the best model."""
     first: dict[tuple[str, ...], str] = {}
     for spec, run in zip(variants, runs, strict=True):
-        for split in (test for test in run.tests if test.name == spec.lab.selects_on):
+        for split in (test for test in run.tests if test.name == spec.roles.selects_on):
             if first.setdefault(other_values(spec), split.fingerprint) != split.fingerprint:
+                selected = listing(lab_settings(spec).select)
                 raise SpecError(
-                    f"{spec.source.locate(('select',))}: select: {listing(spec.lab.select)} changes the records of "
+                    f"{spec.source.locate(('select',))}: select: {selected} changes the records of "
                     f"{split.name}, so its values cannot be compared there; sweep it for the training split alone"
                 )
 

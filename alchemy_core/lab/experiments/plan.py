@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from alchemy_core.lab.planning.runs import Run
+from alchemy_core.lab.settings.model_settings import ModelSettings
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.store import StageJob, Store
 from alchemy_core.lab.testing.evaluations import Test, Trial
 from alchemy_core.lab.testing.probes import Probes, has_true_steps
 from alchemy_core.lab.training.jobs import stage_jobs
 from alchemy_core.plugin import Registry
-from alchemy_core.spec import Decoding, ModelSettings, Spec
+from alchemy_core.spec import Decoding, Spec
 
 _CONTROL_RECORDS = 500
 
@@ -32,21 +34,21 @@ class PlannedVariant:
         return [job for jobs in self.seeds.values() for job in jobs]
 
     def tests(self, job: StageJob) -> list[Test]:
-        lab = self.spec.lab
+        evaluation = self.spec.evaluation
         registry = self.spec.registry
-        metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in lab.metrics}
-        baselines = {name: asdict(registry.origins[registry.baselines[name]]) for name in lab.baselines}
-        test = partial(Test, decoding=lab.decoding, seed=job.seed, metrics=metrics, baselines=baselines)
+        metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in evaluation.metrics}
+        baselines = {name: asdict(registry.origins[registry.baselines[name]]) for name in evaluation.baselines}
+        test = partial(Test, decoding=evaluation.decoding, seed=job.seed, metrics=metrics, baselines=baselines)
         return [test(source, left_out=self.run.left_out.get(source.name)) for source in self.run.tests]
 
     def interventions(self, job: StageJob) -> list[Test]:
-        lab = self.spec.lab
-        once = replace(lab.decoding, samples=1)
+        evaluation = self.spec.evaluation
+        once = replace(evaluation.decoding, samples=1)
         traced = [source for source in self.run.tests if source.shows_reasoning]
         return [
             Test(source, once, job.seed, intervention=kind, left_out=self.run.left_out.get(source.name))
             for source in traced
-            for kind in lab.interventions
+            for kind in evaluation.interventions
         ]
 
     def control(self, job: StageJob) -> Test | None:
@@ -60,7 +62,7 @@ class PlannedVariant:
 
     def probes(self, job: StageJob) -> list[Probes]:
         tests = list(filter(has_true_steps, self.run.tests))
-        if not (self.spec.lab.probes and tests):
+        if not (lab_settings(self.spec).probes and tests):
             return []
         return [Probes(job.lesson.source, tests, self.run.model, job.seed, self.run.left_out)]
 
@@ -70,5 +72,7 @@ class PlannedVariant:
 
 def plan_variant(spec: Spec, run: Run, store: Store, ask_machine: AskMachine) -> PlannedVariant:
     machine = ask_machine(run.model, run.registry)
-    seeds = {seed: list(stage_jobs(replace(run, seed=seed), machine, store.folder_for)) for seed in spec.lab.seeds}
+    seeds = {
+        seed: list(stage_jobs(replace(run, seed=seed), machine, store.folder_for)) for seed in lab_settings(spec).seeds
+    }
     return PlannedVariant(spec, run, seeds)

@@ -10,6 +10,7 @@ from alchemy_core.errors import SpecError
 from alchemy_core.files import TEXTS, Source
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.outcomes import plain
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.records import spread
 from alchemy_core.spec import Spec, fingerprint
 
@@ -31,12 +32,17 @@ class _Variant:
     @cached_property
     def outline(self) -> str:
         """A hash of all that decides its results, but with only a few of the records."""
-        lab = self.spec.lab
+        lab = lab_settings(self.spec)
         stages = [
             (lesson.stage.stored(), lesson.stage.evaluate_every, lesson.stage.checkpoint_every)
             for lesson in self.run.lessons
         ]
-        testing = (lab.decoding.stored(), lab.interventions, lab.probes, [test.name for test in self.run.tests])
+        testing = (
+            self.spec.evaluation.decoding.stored(),
+            self.spec.evaluation.interventions,
+            lab.probes,
+            [test.name for test in self.run.tests],
+        )
         records = [
             (source.records.size, source.records.table(spread(source.records.size, _GLANCED), TEXTS).to_pydict())
             for source in self.sources

@@ -54,7 +54,7 @@ def refuse_shared_validation(spec: Spec, run: Run, audits: SharedAudits) -> None
         (found,) = audits.between([validation], tests)
         for test, (audit, _) in zip(tests, found, strict=True):
             if shared := audit["shared_prompts"]:
-                chosen = "select chooses a variant" if name == spec.lab.selects_on else "training chooses its weights"
+                chosen = "select chooses a variant" if name == spec.roles.selects_on else "training chooses its weights"
                 raise spec.error(
                     spec.split(test.name),
                     (),

@@ -18,8 +18,9 @@ from alchemy_core.evaluate import (
 )
 from alchemy_core.files import TEXTS, Source, sample
 from alchemy_core.lab.planning.runs import MAX_TESTED, Run, run_of
+from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.plugin import Registry
-from alchemy_core.spec import Spec, refuse_idle
+from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import figure
@@ -33,7 +34,7 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     run = run_of(spec)
     if not run.tests:
         raise AlchemyError(f"{spec.source.label}: an experiment needs splits: one to train on, and one to test on")
-    most = MAX_TESTED // spec.lab.decoding.samples
+    most = MAX_TESTED // spec.evaluation.decoding.samples
     for test in run.tests:
         if test.split and test.records.size > most:
             message = f"has {figure(test.records.size)} records, but at most {most:,} are predicted"
@@ -43,18 +44,19 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     for plugins in ("metrics", "baselines"):
         if any(key.partition(".")[0] == plugins for key in spec.varied):
             raise SpecError(f"{spec.source.locate((plugins,))}: {plugins} change no model; list all, and sweep none")
-    if spec.lab.baselines:
+    if spec.evaluation.baselines:
         _try_baselines(spec, run.tests)
-    if spec.lab.interventions:
+    if spec.evaluation.interventions:
         _refuse_answers_first(spec, run.tests)
-    refuse_idle(spec, overridden)
-    refuse_idle(spec, spec.varied, of_records=True)  # or variants would have the same records under different names
+    refuse_overridden(spec, overridden)
+    # Or variants would have the same records under different names.
+    refuse_overridden(spec, spec.varied, of_records=True)
     refuse_unfit(run, run.tests)
     return run
 
 
 def _try_baselines(spec: Spec, tests: Sequence[Source]) -> None:
-    baselines = Baselines.named(spec.lab.baselines, spec.registry)
+    baselines = Baselines.named(spec.evaluation.baselines, spec.registry)
     for test in tests:
         table = test.records.table(sample(test.records, _MEASURED_RECORDS, "measured"), TEXTS)
         prompts, labels = (columns.whole(table[name]) for name in TEXTS)
@@ -64,7 +66,7 @@ def _try_baselines(spec: Spec, tests: Sequence[Source]) -> None:
 def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:
     place = f"{spec.source.locate(('interventions',))}: interventions"
     for test in tests:
-        for kind in spec.lab.interventions:
+        for kind in spec.evaluation.interventions:
             Intervention(kind).check(test.rulebook)
         if test.shows_reasoning and not all(form.answer_comes_last for form in test.rulebook.forms):
             raise SpecError(f"{place}: {test.name} has its answer first, so no change of its trace can reach it")

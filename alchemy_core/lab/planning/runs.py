@@ -10,8 +10,11 @@ from alchemy_core.evaluate import fingerprint_pretrained
 from alchemy_core.files import Source, split_sources, symbols_of
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.record_counts import MOST_READ, census, has_open_vocabulary
+from alchemy_core.lab.settings.model_settings import ModelSettings
+from alchemy_core.lab.settings.reader import lab_settings
+from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.plugin import BUILT_IN, Registry, title
-from alchemy_core.spec import ModelSettings, Spec, Spelling, Stage, stage_spec
+from alchemy_core.spec import Spec, Spelling, stage_spec
 
 MAX_TESTED = 5_000_000
 
@@ -97,7 +100,7 @@ class Run:
 
 def run_of(spec: Spec) -> Run:
     """The run that one variant asks for, with its first seed."""
-    settings = spec.lab
+    settings = lab_settings(spec)
     sources = dict(zip(spec.splits, split_sources(spec, list(spec.splits)), strict=True))
     tests = tuple(sources[name] for name in spec.test_splits)
     # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
@@ -112,7 +115,7 @@ def run_of(spec: Spec) -> Run:
     for stage in settings.stages:
         source = sources[spec.split(stage.split).name]
         if stage.split_overrides:
-            (source,) = split_sources(stage_spec(spec, stage), [stage.split])
+            (source,) = split_sources(stage_spec(spec, stage.trained_split), [stage.split])
         validation = sources[spec.split(stage.validation).name] if stage.validation else None
         symbols |= _symbols(filter(None, (source, validation)))
         words |= _words(filter(None, (source, validation)), model)
@@ -125,7 +128,7 @@ def run_of(spec: Spec) -> Run:
     name = "/".join(filter(None, (spec.name, spec.variant)))
     for split in spec.validation_splits:
         # One that is too large to predict can still pick the weights, since that takes a sample.
-        if sources[split].records.size * settings.decoding.samples <= MAX_TESTED or split == settings.selects_on:
+        if sources[split].records.size * spec.evaluation.decoding.samples <= MAX_TESTED or split == settings.selects_on:
             tests += (sources[split],)
     return Run(name, model, spec.registry, settings.seeds[0], tuple(lessons), tests)
 
@@ -133,7 +136,7 @@ def run_of(spec: Spec) -> Run:
 def run_on_files(source: Source, validation: Source | None) -> Run:
     """The run on record files, with the settings of the spec that was given beside them."""
     spec = source.spec
-    settings = spec.lab
+    settings = lab_settings(spec)
     stage = settings.stages[-1]
     if stage.name != "training":
         key = stage.origin[0]

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from alchemy_core.lab.report.measurements import LOGGED
 from alchemy_core.lab.results.columns import METRIC, groups_in, metric_columns, number_in, tag_of
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
-from alchemy_core.spec import Spec, Stage
+from alchemy_core.lab.settings.reader import lab_settings
+from alchemy_core.lab.settings.stages import Stage
+from alchemy_core.spec import Spec
 from alchemy_core.utils.wording import quote, suggest
 
 FIGURES = {
@@ -72,10 +74,10 @@ class Labels:
 
     def __init__(self, outcomes: Sequence[SplitOutcome]) -> None:
         self._outcomes = outcomes
-        self._given = outcomes[0].spec.lab.labels
+        self._given = lab_settings(outcomes[0].spec).labels
         self._by_words: dict[tuple[str, ...], str] = {_words(name): text for name, text in self._given.items()}
         swept = outcomes[0].swept
-        self.selected = outcomes[0].spec.lab.select
+        self.selected = lab_settings(outcomes[0].spec).select
         self.keys = [key for key in swept if key not in self.selected]
         """The swept keys that tell the chosen variants apart."""
         variants = {outcome.variant: outcome.spec for outcome in self._outcomes}.values()
@@ -194,9 +196,9 @@ class Labels:
 def _names_in(spec: Spec) -> Iterator[str]:
     """Those that a label may have."""
     yield from filter(None, spec.splits)
-    yield from (METRIC + name for name in spec.lab.metrics)
+    yield from (METRIC + name for name in spec.evaluation.metrics)
     settings = list(spec.swept.items())
-    for number, stage in enumerate(spec.lab.stages, 1):
+    for number, stage in enumerate(lab_settings(spec).stages, 1):
         settings += [("stage", number), *stage.shown.items()]
     for key, value in settings:
         yield key

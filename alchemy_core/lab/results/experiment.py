@@ -12,6 +12,7 @@ from alchemy_core.evaluate import as_pytorch
 from alchemy_core.lab.results.columns import Row, with_numbers
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import listing, plural, quote
 
@@ -95,7 +96,9 @@ class Experiment:
         """The lines of a CSV file. Each begins with the columns that say whose it is."""
         variants = {outcome.variant for outcome in self.shown}
         return [
-            outcome.place | ({"selected": outcome.variant in variants} if outcome.spec.lab.select else {}) | row
+            outcome.place
+            | ({"selected": outcome.variant in variants} if lab_settings(outcome.spec).select else {})
+            | row
             for outcome in outcomes
             for row in rows_of(outcome)
         ]

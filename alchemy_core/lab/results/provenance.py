@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from alchemy_core.files import file_name, manifest_path
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.plugin import BUILT_IN, PluginFile, Registry
 from alchemy_core.records import overrides_leave_keys_idle
 from alchemy_core.spec import Spec, SpecLike, as_text, find_spec, fingerprint, overridden
@@ -41,7 +42,11 @@ def provenance_of(
     spec: SpecLike, overrides: Mapping[str, Any], variants: Sequence[Spec], stage_specs: Sequence[Spec]
 ) -> Provenance:
     """`stage_specs` are those that give the stages their records, which may name further files."""
-    name, document, places = overridden(spec, overrides)
+    registry = variants[0].registry
+    given = overridden(spec, overrides, registry)
+    name = given.name
+    document = given.document
+    places = given.places
     copies = _Copies(places.folder)
     for variant in (*variants, *stage_specs):
         copies.add_inputs(variant)
@@ -51,7 +56,7 @@ def provenance_of(
     spec_file = f"{file_name(name)}.yaml"
     spec_text = f"# With its overrides. command.sh runs it.\n{_as_yaml(document)}"
     if variants[0].family and overrides_leave_keys_idle(variants[0].family):
-        plain = copies.moved(overridden(spec, {})[1])
+        plain = copies.moved(overridden(spec, {}, registry).document)
         spec_text = f"# command.sh runs it, and has its overrides.\n{_as_yaml(plain)}"
     words = ["alchemy", "experiment", f"{FOLDER}/{spec_file}", "--output", "."]
     for key, value in copies.moved(as_text(overrides), for_command=True).items():
@@ -117,7 +122,7 @@ class _Copies:
         for path in (path for split in spec.splits.values() for path in (*split.files, *split.origins)):
             if isinstance(path, Path) and path not in self._new_names:
                 self._new_names[path] = self._add_input(path)
-        if (pretrained := spec.lab.model.pretrained) and Path(pretrained).is_dir():
+        if (pretrained := lab_settings(spec).model.pretrained) and Path(pretrained).is_dir():
             self._new_names[Path(pretrained).absolute()] = whole = str(Path(pretrained).resolve())
             self.notes.append(f"a rerun needs the model in {whole}, of which {FOLDER}/ has no copy")
 

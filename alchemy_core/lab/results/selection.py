@@ -6,6 +6,7 @@ from statistics import fmean
 
 from alchemy_core.lab.results.columns import number_in
 from alchemy_core.lab.results.outcomes import SplitOutcome, plain
+from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.spec import Spec
 from alchemy_core.utils.wording import listing
 
@@ -15,12 +16,12 @@ Seeds = list[SplitOutcome]
 
 def other_values(spec: Spec) -> tuple[str, ...]:
     """Variants that agree in these compete."""
-    return tuple(f"{key} = {plain(value)}" for key, value in spec.swept.items() if key not in spec.lab.select)
+    return tuple(f"{key} = {plain(value)}" for key, value in spec.swept.items() if key not in lab_settings(spec).select)
 
 
 def deciding(outcomes: Iterable[SplitOutcome]) -> list[SplitOutcome]:
     """All that the choice may look at."""
-    return [outcome for outcome in outcomes if outcome.stage.is_last and outcome.split == outcome.spec.lab.selects_on]
+    return [outcome for outcome in outcomes if outcome.stage.is_last and outcome.split == outcome.spec.roles.selects_on]
 
 
 def chosen(outcomes: Sequence[SplitOutcome]) -> list[SplitOutcome]:
@@ -62,7 +63,7 @@ def _rank(seeds: Seeds) -> tuple[float, float]:
 
 def _doubts(ranked: Sequence[Seeds], diverged: Sequence[Spec]) -> Iterator[str]:
     best = ranked[0][0]
-    keys = ranked[0][0].spec.lab.select
+    keys = lab_settings(ranked[0][0].spec).select
     accuracy, loss = _rank(ranked[0])
     if len(ranked) > 1 and accuracy == (second := _rank(ranked[1]))[0]:
         rule = "the lowest validation loss" if loss < second[1] else "the first of them"

@@ -18,8 +18,9 @@ from alchemy_core.files import DatasetSource, Source, sample, texts, write_text
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row
+from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.testing.evaluations import TESTS
-from alchemy_core.spec import ModelSettings, Spec, fingerprint
+from alchemy_core.spec import Spec, fingerprint
 from alchemy_core.utils.arrays import columns, keyed
 
 _METHOD = 1

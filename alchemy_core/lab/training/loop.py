@@ -12,11 +12,11 @@ import numpy as np
 from alchemy_core.evaluate import DivergedError, Model, Optimizer, restore_state, save_state
 from alchemy_core.files import TEXTS, Records, sample
 from alchemy_core.lab.results.outcomes import Check, CurvePoint
+from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.training.batches import Encoded
 from alchemy_core.lab.training.learner import batches_of
 from alchemy_core.lab.training.monitor import Watcher
-from alchemy_core.spec import Stage
 from alchemy_core.utils.parallel import Progress
 
 _VALIDATED = 2048

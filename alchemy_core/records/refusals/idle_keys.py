@@ -13,12 +13,10 @@ from itertools import chain, product
 from typing import Any, NamedTuple
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.records.refusals.key_uses import uses_top_level_seed, why_unused, why_unused_in_lab
+from alchemy_core.records.refusals.key_uses import conditional_values, uses_top_level_seed, why_unused
 from alchemy_core.spec import (
     DEFAULTS,
-    LAB,
     SPLIT,
-    TRAINING,
     Family,
     Keys,
     Level,
@@ -26,10 +24,10 @@ from alchemy_core.spec import (
     Spec,
     SpecFaults,
     as_text,
-    defaults,
     is_within,
     leaves,
     levels_of,
+    records_document,
     stage_specs,
 )
 
@@ -55,7 +53,7 @@ class _Written(NamedTuple):
     keys: Keys
 
 
-_USUAL = {_Setting.of(*leaf) for leaf in leaves({**DEFAULTS, "training": defaults(TRAINING)})}
+_USUAL = {_Setting.of(*leaf) for leaf in leaves(DEFAULTS)}
 
 
 def refuse_idle_keys(family: Family) -> None:
@@ -82,7 +80,8 @@ def _is_a_default(family: Family, written: _Written, is_replaced: bool) -> bool:
     """A file's top level may hold a value that each split replaces, and define transformations that no chain has."""
     dotted = ".".join(map(str, written.keys))
     is_swept = any(is_within(dotted, key) for variant in family.variants for key in variant.varied)
-    if written.keys[0] in ("splits", "stages") or is_swept or written.places.locate(written.keys) == "--set":
+    is_of_a_stage = written.keys[0] not in SPLIT and "sweep" in written.keys
+    if written.keys[0] == "splits" or is_of_a_stage or is_swept or written.places.locate(written.keys) == "--set":
         return False
     return is_replaced or written.keys[0] in ("transformations", "arguments")
 
@@ -100,7 +99,7 @@ def _asked(family: Family) -> dict[_Setting, _Written]:
 
 def _is_resolved(spec: Spec) -> bool:
     """Whether it is a spec as manifests and `run.json` have it, where each split has all that it would inherit."""
-    of_records = {key: value for key, value in spec.document.items() if key not in LAB}
+    of_records = records_document(spec.document)
     return bool(as_text(of_records) == as_text({key: spec.written.get(key) for key in of_records}))
 
 
@@ -108,6 +107,8 @@ def _settings(spec: Spec) -> Iterator[tuple[_Setting, _Written]]:
     """All that a variant and the sweeps of its stages ask for."""
     for setting, keys in _given(spec):
         yield setting, _Written(spec.source, keys)
+    for conditional in conditional_values(spec):
+        yield _Setting.of(conditional.keys, conditional.value), _Written(spec.source, conditional.keys)
     for stage, changed in stage_specs(spec):
         name = spec.split(stage.split).name
         scope = "" if name is None else f"splits.{name}."
@@ -129,18 +130,12 @@ def _given(spec: Spec) -> Iterator[tuple[_Setting, Keys]]:
 
 def _mappings(spec: Spec) -> Iterator[tuple[Keys, Mapping[str, Any]]]:
     """The top level, each split and each component, with the keys that lead there."""
-    yield (), _lab_keys(spec)
     levels: dict[Keys, Mapping[str, Any]] = {(): spec.written}
     levels |= {("splits", name): given or {} for name, given in spec.written.get("splits", {}).items()}
     for scope, level in levels.items():
         yield scope, {key: value for key, value in level.items() if key in SPLIT and key != "mix"}
         for number, component in enumerate(level.get("mix") or ()):
             yield (*scope, "mix", number), component
-
-
-def _lab_keys(spec: Spec) -> dict[str, Any]:
-    """The others always have an effect, or are refused where they are read."""
-    return {key: spec.written[key] for key in ("training", "interventions") if key in spec.written}
 
 
 @dataclass
@@ -158,8 +153,8 @@ class _Search:
             for spec in (variant, *(changed for _, changed in stage_specs(variant))):
                 for level in levels_of(spec):
                     self._look_at(level)
-            for keys, value in leaves(_lab_keys(variant)):
-                self._note(keys, value, partial(why_unused_in_lab, variant, keys))
+            for keys, value, reason in conditional_values(variant):
+                self._note(keys, value, partial(str, reason or ""))
 
     def _look_at(self, level: Level) -> None:
         for keys, value in leaves(level.keys):

@@ -4,7 +4,7 @@ from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.datasets.dataset import record_counts
 from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.text.codec import Codec
-from alchemy_core.spec import ChainPool, Component, Keys, Level, Spec, TaskSettings, levels_of
+from alchemy_core.spec import ChainPool, Component, ConditionalValue, Keys, Level, Spec, TaskSettings, levels_of
 from alchemy_core.utils.arrays.shares import apportion
 
 _NO_STEPS = "no record has a step before its answer"
@@ -34,15 +34,15 @@ def uses_top_level_seed(level: Level) -> bool:
     return bool(component.rules.definitions) or any(elements.part for elements in component.elements)
 
 
-def why_unused_in_lab(spec: Spec, keys: Keys) -> str | None:
-    """The same for a key of `training`, or for `interventions`."""
-    if keys == ("interventions",):
-        if any(map(_has_trace, levels_of(spec))):
-            return None
-        return "no record has a trace to change; remove it, or show steps"
-    if keys[1] in ("loss", "padding") and all(stage.learns_from == "rewards" for stage in spec.lab.stages):
-        return "every stage learns from rewards, on what the model wrote; remove it"
-    return None
+def conditional_values(spec: Spec) -> list[ConditionalValue]:
+    """The values outside the splits that may have no effect: `interventions`, and those that sections name."""
+    values = list(spec.conditional_values)
+    if interventions := spec.evaluation.interventions:
+        reason = None
+        if not any(map(_has_trace, levels_of(spec))):
+            reason = "no record has a trace to change; remove it, or show steps"
+        values.append(ConditionalValue(("interventions",), interventions, reason))
+    return values
 
 
 def _of_weight(level: Level) -> str | None:

@@ -61,7 +61,7 @@ def _of_repeats(records: ChainRecords) -> Iterator[str]:
 def _of_inherited_edits(dataset: Dataset) -> Iterator[str]:
     spec = dataset.spec
     split = dataset.split
-    if split.name not in (*spec.test_splits, spec.lab.selects_on) or split.name is None:
+    if split.name not in (*spec.test_splits, spec.roles.selects_on) or split.name is None:
         return
     names_them = (spec.written["splits"][split.name] or {}).keys() & {"edits", "mix"}
     if not names_them and any(rules.edits for rules in split.all_rules):

@@ -36,7 +36,7 @@ def export_batch(source: Source, output: Path, model: str, explain: bool) -> lis
 
 def _decoding(spec: Spec) -> dict[str, Any]:
     """Only the keys that the spec gives, since some models refuse even the default temperature."""
-    values = {key: getattr(spec.lab.decoding, key) for key in spec.written.get("decoding") or ()}
+    values = {key: getattr(spec.evaluation.decoding, key) for key in spec.written.get("decoding") or ()}
     return {_FIELDS.get(key, key): value for key, value in values.items() if value is not None}
 
 

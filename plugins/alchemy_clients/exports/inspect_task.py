@@ -45,7 +45,7 @@ def spec_task(
             f"take up to {MOST_SAMPLES:,}, as with -T overrides='{{size: 500}}'"
         )
     rules = {"spec": dict(source.spec.document), "split": source.split.name}
-    decoding = source.spec.lab.decoding
+    decoding = source.spec.evaluation.decoding
     return Task(
         dataset=MemoryDataset(list(_samples(source, explain)), name=source.spec.name),
         solver=ask(decoding.top_k),

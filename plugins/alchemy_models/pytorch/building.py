@@ -11,8 +11,8 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.evaluate import Tokenizer, symbol_tokenizer
+from alchemy_core.lab import ModelSettings
 from alchemy_core.plugin import Registry
-from alchemy_core.spec import ModelSettings
 from alchemy_core.utils.wording import quote, suggest
 from alchemy_models import gpt2
 from alchemy_models.pytorch.model import TorchModel

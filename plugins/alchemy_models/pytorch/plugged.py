@@ -14,8 +14,8 @@ from safetensors.numpy import save
 
 from alchemy_core.errors import PluginError, SpecError
 from alchemy_core.evaluate import CONFIG, WEIGHTS, Model, Tokenizer
+from alchemy_core.lab import ModelSettings
 from alchemy_core.plugin import Architecture, Registry, describe_failure
-from alchemy_core.spec import ModelSettings
 from alchemy_core.utils.wording import suggest
 from alchemy_models.pytorch.model import TorchModel
 

@@ -24,7 +24,7 @@ from alchemy_core.evaluate import (
     overflowed,
     symbol_tokenizer,
 )
-from alchemy_core.spec import ModelSettings
+from alchemy_core.lab import ModelSettings
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_models import gpt2

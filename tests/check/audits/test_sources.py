@@ -8,7 +8,7 @@ import alchemy_core
 from alchemy_core import audit, load, run
 from alchemy_core.check.audits.audit import compare_stages
 from alchemy_core.files.sources.source import split_sources
-from alchemy_core.spec.load import Loader
+from alchemy_core.spec.loader import Loader
 from helpers import write_rows
 
 SPLITS = {"train": {"chain": "F1"}, "more": {"chain": "F2"}, "test": {"chain": "F2"}}

@@ -26,7 +26,7 @@ from alchemy_core.records.chains.narration import mistaken, truthful
 from alchemy_core.records.tasks.task_edits import task_effects
 from alchemy_core.records.tasks.walks import ShownStep, mistake_at
 from alchemy_core.records.text.task_text import write_record
-from alchemy_core.spec.load import Loader
+from alchemy_core.spec.loader import Loader
 from alchemy_core.utils.arrays.rng import Rng
 from helpers import read_rows, write_rows
 from random_specs import any_spec

@@ -8,8 +8,8 @@ from alchemy_core import DataError
 from alchemy_core.evaluate import models
 from alchemy_core.evaluate.predictions.asking import Questions
 from alchemy_core.evaluate.predictions.local import LocalAsker
-from alchemy_core.spec.lab import Decoding
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.lab.settings.model_settings import ModelSettings
+from alchemy_core.spec.evaluation import Decoding
 from alchemy_core.utils.parallel import no_progress
 
 pytest.importorskip("torch")

@@ -13,7 +13,7 @@ import alchemy_core
 from alchemy_core import SpecError
 from alchemy_core.evaluate.prompts.prompts import Prompting
 from alchemy_core.files.sources.source import open_source
-from alchemy_core.spec.load import Loader
+from alchemy_core.spec.loader import Loader
 from helpers import read_rows, write_rows
 from mock_server import completion, question
 from random_specs import random_spec

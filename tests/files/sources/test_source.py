@@ -7,7 +7,7 @@ import alchemy_core
 from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded
 from alchemy_core.files.sources.rulebooks import rulebook_for
 from alchemy_core.files.sources.source import open_source
-from alchemy_core.spec.load import Loader
+from alchemy_core.spec.loader import Loader
 from helpers import read_rows, write_rows
 
 SPEC = {"chain": "F1 F2", "size": 300, "transformations": {"F1": {"n": 5}}}

@@ -8,7 +8,7 @@ def make():
     """A small new model with the symbols A to H."""
     from alchemy_core.evaluate import models
     from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
-    from alchemy_core.spec.model_settings import ModelSettings
+    from alchemy_core.lab.settings.model_settings import ModelSettings
 
     def call(symbols="ABCDEFGH", seed=0, registry=None, **settings):
         settings = ModelSettings.of({"layers": 2, "width": 16, "heads": 2, "context": 48} | settings)

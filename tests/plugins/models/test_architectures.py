@@ -5,8 +5,8 @@ import pytest
 
 from alchemy_core import AlchemyError, SpecError
 from alchemy_core.evaluate import models
+from alchemy_core.lab.settings.model_settings import ModelSettings, model_faults
 from alchemy_core.plugin.registry import load_plugins
-from alchemy_core.spec.model_settings import ModelSettings, model_faults
 
 PLUGIN = """
 from torch import nn

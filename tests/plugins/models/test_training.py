@@ -13,7 +13,7 @@ import pytest
 from alchemy_core import AlchemyError
 from alchemy_core.evaluate import models
 from alchemy_core.evaluate.models import Optimizer
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.lab.settings.model_settings import ModelSettings
 from helpers import ROOT
 
 POSITIONS = "transformer.wpe.weight"

@@ -260,8 +260,8 @@ from alchemy_core.evaluate import models
 from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
 from alchemy_core.evaluate.predictions.asking import Questions
 from alchemy_core.evaluate.predictions.local import LocalAsker
-from alchemy_core.spec.lab import Decoding
-from alchemy_core.spec.model_settings import ModelSettings
+from alchemy_core.spec.evaluation import Decoding
+from alchemy_core.lab.settings.model_settings import ModelSettings
 
 model = models.new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
 tokens, _ = model.tokenizer.records(["A B", "B"] * 9, ["C D", "A"] * 9)

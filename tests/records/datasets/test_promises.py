@@ -11,7 +11,7 @@ from hypothesis import event, given, note, settings
 from hypothesis import strategies as st
 
 from alchemy_core import AlchemyError, load
-from alchemy_core.spec.documents import flattened
+from alchemy_core.spec import flattened
 
 SPLITS = ("train", "test")
 TASKS = [{"name": "expressions", "operators": count, "modulus": 3, "operations": ["+", "-"]} for count in (1, 2)]

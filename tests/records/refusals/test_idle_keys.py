@@ -8,8 +8,8 @@ import pytest
 import alchemy_core
 from alchemy_core import SpecError, load
 from alchemy_core.records.loading import datasets_of
-from alchemy_core.spec.load import Loader
-from alchemy_core.spec.source import SHIPPED, shipped_specs
+from alchemy_core.spec.loader import Loader
+from alchemy_core.spec.spec_files import SHIPPED, shipped_specs
 from helpers import write_rows
 
 TASK = "task: {name: expressions, operators: 2}\nsize: 4"

@@ -9,11 +9,12 @@ from itertools import pairwise
 from typing import Any
 
 from alchemy_core.plugin import ANSWER, THINK, Notation, Registry, Step, Template, describe_failure, source_file
-from alchemy_core.spec.checking import SpecFaults, check
-from alchemy_core.spec.declaring import read_keys
+from alchemy_core.spec.declarations import read_keys
+from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.model import Edits, Rules, Spelling
+from alchemy_core.spec.places import Keys
 from alchemy_core.spec.schema import SPLIT
-from alchemy_core.spec.source import Keys
+from alchemy_core.spec.schema_check import check
 from alchemy_core.utils.wording import quote, suggest
 
 _OF_STEPS = ("number", "applied", "remaining", "before", "after", "filler", "working", "think", "answer")

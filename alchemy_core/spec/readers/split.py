@@ -9,16 +9,16 @@ from typing import Any
 
 from alchemy_core.plugin import Registry
 from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import SpecFaults, defaults
-from alchemy_core.spec.declaring import read_keys
-from alchemy_core.spec.inherit import inherit
+from alchemy_core.spec.declarations import defaults, read_keys
+from alchemy_core.spec.faults import SpecFaults
+from alchemy_core.spec.inheritance import inherit
 from alchemy_core.spec.model import Chain, ChainPool, Component, Noise, Rules, Split, TaskSettings
+from alchemy_core.spec.places import Keys
+from alchemy_core.spec.readers import narration
+from alchemy_core.spec.readers.elements import read_elements
+from alchemy_core.spec.readers.task_settings import read_task
+from alchemy_core.spec.readers.transformations import TransformationReader
 from alchemy_core.spec.schema import SPLIT
-from alchemy_core.spec.source import Keys
-from alchemy_core.spec.splits import narration
-from alchemy_core.spec.splits.elements import read_elements
-from alchemy_core.spec.splits.tasks import read_task
-from alchemy_core.spec.splits.transformations import TransformationReader
 from alchemy_core.utils.wording import quote, suggest
 
 

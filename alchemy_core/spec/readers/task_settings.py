@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from alchemy_core.plugin import FILLER, RESERVED, THINK, Registry, Step, Template
-from alchemy_core.spec.checking import SpecFaults
-from alchemy_core.spec.declaring import read_keys
+from alchemy_core.spec.declarations import read_keys
+from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.model import Elements, Rules, Showing, TaskSettings
-from alchemy_core.spec.source import Keys
-from alchemy_core.spec.splits.elements import drawn_values
+from alchemy_core.spec.places import Keys
+from alchemy_core.spec.readers.elements import drawn_values
 from alchemy_core.utils.wording import suggest
 
 MOST_RULES = 64

@@ -9,10 +9,12 @@ from typing import Any, cast
 
 from alchemy_core.plugin import Primitive, Registry
 from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import SpecFaults, check, coerce, defaults
-from alchemy_core.spec.declaring import read_keys
+from alchemy_core.spec.coercion import coerce
+from alchemy_core.spec.declarations import defaults, read_keys
+from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.model import Argument, Call, Chain, Definition
 from alchemy_core.spec.schema import PREDEFINED
+from alchemy_core.spec.schema_check import check
 from alchemy_core.spec.symbols import MAX_ATOMS
 from alchemy_core.utils.wording import quote, suggest
 

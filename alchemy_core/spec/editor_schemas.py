@@ -1,12 +1,13 @@
 """The schemas as they are printed, with all that a schema can check by itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, cast
 
-from alchemy_core.plugin import ANSWER, OWN_REWARDS, THINK, UNKNOWN, Primitive, Registry, summary
-from alchemy_core.spec.declaring import Schema
-from alchemy_core.spec.lab import INTERVENTIONS
-from alchemy_core.spec.schema import PREDEFINED, RECORD, SPLIT, identified, spec_schema
+from alchemy_core.plugin import ANSWER, THINK, UNKNOWN, Primitive, Registry, summary
+from alchemy_core.spec.declarations import Schema, allow_only, unshared
+from alchemy_core.spec.evaluation import INTERVENTIONS
+from alchemy_core.spec.schema import PREDEFINED, RECORD, SPEC, SPLIT, identified
+from alchemy_core.spec.sections import sections_of
 
 _SCIENTIFIC = r"([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,2}$"
 """YAML 1.1, and so PyYAML, takes `3e-4` for text."""
@@ -14,17 +15,20 @@ _SCIENTIFIC = r"([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,2}$"
 
 def editor_schema(registry: Registry) -> Schema:
     """For an editor to check and complete a spec. Reading one checks more, and words its faults better."""
-    schema = _unshared(spec_schema(registry))
+    schema = unshared(SPEC)
     keys = schema["properties"]
     for split in (keys, keys["splits"]["additionalProperties"]["properties"]):
         split["transformations"] = {
             "$ref": "#/$defs/transformations",
             "description": SPLIT["transformations"]["description"],
         }
-        _only(split["notation"], registry.notations)
+        allow_only(split["notation"], registry.notations)
         _name_plugins_of_records(split, registry)
         _name_plugins_of_records(split["mix"]["items"]["properties"], registry)
-    _name_plugins_of_lab(keys, registry)
+    _name_plugins_of_evaluation(keys, registry)
+    sections = sections_of(registry)
+    for section in sections.used_in(sections.owners):
+        keys |= unshared(sections.owned_by(section, section.editor_schemas(registry)))
     keys["sweep"]["properties"] = {
         "template": _swept(keys["template"]),
         "notation": _swept(keys["notation"]),
@@ -34,7 +38,7 @@ def editor_schema(registry: Registry) -> Schema:
     has_chains = [{"required": [key]} for key in ("chain", "chains", "task", "mix", "files")]
     each_split_has = {"splits": {"additionalProperties": {"type": "object", "anyOf": has_chains}}}
     schema["anyOf"] = [*has_chains, {"required": ["sweep"]}, {"required": ["splits"], "properties": each_split_has}]
-    schema["$defs"] = {"transformations": _unshared(_transformations(registry))}
+    schema["$defs"] = {"transformations": unshared(_transformations(registry))}
     for part in list(_parts(schema)):
         _allow_scientific(part)
     return identified("spec", schema)
@@ -48,50 +52,29 @@ def record_schema() -> Schema:
     return identified("record", RECORD | {"properties": RECORD["properties"] | {"instruction": instruction}})
 
 
-def _unshared(value: Any) -> Any:
-    """A copy in which a change to one part reaches no other."""
-    if isinstance(value, dict):
-        return {key: _unshared(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_unshared(item) for item in value]
-    return value
-
-
-def _only(key: Schema, names: Iterable[str]) -> None:
-    """Where the key's value is text, it is one of these names."""
-    if key["type"] == ["string"]:
-        key["enum"] = list(names)
-    else:
-        key.update({"if": {"type": "string"}, "then": {"enum": list(names)}})
-
-
 def _name_plugins_of_records(keys: Schema, registry: Registry) -> None:
     """`keys` are those of a split, or of a component of its mix."""
-    _only(keys["template"], registry.templates)
-    _only(keys["edits"]["properties"]["mode"], registry.edits)
+    allow_only(keys["template"], registry.templates)
+    allow_only(keys["edits"]["properties"]["mode"], registry.edits)
     for key, names in ((keys["task"], registry.tasks), (keys["elements"]["properties"]["source"], registry.elements)):
-        _only(key, names)
-        _only(key["properties"]["name"], names)
+        allow_only(key, names)
+        allow_only(key["properties"]["name"], names)
 
 
-def _name_plugins_of_lab(keys: Schema, registry: Registry) -> None:
-    _only(keys["metrics"]["items"], registry.metrics)
-    _only(keys["baselines"]["items"], registry.baselines)
-    _only(keys["interventions"]["items"], dict.fromkeys([*INTERVENTIONS, *registry.edits]))
-    for stage in (keys["training"], keys["finetune"], keys["stages"]["items"]):
-        _only(stage["properties"]["objective"], registry.objectives)
-        if "type" in stage["properties"].get("reward", ()):
-            _only(stage["properties"]["reward"], [*OWN_REWARDS, *registry.metrics])
+def _name_plugins_of_evaluation(keys: Schema, registry: Registry) -> None:
+    allow_only(keys["metrics"]["items"], registry.metrics)
+    allow_only(keys["baselines"]["items"], registry.baselines)
+    allow_only(keys["interventions"]["items"], dict.fromkeys([*INTERVENTIONS, *registry.edits]))
 
 
 def _swept(key: Schema) -> Schema:
     """The values of a swept key, in a list or by name."""
-    return {"type": ["array", "object"], "minItems": 1, "items": _unshared(key), "additionalProperties": _unshared(key)}
+    return {"type": ["array", "object"], "minItems": 1, "items": unshared(key), "additionalProperties": unshared(key)}
 
 
 def _transformations(registry: Registry) -> Schema:
-    any_one = _unshared(SPLIT["transformations"]["additionalProperties"])
-    _only(any_one["properties"]["primitive"], registry.primitives)
+    any_one = unshared(SPLIT["transformations"]["additionalProperties"])
+    allow_only(any_one["properties"]["primitive"], registry.primitives)
     cases = [
         {"if": _names_primitive(name), "then": _parameters(primitive)}
         for name, primitive in registry.primitives.items()
@@ -117,7 +100,7 @@ def _names_primitive(name: str) -> Schema:
 def _parameters(primitive: Primitive) -> Schema:
     schema = {
         "description": summary(primitive),
-        "properties": {"primitive": {}, **_unshared(primitive.schema["properties"])},
+        "properties": {"primitive": {}, **unshared(primitive.schema["properties"])},
         "additionalProperties": False,
     }
     for part in _parts(schema):
@@ -142,6 +125,8 @@ def _parts(schema: Any) -> Iterator[Schema]:
 
 def _allow_scientific(key: Schema) -> None:
     kinds = key.get("type", ())
+    if isinstance(kinds, str):
+        kinds = [kinds]
     if "string" in kinds or "enum" in key or not ("number" in kinds or "integer" in kinds):
         return
     lowest: Any = key.get("minimum", key.get("exclusiveMinimum", -1))

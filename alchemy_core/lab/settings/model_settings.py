@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from alchemy_core.spec.checking import coerce
-from alchemy_core.spec.declaring import Syntax, key, read_keys, stored_keys
-from alchemy_core.spec.source import Keys
+from alchemy_core.spec import Keys, Syntax, coerce, key, read_keys, stored_keys
 from alchemy_core.utils.wording import figure
 
 _MOST_PARAMETERS = 10**10

@@ -6,10 +6,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
-from alchemy_core.spec.checking import SpecFaults
+from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.levels import Level, levels_of
 from alchemy_core.spec.model import Elements, Part, Spec, Split, TaskSettings
-from alchemy_core.spec.source import Keys
+from alchemy_core.spec.places import Keys
 
 _PART = ("elements", "part")
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from alchemy_core.plugin import Parameters, Registry
 from alchemy_core.spec import symbols
-from alchemy_core.spec.checking import SpecFaults, defaults
-from alchemy_core.spec.declaring import read_keys
-from alchemy_core.spec.inherit import named_keys
+from alchemy_core.spec.declarations import defaults, read_keys
+from alchemy_core.spec.faults import SpecFaults
+from alchemy_core.spec.inheritance import named_keys
 from alchemy_core.spec.model import Elements, ElementSettings, OwnElements
-from alchemy_core.spec.source import Keys
+from alchemy_core.spec.places import Keys
 from alchemy_core.utils.wording import suggest
 
 _USUAL_LENGTH = 4

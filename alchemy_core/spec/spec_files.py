@@ -6,15 +6,14 @@ Every scalar stays text here. The schema decides later what `NO`, `010` or `3e-3
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import yaml
 
 from alchemy_core.errors import SpecError
+from alchemy_core.spec.places import Keys, Places
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import quote, suggest
-
-Keys: TypeAlias = tuple[str | int, ...]
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 300_000
@@ -24,24 +23,6 @@ SUFFIXES = (".yaml", ".yml")
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the shipped specs inside the package; a clone holds them beside it.
 SHIPPED = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
-
-
-@dataclass(frozen=True)
-class Places:
-    """Where each key of a spec was written: a line of the file, or an option of the command."""
-
-    label: str
-    places: dict[Keys, str] = field(default_factory=dict)
-    folder: Path = Path()
-    """What the spec's paths are relative to."""
-
-    def locate(self, *candidates: Keys) -> str:
-        """The place of the first candidate that was written, or else of the last one's nearest parent."""
-        last = candidates[-1]
-        for keys in (*candidates, *(last[:end] for end in range(len(last) - 1, 0, -1))):
-            if keys in self.places:
-                return self.places[keys]
-        return self.label
 
 
 def shipped_specs() -> dict[str, Path]:

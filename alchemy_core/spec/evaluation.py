@@ -1,0 +1,99 @@
+"""The keys that say how a model is asked and scored: `decoding`, `interventions`, `metrics` and `baselines`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from alchemy_core.plugin import Registry
+from alchemy_core.spec.declarations import key, keys_of, read_keys, stored_keys
+from alchemy_core.spec.faults import SpecFaults
+from alchemy_core.utils.wording import quote, suggest
+
+MAX_SAMPLES = 4096
+
+CUTS = ("truncate", "filler")
+"""The interventions that take steps away from a trace."""
+INTERVENTIONS = ("slip", *CUTS)
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How a model picks the tokens of its output. Temperature 0 is greedy."""
+
+    temperature: float = key("The sampling temperature; 0 is greedy.", default=0.0, minimum=0)
+    top_k: int | None = key("Sample from the k likeliest tokens.", default=None, minimum=1)
+    top_p: float = key(
+        "Sample from the likeliest tokens that add up to this probability.", default=1.0, exclusiveMinimum=0, maximum=1
+    )
+    max_new_tokens: int | None = key(
+        "Stop after this many tokens. Default: twice the label's length plus 16.", default=None, minimum=1
+    )
+    samples: int = key(
+        "Outputs for each record, for pass@k and the majority vote. Default: 1.",
+        implied=1,
+        minimum=1,
+        maximum=MAX_SAMPLES,
+    )
+
+    def stored(self) -> dict[str, Any]:
+        """The mapping that resolved specs, manifests and the keys of tests hold."""
+        return stored_keys(self)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How a model is asked, and what is measured beside its accuracy."""
+
+    decoding: Decoding = key("How to predict.", implied=Decoding())
+    interventions: tuple[str, ...] = key(
+        "A list of changes to try on the model's own trace: `slip`, `truncate`, `filler`, or a plugin's.",
+        implied=(),
+        uniqueItems=True,
+    )
+    metrics: tuple[str, ...] = key(
+        "A list of metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
+    )
+    baselines: tuple[str, ...] = key(
+        "A list of your own baselines, whose accuracies are reported for every test split.",
+        implied=(),
+        uniqueItems=True,
+    )
+
+
+EVALUATION = keys_of(Evaluation)
+
+
+def read_evaluation(document: Mapping[str, Any], registry: Registry, faults: SpecFaults) -> Evaluation:
+    """Read these keys of a checked document, and add what is wrong with them to `faults`."""
+    evaluation = read_keys(Evaluation, document)
+
+    for name in evaluation.metrics:
+        if name not in registry.metrics:
+            faults.add(("metrics",), registry.unknown("metric", name))
+    for name in evaluation.baselines:
+        if name not in registry.baselines:
+            faults.add(("baselines",), registry.unknown("baseline", name))
+
+    known = [*INTERVENTIONS, *registry.edits]
+    for name in evaluation.interventions:
+        if name not in known:
+            faults.add(("interventions",), f"{quote(name)} is not known; {suggest(name, known)}")
+
+    if not evaluation.decoding.temperature:
+        _check_greedy(evaluation.decoding, faults)
+    return evaluation
+
+
+def _check_greedy(decoding: Decoding, faults: SpecFaults) -> None:
+    if decoding.top_k or decoding.top_p < 1:
+        faults.add(("decoding",), "top_k and top_p only act on sampling; set a temperature above 0, such as 1")
+    if decoding.samples > 1:
+        faults.add(("decoding", "samples"), "greedy samples are all alike; set decoding.temperature above 0, such as 1")
+
+
+def evaluation_document(document: Mapping[str, Any], evaluation: Evaluation) -> dict[str, Any]:
+    """These keys as a resolved spec holds them. It is empty if the spec has none of them."""
+    resolved = {name: document[name] for name in EVALUATION if document.get(name)}
+    if resolved:
+        resolved["decoding"] = evaluation.decoding.stored() | document.get("decoding", {})
+    return resolved
