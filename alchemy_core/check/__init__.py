@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from alchemy_core.check.authoring.plugin_checks import check_plugins
     from alchemy_core.check.authoring.primitive_checks import check_primitive
     from alchemy_core.check.authoring.task_checks import check_task
-    from alchemy_core.check.validation.published import copies
+    from alchemy_core.check.validation.published.copies import copies
     from alchemy_core.check.validation.report import Report
     from alchemy_core.check.validation.validate import validate
 

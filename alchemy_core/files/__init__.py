@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from alchemy_core.files.formats import STDIN, STDOUT, format_of
     from alchemy_core.files.jobs.cluster import open_cluster
     from alchemy_core.files.jobs.derived_files import made_again, stored_inputs, write_mixed, write_noisy
-    from alchemy_core.files.jobs.original_flags import AMOUNT_FLAGS, original_dataset
+    from alchemy_core.files.jobs.original_flags import original_dataset
     from alchemy_core.files.jobs.run import run, write_one
     from alchemy_core.files.jobs.table_files import save
     from alchemy_core.files.manifest import (

@@ -1,30 +1,35 @@
-"""The tasks by which a file without any spec is recomputed: each that has rules, with its default parameters."""
+"""The tasks by which a file without a spec is recomputed."""
 
 import threading
-from contextlib import suppress
 
 from alchemy_core.errors import SpecError
 from alchemy_core.plugin import Registry
 from alchemy_core.records import TaskBook, engines_of
 from alchemy_core.spec import restore
 
-_SPLITS = {"with_steps": {}, "without": {"template": {"step": "", "separator": ""}}}
-_ADDING = threading.Lock()
+_SPLITS = {"with_trace": {}, "without_trace": {"template": {"step": "", "separator": ""}}}
 
 
 class DefaultTasks(TaskBook):
-    """Each is opened when a record first names it. Only a record that these defaults write exactly passes."""
+    """Every task that has rules, with its default parameters. Each is added when a record first names it."""
 
     def __init__(self, registry: Registry) -> None:
         super().__init__()
         self._registry = registry
-        self._tried: set[str] = set()
+        self._not_added = set(registry.tasks)
+        self._lock = threading.Lock()
 
     def names(self, name: str) -> bool:
-        with _ADDING:
-            if name in self._registry.tasks and name not in self._tried:
-                self._tried.add(name)
-                with suppress(SpecError):  # a parameter has no default
-                    engines = engines_of(restore({"task": name, "splits": _SPLITS}, name, self._registry))
-                    self.add([engine for engine in engines if engine.task.rules])
+        with self._lock:
+            if name in self._not_added:
+                self._not_added.remove(name)
+                self._add_task(name)
         return super().names(name)
+
+    def _add_task(self, name: str) -> None:
+        try:
+            spec = restore({"task": name, "splits": _SPLITS}, name, self._registry)
+            engines = engines_of(spec)
+        except SpecError:  # a parameter has no default
+            return
+        self.add([engine for engine in engines if engine.task.rules])

@@ -1,13 +1,14 @@
-"""Validating specs, record files and folders of them."""
+"""The function `validate`, which checks specs, record files and folders of them."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from alchemy_core.check.validation.checker import FileChecker, unreadable
 from alchemy_core.check.validation.downloads import check_downloads
-from alchemy_core.check.validation.published import by_path, compare, copies, with_other_parts
-from alchemy_core.check.validation.report import Report
-from alchemy_core.check.validation.survey import Survey, survey
+from alchemy_core.check.validation.file_checker import FileChecker, describe_os_error
+from alchemy_core.check.validation.folders import FolderListing, list_folder
+from alchemy_core.check.validation.published.copies import compare_copies
+from alchemy_core.check.validation.published.names import name_by_path, with_other_parts
+from alchemy_core.check.validation.report import FileKind, PublishedMatch, Report, Validity
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files import MANIFEST_SUFFIX, STDIN, absent_splits, conflict_faults, described_file, shard_faults
 from alchemy_core.plugin import Plugins, StrPath
@@ -41,87 +42,105 @@ def validate(
         raise AlchemyError("--published asks for exactly the published records; drop --spec, --set, --noisy, --subset")
     if not paths:
         raise AlchemyError("name a file or a folder to validate")
-    surveys = [(path, _survey_of(path)) for path in map(Path, paths)]
+
+    targets = [_find_target(Path(path)) for path in paths]
     loader = Loader(overrides, plugins)
     variants = [] if spec is None else loader.variants(spec, need_chains=False)
-    checker = FileChecker(loader, variants, split, noisy, subset, published)
+    checker = FileChecker(loader, variants, split, noisy=noisy, subset=subset, published=published)
     if published:
-        return check_downloads(checker, surveys)
+        return check_downloads(checker, targets)
+    return _check_targets(checker, targets)
+
+
+def _find_target(path: Path) -> Path | FolderListing:
+    """The file or the folder that an argument stands for. It may also name a manifest or a shipped spec."""
+    if path == STDIN:
+        return path
+    if path.is_dir():
+        folder = list_folder(path)
+        if not folder.to_check:
+            raise _no_records_error(path, folder.passed_over)
+        return folder
+    if path.suffix == MANIFEST_SUFFIX:
+        return described_file(path)
+    if path.exists() or path.is_symlink():
+        return path
+    if path.as_posix() in shipped_specs():
+        return shipped_specs()[path.as_posix()]
+    raise AlchemyError(f"{path}: no such file or folder")
+
+
+def _check_targets(checker: FileChecker, targets: Sequence[Path | FolderListing]) -> list[Report]:
+    """Check each file, and then what only several files show together."""
     reports: list[Report] = []
-    for path, found in surveys:
-        if path != STDIN and path.is_dir():
-            reports += _check_folder(checker, path, found)
+    files_in_folders: list[Path] = []
+    for target in targets:
+        if isinstance(target, FolderListing):
+            reports += _check_folder(checker, target)
+            files_in_folders += target.to_check
         else:
-            reports += _check_file(checker, found.checked[0], reports)
-    for parts in copies(reports):
-        compare(parts, loader)
+            already_checked = {report.path for report in reports}
+            reports += _check_file(checker, target, already_checked)
+
+    compare_copies(reports, checker.loader)
     for report in reports:
-        report.notes += _remarks_on_copy(report)
-    in_folders = [file for path, found in surveys if path.is_dir() for file in found.checked]
-    return reports + _check_together(reports, in_folders)
+        if report.published == PublishedMatch.DIFFERS:
+            report.notes.append("download it again; if it is meant to be a sample or your own data, give --subset")
+    return reports + _check_together(reports, files_in_folders)
 
 
-def _check_file(checker: FileChecker, path: Path, earlier: Sequence[Report]) -> list[Report]:
-    """A part of a published dataset gets the verdict that it would get in its folder."""
-    done = {report.path for report in earlier}
-    if path in done:
+def _check_file(checker: FileChecker, path: Path, already_checked: set[Path]) -> list[Report]:
+    """Check a file that was named. If it is a part of a published dataset, check the parts beside it too."""
+    if path in already_checked:
         return []
-    report = checker.check(path, by_path(path))
-    parts = with_other_parts(path) if report.published_name else [path]
-    return [report if part == path else checker.check(part, by_path(part)) for part in parts if part not in done]
+    report = checker.check(path, name_by_path(path))
+    if not report.published_name:
+        return [report]
 
-
-def _check_folder(checker: FileChecker, folder: Path, found: Survey) -> list[Report]:
-    """Predictions and exports are passed over, unless they have changed since they were written."""
     reports = []
-    passed_over = list(found.passed_over)
-    for file in found.checked:
-        report = checker.check(file, by_path(file))
-        if report.kind == "rows" and report.verdict == "unchecked":
+    for part in with_other_parts(path):
+        if part == path:
+            reports.append(report)
+        elif part not in already_checked:
+            reports.append(checker.check(part, name_by_path(part)))
+    return reports
+
+
+def _check_folder(checker: FileChecker, folder: FolderListing) -> list[Report]:
+    """Check a folder's files. Predictions and exports are passed over, unless they have changed."""
+    reports = []
+    passed_over = list(folder.passed_over)
+    for file in folder.to_check:
+        report = checker.check(file, name_by_path(file))
+        if report.kind == FileKind.ROWS and report.verdict == Validity.UNCHECKED:
             passed_over.append(file)
         else:
             reports.append(report)
     if not reports:
-        raise _no_records(folder, passed_over)
+        raise _no_records_error(folder.path, passed_over)
+
     if passed_over:
-        names = listing(file.relative_to(folder) for file in sorted(passed_over))
-        reports[-1].notes.append(f"not checked in {folder}, as neither records nor specs: {names}")
-    return reports + [unreadable(Path(error.filename), error) for error in found.unreadable_folders]
+        names = listing(file.relative_to(folder.path) for file in sorted(passed_over))
+        reports[-1].notes.append(f"not checked in {folder.path}, as neither records nor specs: {names}")
+    for error in folder.errors:
+        subfolder = Path(error.filename)
+        reports.append(Report(subfolder, error=describe_os_error(subfolder, error)))
+    return reports
 
 
-def _remarks_on_copy(report: Report) -> list[str]:
-    if not report.comparison:
-        return []
-    if report.published != "differs":
-        return [report.comparison]
-    return [report.comparison, "download it again; if it is meant to be a sample or your own data, give --subset"]
-
-
-def _check_together(reports: Sequence[Report], in_folders: Sequence[Path]) -> list[Report]:
-    """What no file shows alone. Only a folder must have all shards, and only of one are absent splits noted."""
+def _check_together(reports: Sequence[Report], files_in_folders: Sequence[Path]) -> list[Report]:
+    """Find missing shards and splits that conflict. Only a folder must have all shards, or is told of absent splits."""
     by_file = {report.path: report for report in reports}
-    for file, splits in absent_splits(in_folders):
+    for file, splits in absent_splits(files_in_folders):
         by_file[file].notes.append(f"its spec has splits that this folder lacks: {listing(splits)}")
-    faults = (*shard_faults(in_folders), *conflict_faults(by_file))
+
+    faults = [*shard_faults(files_in_folders), *conflict_faults(by_file)]
     return [Report(path, error=fault) for path, fault in faults]
 
 
-def _survey_of(path: Path) -> Survey:
-    if path != STDIN and path.is_dir():
-        found = survey(path)
-        if not found.checked:
-            raise _no_records(path, found.passed_over)
-        return found
-    if path.suffix == MANIFEST_SUFFIX:
-        return Survey([described_file(path)])
-    if not (path == STDIN or path.exists() or path.is_symlink()):
-        if path.as_posix() not in shipped_specs():
-            raise AlchemyError(f"{path}: no such file or folder")
-        return Survey([shipped_specs()[path.as_posix()]])
-    return Survey([path])
-
-
-def _no_records(folder: Path, passed_over: Sequence[Path]) -> AlchemyError:
-    others = listing(file.relative_to(folder) for file in passed_over)
-    cause = f", only {others}; records are JSON lines (.jsonl, .jsonl.gz) or Parquet" if others else ""
-    return AlchemyError(f"{folder}: the folder has no record files and no specs{cause}")
+def _no_records_error(folder: Path, passed_over: Sequence[Path]) -> AlchemyError:
+    message = f"{folder}: the folder has no record files and no specs"
+    if passed_over:
+        names = listing(file.relative_to(folder) for file in passed_over)
+        message += f", only {names}; records are JSON lines (.jsonl, .jsonl.gz) or Parquet"
+    return AlchemyError(message)

@@ -64,7 +64,7 @@ def test_a_wrong_record_counts_once_though_others_share_its_prompt():
 
 
 def test_a_spec_too_large_to_remember_is_compared_in_order(monkeypatch):
-    monkeypatch.setattr("alchemy_core.check.validation.matching.MOST_REMEMBERED", 10)
+    monkeypatch.setattr("alchemy_core.check.validation.scan.matchers._MOST_INDEXED", 10)
     monkeypatch.setattr("alchemy_core.files.readers.jsonl.CHUNK_BYTES", 5000)
     rows = list(make(**BASE | SPECS["slip"]))
     rows[3]["answer"] += " A"

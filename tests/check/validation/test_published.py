@@ -18,7 +18,7 @@ NAMES = ["F1", "F2", "F1F1", "F1F2", "F2F1", "F2F2", "F1F1F1", "F2F2F2"]
 @pytest.fixture
 def rows(monkeypatch):
     """A snapshot that lacks F1F2, whose records are returned."""
-    monkeypatch.setattr("alchemy_core.check.validation.published._LENGTH", 1)
+    monkeypatch.setattr("alchemy_core.check.validation.published.copies._ELEMENT_LENGTH", 1)
     Path("hub").mkdir()
     for name in NAMES:
         chain = [name[place : place + 2] for place in range(0, len(name), 2)]

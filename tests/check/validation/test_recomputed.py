@@ -75,7 +75,7 @@ def test_a_named_split_of_files_bounds_the_records():
 
 
 def test_a_split_too_large_to_search_gives_no_verdict(monkeypatch):
-    monkeypatch.setattr("alchemy_core.check.validation.matching.MOST_REMEMBERED", 10)
+    monkeypatch.setattr("alchemy_core.check.validation.scan.membership._MOST_SEARCHED", 10)
     spec = {"chain": "F1", "splits": {"test": {"elements": {"length": 12}}}}
     for element, verdict in (("A" * 12, "valid"), ("Z" * 12, "unchecked")):
         write_rows("a.jsonl", [oracle.record(element, ["F1"])])

@@ -137,12 +137,14 @@ def test_a_spec_finds_missing_repeated_and_extra_records(monkeypatch, rows, chan
     assert report("a.jsonl", spec="made.yaml", subset=True)["valid"]
 
 
-def test_another_amount_gets_one_hint(alchemy):
-    write_rows("a.jsonl", make(chain="F1 F2", elements={"length": 3}, transformations={"F1": {"n": 7}, "F2": {"n": 2}}))
+@pytest.mark.parametrize("chain", ["F1 F2", "F1"])
+def test_a_file_with_other_amounts_is_invalid_until_they_are_given(alchemy, chain):
+    transformations = {"F1": {"n": 7}} | ({"F2": {"n": 2}} if "F2" in chain else {})
+    write_rows("a.jsonl", make(chain=chain, size=30, transformations=transformations))
     found = report("a.jsonl")
-    assert found["fault_counts"] == {"other amounts": 1}
-    assert "--rot-n 7 --pos-n 2" in found["faults"][0]["found"]
-    alchemy("validate a.jsonl " + found["notes"][0].partition("validate with ")[2])
+    assert sum(found["fault_counts"].values()) == 30
+    assert "--set transformations.F1.n=N" in found["notes"][-1]
+    alchemy("validate a.jsonl --set transformations.F1.n=7 --set transformations.F2.n=2")
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "delete"])

@@ -1,0 +1,1 @@
+"""The eight published datasets: which files stand for them, and how those differ from them."""
