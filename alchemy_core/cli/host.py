@@ -8,9 +8,11 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
+from typer.models import CommandInfo
 
 from alchemy_core.cli import commands
 from alchemy_core.cli.terminal import LogHandler, say
@@ -20,8 +22,19 @@ from alchemy_core.utils.runtime import log, standard_output
 from alchemy_core.version import __version__
 
 
-def build_app() -> typer.Typer:
-    """The `alchemy` command, with the commands and exporters of all plugins."""
+@dataclass(frozen=True)
+class _PluginCommands:
+    """What one plugin adds to `alchemy`, and to `alchemy export`."""
+
+    commands: typer.Typer
+    exporters: typer.Typer
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """The `alchemy` command, with the commands and exporters of all plugins.
+
+    If `wanted` names a command, the others are left out, since Typer would read the parameters of them all.
+    """
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -30,35 +43,57 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(epilog="Start with `alchemy run F1F1F1`, and then `alchemy validate data`.")(alchemy)
+    plugins = _load_plugins()
+    if command := _find_command(wanted, plugins):
+        app.registered_commands.append(command)
+        return app
+
     export = typer.Typer(no_args_is_help=True, help="Export data for other tools.")
-    _add_commands(commands, app, export, is_ours=True)
-    # A later command replaces an earlier one of its name, so users' come last.
-    for point in sorted(installed_commands(), key=is_built_in, reverse=True):
-        try:
-            _add_commands(point.load(), app, export, is_ours=is_built_in(point))
-        except (Exception, SystemExit) as error:
-            log.warning("the commands of %s are left out: %s: %s", point.value, type(error).__name__, error)
+    for plugin in plugins:
+        app.add_typer(plugin.commands)
+        export.add_typer(plugin.exporters)
     app.add_typer(export, name="export", rich_help_panel="Extend and export")
     return app
 
 
-def _add_commands(plugin: object, app: typer.Typer, export: typer.Typer, *, is_ours: bool) -> None:
-    """Add all commands of one plugin or, if any is faulty, none."""
+def _load_plugins() -> list[_PluginCommands]:
+    """The commands of each plugin that works. Users' come last, since a later command replaces one of its name."""
+    plugins = [_call_hooks(commands)]
+    for point in sorted(installed_commands(), key=is_built_in, reverse=True):
+        try:
+            plugin = _call_hooks(point.load())
+            if not is_built_in(point):  # Typer may refuse a command's parameters, and would then run no command
+                typer.main.get_group(plugin.commands)
+                typer.main.get_group(plugin.exporters)
+        except (Exception, SystemExit) as error:
+            log.warning("the commands of %s are left out: %s: %s", point.value, type(error).__name__, error)
+        else:
+            plugins.append(plugin)
+    return plugins
+
+
+def _call_hooks(module: object) -> _PluginCommands:
     manager = plugin_manager()
-    manager.register(plugin)
+    manager.register(module)
     manager.check_pending()
-    if not manager.get_hookcallers(plugin):
+    if not manager.get_hookcallers(module):
         raise PluginError("it has no hook; write alchemy_commands or alchemy_exporters under @hookimpl")
 
-    new_commands = typer.Typer()
-    new_exporters = typer.Typer()
-    manager.hook.alchemy_commands(app=new_commands)
-    manager.hook.alchemy_exporters(app=new_exporters)
-    if not is_ours:  # Typer reads a command's parameters only now, and may refuse them
-        typer.main.get_group(new_commands)
-        typer.main.get_group(new_exporters)
-    app.add_typer(new_commands)
-    export.add_typer(new_exporters)
+    plugin = _PluginCommands(commands=typer.Typer(), exporters=typer.Typer())
+    manager.hook.alchemy_commands(app=plugin.commands)
+    manager.hook.alchemy_exporters(app=plugin.exporters)
+    return plugin
+
+
+def _find_command(name: str | None, plugins: list[_PluginCommands]) -> CommandInfo | None:
+    """The command of this name, unless there is none or a group of commands has the name."""
+    for plugin in reversed(plugins):
+        if any(group.name == name for group in plugin.commands.registered_groups):
+            return None
+        for command in reversed(plugin.commands.registered_commands):
+            if command.callback and name == (command.name or typer.main.get_command_name(command.callback.__name__)):
+                return command
+    return None
 
 
 def _version(asked: bool) -> None:
@@ -76,14 +111,14 @@ def alchemy(
 
 
 class _Terminated(KeyboardInterrupt):
-    """SIGTERM. A SystemExit would pass for a fault of the plugin that was running."""
+    """Raised on SIGTERM. A SystemExit would pass for a fault of the plugin that was running."""
 
     code = 128 + signal.SIGTERM
 
 
 @contextmanager
 def _stopping_on_sigterm() -> Iterator[None]:
-    """Unwind, and so clean up. Typer would give the status of Ctrl-C."""
+    """Stop on SIGTERM by an exception, so that partial files are removed, and exit with that signal's status."""
     received: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:
@@ -99,17 +134,18 @@ def _stopping_on_sigterm() -> Iterator[None]:
 
 
 def main() -> None:
+    """Run the command line. An error that users can mend is printed without a traceback."""
     # No command does linear algebra in NumPy, and starting its threads is a third of its import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage: searching them, now or at exit, is a third of a short command.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     log.handlers = [LogHandler()]
     log.setLevel(logging.INFO)
     standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]
     try:
         with _stopping_on_sigterm():
-            app = build_app()
+            app = build_app(*sys.argv[1:2])
             app(prog_name="alchemy")
     except AlchemyError as error:
         say(f"error: {error}", "red", err=True)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from alchemy_core.utils.runtime import standard_output
-from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import byte_size, inert, percent, plural, wrapped
 
 if TYPE_CHECKING:
     from alchemy_core.files import Written
+    from alchemy_core.utils.tables import Table
 
 MOST_ROWS = 12
 
@@ -50,11 +50,13 @@ def print_json(value: Any) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
     """Print a table whose first `left` columns are aligned left."""
+    from alchemy_core.utils.tables import Table
+
     cells = [list(map(str, row)) for row in rows]
     print_table(Table(header, cells, left))
 
 
-def print_table(shown: Table) -> None:
+def print_table(shown: "Table") -> None:
     for number, line in enumerate(shown.lines()):
         say(line, bold=number == 0)
 

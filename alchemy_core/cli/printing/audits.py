@@ -152,7 +152,8 @@ def _unseen_by_kind(test: Audit) -> dict[str, Collection[object] | None]:
         "tokens": [token for token in test["unseen_tokens"] if token not in atoms],
         "steps": [f"{step['transformation']} at step {step['step']}" for step in steps],
     }
-    arguments = test["unseen_arguments"] or {}
-    for name, values in [*arguments.items(), *test["unseen_tags"].items()]:
+    for name, arguments in (test["unseen_arguments"] or {}).items():
+        unseen[f"values of {name}"] = arguments
+    for name, values in test["unseen_tags"].items():
         unseen[f"values of {name}"] = values
     return unseen
