@@ -11,14 +11,13 @@ if TYPE_CHECKING:
     from alchemy_core.files.atomic import refuse_overwriting, replacing, write_bytes, write_text, writing_to
     from alchemy_core.files.cards.configs import ListedFile, configs_of, files_with_manifests
     from alchemy_core.files.cards.dates import refuse_dates
-    from alchemy_core.files.cards.readme import CARD_NAME, is_ours, write_card
-    from alchemy_core.files.cards.renewal import DATES_ADVICE
+    from alchemy_core.files.cards.readme import CARD_NAME, write_card
     from alchemy_core.files.digests import digest_of
     from alchemy_core.files.faults import Fault
     from alchemy_core.files.folders import absent_splits, misnaming, shard_faults
     from alchemy_core.files.formats import STDIN, STDOUT, format_of
     from alchemy_core.files.jobs.cluster import open_cluster
-    from alchemy_core.files.jobs.derived_files import made_again, stored_inputs, write_mixed, write_noisy
+    from alchemy_core.files.jobs.derived_files import stored_inputs, write_mixed, write_noisy
     from alchemy_core.files.jobs.original_flags import original_dataset
     from alchemy_core.files.jobs.run import run, write_one
     from alchemy_core.files.jobs.table_files import save
@@ -32,21 +31,33 @@ if TYPE_CHECKING:
         rules_of,
     )
     from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, shard_pattern, shard_span, split_name
-    from alchemy_core.files.readers.blocks import RECORDS, TEXT_ROWS, NumberedRow, Portion, RowBlock, Shape
-    from alchemy_core.files.readers.extra_fields import read_records
-    from alchemy_core.files.readers.jsonl import CHUNK_BYTES
-    from alchemy_core.files.readers.reader import (
+    from alchemy_core.files.old_names import (
+        DATES_ADVICE,
+        is_ours,
+        json_lines,
+        made_again,
         numbered,
-        portions,
-        read_blocks,
-        read_objects,
-        read_tables,
-        sound_blocks,
+        read_records,
+        sample,
         sound_rows,
+        symbols_of,
+        texts,
     )
-    from alchemy_core.files.readers.spreadsheets import ParsedRows, in_portions
+    from alchemy_core.files.readers.blocks import (
+        RECORDS,
+        TEXT_ROWS,
+        TEXTS,
+        NumberedRow,
+        ParsedRows,
+        Portion,
+        RowBlock,
+        Shape,
+        in_portions,
+    )
+    from alchemy_core.files.readers.jsonl import CHUNK_BYTES
+    from alchemy_core.files.readers.reader import portions, read_blocks, read_objects, read_tables, sound_blocks
     from alchemy_core.files.sources.column_tags import MOST_VALUES
-    from alchemy_core.files.sources.file_records import TEXTS, FileRecords, Records, Sample, sample, symbols_of, texts
+    from alchemy_core.files.sources.file_records import FileRecords, Records, Sample
     from alchemy_core.files.sources.rulebooks import manifests_with_rules, rulebook_for
     from alchemy_core.files.sources.source import (
         DatasetSource,
@@ -58,6 +69,6 @@ if TYPE_CHECKING:
         split_sources,
     )
     from alchemy_core.files.split_conflicts import conflict_faults
-    from alchemy_core.files.writer import Written, json_lines
+    from alchemy_core.files.writer import Written
 
 open_door(__name__)

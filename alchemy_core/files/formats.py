@@ -27,3 +27,8 @@ _BY_SUFFIX = {
 def format_of(path: Path) -> Format | None:
     """The format that a file's suffix stands for, or None if it is not that of a record file."""
     return _BY_SUFFIX.get(path.suffix.lower())
+
+
+def is_stream(path: Path) -> bool:
+    """Whether an input can be read only once, as standard input and a pipe can."""
+    return path == STDIN or path.is_fifo()

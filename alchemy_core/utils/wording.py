@@ -11,25 +11,28 @@ from collections.abc import Iterable
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def inert(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Spell out control characters, so that a user's text cannot steer a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def line_width() -> int:
-    """That of the terminal or of `COLUMNS`, and else 100."""
+    """The width of the terminal or of `COLUMNS`, and else 100."""
     return shutil.get_terminal_size((100, 24)).columns
 
 
 def wrapped(text: str) -> str:
     """Break long lines between words, and indent what is carried over."""
-
-    def fill(line: str) -> str:
-        indent = " " * (len(line) - len(line.lstrip(" ")) + 2)
-        return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
-
     width = line_width()
-    return "\n".join(line if len(line) <= width else fill(line) for line in text.split("\n"))
+    return "\n".join(_wrap_line(line, width) for line in text.split("\n"))
+
+
+def _wrap_line(line: str, width: int) -> str:
+    if len(line) <= width:
+        return line
+    depth = len(line) - len(line.lstrip(" "))
+    indent = " " * (depth + 2)
+    return textwrap.fill(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
 def quote(value: object, limit: int = 160) -> str:
@@ -47,16 +50,22 @@ def figure(count: int) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{figure(count)} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun: "1 record", "1,200 records"."""
+    ending = "" if count == 1 else "s"
+    return f"{figure(count)} {noun}{ending}"
 
 
 def percent(share: float | None) -> str:
-    """A share that reads 0% or 100% only when it is."""
+    """A share as a percentage, which reads 0% or 100% only when it is. None is a dash."""
     if share is None:
         return "-"
     if share in (0, 1):
         return f"{share:.0%}"
-    return "<0.01%" if share < 0.0001 else f"{share:.2%}" if share < 0.001 else f"{min(share, 0.999):.1%}"
+    if share < 0.0001:
+        return "<0.01%"
+    if share < 0.001:
+        return f"{share:.2%}"
+    return f"{min(share, 0.999):.1%}"
 
 
 def decimal(value: float) -> str:
@@ -65,9 +74,12 @@ def decimal(value: float) -> str:
 
 
 def byte_size(count: int) -> str:
-    for power, unit in enumerate(("B", "kB", "MB", "GB", "TB", "PB")):
+    """A size for people to read: "512 B", "1.5 MB"."""
+    if count < 1000:
+        return f"{count} B"
+    for power, unit in enumerate(("kB", "MB", "GB", "TB", "PB"), 1):
         if count < 1000 ** (power + 1):
-            return f"{count / 1000**power:.1f} {unit}" if power else f"{count} B"
+            return f"{count / 1000**power:.1f} {unit}"
     return f"{figure(count)} B"
 
 
@@ -80,7 +92,13 @@ def listing(items: Iterable[object], limit: int = 8) -> str:
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """End a message with the nearest known name, or else with the known names."""
-    folded = {option.casefold(): option for option in known}
-    if near := difflib.get_close_matches(name[:100].casefold(), folded, n=1):
-        return f"did you mean {quote(folded[near[0]])}?"
-    return f"choose from {listing(folded.values(), 16)}" if folded else "there are none"
+    by_lower_case = {option.casefold(): option for option in known}
+    if not by_lower_case:
+        return "there are none"
+    if nearest := difflib.get_close_matches(name[:100].casefold(), by_lower_case, n=1):
+        return f"did you mean {quote(by_lower_case[nearest[0]])}?"
+    return f"choose from {listing(by_lower_case.values(), 16)}"
+
+
+# Old names that other folders still import.
+inert = escape_controls

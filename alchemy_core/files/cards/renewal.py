@@ -1,83 +1,92 @@
 """Keeping a folder's card true while files are written into it. With an old card, `datasets` loads its cached rows."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files.cards.configs import configs_of, files_with_manifests, places
-from alchemy_core.files.cards.readme import CARD_NAME, CHECKSUM, check_card, is_ours, write_card
+from alchemy_core.files.cards.configs import configs_of, files_with_manifests, hub_names, splits_held
+from alchemy_core.files.cards.front_matter import CHECKSUM_PREFIX
+from alchemy_core.files.cards.readme import CARD_NAME, check_card, is_our_card, write_card
 from alchemy_core.files.folders import shard_faults
 from alchemy_core.files.formats import format_of
 from alchemy_core.files.names import shard_pattern
 from alchemy_core.utils.runtime import log
 
-DATES_ADVICE = "write the records as Parquet"
-
 
 @contextmanager
 def renewing_cards(outputs: Mapping[Path, str | None]) -> Iterator[None]:
-    """Renew the cards above these files once they are written. Each file comes with the split that it will hold.
+    """Renew the cards above these files once the block has written them. Each comes with the split that it will hold.
 
     What a card could not list is refused before anything is written, as far as names can tell.
     """
-    carded = _under_cards(outputs)
-    for folder, files in carded.items():
-        with _explaining(f"nothing was written, since the dataset card {folder / CARD_NAME} could not be renewed"):
-            check_card(folder / CARD_NAME)
-            present = files_with_manifests(folder)
-            places(folder, {path: manifest.split if manifest else None for path, manifest in present.items()} | files)
+    by_folder = _outputs_by_card_folder(outputs)
+    for folder, files in by_folder.items():
+        card = folder / CARD_NAME
+        with _prefixing_errors(f"nothing was written, since the dataset card {card} could not be renewed"):
+            check_card(card)
+            present = splits_held(files_with_manifests(folder))
+            hub_names(folder, present | files)
+
     yield
-    for folder, files in carded.items():
-        with _explaining(f"the files were written, but the dataset card {folder / CARD_NAME} is out of date"):
-            _renew(folder, list(files))
+
+    for folder, files in by_folder.items():
+        with _prefixing_errors(f"the files were written, but the dataset card {folder / CARD_NAME} is out of date"):
+            _renew(folder, files)
 
 
-def _under_cards(outputs: Mapping[Path, str | None]) -> dict[Path, dict[Path, str | None]]:
+def _outputs_by_card_folder(outputs: Mapping[Path, str | None]) -> dict[Path, dict[Path, str | None]]:
     """For each folder with a card of ours, those of these files that lie in it, at any depth."""
-    planned = {Path(os.path.normpath(path.absolute())): split for path, split in outputs.items() if format_of(path)}
-    carded = {}
-    for folder in sorted({folder for path in planned for folder in path.parents}):
+    splits = {Path(os.path.normpath(path.absolute())): split for path, split in outputs.items() if format_of(path)}
+    folders = {folder for path in splits for folder in path.parents}
+
+    by_folder = {}
+    for folder in sorted(folders):
         shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-        if _has_our_card(shown):
-            inside = [path for path in planned if path.is_relative_to(folder)]
-            carded[shown] = {shown / path.relative_to(folder): planned[path] for path in inside}
-    return carded
+        if _has_card_to_renew(shown):
+            inside = [path for path in splits if path.is_relative_to(folder)]
+            by_folder[shown] = {shown / path.relative_to(folder): splits[path] for path in inside}
+    return by_folder
 
 
-def _has_our_card(folder: Path) -> bool:
+def _has_card_to_renew(folder: Path) -> bool:
+    """Whether a folder has a card of ours. One that its owner took over gets a warning."""
     card = folder / CARD_NAME
     if not (os.access(card, os.R_OK) and card.is_file()):
         return False
-    if not is_ours(card) and f"description: {CHECKSUM}".encode() in card.read_bytes():
+    if is_our_card(card):
+        return True
+
+    if f"description: {CHECKSUM_PREFIX}".encode() in card.read_bytes():
         log.warning(
             "%s is yours, so it is not renewed; change its checksums, or `datasets` will load its cached rows", card
         )
-    return is_ours(card)
+    return False
 
 
 @contextmanager
-def _explaining(consequence: str) -> Iterator[None]:
+def _prefixing_errors(consequence: str) -> Iterator[None]:
     try:
         yield
     except AlchemyError as error:
         raise type(error)(f"{consequence}: {error}") from None
 
 
-def _renew(folder: Path, written: list[Path]) -> None:
-    """A set of shards is listed once it is whole, by the job that writes its last one."""
+def _renew(folder: Path, written: Iterable[Path]) -> None:
+    """Write a folder's card again. A set of shards is listed once it is whole, by the job that writes its last one."""
     from alchemy_core.files.cards.dates import refuse_dates  # Arrow is slow to import
 
     manifests = files_with_manifests(folder)
-    unfinished = {pattern for pattern, _ in shard_faults(manifests)}
-    if any(shard_pattern(path) in unfinished for path in written):
+    written_patterns = {shard_pattern(path) for path in written}
+    unfinished_patterns = {pattern for pattern, _ in shard_faults(manifests)}
+    if written_patterns & unfinished_patterns:
         log.info("%s will be renewed when all shards are there", folder / CARD_NAME)
         return
-    manifests = {path: manifest for path, manifest in manifests.items() if shard_pattern(path) not in unfinished}
-    patterns = set(map(shard_pattern, written))
-    for path in manifests:
-        if shard_pattern(path) in patterns:
-            refuse_dates(path, DATES_ADVICE)
-    write_card(folder, configs_of(folder, manifests, trust_manifests=True))
+
+    listed = {path: manifest for path, manifest in manifests.items() if shard_pattern(path) not in unfinished_patterns}
+    for path in listed:
+        if shard_pattern(path) in written_patterns:
+            refuse_dates(path)
+    write_card(folder, configs_of(folder, listed, trust_manifests=True))
     log.info("Renewed the dataset card %s", folder / CARD_NAME)

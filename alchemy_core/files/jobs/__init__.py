@@ -1,1 +1,1 @@
-"""Planning and running work that writes files."""
+"""The jobs that write record files: `run` and `generate` from a spec, and `noise` and `mix` from other files."""

@@ -1,23 +1,29 @@
-"""The flags of the original's generate_data.py, as a spec."""
+"""The flags of DataAlchemy's generate_data.py, turned into a spec."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from alchemy_core.plugin import load_plugins
 from alchemy_core.records import Dataset
 from alchemy_core.spec import Keys, Places, as_text, resolve
 
 AMOUNT_FLAGS = {"F1": "--rot-n", "F2": "--pos-n"}
-_FLAGS: dict[Keys, str] = {
+"""The flag that sets the `n` of each transformation."""
+
+_FLAG_OF_KEY: dict[Keys, str] = {
     ("chain",): "--transformations",
     ("elements", "length"): "--element-length",
-    **{("transformations", name): flag for name, flag in AMOUNT_FLAGS.items()},
+    ("transformations", "F1"): AMOUNT_FLAGS["F1"],
+    ("transformations", "F2"): AMOUNT_FLAGS["F2"],
     ("size",): "--downsample-to",
 }
+"""An error in one of these keys names its flag."""
 
 
 def original_dataset(
     chain: Sequence[str], length: int, rot_n: int, pos_n: int, no_cot: bool, downsample_to: int | None, seed: int
 ) -> Dataset:
+    """The dataset of `alchemy generate`. A sample that is no smaller than the whole gives the whole."""
     document = {
         "seed": seed,
         "chain": " ".join(chain),
@@ -25,10 +31,12 @@ def original_dataset(
         "transformations": {"F1": {"n": rot_n}, "F2": {"n": pos_n}},
         "template": "no_cot" if no_cot else "cot",
     }
+    whole = _dataset_of(document | {"size": None})
+    if downsample_to and downsample_to < whole.size:
+        return _dataset_of(document | {"size": downsample_to})
+    return whole
 
-    def resolved(size: int | None) -> Dataset:
-        source = Places("generate", _FLAGS)
-        return Dataset(resolve(as_text(document | {"size": size}), "generate", source, load_plugins()))
 
-    everything = resolved(None)
-    return resolved(downsample_to) if downsample_to and downsample_to < everything.size else everything
+def _dataset_of(document: dict[str, Any]) -> Dataset:
+    places = Places("generate", _FLAG_OF_KEY)
+    return Dataset(resolve(as_text(document), "generate", places, load_plugins()))

@@ -1,21 +1,28 @@
-"""The further columns of record files, as tags by which results are broken down."""
+"""The extra columns of record files, as tags by which results are broken down."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from alchemy_core.files.readers.reader import read_objects
 from alchemy_core.spec import FIELDS
 
-MOST_VALUES = 1000
+MAX_TAG_VALUES = 1000
 """A column or a tag with more different values than this breaks nothing down."""
-_LONGEST = 100
+_MAX_TAG_LENGTH = 100
+_NOT_TAGS = frozenset({*FIELDS, "id"})
+
+Tags: TypeAlias = dict[str, Any]
 
 
 class ColumnTags:
-    """Read when they are first asked for. A column of numbers or short texts counts, unless it is `id`."""
+    """The tags of each prompt in some files, which are read when they are first asked for.
+
+    An extra column of numbers or short texts is a tag, unless it is `id`.
+    """
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = [path for path in paths if path.is_file()]
@@ -23,33 +30,51 @@ class ColumnTags:
     def __bool__(self) -> bool:
         return bool(self._by_prompt)
 
-    def get(self, prompt: str) -> dict[str, Any]:
+    def get(self, prompt: str) -> Tags:
+        """The tags of the record with this prompt. Of a prompt that stands twice, only those on which both agree."""
         return self._by_prompt.get(hash(prompt), {})
 
     @cached_property
-    def _by_prompt(self) -> dict[int, dict[str, Any]]:
-        found: dict[int, dict[str, Any]] = {}
-        values: dict[str, set[Any]] = {}
-        shared: dict[tuple[Any, ...], dict[str, Any]] = {}  # most records have the same tags as some other
+    def _by_prompt(self) -> dict[int, Tags]:
+        by_prompt: dict[int, Tags] = {}
+        values: dict[str, set[Any]] = defaultdict(set)
+        distinct: dict[tuple[Any, ...], Tags] = {}  # most records have the same tags as some other, and share them
+
+        for row in self._rows():
+            tags = {}
+            for name, value in row.items():
+                if _is_tag(name, value) and len(values[name]) <= MAX_TAG_VALUES:
+                    tags[name] = value
+                    values[name].add(value)
+
+            prompt = hash(row.get("input"))
+            earlier = by_prompt.get(prompt, tags)
+            agreed = tuple((name, value) for name, value in tags.items() if earlier.get(name) == value)
+            by_prompt[prompt] = distinct.setdefault(agreed, dict(agreed))
+
+        too_varied = [name for name in values if len(values[name]) > MAX_TAG_VALUES]
+        for tags in distinct.values():
+            for name in too_varied:
+                tags.pop(name, None)
+        return by_prompt if any(distinct.values()) else {}
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        """The rows of the files. One whose first row has no extra column is not read any further."""
         for path in self._paths:
             with closing(read_objects(path)) as rows:
-                for number, (_, row) in enumerate(rows):
-                    tags = {name: value for name, value in row.items() if _is_tag(name, value)}
-                    if not number and row.keys() <= {*FIELDS, "id"}:  # such a file need not be read to its end
+                for index, (_, row) in enumerate(rows):
+                    if index == 0 and row.keys() <= _NOT_TAGS:
                         break
-                    tags = {name: tags[name] for name in tags if len(values.setdefault(name, set())) <= MOST_VALUES}
-                    for name, value in tags.items():
-                        values[name].add(value)
-                    # Of a prompt that stands twice, only what both records say is known.
-                    known = found.get(key := hash(row.get("input")), tags)
-                    agreed = tuple(item for item in tags.items() if known.get(item[0]) == item[1])
-                    found[key] = shared.setdefault(agreed, dict(agreed))
-        for tags in shared.values():
-            for name in [name for name in tags if len(values[name]) > MOST_VALUES]:
-                del tags[name]
-        return found if any(shared.values()) else {}
+                    yield row
 
 
 def _is_tag(name: str, value: object) -> bool:
-    is_short = isinstance(value, int | float) or (isinstance(value, str) and 0 < len(value) <= _LONGEST)
-    return is_short and name not in FIELDS and name != "id"
+    if name in _NOT_TAGS:
+        return False
+    if isinstance(value, str):
+        return 0 < len(value) <= _MAX_TAG_LENGTH
+    return isinstance(value, int | float)
+
+
+# Old names that other folders still import.
+MOST_VALUES = MAX_TAG_VALUES

@@ -1,97 +1,93 @@
-"""Records for the lab, by index: computed by the engine, or held from files."""
+"""The records of files, in blocks or by index, and random samples of records."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.files.digests import digest_of
-from alchemy_core.files.readers.reader import Shape, numbered, read_tables
+from alchemy_core.files.readers.blocks import TEXT_FIELDS, TEXT_SCHEMA, RowSchema
+from alchemy_core.files.readers.reader import read_tables
 from alchemy_core.plugin import MARKERS
 from alchemy_core.records import MAX_NUMBER, Dataset, Indices
 from alchemy_core.spec import fingerprint
 from alchemy_core.utils.arrays import columns, keyed
-from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.arrays.tokens import tokenize
 from alchemy_core.utils.wording import figure, listing, plural
 
-TEXTS = ("input", "output")
+_TOKENIZED_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
-class Sample:
-    """`size` records of some files, picked by `seed`, in the order that they have there."""
+class FileSample:
+    """A sample of some files: `size` records that `seed` picks, in the order that they have there."""
 
     size: int
     seed: int
 
 
-def file_tables(paths: Sequence[Path], shape: Shape, sample: Sample | None = None) -> Iterator[pa.Table]:
+def file_tables(paths: Sequence[Path], schema: RowSchema, sample: FileSample | None = None) -> Iterator[pa.Table]:
     """The rows of these files, or a sample of them, in flat memory."""
-
-    def read() -> Iterator[pa.Table]:
-        return (table for path in paths for table in read_tables(path, shape))
-
     if sample is None:
-        yield from read()
+        for path in paths:
+            yield from read_tables(path, schema)
         return
-    count = sum(map(len, read()))
+
+    count = sum(len(table) for table in file_tables(paths, schema))
     if sample.size > count:
         raise AlchemyError(f"size is {figure(sample.size)}, but {listing(paths)} has only {plural(count, 'record')}")
-    picked = np.sort(keyed.permuted(np.arange(sample.size), count, keyed.key(sample.seed, "files")))
-    for table, first in numbered(read()):
-        start, stop = picked.searchsorted([first, first + len(table)])
-        if start < stop:
-            yield columns.take(table, picked[start:stop] - first)
+    picked = keyed.permuted(np.arange(sample.size), count, keyed.key(sample.seed, "files"))
+    yield from columns.take_across(file_tables(paths, schema), picked)
 
 
 class FileRecords:
-    """The part of a Dataset that the lab uses, over files whose rows have `input` and `output`."""
+    """The `input` and `output` of the rows of some files, held in memory. They are indexed as a `Dataset` is."""
 
-    def __init__(self, paths: Sequence[Path], sample: Sample | None = None) -> None:
+    def __init__(self, paths: Sequence[Path], sample: FileSample | None = None) -> None:
         self.name = str(paths[0])
-        wide = pa.schema([(name, pa.large_string()) for name in TEXTS])
-        blocks = list(file_tables(paths, Shape(TEXTS), sample))
-        if not blocks:
+        tables = list(file_tables(paths, TEXT_SCHEMA, sample))
+        if not tables:
             raise DataError(f"{self.name} has no records")
-        self._table = pa.concat_tables(block.cast(wide) for block in blocks).combine_chunks()
+
+        large = pa.schema([(name, pa.large_string()) for name in TEXT_FIELDS])  # a plain column holds 2 GB at most
+        self._table = pa.concat_tables(table.cast(large) for table in tables).combine_chunks()
         self.size = len(self._table)
-        digests = [digest_of(path).blake3 for path in paths]
-        self.fingerprint = fingerprint(digests, vars(sample)) if sample else fingerprint(digests)
+
+        checksums = [digest_of(path).blake3 for path in paths]
+        self.fingerprint = fingerprint(checksums, asdict(sample)) if sample else fingerprint(checksums)
 
     @cached_property
     def symbols(self) -> set[str]:
-        """Every word of these records."""
-        blocks = (self.table(range(start, min(start + 2**14, self.size))) for start in range(0, self.size, 2**14))
-        words = {word for block in blocks for name in TEXTS for word in tokenize(block[name]).words}
-        return {*words, *MARKERS} - {""}
+        """Every word of these records, and the markers."""
+        words = set(MARKERS)
+        for start in range(0, self.size, _TOKENIZED_AT_ONCE):
+            stop = min(start + _TOKENIZED_AT_ONCE, self.size)
+            for texts in self.table(range(start, stop)).columns:
+                words.update(tokenize(texts).words)
+        return words - {""}
 
-    def table(self, indices: Indices, names: Sequence[str] = TEXTS) -> pa.Table:
+    def table(self, indices: Indices, names: Sequence[str] = TEXT_FIELDS) -> pa.Table:
         """These records as string columns."""
         taken = columns.take(self._table.select(names), np.asarray(indices))
         return taken.cast(pa.schema([(name, pa.string()) for name in names]))
 
 
-Records = Dataset | FileRecords
+Records: TypeAlias = Dataset | FileRecords
+"""Records by index, whether they are computed or come from files."""
 
 
-def texts(records: Records, indices: Numbers) -> tuple[list[str], list[str]]:
-    """The inputs and outputs of these records."""
-    table = records.table(indices, TEXTS)
-    return table["input"].to_pylist(), table["output"].to_pylist()
-
-
-def sample(records: Records, count: int, *purpose: object) -> Numbers:
-    """The indices of up to `count` distinct records."""
+def sample_table(records: Records, count: int, *purpose: object) -> pa.Table:
+    """The `input` and `output` of up to `count` distinct records. The same `purpose` picks the same ones."""
     if records.size > MAX_NUMBER:
         raise AlchemyError(f"{records.name} has {figure(records.size)} records; give it a size")
-    return keyed.permuted(np.arange(min(count, records.size)), records.size, keyed.key(*purpose))
+    indices = keyed.permuted(np.arange(min(count, records.size)), records.size, keyed.key(*purpose))
+    return records.table(indices, TEXT_FIELDS)
 
 
-def symbols_of(all_records: Iterable[Records]) -> list[str]:
-    """Every token that these records can hold, and their unused transformations too."""
-    return sorted({symbol for records in all_records for symbol in records.symbols})
+# Old names that other folders still import.
+Sample = FileSample

@@ -12,7 +12,8 @@ from alchemy_core.records import Rulebook, TaskBook, narrowed, used_transformati
 from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, restore
 from alchemy_core.utils.wording import listing
 
-_NOT_RULES = ("size", "seed", "noise", "chain", "chains", "mix", "files")
+_SELECTING_KEYS = ("size", "seed", "noise", "chain", "chains", "mix", "files")
+"""The keys of a split that say which records it has. Its other keys are its rules."""
 
 
 def rulebook_for(
@@ -24,22 +25,41 @@ def rulebook_for(
     """
     variants = loader.variants(spec, need_chains=False)
     if spec is not None:
-        return _named(variants, split)
+        return _rulebook_of_spec(variants, split)
     if split is not None:
         raise AlchemyError("--split picks from the spec that is given with --spec or --gold")
-    stored = [restore_rules(path, manifest, loader.registry) for path, manifest in manifests_with_rules(files)]
-    changes = {key: value for key, value in loader.overrides.items() if _changes_rules(key)}
+
+    stored = stored_rules(files, loader.registry)
+    changes = {key: value for key, value in loader.overrides.items() if _is_rule(key)}
     if changes:
         documents = [rules_of(rules.document, name) for rules in stored for name in rules.splits]
         stored = [loader.replacing(changes).one(document, need_chains=False) for document in documents]
-    return of_files(files, stored, variants)
+    return rulebook_of_files(files, stored, otherwise=variants)
 
 
-def of_files(files: Sequence[Path], stored: Sequence[Spec], otherwise: Sequence[Spec]) -> Rulebook:
-    """`stored` are the rules of those files that have a manifest. Any other file is taken to follow `otherwise`."""
+def _is_rule(dotted_key: str) -> bool:
+    key = dotted_key.partition(".")[0]
+    return key in SPLIT and key not in _SELECTING_KEYS
+
+
+def _rulebook_of_spec(variants: Sequence[Spec], split_name: str | None) -> Rulebook:
+    specs = narrowed(variants, split_name)
+    splits = [split for spec in specs for split in spec.splits.values()]
+    files = dict.fromkeys(path for split in splits for path in split.files)
+    return replace(
+        Rulebook.of(*specs),
+        taggers=[ColumnTags(list(files))],
+        is_named=not files,  # files may have rules of their own
+        transformations=used_transformations(variants),
+    )
+
+
+def rulebook_of_files(files: Sequence[Path], stored: Sequence[Spec], otherwise: Sequence[Spec]) -> Rulebook:
+    """The rules of some files: the `stored` ones of those with a manifest, and `otherwise` for any other."""
     rulebook = Rulebook.of(*stored)
-    if len(manifests_with_rules(files)) == len(files) > 0:
-        return replace(rulebook, transformations=_used_in(files, stored[0].registry))
+    if files and len(manifests_with_rules(files)) == len(files):
+        return replace(rulebook, transformations=_transformations_in(files, stored[0].registry))
+
     assumed = Rulebook.of(*otherwise, or_no_trace=True)
     return Rulebook(
         [*rulebook.codecs, *assumed.codecs],
@@ -49,23 +69,12 @@ def of_files(files: Sequence[Path], stored: Sequence[Spec], otherwise: Sequence[
     )
 
 
-def _named(variants: Sequence[Spec], split: str | None) -> Rulebook:
-    specs = narrowed(variants, split)
-    files = dict.fromkeys(path for spec in specs for one in spec.splits.values() for path in one.files)
-    return replace(
-        Rulebook.of(*specs),
-        taggers=[ColumnTags(list(files))],
-        is_named=not files,  # those may have rules of their own
-        transformations=used_transformations(variants),
-    )
-
-
-def _used_in(files: Sequence[Path], registry: Registry) -> frozenset[str] | None:
-    """The transformations in the chains of the specs behind these files, if all their manifests tell."""
+def _transformations_in(files: Sequence[Path], registry: Registry) -> frozenset[str] | None:
+    """The transformations in the chains of the specs behind these files, or None unless all their manifests tell."""
     used: set[str] = set()
     for path, manifest in manifests_with_rules(files):
         if manifest.made_from is None:
-            names = used_transformations([_restored(path, manifest, registry)])
+            names = used_transformations([_restore_spec(path, manifest, registry)])
         else:
             names = manifest.made_from.get("transformations")
         if not names:
@@ -74,24 +83,30 @@ def _used_in(files: Sequence[Path], registry: Registry) -> frozenset[str] | None
     return frozenset(used)
 
 
-def _changes_rules(dotted: str) -> bool:
-    first = dotted.partition(".")[0]
-    return first in SPLIT and first not in _NOT_RULES
-
-
 def manifests_with_rules(files: Sequence[Path]) -> list[tuple[Path, Manifest]]:
-    return [(path, manifest) for path in files if (manifest := read_manifest(path)) and manifest.spec]
+    """Each of these files whose manifest holds rules, with that manifest."""
+    found = []
+    for path in files:
+        manifest = read_manifest(path)
+        if manifest and manifest.spec:
+            found.append((path, manifest))
+    return found
+
+
+def stored_rules(files: Sequence[Path], registry: Registry) -> list[Spec]:
+    """The rules of each of these files whose manifest holds some."""
+    return [restore_rules(path, manifest, registry) for path, manifest in manifests_with_rules(files)]
 
 
 def restore_rules(path: Path, manifest: Manifest, registry: Registry) -> Spec:
     """The spec of a manifest, with only the file's own split."""
-    spec = _restored(path, manifest, registry)
+    spec = _restore_spec(path, manifest, registry)
     if manifest.split in spec.splits:
         return replace(spec, splits={manifest.split: spec.splits[manifest.split]})
     return spec
 
 
-def _restored(path: Path, manifest: Manifest, registry: Registry) -> Spec:
+def _restore_spec(path: Path, manifest: Manifest, registry: Registry) -> Spec:
     if absent := registry.lacks(manifest.plugins):
         raise SpecError(f"the manifest of {path} needs the {listing(absent)}; install it, or give it with --plugin")
     return restore(manifest.spec or {}, f"the manifest of {path}", registry.as_stored(manifest.plugins))

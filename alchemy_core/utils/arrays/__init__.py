@@ -1,4 +1,5 @@
-"""Ragged rows, byte matrices, Arrow columns and hashing. Nothing here knows about reasoning."""
+"""Work on whole arrays: rows of unequal length, matrices of bytes, Arrow columns and hashing."""
 
-# Once glibc has freed a chunk this large, it keeps smaller ones for reuse, which spares each batch its page faults.
+# This allocates 30 MB and frees them at once. Once glibc has freed a chunk so large, it keeps smaller ones for reuse,
+# which spares each batch its page faults.
 bytes(30 << 20)

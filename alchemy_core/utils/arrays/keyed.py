@@ -1,4 +1,4 @@
-"""All randomness: hashes of a key and a counter, and keyed permutations.
+"""Random numbers without state: each is a hash of a key and a counter, so any one can be computed alone.
 
 Stored datasets depend on every constant here, so none may change.
 """
@@ -13,37 +13,41 @@ from numpy.typing import NDArray
 Hashes: TypeAlias = NDArray[np.uint64]
 _Words: TypeAlias = NDArray[np.uint32]
 
-_U = np.uint64
-_GOLDEN = _U(0x9E3779B97F4A7C15)
-_FIRST = _U(0xBF58476D1CE4E5B9)
-_SECOND = _U(0x94D049BB133111EB)
-_SALTS = [number * 0x9E3779B9 % 2**32 for number in range(1, 7)]
+# The constants of SplitMix64.
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
+
+_ROUND_SALTS = [number * 0x9E3779B9 % 2**32 for number in range(1, 7)]
 
 
 def key(*purpose: Any) -> int:
     """A 64-bit key for JSON values, such as a seed and what it is used for."""
-    return int.from_bytes(hashlib.blake2b(json.dumps(purpose).encode(), digest_size=8).digest(), "little")
+    digest = hashlib.blake2b(json.dumps(purpose).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
 
 
 def hashed(keys: int | Hashes, counters: NDArray[Any]) -> Hashes:
     """The value at each counter of the SplitMix64 stream of each key; the two broadcast."""
-    x: Hashes = counters.astype(_U) * _GOLDEN + np.asarray(keys, _U)
-    x ^= x >> _U(30)
-    x *= _FIRST
-    x ^= x >> _U(27)
-    x *= _SECOND
-    x ^= x >> _U(31)
+    x: Hashes = counters.astype(np.uint64) * _INCREMENT + np.asarray(keys, np.uint64)
+    x ^= x >> np.uint64(30)
+    x *= _FIRST_MULTIPLIER
+    x ^= x >> np.uint64(27)
+    x *= _SECOND_MULTIPLIER
+    x ^= x >> np.uint64(31)
     return x
 
 
 def streams(key: int, indices: NDArray[Any]) -> Hashes:
     """A key for each index, which may be a Python integer of any size."""
-    return hashed(key, indices % 2**64 if indices.dtype == object else indices)
+    if indices.dtype == object:
+        indices = indices % 2**64
+    return hashed(key, indices)
 
 
 def below(hashes: Hashes, limits: NDArray[Any]) -> NDArray[np.int64]:
-    """A number below each limit; the two broadcast."""
-    limits = limits.astype(_U)
+    """A random number below each limit, from a hash; the two broadcast."""
+    limits = limits.astype(np.uint64)
     if limits.ndim == 1 and len(limits) and limits.min() == limits.max():
         numbers: Hashes = hashes - hashes // limits[0] * limits[0]  # dividing by one number is several times faster
     else:
@@ -52,8 +56,8 @@ def below(hashes: Hashes, limits: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def chance(hashes: Hashes, p: float) -> NDArray[np.bool_]:
-    """True with probability `p`."""
-    return hashes >> _U(11) < int(p * 2**53)
+    """For each hash, True with probability `p`."""
+    return (hashes >> np.uint64(11)) < int(p * 2**53)
 
 
 def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDArray[np.int64]:
@@ -62,12 +66,14 @@ def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDAr
     It is a Feistel network on a grid of just over `count` cells, applied again to whatever lands past `count`.
     """
     bits = max(3, (count - 1).bit_length() // 2)
-    height = max(8, -(-count >> bits))
-    keys = np.atleast_1d(np.asarray(keys, _U))
+    height = max(8, -(-count >> bits))  # the count over the width, 2**bits, rounded up
+    keys = np.atleast_1d(np.asarray(keys, np.uint64))
+
     result = _feistel(numbers, height, bits, keys)
     outside = np.flatnonzero(result >= count)
     while len(outside):
-        again = _feistel(result[outside], height, bits, keys if len(keys) == 1 else keys[outside])
+        their_keys = keys if len(keys) == 1 else keys[outside]
+        again = _feistel(result[outside], height, bits, their_keys)
         result[outside] = again
         outside = outside[again >= count]
     return result
@@ -75,22 +81,26 @@ def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDAr
 
 def _feistel(numbers: NDArray[np.int64], height: int, bits: int, keys: Hashes) -> NDArray[np.int64]:
     """Move the column by a hash of the row, and the row by a hash of the column, a few times."""
-    last = (1 << bits) - 1
+    last_column = (1 << bits) - 1
     row = (numbers >> bits).astype(np.uint32)
-    column = (numbers & last).astype(np.uint32)
+    column = (numbers & last_column).astype(np.uint32)
     low = keys.astype(np.uint32)
-    high = (keys >> _U(32)).astype(np.uint32)
-    for salt in _SALTS if bits < 6 else _SALTS[:3]:  # a small grid needs more rounds to shuffle evenly
-        column += _mixed(row, low, high + salt) >> 32 - bits
-        column &= last
+    high = (keys >> np.uint64(32)).astype(np.uint32)
+
+    rounds = 6 if bits < 6 else 3  # a small grid needs more rounds to shuffle evenly
+    for salt in _ROUND_SALTS[:rounds]:
+        column += _mixed(row, low, high + salt) >> (32 - bits)
+        column &= last_column
         step = _mixed(column, high, low + salt) >> 1
         step += row
         row = step - step // height * height  # NumPy's % is several times slower
-    cells: NDArray[np.int64] = row.astype(np.int64) << bits | column
+
+    cells: NDArray[np.int64] = (row.astype(np.int64) << bits) | column
     return cells
 
 
 def _mixed(values: _Words, first: _Words, second: _Words) -> _Words:
+    """A 32-bit hash of each value, under a key in two halves."""
     x = values ^ first
     x *= 0x85EBCA6B
     x ^= x >> 15
@@ -103,8 +113,10 @@ def _mixed(values: _Words, first: _Words, second: _Words) -> _Words:
 
 def row_keys(hashes: Hashes) -> Hashes:
     """One hash for each row of token hashes, in which zeros are gaps."""
-    by_place = hashed(0, np.arange(1, hashes.shape[1] + 1)) | _U(1)
+    by_place = hashed(0, np.arange(1, hashes.shape[1] + 1)) | np.uint64(1)  # an odd factor loses no bits
     if hashes.all():
         return hashes @ by_place
-    keys: Hashes = (hashes * by_place[np.cumsum(hashes != 0, axis=1) - 1]).sum(axis=1, dtype=_U)
+
+    places = np.cumsum(hashes != 0, axis=1) - 1
+    keys: Hashes = (hashes * by_place[places]).sum(axis=1, dtype=np.uint64)
     return keys

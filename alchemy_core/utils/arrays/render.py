@@ -1,9 +1,12 @@
-"""From fields to bytes: constant text is copied into every row, and pieces are filled one column at a time."""
+"""Filling one template for a whole batch of texts.
+
+A field is a template: a series of constant strings and of pieces, which differ from text to text. Constant text is
+copied into every row of a matrix of bytes, and the pieces are filled in one column at a time.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,14 +17,14 @@ from alchemy_core.utils.arrays.rows import Rows, as_items
 from alchemy_core.utils.arrays.text import Bytes, Text
 from alchemy_core.utils.arrays.vocabulary import Vocabulary, encode
 
-_FEW_RECORDS = 8
+_FEW_TEXTS = 8
 _MANY_PARTS = 32
-_RUN = 16  # pieces enough to be worth a copy of their own, and few enough for the cache
+_RUN_LENGTH = 16  # pieces enough to be worth a copy of their own, and few enough for the cache
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """Text that differs between records: a row of tokens for each."""
+    """The part of a template that differs between its texts: a row of tokens for each."""
 
     rows: Rows
     vocabulary: Vocabulary
@@ -30,34 +33,39 @@ class Piece:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Piece":
-        """Any text for each record."""
+        """The piece that has these strings, one for each text."""
         numbers: dict[str, int] = {}
         rows = np.array([[numbers.setdefault(text, len(numbers))] for text in texts])
         return cls(rows, Vocabulary(numbers, lead=""))
 
 
 Field: TypeAlias = tuple[str | Piece, ...]
-"""The text of one field for a batch of records. Its parts are joined with nothing between them."""
+"""A template for a batch of texts. Its parts are joined with nothing between them."""
 Fields: TypeAlias = Mapping[str, Field]
 
 
 def json_lines(fields: Fields, count: int) -> Text:
-    """Records as `json.dumps` spells them, one on each line."""
+    """A JSON object with these fields on each of `count` lines, spelled as `json.dumps` spells them."""
     parts: list[bytes | str | Piece] = []
     for name, field in fields.items():
-        parts += [b'", "' if parts else b'{"', f'{name}": "'.encode(), *merged(field, count)]
+        before = '", ' if parts else "{"
+        parts.append(f'{before}"{name}": "'.encode())
+        parts += merged(field, count)
     return fill([*parts, b'"}\n'], count, escaped=True)
 
 
 def merged(field: Field, count: int) -> Field:
-    """The same text. A few records of many parts are joined faster one by one than a column at a time."""
-    return (Piece.of(texts(field, count)),) if count <= _FEW_RECORDS and len(field) > _MANY_PARTS else field
+    """The same field, as one piece if it has many parts and few texts. Those are joined faster one by one."""
+    if count <= _FEW_TEXTS and len(field) > _MANY_PARTS:
+        return (Piece.of(texts(field, count)),)
+    return field
 
 
 def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> Text:
+    """The bytes of `count` texts. With `escaped`, strings and pieces are escaped for JSON, but bytes never are."""
     constant = bytearray()
     slots = []
-    spelled: dict[_Run, Text] = {}  # most pieces stand in a record twice
+    spelled: dict[_Run, Text] = {}  # most pieces stand in a text twice
     for part in _in_runs(parts, escaped):
         if isinstance(part, bytes):
             constant += part
@@ -67,15 +75,19 @@ def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> 
         if width := spelled[part].matrix.shape[1]:
             slots.append((len(constant), spelled[part]))
             constant += bytes(width)
+
     matrix = _repeated(bytes(constant), count)
     for start, text in slots:
         as_items(matrix[:, start : start + text.matrix.shape[1]])[:] = as_items(text.matrix)
+
     gaps = [text.matrix.shape[1] - text.ragged for _, text in slots if text.ragged is not None]
-    return Text(matrix, len(constant) - np.sum(gaps, axis=0) if gaps else None)
+    if not gaps:
+        return Text(matrix)
+    return Text(matrix, len(constant) - np.sum(gaps, axis=0))
 
 
 def _repeated(text: bytes, count: int) -> Bytes:
-    """A row of this text for each record."""
+    """A matrix of `count` rows of this text."""
     matrix = np.empty((count, len(text)), np.uint8)
     if text:
         as_items(matrix)[:] = np.void(text)
@@ -83,72 +95,100 @@ def _repeated(text: bytes, count: int) -> Bytes:
 
 
 class _Run(NamedTuple):
-    """Pieces of one kind with the same text before each, as the steps of a deep chain are."""
+    """Pieces of one kind in a row, with the same constant text before each. They are spelled together."""
 
     pieces: tuple[Piece, ...]
     before: bytes = b""
 
 
 def _in_runs(parts: Iterable[bytes | str | Piece], escaped: bool) -> Iterator[bytes | _Run]:
-    """Constant text and runs, in order. Where few pieces are alike, each is a run of its own."""
-    pairs = []
-    before = b""
+    """The parts as constant text and runs, in order. Where few pieces are alike, each is a run of its own."""
+    pieces_with_text = []
+    text = b""
     for part in parts:
-        if not isinstance(part, Piece):
-            before += part if isinstance(part, bytes) else encode(part, escaped=escaped)
+        if isinstance(part, bytes):
+            text += part
+        elif isinstance(part, str):
+            text += encode(part, escaped=escaped)
         elif part.rows.size:
-            pairs.append(((before, part.vocabulary, part.keeps_lead, part.rows.shape), part))
-            before = b""
-    for (text, *_), alike in groupby(pairs, itemgetter(0)):
-        pieces = tuple(piece for _, piece in alike)
-        if len(pieces) >= _RUN:
-            yield from (_Run(pieces[start : start + _RUN], text) for start in range(0, len(pieces), _RUN))
-        else:
-            yield from (part for piece in pieces for part in (text, _Run((piece,))))
-    yield before
+            pieces_with_text.append((text, part))
+            text = b""
+
+    for (before, *_), alike in groupby(pieces_with_text, _kind):
+        yield from _runs_of(tuple(piece for _, piece in alike), before)
+    yield text
+
+
+def _kind(text_and_piece: tuple[bytes, Piece]) -> tuple[bytes, Vocabulary, bool, tuple[int, ...]]:
+    """What the pieces of a run have in common."""
+    before, piece = text_and_piece
+    return before, piece.vocabulary, piece.keeps_lead, piece.rows.shape
+
+
+def _runs_of(pieces: tuple[Piece, ...], before: bytes) -> Iterator[bytes | _Run]:
+    if len(pieces) >= _RUN_LENGTH:
+        for start in range(0, len(pieces), _RUN_LENGTH):
+            yield _Run(pieces[start : start + _RUN_LENGTH], before)
+    else:
+        for piece in pieces:
+            yield before
+            yield _Run((piece,))
 
 
 def _spell_run(run: _Run, escaped: bool) -> Text:
-    """All its pieces are spelled in one pass, and copied in another."""
+    """The text of a run. All its pieces are spelled in one pass, and copied in another."""
     first = run.pieces[0]
     length = len(run.pieces)
     if length == 1 and not run.before:
         return _spell(first, escaped)
-    text = _spell(replace(first, rows=np.concatenate([piece.rows for piece in run.pieces])), escaped)
+
+    all_rows = np.concatenate([piece.rows for piece in run.pieces])
+    text = _spell(replace(first, rows=all_rows), escaped)
+
     count = len(first.rows)
     width = text.matrix.shape[1]
     matrix = _repeated((run.before + bytes(width)) * length, count)
     if width:
         slots = matrix.reshape(count, length, -1)[:, :, len(run.before) :]
         as_items(slots)[:] = as_items(text.matrix).reshape(length, count).T
+
     if text.ragged is None:
         return Text(matrix)
-    return Text(matrix, text.ragged.reshape(length, count).sum(axis=0) + length * len(run.before))
+    piece_widths = text.ragged.reshape(length, count).sum(axis=0)
+    return Text(matrix, piece_widths + length * len(run.before))
 
 
 def _spell(piece: Piece, escaped: bool) -> Text:
     text = piece.vocabulary.spell(piece.rows, escaped=escaped)
-    return text if piece.keeps_lead else text.without_first(len(encode(piece.vocabulary.lead, escaped=escaped)))
+    if piece.keeps_lead:
+        return text
+    lead = encode(piece.vocabulary.lead, escaped=escaped)
+    return text.without_first(len(lead))
 
 
 def texts(field: Field, count: int) -> list[str]:
-    """The field of each record, as Python strings."""
+    """The texts of a field, as Python strings."""
+    if not field:
+        return [""] * count
+
     columns = []
     for part in field:
         if isinstance(part, str):
             columns.append([part] * count)
         else:
             start = 0 if part.keeps_lead else len(part.vocabulary.lead)
-            columns.append(["".join(row)[start:] for row in part.vocabulary.spellings.take(part.rows).tolist()])
-    return ["".join(parts) for parts in zip(*columns, strict=True)] if columns else [""] * count
+            spellings = part.vocabulary.spellings.take(part.rows).tolist()
+            columns.append(["".join(row)[start:] for row in spellings])
+    return ["".join(parts) for parts in zip(*columns, strict=True)]
 
 
 def keys(field: Field, count: int) -> Hashes:
-    """A hash of each record's tokens, whether they are constant or stand in a piece."""
+    """A hash of each text's tokens, whether they are constant or stand in a piece."""
     hashes = [np.empty((count, 0), np.uint64)]
     for part in field:
         if isinstance(part, str):
-            hashes.append(np.tile(np.array([keyed.key(word) for word in part.split()], np.uint64), (count, 1)))
+            constant = np.array([keyed.key(word) for word in part.split()], np.uint64)
+            hashes.append(np.tile(constant, (count, 1)))
         else:
             hashes.append(part.vocabulary.hashes.take(part.rows))
     return keyed.row_keys(np.hstack(hashes))
@@ -156,5 +196,9 @@ def keys(field: Field, count: int) -> Hashes:
 
 def words(field: Field) -> set[str]:
     """The distinct words of all parts, each part taken alone."""
-    spelled = ([part] if isinstance(part, str) else part.vocabulary.used(part.rows) for part in field)
-    return {word for tokens in spelled for token in tokens for word in token.split()}
+    found = set()
+    for part in field:
+        tokens = (part,) if isinstance(part, str) else part.vocabulary.used(part.rows)
+        for token in tokens:
+            found.update(token.split())
+    return found

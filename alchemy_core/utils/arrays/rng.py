@@ -1,4 +1,7 @@
-"""The `rng` that plugins draw from. Stored datasets depend on every algorithm here, so none may change."""
+"""A `random.Random` that gives the same draws under every version of Python.
+
+Stored datasets depend on every algorithm here, so none may change.
+"""
 
 import random
 from bisect import bisect
@@ -14,7 +17,8 @@ from alchemy_core.utils.arrays import keyed
 
 T = TypeVar("T")
 
-_DEALT = 32
+_PREDRAWN = 32
+"""How many draws of each rng `rngs` computes for the whole batch at once."""
 _SMALL = 2**24
 """Up to here, one `random()` gives a number below a limit with a bias that no sample could show."""
 
@@ -28,15 +32,17 @@ class Rng(random.Random):
 
     def __init__(self, key: int = 0, *indices: int) -> None:
         # Seeding costs ten draws, and from there on this is faster than a hash for each draw.
-        self.seed(int.from_bytes(b"%x " * (1 + len(indices)) % (key, *indices)))
+        pattern = b"%x " * (1 + len(indices))
+        self.seed(int.from_bytes(pattern % (key, *indices)))
 
     def getrandbits(self, k: int, /) -> int:
         if k < 0:
             raise ValueError("the number of bits cannot be negative")
         bits = 0
         for _ in range(0, k, 48):
-            bits = bits << 48 | floor(self.random() * 2**48)
-        return bits >> -k % 48
+            bits = (bits << 48) | floor(self.random() * 2**48)
+        surplus = -k % 48
+        return bits >> surplus
 
     def randbytes(self, n: int) -> bytes:
         return self.getrandbits(8 * n).to_bytes(n)
@@ -47,22 +53,28 @@ class Rng(random.Random):
         if limit <= 0:
             raise ValueError("the range to draw from is empty")
         bits = limit.bit_length() + 32
-        return self.getrandbits(bits) * limit >> bits
+        return (self.getrandbits(bits) * limit) >> bits
 
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
         if step != 1:
             if stop is None:
                 raise TypeError("randrange needs a stop to go with its step")
-            return index(start) + index(step) * self._randbelow(-(index(start - stop) // index(step)))
-        return self._randbelow(index(start)) if stop is None else index(start) + self._randbelow(index(stop - start))
+            count = -(index(start - stop) // index(step))
+            return index(start) + index(step) * self._randbelow(count)
+        if stop is None:
+            return self._randbelow(index(start))
+        return index(start) + self._randbelow(index(stop - start))
 
     def randint(self, a: int, b: int) -> int:
         return index(a) + self._randbelow(index(b - a) + 1)
 
     def choice(self, seq: Sequence[T]) -> T:  # type: ignore[override]
-        if not (count := len(seq)):
+        count = len(seq)
+        if not count:
             raise IndexError("cannot choose from an empty sequence")
-        return seq[floor(self.random() * count) if count <= _SMALL else self._randbelow(count)]
+        if count <= _SMALL:
+            return seq[floor(self.random() * count)]  # what `_randbelow` does, without the time of a call
+        return seq[self._randbelow(count)]
 
     def shuffle(self, x: MutableSequence[Any]) -> None:
         for last in range(len(x) - 1, 0, -1):
@@ -73,11 +85,13 @@ class Rng(random.Random):
         if isinstance(population, set | frozenset | dict):
             raise TypeError("the population must be a sequence; for a set or a dict, use sorted()")
         if counts is not None:
-            ends = _ends(accumulate(counts), len(population))
+            ends = _checked_totals(accumulate(counts), len(population))
             return [population[bisect(ends, place)] for place in self.sample(range(ends[-1]), k)]
+
         count = len(population)
         if not 0 <= k <= count:
             raise ValueError(f"cannot take a sample of {k} from {count}")
+
         moved: dict[int, int] = {}  # a shuffle that stops early, and so need not list the population
         taken = []
         for last in range(count - 1, count - 1 - k, -1):
@@ -101,7 +115,8 @@ class Rng(random.Random):
             cum_weights = accumulate(weights)
         if cum_weights is None:
             return [self.choice(population) for _ in range(k)]
-        ends = _ends(cum_weights, count)
+
+        ends = _checked_totals(cum_weights, count)
         return [population[bisect(ends, self.random() * ends[-1], 0, count - 1)] for _ in range(k)]
 
     def binomialvariate(self, n: int = 1, p: float = 0.5) -> int:
@@ -111,17 +126,20 @@ class Rng(random.Random):
 
 
 def rngs(keys: keyed.Hashes) -> Iterator[Rng]:
-    """An rng for each key, far cheaper to make than `Rng(key)`, whose draws it gives after `_DEALT` of its own."""
-    firsts = (keyed.hashed(keys[:, None], np.arange(1, _DEALT + 1)) >> np.uint64(11)) / 2**53
-    flat = firsts.ravel().data  # it makes a Python float only of those that are drawn
-    return map(_Dealt, keys.tolist(), (flat[start : start + _DEALT] for start in range(0, len(flat), _DEALT)))
+    """An rng for each key, far cheaper to make than `Rng(key)`, whose draws it gives after `_PREDRAWN` of its own."""
+    hashes = keyed.hashed(keys[:, None], np.arange(1, _PREDRAWN + 1))
+    draws = (hashes >> np.uint64(11)) / 2**53
+    view = draws.ravel().data  # a memoryview makes a Python float only of those that are drawn
+    first_draws = (view[start : start + _PREDRAWN] for start in range(0, len(view), _PREDRAWN))
+    return map(_PredrawnRng, keys.tolist(), first_draws)
 
 
-class _Dealt(Rng):
-    """Its first draws were made for a whole batch. Once it is asked about its state, it becomes a plain `Rng`."""
+class _PredrawnRng(Rng):
+    """An rng whose first draws were made for a whole batch. Once asked about its state, it becomes a plain `Rng`."""
 
-    def __init__(self, key: int = 0, first: Iterable[float] = ()) -> None:
-        self.random, self.gauss_next = chain(first, _later(key)).__next__, None  # type: ignore[method-assign]
+    def __init__(self, key: int = 0, first_draws: Iterable[float] = ()) -> None:
+        self.random = chain(first_draws, _later_draws(key)).__next__  # type: ignore[method-assign]
+        self.gauss_next = None
 
     def seed(self, *arguments: Any, **keywords: Any) -> None:
         vars(self).pop("random", None)
@@ -137,11 +155,13 @@ class _Dealt(Rng):
         super().setstate(state)
 
 
-def _later(key: int) -> Iterator[float]:
+def _later_draws(key: int) -> Iterator[float]:
+    """The endless draws of `Rng(key)`, which is seeded only when the first is needed."""
     yield from iter(Rng(key).random, None)
 
 
-def _ends(totals: Iterable[Any], count: int) -> list[Any]:
+def _checked_totals(totals: Iterable[Any], count: int) -> list[Any]:
+    """The running totals of the weights of `count` items."""
     ends = list(totals)
     if len(ends) != count or not count or not 0 < ends[-1] < inf:
         raise ValueError("give a weight for each item of the population, with a finite total above zero")

@@ -7,20 +7,30 @@ from fractions import Fraction
 def apportion(total: int, weights: Sequence[Fraction | int]) -> list[int]:
     """Whole shares that add up to `total` exactly; the largest remainders round up."""
     whole = sum(weights)
-    exact = [divmod(total * weight, whole) for weight in weights]
-    shares = [int(share) for share, _ in exact]
-    for place in sorted(range(len(exact)), key=lambda place: -exact[place][1])[: total - sum(shares)]:
+    divided = [divmod(total * weight, whole) for weight in weights]
+    shares = [int(share) for share, _ in divided]
+    remainders = [remainder for _, remainder in divided]
+
+    largest_first = sorted(range(len(shares)), key=lambda place: -remainders[place])
+    for place in largest_first[: total - sum(shares)]:
         shares[place] += 1
     return shares
 
 
-def level(total: int, capacities: Sequence[int], turn: int = 0) -> list[int]:
+def equal_shares(total: int, capacities: Sequence[int], turn: int = 0) -> list[int]:
     """Shares that are as equal as their capacities allow. Another `turn` gives the remainder to other places."""
-    places = sorted(range(len(capacities)), key=capacities.__getitem__)
-    shares = [0] * len(capacities)
-    if min(capacities) > total // len(capacities):
-        places = places[turn % len(places) :] + places[: turn % len(places)]
+    count = len(capacities)
+    places = sorted(range(count), key=capacities.__getitem__)
+    if min(capacities) > total // count:  # none is too small, so their order is free
+        first = turn % count
+        places = places[first:] + places[:first]
+
+    shares = [0] * count
     for done, place in enumerate(places):
-        shares[place] = min(capacities[place], total // (len(capacities) - done))
+        shares[place] = min(capacities[place], total // (count - done))
         total -= shares[place]
     return shares
+
+
+# Old names that other folders still import.
+level = equal_shares

@@ -7,7 +7,7 @@ import pytest
 
 from alchemy_core import AlchemyError
 from alchemy_core.files.cards.dates import refuse_dates
-from alchemy_core.files.jobs.table_files import save
+from alchemy_core.files.jobs.table_files import save_tables
 from helpers import files, write_rows
 
 DATE = "2031-05-01"
@@ -32,6 +32,6 @@ def test_dates_among_other_text_are_refused_only_where_they_fill_a_chunk(monkeyp
 def test_a_refused_file_is_not_written(name):
     tables = [pa.table({"answer": [DATE]})]
     with pytest.raises(AlchemyError, match=f"{name}: .* as dates"):
-        save(tables, Path(name), [], {}, on_dates="write Parquet")
+        save_tables(tables, Path(name), [], {}, on_dates="write Parquet")
     assert files() == []
-    assert save(tables, Path("a.parquet"), [], {}, on_dates="write Parquet")[0].records == 1
+    assert save_tables(tables, Path("a.parquet"), [], {}, on_dates="write Parquet")[0].records == 1

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alchemy_core.files.jobs.derived_files import noisy_tables
+from alchemy_core.files.jobs.noise import noisy_tables
 from alchemy_core.spec.model import NOISE_MODES, Noise
 from alchemy_core.spec.schema import FIELDS
 from helpers import COMMAND, files, make, read_rows, write_rows

@@ -56,7 +56,7 @@ def test_lines_count_from_the_title(alchemy, write):
     assert "p.csv:5: more cells" in alchemy("score p.csv", 1).err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32"])
 def test_a_sheet_in_utf_8_or_with_a_byte_order_mark(predicted, encoding):
     texts = [*["plain"] * 9, "“é”", "Ã© €"]
     with Path("p.csv").open("w", encoding=encoding, newline="") as file:
@@ -77,7 +77,7 @@ def test_an_array_may_end_in_a_comma(write, predicted):
 
 @pytest.mark.parametrize("size", [1, 7, 80, 10**6])
 def test_half_an_emoji_reads_in_an_array_as_in_lines(write, predicted, monkeypatch, size):
-    monkeypatch.setattr("alchemy_core.files.readers.spreadsheets._SAMPLE_BYTES", size)
+    monkeypatch.setattr("alchemy_core.files.readers.json_arrays._PIECE_CHARACTERS", size)
     rows = [ROW | {"predict": text} for text in ("a\ud83d", "\ude00😀", "\\ud83d", "\\\ud83d😀" * 999)]
     assert predicted(write("p.json", json.dumps(rows))) == predicted(write_rows("p.jsonl", rows))
 
