@@ -22,62 +22,12 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.judging.steps import Steps
     from alchemy_core.evaluate.judging.tags import TAGS, TagValue, sorted_values, tag_value
     from alchemy_core.evaluate.judging.task_solutions import TaskSolution
-    from alchemy_core.evaluate.models.checkpoints import (
-        COMPILED,
-        CONFIG,
-        WEIGHTS,
-        cannot_load,
-        fingerprint_pretrained,
-        has_weights,
-        read_json,
-    )
-    from alchemy_core.evaluate.models.decoding import Sampling, continue_tokens
-    from alchemy_core.evaluate.models.devices import (
-        Compute,
-        device_and_precision,
-        gpu_count,
-        is_launched,
-        lend_threads,
-        processes,
-        thread_count,
-        use_threads,
-    )
-    from alchemy_core.evaluate.models.making import (
-        as_pytorch,
-        check_model,
-        load_model,
-        model_identity,
-        new_model,
-        warm_up,
-    )
-    from alchemy_core.evaluate.models.model import (
-        UNLIMITED,
-        DivergedError,
-        Draw,
-        Floats,
-        Model,
-        Trainer,
-        Weights,
-        overflowed,
-        too_long,
-    )
-    from alchemy_core.evaluate.models.optimizer import BETAS, EPSILON, MOMENTUM, Optimizer
-    from alchemy_core.evaluate.models.resuming import has_state, remove_state, restore_state, save_state
-    from alchemy_core.evaluate.models.tokenizer import (
-        END,
-        Messages,
-        Texts,
-        Tokenizer,
-        new_tokenizer,
-        no_token,
-        read_our_tokenizer,
-        symbol_tokenizer,
-    )
-    from alchemy_core.evaluate.predictions.asking import Questions, ending
+    from alchemy_core.evaluate.predictions.asker import Asker, Questions
+    from alchemy_core.evaluate.predictions.backends import ModelBackend, backend_named, offered_backends
     from alchemy_core.evaluate.predictions.interventions import Intervention
-    from alchemy_core.evaluate.predictions.local import LocalAsker
-    from alchemy_core.evaluate.predictions.predict import WrittenReplies, predict, spent
-    from alchemy_core.evaluate.predictions.rows import in_order, prediction_tables
+    from alchemy_core.evaluate.predictions.job import EndpointOptions, PredictionJob, WrittenReplies
+    from alchemy_core.evaluate.predictions.predict import predict
+    from alchemy_core.evaluate.predictions.tables import prediction_tables
     from alchemy_core.evaluate.prompts.opening import Use, open_for
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting, warn_of_undetermined
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of

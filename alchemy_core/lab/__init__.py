@@ -10,6 +10,13 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.evaluate import predict
     from alchemy_core.lab.api import experiment, train
+    from alchemy_core.lab.models.backends import PyTorchTools, TrainingBackend
+    from alchemy_core.lab.models.builtin_tokenizers import END, read_our_tokenizer, symbol_tokenizer
+    from alchemy_core.lab.models.checkpoints import CONFIG, WEIGHTS, cannot_load, read_json
+    from alchemy_core.lab.models.model import Compute, DivergedError, Draw, Floats, Model, Optimizer, Trainer, Weights
+    from alchemy_core.lab.models.processes import is_launched, processes
+    from alchemy_core.lab.models.threads import thread_count
+    from alchemy_core.lab.models.tokenizer import Texts, Tokenizer
     from alchemy_core.lab.settings.model_settings import ModelSettings
     from alchemy_core.lab.training.examples import Attempts, Examples
     from alchemy_core.lab.training.learner import Learner

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import model_identity, processes, use_threads
 from alchemy_core.files import is_spec, open_files
 from alchemy_core.lab import store
+from alchemy_core.lab.models.backends import model_identity
+from alchemy_core.lab.models.processes import processes
+from alchemy_core.lab.models.threads import use_threads
 from alchemy_core.lab.planning.overlaps import SharedAudits, leaving_out, refuse_shared_validation
 from alchemy_core.lab.planning.refusals import refuse_unfit
 from alchemy_core.lab.planning.runs import Lesson, Run, run_of, run_on_files

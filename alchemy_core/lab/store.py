@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import has_state, has_weights
 from alchemy_core.files import TEXTS, Source, digest_of
+from alchemy_core.lab.models.checkpoints import has_weights
+from alchemy_core.lab.models.training_state import has_state
 from alchemy_core.lab.planning.runs import Lesson, Run
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.spec import fingerprint, records_document

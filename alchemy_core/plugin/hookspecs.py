@@ -99,7 +99,15 @@ def alchemy_spec_sections() -> Iterable[SpecSection]:
 
 @hookspec
 def alchemy_model_backends() -> Iterable[object]:
-    """Return the back ends that make, load or ask models."""
+    """Return `evaluate.ModelBackend` objects, which `predict --backend` and a spec's `model.backend` name."""
+
+
+@hookspec(firstresult=True)
+def alchemy_endpoint_predictions(job: object, options: object) -> object:
+    """Carry out an `evaluate.PredictionJob` by asking the server in `options`, and return the files written.
+
+    Return None to leave that server to another plugin. Ours, for OpenAI's protocol, is the last to be asked.
+    """
 
 
 # For modules in the entry point group `alchemy.commands`, which every command imports as it starts.

@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from alchemy_core.evaluate import Floats, Weights
+from alchemy_core.lab import Floats, Weights
 
-TYPE = "gpt_neox"
-_BASE = 10000.0
-_ROPE = {"rope_type": "default", "rope_theta": _BASE, "partial_rotary_factor": 1.0}
-_FIXED = {
-    "model_type": TYPE,
+MODEL_TYPE = "gpt_neox"
+
+_ROPE_BASE = 10000.0
+_ROPE = {"rope_type": "default", "rope_theta": _ROPE_BASE, "partial_rotary_factor": 1.0}
+_FIXED_VALUES = {
+    "model_type": MODEL_TYPE,
     "attention_bias": True,
     "rope_parameters": _ROPE,
     "tie_word_embeddings": True,
     "use_parallel_residual": False,
 }
-_KEYS = {
+_KEYS_FROM_GPT2 = {
     "n_positions": "max_position_embeddings",
     "n_embd": "hidden_size",
     "n_layer": "num_hidden_layers",
@@ -32,7 +33,7 @@ _KEYS = {
     "embd_pdrop": "hidden_dropout",
     "resid_pdrop": "hidden_dropout",
 }
-_NAMES = {
+_NAMES_FROM_GPT2 = {
     "transformer.wte": "gpt_neox.embed_in",
     "transformer.ln_f": "gpt_neox.final_layer_norm",
     "transformer.h": "gpt_neox.layers",
@@ -46,55 +47,60 @@ _NAMES = {
 
 
 def config_from(gpt2: Mapping[str, Any]) -> dict[str, Any]:
-    """The config.json that differs from GPT-2's in its positions alone."""
-    own = {"architectures": ["GPTNeoXForCausalLM"], "intermediate_size": 4 * gpt2["n_embd"]}
-    return {_KEYS.get(key, key): value for key, value in gpt2.items()} | own | _FIXED | older_keys(_ROPE)
+    """Turn GPT-2's config.json into that of the model which differs in its positions alone."""
+    renamed = {_KEYS_FROM_GPT2.get(key, key): value for key, value in gpt2.items()}
+    added = {"architectures": ["GPTNeoXForCausalLM"], "intermediate_size": 4 * gpt2["n_embd"]}
+    return renamed | added | _FIXED_VALUES | keys_for_transformers_4(_ROPE)
 
 
-def older_keys(rope: Mapping[str, Any]) -> dict[str, Any]:
-    """Without these beside `rope_parameters`, `transformers` 4 would silently turn only a quarter of each head."""
+def keys_for_transformers_4(rope: Mapping[str, Any]) -> dict[str, Any]:
+    """The older keys for these `rope_parameters`. Without them, it would silently turn only a quarter of each head."""
     return {"rotary_pct": rope["partial_rotary_factor"], "rotary_emb_base": rope["rope_theta"]}
 
 
 def as_gpt2(config: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The way back. Any config.json that `config_from` does not make stays as it is."""
-    if any(config.get(key) != value for key, value in _FIXED.items()) or config.get("rope_scaling"):
+    """Undo `config_from`. Any config.json that it does not make stays as it is."""
+    has_fixed_values = all(config.get(key) == value for key, value in _FIXED_VALUES.items())
+    if not has_fixed_values or config.get("rope_scaling"):
         return config
-    renamed = {key: config[ours] for key, ours in _KEYS.items() if ours in config}
+    renamed = {gpt2_key: config[key] for gpt2_key, key in _KEYS_FROM_GPT2.items() if key in config}
     return {**config, **renamed, "model_type": "gpt2", "n_inner": config.get("intermediate_size", 0)}
 
 
-def name_of(name: str) -> str:
-    """For GPT-2's name of a weight."""
-    for theirs, ours in _NAMES.items():
-        name = name.replace(theirs, ours)
+def weight_name(gpt2_name: str) -> str:
+    """GPT-NeoX's name for one of GPT-2's weights."""
+    name = gpt2_name
+    for gpt2_part, part in _NAMES_FROM_GPT2.items():
+        name = name.replace(gpt2_part, part)
     return name
 
 
 def weights_from(gpt2: Weights, heads: int) -> Weights:
-    """Its matrices are (outputs, inputs), and each head has its queries, keys and values together."""
+    """Convert GPT-2's weights. Here a matrix is (outputs, inputs), and each head's queries, keys and values adjoin."""
     weights = {}
     for name, array in gpt2.items():
-        if "c_attn" in name:
-            array = _regrouped(array, 3, heads)
-        if "wpe" not in name:
-            weights[name_of(name)] = np.ascontiguousarray(array if "wte" in name else array.T)
+        if "wpe" in name:
+            continue
+        regrouped = _swap_groups(array, 3, heads) if "c_attn" in name else array
+        weights[weight_name(name)] = np.ascontiguousarray(regrouped if "wte" in name else regrouped.T)
     return weights
 
 
 def gpt2_weight(weights: Weights, name: str, heads: int) -> Floats:
-    """The way back, for GPT-2's name of one weight."""
-    array = weights[name_of(name)]
-    array = array if "wte" in name else array.T
-    return _regrouped(array, heads, 3) if "c_attn" in name else array
+    """Undo `weights_from`, for the weight that has this name in GPT-2."""
+    stored = weights[weight_name(name)]
+    array = stored if "wte" in name else stored.T
+    return _swap_groups(array, heads, 3) if "c_attn" in name else array
 
 
-def _regrouped(array: Floats, outer: int, inner: int) -> Floats:
-    return array.reshape(*array.shape[:-1], outer, inner, -1).swapaxes(-2, -3).reshape(array.shape)
+def _swap_groups(array: Floats, outer: int, inner: int) -> Floats:
+    """Reorder the last axis from `outer` groups of `inner` parts to `inner` groups of `outer` parts."""
+    grouped = array.reshape(*array.shape[:-1], outer, inner, -1)
+    return grouped.swapaxes(-2, -3).reshape(array.shape)
 
 
-def turns(positions: int, size: int) -> Floats:
-    """(positions, size): the cosines and then the sines of the angles by which the two halves of a head are turned."""
-    speeds = (_BASE ** (-np.arange(0, size, 2) / size)).astype(np.float32)
+def rotations(positions: int, head_size: int) -> Floats:
+    """For each position, the cosines and then the sines of the angles by which the two halves of a head are turned."""
+    speeds = (_ROPE_BASE ** (-np.arange(0, head_size, 2) / head_size)).astype(np.float32)
     angles = np.arange(positions, dtype=np.float32)[:, None] * speeds
     return np.hstack([np.cos(angles), np.sin(angles)])

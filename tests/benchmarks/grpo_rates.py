@@ -11,7 +11,8 @@ from pathlib import Path
 
 import alchemy_core
 from alchemy_core import lab
-from alchemy_core.evaluate import models
+from alchemy_core.lab.models.backends import as_pytorch
+from alchemy_core.lab.models.threads import use_threads
 
 SPEC = "experiments/quickstart"
 PROMPTS, SAMPLES, LR, UNTIMED = 32, 8, 1e-5, 2
@@ -50,14 +51,14 @@ def theirs(start, folder, tick):
         save_strategy="no",
         disable_tqdm=True,
     )
-    module, tokenizer = models.as_pytorch(start, None)
+    module, tokenizer = as_pytorch(start, None)
     reward = alchemy_core.Reward(SPEC, steps=True)
     trl.GRPOTrainer(module, reward, config, rows, processing_class=tokenizer, callbacks=[Ticking()]).train()
 
 
 if __name__ == "__main__":
     ticks = []
-    with tempfile.TemporaryDirectory() as name, models.use_threads(1):
+    with tempfile.TemporaryDirectory() as name, use_threads(1):
         lab.train(SPEC, output=Path(name, "start"), overrides={"training.steps": 100})
         globals()[sys.argv[1]](Path(name, "start"), Path(name, "tuned"), lambda: ticks.append(time.perf_counter()))
     print(json.dumps([(len(ticks) - UNTIMED) / (ticks[-1] - ticks[UNTIMED - 1])]))

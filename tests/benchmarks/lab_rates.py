@@ -12,7 +12,7 @@ import transformers
 
 import alchemy_core
 from alchemy_core import lab
-from alchemy_core.evaluate import models
+from alchemy_core.lab.models.backends import warm_up
 from alchemy_core.lab.settings.model_settings import ModelSettings
 
 STEPS, BATCH, PREDICTED = 300, 64, 8192
@@ -65,7 +65,7 @@ def original(folder):
 
 if __name__ == "__main__":
     transformers.GPT2LMHeadModel, transformers.Trainer  # noqa: B018  (these are imported on first use)
-    models.warm_up(ModelSettings.of({}))
+    warm_up(ModelSettings.of({}))
     with tempfile.TemporaryDirectory() as name:
         stages, rates = globals()[sys.argv[1]](Path(name)), []
         for count in (STEPS * BATCH, PREDICTED):

@@ -17,8 +17,10 @@ import numpy as np
 import torch
 import transformers
 
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
+from alchemy_core.lab.models.backends import new_model
+from alchemy_core.lab.models.builtin_tokenizers import symbol_tokenizer
+from alchemy_core.lab.models.decoding import continue_tokens
+from alchemy_core.lab.models.model import Optimizer
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_models.tuned import kernels, lanes
 from alchemy_models.tuned.weights import Affine
@@ -32,7 +34,7 @@ PROMPT = TOKENS * 7 // 17
 def training(model, stock, tokens):
     weights = np.zeros(tokens.shape)
     weights[:, PROMPT:] = 1 / weights[:, PROMPT:].size
-    trainer = model.trainer(models.Optimizer())
+    trainer = model.trainer(Optimizer())
     ids, labels = torch.tensor(tokens[:, :-1]), torch.tensor(np.where(weights, tokens, -100)[:, 1:])
     optimizer = torch.optim.AdamW(stock.train().parameters(), 1e-3, fused=True)
 
@@ -48,13 +50,13 @@ def training(model, stock, tokens):
 
 def prediction(model, stock, prompts):
     ids, count = torch.tensor(prompts), TOKENS - PROMPT
-    assert models.continue_tokens(model, prompts, count).cut_off.all(), "both must write every token"
+    assert continue_tokens(model, prompts, count).cut_off.all(), "both must write every token"
 
     @torch.inference_mode()
     def stock_generate():
         stock.eval().generate(input_ids=ids, attention_mask=torch.ones_like(ids), max_new_tokens=count)
 
-    return in_turns(lambda: models.continue_tokens(model, prompts, count), stock_generate, turns=3)
+    return in_turns(lambda: continue_tokens(model, prompts, count), stock_generate, turns=3)
 
 
 def step_operations(layers):
@@ -77,10 +79,10 @@ def product_limit():
 if __name__ == "__main__":
     transformers.logging.disable_progress_bar()
     settings = ModelSettings.of({"width": WIDTH, "backend": "tuned"})
-    model = models.new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0)
+    model = new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0)
     tokens = np.random.default_rng(0).integers(2, VOCABULARY, (PREDICTED, TOKENS + 1))
     # A model that has never seen the end token writes up to its limit.
-    trainer = model.trainer(models.Optimizer())
+    trainer = model.trainer(Optimizer())
     for _ in range(20):
         trainer.step(tokens[:BATCH], np.ones((BATCH, TOKENS + 1)), 3e-3)
     with tempfile.TemporaryDirectory() as folder:

@@ -8,8 +8,10 @@ import sys
 
 import numpy as np
 
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
+from alchemy_core.lab.models.backends import new_model
+from alchemy_core.lab.models.builtin_tokenizers import symbol_tokenizer
+from alchemy_core.lab.models.model import Optimizer
+from alchemy_core.lab.models.threads import lend_threads
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from measure import in_turns
 
@@ -18,15 +20,13 @@ BATCH, VOCABULARY, TOKENS, PROMPT = int(sys.argv[1]), 34, 17, 7
 
 def stepping(threads, positions):
     settings = ModelSettings.of({"positions": positions, "backend": "tuned"})
-    trainer = models.new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0).trainer(
-        models.Optimizer()
-    )
+    trainer = new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0).trainer(Optimizer())
     tokens = np.random.default_rng(0).integers(2, VOCABULARY, (BATCH, TOKENS + 1))
     weights = np.zeros(tokens.shape)
     weights[:, PROMPT:] = 1 / weights[:, PROMPT:].size
 
     def step():
-        models.lend_threads(threads)
+        lend_threads(threads)
         trainer.step(tokens, weights, 1e-3)
 
     return step

@@ -12,7 +12,8 @@ from lab_helpers import TINY, read_csv, tiny
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.evaluate import models
+from alchemy_core.lab.models import backends as models
+from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.testing.probes import linear_probe
 
 SPEC = TINY | {
@@ -49,7 +50,7 @@ def test_a_planted_step_is_found_at_its_layer_and_in_no_control(monkeypatch):
 
     loaded, load = [], models.load_model
     monkeypatch.setattr(models, "load_model", lambda *given: loaded.append(load(*given)) or loaded[-1])
-    monkeypatch.setattr(models.Model, "residuals", residuals)
+    monkeypatch.setattr(Model, "residuals", residuals)
     rows = probed(lab.experiment(SPEC, "out"))
     assert list(rows) == [(step, layer) for step in ("1", "2", "answer") for layer in (0, 1)]
     two_of_four = pytest.approx((2 + 2 / 4) / 4, abs=0.07)

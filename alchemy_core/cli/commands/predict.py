@@ -69,6 +69,10 @@ def predict(
     step: Annotated[
         int | None, Option(min=1, metavar="K", help="The step to intervene at. Default: a random one.")
     ] = None,
+    backend: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What runs the model: `tuned`, `pytorch` or a plugin's. Default: the faster."),
+    ] = None,
     endpoint: Annotated[
         str | None,
         Option(
@@ -118,13 +122,19 @@ def predict(
 
     Example: `alchemy predict models/first experiments/quickstart --split test_id --output predictions.jsonl`
     """
-    from alchemy_core.evaluate import WrittenReplies, spent
+    from alchemy_core.evaluate import WrittenReplies
     from alchemy_core.evaluate import predict as write_predictions
 
     given = spec_options(settings, plugin)
-    decoding = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "max_new_tokens": max_new_tokens}
-    decoding["samples"] = samples
+    decoding = {
+        "temperature": temperature,
+        "top_k": top_k,
+        "top_p": top_p,
+        "max_new_tokens": max_new_tokens,
+        "samples": samples,
+    }
     given["overrides"] |= {f"decoding.{key}": value for key, value in decoding.items() if value is not None}
+
     with progress_bar("outputs") as progress:
         written = write_predictions(
             model,
@@ -141,6 +151,7 @@ def predict(
             limit=limit,
             intervene=intervene,
             step=step,
+            backend=backend,
             endpoint=endpoint,
             api_key_env=api_key_env,
             parameters=_parameters(param or []),
@@ -149,14 +160,15 @@ def predict(
             timeout=timeout,
             progress=progress,
         )
+
     report_written(written, as_json, "prediction")
     for file in written:
         if isinstance(file, WrittenReplies) and not as_json:
-            say(spent(file.usage))
+            say(file.describe_usage())
 
 
 def _parameters(assignments: list[str]) -> dict[str, Any]:
-    """Values are JSON, or else text. `a.b=1` is `{"a": {"b": 1}}`."""
+    """Read the values of `--param`. A dotted key nests, so `a.b=1` is `{"a": {"b": 1}}`."""
     parameters: dict[str, Any] = {}
     for assignment in assignments:
         dotted, equals, text = assignment.partition("=")
@@ -168,10 +180,14 @@ def _parameters(assignments: list[str]) -> dict[str, Any]:
                 raise AlchemyError(f"--param {dotted}: {parent} already has a value")
         if not (name and equals):
             raise AlchemyError(f"--param takes KEY=VALUE, not {quote(assignment)}")
-        try:
-            target[name] = json.loads(text, parse_constant=str)
-        except ValueError:
-            if text.startswith(("{", "[")):
-                raise AlchemyError(f"--param {dotted}: {quote(text)} is not JSON") from None
-            target[name] = text
+        target[name] = _json_or_text(dotted, text)
     return parameters
+
+
+def _json_or_text(key: str, text: str) -> Any:
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        if text.startswith(("{", "[")):
+            raise AlchemyError(f"--param {key}: {quote(text)} is not JSON") from None
+        return text

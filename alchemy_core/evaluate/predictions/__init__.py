@@ -1,1 +1,1 @@
-"""Asking a model for its outputs."""
+"""Asking a model for its outputs, and writing them as predictions. The models themselves come from plugins."""

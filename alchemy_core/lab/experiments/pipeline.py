@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from alchemy_core.errors import AlchemyError, SpecError
-from alchemy_core.evaluate import DivergedError, gpu_count, model_identity, warm_up
 from alchemy_core.files import file_name, open_cluster, write_bytes
 from alchemy_core.lab import report
 from alchemy_core.lab.experiments.collector import (
@@ -24,6 +23,8 @@ from alchemy_core.lab.experiments.collector import (
 )
 from alchemy_core.lab.experiments.plan import AskMachine, PlannedVariant, plan_variant
 from alchemy_core.lab.experiments.scheduler import Schedule
+from alchemy_core.lab.models.backends import gpu_count, model_identity, warm_up
+from alchemy_core.lab.models.model import DivergedError
 from alchemy_core.lab.planning.idle_sweeps import refuse_idle_sweep
 from alchemy_core.lab.planning.overlaps import SharedAudits, leaving_out, refuse_shared_validation
 from alchemy_core.lab.planning.refusals import checked_run

@@ -11,7 +11,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeAlias
 
-from alchemy_core.evaluate import DivergedError, lend_threads, use_threads
+from alchemy_core.lab.models.model import DivergedError
+from alchemy_core.lab.models.threads import lend_threads, use_threads
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing.evaluations import TestJob
 from alchemy_core.lab.training.stages import train_stage

@@ -5,18 +5,13 @@ from functools import lru_cache
 from importlib.util import find_spec
 
 from alchemy_core.errors import AlchemyError, DataError, SpecError
-from alchemy_core.evaluate import (
-    Baselines,
-    Intervention,
-    Tokenizer,
-    check_model,
-    fingerprint_pretrained,
-    judge,
-    load_model,
-    new_tokenizer,
-    too_long,
-)
+from alchemy_core.evaluate import Baselines, Intervention, judge
 from alchemy_core.files import TEXTS, Source, sample
+from alchemy_core.lab.models.backends import check_model, load_model
+from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
+from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
+from alchemy_core.lab.models.model import too_long
+from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.lab.planning.runs import MAX_TESTED, Run, run_of
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.plugin import Registry

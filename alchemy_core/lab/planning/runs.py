@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import SpecError
-from alchemy_core.evaluate import fingerprint_pretrained
 from alchemy_core.files import Source, split_sources, symbols_of
+from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.record_counts import MOST_READ, census, has_open_vocabulary
 from alchemy_core.lab.settings.model_settings import ModelSettings

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import as_pytorch
+from alchemy_core.lab.models.backends import as_pytorch
 from alchemy_core.lab.results.columns import Row, with_numbers
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen

@@ -61,8 +61,9 @@ class ModelSettings:
     config: Mapping[str, Any] = key(
         "Further settings, by the architecture's own names.", Syntax({"type": ["object"]}, _typed), implied={}
     )
-    backend: Literal["auto", "tuned", "pytorch"] = key(
-        "`tuned` for our CPU kernels, `pytorch`, or `auto` (the default) to pick the faster.", implied="auto"
+    backend: str = key(
+        "`tuned` for our CPU kernels, `pytorch`, `auto` (the default) to pick the faster, or a plugin's back end.",
+        implied="auto",
     )
 
     @classmethod

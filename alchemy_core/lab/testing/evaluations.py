@@ -12,17 +12,11 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from alchemy_core.errors import DataError
-from alchemy_core.evaluate import (
-    Baselines,
-    Intervention,
-    LocalAsker,
-    Model,
-    in_order,
-    load_model,
-    prediction_tables,
-    score_saved,
-)
+from alchemy_core.evaluate import Baselines, Intervention, prediction_tables, score_saved
 from alchemy_core.files import TEXTS, Shape, Source, digest_of, read_manifest, read_objects, sample, save, write_text
+from alchemy_core.lab.models.backends import load_model
+from alchemy_core.lab.models.local_asker import LocalAsker
+from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.plugin import Registry
 from alchemy_core.spec import INTERVENTIONS, Decoding, fingerprint
@@ -116,7 +110,7 @@ class Test:
             tables = source.tables(Shape(TEXTS))
         asker = LocalAsker(model, decoding, self.seed)
         change = (Intervention(self.intervention, seed=self.seed), source.rulebook) if self.intervention else None
-        return prediction_tables(asker, in_order(tables), samples=decoding.samples, intervention=change)
+        return prediction_tables(asker, tables, samples=decoding.samples, intervention=change)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import DataError, SpecError
-from alchemy_core.evaluate import Model, new_model, new_tokenizer
 from alchemy_core.files import DatasetSource, Source, sample, texts, write_text
+from alchemy_core.lab.models.backends import new_model
+from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
+from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.evaluate import Model, too_long
 from alchemy_core.files import TEXTS, Records
+from alchemy_core.lab.models.model import Model, too_long
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.utils.arrays import columns, keyed, rows
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows

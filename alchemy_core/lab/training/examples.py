@@ -8,7 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core.evaluate import Sampling, continue_tokens, rewards
+from alchemy_core.evaluate import rewards
+from alchemy_core.lab.models.decoding import Sampling, continue_tokens
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.training.batches import Encoded
 from alchemy_core.plugin import OWN_REWARDS, Metric, WeightedTokens

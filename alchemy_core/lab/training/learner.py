@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alchemy_core.errors import AlchemyError, DataError, PluginError
-from alchemy_core.evaluate import Model, processes
 from alchemy_core.files import TEXTS, FileRecords, Records, replacing
+from alchemy_core.lab.models.model import Model
+from alchemy_core.lab.models.processes import processes
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.training.batches import FETCHED, Encoded, Supply, mixed
 from alchemy_core.lab.training.examples import Attempts, Examples

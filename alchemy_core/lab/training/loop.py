@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from alchemy_core.evaluate import DivergedError, Model, Optimizer, restore_state, save_state
 from alchemy_core.files import TEXTS, Records, sample
+from alchemy_core.lab.models.model import DivergedError, Model, Optimizer
+from alchemy_core.lab.models.training_state import restore_state, save_state
 from alchemy_core.lab.results.outcomes import Check, CurvePoint
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.lab.store import StageJob

@@ -6,7 +6,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from alchemy_core.evaluate import Model, processes, score_tables
+from alchemy_core.evaluate import score_tables
+from alchemy_core.lab.models.model import Model
+from alchemy_core.lab.models.processes import processes
 from alchemy_core.lab.results.outcomes import CurvePoint
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing.edited_labels import has_edited_labels

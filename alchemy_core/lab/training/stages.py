@@ -10,19 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import (
-    DivergedError,
-    Model,
-    has_state,
-    load_model,
-    model_identity,
-    new_model,
-    new_tokenizer,
-    processes,
-    remove_state,
-)
 from alchemy_core.files import write_text
 from alchemy_core.lab import store
+from alchemy_core.lab.models.backends import load_model, model_identity, new_model
+from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
+from alchemy_core.lab.models.model import DivergedError, Model
+from alchemy_core.lab.models.processes import processes
+from alchemy_core.lab.models.training_state import has_state, remove_state
 from alchemy_core.lab.results.outcomes import kept_check
 from alchemy_core.lab.store import StageJob
 from alchemy_core.lab.testing.evaluations import TESTS

@@ -1,1 +1,1 @@
-"""Asking a model behind an OpenAI-compatible endpoint."""
+"""Asking a model behind an OpenAI-compatible endpoint. `predictions.py` puts the parts together."""

@@ -9,7 +9,7 @@ from alchemy_core.utils.wording import quote
 
 
 class AnsweringModels:
-    """The names in the replies of one file. `asked` is the name in its requests."""
+    """The names of the models in one file's replies. `asked` is the name in its requests."""
 
     def __init__(self, asked: str, journal: Path, *, may_mix: bool) -> None:
         self._asked = asked
@@ -19,12 +19,14 @@ class AnsweringModels:
         self._has_saved_without_name = False
 
     def admit(self, reply: Reply, *, is_saved: bool) -> None:
-        """Refuses the reply of a second model, before it reaches the journal or the file."""
+        """Note a reply's model. Refuse a second one, before its reply reaches the journal or the file."""
         if reply.error or reply.model in self._names:
             return
         if reply.model is None:
-            self._has_saved_without_name |= is_saved
+            if is_saved:
+                self._has_saved_without_name = True
             return
+
         name = quote(reply.model)
         if self._names and not self._may_mix:
             first = quote(self._names[0])
@@ -33,6 +35,7 @@ class AnsweringModels:
                 f"Serve {first} again, and the same command goes on. To start afresh, choose another --output, or "
                 f"delete {self._journal}. For a router that picks among models, add --mixed-models."
             )
+
         self._names.append(reply.model)
         if self._asked.casefold() not in reply.model.casefold():  # an alias, or a server that ignores the name
             log.warning(f"you asked for {quote(self._asked)}, and {name} answers")

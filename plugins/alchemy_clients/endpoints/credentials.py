@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from alchemy_core.errors import AlchemyError
@@ -39,7 +40,7 @@ class Credentials:
             headers["Authorization"] = f"Bearer {self.key}"
 
     def advice(self) -> str:
-        """For a server that refuses them."""
+        """What to tell the user when the server refuses these credentials."""
         if self.variable is None:
             return (
                 f"No key was sent, since {OPENAI_KEY} goes only to OpenAI and to {OPENAI_ADDRESS}. "
@@ -51,7 +52,7 @@ class Credentials:
 
 
 def credentials_for(address: str, variable: str | None, environment: Mapping[str, str]) -> Credentials:
-    """`variable` is the one that the user named with --api-key-env, if any."""
+    """Decide what the server at this address gets. `variable` is the one that --api-key-env names, if any."""
     is_openai = is_openai_address(address, environment.get(OPENAI_ADDRESS, ""))
     if variable is not None and not environment.get(variable, "").strip():
         # Its value is not shown, because it may be the key itself.
@@ -59,12 +60,22 @@ def credentials_for(address: str, variable: str | None, environment: Mapping[str
             "--api-key-env names an environment variable that is empty or not set; "
             "export the key as, say, MY_KEY, and write --api-key-env MY_KEY, with no $"
         )
+
     if variable is None and is_openai:
         variable = OPENAI_KEY
     key = environment.get(variable, "").strip() if variable else ""
     if not (key.isascii() and key.isprintable()):
         raise AlchemyError(f"{variable} holds a line break or another character that no key has")
     return Credentials(variable, key, is_openai)
+
+
+class _Place(NamedTuple):
+    """The parts of an address that say which server it is."""
+
+    scheme: str
+    host: str
+    port: int
+    path: str
 
 
 def is_openai_address(address: str, configured: str) -> bool:
@@ -75,14 +86,13 @@ def is_openai_address(address: str, configured: str) -> bool:
     place = _place(address)
     if place is None:
         return False
-    scheme, host, port, _ = place
-    if scheme == "https" and port == _PORTS["https"] and _OPENAI_HOST.fullmatch(host):
+    if place.scheme == "https" and place.port == _PORTS["https"] and _OPENAI_HOST.fullmatch(place.host):
         return True
     return place == _place(configured)
 
 
-def _place(address: str) -> tuple[str, str, int, str] | None:
-    """The scheme, host, port and path of an address, or None if it is no address."""
+def _place(address: str) -> _Place | None:
+    """Take an address apart. None if it is no address."""
     try:
         parts = urlsplit(address.strip())
         port = parts.port or _PORTS[parts.scheme]
@@ -90,4 +100,4 @@ def _place(address: str) -> tuple[str, str, int, str] | None:
         return None
     if not parts.hostname:
         return None
-    return parts.scheme, parts.hostname, port, parts.path.rstrip("/")
+    return _Place(parts.scheme, parts.hostname, port, parts.path.rstrip("/"))

@@ -1,4 +1,4 @@
-"""The backend for every architecture and device: PyTorch, with `transformers` and `accelerate`."""
+"""The back end for every architecture and device: PyTorch, with `transformers` and `accelerate`."""
 
 import transformers
 

@@ -2,111 +2,125 @@
 
 import math
 
-from alchemy_models.tuned.compiling import Matrix, Table, Tables, kernel
-from alchemy_models.tuned.kernels import LOG2_E
-from alchemy_models.tuned.lanes import every, exp2, maximum
+from alchemy_models.tuned.compiler import Matrix, Table, Tables, kernel
+from alchemy_models.tuned.kernels import LOG2_E, highest_of
+from alchemy_models.tuned.lanes import broadcast, exp2
 from alchemy_models.tuned.products import ROWS, product, row_product
 
 
 @kernel
-def rotate(qkv: Table, turns: Matrix, pace: int, sign: float) -> None:
-    """Turn the queries and keys of row t by `turns[t * pace]`, if there are turns; or back, if `sign` is -1."""
-    size = turns.shape[1]
-    half = turns.shape[1] // 2
-    for t in range(len(qkv) if len(turns) else 0):
+def rotate(qkv: Table, rotations: Matrix, stride: int, sign: float) -> None:
+    """Turn the queries and keys of row t by `rotations[t * stride]`, if there are any; or back, if `sign` is -1."""
+    if len(rotations) == 0:
+        return
+    head_size = rotations.shape[1]
+    half = head_size // 2
+    for t in range(len(qkv)):
         for f in range(half):
-            cosine = every(turns[t * pace, f])
-            sine = every(sign * turns[t * pace, half + f])
-            for place in range(f, 2 * qkv.shape[1] // 3, size):
+            cosine = broadcast(rotations[t * stride, f])
+            sine = broadcast(sign * rotations[t * stride, half + f])
+            for place in range(f, 2 * qkv.shape[1] // 3, head_size):
                 first = qkv[t, place]
                 second = qkv[t, place + half]
-                qkv[t, place], qkv[t, place + half] = first * cosine - second * sine, second * cosine + first * sine
+                turned_first = first * cosine - second * sine
+                turned_second = second * cosine + first * sine
+                qkv[t, place] = turned_first
+                qkv[t, place + half] = turned_second
 
 
 @kernel
-def attend(out: Table, softmax: Table, shares: Table, qkv: Table) -> None:
-    """qkv (T, 3W) -> out (Q, W), for the last Q queries.
+def attend(out: Table, softmax: Table, probs: Table, qkv: Table) -> None:
+    """Causal attention: qkv (T, 3W) -> out (Q, W), for the last Q queries.
 
-    A few queries at a time take their `shares` (ROWS, T) of the values, so that no T by T matrix is ever held.
-    `softmax` (Q, 2 heads) keeps each query's highest score and its normaliser, from which the shares follow again.
+    It takes a few queries at a time, with their attention in `probs` (ROWS, T), so that no T by T matrix is ever held.
+    `softmax` (Q, 2 heads) keeps each query's highest score and its normaliser, from which `probs` follow again.
     """
-    (count, width) = out.shape
+    count, width = out.shape
     heads = softmax.shape[1] // 2
-    size = width // heads
+    head_size = width // heads
     earlier = len(qkv) - count
-    scale = every(LOG2_E / math.sqrt(size))
+    scale = broadcast(LOG2_E / math.sqrt(head_size))
+
     for head in range(heads):
-        own = slice(head * size, (head + 1) * size)
-        queries = qkv[earlier:, own]
-        keys = qkv[:, width:][:, own]
-        values = qkv[:, 2 * width :][:, own]
-        mixed = out[:, own]
+        columns = slice(head * head_size, (head + 1) * head_size)
+        queries = qkv[earlier:, columns]
+        keys = qkv[:, width:][:, columns]
+        values = qkv[:, 2 * width :][:, columns]
+        mixed = out[:, columns]
+
         for first in range(0, count, ROWS):
             last = min(first + ROWS, count)
             seen = earlier + last
-            block = shares[: last - first, :seen]
+            block = probs[: last - first, :seen]
             product(block, queries[first:last], keys.T, ())
+
             for t in range(first, last):
                 row = block[t - first]
                 visible = earlier + t + 1
-                highest = row[0]
-                whole = every(0)
+                highest = highest_of(row, visible)
+                denominator = broadcast(0)
                 for s in range(visible):
-                    highest = maximum(highest, row[s])
-                for s in range(visible):
-                    row[s] = share = exp2((row[s] - highest) * scale)
-                    whole += share
+                    odds = exp2((row[s] - highest) * scale)
+                    row[s] = odds
+                    denominator += odds
                 for s in range(visible, seen):
-                    row[s] = every(0)
-                softmax[t, 2 * head], softmax[t, 2 * head + 1] = highest, 1 / whole
+                    row[s] = broadcast(0)
+                softmax[t, 2 * head] = highest
+                softmax[t, 2 * head + 1] = 1 / denominator
+
             product(mixed[first:last], block, values, ())
             for t in range(first, last):
-                for f in range(size):
+                for f in range(head_size):
                     mixed[t, f] *= softmax[t, 2 * head + 1]
 
 
 @kernel
 def attend_backward(
-    d_qkv: Table, shares: Table, d_scores: Table, d_out: Table, out: Table, softmax: Table, qkv: Table
+    d_qkv: Table, probs: Table, d_scores: Table, d_out: Table, out: Table, softmax: Table, qkv: Table
 ) -> None:
-    """`d_qkv` must come as zeros. `shares` and `d_scores` (ROWS, T) are room to work in."""
-    (count, width) = out.shape
+    """The gradient of `attend`. `d_qkv` must come as zeros. `probs` and `d_scores` (ROWS, T) are scratch space."""
+    count, width = out.shape
     heads = softmax.shape[1] // 2
-    size = width // heads
+    head_size = width // heads
     earlier = len(qkv) - count
-    scale = every(1 / math.sqrt(size))
+    scale = broadcast(1 / math.sqrt(head_size))
+
     for head in range(heads):
-        own = slice(head * size, (head + 1) * size)
-        queries = qkv[earlier:, own]
-        keys = qkv[:, width:][:, own]
-        values = qkv[:, 2 * width :][:, own]
-        d_queries = d_qkv[earlier:, own]
-        d_keys = d_qkv[:, width:][:, own]
-        d_values = d_qkv[:, 2 * width :][:, own]
-        mixed = out[:, own]
-        d_mixed = d_out[:, own]
+        columns = slice(head * head_size, (head + 1) * head_size)
+        queries = qkv[earlier:, columns]
+        keys = qkv[:, width:][:, columns]
+        values = qkv[:, 2 * width :][:, columns]
+        d_queries = d_qkv[earlier:, columns]
+        d_keys = d_qkv[:, width:][:, columns]
+        d_values = d_qkv[:, 2 * width :][:, columns]
+        mixed = out[:, columns]
+        d_mixed = d_out[:, columns]
+
         for first in range(0, count, ROWS):
             last = min(first + ROWS, count)
             now = slice(first, last)
             seen = earlier + last
-            block = shares[: last - first, :seen]
+            block = probs[: last - first, :seen]
             d_block = d_scores[: last - first, :seen]
             product(block, queries[now], keys.T, ())
             product(d_block, d_mixed[now], values.T, ())
+
             for t in range(first, last):
                 row = block[t - first]
                 d_row = d_block[t - first]
                 visible = earlier + t + 1
                 highest = softmax[t, 2 * head]
                 normaliser = softmax[t, 2 * head + 1]
-                d_mean = every(0)
-                for f in range(size):
+                d_mean = broadcast(0)
+                for f in range(head_size):
                     d_mean += d_mixed[t, f] * mixed[t, f]
                 for s in range(visible):
-                    row[s] = share = exp2((row[s] - highest) * (scale * LOG2_E)) * normaliser
-                    d_row[s] = (d_row[s] - d_mean) * scale * share
+                    prob = exp2((row[s] - highest) * (scale * LOG2_E)) * normaliser
+                    row[s] = prob
+                    d_row[s] = (d_row[s] - d_mean) * scale * prob
                 for s in range(visible, seen):
-                    row[s] = d_row[s] = every(0)
+                    row[s] = d_row[s] = broadcast(0)
+
             product(d_queries[now], d_block, keys, ())
             product(d_keys[:seen], d_block.T, queries[now], (d_keys,))
             product(d_values[:seen], block.T, d_mixed[now], (d_values,))
@@ -114,34 +128,35 @@ def attend_backward(
 
 @kernel
 def attend_newest(out: Table, scores: Table, cache: Tables) -> None:
-    """For decoding: the last query of each of G groups. cache (G, T, 3W) has queries, keys and values -> out (G, W).
+    """Attention for decoding, of the last query in each of G groups: cache (G, T, 3W) -> out (G, W).
 
-    Reading the cache is what takes the time, so it is read in order. `scores` (heads, T) is room to work in.
+    Reading the cache is what takes the time, so it is read in order. `scores` (heads, T) is scratch space.
     """
     groups, width = out.shape
     time = cache.shape[1]
     heads = len(scores)
-    size = width // heads
-    scale = every(LOG2_E / math.sqrt(size))
+    head_size = width // heads
+    scale = broadcast(LOG2_E / math.sqrt(head_size))
+
     for group in range(groups):
         query = cache[group, time - 1]
         keys = cache[group, :, width:]
         values = cache[group, :, 2 * width :]
         for s in range(time):
             for head in range(heads):
-                score = every(0)
-                for f in range(size):
-                    score += query[head * size + f] * keys[s, head * size + f]
+                score = broadcast(0)
+                for f in range(head_size):
+                    score += query[head * head_size + f] * keys[s, head * head_size + f]
                 scores[head, s] = score
+
         for head in range(heads):
-            highest = scores[head, 0]
-            whole = every(0)
+            highest = highest_of(scores[head], time)
+            denominator = broadcast(0)
             for s in range(time):
-                highest = maximum(highest, scores[head, s])
-            for s in range(time):
-                scores[head, s] = share = exp2((scores[head, s] - highest) * scale)
-                whole += share
-            mixed = out[group : group + 1, head * size : (head + 1) * size]
-            row_product(mixed, scores[head : head + 1, :time], values[:, head * size :], ())
-            for f in range(size):
-                mixed[0, f] /= whole
+                odds = exp2((scores[head, s] - highest) * scale)
+                scores[head, s] = odds
+                denominator += odds
+            mixed = out[group : group + 1, head * head_size : (head + 1) * head_size]
+            row_product(mixed, scores[head : head + 1, :time], values[:, head * head_size :], ())
+            for f in range(head_size):
+                mixed[0, f] /= denominator

@@ -1,4 +1,4 @@
-"""GPT-2 from its layers: the way forward and back for a group of records, and decoding with a cache."""
+"""GPT-2 from its layers: the forward and backward passes for a group of records, and a step of decoding."""
 
 from typing import NamedTuple
 
@@ -7,59 +7,86 @@ import numpy as np
 from alchemy_models import neox
 from alchemy_models.gpt2 import Sizes
 from alchemy_models.tuned import attention, kernels
-from alchemy_models.tuned.compiling import ByLayer, Matrix, Series, Table, Tables, TokenRows, each, kernel
-from alchemy_models.tuned.lanes import LANES, opened, table, zeros
+from alchemy_models.tuned.compiler import ByLayer, Matrix, Series, Table, Tables, TokenRows, each, kernel
+from alchemy_models.tuned.lanes import LANES, table, unpacked, vectors_for, zeros
 from alchemy_models.tuned.products import ROWS
-from alchemy_models.tuned.weights import BlockWeights, Network
+from alchemy_models.tuned.weights import BlockWeights, NetworkWeights
 
 
 class Activations(NamedTuple):
     """What a block computes and its backward pass needs again, as tables with a row for each position."""
 
     x: Table
+    """The residual stream as the block gets it."""
     x_moments: Table
     x_normed: Table
     qkv: Table
     softmax: Table
     mixed: Table
+    """The values as attention has mixed them."""
     middle: Table
+    """The residual stream after attention."""
     middle_moments: Table
     middle_normed: Table
     hidden: Table
     slope: Table
+    """The derivative of GELU."""
+
+    @classmethod
+    def allocate(cls, sizes: Sizes, *shape: int) -> "Activations":
+        """Make tables that have this shape before their last axis."""
+        width = sizes.width
+        return cls(
+            x=table(*shape, width),
+            x_moments=table(*shape, 2),
+            x_normed=table(*shape, width),
+            qkv=table(*shape, 3 * width),
+            softmax=table(*shape, 2 * sizes.heads),
+            mixed=table(*shape, width),
+            middle=table(*shape, width),
+            middle_moments=table(*shape, 2),
+            middle_normed=table(*shape, width),
+            hidden=table(*shape, 4 * width),
+            slope=table(*shape, 4 * width),
+        )
 
 
-class Room(NamedTuple):
-    """All that one thread works in."""
+class Workspace(NamedTuple):
+    """All the memory that one thread works in."""
 
     kept: ByLayer[Activations]
-    """Of each block, and then of the final norm."""
+    """The activations of each block, and then of the final norm."""
     d: Activations
-    """The gradients by those of one block at a time."""
+    """The gradients by the activations, of one block at a time."""
     logits: Table
     tokens: TokenRows
     targets: Series
     token_weights: Series
     log_probs: Series
-    shares: Table
+    probs: Table
     d_scores: Table
-    turned: Tables
-    turns: Matrix
+    transposed: Tables
+    rotations: Matrix
     """Empty, unless positions are rotary."""
 
     @classmethod
-    def of(cls, sizes: Sizes, rows: int, positions: int) -> "Room":
-        width = sizes.width
-        widths = (width, 2, width, 3 * width, 2 * sizes.heads, width, width, 2, width, 4 * width, 4 * width)
-        kept = Activations(*(table(sizes.layers + 1, rows, columns) for columns in widths))
-        d = Activations(*(table(rows, columns) for columns in widths))
-        shares, d_scores = (table(max(ROWS, sizes.heads), positions) for _ in range(2))
-        turned = zeros(-(-width // LANES), kernels.STRETCH, LANES)
-        turns = neox.turns(positions if sizes.rotary else 0, width // sizes.heads)
-        logits = table(rows, sizes.vocabulary)
-        tokens = np.zeros((rows, LANES), np.int64)
-        (targets, token_weights, log_probs) = zeros(3, rows)
-        return cls(kept, d, logits, tokens, targets, token_weights, log_probs, shares, d_scores, turned, turns)
+    def allocate(cls, sizes: Sizes, rows: int, positions: int) -> "Workspace":
+        """Make one whose tables have `rows` rows, for records of up to `positions` tokens."""
+        score_rows = max(ROWS, sizes.heads)
+        targets, token_weights, log_probs = zeros(3, rows)
+        return cls(
+            kept=Activations.allocate(sizes, sizes.layers + 1, rows),
+            d=Activations.allocate(sizes, rows),
+            logits=table(rows, sizes.vocabulary),
+            tokens=np.zeros((rows, LANES), np.int64),
+            targets=targets,
+            token_weights=token_weights,
+            log_probs=log_probs,
+            probs=table(score_rows, positions),
+            d_scores=table(score_rows, positions),
+            transposed=zeros(vectors_for(sizes.width), kernels.CHUNK_ROWS, LANES),
+            rotations=neox.rotations(positions if sizes.rotary else 0, sizes.width // sizes.heads),
+        )
 
 
 @kernel
@@ -78,82 +105,104 @@ def _after_attention(kept: Activations, out: Table, block: BlockWeights) -> None
 
 
 @kernel
-def forward(room: Room, tokens: TokenRows, first: int, weights: Network) -> None:
-    """tokens (T, lanes) -> the room's logits, of the positions from `first` on.
+def forward(workspace: Workspace, tokens: TokenRows, first: int, weights: NetworkWeights) -> None:
+    """The forward pass: tokens (T, lanes) -> the workspace's logits, of the positions from `first` on.
 
     Before `first`, the last block gives only its keys and values.
     """
     time = len(tokens)
-    layers = len(room.kept.x) - 1
-    kernels.embed(opened(room.kept.x[0]), tokens, weights.by_token, weights.by_position, 1)
+    layers = len(workspace.kept.x) - 1
+    kernels.embed(unpacked(workspace.kept.x[0]), tokens, weights.by_token, weights.by_position, 1)
+
     for layer in range(layers):
         block = each(weights.blocks, layer)
-        whole = each(each(room.kept, layer), slice(0, time))
+        kept = each(each(workspace.kept, layer), slice(0, time))
         needed = slice(first if layer == layers - 1 else 0, time)
-        late = each(whole, needed)
-        _before_attention(whole, whole.qkv, block)
-        attention.rotate(whole.qkv, room.turns, 1, 1.0)
-        attention.attend(late.mixed, late.softmax, room.shares, whole.qkv)
-        _after_attention(late, room.kept.x[layer + 1, needed], block)
-    final = each(each(room.kept, layers), slice(first, time))
+        late = each(kept, needed)
+        _before_attention(kept, kept.qkv, block)
+        attention.rotate(kept.qkv, workspace.rotations, 1, 1.0)
+        attention.attend(late.mixed, late.softmax, workspace.probs, kept.qkv)
+        _after_attention(late, workspace.kept.x[layer + 1, needed], block)
+
+    final = each(each(workspace.kept, layers), slice(first, time))
     kernels.norm(final.x_normed, final.x_moments, final.x, weights.final_norm)
-    kernels.linear(room.logits[: time - first], final.x_normed, weights.head)
+    kernels.linear(workspace.logits[: time - first], final.x_normed, weights.head)
 
 
 @kernel
-def backward(gradient: Network, room: Room, tokens: TokenRows, first: int, weights: Network) -> None:
-    """After `forward`, once the logits have become the gradient by them. It adds to `gradient`."""
+def forward_from_python(workspace: Workspace, tokens: TokenRows, weights: NetworkWeights) -> None:
+    """Call `forward` for all positions. If Python called that itself, it would be compiled a second time."""
+    forward(workspace, tokens, 0, weights)
+
+
+@kernel
+def backward(
+    gradient: NetworkWeights, workspace: Workspace, tokens: TokenRows, first: int, weights: NetworkWeights
+) -> None:
+    """The backward pass, which adds to `gradient`. It follows `forward`, once the logits have become their gradient."""
     time = len(tokens)
-    layers = len(room.kept.x) - 1
-    turned = room.turned
-    d_whole = each(room.d, slice(0, time))
-    d = each(d_whole, slice(first, time))
-    final = each(each(room.kept, layers), slice(first, time))
-    kernels.clear(d_whole.x)
-    d_logits = room.logits[: time - first]
-    kernels.linear_backward(d.x_normed, gradient.head, turned, d_logits, final.x_normed, weights.head)
+    layers = len(workspace.kept.x) - 1
+    transposed = workspace.transposed
+    d_all = each(workspace.d, slice(0, time))
+    d = each(d_all, slice(first, time))
+    final = each(each(workspace.kept, layers), slice(first, time))
+
+    kernels.clear(d_all.x)
+    d_logits = workspace.logits[: time - first]
+    kernels.linear_backward(d.x_normed, gradient.head, transposed, d_logits, final.x_normed, weights.head)
     kernels.norm_backward(d.x, gradient.final_norm, d.x_normed, final.x_moments, final.x, weights.final_norm)
 
     for layer in range(layers - 1, -1, -1):  # `d.x` comes as the gradient by the block's output
         block = each(weights.blocks, layer)
         d_block = each(gradient.blocks, layer)
-        whole = each(each(room.kept, layer), slice(0, time))
-        late = each(whole, slice(time - len(d.x), time))
-        kernels.linear_backward(d.hidden, d_block.mlp_out, turned, d.x, late.hidden, block.mlp_out)
+        kept = each(each(workspace.kept, layer), slice(0, time))
+        late = each(kept, slice(time - len(d.x), time))
+        kernels.linear_backward(d.hidden, d_block.mlp_out, transposed, d.x, late.hidden, block.mlp_out)
         kernels.gelu_backward(d.hidden, late.slope)
-        kernels.linear_backward(d.x_normed, d_block.mlp_in, turned, d.hidden, late.middle_normed, block.mlp_in)
+        kernels.linear_backward(d.x_normed, d_block.mlp_in, transposed, d.hidden, late.middle_normed, block.mlp_in)
         kernels.norm_backward(d.x, d_block.mlp_norm, d.x_normed, late.middle_moments, late.middle, block.mlp_norm)
 
-        kernels.linear_backward(d.mixed, d_block.attention_out, turned, d.x, late.mixed, block.attention_out)
-        kernels.clear(d_whole.qkv)
-        attention.attend_backward(d_whole.qkv, room.shares, room.d_scores, d.mixed, late.mixed, late.softmax, whole.qkv)
-        d = d_whole
-        attention.rotate(d.qkv, room.turns, 1, -1.0)
-        kernels.linear_backward(d.x_normed, d_block.attention_in, turned, d.qkv, whole.x_normed, block.attention_in)
-        kernels.norm_backward(d.x, d_block.attention_norm, d.x_normed, whole.x_moments, whole.x, block.attention_norm)
-    kernels.embed_backward(gradient.by_token, gradient.by_position, opened(d.x), tokens)
+        kernels.linear_backward(d.mixed, d_block.attention_out, transposed, d.x, late.mixed, block.attention_out)
+        kernels.clear(d_all.qkv)
+        attention.attend_backward(
+            d_all.qkv, workspace.probs, workspace.d_scores, d.mixed, late.mixed, late.softmax, kept.qkv
+        )
+
+        d = d_all  # from here on, the positions before `first` matter too
+        attention.rotate(d.qkv, workspace.rotations, 1, -1.0)
+        kernels.linear_backward(d.x_normed, d_block.attention_in, transposed, d.qkv, kept.x_normed, block.attention_in)
+        kernels.norm_backward(d.x, d_block.attention_norm, d.x_normed, kept.x_moments, kept.x, block.attention_norm)
+
+    kernels.embed_backward(gradient.by_token, gradient.by_position, unpacked(d.x), tokens)
 
 
 @kernel
 def advance(
-    room: Room, caches: ByLayer[Tables], tokens: TokenRows, position: int, with_logits: bool, weights: Network
+    workspace: Workspace,
+    caches: ByLayer[Tables],
+    tokens: TokenRows,
+    position: int,
+    with_logits: bool,
+    weights: NetworkWeights,
 ) -> None:
-    """Move several groups on by one position: tokens (groups, lanes) -> the room's logits, if they are wanted.
+    """Move several groups on by one position: tokens (groups, lanes) -> the workspace's logits, if they are wanted.
 
-    Here the rows of the room are groups, not positions. `caches` is (layers, groups, T, 3W).
+    Here the rows of the workspace are groups, not positions. `caches` is (layers, groups, T, 3W).
     """
     groups = len(tokens)
-    heads = room.d.softmax.shape[1] // 2
-    kept = each(each(room.kept, 0), slice(0, groups))
-    kernels.embed(opened(kept.x), tokens, weights.by_token, weights.by_position[position:], 0)
+    heads = workspace.d.softmax.shape[1] // 2
+    kept = each(each(workspace.kept, 0), slice(0, groups))
+    kernels.embed(unpacked(kept.x), tokens, weights.by_token, weights.by_position[position:], 0)
+
     for layer in range(len(caches)):
         block = each(weights.blocks, layer)
         cache = caches[layer, :groups, : position + 1]
         _before_attention(kept, cache[:, position], block)
-        attention.rotate(cache[:, position], room.turns[position:], 0, 1.0)
+        attention.rotate(cache[:, position], workspace.rotations[position:], 0, 1.0)
         if with_logits or layer < len(caches) - 1:
-            attention.attend_newest(kept.mixed, room.shares[:heads], cache)
+            attention.attend_newest(kept.mixed, workspace.probs[:heads], cache)
             _after_attention(kept, kept.x, block)
+
     if with_logits:
         kernels.norm(kept.x_normed, kept.x_moments, kept.x, weights.final_norm)
-        kernels.linear(room.logits[:groups], kept.x_normed, weights.head)
+        kernels.linear(workspace.logits[:groups], kept.x_normed, weights.head)

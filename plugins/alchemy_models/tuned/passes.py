@@ -1,20 +1,21 @@
-"""A batch as groups of lanes, and threads that share the groups and get the bits that one thread would."""
+"""Forward and backward passes over a batch: its rows in groups of lanes, and threads that share the groups."""
 
 import itertools
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.evaluate import Floats, thread_count
+from alchemy_core.lab import Floats, thread_count
 from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_models.tuned import kernels, network
-from alchemy_models.tuned.compiling import Indices, Matrix, Series, TokenRows, kernel
-from alchemy_models.tuned.lanes import LANES, every, opened
-from alchemy_models.tuned.network import Room
-from alchemy_models.tuned.weights import FlatWeights, Network
+from alchemy_models.tuned.compiler import Indices, Matrix, Series, TokenRows, kernel
+from alchemy_models.tuned.lanes import LANES, broadcast, unpacked
+from alchemy_models.tuned.network import Workspace
+from alchemy_models.tuned.weights import FlatWeights, NetworkWeights
 
 _MOST_THREADS = 256
 _WORTH_A_THREAD = 400_000
@@ -22,115 +23,146 @@ _WORTH_A_THREAD = 400_000
 
 
 def longest_first(lengths: Numbers) -> Numbers:
-    """The rows that are not empty. Neighbours then make good groups, since a group takes as long as its longest row."""
+    """The numbers of the rows that are not empty, from the longest to the shortest.
+
+    Neighbours then make good groups, since a group takes as long as its longest row.
+    """
     return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
 
 
-class _Weighted(NamedTuple):
+class _Batch(NamedTuple):
+    """A batch as the kernels take it, with a row for each record. They fill in `log_probs`."""
+
     tokens: TokenRows
-    weights: Matrix
+    token_weights: Matrix
     log_probs: Matrix
     temperature: float
 
 
-class Passes:
-    """Takes batches through a model, and back."""
+class BatchRunner:
+    """Takes batches through a model and back. Any number of threads gives the bits that one would."""
 
     def __init__(self, weights: FlatWeights) -> None:
         self._weights = weights
         self._sizes = weights.sizes
         self._pool = ThreadPoolExecutor(_MOST_THREADS)  # it starts threads only as they are needed
-        self._rooms: list[Room] = []
-        self._spare: list[FlatWeights] = []
-        """Gradients of all zeros."""
+        self._workspaces: list[Workspace] = []
+        self._spare_gradients: list[FlatWeights] = []
+        """They are all zeros."""
 
     def run(self, tokens: Rows, weights: NDArray[Any], temperature: float, gradient: FlatWeights | None) -> Floats:
-        """The log-probability of each token that has a weight. Work that bears on none of those is left out.
+        """Return the log-probability of each token that has a weight. Work that bears on none of those is left out.
 
         The gradient of `sum(weights * -log_probs)` goes into `gradient`, which must come as zeros.
         """
-        self.check(tokens)
-        counted = np.zeros(tokens.shape, np.float32)
-        log_probs = np.zeros(tokens.shape, np.float32)
-        np.copyto(counted, weights, where=tokens != PAD)
-        batch = _Weighted(np.asarray(tokens, np.int64), counted, log_probs, temperature)
+        self.check_tokens(tokens)
+        token_weights = np.zeros(tokens.shape, np.float32)
+        np.copyto(token_weights, weights, where=tokens != PAD)
+        batch = _Batch(np.asarray(tokens, np.int64), token_weights, np.zeros(tokens.shape, np.float32), temperature)
+
         ends = np.empty(len(tokens), np.int64)
-        _find_ends(ends, counted)
+        _find_ends(ends, token_weights)
         order = longest_first(ends)
         group_ends = ends[order[::LANES]].tolist()
         if not group_ends:
-            return log_probs
-        numbers = itertools.count()
-        ours = self._weights.network
-        total = gradient and _Sum(gradient, self._spare)
+            return batch.log_probs
 
-        def work(room: Room) -> None:
-            while (number := next(numbers)) < len(group_ends):
-                part = total.blank(number) if total else self._weights
-                group = order[number * LANES : (number + 1) * LANES]
-                _pass(part.network, room, batch, group, group_ends[number], ours, bool(total))
-                if total:
-                    total.add(number, part)
+        model = self._weights.network
+        total = None if gradient is None else _GradientSum(gradient, self._spare_gradients)
 
-        own, *others = self._rooms_for(group_ends)
-        helpers = [self._pool.submit(work, room) for room in others]
-        try:
-            work(own)
-        finally:
-            numbers = itertools.count(len(group_ends))  # after Ctrl-C, the others take no more
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
-        return log_probs
+        def run_group(number: int, workspace: Workspace) -> None:
+            group = order[number * LANES : (number + 1) * LANES]
+            if total is None:  # the model stands in for a gradient, which is not touched
+                _pass(model, workspace, batch, group, group_ends[number], model, False)
+                return
+            part = total.blank_part(number)
+            _pass(part.network, workspace, batch, group, group_ends[number], model, True)
+            total.add(number, part)
 
-    def check(self, tokens: Rows) -> None:
-        """Kernels check no bounds."""
+        self._share_among_threads(run_group, len(group_ends), self._workspaces_for(group_ends))
+        return batch.log_probs
+
+    def check_tokens(self, tokens: Rows) -> None:
+        """Refuse a token that the model lacks, since the kernels check no bounds."""
         if tokens.max(initial=0) >= self._sizes.vocabulary:
             raise ValueError(f"the model has no token {tokens.max()}")
 
-    def _rooms_for(self, ends: list[int]) -> list[Room]:
-        """One for each thread that these groups can keep busy."""
+    def _share_among_threads(
+        self, run_group: Callable[[int, Workspace], None], count: int, workspaces: list[Workspace]
+    ) -> None:
+        """Run `count` groups, with a thread for each workspace. This thread is the first of them."""
+        next_numbers = itertools.count()
+        is_stopped = False
+
+        def work(workspace: Workspace) -> None:
+            for number in next_numbers:
+                if number >= count or is_stopped:
+                    return
+                run_group(number, workspace)
+
+        helpers = [self._pool.submit(work, workspace) for workspace in workspaces[1:]]
+        try:
+            work(workspaces[0])
+        except BaseException:
+            is_stopped = True  # after Ctrl-C, the others take no more groups
+            raise
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+
+    def _workspaces_for(self, group_ends: list[int]) -> list[Workspace]:
+        """A workspace for each thread that these groups can keep busy."""
         sizes = self._sizes
-        longest = ends[0] - 1
+        longest = group_ends[0] - 1
         if longest > sizes.context:
             raise ValueError(f"{longest} tokens do not fit in a context of {sizes.context}")
-        work = sum(ends) * 12 * sizes.layers * sizes.width**2
-        threads = min(thread_count(), len(ends), 1 + work // _WORTH_A_THREAD, _MOST_THREADS)
-        self._rooms = [room for room in self._rooms if len(room.logits) >= longest]
-        rows = min(sizes.context, 2 * longest)
-        self._rooms += [Room.of(sizes, rows, rows) for _ in range(threads - len(self._rooms))]
-        return self._rooms[:threads]
+
+        multiplications = sum(group_ends) * 12 * sizes.layers * sizes.width**2
+        worthwhile = 1 + multiplications // _WORTH_A_THREAD
+        threads = min(thread_count(), len(group_ends), worthwhile, _MOST_THREADS)
+
+        self._workspaces = [workspace for workspace in self._workspaces if len(workspace.logits) >= longest]
+        rows = min(sizes.context, 2 * longest)  # so that a somewhat longer batch needs no new one
+        while len(self._workspaces) < threads:
+            self._workspaces.append(Workspace.allocate(sizes, rows, rows))
+        return self._workspaces[:threads]
 
 
-class _Sum:
+class _GradientSum:
     """Adds up the groups' gradients in the order of the groups, whichever thread has finished first."""
 
     def __init__(self, total: FlatWeights, spare: list[FlatWeights]) -> None:
         self._total = total
         self._spare = spare
         self._lock = threading.Lock()
-        self._early: dict[int, FlatWeights] = {}
-        self._added = 0
+        self._waiting: dict[int, FlatWeights] = {}
+        self._next_number = 0
 
-    def blank(self, number: int) -> FlatWeights:
+    def blank_part(self, number: int) -> FlatWeights:
+        """Zeros for a group's gradient. The first group writes straight into the total."""
+        if number == 0:
+            return self._total
         try:
-            return self._spare.pop() if number else self._total
+            return self._spare.pop()
         except IndexError:
             return FlatWeights(self._total.sizes)
 
     def add(self, number: int, part: FlatWeights) -> None:
+        """Take a group's gradient, and add all those whose turn has come."""
         with self._lock:
-            self._early[number] = part
-            while ready := self._early.pop(self._added, None):
+            self._waiting[number] = part
+            while self._next_number in self._waiting:
+                ready = self._waiting.pop(self._next_number)
                 if ready is not self._total:
-                    _move(self._total.flat, ready.flat)
+                    _add_and_clear(self._total.flat, ready.flat)
                     self._spare.append(ready)
-                self._added += 1
+                self._next_number += 1
 
 
 @kernel
 def _find_ends(ends: Indices, weights: Matrix) -> None:
-    """One past each row's last weight, or 0. The first token has no log-probability, so its weight does not count."""
+    """Find the column after each row's last weight, or 0. The first token is not predicted, so it does not count."""
     for row in range(len(ends)):
         end = weights.shape[1]
         while end > 1 and weights[row, end - 1] == 0:
@@ -140,36 +172,49 @@ def _find_ends(ends: Indices, weights: Matrix) -> None:
 
 @kernel
 def _pass(
-    gradient: Network, room: Room, batch: _Weighted, group: Indices, end: int, weights: Network, back: bool
+    gradient: NetworkWeights,
+    workspace: Workspace,
+    batch: _Batch,
+    group: Indices,
+    end: int,
+    weights: NetworkWeights,
+    goes_back: bool,
 ) -> None:
-    """The rows `group` of the batch, up to the column `end`. Only the way `back` touches `gradient`."""
-    tokens = room.tokens[: end - 1]
-    first = end - 2
-    targets = opened(room.targets)
-    token_weights = opened(room.token_weights)
-    log_probs = opened(room.log_probs)
+    """Run the rows `group` of the batch, up to the column `end`. Only if it `goes_back` does it touch `gradient`."""
+    time = end - 1
+    tokens = workspace.tokens[:time]
+    targets = unpacked(workspace.targets)
+    token_weights = unpacked(workspace.token_weights)
+    log_probs = unpacked(workspace.log_probs)
+
+    first = time - 1  # the first position whose prediction has a weight in any lane
     for lane in range(LANES):
         row = group[min(lane, len(group) - 1)]  # spare lanes repeat the last row, with no weight
-        for t in range(end - 1):
-            tokens[t, lane], target = max(batch.tokens[row, t], 0), batch.tokens[row, t + 1]
-            weight = batch.weights[row, t + 1] if lane < len(group) else 0
-            targets[t, lane], token_weights[t, lane] = target, weight
+        for t in range(time):
+            weight = batch.token_weights[row, t + 1] if lane < len(group) else 0
+            tokens[t, lane] = max(batch.tokens[row, t], 0)
+            targets[t, lane] = batch.tokens[row, t + 1]
+            token_weights[t, lane] = weight
             if weight != 0:
                 first = min(first, t)
-    network.forward(room, tokens, first, weights)
-    late = slice(first, end - 1)
-    logits = room.logits[: end - 1 - first]
-    kernels.cross_entropy(room.log_probs[late], logits, room.targets[late], room.token_weights[late], batch.temperature)
+
+    network.forward(workspace, tokens, first, weights)
+    late = slice(first, time)
+    logits = workspace.logits[: time - first]
+    kernels.cross_entropy(
+        workspace.log_probs[late], logits, workspace.targets[late], workspace.token_weights[late], batch.temperature
+    )
     for lane, row in enumerate(group):
-        for t in range(first, end - 1):
+        for t in range(first, time):
             if token_weights[t, lane] != 0:
                 batch.log_probs[row, t + 1] = log_probs[t, lane]
-    if back:
-        network.backward(gradient, room, tokens, first, weights)
+
+    if goes_back:
+        network.backward(gradient, workspace, tokens, first, weights)
 
 
 @kernel
-def _move(total: Series, part: Series) -> None:
+def _add_and_clear(total: Series, part: Series) -> None:
     for i in range(len(total)):
         total[i] += part[i]
-        part[i] = every(0)
+        part[i] = broadcast(0)

@@ -2,9 +2,12 @@
 
 A product is worked out in small blocks whose sums stay in registers. A float on the right, such as a weight, counts for
 every lane. A weight's gradient is a sum over the records, and adding up lanes is slow: so there one matrix is first
-turned, to have neighbouring features in its lanes.
+transposed, to have neighbouring features in its lanes.
+
+Kernels call the four names at the end of this file. The rest writes the LLVM code of those, as a kernel is compiled.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,10 +16,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from alchemy_models.tuned.lanes import FLOAT, LANES, REGISTERS, VECTOR, call, lanes, spread, transposed
+from alchemy_models.tuned.lanes import FLOAT, LANES, REGISTERS, VECTOR, as_vector, call_llvm, lanes, transpose_square
 
 # A block's sums and one column of the left matrix must fit in the registers. Blocks with weights can be taller.
-ROWS, TALL_ROWS = (4, 6) if REGISTERS > 16 else (3, 3)
+ROWS = 4 if REGISTERS > 16 else 3
+TALL_ROWS = 6 if REGISTERS > 16 else 3
 _COLUMNS = 4
 _GRADIENT_COLUMNS = 8 if REGISTERS > 16 else 6
 
@@ -32,8 +36,9 @@ class _Array:
         self.shape = cgutils.unpack_tuple(builder, self.array.shape)
 
     def address(self, *place: Any) -> Any:
-        """An array of one axis, such as a bias, is the same in every row."""
-        return cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, place[-self.kind.ndim :])
+        """A pointer to one element. An array of one axis, such as a bias, is the same in every row."""
+        indices = place[-self.kind.ndim :]
+        return cgutils.get_item_pointer(self.context, self.builder, self.kind, self.array, indices)
 
     def read(self, *place: Any) -> Any:
         return self.builder.load(self.address(*place))
@@ -49,6 +54,10 @@ class _Array:
             yield [builder.select(builder.icmp_signed("<", index, last), index, last) for index in indices]
 
 
+def _arrays(context: Any, builder: Any, kinds: Iterable[Any], values: Iterable[Any]) -> list[_Array]:
+    return [_Array(context, builder, kind, value) for kind, value in zip(kinds, values, strict=True)]
+
+
 @contextmanager
 def _plain_loop(builder: Any, count: Any) -> Iterator[Any]:
     """A loop of at least one round, which LLVM must not unroll: it would run out of registers for the addresses."""
@@ -58,78 +67,105 @@ def _plain_loop(builder: Any, count: Any) -> Iterator[Any]:
     builder.position_at_end(body)
     index = builder.phi(count.type)
     yield index
+
     following = builder.add(index, count.type(1))
     after = builder.append_basic_block()
     index.add_incoming(count.type(0), before)
     index.add_incoming(following, builder.block)
+
     hints = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
     hints.operands = (hints, builder.module.add_metadata(["llvm.loop.unroll.disable"]))  # they begin with themselves
-    builder.cbranch(builder.icmp_signed("<", following, count), body, after).set_metadata("llvm.loop", hints)
+    branch = builder.cbranch(builder.icmp_signed("<", following, count), body, after)
+    branch.set_metadata("llvm.loop", hints)
     builder.position_at_end(after)
 
 
 @contextmanager
 def _block(builder: Any, out: _Array, addends: list[_Array], rows: list[Any], columns: list[Any]) -> Iterator[Any]:
-    """Gives a function that adds to each place of the block the product of its row's and its column's factor."""
-    places = [(i, j) for j in columns for i in rows]
+    """One block of a product, whose sums stay in registers until they are stored in `out`, with the addends.
+
+    It yields a function that adds to each place of the block the product of its row's and its column's factor.
+    """
+    places = [(row, column) for column, row in itertools.product(columns, rows)]
     registers = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in places]
 
     def add(of_rows: list[Any], of_columns: Iterable[Any]) -> None:
-        factors = ((a, b) for b in (spread(builder, number) for number in of_columns) for a in of_rows)
-        for register, (a, b) in zip(registers, factors, strict=True):
-            builder.store(call(builder, "fmuladd", a, b, builder.load(register)), register)
+        unused_registers = iter(registers)
+        for of_column in of_columns:
+            column_factor = as_vector(builder, of_column)
+            for row_factor in of_rows:
+                register = next(unused_registers)
+                total = call_llvm(builder, "fmuladd", row_factor, column_factor, builder.load(register))
+                builder.store(total, register)
 
     yield add
+
     totals = [builder.load(register) for register in registers]
     for addend in addends:
-        terms = (spread(builder, addend.read(*place)) for place in places)
+        terms = (as_vector(builder, addend.read(*place)) for place in places)
         totals = [builder.fadd(total, term) for total, term in zip(totals, terms, strict=True)]
     for place, total in zip(places, totals, strict=True):  # only now, since a place may come twice
         builder.store(total, out.address(*place))
 
 
 def _in_blocks(out: Any, left: Any, right: Any, addends: Any, *shapes: tuple[int, int]) -> Any:
-    """Blocks of the first shape take the rows that they fill, and those of the last shape all that are left."""
+    """The type and the code of a product in blocks of these shapes, each (rows, columns).
+
+    Blocks of the first shape take the rows that they fill, and those of the last shape all that are left.
+    """
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kinds = [out, left, right, *addends]
         arrays = [*values[:3], *cgutils.unpack_tuple(builder, values[3])]
-        result, first, second, *added = (_Array(context, builder, *pair) for pair in zip(kinds, arrays, strict=True))
+        result, first, second, *added = _arrays(context, builder, kinds, arrays)
 
         start = None
         end = result.shape[0]
         for height, width in shapes:
-            filled = builder.add(end, end.type(1 - height % 2))  # pairs of rows would waste as much as one more block
-            stop = end if height == shapes[-1][0] else builder.sub(filled, builder.urem(filled, end.type(height)))
+            is_last_shape = height == shapes[-1][0]
+            stop = end if is_last_shape else _rows_in_whole_blocks(builder, end, height)
             with (
                 result.spans(0, height, start, stop) as rows,
                 result.spans(1, width) as columns,
                 _block(builder, result, added, rows, columns) as add,
                 _plain_loop(builder, first.shape[1]) as inner,
             ):
-                add([first.read(i, inner) for i in rows], (second.read(inner, j) for j in columns))
+                of_rows = [first.read(row, inner) for row in rows]
+                of_columns = (second.read(inner, column) for column in columns)  # read as needed, to spare registers
+                add(of_rows, of_columns)
             start = stop
 
     return types.void(out, left, right, addends), write
 
 
-def _turn(_: Any, turned: Any, x: Any) -> Any:
+def _rows_in_whole_blocks(builder: Any, count: Any, height: int) -> Any:
+    """Code that rounds a number of rows down to whole blocks.
+
+    A block of even height may lack one row, since the pairs of rows that would take its place waste as much.
+    """
+    may_lack = 1 if height % 2 == 0 else 0
+    filled = builder.add(count, count.type(may_lack))
+    return builder.sub(filled, builder.urem(filled, count.type(height)))
+
+
+def _transpose(_: Any, transposed: Any, x: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        result, given = (_Array(context, builder, *pair) for pair in zip(signature.args, values, strict=True))
+        result, given = _arrays(context, builder, signature.args, values)
         with given.spans(0, 1) as (t,), given.spans(1, LANES) as columns:
             square = builder.udiv(columns[0], t.type(LANES))
-            vectors = transposed(builder, [given.read(t, f) for f in columns])
-            left = spread(builder, builder.sitofp(builder.sub(given.shape[1], columns[0]), FLOAT))
-            inside = builder.fcmp_ordered("<", VECTOR(list(range(LANES))), left)  # lanes past the width get zeros
+            vectors = transpose_square(builder, [given.read(t, f) for f in columns])
+            columns_left = builder.sitofp(builder.sub(given.shape[1], columns[0]), FLOAT)
+            is_inside = builder.fcmp_ordered("<", VECTOR(list(range(LANES))), as_vector(builder, columns_left))
             for lane, vector in enumerate(vectors):
-                builder.store(builder.select(inside, vector, VECTOR(None)), result.address(square, t, t.type(lane)))
+                masked = builder.select(is_inside, vector, VECTOR(None))  # lanes past the width get zeros
+                builder.store(masked, result.address(square, t, t.type(lane)))
 
-    return types.void(turned, x), write
+    return types.void(transposed, x), write
 
 
-def _add_over_records(_: Any, out: Any, turned: Any, x: Any) -> Any:
+def _add_over_records(_: Any, out: Any, transposed: Any, x: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        result, first, second = (_Array(context, builder, *pair) for pair in zip(signature.args, values, strict=True))
+        result, first, second = _arrays(context, builder, signature.args, values)
 
         with (
             result.spans(0, 2) as rows,
@@ -140,25 +176,31 @@ def _add_over_records(_: Any, out: Any, turned: Any, x: Any) -> Any:
             lefts = [first.address(i, t, t.type(0)) for i in rows]
             rights = [builder.bitcast(second.address(t, j), FLOAT.as_pointer()) for j in columns]
             with _plain_loop(builder, t.type(LANES)) as lane:
-                add(*([builder.load(builder.gep(start, [lane])) for start in starts] for starts in (lefts, rights)))
+                of_rows = [builder.load(builder.gep(start, [lane])) for start in lefts]
+                of_columns = [builder.load(builder.gep(start, [lane])) for start in rights]
+                add(of_rows, of_columns)
 
-    return types.void(out, turned, x), write
+    return types.void(out, transposed, x), write
 
 
 def _product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
-    shapes = [(ROWS, _COLUMNS)] if right.dtype == lanes else [(TALL_ROWS, _COLUMNS), (2, _COLUMNS)]
-    return _in_blocks(out, left, right, addends, *shapes)
+    if right.dtype == lanes:
+        return _in_blocks(out, left, right, addends, (ROWS, _COLUMNS))
+    return _in_blocks(out, left, right, addends, (TALL_ROWS, _COLUMNS), (2, _COLUMNS))
 
 
 def _row_product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
     return _in_blocks(out, left, right, addends, (1, 2 * _COLUMNS))
 
 
-row_product = intrinsic(_row_product)
-"""`product` for a result of one row."""
 product = intrinsic(_product)
 """`product(out, left, right, addends)` sets `out = left @ right + sum(addends)`. `out` may be among the addends."""
-turn = intrinsic(_turn)
-"""`turn(turned, x)` makes of x (T, W), whose lanes are records, (W / lanes, T, records), whose lanes are along W."""
+
+row_product = intrinsic(_row_product)
+"""`product` for a result of one row."""
+
+transpose = intrinsic(_transpose)
+"""`transpose(out, x)` turns x (T, W), whose lanes are records, into (W / lanes, T, records), with lanes along W."""
+
 add_over_records = intrinsic(_add_over_records)
-"""`add_over_records(out, turned, y)` adds to out (W / lanes, N) the sum over all records of `x.T @ y`, for y (T, N)."""
+"""`add_over_records(out, transposed_x, y)` adds `x.T @ y` of all records to out (W / lanes, N), for y (T, N)."""

@@ -5,20 +5,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alchemy_core.evaluate import Weights
+from alchemy_core.lab import Weights
 from alchemy_models import neox
 from alchemy_models.gpt2 import POSITIONS, Sizes
 from alchemy_models.tuned import lanes
-from alchemy_models.tuned.compiling import ByLayer, Matrix, Series, Table, Vector
-from alchemy_models.tuned.lanes import LANES
+from alchemy_models.tuned.compiler import ByLayer, Matrix, Series, Table, Vector
+from alchemy_models.tuned.lanes import vectors_for
+
+# A block's matrices have 3 + 1 + 4 + 4 times as many rows as the model is wide. Its biases have 3 + 1 + 4 + 1 times as
+# many numbers, and its two norms add 4.
+_MATRIX_ROWS_BY_WIDTH = 12
+_VECTOR_NUMBERS_BY_WIDTH = 13
 
 
 class Norm(NamedTuple):
+    """The weights of a layer norm."""
+
     gain: Vector
     bias: Vector
 
 
 class Affine(NamedTuple):
+    """The weights of a linear layer."""
+
     weight: Matrix
     """(inputs, outputs)"""
     bias: Vector
@@ -27,6 +36,8 @@ class Affine(NamedTuple):
 
 
 class BlockWeights(NamedTuple):
+    """The weights of one block of the transformer, in the order in which it uses them."""
+
     attention_norm: Norm
     attention_in: Affine
     attention_out: Affine
@@ -35,7 +46,9 @@ class BlockWeights(NamedTuple):
     mlp_out: Affine
 
 
-class Network(NamedTuple):
+class NetworkWeights(NamedTuple):
+    """All weights of a model, as the kernels take them."""
+
     by_token: Matrix
     by_position: Matrix
     blocks: ByLayer[BlockWeights]
@@ -54,46 +67,75 @@ class FlatWeights:
     def __init__(self, sizes: Sizes) -> None:
         self.sizes = sizes
         width = sizes.width
-        layers = sizes.layers
-        across = -(-width // LANES)
-        of_vectors = -(-13 * width // LANES)
-        self.after_positions = sizes.context * across
-        self.after_matrices = (sizes.context + sizes.vocabulary + 12 * layers * width) * across
-        self.flat: Series = lanes.zeros(self.after_matrices + layers * of_vectors + 2 * across)
+        row_length = vectors_for(width)
+        after_tokens = (sizes.context + sizes.vocabulary) * row_length
+        self.after_positions = sizes.context * row_length
+        self.after_matrices = after_tokens + sizes.layers * _MATRIX_ROWS_BY_WIDTH * width * row_length
+        after_blocks = self.after_matrices + sizes.layers * vectors_for(_VECTOR_NUMBERS_BY_WIDTH * width)
+        self.flat: Series = lanes.zeros(after_blocks + 2 * row_length)
 
-        matrices = self.flat[: self.after_matrices].reshape(-1, across)
-        by_position, by_token, of_blocks = np.split(matrices, np.cumsum([sizes.context, sizes.vocabulary]))
-        rows = iter(np.split(of_blocks.reshape(layers, -1, across), width * np.array([3, 4, 8]), axis=1))
-        vectors = _numbers(self.flat[self.after_matrices : -2 * across].reshape(layers, -1), 13 * width)
-        pieces = iter(np.split(vectors, width * np.array([1, 2, 5, 6, 7, 8, 12]), axis=1))
+        position_rows = self.flat[: self.after_positions].reshape(-1, row_length)
+        token_rows = self.flat[self.after_positions : after_tokens].reshape(-1, row_length)
+        block_rows = self.flat[after_tokens : self.after_matrices].reshape(sizes.layers, -1, row_length)
+        block_vectors = self.flat[self.after_matrices : after_blocks].reshape(sizes.layers, -1)
+        final_gain, final_bias = _numbers(self.flat[after_blocks:].reshape(2, row_length), width)
 
-        def norm() -> Norm:
-            return Norm(next(pieces), next(pieces))
+        by_token = _numbers(token_rows, width)
+        self.network = NetworkWeights(
+            by_token=by_token,
+            by_position=_numbers(position_rows, width),
+            blocks=_block_weights(block_rows, block_vectors, width),
+            final_norm=Norm(final_gain, final_bias),
+            # The head is the table of tokens again. It has no bias, so it gets one that no optimiser sees.
+            head=Affine(by_token.T, np.zeros(sizes.vocabulary, np.float32), token_rows),
+        )
+        self.named: Weights = dict(zip(sizes.shapes(), self._in_gpt2_order(), strict=True))
+        """A view of each weight, by its name in GPT-2."""
 
-        def affine(reads_stream: bool) -> Affine:
-            matrix = _numbers(lying := next(rows), width)
-            return Affine(matrix.swapaxes(1, 2) if reads_stream else matrix, next(pieces), lying)
-
-        blocks = BlockWeights(norm(), affine(True), affine(False), norm(), affine(True), affine(False))
-        final_norm = Norm(*_numbers(self.flat[-2 * across :].reshape(2, across), width))
-        # The head is the table of tokens again. It has no bias, so it gets one that no optimiser sees.
-        head = Affine(_numbers(by_token, width).T, np.zeros(sizes.vocabulary, np.float32), by_token)
-        self.network = Network(head.weight.T, _numbers(by_position, width), blocks, final_norm, head)
-
-        in_blocks = [array[layer] for layer in range(layers) for part in blocks for array in part[:2]]
-        self.named: Weights = dict(zip(sizes.shapes(), [*self.network[:2], *in_blocks, *final_norm], strict=True))
+    def _in_gpt2_order(self) -> list[Any]:
+        network = self.network
+        arrays = [network.by_token, network.by_position]
+        for layer in range(self.sizes.layers):
+            for weight, bias, *_ in network.blocks:
+                arrays += [weight[layer], bias[layer]]
+        return [*arrays, *network.final_norm]
 
     def stored(self, names: Iterable[str]) -> Weights:
-        """As a checkpoint holds them: the weights that have these names in GPT-2."""
+        """The weights that have these names in GPT-2, as a checkpoint holds them."""
         return self.sizes.stored({name: np.ascontiguousarray(self.named[name]) for name in names})
 
     def load(self, weights: Weights, names: Iterable[str]) -> None:
-        """The way back."""
+        """Take from a checkpoint's weights those that have these names in GPT-2."""
         for name in names:
             if not self.sizes.rotary:
                 self.named[name][...] = weights[name].reshape(self.named[name].shape)
             elif name != POSITIONS:
                 self.named[name][...] = neox.gpt2_weight(weights, name, self.sizes.heads)
+
+
+def _block_weights(rows: Any, vectors: Any, width: int) -> BlockWeights:
+    """Cut the blocks' memory into their weights. Both arrays, and all that is made of them, are by layer."""
+    matrices = iter(np.split(rows, np.cumsum([3, 1, 4]) * width, axis=1))
+    numbers = _numbers(vectors, _VECTOR_NUMBERS_BY_WIDTH * width)
+    pieces = iter(np.split(numbers, np.cumsum([1, 1, 3, 1, 1, 1, 4]) * width, axis=1))
+
+    def next_norm() -> Norm:
+        return Norm(gain=next(pieces), bias=next(pieces))
+
+    def next_affine(*, reads_stream: bool) -> Affine:
+        matrix_rows = next(matrices)
+        matrix = _numbers(matrix_rows, width)
+        weight = matrix.swapaxes(1, 2) if reads_stream else matrix
+        return Affine(weight, next(pieces), matrix_rows)
+
+    return BlockWeights(
+        attention_norm=next_norm(),
+        attention_in=next_affine(reads_stream=True),
+        attention_out=next_affine(reads_stream=False),
+        mlp_norm=next_norm(),
+        mlp_in=next_affine(reads_stream=True),
+        mlp_out=next_affine(reads_stream=False),
+    )
 
 
 def _numbers(rows: Any, count: int) -> Any:

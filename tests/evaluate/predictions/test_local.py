@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from alchemy_core import DataError
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.predictions.asking import Questions
-from alchemy_core.evaluate.predictions.local import LocalAsker
+from alchemy_core.evaluate.predictions.asker import Questions
+from alchemy_core.lab.models.backends import load_model, new_model
+from alchemy_core.lab.models.local_asker import LocalAsker
+from alchemy_core.lab.models.model import Optimizer
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.spec.evaluation import Decoding
 from alchemy_core.utils.parallel import no_progress
@@ -20,13 +21,13 @@ LESSONS = {"A": "B C\nD\n\nE", "B": "C D"}
 @pytest.fixture(scope="module")
 def taught():
     """A model by characters, and one by symbols, that know the lessons."""
-    from alchemy_core.evaluate.models.tokenizer import character_tokenizer, symbol_tokenizer
+    from alchemy_core.lab.models.builtin_tokenizers import character_tokenizer, symbol_tokenizer
 
     made = {}
     for kind, tokenizer in (("characters", character_tokenizer("ABCDE \n")), ("symbols", symbol_tokenizer("ABCDE"))):
-        made[kind] = models.new_model(ModelSettings.of({"layers": 1, "context": 48}), tokenizer, 0)
+        made[kind] = new_model(ModelSettings.of({"layers": 1, "context": 48}), tokenizer, 0)
         tokens, _ = tokenizer.records(list(LESSONS), list(LESSONS.values()))
-        trainer = made[kind].trainer(models.Optimizer())
+        trainer = made[kind].trainer(Optimizer())
         for _ in range(100):
             trainer.step(tokens, np.ones(tokens.shape), 0.005)
     return made
@@ -45,7 +46,7 @@ def with_chat_template(model, template):
     model.save(Path("m"))
     config = Path("m/tokenizer_config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": template}))
-    return models.load_model("m")
+    return load_model("m")
 
 
 def test_our_models_write_up_to_their_end_token(taught):

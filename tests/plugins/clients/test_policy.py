@@ -201,7 +201,7 @@ def test_a_server_on_this_machine_is_reached_without_the_proxy(ask, server, monk
             monkeypatch.setenv(variable, f"{scheme}://127.0.0.1:{proxy.server_port}")
         ask()
         assert (len(server.bodies), proxy.keys) == (6, set())
-        monkeypatch.setattr("alchemy_clients.endpoints.server.is_loopback", lambda host: False)
+        monkeypatch.setattr("alchemy_clients.endpoints.addresses.is_loopback", lambda host: False)
         monkeypatch.setitem(sys.modules, "socksio", None)
         if scheme == "http":
             ask("--param again=1")

@@ -6,13 +6,13 @@ pytest.importorskip("torch")
 @pytest.fixture
 def make():
     """A small new model with the symbols A to H."""
-    from alchemy_core.evaluate import models
-    from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
+    from alchemy_core.lab.models.backends import new_model
+    from alchemy_core.lab.models.builtin_tokenizers import symbol_tokenizer
     from alchemy_core.lab.settings.model_settings import ModelSettings
 
     def call(symbols="ABCDEFGH", seed=0, registry=None, **settings):
         settings = ModelSettings.of({"layers": 2, "width": 16, "heads": 2, "context": 48} | settings)
-        return models.new_model(settings, symbol_tokenizer(symbols), seed, registry)
+        return new_model(settings, symbol_tokenizer(symbols), seed, registry)
 
     return call
 

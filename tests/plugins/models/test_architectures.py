@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from alchemy_core import AlchemyError, SpecError
-from alchemy_core.evaluate import models
+from alchemy_core.lab.models.backends import as_pytorch, check_model, load_model, model_identity
+from alchemy_core.lab.models.decoding import continue_tokens
+from alchemy_core.lab.models.model import Optimizer
+from alchemy_core.lab.models.training_state import save_state
 from alchemy_core.lab.settings.model_settings import ModelSettings, model_faults
 from alchemy_core.plugin.registry import load_plugins
 
@@ -73,13 +76,13 @@ def registry(write):
 def test_an_architecture_learns_and_predicts_from_its_checkpoint(make, registry, settings):
     model = make(registry=registry, **settings)
     tokens, _ = model.tokenizer.records(["A B", "C"], ["C D", "H"])
-    trainer = model.trainer(models.Optimizer())
+    trainer = model.trainer(Optimizer())
     for _ in range(25):
         trainer.step(tokens, np.ones(tokens.shape), 0.03)
-    models.save_state(trainer, Path("m"), {})
+    save_state(trainer, Path("m"), {})
     model.save(Path("m"))
-    loaded = models.load_model("m", registry)
-    new = models.continue_tokens(loaded, loaded.tokenizer.encode(["A B", "C"]), 9)
+    loaded = load_model("m", registry)
+    new = continue_tokens(loaded, loaded.tokenizer.encode(["A B", "C"]), 9)
     assert (new.texts(loaded.tokenizer), loaded.context) == (["C D", "H"], 48)
     assert loaded.parameters == model.parameters < 20_000
 
@@ -99,7 +102,7 @@ def test_residuals_lead_from_the_embedding_to_the_logits(make, batch, settings, 
 
     model, (tokens, _) = make(**settings), batch
     model.save(Path("m"))
-    stock = models.as_pytorch("m")[0].requires_grad_(False)
+    stock = as_pytorch("m")[0].requires_grad_(False)
     found = model.residuals(tokens)
     assert found.shape == (3, len(tokens), 16)
     for row, (*early, last) in zip(tokens, found.swapaxes(0, 1), strict=True):
@@ -135,7 +138,7 @@ def test_a_plugin_shows_its_residuals_or_is_told_how(make, registry, batch):
 def test_config_reaches_the_model_with_its_types(make):
     config = {"state_size": "8", "use_bias": "true", "time_step_scale": "2", "hidden_act": "relu"}
     make(architecture="mamba", heads=4, config=config).save(Path("m"))
-    found = models.as_pytorch("m")[0].config
+    found = as_pytorch("m")[0].config
     assert [getattr(found, key) for key in config] == [8, True, 2.0, "relu"]
 
 
@@ -144,7 +147,7 @@ def test_a_pretrained_model_without_a_limit_is_padded_to_a_bounded_length(make):
 
     make().tokenizer.save(Path())
     transformers.BloomForCausalLM(transformers.BloomConfig(vocab_size=10, hidden_size=8)).save_pretrained(".")
-    model = models.load_model(".")
+    model = load_model(".")
     assert (model.segment, model.context > 10**9) == (2048, True)
 
 
@@ -175,28 +178,28 @@ def test_a_pretrained_model_without_a_limit_is_padded_to_a_bounded_length(make):
 )
 def test_a_wrong_model_is_refused_before_training(registry, settings, message):
     with pytest.raises(AlchemyError, match=message):
-        models.check_model(ModelSettings.of(settings), registry)
+        check_model(ModelSettings.of(settings), registry)
 
 
 def test_a_plugins_checkpoint_asks_for_its_plugin(make, registry):
     make(architecture="Recurrent", layers=4, heads=4, registry=registry).save(Path("m"))
     with pytest.raises(AlchemyError, match="--plugin"):
-        models.load_model("m")
+        load_model("m")
 
 
 def test_a_changed_plugin_loads_a_checkpoint_only_if_it_computes_the_same(make, registry, write):
     make(architecture="Recurrent", layers=4, heads=4, registry=registry).save(Path("m"))
     harmless = load_plugins([write("harmless.py", PLUGIN + "\nUNRELATED = 1\n")])
-    assert models.load_model("m", harmless).architecture == "Recurrent"
+    assert load_model("m", harmless).architecture == "Recurrent"
     doubled = PLUGIN.replace("return self.head(self.rnn", "return 2 * self.head(self.rnn")
     with pytest.raises(AlchemyError, match="now gives other logits"):
-        models.load_model("m", load_plugins([write("doubled.py", doubled)]))
+        load_model("m", load_plugins([write("doubled.py", doubled)]))
 
 
 def test_a_plugins_code_is_part_of_the_identity(write, registry):
     settings = ModelSettings.of({"architecture": "Recurrent"})
     edited = load_plugins([write("mine.py", PLUGIN.replace("GRU", "RNN"))])
-    assert models.model_identity(settings, registry) != models.model_identity(settings, edited)
+    assert model_identity(settings, registry) != model_identity(settings, edited)
 
 
 def test_new_keys_at_their_defaults_are_not_stored():
@@ -212,7 +215,7 @@ def test_characters_are_the_default_where_words_do_not_serve():
 
 def test_a_backend_that_does_not_apply_is_refused_before_training():
     with pytest.raises(SpecError, match=r"model\.backend"):
-        models.check_model(ModelSettings.of({"architecture": "llama", "backend": "tuned"}))
+        check_model(ModelSettings.of({"architecture": "llama", "backend": "tuned"}))
 
 
 @pytest.mark.parametrize("key", ["width", "layers", "context"])

@@ -9,8 +9,11 @@ import transformers
 from safetensors.numpy import load_file, save_file
 
 from alchemy_core import AlchemyError
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
+from alchemy_core.lab.models.backends import load_model
+from alchemy_core.lab.models.builtin_tokenizers import symbol_tokenizer
+from alchemy_core.lab.models.checkpoints import fingerprint_pretrained, has_weights
+from alchemy_core.lab.models.decoding import continue_tokens
+from alchemy_core.lab.models.model import Optimizer
 
 FOLDER, WEIGHTS = Path("m"), Path("m/model.safetensors")
 BIAS = "transformer.ln_f.bias"
@@ -77,32 +80,32 @@ def test_a_broken_checkpoint_is_refused_with_its_cause(saved, harm):
     act, message = HARMS[harm]
     act()
     with pytest.raises(AlchemyError, match=message):
-        models.load_model(FOLDER)
+        load_model(FOLDER)
 
 
 @pytest.mark.parametrize("harm", ["no tokenizer.json", "no tokenizer_config.json", "no weights", "cut weights"])
 def test_a_folder_that_lacks_a_part_does_not_count_as_whole(saved, harm):
-    assert models.has_weights(FOLDER)
+    assert has_weights(FOLDER)
     HARMS[harm][0]()
-    assert not models.has_weights(FOLDER)
+    assert not has_weights(FOLDER)
 
 
 def test_the_weights_of_a_compiled_model_are_found(saved, batch):
     edit_weights(lambda weights: {f"_orig_mod.{name}": array for name, array in weights.items()})
-    np.testing.assert_allclose(models.load_model(FOLDER).log_probs(batch[0]), saved.log_probs(batch[0]), atol=1e-5)
+    np.testing.assert_allclose(load_model(FOLDER).log_probs(batch[0]), saved.log_probs(batch[0]), atol=1e-5)
 
 
 def test_a_weight_that_is_not_used_is_named(saved, caplog, monkeypatch):
     monkeypatch.setattr("alchemy_core.utils.runtime.log.handlers", [caplog.handler])
     edit_weights(lambda weights: weights | {"v_head.weight": weights[BIAS].copy()})
-    models.load_model(FOLDER)
+    load_model(FOLDER)
     assert "does not use: v_head.weight" in caplog.text
 
 
 def test_an_adapter_that_would_be_left_out_is_refused(saved):
     edit_weights(lambda weights: weights | {"transformer.h.0.attn.c_attn.lora_A.weight": weights[BIAS].copy()})
     with pytest.raises(AlchemyError, match="merge the adapter"):
-        models.load_model(FOLDER)
+        load_model(FOLDER)
 
 
 def test_the_rotation_is_also_stored_as_transformers_4_reads_it(make):
@@ -117,19 +120,19 @@ def test_weights_in_half_precision_load(saved, batch):
     import torch
 
     transformers.AutoModelForCausalLM.from_pretrained(FOLDER, dtype=torch.bfloat16).save_pretrained(FOLDER)
-    np.testing.assert_allclose(models.load_model(FOLDER).log_probs(batch[0]), saved.log_probs(batch[0]), atol=0.1)
+    np.testing.assert_allclose(load_model(FOLDER).log_probs(batch[0]), saved.log_probs(batch[0]), atol=0.1)
 
 
 @pytest.mark.parametrize(
     "keys", [{"n_head": 4}, {"layer_norm_epsilon": 0.1}, {"scale_attn_weights": False}, {"activation_function": "relu"}]
 )
 def test_an_edited_config_is_obeyed_and_changes_the_fingerprint(saved, batch, keys):
-    before = models.fingerprint_pretrained(FOLDER)
+    before = fingerprint_pretrained(FOLDER)
     edit_config(**keys)
-    chosen, stock = (models.load_model(FOLDER, backend=name).log_probs(batch[0]) for name in ("auto", "pytorch"))
+    chosen, stock = (load_model(FOLDER, backend=name).log_probs(batch[0]) for name in ("auto", "pytorch"))
     np.testing.assert_allclose(chosen, stock, atol=1e-5)
     assert np.abs(chosen - saved.log_probs(batch[0])).max() > 1e-3
-    assert models.fingerprint_pretrained(FOLDER) != before
+    assert fingerprint_pretrained(FOLDER) != before
 
 
 @pytest.mark.parametrize(
@@ -138,9 +141,9 @@ def test_an_edited_config_is_obeyed_and_changes_the_fingerprint(saved, batch, ke
     + [("README.md", False), ("run.json", False)],
 )
 def test_the_fingerprint_covers_what_decides_a_result(saved, name, counts):
-    before = models.fingerprint_pretrained(FOLDER)
+    before = fingerprint_pretrained(FOLDER)
     (FOLDER / name).write_text("other")
-    assert (models.fingerprint_pretrained(FOLDER) != before) == counts
+    assert (fingerprint_pretrained(FOLDER) != before) == counts
 
 
 @pytest.mark.parametrize("named", ["kernels-community/flash-attn2", "someone/attention"])
@@ -153,11 +156,11 @@ def test_no_kernel_is_fetched_from_the_hub(make, monkeypatch, named):
     monkeypatch.setattr(hub_kernels, "get_kernel_hub", lambda name, **_: asked.append(name))
     monkeypatch.setattr(transformers.PreTrainedModel, "set_use_kernels", lambda _, on, *__: on and asked.append(on))
     make(architecture="mamba", heads=4).save(Path("mamba"))
-    models.continue_tokens(models.load_model("mamba"), np.array([[3]]), 2)
+    continue_tokens(load_model("mamba"), np.array([[3]]), 2)
     make(architecture="llama").save(FOLDER)
     edit_config(attn_implementation=named)
     with pytest.raises(AlchemyError, match="code from the Hub is never run"):
-        models.load_model(FOLDER)
+        load_model(FOLDER)
     assert asked == []
 
     with suppress(Exception):  # stock transformers does ask, and by way of the function that is watched
@@ -168,7 +171,7 @@ def test_no_kernel_is_fetched_from_the_hub(make, monkeypatch, named):
 @pytest.mark.parametrize("settings", [{}, {"architecture": "llama"}])
 def test_new_symbols_leave_what_was_learned(make, batch, settings):
     model = make(**settings)
-    model.trainer(models.Optimizer()).step(*batch, 0.1)
+    model.trainer(Optimizer()).step(*batch, 0.1)
     larger = model.with_symbols(["A", "Z"], seed=0)
     assert larger.tokenizer.encode(["A Z"]).tolist() == [[2, 10]]
     assert all((larger.weights()[name][: len(array)] == array).all() for name, array in model.weights().items())

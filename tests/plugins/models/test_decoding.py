@@ -7,8 +7,8 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models import Sampling, continue_tokens
+from alchemy_core.lab.models.backends import load_model
+from alchemy_core.lab.models.decoding import Sampling, continue_tokens
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import to_lists
 
@@ -94,7 +94,7 @@ def test_a_models_own_penalties_are_left_out_and_kept(make, batch):
     plain = continue_tokens(model, batch[0], 6).tokens
     model.save(Path("m"))
     Path("m/generation_config.json").write_text('{"repetition_penalty": 9.0, "eos_token_id": 0}')
-    penalised = models.load_model("m", backend="pytorch")
+    penalised = load_model("m", backend="pytorch")
     assert (continue_tokens(penalised, batch[0], 6).tokens == plain).all()
     penalised.save(Path("again"))
     assert "repetition_penalty" in Path("again/generation_config.json").read_text()

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import alchemy_core
 from alchemy_core import DataError
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models.tokenizer import read_our_tokenizer
+from alchemy_core.lab.models.backends import load_model
+from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer, read_our_tokenizer
 from alchemy_core.utils.arrays.rows import to_lists
-from alchemy_models.pytorch.stock import StockTokenizer
+from alchemy_models.pytorch.transformers_model import TransformersTokenizer
 from helpers import ROOT
 
 WORDS = st.sampled_from(["A", "B", "é", "[F1]", "<think>", "<unk>"])
@@ -26,7 +26,7 @@ def kinds(tmp_path_factory):
     made = {}
     for kind in ("symbols", "characters", "bpe"):
         folder = tmp_path_factory.mktemp(kind)
-        models.new_tokenizer(kind, [*records.symbols, "é"], records).save(folder)
+        new_tokenizer(kind, [*records.symbols, "é"], records).save(folder)
         made[kind] = read_our_tokenizer(folder), transformers.AutoTokenizer.from_pretrained(folder)
     return made
 
@@ -63,7 +63,7 @@ def test_a_chat_template_that_was_added_is_used(make):
     make().save(Path("m"))
     config = Path("m/tokenizer_config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | {"chat_template": "A {{ messages[0].content }} B"}))
-    assert models.load_model("m").tokenizer.chat([{"role": "user", "content": "C"}]) == "A C B"
+    assert load_model("m").tokenizer.chat([{"role": "user", "content": "C"}]) == "A C B"
 
 
 @pytest.mark.parametrize("kind", ["symbols", "characters", "bpe"])
@@ -71,7 +71,7 @@ def test_the_files_have_the_keys_that_transformers_4_needs(kinds, kind):
     ours, theirs = kinds[kind]
     theirs = copy.deepcopy(theirs)
     theirs.add_special_tokens({"extra_special_tokens": ["<tool>"]})
-    for name, tokenizer in (("ours", ours), ("theirs", StockTokenizer(theirs))):
+    for name, tokenizer in (("ours", ours), ("theirs", TransformersTokenizer(theirs))):
         Path(name).mkdir()
         tokenizer.save(Path(name))
         config = json.loads(Path(name, "tokenizer_config.json").read_text())

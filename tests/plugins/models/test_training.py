@@ -11,8 +11,12 @@ import numpy as np
 import pytest
 
 from alchemy_core import AlchemyError
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models import Optimizer
+from alchemy_core.lab.models.backends import load_model, model_identity
+from alchemy_core.lab.models.decoding import continue_tokens
+from alchemy_core.lab.models.model import DivergedError, Optimizer
+from alchemy_core.lab.models.processes import processes
+from alchemy_core.lab.models.threads import use_threads
+from alchemy_core.lab.models.training_state import restore_state, save_state
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from helpers import ROOT
 
@@ -72,10 +76,10 @@ def test_resuming_is_exact_and_decoding_on_the_way_changes_nothing(make, batch, 
     straight, first, second = (model.trainer(Optimizer(name), 7) for model in (whole, cut, resumed))
     for trainer in (straight, straight, straight, straight, first, first):
         trainer.step(*batch, 0.01)
-    models.save_state(first, Path("m"), {"history": [1]}, best=whole.weights())
-    found = models.restore_state(second, Path("m"))
+    save_state(first, Path("m"), {"history": [1]}, best=whole.weights())
+    found = restore_state(second, Path("m"))
     for _ in range(2):
-        models.continue_tokens(resumed, batch[0], 3)
+        continue_tokens(resumed, batch[0], 3)
         resumed.log_probs(batch[0])
         second.step(*batch, 0.01)
     assert same(whole, resumed)
@@ -88,22 +92,22 @@ def test_either_path_goes_on_from_the_others_state(make, backend, batch, positio
     other = {"tuned": "pytorch", "pytorch": "tuned"}[backend]
     first, second = (make(backend=name, positions=positions).trainer(Optimizer()) for name in (backend, other))
     first.step(*batch, 0.01)
-    models.save_state(first, Path("m"), {})
-    models.restore_state(second, Path("m"))
+    save_state(first, Path("m"), {})
+    restore_state(second, Path("m"))
     losses = [[trainer.step(*batch, 0.01) for _ in range(3)] for trainer in (first, second)]
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
 
 
 def released_trainer(backend):
     shutil.copytree(ROOT / "tests/stored/release/interrupted", "m")
-    return models.load_model(ROOT / "tests/stored/release/checkpoint", backend=backend).trainer(Optimizer())
+    return load_model(ROOT / "tests/stored/release/checkpoint", backend=backend).trainer(Optimizer())
 
 
 def test_the_moments_of_an_older_state_reach_their_weights(backend):
     import torch
 
     trainer = released_trainer(backend)
-    assert models.restore_state(trainer, Path("m")).notes["history"][-1]["step"] == trainer.steps == 100
+    assert restore_state(trainer, Path("m")).notes["history"][-1]["step"] == trainer.steps == 100
     saved = torch.load("m/resume.pt")["optimizer"]["state"]
     squares = trainer.moments()["exp_avg_sq"]
     assert (squares[POSITIONS] == saved[1]["exp_avg_sq"].numpy()).all()
@@ -115,10 +119,10 @@ def test_the_moments_of_an_older_state_reach_their_weights(backend):
 def test_a_cut_state_is_named(name, kept):
     trainer, path = released_trainer("tuned"), Path("m", name)
     if not path.exists():
-        models.save_state(trainer, Path("m"), {})
+        save_state(trainer, Path("m"), {})
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(AlchemyError, match=f"{name} is damaged"):
-        models.restore_state(trainer, Path("m"))
+        restore_state(trainer, Path("m"))
 
 
 def test_weights_that_are_not_finite_are_never_saved(make, backend, batch):
@@ -127,17 +131,17 @@ def test_weights_that_are_not_finite_are_never_saved(make, backend, batch):
     trainer.step(*batch, 1e39)
     for act in (
         lambda: model.save(Path("m")),
-        lambda: models.save_state(trainer, Path("m"), {}),
-        lambda: models.continue_tokens(model, batch[0], 2),
+        lambda: save_state(trainer, Path("m"), {}),
+        lambda: continue_tokens(model, batch[0], 2),
     ):
-        with pytest.raises(models.DivergedError):
+        with pytest.raises(DivergedError):
             act()
     assert not Path("m").exists()
 
 
 def test_a_schedulers_variable_alone_starts_no_other_process(make, batch, monkeypatch):
     monkeypatch.setenv("PMI_SIZE", "2")
-    models.processes.cache_clear()
+    processes.cache_clear()
     model = make(backend="pytorch")
     model.trainer(Optimizer()).step(*batch, 0.01)
     assert model.compute.processes == 1
@@ -146,24 +150,24 @@ def test_a_schedulers_variable_alone_starts_no_other_process(make, batch, monkey
 def test_emulated_bf16_is_not_used(monkeypatch):
     import torch
 
-    from alchemy_core.evaluate.models import devices
+    from alchemy_models import gpus
 
-    monkeypatch.setattr(devices, "gpu_count", lambda: 1)
+    monkeypatch.setattr(gpus, "gpu_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "V100")
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation)
-    assert devices.device_and_precision() == ("V100", "fp32")
+    assert gpus.device_and_precision() == ("V100", "fp32")
 
 
 def test_a_driver_that_is_too_old_leaves_the_cpu(make, backend, monkeypatch):
     import torch
 
-    from alchemy_core.evaluate.models import devices
+    from alchemy_models import gpus
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(devices, "_may_have_gpus", lambda: True)
+    monkeypatch.setattr(gpus, "_may_have_gpus", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert models.model_identity(ModelSettings.of({"backend": backend})) == {}
+    assert model_identity(ModelSettings.of({"backend": backend})) == {}
     assert make(backend=backend).compute.device == "cpu"
 
 
@@ -175,7 +179,7 @@ def test_a_write_that_fails_names_its_path(make, backend, what):
     resource.setrlimit(resource.RLIMIT_FSIZE, (9000, before[1]))
     try:
         with pytest.raises((OSError, AlchemyError)) as failure:
-            model.save(Path("here")) if what == "checkpoint" else models.save_state(trainer, Path("here"), {})
+            model.save(Path("here")) if what == "checkpoint" else save_state(trainer, Path("here"), {})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert re.search(r"^here: .*too large|too large: 'here(/resume.safetensors)?'", str(failure.value))
@@ -187,7 +191,7 @@ def test_the_number_of_threads_comes_back():
 
     before = torch.get_num_threads()
     torch.set_num_threads(2)
-    with models.use_threads(1):
+    with use_threads(1):
         inside = torch.get_num_threads()
     after = torch.get_num_threads()
     torch.set_num_threads(before)

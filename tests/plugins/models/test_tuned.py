@@ -18,7 +18,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alchemy_core import SpecError
-from alchemy_core.evaluate import models
+from alchemy_core.lab.models.backends import as_pytorch, load_model
+from alchemy_core.lab.models.model import Optimizer
+from alchemy_core.lab.models.threads import lend_threads, use_threads
 from helpers import ROOT
 
 
@@ -63,7 +65,7 @@ def test_the_loss_and_every_gradient_are_pytorchs(make, case, temperature):
     loss.backward()
     np.testing.assert_allclose(model.log_probs(tokens, temperature), log_probs.detach(), atol=1e-4)
 
-    trainer = model.trainer(models.Optimizer("sgd", weight_decay=0, clip=1e9))
+    trainer = model.trainer(Optimizer("sgd", weight_decay=0, clip=1e9))
     assert trainer.step(tokens, weights, 0.1, temperature) == pytest.approx(loss.item(), abs=1e-5)
     gradients = trainer.moments()["momentum_buffer"]  # after one step, it is the gradient
     largest = max(weight.grad.abs().max().item() for weight in stock.parameters())
@@ -102,7 +104,7 @@ def test_optimiser_steps_are_pytorchs(make, case, name, clip):
         for decays in (True, False)
     ]
     optimizer = torch.optim.AdamW(groups, 0.01) if name == "adamw" else torch.optim.SGD(groups, 0.01, momentum=0.9)
-    trainer = model.trainer(models.Optimizer(name, 0.5, clip))
+    trainer = model.trainer(Optimizer(name, 0.5, clip))
     telling = {key: torch.ones_like(weight, dtype=bool) for key, weight in stock.named_parameters()}
     for _ in range(3):
         trainer.step(tokens, weights, 0.01)
@@ -141,9 +143,9 @@ def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, position
     weights = random.normal(size=tokens.shape)
     for count in (1, 2, 5):
         model = make(backend="tuned", positions=positions)
-        trainer = model.trainer(models.Optimizer())
+        trainer = model.trainer(Optimizer())
         eager_threads.clear()
-        with models.use_threads(count):
+        with use_threads(count):
             losses = [trainer.step(*step, 0.01) for step in zip(tokens, weights, strict=True)]
             arrays = [model.log_probs(tokens[0]), *model.weights().values()]
         results.append((losses, [array.tobytes() for array in arrays]))
@@ -155,7 +157,7 @@ def test_an_interrupted_step_leaves_nothing_behind(make, batch, monkeypatch):
     from alchemy_models.tuned import passes
 
     tokens, weights = (np.tile(part, (5, 1)) for part in batch)
-    whole, cut = (make(backend="tuned").trainer(models.Optimizer()) for _ in range(2))
+    whole, cut = (make(backend="tuned").trainer(Optimizer()) for _ in range(2))
     real, calls = passes._pass, itertools.count()
 
     def interrupted(*arguments):
@@ -165,7 +167,7 @@ def test_an_interrupted_step_leaves_nothing_behind(make, batch, monkeypatch):
 
     monkeypatch.setattr(passes, "_WORTH_A_THREAD", 1)
     monkeypatch.setattr(passes, "_pass", interrupted)
-    with models.use_threads(3):
+    with use_threads(3):
         with pytest.raises(KeyboardInterrupt):
             cut.step(tokens, weights, 0.01)
         losses = [[trainer.step(tokens, weights, 0.01) for _ in range(2)] for trainer in (whole, cut)]
@@ -174,14 +176,14 @@ def test_an_interrupted_step_leaves_nothing_behind(make, batch, monkeypatch):
 
 @pytest.mark.parametrize(("variable", "count"), [("3", 3), ("3,1", 3), ("0", 7), ("many", 7), ("", 7)])
 def test_threads_follow_the_usual_variable_or_the_cores(monkeypatch, variable, count):
-    from alchemy_core.evaluate.models import devices
+    from alchemy_core.lab.models import threads
 
-    monkeypatch.setattr(devices, "cores", lambda: 7)
+    monkeypatch.setattr(threads, "cores", lambda: 7)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
-    with models.use_threads(1):
-        models.lend_threads(4)
-        assert (devices.thread_count(), torch.get_num_threads()) == (4, 1)
-    assert devices.thread_count() == count
+    with use_threads(1):
+        lend_threads(4)
+        assert (threads.thread_count(), torch.get_num_threads()) == (4, 1)
+    assert threads.thread_count() == count
 
 
 @pytest.mark.parametrize(
@@ -202,7 +204,7 @@ def test_threads_follow_the_usual_variable_or_the_cores(monkeypatch, variable, c
 def test_it_is_chosen_where_it_applies(make, monkeypatch, settings, chosen):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     make(**settings).save(Path("m"))
-    loaded = models.load_model("m", backend=settings.get("backend", "auto"))
+    loaded = load_model("m", backend=settings.get("backend", "auto"))
     assert make(**settings).compute.backend == loaded.compute.backend == chosen
 
 
@@ -225,13 +227,13 @@ def test_rotary_differs_from_no_positions_in_the_turns_alone(make, backend, batc
     assert not np.allclose(rotary.log_probs(tokens), none.log_probs(tokens), atol=1e-3)
 
     rotary.save(Path("m"))
-    stock, tokenizer = models.as_pytorch("m")
+    stock, tokenizer = as_pytorch("m")
     assert [tokenizer.encode("A B H")] == rotary.tokenizer.encode(["A B H"]).tolist()
     unturned = stock(torch.tensor(tokens.clip(0)), position_ids=torch.zeros(tokens.shape, dtype=int)).logits
     wanted = unturned[:, 2].log_softmax(-1)[np.arange(len(tokens)), tokens[:, 3]]
     np.testing.assert_allclose(none.log_probs(tokens)[:, 3], wanted.detach(), atol=1e-5)
     assert json.loads(Path("m/config.json").read_text())["rotary_pct"] == 1
-    assert models.load_model("m", backend="tuned").compute.backend == "tuned"
+    assert load_model("m", backend="tuned").compute.backend == "tuned"
 
 
 @pytest.mark.parametrize(
@@ -248,7 +250,7 @@ def test_another_kind_of_neox_is_left_to_pytorch(make, change):
     make(positions="rotary").save(Path("m"))
     config = Path("m/config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
-    assert models.load_model("m").compute.backend == "pytorch"
+    assert load_model("m").compute.backend == "pytorch"
 
 
 SHOWS_PROGRESS = "import logging; logging.basicConfig(); logging.getLogger('alchemy').setLevel('INFO')\n"
@@ -256,23 +258,25 @@ WORKER = """
 import sys
 from pathlib import Path
 import numpy as np
-from alchemy_core.evaluate import models
-from alchemy_core.evaluate.models.tokenizer import symbol_tokenizer
-from alchemy_core.evaluate.predictions.asking import Questions
-from alchemy_core.evaluate.predictions.local import LocalAsker
+from alchemy_core.lab.models.model import Optimizer
+from alchemy_core.lab.models.backends import load_model, new_model
+from alchemy_core.lab.models.training_state import restore_state, save_state
+from alchemy_core.lab.models.builtin_tokenizers import symbol_tokenizer
+from alchemy_core.evaluate.predictions.asker import Questions
+from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.spec.evaluation import Decoding
 from alchemy_core.lab.settings.model_settings import ModelSettings
 
-model = models.new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
+model = new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
 tokens, _ = model.tokenizer.records(["A B", "B"] * 9, ["C D", "A"] * 9)
-trainer = model.trainer(models.Optimizer())
+trainer = model.trainer(Optimizer())
 for _ in range(40):
     trainer.step(tokens, np.ones(tokens.shape), 0.003)
 folder = Path(sys.argv[1])
-models.save_state(trainer, folder, {})
-models.restore_state(trainer, folder)
+save_state(trainer, folder, {})
+restore_state(trainer, folder)
 model.save(folder)
-asker = LocalAsker(models.load_model(folder, backend="tuned"), Decoding())
+asker = LocalAsker(load_model(folder, backend="tuned"), Decoding())
 replies = asker.ask(Questions(["A B", "B"], ["C D", "A"], np.arange(2)), 1, lambda *_: None)
 print([reply.predict for reply in replies], {"torch", "transformers"} & set(sys.modules))
 """
@@ -291,7 +295,7 @@ def test_a_worker_imports_neither_torch_nor_transformers():
 
 
 def run_a_small_kernel(**environment):
-    code = "from alchemy_models.tuned import lanes, trainer; print(trainer.squared_length(lanes.zeros(3)))"
+    code = "from alchemy_models.tuned import lanes, tuned_trainer; print(tuned_trainer.squared_length(lanes.zeros(3)))"
     code = SHOWS_PROGRESS + code
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)

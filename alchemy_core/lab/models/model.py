@@ -1,8 +1,9 @@
-"""What the lab and prediction ask of a model and its trainer, whichever backend computes them."""
+"""The interface of a model and of its trainer, which every back end that trains fills in."""
 
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import DataError
-from alchemy_core.evaluate.models.devices import Compute
-from alchemy_core.evaluate.models.optimizer import Optimizer
-from alchemy_core.evaluate.models.tokenizer import Tokenizer
 from alchemy_core.files import writing_to
+from alchemy_core.lab.models.checkpoints import CONFIG
+from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.utils.wording import quote
@@ -25,30 +25,47 @@ Weights: TypeAlias = dict[str, Floats]
 Draw: TypeAlias = Callable[[Floats, Numbers, int], Numbers]
 """Picks each next token, given the logits `(rows, vocabulary)`, the numbers of those rows, and the token's position."""
 
-UNLIMITED = 2**31
-_SEGMENT = 2048
+_SEGMENT_WITHOUT_LIMIT = 2048
+
+
+@dataclass(frozen=True)
+class Compute:
+    """What a model is trained with, as its run's record tells."""
+
+    backend: str
+    device: str = "cpu"
+    precision: str = "fp32"
+    processes: int = 1
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    """The settings of `adamw`, or of `sgd` with momentum. Only matrices decay. The whole gradient's norm is clipped."""
+
+    name: str = "adamw"
+    weight_decay: float = 0.01
+    clip: float = 1.0
 
 
 class Model(ABC):
     """A causal language model with its tokenizer. Tokens come as rows that are padded on the right with `PAD`."""
 
+    UNLIMITED = 2**31
+
     tokenizer: Tokenizer
     architecture: str
     compute: Compute
     context: int
-    """The most tokens that a row may have; `UNLIMITED` if the model states no limit."""
+    """The most tokens that a row may have, or `UNLIMITED` if the model states no limit."""
     ends: frozenset[int]
     """The tokens that end an output."""
 
-    @property
-    def segment(self) -> int:
-        """The length to which batches are padded or cut, where that is asked for."""
-        return _SEGMENT if self.context == UNLIMITED else self.context
+    # What a back end provides.
 
     @property
     @abstractmethod
     def parameters(self) -> int:
-        """How many numbers it has."""
+        """The number of its parameters."""
 
     @abstractmethod
     def trainer(self, optimizer: Optimizer, seed: int = 0) -> "Trainer":
@@ -56,19 +73,22 @@ class Model(ABC):
 
     @abstractmethod
     def log_probs(self, tokens: Rows, temperature: float = 1.0) -> Floats:
-        """The log-probability of each token, given those before it; 0 in the first column and for padding."""
+        """The log-probability of each token, given those before it. It is 0 in the first column and for padding."""
 
     @abstractmethod
     def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:
-        """For `continue_tokens`: new tokens for each row, at least up to its limit or a stop. No `draw` is greedy."""
+        """New tokens for each row, at least up to its limit or a stop. Without `draw`, the likeliest ones.
+
+        Others call `continue_tokens`, which cuts off the surplus.
+        """
 
     @abstractmethod
-    def stream_at(self, tokens: Rows, lengths: Numbers) -> Floats:
-        """For `residuals`, which has seen that there are rows, and that each has tokens and fits."""
+    def checked_residuals(self, tokens: Rows, lengths: Numbers) -> Floats:
+        """Compute `residuals`, for one or more rows that are known to have tokens and to fit the context."""
 
     @abstractmethod
     def arrays(self) -> Weights:
-        """The weights, which may be the very ones that training changes."""
+        """The weights. They may be the very arrays that training changes."""
 
     @abstractmethod
     def set_weights(self, weights: Weights) -> None:
@@ -76,11 +96,22 @@ class Model(ABC):
 
     @abstractmethod
     def sibling(self, tokenizer: Tokenizer, seed: int) -> "Model":
-        """A new, untrained model like this one, for another tokenizer."""
+        """A new model with the settings of this one, for another tokenizer."""
 
     @abstractmethod
     def write(self, folder: Path) -> None:
-        """For `save`: write the configuration and the weights."""
+        """Write the configuration and the weights. Others call `save`."""
+
+    def learned_arrays(self) -> Weights:
+        """Those of `arrays` that training changes. The others may be infinite, as an attention mask is."""
+        return self.arrays()
+
+    # What follows from that.
+
+    @property
+    def segment(self) -> int:
+        """The length to which batches are padded or cut, where that is asked for."""
+        return _SEGMENT_WITHOUT_LIMIT if self.context == self.UNLIMITED else self.context
 
     def residuals(self, prefixes: Rows) -> Floats:
         """The residual stream at each row's last token, after the embedding and each layer: (layers + 1, rows, width).
@@ -88,23 +119,24 @@ class Model(ABC):
         The last is taken before the final norm.
         """
         if not len(prefixes):
-            return self.residuals(np.full((1, 1), PAD))[:, :0]
-        prefixes = self.begun(prefixes)
+            of_one_row = self.residuals(np.full((1, 1), PAD))
+            return of_one_row[:, :0]
+
+        prefixes = self.without_empty_rows(prefixes)
         lengths = rows.lengths(prefixes)
         if lengths.max() > self.context:
-            raise too_long(self.tokenizer.decode(prefixes[[lengths.argmax()]])[0], int(lengths.max()), self.context)
-        return self.stream_at(prefixes, lengths)
+            (longest,) = self.tokenizer.decode(prefixes[[lengths.argmax()]])
+            raise too_long(longest, int(lengths.max()), self.context)
+        return self.checked_residuals(prefixes, lengths)
 
-    def begun(self, prefixes: Rows) -> Rows:
-        """Noise may delete a whole prompt, and a model needs something to continue: an empty row gets an end token."""
-        if not rows.lengths(prefixes).all():
-            prefixes = np.pad(prefixes, ((0, 0), (0, 1)), constant_values=PAD)
-            prefixes[prefixes[:, 0] == PAD, 0] = min(self.ends)
+    def without_empty_rows(self, prefixes: Rows) -> Rows:
+        """Give each empty row an end token. Noise may delete a whole prompt, and a model needs something to go on."""
+        if rows.lengths(prefixes).all():
+            return prefixes
+        prefixes = np.pad(prefixes, ((0, 0), (0, 1)), constant_values=PAD)
+        is_empty = prefixes[:, 0] == PAD
+        prefixes[is_empty, 0] = min(self.ends)
         return prefixes
-
-    def learned(self) -> Weights:
-        """Those of `arrays` that are no constants, as a mask of minus infinity is."""
-        return self.arrays()
 
     def weights(self) -> Weights:
         """A copy of the weights."""
@@ -115,33 +147,40 @@ class Model(ABC):
         tokenizer = self.tokenizer.with_symbols(symbols)
         if tokenizer.size == self.tokenizer.size:
             return self
+
         larger = self.sibling(tokenizer, seed)
         weights = larger.weights()
         for name, learned in self.arrays().items():
-            weights[name][tuple(map(slice, learned.shape))] = learned
+            corner = tuple(slice(size) for size in learned.shape)
+            weights[name][corner] = learned
         larger.set_weights(weights)
         return larger
 
     def first_not_finite(self) -> str | None:
-        return next((name for name, array in self.learned().items() if not np.isfinite(array).all()), None)
+        """The name of the first weight that holds a NaN or an infinity, if any does."""
+        for name, array in self.learned_arrays().items():
+            if not np.isfinite(array).all():
+                return name
+        return None
 
     def refuse_diverged(self) -> None:
         if self.first_not_finite():
             raise DivergedError("training diverged: the weights are not finite; lower training.lr")
 
     def save(self, folder: Path) -> None:
-        """Write a checkpoint. Nothing loads without config.json, so that comes last."""
+        """Write a checkpoint. Nothing loads without config.json, so that file gets its place last."""
         self.refuse_diverged()
         folder.mkdir(parents=True, exist_ok=True)
-        with writing_to(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
-            self.write(Path(aside))
-            self.tokenizer.save(Path(aside))
-            for file in sorted(Path(aside).iterdir(), key=lambda file: file.name == "config.json"):
+        with writing_to(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as name:
+            hidden = Path(name)
+            self.write(hidden)
+            self.tokenizer.save(hidden)
+            for file in sorted(hidden.iterdir(), key=lambda file: file.name == CONFIG):
                 file.replace(folder / file.name)
 
 
 class Trainer(ABC):
-    """Changes a model's weights in place."""
+    """An optimiser, which changes a model's weights in place."""
 
     model: Model
     steps = 0
@@ -164,12 +203,13 @@ class Trainer(ABC):
 class DivergedError(DataError):
     """Weights or logits are no longer finite."""
 
-
-def overflowed() -> DivergedError:
-    return DivergedError("the model's logits are not finite, so its training has diverged; lower training.lr")
+    @classmethod
+    def of_logits(cls) -> "DivergedError":
+        return cls("the model's logits are not finite, so its training has diverged; lower training.lr")
 
 
 def too_long(prompt: str, needed: int, context: int) -> DataError:
+    """The error for a record that does not fit in a model's context."""
     return DataError(
         f"the record {quote(prompt, 80)} needs {needed:,} tokens, but the model's context is {context:,}; "
         "raise model.context, or use shorter records"

@@ -1,33 +1,31 @@
-"""Checkpoint files as `transformers` 5 writes them, amended so that version 4 reads the same model from them."""
+"""Amendments to the files that `transformers` 5 writes, so that version 4 reads the same model from them."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from alchemy_core.evaluate import CONFIG, read_json
-
-TOKENIZER_CLASS = "PreTrainedTokenizerFast"
-"""The name under which both versions take a tokenizer.json as it is."""
+from alchemy_core.lab import CONFIG, read_json
 
 
 def amend_tokenizer(folder: Path) -> None:
-    """Version 4 fails on the newer name of that class, and on a list of `extra_special_tokens`."""
+    """Use the older name of the tokenizer's class, and the older key for its special tokens, or version 4 fails."""
     path = folder / "tokenizer_config.json"
     config = read_json(path)
     if config.get("tokenizer_class") == "TokenizersBackend":
-        config["tokenizer_class"] = TOKENIZER_CLASS
+        config["tokenizer_class"] = "PreTrainedTokenizerFast"
     if isinstance(config.get("extra_special_tokens"), list):
         config["additional_special_tokens"] = config.pop("extra_special_tokens")
     _write(path, config)
 
 
 def amend_rotation(folder: Path) -> None:
-    """Version 4 ignores `rope_parameters`, and would silently rotate by its own defaults."""
+    """Repeat `rope_parameters` under the older keys. Version 4 would ignore it, and rotate by its own defaults."""
     path = folder / CONFIG
     config = read_json(path)
     rope = dict(config.get("rope_parameters") or {})
     if "rope_theta" not in rope:
         return
+
     for key in ("rope_theta", "partial_rotary_factor"):
         if key in rope:
             config[key] = rope.pop(key)

@@ -18,9 +18,9 @@ from numba.extending import intrinsic, lower_builtin
 from numpy.typing import NDArray
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import BETAS, EPSILON, MOMENTUM
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.runtime import log
+from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
 from alchemy_models.tuned import cache_files
 from alchemy_models.tuned.lanes import FEATURES, lanes
 
@@ -31,13 +31,16 @@ R = TypeVar("R")
 Series: TypeAlias = Annotated[Any, types.Array(lanes, 1, "C")]
 Table: TypeAlias = Annotated[Any, types.Array(lanes, 2, "A")]
 Tables: TypeAlias = Annotated[Any, types.Array(lanes, 3, "A")]
+
 # Arrays of plain numbers.
 Vector: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 1, "A")]
 Matrix: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 2, "A")]
-Opened: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 3, "A")]
+Unpacked: TypeAlias = Annotated[NDArray[Any], types.Array(types.float32, 3, "A")]
 TokenRows: TypeAlias = Annotated[NDArray[Any], types.Array(types.int64, 2, "A")]
 Indices: TypeAlias = Annotated[NDArray[Any], types.Array(types.int64, 1, "A")]
-ByLayer: TypeAlias = Annotated[R, "by layer"]
+
+_BY_LAYER = "by layer"
+ByLayer: TypeAlias = Annotated[R, _BY_LAYER]
 """An array, or each array of a named tuple, with one more axis in front."""
 
 _SCALARS = {int: types.intp, bool: types.boolean, float: types.float32, None: types.void}
@@ -49,47 +52,68 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 class kernel(Generic[P, R]):
-    """Nothing checks the arguments of a call from Python against the annotations, since that would take too long.
+    """A compiled function, which Python and other kernels can call.
 
+    Nothing checks the arguments of a call from Python against the annotations, since that would take too long.
     Kernels call each other as C functions do, by name. Numba's own way would compile each again with every caller.
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._function = function
         self._symbol = f"alchemy_{function.__name__}"
+        self._code: dict[bool, Any] = {}
+        """By whether it takes its arguments from Python."""
+
         written = inspect.signature(function)
-        parameters = (_type_of(parameter.annotation) for parameter in written.parameters.values())
-        self._signature = _type_of(written.return_annotation)(*parameters)
+        parameter_types = [_type_of(parameter.annotation) for parameter in written.parameters.values()]
+        return_type = _type_of(written.return_annotation)
+        self._signature = return_type(*parameter_types)
+
+        # These tell Numba the type of this object, and how another kernel calls it.
         self._numba_type_ = types.Function(make_concrete_template(self._symbol, self, [self._signature]))
         lower_builtin(self, *self._signature.args)(self._write_call)
-        self._code: dict[bool, Any] = {}
         _KERNELS[function.__name__] = self
 
     def __call__(self, *arguments: P.args, **_: P.kwargs) -> R:
-        return (self._code.get(True) or self._compiled(True)).entry_point(*arguments)  # type: ignore[no-any-return]
+        code = self._code.get(True) or self._compiled(for_python=True)
+        result: R = code.entry_point(*arguments)
+        return result
 
     def _compiled(self, for_python: bool) -> Any:
-        """The code that takes arguments from Python is left out where it is not needed: it is slow to compile."""
+        """Its machine code. What takes arguments from Python is slow to compile, so it is made only if needed."""
         with _ONE_AT_A_TIME:
             if for_python not in self._code:
-                for name in sorted(_KERNELS.keys() & self._function.__code__.co_names):
-                    code = _KERNELS[name]._compiled(False)
-                    address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
-                    binding.add_symbol(_KERNELS[name]._symbol, address)
+                called = _KERNELS.keys() & self._function.__code__.co_names
+                for name in sorted(called):
+                    _KERNELS[name]._link()
                 self._code[for_python] = _compile(self._function, self._signature, for_python)
         return self._code[for_python]
 
+    def _link(self) -> None:
+        """Compile it, and let the kernels that call it find it by its symbol."""
+        code = self._compiled(for_python=False)
+        address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
+        binding.add_symbol(self._symbol, address)
+
     def _write_call(self, context: Any, builder: Any, call: Any, values: Any) -> Any:
+        """Write the LLVM code by which another kernel calls this one."""
         kind = context.call_conv.get_function_type(call.return_type, call.args)
         function = cgutils.get_or_insert_function(builder.module, kind, self._symbol)
-        return context.call_conv.call_function(builder, function, call.return_type, call.args, values)[1]
+        _, result = context.call_conv.call_function(builder, function, call.return_type, call.args, values)
+        return result
+
+
+inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(inline="always", **_OPTIONS)
+"""A decorator for a small helper of kernels, whose body is copied into each caller."""
 
 
 def _type_of(annotation: Any, more_axes: int = 0) -> Any:
+    """Numba's type for an annotation: of an array, a number, or a named tuple of these."""
     if get_origin(annotation) is Annotated:
         kind = annotation.__metadata__[0]
-        more_axes += "by layer" in annotation.__metadata__
-        if kind == "by layer":
+        if _BY_LAYER in annotation.__metadata__:
+            more_axes += 1
+        if kind == _BY_LAYER:  # around a named tuple
             return _type_of(annotation.__origin__, more_axes)
         return kind.copy(ndim=kind.ndim + more_axes)
     if annotation in _SCALARS:
@@ -101,7 +125,7 @@ def _type_of(annotation: Any, more_axes: int = 0) -> Any:
 def _compile(function: Callable[..., Any], signature: Any, for_python: bool) -> Any:
     if numba.config.DISABLE_JIT:
         raise AlchemyError("the tuned path must compile: unset NUMBA_DISABLE_JIT, or set model.backend: pytorch")
-    function.__qualname__ = f"{function.__name__}_{_edition()}_{for_python:d}"  # it names the files of the cache
+    function.__qualname__ = f"{function.__name__}_{_code_digest()}_{for_python:d}"  # it names the files of the cache
     options = _OPTIONS | {"no_cpython_wrapper": not for_python}
     with event.install_listener("numba:compile", _Announcer()):
         dispatcher = _through_cache(function, signature, options)
@@ -111,23 +135,26 @@ def _compile(function: Callable[..., Any], signature: Any, for_python: bool) -> 
 
 
 def _through_cache(function: Callable[..., Any], signature: Any, options: dict[str, Any]) -> Any:
-    """Numba's dispatcher. Where the cache cannot be used, it is None or has no code."""
+    """Load a kernel from the cache, or compile it into that. If that fails, the result is None or has no code."""
     try:
         dispatcher = numba.njit(function, cache=True, **options)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written to
         return None
+
     folder = Path(dispatcher.stats.cache_path)
-    if not cache_files.remove_damaged(folder, function.__qualname__):
-        return None
-    with suppress(OSError):  # the cache has no room, or is another user's
-        dispatcher.compile(signature)
-    if dispatcher.stats.cache_misses:
-        cache_files.add_checksums(folder, function.__qualname__)
+    name = function.__qualname__
+    with cache_files.compiling_alone(folder, name):
+        if not cache_files.remove_damaged(folder, name):
+            return None
+        with suppress(OSError):  # the cache has no room, or is another user's
+            dispatcher.compile(signature)
+        if dispatcher.stats.cache_misses:
+            cache_files.add_checksums(folder, name)
     return dispatcher
 
 
 @functools.cache
-def _edition() -> str:
+def _code_digest() -> str:
     """A digest of all that decides the machine code.
 
     Numba itself would miss an edit outside a kernel's own file, and two kinds of machine that share a folder could
@@ -140,16 +167,18 @@ def _edition() -> str:
 
 
 def _each(typing: Any, arrays: Any, index: Any) -> Any:
+    """The type and the code of `each`."""
     functions = [each if isinstance(member, BaseTuple) else operator.getitem for member in arrays]
     kinds = [typing.resolve_value_type(function) for function in functions]
     calls = [typing.resolve_function_type(kind, (array, index), {}) for kind, array in zip(kinds, arrays, strict=True)]
     result = BaseTuple.from_types([call.return_type for call in calls], arrays.instance_class)
 
     def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        parts = [
-            context.get_function(kind, call)(builder, (array, context.cast(builder, values[1], index, call.args[1])))
-            for kind, call, array in zip(kinds, calls, cgutils.unpack_tuple(builder, values[0]), strict=True)
-        ]
+        members = cgutils.unpack_tuple(builder, values[0])
+        parts = []
+        for kind, call, member in zip(kinds, calls, members, strict=True):
+            cast_index = context.cast(builder, values[1], index, call.args[1])
+            parts.append(context.get_function(kind, call)(builder, (member, cast_index)))
         return context.make_tuple(builder, result, parts)
 
     return result(arrays, index), write
@@ -160,6 +189,8 @@ each = intrinsic(_each)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    """Tells the user when Numba starts to compile."""
+
     def on_start(self, _: Any) -> None:
         _announce()
 

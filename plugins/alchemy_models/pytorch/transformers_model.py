@@ -1,7 +1,7 @@
-"""The models and tokenizers of `transformers`."""
+"""The models and tokenizers of `transformers`, behind our interfaces."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -14,20 +14,23 @@ from safetensors import SafetensorError
 from transformers.integrations import hub_kernels
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import END, UNLIMITED, Messages, Model, Texts, Tokenizer, no_token
+from alchemy_core.lab import END, Model, Texts, Tokenizer
 from alchemy_core.plugin import UNKNOWN
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import Numbers, Rows
-from alchemy_models import neox, portable
-from alchemy_models.pytorch.model import Pick, TorchModel
+from alchemy_models import neox
+from alchemy_models.pytorch import transformers_4
+from alchemy_models.pytorch.torch_model import Pick, TorchModel
 
 CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "context_length", "max_target_positions")
 """Where the configurations of different model types state their context."""
 
+_USUAL_WIDTH = 1024
+
 
 @contextmanager
 def without_hub_code() -> Iterator[None]:
-    """`transformers` fetches kernels for attention, for quantised weights and for some layers on a GPU.
+    """Stop `transformers` from fetching kernels, as it does for attention, quantised weights and some layers on a GPU.
 
     No option stops all of these, but all pass through one function. Most go on without a kernel that is not found.
     """
@@ -43,19 +46,23 @@ def without_hub_code() -> Iterator[None]:
         vars(hub_kernels)["get_kernel_hub"] = fetch
 
 
-class StockModel(TorchModel):
+class TransformersModel(TorchModel):
+    """A causal language model of `transformers`."""
+
     def __init__(self, module: Any, tokenizer: Tokenizer, gpu: int) -> None:
         config = module.config.get_text_config()
-        super().__init__(module, tokenizer, getattr(config, "hidden_size", 1024), gpu)
+        super().__init__(module, tokenizer, getattr(config, "hidden_size", _USUAL_WIDTH), gpu)
         self.architecture = module.config.model_type
-        limits = (getattr(config, key, None) or 0 for key in CONTEXT_KEYS)
-        self.context = next((limit for limit in limits if limit > 0), UNLIMITED)
-        ends = module.generation_config.eos_token_id
-        self.ends = frozenset({*(ends if isinstance(ends, list) else [ends]), tokenizer.end} - {None})
+        self.context = _stated_context(config) or self.UNLIMITED
+
+        stated_ends = module.generation_config.eos_token_id
+        if not isinstance(stated_ends, list):
+            stated_ends = [stated_ends]
+        self.ends = frozenset({*stated_ends, tokenizer.end} - {None})
 
     @classmethod
     @without_hub_code()
-    def untrained(cls, config: Any, tokenizer: Tokenizer, seed: int, gpu: int) -> "StockModel":
+    def untrained(cls, config: Any, tokenizer: Tokenizer, seed: int, gpu: int) -> "TransformersModel":
         torch.manual_seed(seed)
         module = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32, trust_remote_code=False)
         return cls(module, tokenizer, gpu)
@@ -71,29 +78,44 @@ class StockModel(TorchModel):
         return logits
 
     def streams(self, tokens: torch.Tensor) -> Sequence[Any]:
-        """Not `output_hidden_states`, which gives the last after the final norm, and in some types lacks the first."""
-        count = getattr(self.module.config.get_text_config(), "num_hidden_layers", None)
-        lists = (part for part in self.module.get_decoder().modules() if isinstance(part, torch.nn.ModuleList))
+        """Catch the residual stream with hooks on the layers.
+
+        `output_hidden_states` would give the last after the final norm, and in some model types it lacks the first.
+        """
         streams: list[Any] = []
 
         def before(_: Any, arguments: Any, keywords: Any) -> None:
             if not streams:
-                streams.append((arguments[0] if arguments else keywords["hidden_states"]).clone())
+                stream = arguments[0] if arguments else keywords["hidden_states"]
+                streams.append(stream.clone())
 
         def after(_: Any, __: Any, output: Any) -> None:
-            streams.append((output if isinstance(output, torch.Tensor) else output[0]).clone())
+            stream = output if isinstance(output, torch.Tensor) else output[0]
+            streams.append(stream.clone())
 
         with ExitStack() as hooks:
-            for layer in next((layers for layers in lists if len(layers) == count), ()):
+            for layer in self._layers():
                 hooks.enter_context(layer.register_forward_pre_hook(before, with_kwargs=True))
                 hooks.enter_context(layer.register_forward_hook(after))
             self.logits(self.module, tokens)
         return streams
 
+    def _layers(self) -> list[Any]:
+        """The decoder's first list of modules that is as long as the model has layers, if there is one."""
+        count = getattr(self.module.config.get_text_config(), "num_hidden_layers", None)
+        for part in self.module.get_decoder().modules():
+            if isinstance(part, torch.nn.ModuleList) and len(part) == count:
+                return list(part)
+        return []
+
     @without_hub_code()
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
+        """Add tokens with the model's own `generate`, which has a cache."""
+
         def leave_one_choice(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
-            return torch.full_like(logits, -torch.inf).scatter(1, pick(logits, ids.shape[1])[:, None], 0.0)
+            picked = pick(logits, ids.shape[1])
+            impossible = torch.full_like(logits, -torch.inf)
+            return impossible.scatter(1, picked[:, None], 0.0)
 
         # A model's own penalties and sampling defaults would change the results unseen.
         defaults = self.module.generation_config
@@ -114,44 +136,61 @@ class StockModel(TorchModel):
         return extended
 
     def write(self, folder: Path) -> None:
-        if self.architecture == neox.TYPE:
-            self.module.config.update(neox.older_keys(self.module.config.rope_parameters))
+        is_neox = self.architecture == neox.MODEL_TYPE
+        if is_neox:
+            self.module.config.update(neox.keys_for_transformers_4(self.module.config.rope_parameters))
         try:
             self.module.save_pretrained(folder)
         except SafetensorError as error:
             raise AlchemyError(f"{folder.parent}: {error}") from None
-        if self.architecture != neox.TYPE:
-            portable.amend_rotation(folder)
+        if not is_neox:
+            transformers_4.amend_rotation(folder)
 
 
-class StockTokenizer(Tokenizer):
-    def __init__(self, stock: Any) -> None:
-        self._stock = stock
-        self.size = len(stock)
-        self.end = stock.eos_token_id
+def _stated_context(config: Any) -> int | None:
+    for key in CONTEXT_KEYS:
+        limit: int = getattr(config, key, None) or 0
+        if limit > 0:
+            return limit
+    return None
+
+
+class TransformersTokenizer(Tokenizer):
+    """A tokenizer of `transformers`: a pretrained model's, or one of ours to which a chat template was added."""
+
+    def __init__(self, wrapped: Any) -> None:
+        self._wrapped = wrapped
+        self.size = len(wrapped)
+        self.end = wrapped.eos_token_id
 
     @cached_property
     def line_breaks(self) -> list[int]:  # type: ignore[override]
-        spelled = self._stock.batch_decode([[number] for number in range(self.size)])
-        return [number for number, text in enumerate(spelled) if "\n" in text]
+        spellings = self._wrapped.batch_decode([[token] for token in range(self.size)])
+        return [token for token, text in enumerate(spellings) if "\n" in text]
 
     def encode(self, texts: Texts, special: bool = True) -> Rows:
         lines = texts.to_pylist() if isinstance(texts, pa.Array | pa.ChunkedArray) else list(texts)
-        if self._stock.eos_token == END:  # one of ours, which knows only the symbols of its spec
-            for word in sorted({word for line in lines for word in line.split()}):
-                if self._stock.encode(word).count(self._stock.unk_token_id) > word.count(UNKNOWN):
-                    raise no_token(word)
-        return rows.from_lists(self._stock(lines, add_special_tokens=special)["input_ids"] if lines else [])
+        if not lines:
+            return rows.from_lists([])
+        if self._wrapped.eos_token == END:  # one of ours, which knows only the symbols of its spec
+            self._refuse_unknown_words(lines)
+        return rows.from_lists(self._wrapped(lines, add_special_tokens=special)["input_ids"])
+
+    def _refuse_unknown_words(self, lines: list[str]) -> None:
+        for word in sorted(set(" ".join(lines).split())):
+            unknown_tokens = self._wrapped.encode(word).count(self._wrapped.unk_token_id)
+            if unknown_tokens > word.count(UNKNOWN):
+                raise self.no_token(word)
 
     def decode(self, tokens: Rows) -> list[str]:
         options = {"skip_special_tokens": False, "clean_up_tokenization_spaces": False}
-        return [self._stock.decode(row, **options) for row in rows.to_lists(tokens)]
+        return [self._wrapped.decode(row, **options) for row in rows.to_lists(tokens)]
 
-    def chat(self, messages: Messages) -> str:
-        if not self._stock.chat_template:
+    def chat(self, messages: Sequence[Mapping[str, str]]) -> str:
+        if not self._wrapped.chat_template:
             return super().chat(messages)
-        return str(self._stock.apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True))
+        return str(self._wrapped.apply_chat_template(list(messages), tokenize=False, add_generation_prompt=True))
 
     def save(self, folder: Path) -> None:
-        self._stock.save_pretrained(folder)
-        portable.amend_tokenizer(folder)
+        self._wrapped.save_pretrained(folder)
+        transformers_4.amend_tokenizer(folder)

@@ -1,7 +1,7 @@
 """Any spec as a task of Inspect, which finds this module through its entry-point group."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from inspect_ai import Task, task
@@ -17,6 +17,8 @@ from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import figure
 
+F = TypeVar("F", bound=Callable[..., Any])
+
 MOST_SAMPLES = 100_000
 
 # Inspect's other providers drop `top_k` without a word.
@@ -24,7 +26,17 @@ _SEND_TOP_K = ("anthropic", "bedrock", "google", "hf", "sagemaker")
 _SEND_EXTRA_BODY = ("fireworks", "llama-cpp-python", "openai-api", "openrouter", "sglang", "together", "vllm")
 
 
+def _in_alchemy_core(function: F) -> F:
+    """Make Inspect register a function as `alchemy_core/NAME`, the name that users type and that logs hold.
+
+    It takes the prefix from the package of the function's module, and has no option for another.
+    """
+    function.__module__ = "alchemy_core"
+    return function
+
+
 @task(name="spec")
+@_in_alchemy_core
 def spec_task(
     spec: str,
     split: str | None = None,
@@ -73,6 +85,7 @@ def _samples(source: Source, explain: bool) -> Iterator[Sample]:
 
 
 @solver
+@_in_alchemy_core
 def ask(top_k: int | None = None) -> Solver:
     """Inspect's `generate`, except that `top_k` is sent or refused."""
 
@@ -93,6 +106,7 @@ def ask(top_k: int | None = None) -> Solver:
 
 
 @scorer(metrics=[accuracy(), stderr()])
+@_in_alchemy_core
 def verdict(rules: Mapping[str, Any], plugins: Sequence[str] = ()) -> Scorer:
     """That of `alchemy score`. A request that failed is in no figure."""
     rulebook = rules_in(rules, "the task's spec", Loader(plugins=plugins))

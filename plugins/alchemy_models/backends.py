@@ -1,0 +1,189 @@
+"""The back ends `tuned` and `pytorch`, and `auto`, which picks one of them. Each imports its libraries when used."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from alchemy_core.errors import AlchemyError, SpecError
+from alchemy_core.lab import (
+    CONFIG,
+    WEIGHTS,
+    Model,
+    ModelSettings,
+    PyTorchTools,
+    Tokenizer,
+    TrainingBackend,
+    is_launched,
+    read_json,
+    read_our_tokenizer,
+    symbol_tokenizer,
+)
+from alchemy_core.plugin import Registry
+from alchemy_models import gpt2, gpus
+
+_WIDEST_TUNED = 256
+"""Beyond this width, a step is mostly large matrix products, for which PyTorch can use several cores."""
+
+_NOT_TUNED = "model.backend: the tuned path is for gpt2 as we make it, without dropout or config, in one process"
+
+
+class PyTorchBackend(TrainingBackend, PyTorchTools):
+    """PyTorch, for every architecture and device."""
+
+    name = "pytorch"
+
+    def new(self, settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
+        from alchemy_models.pytorch.new_models import build
+
+        model = build(settings, tokenizer, seed, registry, gpu)
+        if _is_default_model(settings, registry):  # so that both back ends start from the same weights
+            model.set_weights(gpt2.first_weights_for(settings, tokenizer, seed))
+        return model
+
+    def load(self, name: str | Path, registry: Registry, gpu: int) -> Model:
+        config = _read_config(Path(name))
+
+        from alchemy_models.pytorch.saved_models import load
+
+        return load(name, config, registry, gpu)
+
+    def check(self, settings: ModelSettings, registry: Registry) -> None:
+        """Build a trial model, since only then do the sizes of most model types meet."""
+        if not _is_default_model(settings, registry):
+            self.new(settings, symbol_tokenizer("ABCDEFGH"), 0, registry, 0)
+
+    def hardware(self) -> dict[str, str]:
+        device, precision = gpus.device_and_precision()
+        if device == "cpu":
+            return {}
+        return {"device": device, "precision": precision}
+
+    def gpu_count(self) -> int:
+        return gpus.gpu_count()
+
+    def module_and_tokenizer(self, name: str | Path, registry: Registry) -> tuple[Any, Any]:
+        import transformers
+
+        from alchemy_models.pytorch.saved_models import load
+
+        model = load(name, _read_config(Path(name)), registry, 0)
+        return model.module, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+    def read_tensors(self, path: Path) -> Any:
+        import torch
+
+        return torch.load(path, map_location="cpu", weights_only=True)
+
+
+class TunedBackend(TrainingBackend):
+    """Our own kernels, for the default model on a CPU."""
+
+    name = "tuned"
+
+    def new(self, settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
+        config = gpt2.config_of(settings, tokenizer)
+        if not (_is_default_model(settings, registry) and _kernels_can_compute(config)):
+            raise SpecError(_NOT_TUNED)
+
+        from alchemy_models.tuned.tuned_model import TunedModel
+
+        return TunedModel(config, tokenizer, gpt2.first_weights_for(settings, tokenizer, seed))
+
+    def load(self, name: str | Path, registry: Registry, gpu: int) -> Model:
+        config = _read_config(Path(name))
+        model = _load_tuned(Path(name), config) if _kernels_can_compute(config) else None
+        if model is None:
+            PyTorchBackend().load(name, registry, gpu)  # if the checkpoint is broken, this says how
+            raise SpecError(_NOT_TUNED)
+        return model
+
+    def check(self, settings: ModelSettings, registry: Registry) -> None:
+        if settings.dropout or not _is_default_model(settings, registry):
+            raise SpecError(_NOT_TUNED)
+
+    def warm_up(self, settings: ModelSettings, registry: Registry) -> None:
+        if not settings.pretrained:
+            from alchemy_models.tuned.tuned_model import compile_kernels
+
+            compile_kernels()
+
+
+class AutoBackend(TrainingBackend):
+    """`tuned` where it applies and is the faster, and `pytorch` elsewhere."""
+
+    name = "auto"
+
+    def new(self, settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
+        return self._choose(settings, tokenizer, registry).new(settings, tokenizer, seed, registry, gpu)
+
+    def load(self, name: str | Path, registry: Registry, gpu: int) -> Model:
+        config = _read_config(Path(name))
+        model = _load_tuned(Path(name), config) if _kernels_are_faster(config) else None
+        return model or PyTorchBackend().load(name, registry, gpu)
+
+    def check(self, settings: ModelSettings, registry: Registry) -> None:
+        PyTorchBackend().check(settings, registry)
+
+    def hardware(self) -> dict[str, str]:
+        return PyTorchBackend().hardware()
+
+    def warm_up(self, settings: ModelSettings, registry: Registry) -> None:
+        self._choose(settings, symbol_tokenizer([]), registry).warm_up(settings, registry)
+
+    def _choose(self, settings: ModelSettings, tokenizer: Tokenizer, registry: Registry) -> TrainingBackend:
+        if _is_default_model(settings, registry) and _kernels_are_faster(gpt2.config_of(settings, tokenizer)):
+            return TunedBackend()
+        return PyTorchBackend()
+
+
+def _is_default_model(settings: ModelSettings, registry: Registry) -> bool:
+    """Whether the settings ask for our own GPT-2, and not for a plugin's or one with a `config`."""
+    return settings.architecture == "gpt2" and not settings.config and "gpt2" not in registry.architectures
+
+
+def _kernels_can_compute(config: Mapping[str, Any]) -> bool:
+    return gpt2.is_plain(config) and not is_launched()
+
+
+def _kernels_are_faster(config: Mapping[str, Any]) -> bool:
+    if not _kernels_can_compute(config):
+        return False
+    return gpt2.Sizes.from_config(config).width <= _WIDEST_TUNED and not gpus.gpu_count()
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    """Read a checkpoint folder's configuration. A Hub model gives an empty one."""
+    if (folder / CONFIG).exists():
+        return read_json(folder / CONFIG)
+    if (folder / "run.json").exists():
+        raise AlchemyError(f"{folder}: this training has not finished; run its command again to resume it")
+    return {}
+
+
+def _load_tuned(folder: Path, config: Mapping[str, Any]) -> Model | None:
+    """Load a checkpoint that is just as we write it. Any other gives None, and is left to PyTorch."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    tokenizer = read_our_tokenizer(folder)
+    if tokenizer is None or not _is_tokenizer_of(tokenizer, folder, config):
+        return None
+    try:
+        weights = load_file(folder / WEIGHTS)
+    except (OSError, TypeError, AttributeError, SafetensorError):  # absent, of a type that NumPy lacks, or damaged
+        return None
+    shapes = {name: array.shape for name, array in weights.items()}
+    if shapes != gpt2.Sizes.from_config(config).stored_shapes():
+        return None
+
+    from alchemy_models.tuned.tuned_model import TunedModel
+
+    return TunedModel({**config, "dtype": "float32"}, tokenizer, weights)
+
+
+def _is_tokenizer_of(tokenizer: Tokenizer, folder: Path, config: Mapping[str, Any]) -> bool:
+    """Whether a checkpoint's configurations agree with the tokenizer on its size and its end token."""
+    if tokenizer.size != config["vocab_size"] or tokenizer.end != config.get("eos_token_id"):
+        return False
+    generation = folder / "generation_config.json"
+    return not generation.exists() or read_json(generation).get("eos_token_id", tokenizer.end) == tokenizer.end

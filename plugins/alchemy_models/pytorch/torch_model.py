@@ -1,0 +1,206 @@
+"""Any PyTorch module as a model."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+
+from alchemy_core.errors import AlchemyError
+from alchemy_core.lab import (
+    Compute,
+    DivergedError,
+    Draw,
+    Floats,
+    Model,
+    Optimizer,
+    Tokenizer,
+    Trainer,
+    Weights,
+    is_launched,
+    processes,
+)
+from alchemy_core.utils.arrays import rows
+from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
+from alchemy_models import gpus
+from alchemy_models.pytorch.torch_trainer import TorchTrainer
+
+Pick: TypeAlias = Callable[[torch.Tensor, int], torch.Tensor]
+"""Picks each next token, given the logits `(batch, vocabulary)` and the token's position."""
+
+_ACTIVATIONS_IN_A_BATCH = 1 << 22
+
+
+class TorchModel(Model):
+    """What a model of `transformers` and a plugin's have in common.
+
+    `width` is about how many numbers a layer holds for each token. It decides how many rows go into a batch.
+    """
+
+    def __init__(self, module: Any, tokenizer: Tokenizer, width: int, gpu: int) -> None:
+        self.tokenizer = tokenizer
+        self.width = width
+        self.gpu = gpu
+        self.device = _device(gpu)
+        self.module = module.to(self.device).eval()
+        device_name, precision = gpus.device_and_precision(self.device.index or 0)
+        self.compute = Compute("pytorch", device_name, precision, processes().count)
+
+    @abstractmethod
+    def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
+        """Call the module, or its wrapper for several processes: `(batch, time)` to `(batch, time, vocabulary)`."""
+
+    @abstractmethod
+    def streams(self, tokens: torch.Tensor) -> Sequence[Any]:
+        """The residual stream `(batch, time, width)` before the first layer, and after each."""
+
+    def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
+        """Add `count` tokens to these rows, or fewer once all have stopped. This way needs no cache."""
+        length = tokens.shape[1]
+        stop_tokens = torch.tensor(stops, device=self.device)
+        for position in range(length, length + count):
+            last_logits = self.logits(self.module, tokens)[:, -1]
+            tokens = torch.column_stack([tokens, pick(last_logits, position)])
+            has_stopped = torch.isin(tokens[:, length:], stop_tokens).any(dim=1)
+            if has_stopped.all():
+                break
+        return tokens
+
+    @property
+    def parameters(self) -> int:
+        return sum(weight.numel() for weight in self.module.parameters())
+
+    def trainer(self, optimizer: Optimizer, seed: int = 0) -> Trainer:
+        return TorchTrainer(self, self.module, self.device, self.token_losses, optimizer, seed)
+
+    def arrays(self) -> Weights:
+        return {name: _as_array(tensor) for name, tensor in self._tensors().items()}
+
+    def learned_arrays(self) -> Weights:
+        return {name: _as_array(tensor) for name, tensor in self._tensors().items() if tensor.requires_grad}
+
+    @torch.no_grad()
+    def set_weights(self, weights: Weights) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(weights[name]).view_as(tensor))
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        """The module's state. Tied weights count once, under their first name."""
+        tensors = {}
+        seen = set()
+        for name, tensor in self.module.state_dict(keep_vars=True).items():
+            if id(tensor) not in seen:
+                seen.add(id(tensor))
+                tensors[name] = tensor
+        return tensors
+
+    def token_losses(self, module: Any, tokens: Rows, temperature: float) -> torch.Tensor:
+        """Minus the log-probability of each token but the first: `(batch, time - 1)`, and 0 for padding."""
+        ids = torch.tensor(tokens, device=self.device)
+        inputs = ids[:, :-1].clamp(min=0)  # padding is on the right and the model is causal, so no mask is needed
+        targets = ids[:, 1:].flatten()
+
+        logits = self.logits(module, inputs).float().flatten(0, 1)
+        if temperature != 1:
+            logits = logits / temperature
+        losses = cross_entropy(logits, targets, ignore_index=PAD, reduction="none")
+        return losses.view(len(ids), -1)
+
+    @torch.no_grad()
+    def log_probs(self, tokens: Rows, temperature: float = 1.0) -> Floats:
+        self.module.eval()
+        log_probs = np.zeros(tokens.shape, np.float32)
+        length = tokens.shape[1]
+        if length > 1:
+            for batch in self._batches(len(tokens), length):
+                losses = self.token_losses(self.module, tokens[batch], temperature)
+                log_probs[batch, 1:] = -losses.cpu().numpy()
+        return log_probs
+
+    @torch.no_grad()
+    def checked_residuals(self, tokens: Rows, lengths: Numbers) -> Floats:
+        self.module.eval()
+        parts = []
+        for batch in self._batches(len(tokens), int(lengths.max())):
+            last = lengths[batch] - 1
+            ids = torch.tensor(tokens[batch, : last.max() + 1].clip(0), device=self.device)
+            streams = self.streams(ids)
+            self._check_streams(streams, ids)
+            at_last_token = [stream[np.arange(len(ids)), last] for stream in streams]
+            parts.append(torch.stack(at_last_token).float().cpu().numpy())
+        return np.concatenate(parts, axis=1)
+
+    def _batches(self, count: int, length: int) -> list[slice]:
+        """Cut `count` rows of this length into batches that fit in memory with their logits."""
+        activations_of_a_row = length * (self.width + self.tokenizer.size)
+        size = max(1, _ACTIVATIONS_IN_A_BATCH // activations_of_a_row)
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def _check_streams(self, streams: Sequence[Any], ids: torch.Tensor) -> None:
+        shapes = sorted({tuple(getattr(stream, "shape", ())) for stream in streams})
+        if len(shapes) != 1 or shapes[0][:-1] != ids.shape:
+            raise AlchemyError(
+                f"architecture {self.architecture} has no residual stream that can be read: that takes tensors "
+                f"(batch, time, width) of one shape, and it gives {shapes or 'none'}"
+            )
+
+    @torch.no_grad()
+    def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:
+        """Extend the prefixes in batches of one length, so that nothing is padded and no neighbour matters."""
+        self.module.eval()
+        parts = []
+        wanted = np.flatnonzero(limits)
+        for length, picked in rows.groups(rows.lengths(prefixes)[wanted]):
+            of_this_length = wanted[picked]
+            longest = length + int(limits[of_this_length].max())
+            activations_of_a_row = longest * self.width + self.tokenizer.size
+            batch_size = max(1, _ACTIVATIONS_IN_A_BATCH // activations_of_a_row)
+
+            for batch in np.array_split(of_this_length, math.ceil(len(of_this_length) / batch_size)):
+                tokens = torch.tensor(prefixes[batch, :length], device=self.device)
+                extended = self.extend(tokens, int(limits[batch].max()), stops, _picker(draw, batch))
+                parts.append((batch, extended[:, length:].cpu().numpy()))
+        return rows.gather(len(prefixes), parts)
+
+    @torch.no_grad()
+    def looks_ahead(self) -> bool:
+        """Whether later tokens change what it predicts before them. Training would then teach it to copy."""
+        length = min(self.context, 8)
+        middle = length // 2
+        row = torch.arange(length, device=self.device) + self.tokenizer.size // 2
+        two_rows = row.repeat(2, 1)
+        two_rows[1, middle:] += 1
+
+        first, second = self.logits(self.module, two_rows % self.tokenizer.size)[:, :middle]
+        return bool((first - second).abs().max() > 1e-4 * first.abs().max())
+
+
+def _device(gpu: int) -> torch.device:
+    if is_launched():
+        device: torch.device = processes().accelerator.device
+        return device
+    if gpus.gpu_count():
+        return torch.device("cuda", gpu)
+    return torch.device("cpu")
+
+
+def _as_array(tensor: torch.Tensor) -> Floats:
+    return tensor.detach().cpu().numpy()
+
+
+def _picker(draw: Draw | None, row_numbers: Numbers) -> Pick:
+    """`draw` for the tensors of one batch, whose rows have these numbers."""
+
+    def pick(logits: torch.Tensor, position: int) -> torch.Tensor:
+        highest, likeliest = logits.max(dim=1)
+        if not highest.isfinite().all():
+            raise DivergedError.of_logits()
+        if draw is None:
+            return likeliest
+        drawn = draw(logits.float().cpu().numpy(), row_numbers, position)
+        return torch.from_numpy(drawn).to(logits.device)
+
+    return pick
