@@ -1,6 +1,6 @@
-"""The catalogue of edits."""
+"""The built-in edits."""
 
-from alchemy_core import Change, Draft, edit, hookimpl
+from alchemy_core import Change, Draft, edit
 
 REVISION = "0.1.0", "f5cba3525b62d1f9"  # change it with any edit that changes a record
 
@@ -33,8 +33,3 @@ def skip(step: Draft, *, first: int = 0) -> Change:
 def swap(step: Draft) -> Change:
     """Another record's reasoning, before this record's answer; p is for the record."""
     return Change(step.record_hit, swapped=True)
-
-
-@hookimpl(trylast=True)
-def alchemy_edits() -> list[object]:
-    return [slip, carry, retry, skip, swap]

@@ -1,4 +1,4 @@
-"""Sources of input elements."""
+"""The built-in sources of input elements."""
 
 from collections.abc import Sequence
 from random import Random
@@ -19,13 +19,15 @@ def brackets(rng: Random, alphabet: Sequence[str], *, pairs: int = 4) -> list[st
         raise ParameterError(
             f"pairs can be {_LONGEST_INPUT // 2:,} at most, since an input has {_LONGEST_INPUT:,} atoms at most"
         )
+
     kinds = len(alphabet) // 2
     element: list[str] = []
     closers: list[str] = []
-    for left in range(2 * pairs, 0, -1):
+    for remaining in range(2 * pairs, 0, -1):
         depth = len(closers)
-        # The share of all balanced endings that close a bracket next.
-        if rng.random() * 2 * left * (depth + 1) < depth * (left + depth + 2):
+        # Of all balanced endings, a share of `closing / (2 * remaining * (depth + 1))` close a bracket next.
+        closing = depth * (remaining + depth + 2)
+        if rng.random() * 2 * remaining * (depth + 1) < closing:
             element.append(closers.pop())
         else:
             opener = 2 * rng.randrange(kinds) if kinds > 1 else 0

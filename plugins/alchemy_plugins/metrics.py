@@ -1,5 +1,6 @@
-"""The catalogue of metrics."""
+"""The built-in metrics."""
 
+import operator
 from typing import TYPE_CHECKING
 
 from alchemy_core import metric
@@ -21,4 +22,5 @@ def atoms_right(row: "JudgedRow") -> float:
     """The share of the answer's places that hold the right atom. An extra or missing atom is a wrong place."""
     given = row.answer.split()
     wanted = row.truth.split()
-    return sum(map(str.__eq__, given, wanted)) / max(len(given), len(wanted), 1)
+    right = sum(map(operator.eq, given, wanted))
+    return right / max(len(given), len(wanted), 1)

@@ -1,8 +1,8 @@
-"""The catalogue of notations. Patterns that one leaves out are the published ones."""
+"""The built-in notations. Patterns that one leaves out are the published ones."""
 
 from collections.abc import Sequence
 
-from alchemy_core import hookimpl, notation
+from alchemy_core import notation
 
 REVISION = "0.1.0", "197b0a783982e2e8"  # change it with any edit that changes a record
 
@@ -38,8 +38,3 @@ def question(alphabet: Sequence[str]) -> dict[str, str]:
     """The question of prose without its rules, which --explain then states."""
     patterns = dict(prose.function(alphabet))
     return patterns | {"input": patterns["input"].removeprefix("{rules}\n\n")}
-
-
-@hookimpl(trylast=True)
-def alchemy_notations() -> list[object]:
-    return [published, compact, prose, question]

@@ -1,4 +1,4 @@
-"""The catalogue of objectives."""
+"""The built-in objectives of training."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # the lab needs its extra, and reading a spec does not
 
 REVISION = "0.1.0", None  # give it a text with any edit that changes weights; that puts it in the keys of runs
 
-_GROUP = 8
+_USUAL_SAMPLES = 8
 _MOST_SAMPLES = 4096
 
 
@@ -25,7 +25,8 @@ def supervised(learner: "Learner") -> Iterator[WeightedTokens]:
         yield examples.imitated()
 
 
-def _check_sampling(samples: int, temperature: float, compares: str | None = "grpo", **_: Any) -> None:
+def _check_sampling(samples: int, temperature: float, compares: str | None = "grpo", **other_keys: Any) -> None:
+    """Refuse settings that give no useful samples. `compares` names what needs several of each prompt, if anything."""
     if not 1 <= samples <= _MOST_SAMPLES:
         raise ParameterError(f"must be from 1 to {_MOST_SAMPLES:,}, found {samples}", key="samples")
     if temperature < 0:
@@ -38,7 +39,7 @@ def _check_sampling(samples: int, temperature: float, compares: str | None = "gr
 
 @objective(learns_from="rewards", settle=_check_sampling)
 def grpo(
-    learner: "Learner", *, reward: str = "answer", samples: int = _GROUP, temperature: float = 1.0
+    learner: "Learner", *, reward: str = "answer", samples: int = _USUAL_SAMPLES, temperature: float = 1.0
 ) -> Iterator[WeightedTokens]:
     """Make each of a prompt's samples likelier by how far its reward is above their mean.
 
@@ -49,20 +50,19 @@ def grpo(
         attempts = examples.attempts(samples, temperature)
         earned = attempts.rewards(reward)  # (prompts, samples)
         varies = earned.max(axis=1) > earned.min(axis=1)
-        standardised = (earned - earned.mean(axis=1, keepdims=True)) / (
-            earned.std(axis=1, ddof=1, keepdims=True) + 1e-4
-        )
-        advantages = np.where(varies[:, None], standardised, 0)
+        mean = earned.mean(axis=1, keepdims=True)
+        deviation = earned.std(axis=1, ddof=1, keepdims=True)
+        advantages = np.where(varies[:, None], (earned - mean) / (deviation + 1e-4), 0)
         yield attempts.weighted(advantages / attempts.lengths.sum(), reward=earned.mean(), kept=varies.mean())
 
 
 def _settle_labelling(keep: str, samples: int | None, temperature: float | None) -> dict[str, Any]:
-    """Keeping every output takes one greedy sample, and choosing among outputs takes several."""
+    """Fill in the defaults. Keeping every output takes one greedy sample, and choosing among them takes several."""
     if samples is None:
-        samples = 1 if keep == "always" else _GROUP
+        samples = 1 if keep == "always" else _USUAL_SAMPLES
     if temperature is None:
         temperature = 0.0 if samples == 1 else 1.0
-    _check_sampling(samples, temperature, "a vote" if keep == "vote" else None)
+    _check_sampling(samples, temperature, compares="a vote" if keep == "vote" else None)
     return {"samples": samples, "temperature": temperature}
 
 
@@ -78,7 +78,9 @@ def self_label(
     assert samples is not None and temperature is not None
 
     def first_usable(attempts: "Attempts") -> NDArray[np.bool_]:
-        usable = ~attempts.cut_off & np.array([list(map(bool, texts)) for texts in attempts.texts])
+        """For each prompt, mark the first of its samples that may be kept."""
+        has_text = np.array([list(map(bool, texts)) for texts in attempts.texts])
+        usable = has_text & ~attempts.cut_off
         if keep == "right":
             usable &= attempts.rewards("answer") == 1
         elif keep == "vote":

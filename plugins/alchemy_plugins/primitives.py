@@ -1,4 +1,4 @@
-"""The catalogue of primitives."""
+"""The built-in primitives that work on whole batches."""
 
 import hashlib
 import math
@@ -19,7 +19,8 @@ _LONGEST_RESULT = 65_536
 def rot(batch: Batch, alphabet: Sequence[str], *, n: int = 13) -> Batch:
     """Move each atom n places up the alphabet, wrapping; n = 0 is the identity."""
     size = len(alphabet)
-    return ((np.arange(size) + n % size) % size).take(batch)
+    table = (np.arange(size) + n % size) % size
+    return table.take(batch)
 
 
 @primitive(vectorized=True, explain=explanations.shift)
@@ -42,7 +43,10 @@ def affine_cipher(batch: Batch, alphabet: Sequence[str], *, a: int, b: int = 0) 
     size = len(alphabet)
     if math.gcd(a, size) != 1:
         raise ParameterError(f"a = {a} shares a factor with the alphabet's size, {size}, so it is no cipher")
-    return ((a % size * np.arange(size) + b % size) % size).take(batch)
+    factor = a % size  # reduced first, since a spec's number may not fit in 64 bits
+    offset = b % size
+    table = (factor * np.arange(size) + offset) % size
+    return table.take(batch)
 
 
 @primitive(vectorized=True, example={"key": [1, 2, 3]}, explain=explanations.vigenere)
@@ -70,10 +74,13 @@ def substitute(
         raise ParameterError("give either table or seed")
     if table is None:
         return _shuffled(len(alphabet), f"substitute {seed}").take(batch)
-    index = {atom: i for i, atom in enumerate(alphabet)}
-    if foreign := sorted({*table, *table.values()} - index.keys()):
+
+    index_of = {atom: index for index, atom in enumerate(alphabet)}
+    foreign = sorted({*table, *table.values()} - index_of.keys())
+    if foreign:
         raise ParameterError(f"the table has atoms outside the alphabet: {' '.join(foreign)}")
-    return np.array([index[table.get(atom, atom)] for atom in alphabet]).take(batch)
+    replacements = [index_of[table.get(atom, atom)] for atom in alphabet]
+    return np.array(replacements).take(batch)
 
 
 @primitive(vectorized=True, example={"seed": 1}, shuffles="positions", explain=explanations.permute)
@@ -107,7 +114,8 @@ def swap_ends(batch: Batch, alphabet: Sequence[str]) -> Batch:
 def swap_neighbours(batch: Batch, alphabet: Sequence[str]) -> Batch:
     """Swap the first atom with the second, the third with the fourth, and so on."""
     length = batch.shape[1]
-    return batch[:, np.minimum(np.arange(length) ^ 1, length - 1)]
+    partners = np.arange(length) ^ 1  # 1, 0, 3, 2, ...
+    return batch[:, np.minimum(partners, length - 1)]
 
 
 @primitive(vectorized=True)
@@ -127,7 +135,8 @@ def repeat(batch: Batch, alphabet: Sequence[str], *, times: int = 2) -> Batch:
     """Write the whole element several times."""
     if not 1 <= times <= 1024:
         raise ParameterError("times must be from 1 to 1,024")
-    if (length := batch.shape[1] * times) > _LONGEST_RESULT:
+    length = batch.shape[1] * times
+    if length > _LONGEST_RESULT:
         raise ParameterError(f"it would give {length:,} atoms, but an element has at most {_LONGEST_RESULT:,}")
     return np.tile(batch, times)
 
@@ -142,7 +151,9 @@ def echo(batch: Batch, alphabet: Sequence[str]) -> Batch:
 def dedupe(batch: Batch, alphabet: Sequence[str]) -> Batch:
     """Drop repeats: keep the first occurrence of each atom."""
     order = batch.argsort(axis=1, kind="stable")
-    repeated = np.diff(np.take_along_axis(batch, order, axis=1), axis=1, prepend=-1) == 0
+    sorted_atoms = np.take_along_axis(batch, order, axis=1)
+    repeated = np.diff(sorted_atoms, axis=1, prepend=-1) == 0
+
     dropped = np.empty_like(repeated)
     np.put_along_axis(dropped, order, repeated, axis=1)
     return np.ma.masked_array(batch, dropped)
@@ -151,4 +162,8 @@ def dedupe(batch: Batch, alphabet: Sequence[str]) -> Batch:
 @cache
 def _shuffled(count: int, key: str) -> Batch:
     """A random order that no Python or NumPy version can change."""
-    return np.array(sorted(range(count), key=lambda i: hashlib.sha256(f"{key} {i}".encode()).digest()))
+
+    def hash_of(index: int) -> bytes:
+        return hashlib.sha256(f"{key} {index}".encode()).digest()
+
+    return np.array(sorted(range(count), key=hash_of))

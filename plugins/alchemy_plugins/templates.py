@@ -1,4 +1,4 @@
-"""The catalogue of templates. The last step's element is the answer, which the engine writes."""
+"""The built-in templates. The last step's element is the answer, which the engine writes."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,8 @@ def no_cot(steps: Sequence[Step]) -> str:
 @template
 def named(steps: Sequence[Step]) -> str:
     """Each step names its transformation, and then gives its element."""
-    return " ".join([*(f"{step.applied} {step.after} <think>" for step in steps[:-1]), steps[-1].applied])
+    earlier = [f"{step.applied} {step.after} <think>" for step in steps[:-1]]
+    return " ".join([*earlier, steps[-1].applied])
 
 
 @template
@@ -34,4 +35,8 @@ def bare(steps: Sequence[Step]) -> str:
 @template
 def filler(steps: Sequence[Step]) -> str:
     """The control: as many tokens as cot has, each of them <filler>."""
-    return " <filler> ".join(step.filler + " <filler>" * (len(steps) - step.number) for step in steps[:-1])
+    parts = []
+    for step in steps[:-1]:
+        remaining = len(steps) - step.number
+        parts.append(step.filler + " <filler>" * remaining)
+    return " <filler> ".join(parts)

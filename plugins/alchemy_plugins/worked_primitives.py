@@ -11,6 +11,7 @@ from alchemy_plugins import explanations
 REVISION = "0.1.0", "4669598595f00ada"  # change it with any edit that changes a record
 
 Worked: TypeAlias = Generator[str, None, list[str]]
+"""It yields lines of working, and returns the atoms of its result."""
 
 _LONGEST_SORTED = 1024
 
@@ -18,14 +19,15 @@ _LONGEST_SORTED = 1024
 @primitive(example={"other": ["B", "Z"]}, explain=explanations.add)
 def add(element: list[str], alphabet: Sequence[str], *, other: list[str]) -> Worked:
     """Add the number other to the element, in the alphabet's base; leading zeros stay, and a last carry is kept."""
-    value = _values(tuple(alphabet))
-    if len(alphabet) < 2 or not set(other) <= value.keys():
+    value_of = _values(tuple(alphabet))
+    if len(alphabet) < 2 or not set(other) <= value_of.keys():
         raise ParameterError("other must hold atoms of the alphabet, which needs two or more")
+
     digits = []
     carry = 0
     for upper, lower in zip_longest(element[::-1], other[::-1], fillvalue=alphabet[0]):
         column = f"{upper} + {lower} + {alphabet[carry]}"
-        carry, digit = divmod(value[upper] + value[lower] + carry, len(alphabet))
+        carry, digit = divmod(value_of[upper] + value_of[lower] + carry, len(alphabet))
         digits.append(alphabet[digit])
         yield f"{column} = {alphabet[digit]} carry {alphabet[carry]}"
     return _number(digits, carry, alphabet)
@@ -36,12 +38,13 @@ def multiply(element: list[str], alphabet: Sequence[str], *, n: int = 2) -> Work
     """Multiply the element by the digit n, in the alphabet's base; leading zeros stay, and a last carry is kept."""
     if not 0 <= n < len(alphabet):
         raise ParameterError(f"n must be a digit, from 0 to {len(alphabet) - 1}")
-    value = _values(tuple(alphabet))
+
+    value_of = _values(tuple(alphabet))
     digits = []
     carry = 0
     for atom in reversed(element):
         column = f"{atom} * {alphabet[n]} + {alphabet[carry]}"
-        carry, digit = divmod(value[atom] * n + carry, len(alphabet))
+        carry, digit = divmod(value_of[atom] * n + carry, len(alphabet))
         digits.append(alphabet[digit])
         yield f"{column} = {alphabet[digit]} carry {alphabet[carry]}"
     return _number(digits, carry, alphabet)
@@ -66,8 +69,9 @@ def bubble_sort(element: list[str], alphabet: Sequence[str]) -> Worked:
             f"its working grows with the square of the length, so it takes {_LONGEST_SORTED:,} atoms at most; "
             "use sort, which shows none"
         )
-    value = _values(tuple(alphabet))
-    ranks = [value[atom] for atom in element]
+
+    value_of = _values(tuple(alphabet))
+    ranks = [value_of[atom] for atom in element]
     while ranks != sorted(ranks):
         for place in range(len(ranks) - 1):
             if ranks[place] > ranks[place + 1]:

@@ -1,1 +1,1 @@
-"""The built-in tasks, one in each module."""
+"""The built-in tasks. Each has a module with its function and its rules; the other modules are their helpers."""

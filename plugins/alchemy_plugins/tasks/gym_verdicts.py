@@ -29,11 +29,12 @@ _TOLERANCE = 1e-60
 
 def is_right(name: str, dataset: Any, entry: Entry, answer: str) -> bool:
     """The verdict on an answer to one entry of the dataset with this name."""
-    own = str(entry["answer"]).strip()
-    if answer.strip() == own:
+    truth = str(entry["answer"]).strip()
+    if answer.strip() == truth:
         return True
+
     verdict = _verdict_for(name, dataset)
-    if len(answer) > 4 * len(own) + _SPARE_CHARACTERS:
+    if len(answer) > 4 * len(truth) + _SPARE_CHARACTERS:
         return False
     try:
         return bool(verdict(answer, entry))
@@ -42,10 +43,13 @@ def is_right(name: str, dataset: Any, entry: Entry, answer: str) -> bool:
 
 
 def _verdict_for(name: str, dataset: Any) -> Verdict:
+    """The function that judges other answers than the dataset's own."""
     scorer = type(dataset).score_answer
     if scorer.__qualname__ == "ProceduralDataset.score_answer":
         return _nothing_else
-    if _release() != READ_RELEASE or not type(dataset).__module__.startswith("reasoning_gym."):
+
+    comes_with_gym = type(dataset).__module__.startswith("reasoning_gym.")
+    if _release() != READ_RELEASE or not comes_with_gym:
         raise AlchemyError(
             f"the scorer of {name} may run a reply as code, so it is not called. Only those that come with "
             f"reasoning-gym {READ_RELEASE} are known, and {_release()} is installed. Install that release, or write "
@@ -86,11 +90,12 @@ def _places_queens(answer: str, entry: Entry) -> bool:
 
 
 def _makes_target(answer: str, entry: Entry) -> bool:
-    """Arithmetic that uses each of the numbers once."""
+    """Whether it is arithmetic that uses each of the numbers once, and gives the target."""
     formula = Formula(answer)
     if not formula.is_arithmetic or sorted(formula.numbers) != sorted(entry["metadata"]["numbers"]):
         return False
-    return bool(abs(formula.value() - entry["metadata"].get("target", 24)) < _TOLERANCE)
+    target = entry["metadata"].get("target", 24)
+    return bool(abs(formula.value() - target) < _TOLERANCE)
 
 
 def _is_antiderivative(answer: str, entry: Entry) -> bool:

@@ -6,115 +6,157 @@ from typing import Literal
 
 from alchemy_core import ParameterError, Problem, StepFault, TaskRules, task
 from alchemy_plugins import explanations
-from alchemy_plugins.tasks.arithmetic import check_arithmetic, compute, number, operands, wrong_values
+from alchemy_plugins.tasks.arithmetic import check_arithmetic, compute, draw_operands, read_number, wrong_values
 from alchemy_plugins.tasks.names import draw_names
 
 REVISION = "0.1.0", "c41d08f7a65b93e2"  # change it with any edit that changes a record
 
+_OPERATIONS = ("+", "-", "*")
 
-class Evaluating(TaskRules):
+
+class VariableRules(TaskRules):
+    """Definitions of variables, and the values that the steps have given so far."""
+
     def __init__(self, text: str, *, modulus: int, plan: bool) -> None:
-        *premises, question = (part.split() for part in text.split(";"))
+        *definitions, question = [part.split() for part in text.split(";")]
         if question[1:] != ["?"]:
             raise ValueError("it must end in a question, such as `; c ?`")
+
         self.modulus = modulus
-        self.query = question[0]
+        self.asked = question[0]
         self.wants_plan = plan
-        self.terms = {words[0]: words[2:] for words in premises if words}
-        for words in premises:
-            if words[1:2] != ["="] or (len(words) != 3 and (len(words) != 5 or words[3] not in ("+", "-", "*"))):
-                raise ValueError(f"expected a definition, such as `c = b + 1`, found {' '.join(words)!r}")
-            if words[0].isdigit() or self.terms[words[0]] != words[2:]:
-                raise ValueError(f"{words[0]} is a number, or is defined in two ways")
+        self.terms = _read_definitions(definitions)
+        """The words that define each variable: one operand, or two with an operator between them."""
         self.values: dict[str, int] = {}
-        self.open = dict.fromkeys(self._needed())
+        self.unsolved = dict.fromkeys(self._needed())
+        """The variables that the question needs, and that have no value yet."""
 
     def allowed(self) -> Iterator[str]:
-        if self.query in self.values:
+        if self.asked in self.values:
             return
         if self.wants_plan:
-            yield " ".join(reversed(self.open))
-        else:
-            yield from (f"{name} = {self._value(name)}" for name in self.open if self._is_ready(name))
+            yield " ".join(reversed(self.unsolved))
+            return
+        for name in self.unsolved:
+            if self._is_ready(name):
+                yield f"{name} = {self._value(name)}"
 
     def take(self, step: str) -> None:
         name, value = self._read(step)
         if value is not None:
             self.values[name] = value
-            self.open.pop(name, None)
+            self.unsolved.pop(name, None)
         self.wants_plan = False
 
     def answer(self) -> str:
-        return str(self.values[self.query])
+        return str(self.values[self.asked])
 
     def fault(self, step: str) -> StepFault | None:
         name, value = self._read(step)
         if self.wants_plan:
-            return "not_ready" if value is not None else None if self._is_plan(step.split()) else "miscomputed"
+            if value is not None:
+                return "not_ready"
+            return None if self._is_plan(step.split()) else "miscomputed"
+
         if not self._is_ready(name):
             return "not_ready"
-        return "needless" if name not in self.open else None if value == self._value(name) else "miscomputed"
+        if name not in self.unsolved:
+            return "needless"
+        return None if value == self._value(name) else "miscomputed"
 
     def tags(self) -> dict[str, int]:
-        return {"steps": len(self.open), "distractors": len(self.terms) - len(self.open)}
+        return {"steps": len(self.unsolved), "distractors": len(self.terms) - len(self.unsolved)}
 
     def chance(self) -> float:
         return 1 / self.modulus
 
     def mistake(self, step: str, rng: Random) -> str | None:
+        """The same variable with a wrong value. A plan has no mistake."""
         name, value = self._read(step)
-        return None if value is None else f"{name} = {wrong_values(value, self.modulus, rng)[0]}"
+        if value is None:
+            return None
+        return f"{name} = {wrong_values(value, self.modulus, rng)[0]}"
 
     def false_start(self, step: str, rng: Random) -> str | None:
         """A name whose turn has not come."""
-        early = [] if self.wants_plan else [name for name in self.terms if not self._is_ready(name)]
-        return rng.choice(early) if early else None
+        if self.wants_plan:
+            return None
+        too_early = [name for name in self.terms if not self._is_ready(name)]
+        return rng.choice(too_early) if too_early else None
 
     def _read(self, step: str) -> tuple[str, int | None]:
+        """The name and value of a step. For a list of names, the first of them and None."""
         words = step.split()
         if len(words) == 3 and words[1] == "=" and words[0] in self.terms:
-            return words[0], number(words[2], self.modulus)
+            return words[0], read_number(words[2], self.modulus)
         if words and all(word in self.terms for word in words):
             return words[0], None
         raise ValueError("a step is `name = value`, or a list of names")
 
     def _inputs(self, name: str) -> list[str]:
-        return [word for word in self.terms[name][::2] if not word.isdigit()]
+        """The variables in the definition of this one."""
+        operands = self.terms[name][::2]
+        return [operand for operand in operands if not operand.isdigit()]
 
     def _is_ready(self, name: str) -> bool:
-        return all(word in self.values for word in self._inputs(name))
+        return all(variable in self.values for variable in self._inputs(name))
 
     def _value(self, name: str) -> int:
-        words = self.terms[name]
-        left, *right = (number(word, self.modulus) if word.isdigit() else self.values[word] for word in words[::2])
-        return compute(left, words[1], right[0], self.modulus) if right else left
+        """What a variable's definition gives, with the values so far."""
+        term = self.terms[name]
+        if len(term) == 1:
+            return self._operand(term[0])
+        left, operation, right = term
+        return compute(self._operand(left), operation, self._operand(right), self.modulus)
+
+    def _operand(self, word: str) -> int:
+        return read_number(word, self.modulus) if word.isdigit() else self.values[word]
 
     def _is_plan(self, names: list[str]) -> bool:
-        """Each needed name once, and after one that is defined by it."""
-        asked = {self.query}
+        """Whether it has each needed name once, and after a variable that is defined by it."""
+        wanted = {self.asked}
         for name in names:
-            if name not in asked:
+            if name not in wanted:
                 return False
-            asked.update(self._inputs(name))
-        return sorted(names) == sorted(self.open)
+            wanted.update(self._inputs(name))
+        return sorted(names) == sorted(self.unsolved)
 
     def _needed(self) -> Iterator[str]:
-        """Each after those that it is defined by."""
-        path = {self.query: None}
+        """The variables that the question needs, each after those that define it."""
+        path = {self.asked: None}  # a stack in which a name is quick to find
         done = set()
         while path:
-            if (name := next(reversed(path))) not in self.terms:
+            name = next(reversed(path))
+            if name not in self.terms:
                 raise ValueError(f"{name} is not defined")
-            if (first := next((word for word in self._inputs(name) if word not in done), None)) is None:
-                done.add(path.popitem()[0])
+
+            pending = [variable for variable in self._inputs(name) if variable not in done]
+            if not pending:
+                path.popitem()
+                done.add(name)
                 yield name
-            elif first in path:
-                raise ValueError(f"{first} is defined by itself")
+            elif pending[0] in path:
+                raise ValueError(f"{pending[0]} is defined by itself")
             else:
-                path[first] = None
+                path[pending[0]] = None
 
 
-@task(rules=Evaluating, explain=explanations.variables)
+def _read_definitions(definitions: list[list[str]]) -> dict[str, list[str]]:
+    """The words after the `=` of each definition, by the name before it."""
+    terms: dict[str, list[str]] = {}
+    for words in definitions:
+        has_term = len(words) == 3 or (len(words) == 5 and words[3] in _OPERATIONS)
+        if not has_term or words[1] != "=":
+            raise ValueError(f"expected a definition, such as `c = b + 1`, found {' '.join(words)!r}")
+
+        name = words[0]
+        term = words[2:]
+        if name.isdigit() or terms.setdefault(name, term) != term:
+            raise ValueError(f"{name} is a number, or is defined in two ways")
+    return terms
+
+
+@task(rules=VariableRules, explain=explanations.variables)
 def variables(
     rng: Random,
     *,
@@ -134,44 +176,87 @@ def variables(
     check_arithmetic(operations, modulus)
     if steps < 1 or distractors < 0:
         raise ParameterError("it takes 1 step or more, and 0 distractors or more")
-    unused = draw_names(rng, steps + distractors, names)
+
+    drawer = _DefinitionDrawer(rng, operations, modulus, draw_names(rng, steps + distractors, names))
     answer = rng.randrange(modulus)
-    # From the answer back: a variable, its value, and the number of variables that it takes, with itself.
-    waiting = [(unused.pop(), answer, steps)]
-    needed = []
-    premises = []
-    trace = []
-    while waiting:
-        name, value, count = waiting.pop()
-        term = str(value)
-        if count > 1:
-            operation = rng.choice(operations)
-            on_left = rng.randrange(count)
-            left, right = map(str, sides := operands(value, operation, modulus, rng))
-            if on_left:
-                waiting.append((left := unused.pop(), sides[0], on_left))
-            if on_right := count - 1 - on_left:
-                waiting.append((right := unused.pop(), sides[1], on_right))
-            term = f"{left} {operation} {right}"
-        needed.append(name)
-        premises.append(f"{name} = {term}")
-        trace.append(f"{name} = {value}")
-    defined = needed[::-1]
-    premises = premises[::-1]
-    for name in unused:
-        place = rng.randrange(len(defined) + 1)
-        premises.insert(place, f"{name} = {_term(rng, defined, place, operations, modulus)}")
-        defined.insert(place, name)
+    values = drawer.define_needed(answer, steps)
+    drawer.define_distractors()
+
+    definitions = drawer.definitions
     if order == "shuffled":
-        rng.shuffle(premises)
-    text = " ; ".join([*(premises[::-1] if order == "backward" else premises), f"{needed[0]} ?"])
-    return Problem(text, steps=[" ".join(needed)] * plan + trace[::-1], answer=str(answer), chance=1 / modulus)
+        rng.shuffle(definitions)
+    elif order == "backward":
+        definitions.reverse()
+    asked = next(iter(values))
+    text = " ; ".join([*definitions, f"{asked} ?"])
+
+    trace = [f"{name} = {value}" for name, value in reversed(values.items())]
+    if plan:
+        trace.insert(0, " ".join(values))
+    return Problem(text, steps=trace, answer=str(answer), chance=1 / modulus)
 
 
-def _term(rng: Random, defined: list[str], count: int, operations: Sequence[str], modulus: int) -> str:
-    """For a distractor: one of the four shapes that needed variables have, over the first `count` names."""
-    shape = rng.randrange(4) if count else 0
-    left = defined[rng.randrange(count)] if shape & 1 else str(rng.randrange(modulus))
-    if not shape:
-        return left
-    return f"{left} {rng.choice(operations)} {defined[rng.randrange(count)] if shape & 2 else rng.randrange(modulus)}"
+class _DefinitionDrawer:
+    """Draws the definitions of one problem. Each stands after those of the variables that it uses."""
+
+    def __init__(self, rng: Random, operations: Sequence[str], modulus: int, names: list[str]) -> None:
+        self._rng = rng
+        self._operations = operations
+        self._modulus = modulus
+        self._unused_names = names
+        self._defined_names: list[str] = []
+        self.definitions: list[str] = []
+
+    def define_needed(self, answer: int, count: int) -> dict[str, int]:
+        """Define so many variables, from the answer back. Returns their values in that order."""
+        values = {}
+        waiting = [(self._unused_names.pop(), answer, count)]
+        while waiting:
+            name, value, size = waiting.pop()  # `size` counts the variables that it needs, with itself
+            values[name] = value
+            if size == 1:
+                self.definitions.append(f"{name} = {value}")
+                continue
+
+            operation = self._rng.choice(self._operations)
+            left_size = self._rng.randrange(size)
+            right_size = size - 1 - left_size
+            left_value, right_value = draw_operands(value, operation, self._modulus, self._rng)
+            left = str(left_value)
+            right = str(right_value)
+            if left_size:
+                left = self._unused_names.pop()
+                waiting.append((left, left_value, left_size))
+            if right_size:
+                right = self._unused_names.pop()
+                waiting.append((right, right_value, right_size))
+            self.definitions.append(f"{name} = {left} {operation} {right}")
+
+        self.definitions.reverse()
+        self._defined_names = list(reversed(values))
+        return values
+
+    def define_distractors(self) -> None:
+        """Define each name that is left, at a random place among the others."""
+        for name in self._unused_names:
+            place = self._rng.randrange(len(self._defined_names) + 1)
+            self.definitions.insert(place, f"{name} = {self._distracting_term(place)}")
+            self._defined_names.insert(place, name)
+
+    def _distracting_term(self, place: int) -> str:
+        """A term over the names before this place. It has one of the four shapes that needed variables have."""
+        shape = self._rng.randrange(4) if place else 0
+        left_is_name = shape in (1, 3)
+        right_is_name = shape in (2, 3)
+        left = self._draw_operand(place, is_name=left_is_name)
+        if not (left_is_name or right_is_name):
+            return left
+
+        operation = self._rng.choice(self._operations)
+        right = self._draw_operand(place, is_name=right_is_name)
+        return f"{left} {operation} {right}"
+
+    def _draw_operand(self, place: int, *, is_name: bool) -> str:
+        if is_name:
+            return self._defined_names[self._rng.randrange(place)]
+        return str(self._rng.randrange(self._modulus))

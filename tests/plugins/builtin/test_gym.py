@@ -224,6 +224,6 @@ def test_the_global_generators_neither_matter_nor_change():
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "reasoning_gym.factory", None)
-    gym._whole.cache_clear()
+    gym._open_whole.cache_clear()
     with pytest.raises(ParameterError, match=r"in your clone of Alchemy, run: pip install '\.\[gym\]'"):
         problem_of("chain_sum")
