@@ -9,7 +9,7 @@ from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
     from alchemy_core.plugin.decorators.architecture import Architecture, architecture
-    from alchemy_core.plugin.decorators.base import Offer
+    from alchemy_core.plugin.decorators.base import Offer, describe_failure
     from alchemy_core.plugin.decorators.baseline import BaselinePlugin, baseline
     from alchemy_core.plugin.decorators.edit import Change, Draft, Edit, edit
     from alchemy_core.plugin.decorators.elements import ElementSource, elements
@@ -31,13 +31,15 @@ if TYPE_CHECKING:
     )
     from alchemy_core.plugin.entry_points import BUILT_IN, installed_commands, is_built_in
     from alchemy_core.plugin.hookspecs import hookimpl, plugin_manager
+    from alchemy_core.plugin.json_types import as_json, convert, schema_of, without_none
     from alchemy_core.plugin.kinds import KINDS
-    from alchemy_core.plugin.loader import FROM_PYTHON, PluginFile, Plugins, StrPath
-    from alchemy_core.plugin.parameters import Parameters, PerRow, as_json, convert, schema_of, without_none
+    from alchemy_core.plugin.origin import FROM_PYTHON
+    from alchemy_core.plugin.parameters import Parameters, PerRow
     from alchemy_core.plugin.registry import (
+        Plugins,
         Registry,
+        StrPath,
         definition_line,
-        describe_failure,
         load_plugins,
         source_file,
         summary,
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     )
     from alchemy_core.plugin.second_process import difference, in_second_process
     from alchemy_core.plugin.sections import SpecSection
-    from alchemy_core.plugin.user_code.helper_modules import edited_since, imported_unseen
+    from alchemy_core.plugin.user_code.given import PluginFile
+    from alchemy_core.plugin.user_code.imported_sources import edited_since, imported_unseen
 
 open_door(__name__)

@@ -8,8 +8,8 @@ A module that only defines decorated functions needs none of them. This file imp
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typer import Typer
 
     from alchemy_core.plugin.decorators.architecture import Architecture
+    from alchemy_core.plugin.decorators.base import Offer
     from alchemy_core.plugin.decorators.baseline import BaselinePlugin
     from alchemy_core.plugin.decorators.edit import Edit
     from alchemy_core.plugin.decorators.elements import ElementSource
@@ -107,6 +108,14 @@ def alchemy_endpoint_predictions(job: object, options: object) -> object:
     """Carry out an `evaluate.PredictionJob` by asking the server in `options`, and return the files written.
 
     Return None to leave that server to another plugin. Ours, for OpenAI's protocol, is the last to be asked.
+    """
+
+
+@hookspec
+def alchemy_plugin_checks() -> Mapping[str, Callable[[Offer, Any], None]]:
+    """Return the checks that `alchemy plugins check` runs, by the name of a decorator such as "objective".
+
+    A check gets one plugin of that kind, and the `plugins` to load with it. It raises an AlchemyError for a fault.
     """
 
 

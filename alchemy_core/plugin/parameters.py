@@ -1,21 +1,18 @@
-"""From the keyword-only parameters of a plugin's function to a JSON Schema, and from JSON values back to them."""
+"""The signature of a plugin's function: what Alchemy passes to it, and the keyword-only parameters that specs set."""
 
 import collections.abc
 import inspect
-import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from enum import Enum
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from inspect import Parameter
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from alchemy_core.errors import PluginError
+from alchemy_core.plugin.json_types import SCALAR_TYPES, as_json, convert, schema_of
 
 T = TypeVar("T")
-
-_JSON_TYPES = {int: "integer", float: "number", bool: "boolean", str: "string", types.NoneType: "null"}
 
 
 class PerRow(np.ndarray[Any, Any], Generic[T]):
@@ -25,13 +22,17 @@ class PerRow(np.ndarray[Any, Any], Generic[T]):
     """
 
 
-@dataclass(frozen=True)
-class Parameters:
+_USUAL_NAMES = vars(typing) | vars(collections.abc) | {"PerRow": PerRow}
+"""What an annotation may name, even if its module imports that only for type checkers."""
+
+
+class Parameters(NamedTuple):
     """The keyword-only parameters of one function. Specs give their values as JSON."""
 
     schema: Mapping[str, Any]
     annotations: Mapping[str, Any]
     per_row: frozenset[str]
+    """The names of those that are annotated as `PerRow`."""
 
     def convert(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """The values as the function's annotations ask for them: enums and tuples in place of text and lists."""
@@ -40,157 +41,130 @@ class Parameters:
     def convert_each(self, name: str, values: list[Any]) -> list[Any]:
         """The same for many values of one parameter."""
         annotation = self.annotations[name]
-        is_as_given = annotation in (*_JSON_TYPES, list[str], list[int])
-        return values if is_as_given else [convert(value, annotation) for value in values]
+        if annotation in (*SCALAR_TYPES, list[str], list[int]):
+            return values
+        return [convert(value, annotation) for value in values]
 
 
-def parameters_of(
-    function: Callable[..., Any], name: str, reserved: Sequence[str], ours: Sequence[str] = ()
-) -> Parameters:
-    """`reserved` are the keys that stand beside the parameters in a spec. `ours` are parameters that no spec gives."""
-    named = inspect.signature(function).parameters.values()
-    keywords = [p for p in named if p.kind is p.KEYWORD_ONLY and p.name not in ours]
-    properties = {}
-    annotations = {}
-    per_row = set()
-    for keyword in keywords:
-        if keyword.name in reserved:
-            raise PluginError(f"{name}: specs use the key {keyword.name!r}, so give the parameter another name")
-        if keyword.name == "alphabet" and keyword.annotation is keyword.default is keyword.empty:
-            raise PluginError(f"{name}: to get the spec's alphabet, put `alphabet` before the `*`")
-        try:
-            annotation = _annotation_of(keyword, function)
-            if typing.get_origin(annotation) is PerRow:
+class PluginSignature:
+    """The signature of a function that is being decorated. Its errors tell the author how to write the function."""
+
+    def __init__(self, function: Callable[..., Any], name: str) -> None:
+        self._function = function
+        self._name = name
+        self.by_name = inspect.signature(function).parameters
+
+        parameters = self.by_name.values()
+        self.keyword_only = [parameter for parameter in parameters if parameter.kind is Parameter.KEYWORD_ONLY]
+        self.others = [parameter for parameter in parameters if parameter.kind is not Parameter.KEYWORD_ONLY]
+        """The positional parameters, `*args` and `**keywords`."""
+
+    def require_star(self, passed: Sequence[str]) -> None:
+        """Refuse a parameter that is meant for specs, but stands before the `*`. Alchemy gives those in `passed`."""
+        positional = [parameter for parameter in self.others if parameter.kind <= Parameter.POSITIONAL_OR_KEYWORD]
+        for place, parameter in enumerate(positional):
+            if place == 0 or parameter.name in passed:
+                continue
+            is_scalar = parameter.annotation in (int, float, bool, "int", "float", "bool")
+            if place >= len(passed) or is_scalar or has_default(parameter):
+                before = [earlier.name for earlier in positional[:place]]
+                after = [str(later) for later in positional[place:]]
+                raise PluginError(
+                    f"a `*` is missing before {parameter.name}: specs set only the parameters after it. "
+                    f"Write def {self._name}({', '.join([*before, '*', *after])})"
+                )
+
+    def spec_parameters(self, reserved: Sequence[str] = (), passed: Sequence[str] = ()) -> Parameters:
+        """The parameters that a spec sets.
+
+        `reserved` are the keys that stand beside them in a spec. `passed` are parameters that Alchemy gives itself.
+        """
+        keywords = [keyword for keyword in self.keyword_only if keyword.name not in passed]
+        properties = {}
+        annotations = {}
+        per_row = set()
+        for keyword in keywords:
+            self._check_name(keyword, reserved)
+            annotation, is_per_row = self._value_type(keyword)
+            annotations[keyword.name] = annotation
+            properties[keyword.name] = self._schema_with_default(keyword, annotation)
+            if is_per_row:
                 per_row.add(keyword.name)
+
+        required = [keyword.name for keyword in keywords if not has_default(keyword)]
+        schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        return Parameters(schema, annotations, frozenset(per_row))
+
+    def _check_name(self, keyword: Parameter, reserved: Sequence[str]) -> None:
+        if keyword.name in reserved:
+            raise PluginError(f"{self._name}: specs use the key {keyword.name!r}, so give the parameter another name")
+        if keyword.name == "alphabet" and keyword.annotation is Parameter.empty and not has_default(keyword):
+            raise PluginError(f"{self._name}: to get the spec's alphabet, put `alphabet` before the `*`")
+
+    def _value_type(self, keyword: Parameter) -> tuple[Any, bool]:
+        """The type of one value of a parameter, and whether the parameter takes a value for each record."""
+        try:
+            annotation = self._annotation(keyword)
+            is_per_row = typing.get_origin(annotation) is PerRow
+            if is_per_row:
                 annotation = typing.get_args(annotation)[0]
-            if keyword.default is None and "null" not in schema_of(annotation)["type"]:
+            allows_none = "null" in schema_of(annotation)["type"]
+            if keyword.default is None and not allows_none:
                 annotation = annotation | None
-            properties[keyword.name] = schema_of(annotation)
         except (TypeError, NameError):
             raise PluginError(
-                f"{name}: annotate {keyword.name!r} as int, float, bool, str, a Literal or Enum, "
+                f"{self._name}: annotate {keyword.name!r} as int, float, bool, str, a Literal or Enum, "
                 "a list, tuple or dict of those, such as list[int], or one of them | None"
             ) from None
-        annotations[keyword.name] = annotation
-        if keyword.default is not keyword.empty:
-            properties[keyword.name]["default"] = as_json(keyword.default)
-            if not _fits(properties[keyword.name]["default"], properties[keyword.name]):
-                raise PluginError(f"{name}: the default of {keyword.name!r}, {keyword.default!r}, is not of its type")
-    required = [keyword.name for keyword in keywords if keyword.default is keyword.empty]
-    schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
-    return Parameters(schema, annotations, frozenset(per_row))
+        return annotation, is_per_row
+
+    def _annotation(self, keyword: Parameter) -> Any:
+        """A keyword's annotation. Those of other parameters are never evaluated, so they may name anything."""
+        if keyword.annotation is Parameter.empty:
+            return type(keyword.default)
+        if not isinstance(keyword.annotation, str):
+            return keyword.annotation
+        module_names = getattr(unwrap(self._function), "__globals__", {})
+        return eval(keyword.annotation, _USUAL_NAMES | module_names)
+
+    def _schema_with_default(self, keyword: Parameter, annotation: Any) -> dict[str, Any]:
+        schema = schema_of(annotation)
+        if has_default(keyword):
+            schema["default"] = as_json(keyword.default)
+            if not _fits_schema(schema["default"], schema):
+                raise PluginError(
+                    f"{self._name}: the default of {keyword.name!r}, {keyword.default!r}, is not of its type"
+                )
+        return schema
 
 
-def _fits(value: Any, schema: Mapping[str, Any]) -> bool:
+def _fits_schema(default: Any, schema: Mapping[str, Any]) -> bool:
     """Whether a default would be read back from a manifest. Text is let through, and so are lists' items."""
     if "enum" in schema:
-        return value in schema["enum"]
-    if isinstance(value, bool):
+        return default in schema["enum"]
+    if isinstance(default, bool):
         return "boolean" in schema["type"]
-    if isinstance(value, int | float):
-        return "number" in schema["type"] or ("integer" in schema["type"] and value % 1 == 0)
+    if isinstance(default, int | float):
+        is_whole = default % 1 == 0
+        return "number" in schema["type"] or ("integer" in schema["type"] and is_whole)
     return True
 
 
-def require_star(function: Callable[..., Any], name: str, given: Sequence[str]) -> None:
-    """Refuse a parameter that is meant for specs, but stands before the `*`. `given` are those that Alchemy passes."""
-    positional = [p for p in inspect.signature(function).parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    for place, parameter in enumerate(positional):
-        if place == 0 or parameter.name in given:
-            continue
-        is_scalar = parameter.annotation in (int, float, bool, "int", "float", "bool")
-        if place >= len(given) or is_scalar or parameter.default is not parameter.empty:
-            before = [p.name for p in positional[:place]]
-            after = [str(p) for p in positional[place:]]
-            raise PluginError(
-                f"a `*` is missing before {parameter.name}: specs set only the parameters after it. "
-                f"Write def {name}({', '.join([*before, '*', *after])})"
-            )
+def has_default(parameter: Parameter) -> bool:
+    return parameter.default is not Parameter.empty
 
 
-def as_json(value: Any) -> Any:
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, Mapping):
-        return {key: as_json(item) for key, item in value.items()}
-    return [as_json(item) for item in value] if isinstance(value, list | tuple) else value
+def takes_one_argument(function: Callable[..., Any]) -> bool:
+    """Whether it can be called with one positional argument and nothing else."""
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    return True
 
 
-def underlying(function: Callable[..., Any]) -> Any:
+def unwrap(function: Callable[..., Any]) -> Any:
     """The function that its author wrote, behind decorators, `functools.partial` and callable objects."""
     inner: Any = inspect.unwrap(function)
     inner = getattr(inner, "func", inner)
     return inner if hasattr(inner, "__code__") else type(inner).__call__
-
-
-def _annotation_of(keyword: inspect.Parameter, function: Callable[..., Any]) -> Any:
-    """Only keywords' annotations are evaluated, so the others may use names imported under TYPE_CHECKING."""
-    if keyword.annotation is keyword.empty:
-        return type(keyword.default)
-    if not isinstance(keyword.annotation, str):
-        return keyword.annotation
-    usual = vars(typing) | vars(collections.abc) | {"PerRow": PerRow}
-    return eval(keyword.annotation, usual | getattr(underlying(function), "__globals__", {}))
-
-
-def schema_of(annotation: Any) -> dict[str, Any]:
-    """Raises a TypeError for a type that JSON cannot hold."""
-    origin = typing.get_origin(annotation)
-    arguments = typing.get_args(annotation)
-    if origin is Annotated:
-        return schema_of(arguments[0])
-    if annotation in _JSON_TYPES:
-        return {"type": [_JSON_TYPES[annotation]]}
-    if origin is Literal or _is_enum(annotation):
-        values = as_json(arguments or list(annotation))
-        return {"type": sorted({kind for value in values for kind in schema_of(type(value))["type"]}), "enum": values}
-    if origin is tuple and arguments and arguments[-1] is not ...:
-        items = [schema_of(argument) for argument in arguments]
-        return {"type": ["array"], "prefixItems": items, "minItems": len(items), "maxItems": len(items)}
-    if origin in (list, tuple, Sequence) and arguments:
-        return {"type": ["array"], "items": schema_of(arguments[0])}
-    if origin in (dict, Mapping) and arguments[:1] == (str,):
-        return {"type": ["object"], "additionalProperties": schema_of(arguments[1])}
-    if (inner := without_none(annotation)) is not None:
-        schema = schema_of(inner)
-        schema["type"].append("null")
-        schema.get("enum", []).append(None)
-        return schema
-    raise TypeError(annotation)
-
-
-def convert(value: Any, annotation: Any) -> Any:
-    """A value that the schema of this type accepts, as that type."""
-    origin = typing.get_origin(annotation)
-    arguments = typing.get_args(annotation)
-    if value is None:
-        return None
-    if origin is Annotated:
-        return convert(value, arguments[0])
-    if (inner := without_none(annotation)) is not None:
-        return convert(value, inner)
-    if _is_enum(annotation):
-        return annotation(value)
-    if origin is Literal:
-        return next((option for option in arguments if as_json(option) == value), value)
-    if origin is tuple:
-        kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
-        return tuple(map(convert, value, kinds))
-    if origin in (list, Sequence):
-        return [convert(item, arguments[0]) for item in value]
-    if origin in (dict, Mapping):
-        return {key: convert(item, arguments[1]) for key, item in value.items()}
-    return value
-
-
-def _is_enum(annotation: Any) -> bool:
-    return isinstance(annotation, type) and issubclass(annotation, Enum)
-
-
-def without_none(annotation: Any) -> Any:
-    """X for `X | None`, and None for anything else."""
-    options = typing.get_args(annotation)
-    if typing.get_origin(annotation) in (typing.Union, types.UnionType) and types.NoneType in options:
-        others = [option for option in options if option is not types.NoneType]
-        return others[0] if len(others) == 1 else None
-    return None

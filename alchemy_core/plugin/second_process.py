@@ -1,8 +1,6 @@
 """Repeating a call in a fresh interpreter, to catch a plugin whose results hold only within one process."""
 
 import os
-import pickle
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -23,21 +21,27 @@ with os.fdopen(os.dup(1), "wb") as result:
 
 
 def in_second_process(function: Callable[..., R], *arguments: Any) -> R:
-    """The result where plugins are imported anew, and strings hash differently."""
-    done = subprocess.run(
+    """Call a function in a new process, where plugins are imported anew and strings hash differently."""
+    import pickle  # most commands need neither of these
+    import subprocess
+
+    process = subprocess.run(
         [sys.executable, "-P", "-c", _PROGRAM],
         input=pickle.dumps((function, arguments)),
         capture_output=True,
         env=os.environ | {"PYTHONHASHSEED": "random", "PYTHONPATH": os.pathsep.join(sys.path)},
     )
-    if done.returncode:
-        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise PluginError(f"a plugin that works here failed in a second process: {last}")
-    result: R = pickle.loads(done.stdout)
+    if process.returncode:
+        error_output = process.stderr.decode(errors="replace").strip()
+        last_line = error_output.rpartition("\n")[2]
+        raise PluginError(f"a plugin that works here failed in a second process: {last_line}")
+
+    result: R = pickle.loads(process.stdout)
     return result
 
 
 def difference(name: str, given: str, here: str | None, there: str | None) -> str:
+    """The message for a plugin that gave one result in this process, and another in a second one."""
     return (
         f"{name} differs between processes: {given} gave {quote(here)}, and then {quote(there)}. "
         "Look for the order of a set (use sorted or dict.fromkeys), hash(), or random numbers without a seed"

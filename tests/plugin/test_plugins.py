@@ -8,7 +8,7 @@ import alchemy_core
 import helpers
 import oracle
 from alchemy_core import PluginError, check_primitive, primitive
-from alchemy_core.plugin.loader import defined_in
+from alchemy_core.plugin.decorated import offered_by
 from alchemy_plugins import primitives
 from helpers import COMMAND, DESIGN_PLUGIN, install, make, plugin, read_rows
 from oracle import LETTERS
@@ -66,7 +66,7 @@ def test_seeded_tables_are_permutations_that_depend_on_the_seed():
     assert all(sorted(own.split()) == LETTERS for own in answers)
 
 
-@pytest.mark.parametrize("built_in", defined_in(primitives), ids=lambda own: own.name)
+@pytest.mark.parametrize("built_in", offered_by(primitives), ids=lambda own: own.name)
 def test_built_ins_keep_the_contract(built_in):
     assert check_primitive(built_in) > 100
 

@@ -1,1 +1,1 @@
-"""Tools for the author of a plugin."""
+"""Tools for the author of a plugin: starters, checks, and the catalogue."""

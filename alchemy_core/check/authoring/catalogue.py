@@ -1,4 +1,4 @@
-"""The catalogue of what the loaded plugins offer, each with an example that is computed."""
+"""The catalogue that `alchemy plugins list` prints: every loaded plugin, with an example that is computed."""
 
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.check.authoring.baseline_checks import try_baseline
-from alchemy_core.check.authoring.primitive_checks import alphabets_for, example_call
+from alchemy_core.check.authoring.trial_inputs import alphabets_for, example_call
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import rewards
 from alchemy_core.plugin import (
@@ -24,19 +24,20 @@ from alchemy_core.plugin import (
     Task,
     Template,
     load_plugins,
-    summary,
 )
 from alchemy_core.records import Caller, Dataset
 from alchemy_core.spec import restore
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import decimal, quote
 
-_ELEMENT = "CABBAGE"
-_SPEC = {"elements": {"length": 3}, "chain": ["F1", "F2", "F3"]}
-_RECORD = 28  # A B C
+_EXAMPLE_WORD = "CABBAGE"
+_CHAIN = {"elements": {"length": 3}, "chain": ["F1", "F2", "F3"]}
+_RECORD_INDEX = 28  # in that chain, the element A B C
 
 
-class Entry(TypedDict):
+class CatalogueEntry(TypedDict):
+    """One plugin, as `plugins list --json` gives it. Only primitives have the last two keys."""
+
     name: str
     signature: str
     origin: str
@@ -46,56 +47,48 @@ class Entry(TypedDict):
     parameters: NotRequired[Mapping[str, Any]]
 
 
-def catalogue(plugins: Plugins = ()) -> dict[str, list[Entry]]:
+def catalogue(plugins: Plugins = ()) -> dict[str, list[CatalogueEntry]]:
+    """The entries of the installed and the given plugins, under `primitives`, `templates` and so on."""
     registry = load_plugins(plugins)
-    return {table: [_entry(offer, registry) for offer in getattr(registry, table).values()] for table in KINDS}
+    entries = {}
+    for plural in KINDS:
+        of_kind = getattr(registry, plural).values()
+        entries[plural] = [_entry(plugin, registry) for plugin in of_kind]
+    return entries
 
 
-def _entry(offer: Offer, registry: Registry) -> Entry:
-    origin = registry.origins[offer]
-    entry = Entry(
-        name=offer.name,
-        signature=offer.name
-        + (
-            _parameter_list(offer.parameters.schema)
-            if isinstance(offer, Primitive | Edit | ElementSource | Task)
-            else ""
-        ),
-        origin=" ".join(filter(None, (origin.plugin, origin.version))),
-        summary=summary(offer),
-        example=_example(offer, registry),
+def _entry(plugin: Offer, registry: Registry) -> CatalogueEntry:
+    try:
+        example = _example(plugin, registry)
+    except AlchemyError as error:
+        example = f"no example: {error}"
+
+    origin = registry.origins[plugin]
+    entry = CatalogueEntry(
+        name=plugin.name,
+        signature=_signature(plugin),
+        origin=f"{origin.plugin} {origin.version}" if origin.version else origin.plugin,
+        summary=plugin.summary,
+        example=example,
     )
-    if isinstance(offer, Primitive):
-        entry["vectorized"], entry["parameters"] = offer.vectorized, offer.schema
+    if isinstance(plugin, Primitive):
+        entry["vectorized"] = plugin.vectorized
+        entry["parameters"] = plugin.schema
     return entry
 
 
-def _example(offer: Offer, registry: Registry) -> str:
-    match offer:
-        case Primitive():
-            return _primitive_example(offer)
-        case Template() | Notation():
-            return _record_example(_SPEC | {offer.kind: offer.name}, registry)
-        case Metric():
-            return _metric_example(offer, registry)
-        case BaselinePlugin():
-            return _baseline_example(offer, registry)
-        case Task() if not offer.parameters.schema["required"]:
-            return _record_example({"task": offer.name, "size": _RECORD + 1}, registry)
-        case Edit():
-            return _record_example(_SPEC | {"edits": {"mode": offer.name, "p": 1}}, registry)
-        case ElementSource():
-            elements = {"alphabet": list(alphabets_for(offer)[0]), "source": offer.name}
-            return _record_example({"elements": elements, "chain": "F3", "size": _RECORD + 1}, registry)
-    return ""
+def _signature(plugin: Offer) -> str:
+    """Its name and parameters, such as `rot(n: integer = 13)`."""
+    if not isinstance(plugin, Primitive | Edit | ElementSource | Task):
+        return plugin.name
 
-
-def _parameter_list(schema: Mapping[str, Any]) -> str:
-    parameters = [
-        f"{name}: {_type_name(key)}" + (f" = {quote(key['default'])}" if key.get("default") is not None else "")
-        for name, key in schema["properties"].items()
-    ]
-    return f"({', '.join(parameters)})" if parameters else ""
+    parameters = []
+    for name, schema in plugin.parameters.schema["properties"].items():
+        parameter = f"{name}: {_type_name(schema)}"
+        if schema.get("default") is not None:
+            parameter += f" = {quote(schema['default'])}"
+        parameters.append(parameter)
+    return f"{plugin.name}({', '.join(parameters)})" if parameters else plugin.name
 
 
 def _type_name(schema: Mapping[str, Any]) -> str:
@@ -103,48 +96,68 @@ def _type_name(schema: Mapping[str, Any]) -> str:
         return " or ".join(map(quote, schema["enum"]))
     if "items" in schema:
         return f"list of {_type_name(schema['items'])}"
-    return "mapping" if "additionalProperties" in schema else str(schema["type"][0])
+    if "additionalProperties" in schema:
+        return "mapping"
+    return str(schema["type"][0])
+
+
+def _example(plugin: Offer, registry: Registry) -> str:
+    """What a plugin makes of one input, as `input -> output`. It is empty for the kinds that have none."""
+    if isinstance(plugin, Primitive):
+        return _primitive_example(plugin)
+    if isinstance(plugin, Metric):
+        return _metric_example(plugin, registry)
+    if isinstance(plugin, BaselinePlugin):
+        answers = try_baseline(plugin, registry)
+        problem = min(answers, key=len)
+        return _with_arrow(problem, answers[problem])
+
+    spec = _example_spec(plugin)
+    if spec is None:
+        return ""
+    record = Dataset(restore(spec, "example", registry))[_RECORD_INDEX]
+    return _with_arrow(record["input"], record["output"])
+
+
+def _example_spec(plugin: Offer) -> dict[str, Any] | None:
+    """A spec whose records show a plugin at work."""
+    match plugin:
+        case Template() | Notation():
+            return _CHAIN | {plugin.kind: plugin.name}
+        case Edit():
+            return _CHAIN | {"edits": {"mode": plugin.name, "p": 1}}
+        case Task() if not plugin.parameters.schema["required"]:
+            return {"task": plugin.name, "size": _RECORD_INDEX + 1}
+        case ElementSource():
+            elements = {"alphabet": list(alphabets_for(plugin)[0]), "source": plugin.name}
+            return {"elements": elements, "chain": "F3", "size": _RECORD_INDEX + 1}
+    return None
 
 
 def _primitive_example(primitive: Primitive) -> str:
     caller = Caller(alphabets_for(primitive)[0])
-    element = np.array([ord(letter) - ord("A") for letter in _ELEMENT]) % len(caller.alphabet)
-    given = ", ".join(f"{name}: {quote(value)}" for name, value in primitive.example.items())
+    letter_indices = np.array([ord(letter) - ord("A") for letter in _EXAMPLE_WORD])
+    element = letter_indices % len(caller.alphabet)
     try:
-        result = caller.apply(example_call(primitive), element[None])
+        results = caller.apply(example_call(primitive), element[None])
     except Exception as error:
         return f"no example: {error}"
-    return f"{caller.spell(element)} -> {caller.spell(result[0])}" + (f" with {given}" if given else "")
+
+    example = f"{caller.spell(element)} -> {caller.spell(results[0])}"
+    parameters = ", ".join(f"{name}: {quote(value)}" for name, value in primitive.example.items())
+    return f"{example} with {parameters}" if parameters else example
 
 
 def _metric_example(metric: Metric, registry: Registry) -> str:
     prompt = "A B C [F1] [F2] <think>"
     output = "N O P [F2] <answer> O P A"
-    try:
-        rulebook = Dataset(restore(_SPEC, "example", registry)).rulebook
-        (value,) = rewards(rulebook, pa.table({"input": columns.strings([prompt])}), [output], metric)
-    except AlchemyError as error:
-        return f"no example: {error}"
+    rulebook = Dataset(restore(_CHAIN, "example", registry)).rulebook
+    records = pa.table({"input": columns.strings([prompt])})
+    (value,) = rewards(rulebook, records, [output], metric)
     return f"{prompt} {output} -> {decimal(value)}"
 
 
-def _baseline_example(plugin: BaselinePlugin, registry: Registry) -> str:
-    try:
-        answers = try_baseline(plugin, registry)
-    except AlchemyError as error:
-        return f"no example: {error}"
-    problem = min(answers, key=len)
-    return _arrow(problem, answers[problem])
-
-
-def _record_example(document: Mapping[str, Any], registry: Registry) -> str:
-    try:
-        record = Dataset(restore(document, "example", registry))[_RECORD]
-    except AlchemyError as error:
-        return f"no example: {error}"
-    return _arrow(record["input"], record["output"])
-
-
-def _arrow(prompt: str, output: str) -> str:
+def _with_arrow(prompt: str, output: str) -> str:
+    """A prompt and its output on one line. A long prompt is cut."""
     shown = prompt if len(prompt) < 80 else f"{prompt[:40]} ..."
     return f"{shown} -> {output}".replace("\n", "\\n")

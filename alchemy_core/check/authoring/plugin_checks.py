@@ -1,139 +1,180 @@
 """`alchemy plugins check`: each kind of plugin is put to work in a small spec."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from tempfile import TemporaryDirectory
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from alchemy_core.check.authoring.baseline_checks import try_baseline
-from alchemy_core.check.authoring.primitive_checks import alphabets_for, primitive_faults
+from alchemy_core.check.authoring.primitive_checks import primitive_faults
 from alchemy_core.check.authoring.task_checks import check_task
+from alchemy_core.check.authoring.trial_inputs import alphabets_for
 from alchemy_core.errors import AlchemyError, PluginError
 from alchemy_core.evaluate import score
-from alchemy_core.plugin import BUILT_IN, Offer, Plugins, Registry, load_plugins, title
+from alchemy_core.plugin import (
+    BaselinePlugin,
+    Edit,
+    ElementSource,
+    Metric,
+    Notation,
+    Objective,
+    Offer,
+    Plugins,
+    Primitive,
+    Registry,
+    Task,
+    Template,
+    load_plugins,
+)
 from alchemy_core.records import Dataset, datasets_of
 from alchemy_core.spec import restore
 from alchemy_core.utils.wording import percent, quote
 
-_RECORDS = {"chains": {"depth": [1, 2, 3, 5], "balance": "depth"}, "elements": {"length": [1, 4]}, "size": 128}
-_TRAINING = {"chain": "F1 F2", "size": 64, "model": {"layers": 1}, "training": {"steps": 2}}
-_SLOW = ("task", "objective", "architecture")
+_CHAINS = {"chains": {"depth": [1, 2, 3, 5], "balance": "depth"}, "elements": {"length": [1, 4]}, "size": 128}
+_SLOW_KINDS = ("task", "objective", "architecture")
 """Built-ins of these kinds are only checked by name, since that takes long, or an extra."""
 
 
-@dataclass(frozen=True)
-class Checker:
-    """A method for each kind of plugin but primitives, named as its decorator is. Each raises an AlchemyError."""
+def check_plugins(names: Iterable[str], plugins: Plugins, alphabet: str | None) -> dict[str, str | None]:
+    """Check the plugins with these names, or else the given ones, or else the installed ones.
 
-    registry: Registry
-    plugins: Plugins
-    alphabet: str | None
-    train: Callable[..., Any]
-
-    def template(self, offer: Any) -> None:
-        """Opening a dataset tries its template, and its edit, on some records of each depth and length."""
-        self._open(_RECORDS | {"template": offer.name})
-
-    def edit(self, offer: Any) -> None:
-        _need_defaults(offer)
-        list(self._open(_RECORDS | {"edits": {"mode": offer.name, "p": 0.5}}))
-
-    def notation(self, offer: Any) -> None:
-        spec = _RECORDS | {"notation": offer.name}
-        prompts, labels = _texts(self._open(spec))
-        if (accuracy := score(labels, labels, prompts, spec=spec, plugins=self.plugins)["accuracy"]) != 1:
-            raise PluginError(
-                f"only {percent(accuracy)} of its own outputs, such as {quote(labels[0])}, are read right"
-            )
-
-    def elements(self, offer: Any) -> None:
-        """It has to work for one alphabet, or for each that it names."""
-        _need_defaults(offer)
-        for alphabet in alphabets_for(offer, self.alphabet)[: len(offer.alphabets) or 1]:
-            self._open({"elements": {"alphabet": list(alphabet), "source": offer.name}, "chain": "F3", "size": 1})
-
-    def task(self, offer: Any) -> None:
-        _need_defaults(offer)
-        check_task(offer.name, plugins=self.plugins)
-
-    def metric(self, offer: Any) -> None:
-        """On right outputs, and on those that an untrained model writes."""
-        prompts, labels = _texts(self._open(_RECORDS))
-        for outputs in (labels, labels[::-1], [label[: len(label) // 2] for label in labels], [""] * len(labels)):
-            twice = [score(outputs, labels, prompts, plugins=self.plugins, metrics=[offer.name]) for _ in range(2)]
-            if twice[0]["metrics"] != twice[1]["metrics"]:
-                raise PluginError("gave two values for the same outputs; it may not be random, or keep a state")
-
-    def baseline(self, offer: Any) -> None:
-        try_baseline(offer, self.registry)
-
-    def objective(self, offer: Any) -> None:
-        _need_defaults(offer)
-        self._train(_TRAINING | {"training": {"steps": 2, "objective": offer.name}})
-
-    def architecture(self, offer: Any) -> None:
-        self._train(_TRAINING | {"model": {"architecture": offer.name}})
-
-    def _open(self, document: Mapping[str, Any]) -> Dataset:
-        return datasets_of([restore(document, "the spec", self.registry)])[0]
-
-    def _train(self, document: Mapping[str, Any]) -> None:
-        with TemporaryDirectory() as folder:
-            self.train(document, output=f"{folder}/model", plugins=self.plugins)
-
-
-def check_plugins(
-    names: Iterable[str], plugins: Plugins, alphabet: str | None, train: Callable[..., Any]
-) -> dict[str, str | None]:
-    """The fault, or None, of all that has these names, or else of the given plugins, or else of the installed ones.
-
-    `train` is the lab's.
+    Returns the fault of each by its name, or None where it passes. A faulty module is listed by its label.
     """
     registry = load_plugins(plugins)
     names = list(names)
-    offers = _chosen(registry, names)
-    faults: dict[str, str | None] = {} if names or registry.given else dict(registry.broken)
-    usable = [offer.name for offer in offers if offer is registry.primitives.get(offer.name)]
-    found = primitive_faults(registry, usable, alphabet)
-    checker = Checker(registry, plugins, alphabet, train)
-    for offer in offers:
-        fault = registry.clashes.get(title(offer))
-        if offer.kind == "primitive":
-            fault = fault or found.get(offer.name)
-        elif not fault:
-            try:
-                getattr(checker, offer.kind)(offer)
-            except AlchemyError as error:
-                fault = f"{title(offer)}: {str(error).removeprefix('the spec: ')}"
-        faults[offer.name] = faults.get(offer.name) or fault
+    chosen = _choose(registry, names)
+    faults: dict[str, str | None] = {}
+    if not names:
+        faults |= _module_faults(registry)
+
+    # Primitives are checked together, since they share a second process.
+    usable = [plugin.name for plugin in chosen if isinstance(plugin, Primitive) and registry.is_in_use(plugin)]
+    faults_of_primitives = primitive_faults(registry, usable, alphabet)
+
+    checker = _PluginChecker(registry, plugins, alphabet)
+    for plugin in chosen:
+        if plugin.title in registry.clashes:
+            fault: str | None = registry.clashes[plugin.title]
+        elif isinstance(plugin, Primitive):
+            fault = faults_of_primitives.get(plugin.name)
+        else:
+            fault = checker.fault_of(plugin)
+        faults[plugin.name] = faults.get(plugin.name) or fault  # two kinds may share a name
     return faults
 
 
-def _chosen(registry: Registry, names: list[str]) -> list[Offer]:
-    """What is to be checked. A built-in that gave way to a plugin never is."""
-    offers = [offer for offer in registry.origins if registry.is_in_use(offer) or title(offer) in registry.clashes]
+def _choose(registry: Registry, names: list[str]) -> list[Offer]:
+    """The plugins to check. A built-in that gave way to a user's plugin is never among them."""
+    candidates = [
+        plugin for plugin in registry.origins if registry.is_in_use(plugin) or plugin.title in registry.clashes
+    ]
     for name in names:
-        if not any(offer.name == name for offer in offers):
-            raise PluginError(_no_plugin(registry, name))
+        if not any(plugin.name == name for plugin in candidates):
+            raise PluginError(_describe_unknown(registry, name))
+
     if names:
-        return [offer for offer in offers if offer.name in names]
+        return [plugin for plugin in candidates if plugin.name in names]
     if registry.given:
-        return [offer for offer in offers if offer in registry.of_given]
-    return [offer for offer in offers if offer.kind not in _SLOW or registry.origins[offer].plugin != BUILT_IN]
+        return [plugin for plugin in candidates if registry.is_given(plugin)]
+    return [plugin for plugin in candidates if plugin.kind not in _SLOW_KINDS or not registry.is_built_in(plugin)]
 
 
-def _no_plugin(registry: Registry, name: str) -> str:
+def _describe_unknown(registry: Registry, name: str) -> str:
     if name.endswith(".py"):
         return f"{name} is a file; to check its plugins, run: alchemy plugins check --plugin {shlex.quote(name)}"
     return registry.unknown("plugin", name)
 
 
-def _need_defaults(offer: Any) -> None:
-    if required := offer.parameters.schema["required"]:
+def _module_faults(registry: Registry) -> dict[str, str]:
+    """What is wrong with whole modules: the given ones, or else the installed ones."""
+    faults = registry.broken | registry.stray_commands
+    if not registry.given:
+        return faults
+    given_labels = {given.label for given in registry.given}
+    return {label: fault for label, fault in faults.items() if label in given_labels}
+
+
+class _PluginChecker:
+    """Checks one plugin at a time, of any kind but primitives."""
+
+    def __init__(self, registry: Registry, plugins: Plugins, alphabet: str | None) -> None:
+        self._registry = registry
+        self._plugins = plugins
+        self._alphabet = alphabet
+
+    def fault_of(self, plugin: Offer) -> str | None:
+        """The first fault that our own check of its kind finds, or a check that came by the hook."""
+        try:
+            _require_defaults(plugin)
+            self._check(plugin)
+            for checks in self._registry.manager.hook.alchemy_plugin_checks():
+                if plugin.kind in checks:
+                    checks[plugin.kind](plugin, self._plugins)
+        except AlchemyError as error:
+            message = str(error).removeprefix("the spec: ")
+            return f"{plugin.title}: {message}"
+        return None
+
+    def _check(self, plugin: Offer) -> None:
+        match plugin:
+            case Template():  # opening a dataset tries its template on some records of each depth and length
+                self._open(_CHAINS | {"template": plugin.name})
+            case Edit():
+                list(self._open(_CHAINS | {"edits": {"mode": plugin.name, "p": 0.5}}))
+            case Notation():
+                self._check_notation(plugin)
+            case ElementSource():
+                self._check_source(plugin)
+            case Task():
+                check_task(plugin.name, plugins=self._plugins)
+            case Metric():
+                self._check_metric(plugin)
+            case BaselinePlugin():
+                try_baseline(plugin, self._registry)
+
+    def _check_notation(self, notation: Notation) -> None:
+        """What it writes has to be read back."""
+        spec = _CHAINS | {"notation": notation.name}
+        prompts, labels = self._prompts_and_labels(spec)
+        accuracy = score(labels, labels, prompts, spec=spec, plugins=self._plugins)["accuracy"]
+        if accuracy != 1:
+            example = quote(labels[0])
+            raise PluginError(f"only {percent(accuracy)} of its own outputs, such as {example}, are read right")
+
+    def _check_source(self, source: ElementSource) -> None:
+        """It has to work for each alphabet that it names, or else for one."""
+        alphabets = alphabets_for(source, self._alphabet)
+        if not source.alphabets:
+            alphabets = alphabets[:1]
+        for alphabet in alphabets:
+            elements = {"alphabet": list(alphabet), "source": source.name}
+            self._open({"elements": elements, "chain": "F3", "size": 1})
+
+    def _check_metric(self, metric: Metric) -> None:
+        """It has to give one value for right outputs, and for those that an untrained model writes."""
+        prompts, labels = self._prompts_and_labels(_CHAINS)
+        wrong = labels[::-1]
+        cut_off = [label[: len(label) // 2] for label in labels]
+        empty = [""] * len(labels)
+        for outputs in (labels, wrong, cut_off, empty):
+            first = score(outputs, labels, prompts, plugins=self._plugins, metrics=[metric.name])
+            second = score(outputs, labels, prompts, plugins=self._plugins, metrics=[metric.name])
+            if first["metrics"] != second["metrics"]:
+                raise PluginError("gave two values for the same outputs; it may not be random, or keep a state")
+
+    def _open(self, spec: Mapping[str, Any]) -> Dataset:
+        return datasets_of([restore(spec, "the spec", self._registry)])[0]
+
+    def _prompts_and_labels(self, spec: Mapping[str, Any]) -> tuple[list[str], list[str]]:
+        records = list(self._open(spec))
+        prompts = [record["input"] for record in records]
+        labels = [record["output"] for record in records]
+        return prompts, labels
+
+
+def _require_defaults(plugin: Offer) -> None:
+    """No check knows a value for a parameter, so each needs a default."""
+    if not isinstance(plugin, Edit | ElementSource | Task | Objective):
+        return
+    required = plugin.parameters.schema["required"]
+    if required:
         raise PluginError(f"cannot be tried until its parameter {required[0]} has a default")
-
-
-def _texts(dataset: Dataset) -> tuple[list[str], list[str]]:
-    records = list(dataset)
-    return [record["input"] for record in records], [record["output"] for record in records]

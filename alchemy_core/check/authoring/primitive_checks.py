@@ -1,27 +1,24 @@
-"""Trying primitives on generated elements, to see that they keep the contract that records depend on."""
+"""Trying primitives on generated elements, to see that they keep the rules that records depend on."""
 
-import string
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from alchemy_core.check.authoring.trial_inputs import example_call, trial_batches
 from alchemy_core.errors import ParameterError, PluginError
-from alchemy_core.plugin import ElementSource, NotAtoms, Primitive, Registry, difference, in_second_process
+from alchemy_core.plugin import NotAtoms, Primitive, Registry, difference, in_second_process
 from alchemy_core.records import Caller, Inputs
-from alchemy_core.spec import Call, check, defaults, read_alphabet
-from alchemy_core.utils.arrays import keyed, rows
+from alchemy_core.spec import Call
 from alchemy_core.utils.arrays.rows import Rows
 from alchemy_core.utils.wording import listing, quote
 
-LETTERS = tuple(string.ascii_uppercase)
-ALPHABETS = (LETTERS, ("0", "1"), tuple(string.digits), ("red", "green", "blue"))
-_LENGTHS = (1, 2, 3, 4, 5, 6, 8, 13)
-_ELEMENTS = 40
+_NEIGHBOURS = 8
+"""How many other elements share a batch with the one that is tried."""
+_NEIGHBOURS_BEFORE = 5
 _REPEATS = 20
-_NAME_ALPHABET = 'To have it tried on other atoms, name them as in @primitive(alphabets="A C G T")'
+_ALPHABET_HINT = 'To have it tried on other atoms, name them as in @primitive(alphabets="A C G T")'
 
 
 def check_primitive(
@@ -35,166 +32,183 @@ def check_primitive(
     call = example_call(primitive, parameters)
     tried = 0
     refusal = None
-    for caller, batch in _trials(_alphabets_of(call, alphabet)):
+    for caller, batch in trial_batches(call, alphabet):
+        checker = _ElementChecker(caller, call)
         accepted: list[int] = []
-        for row in range(len(batch)):
+        for row, element in enumerate(batch):
             try:
-                _check_element(caller, call, batch[row], batch[accepted[-8:]])
+                checker.check(element, neighbours=batch[accepted[-_NEIGHBOURS:]])
                 accepted.append(row)
             except ParameterError as error:
                 refusal = error
         tried += len(accepted)
+
     if not tried:
-        raise PluginError(f"{primitive.name} refused every length and alphabet: {refusal}. {_NAME_ALPHABET}")
+        raise PluginError(f"{primitive.name} refused every length and alphabet: {refusal}. {_ALPHABET_HINT}")
     return tried
 
 
-def alphabets_for(offer: Primitive | ElementSource, alphabet: Sequence[str] | None = None) -> list[tuple[str, ...]]:
-    return [_atoms(given) for given in ([alphabet] if alphabet else offer.alphabets or ALPHABETS)]
-
-
-def _alphabets_of(call: Call, alphabet: Sequence[str] | None) -> list[tuple[str, ...]]:
-    """Parameters that hold atoms, as `other=["B", "Z"]` does, are tried only with an alphabet that has them."""
-    alphabets = alphabets_for(call.primitive, alphabet)
-    named = set(_texts(call.parameters)) & set().union(*alphabets)
-    return [atoms for atoms in alphabets if named <= set(atoms)] or alphabets
-
-
-def _texts(value: Any) -> Iterator[str]:
-    """All strings among some JSON values."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping):
-        yield from _texts(list(value.values()))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
-
-
-def _atoms(alphabet: Sequence[str]) -> tuple[str, ...]:
-    """Text that is no alphabet as specs write one, such as `ACGT`, stands for its characters."""
-    with suppress(ValueError):
-        return read_alphabet(alphabet) if isinstance(alphabet, str) else tuple(alphabet)
-    return tuple(alphabet)
-
-
 def primitive_faults(registry: Registry, names: Sequence[str], alphabet: str | None) -> dict[str, str]:
-    """Those of `check_primitive`, and answers that differ in a second process."""
-    faults: dict[str, str] = {}
+    """The fault of each primitive that fails `check_primitive`, or gives other answers in a second process."""
+    faults = {}
     for name in names:
         try:
             check_primitive(registry.primitives[name], alphabet=alphabet)
         except PluginError as error:
             faults[name] = str(error)
-    if sound := [name for name in names if name not in faults]:
-        asked = registry, sound, alphabet
-        pairs = zip(_answers(*asked), in_second_process(_answers, *asked), strict=True)
-        for (name, element, here), (_, _, there) in pairs:
-            if here != there:
-                faults.setdefault(name, difference(name, f"the element {quote(element)}", here, there))
-    return {name: f"{registry.origins[registry.primitives[name]].plugin}: {fault}" for name, fault in faults.items()}
+
+    passed = [name for name in names if name not in faults]
+    if passed:
+        faults |= _differences_between_processes(registry, passed, alphabet)
+
+    origins = {name: registry.origins[registry.primitives[name]] for name in faults}
+    return {name: f"{origins[name].plugin}: {fault}" for name, fault in faults.items()}
 
 
-def example_call(primitive: Primitive, parameters: Mapping[str, Any] | None = None) -> Call:
-    given = dict(primitive.example if parameters is None else parameters)
-    if missing := [name for name in primitive.schema["required"] if name not in given]:
-        raise PluginError(
-            f"{primitive.name} cannot be tried without a value for {missing[0]}; give that a default, "
-            f'or write @primitive(example={{"{missing[0]}": ...}})'
-        )
-    if faults := [": ".join([*map(str, keys), message]) for keys, message in check(given, primitive.schema)]:
-        raise PluginError(f"{primitive.name}: {'; '.join(faults)}; give parameters with @primitive(example={{...}})")
-    return Call(primitive, defaults(primitive.schema) | given)
+class _Answer(NamedTuple):
+    primitive: str
+    element: str
+    result: str | None
+    """None where the primitive refuses."""
 
 
-def _trials(alphabets: Iterable[tuple[str, ...]]) -> Iterator[tuple[Caller, Rows]]:
-    for atoms in alphabets:
-        caller = Caller(atoms)
-        for length in _LENGTHS:
-            counters = np.arange(_ELEMENTS * length).reshape(_ELEMENTS, length)
-            batch = (keyed.hashed(length, counters) % np.uint64(len(atoms))).astype(np.int64)
-            batch[0], batch[1], batch[2] = 0, len(atoms) - 1, np.arange(length) % len(atoms)
-            yield caller, batch
+def _differences_between_processes(registry: Registry, names: list[str], alphabet: str | None) -> dict[str, str]:
+    answers_here = _all_answers(registry, names, alphabet)
+    answers_there = in_second_process(_all_answers, registry, names, alphabet)
+    faults = {}
+    for here, there in zip(answers_here, answers_there, strict=True):
+        if here.result != there.result and here.primitive not in faults:
+            given = f"the element {quote(here.element)}"
+            faults[here.primitive] = difference(here.primitive, given, here.result, there.result)
+    return faults
 
 
-def _answers(registry: Registry, names: list[str], alphabet: str | None) -> list[tuple[str, str, str | None]]:
-    """Each primitive's name, with each element and its answer, or None where it refuses."""
-    found = []
+def _all_answers(registry: Registry, names: list[str], alphabet: str | None) -> list[_Answer]:
+    answers = []
     for name in names:
         call = example_call(registry.primitives[name])
-        for caller, batch in _trials(_alphabets_of(call, alphabet)):
-            answers: list[str | None] = [None] * len(batch)
-            with suppress(ParameterError):
-                answers = [caller.spell(answer) for answer in caller.apply(call, batch)]
-            found += [(name, caller.spell(element), answer) for element, answer in zip(batch, answers, strict=True)]
-    return found
+        for caller, batch in trial_batches(call, alphabet):
+            for element, result in zip(batch, _results(caller, call, batch), strict=True):
+                answers.append(_Answer(name, caller.spell(element), result))
+    return answers
 
 
-def _check_element(caller: Caller, call: Call, element: Rows, others: Rows) -> None:
-    fault = _fault(caller, call, element, others)
-    if fault is None:
-        return
-    trials = _smaller(element)
-    while (trial := next(trials, None)) is not None:
-        with suppress(ParameterError):
-            if found := _fault(caller, call, trial, others):
-                trials = _smaller(trial)
-                fault = found
-    raise PluginError(f"{call.primitive.name} {fault}")
+def _results(caller: Caller, call: Call, batch: Rows) -> Sequence[str | None]:
+    try:
+        return [caller.spell(result) for result in caller.apply(call, batch)]
+    except ParameterError:
+        return [None] * len(batch)
 
 
-def _smaller(element: Rows) -> Iterator[Rows]:
+class _Fault(Exception):
+    """A rule that a primitive broke. The message continues a sentence that begins with its name."""
+
+
+class _ChangedInput(Exception):
+    """Raised in place of the result of a primitive that wrote to its input."""
+
+
+class _ElementChecker:
+    """Tries one call on single elements of one alphabet. A ParameterError, by which it refuses one, passes through."""
+
+    def __init__(self, caller: Caller, call: Call) -> None:
+        self._caller = caller
+        self._call = call
+        self._guarded_call = replace(call, primitive=_guarding_input(call.primitive))
+
+    def check(self, element: Rows, neighbours: Rows) -> None:
+        """If the element shows a fault, raise a PluginError with that of the smallest element that has one."""
+        try:
+            self._try(element, neighbours)
+        except _Fault as fault:
+            smallest = self._shrink(element, neighbours, fault)
+            raise PluginError(f"{self._call.primitive.name} {smallest}") from None
+
+    def _shrink(self, element: Rows, neighbours: Rows, fault: _Fault) -> _Fault:
+        """Lower the atoms of a failing element for as long as it still fails, and return the last fault."""
+        candidates = _with_one_atom_lower(element)
+        candidate = next(candidates, None)
+        while candidate is not None:
+            try:
+                self._try(candidate, neighbours)
+            except ParameterError:
+                pass
+            except _Fault as smaller_fault:
+                fault = smaller_fault
+                candidates = _with_one_atom_lower(candidate)
+            candidate = next(candidates, None)
+        return fault
+
+    def _try(self, element: Rows, neighbours: Rows) -> None:
+        """It must give one result: twice alone, and among its neighbours. It must leave its input as it is."""
+        alone = element[None]
+        first = self._result(alone)
+        self._require_same_again(element, first)
+
+        place = min(_NEIGHBOURS_BEFORE, len(neighbours))
+        among_others = self._result(np.vstack([neighbours[:place], alone, neighbours[place:]]), place)
+        if among_others != first:
+            for _ in range(_REPEATS):  # two random results may have met by chance
+                self._require_same_again(element, first)
+            raise _Fault(
+                f"depends on its batch: the element {self._quote(element)} gave {quote(first)} alone, "
+                f"and {quote(among_others)} among others"
+            )
+
+        try:
+            self._caller.apply(self._guarded_call, alone.copy())
+        except _ChangedInput:
+            raise _Fault(f"changes its input: the element {self._quote(element)}; work on a copy") from None
+
+    def _require_same_again(self, element: Rows, first: str) -> None:
+        again = self._result(element[None])
+        if again != first:
+            raise _Fault(
+                f"is not deterministic: the element {self._quote(element)} gave {quote(first)}, and then {quote(again)}"
+            )
+
+    def _result(self, batch: Rows, row: int = 0) -> str:
+        """The text of the result for one row of a batch."""
+        try:
+            results = self._caller.apply(self._call, batch)
+        except ParameterError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise _Fault(self._describe_error(error, batch)) from None
+        return self._caller.spell(results[row])
+
+    def _describe_error(self, error: BaseException, batch: Rows) -> str:
+        explanation = self._caller.explain(self._call, Inputs(batch), error)
+        if isinstance(error, NotAtoms):
+            return explanation
+        if isinstance(error, ValueError) and "read-only" in str(error):
+            return f"changes its input, and so {explanation}"
+        return (
+            f"{explanation}\n  The alphabet was {listing(self._caller.alphabet, 10)}. "
+            f"To refuse an alphabet or an element, raise ParameterError.\n  {_ALPHABET_HINT}"
+        )
+
+    def _quote(self, element: Rows) -> str:
+        return quote(self._caller.spell(element))
+
+
+def _with_one_atom_lower(element: Rows) -> Iterator[Rows]:
+    """All elements that differ from this in one atom, which is earlier in the alphabet."""
     for position, atom in enumerate(element.tolist()):
         for lower in range(atom):
-            yield np.concatenate([element[:position], [lower], element[position + 1 :]])
+            smaller = element.copy()
+            smaller[position] = lower
+            yield smaller
 
 
-def _fault(caller: Caller, call: Call, element: Rows, others: Rows) -> str | None:
-    alone = element[None]
-    shown = quote(caller.spell(element))
-    watched = replace(call, primitive=replace(call.primitive, function=_watching(call.primitive)))
-    attempt = alone
-    try:
-        first = caller.apply(call, alone)
-        second = caller.apply(call, alone)
-        attempt = np.vstack([others[:5], alone, others[5:8]])
-        among = caller.apply(call, attempt)[[len(others[:5])]]
-        if rows.equal(first, second)[0] and not rows.equal(first, among)[0]:  # or two random answers met by chance
-            repeats = (caller.apply(call, alone) for _ in range(_REPEATS))
-            second = next((answer for answer in repeats if not rows.equal(first, answer)[0]), second)
-    except ParameterError:
-        raise
-    except (Exception, SystemExit) as error:
-        if isinstance(error, NotAtoms):
-            return caller.explain(call, Inputs(attempt), error)
-        if isinstance(error, ValueError) and "read-only" in str(error):
-            return f"changes its input, and so {caller.explain(call, Inputs(attempt), error)}"
-        return (
-            f"{caller.explain(call, Inputs(attempt), error)}\n  The alphabet was {listing(caller.alphabet, 10)}. "
-            f"To refuse an alphabet or an element, raise ParameterError.\n  {_NAME_ALPHABET}"
-        )
-    answers = [quote(caller.spell(answer[0])) for answer in (first, second, among)]
-    if not rows.equal(first, second)[0]:
-        return f"is not deterministic: the element {shown} gave {answers[0]}, and then {answers[1]}"
-    if not rows.equal(first, among)[0]:
-        return f"depends on its batch: the element {shown} gave {answers[0]} alone, and {answers[2]} among others"
-    try:
-        caller.apply(watched, alone.copy())
-    except _Touched:
-        return f"changes its input: the element {shown}; work on a copy"
-    return None
+def _guarding_input(primitive: Primitive) -> Primitive:
+    """The same primitive, which raises `_ChangedInput` if it writes to its input."""
 
-
-class _Touched(Exception):
-    pass
-
-
-def _watching(primitive: Primitive) -> Callable[..., Any]:
-    def watch(given: Any, *arguments: Any, **parameters: Any) -> Any:
+    def guarded(given: Any, *arguments: Any, **parameters: Any) -> Any:
         before = given.copy()
         result = primitive.function(given, *arguments, **parameters)
         if not np.array_equal(before, given):
-            raise _Touched
+            raise _ChangedInput
         return result
 
-    return watch
+    return replace(primitive, function=guarded)

@@ -111,7 +111,7 @@ def check(
     """
     from alchemy_core.check import check_plugins
 
-    faults = check_plugins(names or (), plugin or (), alphabet, _train)
+    faults = check_plugins(names or (), plugin or (), alphabet)
     if as_json:
         print_json({name: {"ok": fault is None, "fault": fault} for name, fault in faults.items()})
     else:
@@ -119,9 +119,3 @@ def check(
         for name, fault in faults.items():
             say(f"FAILED  {fault}" if fault else f"ok      {name}", "red" if fault else None)
     raise Exit(int(any(faults.values())))
-
-
-def _train(*arguments: Any, **keywords: Any) -> None:
-    from alchemy_core.lab import train  # it needs PyTorch, and most checks do not
-
-    train(*arguments, **keywords)

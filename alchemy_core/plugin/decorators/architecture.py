@@ -1,13 +1,11 @@
-"""The `@architecture` decorator."""
+"""The `@architecture` decorator, for a model of the user's own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, overload
 
-from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, plugin_name
 
 
-@dataclass(frozen=True, eq=False)
 class Architecture(Offer):
     """A function or class that builds a PyTorch module."""
 
@@ -30,4 +28,4 @@ def architecture(function: Callable[..., Any] | None = None, *, name: str | None
     """
     if function is None:
         return lambda function: architecture(function, name=name)
-    return Architecture(name_of(function, name, "architecture"), function)
+    return Architecture(plugin_name(function, name, "architecture"), function)

@@ -1,18 +1,19 @@
 """The `@baseline` decorator: an answer without a model."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, plugin_name, require_identifier
+from alchemy_core.plugin.parameters import takes_one_argument
 
-_BUILT_IN = ("guessing", "replay", "shortcut")
+_TAKEN_NAMES = ("guessing", "replay", "shortcut")
+"""The baselines that results have without any plugin."""
 
 
-@dataclass(frozen=True, eq=False)
 class BaselinePlugin(Offer):
+    """A function that answers a problem from its text, without a model."""
+
     kind = "baseline"
 
     def __call__(self, problem: str) -> Any:
@@ -31,13 +32,11 @@ def baseline(function: Callable[[str], str] | None = None, *, name: str | None =
     """
     if function is None:
         return lambda function: baseline(function, name=name)
-    called = name_of(function, name, "baseline")
-    if not called.isidentifier():  # it becomes a column
-        raise PluginError(f'{called!r} is no name of letters, digits and _; give one with baseline(..., name="mine")')
-    if called in _BUILT_IN:
-        raise PluginError(f"results have a baseline called {called} already, so give yours another name")
-    try:
-        inspect.signature(function).bind("")
-    except TypeError:
-        raise PluginError(f"write the baseline as {called}(problem); any other parameter needs a default") from None
-    return BaselinePlugin(called, function)
+
+    name = plugin_name(function, name, "baseline")
+    require_identifier(name, "baseline")
+    if name in _TAKEN_NAMES:
+        raise PluginError(f"results have a baseline called {name} already, so give yours another name")
+    if not takes_one_argument(function):
+        raise PluginError(f"write the baseline as {name}(problem); any other parameter needs a default")
+    return BaselinePlugin(name, function)

@@ -7,9 +7,9 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, plugin_name
 from alchemy_core.plugin.decorators.primitive import Batch
-from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
+from alchemy_core.plugin.parameters import Parameters, PluginSignature
 from alchemy_core.utils.arrays import keyed
 
 
@@ -34,8 +34,10 @@ class Draft:
     def random(self, name: str = "", *, same_at_all_steps: bool = False) -> NDArray[np.float64]:
         """For each record, a number from 0 up to 1. A further, independent draw takes another `name`."""
         keys = np.arange(len(self.element), dtype=np.uint64) if self.keys is None else self.keys
-        named = keyed.hashed(keyed.key("draft", name), keys)
-        return (keyed.hashed(named, np.array([0 if same_at_all_steps else self.number])) >> np.uint64(11)) / 2**53
+        keys_of_draw = keyed.hashed(keyed.key("draft", name), keys)
+        step = 0 if same_at_all_steps else self.number
+        hashes = keyed.hashed(keys_of_draw, np.array([step]))
+        return (hashes >> np.uint64(11)) / 2**53  # a float holds 53 of the 64 bits
 
     def integers(self, limit: ArrayLike, name: str = "", *, same_at_all_steps: bool = False) -> NDArray[np.int64]:
         """For each record, a whole number below the limit, or below its own limit."""
@@ -64,6 +66,8 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Edit(Offer):
+    """A function that says how one step of the reasoning is changed."""
+
     kind = "edit"
     function: Callable[..., Change]
     parameters: Parameters
@@ -81,6 +85,8 @@ def edit(function: Callable[..., Change] | None = None, *, name: str | None = No
     """
     if function is None:
         return lambda function: edit(function, name=name)
-    called = name_of(function, name, "edit")
-    require_star(function, called, ("step",))
-    return Edit(called, function, parameters_of(function, called, reserved=("mode", "p")))
+
+    name = plugin_name(function, name, "edit")
+    signature = PluginSignature(function, name)
+    signature.require_star(passed=("step",))
+    return Edit(name, function, signature.spec_parameters(reserved=("mode", "p")))

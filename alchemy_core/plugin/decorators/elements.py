@@ -1,19 +1,20 @@
 """The `@elements` decorator, for a source of inputs."""
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Alphabets, Offer, alphabets_in, name_of
-from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
+from alchemy_core.plugin.decorators.base import Alphabets, Offer, as_alphabets, plugin_name
+from alchemy_core.plugin.parameters import Parameters, PluginSignature, has_default
 
 DrawElement: TypeAlias = Callable[..., Iterable[str]]
 
 
 @dataclass(frozen=True, eq=False)
 class ElementSource(Offer):
+    """A function that draws one input element."""
+
     kind = "elements"
     parameters: Parameters
     takes_alphabet: bool
@@ -38,16 +39,22 @@ def elements(
 
     alphabets: those that it is for, as in `["A C G T", "0-9"]`, for `alchemy plugins list` and `check` to use.
     """
+    if function is None:
+        return lambda function: elements(function, name=name, alphabets=alphabets)
 
-    def decorate(function: DrawElement) -> ElementSource:
-        called = name_of(function, name, "elements")
-        named = inspect.signature(function).parameters
-        positional = [p for p in named.values() if p.kind is not p.KEYWORD_ONLY and p.name != "length"]
-        require_star(function, called, ("rng", "alphabet", "length") if "length" in named else ("rng", "alphabet"))
-        if len(positional) not in (1, 2) or positional[-1].default is not inspect.Parameter.empty:
-            raise PluginError(f"write the source as {called}(rng, alphabet, *, parameter: int = 1, ...)")
-        parameters = parameters_of(function, called, reserved=("name",), ours=("length",))
-        takes = len(positional) == 2, "length" in named
-        return ElementSource(called, function, parameters, *takes, alphabets_in(alphabets))
+    name = plugin_name(function, name, "elements")
+    signature = PluginSignature(function, name)
+    takes_length = "length" in signature.by_name
+    signature.require_star(passed=("rng", "alphabet", "length") if takes_length else ("rng", "alphabet"))
+    positional = [parameter for parameter in signature.others if parameter.name != "length"]
+    if len(positional) not in (1, 2) or has_default(positional[-1]):
+        raise PluginError(f"write the source as {name}(rng, alphabet, *, parameter: int = 1, ...)")
 
-    return decorate if function is None else decorate(function)
+    return ElementSource(
+        name,
+        function,
+        parameters=signature.spec_parameters(reserved=("name",), passed=("length",)),
+        takes_alphabet=len(positional) == 2,
+        takes_length=takes_length,
+        alphabets=as_alphabets(alphabets),
+    )

@@ -1,19 +1,19 @@
 """The `@metric` decorator: a number for each judged output."""
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, plugin_name, require_identifier
+from alchemy_core.plugin.parameters import takes_one_argument
 
 OWN_REWARDS = ("answer", "steps")
 """The rewards that the judge gives by itself. Any other is a metric."""
 
 
-@dataclass(frozen=True, eq=False)
 class Metric(Offer):
+    """A function from a judged output to a number."""
+
     kind = "metric"
 
     def __call__(self, row: Any) -> Any:
@@ -31,13 +31,11 @@ def metric(function: Callable[[Any], Any] | None = None, *, name: str | None = N
     """
     if function is None:
         return lambda function: metric(function, name=name)
-    called = name_of(function, name, "metric")
-    if not called.isidentifier():  # it becomes a column, and the name of a plot's file
-        raise PluginError(f'{called!r} is no name of letters, digits and _; give one with metric(..., name="mine")')
-    if called in OWN_REWARDS:
-        raise PluginError(f"`reward: {called}` has a meaning already, so give the metric another name")
-    try:
-        inspect.signature(function).bind(None)
-    except TypeError:
-        raise PluginError(f"write the metric as {called}(row); any other parameter needs a default") from None
-    return Metric(called, function)
+
+    name = plugin_name(function, name, "metric")
+    require_identifier(name, "metric")
+    if name in OWN_REWARDS:
+        raise PluginError(f"`reward: {name}` has a meaning already, so give the metric another name")
+    if not takes_one_argument(function):
+        raise PluginError(f"write the metric as {name}(row); any other parameter needs a default")
+    return Metric(name, function)

@@ -1,26 +1,28 @@
 """The `@notation` decorator: how problems and narrations are spelled."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TypeAlias, overload
 
-from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, plugin_name
 
-Patterns: TypeAlias = Callable[[Sequence[str]], Mapping[str, str]]
+NotationFunction: TypeAlias = Callable[[Sequence[str]], Mapping[str, str]]
 
 
-@dataclass(frozen=True, eq=False)
 class Notation(Offer):
+    """A function from an alphabet to the patterns in which records are spelled."""
+
     kind = "notation"
-    function: Patterns
+    function: NotationFunction
 
 
 @overload
-def notation(function: Patterns, *, name: str | None = None) -> Notation: ...
+def notation(function: NotationFunction, *, name: str | None = None) -> Notation: ...
 @overload
-def notation(*, name: str | None = None) -> Callable[[Patterns], Notation]: ...
-def notation(function: Patterns | None = None, *, name: str | None = None) -> Notation | Callable[..., Notation]:
+def notation(*, name: str | None = None) -> Callable[[NotationFunction], Notation]: ...
+def notation(
+    function: NotationFunction | None = None, *, name: str | None = None
+) -> Notation | Callable[..., Notation]:
     """Make `function(alphabet)` a notation. It returns the patterns that a spec could give under `notation`."""
     if function is None:
         return lambda function: notation(function, name=name)
-    return Notation(name_of(function, name, "notation"), function)
+    return Notation(plugin_name(function, name, "notation"), function)

@@ -1,6 +1,5 @@
 """The `@objective` decorator: where the batches of a stage come from."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, get_args, overload
@@ -9,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, name_of
-from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
+from alchemy_core.plugin.decorators.base import Offer, plugin_name
+from alchemy_core.plugin.parameters import Parameters, PluginSignature
 
 Teacher: TypeAlias = Literal["records", "labels", "rewards"]
+"""What a model learns from under an objective."""
 Settle: TypeAlias = Callable[..., Mapping[str, Any] | None]
+"""Checks the keys of a stage, and may return some to change."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,15 @@ class WeightedTokens:
     temperature: float = 1.0
 
 
-Batches: TypeAlias = Callable[..., Iterable[WeightedTokens]]
+ObjectiveFunction: TypeAlias = Callable[..., Iterable[WeightedTokens]]
 
 
 @dataclass(frozen=True, eq=False)
 class Objective(Offer):
+    """A function that yields the batches of one stage of training."""
+
     kind = "objective"
-    function: Batches
+    function: ObjectiveFunction
     parameters: Parameters
     learns_from: Teacher
     settle: Settle | None
@@ -48,19 +51,21 @@ class Objective(Offer):
 
 
 @overload
-def objective(function: Batches, /, *, name: str | None = None, learns_from: Teacher = "records") -> Objective: ...
+def objective(
+    function: ObjectiveFunction, /, *, name: str | None = None, learns_from: Teacher = "records"
+) -> Objective: ...
 @overload
 def objective(
     *, name: str | None = None, learns_from: Teacher = "records", settle: Settle | None = None
-) -> Callable[[Batches], Objective]: ...
+) -> Callable[[ObjectiveFunction], Objective]: ...
 def objective(
-    function: Batches | None = None,
+    function: ObjectiveFunction | None = None,
     /,
     *,
     name: str | None = None,
     learns_from: Teacher = "records",
     settle: Settle | None = None,
-) -> Objective | Callable[[Batches], Objective]:
+) -> Objective | Callable[[ObjectiveFunction], Objective]:
     """Make `function(learner, *, keys)` an `objective` of training. It yields a `WeightedTokens` for each step.
 
     Its keyword-only parameters become keys of a stage. One that is named `reward` takes the name of a reward.
@@ -71,13 +76,15 @@ def objective(
         another key, or raise `ParameterError("why", key="samples")`.
     """
 
-    def decorate(function: Batches) -> Objective:
-        called = name_of(function, name, "objective")
+    def decorate(function: ObjectiveFunction) -> Objective:
+        spec_name = plugin_name(function, name, "objective")
         if learns_from not in get_args(Teacher):
-            raise PluginError(f"{called}: learns_from is one of {', '.join(get_args(Teacher))}")
-        require_star(function, called, ("learner",))
-        if sum(p.kind is not p.KEYWORD_ONLY for p in inspect.signature(function).parameters.values()) != 1:
-            raise PluginError(f"write the objective as {called}(learner, *, key: int = 1, ...)")
-        return Objective(called, function, parameters_of(function, called, reserved=()), learns_from, settle)
+            raise PluginError(f"{spec_name}: learns_from is one of {', '.join(get_args(Teacher))}")
+
+        signature = PluginSignature(function, spec_name)
+        signature.require_star(passed=("learner",))
+        if len(signature.others) != 1:
+            raise PluginError(f"write the objective as {spec_name}(learner, *, key: int = 1, ...)")
+        return Objective(spec_name, function, signature.spec_parameters(), learns_from, settle)
 
     return decorate if function is None else decorate(function)

@@ -1,4 +1,4 @@
-"""The `@primitive` decorator."""
+"""The `@primitive` decorator, for a function that turns one element into another."""
 
 import inspect
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Alphabets, Explainer, Offer, alphabets_in, name_of
-from alchemy_core.plugin.parameters import Parameters, as_json, parameters_of, require_star
+from alchemy_core.plugin.decorators.base import Alphabets, Explainer, Offer, as_alphabets, plugin_name
+from alchemy_core.plugin.json_types import as_json
+from alchemy_core.plugin.parameters import Parameters, PluginSignature
 from alchemy_core.utils.wording import quote
 
 Batch: TypeAlias = NDArray[np.int64]
@@ -19,6 +20,7 @@ Batch: TypeAlias = NDArray[np.int64]
 
 Function: TypeAlias = Callable[..., Any]
 Shuffled: TypeAlias = Literal["atoms", "positions"]
+"""What a primitive's `seed` permutes."""
 
 
 class NotAtoms(PluginError):
@@ -27,7 +29,7 @@ class NotAtoms(PluginError):
 
 @dataclass(frozen=True, eq=False)
 class Primitive(Offer):
-    """A plugin's function. Calling it calls the function, so authors can test it as they wrote it."""
+    """A function from one element to another. Calling it calls the function, so authors can test it as written."""
 
     kind = "primitive"
     vectorized: bool
@@ -38,10 +40,6 @@ class Primitive(Offer):
     explain: Explainer | None = None
     alphabets: tuple[Sequence[str], ...] = ()
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Unused fields are left out, or they would change the digest of every primitive from a notebook."""
-        return {name: value for name, value in vars(self).items() if name not in ("explain", "alphabets") or value}
-
     @property
     def schema(self) -> Mapping[str, Any]:
         return self.parameters.schema
@@ -49,7 +47,10 @@ class Primitive(Offer):
     @property
     def second_parameter(self) -> str | None:
         """The name of the parameter that gets the alphabet, if there is one."""
-        return list(inspect.signature(self.function).parameters)[1] if self.takes_alphabet else None
+        if not self.takes_alphabet:
+            return None
+        names = list(inspect.signature(self.function).parameters)
+        return names[1]
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
@@ -98,48 +99,73 @@ def primitive(
     """
 
     def decorate(function: Function) -> Primitive:
-        called = name_of(function, name, "primitive")
-        parameters = parameters_of(function, called, reserved=("primitive", "chain"))
+        spec_name = plugin_name(function, name, "primitive")
+        signature = PluginSignature(function, spec_name)
+        parameters = signature.spec_parameters(reserved=("primitive", "chain"))
         if parameters.per_row and not vectorized:
-            raise PluginError(f"{called}: PerRow is for vectorized primitives; a plain one gets one value at a time")
-        takes_alphabet = _takes_alphabet(function, called)
-        shown = as_json(example or {})
-        atoms = alphabets_in(alphabets)
-        return Primitive(called, function, vectorized, parameters, shown, takes_alphabet, shuffles, explain, atoms)
+            raise PluginError(f"{spec_name}: PerRow is for vectorized primitives; a plain one gets one value at a time")
+        _check_positional_parameters(signature, spec_name)
+
+        return Primitive(
+            spec_name,
+            function,
+            vectorized=vectorized,
+            parameters=parameters,
+            example=as_json(example or {}),
+            takes_alphabet=len(signature.others) == 2,
+            shuffles=shuffles,
+            explain=explain,
+            alphabets=as_alphabets(alphabets),
+        )
 
     return decorate if function is None else decorate(function)
 
 
-def _takes_alphabet(function: Function, name: str) -> bool:
-    positional = [p for p in inspect.signature(function).parameters.values() if p.kind is not p.KEYWORD_ONLY]
+def _check_positional_parameters(signature: PluginSignature, name: str) -> None:
+    """A primitive takes the element, and perhaps the alphabet after it."""
+    positional = signature.others
     if positional and positional[0].name == "alphabet":
         raise PluginError(f"the element comes first; write def {name}(element, alphabet)")
-    require_star(function, name, ("element", "alphabet"))
+    signature.require_star(passed=("element", "alphabet"))
+
     kinds = [parameter.kind for parameter in positional]
     if len(positional) not in (1, 2) or kinds == [Parameter.POSITIONAL_OR_KEYWORD, Parameter.VAR_KEYWORD]:
         raise PluginError(f"write the primitive as {name}(element, alphabet, *, parameter: int = 1, ...)")
-    return len(positional) == 2
 
 
 def unpacked(result: Any) -> tuple[list[Any], list[str]]:
-    """The atoms and the lines of working. What a generator yields is its working only if it also returns atoms."""
-    lines: list[Any] = []
+    """What a plain primitive returned, as its atoms and its lines of working."""
+    lines: list[str] = []
     if isinstance(result, Generator):
-        try:
-            while True:
-                lines.append(next(result))
-        except StopIteration as stop:
-            result, lines = (lines, []) if stop.value is None else (stop.value, lines)
+        result, lines = _run_generator(result)
+
     if isinstance(result, set | frozenset):
         raise NotAtoms("returned a set, whose order changes from one process to the next; sort it")
     if result is None:
         raise NotAtoms("returned None, not a list of atoms; is a `return` missing?")
     if isinstance(result, str | bytes) or not isinstance(result, Iterable):
         raise NotAtoms(f'returned {quote(result)}, not a list of atoms such as ["A", "B"]')
-    return list(result), [text for line in lines if (text := _line(line))]
+    return list(result), lines
 
 
-def _line(line: Any) -> str:
-    """A line of working is text, or any sequence of words."""
-    words = line.split() if isinstance(line, str) else line if isinstance(line, Iterable) else [line]
-    return " ".join(map(str, words))
+def _run_generator(generator: Generator[Any, None, Any]) -> tuple[Any, list[str]]:
+    """Its result and its working. If it returns nothing, what it yields is the result."""
+    yielded = []
+    try:
+        while True:
+            yielded.append(next(generator))
+    except StopIteration as stop:
+        returned = stop.value
+
+    if returned is None:
+        return yielded, []
+    return returned, [line for line in map(_line_of_working, yielded) if line]
+
+
+def _line_of_working(line: Any) -> str:
+    """A yielded line as text with single spaces. It may be text, any sequence of words, or one value."""
+    if isinstance(line, str):
+        return " ".join(line.split())
+    if isinstance(line, Iterable):
+        return " ".join(map(str, line))
+    return str(line)

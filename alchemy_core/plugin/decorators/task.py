@@ -4,12 +4,13 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from inspect import Parameter
 from random import Random
 from typing import Any, Literal, TypeAlias, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Explainer, Offer, name_of
-from alchemy_core.plugin.parameters import Parameters, parameters_of, require_star
+from alchemy_core.plugin.decorators.base import Explainer, Offer, plugin_name
+from alchemy_core.plugin.parameters import Parameters, PluginSignature, has_default
 
 StepFault: TypeAlias = Literal["miscomputed", "not_ready", "needless"]
 
@@ -81,42 +82,47 @@ class TaskRules(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Task(Offer):
+    """A function that draws one problem, with the rules by which it is solved, if it has any."""
+
     kind = "task"
     parameters: Parameters
     rules: type[TaskRules] | None
     rule_parameters: tuple[str, ...]
+    """The names of the parameters that the rules get too."""
     takes_transformations: bool
     explain: Explainer | None
 
     @property
     def makes_mistakes(self) -> bool:
+        """Whether its rules can give a wrong step for an edit to show."""
         return self.rules is not None and self.rules.mistake is not TaskRules.mistake
 
     @property
     def rules_tell_tags(self) -> bool:
+        """Whether its rules can read the tags from a problem's text."""
         return self.rules is not None and self.rules.tags is not TaskRules.tags
 
     def __call__(self, *arguments: Any, **parameters: Any) -> Any:
         return self.function(*arguments, **parameters)
 
 
-Draw: TypeAlias = Callable[..., Problem | str]
+DrawProblem: TypeAlias = Callable[..., Problem | str]
 
 
 @overload
-def task(function: Draw, /, *, name: str | None = None, rules: type[TaskRules] | None = None) -> Task: ...
+def task(function: DrawProblem, /, *, name: str | None = None, rules: type[TaskRules] | None = None) -> Task: ...
 @overload
 def task(
     *, name: str | None = None, rules: type[TaskRules] | None = None, explain: Explainer | None = None
-) -> Callable[[Draw], Task]: ...
+) -> Callable[[DrawProblem], Task]: ...
 def task(
-    function: Draw | None = None,
+    function: DrawProblem | None = None,
     /,
     *,
     name: str | None = None,
     rules: type[TaskRules] | None = None,
     explain: Explainer | None = None,
-) -> Task | Callable[[Draw], Task]:
+) -> Task | Callable[[DrawProblem], Task]:
     """Make `function(rng, *, parameters) -> Problem` a task that specs can name. Its docstring explains it to models.
 
     rules: with them, any allowed order of steps is right, any prompt can be solved, and edits can make mistakes.
@@ -127,21 +133,38 @@ def task(
     `**others`, the function also gets the keys that it does not name, as text.
     """
 
-    def decorate(function: Draw) -> Task:
-        called = name_of(function, name, "task")
-        kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
-        positional = [p for p in inspect.signature(function).parameters.values() if p.kind < p.KEYWORD_ONLY]
-        require_star(function, called, ("rng", "transformations"))
-        if len(positional) not in (1, 2) or positional[-1].default is not inspect.Parameter.empty:
-            raise PluginError(f"write the task as {called}(rng, *, parameter: int = 1, ...)")
-        parameters = parameters_of(function, called, RESERVED)
-        if inspect.Parameter.VAR_KEYWORD in kinds:
-            parameters = Parameters(
-                {**parameters.schema, "additionalProperties": {}}, parameters.annotations, frozenset()
-            )
-        needed = tuple(inspect.signature(rules).parameters)[len(positional) :] if rules else ()
-        if unknown := [name for name in needed if name not in parameters.annotations]:
-            raise PluginError(f"{called}: its rules ask for {unknown[0]!r}, which is no parameter of the task")
-        return Task(called, function, parameters, rules, needed, len(positional) == 2, explain)
+    def decorate(function: DrawProblem) -> Task:
+        spec_name = plugin_name(function, name, "task")
+        signature = PluginSignature(function, spec_name)
+        signature.require_star(passed=("rng", "transformations"))
+        positional = [parameter for parameter in signature.others if parameter.kind is not Parameter.VAR_KEYWORD]
+        if len(positional) not in (1, 2) or has_default(positional[-1]):
+            raise PluginError(f"write the task as {spec_name}(rng, *, parameter: int = 1, ...)")
+
+        parameters = _task_parameters(signature)
+        rule_parameters = _rule_parameters(rules, len(positional))
+        for wanted in rule_parameters:
+            if wanted not in parameters.annotations:
+                raise PluginError(f"{spec_name}: its rules ask for {wanted!r}, which is no parameter of the task")
+
+        takes_transformations = len(positional) == 2
+        return Task(spec_name, function, parameters, rules, rule_parameters, takes_transformations, explain)
 
     return decorate if function is None else decorate(function)
+
+
+def _task_parameters(signature: PluginSignature) -> Parameters:
+    """The parameters that a spec sets. With `**others`, it may give any further keys."""
+    parameters = signature.spec_parameters(reserved=RESERVED)
+    if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in signature.others):
+        return parameters
+    open_schema = {**parameters.schema, "additionalProperties": {}}
+    return Parameters(open_schema, parameters.annotations, per_row=frozenset())
+
+
+def _rule_parameters(rules: type[TaskRules] | None, positional_count: int) -> tuple[str, ...]:
+    """The names that the rules take after the problem's text, and after the transformations if the task takes those."""
+    if rules is None:
+        return ()
+    names = tuple(inspect.signature(rules).parameters)
+    return names[positional_count:]

@@ -1,12 +1,17 @@
 """The `@template` decorator, and the steps from which a template writes the reasoning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import wraps
 from typing import TypeAlias, overload
 
-from alchemy_core.plugin.decorators.base import Offer, name_of
+from alchemy_core.plugin.decorators.base import Offer, plugin_name
 
-THINK, ANSWER, UNKNOWN, FILLER = MARKERS = ("<think>", "<answer>", "<unk>", "<filler>")
+THINK = "<think>"
+ANSWER = "<answer>"
+UNKNOWN = "<unk>"
+FILLER = "<filler>"
+MARKERS = (THINK, ANSWER, UNKNOWN, FILLER)
 BACK = "<back>"
 """Takes back what stands before it. It is no marker, since an alphabet may have it."""
 
@@ -35,7 +40,7 @@ class Step:
     working: str = field(default="", hash=False)
 
 
-Spell: TypeAlias = Callable[[Sequence[Step]], str]
+TemplateFunction: TypeAlias = Callable[[Sequence[Step]], str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,32 +48,42 @@ class Template(Offer):
     """A function from the steps of a chain to the text of `reasoning`."""
 
     kind = "template"
-    function: Spell
+    function: TemplateFunction
     per_record: bool = False
     keeps_lines: bool = False
-    """Otherwise a line break is refused, but counts as a space in stored records."""
+    """Whether it may write line breaks."""
     is_pattern: bool = False
-    """It comes from a spec, and so runs no code of a user's."""
+    """Whether it comes from a spec, and so runs no code of a user's."""
+
+    def on_single_line(self) -> "Template":
+        """The same template, with a space for each line break that it writes."""
+
+        @wraps(self.function)
+        def write(steps: Sequence[Step]) -> str:
+            text = self.function(steps)
+            return str(text).replace("\n", " ") if isinstance(text, str) else text
+
+        return replace(self, function=write)
 
 
 @overload
 def template(
-    function: Spell, *, name: str | None = None, per_record: bool = False, lines: bool = False
+    function: TemplateFunction, *, name: str | None = None, per_record: bool = False, lines: bool = False
 ) -> Template: ...
 @overload
 def template(
     *, name: str | None = None, per_record: bool = False, lines: bool = False
-) -> Callable[[Spell], Template]: ...
+) -> Callable[[TemplateFunction], Template]: ...
 def template(
-    function: Spell | None = None, *, name: str | None = None, per_record: bool = False, lines: bool = False
-) -> Template | Callable[[Spell], Template]:
+    function: TemplateFunction | None = None, *, name: str | None = None, per_record: bool = False, lines: bool = False
+) -> Template | Callable[[TemplateFunction], Template]:
     """Make `function(steps)` a template, which returns the reasoning. The last step's element is the answer.
 
     With `per_record`, it runs for each record on real atoms and names. That is slower, and may look at the text.
     With that or with `lines`, it may write line breaks.
     """
 
-    def decorate(function: Spell) -> Template:
-        return Template(name_of(function, name, "template"), function, per_record, keeps_lines=per_record or lines)
+    def decorate(function: TemplateFunction) -> Template:
+        return Template(plugin_name(function, name, "template"), function, per_record, keeps_lines=per_record or lines)
 
     return decorate if function is None else decorate(function)

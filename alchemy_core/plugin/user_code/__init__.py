@@ -1,1 +1,1 @@
-"""Telling one state of a plugin's code from another, and carrying it to other processes."""
+"""Users' code: telling one state of it from another, and sending it to other processes."""

@@ -1,183 +1,184 @@
 """The helper modules of a plugin: the author's other files, which its `import` statements reach."""
 
 import ast
-import builtins
+import hashlib
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
-# What comes with Alchemy changes with its version, and so is nobody's helper.
-_OUR_PACKAGES = ("alchemy_core", "alchemy_plugins", "alchemy_models", "alchemy_clients")
-
-_sources_at_import: dict[str, tuple[ModuleSpec | None, bytes]] = {}
+from alchemy_core.plugin.entry_points import OUR_PACKAGES
+from alchemy_core.plugin.user_code.imported_sources import source_in_use
 
 
 @dataclass(frozen=True)
 class Helper:
-    """One module. A package without `__init__.py` has its folder as `path`, and no source."""
+    """A module that a plugin imports. A package without `__init__.py` has its folder as `path`, and no source."""
 
     name: str
     path: Path
     source: bytes = field(repr=False)
     beside: bool
-    """Whether it was found beside a plugin file. Others are found on `sys.path`."""
+    """Whether it lies beside a plugin file. The others are found on `sys.path`."""
+
+    @property
+    def has_file(self) -> bool:
+        return self.path.suffix == ".py"
 
     @property
     def folder(self) -> Path | None:
         """Where its submodules are, if it is a package."""
         if self.path.name == "__init__.py":
             return self.path.parent
-        return None if self.path.suffix == ".py" else self.path
+        return None if self.has_file else self.path
+
+    @property
+    def package(self) -> str:
+        """The package in which its relative imports start."""
+        return self.name if self.folder else self.name.rpartition(".")[0]
 
 
-def is_library(name: str, path: str | Path | None) -> bool:
-    """Whether a module is Python's, Alchemy's or an installed copy, which nobody edits in place."""
-    top = name.partition(".")[0]
-    if top in sys.stdlib_module_names or top in _OUR_PACKAGES:
+def source_digest(source: bytes, helpers: Iterable[Helper]) -> str:
+    """A hash of a module and its helpers. It is the same wherever the files lie, and whatever their line ends."""
+    lines = source.splitlines()
+    for helper in sorted(helpers, key=lambda helper: helper.name):
+        lines.append(b"\0" + helper.name.encode())
+        lines += helper.source.splitlines()
+    return hashlib.sha256(b"\n".join(lines)).hexdigest()[:16]
+
+
+def module_digest(module: object) -> str | None:
+    """The `source_digest` of an imported module, if it has a file."""
+    path = Path(getattr(module, "__file__", None) or "")
+    if not path.is_file():
+        return None
+
+    name = vars(module)["__name__"]
+    source = source_in_use(name, path)
+    helpers = find_helpers(source, package=vars(module)["__package__"])
+    return source_digest(source, [helper for helper in helpers if helper.name != name])
+
+
+def is_library(name: str, path: str | Path | None = None) -> bool:
+    """Whether a module is Python's, Alchemy's or an installed copy. Nobody edits those in place."""
+    top_package = name.partition(".")[0]
+    if top_package in sys.stdlib_module_names or top_package in OUR_PACKAGES:
         return True
-    return not {"site-packages", "dist-packages"}.isdisjoint(Path(path or "").parts)
+    folders = Path(path or "").parts
+    return "site-packages" in folders or "dist-packages" in folders
 
 
-def helpers_of(
+def find_helpers(
     source: bytes, package: str = "", folder: Path | None = None, ignored: Iterable[str] = ()
 ) -> tuple[Helper, ...]:
-    """The helpers of a module in `package`, or of a plugin file in `folder`, with their own helpers, by name."""
-    found: dict[str, Helper | None] = dict.fromkeys(ignored)
+    """The helpers of a module in `package`, or of a plugin file in `folder`, with their own helpers, sorted by name."""
+    helpers: dict[str, Helper] = {}
+    tried = set(ignored)
     waiting = list(_imported_names(source, package))
     while waiting:
         name = waiting.pop(0)
-        if name in found:
+        if name in tried:
             continue
-        parent, _, last = name.rpartition(".")
-        if parent:
-            above = found[parent]
-            helper = _in_folder(name, above.folder, above.beside) if above and above.folder else None
-        else:
-            helper = _top_level(last, package, folder)
-        found[name] = helper
+        tried.add(name)
+
+        parent_name = name.rpartition(".")[0]
+        helper = _find_submodule(name, helpers.get(parent_name)) if parent_name else _find_top(name, package, folder)
         if helper:
-            waiting += _imported_names(helper.source, name if helper.folder else parent)
-    modules = [helper for _, helper in sorted(found.items()) if helper]
-    with_source = [helper.name for helper in modules if helper.path.suffix == ".py"]
-    # A mere folder named like an optional import, such as `data`, is no helper.
-    return tuple(helper for helper in modules if any(f"{name}.".startswith(f"{helper.name}.") for name in with_source))
+            helpers[name] = helper
+            waiting += _imported_names(helper.source, helper.package)
+
+    return tuple(helpers[name] for name in sorted(helpers) if _holds_code(name, helpers.values()))
 
 
-def source_in_use(name: str, path: Path) -> bytes:
-    """A module's source as it was when we first saw it imported, since Python goes on running that after an edit."""
-    if name not in sys.modules:
-        return path.read_bytes()
-    spec = getattr(sys.modules[name], "__spec__", None)  # a reload makes a new one
-    if name not in _sources_at_import or _sources_at_import[name][0] is not spec:
-        _sources_at_import[name] = spec, path.read_bytes()
-    return _sources_at_import[name][1]
-
-
-def imported_unseen() -> set[str]:
-    """The imported modules whose source we have not read."""
-    return set(sys.modules) - set(_sources_at_import)
-
-
-def edited_since(time: float, modules: Iterable[str]) -> list[Path]:
-    """The files of those of these modules that are plugins or helpers, and have changed since then."""
-    names = [name for name in modules if name in _sources_at_import]
-    paths = [Path(sys.modules[name].__file__ or "") for name in names]
-    return [path for path in paths if path.is_file() and path.stat().st_mtime > time]
+def _holds_code(name: str, helpers: Iterable[Helper]) -> bool:
+    """Whether a module or a submodule of it has a file. A mere folder may be named like an optional import."""
+    return any(helper.has_file and f"{helper.name}.".startswith(f"{name}.") for helper in helpers)
 
 
 def _imported_names(source: bytes, package: str) -> Iterator[str]:
-    """`from a.b import c` gives a, a.b and a.b.c, any of which may be a module."""
+    """Every name that may be an imported module, after its packages. `from a.b import c` gives a, a.b and a.b.c."""
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        tree = ast.parse(source)
     except (SyntaxError, ValueError):
-        return  # reported when it is imported
-    for node in nodes:
-        names = []
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            try:
-                base = resolve_name("." * node.level + (node.module or ""), package)
-            except ImportError:  # a plugin file is in no package, and its `.` is its folder
-                base = node.module or ""
-            names = [f"{base}.{alias.name}".removeprefix(".") for alias in node.names]
-        for parts in (name.split(".") for name in names):
-            yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+        return  # it is reported when the module is imported
+
+    for node in ast.walk(tree):
+        for name in _names_in_statement(node, package):
+            parts = name.split(".")
+            for count in range(1, len(parts) + 1):
+                yield ".".join(parts[:count])
 
 
-def _top_level(name: str, package: str, folder: Path | None) -> Helper | None:
-    if is_library(name, None):
+def _names_in_statement(node: ast.AST, package: str) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if not isinstance(node, ast.ImportFrom):
+        return []
+
+    module = node.module or ""
+    if package:
+        with_dots = "." * node.level + module
+        try:
+            module = resolve_name(with_dots, package)
+        except ImportError:
+            return []  # it is reported when the module is imported
+    # A plugin file is in no package, and its `.` is its folder.
+    return [f"{module}.{alias.name}" if module else alias.name for alias in node.names]
+
+
+def _find_submodule(name: str, parent: Helper | None) -> Helper | None:
+    if parent is None or parent.folder is None:
         return None
-    try:
-        spec = find_spec(name)
-    except ValueError:  # a module that was made in memory
-        spec = None
-    places = [spec.origin] if spec and spec.origin else list((spec and spec.submodule_search_locations) or ())
-    if places and is_library(name, places[0]) and name != package.partition(".")[0]:
+    return _find_in_folder(name, parent.folder, beside=parent.beside)
+
+
+def _find_top(name: str, package: str, folder: Path | None) -> Helper | None:
+    """Find a top-level module, beside the plugin file or else on `sys.path`. A library is never hidden."""
+    if is_library(name):
         return None
-    beside = _in_folder(name, folder, beside=True) if folder else None
-    if beside and (beside.path.suffix == ".py" or not (spec and spec.origin)):
+    spec = _find_on_path(name)
+    location = _location(spec)
+    is_plugins_package = name == package.partition(".")[0]
+    if location and is_library(name, location) and not is_plugins_package:
+        return None
+
+    beside = _find_in_folder(name, folder, beside=True) if folder else None
+    has_file_on_path = spec is not None and spec.origin is not None
+    if beside and (beside.has_file or not has_file_on_path):  # as in Python, a file wins over a mere folder
         return beside
-    if not places:
+
+    if location is None:
         return None
-    place = Path(places[0])
-    return _in_folder(name, place.parents[1 if place.name == "__init__.py" else 0], beside=False)
+    if location.name == "__init__.py":
+        location = location.parent
+    return _find_in_folder(name, location.parent, beside=False)
 
 
-def _in_folder(name: str, folder: Path, beside: bool) -> Helper | None:
-    last = name.rpartition(".")[2]
-    for path in (folder / last / "__init__.py", folder / f"{last}.py"):
+def _find_on_path(name: str) -> ModuleSpec | None:
+    try:
+        return find_spec(name)
+    except ValueError:  # a module that was made in memory
+        return None
+
+
+def _location(spec: ModuleSpec | None) -> Path | None:
+    """A module's file, or the folder of a package without `__init__.py`."""
+    if spec is None:
+        return None
+    if spec.origin:
+        return Path(spec.origin)
+    folders = list(spec.submodule_search_locations or ())
+    return Path(folders[0]) if folders else None
+
+
+def _find_in_folder(name: str, folder: Path, *, beside: bool) -> Helper | None:
+    stem = name.rpartition(".")[2]
+    for path in (folder / stem / "__init__.py", folder / f"{stem}.py"):
         if path.is_file():
-            return Helper(name, path, path.read_bytes() if beside else source_in_use(name, path), beside)
-    return Helper(name, folder / last, b"", beside) if (folder / last).is_dir() else None
-
-
-class PrivateImports:
-    """Gives one plugin file the helpers beside it, from their sources, as submodules of its own.
-
-    So they need not be on the worker's disk, an older copy that is already imported is never used, and two plugins
-    may each have a `utils.py`.
-    """
-
-    def __init__(self, plugin: ModuleType, helpers: Sequence[Helper]) -> None:
-        self._prefix = f"{plugin.__name__}."
-        self._helpers = {self._prefix + helper.name: helper for helper in helpers}
-        self._builtins = vars(builtins) | {"__import__": self._import}
-        vars(plugin).update(__builtins__=self._builtins, __package__=plugin.__name__, __path__=[])
-        sys.meta_path.insert(0, self)
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in self._helpers:
-            return None
-        helper = self._helpers[name]
-        spec = ModuleSpec(name, self, origin=str(helper.path))  # type: ignore[arg-type]
-        spec.has_location = True
-        spec.submodule_search_locations = [str(helper.folder)] if helper.folder else None
-        return spec
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        """Leave that to Python."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        helper = self._helpers[module.__name__]
-        vars(module)["__builtins__"] = self._builtins
-        exec(compile(helper.source, helper.path, "exec"), vars(module))
-
-    def _import(
-        self,
-        name: str,
-        globals: Mapping[str, Any] | None = None,
-        locals: Mapping[str, Any] | None = None,
-        fromlist: Sequence[str] = (),
-        level: int = 0,
-    ) -> ModuleType:
-        top = self._prefix + name.partition(".")[0]
-        if level or top not in self._helpers:
-            return builtins.__import__(name, globals, locals, fromlist, level)
-        module = builtins.__import__(self._prefix + name, globals, locals, fromlist)
-        return module if fromlist else sys.modules[top]
+            source = path.read_bytes() if beside else source_in_use(name, path)
+            return Helper(name, path, source, beside)
+    if (folder / stem).is_dir():
+        return Helper(name, folder / stem, b"", beside)
+    return None

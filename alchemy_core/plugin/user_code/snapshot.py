@@ -1,10 +1,14 @@
-"""A function from a notebook as it is now: bytes that rebuild it in any process, and a digest of what it does."""
+"""Pickling a function from a notebook, with all of the author's code and values that it uses.
+
+Its digest is the hash of such a pickle, so whatever reaches a worker counts. Libraries are only named.
+"""
 
 import hashlib
 import io
 import marshal
+import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -13,112 +17,104 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from alchemy_core.plugin.user_code.helper_modules import is_library
 
-_CACHED = type(cache(len))
+_CachedFunction = type(cache(len))
+_TRACKING_ID = re.compile("[0-9a-f]{32}")
 
 
-def snapshot(value: object) -> tuple[bytes, str]:
-    """The pickle and the digest. Both cover the author's functions and values that it uses, but name libraries."""
-    describer = _Describer()
-    digest = describer.digest(value)[:16]
-    registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [sys.modules[name] for name in describer.modules - registered if name in sys.modules]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        file = io.BytesIO()
-        _Pickler(file).dump(value)
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
-    return file.getvalue(), digest
+def pickle_by_value(value: object) -> bytes:
+    """Bytes from which any process can rebuild a value, without the author's modules."""
+    return _dump(_ByValuePickler, value)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+def pickle_digest(value: object) -> str:
+    """A hash that changes with anything that the value uses, and is the same in another session."""
+    return hashlib.sha256(_dump(_RepeatablePickler, value)).hexdigest()[:16]
+
+
+class _ByValuePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Copies the author's functions, classes and modules, where cloudpickle would name those that it can import."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.registered_modules: list[ModuleType] = []
+        """Those that this pickler told cloudpickle to copy."""
+
     def reducer_override(self, value: Any) -> Any:
-        # cloudpickle would only name a function under `@cache`, which another process cannot look up in a notebook.
-        if isinstance(value, _CACHED) and not _in_library(value.__module__):
-            return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, CodeType):  # cloudpickle drops the file's name, and errors could then show no line
             return marshal.loads, (marshal.dumps(value),)
-        return super().reducer_override(value)
+        if isinstance(value, _CachedFunction) and not _is_library_module(value.__module__):
+            return _with_cache, (value.__wrapped__, value.cache_parameters())
+
+        if isinstance(value, ModuleType):
+            self._copy_module(value.__name__)
+        elif isinstance(value, FunctionType | type):
+            self._copy_module(value.__module__)
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented:
+            return _without_tracking_id(reduced)
+        return reduced
+
+    def _copy_module(self, name: str) -> None:
+        if name not in sys.modules or _is_library_module(name):
+            return
+        if name not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            self.registered_modules.append(sys.modules[name])
 
 
-def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
+class _RepeatablePickler(_ByValuePickler):
+    """Leaves out what differs between two sessions that run the same cells. Its pickles are only hashed."""
+
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) in (set, frozenset):  # their order changes
+            return type(value), sorted(value, key=repr)
+        if type(value) is str:  # equal strings may or may not be one object
+            return value.encode(errors="surrogatepass")
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            unplaced = value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
+            return self.dispatch_table[CodeType](unplaced)
+
+        reduced = super().reducer_override(value)
+        if isinstance(value, FunctionType) and reduced is not NotImplemented:
+            # cloudpickle adds the path of the module, and those submodules of libraries that are imported so far.
+            make_function = reduced[0]
+            attributes, slots = reduced[2]
+            slots.pop("_cloudpickle_submodules", None)
+            return make_function, (value.__code__,), (attributes, slots)
+        return reduced
+
+
+def _dump(pickler_class: type[_ByValuePickler], value: object) -> bytes:
+    file = io.BytesIO()
+    pickler = pickler_class(file)
+    try:
+        pickler.dump(value)
+    finally:
+        for module in pickler.registered_modules:
+            cloudpickle.unregister_pickle_by_value(module)
+    return file.getvalue()
+
+
+def _without_tracking_id(reduced: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Drop the random id that cloudpickle gives a class. By it, loading would overwrite the author's own class."""
+    make_class, arguments, *state = reduced
+    arguments = tuple(None if _is_tracking_id(argument) else argument for argument in arguments)
+    return make_class, arguments, *state
+
+
+def _is_tracking_id(argument: object) -> bool:
+    return isinstance(argument, str) and _TRACKING_ID.fullmatch(argument) is not None
+
+
+def _with_cache(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
+    """Rebuild a function under `@cache`. cloudpickle would only name it, and a worker cannot look into a notebook."""
     cached: Callable[..., Any] = lru_cache(**parameters)(function)
     return cached
 
 
-def _in_library(module: str | None) -> bool:
-    return module != "__main__" and is_library(module or "", getattr(sys.modules.get(module or ""), "__file__", None))
-
-
-class _Describer:
-    """A pickle will not serve as a digest: it holds the cell's file name, and sets in an order that changes."""
-
-    def __init__(self) -> None:
-        self.modules: set[str] = set()
-        """The author's modules that were met."""
-        self._seen: dict[int, tuple[object, str]] = {}
-
-    def digest(self, value: object) -> str:
-        if id(value) not in self._seen:
-            self._seen[id(value)] = value, "itself"  # keeping the value keeps its id from being used again
-            if value is None or type(value) in (bool, int, float, complex, str, bytes):
-                parts = [hex(value) if type(value) is int else repr(value)]
-            elif isinstance(value, set | frozenset):
-                parts = sorted(map(self.digest, value))
-            else:
-                parts = [self.digest(part) for part in self._parts(value)]
-            text = " ".join([type(value).__name__, *parts])
-            self._seen[id(value)] = value, hashlib.sha256(text.encode()).hexdigest()
-        return self._seen[id(value)][1]
-
-    def _parts(self, value: Any) -> list[Any]:
-        """What decides how a value behaves."""
-        if type(value) in (list, tuple):
-            return list(value)
-        if isinstance(value, Mapping) and type(value).__module__ == "builtins":
-            return list(value.items())
-        if isinstance(value, CodeType):
-            return [value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable]
-        if isinstance(value, _CACHED | staticmethod | classmethod):
-            return [value.__wrapped__]
-        if isinstance(value, property):
-            return [value.fget]
-        if isinstance(value, FunctionType):
-            return self._function_parts(value)
-        if isinstance(value, type | ModuleType):
-            module = value.__module__ if isinstance(value, type) else value.__name__
-            if _in_library(module):
-                return [module, value.__name__]
-            self.modules.add(module)
-            members = [item for item in vars(value).items() if callable(item[1]) or not item[0].startswith("__")]
-            return [getattr(value, "__bases__", ()), members]
-        return self._reduced(value)
-
-    def _function_parts(self, function: FunctionType) -> list[Any]:
-        enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-        home = function.__globals__.get("__name__")  # `functools.wraps` overwrites `__module__`
-        if _in_library(home):
-            return [home, function.__qualname__, enclosed if "<locals>" in function.__code__.co_qualname else None]
-        self.modules.add(function.__module__)
-        used = {name: function.__globals__[name] for name in _names(function.__code__) if name in function.__globals__}
-        return [function.__code__, function.__defaults__, function.__kwdefaults__, enclosed, used, vars(function)]
-
-    def _reduced(self, value: Any) -> list[Any]:
-        """Any other object, as pickle takes it apart."""
-        reducer = _Pickler.dispatch_table.get(type(value))
-        try:
-            reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-        except TypeError:  # pickling fails too, if the value is needed
-            return []
-        if isinstance(reduced, str):
-            return [reduced]
-        return [*reduced[:3], *(list(items or ()) for items in reduced[3:5])]
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
+def _is_library_module(name: str) -> bool:
+    path = getattr(sys.modules.get(name), "__file__", None)
+    return name != "__main__" and is_library(name, path)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -14,10 +15,7 @@ import pytest
 import alchemy_core
 import helpers
 from alchemy_core import PluginError, load, primitive, template
-from alchemy_core.check.authoring.catalogue import catalogue
 from alchemy_core.files.jobs import run as jobs
-from alchemy_core.plugin import hooks
-from alchemy_core.plugin.decorators.base import Offer
 from alchemy_core.plugin.registry import load_plugins
 
 SPEC = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G", "elements": {"alphabet": "A-C", "length": 2}}
@@ -158,19 +156,6 @@ def test_a_module_that_defines_nothing_offers_what_it_imports(write):
     assert answer(write("p.py", "from inner import mine")) == "A B"
 
 
-def test_a_new_kind_of_plugin_is_one_entry(monkeypatch, write):
-    class Toy(Offer):
-        kind = "toy"
-
-    monkeypatch.setitem(hooks.KINDS, "toybox", Toy)
-    hook = "@hookimpl\ndef alchemy_toybox():\n    return [hooks.KINDS['toybox']('top', len)]"
-    path = write("p.py", f"from alchemy_core import hookimpl\nfrom alchemy_core.plugin import hooks\n{hook}")
-    registry = load_plugins(path)
-    assert registry.origins[registry.toybox["top"]].plugin == "p.py"
-    assert 'did you mean "top"' in registry.unknown("toy", "tip")
-    assert [entry["name"] for entry in catalogue(path)["toybox"]] == ["top"]
-
-
 def test_a_template_is_a_plugin():
     @template
     def counted(steps):
@@ -198,6 +183,45 @@ def test_a_later_cell_changes_no_dataset():
     dataset = load(SPEC, plugins=module)
     module.STEP = 1
     assert dataset[1]["answer"] == "B A"
+
+
+def test_a_later_cell_reaches_a_class_that_was_given_before():
+    module = cell(NOTEBOOK)
+    assert answer(module.mine) == "A B"
+    module.STEP = -1
+    module.step.cache_clear()
+    assert module.Turner().turn("AB") == "BA"
+    assert answer(module.mine) == "B A"
+
+
+def test_a_digest_stays_while_the_session_goes_on(monkeypatch):
+    source = NOTEBOOK.replace("functools, re", "functools, re, json").replace("VOWELS and", "json.tool and")
+    module = cell(source)
+    monkeypatch.delitem(sys.modules, "json.tool", raising=False)
+    before = digest(module.mine)
+    import_module("json.tool")
+    assert digest(module.mine) == before == digest(cell("\n" + source, "later cell").mine)
+
+
+def test_an_edit_of_a_module_that_a_function_uses_changes_its_digest(write, monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    found = []
+    for step in (1, -1):
+        write("stepping.py", f"def step():\n    return {step}")
+        monkeypatch.delitem(sys.modules, "stepping", raising=False)
+        mine = cell("import stepping\n" + using("pass", "stepping.step()")).mine
+        found.append((answer(mine), digest(mine)))
+    assert [text for text, _ in found] == ["A B", "B A"]
+    assert found[0][1] != found[1][1]
+
+
+def test_a_helper_reads_a_changed_data_file_again(write):
+    write("helper.py", "STEP = int(open('step.txt').read())")
+    path = write("p.py", "import helper\nALCHEMY_FILES = 'step.txt'\n" + using("pass", "helper.STEP"))
+    for step, expected in (("1", "A B"), ("-1", "B A")):
+        write("step.txt", step)
+        assert answer(path) == expected
 
 
 def test_objects_and_helpers_reach_worker_processes(write, monkeypatch):
