@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.predictions.job import EndpointOptions, PredictionJob, WrittenReplies
     from alchemy_core.evaluate.predictions.predict import predict
     from alchemy_core.evaluate.predictions.tables import prediction_tables
-    from alchemy_core.evaluate.prompts.opening import Use, open_for
+    from alchemy_core.evaluate.prompts.overrides import Use, open_for
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting, warn_of_undetermined
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.diagnosis import DiagnosisSummary, StepSummary, sentences

@@ -10,7 +10,7 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.predictions.backends import backend_named
 from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.predictions.job import EndpointOptions, PredictionJob
-from alchemy_core.evaluate.prompts.opening import Use, open_for
+from alchemy_core.evaluate.prompts.overrides import Use, open_for
 from alchemy_core.evaluate.prompts.prompts import Prompting, draw_examples
 from alchemy_core.files import FileRecords, Records, Source, Written, is_spec, split_sources
 from alchemy_core.plugin import Plugins, Registry, StrPath

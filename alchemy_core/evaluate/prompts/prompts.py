@@ -13,9 +13,9 @@ from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.solver import Reason, Solutions, solve
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.judging.truths import Solution
-from alchemy_core.evaluate.prompts.chains import explain_solved, explain_unsolved
+from alchemy_core.evaluate.prompts.chain_explanations import explain_solved, explain_unsolved
 from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded
-from alchemy_core.evaluate.prompts.tasks import explain_task
+from alchemy_core.evaluate.prompts.task_explanations import explain_task
 from alchemy_core.files import Records, Source, sample, texts
 from alchemy_core.plugin import ANSWER, THINK
 from alchemy_core.records import Rulebook, read_prompt

@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from alchemy_core.errors import PluginError
-from alchemy_core.evaluate.prompts.rules import alphabet_line, stated, transformation_lines
-from alchemy_core.evaluate.prompts.worked import Worked, explanation
+from alchemy_core.evaluate.prompts.rule_sentences import alphabet_line, stated, transformation_lines
+from alchemy_core.evaluate.prompts.worked_examples import Worked, explanation
 from alchemy_core.plugin import ANSWER, THINK, as_json, definition_line
 from alchemy_core.records import Engine, Match, Speller, TaskEngine, write_reasoning, write_record
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate.prompts.rules import alphabet_line, transformation_lines
-from alchemy_core.evaluate.prompts.worked import Worked, explanation
+from alchemy_core.evaluate.prompts.rule_sentences import alphabet_line, transformation_lines
+from alchemy_core.evaluate.prompts.worked_examples import Worked, explanation
 from alchemy_core.records import DEFINE, Codec, Trace, drawer_of_any_atoms, trace_form, truthful
 from alchemy_core.spec import Chain, ChainPool
 from alchemy_core.utils.arrays import columns, keyed, render, rows
