@@ -30,7 +30,15 @@ if TYPE_CHECKING:
         read_manifest,
         rules_of,
     )
-    from alchemy_core.files.names import SHARD_NAME, dataset_stem, file_name, shard_pattern, shard_span, split_name
+    from alchemy_core.files.names import (
+        SHARD_NAME,
+        dataset_stem,
+        file_name,
+        shard_pattern,
+        shard_span,
+        split_name,
+        stem_and_suffix,
+    )
     from alchemy_core.files.old_names import (
         DATES_ADVICE,
         is_ours,
@@ -45,6 +53,7 @@ if TYPE_CHECKING:
     )
     from alchemy_core.files.readers.blocks import (
         RECORDS,
+        TEXT_FIELDS,
         TEXT_ROWS,
         TEXTS,
         NumberedRow,
@@ -56,7 +65,7 @@ if TYPE_CHECKING:
     )
     from alchemy_core.files.readers.jsonl import CHUNK_BYTES
     from alchemy_core.files.readers.reader import portions, read_blocks, read_objects, read_tables, sound_blocks
-    from alchemy_core.files.sources.column_tags import MOST_VALUES
+    from alchemy_core.files.sources.column_tags import MAX_TAG_VALUES, MOST_VALUES
     from alchemy_core.files.sources.file_records import FileRecords, Records, Sample, sample_table
     from alchemy_core.files.sources.rulebooks import manifests_with_rules, rulebook_for
     from alchemy_core.files.sources.source import (

@@ -1,14 +1,14 @@
 """The audit: how each test split differs from what is trained on."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 from alchemy_core.check.audits.comparison import Audited, compare
 from alchemy_core.check.audits.description import describe
-from alchemy_core.check.audits.profiles import Tested, Trained
+from alchemy_core.check.audits.profiles import TestedProfile, TrainedProfile
 from alchemy_core.check.audits.results import Audit, Audits, Description
-from alchemy_core.check.audits.shortcut import fit_lookup, shortcut_on
-from alchemy_core.files import DatasetSource, FileSource, Source, split_name, split_sources
+from alchemy_core.check.audits.shortcut import fit_shortcut, score_shortcut
+from alchemy_core.files import DatasetSource, FileSource, Source, split_sources, stem_and_suffix
 from alchemy_core.plugin import Plugins, StrPath
 from alchemy_core.spec import Loader, Overrides, Spec, SpecLike, stage_spec
 from alchemy_core.utils.wording import listing
@@ -24,22 +24,39 @@ def audit(spec: SpecLike, *, train: str | None = None, overrides: Overrides = No
     'OOD'
     """
     splits: dict[str, Audit | Description] = {}
-    names: list[str] = []
+    trained: list[str] = []
     for variant in Loader(overrides, plugins).variants(spec):
-        trained = _trained_sources(variant, train)
-        names = list(dict.fromkeys(source.name for source in trained))
-        tested = [name for name in variant.splits if name and name not in names]
-        found: Sequence[Audit | Description]
-        if trained and tested:
-            tests = split_sources(variant, tested)
-            found = _audits(trained, tests)
-        else:
-            names = []
-            tests = split_sources(variant, list(variant.splits))
-            found = [describe(Tested(source)) for source in tests]
-        for source, result in zip(tests, found, strict=True):
-            splits["/".join(filter(None, (variant.variant, source.name)))] = result
-    return Audits(train=names[0] if names else None, trained=names, splits=splits)
+        trained, results = _audit_variant(variant, train)
+        for name, result in results.items():
+            key = f"{variant.variant}/{name}" if variant.variant else name
+            splits[key] = result
+    return Audits(train=trained[0] if trained else None, trained=trained, splits=splits)
+
+
+def _audit_variant(spec: Spec, train: str | None) -> tuple[list[str], Mapping[str, Audit | Description]]:
+    """The names of the splits that are trained on, and the result for each other split."""
+    trained = _trained_sources(spec, train)
+    trained_names = list(dict.fromkeys(source.name for source in trained))
+    test_names = [name for name in spec.splits if name and name not in trained_names]
+    if not (trained and test_names):
+        sources = split_sources(spec, list(spec.splits))
+        return [], {source.name: describe(TestedProfile(source)) for source in sources}
+
+    tests = split_sources(spec, test_names)
+    return trained_names, dict(zip(test_names, _audit_tests(trained, tests), strict=True))
+
+
+def _trained_sources(spec: Spec, train: str | None) -> list[Source]:
+    """The split `train`, or else that of each stage. A spec's only split counts as a test."""
+    if train:
+        return split_sources(spec, [train])
+    if len(spec.splits) == 1:
+        return []
+
+    sources = []
+    for stage in spec.roles.trained:
+        sources += split_sources(stage_spec(spec, stage), [stage.split])
+    return sources
 
 
 def audit_files(
@@ -62,53 +79,67 @@ def audit_files(
     def source(*files: Path) -> Source:
         return FileSource(spec=rules, files=files, given=spec, loader=loader)
 
-    stems = [split_name(path.name)[0] for path in test_files]
-    names = stems if len(set(stems)) == len(stems) else list(map(str, test_files))
-    found = _audits([source(*train_files)], [source(path) for path in test_files])
+    names = [stem_and_suffix(path.name)[0] for path in test_files]
+    if len(set(names)) < len(names):
+        names = [str(path) for path in test_files]
+
+    audits = _audit_tests([source(*train_files)], [source(path) for path in test_files])
     return Audits(
-        train=listing(train_files), trained=list(map(str, train_files)), splits=dict(zip(names, found, strict=True))
+        train=listing(train_files),
+        trained=[str(path) for path in train_files],
+        splits=dict(zip(names, audits, strict=True)),
     )
 
 
-def _audits(trained: Sequence[Source], tests: Sequence[Source]) -> list[Audit]:
-    """Of each test against all that is trained on."""
-    found = [audit for audit, _ in compare_stages(trained, tests, every_stage=False)[-1]]
-    lookup = fit_lookup(list({_identity(source): source for source in trained}.values()))
-    for test, audited in zip(tests, found, strict=True):
-        audited["shortcut"] = shortcut_on(test, lookup)
-    return found
+def _paths(paths: Sequence[StrPath] | StrPath) -> list[Path]:
+    if isinstance(paths, str | Path):
+        return [Path(paths)]
+    return [Path(path) for path in paths]
+
+
+def _audit_tests(trained: Sequence[Source], tests: Sequence[Source]) -> list[Audit]:
+    """The audit of each test against all that is trained on, with its shortcut baseline."""
+    (comparisons,) = compare_stages(trained, tests, every_stage=False)
+    distinct = {_identity(source): source for source in trained}
+    model = fit_shortcut(list(distinct.values()))
+
+    for test, comparison in zip(tests, comparisons, strict=True):
+        comparison.audit["shortcut"] = score_shortcut(model, test) if model else None
+    return [comparison.audit for comparison in comparisons]
 
 
 def compare_stages(trained: Sequence[Source], tests: Sequence[Source], every_stage: bool = True) -> list[list[Audited]]:
-    """After each source of `trained`, or only the last, each test against all so far. Nothing is refused."""
-    as_text = not all(isinstance(source, DatasetSource) and source.dataset.only_chains for source in (*trained, *tests))
-    profiles = [Tested(source, as_text=as_text) for source in tests]
+    """Compare each test with all that is trained on so far: after each source of `trained`, or only after the last.
+
+    No record is refused.
+    """
+    as_text = not all(_has_only_computed_chains(source) for source in (*trained, *tests))
+    profiles = [TestedProfile(source, as_text=as_text) for source in tests]
     descriptions = [describe(profile) for profile in profiles]
-    so_far = Trained(as_text=as_text)
-    known = set()
-    audits: list[list[Audited]] = []
+
+    training = TrainedProfile(as_text=as_text)
+    added = set()
+    stages: list[list[Audited]] = []
     for number, source in enumerate(trained, 1):
-        if is_new := _identity(source) not in known:
-            known.add(_identity(source))
-            so_far.read(source, profiles)
+        is_new = _identity(source) not in added
+        if is_new:
+            added.add(_identity(source))
+            training.add_source(source, profiles)
+
         if every_stage and not is_new:
-            audits.append(audits[-1])
+            stages.append(stages[-1])
         elif every_stage or number == len(trained):
-            audits.append([compare(so_far, *test) for test in zip(profiles, descriptions, strict=True)])
-    return audits
+            described = zip(profiles, descriptions, strict=True)
+            stages.append([compare(training, profile, description) for profile, description in described])
+    return stages
 
 
-def _trained_sources(spec: Spec, train: str | None) -> list[Source]:
-    if len(spec.splits) == 1 and not train:
-        return []
-    if train:
-        return split_sources(spec, [train])
-    return [split_sources(stage_spec(spec, stage), [stage.split])[0] for stage in spec.roles.trained]
+def _has_only_computed_chains(source: Source) -> bool:
+    return isinstance(source, DatasetSource) and source.dataset.only_chains is not None
 
 
 def _identity(source: Source) -> Hashable:
-    return (source.files, source.sample) if isinstance(source, FileSource) else source.fingerprint
-
-
-def _paths(paths: Sequence[StrPath] | StrPath) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+    """What is equal for two sources of the same records. A fingerprint would read files into memory."""
+    if isinstance(source, FileSource):
+        return source.files, source.sample
+    return source.fingerprint

@@ -1,109 +1,170 @@
-"""Test chains that compute the same function as a training chain, or nothing at all."""
+"""Finding test chains that compute the same function as a training chain, or nothing at all.
+
+All chains start in one bucket, which is split again and again by their answers to more and more elements. A few
+elements tell nearly every pair apart, so only the rest meet many.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import TypeAlias
 
 import numpy as np
 
 from alchemy_core.check.audits.chain_sets import ListedChain
-from alchemy_core.check.audits.profiles import Tested, Trained
+from alchemy_core.check.audits.profiles import TestedProfile, TrainedProfile
 from alchemy_core.check.audits.results import Equivalence, Method
 from alchemy_core.records import Engine, element_space, probes, signatures
 from alchemy_core.spec import Chain, Elements, chain_label
 from alchemy_core.utils.arrays.rows import Rows, by_length
 
-# Steps times elements that one round may cost, which is a few seconds.
-_AFFORDABLE = 120_000_000
-_FIRST_LOOK = 16
-_LAST_LOOK = 4096
-_BLOCK = 16_384
-_MOST_NAMED = 100
+_BUDGET = 120_000_000
+"""The steps times elements that one round may cost, which is a few seconds."""
+_FIRST_ROUND_ELEMENTS = 16
+_LAST_ROUND_ELEMENTS = 4096
+_BLOCK_ELEMENTS = 16_384
+_MAX_TEST_BATCHES = 64
+_MAX_NAMED = 100
 _IDENTITY: Chain = ()
 
-Groups: TypeAlias = list[tuple[list[ListedChain], list[ListedChain]]]
-"""Test chains, each time with the known chains that have agreed with them so far."""
+
+@dataclass
+class _Bucket:
+    """Chains that have given the same answers so far."""
+
+    tested: list[ListedChain] = field(default_factory=list)
+    known: list[ListedChain] = field(default_factory=list)
+    """Training chains, and the identity."""
+
+    @property
+    def members(self) -> list[ListedChain]:
+        return self.tested + self.known
+
+    @property
+    def has_a_pair(self) -> bool:
+        """Whether a test chain agrees with a known one that is not itself."""
+        chains = {listed.chain for listed in self.members}
+        return bool(self.tested and self.known) and len(chains) > 1
 
 
-def equivalents(train: Trained, test: Tested) -> list[Equivalence]:
-    """Chains are compared on all elements of the test's lengths, or on a sample if those are too many."""
-    found: list[Equivalence] = []
+def equivalent_chains(train: TrainedProfile, test: TestedProfile) -> list[Equivalence]:
+    """Compare chains on all elements of the test's lengths, or on a sample if those are too many."""
+    by_label: dict[str, Equivalence] = {}
     for codec in test.chains.by_codec:
         tested = [listed for listed in test.chains.listed() if listed.codec is codec]
-        candidates = [*train.chains.listed(), ListedChain(codec, _IDENTITY)]
+        everything = _Bucket(tested, known=[*train.chains.listed(), ListedChain(codec, _IDENTITY)])
+
+        method: Method = "sampled"
         if codec.engine.split.origins:
-            groups = _agreeing_on_own(codec.engine, test, tested, candidates)
-            is_exact = False
+            buckets = _split_by_test_elements(codec.engine, everything, test)
         else:
-            groups, is_exact = _agreeing(codec.engine, sorted(test.lengths), tested, candidates)
-        for chains, known in groups:
-            labels = sorted({chain_label(other.chain) for other in known if other.chain})[: _MOST_NAMED + 1]
-            is_identity = any(other.chain == _IDENTITY for other in known)
-            for label in (chain_label(listed.chain) for listed in chains):
-                equals = [other for other in labels if other != label][:_MOST_NAMED]
-                if equals or is_identity:
-                    method: Method = "exact" if is_exact else "sampled"
-                    found.append(Equivalence(chain=label, equals=equals, identity=is_identity, method=method))
-    return sorted({entry["chain"]: entry for entry in found}.values(), key=lambda entry: entry["chain"])
+            buckets, method = _split_by_alphabet(codec.engine, everything, sorted(test.lengths))
+
+        for bucket in buckets:
+            by_label |= {found["chain"]: found for found in _equivalences(bucket, method)}
+    return [by_label[label] for label in sorted(by_label)]
 
 
-def _agreeing_on_own(owner: Engine, test: Tested, tested: list[ListedChain], known: list[ListedChain]) -> Groups:
-    """Primitives may mean nothing outside a file's or a source's elements, so chains meet the test's own."""
-    groups = [(tested, known)]
-    batches = (group for group in test.reader.groups() if group.codec.engine is owner)
-    found = [group.trace.states[0][:_LAST_LOOK] for group in islice(batches, 64)]
-    for count in (_FIRST_LOOK, _LAST_LOOK):
-        steps = sum(len(listed.chain) for chains in groups for side in chains for listed in side)
-        each = max(1, min(count, _AFFORDABLE // max(1, steps * sum(part.shape[1] for part in found))))
-        groups = _split(owner, groups, [even for part in found for _, even in by_length(part[:each])].copy)
-    return groups
+def _equivalences(bucket: _Bucket, method: Method) -> Iterator[Equivalence]:
+    is_identity = any(listed.chain == _IDENTITY for listed in bucket.known)
+    known_labels = {chain_label(listed.chain) for listed in bucket.known if listed.chain != _IDENTITY}
+    first_labels = sorted(known_labels)[: _MAX_NAMED + 1]  # one of them may be the test chain itself
+
+    for listed in bucket.tested:
+        label = chain_label(listed.chain)
+        equals = [other for other in first_labels if other != label][:_MAX_NAMED]
+        if equals or is_identity:
+            yield Equivalence(chain=label, equals=equals, identity=is_identity, method=method)
 
 
-def _agreeing(
-    owner: Engine, lengths: list[int], tested: list[ListedChain], known: list[ListedChain]
-) -> tuple[Groups, bool]:
-    """A few elements rule out nearly every pair; only the rest meet more. Also returns whether they met all."""
-    groups = _split(owner, [(tested, known)], partial(_elements, owner, lengths[-3:], _FIRST_LOOK))
-    steps = sum(len(listed.chain) for chains in groups for side in chains for listed in side)
-    elements = sum(len(owner.rules.alphabet) ** length for length in lengths)
-    draws = any(listed.codec.engine.draws for _, agreeing in groups for listed in agreeing)
-    if steps * elements <= _AFFORDABLE and not draws:
-        return _split(owner, groups, partial(_elements, owner, lengths, None)), True
-    each = max(2, min(_LAST_LOOK, _AFFORDABLE // max(1, steps * sum(lengths))))
-    return _split(owner, groups, partial(_elements, owner, lengths, each)), False
+def _split_by_alphabet(engine: Engine, everything: _Bucket, lengths: list[int]) -> tuple[list[_Bucket], Method]:
+    """The buckets that remain after elements of the test's alphabet, and whether those were all or a sample."""
+    buckets = _split([everything], engine, partial(_some_elements, engine, lengths[-3:], _FIRST_ROUND_ELEMENTS))
+
+    steps = _total_steps(buckets)
+    elements = sum(len(engine.rules.alphabet) ** length for length in lengths)
+    has_draws = any(listed.codec.engine.draws for bucket in buckets for listed in bucket.known)
+    if steps * elements <= _BUDGET and not has_draws:
+        return _split(buckets, engine, partial(_all_elements, engine, lengths)), "exact"
+
+    affordable = _BUDGET // max(1, steps * sum(lengths))
+    count = max(2, min(_LAST_ROUND_ELEMENTS, affordable))
+    return _split(buckets, engine, partial(_some_elements, engine, lengths, count)), "sampled"
 
 
-def _split(owner: Engine, groups: Groups, samples: Callable[[], Iterable[Rows]]) -> Groups:
-    """Part the groups by their answers to these elements."""
-    members: dict[Engine, set[Chain]] = defaultdict(set)
-    for listed in (listed for group in groups for side in group for listed in side):
-        members[listed.codec.engine].add(listed.chain)
-    signed: dict[tuple[Engine, Chain], int] = {}
-    for engine, chains in members.items():
-        adopted = (engine.adopt(elements, owner) for elements in samples())
+def _split_by_test_elements(engine: Engine, everything: _Bucket, test: TestedProfile) -> list[_Bucket]:
+    """The buckets that remain after the test's own elements.
+
+    This is for elements from a file or a plugin, outside of which primitives may mean nothing.
+    """
+    groups = (group for group in test.reader.groups() if group.codec.engine is engine)
+    batches = [group.trace.states[0][:_LAST_ROUND_ELEMENTS] for group in islice(groups, _MAX_TEST_BATCHES)]
+    total_length = sum(batch.shape[1] for batch in batches)
+
+    buckets = [everything]
+    for wanted in (_FIRST_ROUND_ELEMENTS, _LAST_ROUND_ELEMENTS):
+        affordable = _BUDGET // max(1, _total_steps(buckets) * total_length)
+        count = max(1, min(wanted, affordable))
+        buckets = _split(buckets, engine, partial(_first_elements, batches, count))
+    return buckets
+
+
+def _total_steps(buckets: Iterable[_Bucket]) -> int:
+    return sum(len(listed.chain) for bucket in buckets for listed in bucket.members)
+
+
+def _split(buckets: list[_Bucket], owner: Engine, elements: Callable[[], Iterable[Rows]]) -> list[_Bucket]:
+    """Split buckets by their chains' answers to these elements of the engine `owner`, and keep those with a pair."""
+    answers = _answer_hashes(buckets, owner, elements)
+    kept = []
+    for bucket in buckets:
+        parts: dict[int, _Bucket] = defaultdict(_Bucket)
+        for listed in bucket.tested:
+            parts[answers[listed.codec.engine, listed.chain]].tested.append(listed)
+        for listed in bucket.known:
+            parts[answers[listed.codec.engine, listed.chain]].known.append(listed)
+        kept += [part for part in parts.values() if part.has_a_pair]
+    return kept
+
+
+def _answer_hashes(
+    buckets: list[_Bucket], owner: Engine, elements: Callable[[], Iterable[Rows]]
+) -> dict[tuple[Engine, Chain], int]:
+    """For each chain under each engine, one hash of its answers to all the elements."""
+    by_engine: dict[Engine, set[Chain]] = defaultdict(set)
+    for bucket in buckets:
+        for listed in bucket.members:
+            by_engine[listed.codec.engine].add(listed.chain)
+
+    hashes = {}
+    for engine, chains in by_engine.items():
+        adopted = (engine.adopt(batch, owner) for batch in elements())
         values = signatures(engine, engine.encode_chains(chains), adopted).tolist()
-        signed |= {(engine, chain): value for chain, value in zip(chains, values, strict=True)}
-    parts: dict[tuple[int, int], tuple[list[ListedChain], list[ListedChain]]] = defaultdict(lambda: ([], []))
-    for number, group in enumerate(groups):
-        for side, chains_of_side in enumerate(group):
-            for listed in chains_of_side:
-                parts[number, signed[listed.codec.engine, listed.chain]][side].append(listed)
-    # A chain that agrees only with itself is of no interest.
-    return [
-        (tested, known)
-        for tested, known in parts.values()
-        if tested and known and len({listed.chain for listed in (*tested, *known)}) > 1
-    ]
+        for chain, value in zip(chains, values, strict=True):
+            hashes[engine, chain] = value
+    return hashes
 
 
-def _elements(owner: Engine, lengths: Sequence[int], count: int | None) -> Iterator[Rows]:
+def _first_elements(batches: Sequence[Rows], count: int) -> Iterator[Rows]:
+    for batch in batches:
+        for _, of_one_length in by_length(batch[:count]):
+            yield of_one_length
+
+
+def _some_elements(engine: Engine, lengths: Sequence[int], count: int) -> Iterator[Rows]:
     for length in lengths:
-        elements = Elements((owner.rules.alphabet,) * length, None)
-        if count is not None:
-            yield probes(owner, elements, count, "equivalents")
-            continue
-        space = element_space(elements, owner.atoms, 0)
-        for start in range(0, space.count, _BLOCK):
-            yield space.nth(np.arange(start, min(start + _BLOCK, space.count)))
+        yield probes(engine, _any_atoms(engine, length), count, "equivalents")
+
+
+def _all_elements(engine: Engine, lengths: Sequence[int]) -> Iterator[Rows]:
+    for length in lengths:
+        space = element_space(_any_atoms(engine, length), engine.atoms, 0)
+        for start in range(0, space.count, _BLOCK_ELEMENTS):
+            stop = min(start + _BLOCK_ELEMENTS, space.count)
+            yield space.nth(np.arange(start, stop))
+
+
+def _any_atoms(engine: Engine, length: int) -> Elements:
+    """The elements of this length that have any atom of the alphabet at each position."""
+    return Elements((engine.rules.alphabet,) * length, None)

@@ -1,4 +1,4 @@
-"""The records of a split or of files in batches: all of them or, of too many, a sample."""
+"""Reading the records of a split or of files in batches: all of them or, of too many, a sample."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.evaluate import ChainSolution, TaskSolution, solve
-from alchemy_core.files import TEXT_ROWS, DatasetSource, Source
+from alchemy_core.files import TEXT_FIELDS, DatasetSource, Source
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records import ChainRecords, Group, Indices, Match, TaskRecords, spread, truthful
+from alchemy_core.records import ChainRecords, Dataset, Group, Indices, Rulebook, TaskRecords, spread, truthful
 from alchemy_core.utils.arrays import columns, render, rows, tokens
 from alchemy_core.utils.arrays.keyed import Hashes
 
+# A split beyond the first two limits is sampled, down to the last two.
 MOST_RECORDS = 50_000_000
 MOST_BYTES = 20_000_000_000
 SAMPLED_RECORDS = 1_000_000
@@ -26,112 +27,152 @@ class Excerpt:
     """Records that are read at once. Their prompts and words are known even where their rules are not."""
 
     groups: list[Group]
-    """Those that follow known rules."""
+    """The records that are chains under known rules."""
     texts: pa.Table | None = None
-    """All of them, if they come from a file or a task."""
-    problems: Sequence[tuple[str, str]] = ()
-    """For each that is a known task's, the task's name and the answer."""
+    """The input and output of all the records, if they come from a file or a task."""
+    task_names: Sequence[str] = ()
+    """The task of each record that is a known task's."""
+    task_answers: Sequence[str] = ()
+    """The answer of each such record."""
     tags: Sequence[Mapping[str, Any]] = ()
 
-    def prompts(self, *, as_text: bool) -> Hashes:
-        """A hash of each. One of a field is much quicker than one of text, but the two may not be compared."""
+    def prompt_keys(self, *, as_text: bool) -> Hashes:
+        """A hash of each prompt. Hashing a chain's field is much quicker than its text, but the two differ."""
         if self.texts is not None:
             prompts = self.texts["input"]
-            for name in {name for name, _ in self.problems}:  # a task's problem is the same with and without its steps
+            for name in set(self.task_names):  # a task's problem is the same with and without its steps
                 prompts = pc.replace_substring(prompts, f"[{name}] {ANSWER}", f"[{name}] {THINK}")
             return tokens.keys(prompts)
-        fields = [(group.fields["input"], len(group.trace)) for group in self.groups]
+
         if as_text:
-            return np.concatenate([tokens.keys(columns.to_column(n, [(rows.ALL, field)])) for field, n in fields])
-        return np.concatenate([render.keys(field, n) for field, n in fields])
+            return np.concatenate([tokens.keys(prompts_of_group(group)) for group in self.groups])
+        return np.concatenate([render.keys(group.fields["input"], len(group.trace)) for group in self.groups])
 
     def words(self) -> set[str]:
-        words = set().union(*(render.words((*group.fields["input"], *group.fields["output"])) for group in self.groups))
+        """The distinct words of the inputs and outputs."""
+        words = set()
+        for group in self.groups:
+            words |= render.words(group.fields["input"]) | render.words(group.fields["output"])
+
         if self.texts is not None:
-            is_left_out = np.ones(len(self.texts), bool)
+            is_in_no_group = np.ones(len(self.texts), bool)
             for group in self.groups:
-                is_left_out[group.places] = False
-            for texts in columns.take(self.texts.select(["input", "output"]), is_left_out).columns:
+                is_in_no_group[group.places] = False
+            for texts in columns.take(self.texts.select(TEXT_FIELDS), is_in_no_group).columns:
                 words.update(tokens.tokenize(texts).words)
         return words - {""}
 
 
-class Reader:
-    """Each pass gives the same records in the same order. The counts of files are known after the first."""
+def prompts_of_group(group: Group) -> pa.Array:
+    """The prompts of a group of chain records, as text."""
+    return columns.to_column(len(group.trace), [(rows.ALL, group.fields["input"])])
+
+
+class ExcerptReader:
+    """Reads a source as excerpts. Each pass gives the same records in the same order.
+
+    The counts of files are known only after the first pass.
+    """
 
     def __init__(self, source: Source) -> None:
+        dataset = source.dataset if isinstance(source, DatasetSource) else None
         self._source = source
-        self._dataset = dataset = source.dataset if isinstance(source, DatasetSource) else None
-        self.size = dataset.size if dataset else 0
-        self._kinds = dataset.kinds if dataset else []
-        self.read = sum(map(_affordable, self._kinds))
+        self._dataset = dataset
+
         self.is_of_files = dataset is None
         self.has_every_element = dataset is not None and dataset.split.size is None
         """Whether each chain comes with all the elements of the split."""
+        self.size = dataset.size if dataset else 0
+        """How many records there are."""
+        self.read = sum(map(_count_to_read, dataset.kinds)) if dataset else 0
+        """How many of them a pass reads."""
         self.left_out = 0
-        """The records of files that follow no known rules."""
+        """How many of those follow no known rules, as only records of files can."""
 
     @property
     def is_sample(self) -> bool:
         return self.read < self.size
 
     def excerpts(self) -> Iterator[Excerpt]:
-        if not (dataset := self._dataset):
-            yield from self._recognised()
-            return
-        for kind in self._kinds:
-            read = _affordable(kind)
-            indices: Indices = spread(kind.size, read) if read < kind.size else range(kind.size)
-            for block in dataset.blocks(range(read)):
-                some = indices[block.start : block.stop]
-                yield Excerpt(list(kind.groups(some))) if isinstance(kind, ChainRecords) else _drawn(kind, list(some))
+        if self._dataset:
+            return _excerpts_of_dataset(self._dataset)
+        return self._excerpts_of_files()
 
     def groups(self) -> Iterator[Group]:
-        return (group for excerpt in self.excerpts() for group in excerpt.groups)
+        """Only the records that are chains under known rules."""
+        for excerpt in self.excerpts():
+            yield from excerpt.groups
 
-    def _recognised(self) -> Iterator[Excerpt]:
-        size = read = recognised = 0
-        for table in self._source.tables(TEXT_ROWS):
+    def _excerpts_of_files(self) -> Iterator[Excerpt]:
+        size = 0
+        read = 0
+        recognised = 0
+        for table in self._source.text_tables():
             size += len(table)
             if read >= MOST_RECORDS:
                 continue
+
+            excerpt = _excerpt_of_texts(table, self._source.rulebook)
             read += len(table)
-            groups = []
-            prompts = columns.whole(table["input"])
-            labels = columns.whole(table["output"])
-            rulebook = self._source.rulebook
-            matches: list[Match] = []
-            for found in solve(rulebook, prompts, labels).solutions:
-                recognised += len(found.places)
-                if isinstance(found, TaskSolution):
-                    matches += found.matches
-                    continue
-                assert isinstance(found, ChainSolution)
-                for picked, fields in found.codec.write(truthful(found.trace)):
-                    trace = found.trace.pick(picked)
-                    groups.append(Group(found.places[picked], found.codec, trace, truthful(trace), fields))
-            problems = [(match.engine.task.name, match.posed.problem.answer) for match in matches]
-            yield Excerpt(
-                groups,
-                table,
-                problems,
-                [*(rulebook.tasks.describe(match).tags for match in matches), *rulebook.column_tags(prompts)],
-            )
+            recognised += len(excerpt.task_names) + sum(len(group.trace) for group in excerpt.groups)
+            yield excerpt
+
         self.size = size
         self.read = read
         self.left_out = read - recognised
 
 
-def _drawn(records: TaskRecords, numbers: list[int]) -> Excerpt:
-    posed = list(records.engine.draws(numbers))
-    inputs, outputs, *_ = zip(*records.written(numbers, posed), strict=True)
-    texts = pa.table({"input": columns.strings(inputs), "output": columns.strings(outputs)})
-    problems = [(records.engine.task.name, one.problem.answer) for one in posed]
-    return Excerpt([], texts, problems, [one.tags for one in posed])
-
-
-def _affordable(records: ChainRecords | TaskRecords) -> int:
+def _count_to_read(records: ChainRecords | TaskRecords) -> int:
     most = MOST_RECORDS if isinstance(records, ChainRecords) else SAMPLED_RECORDS
     if records.size <= most and records.estimated_bytes <= MOST_BYTES:
         return records.size
-    return max(1, min(records.size, SAMPLED_RECORDS, SAMPLED_BYTES * records.size // records.estimated_bytes))
+    fitting = SAMPLED_BYTES * records.size // records.estimated_bytes
+    return max(1, min(records.size, SAMPLED_RECORDS, fitting))
+
+
+def _excerpts_of_dataset(dataset: Dataset) -> Iterator[Excerpt]:
+    for kind in dataset.kinds:
+        count = _count_to_read(kind)
+        indices: Indices = spread(kind.size, count) if count < kind.size else range(kind.size)
+        for block in dataset.blocks(range(count)):
+            block_indices = indices[block.start : block.stop]
+            if isinstance(kind, ChainRecords):
+                yield Excerpt(list(kind.groups(block_indices)))
+            else:
+                yield _excerpt_of_task(kind, list(block_indices))
+
+
+def _excerpt_of_task(records: TaskRecords, indices: list[int]) -> Excerpt:
+    drawn = list(records.engine.draws(indices))
+    inputs, outputs, *_ = zip(*records.written(indices, drawn), strict=True)
+    return Excerpt(
+        groups=[],
+        texts=pa.table({"input": columns.strings(inputs), "output": columns.strings(outputs)}),
+        task_names=[records.engine.task.name] * len(drawn),
+        task_answers=[posed.problem.answer for posed in drawn],
+        tags=[posed.tags for posed in drawn],
+    )
+
+
+def _excerpt_of_texts(table: pa.Table, rulebook: Rulebook) -> Excerpt:
+    """Solve the prompts of a file, to find the records that follow known rules."""
+    prompts = columns.whole(table["input"])
+    solved = solve(rulebook, prompts, columns.whole(table["output"]))
+
+    groups = []
+    for solution in (one for one in solved.solutions if isinstance(one, ChainSolution)):
+        for picked, fields in solution.codec.write(truthful(solution.trace)):
+            trace = solution.trace.pick(picked)
+            groups.append(Group(solution.places[picked], solution.codec, trace, truthful(trace), fields))
+
+    matches = [
+        match for solution in solved.solutions if isinstance(solution, TaskSolution) for match in solution.matches
+    ]
+    task_tags = [rulebook.tasks.describe(match).tags for match in matches]
+    return Excerpt(
+        groups=groups,
+        texts=table,
+        task_names=[match.engine.task.name for match in matches],
+        task_answers=[match.posed.problem.answer for match in matches],
+        tags=[*task_tags, *rulebook.column_tags(prompts)],
+    )

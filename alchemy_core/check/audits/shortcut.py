@@ -30,114 +30,127 @@ _PLACES = np.array([sign * count for count in range(1, _REACH + 1) for sign in (
 
 
 @dataclass(frozen=True)
-class _Table:
+class _AnswerTable:
     """The commonest answer for each token. Answers are numbered by frequency, so 0 is the commonest of all."""
 
     keys: Hashes
     answers: Numbers
 
     @classmethod
-    def of(cls, keys: Hashes, answers: Numbers) -> "_Table":
-        distinct, which = np.unique(keys, return_inverse=True)
+    def fit(cls, keys: Hashes, answers: Numbers) -> "_AnswerTable":
+        """The table for records with these tokens and answers. Of equally common answers, the lower number wins."""
+        distinct, token_numbers = np.unique(keys, return_inverse=True)
         base = int(answers.max(initial=0)) + 1
-        pairs, counts = np.unique(which * base + answers, return_counts=True)
-        owners, given = np.divmod(pairs, base)
-        order = np.lexsort((-counts, owners))
-        firsts = owners.searchsorted(np.arange(len(distinct)))
-        return cls(distinct, given[order][firsts])
+        pairs, counts = np.unique(token_numbers * base + answers, return_counts=True)
+        pair_tokens, pair_answers = np.divmod(pairs, base)
+
+        commonest_first = np.lexsort((-counts, pair_tokens))
+        first_of_each_token = pair_tokens.searchsorted(np.arange(len(distinct)))
+        return cls(distinct, pair_answers[commonest_first][first_of_each_token])
 
     def look_up(self, keys: Hashes) -> Numbers:
+        """The answer for each token, or 0 for a new one."""
         places, is_known = find(self.keys, keys)
-        found = np.zeros(len(keys), np.int64)
-        found[is_known] = self.answers[places[is_known]]
-        return found
+        answers = np.zeros(len(keys), np.int64)
+        answers[is_known] = self.answers[places[is_known]]
+        return answers
 
 
 @dataclass(frozen=True)
-class Lookup:
+class ShortcutModel:
     """A model that sees one token of the prompt. To a token that is new, it gives training's commonest answer."""
 
     place: int
     by_character: bool
-    table: _Table
+    table: _AnswerTable
     answers: Sequence[str]
 
     def outputs(self, prompts: pa.Array) -> pa.Array:
+        """What the model writes for these prompts."""
         (keys,) = _tokens_at(prompts, np.array([self.place]), self.by_character)
-        return as_outputs(self.answers[number] for number in self.table.look_up(keys).tolist())
+        numbers = self.table.look_up(keys).tolist()
+        return as_outputs(self.answers[number] for number in numbers)
 
     def shortcut(self, accuracy: float) -> Shortcut:
+        """The result for this model, given its accuracy."""
         return Shortcut(accuracy=accuracy, place=self.place, token="character" if self.by_character else "word")
 
 
-def fit_lookup(trained: Sequence[Source]) -> Lookup | None:
-    """On an equal share of records from each source. None if no record has an answer."""
+def fit_shortcut(trained: Sequence[Source]) -> ShortcutModel | None:
+    """Fit the model on an equal share of records from each source. None if no record has an answer."""
     by_character = not all(source.spaced for source in trained)
     blocks = []
     halves = []
     given = []
     for source in trained:
-        for prompts, answers in _answered(source, max(1, MOST_FITTED // len(trained))):
+        for prompts, answers in _prompts_with_answers(source, max(1, MOST_FITTED // len(trained))):
             blocks.append(_tokens_at(prompts, _PLACES, by_character))
             halves.append(tokens.keys(prompts) % np.uint64(2) == 0)
             given += answers.to_pylist()
     if not given:
         return None
-    numbers = {answer: number for number, (answer, _) in enumerate(Counter(given).most_common())}
-    numbered = np.array([numbers[answer] for answer in given])
+
+    by_frequency = [answer for answer, _ in Counter(given).most_common()]
+    numbers = {answer: number for number, answer in enumerate(by_frequency)}
+    answer_numbers = np.array([numbers[answer] for answer in given])
     keys = np.concatenate(blocks, axis=1)
     half = np.concatenate(halves)
-    best = max(np.flatnonzero(keys.any(axis=1)), key=lambda row: _merit(keys[row], numbered, half), default=0)
-    return Lookup(int(_PLACES[best]), by_character, _Table.of(keys[best], numbered), list(numbers))
+
+    reached = np.flatnonzero(keys.any(axis=1))  # the places at which some prompt has a token
+    best = max(reached, key=lambda row: _held_out_hits(keys[row], answer_numbers, half), default=0)
+    table = _AnswerTable.fit(keys[best], answer_numbers)
+    return ShortcutModel(int(_PLACES[best]), by_character, table, by_frequency)
 
 
-def shortcut_on(test: Source, lookup: Lookup | None) -> Shortcut | None:
-    """Its accuracy on the test's records, or on a sample of them."""
-    if lookup is None:
-        return None
-    right = records = 0
+def score_shortcut(model: ShortcutModel, test: Source) -> Shortcut | None:
+    """The model's accuracy on a test's records, or on a sample of them. None if there are none."""
+    right = 0
+    records = 0
     for table in sample_of(test, MOST_SCORED):
-        outputs = lookup.outputs(columns.whole(table["input"]))
+        outputs = model.outputs(columns.whole(table["input"]))
         right += int(are_right(_truths(test, table), outputs).sum())
         records += len(table)
-    return lookup.shortcut(right / records) if records else None
+    return model.shortcut(right / records) if records else None
 
 
-def _merit(keys: Hashes, answers: Numbers, half: Mask) -> int:
+def _held_out_hits(keys: Hashes, answers: Numbers, half: Mask) -> int:
     """How many records a place gets right when each half of training is looked up in the table of the other.
 
     On its own records, a place with many different tokens would win by memory. Equal prompts are in the same half.
     """
     right = 0
     for fitted in (half, ~half):
-        table = _Table.of(keys[fitted], answers[fitted])
+        table = _AnswerTable.fit(keys[fitted], answers[fitted])
         right += int((table.look_up(keys[~fitted]) == answers[~fitted]).sum())
     return right
 
 
 def _tokens_at(prompts: pa.Array, places: Numbers, by_character: bool) -> Hashes:
-    """(places, prompts): a hash of each token, or 0 where the prompt is too short."""
+    """A hash of the token at each place (rows) of each prompt (columns), or 0 where the prompt is too short."""
     if by_character:
-        prompts = _spelled_out(prompts)
+        prompts = _as_characters(prompts)
     split = tokens.tokenize(prompts)
     hashes = Vocabulary(split.words).hashes.take(split.codes)
+    starts = split.offsets[:-1]
+    ends = split.offsets[1:]
+
     found = np.zeros((len(places), len(prompts)), np.uint64)
     for row, place in enumerate(places.tolist()):
         is_there = split.counts >= abs(place)
-        at = split.offsets[:-1] + place - 1 if place > 0 else split.offsets[1:] + place
+        at = starts + place - 1 if place > 0 else ends + place
         found[row, is_there] = hashes[at[is_there]]
     return found
 
 
-def _spelled_out(prompts: pa.Array) -> pa.Array:
-    """With a space after each character, and without the middle that is out of reach."""
+def _as_characters(prompts: pa.Array) -> pa.Array:
+    """The prompts with a space after each character, and without the middle that is out of reach."""
     squeezed = pc.binary_join(pc.utf8_split_whitespace(prompts), columns.scalar(""))
     ends = pc.utf8_replace_slice(squeezed, _REACH, -_REACH, "")
     return pc.replace_substring_regex(ends, "(.)", r"\1 ")
 
 
-def _answered(source: Source, most: int) -> Iterator[tuple[pa.Array, pa.Array]]:
-    """Prompts with their answers."""
+def _prompts_with_answers(source: Source, most: int) -> Iterator[tuple[pa.Array, pa.Array]]:
+    """A sample of the records that have an answer, in blocks."""
     for table in sample_of(source, most):
         if "answer" in table.column_names:
             answers = columns.whole(table["answer"])
@@ -154,3 +167,8 @@ def _truths(source: Source, table: pa.Table) -> list[Truth]:
     solved = solve(source.rulebook, columns.whole(table["input"]), labels)
     unsolved = np.flatnonzero(solved.reasons != Reason.NONE)
     return [*solved.solutions, *labelled(source.rulebook.forms, labels, unsolved)]
+
+
+# Old names that other folders still import.
+Lookup = ShortcutModel
+fit_lookup = fit_shortcut

@@ -7,14 +7,11 @@ from alchemy_core.plugin import load_plugins
 from alchemy_core.records import Dataset
 from alchemy_core.spec import Keys, Places, as_text, resolve
 
-AMOUNT_FLAGS = {"F1": "--rot-n", "F2": "--pos-n"}
-"""The flag that sets the `n` of each transformation."""
-
 _FLAG_OF_KEY: dict[Keys, str] = {
     ("chain",): "--transformations",
     ("elements", "length"): "--element-length",
-    ("transformations", "F1"): AMOUNT_FLAGS["F1"],
-    ("transformations", "F2"): AMOUNT_FLAGS["F2"],
+    ("transformations", "F1"): "--rot-n",
+    ("transformations", "F2"): "--pos-n",
     ("size",): "--downsample-to",
 }
 """An error in one of these keys names its flag."""

@@ -3,9 +3,8 @@
 import pytest
 
 from alchemy_core import audit
-from alchemy_core.check.audits import chain_sets as chains
-from alchemy_core.check.audits import excerpts as reading
-from alchemy_core.check.audits.replay import baseline as replay
+from alchemy_core.check.audits import chain_sets, excerpts
+from alchemy_core.check.audits.replay import baseline, selection
 
 SUM = """
 from alchemy_core import hookimpl, primitive
@@ -35,7 +34,7 @@ def replayed(spec, **options):
 def test_sampling_test_chains_does_not_flatter_the_baseline(write, monkeypatch):
     plugin = write("p.py", SUM)
     exact = replayed(BITS, plugins=plugin)
-    monkeypatch.setattr(replay, "MOST_PAIRS", 400_000)
+    monkeypatch.setattr(baseline, "MOST_PAIRS", 400_000)
     sampled = replayed(BITS, plugins=plugin)
     assert (exact["method"], sampled["method"], sampled["lower_bound"]) == ("exact", "sampled", False)
     assert sampled["answer"] == pytest.approx(exact["answer"], abs=0.04)
@@ -44,8 +43,8 @@ def test_sampling_test_chains_does_not_flatter_the_baseline(write, monkeypatch):
 def test_sampling_a_chains_records_gives_a_lower_bound(write, monkeypatch):
     plugin = write("p.py", SUM)
     exact = replayed(BITS, plugins=plugin)
-    monkeypatch.setattr(replay, "MOST_PAIRS", 200_000)
-    monkeypatch.setattr(replay, "_ENOUGH_FOR_A_CHAIN", 8)
+    monkeypatch.setattr(baseline, "MOST_PAIRS", 200_000)
+    monkeypatch.setattr(selection, "_ENOUGH_FOR_A_CHAIN", 8)
     sampled = replayed(BITS, plugins=plugin)
     assert sampled["lower_bound"]
     assert exact["answer"] / 3 < sampled["answer"] < exact["answer"]
@@ -65,7 +64,7 @@ def test_counts_cover_the_chains_that_are_not_listed(monkeypatch):
     pool = {"depth": "2-4", "of": ["F1", "F2"]}
     spec = {"size": 400, "splits": {"train": {"chains": pool}, "test": {"chains": pool | {"of": ["F1", "F2", "F3"]}}}}
     whole = audit(spec)["splits"]["test"]
-    monkeypatch.setattr(chains, "MOST_LISTED", 5)
+    monkeypatch.setattr(chain_sets, "MOST_LISTED", 5)
     few = audit(spec)["splits"]["test"]
     for key in ("scenario_records", "train_chains", "tgc", "unseen_at_step"):
         assert few[key] == whole[key]
@@ -75,7 +74,7 @@ def test_counts_cover_the_chains_that_are_not_listed(monkeypatch):
 
 
 def test_a_split_of_any_size_is_sampled(monkeypatch):
-    monkeypatch.setattr(reading, "SAMPLED_RECORDS", 500)
+    monkeypatch.setattr(excerpts, "SAMPLED_RECORDS", 500)
     spec = {"elements": {"length": 40}, "splits": {"train": {"chain": "F1 F2"}, "test": {"chain": "F2 F1"}}}
     found = audit(spec)["splits"]["test"]
     assert (found["records"], found["method"], found["replay"]["answer"]) == (26**40, "sampled", 1)
