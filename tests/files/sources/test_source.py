@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 import alchemy_core
-from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded
+from alchemy_core.evaluate.prompts.prompts import explain
 from alchemy_core.files.sources.rulebooks import rulebook_for
 from alchemy_core.files.sources.source import open_source
 from alchemy_core.spec.loader import Loader
@@ -56,8 +56,8 @@ def test_records_by_index_need_only_input_and_output():
 )
 def test_overrides_apply_on_top_of_a_manifest(file, tmp_path, overrides, n):
     records = alchemy_core.load(SPEC, overrides=overrides).table([0])
-    (text,) = explain_as_first_worded(rulebook_for(Loader(overrides), None, [tmp_path / file]), records)
-    assert f"n = {n}" in text
+    (text,) = explain(rulebook_for(Loader(overrides), None, [tmp_path / file]), records)
+    assert f"the one {n} places later" in text
 
 
 def test_a_split_reaches_another_process():
