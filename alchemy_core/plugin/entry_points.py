@@ -1,7 +1,8 @@
 """The entry points by which installed packages announce their plugins."""
 
+import re
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import Distribution, EntryPoint, distributions
 
 BUILT_IN = "alchemy-core"
 """The distribution of our own plugins."""
@@ -30,11 +31,23 @@ def is_built_in(point: EntryPoint) -> bool:
 
 def _in_group(group: str) -> list[EntryPoint]:
     """Ours and then the others, each by name. Installers list them in different orders."""
-    points = _all_entry_points().select(group=group)
+    points = [point for point in _entry_points() if point.group == group]
     return sorted(points, key=lambda point: (not is_built_in(point), point.name, point.value))
 
 
 @cache
-def _all_entry_points() -> EntryPoints:
-    """Reading them opens a file of every installed package, so it is done once."""
-    return entry_points()  # type: ignore[return-value, unused-ignore]
+def _entry_points() -> list[EntryPoint]:
+    """The entry points of the packages that have any for us. Parsing those of all would slow every command."""
+    by_name: dict[str, Distribution] = {}
+    for distribution in distributions():
+        if "[alchemy" in (distribution.read_text("entry_points.txt") or ""):
+            by_name.setdefault(_normalized_name(distribution), distribution)  # the first on `sys.path` is imported
+
+    points: list[EntryPoint] = []
+    for distribution in by_name.values():
+        points += distribution.entry_points
+    return points
+
+
+def _normalized_name(distribution: Distribution) -> str:
+    return re.sub(r"[-_.]+", "-", distribution.name).lower()

@@ -1,6 +1,7 @@
 """Repeating a call in a fresh interpreter, to catch a plugin whose results hold only within one process."""
 
 import os
+import pickle
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -22,12 +23,17 @@ with os.fdopen(os.dup(1), "wb") as result:
 
 def in_second_process(function: Callable[..., R], *arguments: Any) -> R:
     """Call a function in a new process, where plugins are imported anew and strings hash differently."""
-    import pickle  # most commands need neither of these
-    import subprocess
+    pickled_result = _call_in_subprocess(pickle.dumps((function, arguments)))
+    result: R = pickle.loads(pickled_result)
+    return result
+
+
+def _call_in_subprocess(pickled_call: bytes) -> bytes:
+    import subprocess  # most commands start no process
 
     process = subprocess.run(
         [sys.executable, "-P", "-c", _PROGRAM],
-        input=pickle.dumps((function, arguments)),
+        input=pickled_call,
         capture_output=True,
         env=os.environ | {"PYTHONHASHSEED": "random", "PYTHONPATH": os.pathsep.join(sys.path)},
     )
@@ -35,9 +41,7 @@ def in_second_process(function: Callable[..., R], *arguments: Any) -> R:
         error_output = process.stderr.decode(errors="replace").strip()
         last_line = error_output.rpartition("\n")[2]
         raise PluginError(f"a plugin that works here failed in a second process: {last_line}")
-
-    result: R = pickle.loads(process.stdout)
-    return result
+    return process.stdout
 
 
 def difference(name: str, given: str, here: str | None, there: str | None) -> str:

@@ -1,6 +1,6 @@
-"""The built-in primitives, templates, edits and notations, which are plugins like any other.
+"""The built-in primitives, templates, edits, notations, tasks, metrics and objectives. They are plugins like any other.
 
-Users' code is told apart by a hash of its source. A module here declares a `REVISION` instead, so that users' shards
-and runs still count as done after an upgrade: the release that last changed its records, and any text that is new with
-that change. Manifests store them as `version` and `digest`.
+A user's code is told apart by a hash of its source. Each module here declares a `REVISION` instead, so that shards and
+runs still count as done after an upgrade that changes no record. It is the release that last changed what the module
+does, and any text that is new with that change. Manifests store the two as `version` and `digest`.
 """

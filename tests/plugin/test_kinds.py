@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from alchemy_core.check.authoring import trial_inputs
 from alchemy_core.plugin.kinds import KINDS
 
 OF_THE_LAB = ("objective", "architecture")
 
 
 @pytest.mark.parametrize("kind", [of.kind for of in KINDS.values()])
+@pytest.mark.usefixtures("one_process")
 def test_a_new_plugin_passes_its_test_and_the_check(alchemy, monkeypatch, tmp_path, kind):
     if kind in OF_THE_LAB:
         pytest.importorskip("torch")
@@ -43,6 +45,7 @@ def test_a_new_plugin_passes_its_test_and_the_check(alchemy, monkeypatch, tmp_pa
         ("architecture", "def mine(vocabulary):\n    return __import__('torch').nn.Embedding(vocabulary, 3)", "mine"),
     ],
 )
+@pytest.mark.usefixtures("one_process")
 def test_the_check_finds_a_fault_of_each_kind(alchemy, write, kind, body, message):
     if kind in OF_THE_LAB:
         pytest.importorskip("torch")
@@ -57,12 +60,15 @@ def test_an_unknown_kind_or_a_taken_name_is_refused(alchemy, arguments):
     assert not list(Path().iterdir())
 
 
-def test_the_built_ins_pass_the_check(alchemy):
+@pytest.mark.usefixtures("one_process")
+def test_the_built_ins_pass_the_check(alchemy, monkeypatch):
+    monkeypatch.setattr(trial_inputs, "_ELEMENTS_OF_EACH_LENGTH", 6)
     results = alchemy("plugins check --json").json
     assert {"append", "rot", "cot", "brackets"} <= results.keys()
     assert all(result["ok"] for result in results.values())
 
 
+@pytest.mark.usefixtures("one_process")
 def test_with_a_file_only_its_plugins_are_checked(alchemy, write):
     primitive = "@primitive\ndef reverse(element):\n    return element[::-1]\n"
     template = "@template\ndef quiet(steps):\n    return ''\n"

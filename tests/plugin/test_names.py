@@ -11,6 +11,8 @@ import helpers
 from alchemy_core import PluginError, SpecError, load
 from alchemy_core.plugin.registry import load_plugins
 
+pytestmark = pytest.mark.usefixtures("one_process")
+
 ABC = {"elements": {"length": 3, "positions": list("ABC")}}
 
 

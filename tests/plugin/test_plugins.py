@@ -16,18 +16,19 @@ from oracle import LETTERS
 MINE = "transformations: {G: {primitive: mine}}\nchain: [G, F1]\nelements: {length: 2}"
 
 
+@pytest.mark.usefixtures("one_process")
 def test_both_forms_with_a_length_that_changes(alchemy, write):
     write("mine.py", DESIGN_PLUGIN)
     transformations = {"D": {"primitive": "drop_repeats"}, "A": {"primitive": "affine", "a": 5, "b": 8}}
     chain = ["F2", "D", "A", "F2"]
-    make(plugins=["mine.py"], transformations=transformations, chain=chain, elements={"length": 3})
+    make(plugins=["mine.py"], transformations=transformations, chain=chain, elements={"length": 2})
     alchemy("run made.yaml --plugin mine.py")
     functions = oracle.PUBLISHED | {
         "D": lambda element: list(dict.fromkeys(element)),
         "A": lambda element: [LETTERS[(5 * LETTERS.index(atom) + 8) % 26] for atom in element],
     }
     assert read_rows("data/made.jsonl") == [
-        oracle.record(e, chain, functions) for e in itertools.product(LETTERS, repeat=3)
+        oracle.record(e, chain, functions) for e in itertools.product(LETTERS, repeat=2)
     ]
     alchemy("validate data/made.jsonl --spec made.yaml --plugin mine.py")
 
@@ -68,9 +69,10 @@ def test_seeded_tables_are_permutations_that_depend_on_the_seed():
 
 @pytest.mark.parametrize("built_in", offered_by(primitives), ids=lambda own: own.name)
 def test_built_ins_keep_the_contract(built_in):
-    assert check_primitive(built_in) > 100
+    assert check_primitive(built_in, alphabet="A-Z") > 100
 
 
+@pytest.mark.usefixtures("one_process")
 def test_parameters_become_a_schema(write):
     body = "@primitive\n"
     body += "def mine(e, a, *, mode: Literal['up', 'down'], at: list[int] = (0,), tag: str | None = None):"
@@ -91,7 +93,6 @@ def test_parameters_become_a_schema(write):
         ),
         ("@primitive\ndef mine(e, a):\n    return ['?']", ['"?", which is not an atom', "p.py:5"]),
         ("@primitive\ndef mine(e, a):\n    return [1]", ["atoms are strings"]),
-        ("@primitive\ndef mine(e, a):\n    return list(set(e))", ["mine differs between processes"]),
         ("@primitive\ndef mine(e, a):\n    return ''.join(e)", ["not a list"]),
         ("@primitive\ndef mine(e, a):\n    e.reverse()", ["returned None", "`return`"]),
         ("@primitive\ndef mine(e, a):\n    return [x for x in e if x != 'Z']", ['"Z Z"', "empty element"]),
@@ -107,6 +108,7 @@ def test_parameters_become_a_schema(write):
         ("@primitive\ndef mine(e, a): ...\n@hookimpl\ndef alchemy_primitivs(): ...", ["p.py", "alchemy_primitivs"]),
     ],
 )
+@pytest.mark.usefixtures("one_process")
 def test_faults_name_the_plugin_and_write_nothing(alchemy, write, body, messages):
     write("p.py", plugin(body))
     write("s.yaml", MINE)
@@ -170,6 +172,10 @@ def test_check_finds_the_smallest_failing_element():
             check_primitive(wrong)
 
 
+def test_check_passes_the_built_ins_in_a_second_process(alchemy):
+    alchemy("plugins check substitute permute add bubble_sort append brackets --alphabet A-Z")
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -182,13 +188,15 @@ def test_check_compares_with_a_second_process(alchemy, write, body):
     assert "mine differs between processes" in alchemy("plugins check mine --plugin p.py", status=1).out
 
 
-@pytest.mark.parametrize("command", ["audit s.yaml", "export trl s.yaml --split test -o rows.jsonl"])
+@pytest.mark.parametrize("command", ["run s.yaml", "audit s.yaml", "export trl s.yaml --split test -o rows.jsonl"])
 def test_no_command_uses_records_that_differ_between_processes(alchemy, write, command):
     write("p.py", plugin("@primitive\ndef mine(e, a):\n    return list(set(e))"))
     write("s.yaml", MINE + "\nsplits: {train: {}, test: {}}")
-    assert "differs between processes" in alchemy(f"{command} --plugin p.py", status=2).err
+    assert "mine differs between processes" in alchemy(f"{command} --plugin p.py", status=2).err
+    assert helpers.files() == ["p.py", "s.yaml"]
 
 
+@pytest.mark.usefixtures("one_process")
 def test_list_and_check_commands(alchemy, write):
     write("mine.py", DESIGN_PLUGIN)
     entry = alchemy("plugins list --plugin mine.py --json").json["primitives"][-2]

@@ -10,6 +10,8 @@ import alchemy_core
 from alchemy_core import PluginError, SpecError, primitive
 from helpers import plugin
 
+pytestmark = pytest.mark.usefixtures("one_process")
+
 
 class Side(enum.Enum):
     LEFT = "left"

@@ -13,6 +13,8 @@ from alchemy_core import Change, PluginError, SpecError, check_primitive, edit, 
 from alchemy_core.plugin.registry import load_plugins
 from alchemy_plugins.worked_primitives import multiply
 
+pytestmark = pytest.mark.usefixtures("one_process")
+
 MINE = {"transformations": {"G": {"primitive": "mine"}}, "chain": "G F1", "elements": {"length": 2}}
 LINES = '@template\ndef mine(steps):\n    return "\\n".join(step.after for step in steps[:-1])'
 BARE = "@primitive\ndef mine(e):\n    return e[::-1]"

@@ -126,6 +126,7 @@ def test_a_comment_in_a_built_in_or_a_new_version_makes_no_other_job(write):
 
 
 @pytest.mark.parametrize("given", [lambda module: module, lambda module: module.mine, lambda module: [module.mine]])
+@pytest.mark.usefixtures("one_process")
 def test_a_function_or_its_module_is_a_plugin(given):
     assert answer(given(cell(NOTEBOOK.replace('("A"), 1', '("A"), -1')))) == "B A"
 
@@ -142,6 +143,7 @@ def counted(steps):
 """
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_module_without_hooks_offers_what_it_defines(write):
     cut = "def cut(element, *, step: int):\n    return element[::step]"
     write("other.py", f"from alchemy_core import primitive\ntheirs = primitive(lambda e: e, name='theirs')\n{cut}")
@@ -151,6 +153,7 @@ def test_a_module_without_hooks_offers_what_it_defines(write):
     assert answer("p.py") == "B A"
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_module_that_defines_nothing_offers_what_it_imports(write):
     write("inner.py", NOTEBOOK)
     assert answer(write("p.py", "from inner import mine")) == "A B"
@@ -185,6 +188,7 @@ def test_a_later_cell_changes_no_dataset():
     assert dataset[1]["answer"] == "B A"
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_later_cell_reaches_a_class_that_was_given_before():
     module = cell(NOTEBOOK)
     assert answer(module.mine) == "A B"

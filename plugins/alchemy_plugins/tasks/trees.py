@@ -1,11 +1,17 @@
 """The spec's own transformations, nested: the second element of a binary one is a problem in brackets."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from random import Random
+from typing import TYPE_CHECKING
 
-from alchemy_core import ParameterError, Problem, StepFault, TaskRules, Transformations, primitive, task
+from alchemy_core import ParameterError, Problem, StepFault, TaskRules, primitive, task
 from alchemy_plugins import explanations
+
+if TYPE_CHECKING:  # it would import much that loading plugins does not need
+    from alchemy_core import Transformations
 
 REVISION = "0.1.0", "e90f6b3257ac18d4"  # change it with any edit that changes a record
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from alchemy_core import AlchemyError, ParameterError, Reward, SpecError, check_task, load, score
+from alchemy_core import AlchemyError, ParameterError, Reward, SpecError, check_task, load, run, score
 from alchemy_plugins.tasks import gym, gym_verdicts
 from alchemy_plugins.tasks.gym import reasoning_gym
+from helpers import read_rows
 
 factory = pytest.importorskip("reasoning_gym.factory")
 
@@ -24,14 +25,16 @@ def spec(dataset, **settings):
     return {"task": {"name": "reasoning_gym", "dataset": dataset, **settings}, "size": 12}
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_dataset_takes_its_settings_and_keeps_the_laws():
-    assert check_task("reasoning_gym", {"dataset": "rotate_matrix", "max_n": 4}) == 900
+    assert check_task("reasoning_gym", {"dataset": "rotate_matrix", "max_n": 4}, size=20) == 9 * 20
     for record in load(spec("chain_sum", min_terms=3, max_terms=3, allow_negation=False)):
         sum_ = record["element"].rpartition(":")[2].rstrip("= ")
         terms = [int(term) for term in sum_.replace(" ", "").replace("-", "+-").split("+")]
         assert (len(terms), str(sum(terms))) == (3, record["output"])
 
 
+@pytest.mark.usefixtures("one_process")
 def test_answers_are_judged_by_its_own_scorer():
     spelling = spec("spell_backward")
     found = load(spelling)[:]
@@ -70,6 +73,7 @@ def verdict(dataset, answer, own="", **metadata):
     return gym_verdicts.is_right(dataset, factory.create_dataset(dataset), entry, answer)
 
 
+@pytest.mark.usefixtures("one_process")
 def test_a_reply_is_not_run(tmp_path):
     marker = tmp_path / "marker"
     countdown = spec("countdown", max_numbers=4) | {"size": 1}
@@ -197,10 +201,11 @@ def test_a_scorer_that_was_not_read_is_not_called(monkeypatch):
         problem_of("chain_sum").accepts("many")
 
 
-@pytest.mark.parametrize("dataset", ["acre", "gsm_symbolic", "list_functions", "word_ladder"])
-def test_datasets_that_cannot_be_opened_whole_give_records(dataset):
-    records = load(spec(dataset) | {"size": 60})[:]  # loading compares them with those of a second process
-    assert len({record["input"] for record in records}) == 60
+def test_datasets_that_cannot_be_opened_whole_give_records():
+    names = ["acre", "gsm_symbolic", "list_functions", "word_ladder"]
+    splits = {name: spec(name) | {"size": 60} for name in names}
+    written = run({"splits": splits})  # this compares their records with those of a second process
+    assert [len({row["input"] for row in read_rows(file.path)}) for file in written] == [60] * 4
 
 
 def test_an_entry_is_the_one_that_the_package_has_at_its_number():

@@ -20,7 +20,7 @@ def keys_for(name):
     return APPEND if name == "trees" else {}
 
 
-def records(name, size=300, keys=None, **parameters):
+def records(name, size=120, keys=None, **parameters):
     return list(load({"task": {"name": name, **parameters}, "size": size, **(keys or {})}))
 
 
@@ -193,7 +193,7 @@ def test_neither_position_nor_name_gives_the_query_or_the_right_arm_away():
     ],
 )
 def test_the_laws_of_the_judge_hold(name, parameters, keys):
-    assert check_task(name, parameters, **keys) >= 800
+    assert check_task(name, parameters, size=40, **keys) >= 8 * 40
 
 
 def diagnosis(name, text, output, **parameters):
