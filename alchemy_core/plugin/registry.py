@@ -187,6 +187,11 @@ class Registry:
         """Each given module, with the digests of the files that it names in `ALCHEMY_FILES`."""
         return [(loaded.module, files_at_import(loaded.module)) for loaded in self._loader.modules if loaded.is_given]
 
+    def data_files_of(self, given: GivenPlugin) -> list[Path]:
+        """The files that a given plugin names in `ALCHEMY_FILES`."""
+        module = next(loaded.module for loaded in self._loader.modules if loaded.label == given.label)
+        return list(files_at_import(module))
+
     # Manifests
 
     def by_title(self, plugins: Iterable[Offer]) -> dict[str, Offer]:

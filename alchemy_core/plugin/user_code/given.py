@@ -37,6 +37,16 @@ class PluginFile:
     def _helpers_beside(self) -> list[Helper]:
         return [helper for helper in self.helpers if helper.beside]
 
+    def sources(self) -> dict[str, bytes]:
+        """Its own source and its helpers', by the paths that they would have in one folder."""
+        sources = {Path(self.path).name: self.source}
+        for helper in self.helpers:
+            if helper.has_file:
+                stem = helper.name.replace(".", "/")
+                path = f"{stem}/__init__.py" if helper.folder else f"{stem}.py"
+                sources[path] = helper.source
+        return sources
+
     def load(self) -> ModuleType:
         """Run the source as a new module."""
         module = ModuleType(f"alchemy_plugin_{source_digest(self.source, self.helpers)}")
