@@ -18,6 +18,7 @@ _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
 
+_SMALLEST_GRID = 64
 _ROUND_SALTS = [number * 0x9E3779B9 % 2**32 for number in range(1, 7)]
 
 
@@ -68,6 +69,8 @@ def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDAr
     bits = max(3, (count - 1).bit_length() // 2)
     height = max(8, -(-count >> bits))  # the count over the width, 2**bits, rounded up
     keys = np.atleast_1d(np.asarray(keys, np.uint64))
+    if count <= _SMALLEST_GRID and len(keys) == 1:
+        return _small_permutation(count, height, bits, keys).take(numbers)
 
     result = _feistel(numbers, height, bits, keys)
     outside = np.flatnonzero(result >= count)
@@ -77,6 +80,18 @@ def permuted(numbers: NDArray[np.int64], count: int, keys: int | Hashes) -> NDAr
         result[outside] = again
         outside = outside[again >= count]
     return result
+
+
+def _small_permutation(count: int, height: int, bits: int, key: Hashes) -> NDArray[np.int64]:
+    """The whole permutation for one key, from one pass over the grid. Cells past `count` would each cost a pass."""
+    next_cell = _feistel(np.arange(_SMALLEST_GRID), height, bits, key).tolist()
+    permutation = []
+    for number in range(count):
+        cell = next_cell[number]
+        while cell >= count:
+            cell = next_cell[cell]
+        permutation.append(cell)
+    return np.array(permutation, np.int64)
 
 
 def _feistel(numbers: NDArray[np.int64], height: int, bits: int, keys: Hashes) -> NDArray[np.int64]:
