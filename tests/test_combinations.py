@@ -9,6 +9,7 @@ import alchemy_core
 from alchemy_core import Reward, SpecError
 from helpers import read_rows
 
+SIZE = 8
 BASE = {
     "elements": {"alphabet": "0-5", "length": 3},
     "transformations": {
@@ -17,7 +18,7 @@ BASE = {
         "plus": {"primitive": "vigenere", "key": [1, 2]},
     },
     "chains": {"depth": 3, "of": "F1 F2 T plus"},
-    "size": 24,
+    "size": SIZE,
     "splits": {"train": {"elements": {"part": [0, 0.7]}}, "test": {"elements": {"part": [0.7, 1]}}},
 }
 FEATURES = {
@@ -59,7 +60,7 @@ def use_together(names):
     diagnosis = results["diagnosis"]
     assert (results["accuracy"], sum(diagnosis["errors"].values()), sum(diagnosis["malformed"].values())) == (1, 0, 0)
     assert diagnosis["not_in_form"] == 0
-    assert diagnosis["diagnosed"] == 24 or "examples" in names
+    assert diagnosis["diagnosed"] == SIZE or "examples" in names
     assert set(
         Reward(BASE, split="test", steps="examples" not in names, **options)(prompts, outputs, answer=answers)
     ) == {1}

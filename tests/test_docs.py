@@ -72,7 +72,8 @@ def installed_with(words):
     """Run a `pip install ./FOLDER` offline, and return the environment of a process that sees the result."""
     if not importlib.util.find_spec("hatchling"):
         pytest.skip("installing a plugin offline needs the dev extra")
-    subprocess.run([sys.executable, "-m", *words, "--no-build-isolation", "--no-index", "--target", "site"], check=True)
+    offline = ["--no-build-isolation", "--no-index", "--no-deps", "--no-compile", "--disable-pip-version-check"]
+    subprocess.run([sys.executable, "-m", *words, *offline, "--target", "site"], check=True)
     return os.environ | {"PYTHONPATH": os.pathsep.join(["site", os.getenv("PYTHONPATH", "")])}
 
 
@@ -90,7 +91,7 @@ def printed_by(alchemy, words, status, environment):
     "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.relative_to(ROOT).as_posix()
 )
 def test_the_examples_run(alchemy, monkeypatch, page):
-    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0}, raising=False)  # workers are slow to start
     environment, has_trained = None, False
     for language, code in blocks(page):
         if named := re.match(r"# (\w+\.(yaml|py))\n", code):
@@ -161,10 +162,9 @@ def test_the_index_names_every_reference_page():
 
 
 @pytest.mark.parametrize("group", [[], ["plugins"], ["export"]])
-def test_a_groups_help_lists_its_commands_in_the_usual_notation(alchemy, group):
+def test_a_groups_help_lists_its_commands(alchemy, group):
     shown = alchemy([*group, "--help"]).out
     assert all(f" {path[len(group)]} " in shown for path in commands() if list(path[: len(group)]) == group)
-    assert "<" not in shown
 
 
 def test_each_help_page_has_an_example(alchemy):

@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from alchemy_core.files.folders import absent_splits, misnaming, shard_faults
     from alchemy_core.files.formats import STDIN, STDOUT, format_of
     from alchemy_core.files.jobs.cluster import open_cluster
-    from alchemy_core.files.jobs.derived_files import stored_inputs, write_mixed, write_noisy
+    from alchemy_core.files.jobs.derived_files import (
+        can_be_made_again,
+        checksum_as_jsonl,
+        stored_inputs,
+        write_mixed,
+        write_noisy,
+    )
     from alchemy_core.files.jobs.original_flags import original_dataset
     from alchemy_core.files.jobs.run import run, write_one
     from alchemy_core.files.jobs.table_files import save
@@ -31,7 +37,7 @@ if TYPE_CHECKING:
         rules_of,
     )
     from alchemy_core.files.names import (
-        SHARD_NAME,
+        ShardName,
         dataset_stem,
         file_name,
         shard_pattern,
@@ -39,18 +45,7 @@ if TYPE_CHECKING:
         split_name,
         stem_and_suffix,
     )
-    from alchemy_core.files.old_names import (
-        DATES_ADVICE,
-        is_ours,
-        json_lines,
-        made_again,
-        numbered,
-        read_records,
-        sample,
-        sound_rows,
-        symbols_of,
-        texts,
-    )
+    from alchemy_core.files.old_names import DATES_ADVICE, is_ours, numbered, sample, sound_rows, symbols_of, texts
     from alchemy_core.files.readers.blocks import (
         RECORDS,
         TEXT_FIELDS,

@@ -1,15 +1,8 @@
 """Checks of a file against the checksum and the count in its manifest."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 from alchemy_core.check.validation.report import FileKind, Report, Validity
-from alchemy_core.errors import AlchemyError, DataError
+from alchemy_core.errors import DataError
 from alchemy_core.files import Fault, Manifest, digest_of
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 def check_count(report: Report, manifest: Manifest, *, records_are_known: bool) -> None:
@@ -29,7 +22,9 @@ def check_checksum(report: Report, manifest: Manifest, *, records_are_known: boo
     """
     if report.verdict == Validity.INVALID or digest_of(report.path) == manifest.digest:
         return
-    if not records_are_known and _checksum_when_rewritten(report.path) != manifest.blake3:
+    from alchemy_core.files import checksum_as_jsonl  # Arrow is slow to import
+
+    if not records_are_known and checksum_as_jsonl(report.path) != manifest.blake3:
         report.findings.add_one(Fault("wrong checksum", found="the file has changed"))
     elif report.valid:
         report.notes.append("the bytes differ from the manifest's checksum (saved again?), but the records are right")
@@ -48,24 +43,3 @@ def check_other_rows(report: Report, manifest: Manifest) -> None:
         f"it is as `alchemy {made_from.get('command')}` wrote it, but its rows are not records, "
         "and cannot be recomputed; validate the records that it was made from"
     )
-
-
-def checksum_of_records(tables: Iterable["pa.Table"]) -> str:
-    """The checksum of these records as Alchemy writes them to JSONL."""
-    from blake3 import blake3
-
-    from alchemy_core.files import json_lines  # Arrow is slow to import
-
-    hasher = blake3()
-    for table in tables:
-        hasher.update(json_lines(table))
-    return hasher.hexdigest()
-
-
-def _checksum_when_rewritten(path: Path) -> str | None:
-    from alchemy_core.files import read_records  # Arrow is slow to import
-
-    try:
-        return checksum_of_records(read_records(path, "json"))
-    except AlchemyError:  # JSON cannot hold a further field
-        return None

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from alchemy_core.check.validation.checksums import checksum_of_records
 from alchemy_core.check.validation.report import FaultSummary, Report
-from alchemy_core.errors import AlchemyError
-from alchemy_core.files import Manifest, made_again, read_tables, stored_inputs
+from alchemy_core.files import Manifest, can_be_made_again, stored_inputs
 from alchemy_core.utils.wording import listing
 
 
@@ -38,12 +36,7 @@ def _find_obstacle(path: Path, inputs: list[Path], manifest: Manifest, is_valid:
     if absent:
         return f"Put its inputs back: {listing(absent)}"
 
-    try:
-        expected = checksum_of_records(made_again(inputs, manifest.made_from))
-        is_same = expected == checksum_of_records(read_tables(path))
-    except AlchemyError:
-        is_same = False
-    if not is_same:
+    if not can_be_made_again(path, manifest.made_from):
         return f"Its inputs give other records; run `alchemy {manifest.made_from['command']}` again"
 
     not_valid = [file for file in inputs if not is_valid(file)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from alchemy_core.errors import AlchemyError, DataError, SpecError
-from alchemy_core.files import SHARD_NAME, Manifest, dataset_stem, file_name, shard_span
+from alchemy_core.files import Manifest, ShardName, dataset_stem, file_name, shard_span
 from alchemy_core.plugin import Registry
 from alchemy_core.records import Dataset
 from alchemy_core.spec import Loader, Spec, Split, restore
@@ -153,14 +153,12 @@ def _split_of(path: Path, spec: Spec, name: str | None, *, whole: bool) -> Split
 
 
 def _shard_of(path: Path, dataset: Dataset) -> RecordRange:
-    numbered = SHARD_NAME.fullmatch(path.name)
-    if not numbered:
+    name = ShardName.parse(path.name)
+    if name is None:
         return RecordRange.whole(dataset)
-    shard = int(numbered["shard"])
-    shards = int(numbered["shards"])
-    if shard >= shards:
-        raise DataError(f"{path}: there is no shard {shard} of {shards}, since shards count from 0")
-    return RecordRange(dataset, shard_span(dataset.size, shard, shards))
+    if name.shard >= name.shards:
+        raise DataError(f"{path}: there is no shard {name.shard} of {name.shards}, since shards count from 0")
+    return RecordRange(dataset, shard_span(dataset.size, name.shard, name.shards))
 
 
 def expect_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole: bool) -> Expectation:

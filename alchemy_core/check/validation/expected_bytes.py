@@ -15,6 +15,7 @@ from alchemy_core.records import Problems
 from alchemy_core.utils import parallel
 
 _MOST_THREADS = 2  # the one that reads cannot keep up with more
+_MOST_RECORDS = 16_384  # in a block; with twice as many, a published file takes a seventh longer
 
 
 def has_bytes_of(report: Report, records: RecordRange) -> bool:
@@ -47,7 +48,8 @@ def _compare(file: BufferedIOBase, records: RecordRange) -> ContentsCounter | No
         problems = chains.problems(block) if chains else None
         return dataset.jsonl(block), problems
 
-    for lines, problems in parallel.side_by_side(write, records.blocks(), _MOST_THREADS):
+    blocks = dataset.blocks(records.indices, most=_MOST_RECORDS)
+    for lines, problems in parallel.side_by_side(write, blocks, _MOST_THREADS):
         found = file.read(len(lines))
         if not found.startswith(lines.data):  # `==` would compare a view byte by byte
             return None

@@ -24,20 +24,22 @@ def report(*paths, **options):
     return found
 
 
-@pytest.fixture(scope="module")
-def published(tmp_path_factory):
-    (written,) = alchemy_core.run("F1", output=tmp_path_factory.mktemp("published"))
-    return written.path.read_bytes()
+def test_the_published_bytes_are_called_the_same():
+    alchemy_core.run("F1", output="F1.jsonl")
+    Path(".F1.jsonl.manifest").unlink()
+    found = report("F1.jsonl")
+    assert (found.valid, found.published) == (True, "same bytes")
+    assert (found.elements, found.chains) == ({4: (26**4, 26**4)}, {"F1": 26**4})
 
 
-def test_the_published_bytes_are_called_the_same(published, write):
-    found = report(write("F1.jsonl", published))
-    assert (found.valid, found.published, found.elements, found.chains) == (
-        True,
-        "same bytes",
-        {4: (26**4, 26**4)},
-        {"F1": 26**4},
-    )
+@pytest.fixture
+def published(monkeypatch):
+    """The bytes of F1 with shorter elements, which still take several blocks to compare."""
+    monkeypatch.setattr("alchemy_core.check.validation.published.copies._ELEMENT_LENGTH", 2)
+    monkeypatch.setattr("alchemy_core.check.validation.expected_bytes._MOST_RECORDS", 200)
+    data = write_rows("F1.jsonl", make(chain="F1", elements={"length": 2})).read_bytes()
+    assert report("F1.jsonl").published == "same bytes"
+    return data
 
 
 @pytest.mark.parametrize(
@@ -114,3 +116,12 @@ def test_standard_input(pack, answer, status):
     data = pack(json.dumps(GOOD | {"answer": answer}).encode())
     done = subprocess.run([*COMMAND, "validate", "-", "--json"], input=data, capture_output=True)
     assert (done.returncode, json.loads(done.stdout)["files"][0]["records"]) == (status, 1)
+
+
+def test_a_file_with_the_expected_bytes_needs_no_slow_library():
+    alchemy_core.run("F1", overrides={"size": 3})
+    command = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "validate", "data"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    imported = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert (done.returncode, "numpy" in imported) == (0, True)
+    assert not imported & {"pyarrow", "jsonschema", "multiprocessing"}

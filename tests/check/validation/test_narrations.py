@@ -159,8 +159,8 @@ def test_a_line_break_in_a_template_stood_for_a_space_in_version_1(version, vali
 
 
 def test_chains_past_the_limit_are_counted_and_not_listed(monkeypatch):
-    monkeypatch.setattr("alchemy_core.check.validation.contents._MOST_LISTED_STEPS", 3000)
-    found = checked(make(chains={"depth": 1000, "of": ["F1", "F2"]}, size=10, template="no_cot"))
+    monkeypatch.setattr("alchemy_core.check.validation.contents._MOST_LISTED_STEPS", 60)
+    found = checked(make(chains={"depth": 20, "of": ["F1", "F2"]}, size=10, template="no_cot"))
     assert (len(found.chains), found.other_chains) == (3, 7)
 
 

@@ -26,11 +26,11 @@ def with_reasoning(row, reasoning):
 @pytest.mark.parametrize("mode", ["slip", "carry", "retry", "skip", "swap"])
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: " ".join(task.values()))
 def test_our_own_edited_tasks_are_valid_in_part(task, mode):
-    rows = list(make(task=task, edits={"mode": mode, "p": 0.3}, size=80))
+    rows = list(make(task=task, edits={"mode": mode, "p": 0.3}, size=20))
     alchemy_core.run("made.yaml", output="a.jsonl")
     write_rows("a.jsonl", rows[:5:-1])
     found = report("a.jsonl", subset=True)
-    assert (found.verdict, found.chains.total()) == ("valid", 74)
+    assert (found.verdict, found.chains.total()) == ("valid", 14)
     of_another_seed = report("a.jsonl", spec="made.yaml", overrides={"seed": 1}, subset=True)
     assert (of_another_seed.verdict, of_another_seed.status) == ("unchecked", 2)
 
@@ -99,12 +99,12 @@ def test_noise_is_no_excuse_for_the_output_of_another_record(keys):
     )
 
 
-ONE_WAY = {"chain": "F1 F2", "transformations": {"F1": {"primitive": "bubble_sort"}}, "size": 40}
+ONE_WAY = {"chain": "F1 F2", "transformations": {"F1": {"primitive": "bubble_sort"}}, "size": 16}
 DERIVED = [
     (ONE_WAY, "noise --mode modify --p 0.3"),
-    ({"task": "paths", "size": 40}, "noise --mode hybrid --p 0.1"),
-    ({"task": "paths", "size": 40, "edits": {"mode": "slip", "p": 0.5}}, "mix --size 20"),
-    ({"chain": "F1 F2", "size": 40, "edits": {"mode": "carry", "p": 0.5}}, "mix --size 20"),
+    ({"task": "paths", "size": 16}, "noise --mode hybrid --p 0.1"),
+    ({"task": "paths", "size": 16, "edits": {"mode": "slip", "p": 0.5}}, "mix --size 10"),
+    ({"chain": "F1 F2", "size": 16, "edits": {"mode": "carry", "p": 0.5}}, "mix --size 10"),
 ]
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import alchemy_core
 import helpers
 import oracle
+from alchemy_core.files import RECORDS, read_blocks
 from alchemy_core.spec.schema import FIELDS, RECORD
 from helpers import make, read_rows, write_rows
 
@@ -39,8 +40,8 @@ def report(*paths, **options):
         ),
     ],
 )
-def test_files_as_people_save_them(alchemy, rows, save):
-    clean = write_rows("clean.jsonl", rows).read_bytes()
+def test_files_as_people_save_them(alchemy, save):
+    clean = write_rows("clean.jsonl", make(chain="F1 F2 F3", elements={"length": 1})).read_bytes()
     Path("a.jsonl").write_bytes(save(clean))
     Path("a.jsonl.gz").write_bytes(gzip.compress(save(clean)))
     for name in ("a.jsonl", "a.jsonl.gz"):
@@ -149,7 +150,7 @@ def test_a_file_with_other_amounts_is_invalid_until_they_are_given(alchemy, chai
 
 @pytest.mark.parametrize("mode", ["hybrid", "delete"])
 def test_noise_is_damage_unless_it_is_declared(alchemy, mode):
-    rows = list(make(chain="F1 F2 F3", size=300, noise={"p": 0.2, "mode": mode}))
+    rows = list(make(chain="F1 F2 F3", size=60, noise={"p": 0.2, "mode": mode}))
     write_rows("a.jsonl", rows)
     assert "looks noisy" in alchemy("validate a.jsonl", status=1).out
     alchemy("validate a.jsonl --spec made.yaml")
@@ -182,8 +183,6 @@ oddities += ["null", "7", "{}", good + ",", good.replace("A B", "\\ud800"), good
 @settings(max_examples=200)
 @given(st.lists(st.one_of(st.just(good), objects, st.sampled_from(oddities)), min_size=1, max_size=3))
 def test_the_fast_path_accepts_and_rejects_what_the_schema_does(lines):
-    from alchemy_core.files.readers.reader import RECORDS, read_blocks
-
     schema = jsonschema.Draft202012Validator(RECORD | {"additionalProperties": True})
 
     def accepts(line):

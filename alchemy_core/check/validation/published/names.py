@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from alchemy_core.errors import DataError
-from alchemy_core.files import SHARD_NAME, STDIN, dataset_stem, shard_pattern, split_name
+from alchemy_core.files import STDIN, ShardName, dataset_stem, shard_pattern, split_name
 
 PUBLISHED_CHAINS = {
     "F1": "F1",
@@ -51,7 +51,7 @@ def name_by_first_record(path: Path) -> str | None:
 
 def is_part(path: Path) -> bool:
     """Whether a file is numbered, as `0000.parquet` and `F1F2-00000-of-00002.jsonl` are."""
-    return dataset_stem(path.name).isdigit() or bool(SHARD_NAME.fullmatch(path.name))
+    return dataset_stem(path.name).isdigit() or ShardName.parse(path.name) is not None
 
 
 def parts_pattern(path: Path) -> Path:
