@@ -13,9 +13,9 @@ import alchemy_core
 from alchemy_core.check.authoring.catalogue import catalogue
 from alchemy_core.lab.settings.schemas import LAB
 from alchemy_core.plugin.registry import load_plugins
-from alchemy_core.spec.editor_schemas import editor_schema, record_schema
-from alchemy_core.spec.published_records import published_schema
-from alchemy_core.spec.schema import SPEC, SPLIT
+from alchemy_core.spec.editor_schemas import editor_schema
+from alchemy_core.spec.schemas.record_schemas import published_schema, record_schema
+from alchemy_core.spec.schemas.spec_schema import SPEC, SPLIT
 from helpers import ROOT, commands
 
 FOLDER = ROOT / "docs" / "reference"
@@ -105,7 +105,7 @@ def key_sentences(key):
     choices = [choice for choice in key.get("enum", ()) if choice is not None]
     if len(choices) > 1 and not all(f"`{choice}`" in key["description"] for choice in choices):
         sentences.append(f"One of {code_list(choices)}.")
-    if key.get("default") is not None:
+    if key.get("default") is not None and not re.search(r"Default: |\(the default\)", key["description"]):
         sentences.append(f"Default: `{key['default']}`.")
     return sentences
 

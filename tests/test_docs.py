@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from alchemy_core.lab.settings.schemas import LAB
-from alchemy_core.spec.schema import SPEC
+from alchemy_core.spec.schemas.spec_schema import SPEC
 from generated_docs import FOLDER, GENERATED
 from helpers import COMMAND, ROOT, commands
 

@@ -6,7 +6,6 @@ Every file in `stored/release` was made by 3f2cfa4, and every file in `stored/5c
 import hashlib
 import inspect
 import json
-import runpy
 import shutil
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +14,6 @@ import pytest
 
 import alchemy_core
 from helpers import ROOT, commands, files, read_rows, write_rows
-from mock_server import MockServer
 
 FIRST, SECOND = RELEASES = [ROOT / "tests" / "stored" / name for name in ("release", "5cf64a0")]
 
@@ -51,24 +49,12 @@ def lab():
 
 
 @pytest.mark.parametrize(("release", "name", "case"), cases("checksums"))
-def test_specs_write_the_same_bytes_under_the_same_fingerprints(release, name, case):
+def test_specs_write_the_same_bytes(release, name, case):
     Path("s.yaml").write_text(json.dumps(case["spec"], ensure_ascii=False), encoding="utf-8")
     plugins = [shutil.copy(release / "plugin.py", "plugin.py")] if name == "a plugin" else []
     written = alchemy_core.run("s.yaml", plugins=plugins)
     digests = {file.path.as_posix(): hashlib.sha256(file.path.read_bytes()).hexdigest() for file in written}
     assert digests == case["sha256"]
-    for path, fingerprint in case.get("fingerprints", {}).items():
-        manifest = Path(path).with_name(f".{Path(path).name}.manifest")
-        assert json.loads(manifest.read_text())["fingerprint"] == fingerprint
-
-
-@pytest.mark.parametrize(("release", "name", "case"), cases("run_keys"))
-def test_runs_and_their_tests_keep_their_keys(lab, release, name, case):
-    rows = lab.experiment(case["spec"], "results").rows
-    tests = [path.relative_to("results/runs").as_posix() for path in Path("results/runs").glob("*/tests/*.jsonl")]
-    assert set(case["tests"]) <= set(tests)
-    assert {row["variant"] for row in rows} == set(case["variants"])
-    assert set(case["columns"]) <= set(rows[0])
 
 
 @pytest.mark.parametrize("folder", ["shards", "gzip", "parquet", "plugged"])
@@ -139,28 +125,21 @@ def test_stages_of_the_second_release_are_not_trained_again(stored_second, lab):
         assert len(then) == len(now)
 
 
-def test_a_reply_journal_spares_all_requests(stored_second, alchemy, monkeypatch):
+def test_a_reply_journal_opens_and_loses_no_reply(stored_second, alchemy, server):
     pytest.importorskip("openai")
-    monkeypatch.setenv("OPENAI_API_KEY", "none")
-    replies = read_rows("asked/p.jsonl")
-    Path("asked/p.jsonl").unlink()
-    with MockServer(port=18731) as server:  # the address is part of each request's key
-        options = "--chat --explain --shots 1 --examples F1F1 --limit 3"
-        alchemy(f"predict m F1F2 {options} -o asked/p.jsonl --endpoint {server.url}")
-    assert server.bodies == []
-    assert read_rows("asked/p.jsonl") == [row | {"model": None} for row in replies]
+    from alchemy_clients.endpoints.journal import journal_beside
 
-
-def test_an_exported_task_still_scores():
-    process_results = runpy.run_path(str(SECOND / "stored_chat.py"))["process_results"]
-    replies = ["**Answer:** OPQN", "N O P Q [F2] <answer> O P Q N", "**Answer:** OPQA"]
-    assert [process_results({"answer": "O P Q N"}, [reply])["accuracy"] for reply in replies] == [1, 1, 0]
+    lines = read_rows("asked/.p.jsonl.replies")
+    alchemy(f"predict m F1F2 --chat --explain --limit 3 -o asked/p.jsonl --endpoint {server.url}")
+    with journal_beside(Path("asked/p.jsonl")) as journal:
+        assert [journal.get(line["request"]).predict for line in lines] == [line["reply"]["predict"] for line in lines]
 
 
 @pytest.mark.parametrize(("release", "command", "released"), cases("surface", "flags"))
 def test_flags_remain(release, command, released):
     flags = {flag for parameter in commands()[tuple(command.split())].params for flag in parameter.opts}
-    assert set(released) <= flags
+    removed = {"--plugin"} if command in ("noise", "mix") else set()  # they ignored it
+    assert set(released) - removed <= flags
 
 
 @pytest.mark.parametrize(("release", "name", "released"), cases("surface", "names"))

@@ -4,6 +4,7 @@ Its results folder lacks the report, plots and tables, which are drawn from the 
 """
 
 import csv
+import json
 import runpy
 import shutil
 from pathlib import Path
@@ -93,3 +94,13 @@ def test_an_exported_task_still_scores():
     record = {"output": "N O P Q [F2] <answer> O P Q N"}
     replies = ["**Answer:** OPQN", record["output"], "**Answer:** OPQA"]
     assert [process_results(record, [reply])["accuracy"] for reply in replies] == [1, 1, 0]
+
+
+def test_a_run_that_lacks_a_key_equals_one_that_has_its_default(lab):
+    """0.1.0 did not store `objective`, just as today's runs lack the keys of later releases."""
+    stored = json.loads(Path("rotary/run.json").read_text())
+    assert "objective" not in stored["training"]
+    assert stored.items() <= lab.train("lab.yaml", output="rotary", overrides=WITH_STEPS).items()
+
+    with pytest.raises(alchemy_core.AlchemyError, match=r"holds another run \(it differs in training"):
+        lab.train("lab.yaml", output="rotary", overrides=WITH_STEPS | {"training.objective": "grpo"})

@@ -27,15 +27,8 @@ if TYPE_CHECKING:
     from alchemy_core.files.jobs.original_flags import original_dataset
     from alchemy_core.files.jobs.run import run, write_one
     from alchemy_core.files.jobs.table_files import save
-    from alchemy_core.files.manifest import (
-        MANIFEST_SUFFIX,
-        Manifest,
-        described_file,
-        manifest_path,
-        one_of,
-        read_manifest,
-        rules_of,
-    )
+    from alchemy_core.files.manifest import MANIFEST_SUFFIX, Manifest, described_file, manifest_path, read_manifest
+    from alchemy_core.files.migrations import RUN_VERSION, migrate_run
     from alchemy_core.files.names import (
         ShardName,
         dataset_stem,

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files import TEXTS, Source, digest_of
+from alchemy_core.files import RUN_VERSION, TEXTS, Source, digest_of, migrate_run
 from alchemy_core.lab.models.checkpoints import has_weights
 from alchemy_core.lab.models.training_state import has_state
 from alchemy_core.lab.planning.runs import Lesson, Run
+from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.spec import fingerprint, records_document
 
 RECORD = "run.json"
-FORMAT = 2
+FORMAT = RUN_VERSION
 
 RunRecord: TypeAlias = dict[str, Any]
 """What `run.json` holds."""
@@ -25,8 +26,8 @@ Identity: TypeAlias = Mapping[str, Any]
 """The part of a record that decides the weights."""
 
 _INDEXED = ("model", "training", "seed", "records")
-_EXAMPLE = 1000
-_HARDWARE = ("device", "precision")
+_DEFAULTS = {"model": ModelSettings().stored(), "training": Stage(origin=()).stored()}
+_LONGEST_EXAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ class StageJob:
 
 
 def described(source: Source) -> dict[str, Any]:
-    """What a record says of its data. `spec` and `split` give the same records again."""
+    """What `run.json` says of its data. `spec` and `split` give the same records again."""
     spec = source.spec
     split = source.split
     (first,) = source.records.table(range(1), TEXTS).to_pylist()
@@ -84,77 +85,66 @@ def described(source: Source) -> dict[str, Any]:
         "spec": records_document(spec.document),
         "split": split.name if split else None,
         "files": {str(path.absolute()): digest_of(path).blake3 for path in source.files},
-        "plugins": spec.plugins(*filter(None, [split])),
+        "plugins": spec.plugins(split) if split else spec.plugins(),
         "records": source.records.size,
-        "example": {name: text[:_EXAMPLE] for name, text in first.items()},
+        "example": {name: text[:_LONGEST_EXAMPLE] for name, text in first.items()},
     }
 
 
 def read_record(folder: Path) -> RunRecord | None:
-    if not (folder / RECORD).exists():
+    """The `run.json` of a folder in today's format, if it has one."""
+    path = folder / RECORD
+    if not path.exists():
         return None
     try:
-        record: RunRecord = json.loads((folder / RECORD).read_bytes())
-        if all(key in record for key in ("key", "finished", *_INDEXED)):
-            return record
-    except (ValueError, TypeError):
-        pass
-    raise AlchemyError(f"{folder / RECORD} is damaged; remove the folder to train again")
+        record = json.loads(path.read_bytes())
+    except ValueError:
+        record = None
+    if not _is_whole(record):
+        raise AlchemyError(f"{path} is damaged; remove the folder to train again")
+    return migrate_run(record)
+
+
+def _is_whole(record: Any) -> bool:
+    if not isinstance(record, dict) or not record.keys() >= {"key", "finished", *_INDEXED}:
+        return False
+    return all(isinstance(record[name], dict) for name in _DEFAULTS)
 
 
 def is_finished(folder: Path) -> bool:
+    """Whether a folder holds a stage that was trained to its end."""
     record = read_record(folder)
     return bool(record and record["finished"] and has_weights(folder))
 
 
 def key_of(identity: Identity, watched: Sequence[str]) -> str:
+    """The name for the folder of a new stage. A stored one is found by its settings, whatever its name."""
     return fingerprint(identity, watched)
 
 
 def differences(folder: Path, record: RunRecord, identity: Identity, lesson: Lesson) -> list[str]:
     """The names of whatever keeps a stored stage from standing for this one."""
     names = dict.fromkeys([*identity, *record.get("decided_by", ())])
-    differing = [name for name in names if record.get(name) != identity.get(name)]
-    if record.get("version") == 1:
-        differing = _by_first_format(folder, record, identity, differing)
-    if "symbols" in differing and _did_without_rare_symbols(folder, record, lesson):
-        differing.remove("symbols")
-    has = set(record.get("watched", ()))
-    wants = set(lesson.watched)
-    if not (wants <= has if is_finished(folder) else wants == has):
+    differing = [name for name in names if _comparable(record, name) != _comparable(identity, name)]
+
+    recorded = set(record.get("watched", ()))
+    wanted = set(lesson.watched)
+    suffices = wanted <= recorded if is_finished(folder) else wanted == recorded
+    if not suffices:
         differing.append("its curves, checkpoints or trackers")
     return differing
 
 
-def _did_without_rare_symbols(folder: Path, record: RunRecord, lesson: Lesson) -> bool:
-    """Release 0.1.0 took the vocabulary from a sample of the records. A stage that finished never met another word."""
-    if record.get("versions", {}).get("alchemy") != "0.1.0" or not is_finished(folder):
-        return False
-    return set(record["symbols"] or ()) == set(lesson.symbols) - lesson.rare_symbols
+def _comparable(identity: Identity, name: str) -> Any:
+    """One entry of an identity, without the settings that have their default.
 
-
-def _by_first_format(folder: Path, record: RunRecord, identity: Identity, differing: list[str]) -> list[str]:
-    """Format 1 gave the hardware only once finished, and knew a pretrained folder by its weights alone."""
-    if not record["finished"]:
-        differing = [name for name in differing if name not in _HARDWARE]
-    elif record["device"] != "cpu" and "device" not in identity:
-        differing = [*differing, "device"]
-    pretrained = identity["model"].get("pretrained")
-    has_same_weights = pretrained and record["starts_from"] == identity["starts_from"][:-1]
-    if has_same_weights and _still_agrees(folder, Path(pretrained)):
-        differing = [name for name in differing if name != "starts_from"]
-    return differing
-
-
-def _still_agrees(folder: Path, pretrained: Path) -> bool:
-    """Whether a run's config and tokenizer are still those of the folder that it started from."""
-    for name in ("config.json", "tokenizer.json"):
-        if (folder / name).exists() and (pretrained / name).exists():
-            then, now = (json.loads((place / name).read_bytes()) for place in (folder, pretrained))
-            compared = (then.keys() & now.keys()) - {"transformers_version", "dtype", "torch_dtype"}
-            if any(then[key] != now[key] for key in compared):
-                return False
-    return True
+    So a stage that was stored before a key existed equals one that leaves that key alone.
+    """
+    value = identity.get(name)
+    if name not in _DEFAULTS:
+        return value
+    defaults = _DEFAULTS[name]
+    return {key: setting for key, setting in identity[name].items() if setting not in (None, defaults.get(key))}
 
 
 class Store:
@@ -170,11 +160,16 @@ class Store:
 
     def folder_for(self, lesson: Lesson, identity: Identity) -> Path:
         """Where this stage is finished, or else where it was interrupted, or else where it is to go."""
-        exact = self._folder / key_of(identity, lesson.watched)
-        stored = self._stored[_index(identity)]
-        usable = [folder for folder, record in stored if not differences(folder, record, identity, lesson)]
-        return min(usable, key=lambda folder: (not is_finished(folder), folder != exact), default=exact)
+        new = self._folder / key_of(identity, lesson.watched)
+        candidates = self._stored[_index(identity)]
+        usable = [folder for folder, record in candidates if not differences(folder, record, identity, lesson)]
+
+        best = [folder for folder in usable if is_finished(folder)] or usable
+        if not best or new in best:
+            return new
+        return best[0]
 
 
 def _index(identity: Identity) -> str:
-    return fingerprint([identity[name] for name in _INDEXED])
+    """A hash of the main settings, so that a stage need not be compared with thousands."""
+    return fingerprint([_comparable(identity, name) for name in _INDEXED])

@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING
 from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
-    from alchemy_core.spec.coercion import coerce
-    from alchemy_core.spec.declarations import (
+    from alchemy_core.spec.documents import one_of, rules_of
+    from alchemy_core.spec.editor_schemas import editor_schema
+    from alchemy_core.spec.faults import SpecFaults
+    from alchemy_core.spec.inheritance import rivals
+    from alchemy_core.spec.keys.coercion import coerce
+    from alchemy_core.spec.keys.declarations import (
         SEED_BOUNDS,
         Schema,
         Syntax,
@@ -23,50 +27,37 @@ if TYPE_CHECKING:
         unshared,
         without_default,
     )
-    from alchemy_core.spec.documents import rules_document, without_line_breaks
-    from alchemy_core.spec.editor_schemas import editor_schema, record_schema
-    from alchemy_core.spec.evaluation import CUTS, INTERVENTIONS, Decoding
-    from alchemy_core.spec.faults import SpecFaults
-    from alchemy_core.spec.inheritance import rivals
+    from alchemy_core.spec.keys.full_check import check
     from alchemy_core.spec.levels import DEFAULTS, Level, leaves, levels_of
     from alchemy_core.spec.loader import Loader
-    from alchemy_core.spec.model import (
-        MAX_CHAINS,
-        MAX_SIZE,
-        NOISE_MODES,
-        Argument,
-        Call,
-        Chain,
-        ChainPool,
-        Component,
-        ConditionalValue,
-        Edits,
-        Elements,
-        Family,
-        Noise,
-        Part,
-        Rules,
-        Showing,
-        Spec,
-        Spelling,
-        Split,
-        SplitRoles,
-        TaskSettings,
-        TrainedSplit,
-    )
     from alchemy_core.spec.overridden_keys import refuse_idle, why_idle
     from alchemy_core.spec.overrides import Overrides, SpecLike, overridden, parse_overrides
     from alchemy_core.spec.places import Fault, Keys, Places
     from alchemy_core.spec.plain_data import as_text, fingerprint, flattened, is_within
-    from alchemy_core.spec.published_records import published_schema
     from alchemy_core.spec.readers.narration import pattern_template
-    from alchemy_core.spec.readers.overlap import apart, may_share
+    from alchemy_core.spec.readers.overlap import may_share
     from alchemy_core.spec.resolver import records_document, resolve, restore, stage_spec, stage_specs
-    from alchemy_core.spec.schema import FIELDS, MAX_LINE, RECORD, SPLIT
-    from alchemy_core.spec.schema_check import check
+    from alchemy_core.spec.schemas.record_schemas import FIELDS, MAX_LINE, RECORD, published_schema, record_schema
+    from alchemy_core.spec.schemas.spec_schema import SPLIT
     from alchemy_core.spec.sections import Section, SectionContext, SectionResult
+    from alchemy_core.spec.settings.evaluation import CUTS, INTERVENTIONS, Decoding
+    from alchemy_core.spec.settings.rules import Argument, Call, Edits, Rules, Spelling
+    from alchemy_core.spec.settings.splits import (
+        MAX_CHAINS,
+        NOISE_MODES,
+        Chain,
+        ChainPool,
+        Component,
+        Elements,
+        Noise,
+        Showing,
+        Split,
+        TaskSettings,
+        apart,
+    )
+    from alchemy_core.spec.settings.variants import ConditionalValue, Family, Spec, SplitRoles, TrainedSplit
     from alchemy_core.spec.spec_files import SUFFIXES, find_spec, read_spec, shipped_specs
     from alchemy_core.spec.sweeps import Sweep
-    from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH, chain_label, read_alphabet
+    from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH, MAX_SIZE, Part, chain_label, read_alphabet
 
 open_door(__name__)

@@ -1,55 +1,72 @@
-"""Resolved specs as plain data, which is how manifests hold them."""
+"""The rules within a resolved spec, as plain data: how to compute a record, and not which records there are.
 
-from collections.abc import Mapping
+Manifests hold them for files that were made from other files, such as predictions.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from alchemy_core.spec.inheritance import named_keys
-from alchemy_core.spec.schema import SPLIT
+from alchemy_core.spec.schemas.spec_schema import SPLIT
 
-_OF_RULES = ("transformations", "arguments", "definitions", "template", "edits", "notation")
+_KEYS_OF_RULES = ("transformations", "arguments", "definitions", "template", "edits", "notation")
+
+
+def rules_of(document: Mapping[str, Any], split: str | None) -> dict[str, Any]:
+    """The rules of one split of a resolved spec, or with None those of all its splits."""
+    if split is None and "splits" in document:
+        return one_of([rules_document(document, name) for name in document["splits"]])
+    return rules_document(document, split)
+
+
+def one_of(documents: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Rules for records that each follow one of these. Several different sets of rules stand as splits."""
+    distinct: list[dict[str, Any]] = []
+    for document in documents:
+        levels = document["splits"].values() if "splits" in document else [document]
+        for level in levels:
+            rules = {key: value for key, value in level.items() if key != "version"}
+            if rules not in distinct:
+                distinct.append(rules)
+
+    version = {"version": documents[0]["version"]}
+    if len(distinct) == 1:
+        return version | distinct[0]
+    return version | {"splits": {f"rules_{number}": rules for number, rules in enumerate(distinct, 1)}}
 
 
 def rules_document(document: Mapping[str, Any], split: str | None) -> dict[str, Any]:
-    """As much of a resolved spec as says how to compute a record, and not which records there are."""
+    """The rules of exactly one split."""
     level = document["splits"][split] if split else document
-    rules = {"version": document["version"], "elements": {"alphabet": level["elements"]["alphabet"]}}
-    rules |= {key: level[key] for key in _OF_RULES if level.get(key) is not None}
-    if any(part.get("task") for part in (level, *(level.get("mix") or ()))):
-        return {"version": document["version"], **_task_document(level, split)}
-    mix = [
-        {key: component[key] for key in ("weight", "template", "edits") if key in component}
-        for component in level.get("mix") or ()
-    ]
-    if any(component.keys() - {"weight"} for component in mix):
-        rules["mix"] = mix
+    mix = level.get("mix") or []
+    version = {"version": document["version"]}
+    alphabet = {"elements": {"alphabet": level["elements"]["alphabet"]}}
+    if any(part.get("task") for part in (level, *mix)):
+        return version | _task_rules(level, split)
+
+    rules = version | alphabet | {key: level[key] for key in _KEYS_OF_RULES if level.get(key) is not None}
+    components = [_narration_of(component) for component in mix]
+    if any(component.keys() - {"weight"} for component in components):
+        rules["mix"] = components
     return rules
 
 
-def _task_document(level: Mapping[str, Any], split: str | None) -> dict[str, Any]:
-    """The tags of a problem, and without rules its solution, are found by drawing it again, which takes all keys."""
+def _narration_of(component: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: component[key] for key in ("weight", "template", "edits") if key in component}
 
-    def named(part: Mapping[str, Any]) -> dict[str, Any]:
-        return {**part, "task": {"stream": split or "", **named_keys(part["task"])}} if part.get("task") else dict(part)
 
-    kept = named({key: value for key, value in level.items() if key in SPLIT and key != "files"})
-    if level.get("mix"):
-        kept["mix"] = [part if kept.get("task") else named(part) for part in level["mix"]]
+def _task_rules(level: Mapping[str, Any], split: str | None) -> dict[str, Any]:
+    """All keys of the split. A problem's tags, and without rules its solution, are found by drawing it again."""
+    kept = {key: value for key, value in level.items() if key in SPLIT and key != "files"}
+    if kept.get("task"):
+        return _with_stream(kept, split)
+    kept["mix"] = [_with_stream(component, split) for component in level["mix"]]
     return kept
 
 
-def without_line_breaks(document: Any) -> Any:
-    """The spec of a version 1 manifest, in whose template patterns a line break stood for a space.
-
-    A spec that this changes needs a manifest of version 2.
-    """
-    if isinstance(document, list):
-        return [without_line_breaks(item) for item in document]
-    if not isinstance(document, dict):
-        return document
-    migrated = {
-        key: value if key == "transformations" else without_line_breaks(value) for key, value in document.items()
-    }
-    patterns = migrated.get("template")
-    if isinstance(patterns, dict) and isinstance(patterns.get("step"), str):
-        migrated["template"] = {key: pattern.replace("\n", " ") for key, pattern in patterns.items()}
-    return migrated
+def _with_stream(level: Mapping[str, Any], split: str | None) -> dict[str, Any]:
+    """The stream of a task is its split's name by default, which the rules would lose."""
+    if not level.get("task"):
+        return dict(level)
+    task = {"stream": split or "", **named_keys(level["task"])}
+    return {**level, "task": task}

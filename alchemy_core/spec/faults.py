@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from alchemy_core.errors import SpecError
-from alchemy_core.spec.coercion import coerce
-from alchemy_core.spec.declarations import defaults
+from alchemy_core.spec.keys.coercion import coerce
+from alchemy_core.spec.keys.declarations import defaults
+from alchemy_core.spec.keys.full_check import check
 from alchemy_core.spec.places import Fault, Keys, Places
-from alchemy_core.spec.schema_check import check
 
 _MOST_SHOWN = 30
 

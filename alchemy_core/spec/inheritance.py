@@ -68,8 +68,8 @@ def _merge(old: Any, new: Any, keys: Keys) -> Any:
     """The value at these keys, where the parent has `old` and the child gives `new`."""
     if keys == ("transformations",):
         return _merge_transformations(old or {}, new)
-    if keys == ("task",) and new:
-        return _merge_task(old or {}, named_keys(new))
+    if keys == ("task",):
+        return _merge_task(old or {}, named_keys(new)) if new else new
     if keys == ("elements", "source") and new:
         return _merge_source(named_keys(old), named_keys(new))
     if not (isinstance(old, dict) and isinstance(new, dict)):

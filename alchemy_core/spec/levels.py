@@ -1,30 +1,42 @@
-"""The keys that each split and each component ends up with, once it has inherited."""
+"""The keys that each split and each component ends up with, once it has inherited.
+
+A level is one of the three places where the keys of records can stand: the top, a split, or a component of a mix.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from alchemy_core.spec.declarations import defaults
 from alchemy_core.spec.inheritance import inherit, named_keys
-from alchemy_core.spec.model import Component, Part, Spec, Split, TaskSettings
 from alchemy_core.spec.places import Keys
-from alchemy_core.spec.schema import PREDEFINED, SPLIT
-from alchemy_core.spec.symbols import PART
+from alchemy_core.spec.schemas.spec_schema import PREDEFINED, SPLIT
+from alchemy_core.spec.settings.splits import Component, Split, TaskSettings
+from alchemy_core.spec.settings.variants import Spec
+from alchemy_core.spec.symbols import PART, Part
 
-DEFAULTS = defaults({"properties": SPLIT}) | {"elements": defaults(SPLIT["elements"]), "transformations": PREDEFINED}
+DEFAULTS: dict[str, Any] = {
+    "seed": 0,
+    "template": "cot",
+    "elements": {"alphabet": "A-Z", "length": 4},
+    "transformations": PREDEFINED,
+}
+"""What every resolved split holds, whether or not it was written. Any other key is there only if the spec gives it."""
 _WITH_SHORT_FORM = (("task",), ("elements", "source"))
 
 
 def top_level(document: Mapping[str, Any]) -> dict[str, Any]:
     """The keys that every split inherits."""
-    return inherit(DEFAULTS, {key: value for key, value in document.items() if key in SPLIT})
+    given = {key: value for key, value in document.items() if key in SPLIT}
+    return inherit(DEFAULTS, given)
 
 
 def split_levels(document: Mapping[str, Any]) -> dict[str | None, dict[str, Any]]:
-    """The keys of each split, by its name."""
+    """The keys of each split, by its name. The one split of a spec without `splits` is called None."""
     top = top_level(document)
-    return {name: inherit(top, given or {}) for name, given in document.get("splits", {}).items()} or {None: top}
+    if not document.get("splits"):
+        return {None: top}
+    return {name: inherit(top, given or {}) for name, given in document["splits"].items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +48,14 @@ class Level:
     component: Component | TaskSettings | None
     """None for record files, unless a task gives their rules."""
     split_keys: Mapping[str, Any]
-    own_keys: Mapping[str, Any]
-    """Those in its entry of `mix`."""
+    component_keys: Mapping[str, Any]
+    """The keys in its entry of `mix`."""
     number: int
 
     @cached_property
     def keys(self) -> dict[str, Any]:
-        return inherit(self.split_keys, self.own_keys)
+        """All its keys, with those that it inherits."""
+        return inherit(self.split_keys, self.component_keys)
 
     @property
     def scope(self) -> Keys:
@@ -50,13 +63,15 @@ class Level:
         return () if self.split.name is None else ("splits", self.split.name)
 
     def written_at(self, keys: Keys) -> Keys:
-        """These keys as seen from the split: below `mix`, if the component has its own."""
-        return ("mix", self.number, *keys) if keys in dict(leaves(self.own_keys)) else keys
+        """These keys as seen from the split: below `mix`, if the component sets them."""
+        if keys in dict(leaves(self.component_keys)):
+            return ("mix", self.number, *keys)
+        return keys
 
     @cached_property
     def parts(self) -> dict[Keys, Part]:
         """Each `part` that it or its split names, whether or not that applies to its kind of records."""
-        named = dict(leaves(self.split_keys)) | dict(leaves(self.own_keys))
+        named = dict(leaves(self.split_keys)) | dict(leaves(self.component_keys))
         return {keys: PART.read(value) for keys, value in named.items() if value and _is_part(keys)}
 
 
@@ -71,12 +86,12 @@ def levels_of(spec: Spec) -> list[Level]:
     levels = []
     for name, split_keys in split_levels(spec.written).items():
         split = spec.splits[name]
-        chains = iter(split.components)
-        tasks = iter(split.tasks)
-        for number, own_keys in enumerate(split_keys.get("mix") or [{}]):
-            is_task = inherit(split_keys, own_keys).get("task")
-            component = next(tasks, None) if is_task else next(chains, None)
-            levels.append(Level(spec, split, component, split_keys, own_keys, number))
+        of_chains = iter(split.components)
+        of_tasks = iter(split.tasks)
+        for number, component_keys in enumerate(split_keys.get("mix") or [{}]):
+            is_task = inherit(split_keys, component_keys).get("task")
+            component = next(of_tasks, None) if is_task else next(of_chains, None)
+            levels.append(Level(spec, split, component, split_keys, component_keys, number))
     return levels
 
 

@@ -10,16 +10,16 @@ from typing import Any
 from alchemy_core.errors import SpecError
 from alchemy_core.plugin import Plugins, load_plugins
 from alchemy_core.spec.faults import SpecFaults
-from alchemy_core.spec.model import Family, Spec
+from alchemy_core.spec.keys.full_check import check
 from alchemy_core.spec.overridden_keys import refuse_idle
 from alchemy_core.spec.overrides import Overrides, SpecLike, WrittenSpec, overridden
 from alchemy_core.spec.places import Fault
 from alchemy_core.spec.plain_data import as_text, fingerprint, is_within
 from alchemy_core.spec.readers.overlap import refuse_ignored_parts
 from alchemy_core.spec.resolver import resolve
-from alchemy_core.spec.schema import SPEC
-from alchemy_core.spec.schema_check import check
+from alchemy_core.spec.schemas.spec_schema import SPEC
 from alchemy_core.spec.sections import Sections, sections_of
+from alchemy_core.spec.settings.variants import Family, Spec
 from alchemy_core.spec.sweeps import Combination, Sweep, variant_name
 from alchemy_core.utils.wording import listing, quote, suggest
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from alchemy_core.errors import SpecError
 from alchemy_core.spec.inheritance import rivals
-from alchemy_core.spec.model import Spec
-from alchemy_core.spec.schema import SPLIT
+from alchemy_core.spec.schemas.spec_schema import SPLIT
+from alchemy_core.spec.settings.variants import Spec
 
 _KEYS_OF_FILES = ("files", "size", "seed")
 """Those that decide which records a split of files has. The others give the rules by which these are read."""

@@ -7,21 +7,22 @@ from typing import Any
 
 from alchemy_core.errors import SpecError
 from alchemy_core.plugin import Registry
-from alchemy_core.spec.coercion import coerce
-from alchemy_core.spec.evaluation import EVALUATION, evaluation_document, read_evaluation
 from alchemy_core.spec.faults import SpecFaults
+from alchemy_core.spec.keys.coercion import coerce
+from alchemy_core.spec.keys.full_check import check
 from alchemy_core.spec.levels import split_levels, top_level
-from alchemy_core.spec.model import Spec, Split, TrainedSplit
 from alchemy_core.spec.overridden_keys import why_idle
 from alchemy_core.spec.overrides import WrittenSpec
 from alchemy_core.spec.places import Fault, Keys, Places
 from alchemy_core.spec.plain_data import as_text
-from alchemy_core.spec.readers.elements import settle_own_inputs
+from alchemy_core.spec.readers.elements import settle_files_and_sources
 from alchemy_core.spec.readers.overlap import overlap_faults, refuse_ignored_parts
 from alchemy_core.spec.readers.split import SplitReader
-from alchemy_core.spec.schema import SPEC, SPLIT, VERSION, with_keys
-from alchemy_core.spec.schema_check import check
+from alchemy_core.spec.schemas.spec_schema import SPEC, SPLIT, VERSION, with_keys
 from alchemy_core.spec.sections import SectionContext, Sections
+from alchemy_core.spec.settings.evaluation import EVALUATION, evaluation_document, read_evaluation
+from alchemy_core.spec.settings.splits import Split
+from alchemy_core.spec.settings.variants import Spec, TrainedSplit
 from alchemy_core.utils.wording import suggest
 
 _KEYS_OF_RECORDS = SPEC["properties"].keys() - EVALUATION.keys()
@@ -162,8 +163,8 @@ def _read_splits(
         faults.scope = () if name is None else ("splits", name)
         own_keys = document.get("splits", {}).get(name) or {}
         gives_length = "length" in document.get("elements", ()) or "length" in own_keys.get("elements", ())
-        settle_own_inputs(level, gives_length, faults)
-        splits[name] = SplitReader(level, registry, faults, list(levels), is_complete).split(name)
+        settle_files_and_sources(level, gives_length, faults)
+        splits[name] = SplitReader(level, registry, faults, list(levels), is_complete).read(name)
     faults.scope = ()
     return splits
 

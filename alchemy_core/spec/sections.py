@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin import Registry, SpecSection, describe_failure
-from alchemy_core.spec.declarations import Schema
 from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.inheritance import rivals
-from alchemy_core.spec.model import ConditionalValue, SplitRoles
+from alchemy_core.spec.keys.declarations import Schema
 from alchemy_core.spec.places import Keys
+from alchemy_core.spec.settings.variants import ConditionalValue, SplitRoles
 
 # A section that took one of these would change records without a word. Do not add to them: a key that the core gains
 # must give way to a plugin's key of the same name.

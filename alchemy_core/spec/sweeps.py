@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from alchemy_core.spec.declarations import Schema, schema_key
+from alchemy_core.spec.keys.declarations import Schema, schema_key
 from alchemy_core.spec.places import Fault
 from alchemy_core.spec.plain_data import fingerprint
 from alchemy_core.spec.symbols import MAX_SYMBOL, is_name, read_range

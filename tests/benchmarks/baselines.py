@@ -120,7 +120,7 @@ def prose_loop(count):
 def schema_loop(count, path):
     from jsonschema import Draft202012Validator
 
-    from alchemy_core.spec.schema import RECORD
+    from alchemy_core.spec.schemas.record_schemas import RECORD
 
     validator = Draft202012Validator(RECORD)
     with Path(path).open() as lines:

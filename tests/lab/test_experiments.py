@@ -199,19 +199,6 @@ def test_any_run_gives_its_model_and_tokenizer():
         done.load()
 
 
-def test_a_fine_tuning_in_the_first_format_counts_only_while_its_start_is_unchanged():
-    lab.train(TINY, output="base")
-    spec = TINY | {"model": {"pretrained": "base"}}
-    path = lab.experiment(spec, "out").outcomes[0].stage.folder / "run.json"
-    record = json.loads(path.read_text())
-    del record["decided_by"], record["watched"], record["starts_from"][-1]
-    path.write_text(json.dumps(record | {"version": 1}))
-    assert work(spec) == (0, 0)
-    config = Path("base/config.json")
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"n_head": 4}))
-    assert work(spec) == (1, 2)
-
-
 def test_runs_from_before_and_after_an_upgrade_get_a_warning():
     path = lab.experiment(TINY, "out").outcomes[0].stage.folder / "run.json"
     record = json.loads(path.read_text())

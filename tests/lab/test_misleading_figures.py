@@ -1,6 +1,5 @@
 """A table or a plot shows a figure only where it means what it says."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 import alchemy_core
 from helpers import read_rows, write_rows
-from lab_helpers import TINY, read_csv, tiny, weights
+from lab_helpers import TINY, read_csv, tiny
 
 pytest.importorskip("torch")
 
@@ -199,13 +198,3 @@ def test_a_tasks_rarest_words_have_tokens():
     words = {word for record in dataset for word in f"{record['input']} {record['output']}".split()}
     assert words - dataset.symbols
     assert words <= set(lab.train(RARE_WORDS, output="m")["symbols"])
-
-
-def test_a_stage_that_finished_without_the_rarest_words_is_not_trained_again():
-    record = lab.train(RARE_WORDS, output="m")
-    sampled = {word for split in ("train", "test") for word in alchemy_core.load(RARE_WORDS, split).symbols}
-    stored = record | {"symbols": sorted(sampled), "versions": {"alchemy": "0.1.0"}}
-    Path("m/run.json").write_text(json.dumps(stored))
-    before = weights("m")
-    assert lab.train(RARE_WORDS, output="m")["symbols"] == sorted(sampled)
-    assert weights("m") == before

@@ -9,8 +9,8 @@ from jsonschema import Draft202012Validator
 import oracle
 from alchemy_core import load
 from alchemy_core.plugin.registry import load_plugins
-from alchemy_core.spec.editor_schemas import editor_schema, record_schema
-from alchemy_core.spec.published_records import published_schema
+from alchemy_core.spec.editor_schemas import editor_schema
+from alchemy_core.spec.schemas.record_schemas import published_schema, record_schema
 from helpers import ROOT
 
 PUBLISHED = ("F1", "F2", "F1F1", "F1F2", "F2F1", "F2F2", "F1F1F1", "F2F2F2")

@@ -4,7 +4,7 @@ from itertools import combinations
 
 from jsonschema import Draft202012Validator
 
-from alchemy_core.spec.quick_check import surely_fits
+from alchemy_core.spec.keys.quick_check import surely_fits
 
 SCALARS = [None, True, False, 0, 1, 2, 1.0, 1.5, float("nan"), "", "1", "a"]
 LISTS = [[], [1], [1, 1], [1, 1.0], [1, True], [1, 2, 3], ["a", 1], [[1], [1]], (1,)]

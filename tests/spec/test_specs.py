@@ -217,8 +217,9 @@ def test_the_printed_schemas_accept_what_we_ship(alchemy):
     schema = alchemy("schema spec").json
     jsonschema.Draft202012Validator.check_schema(schema)
     assert all("description" in key for key in schema["properties"].values())
+    validator = jsonschema.Draft202012Validator(schema)
     for path in (helpers.ROOT / "specs").rglob("*.yaml"):
-        jsonschema.validate(yaml.safe_load(path.read_text().replace("e-", ".0e-")), schema)
+        validator.validate(yaml.safe_load(path.read_text().replace("e-", ".0e-")))
 
 
 @pytest.mark.parametrize(

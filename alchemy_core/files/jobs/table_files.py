@@ -10,11 +10,11 @@ import pyarrow as pa
 from alchemy_core.files.atomic import partial_path, refuse_overwriting
 from alchemy_core.files.cards.dates import refuse_dates
 from alchemy_core.files.formats import STDIN, STDOUT, Format, format_of
-from alchemy_core.files.manifest import Manifest, one_of, publish, read_manifest, rules_of
+from alchemy_core.files.manifest import Manifest, publish, read_manifest
 from alchemy_core.files.sources.source import DatasetSource, Source
 from alchemy_core.files.writer import EncodedBlock, Written, encode_table, write_file, write_stream
 from alchemy_core.records import used_transformations
-from alchemy_core.spec import Loader
+from alchemy_core.spec import Loader, one_of, rules_of
 from alchemy_core.utils.runtime import standard_output
 
 

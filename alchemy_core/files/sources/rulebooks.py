@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from alchemy_core.errors import AlchemyError, SpecError
-from alchemy_core.files.manifest import Manifest, read_manifest, rules_of
+from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.sources.column_tags import ColumnTags
 from alchemy_core.plugin import Registry
 from alchemy_core.records import Rulebook, TaskBook, narrowed, used_transformations
-from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, restore
+from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, restore, rules_of
 from alchemy_core.utils.wording import listing
 
 _SELECTING_KEYS = ("size", "seed", "noise", "chain", "chains", "mix", "files")

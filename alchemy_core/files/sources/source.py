@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.formats import format_of
-from alchemy_core.files.manifest import one_of, read_manifest, rules_of
+from alchemy_core.files.manifest import read_manifest
 from alchemy_core.files.readers.blocks import RECORD_SCHEMA, TEXT_FIELDS, TEXT_SCHEMA, RowSchema
 from alchemy_core.files.sources.column_tags import ColumnTags
 from alchemy_core.files.sources.file_records import FileRecords, FileSample, Records, file_tables, sample_table
@@ -26,7 +26,7 @@ from alchemy_core.files.sources.rulebooks import (
 )
 from alchemy_core.plugin import Registry
 from alchemy_core.records import Dataset, Rulebook, datasets_of
-from alchemy_core.spec import Loader, Spec, SpecLike, Split, fingerprint, restore
+from alchemy_core.spec import Loader, Spec, SpecLike, Split, fingerprint, one_of, restore, rules_of
 from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.wording import figure
 

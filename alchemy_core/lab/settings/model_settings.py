@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from alchemy_core.spec import Keys, Syntax, coerce, key, read_keys, stored_keys
+from alchemy_core.spec import Fault, Syntax, coerce, key, read_keys, stored_keys
 from alchemy_core.utils.wording import figure
 
 _MOST_PARAMETERS = 10**10
@@ -12,28 +12,30 @@ _CONTEXT_FOR_CHARACTERS = 1024
 """Two steps in prose, with their rules, take over 500."""
 _OF_PRETRAINED = {"pretrained", "backend"}
 _POSITIONS = {"gpt2": ("learned", "none", "rotary"), "llama": ("rotary",)}
+"""The position encodings that an architecture takes, with its default first."""
+_CONSTANTS = {"true": True, "false": False, "null": None, "~": None}
 
 
 def _typed(value: Any) -> Any:
-    """A spec's values are text until a schema types them, and `config` has none: so they go by their spelling."""
+    """Give the values of `config` the types that their spelling suggests, since no schema describes them."""
     if isinstance(value, dict):
         return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
     if not isinstance(value, str):
         return value
-    constants = {"true": True, "false": False, "null": None, "~": None}
-    if value.lower() in constants:
-        return constants[value.lower()]
-    return coerce(value, {"type": ["number"] if "." in value else ["integer"]})
+    if value.lower() in _CONSTANTS:
+        return _CONSTANTS[value.lower()]
+    number_type = "number" if "." in value else "integer"
+    return coerce(value, {"type": [number_type]})
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """The key `model` of a spec. With `pretrained`, only `backend` counts beside it."""
+    """The model that a spec asks for. With `pretrained`, only `backend` counts beside it."""
 
     pretrained: str | None = key(
-        "A checkpoint folder or Hub model to start from. It replaces all other keys but `backend`.", default=None
+        "A checkpoint folder or Hub model to start from. It replaces all other keys but `backend`."
     )
     architecture: str = key(
         "A causal model type of `transformers`, such as `llama` or `mamba`, or a plugin's.", default="gpt2"
@@ -59,50 +61,65 @@ class ModelSettings:
         null=False,
     )
     config: Mapping[str, Any] = key(
-        "Further settings, by the architecture's own names.", Syntax({"type": ["object"]}, _typed), implied={}
+        "Further settings, by the architecture's own names.", Syntax({"type": ["object"]}, _typed), default={}
     )
     backend: str = key(
         "`tuned` for our CPU kernels, `pytorch`, `auto` (the default) to pick the faster, or a plugin's back end.",
-        implied="auto",
+        default="auto",
     )
 
     @classmethod
     def of(cls, given: Mapping[str, Any], spaced: bool = True) -> "ModelSettings":
-        """With defaults for the keys that are not given. `spaced` is false if words are not symbols."""
-        usual = {} if spaced else {"tokenizer": "characters", "context": _CONTEXT_FOR_CHARACTERS}
-        if positions := _POSITIONS.get(given.get("architecture", cls.architecture)):
-            usual["positions"] = positions[0]
+        """Read the keys, with defaults for those that are not given. `spaced` is false if words are not symbols."""
+        usual: dict[str, Any] = {}
+        if not spaced:
+            usual |= {"tokenizer": "characters", "context": _CONTEXT_FOR_CHARACTERS}
+        architecture = given.get("architecture", cls.architecture)
+        if architecture in _POSITIONS:
+            usual["positions"] = _POSITIONS[architecture][0]
+
         # GPT-2's own 0.02 suits a width of 768; at 32, training stalls on it for hundreds of steps.
-        usual["init"] = round(0.8 / given.get("width", cls.width) ** 0.5, 4)
+        width = given.get("width", cls.width)
+        usual["init"] = round(0.8 / width**0.5, 4)
         return read_keys(cls, {**usual, **given})
 
     def stored(self) -> dict[str, Any]:
-        """The mapping that resolved specs and run records hold."""
-        return {
-            name: value for name, value in stored_keys(self).items() if not self.pretrained or name in _OF_PRETRAINED
-        }
+        """Its keys as JSON, for resolved specs and `run.json`. A key that does not apply is left out."""
+        stored = {name: value for name, value in stored_keys(self).items() if value is not None}
+        if self.pretrained:
+            return {name: value for name, value in stored.items() if name in _OF_PRETRAINED}
+        return {"pretrained": None, **stored}
 
 
-def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[tuple[Keys, str]]:
-    """The keys and a message for each fault that shows without the architecture's code."""
+def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[Fault]:
+    """The faults of the key `model` that show without the architecture's code."""
     model = ModelSettings.of(given)
     if model.pretrained:
         for name in sorted(given.keys() - _OF_PRETRAINED):
             yield ("model", name), "a pretrained model brings its own; remove this key"
         return
+
     positions = model.context if model.architecture == "gpt2" else 0
-    if (count := model.width * (12 * model.layers * model.width + positions)) > _MOST_PARAMETERS:
-        yield ("model",), f"these sizes give about {figure(count)} parameters; the limit is {_MOST_PARAMETERS:,}"
+    parameters = 12 * model.layers * model.width**2 + positions * model.width
+    if parameters > _MOST_PARAMETERS:
+        yield ("model",), f"these sizes give about {figure(parameters)} parameters; the limit is {_MOST_PARAMETERS:,}"
     if not spaced and given.get("tokenizer") == "symbols":
         yield ("model", "tokenizer"), "this notation does not put spaces between its symbols; use characters or bpe"
-    if model.architecture not in _POSITIONS:
-        if model.positions:
-            yield ("model", "positions"), "only gpt2 and llama take this key; others set theirs under model.config"
-        return
+
+    if model.architecture in _POSITIONS:
+        yield from _attention_faults(model)
+    elif model.positions:
+        yield ("model", "positions"), "only gpt2 and llama take this key; others set theirs under model.config"
+
+
+def _attention_faults(model: ModelSettings) -> Iterator[Fault]:
+    """The faults in the positions and the heads of `gpt2` or `llama`."""
+    is_rotary = model.positions == "rotary"
     if model.positions not in _POSITIONS[model.architecture]:
         yield ("model", "positions"), "llama has only rotary positions; gpt2 takes all three kinds"
-    if model.architecture == "gpt2" and model.positions == "rotary" and model.config:
+    if model.architecture == "gpt2" and is_rotary and model.config:
         yield ("model", "config"), "gpt2 with rotary positions has no keys of its own; for those, use gpt_neox or llama"
-    divisor = model.heads * (2 if model.positions == "rotary" else 1)
+
+    divisor = 2 * model.heads if is_rotary else model.heads
     if model.width % divisor:
         yield ("model", "width"), f"with {model.heads} heads, must be a multiple of {divisor}"

@@ -45,13 +45,13 @@ class LabSettings:
     model: ModelSettings = key("The model to train.")
     stages: tuple[Stage, ...] = key("A list of trainings, one after the other. Each inherits from `training`.", STAGES)
     probes: tuple[Literal["steps"], ...] = key(
-        "`[steps]` fits linear probes that read the true steps from each layer.", implied=(), uniqueItems=True
+        "`[steps]` fits linear probes that read the true steps from each layer.", default=(), uniqueItems=True
     )
-    labels: Mapping[str, str] = key("Your own names for things in the report.", implied={})
+    labels: Mapping[str, str] = key("Your own names for things in the report.", default={})
     select: tuple[str, ...] = key(
         "A swept key, or a list of them. The report keeps only the values that do best on the validation split.",
         _NAMES,
-        implied=(),
+        default=(),
     )
 
     @property

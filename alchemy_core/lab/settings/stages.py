@@ -27,8 +27,8 @@ MAX_STAGES = 1000
 class Rehearsal:
     """The shares of a batch that repeat earlier stages. Each key is named for what those stages learned from."""
 
-    records: float = key("The share of each batch that is true records of earlier stages.", implied=0.0, minimum=0)
-    labels: float = key("The share that is labels which the model wrote in earlier stages.", implied=0.0, minimum=0)
+    records: float = key("The share of each batch that is true records of earlier stages.", default=0.0, minimum=0)
+    labels: float = key("The share that is labels which the model wrote in earlier stages.", default=0.0, minimum=0)
 
 
 _REHEARSAL = Syntax(mapping("", keys_of(Rehearsal), "object null"), partial(read_keys, Rehearsal))
@@ -70,14 +70,12 @@ class Stage:
         "records and cuts them into pieces of the context length. Not for GRPO.",
         default="none",
     )
-    validation: str | None = key(
-        "A split. The weights with the lowest loss on up to 2,048 of its records are kept.", default=None
-    )
-    patience: int | None = key("Stop after this many checks without a lower validation loss.", default=None, minimum=1)
+    validation: str | None = key("A split. The weights with the lowest loss on up to 2,048 of its records are kept.")
+    patience: int | None = key("Stop after this many checks without a lower validation loss.", minimum=1)
     check_every: int = key("Steps between checks. A check logs, validates and saves.", default=50, minimum=1)
 
     objective: str = key(
-        "`supervised` (the default), `self_label`, `grpo`, or a plugin's objective.", implied="supervised"
+        "`supervised` (the default), `self_label`, `grpo`, or a plugin's objective.", default="supervised"
     )
     rehearse: Rehearsal | None = key("Mix what earlier stages trained on into each batch.", _REHEARSAL)
 
@@ -91,7 +89,7 @@ class Stage:
     )
     trackers: tuple[Literal["tensorboard", "wandb"], ...] = key(
         "Also log to `tensorboard` or `wandb`, which must be installed. They write below `tracked/`.",
-        implied=(),
+        default=(),
         is_stored=False,
         uniqueItems=True,
     )
@@ -128,10 +126,8 @@ class Stage:
     def stored(self) -> dict[str, Any]:
         """All its keys that decide the weights, as JSON."""
         stored = stored_keys(self)
-        stored |= {name: value for name, value in self.keys.items() if value is not None}
-        if self.rehearse:
-            stored["rehearse"] = asdict(self.rehearse)
-        return stored
+        stored["rehearse"] = asdict(self.rehearse) if self.rehearse else None
+        return stored | {name: value for name, value in self.keys.items() if value is not None}
 
 
 STAGE = keys_of(Stage)

@@ -1,1 +1,1 @@
-"""Reading a split, after inheritance, into what it means."""
+"""Reading the keys of one split, after inheritance, into its settings."""

@@ -1,6 +1,6 @@
 """The promise of `elements.part`: parts that do not overlap never share an element.
 
-`data/leaks.py` has the checks that need the chains and elements themselves.
+These checks need only the settings. Those that need the chains and elements themselves are in `records/`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,43 +8,46 @@ from itertools import combinations, product
 
 from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.levels import Level, levels_of
-from alchemy_core.spec.model import Elements, Part, Spec, Split, TaskSettings
-from alchemy_core.spec.places import Keys
+from alchemy_core.spec.places import Fault
+from alchemy_core.spec.settings.splits import Elements, Split, TaskSettings, apart
+from alchemy_core.spec.settings.variants import Spec
 
-_PART = ("elements", "part")
-
-
-def apart(first: Part | None, second: Part | None) -> bool:
-    return first is not None and second is not None and (first[1] <= second[0] or second[1] <= first[0])
+_ELEMENTS_PART = ("elements", "part")
 
 
 def may_share(first: Elements, second: Elements) -> bool:
     """Whether an element could be in both."""
     if first.positions == second.positions:
         return not apart(first.part, second.part)
-    if own := first.own or second.own:
-        return not own.lengths or len(first.positions or second.positions) in own.lengths
+
+    custom = first.own or second.own
+    if custom:
+        length = len(first.positions or second.positions)
+        return not custom.lengths or length in custom.lengths
     if len(first.positions) != len(second.positions):
         return False
-    return all(set(ours) & set(theirs) for ours, theirs in zip(first.positions, second.positions, strict=True))
+    pairs = zip(first.positions, second.positions, strict=True)
+    return all(set(ours) & set(theirs) for ours, theirs in pairs)
 
 
-def overlap_faults(splits: Sequence[Split]) -> Iterator[tuple[Keys, str]]:
-    """Parts cut an ordering of the elements, so they hold only between splits that order the same ones."""
-    spaces = {
-        split.name: [elements for component in split.components for elements in component.elements] for split in splits
-    }
-    for first, second in combinations(spaces, 2):
-        if any(apart(a.part, b.part) and may_share(a, b) for a, b in product(spaces[first], spaces[second])):
+def overlap_faults(splits: Sequence[Split]) -> Iterator[Fault]:
+    """A fault for each two splits whose parts look apart, and are not.
+
+    A part cuts an ordering of the elements, so it holds only between splits that order the same ones.
+    """
+    for first, second in combinations(splits, 2):
+        pairs = product(first.all_elements, second.all_elements)
+        if not any(apart(ours.part, theirs.part) and may_share(ours, theirs) for ours, theirs in pairs):
+            continue
+
+        if first.origins or second.origins:
+            what = "all elements and of a file or a source"
+            mend = "a file or a source"
+        else:
             what = "different but overlapping atoms"
             mend = "the same atoms, or atoms that share no element"
-            if any(elements.own for elements in (*spaces[first], *spaces[second])):
-                what = "all elements and of a file or a source"
-                mend = "a file or a source"
-            yield (
-                ("splits", str(second), "elements", "part"),
-                f"this split and {first} have separate parts of {what}, so they could share elements; give both {mend}",
-            )
+        reason = f"this split and {first.name} have separate parts of {what}, so they could share elements"
+        yield ("splits", str(second.name), *_ELEMENTS_PART), f"{reason}; give both {mend}"
 
 
 def refuse_ignored_parts(spec: Spec) -> None:
@@ -53,25 +56,29 @@ def refuse_ignored_parts(spec: Spec) -> None:
     levels = levels_of(spec)
     for level in levels:
         faults.scope = level.scope
-        if level.split.files:
-            faults.extend(_faults_of_files(level, levels))
-        elif isinstance(level.component, TaskSettings) and _PART in level.parts and not level.component.part:
-            message = f"does not reach the task {level.component.task.name}, whose splits would share problems"
-            faults.add(level.written_at(_PART), f"{message}; {_mend_for_task(level)}")
+        faults.extend(_faults_of_files(level, levels) if level.split.files else _faults_of_task(level))
     faults.raise_all()
 
 
-def _faults_of_files(level: Level, levels: Sequence[Level]) -> Iterator[tuple[Keys, str]]:
+def _faults_of_files(level: Level, levels: Sequence[Level]) -> Iterator[Fault]:
     """The part of a task or a definition may say how files were drawn, but it cannot cut one file in two."""
     for (keys, part), other in product(level.parts.items(), levels):
-        is_same_file = not set(level.split.files).isdisjoint(other.split.files)
-        if apart(part, other.parts.get(keys)) and (keys == _PART or is_same_file):
-            mend = f"write a file for each part, and set `{'.'.join(map(str, keys))}: null` beside `files`"
+        shares_a_file = not set(level.split.files).isdisjoint(other.split.files)
+        if apart(part, other.parts.get(keys)) and (keys == _ELEMENTS_PART or shares_a_file):
+            dotted = ".".join(map(str, keys))
+            mend = f"write a file for each part, and set `{dotted}: null` beside `files`"
             yield level.written_at(keys), f"does not reach record files, which are read as they are; {mend}"
 
 
-def _mend_for_task(level: Level) -> str:
+def _faults_of_task(level: Level) -> Iterator[Fault]:
+    settings = level.component
+    if not isinstance(settings, TaskSettings) or settings.part or _ELEMENTS_PART not in level.parts:
+        return
+
     part = level.keys["elements"]["part"]
     if level.split.components:
-        return f"give the task `task.part: {part}` too"
-    return f"write `task.part: {part}` in its place, or set `elements.part: null` for the task"
+        mend = f"give the task `task.part: {part}` too"
+    else:
+        mend = f"write `task.part: {part}` in its place, or set `elements.part: null` for the task"
+    reason = f"does not reach the task {settings.task.name}, whose splits would share problems"
+    yield level.written_at(_ELEMENTS_PART), f"{reason}; {mend}"

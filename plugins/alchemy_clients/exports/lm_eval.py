@@ -12,8 +12,9 @@ import yaml
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import Prompting, Reward, judge
-from alchemy_core.files import FileSource, Source, one_of, read_manifest, rules_of, save, write_text
+from alchemy_core.files import FileSource, Source, read_manifest, save, write_text
 from alchemy_core.plugin import ANSWER
+from alchemy_core.spec import one_of, rules_of
 from alchemy_core.utils.arrays import columns
 
 _NOTE = "# exact_match is that of the answer. `alchemy score` on the logged samples gives all other figures."

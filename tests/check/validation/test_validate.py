@@ -12,7 +12,7 @@ import alchemy_core
 import helpers
 import oracle
 from alchemy_core.files import RECORDS, read_blocks
-from alchemy_core.spec.schema import FIELDS, RECORD
+from alchemy_core.spec import FIELDS, RECORD
 from helpers import make, read_rows, write_rows
 
 

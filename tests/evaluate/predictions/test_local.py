@@ -10,7 +10,7 @@ from alchemy_core.lab.models.backends import load_model, new_model
 from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Optimizer
 from alchemy_core.lab.settings.model_settings import ModelSettings
-from alchemy_core.spec.evaluation import Decoding
+from alchemy_core.spec.settings.evaluation import Decoding
 from alchemy_core.utils.parallel import no_progress
 
 pytest.importorskip("torch")

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alchemy_core.files.jobs.noise import noisy_tables
-from alchemy_core.spec.model import NOISE_MODES, Noise
-from alchemy_core.spec.schema import FIELDS
+from alchemy_core.spec.schemas.record_schemas import FIELDS
+from alchemy_core.spec.settings.splits import NOISE_MODES, Noise
 from helpers import COMMAND, files, make, read_rows, write_rows
 
 PROMPT = ("element", "transformation", "instruction")

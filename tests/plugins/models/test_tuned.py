@@ -264,7 +264,7 @@ from alchemy_core.lab.models.training_state import restore_state, save_state
 from alchemy_core.lab.models.builtin_tokenizers import symbol_tokenizer
 from alchemy_core.evaluate.predictions.asker import Questions
 from alchemy_core.lab.models.local_asker import LocalAsker
-from alchemy_core.spec.evaluation import Decoding
+from alchemy_core.spec.settings.evaluation import Decoding
 from alchemy_core.lab.settings.model_settings import ModelSettings
 
 model = new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)

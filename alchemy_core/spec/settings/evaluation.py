@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from alchemy_core.plugin import Registry
-from alchemy_core.spec.declarations import key, keys_of, read_keys, stored_keys
 from alchemy_core.spec.faults import SpecFaults
+from alchemy_core.spec.keys.declarations import key, keys_of, read_keys, stored_keys
 from alchemy_core.utils.wording import quote, suggest
 
 MAX_SAMPLES = 4096
@@ -21,22 +21,19 @@ class Decoding:
     """How a model picks the tokens of its output. Temperature 0 is greedy."""
 
     temperature: float = key("The sampling temperature; 0 is greedy.", default=0.0, minimum=0)
-    top_k: int | None = key("Sample from the k likeliest tokens.", default=None, minimum=1)
+    top_k: int | None = key("Sample from the k likeliest tokens.", minimum=1)
     top_p: float = key(
         "Sample from the likeliest tokens that add up to this probability.", default=1.0, exclusiveMinimum=0, maximum=1
     )
     max_new_tokens: int | None = key(
-        "Stop after this many tokens. Default: twice the label's length plus 16.", default=None, minimum=1
+        "Stop after this many tokens. Default: twice the label's length plus 16.", minimum=1
     )
     samples: int = key(
-        "Outputs for each record, for pass@k and the majority vote. Default: 1.",
-        implied=1,
-        minimum=1,
-        maximum=MAX_SAMPLES,
+        "Outputs for each record, for pass@k and the majority vote.", default=1, minimum=1, maximum=MAX_SAMPLES
     )
 
     def stored(self) -> dict[str, Any]:
-        """The mapping that resolved specs, manifests and the keys of tests hold."""
+        """Its keys as JSON, for manifests and resolved specs."""
         return stored_keys(self)
 
 
@@ -44,18 +41,18 @@ class Decoding:
 class Evaluation:
     """How a model is asked, and what is measured beside its accuracy."""
 
-    decoding: Decoding = key("How to predict.", implied=Decoding())
+    decoding: Decoding = key("How to predict.", default=Decoding())
     interventions: tuple[str, ...] = key(
         "A list of changes to try on the model's own trace: `slip`, `truncate`, `filler`, or a plugin's.",
-        implied=(),
+        default=(),
         uniqueItems=True,
     )
     metrics: tuple[str, ...] = key(
-        "A list of metrics, whose means are reported for every test split.", implied=(), uniqueItems=True
+        "A list of metrics, whose means are reported for every test split.", default=(), uniqueItems=True
     )
     baselines: tuple[str, ...] = key(
         "A list of your own baselines, whose accuracies are reported for every test split.",
-        implied=(),
+        default=(),
         uniqueItems=True,
     )
 
@@ -95,5 +92,5 @@ def evaluation_document(document: Mapping[str, Any], evaluation: Evaluation) -> 
     """These keys as a resolved spec holds them. It is empty if the spec has none of them."""
     resolved = {name: document[name] for name in EVALUATION if document.get(name)}
     if resolved:
-        resolved["decoding"] = evaluation.decoding.stored() | document.get("decoding", {})
+        resolved["decoding"] = evaluation.decoding.stored()
     return resolved

@@ -1,10 +1,10 @@
-"""A key is declared once, as a field of a dataclass. Its JSON Schema, typed value and stored form follow from that."""
+"""Declaring a key of a spec as a field of a dataclass, from which its schema, type and stored form follow."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from dataclasses import field, fields, is_dataclass
 from functools import cache, partial
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from alchemy_core.plugin import as_json, convert, schema_of, without_none
 
@@ -14,8 +14,7 @@ Settings = TypeVar("Settings")
 SEED_BOUNDS: Schema = {"minimum": 0, "maximum": 2**63 - 1}
 
 
-@dataclass(frozen=True)
-class Syntax:
+class Syntax(NamedTuple):
     """How a value is written, where its type does not tell: `2-4` stands for `(2, 3, 4)`."""
 
     schema: Schema
@@ -23,16 +22,18 @@ class Syntax:
     """Gets what the schema accepts, and raises a ValueError for what it cannot take."""
 
     def described(self, description: str, **rules: Any) -> Schema:
+        """The schema, with a description and further keywords."""
         return self.schema | {"description": description, **rules}
 
 
-@dataclass(frozen=True)
-class _Key:
-    name: str | None
-    syntax: Syntax | None
-    rules: Schema
-    implied: Any
-    null: bool
+class _Key(NamedTuple):
+    """A declared key of a class of settings."""
+
+    attribute: str
+    name: str
+    """Its name in a spec."""
+    syntax: Syntax
+    schema: Schema
     is_stored: bool
 
 
@@ -40,8 +41,7 @@ def key(
     description: str,
     syntax: Syntax | None = None,
     *,
-    default: Any = MISSING,
-    implied: Any = None,
+    default: Any = None,
     name: str | None = None,
     null: bool = True,
     is_stored: bool = True,
@@ -49,21 +49,22 @@ def key(
 ) -> Any:
     """A field that a spec may set, by the field's name or by `name`. Its type, or else `syntax`, gives the schema.
 
-    `rules` are further keywords of JSON Schema. A `default` is written into resolved specs and run records, and so
-    into their hashes; a new key takes `implied` instead, which is left out. With `null=False`, a key whose type
-    allows None may be omitted, but not set to null.
+    `rules` are further keywords of JSON Schema. With `null=False`, a key whose type allows None may be omitted, but
+    not set to null. With `is_stored=False`, `stored_keys` leaves it out.
     """
-    rules = {"description": description, **rules} | ({} if default is MISSING else {"default": as_json(default)})
-    metadata = {"key": _Key(name, syntax, rules, implied, null, is_stored)}
-    value = implied if default is MISSING else default
-    if isinstance(value, dict):
-        return field(default_factory=value.copy, metadata=metadata)
-    return field(default=value, metadata=metadata)
+    keywords = {"description": description, **rules}
+    if default not in (None, (), {}, "") and not is_dataclass(default):
+        keywords["default"] = as_json(default)
+
+    metadata = {"keywords": keywords, "syntax": syntax, "name": name, "null": null, "is_stored": is_stored}
+    if isinstance(default, dict):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 def keys_of(settings: type) -> dict[str, Schema]:
     """The schema of each key that a class declares."""
-    return {name: syntax.schema | key.rules for _, name, key, syntax in _declared(settings)}
+    return {declared.name: declared.schema for declared in _declared_keys(settings)}
 
 
 def read_keys(
@@ -72,54 +73,59 @@ def read_keys(
     faults_at: Callable[[str], AbstractContextManager[Any]] = nullcontext,
     **others: Any,
 ) -> Settings:
-    """The typed form of a checked mapping. `others` are the fields that the caller has worked out.
+    """Make settings from a mapping that their schema has accepted. `others` are fields that the caller has worked out.
 
     `faults_at` takes the ValueError of a key that cannot be read, whose value is then empty.
     """
     values: dict[str, Any] = {}
-    for attribute, name, _, syntax in _declared(cast(type, settings)):
-        if name in given and attribute not in others:
-            values[attribute] = ()
-            with faults_at(name):
-                values[attribute] = None if given[name] is None else syntax.read(given[name])
+    for declared in _declared_keys(cast(type, settings)):
+        if declared.name not in given or declared.attribute in others:
+            continue
+        written = given[declared.name]
+        values[declared.attribute] = ()
+        with faults_at(declared.name):
+            values[declared.attribute] = None if written is None else declared.syntax.read(written)
     return settings(**values, **others)
 
 
 def stored_keys(settings: Any) -> dict[str, Any]:
-    """The keys as JSON. Those that say nothing are left out, so that adding one changes no stored run's identity."""
+    """The values of the keys, as JSON."""
     stored = {}
-    for attribute, name, key, _ in _declared(settings.__class__):
-        value = getattr(settings, attribute)
-        has_null_default = key.rules.get("default", MISSING) is None
-        if key.is_stored and (value != key.implied or has_null_default):
-            stored[name] = as_json(value)
+    for declared in _declared_keys(settings.__class__):
+        if declared.is_stored:
+            stored[declared.name] = as_json(getattr(settings, declared.attribute))
     return stored
 
 
 @cache
-def _declared(settings: Any) -> list[tuple[str, str, _Key, Syntax]]:
-    """For each key: its field's name, its name in a spec, its declaration and its syntax."""
-    declared = []
+def _declared_keys(settings: Any) -> list[_Key]:
+    keys = []
     for member in fields(settings):
-        if key := member.metadata.get("key"):
-            annotation = member.type if key.null else without_none(member.type)
-            declared.append((member.name, key.name or member.name, key, key.syntax or _syntax_of(annotation)))
-    return declared
+        options = member.metadata
+        if "keywords" not in options:
+            continue
+        annotation = member.type if options["null"] else without_none(member.type)
+        syntax = options["syntax"] or _syntax_of(annotation)
+        schema = syntax.schema | options["keywords"]
+        keys.append(_Key(member.name, options["name"] or member.name, syntax, schema, options["is_stored"]))
+    return keys
 
 
 def _syntax_of(annotation: Any) -> Syntax:
-    """A class of settings is a mapping of its keys. Other types are written as the parameters of plugins are."""
+    """A class of settings is written as a mapping of its keys, and other types as the parameters of plugins are."""
     if is_dataclass(annotation) and isinstance(annotation, type):
         return Syntax(mapping("", keys_of(annotation)), partial(read_keys, annotation))
     return Syntax(schema_of(annotation), partial(convert, annotation=annotation))
 
 
-def schema_key(kinds: str, description: str, **rules: Any) -> Schema:
-    return {"type": kinds.split(), "description": description, **rules}
+def schema_key(types: str, description: str, **rules: Any) -> Schema:
+    """The schema of a key. `types` are JSON types with spaces between them, such as "string null"."""
+    return {"type": types.split(), "description": description, **rules}
 
 
-def mapping(description: str, properties: Schema, kinds: str = "object", **rules: Any) -> Schema:
-    return schema_key(kinds, description, properties=properties, additionalProperties=False, **rules)
+def mapping(description: str, properties: Schema, types: str = "object", **rules: Any) -> Schema:
+    """The schema of a mapping that has these keys and no others."""
+    return schema_key(types, description, properties=properties, additionalProperties=False, **rules)
 
 
 def defaults(schema: Mapping[str, Any]) -> dict[str, Any]:

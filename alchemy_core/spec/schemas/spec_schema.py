@@ -1,28 +1,27 @@
-"""The JSON Schemas of specs and records.
+"""The JSON Schema of a spec, without the sections of plugins.
 
-Most keys come from the fields that declare them. Those that are spelled out here are read by `spec/splits/`, since
+Most keys come from the fields that declare them. Those that are spelled out here are read in `spec/readers/`, since
 what they mean depends on plugins or on other keys.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
-from alchemy_core.spec.declarations import Schema, keys_of, mapping, schema_key
-from alchemy_core.spec.evaluation import EVALUATION
-from alchemy_core.spec.model import ChainPool, Definition, ElementSettings, Noise, Spelling, Split, TaskSettings
+from alchemy_core.spec.keys.declarations import Schema, keys_of, mapping, schema_key
+from alchemy_core.spec.settings.evaluation import EVALUATION
+from alchemy_core.spec.settings.rules import Definition, Spelling
+from alchemy_core.spec.settings.splits import ChainPool, ElementSettings, Noise, Split, TaskSettings
 from alchemy_core.spec.sweeps import Sweep
 from alchemy_core.spec.symbols import ATOMS, NAMES
 
 VERSION = 1
-MAX_LINE = 64_000_000
-FIELDS = ("input", "output", "element", "transformation", "instruction", "reasoning", "answer")
 PREDEFINED: dict[str, dict[str, Any]] = {
     "F1": {"primitive": "rot", "n": 13},
     "F2": {"primitive": "shift", "n": 1},
     "F3": {"primitive": "reverse"},
 }
 
-_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 _ALPHABET = ATOMS.described("The atoms, as ranges (`0-999`, `A-F 0-9`) or a list (`[red, green]`).", default="A-Z")
 _CHAIN = NAMES.described("The transformations to apply, from left to right: `[F1, F2]` or `F1 F2`.")
@@ -125,9 +124,10 @@ SPLIT = {
     ),
     "noise": mapping("Random damage to the prompt. The label stays clean.", keys_of(Noise), "object null"),
 }
+"""The schema of each key that the top level and a split may have."""
 
 SPEC: Schema = {
-    "$schema": _DIALECT,
+    "$schema": DIALECT,
     "title": f"Alchemy spec, version {VERSION}",
     **mapping(
         "A dataset, and optionally an experiment on it.",
@@ -155,28 +155,6 @@ def with_keys(added: Mapping[str, Schema]) -> Schema:
     return SPEC | {"properties": SPEC["properties"] | added}
 
 
-RECORD: Schema = {
-    "$schema": _DIALECT,
-    "title": f"Alchemy record, version {VERSION}",
-    **mapping(
-        "One line of a dataset.",
-        {
-            "input": schema_key("string", "The prompt: element, transformation and instruction, joined by spaces."),
-            "output": schema_key("string", "The reasoning, <answer> and the answer; with no reasoning, the answer."),
-            "element": schema_key("string", "The input element: atoms, joined by spaces."),
-            "transformation": schema_key("string", "The chain, such as [F1] [F2]."),
-            "instruction": schema_key(
-                "string", "<think> where there is reasoning, and otherwise <answer>. Noise may drop it, or add <unk>."
-            ),
-            "reasoning": schema_key("string", "The trace, which may be empty."),
-            "answer": schema_key("string", "The element after the whole chain."),
-        },
-        required=list(FIELDS),
-    ),
-    "additionalProperties": True,
-}
-
-
 def identified(name: str, schema: Schema) -> Schema:
     """A schema as it is printed, with its dialect and its `$id`."""
-    return {"$schema": _DIALECT, "$id": f"urn:alchemy:schema:{name}:{VERSION}", **schema}
+    return {"$schema": DIALECT, "$id": f"urn:alchemy:schema:{name}:{VERSION}", **schema}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from alchemy_core.spec.coercion import RANGE
+from alchemy_core.spec.keys.coercion import RANGE
+from alchemy_core.spec.keys.quick_check import surely_fits
 from alchemy_core.spec.places import Fault
-from alchemy_core.spec.quick_check import surely_fits
 from alchemy_core.utils.wording import quote, suggest
 
 if TYPE_CHECKING:
