@@ -5,9 +5,10 @@ from pathlib import Path
 
 import alchemy_core
 from alchemy_core.evaluate.scores.score import score_saved
-from alchemy_core.lab.report.tables import summary
+from alchemy_core.lab.report.tables import summary_tables
 from alchemy_core.lab.results.experiment import Experiment
-from alchemy_core.lab.results.outcomes import Check, Control, CurvePoint, SplitOutcome, TrainedStage
+from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage
+from alchemy_core.lab.results.training_log import Check, CurvePoint
 from alchemy_core.records.loading import datasets_of
 from alchemy_core.records.reading.rulebook import Rulebook
 from alchemy_core.spec.loader import Loader
@@ -44,7 +45,7 @@ def made_up(spec, *, seeds=(0, 1, 2), stages=({},), interventions=(), samples=1,
                     outcomes.append(
                         SplitOutcome(variant, seed, stage, split, predictions, scores, AUDIT, AUDIT, shares)
                     )
-    return Experiment("made up", Path("out"), outcomes, summary(outcomes), trained=0, tested=0)
+    return Experiment("made up", Path("out"), outcomes, summary_tables(outcomes), trained=0, tested=0)
 
 
 def _stage(variant, seed, number, count, tested, fields):

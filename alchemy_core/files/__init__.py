@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from alchemy_core.files.cards.readme import CARD_NAME, write_card
     from alchemy_core.files.digests import digest_of
     from alchemy_core.files.faults import Fault
-    from alchemy_core.files.folders import absent_splits, misnaming, shard_faults
+    from alchemy_core.files.folders import absent_splits, is_intact, misnaming, shard_faults
     from alchemy_core.files.formats import STDIN, STDOUT, format_of
     from alchemy_core.files.jobs.cluster import open_cluster
     from alchemy_core.files.jobs.derived_files import (
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
         split_name,
         stem_and_suffix,
     )
-    from alchemy_core.files.old_names import DATES_ADVICE, is_ours, numbered, sample, sound_rows, symbols_of, texts
+    from alchemy_core.files.old_names import DATES_ADVICE, is_ours, numbered, sample, sound_rows, texts
     from alchemy_core.files.readers.blocks import (
         RECORDS,
         TEXT_FIELDS,

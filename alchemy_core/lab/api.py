@@ -41,7 +41,7 @@ def train(
 
     if threads is not None and threads < 1:
         raise AlchemyError(f"threads must be at least 1, not {threads}")
-    run = SingleRun.plan(sources, Loader(overrides, plugins), spec, split, validation)
+    run = SingleRun(sources, Loader(overrides, plugins), spec, split, validation)
     return run.train(Path(output), seed, threads, progress)
 
 

@@ -1,118 +1,149 @@
 """Training one model from a spec or from record files, as `alchemy train` does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files import is_spec, open_files
+from alchemy_core.files import Source, is_spec, open_files
 from alchemy_core.lab import store
 from alchemy_core.lab.models.backends import model_identity
 from alchemy_core.lab.models.processes import processes
 from alchemy_core.lab.models.threads import use_threads
-from alchemy_core.lab.planning.overlaps import SharedAudits, leaving_out, refuse_shared_validation
-from alchemy_core.lab.planning.refusals import refuse_unfit
-from alchemy_core.lab.planning.runs import Lesson, Run, run_of, run_on_files
+from alchemy_core.lab.planning.overlaps import AuditCache, refuse_shared_validation, with_left_out
+from alchemy_core.lab.planning.refusals import refuse_untrainable
+from alchemy_core.lab.planning.runs import Run, StageData, run_of, run_on_files
 from alchemy_core.lab.results.csv_files import write_run_curves
-from alchemy_core.lab.results.warnings import fruitless
+from alchemy_core.lab.results.training_log import TrainingLog
+from alchemy_core.lab.results.warnings import why_nothing_was_learned
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
-from alchemy_core.lab.training.jobs import stage_jobs
-from alchemy_core.lab.training.loop import Log
-from alchemy_core.lab.training.stages import train_stage
+from alchemy_core.lab.training.jobs import training_jobs
+from alchemy_core.lab.training.stage_folder import train_stage
 from alchemy_core.plugin import StrPath
 from alchemy_core.spec import Loader, SpecLike
 from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.runtime import log
 
 
-@dataclass(frozen=True)
 class SingleRun:
-    """A run that is fit to be trained, with the prompts that its training shares with each split that it measures."""
+    """One run that is not part of an experiment. Making it refuses all that can be refused before training."""
 
-    run: Run
-    overlap: dict[str, dict[str, int]]
-
-    @classmethod
-    def plan(
-        cls,
+    def __init__(
+        self,
         sources: Sequence[SpecLike],
         loader: Loader,
         spec: SpecLike | None,
         split: str | None,
         validation: Sequence[StrPath],
-    ) -> "SingleRun":
+    ) -> None:
         from_spec = is_spec(sources)
-        if (from_spec and (spec or validation)) or (split and not from_spec):
+        has_misplaced_option = (spec or validation) if from_spec else split
+        if has_misplaced_option:
             raise AlchemyError("--spec and --validation go with record files, and --split with a spec")
-        if split:
-            loader = loader.replacing({**loader.overrides, "training.split": split})
+
+        self._audits = AuditCache()
         if from_spec:
-            variant = loader.one(sources[0])
-            refuse_overridden(variant, (*loader.overrides, *variant.varied))
-            run = run_of(variant)
+            run = _checked_run_on_spec(sources[0], loader, split, self._audits)
         else:
-            source = open_files(sources, loader, spec)
-            source = replace(source, spec=(source.loader or loader).one(spec, need_chains=False))
-            held_out = replace(source, files=tuple(map(Path, validation)), sample=None) if validation else None
-            run = run_on_files(source, held_out)
-        refuse_unfit(run)
-        audits = SharedAudits()
-        if from_spec:
-            refuse_shared_validation(variant, run, audits)
-        if any(lesson.curves for lesson in run.lessons):
-            (run,) = leaving_out([run], audits)
-        return cls(run, _overlap(run, audits))
+            run = _checked_run_on_files(sources, loader, spec, validation)
+
+        if any(data.curves for data in run.stages):
+            (run,) = with_left_out([run], self._audits)
+        self._run = run
 
     def train(self, output: Path, seed: int | None, threads: int | None, progress: Progress) -> dict[str, Any]:
-        run = self.run if seed is None else replace(self.run, seed=seed)
+        """Train all stages. Returns the last one's `run.json`, with the `overlap`."""
+        overlap = self._overlap()
+        run = self._run if seed is None else replace(self._run, seed=seed)
         with use_threads(threads):
-            record = _train(run, output, progress)
-        return record | {"overlap": self.overlap}
+            record = _train_stages(run, output, progress)
+        return record | {"overlap": overlap}
+
+    def _overlap(self) -> dict[str, dict[str, int]]:
+        """For each split that is measured during training, its prompts, and how many of them training has."""
+        measured: list[Source] = []
+        for data in self._run.stages:
+            measured += data.measured
+        measured = list(dict.fromkeys(measured))
+        if not measured:
+            return {}
+
+        overlap = {}
+        after_last_stage = self._audits.between(self._run.trained_sources, measured)[-1]
+        for source, audited in zip(measured, after_last_stage, strict=True):
+            audit = audited.audit
+            prompts = audit["records"] - audit["repeats"]
+            overlap[source.name] = {"prompts": prompts, "shared_prompts": audit["shared_prompts"]}
+        return overlap
 
 
-def _overlap(run: Run, audits: SharedAudits) -> dict[str, dict[str, int]]:
-    sources = (source for lesson in run.lessons for source in (lesson.validation, *lesson.curves))
-    measured = list(dict.fromkeys(filter(None, sources)))
-    if not measured:
-        return {}
-    found = audits.between([lesson.source for lesson in run.lessons], measured)[-1]
-    return {
-        source.name: {"prompts": audit["records"] - audit["repeats"], "shared_prompts": audit["shared_prompts"]}
-        for source, (audit, _) in zip(measured, found, strict=True)
-    }
+def _checked_run_on_spec(spec: SpecLike, loader: Loader, split: str | None, audits: AuditCache) -> Run:
+    if split:
+        loader = loader.replacing({**loader.overrides, "training.split": split})
+    variant = loader.one(spec)
+    refuse_overridden(variant, (*loader.overrides, *variant.varied))
+
+    run = run_of(variant)
+    refuse_untrainable(run)
+    refuse_shared_validation(variant, run, audits)
+    return run
 
 
-def _train(run: Run, output: Path, progress: Progress) -> dict[str, Any]:
-    """The last stage goes in `output`, and those before it beside it."""
-    earlier = Path(f"{output.resolve()}-stages")
+def _checked_run_on_files(
+    files: Sequence[SpecLike], loader: Loader, spec: SpecLike | None, validation: Sequence[StrPath]
+) -> Run:
+    source = open_files(files, loader, spec)
+    settings = (source.loader or loader).one(spec, need_chains=False)
+    source = replace(source, spec=settings)
 
-    def find_folder(lesson: Lesson, identity: store.Identity) -> Path:
-        if lesson is run.lessons[-1]:
-            return output
-        if run.lessons[-1].stage.is_finetune:
-            return Path(f"{output.resolve()}-base")
-        record = store.read_record(output)
-        if record and not store.differences(output, record, identity, lesson):
-            _move(output, earlier / record["key"])  # it was the last stage until another was appended
-        return store.Store(earlier).folder_for(lesson, identity)
+    held_out = None
+    if validation:
+        held_out = replace(source, files=tuple(map(Path, validation)), sample=None)
 
-    jobs = list(stage_jobs(run, model_identity(run.model, run.registry), find_folder))
+    run = run_on_files(source, held_out)
+    refuse_untrainable(run)
+    return run
+
+
+def _train_stages(run: Run, output: Path, progress: Progress) -> store.RunRecord:
+    machine = model_identity(run.model, run.registry)
+    jobs = training_jobs(run, machine, partial(_folder_for_stage, run, output))
     for job in jobs:
         job.refuse_other_contents()
-    total = sum(job.lesson.steps for job in jobs)
+
+    total_steps = sum(job.data.steps for job in jobs)
     logs = []
-    for job in jobs:
-        record = train_stage(job, lambda count, _: progress(count, total))
-        logs.append(Log.of(record))
-        if problem := fruitless(job.stage.learns_from, logs[-1].history):
-            log.warning("stage %d %s", len(logs), problem)
+    for number, job in enumerate(jobs, 1):
+        record = train_stage(job, lambda count, _: progress(count, total_steps))
+        stage_log = TrainingLog.from_json(record)
+        logs.append(stage_log)
+        if problem := why_nothing_was_learned(job.stage.learns_from, stage_log.history):
+            log.warning("stage %d %s", number, problem)
+
     if processes().is_main:
-        write_run_curves(output, [(stage.history, stage.curve) for stage in logs])
+        write_run_curves(output, logs)
     return record
 
 
-def _move(folder: Path, target: Path) -> None:
+def _folder_for_stage(run: Run, output: Path, data: StageData, identity: store.Identity) -> Path:
+    """The last stage goes in `output`, and those before it in a folder beside it."""
+    last = run.stages[-1]
+    if data is last:
+        return output
+    if last.stage.is_finetune:
+        return Path(f"{output.resolve()}-base")
+
+    earlier_stages = Path(f"{output.resolve()}-stages")
+    record = store.read_record(output)
+    if record and not store.differences(output, record, identity, data):
+        _move_folder(output, earlier_stages / record["key"])  # it was the last stage until another was appended
+    return store.Store(earlier_stages).folder_for(data, identity)
+
+
+def _move_folder(folder: Path, target: Path) -> None:
+    """Move a folder in the main process, while the other processes of the training wait."""
     everyone = processes()
     everyone.wait()
     if everyone.is_main and not target.exists():

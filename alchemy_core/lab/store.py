@@ -4,15 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files import RUN_VERSION, TEXTS, Source, digest_of, migrate_run
 from alchemy_core.lab.models.checkpoints import has_weights
-from alchemy_core.lab.models.training_state import has_state
-from alchemy_core.lab.planning.runs import Lesson, Run
+from alchemy_core.lab.planning.runs import StageData
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.spec import fingerprint, records_document
@@ -28,52 +26,6 @@ Identity: TypeAlias = Mapping[str, Any]
 _INDEXED = ("model", "training", "seed", "records")
 _DEFAULTS = {"model": ModelSettings().stored(), "training": Stage(origin=()).stored()}
 _LONGEST_EXAMPLE = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class StageJob:
-    """One stage of a run, and where it is kept. It holds nothing of other stages, so it is cheap to send."""
-
-    run: Run
-    lesson: Lesson
-    identity: Identity
-    machine: Mapping[str, Any]
-    """The part of the identity that tells where it is to be trained."""
-    folder: Path
-    parent: Path | None
-    """The folder of the stage before."""
-    labelled_in: tuple[Path, ...] = ()
-    """Those of the earlier stages whose labels it mixes in."""
-
-    @property
-    def stage(self) -> Stage:
-        return self.lesson.stage
-
-    @property
-    def seed(self) -> int:
-        return self.run.seed
-
-    @property
-    def key(self) -> str:
-        """That of the stored stage which stands for this one, if there is one."""
-        record = read_record(self.folder)
-        is_same = record and not self.differences(record)
-        return str(record["key"]) if record and is_same else key_of(self.identity, self.lesson.watched)
-
-    def differences(self, record: RunRecord) -> list[str]:
-        return differences(self.folder, record, self.identity, self.lesson)
-
-    def refuse_other_contents(self) -> None:
-        """Only a run that has left nothing of value may be replaced."""
-        folder = self.folder
-        if folder.is_file():
-            raise AlchemyError(f"{folder} is a file; name a folder")
-        record = read_record(folder)
-        if not record and any(folder.glob("[!.]*")):
-            raise AlchemyError(f"{folder} holds other files; choose another --output")
-        if record and (record["finished"] or has_state(folder)) and (changed := self.differences(record)):
-            mend = "remove it, or choose another --output"
-            raise AlchemyError(f"{folder} holds another run (it differs in {', '.join(changed)}); {mend}")
 
 
 def described(source: Source) -> dict[str, Any]:
@@ -122,13 +74,13 @@ def key_of(identity: Identity, watched: Sequence[str]) -> str:
     return fingerprint(identity, watched)
 
 
-def differences(folder: Path, record: RunRecord, identity: Identity, lesson: Lesson) -> list[str]:
+def differences(folder: Path, record: RunRecord, identity: Identity, data: StageData) -> list[str]:
     """The names of whatever keeps a stored stage from standing for this one."""
     names = dict.fromkeys([*identity, *record.get("decided_by", ())])
     differing = [name for name in names if _comparable(record, name) != _comparable(identity, name)]
 
     recorded = set(record.get("watched", ()))
-    wanted = set(lesson.watched)
+    wanted = set(data.watched)
     suffices = wanted <= recorded if is_finished(folder) else wanted == recorded
     if not suffices:
         differing.append("its curves, checkpoints or trackers")
@@ -158,11 +110,11 @@ class Store:
                 if record := read_record(path.parent):
                     self._stored[_index(record)].append((path.parent, record))
 
-    def folder_for(self, lesson: Lesson, identity: Identity) -> Path:
+    def folder_for(self, data: StageData, identity: Identity) -> Path:
         """Where this stage is finished, or else where it was interrupted, or else where it is to go."""
-        new = self._folder / key_of(identity, lesson.watched)
+        new = self._folder / key_of(identity, data.watched)
         candidates = self._stored[_index(identity)]
-        usable = [folder for folder, record in candidates if not differences(folder, record, identity, lesson)]
+        usable = [folder for folder, record in candidates if not differences(folder, record, identity, data)]
 
         best = [folder for folder in usable if is_finished(folder)] or usable
         if not best or new in best:

@@ -1,78 +1,145 @@
-"""From a spec's variants to the stages and tests of an experiment."""
+"""The plan of an experiment: the stages of each variant and seed, their evaluations, and which are left to do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
-from typing import Any, TypeAlias
+from pathlib import Path
 
 from alchemy_core.lab.planning.runs import Run
-from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.reader import lab_settings
-from alchemy_core.lab.store import StageJob, Store
-from alchemy_core.lab.testing.evaluations import Test, Trial
+from alchemy_core.lab.store import Store, is_finished
+from alchemy_core.lab.testing.evaluations import Evaluation, EvaluationJob
 from alchemy_core.lab.testing.probes import Probes, has_true_steps
-from alchemy_core.lab.training.jobs import stage_jobs
-from alchemy_core.plugin import Registry
+from alchemy_core.lab.testing.split_tests import SplitTest
+from alchemy_core.lab.training.jobs import Machine, TrainingJob, training_jobs
 from alchemy_core.spec import Decoding, Spec
 
 _CONTROL_RECORDS = 500
 
-AskMachine: TypeAlias = Callable[[ModelSettings, Registry], Mapping[str, Any]]
-"""`models.model_identity`, wherever the training will be."""
-
 
 @dataclass(frozen=True, eq=False)
-class PlannedVariant:
-    """The stages of each seed, and all that is asked of the models that they leave."""
+class VariantPlan:
+    """One variant: the training jobs of each seed, and all that is asked of the models that they leave."""
 
     spec: Spec
     run: Run
-    seeds: Mapping[int, Sequence[StageJob]]
+    jobs_by_seed: Mapping[int, Sequence[TrainingJob]]
 
     @property
-    def jobs(self) -> list[StageJob]:
-        return [job for jobs in self.seeds.values() for job in jobs]
+    def jobs(self) -> list[TrainingJob]:
+        jobs: list[TrainingJob] = []
+        for of_seed in self.jobs_by_seed.values():
+            jobs += of_seed
+        return jobs
 
-    def tests(self, job: StageJob) -> list[Test]:
-        evaluation = self.spec.evaluation
-        registry = self.spec.registry
-        metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in evaluation.metrics}
-        baselines = {name: asdict(registry.origins[registry.baselines[name]]) for name in evaluation.baselines}
-        test = partial(Test, decoding=evaluation.decoding, seed=job.seed, metrics=metrics, baselines=baselines)
-        return [test(source, left_out=self.run.left_out.get(source.name)) for source in self.run.tests]
+    def has_any(self, folders: Container[Path]) -> bool:
+        """Whether any of its stages is in one of these folders."""
+        return any(job.folder in folders for job in self.jobs)
 
-    def interventions(self, job: StageJob) -> list[Test]:
-        evaluation = self.spec.evaluation
-        once = replace(evaluation.decoding, samples=1)
-        traced = [source for source in self.run.tests if source.shows_reasoning]
-        return [
-            Test(source, once, job.seed, intervention=kind, left_out=self.run.left_out.get(source.name))
-            for source in traced
-            for kind in evaluation.interventions
-        ]
+    def evaluations(self, job: TrainingJob) -> list[Evaluation]:
+        """All that is asked of one job's model."""
+        evaluations = [self.control(job), *self.tests(job), *self.interventions(job), self.probes(job)]
+        return [evaluation for evaluation in evaluations if evaluation is not None]
 
-    def control(self, job: StageJob) -> Test | None:
-        """None where the control of the stage before stands for this one too.
+    def control(self, job: TrainingJob) -> SplitTest | None:
+        """The test on the stage's own training records. None where that of the stage before stands for it.
 
         A stage that sees no labels has none to learn, and how much a short fine-tuning learns is the very question.
         """
         if job.parent and (job.stage.learns_from != "records" or job.stage.is_finetune):
             return None
-        return Test(job.lesson.source, Decoding(), job.seed, _CONTROL_RECORDS)
+        return SplitTest(job.data.source, Decoding(), job.seed, sample_size=_CONTROL_RECORDS)
 
-    def probes(self, job: StageJob) -> list[Probes]:
-        tests = list(filter(has_true_steps, self.run.tests))
+    def tests(self, job: TrainingJob) -> list[SplitTest]:
+        """A test on each split that gets results."""
+        evaluation = self.spec.evaluation
+        registry = self.spec.registry
+        metrics = {name: asdict(registry.origins[registry.metrics[name]]) for name in evaluation.metrics}
+        baselines = {name: asdict(registry.origins[registry.baselines[name]]) for name in evaluation.baselines}
+
+        tests = []
+        for source in self.run.tests:
+            left_out = self.run.left_out.get(source.name)
+            tests.append(
+                SplitTest(
+                    source, evaluation.decoding, job.seed, left_out=left_out, metrics=metrics, baselines=baselines
+                )
+            )
+        return tests
+
+    def interventions(self, job: TrainingJob) -> list[SplitTest]:
+        """A test for each kind of intervention, on each split that shows a trace."""
+        evaluation = self.spec.evaluation
+        one_sample = replace(evaluation.decoding, samples=1)
+
+        tests = []
+        for source in self.run.tests:
+            if not source.shows_reasoning:
+                continue
+            left_out = self.run.left_out.get(source.name)
+            for kind in evaluation.interventions:
+                tests.append(SplitTest(source, one_sample, job.seed, intervention=kind, left_out=left_out))
+        return tests
+
+    def probes(self, job: TrainingJob) -> Probes | None:
+        tests = [source for source in self.run.tests if has_true_steps(source)]
         if not (lab_settings(self.spec).probes and tests):
-            return []
-        return [Probes(job.lesson.source, tests, self.run.model, job.seed, self.run.left_out)]
-
-    def all_tests(self, job: StageJob) -> list[Trial]:
-        return [*filter(None, [self.control(job)]), *self.tests(job), *self.interventions(job), *self.probes(job)]
+            return None
+        return Probes(job.data.source, tests, self.run.model, job.seed, self.run.left_out)
 
 
-def plan_variant(spec: Spec, run: Run, store: Store, ask_machine: AskMachine) -> PlannedVariant:
-    machine = ask_machine(run.model, run.registry)
-    seeds = {
-        seed: list(stage_jobs(replace(run, seed=seed), machine, store.folder_for)) for seed in lab_settings(spec).seeds
-    }
-    return PlannedVariant(spec, run, seeds)
+def plan_variant(spec: Spec, run: Run, store: Store, machine: Machine) -> VariantPlan:
+    jobs_by_seed = {}
+    for seed in lab_settings(spec).seeds:
+        jobs_by_seed[seed] = training_jobs(replace(run, seed=seed), machine, store.folder_for)
+    return VariantPlan(spec, run, jobs_by_seed)
+
+
+@dataclass(frozen=True)
+class PendingJobs:
+    """The work that an experiment's folder does not hold yet. What variants share is in it once."""
+
+    training: list[TrainingJob]
+    evaluation: list[EvaluationJob]
+    cached: int
+    """How many stages and evaluations the folder does hold."""
+
+    @property
+    def evaluation_count(self) -> int:
+        return sum(len(job.evaluations) for job in self.evaluation)
+
+
+def pending_jobs(plans: Sequence[VariantPlan], workers: int) -> PendingJobs:
+    jobs: dict[Path, TrainingJob] = {}
+    wanted: dict[Path, dict[str, Evaluation]] = defaultdict(dict)
+    for plan in plans:
+        for job in plan.jobs:
+            jobs[job.folder] = job
+            wanted[job.folder] |= {evaluation.key: evaluation for evaluation in plan.evaluations(job)}
+
+    untrained = {folder: job for folder, job in jobs.items() if not is_finished(folder)}
+    for job in untrained.values():
+        job.refuse_other_contents()
+
+    missing = {}
+    for folder, by_key in wanted.items():
+        evaluations = list(by_key.values())
+        if folder not in untrained:
+            evaluations = [evaluation for evaluation in evaluations if evaluation.stored_scores(folder) is None]
+        if evaluations:
+            missing[jobs[folder]] = evaluations
+
+    stored_stages = len(jobs) - len(untrained)
+    stored_evaluations = sum(map(len, wanted.values())) - sum(map(len, missing.values()))
+    return PendingJobs(list(untrained.values()), _evaluation_jobs(missing, workers), stored_stages + stored_evaluations)
+
+
+def _evaluation_jobs(missing: Mapping[TrainingJob, Sequence[Evaluation]], workers: int) -> list[EvaluationJob]:
+    """A job for each model, so that it is loaded once. It gets several where that would leave workers idle."""
+    jobs = []
+    for trained, evaluations in missing.items():
+        jobs_per_model = max(1, workers // len(missing))
+        for first in range(min(jobs_per_model, len(evaluations))):
+            share = evaluations[first::jobs_per_model]
+            jobs.append(EvaluationJob(trained.folder, share, trained.run.registry, trained.run.model.backend))
+    return jobs

@@ -17,26 +17,32 @@ from alchemy_core.utils.arrays.rows import Mask
 
 @dataclass(frozen=True, eq=False)
 class LeftOut:
-    """Some records of one split, by the sorted hashes of their prompts."""
+    """The records that are left out of one split."""
 
     prompts: Hashes
+    """The sorted hashes of their distinct prompts."""
     records: int
 
     @classmethod
-    def of(cls, prompts: Iterable[pa.Array]) -> "LeftOut":
-        keys = np.concatenate([np.empty(0, np.uint64), *(text_keys(some) for some in prompts if len(some))])
-        return cls(distinct(keys), len(keys))
+    def from_prompts(cls, blocks: Iterable[pa.Array]) -> "LeftOut":
+        keys = [np.empty(0, np.uint64)]
+        keys += [text_keys(prompts) for prompts in blocks if len(prompts)]
+        all_keys = np.concatenate(keys)
+        return cls(distinct(all_keys), len(all_keys))
 
     @cached_property
     def key(self) -> str:
+        """A short hash, for the names of files."""
         return blake2b(self.prompts.tobytes(), digest_size=4).hexdigest()
 
-    def keeps(self, prompts: pa.Array | pa.ChunkedArray) -> Mask:
-        return ~find(self.prompts, text_keys(prompts))[1]
+    def is_kept(self, prompts: pa.Array | pa.ChunkedArray) -> Mask:
+        """For each prompt, whether its record counts."""
+        _, is_left_out = find(self.prompts, text_keys(prompts))
+        return ~is_left_out
 
-    def rest_of(self, predictions: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        """The rows that count."""
+    def kept_rows(self, predictions: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        """The rows of these predictions that count."""
         for table in predictions:
-            is_kept = self.keeps(table["prompt"])
+            is_kept = self.is_kept(table["prompt"])
             if is_kept.any():
                 yield columns.take(table, is_kept)

@@ -14,79 +14,91 @@ from alchemy_core.utils.arrays.keysets import KeySet
 from alchemy_core.utils.wording import plural
 
 
-class SharedAudits:
-    """Each test split against all that was trained on up to each stage. Variants with the same data share theirs."""
+class AuditCache:
+    """Audits of each test against all that was trained on up to each stage. Variants with the same data share them.
+
+    Each method returns a list for each stage, with an audit for each test.
+    """
 
     def __init__(self) -> None:
-        self._made: dict[tuple[tuple[str, ...], ...], list[list[Audited]]] = {}
+        self._audits: dict[tuple[tuple[str, ...], ...], list[list[Audited]]] = {}
 
-    def of(self, run: Run) -> list[list[Audited]]:
-        """By stage and test."""
-        return self.between([lesson.source for lesson in run.lessons], run.tests)
+    def against_all_stages(self, run: Run) -> list[list[Audited]]:
+        return self.between(run.trained_sources, run.tests)
 
-    def of_labelled(self, run: Run) -> list[list[Audited]]:
-        """The same, without the later stages that learn from the model's own outputs."""
-        return self.between(labelled_sources(run), run.tests)
+    def against_labelled_stages(self, run: Run) -> list[list[Audited]]:
+        """The audits without the later stages that learn from the model's own outputs."""
+        return self.between(run.labelled_sources, run.tests)
 
     def between(self, trained: Sequence[Source], tests: Sequence[Source]) -> list[list[Audited]]:
-        key = tuple(tuple(source.fingerprint for source in sources) for sources in (trained, tests))
-        if key not in self._made:
-            self._made[key] = compare_stages(trained, tests)
-        return self._made[key]
+        key = (_fingerprints(trained), _fingerprints(tests))
+        if key not in self._audits:
+            self._audits[key] = compare_stages(trained, tests)
+        return self._audits[key]
 
 
-def labelled_sources(run: Run) -> list[Source]:
-    """For each stage, the last source so far whose labels were shown."""
-    shown = [run.lessons[0].source]
-    for lesson in run.lessons[1:]:
-        shown.append(lesson.source if lesson.stage.learns_from == "records" else shown[-1])
-    return shown
+def _fingerprints(sources: Sequence[Source]) -> tuple[str, ...]:
+    return tuple(source.fingerprint for source in sources)
 
 
-def refuse_shared_validation(spec: Spec, run: Run, audits: SharedAudits) -> None:
-    """What is chosen on part of a test does better on that test than it would on others."""
+def refuse_shared_validation(spec: Spec, run: Run, audits: AuditCache) -> None:
+    """Refuse a test that shares a prompt with validation: what is chosen on part of a test does too well on it."""
     tests = [test for test in run.tests if test.name in spec.test_splits]
-    choosing = [*run.tests, *filter(None, (lesson.validation for lesson in run.lessons))]
-    validations = {source.name: source for source in choosing if source.name in spec.validation_splits}
     if not tests:
         return
+
+    sources = [*run.tests, *(data.validation for data in run.stages if data.validation)]
+    validations = {source.name: source for source in sources if source.name in spec.validation_splits}
     for name, validation in validations.items():
-        (found,) = audits.between([validation], tests)
-        for test, (audit, _) in zip(tests, found, strict=True):
-            if shared := audit["shared_prompts"]:
-                chosen = "select chooses a variant" if name == spec.roles.selects_on else "training chooses its weights"
+        (audited_tests,) = audits.between([validation], tests)
+        for test, audited in zip(tests, audited_tests, strict=True):
+            if shared := audited.audit["shared_prompts"]:
+                choice = "select chooses a variant" if name == spec.roles.selects_on else "training chooses its weights"
                 raise spec.error(
                     spec.split(test.name),
                     (),
-                    f"shares {plural(shared, 'prompt')} with {name}, on which {chosen}, so its score would be too "
+                    f"shares {plural(shared, 'prompt')} with {name}, on which {choice}, so its score would be too "
                     "high; give the two different parts, such as [0.8, 0.9] and [0.9, 1], or different files",
                 )
 
 
-def leaving_out(runs: Sequence[Run], audits: SharedAudits) -> list[Run]:
-    """These runs, with their `left_out`.
+def with_left_out(runs: Sequence[Run], audits: AuditCache) -> list[Run]:
+    """These runs, each with the records that its tests leave out.
 
     A problem that one run's traces show is left out for all runs and stages. Otherwise a variant with traces would be
     tested on harder problems than one without.
     """
-    shown: dict[str, KeySet] = defaultdict(KeySet)
+    in_traces = _problems_in_traces(runs, audits)
+    tests: dict[str, Source] = {}
     for run in runs:
-        trained = [source for source in labelled_sources(run) if source.shows_reasoning]
-        for place, test in enumerate(run.tests):
-            if any(_are_set_apart(source, test) for source in trained):
-                shown[test.name].add(audits.of_labelled(run)[-1][place].in_traces)
+        tests |= {test.fingerprint: test for test in run.tests if len(in_traces[test.name].sorted())}
+    by_fingerprint = {key: _records_to_leave_out(test, in_traces[test.name]) for key, test in tests.items()}
 
-    tests = {test.fingerprint: test for run in runs for test in run.tests if len(shown[test.name].sorted())}
-    left_out = {key: _left_out(test, shown[test.name]) for key, test in tests.items()}
     changed = []
     for run in runs:
-        own = {test.name: left_out[test.fingerprint] for test in run.tests if test.fingerprint in left_out}
-        changed.append(replace(run, left_out={name: found for name, found in own.items() if found.records}))
+        by_name = {}
+        for test in run.tests:
+            left_out = by_fingerprint.get(test.fingerprint)
+            if left_out and left_out.records:
+                by_name[test.name] = left_out
+        changed.append(replace(run, left_out=by_name))
     return changed
 
 
-def _left_out(test: Source, problems: KeySet) -> LeftOut:
-    left_out = LeftOut.of(prompts_of(test, problems.sorted()))
+def _problems_in_traces(runs: Sequence[Run], audits: AuditCache) -> dict[str, KeySet]:
+    """By the name of each test that is meant to be unseen, those of its problems that the traces of any run show."""
+    in_traces: dict[str, KeySet] = defaultdict(KeySet)
+    for run in runs:
+        with_traces = [source for source in run.labelled_sources if source.shows_reasoning]
+        for place, test in enumerate(run.tests):
+            if any(_are_set_apart(source, test) for source in with_traces):
+                after_last_stage = audits.against_labelled_stages(run)[-1]
+                in_traces[test.name].add(after_last_stage[place].in_traces)
+    return in_traces
+
+
+def _records_to_leave_out(test: Source, problems: KeySet) -> LeftOut:
+    left_out = LeftOut.from_prompts(prompts_of(test, problems.sorted()))
     if left_out.records == test.records.size:
         assert test.split
         raise test.spec.error(

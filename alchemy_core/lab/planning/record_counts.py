@@ -1,41 +1,39 @@
 """What only reading a split's records can tell: all their words, and how many distinct problems they have."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from alchemy_core.evaluate import DistinctProblems, text_keys
 from alchemy_core.files import TEXTS, DatasetSource, Source
 from alchemy_core.utils.arrays.tokens import tokenize
 
 MOST_READ = 1_000_000
-_READ_OF_MORE = 200_000
+"""Computed records are all read up to this size."""
+_SAMPLED = 200_000
+"""How many records of a larger split are read for their words."""
 _BLOCK = 8192
 
 
-class Census(NamedTuple):
+class RecordCounts(NamedTuple):
     """What reading a split has found."""
 
     words: frozenset[str] = frozenset()
-    """Empty where `symbols` has them all, as it does for files and for most chains."""
+    """The words of its records. It is empty where rules list them, as they do for files and for most chains."""
     problems: int | None = None
-    """None where the records are too many to read."""
+    """The number of distinct problems, or None where the records are too many to read."""
     may_lack_words: bool = False
-    """Not all records were read, and the last ones still had new words."""
+    """Whether only a sample was read, and its second half still had new words."""
 
 
-@dataclass(frozen=True)
-class _Records:
-    """A source that equals any other with the same records, so that variants read theirs once."""
-
-    fingerprint: str
-    source: Source = field(compare=False)
-
-
-def census(source: Source) -> Census:
+def count_records(source: Source) -> RecordCounts:
+    """Read a split. Computed records are read once for all the variants that have them."""
     if source.files:  # a cache would keep their records in memory
-        return _read(source, with_words=False)
-    return _of_computed(_Records(source.fingerprint, source))
+        return _count(source, with_words=False)
+    return _count_once(_CacheKey(source.fingerprint, source))
 
 
 def has_open_vocabulary(source: Source) -> bool:
@@ -43,28 +41,55 @@ def has_open_vocabulary(source: Source) -> bool:
     return isinstance(source, DatasetSource) and bool(source.dataset.plain_primitives)
 
 
+@dataclass(frozen=True)
+class _CacheKey:
+    """A source that equals any other with the same fingerprint."""
+
+    fingerprint: str
+    source: Source = field(compare=False)
+
+
 @lru_cache(maxsize=64)
-def _of_computed(records: _Records) -> Census:
-    return _read(records.source, with_words=has_open_vocabulary(records.source))
+def _count_once(key: _CacheKey) -> RecordCounts:
+    return _count(key.source, with_words=has_open_vocabulary(key.source))
 
 
-def _read(source: Source, *, with_words: bool) -> Census:
-    size = source.records.size
-    is_whole = size <= MOST_READ or bool(source.files)
-    if not (is_whole or with_words):
-        return Census()
-    count = size if is_whole else _READ_OF_MORE
-    block = source.dataset.block_size if isinstance(source, DatasetSource) else _BLOCK
+def _count(source: Source, *, with_words: bool) -> RecordCounts:
+    if source.files or source.records.size <= MOST_READ:
+        return _count_all(source, with_words=with_words)
+    if with_words:
+        return _words_of_a_sample(source)
+    return RecordCounts()
+
+
+def _count_all(source: Source, *, with_words: bool) -> RecordCounts:
     words: set[str] = set()
     problems = DistinctProblems()
-    last_new_word = 0
-    for start in range(0, count, block):
-        indices = range(start, min(start + block, count))
-        table = source.records.table(indices if is_whole else [index * (size // count) for index in indices], TEXTS)
+    for indices in _blocks(source, source.records.size):
+        table = source.records.table(indices, TEXTS)
         problems.add(DistinctProblems(text_keys(table["input"])))
-        if with_words and (new := {word for name in TEXTS for word in tokenize(table[name]).words} - words):
-            words |= new
-            last_new_word = start
-    if is_whole:
-        return Census(frozenset(words - {""}), problems.count().problems)
-    return Census(frozenset(words - {""}), may_lack_words=last_new_word > count // 2)
+        if with_words:
+            words |= _words_in(table)
+    return RecordCounts(frozenset(words - {""}), problems.count().problems)
+
+
+def _words_of_a_sample(source: Source) -> RecordCounts:
+    stride = source.records.size // _SAMPLED
+    words: set[str] = set()
+    last_new_word_at = 0
+    for places in _blocks(source, _SAMPLED):
+        table = source.records.table([place * stride for place in places], TEXTS)
+        if new_words := _words_in(table) - words:
+            words |= new_words
+            last_new_word_at = places.start
+    return RecordCounts(frozenset(words - {""}), may_lack_words=last_new_word_at > _SAMPLED // 2)
+
+
+def _blocks(source: Source, count: int) -> Iterator[range]:
+    size = source.dataset.block_size if isinstance(source, DatasetSource) else _BLOCK
+    for start in range(0, count, size):
+        yield range(start, min(start + size, count))
+
+
+def _words_in(table: pa.Table) -> set[str]:
+    return {*tokenize(table["input"]).words, *tokenize(table["output"]).words}

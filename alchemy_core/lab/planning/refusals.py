@@ -1,4 +1,4 @@
-"""What is refused before any training, and would otherwise fail late or be ignored."""
+"""What is refused before any training, because it would otherwise fail late or be ignored."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.evaluate import Baselines, Intervention, judge
-from alchemy_core.files import TEXTS, Source, sample
+from alchemy_core.files import Source
 from alchemy_core.lab.models.backends import check_model, load_model
 from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
 from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
@@ -20,7 +20,7 @@ from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import figure
 
-_MEASURED_RECORDS = 500
+_TRIED_RECORDS = 500
 _MANY_SYMBOLS = 1000
 
 
@@ -29,73 +29,101 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     run = run_of(spec)
     if not run.tests:
         raise AlchemyError(f"{spec.source.label}: an experiment needs splits: one to train on, and one to test on")
-    most = MAX_TESTED // spec.evaluation.decoding.samples
-    for test in run.tests:
-        if test.split and test.records.size > most:
-            message = f"has {figure(test.records.size)} records, but at most {most:,} are predicted"
-            raise spec.error(test.split, ("size",), f"{message}; give it a size")
-    for source in (*run.tests, *(lesson.source for lesson in run.lessons)):
-        source.rulebook  # noqa: B018  (a manifest may need a plugin that is missing)
-    for plugins in ("metrics", "baselines"):
-        if any(key.partition(".")[0] == plugins for key in spec.varied):
-            raise SpecError(f"{spec.source.locate((plugins,))}: {plugins} change no model; list all, and sweep none")
-    if spec.evaluation.baselines:
-        _try_baselines(spec, run.tests)
-    if spec.evaluation.interventions:
-        _refuse_answers_first(spec, run.tests)
+    _refuse_large_tests(spec, run.tests)
+
+    for source in (*run.tests, *run.trained_sources):
+        _ = source.rulebook  # a manifest may need a plugin that is missing
+
+    _refuse_swept_scoring(spec)
+    _try_baselines(spec, run.tests)
+    _refuse_impossible_interventions(spec, run.tests)
     refuse_overridden(spec, overridden)
-    # Or variants would have the same records under different names.
-    refuse_overridden(spec, spec.varied, of_records=True)
-    refuse_unfit(run, run.tests)
+    refuse_overridden(spec, spec.varied, of_records=True)  # or variants would have the same records
+    refuse_untrainable(run, run.tests)
     return run
 
 
-def _try_baselines(spec: Spec, tests: Sequence[Source]) -> None:
-    baselines = Baselines.named(spec.evaluation.baselines, spec.registry)
-    for test in tests:
-        table = test.records.table(sample(test.records, _MEASURED_RECORDS, "measured"), TEXTS)
-        prompts, labels = (columns.whole(table[name]) for name in TEXTS)
-        baselines.judge(prompts, judge(test.rulebook, prompts, labels, labels))
-
-
-def _refuse_answers_first(spec: Spec, tests: Sequence[Source]) -> None:
-    place = f"{spec.source.locate(('interventions',))}: interventions"
-    for test in tests:
-        for kind in spec.evaluation.interventions:
-            Intervention(kind).check(test.rulebook)
-        if test.shows_reasoning and not all(form.answer_comes_last for form in test.rulebook.forms):
-            raise SpecError(f"{place}: {test.name} has its answer first, so no change of its trace can reach it")
-
-
-def refuse_unfit(run: Run, tests: Sequence[Source] = ()) -> None:
-    """Refuse now what a late stage or a test would refuse after much training."""
+def refuse_untrainable(run: Run, tests: Sequence[Source] = ()) -> None:
+    """Refuse now what a late stage or a test would refuse after much training: a model, a tracker or a record."""
     check_model(run.model, run.registry)
+
     sources = list(tests)
-    for lesson in run.lessons:
-        sources += filter(None, (lesson.source, lesson.validation, *lesson.curves))
-        for tracker in lesson.stage.trackers:
+    for data in run.stages:
+        sources += [data.source, *data.measured]
+        for tracker in data.stage.trackers:
             if not find_spec(tracker):
                 raise AlchemyError(f"the tracker {tracker} is not installed; run: pip install {tracker}")
     if run.model.pretrained and len(set(sources)) == 1:
         return  # the first step will tell, and the model need not be loaded twice
-    tokenizer, context = _tokenizer_and_context(run)
+
+    tokenizer, context = _last_tokenizer_and_context(run)
     for source in dict.fromkeys(sources):
-        table = source.records.table(sample(source.records, _MEASURED_RECORDS, "measured"), TEXTS)
         try:
-            counts = rows.lengths(tokenizer.records(table["input"], table["output"])[0])
-            if counts.max() > context:
-                raise too_long(table["input"][int(counts.argmax())].as_py(), int(counts.max()), context)
+            _try_tokenizing(source, tokenizer, context)
         except DataError as error:
             raise DataError(f"{source.name}: {error}") from None
 
 
-def _tokenizer_and_context(run: Run) -> tuple[Tokenizer, int]:
-    """Those of the last stage, which has all symbols."""
+def _refuse_large_tests(spec: Spec, tests: Sequence[Source]) -> None:
+    most = MAX_TESTED // spec.evaluation.decoding.samples
+    for test in tests:
+        if test.split and test.records.size > most:
+            message = f"has {figure(test.records.size)} records, but at most {most:,} are predicted"
+            raise spec.error(test.split, ("size",), f"{message}; give it a size")
+
+
+def _refuse_swept_scoring(spec: Spec) -> None:
+    varied = {key.partition(".")[0] for key in spec.varied}
+    for key in ("metrics", "baselines"):
+        if key in varied:
+            raise SpecError(f"{spec.source.locate((key,))}: {key} change no model; list all, and sweep none")
+
+
+def _try_baselines(spec: Spec, tests: Sequence[Source]) -> None:
+    """Run the user's baselines on some records of each test, so that a faulty one fails now."""
+    if not spec.evaluation.baselines:
+        return
+
+    baselines = Baselines.named(spec.evaluation.baselines, spec.registry)
+    for test in tests:
+        table = test.sampled(_TRIED_RECORDS, "measured")
+        prompts = columns.whole(table["input"])
+        labels = columns.whole(table["output"])
+        baselines.judge(prompts, judge(test.rulebook, prompts, labels, labels))
+
+
+def _refuse_impossible_interventions(spec: Spec, tests: Sequence[Source]) -> None:
+    if not spec.evaluation.interventions:
+        return
+
+    for test in tests:
+        for kind in spec.evaluation.interventions:
+            Intervention(kind).check(test.rulebook)
+        if test.shows_reasoning and not all(form.answer_comes_last for form in test.rulebook.forms):
+            place = spec.source.locate(("interventions",))
+            reason = f"{test.name} has its answer first, so no change of its trace can reach it"
+            raise SpecError(f"{place}: interventions: {reason}")
+
+
+def _try_tokenizing(source: Source, tokenizer: Tokenizer, context: int) -> None:
+    """Tokenize some records, and refuse any that the model could not take."""
+    table = source.sampled(_TRIED_RECORDS, "measured")
+    tokens, _ = tokenizer.records(table["input"], table["output"])
+    lengths = rows.lengths(tokens)
+    longest = int(lengths.argmax())
+    if lengths[longest] > context:
+        raise too_long(table["input"][longest].as_py(), int(lengths[longest]), context)
+
+
+def _last_tokenizer_and_context(run: Run) -> tuple[Tokenizer, int]:
+    """The tokenizer of the last stage, which has all symbols, and the model's context length."""
     model = run.model
-    symbols = run.lessons[-1].symbols
-    first = run.lessons[0].source
     if model.pretrained:
-        return _of_pretrained(model.pretrained, run.registry, tuple(fingerprint_pretrained(model.pretrained)))
+        version = tuple(fingerprint_pretrained(model.pretrained))
+        return _pretrained_tokenizer_and_context(model.pretrained, run.registry, version)
+
+    symbols = run.stages[-1].symbols
+    first = run.stages[0].source
     if first.files and model.tokenizer == "symbols" and len(symbols) > _MANY_SYMBOLS:
         advice = "if spaces do not part their atoms, set model.tokenizer: characters"
         log.info("the files have %s distinct words, and each becomes one token; %s", f"{len(symbols):,}", advice)
@@ -103,7 +131,9 @@ def _tokenizer_and_context(run: Run) -> tuple[Tokenizer, int]:
 
 
 @lru_cache(maxsize=1)
-def _of_pretrained(name: str, registry: Registry, _fingerprint: tuple[str, ...]) -> tuple[Tokenizer, int]:
-    """Variants that start from one model load it once."""
+def _pretrained_tokenizer_and_context(
+    name: str, registry: Registry, _version: tuple[str, ...]
+) -> tuple[Tokenizer, int]:
+    """Load a pretrained model once for all the variants that start from it. `_version` only keys the cache."""
     model = load_model(name, registry)
     return model.tokenizer, model.context

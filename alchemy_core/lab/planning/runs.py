@@ -1,45 +1,46 @@
-"""A run: a model and its stages, each with its records. It holds all that decides the weights."""
+"""A run: one model and its stages, each with its records. It holds all that decides the weights."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from alchemy_core.errors import SpecError
-from alchemy_core.files import Source, split_sources, symbols_of
-from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
+from alchemy_core.files import Source, split_sources
 from alchemy_core.lab.planning.left_out import LeftOut
-from alchemy_core.lab.planning.record_counts import MOST_READ, census, has_open_vocabulary
+from alchemy_core.lab.planning.record_counts import count_records
+from alchemy_core.lab.planning.vocabulary import Vocabulary
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.settings.stages import Stage
-from alchemy_core.plugin import BUILT_IN, Registry, title
+from alchemy_core.plugin import Registry
 from alchemy_core.spec import Spec, Spelling, stage_spec
 
 MAX_TESTED = 5_000_000
+"""The most outputs that a model is asked for on one split."""
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    """A stage, with the records that it needs."""
+class StageData:
+    """A stage of the spec, with the records and the vocabulary that it needs. It is the same for every seed."""
 
     stage: Stage
     source: Source
+    """The records to train on."""
     validation: Source | None
     curves: tuple[Source, ...]
     """The splits whose accuracy is followed during training."""
     symbols: tuple[str, ...]
     """The model's vocabulary from this stage on."""
-    visit: int = 0
-    """How many stages before it had the same split. Each goes through it in an order of its own."""
-    number: int = 0
-    """How many stages come before it."""
-    rehearsed: tuple[Source, ...] = ()
-    """Those of the earlier stages whose true records it mixes in."""
-    problems: int | None = None
-    """The distinct ones among its records. None where they are too many to count."""
-    rare_symbols: frozenset[str] = frozenset()
+    rare_symbols: frozenset[str]
     """Those of `symbols` that only reading all records has found."""
+    problems: int | None
+    """The number of distinct problems among its records, or None where they are too many to count."""
+    index: int
+    """How many stages come before it."""
+    visit: int
+    """How many stages before it had the same split. Each goes through the split in an order of its own."""
+    rehearsed: tuple[Source, ...]
+    """The records of earlier stages that it mixes in."""
 
     @property
     def steps(self) -> int:
@@ -54,83 +55,72 @@ class Lesson:
             watched.append(f"a checkpoint every {stage.checkpoint_every}")
         return sorted([*watched, *stage.trackers])
 
+    @property
+    def measured(self) -> list[Source]:
+        """The splits that are measured during training, for validation or for a curve."""
+        if self.validation:
+            return [self.validation, *self.curves]
+        return list(self.curves)
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """One model with one seed: the stages that train it, and the splits that test it."""
+
     name: str
     model: ModelSettings
     registry: Registry
     seed: int
-    lessons: tuple[Lesson, ...]
+    stages: tuple[StageData, ...]
     tests: tuple[Source, ...] = ()
     """The splits that get results: the test splits, and then those of validation."""
     left_out: Mapping[str, LeftOut] = field(default_factory=dict)
-    """By the name of a test that has any."""
+    """The records that count in no figure, by the name of each test that has any."""
 
-    def identity(self, lesson: Lesson, parent_key: str | None, machine: Mapping[str, Any]) -> dict[str, Any]:
-        """All that decides the weights after one stage. `machine` is what `model_identity` says."""
-        source = lesson.source
-        model = self.model
-        stage = lesson.stage
-        plugins = self._plugins(lesson.stage)
-        needs_rules = stage.learns_from != "records" or bool(plugins)  # for rewards
-        has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
-        pretrained = fingerprint_pretrained(model.pretrained) if model.pretrained and not parent_key else []
-        return {
-            "model": model.stored(),
-            "training": stage.stored(),
-            "seed": self.seed,
-            "records": source.fingerprint if needs_rules else source.records.fingerprint,
-            "validation": lesson.validation.records.fingerprint if lesson.validation else None,
-            "symbols": list(lesson.symbols) if has_vocabulary else None,
-            "starts_from": parent_key or pretrained,
-            **({"plugins": plugins} if plugins else {}),
-            **machine,
-        }
+    @property
+    def trained_sources(self) -> list[Source]:
+        """For each stage, the records that it trains on."""
+        return [data.source for data in self.stages]
 
-    def _plugins(self, stage: Stage) -> dict[str, dict[str, Any]]:
-        """Its objective and its reward, but for built-ins that are as they always were."""
-        registry = self.registry
-        offers = filter(
-            None, (registry.objectives[stage.objective], registry.metrics.get(stage.keys.get("reward", "")))
-        )
-        origins = {title(offer): registry.origins[offer] for offer in offers}
-        return {name: asdict(origin) for name, origin in origins.items() if origin.plugin != BUILT_IN or origin.digest}
+    @property
+    def labelled_sources(self) -> list[Source]:
+        """For each stage, the latest records so far whose labels the model was shown."""
+        sources = [self.stages[0].source]
+        for data in self.stages[1:]:
+            shows_labels = data.stage.learns_from == "records"
+            sources.append(data.source if shows_labels else sources[-1])
+        return sources
 
 
 def run_of(spec: Spec) -> Run:
     """The run that one variant asks for, with its first seed."""
     settings = lab_settings(spec)
     sources = dict(zip(spec.splits, split_sources(spec, list(spec.splits)), strict=True))
-    tests = tuple(sources[name] for name in spec.test_splits)
-    # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
-    later = {stage.split for stage in settings.stages[1:] if not stage.is_finetune}
-    later -= {settings.stages[0].split}
-    first = [source for split, source in sources.items() if split not in later]
-    model = _fitted(settings.model, sources.values())
-    symbols = _symbols(first)
-    words = _words(first, model)
+    tests = [sources[name] for name in spec.test_splits]
+    model = _adjusted_model(settings.model, sources.values())
 
-    lessons: list[Lesson] = []
+    # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
+    later_splits = _only_trained_later(settings.stages)
+    vocabulary = Vocabulary(reads_all_words=model.tokenizer == "symbols" and not model.pretrained)
+    vocabulary.add(source for split, source in sources.items() if split not in later_splits)
+
+    stages: list[StageData] = []
     for stage in settings.stages:
         source = sources[spec.split(stage.split).name]
         if stage.split_overrides:
             (source,) = split_sources(stage_spec(spec, stage.trained_split), [stage.split])
         validation = sources[spec.split(stage.validation).name] if stage.validation else None
-        symbols |= _symbols(filter(None, (source, validation)))
-        words |= _words(filter(None, (source, validation)), model)
-        visit = sum(lesson.stage.split == stage.split for lesson in lessons)
-        shown = (lesson.source for lesson in lessons if lesson.stage.learns_from == "records")
-        rehearsed = tuple(shown) if stage.rehearse and stage.rehearse.records else ()
-        lesson = _lesson(stage, source, validation, tests, symbols | words)
-        rare = frozenset(words - symbols)
-        lessons.append(replace(lesson, visit=visit, number=len(lessons), rehearsed=rehearsed, rare_symbols=rare))
-    name = "/".join(filter(None, (spec.name, spec.variant)))
+        vocabulary.add([source, validation])
+        stages.append(_stage_data(stage, source, validation, tests, vocabulary, earlier=stages))
+
     for split in spec.validation_splits:
         # One that is too large to predict can still pick the weights, since that takes a sample.
-        if sources[split].records.size * spec.evaluation.decoding.samples <= MAX_TESTED or split == settings.selects_on:
-            tests += (sources[split],)
-    return Run(name, model, spec.registry, settings.seeds[0], tuple(lessons), tests)
+        outputs = sources[split].records.size * spec.evaluation.decoding.samples
+        if outputs <= MAX_TESTED or split == settings.selects_on:
+            tests.append(sources[split])
+
+    name = f"{spec.name}/{spec.variant}" if spec.variant else spec.name
+    return Run(name, model, spec.registry, settings.seeds[0], tuple(stages), tuple(tests))
 
 
 def run_on_files(source: Source, validation: Source | None) -> Run:
@@ -143,45 +133,56 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
         raise SpecError(f"{key} names a split, which files lack; add --set {key}=null, and tune with --model")
     if stage.validation and not validation:
         raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
+
     rules = next(iter(spec.splits.values())).rules
-    symbols = {*rules.alphabet, *map(Spelling().token, rules.transformations)}
-    symbols |= _symbols(filter(None, (source, validation)))
-    lesson = _lesson(stage, source, validation, (validation,) if validation else (), symbols)
-    return Run(spec.name, _fitted(settings.model, [source]), spec.registry, settings.seeds[0], (lesson,))
+    vocabulary = Vocabulary(listed={*rules.alphabet, *map(Spelling().token, rules.transformations)})
+    vocabulary.add([source, validation])
+
+    tests = [validation] if validation else []
+    data = _stage_data(stage, source, validation, tests, vocabulary, earlier=[])
+    model = _adjusted_model(settings.model, [source])
+    return Run(spec.name, model, spec.registry, settings.seeds[0], (data,))
 
 
-def _lesson(
-    stage: Stage, source: Source, validation: Source | None, tests: Sequence[Source], symbols: set[str]
-) -> Lesson:
+def _only_trained_later(stages: Sequence[Stage]) -> set[str]:
+    """The splits that later stages train on, and the first does not. That of `finetune` is not among them."""
+    first, *later = stages
+    return {stage.split for stage in later if not stage.is_finetune} - {first.split}
+
+
+def _stage_data(
+    stage: Stage,
+    source: Source,
+    validation: Source | None,
+    tests: Sequence[Source],
+    vocabulary: Vocabulary,
+    earlier: Sequence[StageData],
+) -> StageData:
     if stage.patience and not validation:
         raise SpecError(f"{stage.name}: patience needs records to validate on; name a split as validation, beside it")
     if stage.evaluate_every and not tests:
         raise SpecError(f"{stage.name}: evaluate_every needs a test split, or with record files --validation")
-    curves = tuple(tests) if stage.evaluate_every else ()
-    return Lesson(stage, source, validation, curves, tuple(sorted(symbols)), problems=census(source).problems)
+
+    rehearsed = []
+    if stage.rehearse and stage.rehearse.records:
+        rehearsed = [data.source for data in earlier if data.stage.learns_from == "records"]
+
+    return StageData(
+        stage=stage,
+        source=source,
+        validation=validation,
+        curves=tuple(tests) if stage.evaluate_every else (),
+        symbols=vocabulary.symbols,
+        rare_symbols=vocabulary.rare_symbols,
+        problems=count_records(source).problems,
+        index=len(earlier),
+        visit=sum(data.stage.split == stage.split for data in earlier),
+        rehearsed=tuple(rehearsed),
+    )
 
 
-def _symbols(sources: Iterable[Source]) -> set[str]:
-    return set(symbols_of(source.records for source in sources))
-
-
-def _words(sources: Iterable[Source], model: ModelSettings) -> set[str]:
-    """Those of all records that code writes, where each word needs a token. `symbols` has only a sample's."""
-    words: set[str] = set()
-    if model.pretrained or model.tokenizer != "symbols":
-        return words
-    for source in filter(has_open_vocabulary, sources):
-        found = census(source)
-        if found.may_lack_words:
-            raise SpecError(
-                f"{source.name} has too many different words to find them all, and each needs a token; set "
-                f"model.tokenizer: characters, or give it a size of at most {MOST_READ:,}"
-            )
-        words |= found.words
-    return words
-
-
-def _fitted(model: ModelSettings, sources: Iterable[Source]) -> ModelSettings:
+def _adjusted_model(model: ModelSettings, sources: Iterable[Source]) -> ModelSettings:
+    """The model's settings, with the full path of a pretrained folder, and a tokenizer that suits these records."""
     if model.pretrained and Path(model.pretrained).is_dir():  # workers have a working folder of their own
         return replace(model, pretrained=str(Path(model.pretrained).resolve()))
     if model.tokenizer == "symbols" and not all(source.spaced for source in sources):  # as only a manifest can tell

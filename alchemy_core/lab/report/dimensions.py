@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from alchemy_core.lab.planning.swept_values import number_in
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import Measurement
-from alchemy_core.lab.results.columns import number_in
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -16,32 +16,37 @@ Key = TypeVar("Key", bound=Hashable)
 
 @dataclass(frozen=True, eq=False)
 class Dimension:
+    """One way in which rows differ, such as a swept key or the split."""
+
     title: str
     text: Callable[[Measurement], str]
+    """A row's value, in words."""
     number: Callable[[Measurement], float | None] = lambda _: None
     """Where a row lies on an axis."""
     heading: Callable[[Measurement], str] | None = None
-    """Above a panel, where the text alone would not say what it is."""
+    """What stands above a row's panel, where its text alone would not say what it is."""
 
     def count(self, rows: Iterable[Measurement]) -> int:
+        """How many different values these rows have."""
         return len(set(map(self.text, rows)))
 
 
 def by_keys(labels: Labels) -> list[Dimension]:
-    """One for each swept key that `select` does not choose."""
+    """A dimension for each swept key that `select` does not choose."""
     return [_by_key(labels, key) for key in labels.keys]
 
 
 def by_selected(labels: Labels) -> list[Dimension]:
+    """A dimension for each swept key that `select` chooses."""
     return [_by_key(labels, key) for key in labels.selected]
 
 
 def _by_key(labels: Labels, key: str) -> Dimension:
     return Dimension(
-        labels.key(key),
-        lambda row: labels.value(row.outcome, key),
-        lambda row: labels.number(row.outcome, key),
-        lambda row: labels.setting(row.outcome, key),
+        title=labels.key(key),
+        text=lambda row: labels.value(row.outcome, key),
+        number=lambda row: labels.number(row.outcome, key),
+        heading=lambda row: labels.setting(row.outcome, key),
     )
 
 
@@ -58,23 +63,26 @@ def by_figure(labels: Labels) -> Dimension:
 
 
 def by_place(title: str) -> Dimension:
-    """The k, step or layer."""
+    """The dimension of the k, the step or the layer."""
     return Dimension(title, lambda row: f"{row.at:,}", lambda row: row.at)
 
 
 def by_group(labels: Labels, grouping: str) -> Dimension:
-    """The depth, length or value of a tag."""
+    """The dimension of the depth, the length or a tag."""
     return Dimension(labels.grouping(grouping), lambda row: row.group, lambda row: number_in(row.group))
 
 
 PROBED_STEP = Dimension("Step", lambda row: row.step, lambda row: number_in(row.step) or math.inf)
+"""The step that a probe reads. The answer comes last."""
 
 
 def texts(dimensions: Sequence[Dimension], row: Measurement) -> tuple[str, ...]:
+    """A row's value in each of these dimensions."""
     return tuple(dimension.text(row) for dimension in dimensions)
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items by their keys, which keep the order in which they first appear."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

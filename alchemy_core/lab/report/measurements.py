@@ -1,58 +1,48 @@
 """The long table: a row for each figure of each seed. Every plot and table is a choice of its rows."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import NamedTuple
 
-from alchemy_core.evaluate import (
-    Baseline,
-    Interval,
-    Scores,
-    best_baseline,
-    of_mean,
-    records_of,
-    seed_margin,
-    wilson_interval,
-)
-from alchemy_core.lab.results.columns import BASELINE, METRIC, baseline_columns, groups_in, metric_columns, responses
+from alchemy_core.evaluate import Baseline, Scores, best_baseline, records_of
+from alchemy_core.lab.results import columns
+from alchemy_core.lab.results.columns import BASELINE
 from alchemy_core.lab.results.outcomes import SplitOutcome
-from alchemy_core.lab.results.selection import chosen, deciding
+from alchemy_core.lab.results.selection import chosen_outcomes, deciding_outcomes
 
-RESPONSES = ("follows_edit", "keeps_original", "neither")
 PROBES = {"probe": "accuracy", "untrained": "untrained_accuracy", "shuffled": "shuffled_accuracy"}
 """The figures of probes, with their columns."""
-FEWEST_PROBLEMS = 20
-"""A share of fewer is marked in plots."""
 LOGGED = "training."
 """Begins the name of a figure that only a plugin's objective gives."""
 
 
-class Size(NamedTuple):
+class SampleSize(NamedTuple):
     """What a share rests on."""
 
     records: int
     problems: int
-    """The distinct ones."""
+    """The number of distinct problems among the records."""
     trials: float
-    """What its interval counts."""
+    """The number of independent trials that its interval counts."""
 
     @classmethod
-    def of(cls, scores: Scores) -> "Size":
+    def from_scores(cls, scores: Scores) -> "SampleSize":
         return cls(records_of(scores), scores["problems"], scores["trials"])
 
-    def part(self, records: int) -> "Size":
-        """At most, that of some of the records."""
-        return Size(records, min(records, self.problems), min(records, self.trials))
+    def of_subset(self, records: int) -> "SampleSize":
+        """The most that so many of the records can have."""
+        return SampleSize(records, min(records, self.problems), min(records, self.trials))
 
 
 @dataclass(frozen=True)
 class Measurement:
+    """A row of the long table: the value of one figure in one outcome."""
+
     outcome: SplitOutcome
     figure: str
     value: float
-    size: Size | None = None
+    size: SampleSize | None = None
     """For a share, what it is of."""
     baseline: Baseline | None = None
     at: int = 0
@@ -64,168 +54,155 @@ class Measurement:
     """What a probe reads: the number of a step, or `answer`."""
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """One figure over the seeds."""
-
-    values: dict[int, float]
-    """By seed."""
-    size: Size | None = None
-    baseline: Baseline | None = None
-    unlearned: frozenset[int] = frozenset()
-    """The seeds whose runs did not learn their training records."""
-    is_bounded: bool = True
-    """It lies between 0 and 1."""
-
-    @classmethod
-    def of(cls, rows: Sequence[Measurement]) -> "Estimate":
-        """All seeds have the same test, so the same baseline. An interval goes by the seed with the fewest records."""
-        return cls(
-            {row.outcome.seed: row.value for row in rows},
-            min((row.size for row in rows if row.size), default=None),
-            rows[0].baseline,
-            frozenset(row.outcome.seed for row in rows if not row.outcome.stage.control.learned),
-            not rows[0].figure.startswith((METRIC, LOGGED, "reward")),
-        )
-
-    @property
-    def mean(self) -> float:
-        return fmean(self.values.values())
-
-    @property
-    def is_thin(self) -> bool:
-        """Whether it rests on too few problems to be drawn like the others."""
-        return self.size is not None and self.size.problems < FEWEST_PROBLEMS
-
-    @property
-    def interval(self) -> Interval | None:
-        """95%, over the records and the seeds. A figure that is no share has one only over several seeds."""
-        values = list(self.values.values())
-        if self.size:
-            return of_mean(values, Interval(*wilson_interval(self.mean, self.size.trials)))
-        if len(values) < 2:
-            return None
-        if self.is_bounded:
-            return of_mean(values, Interval(self.mean, self.mean))
-        return Interval(self.mean - seed_margin(values), self.mean + seed_margin(values))
-
-
 def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
-    """A figure that does not exist or does not apply has no row. A variant that `select` dropped shows only why."""
-    kinds = (_of_answers, _of_outputs, _of_metrics, _of_baselines, _of_interventions, _of_probes, _of_training)
-    rows = [row for outcome in chosen(outcomes) for rows_of in kinds for row in rows_of(outcome)]
-    return rows + [row for outcome in deciding(outcomes) for row in _of_selection(outcome)]
+    """The long table of these outcomes.
+
+    A figure that does not exist or does not apply has no row. A variant that `select` dropped has only the figures
+    that decided so.
+    """
+    rows: list[Measurement] = []
+    for outcome in chosen_outcomes(outcomes):
+        rows += _answer_rows(outcome)
+        rows += _output_rows(outcome)
+        rows += _metric_rows(outcome)
+        rows += _baseline_rows(outcome)
+        rows += _intervention_rows(outcome)
+        rows += _probe_rows(outcome)
+        rows += _training_rows(outcome)
+    for outcome in deciding_outcomes(outcomes):
+        rows += _selection_rows(outcome)
+    return rows
 
 
-def only(rows: Iterable[Measurement], *figures: str) -> list[Measurement]:
+def rows_of(rows: Iterable[Measurement], *figures: str) -> list[Measurement]:
+    """The rows that have one of these figures."""
     return [row for row in rows if row.figure in figures]
 
 
-def figures_in(rows: Iterable[Measurement], prefix: str = METRIC) -> list[str]:
-    """Those that plugins gave."""
+def final_rows(rows: Iterable[Measurement]) -> list[Measurement]:
+    """The rows after each variant's last stage."""
+    return [row for row in rows if row.outcome.stage.is_last]
+
+
+def without_validation(rows: Sequence[Measurement]) -> Sequence[Measurement]:
+    """The rows of the test splits, or all rows if there are only validation splits."""
+    return [row for row in rows if not row.outcome.is_validation] or rows
+
+
+def figures_starting_with(prefix: str, rows: Iterable[Measurement]) -> list[str]:
     return list(dict.fromkeys(row.figure for row in rows if row.figure.startswith(prefix)))
 
 
 def groupings_in(rows: Sequence[Measurement]) -> list[str]:
     """The figures by depth, length or tag that have several values."""
-    values = Counter(figure for figure, _ in dict.fromkeys((row.figure, row.group) for row in rows))
-    return [figure for figure, count in values.items() if count > 1]
+    groups = defaultdict(set)
+    for row in rows:
+        groups[row.figure].add(row.group)
+    return [figure for figure, values in groups.items() if len(values) > 1]
 
 
-def final(rows: Iterable[Measurement]) -> list[Measurement]:
-    """Those after each variant's last stage."""
-    return [row for row in rows if row.outcome.stage.is_last]
-
-
-def _of_answers(outcome: SplitOutcome) -> Iterator[Measurement]:
+def _answer_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
     scores = outcome.scores
-    size = Size.of(outcome.scores)
+    size = SampleSize.from_scores(scores)
     replay = outcome.replay("answer")
     yield Measurement(outcome, "accuracy", scores["accuracy"], size, best_baseline(scores, replay))
-    for figure, groups in groups_in(scores).items():
+
+    for grouping, groups in columns.groups_in(scores).items():
         for value, group in groups.items():
-            yield Measurement(outcome, figure, group["accuracy"], Size.of(group), best_baseline(group), group=value)
+            group_size = SampleSize.from_scores(group)
+            yield Measurement(outcome, grouping, group["accuracy"], group_size, best_baseline(group), group=value)
+
     if "pass_at_k" in scores:
         for k, share in scores["pass_at_k"].items():
-            yield Measurement(outcome, "pass_at_k", share, size, best_baseline(scores, replay, k), int(k))
+            yield Measurement(outcome, "pass_at_k", share, size, best_baseline(scores, replay, k), at=int(k))
         all_samples = max(map(int, scores["pass_at_k"]))
         yield Measurement(outcome, "majority_accuracy", scores["majority_accuracy"], size, at=all_samples)
 
 
-def _of_selection(outcome: SplitOutcome) -> Iterator[Measurement]:
-    yield Measurement(outcome, "selection", outcome.scores["accuracy"], Size.of(outcome.scores))
-    if (loss := outcome.stage.kept.validation_loss) is not None:
+def _selection_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    yield Measurement(outcome, "selection", outcome.scores["accuracy"], SampleSize.from_scores(outcome.scores))
+
+    loss = outcome.stage.kept.validation_loss
+    if loss is not None:
         yield Measurement(outcome, "selection_loss", loss)
 
 
-def _of_outputs(outcome: SplitOutcome) -> Iterator[Measurement]:
+def _output_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """The figures that compare outputs with their labels."""
     if outcome.has_edited_labels:
         return
+
     scores = outcome.scores
-    size = Size.of(outcome.scores)
-    traced = scores["with_reasoning"]
-    for_answers = best_baseline(scores, outcome.replay("answer"))
-    for_outputs = outcome.replay("full") if traced else for_answers  # no guess writes a trace
-    yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], size, for_outputs)
-    yield Measurement(outcome, "answer_exact_match", scores["answer"]["exact_match_accuracy"], size, for_answers)
-    if traced:
-        share = traced["exact_match_accuracy"]
+    size = SampleSize.from_scores(scores)
+    with_reasoning = scores["with_reasoning"]
+    answer_baseline = best_baseline(scores, outcome.replay("answer"))
+    output_baseline = outcome.replay("full") if with_reasoning else answer_baseline  # no guess writes a trace
+
+    yield Measurement(outcome, "exact_match", scores["full"]["exact_match_accuracy"], size, output_baseline)
+    yield Measurement(outcome, "answer_exact_match", scores["answer"]["exact_match_accuracy"], size, answer_baseline)
+    if with_reasoning:
+        share = with_reasoning["exact_match_accuracy"]
         yield Measurement(outcome, "reasoning_exact_match", share, baseline=outcome.replay("reasoning"))
     yield Measurement(outcome, "edit_distance", scores["full"]["avg_edit_distance"])
     if scores["bleu_applies"]["full"]:
         yield Measurement(outcome, "corpus_bleu", scores["full"]["corpus_bleu"])
 
 
-def _of_metrics(outcome: SplitOutcome) -> Iterator[Measurement]:
-    for figure, mean in metric_columns(outcome.scores).items():
+def _metric_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    for figure, mean in columns.metric_columns(outcome.scores).items():
         yield Measurement(outcome, figure, mean)
 
 
-def _of_baselines(outcome: SplitOutcome) -> Iterator[Measurement]:
-    """All that are known, of which the other figures carry only the highest."""
+def _baseline_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """Every baseline that is known. The other figures carry only the highest."""
     scores = outcome.scores
     replay = outcome.replay("answer")
-    found = {
+    shares = {
         f"{BASELINE}guessing": scores["guessing"],
         f"{BASELINE}commonest answer": scores["commonest_answer_share"],
         f"{BASELINE}replay": replay.share if replay else None,
-        **baseline_columns(scores),
+        **columns.baseline_columns(scores),
     }
-    for figure, share in found.items():
+    for figure, share in shares.items():
         if share is not None:
             yield Measurement(outcome, figure, share)
 
 
-def _of_interventions(outcome: SplitOutcome) -> Iterator[Measurement]:
-    """The responses over all steps are at 0. Where no trace could be changed, there are none."""
+def _intervention_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """The responses at each step, and at 0 those over all steps. Where no trace could be changed, there are none."""
     for kind, summary in outcome.interventions.items():
         yield Measurement(outcome, "left_out", 1 - summary["counted"] / summary["records"], intervention=kind)
-        for step, found in {"0": summary, **summary["by_step"]}.items():
-            size = Size.of(outcome.scores).part(found["counted"])
-            for figure, share in responses(found).items():
+
+        by_step = {"0": summary, **summary["by_step"]}
+        for step, of_step in by_step.items():
+            size = SampleSize.from_scores(outcome.scores).of_subset(of_step["counted"])
+            for response, share in columns.response_shares(of_step).items():
                 if share is not None:
-                    yield Measurement(outcome, figure, share, size, at=int(step), intervention=kind)
+                    yield Measurement(outcome, response, share, size, at=int(step), intervention=kind)
 
 
-def _of_probes(outcome: SplitOutcome) -> Iterator[Measurement]:
+def _probe_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
     for row in outcome.probes:
         records = int(row["records"] or 0)
         layer = int(row["layer"] or 0)
-        size = Size(records, records, records)
+        size = SampleSize(records, problems=records, trials=records)
         for figure, column in PROBES.items():
             yield Measurement(outcome, figure, float(row[column] or 0), size, at=layer, step=str(row["step"]))
 
 
-def _of_training(outcome: SplitOutcome) -> Iterator[Measurement]:
-    """Steps count on through the stages."""
+def _training_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    """The curves, the losses and the objective's figures. Steps count on through the stages."""
     stage = outcome.stage
     for point in stage.curve:
         if point.split == outcome.split:
             yield Measurement(outcome, "curve", point.accuracy, at=stage.steps_before + point.step)
+
     for check in stage.history:
-        loss = None if stage.learns_from == "rewards" else check.loss  # that is about 0, whatever the model can do
-        found = {"loss": loss, "validation_loss": check.validation_loss}
-        found |= {name if name in ("reward", "kept") else LOGGED + name: value for name, value in check.figures.items()}
-        for figure, value in found.items():
-            if value is not None:
-                yield Measurement(outcome, figure, value, at=stage.steps_before + check.step)
+        step = stage.steps_before + check.step
+        if stage.learns_from != "rewards":  # there the loss is about 0, whatever the model can do
+            yield Measurement(outcome, "loss", check.loss, at=step)
+        if check.validation_loss is not None:
+            yield Measurement(outcome, "validation_loss", check.validation_loss, at=step)
+        for name, value in check.figures.items():
+            figure = name if name in ("reward", "kept") else LOGGED + name
+            yield Measurement(outcome, figure, value, at=step)

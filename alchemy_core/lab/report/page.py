@@ -2,7 +2,9 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from functools import cache
 from statistics import fmean
+from typing import NamedTuple
 from urllib.parse import quote
 
 import jinja2
@@ -14,54 +16,52 @@ from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.plots import caption
 from alchemy_core.lab.results.experiment import Experiment
 from alchemy_core.lab.results.outcomes import SplitOutcome
-from alchemy_core.lab.results.warnings import versions_of
+from alchemy_core.lab.results.warnings import library_versions
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import percent
 
 _MOST_WARNINGS = 5
 
 
-def page(
+class _Image(NamedTuple):
+    base64: str
+    width: int
+    """In pixels."""
+
+
+def report_page(
     experiment: Experiment,
     labels: Labels,
-    plots: Mapping[str, bytes],
+    pngs: Mapping[str, bytes],
     tables: Mapping[str, Table],
     notes: Sequence[str],
     spec_text: str,
     command: str,
 ) -> str:
-    """`plots` are PNGs, by name."""
-    finals = [outcome for outcome in experiment.shown if outcome.stage.is_last]
-    images = {name: (base64.b64encode(png).decode(), _width_of(png)) for name, png in plots.items()}
+    """Fill in the template `report.html`. The plots' PNGs and the tables are given by name."""
+    finals = experiment.final_outcomes
+    images = {name: _embedded(png) for name, png in pngs.items()}
     if all(outcome.row["answer_exact_match"] in (outcome.row["accuracy"], None) for outcome in finals):
-        images.pop("answer_exact_match", None)  # it would repeat the first
-    over_seeds = grouped(finals, lambda outcome: (outcome.variant, outcome.split)).values()
-    exact = [fmean(map(_flawless, seeds)) for seeds in over_seeds]
+        images.pop("answer_exact_match", None)  # it would repeat the plot of the accuracy
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters.update(percent=percent, sentences=sentences, link=lambda name: quote(file_name(name)))
-    body = environment.get_template("report.html").render(
+    seed_groups = list(grouped(finals, lambda outcome: (outcome.variant, outcome.split)).values())
+    body = _template().render(
         experiment=experiment,
         seeds=list(dict.fromkeys(outcome.seed for outcome in finals)),
         stage=finals[0].stage,
-        versions=versions_of(experiment.stage_outcomes),
+        versions=library_versions(experiment.stage_outcomes),
         most_warnings=_MOST_WARNINGS,
         notes=notes,
         images=images,
         captions={name: caption(name) for name in images},
         tables=tables,
         groupings=[name for name in tables if name.startswith("by_")],
-        models=_models(finals, labels),
-        audits=_audits([seeds[0] for seeds in over_seeds]),
-        inexact=[(seeds, share) for seeds, share in zip(over_seeds, exact, strict=True) if share < 1],
-        flawless=_flawless,
+        models=_models_table(finals, labels),
+        audits=_audit_warnings([seeds[0] for seeds in seed_groups]),
+        inexact=_groups_to_diagnose(seed_groups),
+        flawless=_flawless_share,
         grouping_label=labels.grouping,
-        steps_table=_steps,
+        steps_table=_steps_table,
         variant_label=labels.variant,
         split_label=labels.split,
         spec=spec_text,
@@ -70,25 +70,62 @@ def page(
     return document(experiment.name, body)
 
 
-def _flawless(outcome: SplitOutcome) -> float:
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters["percent"] = percent
+    environment.filters["sentences"] = sentences
+    environment.filters["link"] = lambda name: quote(file_name(name))
+    return environment.get_template("report.html")
+
+
+def _embedded(png: bytes) -> _Image:
+    width = int.from_bytes(png[16:20])  # from the header
+    return _Image(base64.b64encode(png).decode(), width)
+
+
+def _flawless_share(outcome: SplitOutcome) -> float:
     """The share of outputs that need no diagnosis."""
-    scores = outcome.scores
-    return scores["accuracy"] if outcome.has_edited_labels else scores["full"]["exact_match_accuracy"]
+    if outcome.has_edited_labels:
+        return outcome.scores["accuracy"]
+    return outcome.scores["full"]["exact_match_accuracy"]
 
 
-def _models(outcomes: Sequence[SplitOutcome], labels: Labels) -> Table:
-    naming = ["Variant", "Its name, for alchemy compare"] if outcomes[0].swept else []
+def _groups_to_diagnose(seed_groups: Sequence[list[SplitOutcome]]) -> list[tuple[list[SplitOutcome], float]]:
+    """The seeds of each variant and split that has a flaw, with their mean share of flawless outputs."""
+    groups = []
+    for seeds in seed_groups:
+        share = fmean(map(_flawless_share, seeds))
+        if share < 1:
+            groups.append((seeds, share))
+    return groups
+
+
+def _models_table(finals: Sequence[SplitOutcome], labels: Labels) -> Table:
+    """A row for each variant, with the size of its model and of its training."""
+    name_headings = ["Variant", "Its name, for alchemy compare"] if finals[0].swept else []
+    has_one_stage = all(outcome.stage.number == 1 for outcome in finals)
+    records_heading = "Records" if has_one_stage else "Records of the last stage"
+    header = [*name_headings, "Model", "Parameters", "Steps", records_heading, "Distinct problems"]
+
     rows = []
-    for outcome, *_ in grouped(outcomes, lambda outcome: outcome.variant).values():
+    for of_variant in grouped(finals, lambda outcome: outcome.variant).values():
+        outcome = of_variant[0]
         stage = outcome.stage
-        names = [labels.variant(outcome), outcome.variant] if naming else []
-        counts = (stage.parameters, stage.steps_before + stage.steps, stage.records, stage.problems)
-        rows.append([*names, stage.architecture, *(f"{count:,}" if count else "-" for count in counts)])
-    records = "Records" if all(outcome.stage.number == 1 for outcome in outcomes) else "Records of the last stage"
-    return Table([*naming, "Model", "Parameters", "Steps", records, "Distinct problems"], rows, len(naming) + 1)
+        row = [labels.variant(outcome), outcome.variant] if name_headings else []
+        row.append(stage.architecture)
+        for count in (stage.parameters, stage.total_steps, stage.records, stage.problems):
+            row.append(f"{count:,}" if count else "-")
+        rows.append(row)
+    return Table(header, rows, left=len(name_headings) + 1)
 
 
-def _steps(steps: Sequence[StepSummary]) -> Table:
+def _steps_table(steps: Sequence[StepSummary]) -> Table:
     rows = [
         (str(step["step"]), percent(step["accuracy"]), f"{step['first_wrong']:,}", percent(step["follows_previous"]))
         for step in steps
@@ -96,12 +133,8 @@ def _steps(steps: Sequence[StepSummary]) -> Table:
     return Table(("Step", "Right", "First wrong here", "Follows from the step before"), rows)
 
 
-def _audits(outcomes: Sequence[SplitOutcome]) -> list[tuple[list[SplitOutcome], tuple[str, ...]]]:
+def _audit_warnings(outcomes: Sequence[SplitOutcome]) -> list[tuple[list[SplitOutcome], Sequence[str]]]:
     """The audit's warnings about each split, once for all the variants that get the same."""
-    alike = grouped(outcomes, lambda outcome: (outcome.split, tuple(outcome.audit["warnings"])))
-    return [(warned, warnings) for (_, warnings), warned in alike.items() if warnings]
-
-
-def _width_of(png: bytes) -> int:
-    """In pixels, from the header."""
-    return int.from_bytes(png[16:20])
+    warned = [outcome for outcome in outcomes if outcome.audit["warnings"]]
+    alike = grouped(warned, lambda outcome: (outcome.split, *outcome.audit["warnings"]))
+    return [(variants, variants[0].audit["warnings"]) for variants in alike.values()]

@@ -1,26 +1,25 @@
 """The plots of a report: which rows of the long table each shows, and what goes on its axis."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, TypeAlias
 
 from alchemy_core.lab.report import dimensions
-from alchemy_core.lab.report.chart import Chart, Kind, facet
-from alchemy_core.lab.report.curves import joined
-from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped, texts
+from alchemy_core.lab.report.chart import Chart, ChartKind, Scale, make_chart
+from alchemy_core.lab.report.curves import join_splits
+from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped
 from alchemy_core.lab.report.labels import Labels
+from alchemy_core.lab.report.layout import arrange_chart, needed_dimensions, varying, with_fewest_values
 from alchemy_core.lab.report.measurements import (
     LOGGED,
     PROBES,
-    RESPONSES,
     Measurement,
-    figures_in,
-    final,
+    figures_starting_with,
+    final_rows,
     groupings_in,
-    only,
+    rows_of,
+    without_validation,
 )
-
-Rows: TypeAlias = Sequence[Measurement]
+from alchemy_core.lab.results.columns import METRIC, RESPONSES
 
 CAPTIONS = {
     "accuracy": "The share of right final answers.",
@@ -46,215 +45,246 @@ CAPTIONS = {
     "reward": "In GRPO, the mean reward of the samples; in self-labelling, the share of the labels that are right.",
     "kept": "The share of prompts that got a label in self-labelling, or unequal rewards in GRPO.",
 }
-"""By the name of each plot's files."""
+"""The caption of each plot, by the name of its files."""
 FAMILIES = {
     "metrics": "The mean of the metric {}.",
     "training": "The value {}, which the objective logged.",
     "by_tag": "The share of right final answers at each value of the tag {}, across the test splits.",
 }
-"""Plots of plugins' figures, whose files are named `FAMILY.NAME`."""
+"""The captions of the plots of plugins' figures, whose files are named `FAMILY.NAME`."""
 
 _MOST_STAGES_SIDE_BY_SIDE = 3
 
 
 def caption(name: str) -> str:
-    family, _, own = name.partition(".")
-    return FAMILIES[family].format(own) if own else CAPTIONS[name]
+    family, _, member = name.partition(".")
+    if member:
+        return FAMILIES[family].format(member)
+    return CAPTIONS[name]
 
 
-def charts(rows: Rows, labels: Labels) -> dict[str, Chart]:
-    """Those that have something to show, by name."""
-    last = final(rows)
-    found = {
-        **{
-            name: _by_variant(only(last, name), labels)
-            for name in ("accuracy", "exact_match", "answer_exact_match")
-            if only(last, name)
-        },
-        "selection": _selection(only(last, "selection"), labels),
-        **{
-            name: replace(_by_variant(only(last, name), labels), scale="linear")
-            for name in ("edit_distance", *figures_in(last))
-            if only(last, name)
-        },
-        "stages": _by_stage(only(rows, "accuracy"), labels),
-        **{name: _by_group(only(last, name), labels) for name in groupings_in(last)},
-        "pass_at_k": _pass_at_k(only(rows, "pass_at_k"), labels),
-        "interventions": _interventions([row for row in only(last, *RESPONSES) if not row.at], labels),
-        "interventions_by_step": _interventions_by_step([row for row in only(last, *RESPONSES) if row.at], labels),
-        "probes": _probes(only(last, *PROBES), labels),
-        **_training(rows, labels),
-    }
-    return {name: chart for name, chart in found.items() if chart}
+def charts(rows: Sequence[Measurement], labels: Labels) -> dict[str, Chart]:
+    """The charts that have something to show, by name."""
+    finals = final_rows(rows)
+    responses = rows_of(finals, *RESPONSES)
+
+    by_name: dict[str, Chart | None] = {}
+    for figure in ("accuracy", "exact_match", "answer_exact_match"):
+        by_name[figure] = _by_variant(rows_of(finals, figure), labels)
+    by_name["selection"] = _selection(rows_of(finals, "selection"), labels)
+    for figure in ("edit_distance", *figures_starting_with(METRIC, finals)):
+        if chart := _by_variant(rows_of(finals, figure), labels):
+            by_name[figure] = replace(chart, scale="linear")
+
+    by_name["stages"] = _by_stage(rows_of(rows, "accuracy"), labels)
+    for grouping in groupings_in(finals):
+        by_name[grouping] = _by_group(rows_of(finals, grouping), labels)
+    by_name["pass_at_k"] = _pass_at_k(rows_of(rows, "pass_at_k"), labels)
+    by_name["interventions"] = _interventions([row for row in responses if row.at == 0], labels)
+    by_name["interventions_by_step"] = _interventions_by_step([row for row in responses if row.at > 0], labels)
+    by_name["probes"] = _probes(rows_of(finals, *PROBES), labels)
+    by_name |= _training(rows, labels)
+    return {name: chart for name, chart in by_name.items() if chart}
 
 
-def _spread(
-    kind: Kind, rows: Rows, figure_label: str, axis: Dimension, keys: Sequence[Dimension], others: Sequence[Dimension]
-) -> Chart:
-    """Swept keys take the colours, and the other dimensions the panels. If only one side varies, it gives one up."""
-    colours = _varying(keys, rows)
-    varying = _varying(others, rows)
-    panels = list(others)
-    if varying and not colours:
-        colours = [varying[-1]]
-        panels.remove(varying[-1])
-    elif len(colours) > 1 and not varying:
-        panels.append(_with_fewest_values(colours, rows))
-        colours.remove(panels[-1])
-    return facet(kind, rows, figure_label, [axis], colours, panels)
-
-
-def _varying(candidates: Sequence[Dimension], rows: Rows) -> list[Dimension]:
-    return [dimension for dimension in candidates if dimension.count(rows) > 1]
-
-
-def _with_fewest_values(candidates: Sequence[Dimension], rows: Rows) -> Dimension:
-    return min(reversed(candidates), key=lambda dimension: dimension.count(rows))
-
-
-def _needed(candidates: Sequence[Dimension], rows: Rows, source: Callable[[Measurement], Hashable]) -> list[Dimension]:
-    """Those without which one seed would have rows from several sources at one place."""
-    kept = list(candidates)
-    for dimension in candidates:
-        others = [other for other in kept if other is not dimension]
-        places = [(texts(others, row), row.outcome.seed, row.at, row.group) for row in rows]
-        if len(set(places)) == len(set(zip(places, map(source, rows), strict=True))):
-            kept = others
-    return kept
-
-
-def _spans_an_axis(rows: Rows) -> bool:
-    return len({row.at for row in rows}) > 1
-
-
-def _by_variant(rows: Rows, labels: Labels) -> Chart:
+def _by_variant(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
     """Lines along the swept key with the most numbers, if one has three or more; otherwise a bar for each variant."""
-    figure_label = labels.figure(rows[0].figure)
-    split = dimensions.by_split(labels)
-    keys = _varying(dimensions.by_keys(labels), rows)
-    if numeric := [key for key in keys if key.count(rows) > 2 and None not in map(key.number, rows)]:
-        axis = max(numeric, key=lambda key: key.count(rows))
-        return _spread("lines", rows, figure_label, axis, [key for key in keys if key is not axis], [split])
-    if not keys:
-        return facet("bars", rows, figure_label, [split], [], [])
-    colours = [_with_fewest_values(keys, rows)] if len(keys) > 1 else []
-    return facet("bars", rows, figure_label, [key for key in keys if key not in colours], colours, [split])
-
-
-def _selection(rows: Rows, labels: Labels) -> Chart | None:
     if not rows:
         return None
-    keys = dimensions.by_keys(labels)
-    (axis, *others) = dimensions.by_selected(labels)
-    if None in map(axis.number, rows):
-        return facet("bars", rows, labels.figure("selection"), [axis, *others], keys, [])
-    return _spread("lines", rows, labels.figure("selection"), axis, [*keys, *others], [])
+
+    figure_label = labels.figure(rows[0].figure)
+    split = dimensions.by_split(labels)
+    keys = varying(dimensions.by_keys(labels), rows)
+    if not keys:
+        return make_chart("bars", rows, figure_label, axis=[split])
+
+    numeric_keys = [key for key in keys if key.count(rows) > 2 and _is_numeric(key, rows)]
+    if numeric_keys:
+        axis = max(numeric_keys, key=lambda key: key.count(rows))
+        keys.remove(axis)
+        return arrange_chart("lines", rows, figure_label, axis=axis, keys=keys, others=[split])
+
+    colours = [with_fewest_values(keys, rows)] if len(keys) > 1 else []
+    bars = [key for key in keys if key not in colours]
+    return make_chart("bars", rows, figure_label, axis=bars, colours=colours, panels=[split])
 
 
-def _by_stage(rows: Rows, labels: Labels) -> Chart | None:
-    """Stages go by their numbers where all have one name, or where variants differ in what a stage is."""
-    names = {(row.outcome.stage.number, labels.stage(row.outcome)) for row in rows}
-    if len(dict(names)) < 2:
+def _selection(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
+    """The validation accuracy of each value that `select` tried."""
+    if not rows:
         return None
-    axis = Dimension("After stage", lambda row: str(row.outcome.stage.number), lambda row: row.outcome.stage.number)
-    if len(dict(names)) == len(names) and len({name for _, name in names}) > 1:
-        swept = ", ".join(dict.fromkeys(labels.key(key) for row in rows for key in row.outcome.stage.swept))
-        title = f"{swept}, stage by stage" if swept else axis.title
-        axis = replace(axis, title=title, text=lambda row: labels.stage(row.outcome))
+
+    figure_label = labels.figure("selection")
+    keys = dimensions.by_keys(labels)
+    selected = dimensions.by_selected(labels)
+    if _is_numeric(selected[0], rows):
+        return arrange_chart("lines", rows, figure_label, axis=selected[0], keys=keys + selected[1:])
+    return make_chart("bars", rows, figure_label, axis=selected, colours=keys)
+
+
+def _by_stage(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
+    """The accuracy after each stage."""
+    if len({row.outcome.stage.number for row in rows}) < 2:
+        return None
+
+    axis = _stage_axis(rows, labels)
     keys = dimensions.by_keys(labels)
     split = dimensions.by_split(labels)
-    return _spread("lines", rows, labels.figure("accuracy"), axis, keys, [split])
+    return arrange_chart("lines", rows, labels.figure("accuracy"), axis=axis, keys=keys, others=[split])
 
 
-def _by_group(rows: Rows, labels: Labels) -> Chart:
-    """Variants that never meet at one value lie along one line, as splits do. Words for values get bars."""
-    rows, curve = joined(rows, labels)
+def _stage_axis(rows: Sequence[Measurement], labels: Labels) -> Dimension:
+    """The stages by their names. They go by their numbers where all have one name, or where variants differ in it."""
+    axis = Dimension("After stage", lambda row: str(row.outcome.stage.number), lambda row: row.outcome.stage.number)
+
+    pairs = {(row.outcome.stage.number, labels.stage(row.outcome)) for row in rows}
+    numbers = {number for number, _ in pairs}
+    names = {name for _, name in pairs}
+    if len(names) == 1 or len(pairs) > len(numbers):
+        return axis
+
+    swept_keys: list[str] = []
+    for row in rows:
+        swept_keys += map(labels.key, row.outcome.stage.swept)
+    if swept_keys:
+        axis = replace(axis, title=f"{', '.join(dict.fromkeys(swept_keys))}, stage by stage")
+    return replace(axis, text=lambda row: labels.stage(row.outcome))
+
+
+def _by_group(rows: Sequence[Measurement], labels: Labels) -> Chart:
+    """The accuracy by depth, length or tag. Values that are words get bars.
+
+    Variants that never meet at one value lie along one line, as splits do.
+    """
+    rows, curve = join_splits(rows, labels)
     axis = dimensions.by_group(labels, rows[0].figure)
-    keys = dimensions.by_keys(labels)
-    needed = _needed([curve, *keys], rows, lambda row: row.outcome)
-    kind: Kind = "bars" if None in map(axis.number, rows) else "lines"
-    return _spread(kind, rows, labels.figure("accuracy"), axis, [key for key in keys if key in needed], [curve])
+    kind: ChartKind = "lines" if _is_numeric(axis, rows) else "bars"
+
+    needed = needed_dimensions([curve, *dimensions.by_keys(labels)], rows, lambda row: row.outcome)
+    keys = [dimension for dimension in needed if dimension is not curve]
+    return arrange_chart(kind, rows, labels.figure("accuracy"), axis=axis, keys=keys, others=[curve])
 
 
-def _pass_at_k(rows: Rows, labels: Labels) -> Chart | None:
-    """With few stages each has its line, so that a model stands beside the one that it started from."""
-    if not _spans_an_axis(final(rows)):
+def _pass_at_k(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
+    """Pass@k by k. With few stages each has its line, so that a model stands beside the one that it started from."""
+    finals = final_rows(rows)
+    if not _spans_an_axis(finals):
         return None
+
     keys = dimensions.by_keys(labels)
     split = dimensions.by_split(labels)
     axis = by_place("Samples (k)")
-    stages = grouped(rows, lambda row: row.outcome.stage.number)
-    if not 1 < len(stages) <= _MOST_STAGES_SIDE_BY_SIDE:
-        return _spread("lines", final(rows), "pass@k", axis, keys, [split])
-    # A stage that all variants share has one line, under its name.
-    apart = {
-        number: _needed([split, *keys], staged, lambda row: row.outcome.predictions)
-        for number, staged in stages.items()
-    }
+    by_stage = grouped(rows, lambda row: row.outcome.stage.number)
+    if not 1 < len(by_stage) <= _MOST_STAGES_SIDE_BY_SIDE:
+        return arrange_chart("lines", finals, "pass@k", axis=axis, keys=keys, others=[split])
 
-    def name(row: Measurement) -> str:
+    # A stage that all variants share has one line, under its name.
+    needed_in_stage = {}
+    for number, of_stage in by_stage.items():
+        needed_in_stage[number] = needed_dimensions([split, *keys], of_stage, lambda row: row.outcome.predictions)
+
+    def line_name(row: Measurement) -> str:
         number = row.outcome.stage.number
-        variant = "; ".join(key.text(row) for key in keys if key in apart[number])
+        variant = "; ".join(key.text(row) for key in keys if key in needed_in_stage[number])
         return f"Stage {number}: {variant or labels.stage(row.outcome)}"
 
-    title = "; ".join(key.title for key in _varying(keys, rows))
-    return facet("lines", rows, "pass@k", [axis], [Dimension(title, name)], [split])
+    title = "; ".join(key.title for key in varying(keys, rows))
+    return make_chart("lines", rows, "pass@k", axis=[axis], colours=[Dimension(title, line_name)], panels=[split])
 
 
-def _interventions(rows: Rows, labels: Labels) -> Chart | None:
+def _interventions(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
+    """The share of each response, over all steps."""
     if not rows:
         return None
-    keys = _varying(dimensions.by_keys(labels), rows)
+
+    keys = varying(dimensions.by_keys(labels), rows)
     split = dimensions.by_split(labels)
     kind = dimensions.by_intervention(labels)
-    bars, panels = (keys, [split, kind]) if keys else ([split], [kind])
-    return facet("bars", rows, "Share of answers", bars, [dimensions.by_figure(labels)], panels)
+    response = dimensions.by_figure(labels)
+    if keys:
+        return make_chart("bars", rows, "Share of answers", axis=keys, colours=[response], panels=[split, kind])
+    return make_chart("bars", rows, "Share of answers", axis=[split], colours=[response], panels=[kind])
 
 
-def _interventions_by_step(rows: Rows, labels: Labels) -> Chart | None:
+def _interventions_by_step(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
     if not _spans_an_axis(rows):
         return None
-    others = [dimensions.by_split(labels), dimensions.by_intervention(labels), dimensions.by_figure(labels)]
+
     axis = by_place("Step of the intervention")
-    return _spread("lines", rows, "Share of answers", axis, dimensions.by_keys(labels), others)
+    others = [dimensions.by_split(labels), dimensions.by_intervention(labels), dimensions.by_figure(labels)]
+    return arrange_chart("lines", rows, "Share of answers", axis=axis, keys=dimensions.by_keys(labels), others=others)
 
 
-def _probes(rows: Rows, labels: Labels) -> Chart | None:
+def _probes(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
+    """Heat maps by step and layer: for each variant and split, the probes beside their controls."""
     if not rows:
         return None
-    rows = [row for row in rows if not row.outcome.is_validation] or rows
-    places = _varying([*dimensions.by_keys(labels), dimensions.by_split(labels)], rows) or [dimensions.by_split(labels)]
-    panels = [*places, dimensions.by_figure(labels)]
-    chart = facet("cells", rows, "Probe accuracy", [dimensions.PROBED_STEP], [by_place("Layer")], panels)
+
+    rows = without_validation(rows)
+    split = dimensions.by_split(labels)
+    panel_rows = varying([*dimensions.by_keys(labels), split], rows) or [split]
+    panels = [*panel_rows, dimensions.by_figure(labels)]
+    layer = by_place("Layer")
+    chart = make_chart("cells", rows, "Probe accuracy", axis=[dimensions.PROBED_STEP], colours=[layer], panels=panels)
+
     if any(point.estimate.unlearned for point in chart.points):
-        return replace(chart, title=f"{chart.title}\nA model did not learn its training records".lstrip())
+        title = f"{chart.title}\nA model did not learn its training records"
+        return replace(chart, title=title.lstrip())
     return chart
 
 
-def _training(rows: Rows, labels: Labels) -> dict[str, Chart]:
-    keys = dimensions.by_keys(labels)
+def _training(rows: Sequence[Measurement], labels: Labels) -> dict[str, Chart]:
+    """The charts by training step: the curves, the loss, and each figure of the objectives."""
     axis = by_place("Training step")
-    tested = only(rows, "accuracy")
+    keys = dimensions.by_keys(labels)
+    accuracies = rows_of(rows, "accuracy")
     # A swept key that changes only the tests has no line for the loss.
-    trained = _needed(keys, final(tested), lambda row: row.outcome.stage.folder)
-    found = {}
-    if curves := only(rows, "curve"):
-        split = dimensions.by_split(labels)
-        found["curves"] = _spread("tracks", curves, labels.figure("accuracy"), axis, keys, [split])
-    if only(rows, "validation_loss"):
-        both = only(rows, "loss", "validation_loss")
-        found["loss"] = _spread("tracks", both, "Loss", axis, trained, [dimensions.by_figure(labels)])
-    for name in ("loss", "reward", "kept", *figures_in(rows, LOGGED)):
-        if name not in found and (checks := only(rows, name)):
-            found[name] = _spread("tracks", checks, labels.figure(name), axis, trained, [])
-    runs = grouped((row.outcome for row in tested), lambda outcome: (outcome.variant, outcome.seed))
-    ends = {frozenset(outcome.stage.steps_before for outcome in run) - {0} for run in runs.values()}
-    agreed = sorted(ends.pop()) if len(ends) == 1 else []
-    return {name: replace(chart, stage_ends=agreed, scale=_scale(name, chart)) for name, chart in found.items()}
+    training_keys = needed_dimensions(keys, final_rows(accuracies), lambda row: row.outcome.stage.folder)
+
+    by_name = {}
+    if curves := rows_of(rows, "curve"):
+        splits = [dimensions.by_split(labels)]
+        label = labels.figure("accuracy")
+        by_name["curves"] = arrange_chart("tracks", curves, label, axis=axis, keys=keys, others=splits)
+    if rows_of(rows, "validation_loss"):
+        losses = rows_of(rows, "loss", "validation_loss")
+        kinds = [dimensions.by_figure(labels)]
+        by_name["loss"] = arrange_chart("tracks", losses, "Loss", axis=axis, keys=training_keys, others=kinds)
+
+    for figure in ("loss", "reward", "kept", *figures_starting_with(LOGGED, rows)):
+        checks = rows_of(rows, figure)
+        if checks and figure not in by_name:
+            by_name[figure] = arrange_chart("tracks", checks, labels.figure(figure), axis=axis, keys=training_keys)
+
+    stage_ends = _stage_ends(accuracies)
+    return {name: replace(chart, stage_ends=stage_ends, scale=_scale(name, chart)) for name, chart in by_name.items()}
 
 
-def _scale(name: str, chart: Chart) -> Literal["share", "linear", "log"]:
-    values = [value for point in chart.points for value in point.estimate.values.values()]
+def _stage_ends(rows: Sequence[Measurement]) -> list[int]:
+    """The steps at which one stage gives way to the next, if all runs agree on them."""
+    ends_of_runs = set()
+    for of_run in grouped(rows, lambda row: (row.outcome.variant, row.outcome.seed)).values():
+        starts = frozenset(row.outcome.stage.steps_before for row in of_run)
+        ends_of_runs.add(starts - {0})
+    if len(ends_of_runs) > 1:
+        return []
+    return sorted(ends_of_runs.pop())
+
+
+def _scale(name: str, chart: Chart) -> Scale:
+    """The scale that suits a chart by training step."""
+    lowest = min(chart.values)
+    if lowest < 0 or name.startswith(LOGGED):
+        return "linear"
     if name == "loss":
-        return "log" if min(values) >= 0 else "linear"
-    return "share" if not name.startswith(LOGGED) and 0 <= min(values) <= max(values) <= 1 else "linear"
+        return "log"
+    return "share" if max(chart.values) <= 1 else "linear"
+
+
+def _is_numeric(dimension: Dimension, rows: Sequence[Measurement]) -> bool:
+    return all(dimension.number(row) is not None for row in rows)
+
+
+def _spans_an_axis(rows: Sequence[Measurement]) -> bool:
+    """Whether the rows are at several values of k, or at several steps."""
+    return len({row.at for row in rows}) > 1

@@ -22,21 +22,27 @@ _BESIDE_AN_ENTRY = 0.55
 
 @dataclass(frozen=True)
 class Grid:
+    """How a plot's panels are laid out."""
+
     rows: int
     columns: int
     width: float
     panel_width: float
     right: float
+    """The width of what stands to the right of the panels."""
 
 
 def grid_for(chart: Chart, tick_width: float = 0.35, right: float = 0) -> Grid:
-    """`tick_width` is that of the labels on the left, and `right` that of what stands on the right."""
+    """Lay out a chart's panels. `tick_width` is that of the labels on their left."""
     count = len(chart.panels)
     left = tick_width + 0.4
-    most = 4 if left < 1.7 else 3
-    columns = min(count, chart.columns or math.ceil(count / math.ceil(count / most)))
+    most_columns = 4 if left < 1.7 else 3
+    fewest_rows = math.ceil(count / most_columns)
+    columns = min(count, chart.columns or math.ceil(count / fewest_rows))
+
     width = _ONE_COLUMN if columns == 1 else _SEVERAL_COLUMNS
-    return Grid(math.ceil(count / columns), columns, width, (width - left - right) / columns - _BESIDE_A_PANEL, right)
+    panel_width = (width - left - right) / columns - _BESIDE_A_PANEL
+    return Grid(math.ceil(count / columns), columns, width, panel_width, right)
 
 
 def new_sheet(
@@ -67,22 +73,30 @@ def new_sheet(
     all_columns = grid.columns * (grid.panel_width + _BESIDE_A_PANEL)
     middle = 1 - (grid.right + all_columns / 2) / grid.width
     room = all_columns - _BESIDE_A_PANEL
-    for add, label in ((inner.suptitle, chart.title), (inner.supxlabel, across)):
+    for add_label, label in ((inner.suptitle, chart.title), (inner.supxlabel, across)):
         if label:
-            height += text.height([add(text.wrap(label, room), x=middle).get_text()]) + 0.08
+            wrapped = text.wrap(label, room)
+            add_label(wrapped, x=middle)
+            height += text.height([wrapped]) + 0.08
     if up:
         inner.supylabel(text.wrap(up, rows_height), ma="center")
+
     figure.set_size_inches(grid.width, height + rows_height)
     return figure, dict(zip(chart.panels, all_axes, strict=False))
 
 
 def _add_legend(figure: Figure | SubFigure, title: str, entries: Mapping[str, Artist], room: float) -> float:
-    """Returns about how tall it is."""
+    """Add a legend below a figure, and return about how tall it is."""
     if not entries:
         return 0
+
     title = text.wrap(title, room - _BESIDE_AN_ENTRY)
     names = [text.wrap(name, room - 2 * _BESIDE_AN_ENTRY) for name in entries]
     widths = [text.width(name) + _BESIDE_AN_ENTRY for name in names]
-    rows = 1 if sum(widths) <= room else math.ceil(len(names) / int(room / max(widths)))
+    rows = 1
+    if sum(widths) > room:
+        most_in_a_row = int(room / max(widths))
+        rows = math.ceil(len(names) / most_in_a_row)
+
     figure.legend(entries.values(), names, title=title, ncols=math.ceil(len(names) / rows), loc="outside lower center")
     return rows * (text.height(names) + 0.04) + text.height([title]) + 0.06

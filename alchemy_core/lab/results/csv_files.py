@@ -1,4 +1,4 @@
-"""The CSV files of an experiment."""
+"""The CSV files of an experiment, and the curves of a single model."""
 
 import csv
 import io
@@ -8,48 +8,52 @@ from functools import partial
 from pathlib import Path
 
 from alchemy_core.files import write_text
-from alchemy_core.lab.results.columns import (
-    Row,
-    answer_columns,
-    baseline_columns,
-    groups_in,
-    intervention_rows,
-    metric_columns,
-    tag_of,
-)
-from alchemy_core.lab.results.experiment import Experiment
-from alchemy_core.lab.results.outcomes import Check, CurvePoint, SplitOutcome
+from alchemy_core.lab.results import columns
+from alchemy_core.lab.results.columns import Row
+from alchemy_core.lab.results.experiment import Experiment, all_columns
+from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.lab.results.training_log import CurvePoint, TrainingLog
+
+_NUMBER = re.compile(r"-?[\d.]+(e-?\d+)?")
+_FORMULA = re.compile(r"\s*[=+@-]")
 
 
 def csv_files(experiment: Experiment) -> dict[str, bytes]:
-    """By name. One without rows is empty."""
-    by_stage: dict[str, Callable[[SplitOutcome], list[Row]]] = {
-        "curves": _curve_rows,
-        "interventions": _intervention_rows,
-        "probes": lambda outcome: list(outcome.probes),
-        **{family: partial(_group_rows, family) for family in ("by_depth", "by_length", "by_tag")},
+    """The contents of each file, by its name. A file without rows is empty."""
+    return {
+        "results.csv": _as_csv(experiment.csv_rows).encode(),
+        "curves.csv": _file_of_all_stages(experiment, _curve_rows),
+        "interventions.csv": _file_of_all_stages(experiment, _intervention_rows),
+        "probes.csv": _file_of_all_stages(experiment, lambda outcome: outcome.probes),
+        "by_depth.csv": _file_of_all_stages(experiment, partial(_group_rows, "by_depth")),
+        "by_length.csv": _file_of_all_stages(experiment, partial(_group_rows, "by_length")),
+        "by_tag.csv": _file_of_all_stages(experiment, partial(_group_rows, "by_tag")),
     }
-    tables = {"results": experiment.with_places(experiment.outcomes, lambda outcome: [outcome.row])}
-    for name, rows_of in by_stage.items():
-        tables[name] = experiment.with_places(experiment.stage_outcomes, partial(_with_stage, rows_of))
-    return {f"{name}.csv": _as_csv(rows).encode() if rows else b"" for name, rows in tables.items()}
 
 
-def _with_stage(rows_of: Callable[[SplitOutcome], list[Row]], outcome: SplitOutcome) -> list[Row]:
-    return [{"stage": outcome.stage.number, **row} for row in rows_of(outcome)]
-
-
-def write_run_curves(folder: Path, stages: Sequence[tuple[Sequence[Check], Sequence[CurvePoint]]]) -> None:
-    """The curves of one model, from the history and the curve of each of its stages."""
+def write_run_curves(folder: Path, logs: Sequence[TrainingLog]) -> None:
+    """Write the `curves.csv` of one model from the logs of its stages, or remove it if they have no curves."""
     rows: list[Row] = []
     steps_before = 0
-    for number, (history, curve) in enumerate(stages, 1):
-        rows += [{"split": point.split, "stage": number, **_point_row(point, steps_before)} for point in curve]
-        steps_before += history[-1].step
+    for number, log in enumerate(logs, 1):
+        for point in log.curve:
+            rows.append({"split": point.split, "stage": number, **_point_columns(point, steps_before)})
+        steps_before += log.last_step
+
+    path = folder / "curves.csv"
     if rows:
-        write_text(folder / "curves.csv", _as_csv(rows))
+        write_text(path, _as_csv(rows))
     else:
-        (folder / "curves.csv").unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+
+
+def _file_of_all_stages(experiment: Experiment, rows_of: Callable[[SplitOutcome], Sequence[Row]]) -> bytes:
+    """A file with the rows of every outcome. Each row begins with the columns that say whose it is."""
+    rows = []
+    for outcome in experiment.stage_outcomes:
+        beginning = experiment.key_columns(outcome) | {"stage": outcome.stage.number}
+        rows += [beginning | row for row in rows_of(outcome)]
+    return _as_csv(rows).encode()
 
 
 def _curve_rows(outcome: SplitOutcome) -> list[Row]:
@@ -57,10 +61,10 @@ def _curve_rows(outcome: SplitOutcome) -> list[Row]:
     points = [point for point in stage.curve if point.split == outcome.split]
     if outcome.has_edited_labels:
         points = [point.without_exact_match() for point in points]
-    return [_point_row(point, stage.steps_before) for point in points]
+    return [_point_columns(point, stage.steps_before) for point in points]
 
 
-def _point_row(point: CurvePoint, steps_before: int) -> Row:
+def _point_columns(point: CurvePoint, steps_before: int) -> Row:
     return {
         "step": steps_before + point.step,
         "stage_step": point.step,
@@ -70,32 +74,47 @@ def _point_row(point: CurvePoint, steps_before: int) -> Row:
     }
 
 
-def _group_rows(family: str, outcome: SplitOutcome) -> list[Row]:
+def _intervention_rows(outcome: SplitOutcome) -> list[Row]:
     rows = []
-    for grouping, groups in groups_in(outcome.scores).items():
-        for value, scores in groups.items() if grouping.partition(".")[0] == family else ():
-            row: Row = {tag_of(grouping): value} if grouping == family else {"tag": tag_of(grouping), "value": value}
-            for columns in (outcome.output_columns, answer_columns, outcome.report_columns, metric_columns):
-                row |= columns(scores)
-            rows.append(row | {"problems": scores["problems"]} | baseline_columns(scores))
+    for kind, summary in outcome.interventions.items():
+        rows += columns.intervention_rows(kind, summary)
     return rows
 
 
-def _intervention_rows(outcome: SplitOutcome) -> list[Row]:
-    return [row for kind, summary in outcome.interventions.items() for row in intervention_rows(kind, summary)]
+def _group_rows(family: str, outcome: SplitOutcome) -> list[Row]:
+    """A row for each depth, each length, or each value of each tag. `family` says which, as the file's name does."""
+    rows = []
+    for grouping, groups in columns.groups_in(outcome.scores).items():
+        if grouping.partition(".")[0] != family:
+            continue
+        name = columns.grouped_by(grouping)
+        for value, scores in groups.items():
+            row: Row = {"tag": name, "value": value} if family == "by_tag" else {name: value}
+            row |= outcome.output_columns(scores)
+            row |= columns.answer_columns(scores)
+            row |= outcome.report_columns(scores)
+            row |= columns.metric_columns(scores)
+            row["problems"] = scores["problems"]
+            row |= columns.baseline_columns(scores)
+            rows.append(row)
+    return rows
 
 
 def _as_csv(rows: Sequence[Row]) -> str:
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+    if not rows:
+        return ""
+
+    header = all_columns(rows)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow([_escape_formula(row.get(column)) for column in header])
     return text.getvalue()
 
 
-def _inert(value: object) -> object:
+def _escape_formula(value: object) -> object:
     """Keep a spreadsheet from running users' text as a formula."""
-    if not isinstance(value, str) or re.fullmatch(r"-?[\d.]+(e-?\d+)?", value):
-        return value
-    return f"'{value}" if re.match(r"\s*[=+@-]", value) else value
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value

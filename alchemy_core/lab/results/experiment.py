@@ -1,6 +1,6 @@
 """A finished experiment, as a script or a notebook sees it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -9,9 +9,10 @@ from typing import Any
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.lab.models.backends import as_pytorch
-from alchemy_core.lab.results.columns import Row, with_numbers
+from alchemy_core.lab.planning.swept_values import number_in
+from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.results.outcomes import SplitOutcome
-from alchemy_core.lab.results.selection import chosen
+from alchemy_core.lab.results.selection import chosen_outcomes
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import listing, plural, quote
@@ -22,43 +23,72 @@ _SHOWN_WARNINGS = 5
 
 @dataclass(frozen=True, repr=False)
 class Experiment:
-    """What `experiment` returns. `trained` and `tested` count the work that this call did, and did not find done."""
+    """The results that `lab.experiment` returns."""
 
     name: str
     folder: Path
     stage_outcomes: list[SplitOutcome]
-    """Those of every stage."""
+    """The outcomes of every variant, seed, stage and test split."""
     summary: Sequence[Table]
     """What a terminal or a notebook shows: the results, and any interventions."""
     trained: int
+    """How many models this call trained."""
     tested: int
+    """How many evaluations this call ran."""
     notes: Sequence[str] = ()
     """What a reader should know that is no fault, such as which splits were not tested."""
     warnings: Sequence[str] = ()
     """What makes some figures mean less than they seem to."""
     cached: int = 0
-    """The models and evaluations that an earlier call had left."""
-
-    def __repr__(self) -> str:
-        lines = [line for table in self.summary for line in table.head(_SHOWN_ROWS).lines()]
-        return "\n".join([self._heading, *lines, *self._remarks])
-
-    def _repr_html_(self) -> str:
-        heading, *remarks = (f"<p>{escape(line)}</p>" for line in (self._heading, *self._remarks))
-        tables = "".join(table.head(_SHOWN_ROWS).html() for table in self.summary)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{tables}{"".join(remarks)}</div>'
+    """How many models and evaluations an earlier call had left."""
 
     @property
-    def _heading(self) -> str:
-        seeds = len({outcome.seed for outcome in self.stage_outcomes})
-        return f"Experiment {self.name}, in {self.folder}" + (f": means over {seeds} seeds" if seeds > 1 else "")
+    def outcomes(self) -> list[SplitOutcome]:
+        """The outcome of each row. With `finetune` they are those of the fine-tuned models, and each has its `base`."""
+        bases = {outcome.base for outcome in self.stage_outcomes}
+        return [outcome for outcome in self.stage_outcomes if outcome not in bases]
+
+    @cached_property
+    def shown(self) -> list[SplitOutcome]:
+        """The outcomes that tables and plots show: every stage, but with `select` only of the chosen variants."""
+        return chosen_outcomes(self.stage_outcomes)
 
     @property
-    def _remarks(self) -> list[str]:
-        warnings = [f"warning: {warning}" for warning in self.warnings]
-        if more := warnings[_SHOWN_WARNINGS:]:
-            warnings[_SHOWN_WARNINGS:] = [f"And {plural(len(more), 'more warning')}, in `warnings`."]
-        return [*warnings, *self.notes]
+    def final_outcomes(self) -> list[SplitOutcome]:
+        """The shown outcomes after each variant's last stage."""
+        return [outcome for outcome in self.shown if outcome.stage.is_last]
+
+    @property
+    def rows(self) -> list[Row]:
+        """The lines of `results.csv`, ready for `pandas.DataFrame`: each has all columns, and numbers are numbers."""
+        csv_rows = self.csv_rows
+        empty_row = dict.fromkeys(all_columns(csv_rows))
+        rows = [empty_row | row for row in csv_rows]
+        for column in empty_row:
+            if column.startswith(("sweep.", "stage.")):
+                _convert_to_numbers(rows, column)
+        return rows
+
+    @property
+    def selected(self) -> list[Row]:
+        """The rows of the variants that `select` chose."""
+        return [row for row in self.rows if row.get("selected")]
+
+    @property
+    def csv_rows(self) -> list[Row]:
+        """The lines of `results.csv`, with swept values as they were written."""
+        return [self.key_columns(outcome) | outcome.row for outcome in self.outcomes]
+
+    def key_columns(self, outcome: SplitOutcome) -> Row:
+        """The columns that say whose a row is, and with `select` whether that variant was chosen."""
+        row = outcome.key_columns
+        if lab_settings(outcome.spec).select:
+            row["selected"] = outcome.variant in self._shown_variants
+        return row
+
+    @cached_property
+    def _shown_variants(self) -> set[str]:
+        return {outcome.variant for outcome in self.shown}
 
     def load(self, variant: str | None = None, seed: int | None = None, stage: int | None = None) -> tuple[Any, Any]:
         """A run's PyTorch model and its `transformers` tokenizer.
@@ -66,51 +96,76 @@ class Experiment:
         The arguments take the values of the rows' columns. By default it is the first seed, after the last stage.
         """
         outcomes = self.stage_outcomes if variant else self.shown
-        if variant is None and outcomes[0].variant != outcomes[-1].variant:
-            variant = ""
-        choices: dict[str, tuple[object, Callable[[SplitOutcome], object]]] = {
-            "variant": (variant, lambda outcome: outcome.variant),
-            "seed": (seed, lambda outcome: outcome.seed),
-            "stage": (stage, lambda outcome: outcome.stage.number),
-        }
-        for name, (wanted, value_of) in choices.items():
-            known = dict.fromkeys(map(value_of, outcomes))
-            if wanted is not None and wanted not in known:
-                raise AlchemyError(f"name one {name} of {listing(map(quote, known), 16)}")
-            outcomes = [outcome for outcome in outcomes if wanted in (None, value_of(outcome))]
-        chosen = next(outcome for outcome in outcomes if stage or outcome.stage.is_last)
-        return as_pytorch(chosen.stage.folder, chosen.spec.registry)
+        if variant is None and len(self._shown_variants) > 1:
+            variant = ""  # no variant has this name, so the error lists them
+
+        outcomes = _matching(outcomes, "variant", variant, lambda outcome: outcome.variant)
+        outcomes = _matching(outcomes, "seed", seed, lambda outcome: outcome.seed)
+        outcomes = _matching(outcomes, "stage", stage, lambda outcome: outcome.stage.number)
+        if stage is None:
+            outcomes = [outcome for outcome in outcomes if outcome.stage.is_last]
+
+        first = outcomes[0]
+        return as_pytorch(first.stage.folder, first.spec.registry)
+
+    def __repr__(self) -> str:
+        lines = [self._heading]
+        for table in self.summary:
+            lines += table.head(_SHOWN_ROWS).lines()
+        return "\n".join(lines + self._remarks)
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p>{escape(self._heading)}</p>"]
+        parts += [table.head(_SHOWN_ROWS).html() for table in self.summary]
+        parts += [f"<p>{escape(remark)}</p>" for remark in self._remarks]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     @property
-    def outcomes(self) -> list[SplitOutcome]:
-        """One for each row. With `finetune` they are those of the fine-tuned models, and each has its `base`."""
-        bases = {outcome.base for outcome in self.stage_outcomes}
-        return [outcome for outcome in self.stage_outcomes if outcome not in bases]
-
-    @cached_property
-    def shown(self) -> list[SplitOutcome]:
-        """Those of every stage that tables and plots show: with `select`, only the chosen variants."""
-        return chosen(self.stage_outcomes)
-
-    def with_places(self, outcomes: Iterable[SplitOutcome], rows_of: Callable[[SplitOutcome], list[Row]]) -> list[Row]:
-        """The lines of a CSV file. Each begins with the columns that say whose it is."""
-        variants = {outcome.variant for outcome in self.shown}
-        return [
-            outcome.place
-            | ({"selected": outcome.variant in variants} if lab_settings(outcome.spec).select else {})
-            | row
-            for outcome in outcomes
-            for row in rows_of(outcome)
-        ]
+    def _heading(self) -> str:
+        heading = f"Experiment {self.name}, in {self.folder}"
+        seeds = {outcome.seed for outcome in self.stage_outcomes}
+        if len(seeds) > 1:
+            heading += f": means over {len(seeds)} seeds"
+        return heading
 
     @property
-    def rows(self) -> list[Row]:
-        """The lines of `results.csv`, ready for `pandas.DataFrame`."""
-        rows = self.with_places(self.outcomes, lambda outcome: [outcome.row])
-        columns = dict.fromkeys(column for row in rows for column in row)
-        return with_numbers([columns | row for row in rows])
+    def _remarks(self) -> list[str]:
+        """The first few warnings, and all notes."""
+        remarks = [f"warning: {warning}" for warning in self.warnings[:_SHOWN_WARNINGS]]
+        if more := self.warnings[_SHOWN_WARNINGS:]:
+            remarks.append(f"And {plural(len(more), 'more warning')}, in `warnings`.")
+        return [*remarks, *self.notes]
 
-    @property
-    def selected(self) -> list[Row]:
-        """The rows of the variants that `select` chose."""
-        return [row for row in self.rows if row.get("selected")]
+
+def all_columns(rows: Sequence[Row]) -> list[str]:
+    """The columns that any of these rows has, in the order in which they first appear."""
+    merged: Row = {}
+    for row in rows:
+        merged |= row
+    return list(merged)
+
+
+def _convert_to_numbers(rows: Sequence[Row], column: str) -> None:
+    """Turn a column of swept values from text into numbers, if it holds only numbers and null."""
+    numbers = {}
+    for row in rows:
+        text = row[column]
+        if isinstance(text, str) and text != "null":
+            numbers[text] = number_in(text)
+
+    if None not in numbers.values():
+        for row in rows:
+            row[column] = numbers.get(str(row[column]))
+
+
+def _matching(
+    outcomes: list[SplitOutcome], name: str, wanted: object, value_of: Callable[[SplitOutcome], object]
+) -> list[SplitOutcome]:
+    """The outcomes that have the wanted value, or all of them if that is None."""
+    if wanted is None:
+        return outcomes
+
+    known = dict.fromkeys(map(value_of, outcomes))
+    if wanted not in known:
+        raise AlchemyError(f"name one {name} of {listing(map(quote, known), 16)}")
+    return [outcome for outcome in outcomes if value_of(outcome) == wanted]

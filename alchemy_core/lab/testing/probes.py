@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import compress
@@ -13,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import DataError, SpecError
-from alchemy_core.files import DatasetSource, Source, sample, texts, write_text
+from alchemy_core.files import DatasetSource, Source, write_text
 from alchemy_core.lab.models.backends import new_model
 from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
-from alchemy_core.lab.models.model import Model
+from alchemy_core.lab.models.model import Floats, Model
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row
@@ -24,24 +23,26 @@ from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.testing.evaluations import TESTS
 from alchemy_core.spec import Spec, fingerprint
 from alchemy_core.utils.arrays import columns, keyed
+from alchemy_core.utils.arrays.rows import Mask
 
-_METHOD = 1
+_METHOD_VERSION = 1
 """Raise this when a change gives other figures: stored ones are then made again."""
-_FITTED = 2000
+_MOST_FITTED = 2000
 _LEAST_FITTED = 10
-_SCORED = 500
+_MOST_SCORED = 500
 _MOST_STEPS = 20
 _MOST_WORDS = 32
 _ANSWER = "answer"
+_STEPS = (*map(str, range(1, _MOST_STEPS + 1)), _ANSWER)
 
-Floats: TypeAlias = NDArray[np.floating]
-Truths: TypeAlias = dict[str, dict[str, list[str]]]
-"""For each prompt, the words of each step and of the answer."""
+StepWords: TypeAlias = dict[str, list[str]]
+"""The true words of one problem's steps and of its answer, by the step's name."""
+SolvedPrompts: TypeAlias = dict[str, StepWords]
 
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """Those of one model. They are fitted on its training split, and scored on each test."""
+    """The probes of one model. They are fitted on its training split, and scored on each test."""
 
     source: Source
     tests: Sequence[Source]
@@ -52,68 +53,57 @@ class Probes:
     @cached_property
     def key(self) -> str:
         sources = [source.fingerprint for source in (self.source, *self.tests)]
-        return fingerprint(_METHOD, sources, *(left_out.key for left_out in self.left_out.values()))
+        left_out_keys = [left_out.key for left_out in self.left_out.values()]
+        return fingerprint(_METHOD_VERSION, sources, *left_out_keys)
+
+    def stored_scores(self, folder: Path) -> dict[str, Any] | None:
+        """The rows of each test, by its name."""
+        try:
+            scores = json.loads(self._path(folder).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return scores if isinstance(scores, dict) else None
+
+    def run(self, folder: Path, load: Callable[[], Model]) -> None:
+        # A small split keeps a fifth of its records from the probes, or a test that shares them would have none.
+        size = self.source.records.size
+        fitted = _solved_sample(self.source, min(_MOST_FITTED, size - size // 5), "fitted")
+        held_out = {test.name: self._held_out(test, fitted) for test in self.tests}
+
+        rows: dict[str, list[Row]] = {name: [] for name in held_out}
+        if fitted and any(held_out.values()):
+            activations = self._activations(load(), fitted, held_out)
+            for step in _STEPS:
+                for test_name, row in activations.probe(step, self.seed):
+                    rows[test_name].append(row)
+        write_text(self._path(folder), json.dumps(rows))
 
     def _path(self, folder: Path) -> Path:
         return folder / TESTS / f"probes-{self.key}.json"
 
-    def stored_scores(self, folder: Path) -> dict[str, Any] | None:
-        """The rows of each test, by its name."""
-        with suppress(OSError, ValueError):
-            if isinstance(scores := json.loads(self._path(folder).read_bytes()), dict):
-                return scores
-        return None
+    def _held_out(self, test: Source, fitted: SolvedPrompts) -> SolvedPrompts:
+        """A sample of a test, without the prompts that are left out or that the probes are fitted on."""
+        solved = _solved_sample(test, _MOST_SCORED, "scored")
+        prompts = list(solved)
+        if prompts and test.name in self.left_out:
+            is_kept = self.left_out[test.name].is_kept(columns.strings(prompts))
+            prompts = list(compress(prompts, is_kept))
+        return {prompt: solved[prompt] for prompt in prompts if prompt not in fitted}
 
-    def carry_out(self, folder: Path, load: Callable[[], Model]) -> None:
-        # A small split keeps a fifth of its records from the probes, or a test that shares them would have none.
-        fitted = _truths(self.source, min(_FITTED, -(-self.source.records.size * 4 // 5)), "fitted")
-        tests = {test.name: self._scored(test) for test in self.tests}
-        held_out = {prompt: truth for test in tests.values() for prompt, truth in test.items() if prompt not in fitted}
-        rows: dict[str, list[Row]] = {name: [] for name in tests}
-        if fitted and held_out:
-            for name, row in self._rows(load(), fitted, held_out, tests):
-                rows[name].append(row)
-        write_text(self._path(folder), json.dumps(rows))
+    def _activations(self, model: Model, fitted: SolvedPrompts, held_out: dict[str, SolvedPrompts]) -> "_Activations":
+        """Run the model on all prompts. One that several tests have is run for each, since their rules may differ."""
+        prompts = list(fitted)
+        truths = list(fitted.values())
+        test_names = [""] * len(fitted)
+        for name, solved in held_out.items():
+            prompts += solved.keys()
+            truths += solved.values()
+            test_names += [name] * len(solved)
 
-    def _scored(self, test: Source) -> Truths:
-        truths = _truths(test, _SCORED, "scored")
-        if not (truths and test.name in self.left_out):
-            return truths
-        return dict(compress(truths.items(), self.left_out[test.name].keeps(columns.strings(truths))))
-
-    def _rows(
-        self, model: Model, fitted: Truths, held_out: Truths, tests: dict[str, Truths]
-    ) -> Iterator[tuple[str, Row]]:
-        """A prompt that several tests have is asked once for each, since their rules may differ."""
-        scored = [(name, prompt) for name, test in tests.items() for prompt in test if prompt in held_out]
-        truths = [*fitted.values(), *(tests[name][prompt] for name, prompt in scored)]
-        splits = np.array([""] * len(fitted) + [name for name, _ in scored])
-        tokens = model.tokenizer.encode([*fitted, *(prompt for _, prompt in scored)])
+        tokens = model.tokenizer.encode(prompts)
         trained = model.residuals(tokens)
         untrained = self._untrained(model).residuals(tokens)
-        for step in (*map(str, range(1, _MOST_STEPS + 1)), _ANSWER):
-            having = np.array([place for place, truth in enumerate(truths) if step in truth], int)
-            count = int((having < len(fitted)).sum())
-            if count < _LEAST_FITTED or count == len(having):
-                continue
-            words = _padded([truths[place][step] for place in having])
-            known = words[:count]
-            wanted = words[count:]
-            shuffled = known[keyed.permuted(np.arange(count), count, keyed.key(self.seed, "probes"))]
-            # A word that training always has there, such as `=`, can be told without a look at the model.
-            counted = (wanted != "") & ~((known == known[0]).all(axis=0) & (wanted == known[0]))
-            probed = {"": (trained, known), "untrained_": (untrained, known), "shuffled_": (trained, shuffled)}
-            for layer in range(len(trained)):
-                right = {
-                    prefix: linear_probe(stream[layer, having], labels) == wanted
-                    for prefix, (stream, labels) in probed.items()
-                }
-                for name in tests:
-                    if counted[own := splits[having[count:]] == name].any():
-                        row: Row = {"layer": layer, "step": step, "records": int(own.sum())}
-                        row |= {f"{of}accuracy": float(hits[own][counted[own]].mean()) for of, hits in right.items()}
-                        row |= {f"{of}exact_match": float(hits[own].all(axis=1).mean()) for of, hits in right.items()}
-                        yield name, row
+        return _Activations(trained, untrained, truths, np.array(test_names), len(fitted))
 
     def _untrained(self, model: Model) -> Model:
         if self.model.pretrained:
@@ -121,59 +111,128 @@ class Probes:
         return new_model(self.model, model.tokenizer, self.seed, self.source.spec.registry)
 
 
+@dataclass(frozen=True)
+class _Activations:
+    """The residual streams of some prompts, by layer and prompt. The prompts to fit on come first."""
+
+    trained: Floats
+    untrained: Floats
+    truths: list[StepWords]
+    test_names: NDArray[np.str_]
+    """For each prompt, the test that it is from."""
+    fitted_count: int
+
+    def probe(self, step: str, seed: int) -> Iterator[tuple[str, Row]]:
+        """Probe each layer for one step, with both controls. Yields each test's name with its row."""
+        having_step = np.flatnonzero([step in truth for truth in self.truths])
+        fitted_count = int((having_step < self.fitted_count).sum())
+        if fitted_count < _LEAST_FITTED or fitted_count == len(having_step):
+            return
+
+        words = _padded([self.truths[place][step] for place in having_step])
+        known = words[:fitted_count]
+        wanted = words[fitted_count:]
+        shuffled = known[keyed.permuted(np.arange(fitted_count), fitted_count, keyed.key(seed, "probes"))]
+        test_names = self.test_names[having_step[fitted_count:]]
+
+        # A word that training always has there, such as `=`, can be told without a look at the model.
+        is_constant = (known == known[0]).all(axis=0) & (wanted == known[0])
+        is_counted = (wanted != "") & ~is_constant
+
+        for layer in range(len(self.trained)):
+            trained = self.trained[layer, having_step]
+            untrained = self.untrained[layer, having_step]
+            is_right = {
+                "": linear_probe(trained, known) == wanted,
+                "untrained_": linear_probe(untrained, known) == wanted,
+                "shuffled_": linear_probe(trained, shuffled) == wanted,
+            }
+            for name in dict.fromkeys(test_names.tolist()):
+                in_test = test_names == name
+                if is_counted[in_test].any():
+                    yield name, {"layer": layer, "step": step, **_figures(is_right, is_counted, in_test)}
+
+
+def _figures(is_right: Mapping[str, Mask], is_counted: Mask, in_test: Mask) -> Row:
+    """The figures of one test. `is_right` flags the words that each probe read, by the prefix of its columns."""
+    row: Row = {"records": int(in_test.sum())}
+    for prefix, flags in is_right.items():
+        counted_words = flags[in_test][is_counted[in_test]]
+        row[f"{prefix}accuracy"] = float(counted_words.mean())
+    for prefix, flags in is_right.items():
+        whole_steps = flags[in_test].all(axis=1)
+        row[f"{prefix}exact_match"] = float(whole_steps.mean())
+    return row
+
+
 def linear_probe(features: Floats, labels: NDArray[Any]) -> NDArray[Any]:
-    """Each column of `labels` is that of the first rows of `features`. Returns those that it predicts for the rest.
+    """Fit a classifier for each column of `labels` on the first rows of `features`, and predict the other rows.
 
     It is linear discriminant analysis, which has a closed form, so that no learning rate or number of steps can fail.
     """
     count = len(labels)
     width = features.shape[1]
     centred = features - features[:count].mean(axis=0, dtype=np.float64)
-    spread = centred[:count].std(axis=0)
-    known, asked = np.split(centred / np.maximum(spread, 1e-4 * np.abs(features[:count]).mean() + 1e-12), [count])
+    least_spread = 1e-4 * np.abs(features[:count]).mean() + 1e-12
+    spread = np.maximum(centred[:count].std(axis=0), least_spread)
+    known, asked = np.split(centred / spread, [count])
     scatter = known.T @ known + 0.01 * width * np.eye(width)
+
     predicted = []
     for column in labels.T:
-        classes, which, sizes = np.unique(column, return_inverse=True, return_counts=True)
-        sums = (which == np.arange(len(classes))[:, None]) @ known
+        classes, class_of_row, sizes = np.unique(column, return_inverse=True, return_counts=True)
+        is_member = class_of_row == np.arange(len(classes))[:, None]
+        sums = is_member @ known
         means = sums / sizes[:, None]
-        weights = np.linalg.solve((scatter - sums.T @ means) / count, means.T)
+        covariance = (scatter - sums.T @ means) / count  # within the classes
+        weights = np.linalg.solve(covariance, means.T)
         scores = asked @ weights - (means.T * weights).sum(axis=0) / 2 + np.log(sizes)
         predicted.append(classes[scores.argmax(axis=1)])
     return np.column_stack(predicted)
 
 
-def _padded(values: Sequence[list[str]]) -> NDArray[np.str_]:
-    width = max(1, *map(len, values))
-    return np.array([words + [""] * (width - len(words)) for words in values])
+def _padded(rows: Sequence[list[str]]) -> NDArray[np.str_]:
+    """Lists of words as one array, in which short rows end in empty words."""
+    width = max(1, *map(len, rows))
+    return np.array([words + [""] * (width - len(words)) for words in rows])
 
 
 @lru_cache(maxsize=32)
-def _truths(source: Source, count: int, purpose: str) -> Truths:
-    """Of a sample. A prompt that does not tell its steps, as with too few examples of a function, is left out."""
+def _solved_sample(source: Source, count: int, purpose: str) -> SolvedPrompts:
+    """The true steps of a sample of the prompts."""
     assert isinstance(source, DatasetSource)
-    truths = {}
-    for prompt in texts(source.records, sample(source.records, count, "probes", purpose))[0]:
-        with suppress(DataError):
+    table = source.sampled(count, "probes", purpose)
+
+    solved = {}
+    for prompt in table["input"].to_pylist():
+        try:
             problem = source.dataset.solve(prompt)
-            steps = {str(number): step for number, step in enumerate(problem.steps[:_MOST_STEPS], 1)}
-            steps[_ANSWER] = problem.answer
-            truths[prompt] = {step: text.split()[:_MOST_WORDS] for step, text in steps.items()}
-    return truths
+        except DataError:  # the prompt does not tell its steps, as with too few examples of a function
+            continue
+        steps = {str(number): step for number, step in enumerate(problem.steps[:_MOST_STEPS], 1)}
+        steps[_ANSWER] = problem.answer
+        solved[prompt] = {step: text.split()[:_MOST_WORDS] for step, text in steps.items()}
+    return solved
 
 
 def has_true_steps(source: Source) -> bool:
-    """Files have no rules to solve by, and noise changes the problem."""
-    noise = source.split and source.split.noise
-    return isinstance(source, DatasetSource) and not (noise and noise.p)
+    """Whether a split can be probed. Files have no rules to solve by, and noise changes the problem."""
+    if not isinstance(source, DatasetSource):
+        return False
+    noise = source.split.noise if source.split else None
+    return not (noise and noise.p)
 
 
-def refuse_unprobed(spec: Spec, run: Run) -> None:
+def refuse_impossible_probes(spec: Spec, run: Run) -> None:
     """Refuse before any training what the probes would fail on after it."""
-    for source in (lesson.source for lesson in run.lessons):
+    for source in run.trained_sources:
         if not has_true_steps(source):
             reason = f"are fitted on {source.name}, whose true steps are unknown, since it has files or noise"
             raise SpecError(f"{spec.source.locate(('probes',))}: probes: {reason}")
-    if not run.model.pretrained and run.model.architecture in run.registry.architectures:
-        tokenizer = new_tokenizer(run.model.tokenizer, run.lessons[0].symbols, run.lessons[0].source.records)
-        new_model(run.model, tokenizer, 0, run.registry).residuals(np.array([[tokenizer.end]], np.int32))
+
+    is_users_architecture = not run.model.pretrained and run.model.architecture in run.registry.architectures
+    if is_users_architecture:  # it may have no residual stream to read
+        first = run.stages[0]
+        tokenizer = new_tokenizer(run.model.tokenizer, first.symbols, first.source.records)
+        model = new_model(run.model, tokenizer, 0, run.registry)
+        model.residuals(np.array([[tokenizer.end]], np.int32))

@@ -12,82 +12,111 @@ from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.utils.arrays import columns, keyed, rows
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
 
-FETCHED = 8192
+BLOCK_RECORDS = 8192
 """Records are computed and tokenized in blocks of about this many."""
 
 
 @dataclass(frozen=True)
-class Supply:
+class RecordStream:
     """Records without end. Each epoch is a fresh permutation of them."""
 
     records: Records
     key: int
     share: float = 1.0
-    """Of a batch, where several supplies are mixed."""
+    """Its share of a batch, where several streams are interleaved."""
 
-    def indices(self, drawn: Numbers) -> Numbers:
-        epochs, places = np.divmod(drawn, self.records.size)
+    def indices(self, draws: Numbers) -> Numbers:
+        """The record that each of these draws gets. Draws are counted from 0 through all epochs."""
+        epochs, places = np.divmod(draws, self.records.size)
         return keyed.permuted(places, self.records.size, keyed.hashed(self.key, epochs))
 
 
-def mixed(supplies: Sequence[Supply], drawn: Numbers) -> pa.Table:
-    """These draws, dealt out so evenly that each batch has nearly each supply's share, and none skips a record."""
-    parts = []
-    places = np.arange(len(drawn))
-    for number, supply in enumerate(supplies):
-        share = supply.share / sum(other.share for other in supplies[number:])
-        before, after = (np.floor(count * share).astype(np.int64) for count in (drawn, drawn + 1))
-        if (is_taken := after > before).any():
-            parts.append((places[is_taken], supply.records.table(supply.indices(before[is_taken]), TEXTS)))
+def interleave(streams: Sequence[RecordStream], draws: Numbers) -> pa.Table:
+    """Deal these draws out so evenly that each batch has nearly each stream's share, and no stream skips a record."""
+    tables = []
+    taken_places = []
+    places = np.arange(len(draws))
+    for number, stream in enumerate(streams):
+        # A stream takes a draw whenever its share of the draws so far reaches a whole number.
+        share = stream.share / sum(later.share for later in streams[number:])
+        taken_before = np.floor(draws * share).astype(np.int64)
+        taken_after = np.floor((draws + 1) * share).astype(np.int64)
+        is_taken = taken_after > taken_before
+        if is_taken.any():
+            tables.append(stream.records.table(stream.indices(taken_before[is_taken]), TEXTS))
+            taken_places.append(places[is_taken])
+
+        # The later streams share the other draws, which are numbered anew.
         places = places[~is_taken]
-        drawn = (drawn - before)[~is_taken]
-    order = np.argsort(np.concatenate([taken for taken, _ in parts]))
-    return columns.take(pa.concat_tables(table for _, table in parts).combine_chunks(), order)
+        draws = (draws - taken_before)[~is_taken]
+
+    order = np.argsort(np.concatenate(taken_places))
+    return columns.take(pa.concat_tables(tables).combine_chunks(), order)
 
 
-class Encoded:
-    """The tokens of some records, each with its end token."""
+class TokenizedRecords:
+    """A block of records with their tokens. Each record has its end token."""
 
     def __init__(self, model: Model, stage: Stage, table: pa.Table) -> None:
         self.model = model
-        self.stage = stage
         self.table = table
-        self.tokens, self.prompt_lengths = model.tokenizer.records(table["input"], table["output"])
-        self.lengths = lengths = rows.lengths(self.tokens)
-        if lengths.max() > model.context:
-            raise too_long(table["input"][int(lengths.argmax())].as_py(), int(lengths.max()), model.context)
-        self._counted = self.tokens != PAD
-        if stage.loss == "output":
-            self._counted &= np.arange(self.tokens.shape[1]) >= self.prompt_lengths[:, None]
+        self._padding = stage.padding
+        self._tokens, self._prompt_lengths = model.tokenizer.records(table["input"], table["output"])
 
-    def cut(self, size: int) -> Iterator[slice]:
+        self._lengths = rows.lengths(self._tokens)
+        longest = int(self._lengths.argmax())
+        if self._lengths[longest] > model.context:
+            raise too_long(table["input"][longest].as_py(), int(self._lengths[longest]), model.context)
+
+        self._has_loss = self._tokens != PAD
+        if stage.loss == "output":
+            positions = np.arange(self._tokens.shape[1])
+            self._has_loss &= positions >= self._prompt_lengths[:, None]
+
+    def batches(self, size: int) -> Iterator[slice]:
+        """The rows of each batch of this size."""
         return (slice(start, start + size) for start in range(0, len(self.table), size))
 
-    def labelled(self, batch: slice) -> tuple[Rows, Mask]:
-        """These rows, with the mask of the tokens that carry the loss."""
-        width = self.lengths[batch].max()
-        tokens, counted = _padded(self.model, self.stage, self.tokens[batch, :width], self._counted[batch, :width])
-        counted[:, 0] = False  # nothing comes before it to predict it from
-        return tokens, counted
+    def with_loss_mask(self, batch: slice) -> tuple[Rows, Mask]:
+        """The padded tokens of a batch, and which of them carry the loss.
 
-    def prompts(self, batch: slice) -> tuple[Rows, Numbers]:
-        """The prompts of these rows, and the most tokens that the model may write after each."""
-        lengths = self.prompt_lengths[batch]
+        Padding is on the right and carries no loss, so a causal model needs no attention mask.
+        """
+        width = self._lengths[batch].max()
+        tokens = self._tokens[batch, :width]
+        has_loss = self._has_loss[batch, :width]
+        if self._padding == "group":
+            tokens, has_loss = self._joined_and_cut(tokens, has_loss)
+        elif self._padding == "context":
+            tokens, has_loss = self._padded_to_context(tokens, has_loss)
+
+        has_loss[:, 0] = False  # nothing comes before it to predict it from
+        return tokens, has_loss
+
+    def prompts(self, batch: slice) -> Rows:
+        lengths = self._prompt_lengths[batch]
         width = lengths.max()
-        prompts = np.where(np.arange(width) < lengths[:, None], self.tokens[batch, :width], PAD)
-        return prompts, 2 * (self.lengths[batch] - lengths - 1) + 16
+        is_prompt = np.arange(width) < lengths[:, None]
+        return np.where(is_prompt, self._tokens[batch, :width], PAD)
 
+    def output_limits(self, batch: slice) -> Numbers:
+        """The most tokens that the model may write after each prompt."""
+        label_lengths: Numbers = self._lengths[batch] - self._prompt_lengths[batch] - 1
+        return 2 * label_lengths + 16
 
-def _padded(model: Model, stage: Stage, tokens: Rows, counted: Mask) -> tuple[Rows, Mask]:
-    """Padding is on the right and carries no loss, so a causal model needs no mask."""
-    end = model.tokenizer.end
-    segment = model.segment
-    if stage.padding == "group":
-        real = tokens != PAD
-        fill = (0, -int(real.sum()) % segment)
-        joined = np.pad(tokens[real], fill, constant_values=end)
-        return joined.reshape(-1, segment), np.pad(counted[real], fill).reshape(-1, segment)
-    if stage.padding == "context":
-        fills = ((0, 0), (0, max(0, segment - tokens.shape[1])))
-        return np.pad(np.where(tokens == PAD, end, tokens), fills, constant_values=end), np.pad(counted, fills)
-    return tokens, counted
+    def _joined_and_cut(self, tokens: Rows, has_loss: Mask) -> tuple[Rows, Mask]:
+        """Join the records, and cut them into rows of the context length."""
+        width = self.model.segment
+        is_token = tokens != PAD
+        missing = -int(is_token.sum()) % width
+        joined = np.pad(tokens[is_token], (0, missing), constant_values=self.model.tokenizer.end)
+        joined_has_loss = np.pad(has_loss[is_token], (0, missing))
+        return joined.reshape(-1, width), joined_has_loss.reshape(-1, width)
+
+    def _padded_to_context(self, tokens: Rows, has_loss: Mask) -> tuple[Rows, Mask]:
+        """Fill each row with end tokens, up to the context length."""
+        end = self.model.tokenizer.end
+        missing = max(0, self.model.segment - tokens.shape[1])
+        on_the_right = ((0, 0), (0, missing))
+        filled = np.where(tokens == PAD, end, tokens)
+        return np.pad(filled, on_the_right, constant_values=end), np.pad(has_loss, on_the_right)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from alchemy_core.evaluate import rewards
 from alchemy_core.lab.models.decoding import Sampling, continue_tokens
-from alchemy_core.lab.store import StageJob
-from alchemy_core.lab.training.batches import Encoded
+from alchemy_core.lab.training.batches import TokenizedRecords
+from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.plugin import OWN_REWARDS, Metric, WeightedTokens
 from alchemy_core.utils.arrays import columns, keyed, rows
+from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
 
-Earned: TypeAlias = NDArray[np.float64]
+Rewards: TypeAlias = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Attempts:
     temperature: float
     _prompts: Rows
     _outputs: Rows
-    _earned: Callable[[str | Metric], Earned]
+    _reward_outputs: Callable[[str | Metric], Rewards]
 
     @cached_property
     def lengths(self) -> Numbers:
@@ -47,22 +48,28 @@ class Attempts:
 
     @cached_property
     def is_output(self) -> Mask:
-        is_later = np.arange(self.tokens.shape[1]) >= rows.lengths(self._prompts)[:, None]
-        return np.asarray(is_later & (self.tokens != PAD))
+        positions = np.arange(self.tokens.shape[1])
+        is_after_prompt = positions >= rows.lengths(self._prompts)[:, None]
+        return np.asarray(is_after_prompt & (self.tokens != PAD))
 
-    def rewards(self, reward: str | Metric) -> Earned:
-        return self._earned(reward).reshape(self.cut_off.shape).copy()
+    def rewards(self, reward: str | Metric) -> Rewards:
+        return self._reward_outputs(reward).reshape(self.cut_off.shape).copy()
 
     def weighted(self, weights: ArrayLike, **figures: float) -> WeightedTokens:
-        each = self.one_for_each(weights, "weights").ravel()
+        row_weights = self.one_for_each(weights, "weights").ravel()
+
         # A row without a weight adds nothing to the gradient. One stays, so that the optimiser still takes its step.
-        useful = np.flatnonzero(each) if each.any() else np.arange(1)
-        kept = useful, slice(rows.lengths(self.tokens[useful]).max())
-        weighted = (self.is_output[kept] * each[useful, None]).astype(np.float32)
-        return WeightedTokens(self.tokens[kept], weighted, figures, self.temperature or 1.0)
+        kept = np.flatnonzero(row_weights) if row_weights.any() else np.arange(1)
+        width = rows.lengths(self.tokens[kept]).max()
+
+        tokens = self.tokens[kept, :width]
+        token_weights = self.is_output[kept, :width] * row_weights[kept, None]
+        return WeightedTokens(tokens, token_weights.astype(np.float32), figures, self.temperature or 1.0)
 
     def one_for_each(self, values: ArrayLike, name: str) -> NDArray[np.float64]:
-        if (shape := np.shape(values)) != self.cut_off.shape:
+        """An objective's values as an array, once it is known that there is one for each prompt and sample."""
+        shape = np.shape(values)
+        if shape != self.cut_off.shape:
             raise ValueError(f"the {name} have the shape {shape}, but (prompts, samples) is {self.cut_off.shape}")
         return np.asarray(values, np.float64)
 
@@ -76,13 +83,15 @@ class Examples:
     attempts(samples, temperature): the model's `Attempts` at them, as it is now. Temperature 0 is greedy.
     """
 
-    _job: StageJob
-    _block: Encoded
+    _job: TrainingJob
+    _block: TokenizedRecords
     _rows: slice
-    _first: int
+    """Where in the block these records are."""
+    _first_draw: int
     """How many prompts the stage has drawn before, so that no two outputs share their randomness."""
-    _are_of_split: bool
-    _tries: int = 0
+    _is_the_split: bool
+    """Whether they are all from the stage's split, and none is a label or is rehearsed."""
+    _times_attempted: int = 0
 
     @property
     def prompts(self) -> list[str]:
@@ -93,36 +102,56 @@ class Examples:
         return list(self._block.table["output"][self._rows].to_pylist())
 
     def imitated(self, **figures: float) -> WeightedTokens:
-        if self._are_of_split and self._job.stage.learns_from != "records":  # the replay baseline would be too low
+        if self._is_the_split and self._job.stage.learns_from != "records":  # the replay baseline would be too low
             raise ValueError('this shows the model the true outputs, so the objective needs learns_from="records"')
-        tokens, counted = self._block.labelled(self._rows)
-        return WeightedTokens(tokens, counted.astype(np.float32) / max(1, int(counted.sum())), figures)
+
+        tokens, has_loss = self._block.with_loss_mask(self._rows)
+        weights = has_loss.astype(np.float32) / max(1, int(has_loss.sum()))
+        return WeightedTokens(tokens, weights, figures)
 
     def attempts(self, samples: int = 1, temperature: float = 0.0) -> Attempts:
-        if not self._are_of_split:
+        if not self._is_the_split:
             raise ValueError("only the split's own records can be attempted, and not labels or rehearsed records")
         if samples < 1 or not temperature >= 0:
             raise ValueError("attempts take 1 sample or more, at a temperature of 0 or more")
-        job = self._job
+
         model = self._block.model
-        prompts, limits = (each.repeat(samples, axis=0) for each in self._block.prompts(self._rows))
-        key = keyed.key(job.seed, "samples", job.lesson.visit, *([self._tries] if self._tries else []))
-        self._tries += 1
-        streams = keyed.hashed(key, self._first * samples + np.arange(len(prompts)))
+        prompts = self._block.prompts(self._rows).repeat(samples, axis=0)
+        limits = self._block.output_limits(self._rows).repeat(samples)
+        streams = self._random_streams(len(prompts), samples)
+        self._times_attempted += 1
+
         outputs = continue_tokens(model, prompts, limits, Sampling(temperature), streams)
         texts = outputs.texts(model.tokenizer)
+        return Attempts(
+            texts=[texts[start : start + samples] for start in range(0, len(texts), samples)],
+            cut_off=outputs.cut_off.reshape(-1, samples),
+            temperature=temperature,
+            _prompts=prompts,
+            _outputs=outputs.tokens,
+            _reward_outputs=cache(partial(self._reward_outputs, texts, samples)),
+        )
 
-        @cache
-        def earned(reward: str | Metric) -> Earned:
-            asked = columns.take(self._block.table, self._rows.start + np.arange(len(texts)) // samples)
-            return rewards(job.lesson.source.rulebook, asked, texts, _known(reward, job))
+    def _random_streams(self, count: int, samples: int) -> Hashes:
+        """A key for the randomness of each output. Attempting the same prompts again gives new ones."""
+        purpose = [self._job.data.visit]
+        if self._times_attempted:
+            purpose.append(self._times_attempted)
+        key = keyed.key(self._job.seed, "samples", *purpose)
+        return keyed.hashed(key, self._first_draw * samples + np.arange(count))
 
-        by_prompt = [texts[start : start + samples] for start in range(0, len(texts), samples)]
-        return Attempts(by_prompt, outputs.cut_off.reshape(-1, samples), temperature, prompts, outputs.tokens, earned)
+    def _reward_outputs(self, texts: list[str], samples: int, reward: str | Metric) -> Rewards:
+        row_of_text = self._rows.start + np.arange(len(texts)) // samples
+        records = columns.take(self._block.table, row_of_text)
+        return rewards(self._job.data.source.rulebook, records, texts, _resolve_reward(reward, self._job))
 
 
-def _known(reward: str | Metric, job: StageJob) -> str | Metric:
-    """An edit of a metric must train the stage again, and only these are part of its key."""
+def _resolve_reward(reward: str | Metric, job: TrainingJob) -> str | Metric:
+    """A built-in reward, or a metric.
+
+    By name, only the stage's own `reward` is allowed. No other metric is in the stage's key, so an edit of it would
+    not train the stage again.
+    """
     if isinstance(reward, Metric) or reward in OWN_REWARDS:
         return reward
     if reward != job.stage.keys.get("reward"):

@@ -3,125 +3,155 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from alchemy_core.files import TEXTS, Records, sample
+from alchemy_core.files import Source
 from alchemy_core.lab.models.model import DivergedError, Model, Optimizer
 from alchemy_core.lab.models.training_state import restore_state, save_state
-from alchemy_core.lab.results.outcomes import Check, CurvePoint
+from alchemy_core.lab.results.training_log import Check, TrainingLog
 from alchemy_core.lab.settings.stages import Stage
-from alchemy_core.lab.store import StageJob
-from alchemy_core.lab.training.batches import Encoded
-from alchemy_core.lab.training.learner import batches_of
-from alchemy_core.lab.training.monitor import Watcher
+from alchemy_core.lab.training.batches import TokenizedRecords
+from alchemy_core.lab.training.jobs import TrainingJob
+from alchemy_core.lab.training.learner import Learner
+from alchemy_core.lab.training.monitor import Monitor
+from alchemy_core.lab.training.objective_batches import objective_batches
+from alchemy_core.plugin import WeightedTokens
 from alchemy_core.utils.parallel import Progress
 
-_VALIDATED = 2048
+_VALIDATED_RECORDS = 2048
 _SAVING_SHARE = 0.02
-"""The most of the time that goes into saving the state."""
+"""The largest share of the time that goes into saving the state."""
 
 
-@dataclass(frozen=True)
-class Log:
-    """What a stage has recorded so far. It is saved with the state, and ends up in `run.json`."""
+class TrainingLoop:
+    """Trains a model in place for one stage. It resumes from the state in the stage's folder, if there is one."""
 
-    history: list[Check]
-    curve: list[CurvePoint]
+    def __init__(self, model: Model, job: TrainingJob, monitor: Monitor) -> None:
+        self._model = model
+        self._job = job
+        self._monitor = monitor
+        self._stage = job.stage
+        self._steps = job.data.steps
 
-    @classmethod
-    def of(cls, stored: dict[str, Any]) -> "Log":
-        history = [Check.of(check) for check in stored.get("history", ())]
-        return cls(history, [CurvePoint(**point) for point in stored.get("curve", ())])
+        optimizer = Optimizer(job.stage.optimizer, job.stage.weight_decay, job.stage.clip)
+        self._trainer = model.trainer(optimizer, job.seed)
 
-    def stored(self) -> dict[str, Any]:
-        return {"history": [check.stored() for check in self.history], "curve": list(map(asdict, self.curve))}
+        resumed = restore_state(self._trainer, job.folder)
+        if resumed:
+            self._log = TrainingLog.from_json(resumed.notes)
+        else:
+            self._log = TrainingLog(history=[], curve=monitor.after_step(0))
+        self._best_weights = resumed.best if resumed else None
 
+        self._since_check: dict[str, list[float]] = defaultdict(list)
+        self._next_save = 0.0
 
-def fit(model: Model, job: StageJob, watcher: Watcher, progress: Progress, initial: Callable[[], Model]) -> Log:
-    """Train the model in place, from the state in the stage's folder if there is one. `initial` makes it anew."""
-    lesson = job.lesson
-    stage = job.stage
-    steps = job.lesson.steps
-    trainer = model.trainer(Optimizer(stage.optimizer, stage.weight_decay, stage.clip), job.seed)
+    def run(self, progress: Progress, make_initial_model: Callable[[], Model]) -> TrainingLog:
+        """Take the steps that are left. An objective may ask for the model that the stage began with."""
+        start = self._log.last_step
+        progress(start, self._steps)
 
-    resumed = restore_state(trainer, job.folder)
-    log = Log.of(resumed.notes) if resumed else Log([], watcher.after(0))
-    best = resumed.best if resumed else None
-    start = log.history[-1].step if log.history else 0
-    progress(start, steps)
+        remaining = range(0) if self._is_out_of_patience() else range(start, self._steps)
+        learner = Learner(self._model, self._job, remaining, make_initial_model)
+        for step, batch in enumerate(objective_batches(learner, self._model, self._job), start):
+            self._take_step(step, batch)
+            progress(1, self._steps)
 
-    logged: dict[str, list[float]] = defaultdict(list)
-    next_save = 0.0
-    remaining = range(0) if _out_of_patience(log.history, stage) else range(start, steps)
-    for step, batch in enumerate(batches_of(model, job, remaining, initial), start):
-        loss = trainer.step(batch.tokens, batch.weights, learning_rate(stage, step, steps), batch.temperature)
-        done = step + 1
+            done = step + 1
+            is_last = done == self._steps
+            if done % self._stage.check_every == 0 or is_last:
+                self._check(done)
+                if self._is_out_of_patience():
+                    break
+                if not is_last:
+                    self._save_if_due()
+
+        self._finish()
+        return self._log
+
+    def _take_step(self, step: int, batch: WeightedTokens) -> None:
+        rate = learning_rate(self._stage, step, self._steps)
+        loss = self._trainer.step(batch.tokens, batch.weights, rate, batch.temperature)
         _refuse_diverged(loss)
-        for name, value in {"loss": loss, **batch.figures}.items():
-            logged[name].append(float(value))
-        log.curve.extend(watcher.after(done))
-        progress(1, steps)
-        if done % stage.check_every and done < steps:
-            continue
 
-        means = {name: sum(values) / len(values) for name, values in logged.items()}
-        logged.clear()
-        if lesson.validation:
-            means["validation_loss"] = _loss_on(model, lesson.validation.records, stage, _VALIDATED)
-        log.history.append(Check.of({"step": done, **means}))
-        watcher.track(done, means)
-        if lesson.validation and _checks_since_best(log.history) == 0:
-            best = model.weights()
-        if _out_of_patience(log.history, stage):
-            break
-        if done < steps and (began := time.monotonic()) >= next_save:
-            save_state(trainer, job.folder, log.stored(), best)
-            next_save = began + (time.monotonic() - began) / _SAVING_SHARE
+        self._since_check["loss"].append(float(loss))
+        for name, value in batch.figures.items():
+            self._since_check[name].append(float(value))
+        self._log.curve.extend(self._monitor.after_step(step + 1))
 
-    if log.history and log.curve and log.curve[-1].step < log.history[-1].step:
-        log.curve.extend(watcher.measure(log.history[-1].step))
-    if best is not None:
-        model.set_weights(best)
-    _loss_on(model, lesson.source.records, stage, 1)  # no later step would show that the last one diverged
-    if not log.history:  # no label was kept
-        log.history.append(Check(0, loss=0.0, figures={"kept": 0.0}))
-    return log
+    def _check(self, done: int) -> None:
+        """Log the means since the check before, validate, and remember the weights if they are the best so far."""
+        means = {name: sum(values) / len(values) for name, values in self._since_check.items()}
+        self._since_check.clear()
+
+        validation = self._job.data.validation
+        if validation:
+            means["validation_loss"] = self._mean_loss(validation, _VALIDATED_RECORDS)
+        self._log.history.append(Check.from_json({"step": done, **means}))
+        self._monitor.track(done, means)
+
+        if validation and self._log.checks_since_best == 0:
+            self._best_weights = self._model.weights()
+
+    def _is_out_of_patience(self) -> bool:
+        patience = self._stage.patience
+        if not (patience and self._log.history):
+            return False
+        return self._log.checks_since_best >= patience
+
+    def _save_if_due(self) -> None:
+        began = time.monotonic()
+        if began >= self._next_save:
+            save_state(self._trainer, self._job.folder, self._log.to_json(), self._best_weights)
+            duration = time.monotonic() - began
+            self._next_save = began + duration / _SAVING_SHARE
+
+    def _finish(self) -> None:
+        """End the curves at the last step, and leave the model with the weights to keep."""
+        log = self._log
+        if log.curve and log.curve[-1].step < log.last_step:
+            log.curve.extend(self._monitor.measure_curves(log.last_step))
+
+        if self._best_weights is not None:
+            self._model.set_weights(self._best_weights)
+        self._mean_loss(self._job.data.source, 1)  # no later step would show that the last one diverged
+
+        if not log.history:  # no label was kept, so no step was taken
+            log.history.append(Check(0, loss=0.0, figures={"kept": 0.0}))
+
+    def _mean_loss(self, source: Source, sample_size: int) -> float:
+        """The mean loss on the labels of a sample of these records."""
+        table = source.sampled(sample_size, "validation")
+        records = TokenizedRecords(self._model, self._stage, table)
+
+        total = 0.0
+        count = 0
+        for batch in records.batches(self._stage.batch_size):
+            tokens, has_loss = records.with_loss_mask(batch)
+            total -= float(self._model.log_probs(tokens)[has_loss].sum(dtype=np.float64))
+            count += int(np.count_nonzero(has_loss))
+        _refuse_diverged(total)
+        return total / count
 
 
 def learning_rate(stage: Stage, step: int, steps: int) -> float:
-    """It rises to its peak over the steps of warm-up, and then follows the schedule. `step` counts from 0."""
+    """The rate of a step, counted from 0. It rises to its peak during warm-up, and then follows the schedule."""
     warmup = math.ceil(stage.warmup * steps)
     if step < warmup:
         return stage.lr * (step + 1) / warmup
-    done = (step - warmup) / (steps - warmup)
-    shares = {"cosine": (1 + math.cos(math.pi * done)) / 2, "linear": 1 - done, "constant": 1}
-    return stage.lr * shares[stage.schedule]
 
-
-def _loss_on(model: Model, records: Records, stage: Stage, most: int) -> float:
-    """The mean loss on the labels of a sample of these records."""
-    total = count = 0.0
-    encoded = Encoded(model, stage, records.table(sample(records, most, "validation"), TEXTS))
-    for tokens, counted in map(encoded.labelled, encoded.cut(stage.batch_size)):
-        total -= float(model.log_probs(tokens)[counted].sum(dtype=np.float64))
-        count += np.count_nonzero(counted)
-    _refuse_diverged(total)
-    return total / count
+    elapsed = (step - warmup) / (steps - warmup)
+    if stage.schedule == "cosine":
+        share = (1 + math.cos(math.pi * elapsed)) / 2
+    elif stage.schedule == "linear":
+        share = 1 - elapsed
+    else:
+        share = 1
+    return stage.lr * share
 
 
 def _refuse_diverged(loss: float) -> None:
     if not math.isfinite(loss):
         raise DivergedError("the loss is not finite")
-
-
-def _checks_since_best(history: Sequence[Check]) -> int:
-    losses = [check.validation_loss for check in history if check.validation_loss is not None]
-    return len(losses) - 1 - losses.index(min(losses))
-
-
-def _out_of_patience(history: Sequence[Check], stage: Stage) -> bool:
-    return bool(history and stage.patience and _checks_since_best(history) >= stage.patience)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from alchemy_core.evaluate import score_tables
+from alchemy_core.files import Source
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.processes import processes
-from alchemy_core.lab.results.outcomes import CurvePoint
-from alchemy_core.lab.store import StageJob
+from alchemy_core.lab.results.training_log import CurvePoint
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
-from alchemy_core.lab.testing.evaluations import Test
+from alchemy_core.lab.testing.split_tests import SplitTest
+from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.spec import Decoding
 
 CHECKPOINTS = "checkpoints"
@@ -21,63 +22,83 @@ _CURVE_RECORDS = 500
 
 
 @dataclass(frozen=True)
-class Watcher:
+class Monitor:
+    """Follows a model through one stage. Its methods take the number of steps that are done."""
+
     model: Model
-    job: StageJob
+    job: TrainingJob
     trackers: Sequence[Any]
 
-    def after(self, done: int) -> list[CurvePoint]:
-        """Keep a checkpoint and measure the curves, where they are due after so many steps."""
+    def after_step(self, done: int) -> list[CurvePoint]:
+        """Keep a checkpoint and measure the curves, if they are due."""
         stage = self.job.stage
-        if done and _falls_on(done, stage.checkpoint_every) and processes().is_main:
+        if done > 0 and _is_due(done, stage.checkpoint_every) and processes().is_main:
             self.model.save(self.job.folder / CHECKPOINTS / f"step-{done}")
-        return self.measure(done) if _falls_on(done, stage.evaluate_every) else []
+        if _is_due(done, stage.evaluate_every):
+            return self.measure_curves(done)
+        return []
 
-    def measure(self, done: int) -> list[CurvePoint]:
+    def measure_curves(self, done: int) -> list[CurvePoint]:
+        """A point for each split that is followed. The trackers get them too."""
         points = []
-        for source in self.job.lesson.curves:
-            test = Test(source, Decoding(), self.job.seed, most=_CURVE_RECORDS)
-            tables = list(test.predict(self.model))
-            if left_out := self.job.run.left_out.get(source.name):
-                tables = list(left_out.rest_of(tables))
-            if not tables:
-                continue
-            scores = score_tables(tables, source.rulebook, search_depth=0)
-            figures = {
-                "exact_match": scores["full"]["exact_match_accuracy"],
-                "answer_exact_match": scores["answer"]["exact_match_accuracy"],
-                "accuracy": scores["accuracy"],
-            }
-            point = CurvePoint(done, source.name, **figures, left_out=left_out.records if left_out else 0)
-            if has_edited_labels(source):
-                point = point.without_exact_match()
-                figures = {"accuracy": point.accuracy}
-            points.append(point)
-            self.track(done, {f"{source.name}/{name}": share for name, share in figures.items()})
+        for source in self.job.data.curves:
+            if point := self._measure(source, done):
+                points.append(point)
+                self.track(done, _tracked_figures(point))
         return points
 
     def track(self, done: int, figures: Mapping[str, float]) -> None:
         for tracker in self.trackers:
             tracker.log(dict(figures), step=done)
 
+    def _measure(self, source: Source, done: int) -> CurvePoint | None:
+        """Score a sample of a split. There is no point if all of the sample is left out."""
+        test = SplitTest(source, Decoding(), self.job.seed, sample_size=_CURVE_RECORDS)
+        predictions = list(test.predict(self.model))
+        left_out = self.job.run.left_out.get(source.name)
+        if left_out:
+            predictions = list(left_out.kept_rows(predictions))
+        if not predictions:
+            return None
 
-def _falls_on(step: int, every: int | None) -> bool:
-    return every is not None and step % every == 0
+        scores = score_tables(predictions, source.rulebook, search_depth=0)
+        point = CurvePoint(
+            step=done,
+            split=source.name,
+            exact_match=scores["full"]["exact_match_accuracy"],
+            answer_exact_match=scores["answer"]["exact_match_accuracy"],
+            accuracy=scores["accuracy"],
+            left_out=left_out.records if left_out else 0,
+        )
+        return point.without_exact_match() if has_edited_labels(source) else point
 
 
 @contextmanager
-def watching(model: Model, job: StageJob) -> Iterator[Watcher]:
-    """A watcher with the stage's trackers started. They write below the stage's folder."""
+def open_monitor(model: Model, job: TrainingJob) -> Iterator[Monitor]:
+    """A monitor with the stage's trackers started. They write below the stage's folder."""
     names = job.stage.trackers if processes().is_main else ()
     with ExitStack() as stack:
-        trackers = [_tracker(name, job) for name in names]
+        trackers = [_new_tracker(name, job) for name in names]
         for tracker in trackers:
             tracker.start()
             stack.callback(tracker.finish)
-        yield Watcher(model, job, trackers)
+        yield Monitor(model, job, trackers)
 
 
-def _tracker(name: str, job: StageJob) -> Any:
+def _is_due(step: int, every: int | None) -> bool:
+    return every is not None and step % every == 0
+
+
+def _tracked_figures(point: CurvePoint) -> dict[str, float]:
+    shares = {
+        "exact_match": point.exact_match,
+        "answer_exact_match": point.answer_exact_match,
+        "accuracy": point.accuracy,
+    }
+    return {f"{point.split}/{name}": share for name, share in shares.items() if share is not None}
+
+
+def _new_tracker(name: str, job: TrainingJob) -> Any:
     from accelerate import PartialState, tracking  # these import torch
 
     PartialState()  # accelerate's logger needs it
@@ -85,7 +106,9 @@ def _tracker(name: str, job: StageJob) -> Any:
     folder.mkdir(exist_ok=True)
     if name == "tensorboard":
         return tracking.TensorBoardTracker(name, folder)
-    config = {key: job.identity[key] for key in ("model", "training", "seed")}
-    project = re.sub(r"[^\w.-]", "_", job.run.name.partition("/")[0])
+
+    spec_name, _, _ = job.run.name.partition("/")
+    project = re.sub(r"[^\w.-]", "_", spec_name)
     title = f"{job.run.name}, {job.stage.name}, seed {job.seed}"
+    config = {key: job.identity[key] for key in ("model", "training", "seed")}
     return tracking.WandBTracker(project, name=title, config=config, dir=folder)

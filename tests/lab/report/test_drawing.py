@@ -12,14 +12,15 @@ from matplotlib.legend import Legend  # noqa: E402
 
 from alchemy_core.lab.report.chart import Chart, Point  # noqa: E402
 from alchemy_core.lab.report.drawing import STYLE, draw, render  # noqa: E402
-from alchemy_core.lab.report.measurements import Estimate, Size  # noqa: E402
+from alchemy_core.lab.report.estimates import Estimate  # noqa: E402
+from alchemy_core.lab.report.measurements import SampleSize  # noqa: E402
 
 LONG = "a name that goes on and on, with $\\frac{ and WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW in it"
 
 
 def chart(xs, panels=("",), series=("",), values=(0.2, 0.4, 0.9), kind="lines", **fields):
     ticks = xs if isinstance(xs, dict) else {x: f"{x:g}" for x in xs}
-    estimate = Estimate(dict(enumerate(values)), Size(100, 100, 100))
+    estimate = Estimate(dict(enumerate(values)), SampleSize(100, 100, 100))
     points = [Point(panel, name, tick, estimate, x) for panel in panels for name in series for x, tick in ticks.items()]
     return Chart(kind, points, "Accuracy", "Axis", **fields)
 
@@ -84,7 +85,7 @@ def test_each_seed_is_a_point_beside_the_mean():
 
 @pytest.mark.parametrize("kind", ["lines", "cells", "bars"])
 def test_a_share_of_few_problems_is_not_drawn_like_the_others(kind):
-    sizes = {1: Size(20, 20, 20), 2: Size(500, 19, 19)}
+    sizes = {1: SampleSize(20, 20, 20), 2: SampleSize(500, 19, 19)}
     points = [Point("", "0", str(x), Estimate({0: x / 2}, size), x) for x, size in sizes.items()]
     figure, texts = laid_out(Chart(kind, points, "Accuracy", "Axis"))
     assert "Under 20 problems" in dict(texts)

@@ -38,7 +38,7 @@ def test_a_spec_labels_a_value_however_it_is_typed(name):
         sweep={"model": [{"positions": "learned"}, {"positions": "none"}]}, labels={name: "NoPE"}
     )
     assert [labels.value(outcome, "model") for outcome in outcomes] == ["positions: learned", "NoPE"]
-    assert labels.unused() == []
+    assert labels.notes_on_unused() == []
 
 
 def test_two_values_with_one_label_stay_apart():
@@ -47,7 +47,7 @@ def test_two_values_with_one_label_stay_apart():
 
 
 def test_a_label_that_names_nothing_gets_a_suggestion():
-    (warning,) = labelled(labels={"test_odd": "New", "accuracy": "Right"})[0].unused()
+    (warning,) = labelled(labels={"test_odd": "New", "accuracy": "Right"})[0].notes_on_unused()
     assert 'did you mean "test_ood"' in warning
 
 

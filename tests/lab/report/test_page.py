@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("matplotlib")
 
-from alchemy_core.lab.report import write_report
+from alchemy_core.lab.report.report_files import write_report
 from helpers import files
 from made_up import made_up
 

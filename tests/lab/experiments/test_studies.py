@@ -1,12 +1,12 @@
 """Every shipped experiment runs, and the command behind docs/results.md can take its figures from it."""
 
 import csv
-from pathlib import Path
 
 import pytest
 import yaml
 
 from alchemy_core.spec.loader import Loader
+from helpers import ROOT
 
 pytest.importorskip("torch")
 
@@ -14,7 +14,6 @@ import studies
 import tuning
 from alchemy_core import lab
 
-ROOT = Path(__file__).parents[2]
 NAMES = sorted(path.stem for path in (ROOT / "specs" / "experiments").glob("*.yaml"))
 MOST = {"size": 24, "steps": 2, "evaluate_every": 2}
 

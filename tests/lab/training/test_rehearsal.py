@@ -16,7 +16,7 @@ from lab_helpers import interrupt_after, tiny, weights
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.lab.training.batches import Supply, mixed
+from alchemy_core.lab.training.batches import RecordStream, interleave
 
 ROUNDS = {"split": "longer", "objective": "self_label", "sweep": {"elements.length": "3-5"}}
 QUARTERS = {"rehearse": {"records": 0.25, "labels": 0.25}}
@@ -108,9 +108,9 @@ def named(name, size):
 
 @given(st.lists(st.floats(0.01, 1), min_size=1, max_size=5), st.integers(1, 299))
 def test_a_mix_keeps_its_shares_skips_no_record_and_is_the_same_however_it_is_cut(shares, cut):
-    supplies = [Supply(named(number, 7), number, share) for number, share in enumerate(shares)]
-    whole = mixed(supplies, np.arange(300)).to_pylist()
-    assert whole[cut:] == mixed(supplies, np.arange(cut, 300)).to_pylist()
+    supplies = [RecordStream(named(number, 7), number, share) for number, share in enumerate(shares)]
+    whole = interleave(supplies, np.arange(300)).to_pylist()
+    assert whole[cut:] == interleave(supplies, np.arange(cut, 300)).to_pylist()
     for number, share in enumerate(shares):
         drawn = [row["output"] for row in whole[:cut] if row["input"] == number]
         assert abs(len(drawn) - cut * share / sum(shares)) < len(shares)

@@ -12,8 +12,8 @@ from lab_helpers import TINY, read_csv, tiny
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.lab.models import backends as models
 from alchemy_core.lab.models.model import Model
+from alchemy_core.lab.testing import evaluations
 from alchemy_core.lab.testing.probes import linear_probe
 
 SPEC = TINY | {
@@ -48,8 +48,8 @@ def test_a_planted_step_is_found_at_its_layer_and_in_no_control(monkeypatch):
                 stream[1, row, :2] += [100 * ord(atom) for atom in prompt.split()[:2]]
         return stream
 
-    loaded, load = [], models.load_model
-    monkeypatch.setattr(models, "load_model", lambda *given: loaded.append(load(*given)) or loaded[-1])
+    loaded, load = [], evaluations.load_model
+    monkeypatch.setattr(evaluations, "load_model", lambda *given: loaded.append(load(*given)) or loaded[-1])
     monkeypatch.setattr(Model, "residuals", residuals)
     rows = probed(lab.experiment(SPEC, "out"))
     assert list(rows) == [(step, layer) for step in ("1", "2", "answer") for layer in (0, 1)]

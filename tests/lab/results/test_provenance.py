@@ -18,7 +18,7 @@ from lab_helpers import TINY, read_csv, tiny
 pytest.importorskip("torch")
 
 from alchemy_core import lab
-from alchemy_core.lab.results import provenance
+from alchemy_core.lab.results import provenance, provenance_copies
 
 PLUGIN = """
 from alchemy_core import primitive
@@ -91,7 +91,7 @@ TEXTS = st.text(st.characters(codec="utf-8", exclude_characters="\xa0"), max_siz
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.recursive(TEXTS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3)))
 def test_any_value_comes_back_from_its_setting(value):
-    assert parse_overrides([provenance.setting("key", value)]) == {"key": value}
+    assert parse_overrides([provenance.set_argument("key", value)]) == {"key": value}
 
 
 def test_a_rerun_with_other_settings_keeps_the_earlier_results_and_says_what_changed(write, report):
@@ -136,7 +136,7 @@ def test_results_without_a_record_of_their_settings_are_kept_too(write, damage):
 def test_what_is_not_copied_is_named_and_still_found(monkeypatch):
     lab.train(TINY, output="train")
     (file,) = alchemy_core.run(TINY, split="test")
-    monkeypatch.setattr(provenance, "_MOST_COPIED", 10)
+    monkeypatch.setattr(provenance_copies, "_MOST_COPIED", 10)
     spec = tiny({"split": "train"}, test={"files": str(file.path)}) | {"model": {"pretrained": "train"}}
     done = lab.experiment(spec, "out")
     assert [note.split()[3] for note in done.notes] == [f"{file.path.absolute()},", "the"]

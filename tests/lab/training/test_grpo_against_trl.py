@@ -10,7 +10,9 @@ pytestmark = pytest.mark.clients
 
 trl = pytest.importorskip("trl")
 
-from alchemy_core import lab, models  # noqa: E402
+from alchemy_core import lab  # noqa: E402
+from alchemy_core.lab.models.backends import as_pytorch, load_model  # noqa: E402
+from alchemy_core.lab.models.model import Optimizer  # noqa: E402
 from alchemy_core.utils.arrays.rows import PAD  # noqa: E402
 from alchemy_plugins.objectives import grpo  # noqa: E402
 
@@ -38,7 +40,7 @@ def test_one_step_has_the_loss_and_the_gradient_of_trl(backend):
     plain_step = {"max_steps": 1, "optim": "sgd", "learning_rate": 1.0, "max_grad_norm": 0, "bf16": False}
     quiet = {"use_cpu": True, "report_to": "none", "save_strategy": "no"}
     config = trl.GRPOConfig("trl", per_device_train_batch_size=8 * SAMPLES, **sampling, **plain_step, **quiet)
-    module, tokenizer = models.as_pytorch("start", None)
+    module, tokenizer = as_pytorch("start", None)
     theirs = Recording(module, reward, config, datasets.Dataset.from_list(rows), processing_class=tokenizer)
     their_loss = theirs.train().training_loss
 
@@ -46,11 +48,9 @@ def test_one_step_has_the_loss_and_the_gradient_of_trl(backend):
     prompts, outputs = (np.where(drawn[f"{name}_mask"], drawn[f"{name}_ids"], PAD) for name in ("prompt", "completion"))
     attempts = lab.Attempts([], np.zeros((8, SAMPLES), bool), TEMPERATURE, prompts, outputs, lambda _: np.array(earned))
     (batch,) = grpo(SimpleNamespace(batches=lambda: [SimpleNamespace(attempts=lambda *_: attempts)]))
-    ours = models.load_model("start", backend=backend)
+    ours = load_model("start", backend=backend)
     before = ours.weights()
-    ours.trainer(models.Optimizer("sgd", weight_decay=0, clip=1e9)).step(
-        batch.tokens, batch.weights, 1.0, batch.temperature
-    )
+    ours.trainer(Optimizer("sgd", weight_decay=0, clip=1e9)).step(batch.tokens, batch.weights, 1.0, batch.temperature)
 
     # TRL reports the loss at a ratio of 1, which is minus the sum of our weights.
     assert their_loss == pytest.approx(-batch.weights.sum(), abs=1e-5)

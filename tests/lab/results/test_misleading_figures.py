@@ -16,7 +16,7 @@ from alchemy_core.evaluate.comparisons.compare import compare
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
 from alchemy_core.lab.report.plots import charts
-from alchemy_core.lab.report.tables import tables
+from alchemy_core.lab.report.tables import report_tables
 from alchemy_core.utils.wording import percent
 
 NO_CHAIN = {key: value for key, value in TINY.items() if key != "chain"}
@@ -26,7 +26,7 @@ LOOKUPS = {name: {"primitive": "substitute", "seed": seed} for seed, name in enu
 def column(experiment, heading, name=None):
     """Of the table that the command prints, or of the report's table with this name."""
     outcomes = experiment.outcomes
-    table = tables(measurements(outcomes), Labels(outcomes))[name] if name else experiment.summary[0]
+    table = report_tables(measurements(outcomes), Labels(outcomes))[name] if name else experiment.summary[0]
     return [row[table.header.index(heading)] for row in table.rows]
 
 

@@ -7,8 +7,13 @@ import pytest
 from alchemy_core import AlchemyError
 from alchemy_core.utils import parallel
 
-passes = pytest.importorskip("alchemy_models.tuned.passes")
-lab, schedule = (pytest.importorskip(f"alchemy_core.{name}") for name in ("lab", "lab.schedule"))
+pytest.importorskip("torch")
+
+from alchemy_core import lab
+from alchemy_core.lab.experiments import pipeline, scheduler
+from alchemy_core.lab.testing.evaluations import EvaluationJob
+from alchemy_core.lab.training.jobs import TrainingJob
+from alchemy_models.tuned import passes
 
 
 @pytest.fixture
@@ -34,8 +39,8 @@ def test_a_lone_run_gets_the_cores_of_all_workers(spec, counts):
     lab.experiment(spec, workers=1, output="one")
     assert set(counts) == {1}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(parallel, "processes", ThreadPoolExecutor)
-        patch.setattr(schedule, "_POLL_SECONDS", 0.001)
+        patch.setattr(pipeline, "worker_processes", ThreadPoolExecutor)
+        patch.setattr(scheduler, "_POLL_SECONDS", 0.001)
         settings = {"training": {"steps": 100}}
         lab.experiment(spec, overrides=settings, workers=3, output="three")
     assert max(counts) == 3
@@ -44,8 +49,8 @@ def test_a_lone_run_gets_the_cores_of_all_workers(spec, counts):
 
 @pytest.mark.parametrize(("cores", "wanted"), [(0, [0, 0]), (3, [0, 0]), (4, [2, 0]), (8, [4, 3])])
 def test_spare_cores_are_shared_by_the_running_stages(cores, wanted):
-    stages = [Mock(schedule.StageJob, folder=Path(name)) for name in "ab"]
+    stages = [Mock(TrainingJob, folder=Path(name)) for name in "ab"]
     for stage in stages:
         stage.folder.mkdir()
-    schedule.Schedule([], [], parallel.no_progress, cores)._lend([*stages, Mock(schedule.TestJob)])
-    assert [schedule._number_in(stage.folder / ".threads") for stage in stages] == wanted
+    scheduler.share_spare_cores([*stages, Mock(EvaluationJob)], cores)
+    assert [scheduler._read_number(stage.folder / ".threads") for stage in stages] == wanted

@@ -6,14 +6,16 @@ from lab_helpers import TINY
 
 torch = pytest.importorskip("torch")
 
-from alchemy_core import lab, models  # noqa: E402
+from alchemy_core import lab  # noqa: E402
+from alchemy_core.lab.models.backends import load_model  # noqa: E402
+from alchemy_core.lab.models.model import Optimizer  # noqa: E402
 
 
 def rates(monkeypatch, **training):
     """The learning rate of each step, as the trainer gets it."""
     seen = []
     lab.train(TINY, output="first", overrides={"training.steps": 1})
-    trainer = type(models.load_model("first").trainer(models.Optimizer()))
+    trainer = type(load_model("first").trainer(Optimizer()))
     step = trainer.step
     monkeypatch.setattr(trainer, "step", lambda *args: seen.append(args[3]) or step(*args))
     lab.train(TINY, output="m", overrides={"training": {"lr": 0.01, **training}})
@@ -39,7 +41,7 @@ def moved(**training):
     lab.train(TINY, output="before")
     step = {"steps": 1, "optimizer": "sgd", "lr": 1, "weight_decay": 0, **training}
     lab.train(TINY | {"model": {"pretrained": "before"}, "training": step}, output="after")
-    return (models.load_model(folder).weights() for folder in ("before", "after"))
+    return (load_model(folder).weights() for folder in ("before", "after"))
 
 
 def test_the_gradient_is_clipped():

@@ -12,8 +12,9 @@ from lab_helpers import TINY, read_csv, tiny, weights
 
 torch = pytest.importorskip("torch")
 
-from alchemy_core import lab, models  # noqa: E402
+from alchemy_core import lab  # noqa: E402
 from alchemy_core.lab.experiments.scheduler import least_busy  # noqa: E402
+from alchemy_core.lab.models.backends import load_model  # noqa: E402
 
 STORED = ROOT / "tests" / "stored" / "release"
 
@@ -52,7 +53,8 @@ def test_only_what_a_change_decides_is_done_again(change, expected):
 
 def test_another_device_or_precision_trains_again(monkeypatch):
     for hardware in ({}, {"device": "a GPU", "precision": "bf16"}, {"device": "a GPU", "precision": "fp32"}):
-        monkeypatch.setattr(models, "model_identity", lambda *_, hardware=hardware: hardware)
+        for module in ("experiments.pipeline", "training.stage_folder"):
+            monkeypatch.setattr(f"alchemy_core.lab.{module}.model_identity", lambda *_, hardware=hardware: hardware)
         assert work() == (1, 2)
 
 
@@ -163,10 +165,10 @@ def test_the_tuned_path_imports_neither_torch_nor_transformers(write, monkeypatc
     write("s.yaml", json.dumps(stages | {"seeds": [0, 1]}))
     script = """
         from alchemy_core import lab
-        from alchemy_core.lab import report
+        from alchemy_core.lab.report import report_files
 
         if __name__ == "__main__":
-            report.write_report = lambda *_: None
+            report_files.write_report = lambda *_: None
             print(lab.experiment("s.yaml", overrides={"training.evaluate_every": 3}, workers=2).trained)
     """
     monkeypatch.setenv("PYTHONPATH", "absent")
@@ -192,7 +194,7 @@ def test_any_run_gives_its_model_and_tokenizer():
     done = lab.experiment(tiny({}, {}) | {"seeds": [0, 1], "sweep": {"training.lr": [0.01, 0.02]}}, "out")
     for options, place in (({}, 5), ({"seed": 1}, 7), ({"seed": 1, "stage": 1}, 6)):
         model, tokenizer = done.load("lr=0.02", **options)
-        stored = models.load_model(done.outcomes[place].stage.folder).weights()["transformer.wte.weight"]
+        stored = load_model(done.outcomes[place].stage.folder).weights()["transformer.wte.weight"]
         assert (model.transformer.wte.weight.detach().numpy() == stored).all()
     assert tokenizer.decode(tokenizer("A B [F1]")["input_ids"]) == "A B [F1]"
     with pytest.raises(alchemy_core.AlchemyError, match=r'name one variant of "lr=0.01", "lr=0.02"'):

@@ -1,0 +1,58 @@
+"""Notes on an experiment: why a split lacks some results, and what else a reader should know that is no fault."""
+
+from collections.abc import Iterator, Sequence
+
+from alchemy_core.lab.experiments.plan import VariantPlan
+from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.lab.results.selection import chosen_outcomes
+from alchemy_core.lab.settings.reader import lab_settings
+from alchemy_core.lab.testing.edited_labels import has_edited_labels
+
+
+def notes_on_results(plans: Sequence[VariantPlan], outcomes: Sequence[SplitOutcome]) -> list[str]:
+    """Each note once, however many variants it holds for."""
+    notes: list[str] = []
+    for plan in plans:
+        notes += _notes_on_splits(plan)
+    notes += _notes_on_curves(outcomes)
+    notes += _notes_on_probes(outcomes)
+    notes += _notes_on_architectures(chosen_outcomes(outcomes))
+    return list(dict.fromkeys(notes))
+
+
+def _notes_on_splits(plan: VariantPlan) -> Iterator[str]:
+    tests = plan.run.tests
+    tested = [test.name for test in tests]
+    for name in plan.spec.validation_splits:
+        consequence = "so its figures are optimistic" if name in tested else "and is too large to get results"
+        yield f"the split {name} was used for choosing, {consequence}"
+
+    for test in tests:
+        if has_edited_labels(test):
+            yield f"{test.name} has no exact match, edit distance or BLEU, since edits change its labels"
+
+    for test in tests:
+        if plan.spec.evaluation.interventions and not test.shows_reasoning:
+            yield f"{test.name} shows no trace, so it has no interventions"
+
+
+def _notes_on_curves(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
+    """Name the curves that count other records. A stored curve keeps those that counted during its training."""
+    advice = "to measure it again, choose another --output"
+    for outcome in outcomes:
+        points = [point for point in outcome.stage.curve if point.split == outcome.split]
+        if any(point.left_out != outcome.left_out for point in points):
+            yield f"a stored curve of {outcome.split} counts other records than the results do; {advice}"
+
+
+def _notes_on_probes(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
+    reason = "they need records of a spec, without noise, that they were not fitted on"
+    for outcome in outcomes:
+        if lab_settings(outcome.spec).probes and outcome.stage.is_last and not outcome.probes:
+            yield f"{outcome.split} has no probes: {reason}"
+
+
+def _notes_on_architectures(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
+    architectures = {outcome.stage.architecture for outcome in outcomes}
+    if "llama" in architectures and architectures & {"gpt2", "gpt_neox"}:
+        yield "the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"

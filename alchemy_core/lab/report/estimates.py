@@ -1,0 +1,58 @@
+"""A figure over the seeds: its mean and its interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from alchemy_core.evaluate import Baseline, Interval, of_mean, seed_margin, wilson_interval
+from alchemy_core.lab.report.measurements import LOGGED, Measurement, SampleSize
+from alchemy_core.lab.results.columns import METRIC
+
+FEWEST_PROBLEMS = 20
+"""A share of fewer distinct problems is marked in plots."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One figure, with its value for each seed."""
+
+    values: dict[int, float]
+    """The value of each seed."""
+    size: SampleSize | None = None
+    baseline: Baseline | None = None
+    unlearned: frozenset[int] = frozenset()
+    """The seeds whose runs did not learn their training records."""
+    is_bounded: bool = True
+    """Whether the figure always lies between 0 and 1."""
+
+    @classmethod
+    def from_seeds(cls, rows: Sequence[Measurement]) -> "Estimate":
+        """Join one row of each seed."""
+        return cls(
+            values={row.outcome.seed: row.value for row in rows},
+            size=min((row.size for row in rows if row.size), default=None),  # an interval goes by the fewest records
+            baseline=rows[0].baseline,  # all seeds have the same test
+            unlearned=frozenset(row.outcome.seed for row in rows if not row.outcome.stage.control.learned),
+            is_bounded=not rows[0].figure.startswith((METRIC, LOGGED, "reward")),
+        )
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.values.values())
+
+    @property
+    def has_few_problems(self) -> bool:
+        """Whether it rests on too few problems to be drawn like the others."""
+        return self.size is not None and self.size.problems < FEWEST_PROBLEMS
+
+    @property
+    def interval(self) -> Interval | None:
+        """The 95% interval, over the records and the seeds. A figure that is no share needs several seeds for one."""
+        values = list(self.values.values())
+        if self.size:
+            return of_mean(values, Interval(*wilson_interval(self.mean, self.size.trials)))
+        if len(values) < 2:
+            return None
+        if self.is_bounded:
+            return of_mean(values, Interval(self.mean, self.mean))
+        return Interval(self.mean - seed_margin(values), self.mean + seed_margin(values))

@@ -1,0 +1,59 @@
+"""Choosing which dimensions of a plot take its colours, and which its panels."""
+
+from collections.abc import Callable, Hashable, Sequence
+
+from alchemy_core.lab.report.chart import Chart, ChartKind, make_chart
+from alchemy_core.lab.report.dimensions import Dimension, texts
+from alchemy_core.lab.report.measurements import Measurement
+
+
+def arrange_chart(
+    kind: ChartKind,
+    rows: Sequence[Measurement],
+    figure_label: str,
+    *,
+    axis: Dimension,
+    keys: Sequence[Dimension],
+    others: Sequence[Dimension] = (),
+) -> Chart:
+    """A chart in which swept keys take the colours, and the other dimensions the panels.
+
+    If only one of the two sides varies, it gives a dimension up to the other side.
+    """
+    colours = varying(keys, rows)
+    panels = list(others)
+    varying_panels = varying(others, rows)
+    if varying_panels and not colours:
+        moved = varying_panels[-1]
+        panels.remove(moved)
+        colours.append(moved)
+    elif len(colours) > 1 and not varying_panels:
+        moved = with_fewest_values(colours, rows)
+        colours.remove(moved)
+        panels.append(moved)
+    return make_chart(kind, rows, figure_label, axis=[axis], colours=colours, panels=panels)
+
+
+def varying(dimensions: Sequence[Dimension], rows: Sequence[Measurement]) -> list[Dimension]:
+    """The dimensions in which these rows have several values."""
+    return [dimension for dimension in dimensions if dimension.count(rows) > 1]
+
+
+def with_fewest_values(dimensions: Sequence[Dimension], rows: Sequence[Measurement]) -> Dimension:
+    """The dimension in which these rows have the fewest values. Of several, it is the last."""
+    return min(reversed(dimensions), key=lambda dimension: dimension.count(rows))
+
+
+def needed_dimensions(
+    dimensions: Sequence[Dimension], rows: Sequence[Measurement], origin: Callable[[Measurement], Hashable]
+) -> list[Dimension]:
+    """The dimensions without which one seed would have rows of several origins at one place of a plot."""
+    origins = [origin(row) for row in rows]
+    needed = list(dimensions)
+    for dimension in dimensions:
+        others = [other for other in needed if other is not dimension]
+        places = [(texts(others, row), row.outcome.seed, row.at, row.group) for row in rows]
+        each_place_has_one_origin = len(set(places)) == len(set(zip(places, origins, strict=True)))
+        if each_place_has_one_origin:
+            needed = others
+    return needed

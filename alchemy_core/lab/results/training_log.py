@@ -1,0 +1,86 @@
+"""What a stage records while it trains: its losses, and its accuracy on the tests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Check:
+    """The mean losses and figures of the steps since the check before. `step` counts from the start of the stage."""
+
+    step: int
+    loss: float
+    validation_loss: float | None = None
+    figures: Mapping[str, float] = field(default_factory=dict)
+    """The further figures that the objective gave, by name."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Check":
+        figures = dict(stored)
+        step = figures.pop("step")
+        loss = figures.pop("loss")
+        validation_loss = figures.pop("validation_loss", None)
+        return cls(step, loss, validation_loss, figures)
+
+    def to_json(self) -> dict[str, float]:
+        stored = {"step": self.step, "loss": self.loss}
+        if self.validation_loss is not None:
+            stored["validation_loss"] = self.validation_loss
+        return {**stored, **self.figures}
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """A test split's accuracy during training. `step` counts from the start of the stage."""
+
+    step: int
+    split: str
+    exact_match: float | None
+    answer_exact_match: float | None
+    accuracy: float
+    left_out: int = 0
+    """How many of the split's records did not count when it was measured."""
+
+    def without_exact_match(self) -> "CurvePoint":
+        return replace(self, exact_match=None, answer_exact_match=None)
+
+
+@dataclass(frozen=True)
+class TrainingLog:
+    """All that a stage has recorded so far. It is saved with the training state, and ends up in `run.json`."""
+
+    history: list[Check]
+    curve: list[CurvePoint]
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "TrainingLog":
+        history = [Check.from_json(check) for check in stored.get("history", ())]
+        curve = [CurvePoint(**point) for point in stored.get("curve", ())]
+        return cls(history, curve)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "history": [check.to_json() for check in self.history],
+            "curve": [asdict(point) for point in self.curve],
+        }
+
+    @property
+    def last_step(self) -> int:
+        """The step of the latest check, or 0 before the first."""
+        return self.history[-1].step if self.history else 0
+
+    @property
+    def checks_since_best(self) -> int:
+        """How many checks have followed the one with the lowest validation loss."""
+        losses = [check.validation_loss for check in self.history if check.validation_loss is not None]
+        best = losses.index(min(losses))
+        return len(losses) - 1 - best
+
+
+def kept_check(history: Sequence[Check]) -> Check:
+    """The check whose weights a stage keeps: the first with the lowest validation loss, or else the last."""
+    validated = [check for check in history if check.validation_loss is not None]
+    if not validated:
+        return history[-1]
+    return min(validated, key=lambda check: check.validation_loss or 0.0)
