@@ -1,20 +1,18 @@
-"""From specs to their datasets, once they are known not to leak, and to give the same records in every process."""
+"""From specs to their datasets, after the checks by which a spec may be refused."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import lru_cache
 
-from alchemy_core.errors import PluginError
-from alchemy_core.plugin import BUILT_IN, Plugins, definition_line, difference, in_second_process
-from alchemy_core.records.datasets.dataset import Dataset, Record
+from alchemy_core.plugin import Plugins
+from alchemy_core.records.datasets.dataset import Dataset
 from alchemy_core.records.refusals.idle_keys import refuse_idle_keys
 from alchemy_core.records.refusals.leaks import refuse_leaks
+from alchemy_core.records.refusals.line_breaks import refuse_undeclared_line_breaks
+from alchemy_core.records.refusals.reproducibility import refuse_irreproducible
 from alchemy_core.records.refusals.shortfalls import refuse_missing_chains, remarks
 from alchemy_core.records.refusals.two_answers import refuse_two_answers
-from alchemy_core.records.text.layout import loses_line_breaks
-from alchemy_core.spec import ChainPool, Family, Loader, Overrides, Spec, SpecLike
+from alchemy_core.spec import Family, Loader, Overrides, Spec, SpecLike
 from alchemy_core.utils.runtime import log
-from alchemy_core.utils.wording import quote
 
 
 def load(spec: SpecLike, split: str | None = None, *, overrides: Overrides = None, plugins: Plugins = ()) -> Dataset:
@@ -26,76 +24,48 @@ def load(spec: SpecLike, split: str | None = None, *, overrides: Overrides = Non
     >>> load("F1F2")[731]["output"]
     'N O P Q [F2] <answer> O P Q N'
     """
-    return datasets_of([Loader(overrides, plugins).one(spec)], [split])[0]
+    variant = Loader(overrides, plugins).one(spec)
+    return datasets_of([variant], [split])[0]
 
 
 def datasets_of(variants: Sequence[Spec], splits: Sequence[str | None] = ()) -> list[Dataset]:
-    """The named splits, or else all, of each variant."""
-    datasets = [Dataset(variant, name) for variant in variants for name in splits or _computed_splits(variant)]
-    _check_repeatable(datasets)
+    """The datasets of the named splits, or else of all, in each variant."""
+    datasets: list[Dataset] = []
+    for variant in variants:
+        datasets += [Dataset(variant, name) for name in splits or _computed_splits(variant)]
+
+    refuse_irreproducible(datasets)
     for dataset in datasets:
-        _refuse_lost_line_breaks(dataset)
-        if dataset.spec.family:
-            _check_family(dataset.spec.family)
-            refuse_missing_chains(dataset)
-            refuse_two_answers(dataset)
-            for remark in remarks(dataset):
-                log.info("%s", remark)
+        _check(dataset)
     return datasets
+
+
+def _computed_splits(spec: Spec) -> list[str | None]:
+    """The splits that have a dataset, unlike those that name files.
+
+    If there are none, it gives all, so that the first is refused when it is opened.
+    """
+    computed = [name for name, split in spec.splits.items() if not split.files]
+    return computed or list(spec.splits)
+
+
+def _check(dataset: Dataset) -> None:
+    """The checks for new records. `Dataset` does not make them, so that stored records always open."""
+    refuse_undeclared_line_breaks(dataset)
+
+    family = dataset.spec.family
+    if not family:  # the spec only gives the rules of records that exist
+        return
+    _check_family(family)
+    refuse_missing_chains(dataset)
+    refuse_two_answers(dataset)
+    for remark in remarks(dataset):
+        log.info("%s", remark)
 
 
 @lru_cache(maxsize=4)
 def _check_family(family: Family) -> None:
-    """All variants and splits are checked together and once, whichever of them is asked for."""
+    """Check all variants and splits of a spec together and once, whichever of them is asked for."""
     for variant in family.variants:
         refuse_leaks(variant)
     refuse_idle_keys(family)
-
-
-def _computed_splits(spec: Spec) -> list[str | None]:
-    """Splits that name files have no dataset. A spec with no others is refused when its first is opened."""
-    return [name for name, split in spec.splits.items() if not split.files] or list(spec.splits)
-
-
-def _refuse_lost_line_breaks(dataset: Dataset) -> None:
-    """Here, and not in `Dataset`, so that stored records still open, in which they became spaces."""
-    for component in dataset.split.components:
-        pool = component.chains
-        template = component.rules.template
-        deepest = max(pool.depths if isinstance(pool, ChainPool) else map(len, pool))
-        with suppress(ValueError):  # no record has this depth, or the dataset would have been refused
-            if loses_line_breaks(component.rules, deepest):
-                raise PluginError(
-                    f"the template {template.name} writes line breaks; to keep them, decorate it with "
-                    f"@template(lines=True), or else write spaces{definition_line(template)}"
-                )
-
-
-def _check_repeatable(datasets: Iterable[Dataset]) -> None:
-    """Plain-Python primitives get strings, whose order in a set changes from one process to the next."""
-    if not (plain := [dataset for dataset in datasets if dataset.plain_primitives and not _is_trusted(dataset)]):
-        return
-    for dataset, here, there in zip(plain, _samples(plain), in_second_process(_samples, plain), strict=True):
-        for ours, other in zip(here, there, strict=True):
-            if ours != other:
-                names = " or ".join(dataset.plain_primitives)
-                if _is_built_in(dataset):
-                    raise PluginError(
-                        f"this dataset of {names} cannot be reproduced: the same seed gives other records in another "
-                        "process, so they could not be validated or scored; choose another dataset"
-                    )
-                field = "output" if ours["input"] == other["input"] else "input"
-                raise PluginError(difference(names, quote(ours["input"]), ours[field], other[field]))
-
-
-def _is_trusted(dataset: Dataset) -> bool:
-    """Our own tasks are tested for it, but for one without rules, which hands on another package's problems."""
-    return not dataset.chains and _is_built_in(dataset) and all(records.engine.task.rules for records in dataset.tasks)
-
-
-def _is_built_in(dataset: Dataset) -> bool:
-    return {origin["plugin"] for origin in dataset.spec.plugins(dataset.split).values()} == {BUILT_IN}
-
-
-def _samples(datasets: list[Dataset]) -> list[list[Record]]:
-    return [dataset.sample() for dataset in datasets]

@@ -1,1 +1,4 @@
-"""What is asked, what is true and what is shown, as arrays of numbers. Nothing here knows how a record is spelled."""
+"""Computing chains in batches: what is asked, what is true and what is shown.
+
+All of it is arrays of numbers. Nothing here knows how a record is spelled.
+"""

@@ -1,4 +1,4 @@
-"""Trying a plugin twice on the same input, since a record may depend on nothing but the spec and its index."""
+"""Checks that primitives and edits are pure, since a record may depend on nothing but the spec and its index."""
 
 import random
 from collections.abc import Sequence
@@ -7,62 +7,85 @@ from dataclasses import replace
 import numpy as np
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin import Change, definition_line
+from alchemy_core.plugin import Change
+from alchemy_core.records.chains.chain_edits import call_edit, make_draft
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.chains.narration import call_edit, drafted
 from alchemy_core.records.chains.problems import Trace
 from alchemy_core.spec import Edits
 from alchemy_core.utils.arrays import keyed, rows
+from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import PAD
 from alchemy_core.utils.wording import quote
 
-_DRAFTED = 256
-_DRAFTED_ATOMS = 1 << 14
-_REPEATS = 4
-_STEPS = 4
+_MOST_DRAFTED_RECORDS = 256
+_MOST_DRAFTED_ATOMS = 1 << 14
+_RUNS = 4
+_FIRST_STEPS = 4
 
 
-def check_answers(engine: Engine, trace: Trace, picked: Sequence[int]) -> None:
-    """These records get the same answers apart from the others, which a primitive with a state does not give."""
+def check_primitives_are_pure(engine: Engine, trace: Trace, picked: Sequence[int]) -> None:
+    """Solve the picked records again, apart from the others, and refuse a chain that then gives another answer."""
     problems = trace.problems.pick(np.array(picked))
-    for row in np.flatnonzero(~rows.equal(trace.answer[picked], engine.answers(problems))).tolist():
-        names = engine.names.words(problems.chains[row])
-        used = {call.primitive.name for name in names for call in engine.rules.transformations[name]}
-        raise PluginError(
-            f"the chain {' '.join(names)[:200]} gives two answers for "
-            f"{quote(' '.join(engine.atoms.words(problems.elements[row])))}: a primitive is random, keeps a state "
-            f"between calls, or looks at other records; run `alchemy plugins check {' '.join(sorted(used))}`"
-        )
+    is_same = rows.equal(trace.answer[picked], engine.answers(problems))
+    if is_same.all():
+        return
+
+    row = int(is_same.argmin())
+    names = engine.names.words(problems.chains[row])
+    element = " ".join(engine.atoms.words(problems.elements[row]))
+    primitives: set[str] = set()
+    for name in names:
+        primitives.update(call.primitive.name for call in engine.rules.transformations[name])
+    raise PluginError(
+        f"the chain {' '.join(names)[:200]} gives two answers for {quote(element)}: a primitive is random, keeps a "
+        f"state between calls, or looks at other records; run `alchemy plugins check {' '.join(sorted(primitives))}`"
+    )
 
 
-def check_edit(engine: Engine, edits: Edits, trace: Trace, steps: Sequence[int]) -> None:
-    """The edit makes the same changes of a draft, in whatever order its records stand."""
-    for step in sorted({*steps[:_STEPS], *steps[-1:]}):
-        numbers = np.arange(max(2, min(_DRAFTED, _DRAFTED_ATOMS // trace.states[step].shape[1])))
-        changes = set()
-        draws = 0
-        for turn in range(_REPEATS):
-            order = np.roll(numbers, turn)
-            elements = trace.states[step][order % len(trace)]
-            keys = keyed.hashed(0, order)
-            before = _global_state()
-            draft = replace(drafted(engine, step, elements, elements, keys), hit=order % 8 > 0)
-            changes.add(np.roll(_outcomes(call_edit(engine, edits, draft)), -turn).tobytes())
-            draws += _global_state() != before
-        if len(changes) > 1 or draws == _REPEATS:
+def check_edit_is_pure(engine: Engine, edits: Edits, trace: Trace, steps: Sequence[int]) -> None:
+    """Refuse an edit whose changes vary from one call to the next. The first few steps and the last are tried."""
+    for step in sorted({*steps[:_FIRST_STEPS], *steps[-1:]}):
+        if not _is_pure_at(engine, edits, trace, step):
             raise PluginError(
                 f"the edit {edits.edit.name} is random, keeps a state or looks at other records, so its records could "
-                f"not be made again; draw with step.random() or step.integers(n){definition_line(edits.edit)}"
+                f"not be made again; draw with step.random() or step.integers(n){edits.edit.definition_line}"
             )
 
 
-def _outcomes(change: Change) -> keyed.Hashes:
-    """A hash of what happens to each record."""
-    flags = np.full((len(change.where), 1), change.carried + 2 * change.hidden + 4 * change.swapped)
-    cells = np.hstack([flags, *(elements for elements in (change.shown, change.retracted) if elements is not None)])
-    return rows.keys(np.where(change.where[:, None], cells, PAD))
+def _is_pure_at(engine: Engine, edits: Edits, trace: Trace, step: int) -> bool:
+    """Whether the edit makes the same changes of a draft, in whatever order its records stand."""
+    length = trace.states[step].shape[1]
+    count = max(2, min(_MOST_DRAFTED_RECORDS, _MOST_DRAFTED_ATOMS // length))
+
+    outcomes = set()
+    runs_that_drew = 0
+    for shift in range(_RUNS):
+        order = np.roll(np.arange(count), shift)
+        elements = trace.states[step][order % len(trace)]
+        draft = make_draft(engine, step, elements, elements, keyed.hashed(0, order))
+        draft = replace(draft, hit=order % 8 > 0)
+
+        state_before = _global_random_state()
+        change = call_edit(engine, edits, draft)
+        if _global_random_state() != state_before:
+            runs_that_drew += 1
+
+        in_first_order = np.roll(_change_keys(change), -shift)
+        outcomes.add(in_first_order.tobytes())
+
+    # Another thread may draw from a global generator now and then, but not in every run.
+    return len(outcomes) == 1 and runs_that_drew < _RUNS
 
 
-def _global_state() -> object:
+def _change_keys(change: Change) -> Hashes:
+    """A hash of what a change does to each record."""
+    flags = np.array([change.carried, change.hidden, change.swapped], np.int64)
+    cells = [np.tile(flags, (len(change.where), 1))]
+    cells += [elements for elements in (change.shown, change.retracted) if elements is not None]
+    return rows.keys(np.where(change.where[:, None], np.hstack(cells), PAD))
+
+
+def _global_random_state() -> object:
+    """The state of Python's and of NumPy's global generator, in a form that can be compared."""
     _, words, place, *_ = np.random.get_state()
     return random.getstate(), np.asarray(words).tobytes(), place

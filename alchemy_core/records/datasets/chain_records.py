@@ -1,82 +1,98 @@
 """The records of the chains of a split."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.problems import Problems
-from alchemy_core.records.datasets.groups import Group, groups_at
-from alchemy_core.records.datasets.trials import record_bytes, spread
-from alchemy_core.records.sampling.chain_sets import Chains
+from alchemy_core.records.datasets.chain_trials import try_strata
+from alchemy_core.records.datasets.groups import Group, make_groups
+from alchemy_core.records.sampling.chain_sets import Chains, blocks_of, named_depths
 from alchemy_core.records.sampling.sampler import Sampler
 from alchemy_core.records.text.codec import Codec
-from alchemy_core.spec import ChainPool, Spec, Split
+from alchemy_core.spec import ChainPool, Rules, Spec, Split
 from alchemy_core.utils.arrays import keyed, render, rows
+from alchemy_core.utils.arrays.indices import Indices, spread
 from alchemy_core.utils.arrays.text import interleave
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Indices: TypeAlias = range | Sequence[int] | NDArray[Any]
-
-_READ_FOR_WORDS = 8192
+_RECORDS_READ_FOR_WORDS = 8192
+_BYTES_READ_FOR_WORDS = 2**22
 
 
 class ChainRecords:
-    """Making one tries a few of them, so that faults show before any work."""
+    """The records of all chains of a split, by index.
+
+    A few are tried as it is made, so that faults show before any work.
+    """
 
     def __init__(self, spec: Spec, split: Split) -> None:
         self.split = split
         self.engine = Engine(spec, split)
         self.sampler = Sampler(self.engine)
         self.size: int = self.sampler.count
-        rules = [component.rules for component in self.split.components]
-        distinct = [ours for number, ours in enumerate(rules) if ours not in rules[:number]]
-        self.codecs = [Codec(self.engine, ours) for ours in distinct]
+
+        distinct_rules: list[Rules] = []
+        for component in split.components:
+            if component.rules not in distinct_rules:
+                distinct_rules.append(component.rules)
+        self.codecs = [Codec(self.engine, rules) for rules in distinct_rules]
         """One for each way in which the components narrate."""
-        self._codec_of = np.array([distinct.index(ours) for ours in rules])
-        self._record_bytes = record_bytes(self.sampler, [self.codecs[number] for number in self._codec_of])
-        self.record_bytes = max(self._record_bytes)
+        self._codec_of_component = np.array([distinct_rules.index(component.rules) for component in split.components])
+
+        component_codecs = [self.codecs[number] for number in self._codec_of_component]
+        self._bytes_by_stratum = try_strata(self.sampler, component_codecs)
+        self.record_bytes = max(self._bytes_by_stratum)
+        """The mean size of a line, among the longest kind of record."""
 
     @property
     def depths(self) -> list[int]:
-        """Those that the spec names, whether or not a record has them."""
-        pools = (component.chains for component in self.split.components)
-        named = (pool.depths if isinstance(pool, ChainPool) else map(len, pool) for pool in pools)
-        return sorted({depth for depths in named for depth in depths})
+        """The depths that the spec names, whether or not a record has them."""
+        return sorted(set(chain.from_iterable(map(named_depths, self.split.components))))
 
     @property
     def shows_reasoning(self) -> bool:
-        """Whether any record can have some."""
-        return any(codec.rules.template.per_record or codec.layout(self.depths[-1]).parts for codec in self.codecs)
+        """Whether any record can have reasoning."""
+        return any(codec.may_show_reasoning(self.depths[-1]) for codec in self.codecs)
 
     @cached_property
     def symbols(self) -> set[str]:
         """Every word that these records can hold, and their unused transformations too."""
-        symbols = {word for codec in self.codecs for word in codec.words(self.depths)}
-        if not (self.split.spaced and all(codec.has_fixed_words(self.depths[-1]) for codec in self.codecs)):
-            read = spread(self.size, min(_READ_FOR_WORDS, 1 + 2**22 // self.record_bytes))
-            for texts in self.table(read, ("input", "output")).columns:
-                symbols.update(" ".join(texts.to_pylist()).split())
+        symbols: set[str] = set()
+        for codec in self.codecs:
+            symbols |= codec.words(self.depths)
+        if self.split.spaced and all(codec.has_fixed_words(self.depths[-1]) for codec in self.codecs):
+            return symbols
+
+        count = min(_RECORDS_READ_FOR_WORDS, 1 + _BYTES_READ_FOR_WORDS // self.record_bytes)
+        for texts in self.table(spread(self.size, count), ("input", "output")).columns:
+            symbols.update(" ".join(texts.to_pylist()).split())
         return symbols
 
     @property
     def estimated_bytes(self) -> int:
         """The size as JSONL; exact where the records of each length are equally long."""
-        return sum(stratum.count * size for stratum, size in zip(self.sampler.strata, self._record_bytes, strict=True))
+        strata = zip(self.sampler.strata, self._bytes_by_stratum, strict=True)
+        return sum(stratum.count * line_bytes for stratum, line_bytes in strata)
 
     def shares(self) -> tuple[dict[int, int], dict[int, int]]:
-        """The number of records at each depth, and at each length."""
+        """The number of records at each depth, and at each length. One that the spec names may have 0."""
         depths = Counter(dict.fromkeys(self.depths, 0))
-        components = self.split.components
-        lengths = Counter({len(elements.positions): 0 for part in components for elements in part.elements})
-        del lengths[0]  # a file or a source
+        lengths: Counter[int] = Counter()
+        for component in self.split.components:
+            for elements in component.elements:
+                if elements.positions:  # a file or a source has none
+                    lengths[len(elements.positions)] = 0
+
         for stratum in self.sampler.strata:
             depths.update(stratum.depth_counts())
             lengths.update(stratum.length_counts())
@@ -85,44 +101,48 @@ class ChainRecords:
     @cached_property
     def plain_primitives(self) -> list[str]:
         """The names of the primitives, templates and sources that run Python for each record."""
-        sets = [chains for component in self.sampler.chains for chains in component]
-        names = {name for chains in sets for name in self.engine.names.words(chains.transformations())}
-        primitives = {call.primitive for name in names for call in self.split.rules.transformations[name]}
+        transformations: set[str] = set()
+        for chains in chain.from_iterable(self.sampler.chains):
+            transformations.update(self.engine.names.words(chains.transformations()))
+
+        calls = chain.from_iterable(self.split.rules.transformations[name] for name in transformations)
+        primitives = {call.primitive.name for call in calls if not call.primitive.vectorized}
         templates = {codec.rules.template.name for codec in self.codecs if codec.rules.template.per_record}
         sources = {origin.name for origin in self.split.origins if not isinstance(origin, Path)}
-        return sorted({primitive.name for primitive in primitives if not primitive.vectorized} | templates | sources)
+        return sorted(primitives | templates | sources)
 
     @property
     def digests(self) -> list[str] | None:
-        """Of the chains of each component, if any come from a pool."""
-        is_pooled = any(isinstance(component.chains, ChainPool) for component in self.split.components)
-        return list(map(self._chain_digest, self.sampler.chains)) if is_pooled else None
-
-    def _chain_digest(self, sets: Sequence[Chains]) -> str:
-        """Through `unlike`, the chains may depend on another split. Those too many to list cannot."""
-        words = self.codecs[0].published.words
-        atoms = len(self.split.rules.alphabet)
-        blocks = (block for chains in sets if chains.can_be_listed for block in chains.blocks())
-        keys = [np.empty(0, np.uint64), *(words.keys(rows.shifted(block, atoms)) for block in blocks)]
-        return str(keyed.row_keys(np.concatenate(keys)[None]))
+        """A hash of the chains of each component. None unless some come from a pool."""
+        if not any(isinstance(component.chains, ChainPool) for component in self.split.components):
+            return None
+        return [self._digest(sets) for sets in self.sampler.chains]
 
     def problems(self, indices: Indices) -> Problems:
         """What these records ask."""
-        return self.sampler.problems(self.sampler.places(self._numbers(indices)))
+        return self.sampler.problems(self.sampler.places(self._as_array(indices)))
 
     def groups(self, indices: Indices) -> Iterator[Group]:
         """These records in groups of one shape, each with its truth, its narration and its fields."""
-        numbers = self._numbers(indices)
+        numbers = self._as_array(indices)
         places = self.sampler.places(numbers)
-        which = self._codec_of[self.sampler.components(places)] if len(self.codecs) > 1 else np.zeros(1, np.int64)
-        for number, alike in rows.groups(which):
-            for group in groups_at(self.sampler, self.codecs[number], numbers[alike], places[alike]):
-                yield group._replace(places=rows.within(alike, group.places))
+        if len(self.codecs) == 1:
+            yield from make_groups(self.sampler, self.codecs[0], numbers, places)
+            return
+
+        which_codec = self._codec_of_component[self.sampler.components(places)]
+        for codec_number, picked in rows.groups(which_codec):
+            for group in make_groups(self.sampler, self.codecs[codec_number], numbers[picked], places[picked]):
+                yield group._replace(places=rows.within(picked, group.places))
 
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""
-        texts = [(group.places, render.json_lines(group.fields, len(group.trace))) for group in self.groups(indices)]
-        return interleave(len(indices), texts)
+        return _json_lines(len(indices), self.groups(indices))
+
+    def jsonl_with_problems(self, indices: Indices) -> tuple[NDArray[np.uint8], list[Problems]]:
+        """These records as lines of JSON, and what they ask, in groups that have no particular order."""
+        groups = list(self.groups(indices))
+        return _json_lines(len(indices), groups), [group.trace.problems for group in groups]
 
     def table(self, indices: Indices, names: Sequence[str]) -> "pa.Table":
         """These records as string columns."""
@@ -130,7 +150,25 @@ class ChainRecords:
 
         return to_table(len(indices), [(group.places, group.fields) for group in self.groups(indices)], names)
 
-    def _numbers(self, indices: Indices) -> NDArray[Any]:
-        if isinstance(indices, range) and self.sampler.dtype == np.int64:
+    def _digest(self, sets: Sequence[Chains]) -> str:
+        """A hash of some chains, which may depend on another split through `unlike`. Those too many to list cannot."""
+        words = self.codecs[0].published.words
+        first_token = len(self.split.rules.alphabet)
+
+        keys = [np.empty(0, np.uint64)]
+        for block in blocks_of(chains for chains in sets if chains.can_be_listed):
+            keys.append(words.keys(rows.shifted(block, first_token)))
+        return str(keyed.row_keys(np.concatenate(keys)[None]))
+
+    def _as_array(self, indices: Indices) -> NDArray[Any]:
+        dtype = self.sampler.dtype
+        if isinstance(indices, np.ndarray):
+            return np.asarray(indices, dtype)
+        if isinstance(indices, range) and dtype == np.int64:
             return np.arange(indices.start, indices.stop, indices.step)
-        return np.asarray(indices if isinstance(indices, np.ndarray) else list(indices), self.sampler.dtype)
+        return np.asarray(list(indices), dtype)
+
+
+def _json_lines(count: int, groups: Iterable[Group]) -> NDArray[np.uint8]:
+    texts = [(group.places, render.json_lines(group.fields, len(group.trace))) for group in groups]
+    return interleave(count, texts)

@@ -6,18 +6,17 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.plugin import Problem, Registry
-from alchemy_core.records.datasets.chain_records import ChainRecords, Indices
-from alchemy_core.records.datasets.task_records import TaskRecords
-from alchemy_core.records.datasets.trials import spread
-from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.spec import FIELDS, SPLIT, Spec, Split, fingerprint, restore
+from alchemy_core.records.datasets.chain_records import ChainRecords
+from alchemy_core.spec import FIELDS, SPLIT, Spec, Split, TaskSettings, fingerprint, restore
 from alchemy_core.utils.arrays import keyed
+from alchemy_core.utils.arrays.indices import Indices, spread
 from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.arrays.shares import apportion
 from alchemy_core.utils.wording import figure
@@ -25,15 +24,32 @@ from alchemy_core.utils.wording import figure
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from alchemy_core.records.datasets.task_records import TaskRecords
     from alchemy_core.records.reading.rulebook import Rulebook
 
 Record: TypeAlias = dict[str, str]
 
 BLOCK_BYTES = 8 << 20
-_DEEP_BLOCK = 6144
+"""The usual size of the records that are computed at once."""
+
+# Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
+_RECORDS_IN_A_DEEP_BLOCK = 6144
 _DEEP_BLOCK_BYTES = 28 << 20
-_TASK_BLOCK = 8192
-_SAMPLED = 256
+
+_RECORDS_IN_A_TASK_BLOCK = 8192
+_RECORDS_ITERATED_AT_ONCE = 2048
+_SAMPLED_RECORDS = 256
+_SAMPLED_BYTES = 2**20
+
+
+class _Selection(NamedTuple):
+    """Those of some records that belong to the chains, or to one task."""
+
+    kind: "ChainRecords | TaskRecords"
+    places: Numbers
+    """Where they stand among the records that were asked for."""
+    numbers: Numbers
+    """Their numbers within their kind."""
 
 
 class Dataset:
@@ -46,32 +62,30 @@ class Dataset:
         self.spec = spec
         self.split = spec.split(split)
         if self.split.files:
-            raise spec.error(
-                self.split, ("files",), "files: its records are in those files; name them in place of the spec"
-            )
+            message = "files: its records are in those files; name them in place of the spec"
+            raise spec.error(self.split, ("files",), message)
+
         chain_count, *task_counts = record_counts(spec, self.split)
-        self.chains = ChainRecords(spec, replace(self.split, size=chain_count)) if chain_count != 0 else None
-        self.tasks = [
-            TaskRecords(TaskEngine(spec, self.split, settings), count)
-            for settings, count in zip(self.split.tasks, task_counts, strict=True)
-            if count
-        ]
-        self.kinds: list[ChainRecords | TaskRecords] = [*filter(None, [self.chains]), *self.tasks]
+        self.chains = None if chain_count == 0 else ChainRecords(spec, replace(self.split, size=chain_count))
+        counted_tasks = zip(self.split.tasks, task_counts, strict=True)
+        self.tasks = [_task_records(spec, self.split, settings, count) for settings, count in counted_tasks if count]
+
+        self.kinds: list[ChainRecords | TaskRecords] = [self.chains] if self.chains else []
+        self.kinds += self.tasks
         self.size: int = sum(kind.size for kind in self.kinds)
         self.estimated_bytes = sum(kind.estimated_bytes for kind in self.kinds)
         """The size as JSONL."""
         self.shows_reasoning = any(kind.shows_reasoning for kind in self.kinds)
-        """Whether any record can have some."""
-        self._largest = largest = max(kind.record_bytes for kind in self.kinds)
-        # Each step of a deep chain is a pass of its own, which needs some records to be worth its fixed cost.
-        self.block_size = max(1, BLOCK_BYTES // largest, min(_DEEP_BLOCK, _DEEP_BLOCK_BYTES // largest))
-        self.block_size = min(self.block_size, self.chains.sampler.most_at_once if self.chains else _TASK_BLOCK)
+        """Whether any record can have reasoning."""
+        self._record_bytes = max(kind.record_bytes for kind in self.kinds)
+        self.block_size = self._choose_block_size()
+        """How many records are best computed at once."""
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {figure(self.size)} records>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (json.dumps(self.spec.document), self.spec.name, self.spec.registry, self.split.name)
+        return _unpickle, (json.dumps(self.spec.document), self.spec.name, self.spec.registry, self.split.name)
 
     def __bool__(self) -> bool:
         return True
@@ -93,14 +107,19 @@ class Dataset:
     def __getitems__(self, indices: Iterable[SupportsIndex]) -> list[Record]:
         """Several records in one pass of the engine. PyTorch's DataLoader calls this."""
         numbers = [operator.index(index) for index in indices]
-        if outside := [number for number in numbers if not -self.size <= number < self.size]:
-            raise IndexError(f"no record {outside[0]} among {figure(self.size)}")
-        lines = self.jsonl([number % self.size for number in numbers]).tobytes() if numbers else b""
-        records: list[Record] = json.loads(b"[" + lines[:-1].replace(b"\n", b",") + b"]")
+        if not numbers:
+            return []
+        for number in numbers:
+            if not -self.size <= number < self.size:
+                raise IndexError(f"no record {number} among {figure(self.size)}")
+
+        lines = self.jsonl([number % self.size for number in numbers]).tobytes()
+        as_array = b"[" + lines[:-1].replace(b"\n", b",") + b"]"
+        records: list[Record] = json.loads(as_array)
         return records
 
     def __iter__(self) -> Iterator[Record]:
-        for block in self.blocks(most=2048):
+        for block in self.blocks(most=_RECORDS_ITERATED_AT_ONCE):
             yield from self.__getitems__(block)
 
     @property
@@ -109,13 +128,14 @@ class Dataset:
 
     @cached_property
     def rulebook(self) -> "Rulebook":
+        """The rules by which these records, and outputs for them, are read."""
         from alchemy_core.records.reading.named_rules import used_transformations
         from alchemy_core.records.reading.rulebook import Rulebook  # pyarrow is slow to import
         from alchemy_core.records.reading.task_book import TaskBook
 
         return Rulebook(
-            self.chains.codecs if self.chains else [],
-            TaskBook([records.engine for records in self.tasks]),
+            codecs=self.chains.codecs if self.chains else [],
+            tasks=TaskBook([records.engine for records in self.tasks]),
             has_noise=self.split.noise is not None,
             transformations=used_transformations([self.spec]),
         )
@@ -133,19 +153,20 @@ class Dataset:
         >>> load("F1F2").solve("A B C D [F1] [F2] <think>").steps
         ['N O P Q']
         """
-        from alchemy_core.records.reading.solver import solve  # pyarrow is slow to import
+        from alchemy_core.records.reading.solver import solve_prompt  # pyarrow is slow to import
 
-        return solve(self.rulebook, prompt)
+        return solve_prompt(self.rulebook, prompt)
 
     @cached_property
     def symbols(self) -> set[str]:
         """Every word that these records can hold, and their unused transformations too."""
-        return {symbol for kind in self.kinds for symbol in kind.symbols}
+        return set(chain.from_iterable(kind.symbols for kind in self.kinds))
 
     @cached_property
     def plain_primitives(self) -> list[str]:
         """The names of the primitives, templates and tasks that run Python for each record."""
-        return sorted({name for kind in self.kinds for name in kind.plain_primitives})
+        names = chain.from_iterable(kind.plain_primitives for kind in self.kinds)
+        return sorted(set(names))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -154,14 +175,19 @@ class Dataset:
         split = self.split
         level = document["splits"][split.name] if split.name else document
         settings = {key: value for key, value in level.items() if key in SPLIT}
-        settings = self.chains.sampler.by_content(settings) if self.chains else settings
-        chains = self.chains.digests if self.chains else None
+
+        chain_digests = None
+        if self.chains:
+            settings = self.chains.sampler.with_file_digests(settings)
+            chain_digests = self.chains.digests
+
         # Some records stand for the libraries that plugins use, which no digest covers.
-        return fingerprint(split.name, document["seed"], settings, chains, self.spec.plugins(split), self.sample())
+        records = self.sample()
+        return fingerprint(split.name, document["seed"], settings, chain_digests, self.spec.plugins(split), records)
 
     def sample(self) -> list[Record]:
         """The records by which two computations of a dataset are compared."""
-        return self.examples(min(_SAMPLED, 1 + 2**20 // self._largest))
+        return self.examples(min(_SAMPLED_RECORDS, 1 + _SAMPLED_BYTES // self._record_bytes))
 
     def examples(self, count: int) -> list[Record]:
         """Records from all over the dataset; the first ones of an ordered set would show little."""
@@ -169,17 +195,21 @@ class Dataset:
 
     def blocks(self, span: range | None = None, most: int = sys.maxsize) -> Iterator[range]:
         """Ranges of indices that take a few megabytes each."""
-        span = range(self.size) if span is None else span
+        if span is None:
+            span = range(self.size)
         step = min(self.block_size, most)
-        return (range(start, min(start + step, span.stop)) for start in range(span.start, span.stop, step))
+        for start in range(span.start, span.stop, step):
+            yield range(start, min(start + step, span.stop))
 
     def jsonl(self, indices: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""
         if len(self.kinds) == 1:
             return self.kinds[0].jsonl(indices)
+
         lines = np.empty(len(indices), object)
-        for kind, picked, numbers in self._by_kind(indices):
-            lines[picked] = kind.jsonl(numbers).tobytes().splitlines(keepends=True)
+        for selection in self._by_kind(indices):
+            text = selection.kind.jsonl(selection.numbers).tobytes()
+            lines[selection.places] = text.splitlines(keepends=True)
         return np.frombuffer(b"".join(lines), np.uint8)
 
     def table(self, indices: Indices, names: Sequence[str] = FIELDS) -> "pa.Table":
@@ -188,31 +218,52 @@ class Dataset:
 
         if len(self.kinds) == 1 or not len(indices):
             return self.kinds[0].table(indices, names)
-        kinds, picked, numbers = zip(*self._by_kind(indices), strict=True)
-        joined = pa.concat_tables(kind.table(some, names) for kind, some in zip(kinds, numbers, strict=True))
-        return joined.take(np.concatenate(picked).argsort()).combine_chunks()
 
-    def _by_kind(self, indices: Indices) -> Iterator[tuple[ChainRecords | TaskRecords, Numbers, Numbers]]:
-        """A shuffle gives each index its place, in the chains or in one of the tasks."""
+        selections = list(self._by_kind(indices))
+        joined = pa.concat_tables(selection.kind.table(selection.numbers, names) for selection in selections)
+        places = np.concatenate([selection.places for selection in selections])
+        return joined.take(places.argsort()).combine_chunks()
+
+    def _by_kind(self, indices: Indices) -> Iterator[_Selection]:
+        """Sort records by their kinds. These lie end to end, and a shuffle leads from an index to a place in them."""
         key = keyed.key(self.split.seed, "kinds", self.split.name)
+        shuffled = keyed.permuted(np.array(indices, np.int64), self.size, key)
+
         start = 0
-        places = keyed.permuted(np.array(indices, np.int64), self.size, key)
         for kind in self.kinds:
-            if len(picked := np.flatnonzero((start <= places) & (places < start + kind.size))):
-                yield kind, picked, places[picked] - start
+            places = np.flatnonzero((start <= shuffled) & (shuffled < start + kind.size))
+            if len(places):
+                yield _Selection(kind, places, shuffled[places] - start)
             start += kind.size
+
+    def _choose_block_size(self) -> int:
+        usual = BLOCK_BYTES // self._record_bytes
+        for_deep_chains = min(_RECORDS_IN_A_DEEP_BLOCK, _DEEP_BLOCK_BYTES // self._record_bytes)
+        most = self.chains.sampler.most_at_once if self.chains else _RECORDS_IN_A_TASK_BLOCK
+        return min(max(1, usual, for_deep_chains), most)
 
 
 def record_counts(spec: Spec, split: Split) -> list[int | None]:
-    """The records of all chains together, and of each task. Without a size, chains have all of theirs."""
+    """The number of records of all chains together, and then of each task. None means all that the chains have."""
     if not split.tasks:
         return [split.size]
     if split.size is None:
         raise spec.error(split, ("task",), "task: its problems are drawn, so say how many, as in `size: 1000`")
-    weights = [sum(component.weight for component in split.components), *(task.weight for task in split.tasks)]
-    return [*apportion(split.size, weights)]
+
+    chain_weight = sum(component.weight for component in split.components)
+    task_weights = [task.weight for task in split.tasks]
+    return list(apportion(split.size, [chain_weight, *task_weights]))
+
+
+def _task_records(spec: Spec, split: Split, settings: TaskSettings, size: int) -> "TaskRecords":
+    # A spec of chains starts sooner without these.
+    from alchemy_core.records.datasets.task_records import TaskRecords
+    from alchemy_core.records.tasks.task_engine import TaskEngine
+
+    return TaskRecords(TaskEngine(spec, split, settings), size)
 
 
 @lru_cache(maxsize=16)
-def _restored(document: str, name: str, registry: Registry, split: str | None) -> Dataset:
+def _unpickle(document: str, name: str, registry: Registry, split: str | None) -> Dataset:
+    """Make a dataset again from its spec. A worker that is sent the same one for each block makes it only once."""
     return Dataset(restore(json.loads(document), name, registry), split)

@@ -9,97 +9,88 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.errors import PluginError
-from alchemy_core.plugin import BACK, MARKERS, Problem, definition_line
-from alchemy_core.records.datasets.chain_records import Indices
-from alchemy_core.records.tasks.task_edits import edited, task_effects
-from alchemy_core.records.tasks.task_engine import Posed, TaskEngine
-from alchemy_core.records.tasks.walks import ShownStep, follow
-from alchemy_core.records.text.task_text import write_record
+from alchemy_core.plugin import BACK, MARKERS, Problem
+from alchemy_core.records.datasets.task_trials import try_task
+from alchemy_core.records.tasks.task_edits import edit_problems
+from alchemy_core.records.tasks.task_engine import TaskEngine
+from alchemy_core.records.tasks.task_problems import Posed
+from alchemy_core.records.tasks.task_text import write_record
 from alchemy_core.spec import FIELDS
-from alchemy_core.utils.wording import quote
+from alchemy_core.utils.arrays.indices import Indices
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_LINE = json.dumps(dict.fromkeys(FIELDS, 0)).replace("0", "%s") + "\n"
-_TRIED_TWICE = 16
-_VALUES_TRIED = 8
-_READ_FOR_WORDS = 8192
-_BYTES_FOR_WORDS = 2**22
+_JSON_LINE = "{" + ", ".join(f"{json.dumps(name)}: %s" for name in FIELDS) + "}\n"
+"""A record as `json.dumps` spells it. Filling this in is several times quicker."""
+_RECORDS_READ_FOR_WORDS = 8192
+_BYTES_READ_FOR_WORDS = 2**22
 
 
 class TaskRecords:
-    """Making one tries a few of them, so that a task's faults show before any work."""
+    """The records of one task in a split, by number.
+
+    A few are tried as it is made, so that the task's faults show before any work.
+    """
 
     def __init__(self, engine: TaskEngine, size: int) -> None:
+        try_task(engine)
         self.engine = engine
         self.size = size
-        self.shows_reasoning = engine.settings.shows != "nothing"
-        self._try_problems()
-        task_effects(engine)
-        tried = min(size, len(engine.sample))
-        self.record_bytes = len(self.jsonl(range(tried))) // tried
-        self.estimated_bytes = self.record_bytes * size
-        self.shows_reasoning &= any(problem.steps for problem in engine.sample)
         self.plain_primitives = [engine.task.name]
+
+        measured = min(size, len(engine.sample))
+        self.record_bytes = len(self.jsonl(range(measured))) // measured
+        self.estimated_bytes = self.record_bytes * size
+
+        has_steps = any(problem.steps for problem in engine.sample)
+        self.shows_reasoning = has_steps and engine.settings.shows != "nothing"
 
     @cached_property
     def symbols(self) -> set[str]:
-        """Only drawing them tells the words of a task, so a very rare one may be missing."""
-        read = min(self.size, _READ_FOR_WORDS, 1 + _BYTES_FOR_WORDS // self.record_bytes)
-        words = {word for record in self._records(range(read)) for word in f"{record[0]} {record[1]}".split()}
-        return {*words, *MARKERS, *([BACK] if self.engine.settings.rules.edits else [])}
+        """The words of these records. Only drawing them tells, so a very rare one may be missing."""
+        symbols = set(MARKERS)
+        if self.engine.settings.rules.edits:
+            symbols.add(BACK)
+
+        count = min(self.size, _RECORDS_READ_FOR_WORDS, 1 + _BYTES_READ_FOR_WORDS // self.record_bytes)
+        for prompt, output, *_ in self._records(range(count)):
+            symbols.update(prompt.split(), output.split())
+        return symbols
 
     def jsonl(self, numbers: Indices) -> NDArray[np.uint8]:
-        lines = [_LINE % (*map(encode_basestring_ascii, record),) for record in self._records(numbers)]
+        """These records as lines of JSON."""
+        lines = [_JSON_LINE % tuple(map(encode_basestring_ascii, record)) for record in self._records(numbers)]
         return np.frombuffer("".join(lines).encode(), np.uint8)
 
     def table(self, numbers: Indices, names: Sequence[str]) -> "pa.Table":
+        """These records as string columns."""
         import pyarrow as pa  # slow to import
 
         from alchemy_core.utils.arrays.columns import strings
 
         records = self._records(numbers)
-        for number, record in zip(numbers, records, strict=True):
-            self.engine.remember(int(number), record[FIELDS.index("element")])
-        return pa.table({name: strings(record[FIELDS.index(name)] for record in records) for name in names})
+
+        def column(name: str) -> list[str]:
+            place = FIELDS.index(name)
+            return [record[place] for record in records]
+
+        for number, text in zip(numbers, column("element"), strict=True):
+            self.engine.index.remember(int(number), text)
+        return pa.table({name: strings(column(name)) for name in names})
 
     def written(self, numbers: Sequence[int], posed: Iterable[Posed]) -> list[tuple[str, ...]]:
-        """The fields of these records, from their problems."""
+        """The fields of the records of these numbers, from their problems."""
         engine = self.engine
-        problems = (one.problem for one in posed)
-        if engine.settings.rules.edits and engine.settings.shows == "steps" and numbers:
-            problems = (told for told in edited(engine, numbers, list(posed)))
-        return [write_record(engine.task.name, problem, engine.settings.shows) for problem in problems]
+        shows = engine.settings.shows
+
+        problems: Iterable[Problem]
+        if engine.settings.rules.edits and shows == "steps" and numbers:
+            problems = edit_problems(engine, numbers, list(posed))
+        else:
+            problems = (one.problem for one in posed)
+        return [write_record(engine.task.name, problem, shows) for problem in problems]
 
     def _records(self, indices: Indices) -> list[tuple[str, ...]]:
         numbers = list(map(int, indices))
         return self.written(numbers, self.engine.draws(numbers))
-
-    def _try_problems(self) -> None:
-        engine = self.engine
-        task = self.engine.task
-        for name, values in engine.settings.values.items():
-            for value in (*values[:_VALUES_TRIED], values[-1]) if len(values) > 1 else ():
-                engine.draw(0, {name: value})
-        for number, problem in reversed(list(enumerate(engine.sample[:_TRIED_TWICE]))):
-            if _texts(again := engine.draw(number).problem) != _texts(problem):
-                raise PluginError(
-                    f"the task {task.name} is random outside `rng`, or keeps state: from the same draws, it gave "
-                    f"{quote(_texts(problem))} and then {quote(_texts(again))}{definition_line(task)}"
-                )
-        for posed in engine.draws(range(min(_TRIED_TWICE, len(engine.sample))) if task.rules else ()):
-            walk = follow(engine, posed, [ShownStep(step) for step in posed.problem.steps])
-            if walk.answer != posed.problem.answer or not all(step.right for step in walk.steps):
-                raise PluginError(
-                    f"the task {task.name} solves a problem otherwise than its rules allow: "
-                    f"{quote(_texts(posed.problem))}{definition_line(task)}"
-                )
-        by_text: dict[str, Problem] = {}
-        for problem in () if task.rules else engine.sample:
-            engine.refuse_ambiguity(by_text.setdefault(problem.text, problem), problem)
-
-
-def _texts(problem: Problem) -> str:
-    return " / ".join([problem.text, *problem.steps, problem.answer])

@@ -1,1 +1,1 @@
-"""From text back to what it tells: prompts to problems, outputs to narrations, and records to their rules."""
+"""Reading text back: prompts to their problems, outputs to their steps and answers, and records to their rules."""

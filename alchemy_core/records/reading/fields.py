@@ -6,60 +6,53 @@ import pyarrow.compute as pc
 
 from alchemy_core.plugin import ANSWER, THINK
 from alchemy_core.records.chains.problems import Trace
-from alchemy_core.records.text.codec import Codec, parse_pattern
+from alchemy_core.records.text.codec import Codec
 from alchemy_core.records.text.noise import PROMPT_FIELDS
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import Mask
 
 INSTRUCTIONS = (THINK, ANSWER)
+"""What the field `instruction` may hold."""
 
 
 def joined_input(records: pa.Table) -> pa.ChunkedArray:
     """The published prompts that three fields make. Noise may leave any of them empty."""
-    joined = pc.binary_join_element_wise(*(records[name] for name in PROMPT_FIELDS), columns.scalar(" "))
+    fields = [records[name] for name in PROMPT_FIELDS]
+    joined = pc.binary_join_element_wise(*fields, columns.scalar(" "))
     return pc.replace_substring(pc.utf8_trim(joined, " "), "  ", " ")
 
 
-def joined_output(codec: Codec, records: pa.Table) -> pa.ChunkedArray:
-    """The outputs that the fields `reasoning` and `answer` make."""
-    values = {
-        "reasoning": records["reasoning"],
-        "answer": pc.replace_substring(records["answer"], " ", codec.spelling.join),
-    }
-
-    def filled(pattern: str) -> pa.ChunkedArray:
-        parts = []
-        for constant, name in parse_pattern(pattern):
-            parts += [columns.scalar(constant), values[name]] if name else [columns.scalar(constant)]
-        return pc.binary_join_element_wise(*parts, columns.scalar(""))
-
-    has_reasoning = pc.not_equal(records["reasoning"], columns.scalar(""))
-    return pc.if_else(has_reasoning, filled(codec.spelling.output), filled(codec.spelling.direct_output))
-
-
 def has_right_prompt(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
-    """An edit may leave no reasoning, and the prompt then asks for none."""
+    """Which records have the `input` and `instruction` of their problem.
+
+    An edit may leave no reasoning, and the prompt then asks for none.
+    """
     has_reasoning = ~columns.is_empty(records["reasoning"])
     is_right = np.zeros(len(records), bool)
-    for thinks, instruction in zip((True, False), INSTRUCTIONS, strict=True):
+    for instruction in INSTRUCTIONS:
+        thinks = instruction == THINK
         prompts = columns.to_column(len(trace), [(rows.ALL, codec.prompt(trace.problems, thinks=thinks))])
+        has_input = columns.mask(pc.equal(records["input"], prompts))
         has_instruction = columns.mask(pc.equal(records["instruction"], columns.scalar(instruction)))
-        is_right |= (has_reasoning == thinks) & has_instruction & columns.mask(pc.equal(records["input"], prompts))
+        is_right |= (has_reasoning == thinks) & has_instruction & has_input
     return is_right
 
 
 def tells_whole_records(codec: Codec) -> bool:
     """Whether each step is its element and the transformations still to come, which together read as a prompt."""
     rules = codec.rules
-    has_second_elements = any(not argument.choices for arguments in rules.arguments.values() for argument in arguments)
-    if rules.edits or rules.definitions or has_second_elements or not codec.spelling.is_published:
+    if rules.edits or rules.definitions or not codec.spelling.is_published:
         return False
+    for arguments in rules.arguments.values():
+        if any(not argument.choices for argument in arguments):  # a second element
+            return False
+
     parts = [part if isinstance(part, str) else f"{part.kind}{part.place}" for part in codec.layout(3).parts]
     return "".join(parts) == f"after1 remaining1 {codec.spelling.think} after2 remaining2"
 
 
 def after_first_step(outputs: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """Where steps tell whole records, the prompt and the output that each holds.
+    """Cut outputs whose steps tell whole records into the prompt and the output that each holds.
 
     output  N O [F2] [F1] <think> O N [F1] <answer> B A
     first   N O [F2] [F1] <think>

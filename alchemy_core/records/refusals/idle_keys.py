@@ -5,14 +5,13 @@ that is null or the default asks for nothing, and so is never idle. Nor is a def
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, product
+from itertools import product
 from typing import Any, NamedTuple
 
 from alchemy_core.errors import AlchemyError
+from alchemy_core.records.chains.engine import dotted
 from alchemy_core.records.refusals.key_uses import conditional_values, uses_top_level_seed, why_unused
 from alchemy_core.spec import (
     DEFAULTS,
@@ -39,136 +38,181 @@ class _Setting(NamedTuple):
     """A value, with its keys as seen from a split or a component."""
 
     keys: Keys
-    text: str
-
-    @classmethod
-    def of(cls, keys: Keys, value: Any) -> "_Setting":
-        return cls(keys, json.dumps(as_text(value)))
+    value_as_json: str
 
 
-class _Written(NamedTuple):
-    """Where a setting stands."""
+class _Location(NamedTuple):
+    """Where a setting stands in a spec."""
 
     places: Places
     keys: Keys
+    """From the top of the spec."""
 
 
-_USUAL = {_Setting.of(*leaf) for leaf in leaves(DEFAULTS)}
+def _setting(keys: Keys, value: Any) -> _Setting:
+    return _Setting(keys, json.dumps(as_text(value)))
+
+
+_DEFAULT_SETTINGS = {_setting(keys, value) for keys, value in leaves(DEFAULTS)}
 
 
 def refuse_idle_keys(family: Family) -> None:
     """Raise a SpecError that names every idle key, with its line."""
-    asked = _asked(family)
-    search = _Search(set(asked))
+    locations = _requested_settings(family)
+    search = _UseSearch(locations)
     search.look_in(family.variants)
+
+    # A key that only the overrides have left without a use is no fault of the spec.
     if search.unused:
-        with suppress(AlchemyError):  # the overrides may have mended it
+        with suppress(AlchemyError):  # without them, the spec may be wrong
             search.look_in(family.without_overrides())
+
     faults = SpecFaults(family.variants[0].source)
-    for setting, written in asked.items():
-        if setting not in search.unused or _is_a_default(family, written, setting not in search.reasons):
+    for setting, location in locations.items():
+        if setting not in search.unused:
             continue
-        keys = written.keys
-        if setting in search.reasons and setting.keys[0] in _IDLE_AS_A_WHOLE and setting.keys[0] in keys:
-            keys = keys[: len(keys) - len(setting.keys) + 1]
-        faults.places = written.places
-        faults.add(keys, f"has no effect, since {search.reasons.get(setting, _REPLACED)}")
+        reason = search.reasons.get(setting)
+        if _is_harmless_default(family, location, is_replaced=reason is None):
+            continue
+
+        keys = _keys_to_blame(setting, location) if reason else location.keys
+        faults.places = location.places
+        faults.add(keys, f"has no effect, since {reason or _REPLACED}")
     faults.raise_all()
-
-
-def _is_a_default(family: Family, written: _Written, is_replaced: bool) -> bool:
-    """A file's top level may hold a value that each split replaces, and define transformations that no chain has."""
-    dotted = ".".join(map(str, written.keys))
-    is_swept = any(is_within(dotted, key) for variant in family.variants for key in variant.varied)
-    is_of_a_stage = written.keys[0] not in SPLIT and "sweep" in written.keys
-    if written.keys[0] == "splits" or is_of_a_stage or is_swept or written.places.locate(written.keys) == "--set":
-        return False
-    return is_replaced or written.keys[0] in ("transformations", "arguments")
 
 
 def overrides_leave_keys_idle(family: Family) -> bool:
     """Whether the spec might be refused if its overrides were written into it."""
-    search = _Search(set(_asked(family)))
+    search = _UseSearch(_requested_settings(family))
     search.look_in(family.variants)
     return bool(search.unused)
 
 
-def _asked(family: Family) -> dict[_Setting, _Written]:
-    return dict(chain.from_iterable(_settings(variant) for variant in family.variants if not _is_resolved(variant)))
+class _UseSearch:
+    """A search through components for a use of each of some settings."""
+
+    def __init__(self, settings: Iterable[_Setting]) -> None:
+        self.unused = set(settings)
+        self.reasons: dict[_Setting, str] = {}
+        """Why the first component that has a setting makes no use of it."""
+
+    def look_in(self, variants: Iterable[Spec]) -> None:
+        """Look at all components of these variants and of their stages, and at their values outside the splits."""
+        for variant in variants:
+            if not self.unused:
+                return
+
+            staged_specs = [spec for _, spec in stage_specs(variant)]
+            for spec in (variant, *staged_specs):
+                for level in levels_of(spec):
+                    self._look_at(level)
+            for conditional in conditional_values(variant):
+                self._note(_setting(conditional.keys, conditional.value), conditional.why_unused)
+
+    def _look_at(self, level: Level) -> None:
+        for keys, value in leaves(level.keys):
+            self._look_at_key(level, keys, value)
+
+        for name in level.split.rules.definitions:  # `T: {}` asks for one too, whatever a split adds to it
+            self._look_at_key(level, ("definitions", name), {})
+
+        if uses_top_level_seed(level):
+            self.unused.discard(_setting(("seed",), level.spec.document["seed"]))
+
+    def _look_at_key(self, level: Level, keys: Keys, value: Any) -> None:
+        setting = _setting(keys, value)
+        if setting in self.unused:  # finding a reason may be costly
+            self._note(setting, why_unused(level, keys))
+
+    def _note(self, setting: _Setting, reason: str | None) -> None:
+        """Note a use of a setting, or the reason why it has none here."""
+        if reason:
+            self.reasons.setdefault(setting, reason)
+        else:
+            self.unused.discard(setting)
+
+
+def _is_harmless_default(family: Family, location: _Location, *, is_replaced: bool) -> bool:
+    """Whether an unused setting may stay.
+
+    A file's top level may hold a value that each split replaces, and define transformations that no chain has.
+    """
+    first_key = location.keys[0]
+    is_of_a_stage = first_key not in SPLIT and "sweep" in location.keys
+    if first_key == "splits" or is_of_a_stage or location.places.locate(location.keys) == "--set":
+        return False
+
+    for variant in family.variants:
+        if any(is_within(dotted(location.keys), swept) for swept in variant.varied):
+            return False
+    return is_replaced or first_key in ("transformations", "arguments")
+
+
+def _keys_to_blame(setting: _Setting, location: _Location) -> Keys:
+    """The keys that an error names: `edits` in place of each of `edits.mode` and `edits.p`, and `template` alike."""
+    section = setting.keys[0]
+    if section in _IDLE_AS_A_WHOLE and section in location.keys:
+        keys_within_section = len(setting.keys) - 1
+        return location.keys[: len(location.keys) - keys_within_section]
+    return location.keys
+
+
+def _requested_settings(family: Family) -> dict[_Setting, _Location]:
+    """All that the variants and the sweeps of their stages ask for."""
+    locations = {}
+    for variant in family.variants:
+        if _is_resolved(variant):
+            continue
+        for setting, keys in _written_settings(variant):
+            locations[setting] = _Location(variant.source, keys)
+        for conditional in conditional_values(variant):
+            locations[_setting(conditional.keys, conditional.value)] = _Location(variant.source, conditional.keys)
+        for setting, keys in _swept_settings(variant):
+            locations[setting] = _Location(variant.source, keys)
+    return locations
 
 
 def _is_resolved(spec: Spec) -> bool:
     """Whether it is a spec as manifests and `run.json` have it, where each split has all that it would inherit."""
-    of_records = records_document(spec.document)
-    return bool(as_text(of_records) == as_text({key: spec.written.get(key) for key in of_records}))
+    resolved = records_document(spec.document)
+    written = {key: spec.written.get(key) for key in resolved}
+    return bool(as_text(resolved) == as_text(written))
 
 
-def _settings(spec: Spec) -> Iterator[tuple[_Setting, _Written]]:
-    """All that a variant and the sweeps of its stages ask for."""
-    for setting, keys in _given(spec):
-        yield setting, _Written(spec.source, keys)
-    for conditional in conditional_values(spec):
-        yield _Setting.of(conditional.keys, conditional.value), _Written(spec.source, conditional.keys)
-    for stage, changed in stage_specs(spec):
-        name = spec.split(stage.split).name
-        scope = "" if name is None else f"splits.{name}."
-        for (setting, keys), swept in product(_given(changed), stage.split_overrides):
-            if is_within(".".join(map(str, keys)), scope + swept):
-                yield setting, _Written(spec.source, (*stage.origin, "sweep", swept))
-
-
-def _given(spec: Spec) -> Iterator[tuple[_Setting, Keys]]:
-    for scope, given in _mappings(spec):
-        for keys, value in leaves(given):
-            setting = _Setting.of(keys, value)
-            is_definition = keys[0] == "definitions" and len(keys) == 2
-            is_empty = value in (None, "null", []) or (value == {} and not is_definition)
-            is_a_splits_seed = bool(scope) and keys == ("seed",)  # it is there for when a size is given
-            if not (is_empty or is_a_splits_seed) and setting not in _USUAL:
+def _written_settings(spec: Spec) -> Iterator[tuple[_Setting, Keys]]:
+    """The settings of a spec that ask for something, each with its keys from the top."""
+    for scope, mapping in _mappings(spec):
+        for keys, value in leaves(mapping):
+            setting = _setting(keys, value)
+            is_seed_of_a_split = bool(scope) and keys == ("seed",)  # it is there for when a size is given
+            if not (_is_empty(keys, value) or is_seed_of_a_split or setting in _DEFAULT_SETTINGS):
                 yield setting, (*scope, *keys)
 
 
+def _is_empty(keys: Keys, value: Any) -> bool:
+    if value == {}:
+        is_definition = keys[0] == "definitions" and len(keys) == 2
+        return not is_definition
+    return value in (None, "null", [])
+
+
+def _swept_settings(spec: Spec) -> Iterator[tuple[_Setting, Keys]]:
+    """The settings that the sweeps of stages give their splits, each with the keys of its sweep."""
+    for stage, staged_spec in stage_specs(spec):
+        split_name = spec.split(stage.split).name
+        prefix = "" if split_name is None else f"splits.{split_name}."
+        for (setting, keys), swept in product(_written_settings(staged_spec), stage.split_overrides):
+            if is_within(dotted(keys), prefix + swept):
+                yield setting, (*stage.origin, "sweep", swept)
+
+
 def _mappings(spec: Spec) -> Iterator[tuple[Keys, Mapping[str, Any]]]:
-    """The top level, each split and each component, with the keys that lead there."""
+    """The keys that are written at the top level, in each split and in each component, with the way there."""
     levels: dict[Keys, Mapping[str, Any]] = {(): spec.written}
-    levels |= {("splits", name): given or {} for name, given in spec.written.get("splits", {}).items()}
+    for name, written in spec.written.get("splits", {}).items():
+        levels["splits", name] = written or {}
+
     for scope, level in levels.items():
         yield scope, {key: value for key, value in level.items() if key in SPLIT and key != "mix"}
         for number, component in enumerate(level.get("mix") or ()):
             yield (*scope, "mix", number), component
-
-
-@dataclass
-class _Search:
-    """A search for a use of each setting."""
-
-    unused: set[_Setting]
-    reasons: dict[_Setting, str] = field(default_factory=dict)
-    """Why the first component that has a setting makes no use of it."""
-
-    def look_in(self, variants: Iterable[Spec]) -> None:
-        for variant in variants:
-            if not self.unused:
-                return
-            for spec in (variant, *(changed for _, changed in stage_specs(variant))):
-                for level in levels_of(spec):
-                    self._look_at(level)
-            for keys, value, reason in conditional_values(variant):
-                self._note(keys, value, partial(str, reason or ""))
-
-    def _look_at(self, level: Level) -> None:
-        for keys, value in leaves(level.keys):
-            self._note(keys, value, partial(why_unused, level, keys))
-        for name in level.split.rules.definitions:  # `T: {}` asks for one too, whatever a split adds to it
-            self._note(("definitions", name), {}, partial(why_unused, level, ("definitions", name)))
-        if uses_top_level_seed(level):
-            self.unused.discard(_Setting.of(("seed",), level.spec.document["seed"]))
-
-    def _note(self, keys: Keys, value: Any, why: Callable[[], str | None]) -> None:
-        setting = _Setting.of(keys, value)
-        if setting not in self.unused:
-            return
-        if reason := why():
-            self.reasons.setdefault(setting, reason)
-        else:
-            self.unused.remove(setting)

@@ -4,305 +4,183 @@ Two splits are set apart by parts that do not overlap, or by `unlike`. A test sp
 part that training lacks, or by a file of elements of its own. Parts that overlap share problems on purpose.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import permutations, product
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import permutations
+from typing import NamedTuple
 
-import numpy as np
-
-from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.datasets.dataset import Dataset
-from alchemy_core.records.sampling.chain_sets import Chains
-from alchemy_core.records.sampling.element_file import FileSpace
-from alchemy_core.records.sampling.pools import are_separate, has_like_chains, may_share_chains, select_chains
-from alchemy_core.spec import (
-    ChainPool,
-    Component,
-    Elements,
-    Keys,
-    Level,
-    Part,
-    Rules,
-    Spec,
-    TaskSettings,
-    apart,
-    levels_of,
-    may_share,
-    stage_specs,
-)
+from alchemy_core.records.chains.engine import Engine, dotted
+from alchemy_core.records.refusals.sides import LeakSide
+from alchemy_core.records.sampling.pools import has_like_chains
+from alchemy_core.spec import Keys, Level, Part, Spec, apart, levels_of, stage_specs
 from alchemy_core.utils.wording import listing, quote
 
-Fault = tuple[Keys, str]
 
-_NEGLIGIBLE = 1e-3
-"""A chance of a shared prompt that is not worth a search."""
-_MOST_COMPARED = 200_000
+class _Leak(NamedTuple):
+    """A key that fails to set two splits apart, with the reason and the mend."""
 
-
-@dataclass(frozen=True, eq=False)
-class _Side:
-    """A component of a split, as the spec has it or as a stage's sweep changes it."""
-
-    level: Level
-    name: str
-    """For messages."""
-    is_trained: bool
-    is_of_stage: bool = False
-
-    @cached_property
-    def engine(self) -> Engine:
-        return Engine(self.level.spec, self.level.split)
-
-    @property
-    def component(self) -> Component:
-        assert isinstance(self.level.component, Component)
-        return self.level.component
-
-    @property
-    def task(self) -> TaskSettings | None:
-        return self.level.component if isinstance(self.level.component, TaskSettings) else None
-
-    @property
-    def pool(self) -> ChainPool | None:
-        chains = None if self.task else self.component.chains
-        return chains if isinstance(chains, ChainPool) else None
-
-    @property
-    def file(self) -> Path | None:
-        """That of its elements."""
-        return None if self.task else _file_of(self.component.elements[0])
-
-    @cached_property
-    def chains(self) -> list[Chains]:
-        return select_chains(self.engine, self.component)
-
-    def has_part(self, keys: Keys) -> bool:
-        """Whether this part, which it or its split names, applies to its records."""
-        if self.task:
-            return keys[0] == "task"
-        return keys[0] in ("elements", "definitions") or (keys[0] == "chains" and self.pool is not None)
+    keys: Keys
+    message: str
 
 
 def refuse_leaks(spec: Spec) -> None:
     """Raise a SpecError for the first two splits of this variant that could share what it sets apart."""
-    sides = _sides(spec)
-    pairs = list(permutations(sides, 2))
-    for stage, changed in stage_specs(spec):
-        split = spec.split(stage.split).name
-        values = listing(f"{key}={value}" for key, value in stage.shown.items())
-        others = [side for side in sides if side.level.split.name != split]
-        for level in filter(_makes_records, levels_of(changed)):
-            if level.split.name == split:
-                staged = _Side(level, f"{split} in {stage.name} ({values})", is_trained=True, is_of_stage=True)
-                pairs += [(staged, other) for other in others]
-    for other, side in pairs:
-        for keys, message in _faults(side, other):
-            written = side.level.written_at(keys)
-            raise side.engine.error(written, message)
-
-
-def _sides(spec: Spec) -> list[_Side]:
     sides = []
-    for level in filter(_makes_records, levels_of(spec)):
+    for level in _levels_with_records(spec):
         name = level.split.name
-        sides.append(_Side(level, name or f"mix.{level.number}", name in spec.trained_splits))
-    return sides
+        sides.append(LeakSide(level, name or f"mix.{level.number}", is_trained=name in spec.trained_splits))
+
+    pairs = [(side, other) for other, side in permutations(sides, 2)]
+    for staged in _staged_sides(spec):
+        pairs += [(side, staged) for side in sides if side.split.name != staged.split.name]
+
+    for side, other in pairs:
+        leak = next(_leaks(side, other), None)
+        if leak:
+            raise side.engine.error(side.level.written_at(leak.keys), leak.message)
 
 
-def _makes_records(level: Level) -> bool:
-    return not level.split.files and level.component is not None and level.component.weight > 0
+def _staged_sides(spec: Spec) -> Iterator[LeakSide]:
+    """The components that stages train on, as their sweeps change them."""
+    for stage, staged_spec in stage_specs(spec):
+        split_name = spec.split(stage.split).name
+        values = listing(f"{key}={value}" for key, value in stage.shown.items())
+        for level in _levels_with_records(staged_spec):
+            if level.split.name == split_name:
+                yield LeakSide(level, f"{split_name} in {stage.name} ({values})", is_trained=True, is_of_stage=True)
 
 
-def _faults(side: _Side, other: _Side) -> Iterator[Fault]:
-    """Those of the keys of `side`, which is never a stage's."""
+def _levels_with_records(spec: Spec) -> Iterator[Level]:
+    for level in levels_of(spec):
+        if not level.split.files and level.component is not None and level.component.weight > 0:
+            yield level
+
+
+def _leaks(side: LeakSide, other: LeakSide) -> Iterator[_Leak]:
+    """The keys of `side` that fail to set it apart from the other. Only the other may be a stage's."""
     if bool(side.task) != bool(other.task):
         return  # a task's prompt names it
+
     if not side.task:
-        yield from _of_pools(side, other)
-    if side.level.split.name == other.level.split.name:
+        yield from _parts_of_different_pools(side, other)
+    if side.split.name == other.split.name:
         return
+
     if not side.task:
-        yield from _of_unlike(side, other)
-        yield from _of_definitions(side, other)
-    yield from _of_unreached(side, other)
+        yield from _chains_that_unlike_keeps(side, other)
+        yield from _functions_of_separate_parts(side, other)
+    yield from _records_out_of_reach(side, other)
     if other.is_trained and not side.is_trained:
-        yield from _of_held_out(side, other)
+        yield from _nothing_held_out(side, other)
 
 
-def _of_pools(side: _Side, other: _Side) -> Iterator[Fault]:
-    """A part cuts an ordering of one pool, so parts of different pools are not apart."""
-    if not (side.pool and other.pool and apart(side.pool.part, other.pool.part)):
-        return
-    if _share_chains(side, other):
-        yield (
+def _parts_of_different_pools(side: LeakSide, other: LeakSide) -> Iterator[_Leak]:
+    """A part cuts an ordering of one pool, so parts of different pools may share chains."""
+    seem_separate = side.pool and other.pool and apart(side.pool.part, other.pool.part)
+    if seem_separate and side.may_share_chains(other):
+        yield _Leak(
             ("chains", "part"),
-            f"this part and that of {other.name} cut different sets of chains, and share some; "
-            f"give both the same depth, of and balance, or add `unlike: {other.level.split.name}`",
+            f"this part and that of {other.label} cut different sets of chains, and share some; "
+            f"give both the same depth, of and balance, or add `unlike: {other.split.name}`",
         )
 
 
-def _of_unlike(side: _Side, other: _Side) -> Iterator[Fault]:
-    if not side.pool or side.pool.unlike is None or side.pool.unlike != other.level.split.name:
+def _chains_that_unlike_keeps(side: LeakSide, other: LeakSide) -> Iterator[_Leak]:
+    """`unlike` does not know the chains that a stage adds, and keeps those that compute something else there."""
+    if not side.is_unlike(other):
         return
     keys = ("chains", "unlike")
+    split_name = str(other.split.name)
+
     if other.is_of_stage:
-        engine = Engine(other.level.spec, side.level.split)
-        if has_like_chains(engine, side.component, side.chains, side.pool.unlike):
-            mend = f"give {side.pool.unlike} all the chains of its stages, or keep the stages to other chains"
-            yield keys, f"keeps chains that compute the same as those of {other.name}; {mend}"
-    if _can_be_compared(side, other):
+        engine_in_stage = Engine(other.level.spec, side.split)
+        if has_like_chains(engine_in_stage, side.component, side.chains, split_name):
+            mend = f"give {split_name} all the chains of its stages, or keep the stages to other chains"
+            yield _Leak(keys, f"keeps chains that compute the same as those of {other.label}; {mend}")
+    if side.computes_like(other):
         return
-    has_other_atoms = set(side.engine.rules.alphabet) != set(other.engine.rules.alphabet)
-    if _share_chains(side, other) if has_other_atoms else _may_share_problems(side, other):
-        yield (
+
+    has_other_atoms = set(side.split.rules.alphabet) != set(other.split.rules.alphabet)
+    shares = side.may_share_chains(other) if has_other_atoms else side.may_share_problems(other)
+    if shares:
+        yield _Leak(
             keys,
-            f"keeps chains that {other.name} has too, since they compute something else there; "
+            f"keeps chains that {other.label} has too, since they compute something else there; "
             "give both the same alphabet, transformations, arguments and definitions, or list the chains",
         )
 
 
-def _of_definitions(side: _Side, other: _Side) -> Iterator[Fault]:
-    ours = side.engine.rules
-    theirs = other.engine.rules
-    for name in _separate_definitions(side, other):
+def _functions_of_separate_parts(side: LeakSide, other: LeakSide) -> Iterator[_Leak]:
+    """Separate parts of a definition may cut different orderings, or be shown by examples that fit both."""
+    ours = side.split.rules
+    theirs = other.split.rules
+    is_reordered = ours.alphabet != theirs.alphabet and set(ours.alphabet) == set(theirs.alphabet)
+
+    for name in side.separate_definitions(other):
         keys = ("definitions", name, "part")
-        is_reordered = ours.alphabet != theirs.alphabet and set(ours.alphabet) == set(theirs.alphabet)
-        if ours.transformations[name] != theirs.transformations[name] or is_reordered:
-            yield (
+        if is_reordered or ours.transformations[name] != theirs.transformations[name]:
+            yield _Leak(
                 keys,
-                f"this part and that of {other.name} cut different orderings of functions, and so could share some; "
+                f"this part and that of {other.label} cut different orderings of functions, and so could share some; "
                 f"give both the same {name}, and the same alphabet in the same order",
             )
-        if _examples_may_coincide(side, other, name) and (prompt := _shared_prompt(side, other)):
-            yield (
+
+        prompt = side.shared_prompt(other) if side.examples_may_coincide(other, name) else None
+        if prompt:
+            yield _Leak(
                 keys,
-                f"its examples are so few that they fit functions of {other.name} too, which also has the prompt "
+                f"its examples are so few that they fit functions of {other.label} too, which also has the prompt "
                 f"{quote(prompt)}; show more examples or a table, or give both separate `elements.part`s too",
             )
 
 
-def _of_unreached(side: _Side, other: _Side) -> Iterator[Fault]:
+def _records_out_of_reach(side: LeakSide, other: LeakSide) -> Iterator[_Leak]:
     """What sets two splits apart may not reach all their records."""
     separating = [keys for keys, part in side.level.parts.items() if apart(part, other.level.parts.get(keys))]
-    pool = side.level.split_keys.get("chains")
-    if not side.pool and isinstance(pool, dict) and pool.get("unlike") == other.level.split.name:
+    pool_of_split = side.level.split_keys.get("chains")
+    if not side.pool and isinstance(pool_of_split, dict) and pool_of_split.get("unlike") == other.split.name:
         separating.append(("chains", "unlike"))
-    for keys in separating:
-        if not _may_share_problems(side, other):
-            return
-        if side.task:
-            missed = f"the task {side.task.task.name}"
-            mend = "task.part"
-        elif keys[0] == "definitions":
-            missed = f"chains without {keys[1]}"
-            mend = "elements.part"
-        elif keys[0] == "task":
-            missed = "chains"
-            mend = "elements.part"
-        else:
-            missed = "a list of chains"
-            mend = "elements.part"
-        yield (
+
+    if separating and side.may_share_problems(other):
+        keys = separating[0]
+        mend = "task.part" if side.task else "elements.part"
+        yield _Leak(
             keys,
-            f"does not reach {missed}, so this split could share problems with {other.name}; "
+            f"does not reach {_what_is_missed(side, keys)}, so this split could share problems with {other.label}; "
             f"give both separate `{mend}`s too",
         )
 
 
-def _of_held_out(side: _Side, trained: _Side) -> Iterator[Fault]:
+def _what_is_missed(side: LeakSide, keys: Keys) -> str:
+    if side.task:
+        return f"the task {side.task.task.name}"
+    if keys[0] == "definitions":
+        return f"chains without {keys[1]}"
+    if keys[0] == "task":
+        return "chains"
+    return "a list of chains"
+
+
+def _nothing_held_out(side: LeakSide, trained: LeakSide) -> Iterator[_Leak]:
+    """A part that training lacks holds nothing out, and nor does a file that repeats elements of training's."""
     for keys, part in side.level.parts.items():
-        if keys not in trained.level.parts and side.has_part(keys) and _may_share_problems(side, trained):
-            yield keys, f"holds nothing out, since {trained.name} has no such part; {_mend(keys, part, trained)}"
-    has_own_file = side.file and trained.file and not side.file.samefile(trained.file)
-    if has_own_file and ("elements", "part") not in side.level.parts and _may_share_problems(side, trained):
-        yield (
+        if keys not in trained.level.parts and side.is_cut_by(keys) and side.may_share_problems(trained):
+            mend = _how_to_hold_out(keys, part, trained)
+            yield _Leak(keys, f"holds nothing out, since {trained.label} has no such part; {mend}")
+
+    if not (side.element_file and trained.element_file) or side.element_file.samefile(trained.element_file):
+        return
+    if ("elements", "part") not in side.level.parts and side.may_share_problems(trained):
+        yield _Leak(
             ("elements", "file"),
-            f"has elements that the file of {trained.name} has too; take them out of one, or give the splits separate "
+            f"has elements that the file of {trained.label} has too; take them out of one, or give the splits separate "
             "`elements.part`s. To share them on purpose, give both the part [0, 1]",
         )
 
 
-def _mend(keys: Keys, part: Part, trained: _Side) -> str:
+def _how_to_hold_out(keys: Keys, part: Part, trained: LeakSide) -> str:
     if keys[0] == "chains" and not trained.pool:
-        return f"write `unlike: {trained.level.split.name}` in its place"
+        return f"write `unlike: {trained.split.name}` in its place"
+
     start, end = map(float, part)
-    rest = [0, start] if start >= 1 - end else [end, 1]
-    return f"give that split `{'.'.join(map(str, keys))}: {rest}`, or [0, 1] to share problems on purpose"
-
-
-def _may_share_problems(side: _Side, other: _Side) -> bool:
-    """Whether both could ask the same, in whichever template and notation."""
-    if side.task and other.task:
-        return side.task.task is other.task.task and not apart(side.task.part, other.task.part)
-    pairs = product(side.component.elements, other.component.elements)
-    if not any(_may_share_elements(side, ours, other, theirs) for ours, theirs in pairs):
-        return False
-    return _share_chains(side, other, without=_separate_definitions(side, other))
-
-
-def _may_share_elements(side: _Side, ours: Elements, other: _Side, theirs: Elements) -> bool:
-    if not may_share(ours, theirs):
-        return False
-    our_file = _file_of(ours)
-    their_file = _file_of(theirs)
-    if not (our_file and their_file):
-        return True
-    known = FileSpace(other.engine, theirs, their_file).keys
-    return bool(np.isin(FileSpace(side.engine, ours, our_file).keys, known).any())
-
-
-def _file_of(elements: Elements) -> Path | None:
-    return elements.own.origin if elements.own and isinstance(elements.own.origin, Path) else None
-
-
-def _share_chains(side: _Side, other: _Side, without: Sequence[str] = ()) -> bool:
-    """By name, which is all that a prompt shows of a chain."""
-    if are_separate(side.engine, side.component, other.engine, other.component):
-        return False
-    if _is_sifted_against(side, other) or _is_sifted_against(other, side):
-        return False
-    return may_share_chains(side.engine, side.chains, other.engine, other.chains, without)
-
-
-def _is_sifted_against(side: _Side, other: _Side) -> bool:
-    """Whether `unlike` has surely dropped the chains of the other, so that they need not be listed again."""
-    if not side.pool or side.pool.unlike is None or other.is_of_stage:
-        return False
-    return side.pool.unlike == other.level.split.name and _can_be_compared(side, other)
-
-
-def _can_be_compared(side: _Side, other: _Side) -> bool:
-    """Whether a chain computes the same in both, which `unlike` relies on."""
-    return _computation(side.engine.rules) == _computation(other.engine.rules)
-
-
-def _computation(rules: Rules) -> tuple[object, ...]:
-    return rules.alphabet, rules.transformations, rules.arguments, rules.definitions
-
-
-def _separate_definitions(side: _Side, other: _Side) -> list[str]:
-    ours = side.engine.rules.definitions
-    theirs = other.engine.rules.definitions
-    return [name for name in ours if name in theirs and apart(ours[name].part, theirs[name].part)]
-
-
-def _examples_may_coincide(side: _Side, other: _Side, name: str) -> bool:
-    """Different functions can give the same examples, but only for the same example inputs, which are random."""
-    examples = side.engine.rules.definitions[name].examples
-    if not examples or examples != other.engine.rules.definitions[name].examples:
-        return False
-    shortest = min(len(elements.positions) or 1 for elements in side.component.elements)
-    pairs = (side.level.split.size or _MOST_COMPARED) * (other.level.split.size or _MOST_COMPARED)
-    return bool(pairs / _NEGLIGIBLE > len(side.engine.rules.alphabet) ** min(shortest * examples, 256))
-
-
-def _shared_prompt(side: _Side, other: _Side) -> str | None:
-    return min(_prompts(side) & _prompts(other), default=None)
-
-
-def _prompts(side: _Side) -> set[str]:
-    dataset = Dataset(side.level.spec, side.level.split.name)
-    blocks = dataset.blocks(range(min(dataset.size, _MOST_COMPARED)))
-    return {prompt for block in blocks for prompt in dataset.table(block, ["input"])["input"].to_pylist()}
+    larger_rest = [0, start] if start >= 1 - end else [end, 1]
+    return f"give that split `{dotted(keys)}: {larger_rest}`, or [0, 1] to share problems on purpose"

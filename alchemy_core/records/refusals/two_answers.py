@@ -1,32 +1,53 @@
 """Refusing a split in which one prompt has two answers, as when a task's modulus is drawn and no prompt shows it."""
 
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from alchemy_core.records.datasets.dataset import Dataset
-from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.utils.wording import listing, quote
+
+if TYPE_CHECKING:
+    from alchemy_core.records.tasks.task_engine import TaskEngine
 
 
 def refuse_two_answers(dataset: Dataset) -> None:
-    """For tasks with rules, on their first problems. Without rules, `TaskRecords` compares the problems themselves."""
+    """Check the first problems of each task with rules. Without rules, `try_task` compares the problems themselves."""
+    engines_by_task = defaultdict(list)
+    for records in dataset.tasks:
+        if records.engine.task.rules:
+            engines_by_task[records.engine.task.name].append(records.engine)
 
-    def name(engine: TaskEngine) -> str:
-        return engine.task.name
+    for name in sorted(engines_by_task):
+        _check_task(engines_by_task[name])
 
-    with_rules = sorted((records.engine for records in dataset.tasks if records.engine.task.rules), key=name)
-    for _, of_task in groupby(with_rules, name):
-        engines = list(of_task)
-        solvers = [(engine, values) for engine in engines for values in engine.rule_choices]
-        if all(values == solvers[0][1] for _, values in solvers):
-            continue
-        for problem in (problem for engine in engines for problem in engine.sample):
-            solved = (engine.solve_if_possible(problem.text, values) for engine, values in solvers)
-            answers = sorted({found.answer for found in solved if found})
-            if len(answers) > 1:
-                first = solvers[0][1]
-                drawn = [key for key in first if any(values[key] != first[key] for _, values in solvers)]
-                raise engines[0].error(
-                    ("task", drawn[0]),
-                    f"no prompt shows its value, so {quote(problem.text)} has the answers {listing(answers)}; give "
-                    f"{listing(drawn)} one value in each split",
-                )
+
+def _check_task(engines: Sequence["TaskEngine"]) -> None:
+    """Solve the problems of all components of one task with all values that their rules may be given."""
+    choices = list(chain.from_iterable(engine.rule_choices for engine in engines))
+    varying = []
+    for name, first_value in choices[0].items():
+        if any(values[name] != first_value for values in choices):
+            varying.append(name)
+    if not varying:
+        return
+
+    for problem in chain.from_iterable(engine.sample for engine in engines):
+        answers = _possible_answers(engines, problem.text)
+        if len(answers) > 1:
+            raise engines[0].error(
+                ("task", varying[0]),
+                f"no prompt shows its value, so {quote(problem.text)} has the answers {listing(answers)}; give "
+                f"{listing(varying)} one value in each split",
+            )
+
+
+def _possible_answers(engines: Sequence["TaskEngine"], text: str) -> list[str]:
+    answers = set()
+    for engine in engines:
+        for values in engine.rule_choices:
+            solved = engine.solve_if_possible(text, values)
+            if solved:
+                answers.add(solved.answer)
+    return sorted(answers)

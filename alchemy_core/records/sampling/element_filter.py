@@ -1,4 +1,4 @@
-"""Which of a user's elements a split may have."""
+"""Which elements of a file or a source a split may have."""
 
 import numpy as np
 
@@ -10,17 +10,29 @@ from alchemy_core.utils.arrays.rows import Mask, Numbers
 
 
 def is_wanted(engine: Engine, elements: Elements, keys: Hashes, lengths: Numbers) -> Mask:
-    """A part goes by the hash of an element's text, so separate parts share none, whichever file or source gave it."""
+    """Which elements, given by the hashes of their text, have a length that is asked for and fall in the part.
+
+    A part goes by that hash, so separate parts share no element, whichever file or source gave it.
+    """
     assert elements.own is not None
-    wanted = np.isin(lengths, elements.own.lengths) if elements.own.lengths else np.ones(len(keys), bool)
+    wanted = np.ones(len(keys), bool)
+    if elements.own.lengths:
+        wanted &= np.isin(lengths, elements.own.lengths)
+
     if elements.part:
-        places = keyed.hashed(keyed.key(engine.spec.document["seed"], "content"), keys) >> np.uint64(1)
-        wanted &= (places >= int(elements.part[0] * 2**63)) & (places < int(elements.part[1] * 2**63))
+        start, end = elements.part
+        order = keyed.key(engine.spec.document["seed"], "content")
+        places = keyed.hashed(order, keys) >> np.uint64(1)
+        wanted &= (places >= int(start * 2**63)) & (places < int(end * 2**63))
     return wanted
 
 
-def what_is_wanted(elements: Elements) -> str:
-    """For a message."""
+def describe_wanted(elements: Elements) -> str:
+    """What `is_wanted` asks of an element, as the end of a sentence about it."""
     assert elements.own is not None
-    conditions = {"has the length asked for": elements.own.lengths, "falls in this part": elements.part}
-    return " and ".join(text for text, is_set in conditions.items() if is_set)
+    conditions = []
+    if elements.own.lengths:
+        conditions.append("has the length asked for")
+    if elements.part:
+        conditions.append("falls in this part")
+    return " and ".join(conditions)

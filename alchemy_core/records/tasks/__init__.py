@@ -1,1 +1,1 @@
-"""Tasks: drawing their problems, solving their prompts, and following a trace by their rules."""
+"""Tasks: drawing their problems, solving their prompts, and following an output's steps by their rules."""

@@ -1,20 +1,22 @@
-"""What a task that nests a spec's transformations is given."""
+"""A spec's transformations and elements, as they are given to a task that builds its problems from them."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from random import Random
+from typing import Any
 
 import numpy as np
 
 from alchemy_core.errors import ParameterError
-from alchemy_core.plugin import describe_failure, source_file
-from alchemy_core.records.chains.caller import MAX_RESULT, Caller, Drawn, Inputs
+from alchemy_core.records.chains.batches import DrawnValues, Inputs
+from alchemy_core.records.chains.caller import MAX_RESULT, Caller
 from alchemy_core.spec import Call, Elements, Rules
 from alchemy_core.utils.arrays.rows import Rows
 from alchemy_core.utils.wording import quote
 
-_SHORT = 64
-_ATOMS = list[str]
+_LIST_OF_ATOMS = list[str]
+_LONGEST_CACHED = 63
+"""In characters. Short elements come again and again, and a call costs as much for one element as for many."""
 
 
 class Transformations:
@@ -30,20 +32,22 @@ class Transformations:
         self.alphabet = rules.alphabet
         self.atoms = frozenset(rules.alphabet)
         self.names = {rules.spelling.token(name): name for name in rules.transformations}
-        self._second = {
-            name: drawn[0].name for name, drawn in rules.arguments.items() if [a.choices for a in drawn] == [None]
-        }
-        drawn = {*rules.arguments, *rules.definitions}
-        self.unary = tuple(name for name in rules.transformations if name not in drawn)
-        self.binary = tuple(self._second)
+
+        self._second_parameters = {}
+        for name, arguments in rules.arguments.items():
+            if len(arguments) == 1 and arguments[0].choices is None:
+                self._second_parameters[name] = arguments[0].name
+        self.binary = tuple(self._second_parameters)
+
+        with_drawn_values = {*rules.arguments, *rules.definitions}
+        self.unary = tuple(name for name in rules.transformations if name not in with_drawn_values)
+
         self._calls = rules.transformations
         self._elements = elements
         self._caller = Caller(rules.alphabet)
-        self._numbers = {atom: number for number, atom in enumerate(rules.alphabet)}
-        self._by_number = dict(enumerate(rules.alphabet))
-        self._recalled = lru_cache(maxsize=2**16)(
-            self._applied
-        )  # a primitive costs as much for one element as for many
+        self._index_of = {atom: index for index, atom in enumerate(rules.alphabet)}
+        self._atom_at = dict(enumerate(rules.alphabet))
+        self._apply_cached = lru_cache(maxsize=2**16)(self._apply)
 
     def draw(self, rng: Random) -> str:
         """An input element."""
@@ -53,41 +57,53 @@ class Transformations:
         return " ".join(map(rng.choice, elements.positions))
 
     def apply(self, name: str, element: str, second: str = "") -> str:
-        """Raises ValueError for an element that the transformation refuses."""
-        return (self._recalled if len(element) + len(second) < _SHORT else self._applied)(name, element, second)
+        """Apply a transformation. Raises ValueError for an element that it refuses."""
+        if len(element) + len(second) <= _LONGEST_CACHED:
+            return self._apply_cached(name, element, second)
+        return self._apply(name, element, second)
 
-    def _applied(self, name: str, element: str, second: str) -> str:
+    def _apply(self, name: str, element: str, second: str) -> str:
         atoms = element.split()
-        drawn = {self._second[name]: second.split()} if second else {}
+        drawn = {self._second_parameters[name]: second.split()} if second else {}
         for call in self._calls[name]:
             try:
-                atoms = self._directly(call, atoms, drawn) or self._by_engine(call, atoms, drawn)
+                atoms = self._call_directly(call, atoms, drawn) or self._call_as_batch(call, atoms, drawn)
             except Exception as error:
-                failure = describe_failure(error, source_file(call.primitive))
+                failure = call.primitive.describe_failure(error)
                 raise ValueError(f"{name} failed on {quote(element)}: {failure}") from None
         return " ".join(atoms)
 
-    def _directly(self, call: Call, atoms: list[str], drawn: dict[str, list[str]]) -> list[str] | None:
-        """Much quicker than the engine, which is made for batches. None unless the result is plainly an element."""
+    def _call_directly(self, call: Call, atoms: list[str], drawn: dict[str, list[str]]) -> list[str] | None:
+        """Call a primitive without a `Caller`, which is made for batches and much slower for one element.
+
+        Returns None unless the parameters need no conversion, and the result is plainly an element.
+        """
         primitive = call.primitive
-        if primitive.parameters.per_row or (drawn and primitive.parameters.annotations[next(iter(drawn))] != _ATOMS):
+        if primitive.parameters.per_row:
             return None
-        given = self._row(atoms) if primitive.vectorized else list(atoms)
-        result = primitive.function(given, *[self.alphabet] * primitive.takes_alphabet, **(call.converted | drawn))
-        if (
-            primitive.vectorized
-            and type(result) is np.ndarray
-            and result.dtype == np.int64
-            and result.shape[:-1] == (1,)
-        ):
-            result = list(map(self._by_number.get, result[0].tolist()))
-        elif primitive.vectorized:
-            return None
-        return result if type(result) is list and len(result) <= MAX_RESULT and self.atoms.issuperset(result) else None
+        for name in drawn:
+            if primitive.parameters.annotations[name] != _LIST_OF_ATOMS:
+                return None
 
-    def _by_engine(self, call: Call, atoms: list[str], drawn: Mapping[str, list[str]]) -> list[str]:
-        inputs = Inputs(self._row(atoms), {name: Drawn(self._row(second), None) for name, second in drawn.items()})
-        return self._caller.spell(self._caller(call, inputs).elements[0]).split()
+        element = self._as_batch(atoms) if primitive.vectorized else list(atoms)
+        arguments = (element, self.alphabet) if primitive.takes_alphabet else (element,)
+        result = primitive.function(*arguments, **(call.converted | drawn))
+        if primitive.vectorized:
+            result = self._atoms_of_batch(result)
 
-    def _row(self, atoms: list[str]) -> Rows:
-        return np.array([list(map(self._numbers.__getitem__, atoms))])
+        is_element = type(result) is list and len(result) <= MAX_RESULT and self.atoms.issuperset(result)
+        return result if is_element else None
+
+    def _call_as_batch(self, call: Call, atoms: list[str], drawn: Mapping[str, list[str]]) -> list[str]:
+        values = {name: DrawnValues(self._as_batch(second), None) for name, second in drawn.items()}
+        outcome = self._caller(call, Inputs(self._as_batch(atoms), values))
+        return self._caller.spell(outcome.elements[0]).split()
+
+    def _as_batch(self, atoms: list[str]) -> Rows:
+        return np.array([[self._index_of[atom] for atom in atoms]])
+
+    def _atoms_of_batch(self, result: Any) -> list[str | None] | None:
+        """The atoms of a plain array with one row, with None for an index outside the alphabet. Otherwise None."""
+        if type(result) is np.ndarray and result.dtype == np.int64 and result.shape[:-1] == (1,):
+            return list(map(self._atom_at.get, result[0].tolist()))
+        return None

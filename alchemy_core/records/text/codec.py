@@ -1,24 +1,20 @@
-"""A codec writes problems and narrations as the seven fields of records, under one set of rules."""
+"""The codec, which writes problems and narrations as the seven fields of records."""
 
-import string
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from alchemy_core.plugin import ANSWER, BACK, MARKERS, THINK, definition_line
+from alchemy_core.plugin import ANSWER, BACK, MARKERS, THINK
+from alchemy_core.records.chains.chain_edits import Effects
 from alchemy_core.records.chains.engine import Engine
-from alchemy_core.records.chains.narration import Effects, Narration, effects_of
+from alchemy_core.records.chains.narration import Narration, truthful
 from alchemy_core.records.chains.problems import Problems, Trace
-from alchemy_core.records.text import placeholders
-from alchemy_core.records.text.explanations import rules_in_prompts
-from alchemy_core.records.text.layout import KINDS, Layout, compile_layout, separated, shows_numbers
-from alchemy_core.records.text.reasoning import Filling, real_steps
+from alchemy_core.records.text.explanations import rules_in_prompts, trace_form
+from alchemy_core.records.text.layout import Layout
+from alchemy_core.records.text.notation_patterns import fill_pattern, parse_pattern
+from alchemy_core.records.text.reasoning import ReasoningWriter, WrittenReasoning
 from alchemy_core.records.text.speller import DEFINITION_MARKS, Speller
 from alchemy_core.spec import FIELDS, Rules, Spelling
-from alchemy_core.utils.arrays import render, rows
 from alchemy_core.utils.arrays.render import Field, Fields, Piece
 from alchemy_core.utils.arrays.rows import Picked
 from alchemy_core.utils.wording import quote
@@ -26,11 +22,15 @@ from alchemy_core.utils.wording import quote
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_MOST_DEPTHS_COMPILED = 256
+_STEPS_IN_A_FORM = 3
+
 
 class Codec:
-    """`rules` are the engine's, or differ from them in their template and edits alone.
+    """Writes the records of chains under one set of rules.
 
-    The notation spells `input`, `output` and `reasoning`. The other fields always have the published spelling.
+    The `rules` are the engine's, or differ from them in their template and edits alone. The notation spells `input`,
+    `output` and `reasoning`. The other fields always have the published spelling.
     """
 
     def __init__(self, engine: Engine, rules: Rules | None = None) -> None:
@@ -39,60 +39,75 @@ class Codec:
         self.spelling = self.rules.spelling
         self.published = Speller(engine, Spelling())
         self.speller = self.published if self.spelling.is_published else Speller(engine, self.spelling)
-        self._layouts: dict[int, Layout] = {}
+        self._reasoning = ReasoningWriter(self.speller, self.rules)
+
         if self.rules.definitions:
-            self._refuse_atoms("definitions", DEFINITION_MARKS)
+            self._refuse_marks_in_elements("definitions", DEFINITION_MARKS)
 
     def layout(self, count: int) -> Layout:
-        """The reasoning of records that show `count` steps. A template for each record has none that is known."""
-        if count not in self._layouts:
-            with self._template_faults():
-                self._layouts[count] = (
-                    Layout(()) if self.rules.template.per_record else compile_layout(self.rules, range(1, count + 1))
-                )
-        return self._layouts[count]
+        """The reasoning of records that show `count` steps. It is empty for a template that runs for each record."""
+        return self._reasoning.layout(count)
 
     def shown(self, depth: int) -> list[int]:
         """The steps whose elements the reasoning shows, and which edits can therefore change."""
-        return list(range(1, depth)) if self.rules.template.per_record else self.layout(depth).elements
+        if self.rules.template.per_record:
+            return list(range(1, depth))
+        return self.layout(depth).elements
+
+    def may_show_reasoning(self, depth: int) -> bool:
+        """Whether a record of this depth can have any reasoning."""
+        return self.rules.template.per_record or bool(self.layout(depth).parts)
 
     def effects(self, trace: Trace) -> Effects:
         """What the edits may do to records of this depth."""
-        edits = self.rules.edits
-        if edits is None:
+        if self.rules.edits is None:
             return Effects()
-        return effects_of(self.engine, edits, {step: trace.states[step] for step in self.shown(trace.depth)})
-
-    def has_gaps(self, trace: Trace) -> bool:
-        """Whether records of this depth may themselves leave steps out."""
-        return self.effects(trace).leaves_gaps
+        states = {step: trace.states[step] for step in self.shown(trace.depth)}
+        return Effects.on_elements(self.engine, self.rules.edits, states)
 
     def words(self, depths: Sequence[int]) -> set[str]:
         """The words that the rules alone put in records of these depths, as the published notation spells them."""
         rules = self.rules
         words = {*rules.alphabet, *self.published.tokens, *MARKERS}
-        words.update(
-            word for arguments in rules.arguments.values() for argument in arguments for word in argument.choices or ()
-        )
-        words.update([BACK] if rules.edits else [], DEFINITION_MARKS if rules.definitions else [])
-        for depth in depths if len(depths) <= 256 else (*depths[:8], depths[-1]):
-            words.update(word for part in self.layout(depth).parts if isinstance(part, str) for word in part.split())
+        for argument in chain.from_iterable(rules.arguments.values()):
+            words.update(argument.choices or ())
+        if rules.edits:
+            words.add(BACK)
+        if rules.definitions:
+            words.update(DEFINITION_MARKS)
+
+        if len(depths) > _MOST_DEPTHS_COMPILED:  # the first few and the last then stand for all
+            depths = [*depths[:8], depths[-1]]
+        for depth in depths:
+            words.update(" ".join(self.layout(depth).constants).split())
         return words
 
     def has_fixed_words(self, depth: int) -> bool:
-        """Whether `words` has all of them. Otherwise only records can tell."""
+        """Whether `words` has all words of the records. Otherwise only the records themselves can tell."""
+        if self.rules.template.per_record or self.rules.definitions or self.rules.edits:
+            return False
         layout = self.layout(depth)
-        is_open = self.rules.template.per_record or self.rules.definitions or self.rules.edits
-        return not (is_open or layout.touching or "working" in layout.kinds)
+        return not (layout.touching or "working" in layout.kinds)
+
+    def output_form(self, *, thinks: bool) -> str:
+        """An output of three steps, with stand-ins for all that varies. It has reasoning only if it `thinks`."""
+        return trace_form(self.spelling, self.layout(_STEPS_IN_A_FORM) if thinks else None)
 
     def write(self, narration: Narration, asked: Problems | None = None) -> Iterator[tuple[Picked, Fields]]:
-        """Records in groups of one shape. `asked` are their problems, where the narration tells of others."""
+        """The fields of records, in groups of one shape with their places.
+
+        `asked` are their problems, where the narration tells of others.
+        """
         if narration.retracted:
-            self._refuse_atoms("edits", [BACK])
-        for picked, filling, reasoning in self._reasonings(narration):
-            told = narration.pick(picked) if filling is None else filling.narration
-            filling = filling or Filling(self.speller, told)
-            yield picked, self._fields(told.problems if asked is None else asked.pick(picked), filling, reasoning)
+            self._refuse_marks_in_elements("edits", [BACK])
+
+        for reasoning in self._reasoning.write(narration):
+            problems = reasoning.filler.narration.problems if asked is None else asked.pick(reasoning.places)
+            yield reasoning.places, self._fields(problems, reasoning)
+
+    def write_true(self, trace: Trace) -> Iterator[tuple[Picked, Fields]]:
+        """Like `write`, for records that show their trace just as it is."""
+        return self.write(truthful(trace))
 
     def table(self, narration: Narration, names: Sequence[str] = FIELDS) -> "pa.Table":
         """Some fields of these records, as string columns."""
@@ -100,119 +115,76 @@ class Codec:
 
         return to_table(len(narration), list(self.write(narration)), names)
 
+    def true_table(self, trace: Trace, names: Sequence[str] = FIELDS) -> "pa.Table":
+        """Like `table`, for records that show their trace just as it is."""
+        return self.table(truthful(trace), names)
+
     def prompt(self, problems: Problems, *, thinks: bool) -> Field:
         """The field `input` alone."""
-        chain = self._chain(self.speller, problems)
-        return self._input(problems, self.speller.element(problems.elements), chain, thinks)
+        element = self.speller.element(problems.elements)
+        return self._input(problems, element, self.speller.whole_chain(problems), thinks)
 
-    def check_template(self, narration: Narration) -> None:
-        """Hold a plugin's template to what it writes when it is given real text."""
-        template = self.rules.template
-        if template.is_pattern:
-            return
-        with self._template_faults():
-            real = [
-                separated(self.rules, placeholders.run_guarded(template, steps))
-                for steps in real_steps(self.speller, narration, set(KINDS))
-            ]
-            for picked, fields in self.write(narration):
-                expected = np.array(real, object)[picked]
-                for ours, theirs in zip(render.texts(fields["reasoning"], len(expected)), expected, strict=True):
-                    if ours != theirs:
-                        raise ValueError(
-                            f"treats a placeholder as text: it writes {quote(ours)}, but on real atoms "
-                            f"{quote(theirs)}; {placeholders.PER_RECORD}{definition_line(template)}"
-                        )
+    def joined_output(self, records: "pa.Table") -> "pa.ChunkedArray":
+        """The outputs that the fields `reasoning` and `answer` of these records make."""
+        import pyarrow.compute as pc  # slow to import
 
-    def _reasonings(self, narration: Narration) -> Iterator[tuple[Picked, Filling | None, Field]]:
-        if self._goes_by_record(narration):
-            kinds = set(KINDS) if self.rules.template.per_record else self.layout(narration.depth).kinds
-            with self._template_faults():
-                texts = [
-                    separated(self.rules, placeholders.run(self.rules.template, steps))
-                    for steps in real_steps(self.speller, narration, kinds)
-                ]
-            for has_text, picked in rows.groups(np.array([bool(text) for text in texts], np.int8)):
-                yield picked, None, (Piece.of(np.array(texts, object)[picked].tolist()),) if has_text else ()
-            return
-        left_out = np.zeros(1, np.int64) if narration.hidden is None else narration.hidden.sum(axis=1)
-        for count, picked in rows.groups(left_out):
-            filling = Filling(self.speller, narration.pick(picked))
-            yield picked, filling, filling.field(self.layout(narration.depth - count))
+        from alchemy_core.utils.arrays.columns import scalar
 
-    def _goes_by_record(self, narration: Narration) -> bool:
-        """Whether no layout can serve many records: working is text, and gaps give each its own step numbers."""
-        if self.rules.template.per_record or "working" in self.layout(narration.depth).kinds:
-            return True
-        return narration.hidden is not None and (
-            bool(narration.retracted) or shows_numbers(self.rules, narration.depth)
-        )
-
-    def _fields(self, problems: Problems, filling: Filling, reasoning: Field) -> Fields:
-        element = filling.element(problems.elements)
-        answer = filling.element(filling.narration.answer)
-        chain = self._chain(self.speller, problems)
-        pattern = self.spelling.output if reasoning else self.spelling.direct_output
-        fields = {
-            "input": self._input(problems, element, chain, bool(reasoning)),
-            "output": _filled(pattern, {"reasoning": reasoning, "answer": (answer,)}),
+        values = {
+            "reasoning": records["reasoning"],
+            "answer": pc.replace_substring(records["answer"], " ", self.spelling.join),
         }
+
+        def filled(pattern: str) -> "pa.ChunkedArray":
+            parts = []
+            for constant, name in parse_pattern(pattern):
+                parts.append(scalar(constant))
+                if name:
+                    parts.append(values[name])
+            return pc.binary_join_element_wise(*parts, scalar(""))
+
+        has_reasoning = pc.not_equal(records["reasoning"], scalar(""))
+        return pc.if_else(has_reasoning, filled(self.spelling.output), filled(self.spelling.direct_output))
+
+    def check_template(self, trace: Trace) -> None:
+        """Refuse a plugin's template that would write false traces, by trying it on these records."""
+        self._reasoning.check_template(truthful(trace))
+
+    def _fields(self, problems: Problems, reasoning: WrittenReasoning) -> Fields:
+        thinks = bool(reasoning.field)
+        element = reasoning.filler.element(problems.elements)
+        answer = reasoning.filler.element(reasoning.filler.narration.answer)
+        whole_chain = self.speller.whole_chain(problems)
+
+        prompt = self._input(problems, element, whole_chain, thinks)
+        output_pattern = self.spelling.output if thinks else self.spelling.direct_output
+        output = fill_pattern(output_pattern, {"reasoning": reasoning.field, "answer": (answer,)})
+
         if self.speller is not self.published:
-            element, answer = (self.published.element(piece.rows) for piece in (element, answer))
-            chain = self._chain(self.published, problems)
-        return fields | {
+            element = self.published.element(element.rows)
+            answer = self.published.element(answer.rows)
+            whole_chain = self.published.whole_chain(problems)
+        return {
+            "input": prompt,
+            "output": output,
             "element": (element,),
-            "transformation": chain,
-            "instruction": (THINK if reasoning else ANSWER,),
-            "reasoning": reasoning,
+            "transformation": whole_chain,
+            "instruction": (THINK if thinks else ANSWER,),
+            "reasoning": reasoning.field,
             "answer": (answer,),
         }
 
-    def _input(self, problems: Problems, element: Piece, chain: Field, thinks: bool) -> Field:
+    def _input(self, problems: Problems, element: Piece, whole_chain: Field, thinks: bool) -> Field:
         instruction = self.spelling.think if thinks else self.spelling.direct
-        values = {"element": (element,), "chain": chain, "instruction": (instruction,)}
+        values = {"element": (element,), "chain": whole_chain, "instruction": (instruction,)}
         if "{rules}" in self.spelling.input:
             values["rules"] = (rules_in_prompts(self.speller, problems),)
-        return _filled(self.spelling.input, values)
+        return fill_pattern(self.spelling.input, values)
 
-    @staticmethod
-    def _chain(speller: Speller, problems: Problems) -> Field:
-        return speller.chain(speller.steps(problems)), *speller.definitions(problems)
-
-    def _refuse_atoms(self, key: str, marks: Sequence[str]) -> None:
-        if clash := [
-            mark for mark in marks if mark in self.engine.atoms.numbers or mark in self.spelling.join.split(" ")[1:-1]
-        ]:
-            raise self.engine.error(
-                (key,), f"are written with {quote(clash[0])}, which this spec also has in its elements"
-            )
-
-    @contextmanager
-    def _template_faults(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            template = self.rules.template
-            origin = self.engine.spec.registry.origins.get(template)
-            name = f"{template.name} of {origin.plugin}" if origin else template.name
-            raise self.engine.spec.error(self.engine.split, ("template",), f"the template {name} {error}") from None
-
-
-def _filled(pattern: str, values: Mapping[str, Field]) -> Field:
-    parts: list[str | Piece] = []
-    for constant, name in parse_pattern(pattern):
-        parts += [constant, *(values[name] if name else ())]
-    return tuple(part for part in parts if part)
-
-
-@cache
-def parse_pattern(pattern: str) -> list[tuple[str, str | None]]:
-    """Each placeholder of a notation's pattern with the text before it, and None with the text after the last."""
-    parts: list[tuple[str, str | None]] = []
-    constant = ""
-    for text, name, _, _ in string.Formatter().parse(pattern):
-        constant += text
-        if name is not None:
-            parts.append((constant, name))
-            constant = ""
-    return [*parts, (constant, None)]
+    def _refuse_marks_in_elements(self, key: str, marks: Sequence[str]) -> None:
+        """Refuse a key of the spec whose marks could not be told from an atom, or from the join between atoms."""
+        words_in_join = self.spelling.join.split(" ")[1:-1]
+        for mark in marks:
+            if mark in self.engine.atoms.numbers or mark in words_in_join:
+                message = f"are written with {quote(mark)}, which this spec also has in its elements"
+                raise self.engine.error((key,), message)

@@ -1,22 +1,26 @@
-"""Running a template, and refusing one that would write false traces."""
+"""Running a template, and the placeholders on which it runs once for many records.
 
-import linecache
+A template that looks inside a placeholder would write false traces. Two things stop it. A `Placeholder` refuses to be
+inspected. And since an f-string gives a plain string, a few records are also written with real text, and compared
+(`ReasoningWriter.check_template`).
+"""
+
 import random
-import sys
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any, NoReturn
 
-from alchemy_core.plugin import Step, Template, definition_line, describe_failure, source_file
+from alchemy_core.plugin import Step, Template
 from alchemy_core.utils.wording import quote
 
-PER_RECORD = "for real atoms and names, use @template(per_record=True)"
+USE_PER_RECORD = "for real atoms and names, use @template(per_record=True)"
+
 _RUNS = 4
-_SHORT = 16
+_RUNS_FOR_MANY_STEPS = 2
+_MANY_STEPS = 17
 
 
 class _TreatedAsText(Exception):
-    pass
+    """A template has looked inside a placeholder."""
 
 
 class Placeholder(str):
@@ -26,75 +30,66 @@ class Placeholder(str):
         raise _TreatedAsText
 
     def __eq__(self, other: object) -> bool:
-        if self is not other and isinstance(other, str) and len(other):
+        is_other_text = other is not self and isinstance(other, str) and len(other) > 0
+        if is_other_text:
             self._refuse()
-        return self is other
+        return other is self
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
     def strip(self, characters: str | None = None, /) -> str:
-        return self._refuse() if characters and characters.strip() else self
+        """Only white space may be stripped, of which the real text has none at its ends."""
+        if characters and characters.strip():
+            self._refuse()
+        return self
 
     lstrip = rstrip = strip
-    __hash__ = __getitem__ = __iter__ = __contains__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __hash__ = __getitem__ = __iter__ = __contains__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse
 
 
-for _method in vars(str):
-    if not _method.startswith("_") and _method not in (*vars(Placeholder), "join", "format"):
+# Every other public method of `str` looks at the text.
+for _method in vars(str).keys() - {"join", "format", "strip", "lstrip", "rstrip"}:
+    if not _method.startswith("_"):
         setattr(Placeholder, _method, Placeholder._refuse)
 
 
-def run(template: Template, steps: Sequence[Step]) -> str:
-    """Its text, with single spaces and none at the end of a line. A template that fails is a ValueError."""
+def run_template(template: Template, steps: Sequence[Step]) -> str:
+    """A template's text, with single spaces and none at the end of a line. A template that fails is a ValueError."""
     try:
         text = template.function(steps)
     except _TreatedAsText as error:
-        line = describe_failure(error, source_file(template)).partition("\n")[2]
-        raise ValueError(f"treats a placeholder as text; {PER_RECORD}\n{line}") from None
+        _, _, authors_line = template.describe_failure(error).partition("\n")
+        raise ValueError(f"treats a placeholder as text; {USE_PER_RECORD}\n{authors_line}") from None
     except Exception as error:
-        raise ValueError(f"raised {describe_failure(error, source_file(template))}") from None
+        raise ValueError(f"raised {template.describe_failure(error)}") from None
     if not isinstance(text, str):
         raise ValueError(f"returned {quote(text)}, not text")
+
     text = str(text)  # it may be a single placeholder
-    lines = text.split("\n") if template.keeps_lines else [text]
-    return "\n".join(" ".join(line.split()) for line in lines).strip()
+    if "\n" not in text:
+        return " ".join(text.split())
+    lines = [" ".join(line.split()) for line in text.split("\n")]
+    return "\n".join(lines).strip()
 
 
-def run_guarded(template: Template, steps: Sequence[Step]) -> str:
-    """The same, once the template is known to give one text for these steps."""
+def run_pure_template(template: Template, steps: Sequence[Step]) -> str:
+    """Like `run_template`, but it runs a plugin's template a few times, and refuses one that is random."""
     if template.is_pattern:
-        return run(template, steps)
+        return run_template(template, steps)
+
+    runs = _RUNS if len(steps) < _MANY_STEPS else _RUNS_FOR_MANY_STEPS
     texts = set()
-    draws = 0
-    runs = _RUNS if len(steps) <= _SHORT else 2
+    runs_that_drew = 0
     for _ in range(runs):
-        state = random.getstate()
-        texts.add(run(template, steps))
-        draws += random.getstate() != state
-    if len(texts) > 1 or draws == runs:
-        where = _line_that_draws(template, steps) if draws else definition_line(template)
-        raise ValueError(f"is random, but a record must follow from its spec; for variety, use `mix` or `edits`{where}")
+        state_before = random.getstate()
+        texts.add(run_template(template, steps))
+        if random.getstate() != state_before:
+            runs_that_drew += 1
+
+    # Another thread may draw from the global generator now and then, but not in every run.
+    if len(texts) > 1 or runs_that_drew == runs:
+        message = "is random, but a record must follow from its spec; for variety, use `mix` or `edits`"
+        raise ValueError(message + template.definition_line)
     return texts.pop()
-
-
-def _line_that_draws(template: Template, steps: Sequence[Step]) -> str:
-    """The last line that its author's code begins while Python's generator is untouched."""
-    state = random.getstate()
-    file = source_file(template)
-    lines = [0]
-
-    def watch(frame: FrameType, event: str, argument: Any) -> Any:
-        if frame.f_code.co_filename != file:
-            return None
-        if random.getstate() == state:
-            lines.append(frame.f_lineno)
-        return watch
-
-    previous = sys.gettrace()
-    sys.settrace(watch)
-    try:
-        template.function(steps)
-    finally:
-        sys.settrace(previous)
-    return f"\n  {file}:{lines[-1]}: {linecache.getline(file or '', lines[-1]).strip()}"

@@ -1,120 +1,115 @@
 """Writing a narration's reasoning by its template: once for a whole batch if it can, or else for each record."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
-from alchemy_core.plugin import Step
 from alchemy_core.records.chains.narration import Narration
-from alchemy_core.records.text.layout import Kind, Layout, Slot
+from alchemy_core.records.text.layout import SLOT_KINDS, Layout, compile_layout, shows_numbers, with_separators
+from alchemy_core.records.text.placeholders import USE_PER_RECORD, run_pure_template, run_template
+from alchemy_core.records.text.slots import SlotFiller, real_steps
 from alchemy_core.records.text.speller import Speller
+from alchemy_core.spec import Rules
 from alchemy_core.utils.arrays import render, rows
 from alchemy_core.utils.arrays.render import Field, Piece
-from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.utils.arrays.rows import Picked
+from alchemy_core.utils.wording import quote
+
+_UNKNOWN_LAYOUT = Layout(())
 
 
-class Filling:
-    """The text of every slot, for records that show equally many steps."""
+class WrittenReasoning(NamedTuple):
+    """The reasoning of those records of a narration that have one shape."""
 
-    def __init__(self, speller: Speller, narration: Narration) -> None:
+    places: Picked
+    field: Field
+    """Empty if these records have no reasoning."""
+    filler: SlotFiller
+    """It holds the narration of these records, and the elements that were spelled for them."""
+
+
+class ReasoningWriter:
+    """Writes the field `reasoning` by one template. A fault of the template is reported at its line of the spec."""
+
+    def __init__(self, speller: Speller, rules: Rules) -> None:
         self._speller = speller
-        self.narration = narration
-        self._pieces: dict[int, Piece] = {}
+        self._rules = rules
+        self._template = rules.template
+        self._layouts: dict[int, Layout] = {}
 
-    def field(self, layout: Layout) -> Field:
-        parts: list[str | Piece] = []
-        told = set()  # a retry is told where its element first stands
-        for part in layout.parts:
-            if isinstance(part, str):
-                parts.append(part)
-            elif part.element and part.element in self.narration.retracted and part.element not in told:
-                parts += self._speller.corrected(self.narration.retracted[part.element], self._elements(part))
-                told.add(part.element)
-            else:
-                parts.append(self._text(part))
-        return tuple(parts)
+    def layout(self, count: int) -> Layout:
+        """The layout for records that show `count` steps. It is empty for a template that runs for each record."""
+        if self._template.per_record:
+            return _UNKNOWN_LAYOUT
 
-    def element(self, elements: Rows) -> Piece:
-        """The same rows give the same piece, which is then spelled only once."""
-        if id(elements) not in self._pieces:
-            self._pieces[id(elements)] = self._speller.element(elements)
-        return self._pieces[id(elements)]
+        if count not in self._layouts:
+            with self._blaming_template():
+                self._layouts[count] = compile_layout(self._rules, range(1, count + 1))
+        return self._layouts[count]
 
-    def _text(self, slot: Slot) -> str | Piece:
-        if slot.kind == "filler":
-            return self._speller.filler(self._elements(slot))
-        if slot.element is not None:
-            return self.element(self._elements(slot))
-        if self._shown is None:
-            span = slice(slot.place - 1, slot.place) if slot.kind == "applied" else slice(slot.place, None)
-            return self._speller.chain(self.steps[:, span])
-        numbers = self._shown[:, slot.place - 1, None]
-        if slot.kind == "applied":
-            return self._speller.chain(self.steps[self._records[:, None], numbers - 1])
-        later = numbers + np.arange(self.narration.depth - slot.place)
-        steps = self.steps[self._records[:, None], later.clip(max=self.narration.depth - 1)]
-        return self._speller.chain(np.where(later[:, :, None] < self.narration.depth, steps, PAD))
+    def write(self, narration: Narration) -> Iterator[WrittenReasoning]:
+        """The reasoning of all records, in groups of one shape."""
+        if self._must_run_per_record(narration):
+            return self._write_per_record(narration)
+        return self._write_by_layout(narration)
 
-    def _elements(self, slot: Slot) -> Rows:
-        back = int(slot.kind == "before")
-        if self._shown is None:
-            return self.narration.elements[slot.place - back]
-        return self._stacked[self._shown[:, slot.place - 1] - back, self._records]
+    def check_template(self, narration: Narration) -> None:
+        """Refuse a plugin's template that is random, or that writes other text for real atoms than for placeholders."""
+        if self._template.is_pattern:
+            return
 
-    @cached_property
-    def steps(self) -> Rows:
-        return self._speller.steps(self.narration.problems)
+        # Any other template was seen not to be random when its layout was compiled.
+        run = run_pure_template if self._template.per_record else run_template
+        with self._blaming_template():
+            all_steps = real_steps(self._speller, narration, set(SLOT_KINDS))
+            real_texts = [with_separators(self._rules, run(self._template, steps)) for steps in all_steps]
 
-    @cached_property
-    def _shown(self) -> Rows | None:
-        """(records, places): the numbers of the steps that are shown, unless all are."""
-        hidden = self.narration.hidden
-        if hidden is None or not hidden.any():
-            return None
-        return np.nonzero(~hidden[:, 1:])[1].reshape(len(hidden), -1) + 1
+            for written in self.write(narration):
+                expected = np.array(real_texts, object)[written.places]
+                for text, real_text in zip(render.texts(written.field, len(expected)), expected, strict=True):
+                    if text != real_text:
+                        raise ValueError(
+                            f"treats a placeholder as text: it writes {quote(text)}, but on real atoms "
+                            f"{quote(real_text)}; {USE_PER_RECORD}{self._template.definition_line}"
+                        )
 
-    @cached_property
-    def _records(self) -> Numbers:
-        return np.arange(len(self.narration))
+    def _must_run_per_record(self, narration: Narration) -> bool:
+        """Whether no layout can serve many records: working is text, and gaps give each its own step numbers."""
+        if self._template.per_record or "working" in self.layout(narration.depth).kinds:
+            return True
+        if narration.hidden is None:
+            return False
+        return bool(narration.retracted) or shows_numbers(self._rules, narration.depth)
 
-    @cached_property
-    def _stacked(self) -> Rows:
-        """(depth + 1, records, length)"""
-        width = max(elements.shape[1] for elements in self.narration.elements)
-        return np.stack([rows.widened(elements, width) for elements in self.narration.elements])
+    def _write_by_layout(self, narration: Narration) -> Iterator[WrittenReasoning]:
+        """One group for each number of steps that are left out."""
+        gap_counts = np.zeros(1, np.int64) if narration.hidden is None else narration.hidden.sum(axis=1)
+        for gaps, picked in rows.groups(gap_counts):
+            filler = SlotFiller(self._speller, narration.pick(picked))
+            yield WrittenReasoning(picked, filler.fill(self.layout(narration.depth - gaps)), filler)
 
+    def _write_per_record(self, narration: Narration) -> Iterator[WrittenReasoning]:
+        """One group for the records that get some text, and one for those that get none."""
+        kinds = set(SLOT_KINDS) if self._template.per_record else self.layout(narration.depth).kinds
+        with self._blaming_template():
+            all_steps = real_steps(self._speller, narration, kinds)
+            texts = [with_separators(self._rules, run_template(self._template, steps)) for steps in all_steps]
 
-def real_steps(speller: Speller, narration: Narration, kinds: set[Kind]) -> Iterator[list[Step]]:
-    """For each record, its shown steps with real text. Fields that are costly, and not among `kinds`, stay empty."""
-    count = len(narration)
-    depth = narration.depth
+        for has_text, picked in rows.groups(np.array([bool(text) for text in texts], np.int8)):
+            field: Field = ()
+            if has_text:
+                field = (Piece.of(np.array(texts, object)[picked].tolist()),)
+            yield WrittenReasoning(picked, field, SlotFiller(self._speller, narration.pick(picked)))
 
-    def texts(*field: str | Piece) -> list[str]:
-        return render.texts(field, count)
-
-    steps = speller.steps(narration.problems)
-    applied = zip(*(texts(speller.chain(steps[:, step : step + 1])) for step in range(depth)), strict=True)
-    plain = [texts(speller.element(elements)) for elements in narration.elements]
-    told = list(plain)
-    for step, retracted in narration.retracted.items():
-        told[step] = texts(*speller.corrected(retracted, narration.elements[step]))
-    before = plain if "after" in kinds else told
-    blank = [""] * count
-    fillers = [texts(speller.filler(elements)) if "filler" in kinds else blank for elements in narration.elements]
-    working = [blank if lines is None else lines for lines in narration.working]
-    hidden = np.zeros((count, depth + 1), bool) if narration.hidden is None else narration.hidden
-    for row, (names, is_hidden) in enumerate(zip(applied, hidden.tolist(), strict=True)):
-        yield [
-            Step(
-                number=step,
-                applied=names[step - 1],
-                remaining=" ".join(names[step:]) if "remaining" in kinds else "",
-                before=before[step - 1][row],
-                after=told[step][row],
-                filler=fillers[step][row],
-                working=working[step][row],
-            )
-            for step in range(1, depth + 1)
-            if not is_hidden[step]
-        ]
+    @contextmanager
+    def _blaming_template(self) -> Iterator[None]:
+        """Turn the ValueError of a wrong template into an error of the spec."""
+        try:
+            yield
+        except ValueError as error:
+            engine = self._speller.engine
+            origin = engine.spec.registry.origins.get(self._template)
+            name = f"{self._template.name} of {origin.plugin}" if origin else self._template.name
+            raise engine.spec.error(engine.split, ("template",), f"the template {name} {error}") from None

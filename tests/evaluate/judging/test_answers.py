@@ -8,7 +8,7 @@ from alchemy_core import is_right
 from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
 from alchemy_core.evaluate.judging.answers.extractor import ReadBy, extract
 from alchemy_core.evaluate.judging.answers.phrases import COMMON_WORDS
-from alchemy_core.records.reading.answers import AnswerForm
+from alchemy_core.records.reading.answer_forms import AnswerForm
 
 LETTERS = tuple(string.ascii_uppercase)
 ALPHABETS = [

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from alchemy_core.spec.load import Loader
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
@@ -22,11 +23,10 @@ from alchemy_core.evaluate.scores.inputs.replies import Reply
 from alchemy_core.evaluate.scores.inputs.row_formats import Fields
 from alchemy_core.evaluate.scores.score import judge_file
 from alchemy_core.files.sources.source import open_source
-from alchemy_core.records.chains.narration import mistaken, truthful
-from alchemy_core.records.tasks.task_edits import task_effects
+from alchemy_core.records.chains.chain_edits import mistaken
+from alchemy_core.records.chains.narration import truthful
+from alchemy_core.records.tasks.task_text import write_record
 from alchemy_core.records.tasks.walks import ShownStep, mistake_at
-from alchemy_core.records.text.task_text import write_record
-from alchemy_core.spec.loader import Loader
 from alchemy_core.utils.arrays.rng import Rng
 from helpers import read_rows, write_rows
 from random_specs import any_spec
@@ -93,11 +93,11 @@ class TaskRecord:
 
     @property
     def is_swapped(self):
-        return task_effects(self.engine).swaps
+        return self.engine.effects.swaps
 
     @property
     def first_wrong_step(self):
-        if not task_effects(self.engine).shows_wrong or self.engine.settings.shows != "steps":
+        if not self.engine.effects.shows_wrong or self.engine.settings.shows != "steps":
             return None
         shown = self.row["reasoning"].split(" <think> ")
         pairs = enumerate(zip(shown, self.posed.problem.steps, strict=False), 1)
@@ -119,7 +119,7 @@ class TaskRecord:
         if self.engine.settings.shows != "steps" and step is not None:
             return {step, *(len(way.steps) + 1 for way in ways)}
         first = output.split(" <think> ")[0].split(" <answer> ")[0]
-        may_begin = None if task_effects(self.engine).hides else 1  # after a gap, any step may come first
+        may_begin = None if self.engine.effects.hides else 1  # after a gap, any step may come first
         if first not in problem.steps[:1] and any(first in way.steps[:may_begin] for way in ways):
             return {None, *range(2 if may_begin else 1, 100)}
         return {step}

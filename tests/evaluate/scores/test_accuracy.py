@@ -10,7 +10,7 @@ from alchemy_core.evaluate.judging.answers.extractor import extract
 from alchemy_core.evaluate.judging.labels import Labelled
 from alchemy_core.evaluate.judging.outputs import read_outputs
 from alchemy_core.evaluate.scores.commonest import Commonest
-from alchemy_core.records.reading.answers import AnswerForm
+from alchemy_core.records.reading.answer_forms import AnswerForm
 from alchemy_core.utils.arrays import columns
 from helpers import make, read_rows, write_rows
 

@@ -71,3 +71,23 @@ def test_a_plugin_yields_its_working_and_wins_over_a_new_built_in(write):
         make(plugins=[write("p.py", plugin(body, "add"))], chain="G", **keys)[0]["output"]
         == "[G] ( first A ; done ) <answer> A"
     )
+
+
+@pytest.mark.parametrize(
+    ("template", "alphabet"),
+    [
+        ("worked", ["(", ")", "*", "-"]),
+        ({"step": "{applied} {working} {after}", "last": "{applied} {working}"}, "A-D"),
+        ({"step": "{working} ; {after}", "separator": ";", "last": "{working}"}, "A-D"),
+    ],
+)
+@pytest.mark.parametrize("edits", [None, {"mode": "retry", "p": 0.5}])
+def test_working_that_ends_in_atoms_is_no_part_of_the_element_after_it(template, alphabet, edits):
+    keys = {"transformations": {"S": {"primitive": "bubble_sort"}}, "elements": {"alphabet": alphabet, "length": 4}}
+    rows = list(make(**keys, chain="S F3 S F3", size=30, template=template, edits=edits))
+    own = diagnose([row["output"] for row in rows], rows)
+    assert [step["accuracy"] for step in own["steps"]] == [1, 1, 1, 1]
+
+    # The last step has no working, so any that it shows is wrong, and only that.
+    padded = [re.sub(r"( \))? <answer>", r" 7\g<0>", row["output"]) for row in rows]
+    assert [step["accuracy"] for step in diagnose(padded, rows)["steps"]] == [1, 1, 1, 0]

@@ -112,7 +112,7 @@ def records_of(spec, overrides=None):
 @pytest.fixture
 def _in_one_process(monkeypatch):
     """Comparing a plugin's records with those of a second process would take nearly all the time."""
-    monkeypatch.setattr("alchemy_core.records.loading._check_repeatable", lambda datasets: None)
+    monkeypatch.setattr("alchemy_core.records.loading.refuse_irreproducible", lambda datasets: None)
 
 
 @pytest.mark.usefixtures("_in_one_process")

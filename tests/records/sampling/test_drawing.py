@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import alchemy_core
 import oracle
 from alchemy_core import SpecError
-from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded
+from alchemy_core.evaluate.prompts.prompts import explain
 from alchemy_core.records.chains.families import undetermined
 from helpers import diagnose, joined, make, plugin
 
@@ -211,8 +211,8 @@ def test_the_explanation_states_arguments_definitions_and_seeded_tables():
     dataset = make(
         **drawn("RT") | {"transformations": transformations}, chain="R T S", size=1, elements={"alphabet": "A-C"}
     )
-    (text,) = explain_as_first_worded(dataset.rulebook, dataset.table(range(1)))
-    assert "Each [R] is followed by its n." in text
+    (text,) = explain(dataset.rulebook, dataset.table(range(1)))
+    assert "[R], followed by a value for n:" in text
     assert "n = 13" not in text
     assert "by the table after <def> [T]" in text
     table = dict(re.findall(r"(\w) by (\w)\b", text))

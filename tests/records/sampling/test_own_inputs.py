@@ -14,7 +14,7 @@ import alchemy_core
 import helpers
 from alchemy_core import PluginError, SpecError, load
 from alchemy_core.files.jobs import run as jobs
-from alchemy_core.records.sampling import element_file as listed
+from alchemy_core.records.sampling import element_file
 from helpers import make
 
 WORDS = ["c a t", "h o r s e", "o x", "e m u"]
@@ -95,7 +95,7 @@ def test_longer_atoms_need_spaces_only_where_one_starts_another(write):
     ids=range(8),
 )
 def test_a_bad_file_is_refused_with_the_cause(write, monkeypatch, saved, message):
-    monkeypatch.setattr(listed, "MAX_LINES", 5000)
+    monkeypatch.setattr(element_file, "MAX_LINES", 5000)
     if saved:
         write("words.txt", saved)
     with pytest.raises(SpecError, match=message):

@@ -89,7 +89,7 @@ def test_what_placeholders_allow(template, expression, reasoning):
         ("step.applied.strip('[]')", 6),
         ("f'{step.after}'.lower()", 3),
         ("str(len(step.after))", 3),
-        ("step.after if random.random() < 0.999 else ''", 6),
+        ("step.after if random.random() < 0.999 else ''", 3),
         ("str(random.SystemRandom().random())", 3),
     ],
 )
