@@ -8,19 +8,22 @@ from typing import TYPE_CHECKING
 from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
-    from alchemy_core.evaluate.comparisons.compare import Comparison, SplitComparison, compare
+    from alchemy_core.evaluate.comparisons.compare import Comparison, compare
     from alchemy_core.evaluate.comparisons.differences import Difference
     from alchemy_core.evaluate.comparisons.intervals import Interval, of_mean, seed_margin
-    from alchemy_core.evaluate.judging.baseline_plugins import Baselines, are_right, as_outputs, ask
+    from alchemy_core.evaluate.comparisons.splits import SplitComparison
+    from alchemy_core.evaluate.judging.answer_keys import as_outputs
+    from alchemy_core.evaluate.judging.baseline_plugins import Baselines, are_right, ask
     from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
-    from alchemy_core.evaluate.judging.judge import VERDICTS, Judgement, is_right, judge
+    from alchemy_core.evaluate.judging.judge import is_right, judge
+    from alchemy_core.evaluate.judging.judgement import VERDICTS, Judgement
     from alchemy_core.evaluate.judging.labels import labelled
     from alchemy_core.evaluate.judging.metric_plugins import JudgedRow, JudgedStep
     from alchemy_core.evaluate.judging.outputs import Truth, read_outputs
     from alchemy_core.evaluate.judging.reward import Reward, rewards
     from alchemy_core.evaluate.judging.solver import REASONS, Reason, solve
     from alchemy_core.evaluate.judging.steps import Steps
-    from alchemy_core.evaluate.judging.tags import TAGS, TagValue, sorted_values, tag_value
+    from alchemy_core.evaluate.judging.tags import TAGS
     from alchemy_core.evaluate.judging.task_solutions import TaskSolution
     from alchemy_core.evaluate.predictions.asker import Asker, Questions
     from alchemy_core.evaluate.predictions.backends import ModelBackend, backend_named, offered_backends
@@ -31,17 +34,26 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.prompts.overrides import Use, open_for
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting, warn_of_undetermined
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
-    from alchemy_core.evaluate.scores.diagnosis import DiagnosisSummary, StepSummary, sentences
-    from alchemy_core.evaluate.scores.distinct import DistinctProblems, text_keys
-    from alchemy_core.evaluate.scores.horizon import Horizon, describe_crossing, describe_step_error
+    from alchemy_core.evaluate.scores.computed_instead import sentences
+    from alchemy_core.evaluate.scores.depth_plot import COLOURS
+    from alchemy_core.evaluate.scores.distinct import DistinctProblems
+    from alchemy_core.evaluate.scores.horizon import describe_crossing, describe_step_error
     from alchemy_core.evaluate.scores.inputs.batch_requests import description
-    from alchemy_core.evaluate.scores.inputs.inspect_logs import RULES, reply_of, rules_in
     from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Ending, Reply, ending_of, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
-    from alchemy_core.evaluate.scores.interventions import APART, COUNTED, InterventionSummary
-    from alchemy_core.evaluate.scores.metrics import PartScores, wilson_interval
-    from alchemy_core.evaluate.scores.page import COLOURS, document, model_names, page
-    from alchemy_core.evaluate.scores.results import Example, Results, Scores
+    from alchemy_core.evaluate.scores.interventions import APART, COUNTED
+    from alchemy_core.evaluate.scores.page import document, model_names, page
+    from alchemy_core.evaluate.scores.results import (
+        DiagnosisSummary,
+        Example,
+        Horizon,
+        InterventionSummary,
+        PartScores,
+        Results,
+        Scores,
+        StepSummary,
+    )
     from alchemy_core.evaluate.scores.score import score, score_file, score_saved, score_tables
+    from alchemy_core.evaluate.scores.wilson import wilson_interval
 
 open_door(__name__)

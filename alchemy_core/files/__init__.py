@@ -38,20 +38,17 @@ if TYPE_CHECKING:
         split_name,
         stem_and_suffix,
     )
-    from alchemy_core.files.old_names import DATES_ADVICE, is_ours, numbered, sample, sound_rows, texts
+    from alchemy_core.files.old_names import DATES_ADVICE, is_ours, numbered, sample, texts
     from alchemy_core.files.readers.blocks import (
         RECORDS,
         TEXT_FIELDS,
         TEXT_ROWS,
         TEXTS,
-        NumberedRow,
-        ParsedRows,
         Portion,
         RowBlock,
         Shape,
         in_portions,
     )
-    from alchemy_core.files.readers.jsonl import CHUNK_BYTES
     from alchemy_core.files.readers.reader import portions, read_blocks, read_objects, read_tables, sound_blocks
     from alchemy_core.files.sources.column_tags import MAX_TAG_VALUES, MOST_VALUES
     from alchemy_core.files.sources.file_records import FileRecords, Records, Sample, sample_table

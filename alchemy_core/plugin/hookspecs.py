@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from typer import Typer
 
     from alchemy_core.plugin.decorators.architecture import Architecture
@@ -108,6 +110,15 @@ def alchemy_endpoint_predictions(job: object, options: object) -> object:
     """Carry out an `evaluate.PredictionJob` by asking the server in `options`, and return the files written.
 
     Return None to leave that server to another plugin. Ours, for OpenAI's protocol, is the last to be asked.
+    """
+
+
+@hookspec(firstresult=True)
+def alchemy_read_log(path: Path) -> Mapping[str, Any] | None:
+    """Read another tool's log for `score` and `compare`, or return None for a file that is none.
+
+    The result has `rows`, each like a row that `predict` writes. If the log knows its rules, it also has their
+    resolved `spec` and the name of their `split`.
     """
 
 

@@ -10,8 +10,9 @@ from inspect_ai.model import GenerateConfig, ModelName, get_model
 from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accuracy, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from alchemy_clients.inspect_logs import RULES, reply_of, rules_in
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import CUT_OFF, RULES, VERDICTS, Prompting, Use, judge, open_for, reply_of, rules_in
+from alchemy_core.evaluate import CUT_OFF, VERDICTS, Prompting, Use, judge, open_for
 from alchemy_core.files import TEXT_ROWS, Source
 from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays import columns

@@ -1,1 +1,1 @@
-"""Comparing two sets of predictions, over their records and over seeds."""
+"""Comparisons: how much better one set of predictions is than another, over their records and over seeds."""

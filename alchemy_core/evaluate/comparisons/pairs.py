@@ -5,14 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from alchemy_core.evaluate.comparisons.intervals import Shares, Weighted
+from alchemy_core.evaluate.comparisons.intervals import Weighted
 from alchemy_core.evaluate.comparisons.marks import Marks
+from alchemy_core.evaluate.judging.arrays import Floats
 from alchemy_core.evaluate.scores.samples import pass_at
 from alchemy_core.utils.arrays.rows import Numbers
 
 
 @dataclass(frozen=True)
-class Compared:
+class ComparedProblems:
     """The distinct problems of one side that are compared. Repeats and samples give one several predictions."""
 
     problem_of: Numbers
@@ -22,9 +23,10 @@ class Compared:
 
     @property
     def left_out(self) -> int:
+        """How many problems have no partner."""
         return int(self.problem_of.max()) + 1 - len(self.kept)
 
-    def shares(self, values: Shares, marks: Marks) -> Weighted:
+    def means(self, values: Floats, marks: Marks) -> Weighted:
         """The mean of each compared problem's values that are not NaN. It weighs as much as it has records."""
         weights = np.where(np.isnan(values), 0, marks.weights)
         records = np.bincount(self.problem_of, weights).astype(float)
@@ -36,14 +38,21 @@ class Compared:
         """Each compared problem's pass@k, or NaN if its records have fewer samples."""
         record_of = self.problem_of if marks.record_of is None else marks.record_of
         rights = np.bincount(record_of, marks.right).astype(np.int64)
-        return self.shares(pass_at(k, np.bincount(record_of), rights)[record_of], marks)
+        by_record = pass_at(k, np.bincount(record_of), rights)
+        return self.means(by_record[record_of], marks)
+
+    def distinct_labels(self, marks: Marks) -> Numbers:
+        """The hashes of the compared problems' labels, sorted."""
+        return np.unique(marks.labels[np.isin(self.problem_of, self.kept)])
 
 
 @dataclass(frozen=True)
 class Pairing:
+    """The problems of both sides that are compared, and by what they are paired, if they are."""
+
     by: Literal["prompt", "position"] | None
-    a: Compared
-    b: Compared
+    a: ComparedProblems
+    b: ComparedProblems
 
 
 def pair(a: Marks, b: Marks) -> Pairing:
@@ -52,23 +61,24 @@ def pair(a: Marks, b: Marks) -> Pairing:
     Position serves where the prompts differ but the right answers agree all the way: the same problems, in another
     notation or under other noise. To pair only the prompts that noise has spared would hide its effect.
     """
-    keys_a, problem_of_a = _distinct(a)
-    keys_b, problem_of_b = _distinct(b)
-    all_a = Compared(problem_of_a, np.arange(len(keys_a)))
-    all_b = Compared(problem_of_b, np.arange(len(keys_b)))
-    shared = 0
+    keys_a, problem_of_a = _distinct_problems(a)
+    keys_b, problem_of_b = _distinct_problems(b)
+    all_a = ComparedProblems(problem_of_a, np.arange(len(keys_a)))
+    all_b = ComparedProblems(problem_of_b, np.arange(len(keys_b)))
+    fewer, more = sorted((all_a, all_b), key=lambda side: len(side.kept))
+
+    shared_a = shared_b = np.empty(0, np.int64)
     if a.problems is not None and b.problems is not None:
-        _, kept_a, kept_b = np.intersect1d(keys_a, keys_b, assume_unique=True, return_indices=True)
-        shared = len(kept_a)
-    if shared < max(len(keys_a), len(keys_b)) and np.array_equal(a.answers, b.answers):
-        fewer = all_a if len(keys_a) <= len(keys_b) else all_b
+        _, shared_a, shared_b = np.intersect1d(keys_a, keys_b, assume_unique=True, return_indices=True)
+
+    if len(shared_a) < len(more.kept) and np.array_equal(a.answers, b.answers):
         return Pairing("position", fewer, fewer)
-    if 2 * shared >= min(len(keys_a), len(keys_b)):  # less is overlap by chance
-        return Pairing("prompt", Compared(problem_of_a, kept_a), Compared(problem_of_b, kept_b))
+    if 2 * len(shared_a) >= len(fewer.kept):  # less is overlap by chance
+        return Pairing("prompt", ComparedProblems(problem_of_a, shared_a), ComparedProblems(problem_of_b, shared_b))
     return Pairing(None, all_a, all_b)
 
 
-def _distinct(marks: Marks) -> tuple[Numbers, Numbers]:
+def _distinct_problems(marks: Marks) -> tuple[Numbers, Numbers]:
     """The key of each problem, and the problem of each prediction. Without prompts, each record is a problem."""
     if marks.problems is not None:
         return np.unique(marks.problems, return_inverse=True)

@@ -1,117 +1,144 @@
-"""What an argument of `compare` names: a predictions file, or a variant in an experiment's folder."""
+"""Reading the variant of an experiment that an argument of `compare` names, from the experiment's `results.csv`."""
 
 import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.utils.wording import plural, quote, suggest
 
-RESULTS = "results.csv"
-_COLUMNS = ("variant", "split", "seed", "predictions")
+CsvRow: TypeAlias = dict[str, str]
+
+_RESULTS = "results.csv"
+_NEEDED_COLUMNS = ("variant", "split", "seed", "predictions")
 _MOST_LISTED = 40
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
+_HASH_AT_THE_END = re.compile(r"-[0-9a-f]{8}$")
+_FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
+"""The apostrophe that keeps a spreadsheet from running a name as a formula."""
 
 
 @dataclass(frozen=True)
-class Variant:
-    """A variant's last stage: for each test split, each seed's row of the results."""
+class VariantResults:
+    """The results of a variant's last stage."""
 
     folder: Path
     name: str
-    splits: dict[str, dict[int, dict[str, str]]]
+    splits: dict[str, dict[int, CsvRow]]
+    """For each test split, each seed's row."""
     unlearned: list[int]
     """The seeds whose runs did not learn their training records."""
 
     @property
-    def figures(self) -> list[str]:
-        """The columns that hold a number somewhere."""
-        rows = (row for seeds in self.splits.values() for row in seeds.values())
-        return list(dict.fromkeys(column for row in rows for column, text in row.items() if _NUMBER.fullmatch(text)))
+    def numeric_columns(self) -> list[str]:
+        """The columns that hold a number in some row. A column may be listed more than once."""
+        columns = []
+        for by_seed in self.splits.values():
+            for row in by_seed.values():
+                columns += [column for column, text in row.items() if _NUMBER.fullmatch(text)]
+        return columns
 
     def numbers(self, split: str, column: str) -> dict[int | None, float]:
+        """The value in a column, for each seed that has one."""
         texts = {seed: row.get(column, "") for seed, row in self.splits[split].items()}
         return {seed: float(text) for seed, text in texts.items() if _NUMBER.fullmatch(text)}
 
     def has_edited_labels(self, split: str) -> bool:
-        """The results then have no exact match."""
+        """Whether edits changed the split's labels. The results then have no exact match."""
         return any(row.get("exact_match") == "" for row in self.splits[split].values())
 
     def files(self, split: str, column: str = "predictions") -> dict[int, Path]:
+        """The file that a column names, for each seed that has one."""
         return {seed: self.folder / row[column] for seed, row in self.splits[split].items() if row.get(column)}
 
 
-def find_variants(path: Path, *, several: bool = False) -> list[Variant]:
-    """The variant that `FOLDER/VARIANT` names, or the only one of `FOLDER`; none where the path is a file.
+def find_variants(path: Path, *, several: bool = False) -> list[VariantResults]:
+    """The variant that `FOLDER/VARIANT` names, or the only one of `FOLDER`. There is none where the path is a file.
 
-    With `several`, a folder stands for all that its tables show.
+    With `several`, a folder stands for all variants that its tables show.
     """
-    if (path / RESULTS).is_file():
-        folder = path
-        name = ""
-    elif path.is_dir() or path.name == RESULTS:
+    if (path / _RESULTS).is_file():
+        return _read_variants(path, "", several)
+    if path.is_dir() or path.name == _RESULTS:
         raise AlchemyError(
-            f"{path}: give a predictions file, an experiment's folder (which has a {RESULTS}), or FOLDER/VARIANT"
+            f"{path}: give a predictions file, an experiment's folder (which has a {_RESULTS}), or FOLDER/VARIANT"
         )
-    elif not path.exists() and (path.parent / RESULTS).is_file():
-        folder = path.parent
-        name = path.name
+    if not path.exists() and (path.parent / _RESULTS).is_file():
+        return _read_variants(path.parent, path.name, several=False)
+    return []
+
+
+def _read_variants(folder: Path, wanted: str, several: bool) -> list[VariantResults]:
+    rows = _read_rows(folder / _RESULTS)
+    if several:
+        names = [row["variant"] for row in rows if not _is_false(row, "selected")]
     else:
-        return []
-    rows = _read_rows(folder / RESULTS)
-    if several and not name:
-        names = list(dict.fromkeys(row["variant"] for row in rows if row.get("selected", "").lower() != "false"))
-    else:
-        names = [_full_name(name, rows, folder)]
+        all_names = list(dict.fromkeys(row["variant"] for row in rows))
+        names = [_full_name(wanted, all_names, folder)]
+
     try:
-        return [_variant([row for row in rows if row["variant"] == name], folder) for name in names]
+        return [_last_stage_of(name, rows, folder) for name in dict.fromkeys(names)]
     except ValueError:
-        raise DataError(f"{folder / RESULTS} is damaged; run the experiment again to write it anew") from None
+        raise DataError(f"{folder / _RESULTS} is damaged; run the experiment again to write it anew") from None
 
 
-def _read_rows(path: Path) -> list[dict[str, str]]:
+def _read_rows(path: Path) -> list[CsvRow]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file))
+            rows = [_as_written(row) for row in csv.DictReader(file)]
     except (UnicodeDecodeError, csv.Error):
         rows = []
-    if not rows or any(row.get(column) is None for row in rows for column in _COLUMNS):
+    if not rows or not all(row.keys() >= set(_NEEDED_COLUMNS) for row in rows):
         raise DataError(f"{path} is not as `alchemy experiment` wrote it; run the experiment again to write it anew")
-    return [{column: _unquoted(text) for column, text in row.items() if column and text is not None} for row in rows]
+    return rows
 
 
-def _unquoted(text: str) -> str:
-    """Drop the apostrophe that keeps a spreadsheet from running a name as a formula."""
-    return re.sub(r"^'(?=\s*[=+@-])", "", text)
+def _as_written(row: dict[str | None, str | None]) -> CsvRow:
+    """The cells that have both a column and a text, without the guard against formulas."""
+    return {column: _FORMULA_GUARD.sub("", text) for column, text in row.items() if column and text is not None}
 
 
-def _full_name(name: str, rows: list[dict[str, str]], folder: Path) -> str:
-    """A name may leave out the hash at its end."""
-    variants = {row["variant"]: row for row in rows}
-    if name in variants:
-        return name
-    matches = [variant for variant in variants if not name or re.sub(r"-[0-9a-f]{8}$", "", variant) == name]
+def _is_false(row: CsvRow, column: str) -> bool:
+    return row.get(column, "").lower() == "false"
+
+
+def _full_name(wanted: str, names: list[str], folder: Path) -> str:
+    """The one variant that is meant. Its name may leave out the hash at the end, or be empty if there is no other."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if not wanted or _HASH_AT_THE_END.sub("", name) == wanted]
     if len(matches) == 1:
         return matches[0]
-    if list(variants) == [""]:
-        raise AlchemyError(f"{folder / name}: no such file, and this experiment has no variants; name {folder} itself")
+    if names == [""]:
+        raise AlchemyError(
+            f"{folder / wanted}: no such file, and this experiment has no variants; name {folder} itself"
+        )
+
     if matches:
-        problem = f"{folder} has {plural(len(variants), 'variant')}; name one:"
+        lines = [f"{folder} has {plural(len(names), 'variant')}; name one:"]
     else:
-        guess = suggest(name, variants)
-        problem = f"{folder} has no variant {quote(name)}; {guess + ' It' if guess.endswith('?') else 'it'} has:"
-    lines = [f"  {folder / variant}" for variant in list(variants)[:_MOST_LISTED]]
-    if len(variants) > _MOST_LISTED:
-        lines.append(f"  and {len(variants) - _MOST_LISTED:,} more, in {RESULTS}")
-    raise AlchemyError("\n".join([problem, *lines]))
+        suggestion = suggest(wanted, names)
+        lead_in = f"{suggestion} It" if suggestion.endswith("?") else "it"
+        lines = [f"{folder} has no variant {quote(wanted)}; {lead_in} has:"]
+    lines += [f"  {folder / name}" for name in names[:_MOST_LISTED]]
+    if len(names) > _MOST_LISTED:
+        lines.append(f"  and {len(names) - _MOST_LISTED:,} more, in {_RESULTS}")
+    raise AlchemyError("\n".join(lines))
 
 
-def _variant(rows: list[dict[str, str]], folder: Path) -> Variant:
+def _last_stage_of(name: str, all_rows: list[CsvRow], folder: Path) -> VariantResults:
+    rows = [row for row in all_rows if row["variant"] == name]
     last_stage = max(int(row.get("stage", 1)) for row in rows)
-    rows = [row for row in rows if int(row.get("stage", 1)) == last_stage]
-    splits: dict[str, dict[int, dict[str, str]]] = {}
+
+    splits: dict[str, dict[int, CsvRow]] = {}
+    unlearned = set()
     for row in rows:
-        splits.setdefault(row["split"], {})[int(row["seed"])] = row
-    unlearned = {int(row["seed"]) for row in rows if row.get("learned", "").lower() == "false"}
-    return Variant(folder, rows[0]["variant"], splits, sorted(unlearned))
+        if int(row.get("stage", 1)) != last_stage:
+            continue
+        seed = int(row["seed"])
+        splits.setdefault(row["split"], {})[seed] = row
+        if _is_false(row, "learned"):
+            unlearned.add(seed)
+    return VariantResults(folder, name, splits, sorted(unlearned))

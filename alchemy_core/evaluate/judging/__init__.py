@@ -1,1 +1,1 @@
-"""The one judge: what the truth behind a prompt is, what an output says, and whether they agree."""
+"""The judge: it works out the right answer to a prompt, reads an output, and says whether the two agree."""

@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
-from alchemy_core.evaluate.judging.answers.extractor import declared_in
-from alchemy_core.evaluate.judging.answers.kinds import Kind, TextKind, kind_of_label
-from alchemy_core.evaluate.judging.truths import Chances
+from alchemy_core.evaluate.judging.answers.declarations import last_declared
+from alchemy_core.evaluate.judging.answers.kinds import AnswerKind, kind_of_label
+from alchemy_core.evaluate.judging.answers.words import TextKind
+from alchemy_core.evaluate.judging.arrays import Floats
+from alchemy_core.evaluate.judging.outputs import replaced_at
 from alchemy_core.plugin import ANSWER
 from alchemy_core.records import ANY_TEXT, AnswerForm, after_marker
 from alchemy_core.utils.arrays import columns
@@ -19,7 +21,7 @@ from alchemy_core.utils.arrays.rows import Numbers
 
 @dataclass(frozen=True)
 class Labelled:
-    """A truth that is only what the labels say."""
+    """A `Truth` that is only what the labels say."""
 
     places: Numbers
     form: AnswerForm
@@ -27,14 +29,16 @@ class Labelled:
     knows_alphabet: bool = False
     """Whether the alphabet of `form` is known to be that of the records, and does not merely fit."""
 
-    def kind(self, row: int) -> Kind:
-        return atoms_kind(self.form) if self.form.alphabet else kind_of_label(self.answers[row].as_py())
+    def kind(self, row: int) -> AnswerKind:
+        if self.knows_alphabet and self.form.alphabet:
+            return atoms_kind(self.form)
+        return kind_of_label(self.answers[row].as_py(), self.form)
 
     def accepts(self, row: int) -> None:
         return None
 
     @property
-    def chances(self) -> Chances:
+    def chances(self) -> Floats:
         if not self.knows_alphabet:
             return np.full(len(self.places), np.nan)
         lengths = columns.numbers(pc.count_substring(self.answers, " ")) + 1
@@ -44,7 +48,7 @@ class Labelled:
 def labelled(
     forms: Sequence[AnswerForm], labels: pa.Array, places: Numbers, *, knows_alphabet: bool = False
 ) -> Iterator[Labelled]:
-    """The labels at these places, each in the first of `forms` that it has, or else in none."""
+    """The truths of the labels at these places. Each label is read in the first of `forms` that it has, or in none."""
     for form in forms:
         if not len(places):
             return
@@ -53,26 +57,33 @@ def labelled(
         if fits.any():
             yield Labelled(places[fits], form, columns.take(answers, fits), knows_alphabet)
         places = places[~fits]
+
     if len(places):
         texts = columns.take(labels, places).to_pylist()
-        yield Labelled(places, ANY_TEXT, columns.strings(map(answer_in, texts)))
+        yield Labelled(places, ANY_TEXT, columns.strings(map(_answer_in, texts)))
 
 
-def answer_in(label: str) -> str:
-    """What follows its marker, or what it declares after its working, or else all of it."""
+def _answer_in(label: str) -> str:
+    """What follows a label's marker, or what it declares after its working, or else all of it."""
     if ANSWER in label:
         return after_marker(label)
-    return declared_in(label, TextKind(has_lines=False)) or label.strip()
+    declared = last_declared(label.rstrip(), TextKind(has_lines=False))
+    if declared and declared.answer:
+        return declared.answer
+    return label.strip()
 
 
 def _exact_answers(form: AnswerForm, labels: pa.Array) -> pa.Array:
-    """Empty for a label that has not this form."""
-    plain, is_plain = form.plain_answers(labels)
+    """The answer of each label that has this form, and an empty text for any other."""
+    plain_answers, is_plain = form.plain_answers(labels)
     others = np.flatnonzero(~is_plain)
-    answers = (_exact_answer(form, label) for label in columns.take(labels, others).to_pylist())
-    return columns.merged(len(labels), [(np.arange(len(labels)), plain), (others, columns.strings(answers))])
+    other_labels = columns.take(labels, others).to_pylist()
+    other_answers = columns.strings(_exact_answer(form, label) for label in other_labels)
+    return replaced_at(plain_answers, others, other_answers)
 
 
 def _exact_answer(form: AnswerForm, label: str) -> str:
+    if atoms := form.atoms(label.strip()):
+        return " ".join(atoms)
     slots = None if form.offers_several(label) else form.slots(label)
-    return " ".join(form.atoms(label.strip()) or form.atoms(slots.answer if slots else ""))
+    return " ".join(form.atoms(slots.answer)) if slots else ""

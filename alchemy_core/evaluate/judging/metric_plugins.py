@@ -1,4 +1,4 @@
-"""Showing each judged row to plugins' metrics."""
+"""Calling plugins' metrics on each judged row."""
 
 import math
 import threading
@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.evaluate.judging.judge import Judgement
-from alchemy_core.evaluate.judging.solver import Reason, reason_text
-from alchemy_core.evaluate.judging.tags import TAGS, TagValue
-from alchemy_core.plugin import Metric, definition_line, describe_failure, source_file
+from alchemy_core.evaluate.judging.arrays import Floats
+from alchemy_core.evaluate.judging.judgement import Judgement
+from alchemy_core.evaluate.judging.solver import Reason
+from alchemy_core.plugin import Metric
+from alchemy_core.utils.tag_values import TagValue
 from alchemy_core.utils.wording import quote
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -46,20 +46,18 @@ class _Details:
 
     @cached_property
     def steps(self) -> dict[int, tuple[JudgedStep, ...]]:
-        found = {}
+        """The steps of each solved row, by its place."""
+        by_place = {}
         for solution, steps in self.judgement.steps:
             flags = steps.flags
-            table = np.stack([flags.shown, flags.right, flags.follows, flags.retried], axis=2)  # (steps, rows, 4)
-            known: dict[bytes, tuple[JudgedStep, ...]] = {}  # most rows are alike
-            for place, row in zip(solution.places.tolist(), table.swapaxes(0, 1), strict=True):
-                if (pattern := row.tobytes()) not in known:
-                    known[pattern] = tuple(map(JudgedStep, steps.numbers, *row.T.tolist()))
-                found[place] = known[pattern]
-        return found
-
-    def tags(self, place: int) -> dict[str, TagValue]:
-        usual = ((name, tag) for name, tag in self.judgement.tags.items() if name in TAGS and tag.which[place] >= 0)
-        return {name: tag.values[tag.which[place]] for name, tag in usual} | self.judgement.own_tags(place)
+            table = np.stack([flags.shown, flags.right, flags.follows, flags.retried])  # (4, steps, rows)
+            converted: dict[bytes, tuple[JudgedStep, ...]] = {}  # most rows are alike
+            for place, row_flags in zip(solution.places.tolist(), np.moveaxis(table, 2, 0), strict=True):
+                pattern = row_flags.tobytes()
+                if pattern not in converted:
+                    converted[pattern] = tuple(map(JudgedStep, steps.numbers, *row_flags.tolist()))
+                by_place[place] = converted[pattern]
+        return by_place
 
 
 @dataclass(slots=True)
@@ -88,31 +86,47 @@ class JudgedRow:
 
     @property
     def tags(self) -> dict[str, TagValue]:
-        return self._details.tags(self._place)
+        judgement = self._details.judgement
+        return judgement.tags_of(self._place, built_in=True) | judgement.tags_of(self._place, built_in=False)
 
 
-def measure(
+def run_metrics(
     metrics: Sequence[Metric], prompts: pa.Array, labels: pa.Array, judgement: Judgement
-) -> dict[str, NDArray[np.float64]]:
-    """Each metric's value for each row."""
+) -> dict[str, Floats]:
+    """Each metric's value for each row, by the metric's name."""
     if not metrics:
         return {}
-    details = _Details(judgement)
-    texts = [column.to_pylist() for column in (prompts, judgement.outputs, labels, judgement.read, judgement.answers)]
-    fields = [*texts, judgement.right.tolist(), range(len(prompts)), [details] * len(prompts)]
+    fields = [  # those of `JudgedRow`, in its order
+        prompts.to_pylist(),
+        judgement.outputs.to_pylist(),
+        labels.to_pylist(),
+        judgement.read.to_pylist(),
+        judgement.answers.to_pylist(),
+        judgement.right.tolist(),
+        range(len(prompts)),
+        [_Details(judgement)] * len(prompts),
+    ]
+
+    values = {}
     with _ONE_AT_A_TIME:
-        return {metric.name: np.array([_value(metric, row) for row in map(JudgedRow, *fields)]) for metric in metrics}
+        for metric in metrics:
+            rows = map(JudgedRow, *fields)  # made anew, since a metric may change them
+            values[metric.name] = np.array([_call(metric, row) for row in rows])
+    return values
 
 
-def _value(metric: Metric, row: JudgedRow) -> float:
+def _call(metric: Metric, row: JudgedRow) -> float:
+    """A metric's value for one row. Any fault of the metric is an error that shows the row."""
     try:
         value = metric.function(row)
         if isinstance(value, float | int | np.bool_ | Real) and math.isfinite(value):
             return float(value)
-        problem = f"returned {value!r:.60}, and not a finite number{definition_line(metric)}"
+        fault = f"returned {value!r:.60}, and not a finite number{metric.definition_line}"
     except Exception as error:
-        problem = f"raised {describe_failure(error, source_file(metric))}"
-    lines = [f"the metric {metric.name} {problem}", f"prompt: {quote(row.prompt)}", f"output: {quote(row.output)}"]
-    if (reason := row._details.judgement.reasons[row._place]) != Reason.NONE:
-        lines.append(f"this row has no steps and no tags, as {reason_text(reason)}")
+        fault = f"raised {metric.describe_failure(error)}"
+
+    lines = [f"the metric {metric.name} {fault}", f"prompt: {quote(row.prompt)}", f"output: {quote(row.output)}"]
+    reason = Reason(row._details.judgement.reasons[row._place])
+    if reason != Reason.NONE:
+        lines.append(f"this row has no steps and no tags, as {reason.in_words}")
     raise PluginError("\n  ".join(lines))

@@ -7,13 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from alchemy_core.errors import DataError
 from alchemy_core.evaluate.judging.answers.extractor import ReadBy
-from alchemy_core.evaluate.judging.judge import Judgement, UnjudgedRow, judge
-from alchemy_core.evaluate.judging.metric_plugins import measure
-from alchemy_core.evaluate.judging.solver import Reason, reason_text
+from alchemy_core.evaluate.judging.arrays import Floats
+from alchemy_core.evaluate.judging.judge import NoTruthError, judge
+from alchemy_core.evaluate.judging.judgement import Judgement
+from alchemy_core.evaluate.judging.metric_plugins import run_metrics
+from alchemy_core.evaluate.judging.outputs import replaced_at
+from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.evaluate.judging.steps import Malformed
 from alchemy_core.files import rulebook_for
 from alchemy_core.plugin import OWN_REWARDS, THINK, Metric, Plugins
@@ -26,11 +28,12 @@ from alchemy_core.utils.wording import quote
 
 Text: TypeAlias = str | Sequence[Mapping[str, Any]] | None
 """Plain text, or chat messages of which the last counts."""
-Floats: TypeAlias = NDArray[np.float64]
 
 _COLUMNS = ("input", "output", "answer")
-_ALWAYS_OPEN = (Reason.NOISE, Reason.UNDETERMINED)
+_STEPS_UNKNOWABLE = (Reason.NOISE, Reason.UNDETERMINED)
 """These leave the steps unknown whatever the caller does."""
+_WAYS_TO_REJOIN = ("{content} {think} {reasoning}", "{think}{reasoning}</think>{content}")
+"""What a completion may have been, before TRL split it into reasoning and content."""
 
 
 class Reward:
@@ -62,26 +65,33 @@ class Reward:
             raise DataError("steps are read by the notation, so free_form goes with the reward for the answer alone")
         if steps and metric:
             raise DataError("give either steps or a metric; TRL adds up several rewards")
-        self._reward = metric or ("steps" if steps else "answer")
+
+        self._reward_name = metric or ("steps" if steps else "answer")
+        self.__name__ = f"{self._reward_name}_reward"  # TRL logs rewards under this name
         self._free_form = free_form
-        self.__name__ = f"{self._reward}_reward"  # TRL logs rewards under this name
         self._spec = spec
         self._split = split
         self._trusts_labels = trust_labels
         self._loader = Loader(overrides, plugins)
-        self._named()
+
+        self._find_reward()  # so that an unknown metric is refused at once
         self._rulebook = self._read_rules()
 
-    def _named(self) -> str | Metric:
-        return self._reward if self._reward in OWN_REWARDS else self._loader.registry.metric(self._reward)
+    def _find_reward(self) -> str | Metric:
+        """The name of a built-in reward, or a plugin's metric."""
+        if self._reward_name in OWN_REWARDS:
+            return self._reward_name
+        return self._loader.registry.metric(self._reward_name)
 
     def _read_rules(self) -> Rulebook:
-        if self._trusts_labels and self._spec is not None and self._split is None:
+        if not self._trusts_labels:
+            return rulebook_for(self._loader, self._spec, split=self._split)
+        if self._spec is not None and self._split is None:
             return Rulebook.of(*self._loader.variants(self._spec, need_chains=False))
-        rulebook = rulebook_for(self._loader, self._spec, split=self._split)
-        return replace(rulebook, is_named=False) if self._trusts_labels else rulebook
+        return replace(rulebook_for(self._loader, self._spec, split=self._split), is_named=False)
 
     def __getstate__(self) -> dict[str, Any]:
+        """Leave the rules out of a pickle. Another process reads them anew."""
         return {name: value for name, value in vars(self).items() if name != "_rulebook"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -90,39 +100,46 @@ class Reward:
 
     def __call__(self, prompts: Sequence[Text], completions: Sequence[Text], **data: Any) -> list[float]:
         given = {"input": list(map(_content, prompts))}
-        given |= {name: data[name] for name in _COLUMNS if data.get(name) is not None}
+        for name in _COLUMNS:
+            if data.get(name) is not None:
+                given[name] = data[name]
         records = pa.Table.from_arrays([columns.strings(texts) for texts in given.values()], list(given))
-        texts = _as_written(self._rulebook, records, completions)
-        earned: list[float] = rewards(self._rulebook, records, texts, self._named(), free_form=self._free_form).tolist()
-        return earned
+
+        outputs = _as_written(self._rulebook, records, completions)
+        earned = rewards(self._rulebook, records, outputs, self._find_reward(), free_form=self._free_form)
+        return list(earned.tolist())
 
 
 def rewards(
     rulebook: Rulebook, records: pa.Table, completions: Sequence[str], reward: str | Metric, *, free_form: bool = False
 ) -> Floats:
-    """One for each completion. `records` has a row for each, with `input` and perhaps `output` and `answer`.
+    """What each completion earns. `records` has a row for each, with `input` and perhaps `output` and `answer`.
 
-    `reward` is one of `OWN_REWARDS`, or a metric.
+    `reward` is "answer", "steps", or a metric.
     """
-    labels, judgement = _judged(rulebook, records, completions)
+    labels, judgement = _labels_and_judgement(rulebook, records, completions)
     if not free_form:
         judgement = judgement.without_answers(judgement.read_by != ReadBy.NOTATION)
-    if isinstance(reward, Metric):
-        return measure([reward], columns.whole(records["input"]), labels, judgement)[reward.name]
-    earned = judgement.right.astype(np.float64)
-    if reward != "steps":
-        return earned
 
-    for place in np.flatnonzero(~np.isin(judgement.reasons, [Reason.NONE, *_ALWAYS_OPEN]))[:1].tolist():
-        prompt = quote(records["input"][place].as_py())
+    if isinstance(reward, Metric):
+        values = run_metrics([reward], columns.whole(records["input"]), labels, judgement)
+        return values[reward.name]
+    if reward == "steps":
+        _check_steps_are_known(records, judgement)
+        return _shares_of_right_steps(judgement)
+    return judgement.right.astype(np.float64)
+
+
+def _check_steps_are_known(records: pa.Table, judgement: Judgement) -> None:
+    """Refuse a row whose rules the caller could have given. Where nobody can know the steps, only say so."""
+    lacks_rules = ~np.isin(judgement.reasons, [Reason.NONE, *_STEPS_UNKNOWABLE])
+    if lacks_rules.any():
+        prompt = quote(records["input"][int(lacks_rules.argmax())].as_py())
         raise DataError(f"cannot compute the steps of {prompt}; give Reward the spec, or reward the answer alone")
-    for reason in set(judgement.reasons.tolist()).intersection(_ALWAYS_OPEN):
-        _say_once(f"where {reason_text(reason)}, the steps are unknown, and the answer alone is rewarded")
-    for solution, steps in judgement.steps:
-        right = steps.flags.right[:-1].sum(axis=0) + earned[solution.places]
-        counted = len(steps.numbers) - steps.may_leave_out * steps.flags.left_out.sum(axis=0)
-        earned[solution.places] = right / counted * (steps.malformed != Malformed.SEVERAL_ANSWER_MARKERS)
-    return earned
+
+    for reason in _STEPS_UNKNOWABLE:
+        if reason in judgement.reasons:
+            _say_once(f"where {reason.in_words}, the steps are unknown, and the answer alone is rewarded")
 
 
 @cache
@@ -130,59 +147,83 @@ def _say_once(message: str) -> None:
     log.info(message)
 
 
-def _judged(rulebook: Rulebook, records: pa.Table, completions: Sequence[str]) -> tuple[pa.Array, Judgement]:
-    """The label is the column `output`, but `answer` where unknown rules let its answer be misread."""
+def _shares_of_right_steps(judgement: Judgement) -> Floats:
+    """The answer counts as one step. An output that offers several answers earns nothing."""
+    earned = judgement.right.astype(np.float64)
+    for solution, steps in judgement.steps:
+        right_steps = steps.flags.right[:-1].sum(axis=0) + earned[solution.places]
+        excused = steps.flags.left_out.sum(axis=0) if steps.may_leave_out else 0
+        shares = right_steps / (len(steps.numbers) - excused)
+        offers_several = steps.malformed == Malformed.SEVERAL_ANSWER_MARKERS
+        earned[solution.places] = np.where(offers_several, 0, shares)
+    return earned
+
+
+def _labels_and_judgement(
+    rulebook: Rulebook, records: pa.Table, completions: Sequence[str]
+) -> tuple[pa.Array, Judgement]:
+    """Judge completions against the column `output`, but against `answer` where unknown rules let that be misread."""
     given = {name: columns.whole(records[name]) for name in records.column_names}
-    labels = given.get("output", given.get("answer", columns.strings([""] * len(records))))
+    prompts = given["input"]
+    answers = given.get("answer", columns.strings([""] * len(records)))
+    labels = given.get("output", answers)
     outputs = columns.strings(completions)
     try:
-        judgement = judge(rulebook, given["input"], labels, outputs)
-    except UnjudgedRow as error:
-        prompt = quote(given["input"][error.place].as_py())
-        if error.reason in (*_ALWAYS_OPEN, Reason.SEVERAL_RULES):
-            cause = reason_text(error.reason)
-            raise DataError(f"cannot compute {prompt}, as {cause}; pass the answer column too") from None
-        raise DataError(f"cannot compute {prompt}; give Reward the spec, or pass the answer column too") from None
-    if "output" not in given or "answer" not in given:
-        return labels, judgement
-    differs = (judgement.reasons != Reason.NONE) & ~same_tokens(judgement.answers, given["answer"])
-    if differs.any():
-        answers = (np.flatnonzero(differs), columns.take(given["answer"], differs))
-        labels = columns.merged(len(records), [(np.arange(len(records)), labels), answers])
-        judgement = judge(rulebook, given["input"], labels, outputs)
+        judgement = judge(rulebook, prompts, labels, outputs)
+    except NoTruthError as error:
+        raise _cannot_compute(prompts[error.place].as_py(), error.reason) from None
+
+    if "output" in given and "answer" in given:
+        misread = np.flatnonzero(~judgement.is_solved & ~same_tokens(judgement.answers, answers))
+        if len(misread):
+            labels = replaced_at(labels, misread, columns.take(answers, misread))
+            judgement = judge(rulebook, prompts, labels, outputs)
     return labels, judgement
 
 
-def _as_written(rulebook: Rulebook, records: pa.Table, completions: Sequence[Text]) -> list[str]:
-    """TRL takes our `<think>` for the start of a model's reasoning, and moves what follows into a field of its own.
+def _cannot_compute(prompt: str, reason: Reason) -> DataError:
+    if reason in (*_STEPS_UNKNOWABLE, Reason.SEVERAL_RULES):
+        return DataError(f"cannot compute {quote(prompt)}, as {reason.in_words}; pass the answer column too")
+    return DataError(f"cannot compute {quote(prompt)}; give Reward the spec, or pass the answer column too")
 
-    A message is put together again where that gives a trace in the template's form.
+
+def _as_written(rulebook: Rulebook, records: pa.Table, completions: Sequence[Text]) -> list[str]:
+    """The completions as the model wrote them.
+
+    TRL takes our `<think>` for the start of a model's reasoning, and moves what follows into a field of its own. A
+    message is put together again where that gives a trace in the template's form.
     """
     texts = list(map(_content, completions))
-    moved = {place: text for place, message in enumerate(completions) if (text := _moved_reasoning(message))}
-    for spelling in ("{content} {think} {moved}", "{think}{moved}</think>{content}"):
-        if not moved:
+    reasonings = list(map(_moved_reasoning, completions))
+    places = [place for place, reasoning in enumerate(reasonings) if reasoning]
+
+    for way in _WAYS_TO_REJOIN:
+        if not places:
             break
-        places = list(moved)
-        joined = [spelling.format(content=texts[place], think=THINK, moved=moved[place]) for place in places]
-        _, judgement = _judged(rulebook, columns.take(records, np.array(places)), joined)
-        for solution, steps in judgement.steps:
-            for row in solution.places[steps.in_form & steps.outputs.is_exact].tolist():
-                texts[places[row]] = joined[row]
-                del moved[places[row]]
+        joined = [way.format(content=texts[place], think=THINK, reasoning=reasonings[place]) for place in places]
+        _, judgement = _labels_and_judgement(rulebook, columns.take(records, np.array(places)), joined)
+        is_a_trace = judgement.in_form & (judgement.read_by == ReadBy.NOTATION)
+        for row in np.flatnonzero(is_a_trace).tolist():
+            texts[places[row]] = joined[row]
+        places = [place for place, is_done in zip(places, is_a_trace, strict=True) if not is_done]
     return texts
 
 
 def _moved_reasoning(text: Text) -> str:
+    """What a chat's last message has as reasoning, apart from its content."""
     if not text or isinstance(text, str):
         return ""
-    return str(text[-1].get("reasoning_content") or text[-1].get("thinking") or "")
+    message = text[-1]
+    return str(message.get("reasoning_content") or message.get("thinking") or "")
 
 
 def _content(text: Text) -> str:
-    if text is None or isinstance(text, str):
-        return text or ""
-    content = text[-1].get("content") if text else None
+    """Plain text as it is, or the content of a chat's last message."""
+    if not text:
+        return ""
+    if isinstance(text, str):
+        return text
+    content = text[-1].get("content")
     if isinstance(content, list):  # content parts
         return "".join(part.get("text") or "" for part in content)
     return str(content or "")

@@ -2,24 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from alchemy_core.evaluate.judging.arrays import Code
 from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.outputs import Outputs, read_outputs
+from alchemy_core.evaluate.judging.ranking import NO_WINNER, Ranking
+from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
-from alchemy_core.evaluate.judging.truths import Solution
 from alchemy_core.plugin import THINK
 from alchemy_core.records import Match, Rulebook, TaskBook, TaskEngine
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 
 
-class Reason(IntEnum):
+class Reason(Code):
     """Why a row is judged by its label alone."""
 
     NONE = -1
@@ -30,6 +32,10 @@ class Reason(IntEnum):
     UNDETERMINED = 4
     SEVERAL_RULES = 5
 
+    @property
+    def in_words(self) -> str:
+        return REASONS[self.name.lower()]
+
 
 REASONS = {
     "no_prompt": "there is no prompt",
@@ -39,135 +45,179 @@ REASONS = {
     "undetermined": "the prompt's examples fit several functions",
     "several_rules": "the spec answers the prompt in several ways",
 }
-
-
-def reason_text(reason: int) -> str:
-    return REASONS[Reason(reason).name.lower()]
+"""Each `Reason` in words, by its name in results."""
 
 
 class _Agreement(IntEnum):
-    """What a label says of a solution."""
+    """What a label says of a solution, from the worst to the best."""
 
     CONTRADICTS = 0
     SILENT = 1
-    """It is empty, or edits may have changed its answer."""
+    """The label is empty, or edits may have changed its answer."""
     SAME_ANSWER = 2
     SAME_STEPS = 3
 
 
 @dataclass(frozen=True)
 class Solutions:
+    """All that the rules make of a block of prompts."""
+
     solutions: list[Solution]
     """A row is in one of them at most."""
     variants: list[Solution]
     """Some of their rows again, with the same answers, under the other templates of a mix."""
     reasons: Numbers
-    """For each row, a `Reason`."""
+    """For each row, a `Reason`. It is `NONE` for those that have a solution."""
+
+    @property
+    def chains(self) -> list[ChainSolution]:
+        return [solution for solution in self.solutions if isinstance(solution, ChainSolution)]
+
+    @property
+    def tasks(self) -> list[TaskSolution]:
+        return [solution for solution in self.solutions if isinstance(solution, TaskSolution)]
 
 
 def solve(rulebook: Rulebook, prompts: pa.Array, labels: pa.Array) -> Solutions:
-    """A label is a whole output, a bare answer, or empty."""
-    reasons = np.where(columns.is_empty(prompts), Reason.NO_PROMPT, Reason.UNKNOWN_PROMPT)
-    written, undetermined = rulebook.read_prompts(prompts)
-    candidates: list[Solution] = [ChainSolution(*found) for found in written]
-    is_open = reasons == Reason.UNKNOWN_PROMPT
-    for solution in candidates:
-        is_open[solution.places] = False
-    candidates += _task_solutions(rulebook.tasks, prompts, labels, np.flatnonzero(is_open))
+    """Solve each prompt by the rules that agree best with its label: a whole output, a bare answer, or empty."""
+    has_prompt = ~columns.is_empty(prompts)
+    chains, undetermined = rulebook.read_prompts(prompts)
+    candidates: list[Solution] = [ChainSolution(*chain) for chain in chains]
+    may_be_a_task = has_prompt & (_candidates_per_row(candidates, len(prompts)) == 0)
+    candidates += _task_solutions(rulebook.tasks, prompts, labels, np.flatnonzero(may_be_a_task))
+    candidates_per_row = _candidates_per_row(candidates, len(prompts))
 
-    counts = np.zeros(len(prompts), np.int64)
-    for solution in candidates:
-        counts[solution.places] += 1
-    reasons[counts > 0] = Reason.OTHER_LABEL
+    # Each row starts with the reason that it will have if no candidate agrees with its label.
+    reasons = np.where(has_prompt, Reason.UNKNOWN_PROMPT, Reason.NO_PROMPT)
+    reasons[candidates_per_row > 0] = Reason.OTHER_LABEL
     if rulebook.has_noise:
         reasons[reasons != Reason.NO_PROMPT] = Reason.NOISE
     reasons[undetermined] = Reason.UNDETERMINED
 
-    agreements = [
-        _agreement(rulebook, solution, columns.take(labels, solution.places), counts.max() > 1)
-        for solution in candidates
-    ]
-    return _chosen(candidates, agreements, reasons)
+    has_rivals = bool((candidates_per_row > 1).any())
+    agreements = []
+    for candidate in candidates:
+        its_labels = columns.take(labels, candidate.places)
+        agreements.append(_agreement(rulebook, candidate, its_labels, has_rivals))
+    return _choose(candidates, agreements, reasons)
+
+
+def _candidates_per_row(candidates: Sequence[Solution], rows: int) -> Numbers:
+    counts = np.zeros(rows, np.int64)
+    for candidate in candidates:
+        counts[candidate.places] += 1
+    return counts
+
+
+@dataclass
+class _TaskRows:
+    """The rows of one `TaskSolution`, while they are gathered."""
+
+    places: list[int] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+    asks_for_steps: list[bool] = field(default_factory=list)
 
 
 def _task_solutions(book: TaskBook, prompts: pa.Array, labels: pa.Array, places: Numbers) -> Iterator[TaskSolution]:
+    """Every way in which the tasks solve the prompts at these places. A prompt's first match comes first."""
     if not book:
         return
-    groups: dict[tuple[TaskEngine, int], list[tuple[int, Match, bool]]] = defaultdict(list)
-    texts = (columns.take(column, places).to_pylist() for column in (prompts, labels))
-    for place, prompt, label in zip(places.tolist(), *texts, strict=True):
-        thinks = prompt.rstrip().endswith(THINK)
-        for number, match in enumerate(book.matches(prompt, label)):
-            groups[match.engine, number].append((place, match, thinks))
-    for (engine, _), group in sorted(groups.items(), key=lambda item: item[0][1]):
-        found, matches, asked = zip(*group, strict=True)
-        yield TaskSolution(book, engine, np.array(found), matches, np.array(asked))
+    prompt_texts = columns.take(prompts, places).to_pylist()
+    label_texts = columns.take(labels, places).to_pylist()
+
+    groups: dict[tuple[int, TaskEngine], _TaskRows] = defaultdict(_TaskRows)
+    for place, prompt, label in zip(places.tolist(), prompt_texts, label_texts, strict=True):
+        asks_for_steps = prompt.rstrip().endswith(THINK)
+        for rank, match in enumerate(book.matches(prompt, label)):
+            group = groups[rank, match.engine]
+            group.places.append(place)
+            group.matches.append(match)
+            group.asks_for_steps.append(asks_for_steps)
+
+    for rank, engine in sorted(groups, key=lambda key: key[0]):
+        group = groups[rank, engine]
+        yield TaskSolution(book, engine, np.array(group.places), group.matches, np.array(group.asks_for_steps))
 
 
 def _agreement(rulebook: Rulebook, solution: Solution, labels: pa.Array, has_rivals: bool) -> Numbers:
-    """Rules that the user has named need only give the label's answer. Any others must prove to write all of it."""
-    read = read_outputs(solution, labels)
-    agreement = np.where(read.right, _Agreement.SAME_ANSWER, _Agreement.CONTRADICTS)
+    """An `_Agreement` for each label.
+
+    Rules that the user has named need only give the label's answer. Any others must prove to write all of it.
+    """
+    as_outputs = read_outputs(solution, labels)
+    agreement = np.where(as_outputs.right, _Agreement.SAME_ANSWER, _Agreement.CONTRADICTS)
     if solution.effects.carries:
-        may_be_noisy = read.is_bare & rulebook.has_noise
-        agreement[~read.right & read.is_read & ~may_be_noisy] = _Agreement.SILENT
+        has_other_answer = as_outputs.is_read & ~as_outputs.right
+        may_be_noisy = as_outputs.is_bare & rulebook.has_noise
+        agreement[has_other_answer & ~may_be_noisy] = _Agreement.SILENT
+
     needs_proof = rulebook.has_noise or not rulebook.is_named
     if needs_proof or has_rivals:
-        is_written = _could_be_written(solution, read)
-        agreement[is_written & read.right] = _Agreement.SAME_STEPS
+        could_be_written = _could_be_written(solution, as_outputs)
+        agreement[could_be_written & as_outputs.right] = _Agreement.SAME_STEPS
         if needs_proof:
-            agreement[~is_written] = _Agreement.CONTRADICTS
+            agreement[~could_be_written] = _Agreement.CONTRADICTS
+
     if not rulebook.has_noise:
-        agreement[columns.is_empty(pc.utf8_trim_whitespace(labels))] = _Agreement.SILENT
+        is_blank = columns.is_empty(pc.utf8_trim_whitespace(labels))
+        agreement[is_blank] = _Agreement.SILENT
     return agreement
 
 
 def _could_be_written(solution: Solution, labels: Outputs) -> Mask:
     """Whether each label is a bare answer, or has steps that the rules and their edits may give."""
     effects = solution.effects
-    is_written = labels.is_bare | (labels.right & effects.swaps) | solution.is_true(labels.reasonings)
-    others = np.flatnonzero(~is_written)
+    may_be_swapped = labels.right & effects.swaps
+    could_be_written = labels.is_bare | may_be_swapped | solution.is_true(labels.reasonings)
+
+    others = np.flatnonzero(~could_be_written)
     if len(others):
         for picked, steps in solution.pick(others).judge_steps(labels.pick(others)):
-            is_edited = steps.in_form & ~steps.has_wrong_length & effects.shows_wrong
-            is_written[others[picked]] = steps.reasoning_right | is_edited
-    return is_written
+            may_be_edited = steps.in_form & ~steps.has_wrong_length & effects.shows_wrong
+            could_be_written[others[picked]] = steps.reasoning_right | may_be_edited
+    return could_be_written
 
 
-def _chosen(candidates: Sequence[Solution], agreements: Sequence[Numbers], reasons: Numbers) -> Solutions:
-    """Each row takes the first solution that agrees best with its label, unless an equal one has another answer."""
-    count = len(reasons)
-    best = np.zeros(count, np.int64)
-    chosen = np.full(count, -1)
-    for number, (solution, agreement) in enumerate(zip(candidates, agreements, strict=True)):
-        is_better = agreement > best[solution.places]
-        best[solution.places[is_better]] = agreement[is_better]
-        chosen[solution.places[is_better]] = number
-    reasons[chosen >= 0] = Reason.NONE
+def _choose(candidates: Sequence[Solution], agreements: Sequence[Numbers], reasons: Numbers) -> Solutions:
+    """Give each row the first candidate that agrees best with its label, unless an equal one has another answer."""
+    ranking = Ranking(len(reasons), to_beat=_Agreement.CONTRADICTS)
+    for number, candidate in enumerate(candidates):
+        ranking.enter(number, candidate.places, agreements[number])
+    is_won = ranking.winners != NO_WINNER
+    reasons[is_won] = Reason.NONE
 
-    def picked(number: int) -> Solution:
-        return candidates[number].pick(np.flatnonzero(chosen[candidates[number].places] == number))
+    winners = []
+    for number in np.unique(ranking.winners[is_won]).tolist():
+        candidate = candidates[number]
+        winners.append(candidate.pick(ranking.won_by(number, candidate.places)))
+    entries = sum(len(candidate.places) for candidate in candidates)
+    if not winners or entries == is_won.sum():  # no candidate has lost a row to another
+        return Solutions(winners, [], reasons)
 
-    solutions = [picked(number) for number in np.unique(chosen[chosen >= 0]).tolist()]
-    if not solutions or sum(len(solution.places) for solution in candidates) == (chosen >= 0).sum():
-        return Solutions(solutions, [], reasons)
-
-    answers = columns.merged(count, [(solution.places, solution.answers) for solution in solutions])
+    answers = columns.merged(len(reasons), [(winner.places, winner.answers) for winner in winners])
     variants = []
-    for number, (solution, agreement) in enumerate(zip(candidates, agreements, strict=True)):
-        places = solution.places
-        is_rival = (chosen[places] >= 0) & (chosen[places] != number)
-        if is_rival.any():
-            is_same = columns.mask(pc.equal(solution.answers, columns.take(answers, places)))
-            reasons[places[is_rival & ~is_same & (agreement == best[places])]] = Reason.SEVERAL_RULES
-            variants.append(_kept(solution, is_rival & is_same))
+    for number, candidate in enumerate(candidates):
+        places = candidate.places
+        has_lost = is_won[places] & (ranking.winners[places] != number)
+        if has_lost.any():
+            has_same_answer = columns.mask(pc.equal(candidate.answers, columns.take(answers, places)))
+            agrees_as_well = agreements[number] == ranking.best[places]
+            reasons[places[has_lost & ~has_same_answer & agrees_as_well]] = Reason.SEVERAL_RULES
+            variants += _only_rows(candidate, has_lost & has_same_answer)
 
-    def settled(some: Sequence[Solution | None]) -> list[Solution]:
-        kept = (_kept(solution, reasons[solution.places] == Reason.NONE) for solution in some if solution)
-        return [solution for solution in kept if solution]
-
-    return Solutions(settled(solutions), settled(variants), reasons)
+    is_solved = reasons == Reason.NONE
+    return Solutions(_only_solved(winners, is_solved), _only_solved(variants, is_solved), reasons)
 
 
-def _kept(solution: Solution, is_kept: Mask) -> Solution | None:
-    return solution.pick(np.flatnonzero(is_kept)) if is_kept.any() else None
+def _only_solved(solutions: Sequence[Solution], is_solved: Mask) -> list[Solution]:
+    kept = []
+    for solution in solutions:
+        kept += _only_rows(solution, is_solved[solution.places])
+    return kept
+
+
+def _only_rows(solution: Solution, is_kept: Mask) -> list[Solution]:
+    """A list with the solution of these rows. It is empty if there are none."""
+    if not is_kept.any():
+        return []
+    return [solution.pick(np.flatnonzero(is_kept))]

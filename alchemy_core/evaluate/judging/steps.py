@@ -1,38 +1,45 @@
-"""What is so of the steps of some outputs, and the kinds of error that follow from it, for chains and tasks alike."""
+"""The judged steps of some outputs, and the kinds of error that follow from them, for chains and tasks alike."""
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
+from alchemy_core.evaluate.judging.arrays import Code
 from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.plugin import ANSWER
 from alchemy_core.utils.arrays import columns
-from alchemy_core.utils.arrays.rows import Mask, Numbers
+from alchemy_core.utils.arrays.rows import Mask, Numbers, Picked
 
-NONE = -1
-"""Stands for an output that is of none of an enumeration's kinds."""
 _AFTER_ALL_STEPS = 2**31
 
 
-class FourWay(IntEnum):
+class FourWay(Code):
+    """Right or wrong reasoning, against a right or wrong answer."""
+
+    NONE = -1
     BOTH_RIGHT = 0
     ONLY_REASONING_RIGHT = 1
     ONLY_ANSWER_RIGHT = 2
     BOTH_WRONG = 3
 
 
-class StepError(IntEnum):
+class StepError(Code):
+    """What is wrong with an output that has the template's form."""
+
+    NONE = -1
     ONE_STEP_OFF = 0
     SEVERAL_STEPS_OFF = 1
     STEPS_RIGHT_WORDING_WRONG = 2
     STEP_UNREADABLE = 3
 
 
-class Malformed(IntEnum):
+class Malformed(Code):
+    """How an output differs from anything that a record could have."""
+
+    NONE = -1
     EMPTY = 0
     NO_ANSWER_MARKER = 1
     SEVERAL_ANSWER_MARKERS = 2
@@ -40,19 +47,15 @@ class Malformed(IntEnum):
     WRONG_LENGTH = 4
 
 
-def names_of(kinds: type[IntEnum]) -> tuple[str, ...]:
-    """As results spell them."""
-    return tuple(kind.name.lower() for kind in kinds if kind >= 0)
-
-
 class StepFlags(NamedTuple):
-    """Arrays of (steps, outputs). The last step is the answer."""
+    """What holds for each step of each output, as arrays of (steps, outputs). The last step is the answer."""
 
     shown: Mask
     right: Mask
     checkable: Mask
     """It is known what should follow from the model's own previous step."""
     follows: Mask
+    """It is what follows from the model's own previous step."""
     is_off: Mask
     """It could be read, and is not what should come here."""
     retried: Mask
@@ -65,7 +68,12 @@ class StepFlags(NamedTuple):
 
     @classmethod
     def unset(cls, steps: int, outputs: int) -> "StepFlags":
+        """Flags that are all false."""
         return cls(*np.zeros((len(cls._fields), steps, outputs), bool))
+
+    def pick(self, picked: Picked) -> "StepFlags":
+        """The flags of some outputs."""
+        return StepFlags(*(flag[:, picked] for flag in self))
 
 
 @dataclass
@@ -74,14 +82,14 @@ class Steps:
 
     outputs: Outputs
     numbers: list[int]
-    """Those that the template shows. The last is the answer."""
+    """The numbers of the steps that the template shows. The last is the answer."""
     in_form: Mask
-    """The reasoning has the template's form. Where it has not, no flag is set."""
+    """Whether the reasoning has the template's form. Where it has not, no flag is set."""
     flags: StepFlags
     is_worded: Mask
-    """If its steps are right, so is all other text of the reasoning."""
+    """Whether all other text of the reasoning is right, given that its steps are."""
     asks_for_steps: Mask
-    """The record has reasoning."""
+    """Whether the record has reasoning."""
     may_leave_out: bool
     """Whether the records themselves leave steps out."""
     has_foreign_words: Mask
@@ -93,13 +101,14 @@ class Steps:
             self.flags = StepFlags(*(flag & self.in_form for flag in self.flags))
 
     def pick(self, picked: Numbers) -> "Steps":
+        """The steps of some outputs, in order."""
         if len(picked) == len(self.in_form):
             return self
         return replace(
             self,
             outputs=self.outputs.pick(picked),
             in_form=self.in_form[picked],
-            flags=StepFlags(*(flag[:, picked] for flag in self.flags)),
+            flags=self.flags.pick(picked),
             is_worded=self.is_worded[picked],
             asks_for_steps=self.asks_for_steps[picked],
             has_foreign_words=self.has_foreign_words[picked],
@@ -108,55 +117,70 @@ class Steps:
 
     @property
     def first_wrong(self) -> Mask:
+        """For each step of each output, whether it is the first wrong one."""
         wrong = self.flags.shown & ~self.flags.right
         first: Mask = wrong & (wrong.cumsum(axis=0) == 1)
         return first
 
     @cached_property
     def reasoning_right(self) -> Mask:
-        """A gap does no harm, unless the answer comes too early, or with no step at all where the data has no gaps."""
+        """Whether all that stands before the answer is right.
+
+        A gap does no harm, unless the answer comes too early, or with no step at all where the data has no gaps.
+        """
         flags = self.flags
-        has_wrong_step = (flags.shown & ~flags.right)[:-1].any(axis=0)
-        shows_nothing = flags.left_out.any(axis=0) & ~flags.shown[:-1].any(axis=0)
-        is_short = flags.not_ready[-1] | (shows_nothing & (not self.may_leave_out))
+        shown = flags.shown[:-1]
+        has_wrong_step = (shown & ~flags.right[:-1]).any(axis=0)
+
+        is_short = flags.not_ready[-1]
+        if not self.may_leave_out:
+            shows_nothing = flags.left_out.any(axis=0) & ~shown.any(axis=0)
+            is_short = is_short | shows_nothing
         return np.asarray(self.in_form & self.is_worded & ~has_wrong_step & ~is_short)
 
     @property
     def fit(self) -> Numbers:
-        """Higher for a better reading: in form, then with right reasoning, then with more right steps at its start.
+        """How well each output fits this template. Of two ways to write a split, it is held to the better one.
 
-        Of two ways to write a split's records, an output is held to the better one.
+        The number ranks, in turn: being in form, right reasoning, more right steps at the start, and allowing gaps.
         """
-        is_early = self.first_wrong.cumsum(axis=0) == 0
-        right_at_first = (self.flags.shown & is_early).sum(axis=0)
-        lateness = np.where(self.reasoning_right, _AFTER_ALL_STEPS, right_at_first)
-        is_sound = self.in_form.astype(np.int64) + self.reasoning_right
-        return np.asarray(2 * (is_sound * (_AFTER_ALL_STEPS + 1) + lateness) + self.may_leave_out)
+        is_before_a_mistake = self.first_wrong.cumsum(axis=0) == 0
+        right_at_start = (self.flags.shown & is_before_a_mistake).sum(axis=0)
+        progress = np.where(self.reasoning_right, _AFTER_ALL_STEPS, right_at_start)
+
+        soundness = self.in_form.astype(np.int64) + self.reasoning_right
+        rank = soundness * (_AFTER_ALL_STEPS + 1) + progress
+        return np.asarray(2 * rank + self.may_leave_out)
 
     @cached_property
     def four_way(self) -> Numbers:
-        """A `FourWay` for each output in form whose record has reasoning."""
-        right = self.outputs.right
-        with_right_reasoning = np.where(right, FourWay.BOTH_RIGHT, FourWay.ONLY_REASONING_RIGHT)
-        with_wrong_reasoning = np.where(right, FourWay.ONLY_ANSWER_RIGHT, FourWay.BOTH_WRONG)
-        kinds = np.where(self.reasoning_right, with_right_reasoning, with_wrong_reasoning)
-        return np.where(self.in_form & self.asks_for_steps, kinds, NONE)
+        """A `FourWay` for each output. It is `NONE` unless the output is in form, and its record has reasoning."""
+        reasoning_right = self.reasoning_right
+        answer_right = self.outputs.right
+        return _first_that_applies(
+            (FourWay.NONE, ~(self.in_form & self.asks_for_steps)),
+            (FourWay.BOTH_RIGHT, reasoning_right & answer_right),
+            (FourWay.ONLY_REASONING_RIGHT, reasoning_right),
+            (FourWay.ONLY_ANSWER_RIGHT, answer_right),
+            otherwise=FourWay.BOTH_WRONG,
+        )
 
     @cached_property
     def errors(self) -> Numbers:
-        """A `StepError` for each output in form that has one."""
-        off = self.flags.is_off.sum(axis=0)
+        """A `StepError` for each output."""
+        steps_off = self.flags.is_off.sum(axis=0)
         return _first_that_applies(
-            (NONE, ~self.in_form),
+            (StepError.NONE, ~self.in_form),
             (StepError.STEP_UNREADABLE, ~self.flags.checkable[-1] & ~self.outputs.is_read),
-            (StepError.ONE_STEP_OFF, off == 1),
-            (StepError.SEVERAL_STEPS_OFF, off > 1),
+            (StepError.ONE_STEP_OFF, steps_off == 1),
+            (StepError.SEVERAL_STEPS_OFF, steps_off > 1),
             (StepError.STEPS_RIGHT_WORDING_WRONG, ~(self.reasoning_right & self.outputs.right)),
+            otherwise=StepError.NONE,
         )
 
     @cached_property
     def malformed(self) -> Numbers:
-        """A `Malformed` for each output that is so, whether it is in form or not."""
+        """A `Malformed` for each output, whether it is in form or not."""
         outputs = self.outputs
         markers = columns.numbers(pc.count_substring(outputs.as_published, ANSWER))
         may_be_bare = ~self.asks_for_steps | (outputs.is_bare & self.may_leave_out)
@@ -166,9 +190,12 @@ class Steps:
             (Malformed.SEVERAL_ANSWER_MARKERS, (markers > 1) & (not outputs.form.repeats_marker)),
             (Malformed.FOREIGN_TOKENS, self.has_foreign_words | ~outputs.is_exact),
             (Malformed.WRONG_LENGTH, self.has_wrong_length),
+            otherwise=Malformed.NONE,
         )
 
 
-def _first_that_applies(*cases: tuple[int, Mask]) -> Numbers:
-    kinds, conditions = zip(*cases, strict=True)
-    return np.select(conditions, list(map(int, kinds)), NONE)
+def _first_that_applies(*cases: tuple[Code, Mask], otherwise: Code) -> Numbers:
+    """For each output, the code of the first case whose condition holds."""
+    codes = [int(code) for code, _ in cases]
+    conditions = [condition for _, condition in cases]
+    return np.select(conditions, codes, int(otherwise))

@@ -1,33 +1,25 @@
-"""The solutions of tasks: following an output's steps in any order that the rules allow."""
+"""The solutions of tasks, which are judged one output at a time."""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
-from alchemy_core.evaluate.judging.answers.kinds import Kind, kind_of_answer
-from alchemy_core.evaluate.judging.outputs import Outputs
-from alchemy_core.evaluate.judging.steps import StepFlags, Steps
+from alchemy_core.evaluate.judging.answers.kinds import AnswerKind, kind_of_answer
+from alchemy_core.evaluate.judging.arrays import Floats
+from alchemy_core.evaluate.judging.outputs import Accepts, Outputs
+from alchemy_core.evaluate.judging.solutions import ChainSearch, OtherChain
+from alchemy_core.evaluate.judging.steps import Steps
 from alchemy_core.evaluate.judging.tags import Tag
-from alchemy_core.evaluate.judging.truths import Chances, Explanation, Search
-from alchemy_core.plugin import ANSWER, BACK, FILLER, MARKERS, THINK
-from alchemy_core.records import (
-    ANY_TEXT,
-    AnswerForm,
-    Described,
-    Effects,
-    Followed,
-    Match,
-    TaskBook,
-    TaskEngine,
-    task_effects,
-)
+from alchemy_core.evaluate.judging.task_steps import TaskOutput, as_flags, judge_as_a_whole, judge_each_step
+from alchemy_core.plugin import ANSWER, THINK
+from alchemy_core.records import ANY_TEXT, AnswerForm, Described, Effects, Match, TaskBook, TaskEngine, task_effects
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 from alchemy_core.utils.arrays.tokens import same_tokens
@@ -35,14 +27,14 @@ from alchemy_core.utils.arrays.tokens import same_tokens
 
 @dataclass(frozen=True)
 class TaskSolution:
-    """Problems of one task, under the rules of one component."""
+    """The `Solution` of problems of one task, under the rules of one component."""
 
     book: TaskBook
     engine: TaskEngine
     places: Numbers
     matches: Sequence[Match]
-    thinks: Mask
-    """The prompt asks for a trace."""
+    asks_for_steps: Mask
+    """Whether each prompt asks for a trace."""
 
     @property
     def form(self) -> AnswerForm:
@@ -52,8 +44,8 @@ class TaskSolution:
     def answers(self) -> pa.Array:
         return columns.strings(match.posed.problem.answer for match in self.matches)
 
-    def kind(self, row: int) -> Kind:
-        """An answer in the atoms of the spec's transformations is read as that of a chain."""
+    def kind(self, row: int) -> AnswerKind:
+        """The kind that the answer shows. One in the atoms of the spec's transformations is read like a chain's."""
         problem = self.matches[row].posed.problem
         form = self._form_of_elements
         if form and form.atoms(problem.answer):
@@ -62,14 +54,16 @@ class TaskSolution:
 
     @cached_property
     def _form_of_elements(self) -> AnswerForm | None:
-        return AnswerForm(self.engine.settings.rules.alphabet) if self.engine.task.takes_transformations else None
+        if not self.engine.task.takes_transformations:
+            return None
+        return AnswerForm(self.engine.settings.rules.alphabet)
 
-    def accepts(self, row: int) -> Callable[[str], bool] | None:
+    def accepts(self, row: int) -> Accepts | None:
         problem = self.matches[row].posed.problem
         return partial(self.engine.accepts, problem) if problem.accepts else None
 
     @property
-    def chances(self) -> Chances:
+    def chances(self) -> Floats:
         return np.array([math.nan if drawn.chance is None else drawn.chance for drawn in self._described])
 
     @property
@@ -79,120 +73,70 @@ class TaskSolution:
     @cached_property
     def tags(self) -> Mapping[str, Tag]:
         depths = np.array([len(match.posed.problem.steps) + 1 for match in self.matches])
-        values, which = np.unique(depths, return_inverse=True)
-        name = f"[{self.engine.task.name}]"
-        return {"chain": Tag([name], np.zeros(len(depths), np.int64)), "depth": Tag(values.tolist(), which)}
+        distinct_depths, which_depth = np.unique(depths, return_inverse=True)
+        return {
+            "chain": Tag([f"[{self.engine.task.name}]"], np.zeros(len(depths), np.int64)),
+            "depth": Tag(distinct_depths.tolist(), which_depth),
+        }
 
-    def own_tags(self) -> Sequence[Mapping[str, Any]]:
+    def user_tags(self) -> Sequence[Mapping[str, Any]]:
         return [drawn.tags for drawn in self._described]
 
     @cached_property
     def _described(self) -> list[Described]:
         return list(map(self.book.describe, self.matches))
 
+    def problem_texts(self) -> list[str]:
+        return [match.posed.problem.text for match in self.matches]
+
     def pick(self, picked: Numbers) -> "TaskSolution":
         if len(picked) == len(self.places):
             return self
         matches = [self.matches[row] for row in picked.tolist()]
-        return TaskSolution(self.book, self.engine, self.places[picked], matches, self.thinks[picked])
+        return TaskSolution(self.book, self.engine, self.places[picked], matches, self.asks_for_steps[picked])
 
     def is_true(self, reasonings: pa.Array) -> Mask:
         return same_tokens(reasonings, columns.strings(match.reasoning for match in self.matches))
 
     def judge_steps(self, outputs: Outputs) -> Iterator[tuple[Numbers, Steps]]:
-        """An output may take more or fewer steps than the record, and they are numbered as it has them."""
+        """Judge the steps. An output may take more or fewer than the record, and they are numbered as it has them."""
         shows_steps = self.engine.settings.shows == "steps"
-        judge = partial(_judge_steps, may_leave_out=self.effects.hides) if shows_steps else _judge_as_a_whole
-        texts = (outputs.reasonings.to_pylist(), outputs.read.to_pylist(), outputs.right.tolist())
-        groups: dict[tuple[int, int], dict[int, _Judged]] = defaultdict(dict)
-        for row, (match, *written) in enumerate(zip(self.matches, *texts, strict=True)):
-            judged = judge(match, *written)
-            last = len(judged.steps) if shows_steps else len(match.posed.problem.steps) + 1
-            groups[len(judged.steps), last][row] = judged
-        for (count, last), group in groups.items():
+        may_leave_out = self.effects.hides
+        reasonings = outputs.reasonings.to_pylist()
+        answers = outputs.read.to_pylist()
+        right = outputs.right.tolist()
+
+        groups: dict[range, dict[int, TaskOutput]] = defaultdict(dict)
+        for row, match in enumerate(self.matches):
+            if shows_steps:
+                judged = judge_each_step(match, reasonings[row], answers[row], right[row], may_leave_out)
+                numbers = range(1, len(judged.steps) + 1)
+            else:
+                judged = judge_as_a_whole(match, reasonings[row], answers[row], right[row])
+                depth = len(match.posed.problem.steps) + 1
+                numbers = range(depth, depth + 1)
+            groups[numbers][row] = judged
+
+        for numbers, group in groups.items():
             picked = np.array(list(group))
-            steps = Steps(
-                outputs=outputs.pick(picked),
-                numbers=list(range(last - count + 1, last + 1)),
-                in_form=np.array([judged.in_form for judged in group.values()]),
-                flags=_flags([judged.steps for judged in group.values()]),
-                is_worded=np.array([judged.is_worded for judged in group.values()]),
-                asks_for_steps=self.thinks[picked],
-                may_leave_out=self.effects.hides,
-                has_foreign_words=np.array([judged.has_foreign_words for judged in group.values()]),
-                has_wrong_length=np.zeros(len(picked), bool),
-            )
-            yield picked, steps
+            yield picked, self._as_steps(outputs, picked, list(numbers), list(group.values()))
+
+    def _as_steps(self, outputs: Outputs, picked: Numbers, numbers: list[int], judged: list[TaskOutput]) -> Steps:
+        """Put outputs whose steps have the same numbers into arrays."""
+        return Steps(
+            outputs=outputs.pick(picked),
+            numbers=numbers,
+            in_form=np.array([output.in_form for output in judged]),
+            flags=as_flags(judged),
+            is_worded=np.array([output.is_worded for output in judged]),
+            asks_for_steps=self.asks_for_steps[picked],
+            may_leave_out=self.effects.hides,
+            has_foreign_words=np.array([output.has_foreign_words for output in judged]),
+            has_wrong_length=np.zeros(len(picked), bool),
+        )
 
     def resumes_trace(self, continuation: str) -> bool:
         return THINK in continuation or ANSWER in continuation
 
-    def explain(self, outputs: Outputs, search: Search) -> Mapping[Explanation, Mask]:
+    def computed_instead(self, outputs: Outputs, search: ChainSearch) -> Mapping[OtherChain, Mask]:
         return {}
-
-
-class _Judged(NamedTuple):
-    """One output. Its last step is the answer."""
-
-    steps: tuple[Followed, ...]
-    in_form: bool
-    is_worded: bool = True
-    has_foreign_words: bool = False
-
-
-def _judge_steps(match: Match, reasoning: str, answer: str, right: bool, *, may_leave_out: bool) -> _Judged:
-    walk = match.walk_in_form(reasoning)
-    if walk is None:
-        unjudged = (Followed(),) * (len(match.posed.problem.steps) + 1)
-        return _Judged(unjudged, in_form=False, has_foreign_words=_has_foreign_words(match, reasoning))
-    steps_are_due = bool(walk.steps) and not walk.steps[-1].shown
-    if not answer:
-        fault = None
-    elif steps_are_due and not may_leave_out:
-        fault = "not_ready"
-    elif walk.answer is None or walk.answer == match.posed.problem.answer:
-        fault = None if right else "miscomputed"
-    else:
-        fault = None if answer == walk.answer else "miscomputed"
-    checkable = bool(answer) and walk.answer is not None
-    return _Judged((*walk.steps, Followed(True, right, checkable, fault)), in_form=True)
-
-
-def _judge_as_a_whole(match: Match, reasoning: str, answer: str, right: bool) -> _Judged:
-    """Under a template that shows filler, or nothing."""
-    words = reasoning.split()
-    true_words = match.reasoning.split()
-    in_form = set(words) <= {FILLER} if true_words else not words
-    fault = "miscomputed" if answer and not right else None
-    last = Followed(True, right, bool(answer), fault)
-    return _Judged((last,), in_form, words == true_words, not in_form and _has_foreign_words(match, reasoning))
-
-
-def _has_foreign_words(match: Match, reasoning: str) -> bool:
-    problem = match.posed.problem
-    known = {*" ".join([problem.text, *problem.steps, problem.answer]).split(), *MARKERS, BACK}
-    return any(word not in known and not word.isdigit() for word in reasoning.split())
-
-
-def _flags(outputs: Sequence[tuple[Followed, ...]]) -> StepFlags:
-    """Most outputs are alike, so each different one is spelled out once."""
-    numbers: dict[tuple[Followed, ...], int] = {}
-    which = [numbers.setdefault(steps, len(numbers)) for steps in outputs]
-    table = np.array([list(map(_flags_of_step, steps)) for steps in numbers])
-    return StepFlags(*table[which].T)
-
-
-def _flags_of_step(step: Followed) -> tuple[bool, ...]:
-    flags = {
-        "shown": step.shown,
-        "right": step.right,
-        "checkable": step.checkable,
-        "follows": step.checkable and step.fault is None,
-        "is_off": step.fault is not None,
-        "retried": step.retried,
-        "rightly_retried": step.rightly_retried,
-        "left_out": not step.shown,
-        "not_ready": step.fault == "not_ready",
-        "needless": step.fault == "needless",
-    }
-    return tuple(flags[name] for name in StepFlags._fields)

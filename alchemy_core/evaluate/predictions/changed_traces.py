@@ -8,8 +8,8 @@ import numpy as np
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.outputs import Outputs
+from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
-from alchemy_core.evaluate.judging.truths import Solution
 from alchemy_core.plugin import FILLER, THINK, Change
 from alchemy_core.records import (
     SEPARATOR,

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate.judging.judge import Judgement, Verdict, judge
-from alchemy_core.evaluate.judging.truths import Solution
+from alchemy_core.evaluate.judging.judge import judge
+from alchemy_core.evaluate.judging.judgement import Judgement, Verdict
+from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.predictions.changed_traces import Changed, Plan, changed_traces
 from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply
 from alchemy_core.evaluate.scores.interventions import COLUMNS, first_output_faults

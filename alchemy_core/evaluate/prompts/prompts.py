@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
+from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.solver import Reason, Solutions, solve
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
-from alchemy_core.evaluate.judging.truths import Solution
 from alchemy_core.evaluate.prompts.chain_explanations import explain_solved, explain_unsolved
 from alchemy_core.evaluate.prompts.first_wording import explain_as_first_worded
 from alchemy_core.evaluate.prompts.task_explanations import explain_task

@@ -1,5 +1,6 @@
-"""Scoring one block of predictions: its metrics, its final answers and its diagnoses."""
+"""Scoring one block of predictions: its final answers, its steps and its metrics."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,99 +10,68 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.evaluate.judging.answers.extractor import READ_BY
+from alchemy_core.evaluate.judging.arrays import Floats
 from alchemy_core.evaluate.judging.baseline_plugins import NO_BASELINES, Baselines
-from alchemy_core.evaluate.judging.judge import VERDICTS, Judgement, judge
-from alchemy_core.evaluate.judging.metric_plugins import measure
-from alchemy_core.evaluate.judging.solver import REASONS
-from alchemy_core.evaluate.judging.truths import Search
-from alchemy_core.evaluate.scores import metrics
-from alchemy_core.evaluate.scores.bleu import Floats
-from alchemy_core.evaluate.scores.diagnosis import Diagnosis, record_diagnoses
-from alchemy_core.evaluate.scores.distinct import text_keys
-from alchemy_core.evaluate.scores.inputs.prediction_files import COLUMNS
+from alchemy_core.evaluate.judging.judge import judge
+from alchemy_core.evaluate.judging.judgement import Judgement
+from alchemy_core.evaluate.judging.metric_plugins import run_metrics
+from alchemy_core.evaluate.judging.solutions import ChainSearch
+from alchemy_core.evaluate.scores.diagnosis import Diagnosis
+from alchemy_core.evaluate.scores.distinct import problem_keys
 from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF
-from alchemy_core.evaluate.scores.metrics import METRICS, Figures, Parts
-from alchemy_core.files import numbered
+from alchemy_core.evaluate.scores.metrics import PartFigures, Parts, differ_only_in_spacing, measure, split_parts
 from alchemy_core.plugin import Metric
 from alchemy_core.records import Rulebook
 from alchemy_core.utils import parallel
 from alchemy_core.utils.arrays import columns
+from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import Mask, Numbers
+from alchemy_core.utils.arrays.text_hashes import text_keys
+from alchemy_core.utils.batches import with_offsets
 
-_PIECE_BYTES = 800_000
+_BLOCK_BYTES = 800_000
+"""Scoring takes tens of bytes for each byte of output, so tables of long outputs are cut to about this size."""
 _NO_ERROR = ("", "false", "none", "null", "nan", "na", "0")  # as spreadsheets, pandas and R write it
+_COLUMNS_OF_A_FAILURE = ("id", "prompt", "label", "error")
 
 
 @dataclass(frozen=True)
 class ScoredBlock:
-    """Rows that have an output."""
+    """Rows that have an output, with all that was found for each."""
 
     table: pa.Table
-    first: int
+    first_record: int
     """The index in the file at which the block begins."""
     numbers: Numbers
-    """Of each row in the file, from 1."""
-    figures: dict[str, Figures]
-    """By part."""
+    """The number of each row in the file, from 1."""
     judgement: Judgement
+    diagnoses: list[Diagnosis]
+    figures: dict[str, PartFigures]
+    """The original's metrics, by part."""
+    problem_keys: Hashes
     answer_keys: Numbers
     """A hash of each true answer."""
     has_reasoning: Mask
+    """Whether the label has any."""
     spacing_only: Mask
-    diagnoses: list[Diagnosis]
-    measured: dict[str, Floats]
+    """Whether only white space keeps a right answer from matching exactly."""
+    metric_values: dict[str, Floats]
     """By the name of a plugin's metric."""
     baselines: dict[str, Mask]
     """By the name of a plugin's baseline, the rows that it answers rightly."""
 
-    def details(self, places: Numbers) -> list[dict[str, Any]]:
-        """The results of single rows, as `--details` writes them."""
-        if not len(places):
-            return []
-        shown = self.table.select([*COLUMNS, *(["id"] if "id" in self.table.column_names else [])])
-        records = {}
-        judgement = self.judgement
-        for place, row in zip(places.tolist(), columns.take(shown, places).to_pylist(), strict=True):
-            records[place] = {
-                "record": int(self.numbers[place]),
-                **{name: text for name, text in row.items() if text or name != "id"},
-                "verdict": VERDICTS[judgement.verdicts[place]],
-                "read": judgement.read[place].as_py() or None,
-                "read_by": (*READ_BY, None)[judgement.read_by[place]],
-                "true_answer": judgement.answers[place].as_py(),
-                "judged_by_label": (*REASONS, None)[judgement.reasons[place]],
-                **{
-                    part: dict(zip(METRICS, figures.scores[:, place].tolist(), strict=True))
-                    for part, figures in self.figures.items()
-                },
-                "metrics": {name: float(values[place]) for name, values in self.measured.items()},
-                "baselines": {name: bool(right[place]) for name, right in self.baselines.items()},
-                "tags": judgement.own_tags(place),
-                "diagnosis": None,
-            }
-        for diagnosis in self.diagnoses:
-            if len(picked := np.flatnonzero(np.isin(diagnosis.places, places))):
-                for row, found in zip(picked, record_diagnoses(diagnosis, picked), strict=True):
-                    records[diagnosis.places[row]]["diagnosis"] = found
-        return list(records.values())
-
 
 @dataclass(frozen=True)
-class Outcomes:
-    """Some rows of a file, with its failed requests set apart."""
+class BlockResult:
+    """Some rows of a file: those that were scored, if any, and the failed requests."""
 
     scored: ScoredBlock | None
     failures: list[dict[str, Any]]
 
-    def details(self) -> list[dict[str, Any]]:
-        scored = self.scored.details(np.arange(len(self.scored.table))) if self.scored else []
-        return sorted([*scored, *self.failures], key=lambda row: row["record"])
-
 
 @dataclass(frozen=True)
 class Scorer:
-    """What all blocks are scored by."""
+    """Scores blocks of predictions, all by the same rules and options."""
 
     rulebook: Rulebook
     search_depth: int
@@ -109,75 +79,93 @@ class Scorer:
     metrics: Sequence[Metric] = ()
     baselines: Baselines = NO_BASELINES
 
-    def blocks(self, tables: Iterable[pa.Table]) -> Iterator[Outcomes]:
-        """Side by side, and in order."""
-        pieces = numbered(piece for table in tables for piece in _pieces(table))
-        return parallel.side_by_side(lambda item: self._block(*item), pieces)
+    def blocks(self, tables: Iterable[pa.Table]) -> Iterator[BlockResult]:
+        """Score the tables in blocks, side by side. The results come in order."""
+        return parallel.side_by_side(lambda item: self._result(*item), with_offsets(_in_blocks(tables)))
 
-    def _block(self, table: pa.Table, first: int) -> Outcomes:
-        numbers = first + 1 + np.arange(len(table))
-        failed = _has_failed(table)
+    def _result(self, table: pa.Table, first_record: int) -> BlockResult:
+        numbers = first_record + 1 + np.arange(len(table))
+        has_failed = _has_failed(table)
         failures = []
-        if failed.any():
-            shown = table.select([name for name in ("id", "prompt", "label", "error") if name in table.column_names])
-            for number, row in zip(numbers[failed].tolist(), columns.take(shown, failed).to_pylist(), strict=True):
-                failures.append({"record": number, **row, "verdict": "failed"})
-            table = columns.take(table, ~failed)
-            numbers = numbers[~failed]
-        return Outcomes(self._score(table, first, numbers) if len(table) else None, failures)
+        if has_failed.any():
+            failures = _failures(columns.take(table, has_failed), numbers[has_failed])
+            table = columns.take(table, ~has_failed)
+            numbers = numbers[~has_failed]
 
-    def _score(self, table: pa.Table, first: int, numbers: Numbers) -> ScoredBlock:
-        written, labels = (metrics.split_parts(table[name]) for name in ("predict", "label"))
+        scored = self._score(table, first_record, numbers) if len(table) else None
+        return BlockResult(scored, failures)
+
+    def _score(self, table: pa.Table, first_record: int, numbers: Numbers) -> ScoredBlock:
         prompts = columns.whole(table["prompt"])
-        cut_off = _ran_out(table)
-        judgement = judge(self.rulebook, prompts, labels["full"], written["full"], cut_off, self.extract, numbers)
-        search = Search(self.search_depth, self.rulebook.transformations)
-        diagnoses = [
-            Diagnosis(solution, steps, solution.explain(steps.outputs, search)) for solution, steps in judgement.steps
-        ]
-        predicted, wanted = (_parts_by_notation(parts, judgement) for parts in (written, labels))
-        figures = metrics.measure(predicted, wanted, split_at_marker=predicted is written)
-        is_inexact = judgement.right & (figures["answer"].scores[0] == 0)
-        spacing_only = metrics.differ_only_in_spacing(predicted["answer"], wanted["answer"], is_inexact)
-        has_reasoning = ~columns.is_empty(wanted["reasoning"])
-        keys = text_keys(judgement.answers).view(np.int64)
-        measured = measure(self.metrics, prompts, labels["full"], judgement)
-        baselines = self.baselines.judge(prompts, judgement)
+        outputs = split_parts(table["predict"])
+        labels = split_parts(table["label"])
+        cut_off = _is_cut_off(table)
+        judgement = judge(self.rulebook, prompts, labels["full"], outputs["full"], cut_off, self.extract, numbers)
+
+        is_published = all(truth.form.is_published for truth in judgement.key.truths)
+        if not is_published:
+            outputs = _split_by_notation(outputs["full"], judgement)
+            labels = _split_by_notation(labels["full"], judgement)
+        figures = measure(outputs, labels, split_at_marker=is_published)
+        is_right_but_inexact = judgement.right & ~figures["answer"].is_exact
+
         return ScoredBlock(
-            table, first, numbers, figures, judgement, keys, has_reasoning, spacing_only, diagnoses, measured, baselines
+            table=table,
+            first_record=first_record,
+            numbers=numbers,
+            judgement=judgement,
+            diagnoses=self._diagnoses(judgement),
+            figures=figures,
+            problem_keys=problem_keys(table, judgement.answers, numbers),
+            answer_keys=text_keys(judgement.answers).view(np.int64),
+            has_reasoning=~columns.is_empty(labels["reasoning"]),
+            spacing_only=differ_only_in_spacing(outputs["answer"], labels["answer"], among=is_right_but_inexact),
+            metric_values=run_metrics(self.metrics, prompts, labels["full"], judgement),
+            baselines=self.baselines.judge(prompts, judgement),
         )
 
+    def _diagnoses(self, judgement: Judgement) -> list[Diagnosis]:
+        search = ChainSearch(self.search_depth, self.rulebook.transformations)
+        return [
+            Diagnosis(solution, steps, solution.computed_instead(steps.outputs, search))
+            for solution, steps in judgement.steps
+        ]
 
-def _pieces(table: pa.Table) -> Iterator[pa.Table]:
-    """Scoring takes tens of bytes for each byte of output, so blocks of long outputs are cut smaller."""
-    count = -(-int(columns.numbers(pc.binary_length(table["predict"])).sum()) // _PIECE_BYTES)
-    size = max(1, -(-len(table) // max(count, 1)))
-    return (table.slice(start, size) for start in range(0, len(table), size))
+
+def _in_blocks(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for table in tables:
+        output_bytes = int(columns.numbers(pc.binary_length(table["predict"])).sum())
+        blocks = max(1, math.ceil(output_bytes / _BLOCK_BYTES))
+        size = max(1, math.ceil(len(table) / blocks))
+        for start in range(0, len(table), size):
+            yield table.slice(start, size)
 
 
 def _has_failed(table: pa.Table) -> Mask:
-    """An error in place of an output. Beside an output, a field of that name is some other tool's remark."""
+    """Whether a row has an error in place of an output. Beside an output, that field is some other tool's remark."""
     if "error" not in table.column_names:
         return np.zeros(len(table), bool)
-    is_sound = columns.mask(pc.is_in(pc.utf8_lower(table["error"]), columns.strings(_NO_ERROR)))
-    return np.asarray(~is_sound & columns.is_empty(table["predict"]))
+    has_no_error = columns.mask(pc.is_in(pc.utf8_lower(table["error"]), columns.strings(_NO_ERROR)))
+    return np.asarray(~has_no_error & columns.is_empty(table["predict"]))
 
 
-def _ran_out(table: pa.Table) -> Mask:
+def _failures(failed: pa.Table, numbers: Numbers) -> list[dict[str, Any]]:
+    """Failed requests, as `--details` writes them."""
+    rows = failed.select([name for name in _COLUMNS_OF_A_FAILURE if name in failed.column_names]).to_pylist()
+    return [{"record": number, **row, "verdict": "failed"} for number, row in zip(numbers.tolist(), rows, strict=True)]
+
+
+def _is_cut_off(table: pa.Table) -> Mask:
     if "finish_reason" not in table.column_names:
         return np.zeros(len(table), bool)
     return columns.mask(pc.is_in(table["finish_reason"], columns.strings([CUT_OFF])))
 
 
-def _parts_by_notation(parts: Parts, judgement: Judgement) -> Parts:
-    """The reasoning and the answer where each row's notation has them."""
-    texts = parts["full"]
-    rewritten = [
-        (truth.places, truth.form.as_published(columns.take(texts, truth.places)))
-        for truth in judgement.truths
-        if not truth.form.is_published
-    ]
-    if not rewritten:
-        return parts
-    published = columns.merged(len(texts), [(np.arange(len(texts)), texts), *rewritten])
-    return {**metrics.split_parts(published), "full": texts}
+def _split_by_notation(texts: pa.Array, judgement: Judgement) -> Parts:
+    """Take the reasoning and the answer from where each row's notation has them."""
+    rewritten = []
+    for truth in judgement.key.truths:
+        its_texts = columns.take(texts, truth.places)
+        rewritten.append((truth.places, truth.form.as_published(its_texts)))
+    as_published = columns.merged(len(texts), rewritten)
+    return {**split_parts(as_published), "full": texts}

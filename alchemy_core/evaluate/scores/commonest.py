@@ -4,33 +4,43 @@ import numpy as np
 
 from alchemy_core.utils.arrays.rows import Numbers
 
-_KEPT = 2**16
+_MOST_KEPT = 2**16
 
 
-class Commonest:
+class CommonestAnswer:
     """Counts hashes of answers. Exact for up to 65,536 different ones; of more, the rarest are forgotten on the way."""
 
     def __init__(self, keys: Numbers | None = None) -> None:
-        self._keys = self._counts = np.empty(0, np.int64)
-        self._uncounted = [] if keys is None else [keys]
-        self._waiting = 0 if keys is None else len(keys)
-        self._most = 0
+        self._keys: Numbers = np.empty(0, np.int64)
+        self._counts: Numbers = np.empty(0, np.int64)
+        self._pending = [] if keys is None else [keys]
+        self._pending_rows = 0 if keys is None else len(keys)
+        self._highest_count = 0
 
-    def add(self, other: "Commonest") -> None:
-        """`other` is that of one block, which has not been counted."""
-        self._uncounted += other._uncounted
-        self._waiting += other._waiting
-        if self._waiting > 2 * _KEPT:
-            self.count()
+    def add(self, block: "CommonestAnswer") -> None:
+        """Take in the answers of one block, which has not been counted itself."""
+        self._pending += block._pending
+        self._pending_rows += block._pending_rows
+        if self._pending_rows > 2 * _MOST_KEPT:
+            self._count_pending()
 
     def count(self) -> int:
-        keys, which = np.unique(np.concatenate([self._keys, *self._uncounted]), return_inverse=True)
-        weights = np.concatenate([self._counts, np.ones(self._waiting, np.int64)])
+        """How often the commonest answer has occurred."""
+        self._count_pending()
+        return self._highest_count
+
+    def _count_pending(self) -> None:
+        keys, which = np.unique(np.concatenate([self._keys, *self._pending]), return_inverse=True)
+        weights = np.concatenate([self._counts, np.ones(self._pending_rows, np.int64)])
         counts = np.bincount(which, weights).astype(np.int64)
-        self._most = max(self._most, int(counts.max(initial=0)))
-        kept = counts > (np.partition(counts, -_KEPT - 1)[-_KEPT - 1] if len(counts) > _KEPT else 0)
-        self._keys = keys[kept]
-        self._counts = counts[kept]
-        self._uncounted = []
-        self._waiting = 0
-        return self._most
+        self._highest_count = max(self._highest_count, int(counts.max(initial=0)))
+        self._pending = []
+        self._pending_rows = 0
+
+        too_rare = 0
+        if len(counts) > _MOST_KEPT:
+            first_dropped = -_MOST_KEPT - 1
+            too_rare = np.partition(counts, first_dropped)[first_dropped]
+        is_kept = counts > too_rare
+        self._keys = keys[is_kept]
+        self._counts = counts[is_kept]

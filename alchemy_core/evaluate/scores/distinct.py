@@ -4,35 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.utils.arrays.text_hashes import text_keys
 
-_FIRST_BYTES = np.array([256**count - 1 for count in range(8)], np.uint64)
-_KEPT = 2**16
+_MOST_KEPT = 2**16
 _FREQUENT = 64
 """A problem with this many rows is always kept, since a sample might miss one that makes up half of the test."""
 
 
-class Count(NamedTuple):
+class ProblemCount(NamedTuple):
+    """The number of distinct problems, and the number of independent trials that their rows are worth."""
+
     problems: int
     trials: float
     """Kish's effective sample size. It equals `problems` if all are repeated equally often, and is less otherwise."""
-
-
-def text_keys(texts: pa.Array | pa.ChunkedArray) -> Hashes:
-    """A hash of each text, the same in every process. It reads eight bytes at a time."""
-    sizes = columns.numbers(pc.binary_length(texts))
-    data = np.concatenate([columns.text_bytes(columns.whole(texts)), np.zeros(8, np.uint8)])
-    word_at: Hashes = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    counts = sizes // 8 + 1
-    firsts = counts.cumsum() - counts
-    places = np.arange(counts.sum()) - firsts.repeat(counts)
-    words = word_at[(sizes.cumsum() - sizes).repeat(counts) + 8 * places]
-    words[firsts + counts - 1] &= _FIRST_BYTES[sizes % 8]  # the rest of a last word is the next text's
-    return np.asarray(np.add.reduceat(keyed.hashed(words, places + 1), firsts))
 
 
 def problem_keys(table: pa.Table, answers: pa.Array, numbers: Numbers) -> Hashes:
@@ -56,45 +44,49 @@ class DistinctProblems:
     def __init__(self, keys: Hashes | None = None) -> None:
         self._keys: Hashes = np.empty(0, np.uint64)
         self._counts: Numbers = np.empty(0, np.int64)
-        self._uncounted = [] if keys is None else [keys]
-        self._waiting = 0 if keys is None else len(keys)
-        self._rows = 0
-        self._highest = np.iinfo(np.uint64).max
+        self._counted_rows = 0
+        self._pending = [] if keys is None else [keys]
+        self._pending_rows = 0 if keys is None else len(keys)
+        self._highest_sampled = np.iinfo(np.uint64).max
 
-    def add(self, other: "DistinctProblems") -> None:
-        """`other` is that of one block, which has not been counted."""
-        self._uncounted = self._uncounted + other._uncounted  # a new list, since a copy may share the old one
-        self._waiting += other._waiting
-        if self._waiting > _KEPT:
-            self._merge()
+    def add(self, block: "DistinctProblems") -> None:
+        """Take in the problems of one block, which has not been counted itself."""
+        self._pending = self._pending + block._pending  # a new list, since a copy may share the old one
+        self._pending_rows += block._pending_rows
+        if self._pending_rows > _MOST_KEPT:
+            self._count_pending()
 
-    def count(self) -> Count:
-        self._merge()
+    def count(self) -> ProblemCount:
+        self._count_pending()
         is_frequent = self._counts >= _FREQUENT
         frequent = self._counts[is_frequent].astype(float)
         sampled = self._counts[~is_frequent].astype(float)
-        scale = (self._rows - frequent.sum()) / max(1, sampled.sum())
+
+        # Each sampled problem stands for this many.
+        scale = (self._counted_rows - frequent.sum()) / max(1, sampled.sum())
         problems = len(frequent) + scale * len(sampled)
         squares = np.square(frequent).sum() + scale * np.square(sampled).sum()
-        return Count(round(problems), round(float(self._rows**2 / max(1, squares)), 6))
+        trials = float(self._counted_rows**2 / max(1, squares))
+        return ProblemCount(round(problems), round(trials, 6))
 
-    def _merge(self) -> None:
-        if not self._waiting:
+    def _count_pending(self) -> None:
+        if not self._pending_rows:
             return
-        keys, counts = np.unique(np.concatenate(self._uncounted), return_counts=True)
-        self._rows += self._waiting
-        self._uncounted = []
-        self._waiting = 0
+        new_keys, new_counts = np.unique(np.concatenate(self._pending), return_counts=True)
+        self._counted_rows += self._pending_rows
+        self._pending = []
+        self._pending_rows = 0
 
-        keys = np.concatenate([self._keys, keys])
+        keys = np.concatenate([self._keys, new_keys])
+        counts = np.concatenate([self._counts, new_counts])
         order = keys.argsort(kind="stable")  # quick, since both halves are sorted
         keys = keys[order]
         starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
-        counts = np.add.reduceat(np.concatenate([self._counts, counts])[order], starts)
         keys = keys[starts]
+        counts = np.add.reduceat(counts[order], starts)
 
-        if len(keys) > _KEPT:
-            self._highest = min(self._highest, int(keys[_KEPT - 1]))
-        is_kept = (keys <= self._highest) | (counts >= _FREQUENT)
+        if len(keys) > _MOST_KEPT:
+            self._highest_sampled = min(self._highest_sampled, int(keys[_MOST_KEPT - 1]))
+        is_kept = (keys <= self._highest_sampled) | (counts >= _FREQUENT)
         self._keys = keys[is_kept]
         self._counts = counts[is_kept]

@@ -1,52 +1,49 @@
 """The depth at which a model breaks: where its accuracy falls below 80% and 50%, and its error for each step."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
-from alchemy_core.evaluate.scores.bleu import Floats
+from alchemy_core.evaluate.judging.arrays import Floats
+from alchemy_core.evaluate.scores.results import Crossing, Horizon, Scores
 from alchemy_core.utils.wording import percent
 
-_HALF_CHI_SQUARED_95 = 3.841458820694124 / 2
-_ERRORS = np.concatenate([[0], 1 / (1 + np.exp(np.linspace(16, -16, 8001))), [1]])
-"""The errors for each step that are tried: within 0.4% of each other."""
+_ACCEPTED_DROP = 3.841458820694124 / 2
+"""How far a log likelihood may lie below the best, in a likelihood-ratio test at 95%."""
+_Z_99 = 2.326
+_TRIED_ERRORS = np.concatenate([[0], 1 / (1 + np.exp(np.linspace(16, -16, 8001))), [1]])
+"""The errors for each step that are tried. They are within 0.4% of each other."""
 
 
 @dataclass(frozen=True)
 class AtDepth:
+    """The accuracy at one depth."""
+
     depth: int
-    records: float
+    trials: float
     """How many independent trials the accuracy rests on."""
     accuracy: float
     guessing: float | None
 
 
-class Crossing(TypedDict):
-    """The first depth with an accuracy below a threshold. None stands for beyond the deepest tried."""
-
-    depth: int | None
-    interval: list[int | None]
-
-
-class Horizon(TypedDict):
-    shallowest: int
-    deepest: int
-    below_80: Crossing
-    below_50: Crossing
-    step_error: float | None
-    """None where the chance of a guess is unknown, since the fit needs it."""
-    step_error_interval: list[float] | None
-    step_error_fits: bool
-    """False where one error for every step does not describe the accuracies, as when they fall off a cliff."""
+def horizon_of_groups(groups: Mapping[str, Scores]) -> Horizon | None:
+    """The horizon over the values of a tag. None unless they are all whole numbers."""
+    points = []
+    for value, scores in groups.items():
+        if not (value.isascii() and value.isdigit() and len(value) < 10):
+            return None
+        points.append(AtDepth(int(value), scores["trials"], scores["accuracy"], scores["guessing"]))
+    return horizon_of(sorted(points, key=lambda point: point.depth))
 
 
 def horizon_of(points: Sequence[AtDepth]) -> Horizon | None:
-    """From the accuracy at each depth, shallowest first. None for fewer than two depths."""
+    """The horizon, from the accuracy at each depth, shallowest first. None for fewer than two depths."""
     if len(points) < 2:
         return None
+
     error = None
     interval = None
     if all(point.guessing is not None for point in points):
@@ -63,92 +60,144 @@ def horizon_of(points: Sequence[AtDepth]) -> Horizon | None:
 
 
 def expected_accuracy(depth: float, error: float | Floats, guessing: float) -> Floats:
-    """If each step fails with the chance `error`, and the answer after a failure is as good as a guess."""
+    """The accuracy if each step fails with the chance `error`, and an answer after a failure is as good as a guess."""
     return np.asarray(guessing + (1 - guessing) * (1 - error) ** depth)
 
 
 def _log_likelihood(points: Sequence[AtDepth], chances: Floats) -> Floats:
-    """`chances` has the chance of a right answer at each depth, or a row of them for each hypothesis."""
+    """The log likelihood of the accuracies. `chances` has one for each depth, or such a row for each hypothesis."""
     chances = chances.clip(1e-300, 1 - 1e-16)
-    records, accuracies = np.array([(point.records, point.accuracy) for point in points]).T
-    return np.asarray((records * (accuracies * np.log(chances) + (1 - accuracies) * np.log1p(-chances))).sum(axis=-1))
+    trials = np.array([point.trials for point in points])
+    accuracies = np.array([point.accuracy for point in points])
+    for_each_trial = accuracies * np.log(chances) + (1 - accuracies) * np.log1p(-chances)
+    return np.asarray((trials * for_each_trial).sum(axis=-1))
 
 
 def _step_error(points: Sequence[AtDepth]) -> tuple[float, list[float]]:
     """The most likely error, and the range of those that a likelihood-ratio test accepts."""
-    likelihoods = np.zeros(len(_ERRORS))
+    likelihoods = np.zeros(len(_TRIED_ERRORS))
     for point in points:
-        likelihoods += _log_likelihood([point], expected_accuracy(point.depth, _ERRORS, point.guessing or 0)[:, None])
-    accepted = _ERRORS[likelihoods >= likelihoods.max() - _HALF_CHI_SQUARED_95]
-    return float(_ERRORS[likelihoods.argmax()]), [float(accepted[0]), float(accepted[-1])]
+        chances = expected_accuracy(point.depth, _TRIED_ERRORS, point.guessing or 0)
+        likelihoods += _log_likelihood([point], chances[:, None])
+
+    best = _TRIED_ERRORS[likelihoods.argmax()]
+    accepted = _TRIED_ERRORS[likelihoods >= likelihoods.max() - _ACCEPTED_DROP]
+    return float(best), [float(accepted[0]), float(accepted[-1])]
 
 
 def _fits(points: Sequence[AtDepth], error: float) -> bool:
-    """Pearson's test at about 1%. The added quarter keeps one lucky guess from deciding it."""
+    """Whether one error for each step describes the accuracies, by Pearson's test at about 1%."""
     statistic = 0.0
     for point in points:
         chance = float(expected_accuracy(point.depth, error, point.guessing or 0))
-        statistic += (point.records * (point.accuracy - chance)) ** 2 / (point.records * chance * (1 - chance) + 0.25)
-    freedom = len(points) - 1
-    spread = 2 / (9 * freedom)
-    return statistic <= freedom * (1 - spread + 2.326 * math.sqrt(spread)) ** 3  # Wilson and Hilferty's quantile
+        deviation = point.trials * (point.accuracy - chance)
+        variance = point.trials * chance * (1 - chance)
+        statistic += deviation**2 / (variance + 0.25)  # the quarter keeps one lucky guess from deciding it
+
+    # Wilson and Hilferty's approximation to the quantile of chi-squared.
+    degrees = len(points) - 1
+    spread = 2 / (9 * degrees)
+    quantile = degrees * (1 - spread + _Z_99 * math.sqrt(spread)) ** 3
+    return statistic <= quantile
+
+
+class _Pool(NamedTuple):
+    """Neighbouring depths that share one accuracy."""
+
+    right: float
+    trials: float
+    depths: int
 
 
 def _never_rising(points: Sequence[AtDepth]) -> list[float]:
-    """The nearest accuracies that never rise with depth: neighbours that do are pooled."""
-    pools: list[tuple[float, float, int]] = []
+    """The nearest accuracies that never rise with depth. Neighbours that do rise are pooled."""
+    pools: list[_Pool] = []
     for point in points:
-        right = point.accuracy * point.records
-        records = point.records
-        size = 1
-        while pools and pools[-1][0] * records < right * pools[-1][1]:
+        pool = _Pool(point.accuracy * point.trials, point.trials, depths=1)
+        while pools and pools[-1].right * pool.trials < pool.right * pools[-1].trials:
             earlier = pools.pop()
-            right = right + earlier[0]
-            records = records + earlier[1]
-            size = size + earlier[2]
-        pools.append((right, records, size))
-    return [round(right / records, 12) for right, records, size in pools for _ in range(size)]
+            pool = _Pool(pool.right + earlier.right, pool.trials + earlier.trials, pool.depths + earlier.depths)
+        pools.append(pool)
+
+    accuracies = []
+    for pool in pools:
+        accuracies += [round(pool.right / pool.trials, 12)] * pool.depths
+    return accuracies
 
 
 def _crossing(points: Sequence[AtDepth], threshold: float) -> Crossing:
-    """Assumes only that accuracy does not rise with depth, so that it is as true of a cliff as of a slope."""
+    """Where accuracy falls below a threshold.
+
+    This assumes only that it does not rise with depth, and so is as true of a cliff as of a slope.
+    """
+    cuts = range(len(points) + 1)
+    likelihoods = np.array([_likelihood_of_cut(points, cut, threshold) for cut in cuts])
+    accepted = np.flatnonzero(likelihoods >= likelihoods.max() - _ACCEPTED_DROP)
+    earliest = accepted[0]
+    latest = accepted[-1]
+
+    low = points[earliest - 1].depth + 1 if earliest > 0 else min(1, points[0].depth)
+    high = points[latest].depth if latest < len(points) else None
+    return Crossing(depth=_first_depth_below(points, threshold), interval=[low, high])
+
+
+def _first_depth_below(points: Sequence[AtDepth], threshold: float) -> int | None:
+    """The best estimate, on a straight line between the two depths around the threshold."""
     accuracies = _never_rising(points)
-    above = sum(accuracy >= threshold for accuracy in accuracies)
-    depth: int | None = None
-    if above == 0:
-        depth = points[0].depth
-    elif above < len(points):
-        share = (accuracies[above - 1] - threshold) / (accuracies[above - 1] - accuracies[above])
-        depth = points[above - 1].depth + int(share * (points[above].depth - points[above - 1].depth)) + 1
-    likelihoods = [_likelihood_of_cut(points, cut, threshold) for cut in range(len(points) + 1)]
-    cuts = np.flatnonzero(np.array(likelihoods) >= max(likelihoods) - _HALF_CHI_SQUARED_95)
-    low = points[cuts[0] - 1].depth + 1 if cuts[0] else min(1, points[0].depth)
-    return Crossing(depth=depth, interval=[low, points[cuts[-1]].depth if cuts[-1] < len(points) else None])
+    first_below = sum(accuracy >= threshold for accuracy in accuracies)
+    if first_below == 0:
+        return points[0].depth
+    if first_below == len(points):
+        return None
+
+    last_above = first_below - 1
+    share = (accuracies[last_above] - threshold) / (accuracies[last_above] - accuracies[first_below])
+    gap = points[first_below].depth - points[last_above].depth
+    return points[last_above].depth + int(share * gap) + 1
 
 
 def _likelihood_of_cut(points: Sequence[AtDepth], cut: int, threshold: float) -> float:
-    """At best, if the first `cut` depths are at or above the threshold and the others below."""
+    """The best log likelihood if the first `cut` depths are at or above the threshold, and the others below."""
     above = np.maximum(_never_rising(points[:cut]), threshold)
     below = np.minimum(_never_rising(points[cut:]), threshold)
     return float(_log_likelihood(points, np.concatenate([above, below])))
 
 
+class HorizonInWords(NamedTuple):
+    """The figures of a horizon, each with its interval, or why there is none."""
+
+    below_80: str
+    below_50: str
+    step_error: str
+
+
+def describe_horizon(horizon: Horizon, over: str = "depth") -> HorizonInWords:
+    """A horizon in words. `over` names what grows."""
+    return HorizonInWords(
+        below_80=describe_crossing(horizon, horizon["below_80"], over),
+        below_50=describe_crossing(horizon, horizon["below_50"], over),
+        step_error=describe_step_error(horizon),
+    )
+
+
 def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth") -> str:
     """`at depth 12 (95% interval 9 to 16)`, or why there is no such depth."""
+    shallowest = horizon["shallowest"]
+    deepest = horizon["deepest"]
     low, high = crossing["interval"]
-    least = horizon["shallowest"]
-    most = horizon["deepest"]
-    end = f"beyond {most}" if high is None else high
+    interval_end = f"beyond {deepest}" if high is None else high
+
     if crossing["depth"] is None:
-        doubt = f" (perhaps from {low})" if low is not None and low <= most else ""
-        return f"not up to {over} {most}, the largest tested{doubt}"
-    if crossing["depth"] == least:
-        doubt = "" if high == least else f" (the 95% interval reaches {end})"
-        return f"already at {over} {least}, the smallest tested{doubt}"
-    return f"at {over} {crossing['depth']} (95% interval {low} to {end})"
+        doubt = f" (perhaps from {low})" if low is not None and low <= deepest else ""
+        return f"not up to {over} {deepest}, the largest tested{doubt}"
+    if crossing["depth"] == shallowest:
+        doubt = "" if high == shallowest else f" (the 95% interval reaches {interval_end})"
+        return f"already at {over} {shallowest}, the smallest tested{doubt}"
+    return f"at {over} {crossing['depth']} (95% interval {low} to {interval_end})"
 
 
 def describe_step_error(horizon: Horizon) -> str:
+    """`2.0% (95% interval 1.5% to 2.6%)`, or why it is unknown."""
     if horizon["step_error_interval"] is None:
         return "unknown, as the task does not give the chance of a guess"
     interval = " to ".join(map(percent, horizon["step_error_interval"]))

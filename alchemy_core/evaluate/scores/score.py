@@ -1,23 +1,22 @@
 """Scoring predictions: the calls that users and the other commands make."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate.judging.answers.extractor import compile_extract
 from alchemy_core.evaluate.judging.baseline_plugins import NO_BASELINES, Baselines
-from alchemy_core.evaluate.judging.chain_solutions import searchable
-from alchemy_core.evaluate.scores.bleu import Floats
-from alchemy_core.evaluate.scores.blocks import ScoredBlock, Scorer
+from alchemy_core.evaluate.judging.chain_search import searchable
+from alchemy_core.evaluate.scores.blocks import Scorer
+from alchemy_core.evaluate.scores.details import all_details
 from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile, from_lists
-from alchemy_core.evaluate.scores.inputs.row_formats import Fields
-from alchemy_core.evaluate.scores.inputs.sources import open_predictions, refuse_traces
+from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
+from alchemy_core.evaluate.scores.inputs.sources import ReadOptions, open_predictions
 from alchemy_core.evaluate.scores.results import Results
 from alchemy_core.evaluate.scores.tally import Tally
 from alchemy_core.files import is_spec, refuse_overwriting, replacing, rulebook_for
@@ -28,7 +27,9 @@ from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import plural
 
 _QUICK_SEARCH = 300
+"""How many chains of the greatest depth are searched unless the user asks for more."""
 _MOST_SEARCHED = 20_000
+_DEEPEST_SEARCH = 64
 
 
 def score(
@@ -50,14 +51,18 @@ def score(
     >>> score(["**Answer:** OPQN"], ["N O P Q [F2] <answer> O P Q N"])["accuracy"]
     1.0
     """
-    prompts = [""] * len(labels) if prompts is None else prompts
+    if prompts is None:
+        prompts = [""] * len(labels)
     if isinstance(predictions, str) or not len(predictions) == len(labels) == len(prompts):
         raise DataError("predictions, labels and prompts must be lists of one length")
-    tables = from_lists(prompts, predictions, labels)
+
     loader = Loader(overrides, plugins)
-    measured, answering = _plugins(metrics, baselines, loader, spec)
+    metric_plugins, baseline_plugins = _find_plugins(metrics, baselines, loader, spec)
     rulebook = rulebook_for(loader, spec, split=split)
-    return score_tables(tables, rulebook, search_depth, extract=extract, metrics=measured, baselines=answering)
+    tables = from_lists(prompts, predictions, labels)
+    return score_tables(
+        tables, rulebook, search_depth, extract=extract, metrics=metric_plugins, baselines=baseline_plugins
+    )
 
 
 def score_file(
@@ -88,41 +93,26 @@ def score_file(
     """
     if str(details) == "-":
         raise AlchemyError("--details needs a file, since standard output has the results")
-    fields = Fields(prompt_field, predict_field, label_field or ("label" if gold is None else None), id_field)
+    fields = FieldNames.from_options(prompt_field, predict_field, label_field, id_field, has_gold=gold is not None)
     loader = Loader(overrides, plugins)
-    naming = gold if gold is not None and is_spec([gold]) else spec
-    measured, answering = _plugins(metrics, baselines, loader, naming)
-    opened = open_predictions(Path(path), fields, loader, gold=gold, spec=spec, split=split, by_position=by_position)
-    tables = map(refuse_traces, opened.tables) if label_field == "answer" else opened.tables
-    with ExitStack() as stack:
-        file = None
-        if details is not None:
-            inputs = [Path(named) for named in (path, gold, spec) if isinstance(named, str | Path)]
-            refuse_overwriting(Path(details), inputs)
-            file = stack.enter_context(stack.enter_context(replacing(Path(details))).open("w", encoding="utf-8"))
+    gold_is_a_spec = gold is not None and is_spec([gold])
+    metric_plugins, baseline_plugins = _find_plugins(metrics, baselines, loader, gold if gold_is_a_spec else spec)
+
+    options = ReadOptions(fields, loader, gold=gold, spec=spec, split=split, by_position=by_position)
+    opened = open_predictions(Path(path), options)
+    with _details_file(details, inputs=(path, gold, spec)) as file:
         results = score_tables(
-            tables, opened.rulebook, search_depth, file, extract=extract, metrics=measured, baselines=answering
+            opened.tables,
+            opened.rulebook,
+            search_depth,
+            file,
+            extract=extract,
+            metrics=metric_plugins,
+            baselines=baseline_plugins,
         )
-    results["missing"], results["missing_records"] = opened.missing, opened.missing_records
+    results["missing"] = opened.missing.count
+    results["missing_records"] = list(opened.missing.first_ids)
     return results
-
-
-def _plugins(
-    metrics: Sequence[str], baselines: Sequence[str], loader: Loader, spec: SpecLike | None
-) -> tuple[list[Metric], Baselines]:
-    """The metrics and the baselines of the spec, and then these."""
-    evaluations = [variant.evaluation for variant in loader.variants(spec, need_chains=False)]
-    metrics = _names(*(given.metrics for given in evaluations), metrics)
-    baselines = _names(*(given.baselines for given in evaluations), baselines)
-    return list(map(loader.registry.metric, metrics)), Baselines.named(baselines, loader.registry)
-
-
-def _names(*lists: Sequence[str]) -> list[str]:
-    """Each once. One name may stand in place of a list."""
-    found: list[str] = []
-    for names in lists:
-        found += [names] if isinstance(names, str) else names
-    return list(dict.fromkeys(found))
 
 
 def score_saved(
@@ -142,53 +132,62 @@ def score_tables(
     metrics: Sequence[Metric] = (),
     baselines: Baselines = NO_BASELINES,
 ) -> Results:
-    """The results of tables as `scoring.inputs.predictions` describes them."""
-    scorer = Scorer(rulebook, _search_depth(rulebook, search_depth), compile_extract(extract), metrics, baselines)
+    """The results of tables with the columns that `inputs/prediction_files.py` describes."""
+    search_depth = _search_depth(rulebook, search_depth)
+    scorer = Scorer(rulebook, search_depth, compile_extract(extract), metrics, baselines)
     tally = Tally()
     for block in scorer.blocks(tables):
         tally.add(block)
         if details:
-            details.writelines(json.dumps(row) + "\n" for row in block.details())
-    results = tally.results(scorer.search_depth)
+            details.writelines(json.dumps(row) + "\n" for row in all_details(block))
+
+    results = tally.results(search_depth, labels_are_edited=rulebook.always_edits)
     if rulebook.is_assumed and results["unlabelled"]:
         outputs = plural(results["unlabelled"], "output")
         log.info(f"judged {outputs} without a label by the published F1, F2 and F3; for other rules, give --spec")
-    results["labels_are_edited"] = rulebook.always_edits
     return results
 
 
+@contextmanager
+def _details_file(path: StrPath | None, inputs: Iterable[SpecLike | None]) -> Iterator[TextIO | None]:
+    """The file of `--details`, if one is wanted. It gets its name only when it is complete."""
+    if path is None:
+        yield None
+        return
+    input_files = [Path(given) for given in inputs if isinstance(given, str | Path)]
+    refuse_overwriting(Path(path), input_files)
+    with replacing(Path(path)) as hidden, hidden.open("w", encoding="utf-8") as file:
+        yield file
+
+
+def _find_plugins(
+    metrics: Sequence[str], baselines: Sequence[str], loader: Loader, spec: SpecLike | None
+) -> tuple[list[Metric], Baselines]:
+    """The metrics and the baselines that the spec names, and then these. Each comes once."""
+    metric_names: list[str] = []
+    baseline_names: list[str] = []
+    for variant in loader.variants(spec, need_chains=False):
+        metric_names += _as_list(variant.evaluation.metrics)
+        baseline_names += _as_list(variant.evaluation.baselines)
+    metric_names += _as_list(metrics)
+    baseline_names += _as_list(baselines)
+
+    metric_plugins = [loader.registry.metric(name) for name in dict.fromkeys(metric_names)]
+    return metric_plugins, Baselines.named(baseline_names, loader.registry)
+
+
+def _as_list(names: Sequence[str]) -> list[str]:
+    """One name may stand in place of a list."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def _search_depth(rulebook: Rulebook, wanted: int | None) -> int:
-    """The depth asked for, or else 3, or less where there are many transformations."""
-    most = max((len(searchable(codec, rulebook.transformations)) for codec in rulebook.codecs), default=1)
+    """How deep to search for what was computed instead: as asked, or else 3, or less among many transformations."""
+    counts = [len(searchable(codec, rulebook.transformations)) for codec in rulebook.codecs]
+    most = max(counts, default=1)
     if wanted is None:
-        return next((depth for depth in (3, 2) if most**depth <= _QUICK_SEARCH), 1)
-    if wanted > 64 or most**wanted > _MOST_SEARCHED:
+        affordable = [depth for depth in (2, 3) if most**depth <= _QUICK_SEARCH]
+        return max(affordable, default=1)
+    if wanted > _DEEPEST_SEARCH or most**wanted > _MOST_SEARCHED:
         raise AlchemyError(f"--search-depth {wanted} is over {_MOST_SEARCHED:,} chains of {most} transformations")
     return wanted
-
-
-def judge_file(
-    path: Path,
-    fields: Fields,
-    loader: Loader,
-    *,
-    gold: SpecLike | None,
-    spec: SpecLike | None,
-    split: str | None,
-    extract: str | None,
-    by_position: bool = False,
-    metrics: Sequence[Metric] = (),
-    measure: Callable[[ScoredBlock], Floats] | None = None,
-) -> Iterator[pa.Table]:
-    """For each output that is scored: prompt, label, the true answer, right, exact, depth (0 if unknown), measured."""
-    opened = open_predictions(path, fields, loader, gold=gold, spec=spec, split=split, by_position=by_position)
-    tables = map(refuse_traces, opened.tables) if fields.label == "answer" else opened.tables
-    for block in Scorer(opened.rulebook, 0, compile_extract(extract), metrics).blocks(tables):
-        if scored := block.scored:
-            values, which = scored.judgement.tags.get("depth", ([], np.full(len(scored.table), -1)))
-            depths = np.array([*values, 0])[which]
-            names = [name for name in ("prompt", "label", "id", "sample") if name in scored.table.column_names]
-            texts = {name: scored.table[name] for name in names}
-            marks = {"right": scored.judgement.right, "exact": scored.figures["full"].scores[0] == 1, "depth": depths}
-            measured = measure(scored) if measure else np.full(len(depths), np.nan)
-            yield pa.table({**texts, "answer": scored.judgement.answers, **marks, "measured": measured})

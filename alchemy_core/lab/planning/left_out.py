@@ -8,11 +8,11 @@ from hashlib import blake2b
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.evaluate import text_keys
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import distinct, find
 from alchemy_core.utils.arrays.rows import Mask
+from alchemy_core.utils.arrays.text_hashes import text_keys
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from alchemy_core.evaluate import DistinctProblems, text_keys
+from alchemy_core.evaluate import DistinctProblems
 from alchemy_core.files import TEXTS, DatasetSource, Source
+from alchemy_core.utils.arrays.text_hashes import text_keys
 from alchemy_core.utils.arrays.tokens import tokenize
 
 MOST_READ = 1_000_000

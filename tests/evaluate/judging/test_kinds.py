@@ -67,6 +67,24 @@ def test_a_negative_label_does_not_change_how_another_row_is_read():
         ("(B)", "The answer is (B) or (C).", "unreadable"),
         ("(B)", "(A) a circle\n(B) a heptagon", "unreadable"),
         ("(A)", "Answer: A circle cannot be.", "unreadable"),
+        ("B", "The answer is (B) heptagon", "right"),
+        ("B", "The correct answer is **B) heptagon**.", "right"),
+        ("B", "The answer is option B.", "right"),
+        ("B", "(B) heptagon", "right"),
+        ("B", "The answer is (C) heptagon", "wrong"),
+        ("B", "The answer is (B) C", "wrong"),
+        ("B", "The answer is bc", "wrong"),
+        ("B", "The answer is (B) or (C).", "unreadable"),
+        ("B", "Answer: (B) is wrong", "unreadable"),
+        ("B", "(A) circle\n(B) heptagon", "unreadable"),
+        ("A", "Answer: A circle cannot be.", "unreadable"),
+        ("apple because since zoo", "The answer is apple because since zoo.", "right"),
+        ("apple since zoo", "Sorted, we get apple since zoo.", "right"),
+        ("apple since zoo", "The answer is apple since zoo because I sorted them.", "right"),
+        ("apple since zoo", "The answer is apple since zoo, since that is their order.", "right"),
+        ("apple since zoo", "The answer is apple since yak.", "wrong"),
+        ("apple zoo", "The answer is apple zoo since that is their order.", "right"),
+        ("No (wet), because it rains", "The answer is No (wet), because it rains.", "right"),
         ("No", "Answer: No, Jerry lies.", "right"),
         ("Yes", "Answer: Yes\n\nI hope this answer is enough!", "right"),
         ("True", "Answer: True\n\nThe answer is based on operator precedence.", "right"),
@@ -110,6 +128,13 @@ def test_a_negative_label_does_not_change_how_another_row_is_read():
 )
 def test_a_label_shows_its_own_kind(label, output, expected):
     assert verdict(output, label) == expected
+
+
+def test_a_letter_is_an_option_only_where_the_alphabet_is_unknown():
+    output = "The answer is (B) heptagon"
+    assert is_right(output, "B")
+    assert not is_right(output, "B", [{"alphabet": "ABC"}])
+    assert verdict(output, "B", spec={"elements": {"alphabet": "A-Z", "length": 1}, "chain": "F1"}) != "right"
 
 
 @given(st.text(min_size=1).filter(lambda text: text.strip() and "<answer>" not in text))

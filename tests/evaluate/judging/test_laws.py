@@ -18,10 +18,11 @@ from hypothesis import strategies as st
 import alchemy_core
 from alchemy_clients.exports.lm_eval import export_task
 from alchemy_core import Reward, SpecError, score_file
+from alchemy_core.evaluate.comparisons.marks import read_marks
 from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.scores.inputs.replies import Reply
-from alchemy_core.evaluate.scores.inputs.row_formats import Fields
-from alchemy_core.evaluate.scores.score import judge_file
+from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
+from alchemy_core.evaluate.scores.inputs.sources import ReadOptions
 from alchemy_core.files.sources.source import open_source
 from alchemy_core.records.chains.chain_edits import mistaken
 from alchemy_core.records.chains.narration import truthful
@@ -261,10 +262,9 @@ def test_every_route_gives_one_verdict(spec, turn):
         outputs = case.varied_outputs(turn)
         details = case.details(outputs)
         right = [row["verdict"] == "right" for row in details]
-        options = {"gold": None, "spec": spec, "split": case.split, "extract": None}
-        (compared,) = judge_file(Path("p.jsonl"), Fields(), Loader(), **options)
+        compared = read_marks(Path("p.jsonl"), ReadOptions(FieldNames(), Loader(), spec=spec, split=case.split))
         routes = {
-            "compare": compared["right"].to_pylist(),
+            "compare": compared.right.tolist(),
             "gold": [row["verdict"] == "right" for row in case.details(outputs, gold=spec)],
             "reward": case.rewards(outputs, free_form=True),
             "export": exported_verdicts(case, outputs),

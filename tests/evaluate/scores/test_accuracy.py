@@ -9,7 +9,7 @@ from alchemy_core.evaluate.judging.answers.atoms import atoms_kind
 from alchemy_core.evaluate.judging.answers.extractor import extract
 from alchemy_core.evaluate.judging.labels import Labelled
 from alchemy_core.evaluate.judging.outputs import read_outputs
-from alchemy_core.evaluate.scores.commonest import Commonest
+from alchemy_core.evaluate.scores.commonest import CommonestAnswer
 from alchemy_core.records.reading.answer_forms import AnswerForm
 from alchemy_core.utils.arrays import columns
 from helpers import make, read_rows, write_rows
@@ -138,9 +138,9 @@ def test_the_commonest_answer_is_a_baseline():
 
 
 def test_the_commonest_answer_is_found_among_very_many():
-    tally = Commonest()
+    tally = CommonestAnswer()
     for start in range(1, 500_000, 5000):
-        tally.add(Commonest(np.append(np.arange(start, start + 5000), [0, 0])))
+        tally.add(CommonestAnswer(np.append(np.arange(start, start + 5000), [0, 0])))
     assert tally.count() == 200
 
 

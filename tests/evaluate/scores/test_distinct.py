@@ -6,9 +6,10 @@ import pytest
 import alchemy_core
 from alchemy_core import score, score_file
 from alchemy_core.evaluate.comparisons.compare import compare
-from alchemy_core.evaluate.scores.distinct import DistinctProblems, text_keys
-from alchemy_core.evaluate.scores.metrics import wilson_interval
+from alchemy_core.evaluate.scores.distinct import DistinctProblems
+from alchemy_core.evaluate.scores.wilson import wilson_interval
 from alchemy_core.utils.arrays import columns, keyed
+from alchemy_core.utils.arrays.text_hashes import text_keys
 from helpers import write_rows
 
 

@@ -61,7 +61,7 @@ def bleu_of(predictions, labels):
     """The original's metrics alone, which need no answer in a label as `score` does."""
     parts = [metrics.split_parts(columns.strings(side)) for side in (predictions, labels)]
     figures = metrics.measure(*parts, split_at_marker=True)
-    return {part: found.total(rows.ALL).summary(len(labels)) for part, found in figures.items()}
+    return {part: found.total(rows.ALL).summary(len(labels), len(labels)) for part, found in figures.items()}
 
 
 @given(st.lists(st.tuples(texts, texts, st.integers(0, 3)), min_size=1, max_size=6))

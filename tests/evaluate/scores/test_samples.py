@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alchemy_core import score_file
-from alchemy_core.evaluate.scores.metrics import wilson_interval
+from alchemy_core.evaluate.scores.wilson import wilson_interval
 from helpers import write_rows
 
 outputs = st.lists(st.sampled_from(["A", "B", "C", "no idea at all"]), min_size=5, max_size=5)

@@ -1,4 +1,4 @@
-"""Predictions as tables of text: prompt, predict and label, and what else their file says of them.
+"""Reading predictions as tables of text: `prompt`, `predict` and `label`, and what else their file says of them.
 
 The other columns are `finish_reason`, `error`, `id`, `sample` (present only where a record may have several rows), and
 those of an intervention.
@@ -17,146 +17,206 @@ import pyarrow.compute as pc
 
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate.scores import interventions
-from alchemy_core.evaluate.scores.inputs import row_formats as forms
-from alchemy_core.evaluate.scores.inputs.inspect_logs import is_log, log_rows
 from alchemy_core.evaluate.scores.inputs.replies import Reply, warn_of_unknown
-from alchemy_core.evaluate.scores.inputs.row_formats import BadRow, Fields, Form, Prediction
-from alchemy_core.files import CHUNK_BYTES, ParsedRows, Portion, Shape, in_portions, portions, sound_rows
+from alchemy_core.evaluate.scores.inputs.row_formats import (
+    BadRow,
+    FieldNames,
+    Prediction,
+    RowFormat,
+    batch_predictions,
+    harness_predictions,
+    has_field,
+    id_text,
+    is_batch_result,
+    is_harness_sample,
+)
+from alchemy_core.files import Portion, Shape, in_portions, portions
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.parallel import side_by_side
 from alchemy_core.utils.wording import quote
 
-COLUMNS = ("prompt", "predict", "label")
-_STATUS = ("finish_reason", "error")
+_TEXT_COLUMNS = ("prompt", "predict", "label")
+_STATUS_COLUMNS = ("finish_reason", "error")
 _BLOCK_ROWS = 8192
-_DEFAULT_FIELDS = Fields()
+_BLOCK_BYTES = 2 << 20
+_DEFAULT_FIELDS = FieldNames()
 
 
 def from_lists(
     prompts: Iterable[str | None], predictions: Iterable[str | None], labels: Iterable[str | None]
 ) -> Iterator[pa.Table]:
-    """Blocks of a few megabytes, from lists of one length."""
-    lists = [[text or "" for text in texts] for texts in (prompts, predictions, labels)]
-    sizes = sum(np.fromiter(map(len, texts), np.int64) + 1 for texts in lists)
-    blocks = np.cumsum(sizes) // CHUNK_BYTES
-    for start, stop in pairwise([*np.unique(blocks, return_index=True)[1].tolist(), len(blocks)]):
-        yield pa.Table.from_arrays([columns.strings(texts[start:stop]) for texts in lists], COLUMNS)
+    """Tables of a few megabytes each, from lists of one length."""
+    lists = []
+    for given in (prompts, predictions, labels):
+        lists.append([text or "" for text in given])
 
-
-def _from_rows(rows: Iterable[Sequence[str]], names: Sequence[str]) -> Iterator[pa.Table]:
-    block: list[Sequence[str]] = []
-    size = 0
-    for row in rows:
-        block.append(row)
-        size += sum(map(len, row))
-        if len(block) == _BLOCK_ROWS or size > CHUNK_BYTES:
-            yield _table(block, names)
-            block = []
-            size = 0
-    if block:
-        yield _table(block, names)
-
-
-def _table(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.Table:
-    return pa.Table.from_arrays([columns.strings(column) for column in zip(*rows, strict=True)], list(names))
+    row_sizes = sum(np.fromiter(map(len, texts), np.int64) + 1 for texts in lists)
+    table_of_row = np.cumsum(row_sizes) // _BLOCK_BYTES
+    _, starts = np.unique(table_of_row, return_index=True)
+    for start, stop in pairwise([*starts.tolist(), len(table_of_row)]):
+        arrays = [columns.strings(texts[start:stop]) for texts in lists]
+        yield pa.Table.from_arrays(arrays, _TEXT_COLUMNS)
 
 
 class PredictionsFile:
-    """A file in any form, which its first row tells. Without `fields.label`, its labels are empty."""
+    """A file of predictions in any format, which its first row tells. Without `fields.label`, its labels are empty.
 
-    def __init__(self, path: Path, fields: Fields = _DEFAULT_FIELDS) -> None:
+    `rows` take the place of the file's, where a plugin has read it.
+    """
+
+    def __init__(
+        self, path: Path, fields: FieldNames = _DEFAULT_FIELDS, rows: Iterable[Mapping[str, Any]] | None = None
+    ) -> None:
         self.path = path
-        self._headings = fields.names
-        self._warned: set[str] = set()
-        self._log = list(in_portions(log_rows(path))) if is_log(path) else None
-        opened = self._portions()
-        first = next((portion for portion in opened if any(portion.rows())), None)
-        if first is None:
+        self._headings = fields.of_texts
+        self._warned_of: set[str] = set()
+        self._given_portions = None if rows is None else list(in_portions(enumerate(rows, 1)))
+
+        all_portions = self._portions()
+        first_portion = next((portion for portion in all_portions if any(portion.rows())), None)
+        if first_portion is None:
             raise DataError(f"{path}: there are no predictions")
-        self._pipe = None if path.is_file() else chain([first], opened)  # which cannot be opened again
-        line, row = next(sound_rows(path, first))
+        self._pipe = None if path.is_file() else chain([first_portion], all_portions)  # it cannot be opened again
+
+        line, row = next(first_portion.valid_rows(path))
         if not isinstance(row, dict):
             raise DataError(f"{path}:{line}: not an object: {quote(row)}")
-        self.fields = fields.fitted_to(row)
-        if self.fields.predict != fields.predict and "output" in row:
-            raise AlchemyError(
-                f"{path}: the field {self.fields.predict} has the right outputs, as `export trl` writes them, and no "
-                "model's; name the field with your model's outputs with --predict-field"
-            )
-        self._form = self._form_of(row, fields)
-        self._carried = ["sample"] if "sample" in row else []
-        if row.keys() >= set(interventions.COLUMNS):
-            self._carried += interventions.COLUMNS
-        has_samples = fields.id or len(list(self._predictions(line, row))) > 1
-        if has_samples and "sample" not in self._carried:
-            self._carried.append("sample")
-        self._plain_shape = None if self._pipe or isinstance(first, ParsedRows) else self._shape_of_plain_rows()
+        self.fields = self._fields_of(row, fields)
+        self._format = self._format_of(row)
+        self._further_columns = self._further_columns_of(line, row, has_id_field=bool(fields.id))
 
-    def _portions(self) -> Iterator[Portion]:
-        return portions(self.path, self._headings) if self._log is None else iter(self._log)
-
-    def _form_of(self, row: Mapping[str, Any], given: Fields) -> Form:
-        if forms.is_harness_sample(row):
-            return forms.harness_form(row)
-        if forms.is_batch_result(row) and not given.id:
-            self.fields = replace(self.fields, id="custom_id")
-        is_batch = forms.is_batch_result(row) and self.fields.predict == "predict" and "predict" not in row
-        label = self.fields.label
-        if label and (is_batch or (forms.has_field(row, self.fields.predict) and not forms.has_field(row, label))):
-            raise DataError(
-                f'{self.path}: has no field "{label}"; give the right outputs with --gold, or --label-field'
-            )
-        return forms.batch_predictions if is_batch else self.fields.predictions
-
-    def _shape_of_plain_rows(self) -> Shape | None:
-        """Where each row is one prediction with its texts in fields of their own, whole columns can be taken."""
-        fields = self.fields
-        wanted = (*self.fields.names, *_STATUS)
-        if self._form != fields.predictions or self._carried or fields.id or len(set(wanted)) < len(wanted):
-            return None
-        return Shape(wanted, (fields.predict,), (*_STATUS, "prompt") if fields.prompt == "prompt" else _STATUS)
+        may_take_columns = not self._pipe and first_portion.has_columns
+        self._plain_shape = self._shape_of_plain_rows() if may_take_columns else None
 
     def tables(self) -> Iterator[pa.Table]:
-        """A portion of plain rows is taken as columns, and any other is read row by row."""
-        found = self._pipe or self._portions()
+        """Read the file. A portion of plain rows is taken as columns, and any other is read row by row."""
+        all_portions = self._pipe or self._portions()
         if self._plain_shape is None:
-            return map(self._as_they_ended, self._row_by_row(found))
-        tables = chain.from_iterable(side_by_side(partial(self._as_columns, self._plain_shape), found))
-        return map(self._as_they_ended, tables)
+            tables = self._row_by_row(all_portions)
+        else:
+            read_portion = partial(self._as_columns, self._plain_shape)
+            tables = chain.from_iterable(side_by_side(read_portion, all_portions))
+        return map(self._apply_finish_reasons, tables)
 
-    def _as_they_ended(self, table: pa.Table) -> pa.Table:
-        """Whoever wrote the file, its `finish_reason` decides which rows have failed and which are cut off."""
-        given = table["finish_reason"]
-        reasons = pc.unique(given).to_pylist()
-        warn_of_unknown(set(reasons), self._warned)
-        for reason in reasons:
-            ended = Reply("", reason).as_it_ended()
-            changes = {"predict": "", "error": ended.error} if ended.error else {"finish_reason": ended.finish_reason}
-            for name, text in changes.items() if ended != Reply("", reason) else ():
-                column = pc.if_else(pc.equal(given, columns.scalar(reason)), columns.scalar(text or ""), table[name])
-                table = table.set_column(table.column_names.index(name), name, column)
-        return table
+    def _portions(self) -> Iterator[Portion]:
+        if self._given_portions is not None:
+            return iter(self._given_portions)
+        return portions(self.path, self._headings)
+
+    def _fields_of(self, row: Mapping[str, Any], given: FieldNames) -> FieldNames:
+        """The fields that are read, given the first row."""
+        fields = given.fitted_to(row)
+        if fields.predict != given.predict and "output" in row:
+            raise AlchemyError(
+                f"{self.path}: the field {fields.predict} has the right outputs, as `export trl` writes them, and no "
+                "model's; name the field with your model's outputs with --predict-field"
+            )
+        if is_batch_result(row) and not is_harness_sample(row) and not given.id:
+            return replace(fields, id="custom_id")
+        return fields
+
+    def _format_of(self, row: Mapping[str, Any]) -> RowFormat:
+        """The format of the first row."""
+        if is_harness_sample(row):
+            return partial(harness_predictions, row.get("filter"))
+
+        fields = self.fields
+        is_batch = is_batch_result(row) and fields.predict == "predict" and "predict" not in row
+        if fields.label:
+            lacks_only_label = has_field(row, fields.predict) and not has_field(row, fields.label)
+            if is_batch or lacks_only_label:
+                raise DataError(
+                    f'{self.path}: has no field "{fields.label}"; give the right outputs with --gold, or --label-field'
+                )
+        return batch_predictions if is_batch else fields.predictions
+
+    def _further_columns_of(self, line: int, row: Mapping[str, Any], *, has_id_field: bool) -> list[str]:
+        """The columns that the tables have beside those of `Prediction`, given the first row."""
+        names = []
+        if "sample" in row or has_id_field or len(self._predictions(line, row)) > 1:
+            names.append("sample")
+        if row.keys() >= set(interventions.COLUMNS):
+            names += interventions.COLUMNS
+        return names
+
+    def _shape_of_plain_rows(self) -> Shape | None:
+        """The columns to take, if each row is one prediction with its texts in fields of their own."""
+        fields = self.fields
+        if self._format != fields.predictions or self._further_columns or fields.id:
+            return None
+        names = (*fields.of_texts, *_STATUS_COLUMNS)
+        if len(set(names)) < len(names):
+            return None
+        optional = (*_STATUS_COLUMNS, "prompt") if fields.prompt == "prompt" else _STATUS_COLUMNS
+        return Shape(names, (fields.predict,), optional)
 
     def _as_columns(self, shape: Shape, portion: Portion) -> Iterable[pa.Table]:
         block = portion.block(shape)
         if block.faults or not len(block.table):
             return self._row_by_row([portion])
-        names = {self.fields.prompt: "prompt", self.fields.predict: "predict", self.fields.label: "label"}
-        return [block.table.rename_columns([names.get(name, name) for name in shape.names])]
+        ours = {self.fields.prompt: "prompt", self.fields.predict: "predict", self.fields.label: "label"}
+        return [block.table.rename_columns([ours.get(name, name) for name in shape.names])]
 
-    def _row_by_row(self, found: Iterable[Portion]) -> Iterator[pa.Table]:
-        rows = (
-            (*prediction, *(forms.id_text(row.get(name)) for name in self._carried))
-            for portion in found
-            for line, row in sound_rows(self.path, portion)
-            for prediction in self._predictions(line, row)
-        )
-        return _from_rows(rows, [*Prediction._fields, *self._carried])
+    def _row_by_row(self, some_portions: Iterable[Portion]) -> Iterator[pa.Table]:
+        names = [*Prediction._fields, *self._further_columns]
+        return _in_tables(self._rows_of_text(some_portions), names)
+
+    def _rows_of_text(self, some_portions: Iterable[Portion]) -> Iterator[Sequence[str]]:
+        """Each prediction, followed by the further columns of its row."""
+        for portion in some_portions:
+            for line, row in portion.valid_rows(self.path):
+                predictions = self._predictions(line, row)
+                further = [id_text(row.get(name)) for name in self._further_columns]
+                for prediction in predictions:
+                    yield (*prediction, *further)
 
     def _predictions(self, line: int, row: Any) -> list[Prediction]:
+        if not isinstance(row, dict):
+            raise DataError(f"{self.path}:{line}: not an object: {quote(row)}")
         try:
-            if not isinstance(row, dict):
-                raise BadRow(f"not an object: {quote(row)}")
-            return list(self._form(row))
+            return list(self._format(row))
         except BadRow as error:
             raise DataError(f"{self.path}:{line}: {error}") from None
+
+    def _apply_finish_reasons(self, table: pa.Table) -> pa.Table:
+        """Let `finish_reason` decide which rows have failed and which are cut off, whoever wrote the file."""
+        given = table["finish_reason"]
+        reasons = pc.unique(given).to_pylist()
+        warn_of_unknown(set(reasons), self._warned_of)
+
+        for reason in reasons:
+            for name, text in _changes_for(reason).items():
+                has_reason = pc.equal(given, columns.scalar(reason))
+                column = pc.if_else(has_reason, columns.scalar(text), table[name])
+                table = table.set_column(table.column_names.index(name), name, column)
+        return table
+
+
+def _changes_for(finish_reason: str) -> dict[str, str]:
+    """What a row with this `finish_reason` gets, by column."""
+    reply = Reply("", finish_reason).as_it_ended()
+    if reply.error:
+        return {"predict": "", "error": reply.error}
+    if reply.finish_reason != finish_reason:
+        return {"finish_reason": reply.finish_reason or ""}
+    return {}
+
+
+def _in_tables(rows: Iterable[Sequence[str]], names: Sequence[str]) -> Iterator[pa.Table]:
+    """Gather rows of texts into tables of a few megabytes at most."""
+    block: list[Sequence[str]] = []
+    size = 0
+    for row in rows:
+        block.append(row)
+        size += sum(map(len, row))
+        if len(block) == _BLOCK_ROWS or size > _BLOCK_BYTES:
+            yield table_of_texts(block, names)
+            block = []
+            size = 0
+    if block:
+        yield table_of_texts(block, names)
+
+
+def table_of_texts(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pa.Table:
+    arrays = [columns.strings(column) for column in zip(*rows, strict=True)]
+    return pa.Table.from_arrays(arrays, list(names))

@@ -1,148 +1,167 @@
 """Opening predictions with their labels and rules: from the file itself, from gold records, or from a spec."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate.scores.inputs.batch_requests import behind_requests
-from alchemy_core.evaluate.scores.inputs.gold import Gold, join, rereadable
-from alchemy_core.evaluate.scores.inputs.inspect_logs import is_log, log_rules
+from alchemy_core.evaluate.scores.inputs.gold import read_gold
+from alchemy_core.evaluate.scores.inputs.joins import NONE_MISSING, MissingRecords, join
 from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile
-from alchemy_core.evaluate.scores.inputs.row_formats import Fields, has_field
+from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
 from alchemy_core.files import (
-    FileSource,
-    Shape,
     Source,
     dataset_stem,
     is_spec,
     manifests_with_rules,
     open_files,
     open_source,
-    read_objects,
     rulebook_for,
+    split_sources,
 )
 from alchemy_core.plugin import ANSWER
 from alchemy_core.records import Rulebook
-from alchemy_core.spec import Loader, SpecLike
+from alchemy_core.spec import Loader, SpecLike, restore
 from alchemy_core.utils.arrays import columns
+from alchemy_core.utils.arrays.rows import Mask
 from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import listing
 
 
 @dataclass(frozen=True)
-class Predictions:
+class ReadOptions:
+    """How to read predictions, and where their labels and rules are. These are options of `score` and `compare`."""
+
+    fields: FieldNames
+    """With `gold`, its `label` names a field of the gold records."""
+    loader: Loader
+    gold: SpecLike | None = None
+    spec: SpecLike | None = None
+    split: str | None = None
+    by_position: bool = False
+
+    @property
+    def names_rules(self) -> bool:
+        """Whether `--spec` or `--split` is given."""
+        return self.spec is not None or self.split is not None
+
+
+@dataclass(frozen=True)
+class OpenedPredictions:
     """Tables to score, the rules to read them by, and the gold records that have no prediction."""
 
     tables: Iterator[pa.Table]
     rulebook: Rulebook
-    missing: int = 0
-    missing_records: list[int | str] = field(default_factory=list)
+    missing: MissingRecords = NONE_MISSING
 
 
-def open_predictions(
-    path: Path,
-    fields: Fields,
-    loader: Loader,
-    *,
-    gold: SpecLike | None,
-    spec: SpecLike | None,
-    split: str | None,
-    by_position: bool = False,
-) -> Predictions:
-    """With `gold`, `fields.label` names a field of the gold records."""
-    if gold is None:
-        if by_position:
-            raise AlchemyError("--by-position says how to match predictions with the records of --gold")
-        return Predictions(PredictionsFile(path, fields).tables(), _own_rules(path, loader, spec, split))
-    if asked := behind_requests(gold, loader):
-        if spec or split or loader.overrides:
-            raise AlchemyError(f"{gold} knows its own records; drop --spec, --split and --set")
-        return _beside_gold(path, fields, asked, asked.rulebook, were_asked=True)
-    if is_spec([gold]):
-        source = open_source([gold], loader, split=split, spec=spec)
-        return _beside_gold(path, fields, source, source.rulebook, by_position=by_position)
-    source = open_files([gold], loader, spec)
-    if spec is None and split is None:
-        return _beside_gold(path, fields, source, source.rulebook, by_position=by_position)
-    stem = dataset_stem(source.files[0].name)
-    named = rulebook_for(source.loader or loader, spec, split=split or (stem if stem in source.spec.splits else None))
-    return _beside_gold(path, fields, source, replace(named, taggers=source.rulebook.taggers), by_position=by_position)
+@dataclass(frozen=True)
+class _GoldSource:
+    """What `--gold` names."""
+
+    source: Source
+    rulebook: Rulebook
+    were_asked: bool = False
 
 
-def _own_rules(path: Path, loader: Loader, spec: SpecLike | None, split: str | None) -> Rulebook:
-    """Without the plugins that a manifest names, its labels will do, unless a task or an edit may overrule them."""
-    if spec is None and split is None and is_log(path):
-        return log_rules(path, loader)
+def open_predictions(path: Path, options: ReadOptions) -> OpenedPredictions:
+    """Open a file of predictions, with labels for all rows."""
+    if options.gold is None:
+        opened = _with_own_labels(path, options)
+    else:
+        opened = _with_gold_labels(path, options, _open_gold(options.gold, options))
+
+    if options.fields.label == "answer":
+        return replace(opened, tables=map(_refuse_traces, opened.tables))
+    return opened
+
+
+def _read_log(path: Path, loader: Loader) -> Mapping[str, Any]:
+    """What a plugin makes of another tool's log. Empty for any other file."""
+    return loader.registry.manager.hook.alchemy_read_log(path=path) or {}
+
+
+def _with_own_labels(path: Path, options: ReadOptions) -> OpenedPredictions:
+    if options.by_position:
+        raise AlchemyError("--by-position says how to match predictions with the records of --gold")
+    tool_log = _read_log(path, options.loader)
+    tables = PredictionsFile(path, options.fields, tool_log.get("rows")).tables()
+
+    if "spec" in tool_log and not options.names_rules:
+        spec = restore(tool_log["spec"], f"the spec in {path}", options.loader.registry)
+        (source,) = split_sources(spec, [tool_log["split"]])
+        return OpenedPredictions(tables, source.rulebook)
+    return OpenedPredictions(tables, _rules_of(path, options))
+
+
+def _rules_of(path: Path, options: ReadOptions) -> Rulebook:
+    """The rules that the user names, or else those of the file's manifest.
+
+    Without the plugins that the manifest names, the labels will do, unless a task or an edit may overrule them.
+    """
     for _, manifest in manifests_with_rules([path]):
         needs_rules = any(name.startswith(("task ", "edit ")) for name in manifest.plugins)
-        absent = loader.registry.lacks(manifest.plugins)
-        if absent and spec is None and not needs_rules:
+        absent = options.loader.registry.lacks(manifest.plugins)
+        if absent and options.spec is None and not needs_rules:
             log.info(f"{path}: to judge the steps too, give the {listing(absent)} with --plugin")
             return Rulebook()
-    return rulebook_for(loader, spec, [path], split)
+    return rulebook_for(options.loader, options.spec, [path], options.split)
 
 
-def _beside_gold(
-    path: Path,
-    fields: Fields,
-    source: Source,
-    rulebook: Rulebook,
-    *,
-    were_asked: bool = False,
-    by_position: bool = False,
-) -> Predictions:
-    label = fields.label or "output"
-    if not source.files and label not in ("output", "answer"):
+def _open_gold(gold: SpecLike, options: ReadOptions) -> _GoldSource:
+    """Open a file of batch requests, a spec, or a file of records."""
+    loader = options.loader
+    if asked := behind_requests(gold, loader):
+        if options.spec or options.split or loader.overrides:
+            raise AlchemyError(f"{gold} knows its own records; drop --spec, --split and --set")
+        return _GoldSource(asked, asked.rulebook, were_asked=True)
+
+    if is_spec([gold]):
+        source = open_source([gold], loader, split=options.split, spec=options.spec)
+        return _GoldSource(source, source.rulebook)
+
+    records = open_files([gold], loader, options.spec)
+    if not options.names_rules:
+        return _GoldSource(records, records.rulebook)
+
+    # A file that is named like one of the spec's splits is taken for that split.
+    stem = dataset_stem(records.files[0].name)
+    split_of_file = stem if stem in records.spec.splits else None
+    named_rules = rulebook_for(records.loader or loader, options.spec, split=options.split or split_of_file)
+    return _GoldSource(records, replace(named_rules, taggers=records.rulebook.taggers))
+
+
+def _with_gold_labels(path: Path, options: ReadOptions, opened: _GoldSource) -> OpenedPredictions:
+    label_field = options.fields.label or "output"
+    if not opened.source.files and label_field not in ("output", "answer"):
         raise AlchemyError("with a spec as gold, --label-field is output or answer")
-    file = PredictionsFile(path, replace(fields, label=None))
-    gold = _gold(source, label, None if were_asked else file.fields.id)
-    joined = join(file, replace(gold, were_asked=were_asked), by_position=by_position)
-    return Predictions(joined.tables, rulebook, joined.missing, joined.missing_records)
+
+    tool_log = _read_log(path, options.loader)
+    file = PredictionsFile(path, replace(options.fields, label=None), tool_log.get("rows"))
+    if opened.were_asked:
+        gold = replace(read_gold(opened.source, label_field, id_field=None), were_asked=True)
+        joined = join(file, gold)
+    else:
+        gold = read_gold(opened.source, label_field, file.fields.id)
+        joined = join(file, gold, by_position=options.by_position)
+    return OpenedPredictions(joined.tables, opened.rulebook, joined.missing)
 
 
-def _gold(source: Source, label: str, id_field: str | None) -> Gold:
-    def tables() -> Iterator[pa.Table]:
-        for table in source.tables(Shape(("input", label), optional=("input",))):
-            yield table.select(["input", label]).rename_columns(["prompt", "label"])
-
-    if not isinstance(source, FileSource):
-        return Gold(tables)
-    path = source.files[0]
-    if id_field and path.is_file() and (with_ids := _gold_with_ids(source, label, id_field)):
-        return with_ids
-    return Gold(rereadable(tables, path))
-
-
-def _gold_with_ids(source: FileSource, label: str, id_field: str) -> Gold | None:
-    """Gold files whose rows have the predictions' id field, or `id`. The ids of a batch are always our numbers."""
-    with closing(read_objects(source.files[0])) as rows:
-        _, first = next(rows)
-    names = [id_field] if id_field == "custom_id" else [id_field, "id"]
-    if not (name := next((name for name in names if has_field(first, name)), None)):
-        return None
-    if source.sample:
-        raise AlchemyError("a size cannot sample gold records that have their own ids")
-    fields = Fields(prompt="input" if has_field(first, "input") else None, predict=label, label=None, id=name)
-
-    def tables() -> Iterator[pa.Table]:
-        for path in source.files:
-            for table in PredictionsFile(path, fields).tables():
-                yield table.select(["prompt", "predict", "id"]).rename_columns(["prompt", "label", "id"])
-
-    return Gold(tables, has_ids=True)
-
-
-def refuse_traces(table: pa.Table) -> pa.Table:
-    """Against a bare answer as its label, a right output with a trace would count as wrong.
+def _refuse_traces(table: pa.Table) -> pa.Table:
+    """Refuse outputs with a trace beside labels that are bare answers, which a right output would not match.
 
     An answer between tags is a chat model's, which only `accuracy` is meant for.
     """
-    predicted, wanted = (columns.mask(pc.match_substring(table[name], ANSWER)) for name in ("predict", "label"))
-    if (predicted & ~wanted).any() and not columns.mask(pc.match_substring(table["predict"], "</answer>")).any():
+
+    def holds(column: str, text: str) -> Mask:
+        return columns.mask(pc.match_substring(table[column], text))
+
+    has_trace = holds("predict", ANSWER) & ~holds("label", ANSWER)
+    if has_trace.any() and not holds("predict", "</answer>").any():
         raise DataError(f"the predictions hold {ANSWER}, so take whole outputs as labels; answers are scored too")
     return table
