@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.predictions.predict import predict
     from alchemy_core.evaluate.predictions.tables import prediction_tables
     from alchemy_core.evaluate.prompts.overrides import Use, open_for
-    from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting, warn_of_undetermined
+    from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.computed_instead import sentences
     from alchemy_core.evaluate.scores.depth_plot import COLOURS

@@ -9,9 +9,9 @@ from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
     from alchemy_core.files.atomic import refuse_overwriting, replacing, write_bytes, write_text, writing_to
-    from alchemy_core.files.cards.configs import ListedFile, configs_of, files_with_manifests
-    from alchemy_core.files.cards.dates import refuse_dates
-    from alchemy_core.files.cards.readme import CARD_NAME, write_card
+    from alchemy_core.files.cards.configs import ListedFile
+    from alchemy_core.files.cards.inspection import list_for_card
+    from alchemy_core.files.cards.readme import write_card
     from alchemy_core.files.digests import digest_of
     from alchemy_core.files.faults import Fault
     from alchemy_core.files.folders import absent_splits, is_intact, misnaming, shard_faults
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from alchemy_core.files.jobs.run import run, write_one
     from alchemy_core.files.jobs.table_files import save
     from alchemy_core.files.manifest import MANIFEST_SUFFIX, Manifest, described_file, manifest_path, read_manifest
-    from alchemy_core.files.migrations import RUN_VERSION, migrate_run
+    from alchemy_core.files.migrations import RUN_VERSION, FirstJournal, migrate_run
     from alchemy_core.files.names import (
         ShardName,
         dataset_stem,
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
         split_name,
         stem_and_suffix,
     )
-    from alchemy_core.files.old_names import DATES_ADVICE, is_ours, numbered, sample, texts
     from alchemy_core.files.readers.blocks import (
         RECORDS,
         TEXT_FIELDS,

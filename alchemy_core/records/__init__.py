@@ -31,7 +31,6 @@ if TYPE_CHECKING:
         joined_output,
         read_traces,
         reasoning_of,
-        reply_form,
         squashed,
         task_effects,
     )
@@ -69,7 +68,7 @@ if TYPE_CHECKING:
     from alchemy_core.records.tasks.transformations import Transformations
     from alchemy_core.records.tasks.walks import Followed, follow, mistake_at
     from alchemy_core.records.text.codec import Codec
-    from alchemy_core.records.text.explanations import defined, described, rules_in_prompts, rules_text, trace_form
+    from alchemy_core.records.text.explanations import defined, described, trace_form
     from alchemy_core.records.text.noise import PROMPT_FIELDS, add_noise
     from alchemy_core.records.text.speller import DEFINE, Speller
 

@@ -13,7 +13,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from alchemy_clients.inspect_logs import RULES, reply_of, rules_in
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import CUT_OFF, VERDICTS, Prompting, Use, judge, open_for
-from alchemy_core.files import TEXT_ROWS, Source
+from alchemy_core.files import Source
 from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import figure
@@ -23,8 +23,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 MOST_SAMPLES = 100_000
 
 # Inspect's other providers drop `top_k` without a word.
-_SEND_TOP_K = ("anthropic", "bedrock", "google", "hf", "sagemaker")
-_SEND_EXTRA_BODY = ("fireworks", "llama-cpp-python", "openai-api", "openrouter", "sglang", "together", "vllm")
+_PROVIDERS_WITH_TOP_K = ("anthropic", "bedrock", "google", "hf", "sagemaker")
+_PROVIDERS_WITH_EXTRA_BODY = ("fireworks", "llama-cpp-python", "openai-api", "openrouter", "sglang", "together", "vllm")
 
 
 def _in_alchemy_core(function: F) -> F:
@@ -52,11 +52,13 @@ def spec_task(
     source = open_for(use, [spec], loader, split=None if split is None else str(split))
     if source.split is None:
         raise AlchemyError(f"{spec} is no spec; name record files in one, as `splits: {{test: {{files: [...]}}}}`")
-    if (size := source.records.size) > MOST_SAMPLES:
+    size = source.records.size
+    if size > MOST_SAMPLES:
         raise AlchemyError(
             f"{spec} has {figure(size)} records, and Inspect holds all in memory; "
             f"take up to {MOST_SAMPLES:,}, as with -T overrides='{{size: 500}}'"
         )
+
     rules = {"spec": dict(source.spec.document), "split": source.split.name}
     decoding = source.spec.evaluation.decoding
     return Task(
@@ -77,12 +79,13 @@ def spec_task(
 def _samples(source: Source, explain: bool) -> Iterator[Sample]:
     prompting = Prompting(source, chat=True, explain=explain)
     number = 0
-    for table in source.tables(TEXT_ROWS):
+    for table in source.text_tables():
         prompting.warn_if_unanswerable(table)
-        for record, prompt in zip(table.to_pylist(), prompting.prompts(table), strict=True):
+        for record, messages in zip(table.to_pylist(), prompting.prompts(table), strict=True):
+            assert not isinstance(messages, str)
             number += 1
-            assert not isinstance(prompt, str)
-            yield Sample(prompt[0]["content"], target=record["output"], id=number, metadata={"input": record["input"]})
+            text = messages[0]["content"]
+            yield Sample(text, target=record["output"], id=number, metadata={"input": record["input"]})
 
 
 @solver
@@ -94,9 +97,9 @@ def ask(top_k: int | None = None) -> Solver:
         model = get_model()
         provider = ModelName(model).api
         wanted = model.config.top_k or top_k  # Inspect's own --top-k wins over the spec
-        if wanted is None or provider in _SEND_TOP_K:
+        if wanted is None or provider in _PROVIDERS_WITH_TOP_K:
             return await generate(state)
-        if provider not in _SEND_EXTRA_BODY:
+        if provider not in _PROVIDERS_WITH_EXTRA_BODY:
             raise AlchemyError(
                 f"Inspect's provider {provider} does not send top_k; remove decoding.top_k, or reach a server that "
                 "takes it with --model openai-api/PROVIDER/MODEL"
@@ -109,15 +112,17 @@ def ask(top_k: int | None = None) -> Solver:
 @scorer(metrics=[accuracy(), stderr()])
 @_in_alchemy_core
 def verdict(rules: Mapping[str, Any], plugins: Sequence[str] = ()) -> Scorer:
-    """That of `alchemy score`. A request that failed is in no figure."""
+    """The verdict of `alchemy score`. A request that failed is in no figure."""
     rulebook = rules_in(rules, "the task's spec", Loader(plugins=plugins))
 
     async def score(state: TaskState, target: Target) -> Score:
         reply = reply_of(state.output)
         if reply.error or reply.predict is None:
             return Score.unscored(explanation=reply.error)
-        texts = (columns.strings([text]) for text in (state.metadata["input"], target.text, reply.predict))
-        prompts, labels, outputs = texts
+
+        prompts = columns.strings([state.metadata["input"]])
+        labels = columns.strings([target.text])
+        outputs = columns.strings([reply.predict])
         found = judge(rulebook, prompts, labels, outputs, np.array([reply.finish_reason == CUT_OFF]))
         value = CORRECT if found.right[0] else INCORRECT
         return Score(value=value, answer=found.read[0].as_py(), explanation=VERDICTS[found.verdicts[0]])

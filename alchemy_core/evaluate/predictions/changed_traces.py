@@ -1,7 +1,7 @@
 """The changed trace that an intervention hands back to a model: how a chain's is made, and how a task's is."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from alchemy_core.plugin import FILLER, THINK, Change
 from alchemy_core.records import (
     SEPARATOR,
     Codec,
+    Match,
     ShownStep,
     call_edit,
     cut_trace,
@@ -31,17 +32,21 @@ from alchemy_core.utils.arrays.rng import Rng
 from alchemy_core.utils.arrays.rows import Mask, Numbers, Rows
 
 
-class Plan(NamedTuple):
-    """What to change. Without `step`, each record draws one that its template shows."""
+@dataclass(frozen=True)
+class ChangePlan:
+    """What to change in each trace."""
 
     kind: str
     step: int | None
+    """Without one, each record draws a step that its template shows."""
     key: int
+    """The seed of all draws."""
     edits: Edits | None
     """A plugin's edit, whose element is planted in place of a slip."""
 
 
-class Changed(NamedTuple):
+@dataclass(frozen=True)
+class ChangedTrace:
     """The change of one row of a solution."""
 
     row: int
@@ -49,89 +54,107 @@ class Changed(NamedTuple):
     begun: str = ""
     """The start of the new output. Empty where the output has no such step, or the change leaves it as it is."""
     following: frozenset[str] = frozenset()
-    """The answers that follow from it."""
+    """The answers that follow from it. None follows from a task's trace that is cut short."""
 
 
-def changed_traces(plan: Plan, solution: Solution, outputs: Outputs, indices: Numbers) -> Iterator[Changed]:
-    """One for each row whose record has a step to change. `indices` place the records in their data."""
+def changed_traces(plan: ChangePlan, solution: Solution, outputs: Outputs, indices: Numbers) -> Iterator[ChangedTrace]:
+    """A change for each row whose record has a step to change. `indices` place the records in their data."""
     if isinstance(solution, TaskSolution):
-        return _of_tasks(plan, solution, outputs.reasonings.to_pylist(), indices)
+        return _change_tasks(plan, solution, outputs.reasonings.to_pylist(), indices)
     assert isinstance(solution, ChainSolution)
-    return _of_chains(plan, solution, outputs, keyed.hashed(plan.key, indices + 1))
+    return _change_chains(plan, solution, outputs, keyed.hashed(plan.key, indices + 1))
 
 
-def _of_tasks(plan: Plan, solution: TaskSolution, reasonings: Sequence[str], indices: Numbers) -> Iterator[Changed]:
-    """No answer follows from a task's trace that is cut short."""
+def _change_tasks(
+    plan: ChangePlan, solution: TaskSolution, reasonings: Sequence[str], indices: Numbers
+) -> Iterator[ChangedTrace]:
+    if solution.engine.settings.shows != "steps":
+        return
     for row, (match, reasoning) in enumerate(zip(solution.matches, reasonings, strict=True)):
-        count = len(match.posed.problem.steps)
-        if solution.engine.settings.shows != "steps" or (plan.step or 1) > count:
-            continue
-        rng = Rng(plan.key, int(indices[row]))
-        step = plan.step or rng.randint(1, count)
-        shown = read_steps(reasoning)
-        if len(shown) < step or match.walk_in_form(reasoning) is None:
-            yield Changed(row, step)
-        elif plan.kind in CUTS:
-            yield Changed(row, step, cut_trace(shown, step, with_filler=plan.kind == "filler"))
-        else:
-            wrong = mistake_at(match.engine, match.posed, shown[:step], rng)
-            begun = SEPARATOR.join(map(write_step, [*shown[: step - 1], ShownStep(wrong or "")]))
-            answer = wrong and match.follow(begun).answer
-            yield Changed(row, step, begun, frozenset([answer])) if answer else Changed(row, step)
+        step_count = len(match.posed.problem.steps)
+        if (plan.step or 1) <= step_count:
+            rng = Rng(plan.key, int(indices[row]))
+            step = plan.step or rng.randint(1, step_count)
+            yield _change_task(plan.kind, match, reasoning, ChangedTrace(row, step), rng)
 
 
-def _of_chains(plan: Plan, solution: ChainSolution, outputs: Outputs, draws: Hashes) -> Iterator[Changed]:
+def _change_task(kind: str, match: Match, reasoning: str, unchanged: ChangedTrace, rng: Rng) -> ChangedTrace:
+    step = unchanged.step
+    shown = read_steps(reasoning)
+    if len(shown) < step or match.walk_in_form(reasoning) is None:
+        return unchanged
+    if kind in CUTS:
+        return replace(unchanged, begun=cut_trace(shown, step, with_filler=kind == "filler"))
+
+    wrong_step = mistake_at(match.engine, match.posed, shown[:step], rng)
+    if not wrong_step:
+        return unchanged
+    begun = SEPARATOR.join(map(write_step, [*shown[: step - 1], ShownStep(wrong_step)]))
+    answer = match.follow(begun).answer
+    if not answer:
+        return unchanged
+    return replace(unchanged, begun=begun, following=frozenset([answer]))
+
+
+def _change_chains(
+    plan: ChangePlan, solution: ChainSolution, outputs: Outputs, draws: Hashes
+) -> Iterator[ChangedTrace]:
     depth = solution.trace.depth
-    shown = [step for step in solution.codec.layout(depth).elements if step < depth]
-    choices = np.array([step for step in shown if plan.step in (None, step)])
+    shown_steps = [step for step in solution.codec.layout(depth).elements if step < depth]
+    choices = np.array([step for step in shown_steps if plan.step in (None, step)])
     if not len(choices):
         return
     if not solution.form.answer_comes_last:
         raise AlchemyError("this notation has the answer before the reasoning, so no change of it can reach the answer")
-    for step, group in rows.groups(choices[keyed.below(draws, np.array([len(choices)]))]):
+
+    steps = choices[keyed.below(draws, np.array([len(choices)]))]
+    for step, group in rows.groups(steps):
         picked = np.arange(len(draws))[group]
-        for changed in _at_step(plan, solution.pick(picked), outputs.pick(picked), step, draws[picked]):
-            yield changed._replace(row=int(picked[changed.row]))
+        for changed in _change_at_step(plan, solution.pick(picked), outputs.pick(picked), step, draws[picked]):
+            yield replace(changed, row=int(picked[changed.row]))
 
 
-def _at_step(plan: Plan, solution: ChainSolution, outputs: Outputs, step: int, draws: Hashes) -> Iterator[Changed]:
+def _change_at_step(
+    plan: ChangePlan, solution: ChainSolution, outputs: Outputs, step: int, draws: Hashes
+) -> Iterator[ChangedTrace]:
+    """Change the same step in all of these outputs of chains."""
     codec = solution.codec
     trace = solution.trace
     texts = outputs.reasonings.to_pylist()
     reading = read_traces(codec, trace, outputs.reasonings, solution.is_true(outputs.reasonings))
-    is_changed = np.ones(len(texts), bool)
+
     if plan.kind in CUTS:
-        last = trace.states[0]
+        is_changed = np.ones(len(texts), bool)
+        last_shown = trace.states[0]
         for earlier in codec.layout(trace.depth).elements:
             if earlier < step:
-                last = rows.choose(reading.absent[:, earlier], last, reading.elements[earlier])
+                last_shown = rows.choose(reading.absent[:, earlier], last_shown, reading.elements[earlier])
         # A model that takes the shorter trace as complete goes one step on: the next, or the chain's last.
-        following = [_after(solution, last, [number]) for number in (step, trace.depth)]
+        following = [_apply_steps(solution, last_shown, [number]) for number in (step, trace.depth)]
     else:
-        wrong, is_changed = _planted(plan, solution, reading.elements[step], step, draws)
-        planted = render.texts((codec.speller.element(wrong),), len(texts))
-        following = [_after(solution, wrong, range(step + 1, trace.depth + 1))]
+        planted, is_changed = _plant(plan, solution, reading.elements[step], step, draws)
+        planted_texts = render.texts((codec.speller.element(planted),), len(texts))
+        following = [_apply_steps(solution, planted, range(step + 1, trace.depth + 1))]
 
-    opening, closing = (solution.form.text_before(slot) for slot in ("reasoning", "answer"))
-    for row, shown in enumerate(locate_steps(codec, trace, texts)):
+    before_reasoning = solution.form.text_before("reasoning")
+    before_answer = solution.form.text_before("answer")
+    for row, located in enumerate(locate_steps(codec, trace, texts)):
         answers = frozenset(" ".join(codec.engine.atoms.words(elements[row])) for elements in following)
-        if shown is None or step not in shown.elements or "" in answers or not is_changed[row]:
-            yield Changed(row, step)
+        if located is None or step not in located.elements or "" in answers or not is_changed[row]:
+            yield ChangedTrace(row, step)
             continue
-        start, _ = shown.elements[step]
-        kept = opening + texts[row][:start]
-        cut = texts[row][start:]
-        if plan.kind == "truncate":
-            begun = kept.rstrip().removesuffix(_separator(codec)).rstrip() + closing
-        elif plan.kind == "filler":
-            begun = kept + " ".join([FILLER] * len(cut.split())) + closing
+
+        start, _ = located.elements[step]
+        kept = before_reasoning + texts[row][:start]
+        if plan.kind in CUTS:
+            begun = _cut_short(plan.kind, codec, kept, texts[row][start:]) + before_answer
         else:
-            begun = kept + planted[row]
-        yield Changed(row, step, begun.strip(), answers)
+            begun = kept + planted_texts[row]
+        yield ChangedTrace(row, step, begun.strip(), answers)
 
 
-def _planted(plan: Plan, solution: ChainSolution, shown: Rows, step: int, draws: Hashes) -> tuple[Rows, Mask]:
-    """What replaces the model's element, and where."""
+def _plant(plan: ChangePlan, solution: ChainSolution, shown: Rows, step: int, draws: Hashes) -> tuple[Rows, Mask]:
+    """The elements that replace those that the model has `shown`, and the rows in which they do."""
     engine = solution.codec.engine
     draft = drafted(engine, step, shown, solution.trace.states[step], draws)
     change = call_edit(engine, plan.edits, draft) if plan.edits else Change(draft.hit, draft.wrong)
@@ -140,15 +163,27 @@ def _planted(plan: Plan, solution: ChainSolution, shown: Rows, step: int, draws:
     return rows.choose(change.where, change.shown, draft.element), change.where
 
 
+def _cut_short(kind: str, codec: Codec, kept: str, dropped: str) -> str:
+    """A trace that ends where `kept` does, or that has filler for each word that was `dropped`."""
+    if kind == "filler":
+        return kept + " ".join([FILLER] * len(dropped.split()))
+    return kept.rstrip().removesuffix(_separator(codec)).rstrip()
+
+
 def _separator(codec: Codec) -> str:
-    """The text between the first two steps, which a trace does not end in."""
+    """The last word between the first two steps, which a trace does not end in."""
     parts = codec.layout(3).parts
-    second = next((place for place, part in enumerate(parts) if not isinstance(part, str) and part.place == 2), 0)
-    between = parts[second - 1] if second else THINK
-    return between.split()[-1] if isinstance(between, str) and between.strip() else THINK
+    of_second_step = [place for place, part in enumerate(parts) if not isinstance(part, str) and part.place == 2]
+    if not of_second_step or of_second_step[0] == 0:
+        return THINK
+    between = parts[of_second_step[0] - 1]
+    if isinstance(between, str) and between.strip():
+        return between.split()[-1]
+    return THINK
 
 
-def _after(solution: ChainSolution, elements: Rows, steps: Sequence[int]) -> Rows:
+def _apply_steps(solution: ChainSolution, elements: Rows, steps: Sequence[int]) -> Rows:
+    """The elements after these steps of their chains."""
     for step in steps:
         elements = solution.codec.engine.step(solution.trace.problems, step, elements, lenient=True).elements
     return elements

@@ -8,9 +8,9 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files import Source, is_spec, open_source
 from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, Sweep, overridden, why_idle
 
-_PICKING_FROM_FILES = ("size", "seed")
-_MAKING_RECORDS = ("chain", "chains", "mix", "noise")
-_INSTEAD = {
+_KEYS_THAT_SAMPLE_FILES = ("size", "seed")
+_KEYS_THAT_MAKE_RECORDS = ("chain", "chains", "mix", "noise")
+_ADVICE = {
     "decoding": "Give it to the tool that asks the model",
     "interventions": "Use `predict --intervene`",
     "metrics": "Give it to `score`",
@@ -32,88 +32,115 @@ class Use:
 def open_for(
     use: Use, named: Sequence[SpecLike], loader: Loader, *, split: str | None = None, spec: SpecLike | None = None
 ) -> Source:
-    """As `open_source`, but an override without effect is refused, and a sweep without effect needs no pick."""
-    if spec is not None and is_spec(named):
-        raise AlchemyError(f"--spec gives the rules of record files, and {named[0]} is a spec itself; drop --spec")
-    _refuse(use, {key: _why_unread(use, loader, key) for key in loader.overrides})
+    """Open a spec's split or record files, and refuse an override that would have no effect on the command.
 
-    swept: Mapping[str, Sequence[Any]] = {}
-    picks = {}
-    if is_spec(named):
-        unpicked = loader.variants(named[0], need_chains=False)[0].swept
-        swept = _sweep_of(named[0], loader.replacing({}))
-        values = _sweep_of(named[0], loader)
-        picks = {key: values[key][0] for key in unpicked if _why_unread(use, loader, key)}
+    The user need not pick a value for a swept key that has none.
+    """
+    names_a_spec = is_spec(named)
+    if spec is not None and names_a_spec:
+        raise AlchemyError(f"--spec gives the rules of record files, and {named[0]} is a spec itself; drop --spec")
+    _refuse(use, {key: _advice_on_setting(use, loader, key) for key in loader.overrides})
+
+    picks = _picks_without_effect(use, named[0], loader) if names_a_spec else {}
+    swept = _swept_values(named[0], loader.replacing({})) if names_a_spec else {}
     source = open_source(named, loader.replacing(picks | loader.overrides), split=split, spec=spec)
+
     # A swept key must be set to pick a variant, even where it changes only another split.
-    _refuse(use, {key: _why_unused(use, source, key) for key in loader.overrides if key not in swept})
+    not_swept = [key for key in loader.overrides if key not in swept]
+    _refuse(use, {key: _advice_on_split_key(use, source, key) for key in not_swept})
     return source
 
 
-def _refuse(use: Use, reasons: dict[str, str | None]) -> None:
-    faults = [f"--set {key}: has no effect on {use.command}. {why}" for key, why in reasons.items() if why]
+def _refuse(use: Use, advice_by_key: dict[str, str | None]) -> None:
+    """Refuse all keys that have advice."""
+    faults = [
+        f"--set {key}: has no effect on {use.command}. {advice}" for key, advice in advice_by_key.items() if advice
+    ]
     if faults:
         raise SpecError("\n".join(faults))
 
 
-def _sweep_of(spec: SpecLike, loader: Loader) -> Mapping[str, Sequence[Any]]:
+def _picks_without_effect(use: Use, spec: SpecLike, loader: Loader) -> dict[str, Any]:
+    """The first value of each swept key that the user has not set, and that the command does not read."""
+    unpicked = loader.variants(spec, need_chains=False)[0].swept
+    values = _swept_values(spec, loader)
+    return {key: values[key][0] for key in unpicked if _advice_on_setting(use, loader, key)}
+
+
+def _swept_values(spec: SpecLike, loader: Loader) -> Mapping[str, Sequence[Any]]:
     """The values of each key that is still swept after the overrides."""
     sweep = overridden(spec, loader.overrides, loader.registry).document.get("sweep")
     return Sweep.of(sweep).values if isinstance(sweep, dict) else {}
 
 
-def _why_unread(use: Use, loader: Loader, key: str) -> str | None:
-    """For the keys that describe no records. A misspelt key is left to the loader, which suggests the right one."""
-    first = key.partition(".")[0]
-    if section := loader.sections.owners.get(first):
+def _advice_on_setting(use: Use, loader: Loader, key: str) -> str | None:
+    """What to do instead, for a key that describes no records and that the command does not read.
+
+    A misspelt key is left to the loader, which suggests the right one.
+    """
+    top_key = key.partition(".")[0]
+    section = loader.sections.owners.get(top_key)
+    if section:
         return section.advice(key, uses_training_split=use.training_split)
-    if first == "decoding" and use.decoding:
+    if top_key == "decoding" and use.decoding:
         return None
-    return _INSTEAD.get(first)
+    return _ADVICE.get(top_key)
 
 
-def _why_unused(use: Use, source: Source, key: str) -> str | None:
-    """For the keys of splits."""
-    keys = tuple(key.split("."))
+def _advice_on_split_key(use: Use, source: Source, key: str) -> str | None:
+    """What to do instead, for a key that describes records but does not change these."""
+    path = tuple(key.split("."))
     used = _used_splits(use, source)
-    if keys[0] == "splits" and len(keys) > 1 and source.split:
-        if keys[1] not in used:
+    if path[0] == "splits" and len(path) > 1 and source.split:
+        if path[1] not in used:
             return f"It changes another split than {source.name}; drop it, or choose that one with --split"
-        if keys[1] != source.split.name:
+        if path[1] != source.split.name:
             return None
-    inner = keys[2:] if keys[0] == "splits" else keys
-    if not inner or inner[0] not in SPLIT:
+
+    within_split = path[2:] if path[0] == "splits" else path
+    if not within_split or within_split[0] not in SPLIT:
         return None
-    if source.files and len(used) == 1 and not _reaches_files(use, source, inner[0]):
+    if source.files and len(used) == 1 and not _affects_files(use, source, within_split[0]):
         return "Record files are taken as they are; to change the records, name their spec"
-    if source.split and source.split.name is not None:
-        written = source.spec.written
-        only_used = {name: given for name, given in written["splits"].items() if name in used}
-        if why_idle(replace(source.spec, written={**written, "splits": only_used}), keys, of_records=False):
-            return f"The split {source.name} has its own; set splits.{source.name}.{key}"
+    if _is_replaced_in_splits(source, used, path):
+        return f"The split {source.name} has its own; set splits.{source.name}.{key}"
     return None
 
 
-def _reaches_files(use: Use, source: Source, key: str) -> bool:
+def _affects_files(use: Use, source: Source, key: str) -> bool:
+    """Whether a key of a split has any effect where the records come from files."""
     if key == "files":
         return source.split is not None
-    return key in _PICKING_FROM_FILES or (use.rules and key not in _MAKING_RECORDS)
+    if key in _KEYS_THAT_SAMPLE_FILES:
+        return True
+    return use.rules and key not in _KEYS_THAT_MAKE_RECORDS
+
+
+def _is_replaced_in_splits(source: Source, used: list[str | None], path: tuple[str, ...]) -> bool:
+    """Whether each of the splits in use has its own value for this key."""
+    if source.split is None or source.split.name is None:
+        return False
+    written = source.spec.written
+    used_splits = {name: split for name, split in written["splits"].items() if name in used}
+    narrowed = replace(source.spec, written={**written, "splits": used_splits})
+    return bool(why_idle(narrowed, path, of_records=False))
 
 
 def _used_splits(use: Use, source: Source) -> list[str | None]:
-    """The source's, that of the examples, and those on which `unlike` makes their chains depend."""
+    """The source's split, that of the examples, and those on which `unlike` makes their chains depend."""
     if source.split is None:
         return [None]
-    spec = source.spec
     used = [source.split.name]
     if use.training_split:
-        used.append(spec.training_split)
+        used.append(source.spec.training_split)
     for name in used:  # which grows on the way
-        used.extend(other for other in _unlike(spec, name) if other not in used)
+        used.extend(other for other in _unlike(source.spec, name) if other not in used)
     return used
 
 
 def _unlike(spec: Spec, name: str | None) -> list[str]:
-    level = spec.document.get("splits", {}).get(name, {})
-    pools = [part.get("chains") for part in (level, *(level.get("mix") or ()))]
+    """The splits that one split names under `unlike`."""
+    split = spec.document.get("splits", {}).get(name, {})
+    parts = [split, *(split.get("mix") or ())]
+    pools = [part.get("chains") for part in parts]
     return [pool["unlike"] for pool in pools if isinstance(pool, dict) and pool.get("unlike")]

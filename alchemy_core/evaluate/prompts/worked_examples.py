@@ -1,19 +1,25 @@
 """The frame of every explanation: rules, and then a worked example."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Worked(NamedTuple):
+@dataclass(frozen=True)
+class WorkedExample:
     """A problem with its reply."""
 
     input: str
     output: str
 
 
-def explanation(lines: Sequence[str], example: Worked | None) -> str:
-    rules = ["\n".join(lines)] if lines else []
-    if example is None:
-        return "".join(rules)
-    shown = [f"Example problem:\n{example.input}", f"Example reply:\n{example.output}"]
-    return "\n\n".join([*rules, "Reply in exactly the form of this example.", *shown, "Your problem:"])
+def explanation(lines: Sequence[str], example: WorkedExample | None) -> str:
+    """Join the lines that state the rules with an example, if there is one."""
+    paragraphs = ["\n".join(lines)] if lines else []
+    if example is not None:
+        paragraphs += [
+            "Reply in exactly the form of this example.",
+            f"Example problem:\n{example.input}",
+            f"Example reply:\n{example.output}",
+            "Your problem:",
+        ]
+    return "\n\n".join(paragraphs)

@@ -11,9 +11,11 @@ from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.lab.settings.model_settings import ModelSettings
-from alchemy_core.plugin import Registry, load_plugins
+from alchemy_core.plugin import BUILT_IN, Registry, load_plugins
 from alchemy_core.spec import Decoding
 from alchemy_core.utils.runtime import require_extra
+
+_SPEC_KEY = "model.backend"
 
 
 class TrainingBackend(ModelBackend):
@@ -73,6 +75,10 @@ def model_identity(settings: ModelSettings, registry: Registry | None = None) ->
     """What decides the trained weights beside the settings: a GPU and its precision, and the code of plugins."""
     registry = registry or load_plugins()
     identity: dict[str, Any] = dict(_training_backend(settings.backend, registry).hardware())
+
+    backend_origin = registry.plugin_origins[backend_named(settings.backend, registry, _SPEC_KEY).plugin]
+    if backend_origin.plugin != BUILT_IN:
+        identity["backend_plugin"] = asdict(backend_origin)
     if not settings.pretrained and settings.architecture in registry.architectures:
         architecture = registry.architectures[settings.architecture]
         identity["plugin"] = asdict(registry.origins[architecture])
@@ -122,7 +128,7 @@ def pytorch_tools() -> PyTorchTools:
 
 
 def _training_backend(name: str, registry: Registry) -> TrainingBackend:
-    backend = backend_named(name, registry, "model.backend").backend
+    backend = backend_named(name, registry, _SPEC_KEY).backend
     if not isinstance(backend, TrainingBackend):
         raise SpecError(f"model.backend: {name} cannot train; it is only for `predict --backend {name}`")
     return backend

@@ -2,6 +2,7 @@
 
 import ipaddress
 import ssl
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -38,12 +39,18 @@ def http_client_for(address: str) -> Any:
     A proxy has no way to this machine's loopback, and would only get to see the key.
     """
     if is_loopback(urlsplit(address).hostname or ""):
-        return openai.DefaultHttpxClient(trust_env=False, verify=ssl.create_default_context())
+        return openai.DefaultHttpxClient(trust_env=False, verify=_default_tls_context())
     try:
         return openai.DefaultHttpxClient()
     except (ImportError, ValueError) as error:
         mend = "a SOCKS proxy needs: pip install socksio" if isinstance(error, ImportError) else "correct or unset it"
         raise AlchemyError(f"cannot use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY; {mend}") from None
+
+
+@cache
+def _default_tls_context() -> ssl.SSLContext:
+    """Made only once, since it reads all of the system's certificates."""
+    return ssl.create_default_context()
 
 
 def is_loopback(host: str) -> bool:

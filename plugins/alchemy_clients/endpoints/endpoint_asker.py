@@ -14,6 +14,7 @@ from alchemy_clients.endpoints.request_bodies import Question, RequestSettings
 from alchemy_clients.endpoints.server import Server
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate import Asker, Prompt, Questions, Reply
+from alchemy_core.files import FirstJournal
 from alchemy_core.spec import fingerprint
 from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.wording import plural
@@ -121,7 +122,7 @@ class EndpointAsker(Asker):
                 key = fingerprint(url, self._server.query, body, index, sample)
                 saved = self._journal.get(key)
                 if saved is None and self._journal.is_of_first_version:
-                    saved = self._journal.get(fingerprint(url, body, index, sample))
+                    saved = self._journal.get(FirstJournal.request_key(url, body, index, sample))
                 yield _Request(row * samples + sample, key, body, begun, saved)
 
     def _prepare_for(self, requests: Sequence[_Request]) -> None:

@@ -23,11 +23,13 @@ def write_predictions(job: PredictionJob, options: EndpointOptions) -> list[Writ
     server = Server(options.url, chat=job.prompting.chat, timeout=options.timeout, key_variable=options.key_variable)
 
     with closing(server), journal_beside(job.output) as journal:
-        # An older journal's requests are kept as they were, so that its replies fit, and one file holds one kind.
+        if journal.is_of_first_version and job.prompting.explain:
+            log.warning(
+                f"{journal.path} has replies from an earlier Alchemy, whose --explain had another wording. "
+                "They stay in that file, but are not reused: each prompt is asked once in today's wording."
+            )
+        # Requests stay as that version made them, so that its replies fit, and one file does not mix two kinds.
         sends_top_p_of_1 = not journal.is_of_first_version
-        job.prompting.first_wording = (
-            journal.is_of_first_version and job.prompting.explain and not job.source.rulebook.tasks.engines
-        )
         settings = RequestSettings(job.model, job.decoding, job.seed, options.parameters, sends_top_p_of_1)
         models = AnsweringModels(job.model, journal.path, may_mix=options.mixed_models)
         asker = EndpointAsker(server, settings, journal, models, options.concurrency)

@@ -1,1 +1,1 @@
-"""Exports into other tools."""
+"""Exports into other tools. `commands.py` adds a command of `alchemy export` for each of the other files."""

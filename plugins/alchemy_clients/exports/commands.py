@@ -1,4 +1,4 @@
-"""The commands that hand data to other tools."""
+"""The commands of `alchemy export`. Each imports its work when it runs, since every command imports this file."""
 
 import shlex
 from pathlib import Path
@@ -66,11 +66,11 @@ def lm_eval(
     from alchemy_core.evaluate import Use, open_for
 
     source = open_for(Use("export lm-eval", rules=True), sources, loader(settings, plugin), split=split, spec=spec)
-    name = name or "_".join(filter(None, ("alchemy", sources[0].name.partition(".")[0], split)))
-    task = export_task(source, output, name, explain, plugin or ())
+    task = export_task(source, output, name or _task_name(sources[0], split), explain, plugin or ())
     if as_json:
         print_json({"task": task.name, "chat_task": task.chat_name, "folder": output})
         return
+
     command = f"lm_eval --include_path {shlex.quote(str(output.resolve()))} --tasks {task.name}"
     say(f"Wrote the lm-eval task {task.name}. Run it with your --model and --model_args:")
     say(f"  {command} --log_samples --output_path logs")
@@ -81,6 +81,11 @@ def lm_eval(
         f"For a model from the lab, add --gen_kwargs max_gen_toks={task.longest.words + 1}, "
         f"or {task.longest.bytes + 2} if its tokens are characters."
     )
+
+
+def _task_name(source: Path, split: str | None) -> str:
+    stem = source.name.partition(".")[0]
+    return "_".join(filter(None, ("alchemy", stem, split)))
 
 
 def trl(

@@ -9,11 +9,13 @@ from alchemy_core.evaluate import Prompting
 
 
 def trl_tables(tables: Iterable[pa.Table], prompting: Prompting) -> Iterator[pa.Table]:
-    """`prompt` and `completion`, as text or chat messages, and the columns that `Reward` reads."""
+    """Rows of `prompt` and `completion`, as text or as chat messages, with the columns that `Reward` reads."""
     for table in tables:
         outputs = table["output"].to_pylist()
-        completions: list[Any] = [f" {output}" for output in outputs]  # TRL joins the two with no separator
+        completions: list[Any]
         if prompting.chat:
             completions = [[{"role": "assistant", "content": output}] for output in outputs]
-        kept = {name: table[name] for name in ("input", "output", "answer")}
-        yield pa.table({"prompt": prompting.prompts(table), "completion": completions, **kept})
+        else:
+            completions = [f" {output}" for output in outputs]  # TRL puts nothing between prompt and completion
+        for_reward = {name: table[name] for name in ("input", "output", "answer")}
+        yield pa.table({"prompt": prompting.prompts(table), "completion": completions, **for_reward})

@@ -98,12 +98,11 @@ def attend_backward(
 
         for first in range(0, count, ROWS):
             last = min(first + ROWS, count)
-            now = slice(first, last)
             seen = earlier + last
             block = probs[: last - first, :seen]
             d_block = d_scores[: last - first, :seen]
-            product(block, queries[now], keys.T, ())
-            product(d_block, d_mixed[now], values.T, ())
+            product(block, queries[first:last], keys.T, ())
+            product(d_block, d_mixed[first:last], values.T, ())
 
             for t in range(first, last):
                 row = block[t - first]
@@ -121,9 +120,9 @@ def attend_backward(
                 for s in range(visible, seen):
                     row[s] = d_row[s] = broadcast(0)
 
-            product(d_queries[now], d_block, keys, ())
-            product(d_keys[:seen], d_block.T, queries[now], (d_keys,))
-            product(d_values[:seen], block.T, d_mixed[now], (d_values,))
+            product(d_queries[first:last], d_block, keys, ())
+            product(d_keys[:seen], d_block.T, queries[first:last], (d_keys,))
+            product(d_values[:seen], block.T, d_mixed[first:last], (d_values,))
 
 
 @kernel

@@ -179,6 +179,15 @@ def test_a_journal_of_the_first_version_is_reused_but_for_what_was_no_answer(ask
     assert [row["finish_reason"] for row in read_rows("p.jsonl")[:3]] == ["stop", "length", "stop"]
 
 
+def test_a_journal_of_the_first_version_says_that_explained_prompts_are_asked_anew(ask, server):
+    earlier = write_rows(".p.jsonl.replies", [{"request": "0123", "reply": {"predict": "old"}}]).read_bytes()
+    assert "another wording" not in ask().err
+    for _ in range(2):
+        assert "another wording" in " ".join(ask("--explain").err.split())
+    assert len(server.bodies) == 12
+    assert Path(".p.jsonl.replies").read_bytes().startswith(earlier)
+
+
 @pytest.mark.parametrize("continues", [True, False])
 def test_a_template_that_puts_an_empty_thought_before_a_begun_message(ask, server, continues):
     def answer(body, number):

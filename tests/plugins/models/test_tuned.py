@@ -294,11 +294,16 @@ def test_a_worker_imports_neither_torch_nor_transformers():
     assert out == "['C D', 'A'] set()\n", err
 
 
-def run_a_small_kernel(**environment):
+def start_a_small_kernel(**environment):
     code = "from alchemy_models.tuned import lanes, tuned_trainer; print(tuned_trainer.squared_length(lanes.zeros(3)))"
-    code = SHOWS_PROGRESS + code
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache"} | environment
-    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", SHOWS_PROGRESS + code], env=environment, **options)
+
+
+def test_of_two_processes_only_one_compiles():
+    results = [process.communicate(timeout=200) for process in [start_a_small_kernel(), start_a_small_kernel()]]
+    assert sorted((out, "compiling" in err) for out, err in results) == [("0.0\n", False), ("0.0\n", True)]
 
 
 def emptied(data):
@@ -314,25 +319,39 @@ def with_zeros(data):
     return data[:400] + bytes(1000) + data[1400:]
 
 
-def test_a_damaged_file_in_the_cache_is_compiled_again():
-    run_a_small_kernel()
+def test_a_damaged_file_in_the_cache_is_compiled_again(monkeypatch):
+    import numba
+
+    from alchemy_models.tuned import compiler
+
+    def doubled(number: int) -> int:
+        return 2 * number
+
+    def compiles():
+        """Whether a new kernel of this function is compiled, and not found in the cache."""
+        with numba.core.event.install_recorder("numba:compile") as events:
+            assert compiler.kernel(doubled)(21) == 42
+        return bool(events.buffer)
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(Path("cache").resolve()))
+    assert compiles()
     for pattern, damage in (("*.nbi", emptied), ("*.nbc", cut_short), ("*.nbc", with_zeros)):
         (file,) = Path("cache").rglob(pattern)
         file.write_bytes(damage(file.read_bytes()))
-        again = run_a_small_kernel()
-        assert (again.stdout, "compiling" in again.stderr) == ("0.0\n", True)
-    assert run_a_small_kernel().stderr == ""
+        assert compiles()
+    assert not compiles()
 
 
 def test_numba_switched_off_is_named():
-    assert "unset NUMBA_DISABLE_JIT" in run_a_small_kernel(NUMBA_DISABLE_JIT="1").stderr.splitlines()[-1]
+    _, err = start_a_small_kernel(NUMBA_DISABLE_JIT="1").communicate(timeout=200)
+    assert "unset NUMBA_DISABLE_JIT" in err.splitlines()[-1]
 
 
 @pytest.mark.clients
 @pytest.mark.skipif(sys.platform != "linux", reason="the user's cache is found by XDG_CACHE_HOME")
 def test_kernels_are_cached_for_any_processor_though_the_package_cannot_be_written_to():
-    shutil.copytree(ROOT / "alchemy_core", "alchemy_core", ignore=shutil.ignore_patterns("__pycache__"))
-    Path("alchemy_core/models/tuned/__pycache__").touch()  # unlike a mode, this also stops root
+    shutil.copytree(ROOT / "plugins/alchemy_models", "alchemy_models", ignore=shutil.ignore_patterns("__pycache__"))
+    Path("alchemy_models/tuned/__pycache__").touch()  # unlike a mode, this also stops root
     environment = {"XDG_CACHE_HOME": str(Path("cache").resolve()), "NUMBA_CACHE_DIR": "", "NUMBA_CPU_NAME": "generic"}
     at_once = [process.communicate() for process in [worker(folder, **environment) for folder in "ab"]]
     later = worker("c", **environment).communicate()
