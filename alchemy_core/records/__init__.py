@@ -10,7 +10,7 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.records.chains.batches import Inputs
     from alchemy_core.records.chains.caller import Caller
-    from alchemy_core.records.chains.chain_edits import Effects, call_edit
+    from alchemy_core.records.chains.chain_edits import Effects, plant_mistakes
     from alchemy_core.records.chains.engine import Engine
     from alchemy_core.records.chains.families import undetermined
     from alchemy_core.records.chains.narration import truthful
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from alchemy_core.records.old_names import (
         after_marker,
         answer_form,
-        drafted,
-        effects_of,
         element_space,
         engines_of,
         joined_output,
@@ -45,30 +43,20 @@ if TYPE_CHECKING:
     )
     from alchemy_core.records.reading.named_rules import narrowed, used_transformations
     from alchemy_core.records.reading.rulebook import Rulebook
-    from alchemy_core.records.reading.step_locations import locate_steps
     from alchemy_core.records.reading.task_book import TaskBook
     from alchemy_core.records.reading.task_matches import Match
     from alchemy_core.records.reading.trace_patterns import pattern_of
-    from alchemy_core.records.reading.trace_reader import Reading
+    from alchemy_core.records.reading.trace_reader import Reading, TraceReader
     from alchemy_core.records.refusals.idle_keys import overrides_leave_keys_idle
     from alchemy_core.records.sampling.drawer import drawer_of_any_atoms
     from alchemy_core.records.sampling.signatures import probes, signatures
     from alchemy_core.records.tasks.task_engine import TaskEngine
     from alchemy_core.records.tasks.task_problems import Described, Posed
-    from alchemy_core.records.tasks.task_text import (
-        SEPARATOR,
-        ShownStep,
-        cut_trace,
-        read_prompt,
-        read_steps,
-        write_reasoning,
-        write_record,
-        write_step,
-    )
+    from alchemy_core.records.tasks.task_text import ShownStep, read_prompt, read_steps, write_record, write_step
     from alchemy_core.records.tasks.transformations import Transformations
     from alchemy_core.records.tasks.walks import Followed, follow, mistake_at
     from alchemy_core.records.text.codec import Codec
-    from alchemy_core.records.text.explanations import defined, described, trace_form
+    from alchemy_core.records.text.explanations import defined, described
     from alchemy_core.records.text.noise import PROMPT_FIELDS, add_noise
     from alchemy_core.records.text.speller import DEFINE, Speller
 

@@ -12,7 +12,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from alchemy_clients.inspect_logs import RULES, reply_of, rules_in
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import CUT_OFF, VERDICTS, Prompting, Use, judge, open_for
+from alchemy_core.evaluate import Prompting, Use, judge, open_for
 from alchemy_core.files import Source
 from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays import columns
@@ -123,8 +123,8 @@ def verdict(rules: Mapping[str, Any], plugins: Sequence[str] = ()) -> Scorer:
         prompts = columns.strings([state.metadata["input"]])
         labels = columns.strings([target.text])
         outputs = columns.strings([reply.predict])
-        found = judge(rulebook, prompts, labels, outputs, np.array([reply.finish_reason == CUT_OFF]))
+        found = judge(rulebook, prompts, labels, outputs, np.array([reply.is_cut_off]))
         value = CORRECT if found.right[0] else INCORRECT
-        return Score(value=value, answer=found.read[0].as_py(), explanation=VERDICTS[found.verdicts[0]])
+        return Score(value=value, answer=found.read[0].as_py(), explanation=found.verdict_name(0))
 
     return score

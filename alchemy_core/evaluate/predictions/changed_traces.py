@@ -10,6 +10,7 @@ from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
+<<<<<<< HEAD
 from alchemy_core.plugin import FILLER, THINK, Change
 from alchemy_core.records import (
     SEPARATOR,
@@ -25,11 +26,16 @@ from alchemy_core.records import (
     read_traces,
     write_step,
 )
+=======
+from alchemy_core.evaluate.judging.solutions import Solution
+from alchemy_core.plugin import FILLER, THINK
+from alchemy_core.records import Codec, Match, TraceReader, plant_mistakes
+>>>>>>> 2ebcac1 (Ask records for what prompts and interventions need, by its methods)
 from alchemy_core.spec import CUTS, Edits
 from alchemy_core.utils.arrays import keyed, render, rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rng import Rng
-from alchemy_core.utils.arrays.rows import Mask, Numbers, Rows
+from alchemy_core.utils.arrays.rows import Numbers, Rows
 
 
 @dataclass(frozen=True)
@@ -80,16 +86,14 @@ def _change_tasks(
 
 def _change_task(kind: str, match: Match, reasoning: str, unchanged: ChangedTrace, rng: Rng) -> ChangedTrace:
     step = unchanged.step
-    shown = read_steps(reasoning)
-    if len(shown) < step or match.walk_in_form(reasoning) is None:
+    if len(match.steps_in(reasoning)) < step or match.walk_in_form(reasoning) is None:
         return unchanged
     if kind in CUTS:
-        return replace(unchanged, begun=cut_trace(shown, step, with_filler=kind == "filler"))
+        return replace(unchanged, begun=match.cut_before(reasoning, step, with_filler=kind == "filler"))
 
-    wrong_step = mistake_at(match.engine, match.posed, shown[:step], rng)
-    if not wrong_step:
+    begun = match.with_mistake_at(reasoning, step, rng)
+    if begun is None:
         return unchanged
-    begun = SEPARATOR.join(map(write_step, [*shown[: step - 1], ShownStep(wrong_step)]))
     answer = match.follow(begun).answer
     if not answer:
         return unchanged
@@ -121,7 +125,8 @@ def _change_at_step(
     codec = solution.codec
     trace = solution.trace
     texts = outputs.reasonings.to_pylist()
-    reading = read_traces(codec, trace, outputs.reasonings, solution.is_true(outputs.reasonings))
+    reader = TraceReader(codec)
+    reading = reader.read(trace, outputs.reasonings, solution.is_true(outputs.reasonings))
 
     if plan.kind in CUTS:
         is_changed = np.ones(len(texts), bool)
@@ -132,13 +137,14 @@ def _change_at_step(
         # A model that takes the shorter trace as complete goes one step on: the next, or the chain's last.
         following = [_apply_steps(solution, last_shown, [number]) for number in (step, trace.depth)]
     else:
-        planted, is_changed = _plant(plan, solution, reading.elements[step], step, draws)
+        shown = reading.elements[step]
+        planted, is_changed = plant_mistakes(codec.engine, plan.edits, step, shown, trace.states[step], draws)
         planted_texts = render.texts((codec.speller.element(planted),), len(texts))
         following = [_apply_steps(solution, planted, range(step + 1, trace.depth + 1))]
 
     before_reasoning = solution.form.text_before("reasoning")
     before_answer = solution.form.text_before("answer")
-    for row, located in enumerate(locate_steps(codec, trace, texts)):
+    for row, located in enumerate(reader.locate_steps(trace, texts)):
         answers = frozenset(" ".join(codec.engine.atoms.words(elements[row])) for elements in following)
         if located is None or step not in located.elements or "" in answers or not is_changed[row]:
             yield ChangedTrace(row, step)
@@ -151,16 +157,6 @@ def _change_at_step(
         else:
             begun = kept + planted_texts[row]
         yield ChangedTrace(row, step, begun.strip(), answers)
-
-
-def _plant(plan: ChangePlan, solution: ChainSolution, shown: Rows, step: int, draws: Hashes) -> tuple[Rows, Mask]:
-    """The elements that replace those that the model has `shown`, and the rows in which they do."""
-    engine = solution.codec.engine
-    draft = drafted(engine, step, shown, solution.trace.states[step], draws)
-    change = call_edit(engine, plan.edits, draft) if plan.edits else Change(draft.hit, draft.wrong)
-    if change.shown is None:
-        return draft.element, ~draft.hit
-    return rows.choose(change.where, change.shown, draft.element), change.where
 
 
 def _cut_short(kind: str, codec: Codec, kept: str, dropped: str) -> str:

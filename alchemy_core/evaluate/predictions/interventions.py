@@ -13,9 +13,9 @@ from alchemy_core.evaluate.judging.judge import judge
 from alchemy_core.evaluate.judging.judgement import Judgement, Verdict
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.predictions.changed_traces import ChangedTrace, ChangePlan, changed_traces
-from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply
+from alchemy_core.evaluate.scores.inputs.replies import Reply
 from alchemy_core.evaluate.scores.interventions import COLUMNS, first_output_faults
-from alchemy_core.records import Rulebook, effects_of
+from alchemy_core.records import Effects, Rulebook
 from alchemy_core.spec import CUTS, INTERVENTIONS, Edits, defaults
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.rows import Numbers
@@ -84,8 +84,7 @@ class Intervention:
         if edits is None:
             return
         steps = [self.step] if self.step else _STEPS_TRIED
-        sample_element = np.zeros((1, 4), np.int64)
-        effects = effects_of(rulebook.codecs[0].engine, edits, dict.fromkeys(steps, sample_element))
+        effects = Effects.at_steps(rulebook.codecs[0].engine, edits, steps)
         if not effects.shows_wrong or effects.retracts or effects.leaves_gaps:
             mend = "only one whose `Change` has `shown`, and at most `carried` besides, is an intervention"
             raise AlchemyError(f"the edit {self.kind} leaves no other answer for a model to follow; {mend}")
@@ -111,15 +110,15 @@ class Intervention:
         `indices` place their records in the data.
         """
         plan = ChangePlan(self.kind, self.step, keyed.key(self.seed, "intervention"), self._edits(rulebook))
-        rows = _IntervenedRows(plan, predictions, rulebook)
-        trials = rows.change_traces(indices)
+        run = _InterventionRun(plan, predictions, rulebook)
+        trials = run.change_traces(indices)
         if trials:
             replies = go_on([trial.place for trial in trials], [trial.changed.begun for trial in trials])
-            rows.add_continuations(trials, replies)
-        return rows.columns()
+            run.add_continuations(trials, replies)
+        return run.columns()
 
 
-class _IntervenedRows:
+class _InterventionRun:
     """Some predictions, and what an intervention has made of each so far."""
 
     def __init__(self, plan: ChangePlan, predictions: pa.Table, rulebook: Rulebook) -> None:
@@ -173,7 +172,7 @@ class _IntervenedRows:
             return _Outcome.FAILED
         if self._plan.kind in CUTS and trial.solution.resumes_trace(text):
             return _Outcome.RESUMED
-        if reply.finish_reason == CUT_OFF:
+        if reply.is_cut_off:
             return _Outcome.CUT_OFF
         if reply.reasoning_content and not text.strip():
             return _Outcome.FAILED
@@ -206,5 +205,5 @@ def _judge(rulebook: Rulebook, predictions: pa.Table, replies: Sequence[Reply]) 
     prompts = columns.whole(predictions["prompt"])
     labels = columns.whole(predictions["label"])
     outputs = columns.strings(reply.predict or "" for reply in replies)
-    is_cut_off = np.array([reply.finish_reason == CUT_OFF for reply in replies], bool)
+    is_cut_off = np.array([reply.is_cut_off for reply in replies], bool)
     return judge(rulebook, prompts, labels, outputs, is_cut_off)

@@ -14,9 +14,9 @@ from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.predictions.tables import prediction_tables
 from alchemy_core.evaluate.prompts.prompts import Prompting
 from alchemy_core.files import DatasetSource, Source, Written, save
-from alchemy_core.records import MAX_NUMBER
 from alchemy_core.spec import Decoding
 from alchemy_core.utils.arrays import columns, keyed
+from alchemy_core.utils.arrays.indices import MAX_NUMBER
 from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.batches import with_offsets
 from alchemy_core.utils.parallel import Progress

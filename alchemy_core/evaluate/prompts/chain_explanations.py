@@ -11,7 +11,7 @@ import numpy as np
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.prompts.rule_sentences import alphabet_line, transformation_lines
 from alchemy_core.evaluate.prompts.worked_examples import WorkedExample, explanation
-from alchemy_core.records import DEFINE, Codec, Trace, drawer_of_any_atoms, trace_form, truthful
+from alchemy_core.records import DEFINE, Codec, Trace, drawer_of_any_atoms
 from alchemy_core.spec import Chain, ChainPool
 from alchemy_core.utils.arrays import columns, keyed, render, rows
 
@@ -92,11 +92,8 @@ def _explain(case: _Case) -> str:
     if example:
         return explanation(lines, example.worked)
 
-    if case.thinks:
-        form = trace_form(codec.spelling, codec.layout(_USUAL_DEPTH))
-        lines.append(f"Reply in this form, shown for three steps: {form}")
-    else:
-        lines.append(f"Reply in this form: {trace_form(codec.spelling, None)}")
+    request = "Reply in this form, shown for three steps" if case.thinks else "Reply in this form"
+    lines.append(f"{request}: {codec.output_form(thinks=case.thinks)}")
     return explanation(lines, None)
 
 
@@ -171,7 +168,7 @@ def _candidates(codec: Codec, chain: Chain, length: int) -> Trace | None:
 def _outputs(codec: Codec, trace: Trace, thinks: bool) -> list[str]:
     """The right output for each problem. It is empty where steps are asked for, and the template shows none."""
     if thinks:
-        records = codec.table(truthful(trace), ("output", "reasoning")).to_pylist()
+        records = codec.true_table(trace, ("output", "reasoning")).to_pylist()
         return [record["output"] if record["reasoning"] else "" for record in records]
     answers = render.texts((codec.speller.element(trace.answer),), len(trace))
     return [codec.spelling.direct_output.format(answer=answer) for answer in answers]

@@ -11,7 +11,7 @@ from alchemy_core.errors import PluginError
 from alchemy_core.evaluate.prompts.rule_sentences import alphabet_line, plugin_explanation, transformation_lines
 from alchemy_core.evaluate.prompts.worked_examples import WorkedExample, explanation
 from alchemy_core.plugin import ANSWER, THINK, Problem, as_json
-from alchemy_core.records import Engine, Match, Speller, TaskEngine, write_reasoning, write_record
+from alchemy_core.records import Engine, Match, Speller, TaskEngine
 
 _CANDIDATES = 32
 _ENOUGH_STEPS = 3
@@ -86,9 +86,9 @@ def _example(engine: TaskEngine, values: Mapping[str, Any], thinks: bool) -> Wor
     problems = [engine.draw(number, values).problem for number in range(first, first + _CANDIDATES)]
 
     for problem in sorted(problems, key=_best_example_first):
-        has_reasoning = bool(write_reasoning(problem, shows))
+        has_reasoning = bool(engine.write_reasoning(problem, shows))
         if has_reasoning == thinks and engine.find(problem.text) is None:
-            prompt, output, *_ = write_record(engine.task.name, problem, shows)
+            prompt, output, *_ = engine.write_record(problem, shows)
             return WorkedExample(prompt, output)
     return None
 

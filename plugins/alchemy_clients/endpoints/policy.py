@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from alchemy_core.evaluate import Ending, Reply, ending_of
+from alchemy_core.evaluate import Reply
 
 SECOND = 1.0
 """The unit of all waits."""
@@ -60,7 +60,7 @@ def delivery_of(reply: Reply, status: int, names: Collection[str], retry_after: 
     if status in (408, 504, 524):
         return Delivery.TIMED_OUT
     is_server_fault = status >= 500 and status != 501
-    if status == 409 or is_server_fault or ending_of(reply.finish_reason) is Ending.INTERRUPTED:
+    if status == 409 or is_server_fault or reply.was_interrupted:
         return Delivery.TRANSIENT
     return Delivery.REFUSED
 
