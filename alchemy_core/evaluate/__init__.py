@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.judging.baseline_plugins import Baselines, are_right, ask
     from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
     from alchemy_core.evaluate.judging.judge import is_right, judge
-    from alchemy_core.evaluate.judging.judgement import VERDICTS, Judgement
+    from alchemy_core.evaluate.judging.judgement import Judgement
     from alchemy_core.evaluate.judging.labels import labelled
     from alchemy_core.evaluate.judging.metric_plugins import JudgedRow, JudgedStep
     from alchemy_core.evaluate.judging.outputs import Truth, read_outputs
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.scores.distinct import DistinctProblems
     from alchemy_core.evaluate.scores.horizon import describe_crossing, describe_step_error
     from alchemy_core.evaluate.scores.inputs.batch_requests import description
-    from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Ending, Reply, ending_of, replies_in
+    from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
     from alchemy_core.evaluate.scores.interventions import APART, COUNTED
     from alchemy_core.evaluate.scores.page import document, model_names, page

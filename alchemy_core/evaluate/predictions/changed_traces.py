@@ -10,27 +10,8 @@ from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
-<<<<<<< HEAD
-from alchemy_core.plugin import FILLER, THINK, Change
-from alchemy_core.records import (
-    SEPARATOR,
-    Codec,
-    Match,
-    ShownStep,
-    call_edit,
-    cut_trace,
-    drafted,
-    locate_steps,
-    mistake_at,
-    read_steps,
-    read_traces,
-    write_step,
-)
-=======
-from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.plugin import FILLER, THINK
 from alchemy_core.records import Codec, Match, TraceReader, plant_mistakes
->>>>>>> 2ebcac1 (Ask records for what prompts and interventions need, by its methods)
 from alchemy_core.spec import CUTS, Edits
 from alchemy_core.utils.arrays import keyed, render, rows
 from alchemy_core.utils.arrays.keyed import Hashes
