@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.comparisons.splits import SplitComparison
     from alchemy_core.evaluate.judging.answer_keys import as_outputs
     from alchemy_core.evaluate.judging.baseline_plugins import Baselines, are_right, ask
-    from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
+    from alchemy_core.evaluate.judging.chain_solutions import ChainSolution, judge_chain_records
     from alchemy_core.evaluate.judging.judge import is_right, judge
     from alchemy_core.evaluate.judging.judgement import Judgement
     from alchemy_core.evaluate.judging.labels import labelled
     from alchemy_core.evaluate.judging.metric_plugins import JudgedRow, JudgedStep
-    from alchemy_core.evaluate.judging.outputs import Truth, read_outputs
+    from alchemy_core.evaluate.judging.outputs import Truth
     from alchemy_core.evaluate.judging.reward import Reward, rewards
     from alchemy_core.evaluate.judging.solver import REASONS, Reason, solve
     from alchemy_core.evaluate.judging.steps import Steps

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
         after_marker,
         answer_form,
         element_space,
-        engines_of,
-        joined_output,
         read_traces,
         reasoning_of,
         squashed,
@@ -34,13 +32,6 @@ if TYPE_CHECKING:
     )
     from alchemy_core.records.reading.answer_forms import ANY_TEXT, AnswerForm, without_instruction
     from alchemy_core.records.reading.chain_prompts import solve_fields, solve_prompts
-    from alchemy_core.records.reading.fields import (
-        INSTRUCTIONS,
-        after_first_step,
-        has_right_prompt,
-        joined_input,
-        tells_whole_records,
-    )
     from alchemy_core.records.reading.named_rules import narrowed, used_transformations
     from alchemy_core.records.reading.rulebook import Rulebook
     from alchemy_core.records.reading.task_book import TaskBook

@@ -4,7 +4,7 @@ import threading
 
 from alchemy_core.errors import SpecError
 from alchemy_core.plugin import Registry
-from alchemy_core.records import TaskBook, engines_of
+from alchemy_core.records import TaskBook, TaskEngine
 from alchemy_core.spec import restore
 
 _SPLITS = {"with_trace": {}, "without_trace": {"template": {"step": "", "separator": ""}}}
@@ -29,7 +29,7 @@ class DefaultTasks(TaskBook):
     def _add_task(self, name: str) -> None:
         try:
             spec = restore({"task": name, "splits": _SPLITS}, name, self._registry)
-            engines = engines_of(spec)
+            engines = TaskEngine.all_in(spec)
         except SpecError:  # a parameter has no default
             return
         self.add([engine for engine in engines if engine.task.rules])

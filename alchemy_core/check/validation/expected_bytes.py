@@ -44,15 +44,17 @@ def _compare(file: BufferedIOBase, records: RecordRange) -> ContentsCounter | No
     chains = dataset.only_chains
     contents = ContentsCounter(chains.codecs if chains else [])
 
-    def write(block: range) -> tuple[NDArray[np.uint8], Problems | None]:
-        problems = chains.problems(block) if chains else None
-        return dataset.jsonl(block), problems
+    def write(block: range) -> tuple[NDArray[np.uint8], list[Problems]]:
+        if chains:
+            return chains.jsonl_with_problems(block)
+        return dataset.jsonl(block), []
 
     blocks = dataset.blocks(records.indices, most=_MOST_RECORDS)
-    for lines, problems in parallel.side_by_side(write, blocks, _MOST_THREADS):
+    for lines, groups in parallel.side_by_side(write, blocks, _MOST_THREADS):
         found = file.read(len(lines))
         if not found.startswith(lines.data):  # `==` would compare a view byte by byte
             return None
-        if chains and problems:
-            contents.add(chains.engine, problems)
+        if chains:
+            for problems in groups:
+                contents.add(chains.engine, problems)
     return None if file.read(1) else contents

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from alchemy_core.check.validation.scan.block_result import BlockResult, ParsedProblems
 from alchemy_core.check.validation.scan.edited_traces import count_seeming_edits, is_explained_by_edit
-from alchemy_core.records import Codec, Trace, truthful
+from alchemy_core.records import Codec, Trace
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 
@@ -16,7 +16,7 @@ class ChainAttempt:
         self._codec = codec
         self._trace = trace
         self.places = places
-        self.written = codec.table(truthful(trace))
+        self.written = codec.true_table(trace)
         self.has_edits = codec.rules.edits is not None
 
     def may_be_edited(self, positions: Numbers, found: pa.Table) -> Mask:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from alchemy_core.check.validation.scan.texts import same_texts
 from alchemy_core.plugin import UNKNOWN
-from alchemy_core.records import Codec, Engine, Problems, Trace, solve_fields, truthful
+from alchemy_core.records import Codec, Engine, Problems, Trace, solve_fields
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers
 from alchemy_core.utils.arrays.tokens import tokenize, windows
@@ -114,7 +114,7 @@ def _undo(engine: Engine, trace: Trace) -> Problems:
 
 def _explains(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
     """Which records have the trace's output, and a prompt that noise can have made from the trace's."""
-    clean = codec.table(truthful(trace), ["input", "output"])
+    clean = codec.true_table(trace, ["input", "output"])
     is_explained = same_texts(clean["output"], records["output"])
     places = np.flatnonzero(is_explained)
     if len(places):

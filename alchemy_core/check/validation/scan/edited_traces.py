@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
+from alchemy_core.check.validation.scan.joined_fields import has_right_prompt
 from alchemy_core.check.validation.scan.texts import same_texts
-from alchemy_core.evaluate import ChainSolution, Steps, read_outputs
-from alchemy_core.records import Codec, Trace, has_right_prompt, joined_output, read_traces
-from alchemy_core.utils.arrays import columns, rows
+from alchemy_core.evaluate import Steps, judge_chain_records
+from alchemy_core.records import Codec, Trace, TraceReader
+from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 
 
@@ -21,7 +22,7 @@ def is_explained_by_edit(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
     if not is_editable.any():
         return is_editable
 
-    steps = _steps(codec, trace, records)
+    steps = judge_chain_records(codec, trace, records)
     is_explained = steps.outputs.right & ~steps.has_foreign_words
     if codec.effects(trace).carries:
         answer_follows = steps.flags.follows[-1]
@@ -35,7 +36,7 @@ def count_seeming_edits(codec: Codec, trace: Trace, records: pa.Table) -> Counte
     if codec.rules.template.per_record or not is_editable.any():
         return Counter()
 
-    steps = _steps(codec, trace, records)
+    steps = judge_chain_records(codec, trace, records)
     flags = steps.flags
     has_right_answer = steps.outputs.right
     answer_follows = flags.follows[-1]
@@ -58,23 +59,16 @@ def count_seeming_edits(codec: Codec, trace: Trace, records: pa.Table) -> Counte
 def _is_editable(codec: Codec, trace: Trace, records: pa.Table) -> Mask:
     """Which records have steps to edit, the right prompt, and an output that joins their reasoning and answer."""
     shows_steps = bool(codec.shown(trace.depth))
-    is_joined = same_texts(records["output"], joined_output(codec, records))
+    is_joined = same_texts(records["output"], codec.joined_output(records))
     return has_right_prompt(codec, trace, records) & is_joined & shows_steps
 
 
 def _most_wrong_atoms(codec: Codec, trace: Trace, steps: Steps) -> Numbers:
     """At how many positions the worst element of each trace differs from the true one."""
-    reading = read_traces(codec, trace, steps.outputs.reasonings, np.zeros(len(trace), bool))
+    reading = TraceReader(codec).read(trace, steps.outputs.reasonings, np.zeros(len(trace), bool))
     most = np.zeros(len(trace), np.int64)
     for shown, true in zip(reading.elements, trace.states, strict=True):
         width = max(shown.shape[1], true.shape[1])
         is_wrong = rows.widened(shown, width) != rows.widened(true, width)
         most = np.maximum(most, is_wrong.sum(axis=1))
     return most
-
-
-def _steps(codec: Codec, trace: Trace, records: pa.Table) -> Steps:
-    """What the judge makes of the records' own outputs."""
-    solution = ChainSolution(codec, np.arange(len(trace)), trace, ~columns.is_empty(records["reasoning"]))
-    ((_, steps),) = solution.judge_steps(read_outputs(solution, columns.whole(records["output"])))
-    return steps

@@ -6,9 +6,10 @@ import numpy as np
 
 from alchemy_core.check.validation.contents import atoms_of
 from alchemy_core.check.validation.scan.block_result import BlockResult
+from alchemy_core.check.validation.scan.joined_fields import INSTRUCTIONS
 from alchemy_core.check.validation.scan.texts import has_foreign_tokens
 from alchemy_core.plugin import UNKNOWN
-from alchemy_core.records import INSTRUCTIONS, Codec
+from alchemy_core.records import Codec
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 

@@ -9,19 +9,11 @@ import pyarrow.compute as pc
 from alchemy_core.check.validation.scan.block_result import BlockResult
 from alchemy_core.check.validation.scan.clean_prompts import has_clean_prompt
 from alchemy_core.check.validation.scan.foreign_tokens import blame_foreign_answers, blame_foreign_prompts
+from alchemy_core.check.validation.scan.joined_fields import after_first_step, joined_input, tells_whole_records
 from alchemy_core.check.validation.scan.texts import same_texts
 from alchemy_core.files import RowBlock
 from alchemy_core.plugin import UNKNOWN
-from alchemy_core.records import (
-    Codec,
-    Rulebook,
-    after_first_step,
-    joined_input,
-    joined_output,
-    solve_prompts,
-    tells_whole_records,
-    truthful,
-)
+from alchemy_core.records import Codec, Rulebook, solve_prompts
 from alchemy_core.spec import MAX_LENGTH
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Numbers
@@ -38,7 +30,7 @@ def check_noisy_records(rulebook: Rulebook, block: RowBlock) -> BlockResult:
         result.leave_unchecked("noise, among records of a task", all_places)
         return result
 
-    joined = pa.table({"input": joined_input(table), "output": joined_output(codecs[0], table)})
+    joined = pa.table({"input": joined_input(table), "output": codecs[0].joined_output(table)})
     result.compare(all_places, joined)
     blame_foreign_answers(result, codecs, all_places)
     blame_foreign_prompts(result, codecs)
@@ -76,7 +68,7 @@ def _check_later_steps(result: BlockResult, codecs: Sequence[Codec], places: Num
     is_right = np.zeros(len(table), bool)
     for codec in with_trace:
         for picked, trace in solve_prompts(codec, first_step).traces:
-            expected = codec.table(truthful(trace), ["output"])["output"]
+            expected = codec.true_table(trace, ["output"])["output"]
             is_solved[picked] = True
             is_right[picked] |= same_texts(expected, columns.take(rest, picked))
     result.blame("wrong step", "output", places[is_solved & ~is_right], "steps that follow from the first")

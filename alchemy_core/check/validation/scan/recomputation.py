@@ -12,7 +12,7 @@ from alchemy_core.check.validation.scan.foreign_tokens import blame_foreign_answ
 from alchemy_core.check.validation.scan.noisy_records import looks_noisy
 from alchemy_core.check.validation.scan.task_attempts import names_a_task, task_attempts
 from alchemy_core.files import RowBlock
-from alchemy_core.records import Codec, Rulebook, joined_output, solve_fields
+from alchemy_core.records import Codec, Rulebook, solve_fields
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 
@@ -65,7 +65,7 @@ def _check_form_of_output(result: BlockResult, places: Numbers, codec: Codec, co
     """Check all that can be checked of rows whose examples do not settle their function."""
     blame_foreign_answers(result, codecs, places)
     if all(other.spelling == codec.spelling for other in codecs):
-        output = joined_output(codec, columns.take(result.block.table, places))
+        output = codec.joined_output(columns.take(result.block.table, places))
         result.compare(places, pa.table({"output": output}))
 
 

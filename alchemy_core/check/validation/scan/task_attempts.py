@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from alchemy_core.check.validation.scan.block_result import BlockResult
 from alchemy_core.plugin import ANSWER, THINK, Problem
-from alchemy_core.records import Match, TaskBook, TaskEngine, read_steps, write_record, write_step
+from alchemy_core.records import Match, TaskBook, TaskEngine
 from alchemy_core.spec import FIELDS
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
@@ -33,7 +33,7 @@ class TaskAttempt:
         self.places = np.array([row.place for row in rows])
         self.has_edits = engine.settings.rules.edits is not None and engine.settings.shows == "steps"
 
-        records = [self._write(_closest_allowed_problem(row)) for row in rows]
+        records = [engine.write_record(_closest_allowed_problem(row)) for row in rows]
         texts_by_field = zip(*records, strict=True)
         self.written = pa.table([columns.strings(texts) for texts in texts_by_field], names=FIELDS)
 
@@ -48,10 +48,7 @@ class TaskAttempt:
         problem = row.match.posed.problem
         answer = row.fields["answer"] if row.match.effects.carries else problem.answer
         edited = replace(problem, steps=[row.fields["reasoning"]], answer=answer)
-        return self._write(edited) == tuple(row.fields[name] for name in FIELDS)
-
-    def _write(self, problem: Problem) -> tuple[str, ...]:
-        return write_record(self._engine.task.name, problem, self._engine.settings.shows)
+        return self._engine.write_record(edited) == tuple(row.fields[name] for name in FIELDS)
 
 
 def names_a_task(book: TaskBook, records: pa.Table, among: Mask) -> Mask:
@@ -102,5 +99,5 @@ def _closest_allowed_problem(row: _TaskRow) -> Problem:
         return problem
     walk = match.follow(reasoning)
     if all(step.shown and step.fault is None and not step.retried for step in walk.steps):
-        return replace(problem, steps=[write_step(step) for step in read_steps(reasoning)])
+        return replace(problem, steps=match.steps_in(reasoning))
     return problem

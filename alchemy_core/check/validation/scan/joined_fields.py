@@ -1,13 +1,11 @@
-"""How the fields of a record make each other, for checking records whose problems are unknown or edited."""
+"""How some fields of a record are joined into others. This holds even where it has noise or edits."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records.chains.problems import Trace
-from alchemy_core.records.text.codec import Codec
-from alchemy_core.records.text.noise import PROMPT_FIELDS
+from alchemy_core.records import Codec, Trace
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import Mask
 
@@ -17,7 +15,7 @@ INSTRUCTIONS = (THINK, ANSWER)
 
 def joined_input(records: pa.Table) -> pa.ChunkedArray:
     """The published prompts that three fields make. Noise may leave any of them empty."""
-    fields = [records[name] for name in PROMPT_FIELDS]
+    fields = [records[name] for name in ("element", "transformation", "instruction")]
     joined = pc.binary_join_element_wise(*fields, columns.scalar(" "))
     return pc.replace_substring(pc.utf8_trim(joined, " "), "  ", " ")
 
