@@ -1,6 +1,7 @@
 """Specs: from YAML to typed settings, and the JSON Schemas that check them.
 
-A spec is data. Reading one resolves its overrides, sweep and splits, and reports all of its faults at once.
+A spec is data. A `Loader` applies its overrides and its sweep, and gives a `Spec` for each variant, or else reports all
+faults at once. Plugins add top-level keys by a `Section`, and may declare them with `key`.
 """
 
 from typing import TYPE_CHECKING
@@ -17,15 +18,12 @@ if TYPE_CHECKING:
         SEED_BOUNDS,
         Schema,
         Syntax,
-        allow_only,
         defaults,
         key,
         keys_of,
         mapping,
         read_keys,
         stored_keys,
-        unshared,
-        without_default,
     )
     from alchemy_core.spec.keys.full_check import check
     from alchemy_core.spec.levels import DEFAULTS, Level, leaves, levels_of

@@ -1,10 +1,11 @@
 """The schema of specs as `alchemy schema spec` prints it, with all that a schema can check by itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
 from alchemy_core.plugin import Primitive, Registry, summary
-from alchemy_core.spec.keys.declarations import Schema, allow_only, unshared
+from alchemy_core.spec.keys.declarations import Schema
+from alchemy_core.spec.places import Keys
 from alchemy_core.spec.schemas.spec_schema import PREDEFINED, SPEC, SPLIT, identified
 from alchemy_core.spec.sections import sections_of
 from alchemy_core.spec.settings.evaluation import INTERVENTIONS
@@ -15,17 +16,20 @@ _SCIENTIFIC = r"([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]{1,2}$"
 
 def editor_schema(registry: Registry) -> Schema:
     """A schema for an editor to check and complete a spec. Reading one checks more, and words its faults better."""
-    schema = unshared(SPEC)
+    schema = _unshared(SPEC)
     keys = schema["properties"]
     _name_plugins_of_split(keys, registry)
     _name_plugins_of_split(keys["splits"]["additionalProperties"]["properties"], registry)
-    allow_only(keys["metrics"]["items"], registry.metrics)
-    allow_only(keys["baselines"]["items"], registry.baselines)
-    allow_only(keys["interventions"]["items"], dict.fromkeys([*INTERVENTIONS, *registry.edits]))
+    _allow_only(keys["metrics"]["items"], registry.metrics)
+    _allow_only(keys["baselines"]["items"], registry.baselines)
+    _allow_only(keys["interventions"]["items"], dict.fromkeys([*INTERVENTIONS, *registry.edits]))
 
     sections = sections_of(registry)
+    keys |= _unshared(sections.schemas(sections.owners))
     for section in sections.used_in(sections.owners):
-        keys |= unshared(sections.owned_by(section, section.editor_schemas(registry)))
+        for path, names in section.plugin_names(registry).items():
+            if sections.owners[str(path[0])] is section:
+                _allow_only(_schema_at(schema, path), names)
 
     keys["sweep"]["properties"] = {
         "template": _swept(keys["template"]),
@@ -33,32 +37,39 @@ def editor_schema(registry: Registry) -> Schema:
         "edits.mode": _swept(keys["edits"]["properties"]["mode"]),
     }
     schema["anyOf"] = _ways_to_name_problems()
-    schema["$defs"] = {"transformations": unshared(_transformations(registry))}
+    schema["$defs"] = {"transformations": _unshared(_transformations(registry))}
     for part in list(_parts(schema)):
         _allow_scientific(part)
     return identified("spec", schema)
+
+
+def _schema_at(schema: Schema, keys: Keys) -> Schema:
+    """The schema of the value at these keys. A number stands for any item of a list."""
+    for key in keys:
+        schema = schema["items"] if isinstance(key, int) else schema["properties"][key]
+    return schema
 
 
 def _name_plugins_of_split(keys: Schema, registry: Registry) -> None:
     """`keys` are those of the top level, or of a split."""
     description = SPLIT["transformations"]["description"]
     keys["transformations"] = {"$ref": "#/$defs/transformations", "description": description}
-    allow_only(keys["notation"], registry.notations)
+    _allow_only(keys["notation"], registry.notations)
     _name_plugins_of_component(keys, registry)
     _name_plugins_of_component(keys["mix"]["items"]["properties"], registry)
 
 
 def _name_plugins_of_component(keys: Schema, registry: Registry) -> None:
-    allow_only(keys["template"], registry.templates)
-    allow_only(keys["edits"]["properties"]["mode"], registry.edits)
+    _allow_only(keys["template"], registry.templates)
+    _allow_only(keys["edits"]["properties"]["mode"], registry.edits)
 
     task = keys["task"]
-    allow_only(task, registry.tasks)
-    allow_only(task["properties"]["name"], registry.tasks)
+    _allow_only(task, registry.tasks)
+    _allow_only(task["properties"]["name"], registry.tasks)
 
     source = keys["elements"]["properties"]["source"]
-    allow_only(source, registry.elements)
-    allow_only(source["properties"]["name"], registry.elements)
+    _allow_only(source, registry.elements)
+    _allow_only(source["properties"]["name"], registry.elements)
 
 
 def _ways_to_name_problems() -> list[Schema]:
@@ -71,13 +82,13 @@ def _ways_to_name_problems() -> list[Schema]:
 
 def _swept(key: Schema) -> Schema:
     """The values of a swept key, in a list or by name."""
-    return {"type": ["array", "object"], "minItems": 1, "items": unshared(key), "additionalProperties": unshared(key)}
+    return {"type": ["array", "object"], "minItems": 1, "items": _unshared(key), "additionalProperties": _unshared(key)}
 
 
 def _transformations(registry: Registry) -> Schema:
     """The schema of `transformations`, in which each primitive has its own parameters."""
-    any_one = unshared(SPLIT["transformations"]["additionalProperties"])
-    allow_only(any_one["properties"]["primitive"], registry.primitives)
+    any_one = _unshared(SPLIT["transformations"]["additionalProperties"])
+    _allow_only(any_one["properties"]["primitive"], registry.primitives)
     any_one["allOf"] = []
     for name, primitive in registry.primitives.items():
         names_it = {"properties": {"primitive": {"const": name}}, "required": ["primitive"]}
@@ -99,7 +110,7 @@ def _transformations(registry: Registry) -> Schema:
 def _parameters(primitive: Primitive) -> Schema:
     schema = {
         "description": summary(primitive),
-        "properties": {"primitive": {}, **unshared(primitive.schema["properties"])},
+        "properties": {"primitive": {}, **_unshared(primitive.schema["properties"])},
         "additionalProperties": False,
     }
     for part in _parts(schema):
@@ -136,3 +147,21 @@ def _allow_scientific(key: Schema) -> None:
     sign = "[-+]?" if lowest < 0 else r"\+?"
     key["type"] = [*types, "string"]
     key["pattern"] = f"^{sign}{_SCIENTIFIC}"
+
+
+def _unshared(schema: Any) -> Any:
+    """A deep copy in which a change to one part reaches no other, even if the original has one part twice."""
+    if isinstance(schema, Mapping):
+        return {keyword: _unshared(rule) for keyword, rule in schema.items()}
+    if isinstance(schema, list):
+        return [_unshared(item) for item in schema]
+    return schema
+
+
+def _allow_only(schema: Schema, names: Iterable[str]) -> None:
+    """Change the schema of a key, so that where its value is text, it must be one of these names."""
+    if schema["type"] == ["string"]:
+        schema["enum"] = list(names)
+    else:
+        schema["if"] = {"type": "string"}
+        schema["then"] = {"enum": list(names)}

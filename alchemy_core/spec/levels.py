@@ -4,7 +4,6 @@ A level is one of the three places where the keys of records can stand: the top,
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -39,18 +38,26 @@ def split_levels(document: Mapping[str, Any]) -> dict[str | None, dict[str, Any]
     return {name: inherit(top, given or {}) for name, given in document["splits"].items()}
 
 
-@dataclass(frozen=True, eq=False)
 class Level:
     """One component of a split, with its keys as they were written. A split without `mix` has one."""
 
-    spec: Spec
-    split: Split
-    component: Component | TaskSettings | None
-    """None for record files, unless a task gives their rules."""
-    split_keys: Mapping[str, Any]
-    component_keys: Mapping[str, Any]
-    """The keys in its entry of `mix`."""
-    number: int
+    def __init__(
+        self,
+        spec: Spec,
+        split: Split,
+        component: Component | TaskSettings | None,
+        split_keys: Mapping[str, Any],
+        component_keys: Mapping[str, Any],
+        number: int,
+    ) -> None:
+        self.spec = spec
+        self.split = split
+        self.component = component
+        """None for record files, unless a task gives their rules."""
+        self.split_keys = split_keys
+        self.component_keys = component_keys
+        """The keys in its entry of `mix`."""
+        self.number = number
 
     @cached_property
     def keys(self) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class Loader:
         if not need_chains:
             return variants
 
-        family = Family([], partial(self._without_overrides, spec))
+        family = Family(partial(self._without_overrides, spec))
         family.variants.extend(replace(variant, family=family) for variant in variants)
         return list(family.variants)
 

@@ -59,9 +59,9 @@ class Section:
         """The JSON Schema of each of its keys."""
         raise NotImplementedError
 
-    def editor_schemas(self, registry: Registry) -> dict[str, Schema]:
-        """The same for an editor, which may also be told the names of plugins."""
-        return self.schemas(registry)
+    def plugin_names(self, registry: Registry) -> Mapping[Keys, Sequence[str]]:
+        """For an editor: the names that each key which names a plugin may have. A number stands for a list's items."""
+        return {}
 
     def read(self, values: Mapping[str, Any], context: SectionContext) -> SectionResult:
         """Read those of its keys that a spec has. Their schemas have accepted them."""

@@ -42,6 +42,14 @@ def test_a_section_is_typed_swept_and_overridden():
     ]
 
 
+def test_a_file_may_have_both_a_section_and_decorated_functions():
+    twice = "from alchemy_core import primitive\n@primitive\ndef twice(element):\n    return element * 2\n"
+    write("mine.py", Path(section()).read_text() + twice)
+    spec = {"transformations": {"T": {"primitive": "twice"}}, "chain": "T", "elements": {"length": 1}, "budget": {}}
+    dataset = alchemy_core.load(spec, plugins="mine.py")
+    assert (dataset[0]["answer"], dataset.spec.sections) == ("A A", {"budget": {}})
+
+
 def test_a_spec_without_the_key_has_no_value():
     assert alchemy_core.load("F1F2", plugins=section()).spec.sections == {}
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from alchemy_core.errors import ParameterError
-from alchemy_core.lab.settings.stages import STAGE, Stage
+from alchemy_core.lab.settings.stages import STAGE, Stage, without_default
 from alchemy_core.plugin import OWN_REWARDS, Objective, Registry, as_json, describe_failure, source_file
-from alchemy_core.spec import Schema, check, coerce, defaults, rivals, without_default
+from alchemy_core.spec import Schema, check, coerce, defaults, rivals
 
 KeyFault = tuple[str, str]
 """The key of a stage that is at fault, and what is wrong with it."""

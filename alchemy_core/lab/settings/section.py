@@ -1,6 +1,6 @@
 """The hook that adds the lab's keys to specs. Every command imports this file, so its work is imported when needed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from alchemy_core.lab.settings import SECTION_NAME
@@ -28,10 +28,10 @@ class LabSection(Section):
 
         return lab_schemas(registry)
 
-    def editor_schemas(self, registry: Registry) -> dict[str, Schema]:
-        from alchemy_core.lab.settings.schemas import lab_schemas_for_editors
+    def plugin_names(self, registry: Registry) -> Mapping[Keys, Sequence[str]]:
+        from alchemy_core.lab.settings.schemas import plugin_names
 
-        return lab_schemas_for_editors(registry)
+        return plugin_names(registry)
 
     def read(self, values: Mapping[str, Any], context: SectionContext) -> SectionResult:
         from alchemy_core.lab.settings.reader import read_lab

@@ -7,18 +7,7 @@ from functools import partial
 from typing import Any, Literal
 
 from alchemy_core.plugin import Teacher
-from alchemy_core.spec import (
-    Keys,
-    Sweep,
-    Syntax,
-    TrainedSplit,
-    key,
-    keys_of,
-    mapping,
-    read_keys,
-    stored_keys,
-    without_default,
-)
+from alchemy_core.spec import Keys, Schema, Sweep, Syntax, TrainedSplit, key, keys_of, mapping, read_keys, stored_keys
 
 MAX_STAGES = 1000
 
@@ -128,6 +117,10 @@ class Stage:
         stored = stored_keys(self)
         stored["rehearse"] = asdict(self.rehearse) if self.rehearse else None
         return stored | {name: value for name, value in self.keys.items() if value is not None}
+
+
+def without_default(schema: Schema) -> Schema:
+    return {keyword: rule for keyword, rule in schema.items() if keyword != "default"}
 
 
 STAGE = keys_of(Stage)

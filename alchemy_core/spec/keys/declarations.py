@@ -1,6 +1,6 @@
 """Declaring a key of a spec as a field of a dataclass, from which its schema, type and stored form follow."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import field, fields, is_dataclass
 from functools import cache, partial
@@ -131,25 +131,3 @@ def mapping(description: str, properties: Schema, types: str = "object", **rules
 def defaults(schema: Mapping[str, Any]) -> dict[str, Any]:
     """The default of each key of a mapping that has one."""
     return {name: of_key["default"] for name, of_key in schema["properties"].items() if "default" in of_key}
-
-
-def without_default(schema: Mapping[str, Any]) -> Schema:
-    return {keyword: rule for keyword, rule in schema.items() if keyword != "default"}
-
-
-def unshared(schema: Any) -> Any:
-    """A deep copy in which a change to one part reaches no other, even if the original has one part twice."""
-    if isinstance(schema, Mapping):
-        return {keyword: unshared(rule) for keyword, rule in schema.items()}
-    if isinstance(schema, list):
-        return [unshared(item) for item in schema]
-    return schema
-
-
-def allow_only(schema: Schema, names: Iterable[str]) -> None:
-    """Change the schema of a key, so that where its value is text, it must be one of these names."""
-    if schema["type"] == ["string"]:
-        schema["enum"] = list(names)
-    else:
-        schema["if"] = {"type": "string"}
-        schema["then"] = {"enum": list(names)}

@@ -24,7 +24,7 @@ _BOUNDS = {
     "exclusiveMinimum": operator.gt,
     "exclusiveMaximum": operator.lt,
 }
-_ANNOTATIONS = {"$schema", "title", "description", "default"}
+_ANNOTATIONS = {"$schema", "title", "description", "default", "examples"}
 
 
 def surely_fits(value: Any, schema: Mapping[str, Any] | bool) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from alchemy_core.plugin import ANSWER, THINK, Edit, Notation, Offer, Primitive, Template
 from alchemy_core.spec.keys.declarations import key
@@ -23,8 +23,7 @@ class Call:
         return self.primitive.parameters.convert(self.parameters)
 
 
-@dataclass(frozen=True)
-class Argument:
+class Argument(NamedTuple):
     """A parameter of a primitive that is drawn for each step, and written in the prompt."""
 
     name: str

@@ -29,7 +29,7 @@ def apart(first: Part | None, second: Part | None) -> bool:
     return first[1] <= second[0] or second[1] <= first[0]
 
 
-@dataclass(frozen=True)
+@dataclass(repr=False, eq=False)
 class ElementSettings:
     """The keys of `elements` that a component may have of its own. They give one `Elements` for each length."""
 

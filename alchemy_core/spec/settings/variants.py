@@ -146,10 +146,10 @@ class Spec:
         return {title: registry.stored(named[title], named[title] in described) for title in sorted(named)}
 
 
-@dataclass(frozen=True, eq=False)
 class Family:
-    """The variants of a spec that was loaded to make records. A key has an effect if it has one in any of them."""
+    """All variants of a spec that was loaded to make records. A key has an effect if it has one in any of them."""
 
-    variants: list[Spec]
-    without_overrides: Callable[[], list[Spec]]
-    """The variants of the spec as it is written. An override is one more variant, and so leaves no key idle."""
+    def __init__(self, without_overrides: Callable[[], list[Spec]]) -> None:
+        self.variants: list[Spec] = []
+        self.without_overrides = without_overrides
+        """Loads the variants as they are written. An override is one more variant, so it leaves no key idle."""
