@@ -93,6 +93,7 @@ def _damage(tokens: Rows, noise: Noise, streams: Hashes, unknown: int) -> Rows:
     if not length:
         return tokens
 
+    tokens = np.ascontiguousarray(tokens)  # so that laying the rows end to end copies nothing
     hits = _draw_hits(tokens, noise, streams)
     insertions = np.bincount(hits.inserted // length, minlength=count)
     deletions = np.bincount(hits.deleted // length, minlength=count)

@@ -6,7 +6,6 @@ The specs are so small that splits which can share a prompt nearly always do.
 import copy
 from pathlib import Path
 
-import pytest
 from hypothesis import event, given, note, settings
 from hypothesis import strategies as st
 
@@ -109,13 +108,6 @@ def records_of(spec, overrides=None):
         return None
 
 
-@pytest.fixture
-def _in_one_process(monkeypatch):
-    """Comparing a plugin's records with those of a second process would take nearly all the time."""
-    monkeypatch.setattr("alchemy_core.records.loading.refuse_irreproducible", lambda datasets: None)
-
-
-@pytest.mark.usefixtures("_in_one_process")
 @settings(max_examples=100)
 @given(specs(), st.sampled_from(EXTRA_KEYS), st.sampled_from([None, *SPLITS]))
 def test_splits_that_are_set_apart_share_no_prompt_and_no_key_is_idle(spec, extra, place):

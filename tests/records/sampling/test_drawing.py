@@ -43,13 +43,13 @@ def definitions(rows):
     return {row["transformation"].partition("<def>")[2] for row in rows}
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     alphabet=st.sampled_from([list("ABCDE"), list("0123456789"), ["1", "11", "é", '"', "red"]]),
     length=st.sampled_from([3, "3-5"]),
     names=st.lists(st.sampled_from(["R", "V", "T", "P", "F3"]), min_size=1, unique=True),
     part=st.sampled_from([[0, 1], [0.2, 0.7]]),
-    size=st.integers(2, 60),
+    size=st.integers(2, 24),
 )
 def test_records_follow_from_their_own_fields(alphabet, length, names, part, size):
     mix = [

@@ -206,7 +206,7 @@ def test_brackets_are_balanced_and_equally_likely(caplog):
         assert not text
 
 
-def test_a_source_writes_the_same_bytes_however_it_is_run(monkeypatch):
+def test_a_source_writes_the_same_bytes_however_it_is_run(monkeypatch, second_process):
     monkeypatch.setattr(jobs, "_PROCESS_RECORDS", 1)
     dataset = make("test", elements=BRACKETS, chain="F3 F2", size=2500, splits=HALVES)
     alchemy_core.run("made.yaml", split="test", shards=3, workers=2)
@@ -257,7 +257,7 @@ def test_a_source_that_cannot_fill_its_split_is_refused(changes, message):
         ("return list(set(rng.choices(alphabet, k=9)))", "differs between processes"),
     ],
 )
-def test_a_faulty_source_is_blamed(plugin, body, message):
+def test_a_faulty_source_is_blamed(plugin, second_process, body, message):
     path = plugin(f"@elements\ndef mine(rng, alphabet):\n    {body}")
     with pytest.raises(PluginError, match=message):
         make(plugins=path, elements={"source": "mine"}, chain="F3", size=50)

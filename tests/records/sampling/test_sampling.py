@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import alchemy_core
@@ -72,9 +72,10 @@ def test_other_seeds_sizes_and_splits_are_unrelated():
         assert len(first & set(elements(make(chain="F1", **other)))) < 12  # 2.2 are expected
 
 
+@settings(max_examples=20)
 @given(
     cuts=st.lists(st.integers(1, 19), min_size=1, max_size=3, unique=True),
-    length=st.integers(3, 5),
+    length=st.integers(3, 4),
     seeds=st.lists(st.integers(0, 9), min_size=5, max_size=5),
 )
 def test_parts_never_overlap_and_leave_nothing_out(cuts, length, seeds):

@@ -282,7 +282,7 @@ def test_what_has_no_meaning_is_refused(totals, keys, message):
         (lambda rng: Problem(" ".join({*"abcdefghijkl"}), answer="1"), "between processes"),
     ],
 )
-def test_a_faulty_task_gets_a_clear_error(function, message):
+def test_a_faulty_task_gets_a_clear_error(second_process, function, message):
     with pytest.raises(PluginError, match=message):
         load({"task": "mine", "size": 50}, plugins=[task(function, name="mine")])
 

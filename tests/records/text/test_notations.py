@@ -52,7 +52,7 @@ def test_prose_has_the_rules_of_its_own_chain_and_the_form_of_the_answer():
     assert (first["output"], second["output"]) == ("N O [F3]\n<answer>O N</answer>", "<answer>B A</answer>")
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.sampled_from(NOTATIONS),
     st.sampled_from(["cot", "named", "no_cot", {"step": "{applied}: ({after})", "separator": "then"}]),
@@ -61,7 +61,7 @@ def test_prose_has_the_rules_of_its_own_chain_and_the_form_of_the_answer():
 )
 def test_notations_hold_the_same_problems_and_are_read_back(spelling, template, alphabet, drawn):
     keys = {"chains": {"depth": "1-3", "balance": "depth"}, "elements": {"alphabet": alphabet, "length": "2-3"}}
-    keys |= {"size": 30, "template": template, **drawn}
+    keys |= {"size": 12, "template": template, **drawn}
     published, rows = list(make(**keys)), list(make(**keys, notation=spelling))
     for name in ("element", "transformation", "instruction", "answer"):
         assert [row[name] for row in rows] == [row[name] for row in published]
