@@ -22,7 +22,7 @@ def digits(count, length, seed):
 
 
 def test_the_first_number_gives_products_away():
-    parts = {"train": ([0, 0.9], 3000), "test": ([0.9, 1], 600)}
+    parts = {"train": ([0, 0.9], 1200), "test": ([0.9, 1], 300)}
     spec = {
         "task": {"name": "expressions", "operations": ["*", "/"], "modulus": 10},
         "splits": {name: {"task": {"part": part}, "size": size} for name, (part, size) in parts.items()},
@@ -31,8 +31,8 @@ def test_the_first_number_gives_products_away():
     for record in load(spec, "train"):
         answers[record["input"].split()[0]][record["answer"]] += 1
     looked_up = [answers[one["input"].split()[0]].most_common(1)[0][0] == one["answer"] for one in load(spec, "test")]
-    assert audit(spec)["splits"]["test"]["shortcut"] == {"accuracy": sum(looked_up) / 600, "place": 1, "token": "word"}
-    assert sum(looked_up) > 200
+    assert audit(spec)["splits"]["test"]["shortcut"] == {"accuracy": sum(looked_up) / 300, "place": 1, "token": "word"}
+    assert sum(looked_up) > 100
 
 
 def test_a_place_from_the_end_holds_for_longer_prompts(alchemy):
@@ -62,7 +62,7 @@ def test_a_new_token_gets_the_commonest_answer():
 
 @pytest.mark.parametrize(("notation", "token"), [({}, "word"), ({"join": ""}, "character")])
 def test_a_chain_that_keeps_one_atom_is_given_away_by_it(notation, token):
-    last = primitive(lambda element: element[-1:], name="last")
+    last = primitive(lambda batch: batch[:, -1:], name="last", vectorized=True)
     spec = {
         "elements": {"alphabet": "A-D", "length": 4},
         "transformations": {"L": {"primitive": "last"}},

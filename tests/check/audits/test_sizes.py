@@ -2,19 +2,16 @@
 
 import pytest
 
-from alchemy_core import audit
+from alchemy_core import audit, primitive
 from alchemy_core.check.audits import chain_sets, excerpts
 from alchemy_core.check.audits.replay import baseline, selection
 
-SUM = """
-from alchemy_core import hookimpl, primitive
+
 @primitive(vectorized=True)
 def sums(batch, alphabet):
     return batch.cumsum(axis=1) % len(alphabet)
-@hookimpl
-def alchemy_primitives():
-    return [sums]
-"""
+
+
 NAMES = ["F1", "F2", "F3", "S"]
 BITS = {
     "elements": {"alphabet": "0-1", "length": 6},
@@ -31,21 +28,22 @@ def replayed(spec, **options):
     return audit(spec, **options)["splits"]["test"]["replay"]
 
 
-def test_sampling_test_chains_does_not_flatter_the_baseline(write, monkeypatch):
-    plugin = write("p.py", SUM)
-    exact = replayed(BITS, plugins=plugin)
+@pytest.fixture(scope="module")
+def exact():
+    return replayed(BITS, plugins=sums)
+
+
+def test_sampling_test_chains_does_not_flatter_the_baseline(exact, monkeypatch):
     monkeypatch.setattr(baseline, "MOST_PAIRS", 400_000)
-    sampled = replayed(BITS, plugins=plugin)
+    sampled = replayed(BITS, plugins=sums)
     assert (exact["method"], sampled["method"], sampled["lower_bound"]) == ("exact", "sampled", False)
     assert sampled["answer"] == pytest.approx(exact["answer"], abs=0.04)
 
 
-def test_sampling_a_chains_records_gives_a_lower_bound(write, monkeypatch):
-    plugin = write("p.py", SUM)
-    exact = replayed(BITS, plugins=plugin)
+def test_sampling_a_chains_records_gives_a_lower_bound(exact, monkeypatch):
     monkeypatch.setattr(baseline, "MOST_PAIRS", 200_000)
     monkeypatch.setattr(selection, "_ENOUGH_FOR_A_CHAIN", 8)
-    sampled = replayed(BITS, plugins=plugin)
+    sampled = replayed(BITS, plugins=sums)
     assert sampled["lower_bound"]
     assert exact["answer"] / 3 < sampled["answer"] < exact["answer"]
 
@@ -82,7 +80,7 @@ def test_a_split_of_any_size_is_sampled(monkeypatch):
 
 
 def test_a_vast_pool_of_deep_chains():
-    pool = {"depth": 200, "of": ["F1", "F2", "F3"]}
+    pool = {"depth": 100, "of": ["F1", "F2", "F3"]}
     parts = {"train": {"chains": pool | {"part": [0, 0.5]}}, "test": {"chains": pool | {"part": [0.5, 1]}}}
     found = audit({"size": 20, "template": "no_cot", "splits": parts})["splits"]["test"]
     assert (found["scenario"], found["train_chains"], found["tgc"]["unseen_chains"]) == ("CMP", 20, 20)

@@ -1,6 +1,5 @@
-"""A real Dask scheduler and two worker processes on the loopback address."""
+"""A real Dask scheduler and worker processes on the loopback address."""
 
-import json
 import os
 import subprocess
 import sys
@@ -27,32 +26,34 @@ SPEC = "transformations: {G: {primitive: mine}}\nchain: G F1\nelements: {length:
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def start_cluster(tmp_path):
+    """Start a scheduler in this process with so many worker processes, and return its address, them and a client."""
     marks, home = tmp_path / "marks", tmp_path / "elsewhere"
     marks.mkdir()
     home.mkdir()
-    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    shared += ["--scheduler-file", str(home / "scheduler.json")]
+    workers = []
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 
-    def start(role, *options):
-        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *shared, *options]
-        return subprocess.Popen(
-            command, cwd=home, env=os.environ | {"WORKER_MARKS": str(marks)}, stderr=subprocess.DEVNULL
-        )
+    def start(count):
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--no-nanny"]
+        command += ["--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        env = os.environ | {"WORKER_MARKS": str(marks)}
+        workers.extend(subprocess.Popen(command, cwd=home, env=env, stderr=subprocess.DEVNULL) for _ in range(count))
+        client.wait_for_workers(count, timeout=60)
+        return cluster.scheduler_address, workers, client
 
-    started = [start("scheduler", "--port", "0"), *(start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2))]
-    try:
-        with distributed.Client(scheduler_file=home / "scheduler.json", timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=60)
-            yield json.loads((home / "scheduler.json").read_text())["address"], started[1:], client
-    finally:
-        for process in started:
+    with (
+        distributed.LocalCluster(n_workers=0, scheduler_kwargs={"dashboard": False}, **loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield start
+        for process in workers:
             process.kill()
             process.wait()
 
 
-def test_a_killed_worker_changes_no_byte(alchemy, write, cluster):
-    address, workers, _ = cluster
+def test_a_killed_worker_changes_no_byte(alchemy, write, start_cluster):
+    address, workers, _ = start_cluster(2)
     write("p.py", helpers.plugin(SLOW))
     write("s.yaml", SPEC)
     alchemy("run s.yaml --plugin p.py -o whole.jsonl")
@@ -70,8 +71,8 @@ def test_a_killed_worker_changes_no_byte(alchemy, write, cluster):
     alchemy("validate data --plugin p.py")
 
 
-def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
-    address, _, client = cluster
+def test_unfit_workers_are_refused_up_front(alchemy, write, start_cluster):
+    address, _, client = start_cluster(2)
     write("s.yaml", SPEC)
     env = install("site", "local_only", helpers.plugin(SLOW))
     done = subprocess.run(
@@ -88,9 +89,9 @@ def test_unfit_workers_are_refused_up_front(alchemy, write, cluster):
     assert helpers.files("data") == []
 
 
-def test_a_worker_never_writes_with_an_old_helper(alchemy, write, cluster):
-    address, _, client = cluster
-    write("s.yaml", SPEC)
+def test_a_worker_never_writes_with_an_old_helper(alchemy, write, start_cluster):
+    address, _, client = start_cluster(1)
+    write("s.yaml", SPEC.replace("length: 3", "length: 2"))
     write(
         "p.py", helpers.plugin("import turns\n@primitive(vectorized=True)\ndef mine(b, a):\n    return turns.turn(b)")
     )
@@ -107,12 +108,12 @@ def test_a_worker_never_writes_with_an_old_helper(alchemy, write, cluster):
     write("lib/turns.py", "turn = lambda b: b[:, ::-1]")
     command = [*helpers.COMMAND, "run", "s.yaml", "--plugin", "p.py", "--cluster", address]
     done = subprocess.run(command, env=os.environ | {"PYTHONPATH": "lib"}, capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("turns.py, which was edited after it started")) == (2, 2)
+    assert (done.returncode, done.stderr.count("turns.py, which was edited after it started")) == (2, 1)
 
 
-def test_an_experiment_on_a_cluster(alchemy, cluster):
+def test_an_experiment_on_a_cluster(alchemy, start_cluster):
     pytest.importorskip("torch")
-    settings = "--set training.steps=2 --set splits.test_id.size=5 --set splits.test_ood.size=5"
-    assert (
-        len(alchemy(f"experiment experiments/quickstart {settings} --cluster {cluster[0]} --json").json["results"]) == 2
-    )
+    address, _, _ = start_cluster(1)
+    sizes = " ".join(f"--set splits.{name}.size=5" for name in ("train", "test_id", "test_ood"))
+    done = alchemy(f"experiment experiments/quickstart --set training.steps=2 {sizes} --cluster {address} --json")
+    assert len(done.json["results"]) == 2

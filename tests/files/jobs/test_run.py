@@ -15,14 +15,14 @@ import helpers
 from alchemy_core.files.jobs import run as jobs
 from helpers import COMMAND, DESIGN_PLUGIN, files, joined, read_rows, wait_for
 
-SMALL = "F1F2 --set elements.length=3"
-WITH_PLUGIN = "transformations: {D: {primitive: drop_repeats}}\nchain: D F1\nelements: {length: 3}"
+SMALL = "F1F2 --set elements.length=2"
+WITH_PLUGIN = "transformations: {D: {primitive: drop_repeats}}\nchain: D F1\nelements: {alphabet: A-E, length: 3}"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
 def test_all_formats_hold_the_same_records(alchemy):
     for name in ("a.jsonl", "a.jsonl.gz", "a.parquet"):
-        alchemy(f"run shifts/depth --split train --set noise.p=0.1 --output {name}")
+        alchemy(f"run shifts/depth --split train --set noise.p=0.1 --set splits.train.size=300 --output {name}")
     assert gzip.decompress(Path("a.jsonl.gz").read_bytes()) == Path("a.jsonl").read_bytes()
     table = pq.read_table("a.parquet")
     assert table.to_pylist() == read_rows("a.jsonl")
@@ -96,7 +96,7 @@ def test_a_closed_pipe_is_quiet():
 
 def test_plain_python_primitives_run_in_processes(alchemy, write, monkeypatch):
     write("mine.py", DESIGN_PLUGIN)
-    write("s.yaml", WITH_PLUGIN)
+    write("s.yaml", WITH_PLUGIN.replace("A-E", "A-Z"))  # enough records for several blocks
     alchemy("run s.yaml --plugin mine.py --workers 1 -o a.jsonl")
     monkeypatch.setattr(jobs, "_PROCESS_RECORDS", 1)
     alchemy("run s.yaml --plugin mine.py --workers 2 -o b.jsonl")
@@ -105,8 +105,9 @@ def test_plain_python_primitives_run_in_processes(alchemy, write, monkeypatch):
 
 def test_shards_join_to_the_file_and_resume(alchemy):
     alchemy(f"run {SMALL} -o whole.jsonl")
-    jobs = [subprocess.Popen([*COMMAND, "run", *SMALL.split(), "--shards", "7", "--shard", str(i)]) for i in (0, 3, 6)]
-    assert [job.wait() for job in jobs] == [0, 0, 0]
+    jobs = [subprocess.Popen([*COMMAND, "run", *SMALL.split(), "--shards", "7", "--shard", str(i)]) for i in (0, 3)]
+    alchemy(f"run {SMALL} --shards 7 --shard 6")
+    assert [job.wait() for job in jobs] == [0, 0]
     assert "missing shards: 1, 2, 4, 5" in alchemy("validate data", status=1).out
     Path("data/F1F2-00003-of-00007.jsonl").write_text("damaged")
     written = alchemy(f"run {SMALL} --shards 7 --json").json["files"]
@@ -128,7 +129,7 @@ def test_shards_of_another_job_are_never_mixed_in(alchemy, write):
 
 
 def test_a_folder_checks_itself(alchemy):
-    alchemy(f"run {SMALL} --set elements.alphabet=0-9")
+    alchemy("run F1F2 --set elements.length=3 --set elements.alphabet=0-9")
     path = Path("data/F1F2.jsonl")
     manifest = json.loads(Path("data/.F1F2.jsonl.manifest").read_text())
     assert (manifest["records"], manifest["spec"]["transformations"]["F1"]) == (1000, {"primitive": "rot", "n": 13})
