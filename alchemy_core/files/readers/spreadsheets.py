@@ -57,7 +57,7 @@ def read_spreadsheet(
 
 def _top_lines(text: io.TextIOWrapper) -> list[str]:
     """The lines among which the header is. Blank ones at the very start do not count against the limit."""
-    top = [text.readline()]
+    top = [text.readline().removeprefix("\ufeff")]  # a file that was converted may have kept its old mark too
     while top[-1].isspace():
         top.append(text.readline())
     return [*top, *islice(text, _MAX_TITLE_LINES)]

@@ -56,7 +56,7 @@ def test_lines_count_from_the_title(alchemy, write):
     assert "p.csv:5: more cells" in alchemy("score p.csv", 1).err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_a_sheet_in_utf_8_or_with_a_byte_order_mark(predicted, encoding):
     texts = [*["plain"] * 9, "“é”", "Ã© €"]
     with Path("p.csv").open("w", encoding=encoding, newline="") as file:
