@@ -12,19 +12,16 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.comparisons.differences import Difference
     from alchemy_core.evaluate.comparisons.intervals import Interval, of_mean, seed_margin
     from alchemy_core.evaluate.comparisons.splits import SplitComparison
-    from alchemy_core.evaluate.judging.answer_keys import as_outputs
-    from alchemy_core.evaluate.judging.baseline_plugins import Baselines, are_right, ask
-    from alchemy_core.evaluate.judging.chain_solutions import ChainSolution, judge_chain_records
+    from alchemy_core.evaluate.judging.answer_keys import AnswerKey, answer_key, as_outputs
+    from alchemy_core.evaluate.judging.baseline_plugins import Baselines, ask
+    from alchemy_core.evaluate.judging.chain_solutions import judge_chain_records
     from alchemy_core.evaluate.judging.judge import is_right, judge
     from alchemy_core.evaluate.judging.judgement import Judgement
-    from alchemy_core.evaluate.judging.labels import labelled
     from alchemy_core.evaluate.judging.metric_plugins import JudgedRow, JudgedStep
-    from alchemy_core.evaluate.judging.outputs import Truth
     from alchemy_core.evaluate.judging.reward import Reward, rewards
     from alchemy_core.evaluate.judging.solver import REASONS, Reason, solve
     from alchemy_core.evaluate.judging.steps import Steps
     from alchemy_core.evaluate.judging.tags import TAGS
-    from alchemy_core.evaluate.judging.task_solutions import TaskSolution
     from alchemy_core.evaluate.predictions.asker import Asker, Questions
     from alchemy_core.evaluate.predictions.backends import ModelBackend, backend_named, offered_backends
     from alchemy_core.evaluate.predictions.interventions import Intervention

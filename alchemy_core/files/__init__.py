@@ -1,6 +1,7 @@
-"""Record files: their formats, manifests and shards, and the jobs that write them, here or on a cluster.
+"""Record files: reading them in any format, their names and manifests, and the jobs that write them.
 
-It also opens records from a spec or from files alike, with the rules that they follow.
+To take records from a spec or from files alike, with the rules that they follow, use `open_source`. To write records,
+use `run` or `save_tables`, and for any other file `replacing`, which never leaves a partial file under a final name.
 """
 
 from typing import TYPE_CHECKING
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
         in_portions,
     )
     from alchemy_core.files.readers.reader import portions, read_blocks, read_objects, read_tables, sound_blocks
-    from alchemy_core.files.sources.column_tags import MAX_TAG_VALUES, MOST_VALUES
+    from alchemy_core.files.sources.column_tags import MOST_VALUES
     from alchemy_core.files.sources.file_records import FileRecords, Records, Sample, sample_table
     from alchemy_core.files.sources.rulebooks import manifests_with_rules, rulebook_for
     from alchemy_core.files.sources.source import (

@@ -75,4 +75,3 @@ def dataset_stem(name: str) -> str:
 # Old names that other folders still import.
 file_name = safe_name
 split_name = stem_and_suffix
-SHARD_NAME = _SHARD_NAME

@@ -20,16 +20,8 @@ if TYPE_CHECKING:
     from alchemy_core.records.datasets.groups import Group
     from alchemy_core.records.datasets.task_records import TaskRecords
     from alchemy_core.records.loading import datasets_of, load
-    from alchemy_core.records.old_indices import MAX_NUMBER, Indices, spread
-    from alchemy_core.records.old_names import (
-        after_marker,
-        answer_form,
-        element_space,
-        read_traces,
-        reasoning_of,
-        squashed,
-        task_effects,
-    )
+    from alchemy_core.records.old_indices import spread
+    from alchemy_core.records.old_names import after_marker, answer_form, read_traces, squashed, task_effects
     from alchemy_core.records.reading.answer_forms import ANY_TEXT, AnswerForm, without_instruction
     from alchemy_core.records.reading.chain_prompts import solve_fields, solve_prompts
     from alchemy_core.records.reading.named_rules import narrowed, used_transformations
@@ -40,10 +32,10 @@ if TYPE_CHECKING:
     from alchemy_core.records.reading.trace_reader import Reading, TraceReader
     from alchemy_core.records.refusals.idle_keys import overrides_leave_keys_idle
     from alchemy_core.records.sampling.drawer import drawer_of_any_atoms
-    from alchemy_core.records.sampling.signatures import probes, signatures
+    from alchemy_core.records.sampling.signatures import elements_of_length, signatures
     from alchemy_core.records.tasks.task_engine import TaskEngine
     from alchemy_core.records.tasks.task_problems import Described, Posed
-    from alchemy_core.records.tasks.task_text import ShownStep, read_prompt, read_steps, write_record, write_step
+    from alchemy_core.records.tasks.task_text import ShownStep, read_prompt, steps_of_label, write_record
     from alchemy_core.records.tasks.transformations import Transformations
     from alchemy_core.records.tasks.walks import Followed, follow, mistake_at
     from alchemy_core.records.text.codec import Codec

@@ -9,6 +9,9 @@ import numpy as np
 
 TagValue: TypeAlias = int | float | str
 
+MAX_TAG_VALUES = 1000
+"""A tag with more different values than this groups nothing."""
+
 
 def tag_value(value: object) -> TagValue:
     """Any object as a tag's value. A finite number stays one, and anything else becomes text."""

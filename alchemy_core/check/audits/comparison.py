@@ -8,11 +8,10 @@ from alchemy_core.check.audits.profiles import TestedProfile, TrainedProfile
 from alchemy_core.check.audits.replay.baseline import replay_baseline
 from alchemy_core.check.audits.results import Audit, Description, Shift, Tgc, UnseenFunctions, UnseenStep
 from alchemy_core.check.audits.scenarios import chain_scenarios, count_scenarios, overall_scenario
-from alchemy_core.files import MAX_TAG_VALUES
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import KeySet, are_in
 from alchemy_core.utils.arrays.rows import Mask
-from alchemy_core.utils.tag_values import TagValue, sorted_values
+from alchemy_core.utils.tag_values import MAX_TAG_VALUES, TagValue, sorted_values
 
 Figures = TypeVar("Figures")
 

@@ -10,20 +10,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
-import numpy as np
-
 from alchemy_core.check.audits.chain_sets import ListedChain
 from alchemy_core.check.audits.profiles import TestedProfile, TrainedProfile
 from alchemy_core.check.audits.results import Equivalence, Method
-from alchemy_core.records import Engine, element_space, probes, signatures
-from alchemy_core.spec import Chain, Elements, chain_label
+from alchemy_core.records import Engine, elements_of_length, signatures
+from alchemy_core.spec import Chain, chain_label
 from alchemy_core.utils.arrays.rows import Rows, by_length
 
 _BUDGET = 120_000_000
 """The steps times elements that one round may cost, which is a few seconds."""
 _FIRST_ROUND_ELEMENTS = 16
 _LAST_ROUND_ELEMENTS = 4096
-_BLOCK_ELEMENTS = 16_384
 _MAX_TEST_BATCHES = 64
 _MAX_NAMED = 100
 _IDENTITY: Chain = ()
@@ -80,17 +77,17 @@ def _equivalences(bucket: _Bucket, method: Method) -> Iterator[Equivalence]:
 
 def _split_by_alphabet(engine: Engine, everything: _Bucket, lengths: list[int]) -> tuple[list[_Bucket], Method]:
     """The buckets that remain after elements of the test's alphabet, and whether those were all or a sample."""
-    buckets = _split([everything], engine, partial(_some_elements, engine, lengths[-3:], _FIRST_ROUND_ELEMENTS))
+    buckets = _split([everything], engine, partial(_elements, engine, lengths[-3:], _FIRST_ROUND_ELEMENTS))
 
     steps = _total_steps(buckets)
     elements = sum(len(engine.rules.alphabet) ** length for length in lengths)
     has_draws = any(listed.codec.engine.draws for bucket in buckets for listed in bucket.known)
     if steps * elements <= _BUDGET and not has_draws:
-        return _split(buckets, engine, partial(_all_elements, engine, lengths)), "exact"
+        return _split(buckets, engine, partial(_elements, engine, lengths, None)), "exact"
 
     affordable = _BUDGET // max(1, steps * sum(lengths))
     count = max(2, min(_LAST_ROUND_ELEMENTS, affordable))
-    return _split(buckets, engine, partial(_some_elements, engine, lengths, count)), "sampled"
+    return _split(buckets, engine, partial(_elements, engine, lengths, count)), "sampled"
 
 
 def _split_by_test_elements(engine: Engine, everything: _Bucket, test: TestedProfile) -> list[_Bucket]:
@@ -152,19 +149,7 @@ def _first_elements(batches: Sequence[Rows], count: int) -> Iterator[Rows]:
             yield of_one_length
 
 
-def _some_elements(engine: Engine, lengths: Sequence[int], count: int) -> Iterator[Rows]:
+def _elements(engine: Engine, lengths: Sequence[int], count: int | None) -> Iterator[Rows]:
+    """So many elements of each length, or else all."""
     for length in lengths:
-        yield probes(engine, _any_atoms(engine, length), count, "equivalents")
-
-
-def _all_elements(engine: Engine, lengths: Sequence[int]) -> Iterator[Rows]:
-    for length in lengths:
-        space = element_space(_any_atoms(engine, length), engine.atoms, 0)
-        for start in range(0, space.count, _BLOCK_ELEMENTS):
-            stop = min(start + _BLOCK_ELEMENTS, space.count)
-            yield space.nth(np.arange(start, stop))
-
-
-def _any_atoms(engine: Engine, length: int) -> Elements:
-    """The elements of this length that have any atom of the alphabet at each position."""
-    return Elements((engine.rules.alphabet,) * length, None)
+        yield from elements_of_length(engine, length, count)

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from alchemy_core.evaluate import ChainSolution, TaskSolution, solve
+from alchemy_core.evaluate import solve
 from alchemy_core.files import TEXT_FIELDS, DatasetSource, Source
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records import ChainRecords, Dataset, Group, Indices, Rulebook, TaskRecords, spread, truthful
+from alchemy_core.records import ChainRecords, Dataset, Group, Rulebook, TaskRecords
 from alchemy_core.utils.arrays import columns, render, rows, tokens
+from alchemy_core.utils.arrays.indices import Indices, spread
 from alchemy_core.utils.arrays.keyed import Hashes
 
 # A split beyond the first two limits is sampled, down to the last two.
@@ -159,15 +160,11 @@ def _excerpt_of_texts(table: pa.Table, rulebook: Rulebook) -> Excerpt:
     prompts = columns.whole(table["input"])
     solved = solve(rulebook, prompts, columns.whole(table["output"]))
 
-    groups = []
-    for solution in (one for one in solved.solutions if isinstance(one, ChainSolution)):
-        for picked, fields in solution.codec.write(truthful(solution.trace)):
-            trace = solution.trace.pick(picked)
-            groups.append(Group(solution.places[picked], solution.codec, trace, truthful(trace), fields))
+    groups: list[Group] = []
+    for solution in solved.chains:
+        groups += Group.without_edits(solution.codec, solution.places, solution.trace)
 
-    matches = [
-        match for solution in solved.solutions if isinstance(solution, TaskSolution) for match in solution.matches
-    ]
+    matches = [match for solution in solved.tasks for match in solution.matches]
     task_tags = [rulebook.tasks.describe(match).tags for match in matches]
     return Excerpt(
         groups=groups,

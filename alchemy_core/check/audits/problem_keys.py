@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from alchemy_core.check.audits.excerpts import Excerpt, ExcerptReader, prompts_of_group
 from alchemy_core.files import Source
-from alchemy_core.records import Engine, Group, Problems, read_prompt, read_steps, reasoning_of
+from alchemy_core.records import Engine, Group, Problems, read_prompt, steps_of_label
 from alchemy_core.utils.arrays import columns, keyed, rows, tokens
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import are_in
@@ -72,7 +72,7 @@ def _task_texts(excerpt: Excerpt) -> list[_TaskTexts]:
     for prompt, output in zip(excerpt.texts["input"].to_pylist(), excerpt.texts["output"].to_pylist(), strict=True):
         asked = read_prompt(prompt)
         if asked and asked.name in names:
-            steps = [f"{asked.name} {step.text}" for step in read_steps(reasoning_of(output))]
+            steps = [f"{asked.name} {step}" for step in steps_of_label(output)]
             records.append(_TaskTexts(prompt, f"{asked.name} {asked.before}", steps))
     return records
 

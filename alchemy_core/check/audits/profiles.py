@@ -12,13 +12,13 @@ import numpy as np
 from alchemy_core.check.audits.chain_sets import ChainSet, DistinctChains, distinct_chains
 from alchemy_core.check.audits.excerpts import Excerpt, ExcerptReader
 from alchemy_core.check.audits.problem_keys import function_keys, remainder_keys, whole_keys
-from alchemy_core.files import MAX_TAG_VALUES, Source
+from alchemy_core.files import Source
 from alchemy_core.records import Engine, Group, Problems
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import KeyCounts, KeySet, are_in, distinct, union
 from alchemy_core.utils.arrays.rows import PAD, Numbers
-from alchemy_core.utils.tag_values import TagValue, tag_value
+from alchemy_core.utils.tag_values import MAX_TAG_VALUES, TagValue, tag_value
 
 
 class Profile:

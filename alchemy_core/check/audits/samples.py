@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from alchemy_core.files import TEXT_FIELDS, DatasetSource, Source
-from alchemy_core.records import ChainRecords, Dataset, Indices, spread
+from alchemy_core.records import ChainRecords, Dataset
 from alchemy_core.utils.arrays import columns, keyed
+from alchemy_core.utils.arrays.indices import Indices, spread
 
 _MAX_SAMPLE_BYTES = 100_000_000
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from alchemy_core.check.audits.results import Shortcut
 from alchemy_core.check.audits.samples import sample_of
-from alchemy_core.evaluate import Reason, Truth, are_right, as_outputs, labelled, solve
+from alchemy_core.evaluate import AnswerKey, answer_key, as_outputs
 from alchemy_core.files import Source
 from alchemy_core.utils.arrays import columns, tokens
 from alchemy_core.utils.arrays.keyed import Hashes
@@ -108,7 +108,7 @@ def score_shortcut(model: ShortcutModel, test: Source) -> Shortcut | None:
     records = 0
     for table in sample_of(test, MOST_SCORED):
         outputs = model.outputs(columns.whole(table["input"]))
-        right += int(are_right(_truths(test, table), outputs).sum())
+        right += int(_answer_key(test, table).are_right(outputs).sum())
         records += len(table)
     return model.shortcut(right / records) if records else None
 
@@ -152,21 +152,15 @@ def _as_characters(prompts: pa.Array) -> pa.Array:
 def _prompts_with_answers(source: Source, most: int) -> Iterator[tuple[pa.Array, pa.Array]]:
     """A sample of the records that have an answer, in blocks."""
     for table in sample_of(source, most):
-        if "answer" in table.column_names:
-            answers = columns.whole(table["answer"])
-        else:
-            answers = columns.merged(len(table), [(truth.places, truth.answers) for truth in _truths(source, table)])
+        is_computed = "answer" in table.column_names
+        answers = columns.whole(table["answer"]) if is_computed else _answer_key(source, table).answers
         has_answer = ~columns.is_empty(answers)
         if has_answer.any():
             yield columns.take(columns.whole(table["input"]), has_answer), columns.take(answers, has_answer)
 
 
-def _truths(source: Source, table: pa.Table) -> list[Truth]:
-    """As the judge has them. An audit refuses no record, so one that has none is never answered rightly."""
-    labels = columns.whole(table["output"])
-    solved = solve(source.rulebook, columns.whole(table["input"]), labels)
-    unsolved = np.flatnonzero(solved.reasons != Reason.NONE)
-    return [*solved.solutions, *labelled(source.rulebook.forms, labels, unsolved)]
+def _answer_key(source: Source, table: pa.Table) -> AnswerKey:
+    return answer_key(source.rulebook, columns.whole(table["input"]), columns.whole(table["output"]))
 
 
 # Old names that other folders still import.

@@ -9,9 +9,8 @@ from typing import Any, TypeAlias
 
 from alchemy_core.files.readers.reader import read_objects
 from alchemy_core.spec import FIELDS
+from alchemy_core.utils.tag_values import MAX_TAG_VALUES
 
-MAX_TAG_VALUES = 1000
-"""A column or a tag with more different values than this breaks nothing down."""
 _MAX_TAG_LENGTH = 100
 _NOT_TAGS = frozenset({*FIELDS, "id"})
 

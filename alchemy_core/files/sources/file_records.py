@@ -14,9 +14,10 @@ from alchemy_core.files.digests import digest_of
 from alchemy_core.files.readers.blocks import TEXT_FIELDS, TEXT_SCHEMA, RowSchema
 from alchemy_core.files.readers.reader import read_tables
 from alchemy_core.plugin import MARKERS
-from alchemy_core.records import MAX_NUMBER, Dataset, Indices
+from alchemy_core.records import Dataset
 from alchemy_core.spec import fingerprint
 from alchemy_core.utils.arrays import columns, keyed
+from alchemy_core.utils.arrays.indices import MAX_NUMBER, Indices
 from alchemy_core.utils.arrays.tokens import tokenize
 from alchemy_core.utils.wording import figure, listing, plural
 

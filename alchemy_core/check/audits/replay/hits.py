@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from alchemy_core.check.audits.problem_keys import function_keys
-from alchemy_core.records import Codec, Engine, Problems, Trace, drawer_of_any_atoms, truthful
+from alchemy_core.records import Codec, Engine, Problems, Trace, drawer_of_any_atoms
 from alchemy_core.utils.arrays import keyed, render, rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import KeySet, are_in
@@ -130,7 +130,7 @@ def _with_test_names(trained: Codec, tested: Codec) -> Codec:
 def _output_keys(codec: Codec, trace: Trace) -> Hashes:
     """A hash of the reasoning and one of the answer (columns) that the codec writes for each record (rows)."""
     keys = np.zeros((len(trace), len(_COMPARED_FIELDS)), np.uint64)
-    for picked, fields in codec.write(truthful(trace)):
+    for picked, fields in codec.write_true(trace):
         count = len(keys[picked])
         keys[picked] = np.column_stack([render.keys(fields[name], count) for name in _COMPARED_FIELDS])
     return keys
