@@ -95,10 +95,3 @@ class _TrackedThreads(ThreadPoolExecutor):
         _unfinished.add(future)
         future.add_done_callback(_unfinished.discard)
         return future
-
-
-# Old names that other folders still import.
-def processes(workers: int) -> Any:
-    from alchemy_core.utils.runtime import worker_processes
-
-    return worker_processes(workers)
