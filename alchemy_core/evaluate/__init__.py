@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.judging.judgement import Judgement
     from alchemy_core.evaluate.judging.metric_plugins import JudgedRow, JudgedStep
     from alchemy_core.evaluate.judging.reward import Reward, rewards
-    from alchemy_core.evaluate.judging.solver import REASONS, Reason, solve
+    from alchemy_core.evaluate.judging.solver import REASONS, solve
     from alchemy_core.evaluate.judging.steps import Steps
     from alchemy_core.evaluate.judging.tags import TAGS
     from alchemy_core.evaluate.predictions.asker import Asker, Questions

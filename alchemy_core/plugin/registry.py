@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin.decorators.architecture import Architecture
@@ -26,6 +26,7 @@ from alchemy_core.plugin.entry_points import BUILT_IN
 from alchemy_core.plugin.kinds import plural_of
 from alchemy_core.plugin.loader import PluginLoader, PluginModule, load_once, load_with_current_data
 from alchemy_core.plugin.origin import Origin
+from alchemy_core.plugin.stored_differences import ManifestPlugins, StoredDifferences, find_differences
 from alchemy_core.plugin.user_code.data_files import files_at_import
 from alchemy_core.utils.wording import suggest
 
@@ -35,9 +36,6 @@ if TYPE_CHECKING:
 StrPath: TypeAlias = str | Path
 Plugins: TypeAlias = StrPath | ModuleType | Offer | Iterable[StrPath | ModuleType | Offer]
 """Plugin files, modules, or decorated functions such as primitives and templates; one of them, or several."""
-
-ManifestPlugins: TypeAlias = Mapping[str, Mapping[str, Any]]
-"""The key `plugins` of a manifest: the fields of each plugin's origin, by its title."""
 
 P = TypeVar("P", bound=Offer)
 
@@ -50,23 +48,12 @@ class _Priority(IntEnum):
     GIVEN = 2
 
 
-class _AsStored(NamedTuple):
-    """How the plugins that made a manifest's records differ from those that a spec gets today, by their titles."""
-
-    built_ins: frozenset[str] = frozenset()
-    """These are built-ins, though a user's plugin has the same title."""
-    first_lines: frozenset[str] = frozenset()
-    """Prompts describe these primitives by the first line of their docstring, or else by their name."""
-    single_lines: frozenset[str] = frozenset()
-    """The line breaks of these templates, if they write any, became spaces."""
-
-
 class Registry:
     """Everything that a spec can name. `load_plugins` makes one."""
 
-    def __init__(self, loader: PluginLoader, as_stored: _AsStored) -> None:
+    def __init__(self, loader: PluginLoader, differences: StoredDifferences) -> None:
         self._loader = loader
-        self._as_stored = as_stored
+        self._differences = differences
         self.given = loader.given
         self.broken = loader.broken
         self.stray_commands = loader.stray_commands
@@ -82,7 +69,7 @@ class Registry:
         self._in_use: dict[str, Offer] = {}
         for title, rivals in _group_by_title(loader.modules).items():
             self._choose(title, rivals)
-        self._use_as_stored()
+        self._apply_differences()
 
         self.primitives = self._by_name(Primitive)
         self.templates = self._by_name(Template)
@@ -112,11 +99,12 @@ class Registry:
         if title not in self.clashes:
             self._in_use[title] = winner
 
-    def _use_as_stored(self) -> None:
-        for title in self._as_stored.built_ins:
+    def _apply_differences(self) -> None:
+        """Put the plugins that made stored records in place of today's."""
+        for title in self._differences.built_ins:
             self._in_use[title] = self.built_in(title)
         for template in self._by_name(Template).values():
-            if template.title in self._as_stored.single_lines:
+            if template.title in self._differences.single_lines:
                 stand_in = template.on_single_line()
                 self._in_use[template.title] = stand_in
                 self.origins[stand_in] = self.origins.pop(template)
@@ -126,7 +114,7 @@ class Registry:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads the plugins for itself."""
-        return _unpickle, (self.given, self._as_stored)
+        return _unpickle, (self.given, self._differences)
 
     # Looking up a plugin
 
@@ -180,7 +168,7 @@ class Registry:
     @property
     def briefly(self) -> frozenset[str]:
         """The titles of the primitives that stored prompts describe by one line, or by their name alone."""
-        return self._as_stored.first_lines
+        return self._differences.first_lines
 
     @property
     def data_files(self) -> list[tuple[object, Mapping[Path, str]]]:
@@ -218,25 +206,10 @@ class Registry:
 
     def as_stored(self, stored: ManifestPlugins) -> Registry:
         """The registry for a manifest's records. A built-in that made them is used, even if a plugin has its name."""
-        built_ins = set()
-        first_lines = set()
-        single_lines = set()
-        for plugin in self.origins:
-            entry = stored.get(plugin.title)
-            if entry is None:
-                continue
-            if entry["plugin"] == BUILT_IN:
-                if self.is_built_in(plugin) and self._is_replaced(plugin):
-                    built_ins.add(plugin.title)
-            elif isinstance(plugin, Template) and not plugin.keeps_lines:
-                single_lines.add(plugin.title)
-            elif isinstance(plugin, Primitive) and not entry.get("docstring"):
-                first_lines.add(plugin.title)
-        return _registry(self._loader, _AsStored(frozenset(built_ins), frozenset(first_lines), frozenset(single_lines)))
-
-    def _is_replaced(self, built_in: Offer) -> bool:
-        """Whether a spec that gives a built-in's name gets something else."""
-        return not _registry(self._loader, _AsStored()).is_in_use(built_in)
+        todays = _registry(self._loader, StoredDifferences())
+        users_plugins = [plugin for plugin in todays.origins if not todays.is_built_in(plugin)]
+        replaced = [plugin for plugin in todays.origins if todays.is_built_in(plugin) and not todays.is_in_use(plugin)]
+        return _registry(self._loader, find_differences(stored, users_plugins, replaced))
 
 
 def load_plugins(plugins: Plugins = ()) -> Registry:
@@ -246,16 +219,16 @@ def load_plugins(plugins: Plugins = ()) -> Registry:
         from alchemy_core.plugin.user_code.given import capture  # most commands are given none
 
         given = capture(plugins)
-    return _registry(load_with_current_data(given), _AsStored())
+    return _registry(load_with_current_data(given), StoredDifferences())
 
 
 @cache
-def _registry(loader: PluginLoader, as_stored: _AsStored) -> Registry:
-    return Registry(loader, as_stored)
+def _registry(loader: PluginLoader, differences: StoredDifferences) -> Registry:
+    return Registry(loader, differences)
 
 
-def _unpickle(given: tuple[GivenPlugin, ...], as_stored: _AsStored) -> Registry:
-    return _registry(load_once(given), as_stored)
+def _unpickle(given: tuple[GivenPlugin, ...], differences: StoredDifferences) -> Registry:
+    return _registry(load_once(given), differences)
 
 
 def _group_by_title(modules: Iterable[PluginModule]) -> dict[str, dict[Offer, PluginModule]]:

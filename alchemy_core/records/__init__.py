@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     from alchemy_core.records.sampling.drawer import drawer_of_any_atoms
     from alchemy_core.records.sampling.signatures import elements_of_length, signatures
     from alchemy_core.records.tasks.task_engine import TaskEngine
-    from alchemy_core.records.tasks.task_problems import Described, Posed
-    from alchemy_core.records.tasks.task_text import ShownStep, read_prompt, steps_of_label, write_record
+    from alchemy_core.records.tasks.task_problems import Described
+    from alchemy_core.records.tasks.task_text import read_prompt, steps_of_label
     from alchemy_core.records.tasks.transformations import Transformations
-    from alchemy_core.records.tasks.walks import Followed, follow, mistake_at
+    from alchemy_core.records.tasks.walks import Followed
     from alchemy_core.records.text.codec import Codec
     from alchemy_core.records.text.explanations import defined, described
     from alchemy_core.records.text.noise import PROMPT_FIELDS, add_noise

@@ -9,7 +9,7 @@ import numpy as np
 from alchemy_core.check.authoring.trial_inputs import example_call, trial_batches
 from alchemy_core.errors import ParameterError, PluginError
 from alchemy_core.plugin import NotAtoms, Primitive, Registry, difference, in_second_process
-from alchemy_core.records import Caller, Inputs
+from alchemy_core.records import Caller
 from alchemy_core.spec import Call
 from alchemy_core.utils.arrays.rows import Rows
 from alchemy_core.utils.wording import listing, quote
@@ -178,7 +178,7 @@ class _ElementChecker:
         return self._caller.spell(results[row])
 
     def _describe_error(self, error: BaseException, batch: Rows) -> str:
-        explanation = self._caller.explain(self._call, Inputs(batch), error)
+        explanation = self._caller.explain_apply(self._call, batch, error)
         if isinstance(error, NotAtoms):
             return explanation
         if isinstance(error, ValueError) and "read-only" in str(error):

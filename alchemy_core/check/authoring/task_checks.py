@@ -7,13 +7,13 @@ import numpy as np
 
 from alchemy_core.check.authoring.task_outputs import garbled_outputs, with_one_mistake
 from alchemy_core.errors import PluginError, SpecError
-from alchemy_core.evaluate import Judgement, Reason, judge, rewards
+from alchemy_core.evaluate import Judgement, judge, rewards
 from alchemy_core.plugin import Plugins, Task
-from alchemy_core.records import Dataset, datasets_of, task_effects
+from alchemy_core.records import Dataset, datasets_of
 from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rng import Rng
-from alchemy_core.utils.arrays.rows import Mask, Numbers
+from alchemy_core.utils.arrays.rows import Mask
 from alchemy_core.utils.wording import quote
 
 _RECORD_COUNT = 100
@@ -70,10 +70,10 @@ class _LawChecker:
 
     def check_round_trip(self) -> int:
         """A record's own output is right, as far as no edit made it wrong."""
-        effects = task_effects(self._engine)
+        effects = self._engine.effects
         outputs = self._records["output"].to_pylist()
         judgement = self._judge(outputs)
-        self._require(outputs, judgement.reasons == Reason.NONE, "its rules do not give this output for this prompt")
+        self._require(outputs, judgement.is_solved, "its rules do not give this output for this prompt")
         if not effects.carries:
             self._require(outputs, judgement.right, "a record's own answer is not judged right")
 
@@ -88,12 +88,12 @@ class _LawChecker:
         """An output with one wrong step is first wrong at that step."""
         mistaken = [with_one_mistake(self._engine, index) for index in range(self._count)]
         outputs = [output.text for output in mistaken]
-        first_wrong, in_form = _first_wrong(self._judge(outputs))
-        holds = first_wrong == [output.wrong_step for output in mistaken]
+        judgement = self._judge(outputs)
+        holds = judgement.first_wrong_steps == [output.wrong_step for output in mistaken]
 
         task = self._engine.task
         if task.rules and not task.makes_mistakes:  # its rules may not be able to read our mistakes
-            holds |= ~in_form
+            holds |= ~judgement.in_form
         self._require(outputs, holds, "an output is not first wrong at its one wrong step")
         return self._count
 
@@ -112,12 +112,12 @@ class _LawChecker:
 
     def _is_same_alone(self, outputs: Sequence[str], together: Judgement) -> Mask:
         """For each output, whether it gets the same verdict by itself. Only the first few are tried, last first."""
-        first_wrong, _ = _first_wrong(together)
+        first_wrong = together.first_wrong_steps
         is_same = np.ones(self._count, bool)
         for row in reversed(range(min(_JUDGED_ALONE, self._count))):
             alone = self._judge([outputs[row]], first_row=row)
             has_same_answer = alone.right[0] == together.right[row]
-            has_same_steps = _first_wrong(alone)[0][0] == first_wrong[row]
+            has_same_steps = alone.first_wrong_steps[0] == first_wrong[row]
             is_same[row] = has_same_answer and has_same_steps
         return is_same
 
@@ -143,13 +143,3 @@ class _LawChecker:
             f"  prompt: {quote(prompt)}\n"
             f"  output: {quote(outputs[row])}{task.definition_line}"
         )
-
-
-def _first_wrong(judgement: Judgement) -> tuple[Numbers, Mask]:
-    """For each output, the number of its first wrong step or else 0, and whether it is in form."""
-    first_wrong = np.zeros(len(judgement.verdicts), np.int64)
-    in_form = np.zeros(len(judgement.verdicts), bool)
-    for solution, steps in judgement.steps:
-        first_wrong[solution.places] = np.array(steps.numbers) @ steps.first_wrong
-        in_form[solution.places] = steps.in_form
-    return first_wrong, in_form

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from alchemy_core.plugin import ANSWER, THINK, Problem
-from alchemy_core.records import Posed, ShownStep, TaskEngine, follow, mistake_at, write_record
+from alchemy_core.records import Match, TaskEngine
 from alchemy_core.utils.arrays.rng import Rng
 
 _ODD_STEPS = ("?", "0", "-1", "( (", "x = y", "1 / 0", "9" * 40, "I do not know.", "\u00e9")
@@ -22,41 +22,19 @@ class MistakenOutput(NamedTuple):
 def with_one_mistake(engine: TaskEngine, index: int) -> MistakenOutput:
     """The output of the record at this index, with a random step made wrong."""
     posed = engine.draw(index)
+    match = Match(engine, posed)
     rng = Rng(0, index)
     steps = list(posed.problem.steps)
     wrong_step = 0
     if steps:
         place = rng.randrange(len(steps))
-        mistake = _mistake(engine, posed, place, rng)
-        if mistake and not _fits_other_parameters(engine, posed, [*steps[:place], mistake]):
+        mistake = match.mistake_for(place + 1, rng) if engine.task.makes_mistakes else f"{steps[place]}?"
+        if mistake and not match.are_right_under_other_values([*steps[:place], mistake]):
             steps[place] = mistake
             wrong_step = place + 1
 
-    text = write_record(engine.task.name, replace(posed.problem, steps=steps), "steps")[1]
-    return MistakenOutput(text, wrong_step)
-
-
-def _mistake(engine: TaskEngine, posed: Posed, place: int, rng: Rng) -> str | None:
-    """A wrong step in place of the one at `place`: the task's own mistake, or else the step with a question mark."""
-    steps = posed.problem.steps
-    if not engine.task.makes_mistakes:
-        return f"{steps[place]}?"
-    return mistake_at(engine, posed, [ShownStep(step) for step in steps[: place + 1]], rng)
-
-
-def _fits_other_parameters(engine: TaskEngine, posed: Posed, steps: Sequence[str]) -> bool:
-    """Whether these steps are right under other parameters of the spec, which the prompt does not show."""
-    for parameters in engine.rule_choices:
-        are_its_own = parameters.items() <= posed.parameters.items()
-        if are_its_own:
-            continue
-        problem = engine.solve_if_possible(posed.problem.text, parameters)
-        if not problem:
-            continue
-        walk = follow(engine, Posed(problem, parameters), [ShownStep(step) for step in steps])
-        if all(step.right for step in walk.steps if step.shown):
-            return True
-    return False
+    _, output, *_ = engine.write_record(replace(posed.problem, steps=steps), "steps")
+    return MistakenOutput(output, wrong_step)
 
 
 def garbled_outputs(problem: Problem, rng: Rng) -> list[str]:
