@@ -151,10 +151,10 @@ def _blame_other_chains(parts: Sequence[Report]) -> None:
 def _count_repeats_across(parts: Sequence[Report]) -> int:
     """Read the parts again, since a record may repeat one of another part."""
     from alchemy_core.check.validation.scan.repeats import RepeatCounter
-    from alchemy_core.files import sound_blocks  # Arrow is slow to import
+    from alchemy_core.files import read_tables  # Arrow is slow to import
 
     repeats = RepeatCounter()
     for part in parts:
-        for block in sound_blocks(part.path):
-            repeats.add_records(block.table)
+        for records in read_tables(part.path):
+            repeats.add_records(records)
     return repeats.count()
