@@ -51,6 +51,8 @@ def test_inspect_and_score_agree(alchemy, write, server):
     (path,) = Path("logs").glob("*.eval")
     Path("s.yaml").unlink()
     theirs = read_eval_log(path)
+    names = (theirs.eval.task, theirs.plan.steps[0].solver, theirs.eval.scorers[0].name)
+    assert names == ("alchemy_core/spec", "alchemy_core/ask", "verdict")  # as in all earlier logs
     ours = alchemy(f"score {path} --plugin mine.py --json", status=1).json  # one request has failed
     assert theirs.results.scores[0].metrics["accuracy"].value == ours["accuracy"] == 2 / 5
     assert (ours["answers"], ours["failed"]) == ({"right": 2, "wrong": 1, "unreadable": 1, "cut_off": 1}, 1)
