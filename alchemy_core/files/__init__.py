@@ -49,7 +49,7 @@ if TYPE_CHECKING:
         Shape,
         in_portions,
     )
-    from alchemy_core.files.readers.reader import portions, read_blocks, read_objects, read_tables, sound_blocks
+    from alchemy_core.files.readers.reader import portions, read_blocks, read_objects, read_tables
     from alchemy_core.files.sources.column_tags import MOST_VALUES
     from alchemy_core.files.sources.file_records import FileRecords, Records, Sample, sample_table
     from alchemy_core.files.sources.rulebooks import manifests_with_rules, rulebook_for
