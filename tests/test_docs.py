@@ -122,7 +122,11 @@ def test_every_flag_that_is_shown_exists():
     lines = [line for text in texts for line in re.findall(r"(?:^|^\$ |`|&& )alchemy ([a-z][^`\n]*)", text, re.M)]
     shown = [line.split() for line in lines]
     assert len(shown) > 50
+    made_by_readers = {words[2] for words in shown if words[:2] == ["plugins", "new"] and "--kind" in words[3:]}
     for words in shown:
+        name = words[1] if words[0] == "export" and words[1:] else words[0]
+        if name in made_by_readers:
+            continue
         command = known.get(tuple(words[:1])) or known[tuple(words[:2])]
         flags = {flag for parameter in command.params for flag in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= flags, words
