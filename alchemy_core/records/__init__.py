@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
-    from alchemy_core.records.chains.batches import Inputs
     from alchemy_core.records.chains.caller import Caller
     from alchemy_core.records.chains.chain_edits import Effects, plant_mistakes
     from alchemy_core.records.chains.engine import Engine
     from alchemy_core.records.chains.families import undetermined
-    from alchemy_core.records.chains.narration import truthful
     from alchemy_core.records.chains.problems import Problems, Trace, Working
     from alchemy_core.records.datasets.chain_records import ChainRecords
     from alchemy_core.records.datasets.dataset import Dataset
@@ -21,14 +19,12 @@ if TYPE_CHECKING:
     from alchemy_core.records.datasets.task_records import TaskRecords
     from alchemy_core.records.loading import datasets_of, load
     from alchemy_core.records.old_indices import spread
-    from alchemy_core.records.old_names import after_marker, answer_form, read_traces, squashed, task_effects
     from alchemy_core.records.reading.answer_forms import ANY_TEXT, AnswerForm, without_instruction
     from alchemy_core.records.reading.chain_prompts import solve_fields, solve_prompts
     from alchemy_core.records.reading.named_rules import narrowed, used_transformations
     from alchemy_core.records.reading.rulebook import Rulebook
     from alchemy_core.records.reading.task_book import TaskBook
     from alchemy_core.records.reading.task_matches import Match
-    from alchemy_core.records.reading.trace_patterns import pattern_of
     from alchemy_core.records.reading.trace_reader import Reading, TraceReader
     from alchemy_core.records.refusals.idle_keys import overrides_leave_keys_idle
     from alchemy_core.records.sampling.drawer import drawer_of_any_atoms

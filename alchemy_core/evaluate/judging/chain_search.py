@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from alchemy_core.records import Codec, Engine, Inputs
+from alchemy_core.records import Codec, Engine
 from alchemy_core.spec import Chain
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import Mask, Rows
@@ -35,9 +35,9 @@ def chains_that_give(
     # An element far longer than any answer explains none, and would only fill the memory.
     longest = 4 * answers.shape[1] + 16
     for name in names:
-        first = engine.apply(name, Inputs(elements[:1]), lenient=True).elements
+        first = engine.try_transformation(name, elements[:1])
         if first.shape[1] <= longest:
-            after = engine.apply(name, Inputs(elements), lenient=True).elements
+            after = engine.try_transformation(name, elements)
             yield from chains_that_give(answers, after, engine, names, depth, (*applied, name))
 
 

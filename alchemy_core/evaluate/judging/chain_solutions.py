@@ -18,7 +18,7 @@ from alchemy_core.evaluate.judging.solutions import ChainSearch, OtherChain
 from alchemy_core.evaluate.judging.steps import Steps
 from alchemy_core.evaluate.judging.tags import Tag
 from alchemy_core.plugin import ANSWER
-from alchemy_core.records import AnswerForm, Codec, Effects, Trace, answer_form, pattern_of, read_traces, truthful
+from alchemy_core.records import AnswerForm, Codec, Effects, Trace, TraceReader
 from alchemy_core.spec import chain_label
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import Mask, Numbers, Rows
@@ -35,9 +35,9 @@ class ChainSolution:
     asks_for_steps: Mask
     """Whether each prompt asks for a trace."""
 
-    @property
+    @cached_property
     def form(self) -> AnswerForm:
-        return answer_form(self.codec)
+        return AnswerForm.of_codec(self.codec)
 
     @cached_property
     def answers(self) -> pa.Array:
@@ -45,6 +45,10 @@ class ChainSolution:
         return columns.to_column(len(self.trace), [(rows.ALL, field)])
 
     def kind(self, row: int) -> AnswerKind:
+        return self._kind
+
+    @cached_property
+    def _kind(self) -> AnswerKind:
         return atoms_kind(self.form)
 
     def accepts(self, row: int) -> None:
@@ -75,7 +79,7 @@ class ChainSolution:
 
     def problem_texts(self) -> list[str]:
         """Each element with its chain, in the published spelling, whatever the notation."""
-        records = self.codec.table(truthful(self.trace), ["element", "transformation"]).to_pylist()
+        records = self.codec.true_table(self.trace, ["element", "transformation"]).to_pylist()
         return [f"{record['element']} {record['transformation']}" for record in records]
 
     def pick(self, picked: Numbers) -> "ChainSolution":
@@ -88,7 +92,7 @@ class ChainSolution:
 
     @cached_property
     def _true_reasonings(self) -> pa.ChunkedArray:
-        return self.codec.table(truthful(self.trace), ["reasoning"])["reasoning"]
+        return self.codec.true_table(self.trace, ["reasoning"])["reasoning"]
 
     def judge_steps(self, outputs: Outputs) -> Iterator[tuple[Numbers, Steps]]:
         yield np.arange(len(self.places)), self.steps_of(outputs)
@@ -96,14 +100,15 @@ class ChainSolution:
     def steps_of(self, outputs: Outputs) -> Steps:
         """Judge the steps of all rows, which have equally many."""
         reasonings = outputs.reasonings
-        reading = read_traces(self.codec, self.trace, reasonings, self.is_true(reasonings))
+        reader = TraceReader(self.codec)
+        reading = reader.read(self.trace, reasonings, self.is_true(reasonings))
         walk = ChainWalk(self.codec, self.trace, reading, self._as_elements(outputs.read))
         walk.run()
 
         not_in_form = ~reading.in_form
         texts = columns.take(reasonings, not_in_form).to_pylist()
         has_foreign_words = np.zeros(len(self.places), bool)
-        has_foreign_words[not_in_form] = list(map(pattern_of(self.codec).has_foreign_words, texts))
+        has_foreign_words[not_in_form] = list(map(reader.has_foreign_words, texts))
 
         return Steps(
             outputs=outputs,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alchemy_core.evaluate.judging.steps import StepFlags
-from alchemy_core.records import Codec, Reading, Trace, Working, squashed
+from alchemy_core.records import Codec, Reading, Trace, Working
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import Mask, Rows
 
@@ -75,9 +75,8 @@ class ChainWalk:
     def _compare_working(self, step: _Step) -> None:
         true_working = self._trace.working[step.number]
         step.shown |= ~self._reading.hidden[:, step.number]
-        for row, text in self._reading.working.get(step.number, {}).items():
-            step.right[row] = text == _working_of(true_working, row)
-            step.follows[row] = text == _working_of(step.expected_working, row)
+        step.right &= self._reading.has_working(step.number, true_working)
+        step.follows &= self._reading.has_working(step.number, step.expected_working)
 
     def _compare_elements(self, step: _Step) -> Rows:
         """Compare the elements that were shown, and return those from which the next step starts."""
@@ -116,7 +115,3 @@ class ChainWalk:
             retried = rows.lengths(retracted) > 0
             flags.retried[place] = retried
             flags.rightly_retried[place] = retried & ~rows.equal(retracted, step.expected)
-
-
-def _working_of(working: Working, row: int) -> str:
-    return "" if working is None else squashed(working[row])

@@ -14,7 +14,7 @@ from alchemy_core.evaluate.judging.answers.words import TextKind
 from alchemy_core.evaluate.judging.arrays import Floats
 from alchemy_core.evaluate.judging.outputs import replaced_at
 from alchemy_core.plugin import ANSWER
-from alchemy_core.records import ANY_TEXT, AnswerForm, after_marker
+from alchemy_core.records import ANY_TEXT, AnswerForm
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Numbers
 
@@ -66,7 +66,9 @@ def labelled(
 def _answer_in(label: str) -> str:
     """What follows a label's marker, or what it declares after its working, or else all of it."""
     if ANSWER in label:
-        return after_marker(label)
+        _, _, after_marker = label.rpartition(ANSWER)
+        answer, _, _ = after_marker.partition("</answer>")
+        return answer.strip()
     declared = last_declared(label.rstrip(), TextKind(has_lines=False))
     if declared and declared.answer:
         return declared.answer

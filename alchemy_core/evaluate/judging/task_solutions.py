@@ -19,7 +19,7 @@ from alchemy_core.evaluate.judging.steps import Steps
 from alchemy_core.evaluate.judging.tags import Tag
 from alchemy_core.evaluate.judging.task_steps import TaskOutput, as_flags, judge_as_a_whole, judge_each_step
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records import ANY_TEXT, AnswerForm, Described, Effects, Match, TaskBook, TaskEngine, task_effects
+from alchemy_core.records import ANY_TEXT, AnswerForm, Described, Effects, Match, TaskBook, TaskEngine
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 from alchemy_core.utils.arrays.tokens import same_tokens
@@ -68,7 +68,7 @@ class TaskSolution:
 
     @property
     def effects(self) -> Effects:
-        return task_effects(self.engine)
+        return self.engine.effects
 
     @cached_property
     def tags(self) -> Mapping[str, Tag]:

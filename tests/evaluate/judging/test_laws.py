@@ -7,12 +7,13 @@ import os
 import random
 import runpy
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from alchemy_core.spec.load import Loader
-from hypothesis import given, note, settings
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import alchemy_core
@@ -28,12 +29,13 @@ from alchemy_core.records.chains.chain_edits import mistaken
 from alchemy_core.records.chains.narration import truthful
 from alchemy_core.records.tasks.task_text import write_record
 from alchemy_core.records.tasks.walks import ShownStep, mistake_at
+from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays.rng import Rng
 from helpers import read_rows, write_rows
 from random_specs import any_spec
 
-SOME_SPECS = settings(max_examples=int(os.environ.get("LAW_SPECS", "15")))
-specs = st.randoms(use_true_random=True).map(any_spec)
+SEEDS = range(int(os.environ.get("LAW_SPECS", "15")))
+for_each_spec = pytest.mark.parametrize("seed", SEEDS)
 
 
 @dataclass
@@ -195,11 +197,14 @@ class Case:
         return outputs
 
 
-def cases(spec):
-    """A spec that is refused has none; that most are not is a test of its own."""
+@cache
+def cases(seed):
+    """The splits of one random spec. A spec that is refused has none; that most are not is a test of its own."""
+    spec = any_spec(random.Random(seed))
     try:
         found = [Case(spec, split) for split in spec["splits"]]
-        found[0].details(found[0].column("output"))
+        for case in found:
+            case.own_details = case.details(case.column("output"))
     except SpecError:
         return []
     return found
@@ -210,17 +215,16 @@ def assert_first_wrong(row, record, step):
 
 
 def test_most_random_specs_are_accepted():
-    assert sum(bool(cases(any_spec(random.Random(seed)))) for seed in range(12)) >= 8
+    assert sum(bool(cases(seed)) for seed in range(12)) >= 8
 
 
-@SOME_SPECS
-@given(specs)
-def test_a_records_own_output_is_right(spec):
-    for case in cases(spec):
+@for_each_spec
+def test_a_records_own_output_is_right(seed):
+    for case in cases(seed):
         outputs = case.column("output")
         paid = [case.rewards(outputs, **mode) for mode in ({}, {"free_form": True}, {"steps": True})]
-        for row, written, record, *earned in zip(case.details(outputs), case.rows, case.records, *paid, strict=True):
-            note(row)
+        for row, written, record, *earned in zip(case.own_details, case.rows, case.records, *paid, strict=True):
+            print(row)
             assert row["read_by"] == "notation"
             if row["judged_by_label"]:
                 assert case.is_open or row["judged_by_label"] == "several_rules"
@@ -238,34 +242,32 @@ def test_a_records_own_output_is_right(spec):
                 if written["reasoning"]:
                     assert found["four_way"] == "both_right"
                 elif found["four_way"]:  # all steps are skipped, which a prompt in its own notation does not say
-                    assert (found["four_way"], "notation" in spec) == ("both_right", True)
+                    assert (found["four_way"], "notation" in case.spec) == ("both_right", True)
                     assert found["steps_left_out"]
 
 
-@SOME_SPECS
-@given(specs, st.integers(0, 10))
-def test_one_wrong_step_is_first_wrong_at_that_step(spec, turn):
-    for case in cases(spec):
-        mistakes = [record.with_a_mistake(number) for number, record in enumerate(case.records, turn)]
-        details = case.details([output for _, _, output in mistakes], gold=spec)
+@for_each_spec
+def test_one_wrong_step_is_first_wrong_at_that_step(seed):
+    for case in cases(seed):
+        mistakes = [record.with_a_mistake(number) for number, record in enumerate(case.records, seed)]
+        details = case.details([output for _, _, output in mistakes], gold=case.spec)
         for row, record, (step, is_the_answer, _) in zip(details, case.records, mistakes, strict=True):
-            note(row)
+            print(row)
             if not row["judged_by_label"]:
                 assert_first_wrong(row, record, step)
                 assert row["verdict"] == ("wrong" if is_the_answer else "right")
 
 
-@SOME_SPECS
-@given(specs, st.integers(0, 6))
-def test_every_route_gives_one_verdict(spec, turn):
-    for case in cases(spec):
-        outputs = case.varied_outputs(turn)
+@for_each_spec
+def test_every_route_gives_one_verdict(seed):
+    for case in cases(seed):
+        outputs = case.varied_outputs(seed)
         details = case.details(outputs)
         right = [row["verdict"] == "right" for row in details]
-        compared = read_marks(Path("p.jsonl"), ReadOptions(FieldNames(), Loader(), spec=spec, split=case.split))
+        compared = read_marks(Path("p.jsonl"), ReadOptions(FieldNames(), Loader(), spec=case.spec, split=case.split))
         routes = {
             "compare": compared.right.tolist(),
-            "gold": [row["verdict"] == "right" for row in case.details(outputs, gold=spec)],
+            "gold": [row["verdict"] == "right" for row in case.details(outputs, gold=case.spec)],
             "reward": case.rewards(outputs, free_form=True),
             "export": exported_verdicts(case, outputs),
         }
@@ -273,7 +275,7 @@ def test_every_route_gives_one_verdict(spec, turn):
         assert case.rewards(outputs) == [row["verdict"] == "right" and row["read_by"] == "notation" for row in details]
         if all(form.answer_comes_last for form in case.dataset.rulebook.forms):
             for row, outcome in zip(details, intervened_outcomes(case, outputs), strict=True):
-                note(row)
+                print(row)
                 assert (outcome == "unknown_rules") == bool(row["judged_by_label"])
                 assert (outcome == "not_in_form") == bool(row["diagnosis"] and not row["diagnosis"]["in_form"])
 
@@ -308,11 +310,11 @@ PIECES = [
 ]
 
 
-@SOME_SPECS
-@given(specs, st.integers(0, 6), st.randoms(use_true_random=True), st.lists(st.text(), min_size=2, max_size=2))
-def test_a_verdict_is_the_same_alone_and_among_any_others(spec, turn, rng, texts):
-    for case in cases(spec):
-        outputs = case.varied_outputs(turn)
+@settings(max_examples=len(SEEDS))
+@given(st.randoms(use_true_random=True), st.lists(st.text(), min_size=2, max_size=2))
+def test_a_verdict_is_the_same_alone_and_among_any_others(rng, texts):
+    for case in cases(rng.choice(SEEDS)):
+        outputs = case.varied_outputs(rng.randrange(7))
         for place in range(0, len(outputs), 2):
             words = outputs[place].split(" ")
             for _ in range(rng.randint(1, 3)):
