@@ -1,6 +1,7 @@
 import csv
+import json
 import shutil
-from functools import reduce
+from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
 
@@ -11,10 +12,15 @@ from alchemy_core.evaluate.comparisons.compare import compare
 from helpers import ROOT, write_rows
 
 
+@cache
+def first_records(spec_as_json):
+    return alchemy_core.load(json.loads(spec_as_json))[:200]
+
+
 def predictions(right, records=100, start=0, **keys):
     """The first `right` of these records are predicted rightly."""
-    dataset = alchemy_core.load({"chain": "F1 F2", **keys})
-    rows = [dataset[index] for index in range(start, start + records)]
+    rows = first_records(json.dumps({"chain": "F1 F2", **keys}))[start : start + records]
+    assert len(rows) == records
     wrong = "A A A A [F2] <answer> Z Z Z Z"
     return [
         {"prompt": row["input"], "predict": row["output"] if number < right else wrong, "label": row["output"]}

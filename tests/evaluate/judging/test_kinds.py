@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from alchemy_core import Problem, Reward, is_right, load, score, task
 
+pytestmark = pytest.mark.usefixtures("one_process")
+
 
 def verdict(output, label, prompt="", **options):
     answers = score([output], [label], [prompt], **options)["answers"]

@@ -7,6 +7,7 @@ import oracle
 from alchemy_core import AlchemyError, Reward, score
 from helpers import write_rows
 
+pytestmark = pytest.mark.usefixtures("one_process")
 ROW = oracle.record("ABCD", ["F1", "F2"])
 DIGITS = {"alphabet": "0-9", "length": 3}
 NUMBERED = {"step": "{number}. {applied} gives {after}.", "separator": "\n"}

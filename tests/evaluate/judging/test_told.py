@@ -8,6 +8,7 @@ import oracle
 from alchemy_core import AlchemyError, DataError, Problem, Reward, load, score, score_file, task
 from helpers import read_rows, write_rows
 
+pytestmark = pytest.mark.usefixtures("one_process")
 ROW = oracle.record("ABCD", ["F1", "F2"])
 
 

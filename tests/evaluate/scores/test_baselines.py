@@ -8,6 +8,7 @@ import alchemy_core
 from alchemy_core import DataError, PluginError, Problem, SpecError, baseline, task
 from helpers import read_rows, write_rows
 
+pytestmark = pytest.mark.usefixtures("one_process")
 SUMS = """
 from alchemy_core import Problem, baseline, task
 

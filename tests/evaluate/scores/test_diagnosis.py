@@ -7,6 +7,7 @@ import oracle
 from alchemy_core import score
 from helpers import make, write_rows
 
+pytestmark = pytest.mark.usefixtures("one_process")
 ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N [F3] <answer> N P O
 
 

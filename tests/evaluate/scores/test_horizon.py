@@ -9,6 +9,7 @@ from alchemy_core import load, score
 from alchemy_core.evaluate.scores.horizon import AtDepth, horizon_of
 from helpers import make, write_rows
 
+pytestmark = pytest.mark.usefixtures("one_process")
 DEPTHS = [1, 2, 4, 8, 16, 32, 64]
 
 

@@ -40,8 +40,10 @@ def test_the_originals_figures(alchemy):
         ("F2F2", False, 0, 0.2997, 0.2947, ["F2F2"]),
     ],
 )
-def test_table_1_needs_no_model(trained, respelled, right, edit, bleu, ties):
-    gold, replay = (alchemy_core.load(name).table(range(26**4), ("input", "output")) for name in ("F1F1", trained))
+def test_table_1_needs_no_model(trained, respelled, right, edit, bleu, ties, monkeypatch):
+    """The chains treat all letters alike, so the elements that begin with A give the figures of all 26**4."""
+    monkeypatch.setattr("alchemy_core.evaluate.scores.blocks._BLOCK_BYTES", 200_000)
+    gold, replay = (alchemy_core.load(name).table(range(26**3), ("input", "output")) for name in ("F1F1", trained))
     predictions = [text.replace("[F2]", "[F1]") if respelled else text for text in replay["output"].to_pylist()]
     results = score(predictions, gold["output"].to_pylist(), gold["input"].to_pylist())
     full = results["full"]

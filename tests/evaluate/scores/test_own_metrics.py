@@ -9,6 +9,7 @@ import oracle
 from alchemy_core import PluginError, Reward, SpecError, metric
 from helpers import make, read_rows, write_rows
 
+pytestmark = pytest.mark.usefixtures("one_process")
 ROW = oracle.record("ABC", ["F1", "F2", "F3"])  # N O P [F2] [F3] <think> O P N [F3] <answer> N P O
 CARRIED = "N O P [F2] [F3] <think> O P A [F3] <answer> A P O"
 OUTPUTS = [ROW["output"], CARRIED, "**Answer:** NPO", ""]
@@ -48,8 +49,8 @@ def test_a_row_has_the_texts_the_verdict_the_steps_and_the_tags():
     assert (lines[5][1:3], lines[7][1:3]) == (["N P O", True], ["", False])
 
 
-def test_means_are_those_of_the_details_in_every_group(alchemy):
-    records = list(make(chains={"depth": "1-3"}, elements={"length": "2-4"}, size=20_000))
+def test_means_are_those_of_the_details_in_every_group(alchemy, small_blocks):
+    records = list(make(chains={"depth": "1-3"}, elements={"length": "2-4"}, size=2000))
     rows = [
         {"prompt": row["input"], "predict": row["output"] + " A" * (number % 3), "label": row["output"]}
         for number, row in enumerate(records)

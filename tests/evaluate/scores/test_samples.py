@@ -22,18 +22,17 @@ def scored(records, shuffle=lambda rows: rows):
 
 
 @given(st.lists(outputs, min_size=1, max_size=4))
-def test_pass_at_k_is_the_mean_over_all_draws(records):
+def test_pass_at_k_and_the_majority_by_their_definitions(records):
+    """The first is a mean over all draws. The second is among readable answers, and shares ties."""
+    results = scored(records, reversed)
     expected = {
         str(k): mean(mean("A" in drawn for drawn in combinations(texts, k)) for texts in records) for k in range(1, 6)
     }
-    assert scored(records, reversed)["pass_at_k"] == pytest.approx(expected)
+    assert results["pass_at_k"] == pytest.approx(expected)
 
-
-@given(st.lists(outputs, min_size=1, max_size=4))
-def test_the_majority_is_among_readable_answers_and_shares_ties(records):
     leaders = [multimode(text for text in texts if len(text) == 1) or [None] for texts in records]
     expected = mean(mean(text == "A" for text in texts) for texts in leaders)
-    assert scored(records)["majority_accuracy"] == pytest.approx(expected)
+    assert results["majority_accuracy"] == pytest.approx(expected)
 
 
 def test_guessing_gains_from_samples_too():

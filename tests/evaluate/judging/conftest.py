@@ -1,0 +1,1 @@
+from one_process import one_process  # noqa: F401
