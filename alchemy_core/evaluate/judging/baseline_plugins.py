@@ -10,7 +10,6 @@ import pyarrow as pa
 from alchemy_core.errors import DataError, PluginError
 from alchemy_core.evaluate.judging.answer_keys import as_outputs
 from alchemy_core.evaluate.judging.judgement import Judgement
-from alchemy_core.evaluate.judging.outputs import Truth, read_outputs
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.plugin import ANSWER, THINK, BaselinePlugin, Registry
 from alchemy_core.records import read_prompt
@@ -92,10 +91,3 @@ def ask(plugin: BaselinePlugin, problem: str, reason: int = Reason.NONE) -> str:
     if reason != Reason.NONE:
         lines.append(f"this text was cut from the prompt, as {Reason(reason).in_words}")
     raise PluginError("\n  ".join(lines))
-
-
-def are_right(truths: Iterable[Truth], outputs: pa.Array) -> Mask:
-    right = np.zeros(len(outputs), bool)
-    for truth in truths:
-        right[truth.places] = read_outputs(truth, columns.take(outputs, truth.places)).right
-    return right

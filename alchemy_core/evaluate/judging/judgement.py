@@ -32,9 +32,6 @@ class Verdict(Code):
     CUT_OFF = 3
 
 
-VERDICTS = Verdict.names()
-
-
 class SolutionSteps(NamedTuple):
     """A solution, with the steps of the outputs for all its rows."""
 

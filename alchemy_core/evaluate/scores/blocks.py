@@ -62,7 +62,7 @@ class ScoredBlock:
 
 
 @dataclass(frozen=True)
-class BlockResult:
+class BlockOutcome:
     """Some rows of a file: those that were scored, if any, and the failed requests."""
 
     scored: ScoredBlock | None
@@ -79,11 +79,11 @@ class Scorer:
     metrics: Sequence[Metric] = ()
     baselines: Baselines = NO_BASELINES
 
-    def blocks(self, tables: Iterable[pa.Table]) -> Iterator[BlockResult]:
+    def blocks(self, tables: Iterable[pa.Table]) -> Iterator[BlockOutcome]:
         """Score the tables in blocks, side by side. The results come in order."""
         return parallel.side_by_side(lambda item: self._result(*item), with_offsets(_in_blocks(tables)))
 
-    def _result(self, table: pa.Table, first_record: int) -> BlockResult:
+    def _result(self, table: pa.Table, first_record: int) -> BlockOutcome:
         numbers = first_record + 1 + np.arange(len(table))
         has_failed = _has_failed(table)
         failures = []
@@ -93,7 +93,7 @@ class Scorer:
             numbers = numbers[~has_failed]
 
         scored = self._score(table, first_record, numbers) if len(table) else None
-        return BlockResult(scored, failures)
+        return BlockOutcome(scored, failures)
 
     def _score(self, table: pa.Table, first_record: int, numbers: Numbers) -> ScoredBlock:
         prompts = columns.whole(table["prompt"])

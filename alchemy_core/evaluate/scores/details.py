@@ -7,7 +7,7 @@ import numpy as np
 from alchemy_core.evaluate.judging.answers.extractor import ReadBy
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.evaluate.judging.steps import FourWay, Malformed, StepError
-from alchemy_core.evaluate.scores.blocks import BlockResult, ScoredBlock
+from alchemy_core.evaluate.scores.blocks import BlockOutcome, ScoredBlock
 from alchemy_core.evaluate.scores.diagnosis import Diagnosis
 from alchemy_core.evaluate.scores.metrics import METRICS
 from alchemy_core.utils.arrays import columns
@@ -37,7 +37,7 @@ class OutputDiagnosis(TypedDict):
     computed_instead: list[str]
 
 
-def all_details(block: BlockResult) -> list[Details]:
+def all_details(block: BlockOutcome) -> list[Details]:
     """The details of all rows, the failed requests too, in the order of their file."""
     rows = list(block.failures)
     if block.scored:

@@ -5,7 +5,7 @@ from typing import Any
 from alchemy_core.errors import DataError
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.evaluate.judging.tags import TAGS, USER_TAG
-from alchemy_core.evaluate.scores.blocks import BlockResult, ScoredBlock
+from alchemy_core.evaluate.scores.blocks import BlockOutcome, ScoredBlock
 from alchemy_core.evaluate.scores.examples import ExampleKeeper
 from alchemy_core.evaluate.scores.groups import GroupTally
 from alchemy_core.evaluate.scores.horizon import horizon_of_groups
@@ -36,7 +36,7 @@ class Tally:
         self._failed = 0
         self._first_failures: list[dict[str, Any]] = []
 
-    def add(self, block: BlockResult) -> None:
+    def add(self, block: BlockOutcome) -> None:
         self._failed += len(block.failures)
         room = MOST_NAMED - len(self._first_failures)
         self._first_failures += block.failures[:room]

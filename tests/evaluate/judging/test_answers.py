@@ -178,6 +178,8 @@ def test_outputs_without_an_answer(text):
         ("<answer> gives1.z", ("gives", "1.", "z"), "gives 1. z"),
         ("The answer is red since because red, since it moved.", ("red", "since", "because"), "red since because red"),
         ("The answer is red red since nothing moves.", ("red", "since"), "red red"),
+        ("Here it is:\n+ - +", "+-", "+ - +"),
+        ("Here it is:\n* + -", "+-", "+ -"),
         ("Answer: 1 11", ("1", "11"), "1 11"),
         ("Answer: 111", ("1", "11"), None),
         ("Answer: 0110", ("01", "10"), "01 10"),

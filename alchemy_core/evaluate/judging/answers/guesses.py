@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from alchemy_core.evaluate.judging.answers import phrases
+from alchemy_core.evaluate.judging.answers.atoms import AtomsKind
 from alchemy_core.evaluate.judging.answers.clauses import Candidate, candidate_at
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 from alchemy_core.evaluate.judging.answers.markup import without_markup
@@ -79,15 +80,21 @@ def _gives_no_answer(text: str, start: int, stop: int) -> bool:
 
 def _whole_sentence(text: str, start: int, stop: int, kind: AnswerKind) -> Candidate | None:
     """An answer that is the whole sentence, perhaps after a bullet."""
-    bullet = phrases.BULLET.match(text, start, stop)
-    after_bullet = bullet.end() if bullet else start
-    for first in dict.fromkeys((after_bullet, start)):
+    for first in dict.fromkeys((_after_bullet(text, start, stop, kind), start)):
         bare = text[first:stop].strip("*_` \r")
         if bare[:1].isupper() and kind.is_prose(bare):
             continue
         if answer := kind.read(text[first:stop]):
             return Candidate(answer, first, stop)
     return None
+
+
+def _after_bullet(text: str, start: int, stop: int, kind: AnswerKind) -> int:
+    """Where a sentence begins, past any bullet. A sign such as `+` is none if the alphabet has it."""
+    bullet = phrases.BULLET.match(text, start, stop)
+    if not bullet or (isinstance(kind, AtomsKind) and kind.exact(bullet[0])):
+        return start
+    return bullet.end()
 
 
 def _is_in_a_list(text: str, start: int, found: Candidate, kind: AnswerKind) -> bool:
