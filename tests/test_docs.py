@@ -124,8 +124,8 @@ def test_every_flag_that_is_shown_exists():
     assert len(shown) > 50
     made_by_readers = {words[2] for words in shown if words[:2] == ["plugins", "new"] and "--kind" in words[3:]}
     for words in shown:
-        name = words[1] if words[0] == "export" and words[1:] else words[0]
-        if name in made_by_readers:
+        name = words[-1] if words[0] == "export" else words[0]
+        if name in made_by_readers or words == ["export"]:
             continue
         command = known.get(tuple(words[:1])) or known[tuple(words[:2])]
         flags = {flag for parameter in command.params for flag in parameter.opts}
