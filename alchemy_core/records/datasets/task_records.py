@@ -39,8 +39,9 @@ class TaskRecords:
         self.size = size
         self.plain_primitives = [engine.task.name]
 
-        measured = min(size, len(engine.sample))
-        self.record_bytes = len(self.jsonl(range(measured))) // measured
+        drawn = engine.first_drawn[:size]
+        first_records = self.written(range(len(drawn)), drawn)
+        self.record_bytes = len(_json_lines(first_records)) // len(drawn)
         self.estimated_bytes = self.record_bytes * size
 
         has_steps = any(problem.steps for problem in engine.sample)
@@ -60,8 +61,7 @@ class TaskRecords:
 
     def jsonl(self, numbers: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""
-        lines = [_JSON_LINE % tuple(map(encode_basestring_ascii, record)) for record in self._records(numbers)]
-        return np.frombuffer("".join(lines).encode(), np.uint8)
+        return np.frombuffer(_json_lines(self._records(numbers)), np.uint8)
 
     def table(self, numbers: Indices, names: Sequence[str]) -> "pa.Table":
         """These records as string columns."""
@@ -94,3 +94,8 @@ class TaskRecords:
     def _records(self, indices: Indices) -> list[tuple[str, ...]]:
         numbers = list(map(int, indices))
         return self.written(numbers, self.engine.draws(numbers))
+
+
+def _json_lines(records: Iterable[tuple[str, ...]]) -> bytes:
+    lines = [_JSON_LINE % tuple(map(encode_basestring_ascii, record)) for record in records]
+    return "".join(lines).encode()

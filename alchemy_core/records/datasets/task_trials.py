@@ -44,7 +44,7 @@ def _check_is_pure(engine: TaskEngine) -> None:
 
 
 def _check_keeps_its_rules(engine: TaskEngine) -> None:
-    for posed in engine.draws(range(min(_PROBLEMS_TRIED, len(engine.sample)))):
+    for posed in engine.first_drawn[:_PROBLEMS_TRIED]:
         walk = follow(engine, posed, [ShownStep(step) for step in posed.problem.steps])
         if walk.answer != posed.problem.answer or not all(step.right for step in walk.steps):
             raise PluginError(

@@ -159,20 +159,25 @@ class TaskEngine:
             )
 
     @cached_property
-    def sample(self) -> list[Problem]:
+    def first_drawn(self) -> list[Posed]:
         """The first few problems, until they have enough words. Of a task that judges for itself, fewer will do."""
-        problems = []
+        drawn = []
         words = 0
         for posed in self.draws(range(_SAMPLED_PROBLEMS)):
-            problem = posed.problem
-            problems.append(problem)
+            drawn.append(posed)
 
+            problem = posed.problem
             words += sum(text.count(" ") + 1 for text in (problem.text, *problem.steps))
             if problem.accepts:
                 words += _SAMPLED_WORDS // 16
             if words >= _SAMPLED_WORDS:
                 break
-        return problems
+        return drawn
+
+    @cached_property
+    def sample(self) -> list[Problem]:
+        """The same problems, without their parameters."""
+        return [posed.problem for posed in self.first_drawn]
 
     @cached_property
     def has_lines(self) -> bool:
