@@ -1,6 +1,10 @@
 """Records: the problems of chains and tasks, how they are sampled, and their text, written and parsed.
 
 A record is a pure function of the spec and its index. Nothing here writes a file.
+
+`load` checks a spec (refusals/) and gives a `Dataset` (datasets/). An index leads to a problem (sampling/), which an
+`Engine` solves (chains/) and a `Codec` writes (text/). A `TaskEngine` does all three for a task (tasks/). On the way
+back (reading/), a `Rulebook` finds the problem behind a prompt, and a `TraceReader` or a task's match reads its steps.
 """
 
 from typing import TYPE_CHECKING
@@ -18,7 +22,6 @@ if TYPE_CHECKING:
     from alchemy_core.records.datasets.groups import Group
     from alchemy_core.records.datasets.task_records import TaskRecords
     from alchemy_core.records.loading import datasets_of, load
-    from alchemy_core.records.old_indices import spread
     from alchemy_core.records.reading.answer_forms import ANY_TEXT, AnswerForm, without_instruction
     from alchemy_core.records.reading.chain_prompts import solve_fields, solve_prompts
     from alchemy_core.records.reading.named_rules import narrowed, used_transformations

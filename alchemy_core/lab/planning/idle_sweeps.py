@@ -11,8 +11,8 @@ from alchemy_core.files import TEXTS, Source
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.planning.swept_values import as_written
 from alchemy_core.lab.settings.reader import lab_settings
-from alchemy_core.records import spread
 from alchemy_core.spec import Spec, fingerprint
+from alchemy_core.utils.arrays.indices import spread
 
 _HASHED_RECORDS = 16
 _COMPARED_RECORDS = 200_000

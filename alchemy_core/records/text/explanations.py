@@ -43,19 +43,10 @@ def rules_in_prompts(speller: Speller, problems: Problems) -> Piece:
     texts = []
     for record in first_records:
         used_names = names.words(np.flatnonzero(is_used[record]))
-        texts.append(rules_text(speller, used_names, int(lengths[record])))
+        texts.append(_rules_text(speller, used_names, int(lengths[record])))
 
     distinct = Piece.of(texts)
     return Piece(distinct.rows[which_text], distinct.vocabulary)
-
-
-def rules_text(speller: Speller, names: Iterable[str], length: int | None) -> str:
-    """A line for the alphabet, and one for each of these transformations, on elements of this length."""
-    alphabet = " ".join(speller.engine.rules.alphabet)
-    lines = [f"An element is a sequence of atoms. The alphabet of atoms, in order from index 0, is: {alphabet}"]
-    for name in sorted(set(names)):
-        lines.append(f"{speller.spelling.token(name)}: {_explain_transformation(speller, name, length)}")
-    return "\n".join(lines)
 
 
 def trace_form(spelling: Spelling, layout: Layout | None) -> str:
@@ -99,7 +90,16 @@ def described(speller: Speller, call: Call, drawn: list[str], length: int | None
     return f"{text} Here {values}."
 
 
-def _explain_transformation(speller: Speller, name: str, length: int | None) -> str:
+def _rules_text(speller: Speller, names: Iterable[str], length: int) -> str:
+    """A line for the alphabet, and one for each of these transformations, on elements of this length."""
+    alphabet = " ".join(speller.engine.rules.alphabet)
+    lines = [f"An element is a sequence of atoms. The alphabet of atoms, in order from index 0, is: {alphabet}"]
+    for name in sorted(set(names)):
+        lines.append(f"{speller.spelling.token(name)}: {_explain_transformation(speller, name, length)}")
+    return "\n".join(lines)
+
+
+def _explain_transformation(speller: Speller, name: str, length: int) -> str:
     rules = speller.engine.rules
     if name in rules.definitions:
         return defined(speller, name)
