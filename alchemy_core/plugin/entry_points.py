@@ -38,16 +38,19 @@ def _in_group(group: str) -> list[EntryPoint]:
 @cache
 def _entry_points() -> list[EntryPoint]:
     """The entry points of the packages that have any for us. Parsing those of all would slow every command."""
-    by_name: dict[str, Distribution] = {}
-    for distribution in distributions():
-        if "[alchemy" in (distribution.read_text("entry_points.txt") or ""):
-            by_name.setdefault(_normalized_name(distribution), distribution)  # the first on `sys.path` is imported
-
+    found = [package for package in distributions() if "[alchemy" in (package.read_text("entry_points.txt") or "")]
     points: list[EntryPoint] = []
-    for distribution in by_name.values():
+    for distribution in _without_shadowed(found):
         points += distribution.entry_points
     return points
 
 
-def _normalized_name(distribution: Distribution) -> str:
-    return re.sub(r"[-_.]+", "-", distribution.name).lower()
+def _without_shadowed(found: list[Distribution]) -> list[Distribution]:
+    """Of those with one name, only the first on `sys.path`, which is the one that is imported."""
+    if len(found) < 2:  # reading a name is slow
+        return found
+    by_name: dict[str, Distribution] = {}
+    for distribution in found:
+        name = re.sub(r"[-_.]+", "-", distribution.name).lower()
+        by_name.setdefault(name, distribution)
+    return list(by_name.values())
