@@ -17,6 +17,7 @@ from alchemy_core.utils.arrays.rows import Rows, as_items
 from alchemy_core.utils.arrays.text import Bytes, Text
 from alchemy_core.utils.arrays.vocabulary import Vocabulary, encode
 
+_CACHED_ROWS = 2048  # so many are finished at a time, while they are in the processor's cache
 _FEW_TEXTS = 8
 _MANY_PARTS = 32
 _RUN_LENGTH = 16  # pieces enough to be worth a copy of their own, and few enough for the cache
@@ -76,21 +77,30 @@ def fill(parts: Iterable[bytes | str | Piece], count: int, *, escaped: bool) -> 
             slots.append((len(constant), spelled[part]))
             constant += bytes(width)
 
-    matrix = _repeated(bytes(constant), count)
-    for start, text in slots:
-        as_items(matrix[:, start : start + text.matrix.shape[1]])[:] = as_items(text.matrix)
-
+    matrix = _filled(bytes(constant), slots, count)
     gaps = [text.matrix.shape[1] - text.ragged for _, text in slots if text.ragged is not None]
     if not gaps:
         return Text(matrix)
     return Text(matrix, len(constant) - np.sum(gaps, axis=0))
 
 
-def _repeated(text: bytes, count: int) -> Bytes:
-    """A matrix of `count` rows of this text."""
-    matrix = np.empty((count, len(text)), np.uint8)
-    if text:
-        as_items(matrix)[:] = np.void(text)
+def _filled(constant: bytes, slots: Sequence[tuple[int, Text]], count: int) -> Bytes:
+    """A matrix of `count` rows of the constant text, with the text of each slot copied in at its column."""
+    matrix = np.empty((count, len(constant)), np.uint8)
+    if not constant:
+        return matrix
+
+    rows = as_items(matrix)
+    copies = []
+    for start, text in slots:
+        columns = matrix[:, start : start + text.matrix.shape[1]]
+        copies.append((as_items(columns), as_items(text.matrix)))
+
+    for first in range(0, count, _CACHED_ROWS):
+        band = slice(first, first + _CACHED_ROWS)
+        rows[band] = np.void(constant)
+        for target, source in copies:
+            target[band] = source[band]
     return matrix
 
 
@@ -147,7 +157,7 @@ def _spell_run(run: _Run, escaped: bool) -> Text:
 
     count = len(first.rows)
     width = text.matrix.shape[1]
-    matrix = _repeated((run.before + bytes(width)) * length, count)
+    matrix = _filled((run.before + bytes(width)) * length, [], count)
     if width:
         slots = matrix.reshape(count, length, -1)[:, :, len(run.before) :]
         as_items(slots)[:] = as_items(text.matrix).reshape(length, count).T
