@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from alchemy_core.plugin.kinds import KINDS
     from alchemy_core.plugin.origin import FROM_PYTHON
     from alchemy_core.plugin.parameters import Parameters, PerRow
-    from alchemy_core.plugin.registry import Plugins, Registry, StrPath, load_plugins, source_file, summary, title
+    from alchemy_core.plugin.registry import Plugins, Registry, StrPath, load_plugins, source_file, summary
     from alchemy_core.plugin.second_process import difference, in_second_process
     from alchemy_core.plugin.sections import SpecSection
     from alchemy_core.plugin.user_code.given import PluginFile
