@@ -10,7 +10,7 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.evaluate.comparisons.compare import Comparison, compare
     from alchemy_core.evaluate.comparisons.differences import Difference
-    from alchemy_core.evaluate.comparisons.intervals import Interval, of_mean, seed_margin
+    from alchemy_core.evaluate.comparisons.intervals import Interval, interval_of_mean
     from alchemy_core.evaluate.comparisons.splits import SplitComparison
     from alchemy_core.evaluate.judging.answer_keys import AnswerKey, answer_key, as_outputs
     from alchemy_core.evaluate.judging.baseline_plugins import Baselines, ask
@@ -51,6 +51,5 @@ if TYPE_CHECKING:
         StepSummary,
     )
     from alchemy_core.evaluate.scores.score import score, score_file, score_saved, score_tables
-    from alchemy_core.evaluate.scores.wilson import wilson_interval
 
 open_door(__name__)

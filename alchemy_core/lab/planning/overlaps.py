@@ -1,15 +1,14 @@
 """What tests share with training and with validation. It is refused, left out of the figures, or named beside them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 from alchemy_core.check import Audited, compare_stages, prompts_of
 from alchemy_core.files import Source
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.runs import Run
-from alchemy_core.spec import ChainPool, Part, Spec, Split, apart
+from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays.keysets import KeySet
 from alchemy_core.utils.wording import plural
 
@@ -111,28 +110,7 @@ def _records_to_leave_out(test: Source, problems: KeySet) -> LeftOut:
 
 
 def _are_set_apart(trained: Source, test: Source) -> bool:
-    """Whether the spec means the test to be unseen: by parts that do not overlap, or by `unlike`."""
+    """Whether the spec means the test to be unseen. Of files it cannot say so."""
     if not (trained.split and test.split) or trained.files or test.files:
         return False
-    if test.name in _unlike(trained.split) or trained.name in _unlike(test.split):
-        return True
-    pairs = product(_parts(trained.split), _parts(test.split))
-    return any(kind == other_kind and apart(part, other) for (kind, part), (other_kind, other) in pairs)
-
-
-def _parts(split: Split) -> set[tuple[str, Part | None]]:
-    """Each with what it is a part of."""
-    parts = {(f"task {task.task.name}", task.part) for task in split.tasks}
-    parts |= {("chains", pool.part) for pool in _pools(split)}
-    parts |= {(f"definition {name}", definition.part) for name, definition in split.rules.definitions.items()}
-    for component in split.components:
-        parts |= {("elements", elements.part) for elements in component.elements}
-    return parts
-
-
-def _unlike(split: Split) -> set[str | None]:
-    return {pool.unlike for pool in _pools(split)}
-
-
-def _pools(split: Split) -> Iterator[ChainPool]:
-    return (component.chains for component in split.components if isinstance(component.chains, ChainPool))
+    return trained.split.is_set_apart_from(test.split)

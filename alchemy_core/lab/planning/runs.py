@@ -31,8 +31,6 @@ class StageData:
     """The splits whose accuracy is followed during training."""
     symbols: tuple[str, ...]
     """The model's vocabulary from this stage on."""
-    rare_symbols: frozenset[str]
-    """Those of `symbols` that only reading all records has found."""
     problems: int | None
     """The number of distinct problems among its records, or None where they are too many to count."""
     index: int
@@ -135,7 +133,7 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
         raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
 
     rules = next(iter(spec.splits.values())).rules
-    vocabulary = Vocabulary(listed={*rules.alphabet, *map(Spelling().token, rules.transformations)})
+    vocabulary = Vocabulary(symbols={*rules.alphabet, *map(Spelling().token, rules.transformations)})
     vocabulary.add([source, validation])
 
     tests = [validation] if validation else []
@@ -172,8 +170,7 @@ def _stage_data(
         source=source,
         validation=validation,
         curves=tuple(tests) if stage.evaluate_every else (),
-        symbols=vocabulary.symbols,
-        rare_symbols=vocabulary.rare_symbols,
+        symbols=tuple(sorted(vocabulary.symbols)),
         problems=count_records(source).problems,
         index=len(earlier),
         visit=sum(data.stage.split == stage.split for data in earlier),

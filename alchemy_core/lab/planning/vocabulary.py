@@ -14,26 +14,15 @@ class Vocabulary:
 
     reads_all_words: bool = False
     """Whether each word needs a token of its own. Records that code writes are then all read for their words."""
-    listed: set[str] = field(default_factory=set)
-    """The symbols that the records list. Where code writes them, these are only the words of a sample."""
-    _read: set[str] = field(default_factory=set)
-
-    @property
-    def symbols(self) -> tuple[str, ...]:
-        return tuple(sorted(self.listed | self._read))
-
-    @property
-    def rare_symbols(self) -> frozenset[str]:
-        """The symbols that only reading all records has found."""
-        return frozenset(self._read - self.listed)
+    symbols: set[str] = field(default_factory=set)
 
     def add(self, sources: Iterable[Source | None]) -> None:
         for source in sources:
             if source is None:
                 continue
-            self.listed.update(source.records.symbols)
+            self.symbols.update(source.records.symbols)  # where code writes the records, these are only a sample's
             if self.reads_all_words and has_open_vocabulary(source):
-                self._read |= _all_words(source)
+                self.symbols |= _all_words(source)
 
 
 def _all_words(source: Source) -> frozenset[str]:

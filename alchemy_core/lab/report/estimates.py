@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from alchemy_core.evaluate import Baseline, Interval, of_mean, seed_margin, wilson_interval
+from alchemy_core.evaluate import Baseline, Interval, interval_of_mean
 from alchemy_core.lab.report.measurements import LOGGED, Measurement, SampleSize
 from alchemy_core.lab.results.columns import METRIC
 
@@ -48,11 +48,5 @@ class Estimate:
     @property
     def interval(self) -> Interval | None:
         """The 95% interval, over the records and the seeds. A figure that is no share needs several seeds for one."""
-        values = list(self.values.values())
-        if self.size:
-            return of_mean(values, Interval(*wilson_interval(self.mean, self.size.trials)))
-        if len(values) < 2:
-            return None
-        if self.is_bounded:
-            return of_mean(values, Interval(self.mean, self.mean))
-        return Interval(self.mean - seed_margin(values), self.mean + seed_margin(values))
+        trials = self.size.trials if self.size else None
+        return interval_of_mean(list(self.values.values()), trials=trials, is_bounded=self.is_bounded)

@@ -11,7 +11,7 @@ import yaml
 
 from alchemy_core.files import file_name
 from alchemy_core.lab.results.provenance_copies import PROVENANCE, Copies
-from alchemy_core.plugin import BUILT_IN, Registry
+from alchemy_core.plugin import Registry
 from alchemy_core.records import overrides_leave_keys_idle
 from alchemy_core.spec import Spec, SpecLike, as_text, find_spec, overridden
 from alchemy_core.version import __version__
@@ -101,8 +101,8 @@ def _script(command: str, notes: Sequence[str]) -> str:
 def _plugin_versions(registry: Registry) -> dict[str, str]:
     """The version and digest of each of the user's plugins."""
     versions = {}
-    for origin in registry.origins.values():
-        if origin.plugin != BUILT_IN:
+    for plugin, origin in registry.origins.items():
+        if not registry.is_built_in(plugin):
             versions[origin.plugin] = " ".join(part for part in (origin.version, origin.digest) if part)
     return versions
 

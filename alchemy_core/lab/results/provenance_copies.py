@@ -49,7 +49,6 @@ class Copies:
         if len(plugins) < len(registry.given):
             self.notes.append(f"a rerun needs the plugins that were given as objects; {PROVENANCE}/ copies only files")
 
-        data_files = {getattr(module, "__file__", None): files for module, files in registry.data_files}
         new_folders: dict[Path, str] = {}
         new_paths = []
         for plugin in plugins:
@@ -57,8 +56,9 @@ class Copies:
             next_folder = f"plugins-{len(new_folders) + 1}" if new_folders else "plugins"
             folder = new_folders.setdefault(path.resolve().parent, next_folder)
 
-            self._add_sources(plugin, folder)
-            for data_file in data_files.get(plugin.path, ()):
+            for name, source in plugin.sources().items():
+                self.files[f"{folder}/{name}"] = source
+            for data_file in registry.data_files_of(plugin):
                 self._add_data_file(data_file, path.parent, folder)
             new_paths.append(f"{folder}/{path.name}")
         return new_paths
@@ -101,15 +101,6 @@ class Copies:
                 self.files[manifest_path(copy).as_posix()] = manifest.read_bytes()
                 break
         return copy.as_posix()
-
-    def _add_sources(self, plugin: PluginFile, folder: str) -> None:
-        """Copy a plugin's own file, and the Python files beside it that it imports."""
-        self.files[f"{folder}/{Path(plugin.path).name}"] = plugin.source
-        for helper in plugin.helpers:
-            if helper.path.suffix == ".py":
-                stem = helper.name.replace(".", "/")
-                name = f"{stem}/__init__.py" if helper.folder else f"{stem}.py"
-                self.files[f"{folder}/{name}"] = helper.source
 
     def _add_data_file(self, path: Path, plugin_folder: Path, new_folder: str) -> None:
         if name := _relative_path(path, plugin_folder):

@@ -12,7 +12,7 @@ from alchemy_core.lab.models.training_state import has_state
 from alchemy_core.lab.planning.runs import Run, StageData
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.lab.store import Identity
-from alchemy_core.plugin import BUILT_IN, Registry
+from alchemy_core.plugin import Registry
 
 Machine: TypeAlias = Mapping[str, Any]
 """What `model_identity` says: the back end, the device and the precision, where they change the weights."""
@@ -140,6 +140,6 @@ def _plugin_origins(stage: Stage, registry: Registry) -> dict[str, dict[str, Any
         if plugin is None:
             continue
         origin = registry.origins[plugin]
-        if origin.plugin != BUILT_IN or origin.digest:
+        if origin.digest or not registry.is_built_in(plugin):
             origins[plugin.title] = asdict(origin)
     return origins

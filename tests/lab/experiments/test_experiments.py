@@ -119,14 +119,34 @@ def test_progress_counts_steps_and_tests():
     assert seen.count((1, 16)) == 12
 
 
-def test_workers_give_what_one_process_does():
+OBJECTIVE = """
+from alchemy_core import objective
+
+@objective
+def scaled(learner, *, factor: float = 1.0):
+    for examples in learner.batches():
+        yield examples.imitated(factor=factor)
+"""
+
+
+def test_workers_give_what_one_process_does(write):
+    """They need the files, the plugins and the labels of earlier stages. Starting them is slow, so one test has all."""
     file = {"files": str(write_rows("f.jsonl", alchemy_core.load(TINY, "train"))), "size": 9}
-    spec, seen = tiny({}, {"split": "file", "steps": 2}, file=file) | {"seeds": [0, 1]}, []
-    two = lab.experiment(spec, "two", workers=2, progress=lambda count, _: seen.append(count))
-    one = lab.experiment(spec, "one")
+    stages = [
+        {},
+        {"split": "file", "objective": "scaled", "sweep": {"factor": [0.5]}},
+        {"objective": "self_label"},
+        {"objective": "self_label", "rehearse": {"records": 0.25, "labels": 0.25}},
+    ]
+    spec = tiny(*stages, file=file) | {"seeds": [0, 1]}
+    plugin = write("p.py", OBJECTIVE)
+    seen = []
+    two = lab.experiment(spec, "two", plugins=plugin, workers=2, progress=lambda count, _: seen.append(count))
+    one = lab.experiment(spec, "one", plugins=plugin)
     assert two.rows == one.rows
     assert weights(two.outcomes[-1].stage.folder) == weights(one.outcomes[-1].stage.folder)
-    assert sum(seen) == 2 * (6 + 2 + 2 * 2)
+    assert two.outcomes[1].stage.history[-1].figures == {"factor": 0.5}
+    assert sum(seen) == 2 * (4 * 6 + 4 + 2)  # for each seed: the steps, the tests and the controls
 
 
 def test_jobs_go_to_the_gpu_with_the_fewest():

@@ -15,7 +15,7 @@ import tuning
 from alchemy_core import lab
 
 NAMES = sorted(path.stem for path in (ROOT / "specs" / "experiments").glob("*.yaml"))
-MOST = {"size": 24, "steps": 2, "evaluate_every": 2}
+MOST = {"size": 24, "count": 12, "steps": 2, "evaluate_every": 2}
 
 
 def shrunk(value):

@@ -17,7 +17,7 @@ def written(experiment):
     return Path("out/report.html").read_text(encoding="utf-8")
 
 
-def test_users_text_stays_text():
+def test_users_text_stays_text(report):
     experiment = made_up(SPEC | {"sweep": {"seed": [1]}, "labels": {"seed=1": MARKUP}}, seeds=[0])
     for page in (written(experiment), experiment._repr_html_()):
         assert "&lt;script&gt;$x$" in page
@@ -33,7 +33,7 @@ def test_the_page_shows_each_plot_and_says_what_is_not_causal():
     assert "and still not use them" in page
 
 
-def test_a_plot_that_could_not_be_read_is_left_out_with_a_note():
+def test_a_plot_that_could_not_be_read_is_left_out_with_a_note(report):
     splits = {"train": {}, **{f"test_{number}": {} for number in range(37)}}
     page = written(made_up(SPEC | {"splits": splits, "sweep": {"seed": [0, 1]}}, seeds=[0], records=1))
     assert "plots/accuracy is left out" in page

@@ -131,10 +131,9 @@ def test_a_validation_split_has_results_and_the_kept_step_is_named():
     assert done.notes == ["the split dev was used for choosing, so its figures are optimistic"]
 
 
-def test_a_validation_split_that_is_too_large_to_predict_still_picks_the_weights():
-    done = lab.experiment(
-        tiny(dev={"elements": {"alphabet": "A-Z", "length": 5}}), "out", overrides={"training.validation": "dev"}
-    )
+def test_a_validation_split_that_is_too_large_to_predict_still_picks_the_weights(monkeypatch):
+    monkeypatch.setattr("alchemy_core.lab.planning.runs.MAX_TESTED", 63)
+    done = lab.experiment(tiny(dev={"elements": {"length": 3}}), "out", overrides={"training.validation": "dev"})
     assert [row["split"] for row in done.rows] == ["test"]
     assert "too large" in done.notes[0]
 

@@ -43,9 +43,9 @@ def test_it_resumes_to_the_same_weights_and_is_trained_again_after_an_edit(write
         history(stage, "whole", plugins=write("p.py", PLAIN.replace("+ beta", "- beta")))
 
 
-def test_its_keys_are_swept_and_its_figures_plotted_by_workers(write, report):
+def test_its_keys_are_swept_and_its_figures_plotted(write, report):
     spec = tiny({}, {"objective": "plain_grpo", "reward": "words", "sweep": {"beta": [0.5, 1]}})
-    done = lab.experiment(spec, "out", plugins=write("p.py", PLAIN), workers=2)
+    done = lab.experiment(spec, "out", plugins=write("p.py", PLAIN))
     assert [(row["objective"], row["stage.beta"]) for row in done.rows[1:]] == [("plain_grpo", 0.5), ("plain_grpo", 1)]
     assert json.loads((done.outcomes[1].stage.folder / "run.json").read_text())["training"]["beta"] == 0.5
     assert "plots/training.kl.pdf" in Path("out/report.html").read_text()

@@ -67,12 +67,12 @@ def test_a_supervised_stage_rehearses_and_its_epochs_count_its_own_records(batch
     assert (len(own), set(own.values())) == (64, {2})
 
 
-def test_it_resumes_and_workers_train_the_same_weights():
+def test_it_resumes_to_the_weights_that_an_experiment_trains():
     spec = rounds(**QUARTERS)
     with pytest.raises(KeyboardInterrupt):
         lab.train(spec, output="m", progress=interrupt_after(60 + 12 + 3))
     lab.train(spec, output="m")
-    assert weights("m") == weights(lab.experiment(spec, "out", workers=2).outcomes[-1].stage.folder)
+    assert weights("m") == weights(lab.experiment(spec, "out").outcomes[-1].stage.folder)
 
 
 def test_lost_labels_are_named():
