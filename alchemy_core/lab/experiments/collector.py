@@ -15,7 +15,7 @@ from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStag
 from alchemy_core.lab.results.training_log import TrainingLog
 from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
-from alchemy_core.lab.testing.evaluations import TESTS, Evaluation
+from alchemy_core.lab.testing.evaluations import TESTS, ModelEvaluation
 from alchemy_core.lab.testing.shortcuts import ShortcutCache
 from alchemy_core.lab.testing.split_tests import SplitTest
 from alchemy_core.lab.training.jobs import TrainingJob
@@ -155,7 +155,7 @@ def _stored_results(test: SplitTest, folder: Path) -> Results:
     return cast(Results, _stored(test, folder))
 
 
-def _stored(evaluation: Evaluation, folder: Path) -> dict[str, Any]:
+def _stored(evaluation: ModelEvaluation, folder: Path) -> dict[str, Any]:
     scores = evaluation.stored_scores(folder)
     if scores is None:
         raise DataError(f"{folder / TESTS} was changed during the experiment; run this again")

@@ -8,7 +8,7 @@ from pathlib import Path
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.store import Store, is_finished
-from alchemy_core.lab.testing.evaluations import Evaluation, EvaluationJob
+from alchemy_core.lab.testing.evaluations import EvaluationJob, ModelEvaluation
 from alchemy_core.lab.testing.probes import Probes, has_true_steps
 from alchemy_core.lab.testing.split_tests import SplitTest
 from alchemy_core.lab.training.jobs import Machine, TrainingJob, training_jobs
@@ -36,7 +36,7 @@ class VariantPlan:
         """Whether any of its stages is in one of these folders."""
         return any(job.folder in folders for job in self.jobs)
 
-    def evaluations(self, job: TrainingJob) -> list[Evaluation]:
+    def evaluations(self, job: TrainingJob) -> list[ModelEvaluation]:
         """All that is asked of one job's model."""
         evaluations = [self.control(job), *self.tests(job), *self.interventions(job), self.probes(job)]
         return [evaluation for evaluation in evaluations if evaluation is not None]
@@ -111,7 +111,7 @@ class PendingJobs:
 
 def pending_jobs(plans: Sequence[VariantPlan], workers: int) -> PendingJobs:
     jobs: dict[Path, TrainingJob] = {}
-    wanted: dict[Path, dict[str, Evaluation]] = defaultdict(dict)
+    wanted: dict[Path, dict[str, ModelEvaluation]] = defaultdict(dict)
     for plan in plans:
         for job in plan.jobs:
             jobs[job.folder] = job
@@ -134,7 +134,7 @@ def pending_jobs(plans: Sequence[VariantPlan], workers: int) -> PendingJobs:
     return PendingJobs(list(untrained.values()), _evaluation_jobs(missing, workers), stored_stages + stored_evaluations)
 
 
-def _evaluation_jobs(missing: Mapping[TrainingJob, Sequence[Evaluation]], workers: int) -> list[EvaluationJob]:
+def _evaluation_jobs(missing: Mapping[TrainingJob, Sequence[ModelEvaluation]], workers: int) -> list[EvaluationJob]:
     """A job for each model, so that it is loaded once. It gets several where that would leave workers idle."""
     jobs = []
     for trained, evaluations in missing.items():

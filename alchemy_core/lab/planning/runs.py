@@ -8,7 +8,7 @@ from alchemy_core.errors import SpecError
 from alchemy_core.files import Source, split_sources
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.record_counts import count_records
-from alchemy_core.lab.planning.vocabulary import Vocabulary
+from alchemy_core.lab.planning.vocabulary import ModelVocabulary
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.settings.stages import Stage
@@ -99,7 +99,7 @@ def run_of(spec: Spec) -> Run:
 
     # What only later stages train on joins the vocabulary then, so that appending a stage changes no earlier one.
     later_splits = _only_trained_later(settings.stages)
-    vocabulary = Vocabulary(reads_all_words=model.tokenizer == "symbols" and not model.pretrained)
+    vocabulary = ModelVocabulary(reads_all_words=model.tokenizer == "symbols" and not model.pretrained)
     vocabulary.add(source for split, source in sources.items() if split not in later_splits)
 
     stages: list[StageData] = []
@@ -133,7 +133,7 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
         raise SpecError("training.validation names a split, which files lack; give held-out files with --validation")
 
     rules = next(iter(spec.splits.values())).rules
-    vocabulary = Vocabulary(symbols={*rules.alphabet, *map(Spelling().token, rules.transformations)})
+    vocabulary = ModelVocabulary(symbols={*rules.alphabet, *map(Spelling().token, rules.transformations)})
     vocabulary.add([source, validation])
 
     tests = [validation] if validation else []
@@ -153,7 +153,7 @@ def _stage_data(
     source: Source,
     validation: Source | None,
     tests: Sequence[Source],
-    vocabulary: Vocabulary,
+    vocabulary: ModelVocabulary,
     earlier: Sequence[StageData],
 ) -> StageData:
     if stage.patience and not validation:

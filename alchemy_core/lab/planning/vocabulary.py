@@ -9,7 +9,7 @@ from alchemy_core.lab.planning.record_counts import MOST_READ, count_records, ha
 
 
 @dataclass
-class Vocabulary:
+class ModelVocabulary:
     """The symbols that need a token. It grows as the stages bring new splits."""
 
     reads_all_words: bool = False

@@ -14,7 +14,7 @@ TESTS = "tests"
 """The folder for evaluations, inside that of a stage."""
 
 
-class Evaluation(Protocol):
+class ModelEvaluation(Protocol):
     """Something that is asked of a trained model: a `SplitTest`, or `Probes`."""
 
     @property
@@ -33,7 +33,7 @@ class EvaluationJob:
     """Several evaluations of one model. It is loaded at most once, and only if some predictions are missing."""
 
     folder: Path
-    evaluations: Sequence[Evaluation]
+    evaluations: Sequence[ModelEvaluation]
     registry: Registry
     backend: str
 

@@ -70,13 +70,25 @@ def test_the_config_and_tokenizer_of_a_pretrained_folder_count(file, key, value)
     assert work(spec) == (1, 2)
 
 
-def test_stored_runs_outlive_an_upgrade_and_are_scored_again_without_predicting():
+def predictions_written():
+    return {path: path.stat().st_mtime_ns for path in Path("out/runs").rglob("*.jsonl")}
+
+
+def test_stored_runs_outlive_an_upgrade_and_keep_their_predictions():
     shutil.copytree(STORED / "results", "out")
     (record,) = Path("out/runs").glob("*/run.json")
     record.write_text(record.read_text().replace('"torch": "', '"torch": "0.'))
-    written = {path: path.stat().st_mtime_ns for path in record.parent.rglob("*.jsonl")}
+    written = predictions_written()
     assert [work(STORED / "lab.yaml"), work(STORED / "lab.yaml")] == [(0, 2), (0, 0)]
-    assert written == {path: path.stat().st_mtime_ns for path in record.parent.rglob("*.jsonl")}
+    assert written.items() <= predictions_written().items()
+
+
+def test_outdated_scores_are_made_again_without_predicting(monkeypatch):
+    work()
+    written = predictions_written()
+    monkeypatch.setattr("alchemy_core.lab.testing.split_tests._SCORES_VERSION", -1)
+    assert [work(), work()] == [(0, 2), (0, 0)]
+    assert predictions_written() == written
 
 
 def test_a_stored_run_of_a_gpu_does_not_stand_for_one_of_the_cpu():
