@@ -10,7 +10,6 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.cli.command import Command
     from alchemy_core.cli.exporter import add_exporter
-    from alchemy_core.cli.host import main
     from alchemy_core.cli.options import (
         ChatOption,
         ClusterOption,
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
         spec_options,
         workers_or_cores,
     )
+    from alchemy_core.cli.startup import main
     from alchemy_core.cli.terminal import (
         print_json,
         print_table,

@@ -1,9 +1,6 @@
 """The host: it gathers the commands that plugins bring, runs one, and prints its error."""
 
-import atexit
-import gc
 import logging
-import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -133,13 +130,8 @@ def _stopping_on_sigterm() -> Iterator[None]:
             sys.exit(_Terminated.code)
 
 
-def main() -> None:
+def run_command_line() -> None:
     """Run the command line. An error that users can mend is printed without a traceback."""
-    # No command does linear algebra in NumPy, and starting its threads is a third of its import.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage: searching them, now or at exit, is a third of a short command.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     log.handlers = [LogHandler()]
     log.setLevel(logging.INFO)
     standard_output().reconfigure(errors="backslashreplace")  # type: ignore[attr-defined]

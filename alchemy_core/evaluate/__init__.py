@@ -34,12 +34,12 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.scores.computed_instead import sentences
     from alchemy_core.evaluate.scores.depth_plot import COLOURS
     from alchemy_core.evaluate.scores.distinct import DistinctProblems
-    from alchemy_core.evaluate.scores.horizon import describe_crossing, describe_step_error
+    from alchemy_core.evaluate.scores.horizon import describe_horizon
     from alchemy_core.evaluate.scores.inputs.batch_requests import description
     from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
     from alchemy_core.evaluate.scores.interventions import APART, COUNTED
-    from alchemy_core.evaluate.scores.page import document, model_names, page
+    from alchemy_core.evaluate.scores.page import document, score_page
     from alchemy_core.evaluate.scores.results import (
         DiagnosisSummary,
         Example,

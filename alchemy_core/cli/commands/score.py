@@ -66,7 +66,7 @@ def score(
     Example: `alchemy score predictions.jsonl --details each.jsonl`
     """
     from alchemy_core.cli.printing.scores import print_files
-    from alchemy_core.evaluate import model_names, page, score_file
+    from alchemy_core.evaluate import score_file, score_page
     from alchemy_core.files import write_text
 
     if details and len(predictions) > 1:
@@ -94,8 +94,7 @@ def score(
         for path in dict.fromkeys(predictions)
     }
     if report:
-        by_model = dict(zip(model_names(list(scored)), scored.values(), strict=True))
-        write_text(report, page(by_model))
+        write_text(report, score_page(scored))
     if as_json:
         several = {"files": {str(path): results for path, results in scored.items()}}
         print_json(several if len(predictions) > 1 else scored[predictions[0]])

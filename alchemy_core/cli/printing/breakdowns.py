@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from alchemy_core.cli.printing.exact_match import exact_match_cells, exact_match_headings
 from alchemy_core.cli.terminal import MOST_ROWS, interval, say, table, tell
-from alchemy_core.evaluate import TAGS, Horizon, Results, Scores, describe_crossing, describe_step_error
+from alchemy_core.evaluate import TAGS, Horizon, Results, Scores, describe_horizon
 from alchemy_core.utils.wording import listing, percent
 
 _MOST_DEPTHS = 32
@@ -25,7 +25,7 @@ def print_breakdowns(results: Results) -> None:
     horizon = results["horizon"]
     if horizon and not _depth_repeats_a_tag(results):
         _print_horizon("depth", results["by_depth"], horizon, results)
-        tell(f"Error rate per step: {describe_step_error(horizon)}")
+        tell(f"Error rate per step: {describe_horizon(horizon).step_error}")
 
 
 def _print_groups(heading: str, groups: Mapping[str, Scores], results: Results) -> None:
@@ -103,5 +103,6 @@ def _print_horizon(name: str, by_value: Mapping[str, Scores], horizon: Horizon, 
     if stride > 1:
         noun = "depths" if name == "depth" else "values"
         say(f"These are {len(rows)} of {len(groups)} {noun}; --json has all.")
-    tell(f"Accuracy falls below 80%: {describe_crossing(horizon, horizon['below_80'], name)}", bold=True)
-    tell(f"Accuracy falls below 50%: {describe_crossing(horizon, horizon['below_50'], name)}", bold=True)
+    words = describe_horizon(horizon, name)
+    tell(f"Accuracy falls below 80%: {words.below_80}", bold=True)
+    tell(f"Accuracy falls below 50%: {words.below_50}", bold=True)
