@@ -9,6 +9,7 @@ from alchemy_core.evaluate.scores.details import Details, details_at
 from alchemy_core.evaluate.scores.results import Example
 from alchemy_core.utils.arrays.rows import Mask
 
+_NOT_RIGHT = (Verdict.WRONG, Verdict.UNREADABLE, Verdict.CUT_OFF)
 _MOST_OF_A_KIND = 3
 _ENDING_CHARACTERS = 200
 
@@ -21,8 +22,7 @@ class ExampleKeeper:
         """Outputs that differ from their labels."""
         self.doubtful: dict[str, Example] = {}
         """One answer that was guessed, and one of the wrong length. Such answers may be misread."""
-        self._by_verdict: dict[Verdict, list[Example]] = {verdict: [] for verdict in Verdict}
-        del self._by_verdict[Verdict.RIGHT]
+        self._by_verdict: dict[Verdict, list[Example]] = {verdict: [] for verdict in _NOT_RIGHT}
 
     def add(self, block: ScoredBlock) -> None:
         judgement = block.judgement

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from alchemy_core.utils.runtime import log
@@ -24,13 +25,12 @@ class Ending(Enum):
     INTERRUPTED = "error abort aborted cancelled failed insufficient_system_resource pause_turn"
 
 
-_ENDINGS = {word: ending for ending in Ending for word in ending.value.split()}
-
-
+@lru_cache(maxsize=256)
 def ending_of(reason: str | None) -> Ending | None:
     """What a `finish_reason` means, or None for an unknown one."""
-    word, _, _ = (reason or "stop").partition(":")  # Gemini adds details after a colon
-    return _ENDINGS.get(word.strip().lower())
+    before_colon, _, _ = (reason or "stop").partition(":")  # Gemini adds details after it
+    word = before_colon.strip().lower()
+    return next((ending for ending in Ending if word in ending.value.split()), None)
 
 
 def warn_of_unknown(reasons: set[str], warned: set[str]) -> None:
