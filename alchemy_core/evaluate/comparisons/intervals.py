@@ -104,16 +104,16 @@ def interval_of_mean(values: Sequence[float], *, trials: float | None, is_bounde
     """
     mean = fmean(values)
     if trials is not None:
-        return of_mean(values, Interval(*wilson_interval(mean, trials)))
+        return _widened_by_seeds(values, Interval(*wilson_interval(mean, trials)))
     if len(values) < 2:
         return None
     if is_bounded:
-        return of_mean(values, Interval(mean, mean))
+        return _widened_by_seeds(values, Interval(mean, mean))
     margin = seed_margin(values)
     return Interval(mean - margin, mean + margin)
 
 
-def of_mean(shares: Sequence[float], over_records: Interval) -> Interval:
+def _widened_by_seeds(shares: Sequence[float], over_records: Interval) -> Interval:
     """The interval for the mean of each seed's share. With one seed, only the records count."""
     if len(shares) < 2:
         return over_records

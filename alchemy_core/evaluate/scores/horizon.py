@@ -174,13 +174,13 @@ class HorizonInWords(NamedTuple):
 def describe_horizon(horizon: Horizon, over: str = "depth") -> HorizonInWords:
     """A horizon in words. `over` names what grows."""
     return HorizonInWords(
-        below_80=describe_crossing(horizon, horizon["below_80"], over),
-        below_50=describe_crossing(horizon, horizon["below_50"], over),
-        step_error=describe_step_error(horizon),
+        below_80=_describe_crossing(horizon, horizon["below_80"], over),
+        below_50=_describe_crossing(horizon, horizon["below_50"], over),
+        step_error=_describe_step_error(horizon),
     )
 
 
-def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth") -> str:
+def _describe_crossing(horizon: Horizon, crossing: Crossing, over: str) -> str:
     """`at depth 12 (95% interval 9 to 16)`, or why there is no such depth."""
     shallowest = horizon["shallowest"]
     deepest = horizon["deepest"]
@@ -196,7 +196,7 @@ def describe_crossing(horizon: Horizon, crossing: Crossing, over: str = "depth")
     return f"at {over} {crossing['depth']} (95% interval {low} to {interval_end})"
 
 
-def describe_step_error(horizon: Horizon) -> str:
+def _describe_step_error(horizon: Horizon) -> str:
     """`2.0% (95% interval 1.5% to 2.6%)`, or why it is unknown."""
     if horizon["step_error_interval"] is None:
         return "unknown, as the task does not give the chance of a guess"

@@ -37,11 +37,11 @@ _NO_DEPTHS = "<p>No prompt was recognised, so depths are unknown. Give the recor
 
 def score_page(by_file: Mapping[Path, Results]) -> str:
     """The page for the results of some files, each under the name of its model."""
-    names = model_names(list(by_file))
-    return page(dict(zip(names, by_file.values(), strict=True)))
+    names = _model_names(list(by_file))
+    return _page(dict(zip(names, by_file.values(), strict=True)))
 
 
-def model_names(paths: Sequence[Path]) -> list[str]:
+def _model_names(paths: Sequence[Path]) -> list[str]:
     """The models that wrote these files, as their manifests say; or else, and where two agree, the files' names."""
     models = [_model_of(path) for path in paths]
     names = []
@@ -58,7 +58,7 @@ def _model_of(path: Path) -> object:
     return manifest.made_from.get("model")
 
 
-def page(models: Mapping[str, Results]) -> str:
+def _page(models: Mapping[str, Results]) -> str:
     """The page for the results of each model, by its name."""
     all_depths: set[int] = set()
     for results in models.values():
