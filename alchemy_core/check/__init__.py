@@ -12,13 +12,13 @@ if TYPE_CHECKING:
     from alchemy_core.check.audits.comparison import Audited
     from alchemy_core.check.audits.problem_keys import prompts_of
     from alchemy_core.check.audits.results import Audit, Audits, Description, Shortcut, describe_place, scenario_legend
-    from alchemy_core.check.audits.shortcut import Lookup, fit_lookup
+    from alchemy_core.check.audits.shortcut import ShortcutModel, fit_shortcut
     from alchemy_core.check.authoring.catalogue import catalogue
     from alchemy_core.check.authoring.new_plugin import new_plugin
     from alchemy_core.check.authoring.plugin_checks import check_plugins
     from alchemy_core.check.authoring.primitive_checks import check_primitive
     from alchemy_core.check.authoring.task_checks import check_task
-    from alchemy_core.check.validation.published.copies import copies
+    from alchemy_core.check.validation.published.copies import group_copies
     from alchemy_core.check.validation.report import Report
     from alchemy_core.check.validation.validate import validate
 

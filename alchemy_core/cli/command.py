@@ -8,7 +8,7 @@ from typing import Any
 from typer import Exit
 from typer.core import TyperCommand
 
-from alchemy_core.utils.runtime import standard_output
+from alchemy_core.runtime import standard_output
 
 _SEVERAL_VALUES = ("--transformations", "--rules", "--inputs", "--weights", "--train", "--test", "--validation")
 

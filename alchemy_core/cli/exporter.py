@@ -10,7 +10,7 @@ from typer import Option, Typer
 from alchemy_core.cli.command import Command
 from alchemy_core.cli.options import PluginOption, SetOption, SourcesArgument, SplitOption, loader
 from alchemy_core.cli.terminal import say
-from alchemy_core.utils.runtime import standard_output
+from alchemy_core.runtime import standard_output
 
 if TYPE_CHECKING:
     from alchemy_core.files import Source
@@ -33,9 +33,9 @@ def add_exporter(app: Typer, name: str, write: Writer) -> None:
         settings: SetOption = None,
         plugin: PluginOption = None,
     ) -> None:
-        from alchemy_core.evaluate import Use, open_for
+        from alchemy_core.evaluate import SpecUse, open_for_command
 
-        source = open_for(Use(f"export {name}"), sources, loader(settings, plugin), split=split)
+        source = open_for_command(SpecUse(f"export {name}"), sources, loader(settings, plugin), split=split)
         with _opened(output, source) as file:
             write(_records(source), file)
 

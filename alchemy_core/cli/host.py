@@ -15,7 +15,7 @@ from alchemy_core.cli import commands
 from alchemy_core.cli.terminal import LogHandler, say
 from alchemy_core.errors import AlchemyError, PluginError
 from alchemy_core.plugin import installed_commands, is_built_in, plugin_manager
-from alchemy_core.utils.runtime import log, standard_output
+from alchemy_core.runtime import log, standard_output
 from alchemy_core.version import __version__
 
 

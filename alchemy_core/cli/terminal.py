@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from alchemy_core.utils.runtime import standard_output
-from alchemy_core.utils.wording import byte_size, inert, percent, plural, wrapped
+from alchemy_core.runtime import standard_output
+from alchemy_core.utils.wording import byte_size, escape_controls, percent, plural, wrapped
 
 if TYPE_CHECKING:
     from alchemy_core.files import Written
@@ -21,12 +21,12 @@ MOST_ROWS = 12
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
     """Print a line as it is."""
-    typer.secho(inert(text), fg=colour, bold=bold or None, file=sys.stderr if err else standard_output())
+    typer.secho(escape_controls(text), fg=colour, bold=bold or None, file=sys.stderr if err else standard_output())
 
 
 def tell(text: str, colour: str | None = None, *, bold: bool = False) -> None:
     """Print text in lines that fit the terminal. That is for sentences, and not for what a user may copy."""
-    say(wrapped(inert(text)), colour, bold=bold)
+    say(wrapped(escape_controls(text)), colour, bold=bold)
 
 
 def print_warnings(warnings: Sequence[str], indent: str = "") -> None:

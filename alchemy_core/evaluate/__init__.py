@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.comparisons.intervals import Interval, interval_of_mean
     from alchemy_core.evaluate.comparisons.splits import SplitComparison
     from alchemy_core.evaluate.judging.answer_keys import AnswerKey, answer_key, as_outputs
-    from alchemy_core.evaluate.judging.baseline_plugins import Baselines, ask
+    from alchemy_core.evaluate.judging.baseline_plugins import Baselines, ask_baseline
     from alchemy_core.evaluate.judging.chain_solutions import judge_chain_records
     from alchemy_core.evaluate.judging.judge import is_right, judge
     from alchemy_core.evaluate.judging.judgement import Judgement
@@ -28,18 +28,18 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.predictions.job import EndpointOptions, PredictionJob, WrittenReplies
     from alchemy_core.evaluate.predictions.predict import predict
     from alchemy_core.evaluate.predictions.tables import prediction_tables
-    from alchemy_core.evaluate.prompts.overrides import Use, open_for
+    from alchemy_core.evaluate.prompts.overrides import SpecUse, open_for_command
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
-    from alchemy_core.evaluate.scores.computed_instead import sentences
+    from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
     from alchemy_core.evaluate.scores.depth_plot import COLOURS
     from alchemy_core.evaluate.scores.distinct import DistinctProblems
     from alchemy_core.evaluate.scores.horizon import describe_horizon
-    from alchemy_core.evaluate.scores.inputs.batch_requests import description
+    from alchemy_core.evaluate.scores.inputs.batch_requests import describe_records
     from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
     from alchemy_core.evaluate.scores.interventions import APART, COUNTED
-    from alchemy_core.evaluate.scores.page import document, score_page
+    from alchemy_core.evaluate.scores.page import html_page, score_page
     from alchemy_core.evaluate.scores.results import (
         DiagnosisSummary,
         Example,

@@ -90,7 +90,3 @@ def _has_ended(process_id: int) -> bool:
     except ProcessLookupError:
         return True
     return False
-
-
-# Old names that other folders still import.
-writing_to = naming_on_full_disk

@@ -135,7 +135,3 @@ def absent_splits(files: Iterable[Path]) -> Iterator[tuple[Path, list[str]]]:
 def _computed_splits(spec: Mapping[str, Any]) -> set[str]:
     """The splits that `run` writes, which are those that name no files."""
     return {name for name, split in spec["splits"].items() if not (isinstance(split, dict) and split.get("files"))}
-
-
-# Old names that other folders still import.
-misnaming = name_fault

@@ -7,7 +7,7 @@ a sample in `tests/stored/`. A new key of a spec needs neither: where stored set
 from collections.abc import Mapping
 from typing import Any
 
-from alchemy_core.spec import fingerprint
+from alchemy_core.utils.plain_data import fingerprint
 
 MANIFEST_VERSION = 2
 RUN_VERSION = 2

@@ -70,8 +70,3 @@ def dataset_stem(name: str) -> str:
         return shard_name.stem
     stem, _ = stem_and_suffix(name)
     return stem
-
-
-# Old names that other folders still import.
-file_name = safe_name
-split_name = stem_and_suffix

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 from alchemy_core.errors import DataError
 from alchemy_core.files.manifest import read_manifest
 from alchemy_core.files.names import dataset_stem, safe_name
-from alchemy_core.spec import flattened
+from alchemy_core.utils.plain_data import flattened
 from alchemy_core.utils.wording import listing, quote
 
 Settings: TypeAlias = dict[str, Any]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.plugin import Plugins, StrPath
+from alchemy_core.runtime import require_extra
 from alchemy_core.spec import Loader, Overrides, SpecLike
 from alchemy_core.utils.parallel import Progress, no_progress
-from alchemy_core.utils.runtime import require_extra
 
 if TYPE_CHECKING:
     from alchemy_core.lab.results.experiment import Experiment

@@ -22,9 +22,9 @@ from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.lab.training.jobs import training_jobs
 from alchemy_core.lab.training.stage_folder import train_stage
 from alchemy_core.plugin import StrPath
+from alchemy_core.runtime import log
 from alchemy_core.spec import Loader, SpecLike
 from alchemy_core.utils.parallel import Progress
-from alchemy_core.utils.runtime import log
 
 
 class SingleRun:

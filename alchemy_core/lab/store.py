@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.files import RUN_VERSION, TEXTS, Source, digest_of, migrate_run
+from alchemy_core.files import RUN_VERSION, TEXT_FIELDS, Source, digest_of, migrate_run
 from alchemy_core.lab.models.checkpoints import has_weights
 from alchemy_core.lab.planning.runs import StageData
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.stages import Stage
-from alchemy_core.spec import fingerprint, records_document
+from alchemy_core.spec import records_document
+from alchemy_core.utils.plain_data import fingerprint
 
 RECORD = "run.json"
 FORMAT = RUN_VERSION
@@ -32,7 +33,7 @@ def described(source: Source) -> dict[str, Any]:
     """What `run.json` says of its data. `spec` and `split` give the same records again."""
     spec = source.spec
     split = source.split
-    (first,) = source.records.table(range(1), TEXTS).to_pylist()
+    (first,) = source.records.table(range(1), TEXT_FIELDS).to_pylist()
     return {
         "spec": records_document(spec.document),
         "split": split.name if split else None,

@@ -9,15 +9,15 @@ from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
     from alchemy_core.plugin.decorators.architecture import Architecture, architecture
-    from alchemy_core.plugin.decorators.base import Offer, describe_failure
+    from alchemy_core.plugin.decorators.base import Plugin, describe_failure
     from alchemy_core.plugin.decorators.baseline import BaselinePlugin, baseline
     from alchemy_core.plugin.decorators.edit import Change, Draft, Edit, edit
     from alchemy_core.plugin.decorators.elements import ElementSource, elements
-    from alchemy_core.plugin.decorators.metric import OWN_REWARDS, Metric, metric
+    from alchemy_core.plugin.decorators.metric import JUDGE_REWARDS, Metric, metric
     from alchemy_core.plugin.decorators.notation import Notation, notation
-    from alchemy_core.plugin.decorators.objective import Objective, Teacher, WeightedTokens, objective
-    from alchemy_core.plugin.decorators.primitive import Batch, NotAtoms, Primitive, primitive, unpacked
-    from alchemy_core.plugin.decorators.task import RESERVED, Problem, StepFault, Task, TaskRules, task
+    from alchemy_core.plugin.decorators.objective import LearnsFrom, Objective, WeightedTokens, objective
+    from alchemy_core.plugin.decorators.primitive import Batch, NotAtoms, Primitive, atoms_and_working, primitive
+    from alchemy_core.plugin.decorators.task import TASK_KEYS, Problem, StepFault, Task, TaskRules, task
     from alchemy_core.plugin.decorators.template import (
         ANSWER,
         BACK,
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from alchemy_core.plugin.kinds import KINDS
     from alchemy_core.plugin.origin import FROM_PYTHON
     from alchemy_core.plugin.parameters import Parameters, PerRow
-    from alchemy_core.plugin.registry import Plugins, Registry, StrPath, load_plugins, source_file, summary
-    from alchemy_core.plugin.second_process import difference, in_second_process
+    from alchemy_core.plugin.registry import Plugins, Registry, StrPath, load_plugins
+    from alchemy_core.plugin.second_process import describe_difference, in_second_process
     from alchemy_core.plugin.sections import SpecSection
     from alchemy_core.plugin.user_code.given import PluginFile
     from alchemy_core.plugin.user_code.imported_sources import edited_since, imported_unseen

@@ -5,26 +5,26 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.base import Plugin
 from alchemy_core.plugin.kinds import DECORATORS
 from alchemy_core.plugin.parameters import unwrap
 
 
-def offered_by(module: object) -> list[Offer]:
+def offered_by(module: object) -> list[Plugin]:
     """The decorated functions that a module defines. One that defines none, as a package may, offers its imports."""
     plugins = decorated_in(module)
     defined = [plugin for plugin in plugins if imported_from(plugin, module) is None]
     return defined or plugins
 
 
-def decorated_in(module: object) -> list[Offer]:
+def decorated_in(module: object) -> list[Plugin]:
     """All decorated functions among a module's names, each once."""
     values = getattr(module, "__dict__", {}).values()
-    plugins = [value for value in values if isinstance(value, Offer)]
+    plugins = [value for value in values if isinstance(value, Plugin)]
     return list(dict.fromkeys(plugins))
 
 
-def imported_from(plugin: Offer, module: object) -> str | None:
+def imported_from(plugin: Plugin, module: object) -> str | None:
     """The name of the module from which `module` imported a plugin, or None if it made the plugin itself."""
     definition = plugin.function if isinstance(plugin.function, type) else unwrap(plugin.function)
     home = sys.modules.get(getattr(definition, "__module__", ""))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pluggy
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, describe_failure
+from alchemy_core.plugin.decorators.base import Plugin, describe_failure
 from alchemy_core.plugin.kinds import KINDS
 from alchemy_core.utils.wording import suggest
 
@@ -38,7 +38,7 @@ def lists_plugins(hook_names: set[str]) -> bool:
     return any(f"alchemy_{plural}" in hook_names for plural in KINDS)
 
 
-def listed_plugins(manager: pluggy.PluginManager, module: object, label: str) -> list[Offer]:
+def listed_plugins(manager: pluggy.PluginManager, module: object, label: str) -> list[Plugin]:
     """What the hooks of one registered module return, of all kinds."""
     other_modules = manager.get_plugins() - {module}
     plugins = []

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typer import Typer
 
     from alchemy_core.plugin.decorators.architecture import Architecture
-    from alchemy_core.plugin.decorators.base import Offer
+    from alchemy_core.plugin.decorators.base import Plugin
     from alchemy_core.plugin.decorators.baseline import BaselinePlugin
     from alchemy_core.plugin.decorators.edit import Edit
     from alchemy_core.plugin.decorators.elements import ElementSource
@@ -123,7 +123,7 @@ def alchemy_read_log(path: Path) -> Mapping[str, Any] | None:
 
 
 @hookspec
-def alchemy_plugin_checks() -> Mapping[str, Callable[[Offer, Any], None]]:
+def alchemy_plugin_checks() -> Mapping[str, Callable[[Plugin, Any], None]]:
     """Return the checks that `alchemy plugins check` runs, by the name of a decorator such as "objective".
 
     A check gets one plugin of that kind, and the `plugins` to load with it. It raises an AlchemyError for a fault.

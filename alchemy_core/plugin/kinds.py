@@ -1,7 +1,7 @@
 """The kinds of plugin that a spec can name. Each has a file in `decorators/`, a hook, and a table in the registry."""
 
 from alchemy_core.plugin.decorators.architecture import Architecture
-from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.base import Plugin
 from alchemy_core.plugin.decorators.baseline import BaselinePlugin
 from alchemy_core.plugin.decorators.edit import Edit
 from alchemy_core.plugin.decorators.elements import ElementSource
@@ -12,7 +12,7 @@ from alchemy_core.plugin.decorators.primitive import Primitive
 from alchemy_core.plugin.decorators.task import Task
 from alchemy_core.plugin.decorators.template import Template
 
-KINDS: dict[str, type[Offer]] = {
+KINDS: dict[str, type[Plugin]] = {
     "primitives": Primitive,
     "templates": Template,
     "edits": Edit,
@@ -30,7 +30,7 @@ DECORATORS = tuple(plugin_class.kind for plugin_class in KINDS.values())
 """The names of their decorators."""
 
 
-def plural_of(plugin: Offer) -> str:
+def plural_of(plugin: Plugin) -> str:
     """`primitives` for a primitive, and so on."""
     return next(plural for plural, plugin_class in KINDS.items() if isinstance(plugin, plugin_class))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin.decorated import offered_by, titles_in_source
-from alchemy_core.plugin.decorators.base import Offer, describe_failure
+from alchemy_core.plugin.decorators.base import Plugin, describe_failure
 from alchemy_core.plugin.entry_points import (
     BUILT_IN,
     COMMANDS_GROUP,
@@ -22,7 +22,7 @@ from alchemy_core.plugin.hookspecs import plugin_manager
 from alchemy_core.plugin.kinds import DECORATORS, list_decorators
 from alchemy_core.plugin.origin import Origin
 from alchemy_core.plugin.user_code.data_files import files_at_import, have_changed, with_data_files
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 
 if TYPE_CHECKING:
     from alchemy_core.plugin.user_code.given import GivenPlugin
@@ -37,7 +37,7 @@ class PluginModule(NamedTuple):
     """What messages call it. It is also its name in the manager."""
     module: object
     origin: Origin
-    plugins: list[Offer]
+    plugins: list[Plugin]
     is_given: bool
     """Whether the caller gave it. The others are installed."""
 
@@ -93,7 +93,7 @@ class PluginLoader:
         plugins = self._plugins_of(module, given.label, Path(given.label).stem)
         self.modules.append(PluginModule(given.label, module, origin, plugins, is_given=True))
 
-    def _plugins_of(self, module: object, label: str, module_name: str) -> list[Offer]:
+    def _plugins_of(self, module: object, label: str, module_name: str) -> list[Plugin]:
         """Register a module's hooks. Returns the plugins that they list, or else its decorated functions."""
         hook_names = register(self.manager, module, label)
         if hook_names & _COMMAND_HOOKS:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin.decorators.architecture import Architecture
-from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.base import Plugin
 from alchemy_core.plugin.decorators.baseline import BaselinePlugin
 from alchemy_core.plugin.decorators.edit import Edit
 from alchemy_core.plugin.decorators.elements import ElementSource
@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     from alchemy_core.plugin.user_code.given import GivenPlugin
 
 StrPath: TypeAlias = str | Path
-Plugins: TypeAlias = StrPath | ModuleType | Offer | Iterable[StrPath | ModuleType | Offer]
+Plugins: TypeAlias = StrPath | ModuleType | Plugin | Iterable[StrPath | ModuleType | Plugin]
 """Plugin files, modules, or decorated functions such as primitives and templates; one of them, or several."""
 
-P = TypeVar("P", bound=Offer)
+P = TypeVar("P", bound=Plugin)
 
 
 class _Priority(IntEnum):
@@ -61,12 +61,12 @@ class Registry:
         """The pluggy manager, which calls the hooks of all loaded modules."""
         self.plugin_origins = {loaded.label: loaded.origin for loaded in loader.modules}
         """The origin of each module, by its name in the manager."""
-        self.origins: dict[Offer, Origin] = {}
+        self.origins: dict[Plugin, Origin] = {}
         """The origin of each plugin that a spec can name, and of the built-ins that gave way to them."""
         self.clashes = {title: f"the {title} cannot be used, since {why}" for title, why in loader.lost_titles.items()}
         """For each title that stands for no one plugin, why no spec can use it."""
 
-        self._in_use: dict[str, Offer] = {}
+        self._in_use: dict[str, Plugin] = {}
         for title, rivals in _group_by_title(loader.modules).items():
             self._choose(title, rivals)
         self._apply_differences()
@@ -82,7 +82,7 @@ class Registry:
         self.objectives = self._by_name(Objective)
         self.tasks = self._by_name(Task)
 
-    def _choose(self, title: str, rivals: Mapping[Offer, PluginModule]) -> None:
+    def _choose(self, title: str, rivals: Mapping[Plugin, PluginModule]) -> None:
         """Decide which of the plugins with one title is used. If two have the highest priority, neither is."""
         highest = max(map(_priority, rivals.values()))
         for plugin, module in rivals.items():
@@ -128,7 +128,7 @@ class Registry:
             raise PluginError(self.unknown("baseline", name))
         return self.baselines[name]
 
-    def built_in(self, title: str) -> Offer:
+    def built_in(self, title: str) -> Plugin:
         """The built-in with this title, even if a user's plugin has the same."""
         return next(plugin for plugin in self.origins if plugin.title == title and self.is_built_in(plugin))
 
@@ -146,34 +146,29 @@ class Registry:
 
     # Facts about a plugin
 
-    def is_built_in(self, plugin: Offer) -> bool:
+    def is_built_in(self, plugin: Plugin) -> bool:
         return self.origins[plugin].plugin == BUILT_IN
 
-    def is_given(self, plugin: Offer) -> bool:
+    def is_given(self, plugin: Plugin) -> bool:
         """Whether it came by `--plugin`, or by the argument `plugins`."""
         return any(loaded.is_given and plugin in loaded.plugins for loaded in self._loader.modules)
 
-    def is_in_use(self, plugin: Offer) -> bool:
+    def is_in_use(self, plugin: Plugin) -> bool:
         """Whether a spec that gives its name gets it."""
         return self._in_use.get(plugin.title) is plugin
 
-    def description(self, plugin: Offer) -> str:
+    def description(self, plugin: Plugin) -> str:
         """What a prompt says of a plugin: its docstring, as one line."""
         first, *others = plugin.docstring.split("\n")
-        if plugin.title in self.briefly:
+        if plugin.title in self.described_by_first_line:
             return first
         filled = [line.strip() for line in others if line.strip()]
         return " ".join([first, *filled])
 
     @property
-    def briefly(self) -> frozenset[str]:
+    def described_by_first_line(self) -> frozenset[str]:
         """The titles of the primitives that stored prompts describe by one line, or by their name alone."""
         return self._differences.first_lines
-
-    @property
-    def data_files(self) -> list[tuple[object, Mapping[Path, str]]]:
-        """Each given module, with the digests of the files that it names in `ALCHEMY_FILES`."""
-        return [(loaded.module, files_at_import(loaded.module)) for loaded in self._loader.modules if loaded.is_given]
 
     def data_files_of(self, given: GivenPlugin) -> list[Path]:
         """The files that a given plugin names in `ALCHEMY_FILES`."""
@@ -182,19 +177,19 @@ class Registry:
 
     # Manifests
 
-    def by_title(self, plugins: Iterable[Offer]) -> dict[str, Offer]:
+    def by_title(self, plugins: Iterable[Plugin]) -> dict[str, Plugin]:
         """Plugins as a manifest lists them. Of a user's `reverse` and the built-in behind `F3`, that is the user's."""
         built_ins_first = sorted(plugins, key=self.is_built_in, reverse=True)
         return {plugin.title: plugin for plugin in built_ins_first}
 
-    def stored(self, plugin: Offer, is_described: bool) -> dict[str, Any]:
+    def stored(self, plugin: Plugin, is_described: bool) -> dict[str, Any]:
         """Its entry in a manifest. `is_described` says that prompts hold its description."""
         entry = asdict(self.origins[plugin])
         if is_described and self.description(plugin) != plugin.docstring.partition("\n")[0]:
             entry["docstring"] = "whole"
         return entry
 
-    def lacks(self, stored: ManifestPlugins) -> list[str]:
+    def missing_plugins(self, stored: ManifestPlugins) -> list[str]:
         """Which of a manifest's plugins are not loaded. A built-in does not stand in for a user's of its name."""
         loaded = self.by_title(self.origins)
         missing = []
@@ -231,9 +226,9 @@ def _unpickle(given: tuple[GivenPlugin, ...], differences: StoredDifferences) ->
     return _registry(load_once(given), differences)
 
 
-def _group_by_title(modules: Iterable[PluginModule]) -> dict[str, dict[Offer, PluginModule]]:
+def _group_by_title(modules: Iterable[PluginModule]) -> dict[str, dict[Plugin, PluginModule]]:
     """For each title, the plugins that have it, each with the last module that offers it."""
-    groups: dict[str, dict[Offer, PluginModule]] = {}
+    groups: dict[str, dict[Plugin, PluginModule]] = {}
     for module in modules:
         for plugin in module.plugins:
             groups.setdefault(plugin.title, {})[plugin] = module
@@ -244,19 +239,3 @@ def _priority(module: PluginModule) -> _Priority:
     if module.is_given:
         return _Priority.GIVEN
     return _Priority.BUILT_IN if module.origin.plugin == BUILT_IN else _Priority.INSTALLED
-
-
-def title(plugin: Offer) -> str:
-    return plugin.title
-
-
-def summary(plugin: Offer) -> str:
-    return plugin.summary
-
-
-def source_file(plugin: Offer) -> str | None:
-    return plugin.source_file
-
-
-def definition_line(plugin: Offer) -> str:
-    return plugin.definition_line

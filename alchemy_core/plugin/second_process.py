@@ -44,7 +44,7 @@ def _call_in_subprocess(pickled_call: bytes) -> bytes:
     return process.stdout
 
 
-def difference(name: str, given: str, here: str | None, there: str | None) -> str:
+def describe_difference(name: str, given: str, here: str | None, there: str | None) -> str:
     """The message for a plugin that gave one result in this process, and another in a second one."""
     return (
         f"{name} differs between processes: {given} gave {quote(here)}, and then {quote(there)}. "

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.base import Plugin
 from alchemy_core.plugin.decorators.primitive import Primitive
 from alchemy_core.plugin.decorators.template import Template
 from alchemy_core.plugin.entry_points import BUILT_IN
@@ -24,7 +24,7 @@ class StoredDifferences(NamedTuple):
 
 
 def find_differences(
-    stored: ManifestPlugins, users_plugins: Iterable[Offer], replaced_built_ins: Iterable[Offer]
+    stored: ManifestPlugins, users_plugins: Iterable[Plugin], replaced_built_ins: Iterable[Plugin]
 ) -> StoredDifferences:
     """The differences for one manifest. `replaced_built_ins` are those whose names users' plugins have taken."""
     of_built_ins = {title for title, entry in stored.items() if entry["plugin"] == BUILT_IN}
@@ -37,6 +37,6 @@ def find_differences(
             continue
         if isinstance(plugin, Primitive) and stored[plugin.title].get("docstring") != "whole":
             first_lines.add(plugin.title)
-        if isinstance(plugin, Template) and not plugin.keeps_lines:
+        if isinstance(plugin, Template) and not plugin.allows_lines:
             single_lines.add(plugin.title)
     return StoredDifferences(frozenset(built_ins), frozenset(first_lines), frozenset(single_lines))

@@ -15,30 +15,30 @@ if TYPE_CHECKING:
     from alchemy_core.records.chains.caller import Caller
     from alchemy_core.records.chains.chain_edits import Effects, plant_mistakes
     from alchemy_core.records.chains.engine import Engine
-    from alchemy_core.records.chains.families import undetermined
+    from alchemy_core.records.chains.families import find_undetermined
     from alchemy_core.records.chains.problems import Problems, Trace, Working
     from alchemy_core.records.datasets.chain_records import ChainRecords
     from alchemy_core.records.datasets.dataset import Dataset
-    from alchemy_core.records.datasets.groups import Group
+    from alchemy_core.records.datasets.groups import RecordGroup
     from alchemy_core.records.datasets.task_records import TaskRecords
     from alchemy_core.records.loading import datasets_of, load
     from alchemy_core.records.reading.answer_forms import ANY_TEXT, AnswerForm, without_instruction
     from alchemy_core.records.reading.chain_prompts import solve_fields, solve_prompts
-    from alchemy_core.records.reading.named_rules import narrowed, used_transformations
+    from alchemy_core.records.reading.named_rules import select_named_rules, used_transformations
     from alchemy_core.records.reading.rulebook import Rulebook
     from alchemy_core.records.reading.task_book import TaskBook
-    from alchemy_core.records.reading.task_matches import Match
-    from alchemy_core.records.reading.trace_reader import Reading, TraceReader
+    from alchemy_core.records.reading.task_matches import TaskMatch
+    from alchemy_core.records.reading.trace_reader import TraceReader, TraceReading
     from alchemy_core.records.refusals.idle_keys import overrides_leave_keys_idle
     from alchemy_core.records.sampling.drawer import drawer_of_any_atoms
     from alchemy_core.records.sampling.signatures import elements_of_length, signatures
     from alchemy_core.records.tasks.task_engine import TaskEngine
-    from alchemy_core.records.tasks.task_problems import Described
-    from alchemy_core.records.tasks.task_text import read_prompt, steps_of_label
+    from alchemy_core.records.tasks.task_problems import ProblemDescription
+    from alchemy_core.records.tasks.task_text import read_task_prompt, steps_of_label
     from alchemy_core.records.tasks.transformations import Transformations
-    from alchemy_core.records.tasks.walks import Followed
+    from alchemy_core.records.tasks.walks import FollowedStep
     from alchemy_core.records.text.codec import Codec
-    from alchemy_core.records.text.explanations import defined, described
+    from alchemy_core.records.text.explanations import explain_call, explain_definition
     from alchemy_core.records.text.noise import PROMPT_FIELDS, add_noise
     from alchemy_core.records.text.speller import DEFINE, Speller
 

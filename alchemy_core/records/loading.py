@@ -11,8 +11,8 @@ from alchemy_core.records.refusals.line_breaks import refuse_undeclared_line_bre
 from alchemy_core.records.refusals.reproducibility import refuse_irreproducible
 from alchemy_core.records.refusals.shortfalls import refuse_missing_chains, remarks
 from alchemy_core.records.refusals.two_answers import refuse_two_answers
-from alchemy_core.spec import Family, Loader, Overrides, Spec, SpecLike
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
+from alchemy_core.spec import Loader, Overrides, Spec, SpecLike, VariantGroup
 
 
 def load(spec: SpecLike, split: str | None = None, *, overrides: Overrides = None, plugins: Plugins = ()) -> Dataset:
@@ -53,10 +53,10 @@ def _check(dataset: Dataset) -> None:
     """The checks for new records. `Dataset` does not make them, so that stored records always open."""
     refuse_undeclared_line_breaks(dataset)
 
-    family = dataset.spec.family
-    if not family:  # the spec only gives the rules of records that exist
+    group = dataset.spec.variant_group
+    if not group:  # the spec only gives the rules of records that exist
         return
-    _check_family(family)
+    _check_group(group)
     refuse_missing_chains(dataset)
     refuse_two_answers(dataset)
     for remark in remarks(dataset):
@@ -64,8 +64,8 @@ def _check(dataset: Dataset) -> None:
 
 
 @lru_cache(maxsize=4)
-def _check_family(family: Family) -> None:
+def _check_group(group: VariantGroup) -> None:
     """Check all variants and splits of a spec together and once, whichever of them is asked for."""
-    for variant in family.variants:
+    for variant in group.variants:
         refuse_leaks(variant)
-    refuse_idle_keys(family)
+    refuse_idle_keys(group)

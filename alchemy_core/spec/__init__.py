@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from alchemy_core.spec.overridden_keys import refuse_idle, why_idle
     from alchemy_core.spec.overrides import Overrides, SpecLike, overridden, parse_overrides
     from alchemy_core.spec.places import Fault, Keys, Places
-    from alchemy_core.spec.plain_data import as_text, fingerprint, flattened, is_within
     from alchemy_core.spec.readers.narration import pattern_template
     from alchemy_core.spec.readers.overlap import may_share
     from alchemy_core.spec.resolver import records_document, resolve, restore, stage_spec, stage_specs
@@ -53,7 +52,7 @@ if TYPE_CHECKING:
         TaskSettings,
         apart,
     )
-    from alchemy_core.spec.settings.variants import ConditionalValue, Family, Spec, SplitRoles, TrainedSplit
+    from alchemy_core.spec.settings.variants import ConditionalValue, Spec, SplitRoles, TrainedSplit, VariantGroup
     from alchemy_core.spec.spec_files import SUFFIXES, find_spec, read_spec, shipped_specs
     from alchemy_core.spec.sweeps import Sweep
     from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH, MAX_SIZE, Part, chain_label, read_alphabet

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, cast
 
-from alchemy_core.plugin import Primitive, Registry, summary
+from alchemy_core.plugin import Primitive, Registry
 from alchemy_core.spec.keys.declarations import Schema
 from alchemy_core.spec.places import Keys
 from alchemy_core.spec.schemas.spec_schema import PREDEFINED, SPEC, SPLIT, identified
@@ -109,7 +109,7 @@ def _transformations(registry: Registry) -> Schema:
 
 def _parameters(primitive: Primitive) -> Schema:
     schema = {
-        "description": summary(primitive),
+        "description": primitive.summary,
         "properties": {"primitive": {}, **_unshared(primitive.schema["properties"])},
         "additionalProperties": False,
     }

@@ -14,13 +14,13 @@ from alchemy_core.spec.keys.full_check import check
 from alchemy_core.spec.overridden_keys import refuse_idle
 from alchemy_core.spec.overrides import Overrides, SpecLike, WrittenSpec, overridden
 from alchemy_core.spec.places import Fault
-from alchemy_core.spec.plain_data import as_text, fingerprint, is_within
 from alchemy_core.spec.readers.overlap import refuse_ignored_parts
 from alchemy_core.spec.resolver import resolve
 from alchemy_core.spec.schemas.spec_schema import SPEC
 from alchemy_core.spec.sections import Sections, sections_of
-from alchemy_core.spec.settings.variants import Family, Spec
+from alchemy_core.spec.settings.variants import Spec, VariantGroup
 from alchemy_core.spec.sweeps import Combination, Sweep, variant_name
+from alchemy_core.utils.plain_data import as_text, fingerprint, is_within
 from alchemy_core.utils.wording import listing, quote, suggest
 
 MAX_VARIANTS = 2000
@@ -54,9 +54,9 @@ class Loader:
         if not need_chains:
             return variants
 
-        family = Family(partial(self._without_overrides, spec))
-        family.variants.extend(replace(variant, family=family) for variant in variants)
-        return list(family.variants)
+        group = VariantGroup(partial(self._without_overrides, spec))
+        group.variants.extend(replace(variant, variant_group=group) for variant in variants)
+        return list(group.variants)
 
     def one(self, spec: SpecLike | None, *, need_chains: bool = True) -> Spec:
         """The one variant of a spec. Overriding a swept key picks its value."""
@@ -138,7 +138,7 @@ def _take_sweep(written: WrittenSpec) -> Sweep:
     faults.extend(check({"sweep": given}, SPEC))
     faults.raise_all()
 
-    sweep = Sweep.of(given)
+    sweep = Sweep.read(given)
     faults.extend(sweep.faults(), under=("sweep",))
     faults.extend(_keys_taken_for_names(given, written), under=("sweep",))
     faults.extend(_recipe_faults(given), under=("sweep", RECIPE))

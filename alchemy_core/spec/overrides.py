@@ -9,10 +9,10 @@ from alchemy_core.errors import SpecError
 from alchemy_core.plugin import Registry, StrPath
 from alchemy_core.spec.inheritance import named_keys
 from alchemy_core.spec.places import Keys, Places
-from alchemy_core.spec.plain_data import as_text
 from alchemy_core.spec.sections import Sections, sections_of
 from alchemy_core.spec.spec_files import find_spec, read_spec
 from alchemy_core.spec.yaml_text import parse
+from alchemy_core.utils.plain_data import as_text
 from alchemy_core.utils.wording import suggest
 
 SpecLike: TypeAlias = StrPath | Mapping[str, Any]

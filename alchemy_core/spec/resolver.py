@@ -14,7 +14,6 @@ from alchemy_core.spec.levels import split_levels, top_level
 from alchemy_core.spec.overridden_keys import why_idle
 from alchemy_core.spec.overrides import WrittenSpec
 from alchemy_core.spec.places import Fault, Keys, Places
-from alchemy_core.spec.plain_data import as_text
 from alchemy_core.spec.readers.elements import settle_files_and_sources
 from alchemy_core.spec.readers.overlap import overlap_faults, refuse_ignored_parts
 from alchemy_core.spec.readers.split import SplitReader
@@ -23,6 +22,7 @@ from alchemy_core.spec.sections import SectionContext, Sections
 from alchemy_core.spec.settings.evaluation import EVALUATION, evaluation_document, read_evaluation
 from alchemy_core.spec.settings.splits import Split
 from alchemy_core.spec.settings.variants import Spec, TrainedSplit
+from alchemy_core.utils.plain_data import as_text
 from alchemy_core.utils.wording import suggest
 
 _KEYS_OF_RECORDS = SPEC["properties"].keys() - EVALUATION.keys()
@@ -98,7 +98,7 @@ def stage_spec(spec: Spec, trained: TrainedSplit) -> Spec:
 
     changed = resolve(document, spec.name, Places(place), spec.registry)
     refuse_ignored_parts(changed)
-    return replace(changed, variant=spec.variant, swept=spec.swept, family=spec.family)
+    return replace(changed, variant=spec.variant, swept=spec.swept, variant_group=spec.variant_group)
 
 
 @lru_cache(maxsize=32)

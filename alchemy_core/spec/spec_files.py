@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from alchemy_core.errors import SpecError
+from alchemy_core.runtime import log
 from alchemy_core.spec.places import Places
 from alchemy_core.spec.yaml_text import parse
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import suggest
 
 MAX_BYTES = 1_000_000

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from alchemy_core.spec.keys.declarations import Schema, schema_key
 from alchemy_core.spec.places import Fault
-from alchemy_core.spec.plain_data import fingerprint
 from alchemy_core.spec.symbols import MAX_SYMBOL, is_name, read_range
+from alchemy_core.utils.plain_data import fingerprint
 
 _LONGEST_NAME = 80
 _SAFE_IN_FILE_NAMES = r"[a-z0-9_.-]*[a-z0-9]"
@@ -36,7 +36,7 @@ class Sweep(NamedTuple):
         return schema_key("object", description, additionalProperties=values)
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Sweep":
+    def read(cls, given: Mapping[str, Any]) -> "Sweep":
         """Read a sweep. `3-5` stands for 3, 4 and 5, and a mapping names its values. Other text gives no values."""
         values: dict[str, Sequence[Any]] = {}
         names = {}

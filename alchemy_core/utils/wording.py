@@ -98,7 +98,3 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(name[:100].casefold(), by_lower_case, n=1):
         return f"did you mean {quote(by_lower_case[nearest[0]])}?"
     return f"choose from {listing(by_lower_case.values(), 16)}"
-
-
-# Old names that other folders still import.
-inert = escape_controls

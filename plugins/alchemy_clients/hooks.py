@@ -3,7 +3,7 @@
 from typing import Any
 
 from alchemy_core.plugin import hookimpl
-from alchemy_core.utils.runtime import require_extra
+from alchemy_core.runtime import require_extra
 
 
 @hookimpl(trylast=True)

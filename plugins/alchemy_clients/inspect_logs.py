@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.plugin import hookimpl
-from alchemy_core.utils.runtime import require_extra
+from alchemy_core.runtime import require_extra
 
 if TYPE_CHECKING:
     from alchemy_core.evaluate import Reply

@@ -12,7 +12,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from alchemy_clients.inspect_logs import RULES, reply_of, rules_in
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import Prompting, Use, judge, open_for
+from alchemy_core.evaluate import Prompting, SpecUse, judge, open_for_command
 from alchemy_core.files import Source
 from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays import columns
@@ -48,8 +48,8 @@ def spec_task(
     """The records of a spec's split, each asked once as a chat message. The arguments are those of `predict`."""
     plugins = [plugins] if isinstance(plugins, str) else list(plugins)
     loader = Loader(overrides, plugins)
-    use = Use("the Inspect task", decoding=True, rules=True)
-    source = open_for(use, [spec], loader, split=None if split is None else str(split))
+    use = SpecUse("the Inspect task", decoding=True, rules=True)
+    source = open_for_command(use, [spec], loader, split=None if split is None else str(split))
     if source.split is None:
         raise AlchemyError(f"{spec} is no spec; name record files in one, as `splits: {{test: {{files: [...]}}}}`")
     size = source.records.size

@@ -65,7 +65,7 @@ def original(folder):
 
 if __name__ == "__main__":
     transformers.GPT2LMHeadModel, transformers.Trainer  # noqa: B018  (these are imported on first use)
-    warm_up(ModelSettings.of({}))
+    warm_up(ModelSettings.read({}))
     with tempfile.TemporaryDirectory() as name:
         stages, rates = globals()[sys.argv[1]](Path(name)), []
         for count in (STEPS * BATCH, PREDICTED):

@@ -78,7 +78,7 @@ def product_limit():
 
 if __name__ == "__main__":
     transformers.logging.disable_progress_bar()
-    settings = ModelSettings.of({"width": WIDTH, "backend": "tuned"})
+    settings = ModelSettings.read({"width": WIDTH, "backend": "tuned"})
     model = new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0)
     tokens = np.random.default_rng(0).integers(2, VOCABULARY, (PREDICTED, TOKENS + 1))
     # A model that has never seen the end token writes up to its limit.

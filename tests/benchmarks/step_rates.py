@@ -19,7 +19,7 @@ BATCH, VOCABULARY, TOKENS, PROMPT = int(sys.argv[1]), 34, 17, 7
 
 
 def stepping(threads, positions):
-    settings = ModelSettings.of({"positions": positions, "backend": "tuned"})
+    settings = ModelSettings.read({"positions": positions, "backend": "tuned"})
     trainer = new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0).trainer(Optimizer())
     tokens = np.random.default_rng(0).integers(2, VOCABULARY, (BATCH, TOKENS + 1))
     weights = np.zeros(tokens.shape)

@@ -56,7 +56,7 @@ def test_a_manifest_names_the_users_primitive_beside_the_built_in(alchemy, write
     manifest = json.loads(Path("data/.s.jsonl.manifest").read_text())
     assert manifest["plugins"]["primitive reverse"]["plugin"] == "p.py"
     alchemy("validate data/s.jsonl --plugin p.py")
-    assert load_plugins().lacks(manifest["plugins"]) == ["primitive reverse of p.py"]
+    assert load_plugins().missing_plugins(manifest["plugins"]) == ["primitive reverse of p.py"]
 
 
 @pytest.mark.parametrize("name", ["sort", "reverse", "bubble_sort"])

@@ -5,7 +5,7 @@ import numpy as np
 from alchemy_core.check.audits.messages import description_warnings
 from alchemy_core.check.audits.profiles import TestedProfile
 from alchemy_core.check.audits.results import Description, Guessing
-from alchemy_core.records import undetermined
+from alchemy_core.records import find_undetermined
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.keyed import Hashes
 
@@ -76,5 +76,5 @@ def _undetermined_share(test: TestedProfile) -> float | None:
         places = np.flatnonzero(draws < _UNDETERMINED_SAMPLE)
         if len(places):
             tried += len(places)
-            found += int(undetermined(group.codec.engine, group.trace.problems.pick(places)).sum())
+            found += int(find_undetermined(group.codec.engine, group.trace.problems.pick(places)).sum())
     return found / tried

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from alchemy_core.evaluate import solve
 from alchemy_core.files import TEXT_FIELDS, DatasetSource, Source
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records import ChainRecords, Dataset, Group, Rulebook, TaskRecords
+from alchemy_core.records import ChainRecords, Dataset, RecordGroup, Rulebook, TaskRecords
 from alchemy_core.utils.arrays import columns, render, rows, tokens
 from alchemy_core.utils.arrays.indices import Indices, spread
 from alchemy_core.utils.arrays.keyed import Hashes
@@ -27,7 +27,7 @@ SAMPLED_BYTES = 300_000_000
 class Excerpt:
     """Records that are read at once. Their prompts and words are known even where their rules are not."""
 
-    groups: list[Group]
+    groups: list[RecordGroup]
     """The records that are chains under known rules."""
     texts: pa.Table | None = None
     """The input and output of all the records, if they come from a file or a task."""
@@ -64,7 +64,7 @@ class Excerpt:
         return words - {""}
 
 
-def prompts_of_group(group: Group) -> pa.Array:
+def prompts_of_group(group: RecordGroup) -> pa.Array:
     """The prompts of a group of chain records, as text."""
     return columns.to_column(len(group.trace), [(rows.ALL, group.fields["input"])])
 
@@ -99,7 +99,7 @@ class ExcerptReader:
             return _excerpts_of_dataset(self._dataset)
         return self._excerpts_of_files()
 
-    def groups(self) -> Iterator[Group]:
+    def groups(self) -> Iterator[RecordGroup]:
         """Only the records that are chains under known rules."""
         for excerpt in self.excerpts():
             yield from excerpt.groups
@@ -160,9 +160,9 @@ def _excerpt_of_texts(table: pa.Table, rulebook: Rulebook) -> Excerpt:
     prompts = columns.whole(table["input"])
     solved = solve(rulebook, prompts, columns.whole(table["output"]))
 
-    groups: list[Group] = []
+    groups: list[RecordGroup] = []
     for solution in solved.chains:
-        groups += Group.without_edits(solution.codec, solution.places, solution.trace)
+        groups += RecordGroup.without_edits(solution.codec, solution.places, solution.trace)
 
     matches = [match for solution in solved.tasks for match in solution.matches]
     task_tags = [rulebook.tasks.describe(match).tags for match in matches]

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from alchemy_core.check.audits.excerpts import Excerpt, ExcerptReader, prompts_of_group
 from alchemy_core.files import Source
-from alchemy_core.records import Engine, Group, Problems, read_prompt, steps_of_label
+from alchemy_core.records import Engine, Problems, RecordGroup, read_task_prompt, steps_of_label
 from alchemy_core.utils.arrays import columns, keyed, rows, tokens
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import are_in
@@ -70,7 +70,7 @@ def _task_texts(excerpt: Excerpt) -> list[_TaskTexts]:
 
     records = []
     for prompt, output in zip(excerpt.texts["input"].to_pylist(), excerpt.texts["output"].to_pylist(), strict=True):
-        asked = read_prompt(prompt)
+        asked = read_task_prompt(prompt)
         if asked and asked.name in names:
             steps = [f"{asked.name} {step}" for step in steps_of_label(output)]
             records.append(_TaskTexts(prompt, f"{asked.name} {asked.before}", steps))
@@ -81,14 +81,14 @@ def _text_keys(texts: Iterable[str]) -> Hashes:
     return tokens.keys(columns.strings(texts))
 
 
-def _whole_chain_keys(group: Group) -> Hashes:
+def _whole_chain_keys(group: RecordGroup) -> Hashes:
     engine = group.codec.engine
     trace = group.trace
     steps = _step_keys(engine, trace.problems)
     return _chain_keys(engine, trace.states[0], steps, trace.answer)
 
 
-def _remaining_chain_keys(group: Group, depths: Collection[int]) -> Iterator[Hashes]:
+def _remaining_chain_keys(group: RecordGroup, depths: Collection[int]) -> Iterator[Hashes]:
     engine = group.codec.engine
     narration = group.narration
     depth = narration.depth

@@ -13,7 +13,7 @@ from alchemy_core.check.audits.chain_sets import ChainSet, DistinctChains, disti
 from alchemy_core.check.audits.excerpts import Excerpt, ExcerptReader
 from alchemy_core.check.audits.problem_keys import function_keys, remainder_keys, whole_keys
 from alchemy_core.files import Source
-from alchemy_core.records import Engine, Group, Problems
+from alchemy_core.records import Engine, Problems, RecordGroup
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.keysets import KeyCounts, KeySet, are_in, distinct, union
@@ -118,7 +118,7 @@ class TestedProfile(Profile):
         for group in excerpt.groups:
             self._add_group(group)
 
-    def _add_group(self, group: Group) -> None:
+    def _add_group(self, group: RecordGroup) -> None:
         engine = group.codec.engine
         trace = group.trace
         inputs = trace.states[0]
@@ -183,7 +183,7 @@ class TrainedProfile(Profile):
             for group in excerpt.groups:
                 self._add_group(group, elements, functions)
 
-    def _add_group(self, group: Group, tested_elements: Hashes, tested_functions: Mapping[str, Hashes]) -> None:
+    def _add_group(self, group: RecordGroup, tested_elements: Hashes, tested_functions: Mapping[str, Hashes]) -> None:
         engine = group.codec.engine
         problems = group.trace.problems
         self._add_symbols(engine, problems)
@@ -205,7 +205,7 @@ def _tested_functions(tests: Sequence[TestedProfile]) -> dict[str, Hashes]:
     return {name: union(sets[name]) for name in sets}
 
 
-def _shown_keys(group: Group) -> Hashes:
+def _shown_keys(group: RecordGroup) -> Hashes:
     """A hash of each element that these records' outputs show, retracted ones too."""
     narration = group.narration
     shown = [narration.answer, *narration.retracted.values()]

@@ -161,8 +161,3 @@ def _prompts_with_answers(source: Source, most: int) -> Iterator[tuple[pa.Array,
 
 def _answer_key(source: Source, table: pa.Table) -> AnswerKey:
     return answer_key(source.rulebook, columns.whole(table["input"]), columns.whole(table["output"]))
-
-
-# Old names that other folders still import.
-Lookup = ShortcutModel
-fit_lookup = fit_shortcut

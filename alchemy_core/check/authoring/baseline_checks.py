@@ -3,7 +3,7 @@
 from typing import Any
 
 from alchemy_core.errors import AlchemyError, PluginError
-from alchemy_core.evaluate import ask
+from alchemy_core.evaluate import ask_baseline
 from alchemy_core.plugin import BaselinePlugin, Registry
 from alchemy_core.records import Dataset
 from alchemy_core.spec import restore
@@ -46,8 +46,8 @@ def _problems(spec: dict[str, Any], registry: Registry) -> list[str]:
 
 def _answers(baseline: BaselinePlugin, problems: list[str]) -> dict[str, str]:
     """Its answer to each problem. It must give the same when it is asked again, in another order."""
-    answers = {problem: ask(baseline, problem) for problem in problems}
+    answers = {problem: ask_baseline(baseline, problem) for problem in problems}
     for problem in reversed(problems):
-        if ask(baseline, problem) != answers[problem]:
+        if ask_baseline(baseline, problem) != answers[problem]:
             raise PluginError(f"gave two answers to {quote(problem)}; it may not be random, or keep a state")
     return answers

@@ -17,7 +17,7 @@ from alchemy_core.plugin import (
     ElementSource,
     Metric,
     Notation,
-    Offer,
+    Plugin,
     Plugins,
     Primitive,
     Registry,
@@ -57,7 +57,7 @@ def catalogue(plugins: Plugins = ()) -> dict[str, list[CatalogueEntry]]:
     return entries
 
 
-def _entry(plugin: Offer, registry: Registry) -> CatalogueEntry:
+def _entry(plugin: Plugin, registry: Registry) -> CatalogueEntry:
     try:
         example = _example(plugin, registry)
     except AlchemyError as error:
@@ -77,7 +77,7 @@ def _entry(plugin: Offer, registry: Registry) -> CatalogueEntry:
     return entry
 
 
-def _signature(plugin: Offer) -> str:
+def _signature(plugin: Plugin) -> str:
     """Its name and parameters, such as `rot(n: integer = 13)`."""
     if not isinstance(plugin, Primitive | Edit | ElementSource | Task):
         return plugin.name
@@ -101,7 +101,7 @@ def _type_name(schema: Mapping[str, Any]) -> str:
     return str(schema["type"][0])
 
 
-def _example(plugin: Offer, registry: Registry) -> str:
+def _example(plugin: Plugin, registry: Registry) -> str:
     """What a plugin makes of one input, as `input -> output`. It is empty for the kinds that have none."""
     if isinstance(plugin, Primitive):
         return _primitive_example(plugin)
@@ -119,7 +119,7 @@ def _example(plugin: Offer, registry: Registry) -> str:
     return _with_arrow(record["input"], record["output"])
 
 
-def _example_spec(plugin: Offer) -> dict[str, Any] | None:
+def _example_spec(plugin: Plugin) -> dict[str, Any] | None:
     """A spec whose records show a plugin at work."""
     match plugin:
         case Template() | Notation():

@@ -17,7 +17,7 @@ from alchemy_core.plugin import (
     Metric,
     Notation,
     Objective,
-    Offer,
+    Plugin,
     Plugins,
     Primitive,
     Registry,
@@ -62,7 +62,7 @@ def check_plugins(names: Iterable[str], plugins: Plugins, alphabet: str | None) 
     return faults
 
 
-def _choose(registry: Registry, names: list[str]) -> list[Offer]:
+def _choose(registry: Registry, names: list[str]) -> list[Plugin]:
     """The plugins to check. A built-in that gave way to a user's plugin is never among them."""
     candidates = [
         plugin for plugin in registry.origins if registry.is_in_use(plugin) or plugin.title in registry.clashes
@@ -101,7 +101,7 @@ class _PluginChecker:
         self._plugins = plugins
         self._alphabet = alphabet
 
-    def fault_of(self, plugin: Offer) -> str | None:
+    def fault_of(self, plugin: Plugin) -> str | None:
         """The first fault that our own check of its kind finds, or a check that came by the hook."""
         try:
             _require_defaults(plugin)
@@ -114,7 +114,7 @@ class _PluginChecker:
             return f"{plugin.title}: {message}"
         return None
 
-    def _check(self, plugin: Offer) -> None:
+    def _check(self, plugin: Plugin) -> None:
         match plugin:
             case Template():  # opening a dataset tries its template on some records of each depth and length
                 self._open(_CHAINS | {"template": plugin.name})
@@ -171,7 +171,7 @@ class _PluginChecker:
         return prompts, labels
 
 
-def _require_defaults(plugin: Offer) -> None:
+def _require_defaults(plugin: Plugin) -> None:
     """No check knows a value for a parameter, so each needs a default."""
     if not isinstance(plugin, Edit | ElementSource | Task | Objective):
         return

@@ -8,7 +8,7 @@ import numpy as np
 
 from alchemy_core.check.authoring.trial_inputs import example_call, trial_batches
 from alchemy_core.errors import ParameterError, PluginError
-from alchemy_core.plugin import NotAtoms, Primitive, Registry, difference, in_second_process
+from alchemy_core.plugin import NotAtoms, Primitive, Registry, describe_difference, in_second_process
 from alchemy_core.records import Caller
 from alchemy_core.spec import Call
 from alchemy_core.utils.arrays.rows import Rows
@@ -79,7 +79,7 @@ def _differences_between_processes(registry: Registry, names: list[str], alphabe
     for here, there in zip(answers_here, answers_there, strict=True):
         if here.result != there.result and here.primitive not in faults:
             given = f"the element {quote(here.element)}"
-            faults[here.primitive] = difference(here.primitive, given, here.result, there.result)
+            faults[here.primitive] = describe_difference(here.primitive, given, here.result, there.result)
     return faults
 
 

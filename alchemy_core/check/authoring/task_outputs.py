@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from alchemy_core.plugin import ANSWER, THINK, Problem
-from alchemy_core.records import Match, TaskEngine
+from alchemy_core.records import TaskEngine, TaskMatch
 from alchemy_core.utils.arrays.rng import Rng
 
 _ODD_STEPS = ("?", "0", "-1", "( (", "x = y", "1 / 0", "9" * 40, "I do not know.", "\u00e9")
@@ -22,7 +22,7 @@ class MistakenOutput(NamedTuple):
 def with_one_mistake(engine: TaskEngine, index: int) -> MistakenOutput:
     """The output of the record at this index, with a random step made wrong."""
     posed = engine.draw(index)
-    match = Match(engine, posed)
+    match = TaskMatch(engine, posed)
     rng = Rng(0, index)
     steps = list(posed.problem.steps)
     wrong_step = 0

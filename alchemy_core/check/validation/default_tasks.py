@@ -19,12 +19,12 @@ class DefaultTasks(TaskBook):
         self._not_added = set(registry.tasks)
         self._lock = threading.Lock()
 
-    def names(self, name: str) -> bool:
+    def has_task(self, name: str) -> bool:
         with self._lock:
             if name in self._not_added:
                 self._not_added.remove(name)
                 self._add_task(name)
-        return super().names(name)
+        return super().has_task(name)
 
     def _add_task(self, name: str) -> None:
         try:

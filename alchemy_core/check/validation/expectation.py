@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from alchemy_core.errors import AlchemyError, DataError, SpecError
-from alchemy_core.files import Manifest, ShardName, dataset_stem, file_name, shard_span
+from alchemy_core.files import Manifest, ShardName, dataset_stem, safe_name, shard_span
 from alchemy_core.plugin import Registry
 from alchemy_core.records import Dataset
 from alchemy_core.spec import Loader, Spec, Split, restore
@@ -75,7 +75,7 @@ def expect_published_meanings(loader: Loader) -> ExpectedRules:
     from alchemy_core.records import Rulebook  # Arrow is slow to import
 
     spec = loader.one(None, need_chains=False)
-    rulebook = Rulebook.of(spec, or_no_trace=True)
+    rulebook = Rulebook.from_specs(spec, or_no_trace=True)
     if not rulebook.tasks:
         rulebook = replace(rulebook, tasks=DefaultTasks(spec.registry))
     return ExpectedRules(PUBLISHED_MEANINGS, rulebook)
@@ -131,7 +131,7 @@ def _generates_records(split: Split) -> bool:
 
 def _variant_of(path: Path, variants: Sequence[Spec]) -> Spec:
     names = {dataset_stem(path.name), path.resolve().parent.name}
-    fitting = [spec for spec in variants if spec.variant is None or file_name(spec.variant) in names]
+    fitting = [spec for spec in variants if spec.variant is None or safe_name(spec.variant) in names]
     if len(fitting) != 1:
         raise AlchemyError(f"{path}: which variant of the sweep is this? Pick it with --set KEY=VALUE")
     return fitting[0]
@@ -142,7 +142,7 @@ def _split_of(path: Path, spec: Spec, name: str | None, *, whole: bool) -> Split
         return spec.split(name)
     for split in spec.splits.values():
         is_listed = any(file.resolve() == path.resolve() for file in split.files)
-        if is_listed or file_name(split.name or "") == dataset_stem(path.name):
+        if is_listed or safe_name(split.name or "") == dataset_stem(path.name):
             return split
 
     first, *others = spec.splits.values()
@@ -166,7 +166,7 @@ def expect_manifest(path: Path, manifest: Manifest, registry: Registry, *, whole
 
     A manifest only names plugins. Those that are not loaded already are never looked for.
     """
-    absent = registry.lacks(manifest.plugins)
+    absent = registry.missing_plugins(manifest.plugins)
     if absent:
         raise UncheckableError(
             f"no record can be recomputed without the {listing(absent)}; install it, or give it with --plugin"
@@ -222,4 +222,4 @@ def _rulebook(spec: Spec, split: Split | None = None) -> "Rulebook":
 
     if split:
         spec = replace(spec, splits={split.name: split})
-    return Rulebook.of(spec)
+    return Rulebook.from_specs(spec)

@@ -24,7 +24,7 @@ from alchemy_core.check.validation.folders import is_spec_file
 from alchemy_core.check.validation.published.copies import published_dataset, with_published_template
 from alchemy_core.check.validation.report import FileKind, PublishedMatch, Report
 from alchemy_core.errors import AlchemyError, DataError
-from alchemy_core.files import STDIN, Manifest, misnaming, read_manifest
+from alchemy_core.files import STDIN, Manifest, name_fault, read_manifest
 from alchemy_core.records import datasets_of
 from alchemy_core.spec import Loader, Spec
 
@@ -88,7 +88,7 @@ class FileChecker:
 
     def _check_spec(self, report: Report) -> None:
         """Load a spec and the record files that it names, and count its records."""
-        from alchemy_core.files import TEXT_ROWS, split_sources
+        from alchemy_core.files import TEXT_SCHEMA, split_sources
 
         try:
             variants = self.loader.variants(report.path)
@@ -97,7 +97,7 @@ class FileChecker:
             for spec in variants:
                 with_files = [name for name, split in spec.splits.items() if split.files]
                 for source in split_sources(spec, with_files):
-                    report.records += sum(map(len, source.tables(TEXT_ROWS)))
+                    report.records += sum(map(len, source.tables(TEXT_SCHEMA)))
         except AlchemyError as error:
             report.error = str(error)
 
@@ -123,7 +123,7 @@ class FileChecker:
             check_count(report, manifest, records_are_known=records_are_known)
             if not has_expected_bytes:
                 check_checksum(report, manifest, records_are_known=records_are_known)
-        wrong_name = misnaming(path, manifest)
+        wrong_name = name_fault(path, manifest)
         if wrong_name:
             report.findings.add_one(wrong_name)
 

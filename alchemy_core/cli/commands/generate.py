@@ -104,11 +104,11 @@ def generate(
 
     Example: `alchemy generate --transformations "[F1]" "[F2]" --output data/F1F2.jsonl`
     """
-    from alchemy_core.files import original_dataset, write_one
+    from alchemy_core.files import original_dataset, write_dataset
 
     dataset = original_dataset(transformations, element_length, rot_n, pos_n, no_cot, downsample_to, seed)
     with progress_bar("records") as progress:
-        written = write_one(dataset, output, workers_or_cores(workers), progress)
+        written = write_dataset(dataset, output, workers_or_cores(workers), progress)
     report_written(written, as_json)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from alchemy_core.cli.printing.exact_match import is_free_form
 from alchemy_core.cli.terminal import MOST_ROWS, say, table, tell
-from alchemy_core.evaluate import DiagnosisSummary, Results, StepSummary, sentences
+from alchemy_core.evaluate import DiagnosisSummary, Results, StepSummary, describe_computed_instead
 from alchemy_core.utils.wording import percent, plural
 
 _KINDS = {
@@ -42,7 +42,9 @@ def print_diagnosis(results: Results) -> None:
 
     has_chains = bool(results["by_length"])
     if has_chains and diagnosis["wrong_answers"]:
-        lines = sentences(diagnosis) or ["No chain explains 5% of the wrong answers, and more than chance would"]
+        lines = describe_computed_instead(diagnosis) or [
+            "No chain explains 5% of the wrong answers, and more than chance would"
+        ]
         say(f"What the model computed instead, among chains up to depth {diagnosis['search_depth']}:")
         tell("\n".join(f"  {line}" for line in lines), bold=True)
 

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from alchemy_core.cli.terminal import say, tell
 from alchemy_core.evaluate import Example, Results
-from alchemy_core.utils.wording import inert, line_width, quote
+from alchemy_core.utils.wording import escape_controls, line_width, quote
 
 _MARGINS = len("  predict ... ...")
 
@@ -71,7 +71,9 @@ def _print_differences(example: Mapping[str, Any]) -> None:
 
 def _columns(label: str, prediction: str) -> list[_Column]:
     pairs = zip_longest(label[:20_000].split(), prediction[:20_000].split(), fillvalue="")
-    return [_Column(inert(wanted[:24]), inert(given[:24]), wanted != given) for wanted, given in pairs]
+    return [
+        _Column(escape_controls(wanted[:24]), escape_controls(given[:24]), wanted != given) for wanted, given in pairs
+    ]
 
 
 def _window(columns: list[_Column]) -> tuple[int, int]:

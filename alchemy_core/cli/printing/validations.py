@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from alchemy_core.check import Report, copies
+from alchemy_core.check import Report, group_copies
 from alchemy_core.cli.terminal import MOST_ROWS, say, tell
 from alchemy_core.utils.wording import figure, listing, plural
 
@@ -13,7 +13,7 @@ def print_download(reports: list[Report]) -> None:
     names = {report.published_name for report in reports} - {None}
     faulty = {report.published_name for report in reports if not report.valid}
     say(f"{len(names - faulty)} of the {len(names)} datasets hold the published records.", bold=True)
-    for parts in copies(reports):
+    for parts in group_copies(reports):
         _print_copy(parts)
     for report in reports:
         if report.published_name is None:

@@ -17,8 +17,8 @@ from alchemy_core.evaluate.comparisons.variants import VariantResults, find_vari
 from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
 from alchemy_core.evaluate.scores.inputs.sources import ReadOptions
 from alchemy_core.plugin import Plugins, StrPath
+from alchemy_core.runtime import log
 from alchemy_core.spec import Loader, Overrides, SpecLike
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import listing, quote, suggest
 
 

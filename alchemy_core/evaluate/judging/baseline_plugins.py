@@ -12,7 +12,7 @@ from alchemy_core.evaluate.judging.answer_keys import as_outputs
 from alchemy_core.evaluate.judging.judgement import Judgement
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.plugin import ANSWER, THINK, BaselinePlugin, Registry
-from alchemy_core.records import read_prompt
+from alchemy_core.records import read_task_prompt
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask
 from alchemy_core.utils.wording import quote
@@ -45,7 +45,7 @@ class Baselines:
         right = {}
         for plugin in self.plugins:
             with _ONE_AT_A_TIME:
-                answers = {problem: ask(plugin, problem, reason) for problem, reason in reasons.items()}
+                answers = {problem: ask_baseline(plugin, problem, reason) for problem, reason in reasons.items()}
             outputs = as_outputs(answers[problem] for problem in problems)
             right[plugin.name] = judgement.key.are_right(outputs)
         return right
@@ -67,7 +67,7 @@ class Baselines:
 
     def _without_ending(self, prompt: str) -> str:
         """A prompt without its final marker, and without the name of a loaded task before that."""
-        asked = read_prompt(prompt)
+        asked = read_task_prompt(prompt)
         if asked and asked.name in self.task_names:
             return asked.before
         return prompt.strip().removesuffix(THINK).removesuffix(ANSWER).rstrip()
@@ -76,7 +76,7 @@ class Baselines:
 NO_BASELINES = Baselines()
 
 
-def ask(plugin: BaselinePlugin, problem: str, reason: int = Reason.NONE) -> str:
+def ask_baseline(plugin: BaselinePlugin, problem: str, reason: int = Reason.NONE) -> str:
     """A baseline's answer to one problem. `reason` says why the problem's rules are unknown, if they are."""
     try:
         answer = plugin.function(problem)

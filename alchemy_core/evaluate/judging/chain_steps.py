@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alchemy_core.evaluate.judging.steps import StepFlags
-from alchemy_core.records import Codec, Reading, Trace, Working
+from alchemy_core.records import Codec, Trace, TraceReading, Working
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import Mask, Rows
 
@@ -30,7 +30,7 @@ class ChainWalk:
     `run` fills in `flags` and `has_wrong_length`.
     """
 
-    def __init__(self, codec: Codec, trace: Trace, reading: Reading, answers: Rows) -> None:
+    def __init__(self, codec: Codec, trace: Trace, reading: TraceReading, answers: Rows) -> None:
         self._engine = codec.engine
         self._trace = trace
         self._reading = reading

@@ -18,12 +18,12 @@ from alchemy_core.evaluate.judging.outputs import replaced_at
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.evaluate.judging.steps import Malformed
 from alchemy_core.files import rulebook_for
-from alchemy_core.plugin import OWN_REWARDS, THINK, Metric, Plugins
+from alchemy_core.plugin import JUDGE_REWARDS, THINK, Metric, Plugins
 from alchemy_core.records import Rulebook
+from alchemy_core.runtime import log
 from alchemy_core.spec import Loader, Overrides, SpecLike
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.tokens import same_tokens
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import quote
 
 Text: TypeAlias = str | Sequence[Mapping[str, Any]] | None
@@ -79,7 +79,7 @@ class Reward:
 
     def _find_reward(self) -> str | Metric:
         """The name of a built-in reward, or a plugin's metric."""
-        if self._reward_name in OWN_REWARDS:
+        if self._reward_name in JUDGE_REWARDS:
             return self._reward_name
         return self._loader.registry.metric(self._reward_name)
 
@@ -87,7 +87,7 @@ class Reward:
         if not self._trusts_labels:
             return rulebook_for(self._loader, self._spec, split=self._split)
         if self._spec is not None and self._split is None:
-            return Rulebook.of(*self._loader.variants(self._spec, need_chains=False))
+            return Rulebook.from_specs(*self._loader.variants(self._spec, need_chains=False))
         return replace(rulebook_for(self._loader, self._spec, split=self._split), is_named=False)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from alchemy_core.evaluate.judging.ranking import NO_WINNER, Ranking
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.plugin import THINK
-from alchemy_core.records import Match, Rulebook, TaskBook, TaskEngine
+from alchemy_core.records import Rulebook, TaskBook, TaskEngine, TaskMatch
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 
@@ -114,7 +114,7 @@ class _TaskRows:
     """The rows of one `TaskSolution`, while they are gathered."""
 
     places: list[int] = field(default_factory=list)
-    matches: list[Match] = field(default_factory=list)
+    matches: list[TaskMatch] = field(default_factory=list)
     asks_for_steps: list[bool] = field(default_factory=list)
 
 

@@ -19,7 +19,7 @@ from alchemy_core.evaluate.judging.steps import Steps
 from alchemy_core.evaluate.judging.tags import Tag
 from alchemy_core.evaluate.judging.task_steps import TaskOutput, as_flags, judge_as_a_whole, judge_each_step
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records import ANY_TEXT, AnswerForm, Described, Effects, Match, TaskBook, TaskEngine
+from alchemy_core.records import ANY_TEXT, AnswerForm, Effects, ProblemDescription, TaskBook, TaskEngine, TaskMatch
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
 from alchemy_core.utils.arrays.tokens import same_tokens
@@ -32,7 +32,7 @@ class TaskSolution:
     book: TaskBook
     engine: TaskEngine
     places: Numbers
-    matches: Sequence[Match]
+    matches: Sequence[TaskMatch]
     asks_for_steps: Mask
     """Whether each prompt asks for a trace."""
 
@@ -83,7 +83,7 @@ class TaskSolution:
         return [drawn.tags for drawn in self._described]
 
     @cached_property
-    def _described(self) -> list[Described]:
+    def _described(self) -> list[ProblemDescription]:
         return list(map(self.book.describe, self.matches))
 
     def problem_texts(self) -> list[str]:

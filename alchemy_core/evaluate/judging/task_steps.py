@@ -7,25 +7,25 @@ import numpy as np
 
 from alchemy_core.evaluate.judging.steps import StepFlags
 from alchemy_core.plugin import BACK, FILLER, MARKERS
-from alchemy_core.records import Followed, Match
+from alchemy_core.records import FollowedStep, TaskMatch
 
 
 class TaskOutput(NamedTuple):
     """One judged output. The fields mean what those of `Steps` do."""
 
-    steps: tuple[Followed, ...]
+    steps: tuple[FollowedStep, ...]
     """The last is the answer."""
     in_form: bool
     is_worded: bool = True
     has_foreign_words: bool = False
 
 
-def judge_each_step(match: Match, reasoning: str, answer: str, is_right: bool, may_leave_out: bool) -> TaskOutput:
+def judge_each_step(match: TaskMatch, reasoning: str, answer: str, is_right: bool, may_leave_out: bool) -> TaskOutput:
     """Judge an output under a template that shows the steps."""
     problem = match.posed.problem
     walk = match.walk_in_form(reasoning)
     if walk is None:
-        unjudged = (Followed(),) * (len(problem.steps) + 1)
+        unjudged = (FollowedStep(),) * (len(problem.steps) + 1)
         return TaskOutput(unjudged, in_form=False, has_foreign_words=_has_foreign_words(match, reasoning))
 
     steps_are_due = bool(walk.steps) and not walk.steps[-1].shown
@@ -39,11 +39,11 @@ def judge_each_step(match: Match, reasoning: str, answer: str, is_right: bool, m
         fault = None if follows else "miscomputed"
 
     checkable = bool(answer) and walk.answer is not None
-    last = Followed(shown=True, right=is_right, checkable=checkable, fault=fault)
+    last = FollowedStep(shown=True, right=is_right, checkable=checkable, fault=fault)
     return TaskOutput((*walk.steps, last), in_form=True)
 
 
-def judge_as_a_whole(match: Match, reasoning: str, answer: str, is_right: bool) -> TaskOutput:
+def judge_as_a_whole(match: TaskMatch, reasoning: str, answer: str, is_right: bool) -> TaskOutput:
     """Judge an output under a template that shows filler, or nothing. Its only step is the answer."""
     words = reasoning.split()
     true_words = match.reasoning.split()
@@ -52,11 +52,11 @@ def judge_as_a_whole(match: Match, reasoning: str, answer: str, is_right: bool) 
     has_foreign_words = not in_form and _has_foreign_words(match, reasoning)
 
     fault = "miscomputed" if answer and not is_right else None
-    last = Followed(shown=True, right=is_right, checkable=bool(answer), fault=fault)
+    last = FollowedStep(shown=True, right=is_right, checkable=bool(answer), fault=fault)
     return TaskOutput((last,), in_form, is_worded=words == true_words, has_foreign_words=has_foreign_words)
 
 
-def _has_foreign_words(match: Match, reasoning: str) -> bool:
+def _has_foreign_words(match: TaskMatch, reasoning: str) -> bool:
     """Whether the reasoning has a word that is no number, and that its record has nowhere."""
     problem = match.posed.problem
     record = " ".join([problem.text, *problem.steps, problem.answer])
@@ -66,13 +66,13 @@ def _has_foreign_words(match: Match, reasoning: str) -> bool:
 
 def as_flags(outputs: Sequence[TaskOutput]) -> StepFlags:
     """The flags of outputs with equally many steps. Most are alike, so each different one is converted only once."""
-    distinct: dict[tuple[Followed, ...], int] = {}
+    distinct: dict[tuple[FollowedStep, ...], int] = {}
     which = [distinct.setdefault(output.steps, len(distinct)) for output in outputs]
     table = np.array([list(map(_flags_of_step, steps)) for steps in distinct])  # (outputs, steps, flags)
     return StepFlags(*table[which].T)
 
 
-def _flags_of_step(step: Followed) -> list[bool]:
+def _flags_of_step(step: FollowedStep) -> list[bool]:
     flags = {
         "shown": step.shown,
         "right": step.right,

@@ -11,7 +11,7 @@ from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.plugin import FILLER, THINK
-from alchemy_core.records import Codec, Match, TraceReader, plant_mistakes
+from alchemy_core.records import Codec, TaskMatch, TraceReader, plant_mistakes
 from alchemy_core.spec import CUTS, Edits
 from alchemy_core.utils.arrays import keyed, render, rows
 from alchemy_core.utils.arrays.keyed import Hashes
@@ -65,7 +65,7 @@ def _change_tasks(
             yield _change_task(plan.kind, match, reasoning, ChangedTrace(row, step), rng)
 
 
-def _change_task(kind: str, match: Match, reasoning: str, unchanged: ChangedTrace, rng: Rng) -> ChangedTrace:
+def _change_task(kind: str, match: TaskMatch, reasoning: str, unchanged: ChangedTrace, rng: Rng) -> ChangedTrace:
     step = unchanged.step
     if len(match.steps_in(reasoning)) < step or match.walk_in_form(reasoning) is None:
         return unchanged

@@ -13,7 +13,7 @@ from alchemy_core.evaluate.predictions.asker import Asker
 from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.predictions.tables import prediction_tables
 from alchemy_core.evaluate.prompts.prompts import Prompting
-from alchemy_core.files import DatasetSource, Source, Written, save
+from alchemy_core.files import DatasetSource, Source, Written, save_tables
 from alchemy_core.spec import Decoding
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.indices import MAX_NUMBER
@@ -71,7 +71,7 @@ class PredictionJob:
             how["limit"] = self.limit
         if self.intervention:
             how["intervention"] = asdict(self.intervention)
-        return save(tables, self.output, self.inputs, how | more, self.source)
+        return save_tables(tables, self.output, self.inputs, how | more, self.source)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.predictions.backends import backend_named
 from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.predictions.job import EndpointOptions, PredictionJob
-from alchemy_core.evaluate.prompts.overrides import Use, open_for
+from alchemy_core.evaluate.prompts.overrides import SpecUse, open_for_command
 from alchemy_core.evaluate.prompts.prompts import Prompting, draw_examples
 from alchemy_core.files import FileRecords, Records, Source, Written, is_spec, split_sources
 from alchemy_core.plugin import Plugins, Registry, StrPath
@@ -70,8 +70,8 @@ def predict(
     loader = Loader(overrides, plugins)
     shows_training = shots > 0 and examples is None
     needs_rules = explain or intervene is not None
-    use = Use("predict", decoding=True, training_split=shows_training, rules=needs_rules)
-    source = open_for(use, sources, loader, split=split, spec=spec)
+    use = SpecUse("predict", decoding=True, training_split=shows_training, rules=needs_rules)
+    source = open_for_command(use, sources, loader, split=split, spec=spec)
     if intervention:
         intervention.check(source.rulebook)
 

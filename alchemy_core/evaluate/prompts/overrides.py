@@ -19,7 +19,7 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Use:
+class SpecUse:
     """What a command takes from a spec, beside the records of one split."""
 
     command: str
@@ -29,8 +29,8 @@ class Use:
     """Whether it explains or judges records, so that the rules of record files matter too."""
 
 
-def open_for(
-    use: Use, named: Sequence[SpecLike], loader: Loader, *, split: str | None = None, spec: SpecLike | None = None
+def open_for_command(
+    use: SpecUse, named: Sequence[SpecLike], loader: Loader, *, split: str | None = None, spec: SpecLike | None = None
 ) -> Source:
     """Open a spec's split or record files, and refuse an override that would have no effect on the command.
 
@@ -51,7 +51,7 @@ def open_for(
     return source
 
 
-def _refuse(use: Use, advice_by_key: dict[str, str | None]) -> None:
+def _refuse(use: SpecUse, advice_by_key: dict[str, str | None]) -> None:
     """Refuse all keys that have advice."""
     faults = [
         f"--set {key}: has no effect on {use.command}. {advice}" for key, advice in advice_by_key.items() if advice
@@ -60,7 +60,7 @@ def _refuse(use: Use, advice_by_key: dict[str, str | None]) -> None:
         raise SpecError("\n".join(faults))
 
 
-def _picks_without_effect(use: Use, spec: SpecLike, loader: Loader) -> dict[str, Any]:
+def _picks_without_effect(use: SpecUse, spec: SpecLike, loader: Loader) -> dict[str, Any]:
     """The first value of each swept key that the user has not set, and that the command does not read."""
     unpicked = loader.variants(spec, need_chains=False)[0].swept
     values = _swept_values(spec, loader)
@@ -70,10 +70,10 @@ def _picks_without_effect(use: Use, spec: SpecLike, loader: Loader) -> dict[str,
 def _swept_values(spec: SpecLike, loader: Loader) -> Mapping[str, Sequence[Any]]:
     """The values of each key that is still swept after the overrides."""
     sweep = overridden(spec, loader.overrides, loader.registry).document.get("sweep")
-    return Sweep.of(sweep).values if isinstance(sweep, dict) else {}
+    return Sweep.read(sweep).values if isinstance(sweep, dict) else {}
 
 
-def _advice_on_setting(use: Use, loader: Loader, key: str) -> str | None:
+def _advice_on_setting(use: SpecUse, loader: Loader, key: str) -> str | None:
     """What to do instead, for a key that describes no records and that the command does not read.
 
     A misspelt key is left to the loader, which suggests the right one.
@@ -87,7 +87,7 @@ def _advice_on_setting(use: Use, loader: Loader, key: str) -> str | None:
     return _ADVICE.get(top_key)
 
 
-def _advice_on_split_key(use: Use, source: Source, key: str) -> str | None:
+def _advice_on_split_key(use: SpecUse, source: Source, key: str) -> str | None:
     """What to do instead, for a key that describes records but does not change these."""
     path = tuple(key.split("."))
     used = _used_splits(use, source)
@@ -107,7 +107,7 @@ def _advice_on_split_key(use: Use, source: Source, key: str) -> str | None:
     return None
 
 
-def _affects_files(use: Use, source: Source, key: str) -> bool:
+def _affects_files(use: SpecUse, source: Source, key: str) -> bool:
     """Whether a key of a split has any effect where the records come from files."""
     if key == "files":
         return source.split is not None
@@ -126,7 +126,7 @@ def _is_replaced_in_splits(source: Source, used: list[str | None], path: tuple[s
     return bool(why_idle(narrowed, path, of_records=False))
 
 
-def _used_splits(use: Use, source: Source) -> list[str | None]:
+def _used_splits(use: SpecUse, source: Source) -> list[str | None]:
     """The source's split, that of the examples, and those on which `unlike` makes their chains depend."""
     if source.split is None:
         return [None]

@@ -17,9 +17,9 @@ from alchemy_core.evaluate.prompts.chain_explanations import explain_solved, exp
 from alchemy_core.evaluate.prompts.task_explanations import explain_task
 from alchemy_core.files import Records, Source, sample_table
 from alchemy_core.plugin import ANSWER, THINK
-from alchemy_core.records import Rulebook, read_prompt
+from alchemy_core.records import Rulebook, read_task_prompt
+from alchemy_core.runtime import log
 from alchemy_core.utils.arrays import columns
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import quote
 
 Prompt: TypeAlias = str | list[dict[str, str]]
@@ -152,8 +152,8 @@ def _explain_solution(solution: Solution, inputs: list[str]) -> list[str]:
 
 def _follows_the_chains(rulebook: Rulebook, solved: Solutions, place: int, text: str) -> bool:
     """Whether a prompt that could not be solved may still be explained by the rules of the rulebook's chains."""
-    task_prompt = read_prompt(text)
-    is_of_a_task = task_prompt is not None and rulebook.tasks.names(task_prompt.name)
+    task_prompt = read_task_prompt(text)
+    is_of_a_task = task_prompt is not None and rulebook.tasks.has_task(task_prompt.name)
     if is_of_a_task or not rulebook.codecs:
         return False
     if solved.reasons[place] in (Reason.NOISE, Reason.UNDETERMINED):

@@ -6,7 +6,7 @@ from typing import Any
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin import Primitive, Task
-from alchemy_core.records import Speller, defined, described
+from alchemy_core.records import Speller, explain_call, explain_definition
 from alchemy_core.spec import Call
 
 
@@ -29,7 +29,7 @@ def transformation_lines(speller: Speller, names: Iterable[str], lengths: Collec
 def _line_for_defined(speller: Speller, name: str) -> str:
     """The line for a transformation that each prompt defines anew. One that is shown by examples gets a hint."""
     engine = speller.engine
-    line = f"{speller.spelling.token(name)}: {defined(speller, name)}"
+    line = f"{speller.spelling.token(name)}: {explain_definition(speller, name)}"
     if not engine.rules.definitions[name].examples:
         return line
 
@@ -67,7 +67,7 @@ def _sentence(speller: Speller, call: Call, drawn: list[str], lengths: list[int]
     if explained:
         return explained
 
-    distinct = dict.fromkeys(described(speller, call, drawn, length) for length in lengths)
+    distinct = dict.fromkeys(explain_call(speller, call, drawn, length) for length in lengths)
     return " ".join(distinct)
 
 

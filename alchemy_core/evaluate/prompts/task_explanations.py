@@ -11,7 +11,7 @@ from alchemy_core.errors import PluginError
 from alchemy_core.evaluate.prompts.rule_sentences import alphabet_line, plugin_explanation, transformation_lines
 from alchemy_core.evaluate.prompts.worked_examples import WorkedExample, explanation
 from alchemy_core.plugin import ANSWER, THINK, Problem, as_json
-from alchemy_core.records import Engine, Match, Speller, TaskEngine
+from alchemy_core.records import Engine, Speller, TaskEngine, TaskMatch
 
 _CANDIDATES = 32
 _ENOUGH_STEPS = 3
@@ -24,7 +24,7 @@ class _Values(dict[str, Any]):
         return hash(json.dumps(as_json(dict(self)), sort_keys=True))
 
 
-def explain_task(match: Match, text: str) -> str:
+def explain_task(match: TaskMatch, text: str) -> str:
     """The explanation for one record. `text` is its input, whose last marker says whether it asks for steps."""
     engine = match.engine
     thinks = text.rstrip().endswith(THINK)

@@ -72,7 +72,7 @@ def _chance_of(hits: int, trials: int, expected: float) -> float:
     return math.exp(-divergence)
 
 
-def sentences(diagnosis: DiagnosisSummary) -> list[str]:
+def describe_computed_instead(diagnosis: DiagnosisSummary) -> list[str]:
     """What the model computed instead, in words: a line for each chain that explains a fair share."""
     lines = []
     for tie in diagnosis["computed_instead"]:

@@ -9,10 +9,9 @@ from alchemy_core.evaluate.scores.diagnosis import Diagnosis, DiagnosisTotals
 from alchemy_core.evaluate.scores.results import Scores
 from alchemy_core.evaluate.scores.samples import Accuracies
 from alchemy_core.evaluate.scores.totals import Totals
-from alchemy_core.files import MOST_VALUES
+from alchemy_core.runtime import log
 from alchemy_core.utils.arrays import rows
-from alchemy_core.utils.runtime import log
-from alchemy_core.utils.tag_values import TagValue, sorted_values
+from alchemy_core.utils.tag_values import MAX_TAG_VALUES, TagValue, sorted_values
 
 MAX_TAGGED_STEPS = 50_000
 """Where a tag's values have more steps than this in all, as many long chains do, there are no results by that tag."""
@@ -51,11 +50,11 @@ class GroupTally:
             if name in TAGS or name in self._dropped:
                 continue
             groups = self._by_tag.setdefault(name, defaultdict(Totals))
-            if len(groups.keys() | tag.values) <= MOST_VALUES:
+            if len(groups.keys() | tag.values) <= MAX_TAG_VALUES:
                 _add_by_tag(groups, block, tag)
                 continue
 
-            log.info(f"there are no results by {name.removeprefix(USER_TAG)}, which has over {MOST_VALUES:,} values")
+            log.info(f"there are no results by {name.removeprefix(USER_TAG)}, which has over {MAX_TAG_VALUES:,} values")
             self._dropped.add(name)
             del self._by_tag[name]
 

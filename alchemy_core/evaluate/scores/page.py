@@ -71,10 +71,10 @@ def _page(models: Mapping[str, Results]) -> str:
         parts = [_legend(models), plot, note, _summary_table(models), _depth_table(models, depths)]
     else:
         parts = [_summary_table(models), _NO_DEPTHS]
-    return document("Accuracy by depth", "\n".join(parts))
+    return html_page("Accuracy by depth", "\n".join(parts))
 
 
-def document(title: str, body: str) -> str:
+def html_page(title: str, body: str) -> str:
     """A whole page around this HTML. An experiment's report has the same."""
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><style>{_STYLE}</style>'
     titles = f"<title>{escape(title)}: Alchemy report</title>\n<h1>{escape(title)}</h1>"

@@ -22,8 +22,8 @@ from alchemy_core.evaluate.scores.tally import Tally
 from alchemy_core.files import is_spec, refuse_overwriting, replacing, rulebook_for
 from alchemy_core.plugin import Metric, Plugins, StrPath
 from alchemy_core.records import Rulebook
+from alchemy_core.runtime import log
 from alchemy_core.spec import Loader, Overrides, SpecLike
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import plural
 
 _QUICK_SEARCH = 300

@@ -9,7 +9,8 @@ import yaml
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files.cards.configs import Configs, Splits
-from alchemy_core.spec import FIELDS, fingerprint
+from alchemy_core.spec import FIELDS
+from alchemy_core.utils.plain_data import fingerprint
 
 CHECKSUM_PREFIX = "checksum "
 """How the description of a config begins. `datasets` keys its cache by the description, and not by the files."""

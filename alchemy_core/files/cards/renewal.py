@@ -12,7 +12,7 @@ from alchemy_core.files.cards.readme import CARD_NAME, check_card, is_our_card, 
 from alchemy_core.files.folders import shard_faults
 from alchemy_core.files.formats import format_of
 from alchemy_core.files.names import shard_pattern
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 
 
 @contextmanager

@@ -13,8 +13,8 @@ from typing import Any
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.plugin import Registry, edited_since, imported_unseen
+from alchemy_core.runtime import require_extra
 from alchemy_core.spec import Spec
-from alchemy_core.utils.runtime import require_extra
 from alchemy_core.version import __version__
 
 _stale_files: set[Path] = set()

@@ -5,7 +5,8 @@ from typing import Any
 
 from alchemy_core.plugin import load_plugins
 from alchemy_core.records import Dataset
-from alchemy_core.spec import Keys, Places, as_text, resolve
+from alchemy_core.spec import Keys, Places, resolve
+from alchemy_core.utils.plain_data import as_text
 
 _FLAG_OF_KEY: dict[Keys, str] = {
     ("chain",): "--transformations",

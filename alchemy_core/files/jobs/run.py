@@ -21,10 +21,10 @@ from alchemy_core.files.manifest import publish
 from alchemy_core.files.writer import EncodedBlock, Written, encode_lines, write_file, write_stream
 from alchemy_core.plugin import Plugins, StrPath
 from alchemy_core.records import Dataset, datasets_of
+from alchemy_core.runtime import standard_output, worker_processes
 from alchemy_core.spec import MAX_LINE, Loader, Overrides, SpecLike
 from alchemy_core.utils import parallel
 from alchemy_core.utils.parallel import Progress, no_progress
-from alchemy_core.utils.runtime import standard_output, worker_processes
 from alchemy_core.utils.wording import byte_size
 
 _MAX_THREADS = 8
@@ -266,7 +266,3 @@ def _compute_block(dataset: Dataset, format: Format, span: range) -> tuple[int, 
     if format is Format.JSONL:
         return len(span), lines  # as an array, since a view of it could not be pickled
     return len(span), encode_lines(lines.data, format)
-
-
-# Old names that other folders still import.
-write_one = write_dataset

@@ -14,8 +14,8 @@ from alchemy_core.files.manifest import Manifest, publish, read_manifest
 from alchemy_core.files.sources.source import DatasetSource, Source
 from alchemy_core.files.writer import EncodedBlock, Written, encode_table, write_file, write_stream
 from alchemy_core.records import used_transformations
+from alchemy_core.runtime import standard_output
 from alchemy_core.spec import Loader, one_of, rules_of
-from alchemy_core.utils.runtime import standard_output
 
 
 def save_tables(
@@ -99,7 +99,3 @@ def _published_rules() -> list[dict[str, Any]]:
     with_trace = rules_of(defaults.document, None)
     without_trace = with_trace | {"template": {"step": "", "separator": ""}}
     return [with_trace, without_trace]
-
-
-# Old names that other folders still import.
-save = save_tables

@@ -167,10 +167,3 @@ def refuse_repeated_columns(path: Path, names: list[str]) -> None:
     for name in names:
         if name and names.count(name) > 1:
             raise DataError(f"{path}: two columns are named {quote(name)}")
-
-
-# Old names that other folders still import.
-Shape = RowSchema
-RECORDS = RECORD_SCHEMA
-TEXT_ROWS = TEXT_SCHEMA
-TEXTS = TEXT_FIELDS

@@ -116,8 +116,3 @@ def _read_text(path: Path, file: gzip.GzipFile | BufferedReader, headings: Colle
         return in_portions(read_array(path, file))
 
     return read_chunks(path, file)
-
-
-# Old names that other folders still import.
-portions = read_portions
-sound_blocks = read_valid_blocks

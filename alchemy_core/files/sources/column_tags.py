@@ -73,7 +73,3 @@ def _is_tag(name: str, value: object) -> bool:
     if isinstance(value, str):
         return 0 < len(value) <= _MAX_TAG_LENGTH
     return isinstance(value, int | float)
-
-
-# Old names that other folders still import.
-MOST_VALUES = MAX_TAG_VALUES

@@ -15,10 +15,10 @@ from alchemy_core.files.readers.blocks import TEXT_FIELDS, TEXT_SCHEMA, RowSchem
 from alchemy_core.files.readers.reader import read_tables
 from alchemy_core.plugin import MARKERS
 from alchemy_core.records import Dataset
-from alchemy_core.spec import fingerprint
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.indices import MAX_NUMBER, Indices
 from alchemy_core.utils.arrays.tokens import tokenize
+from alchemy_core.utils.plain_data import fingerprint
 from alchemy_core.utils.wording import figure, listing, plural
 
 _TOKENIZED_AT_ONCE = 2**14
@@ -88,7 +88,3 @@ def sample_table(records: Records, count: int, *purpose: object) -> pa.Table:
         raise AlchemyError(f"{records.name} has {figure(records.size)} records; give it a size")
     indices = keyed.permuted(np.arange(min(count, records.size)), records.size, keyed.key(*purpose))
     return records.table(indices, TEXT_FIELDS)
-
-
-# Old names that other folders still import.
-Sample = FileSample

@@ -8,7 +8,7 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files.manifest import Manifest, read_manifest
 from alchemy_core.files.sources.column_tags import ColumnTags
 from alchemy_core.plugin import Registry
-from alchemy_core.records import Rulebook, TaskBook, narrowed, used_transformations
+from alchemy_core.records import Rulebook, TaskBook, select_named_rules, used_transformations
 from alchemy_core.spec import SPLIT, Loader, Spec, SpecLike, restore, rules_of
 from alchemy_core.utils.wording import listing
 
@@ -43,11 +43,11 @@ def _is_rule(dotted_key: str) -> bool:
 
 
 def _rulebook_of_spec(variants: Sequence[Spec], split_name: str | None) -> Rulebook:
-    specs = narrowed(variants, split_name)
+    specs = select_named_rules(variants, split_name)
     splits = [split for spec in specs for split in spec.splits.values()]
     files = dict.fromkeys(path for split in splits for path in split.files)
     return replace(
-        Rulebook.of(*specs),
+        Rulebook.from_specs(*specs),
         taggers=[ColumnTags(list(files))],
         is_named=not files,  # files may have rules of their own
         transformations=used_transformations(variants),
@@ -56,11 +56,11 @@ def _rulebook_of_spec(variants: Sequence[Spec], split_name: str | None) -> Ruleb
 
 def rulebook_of_files(files: Sequence[Path], stored: Sequence[Spec], otherwise: Sequence[Spec]) -> Rulebook:
     """The rules of some files: the `stored` ones of those with a manifest, and `otherwise` for any other."""
-    rulebook = Rulebook.of(*stored)
+    rulebook = Rulebook.from_specs(*stored)
     if files and len(manifests_with_rules(files)) == len(files):
         return replace(rulebook, transformations=_transformations_in(files, stored[0].registry))
 
-    assumed = Rulebook.of(*otherwise, or_no_trace=True)
+    assumed = Rulebook.from_specs(*otherwise, or_no_trace=True)
     return Rulebook(
         [*rulebook.codecs, *assumed.codecs],
         TaskBook([*rulebook.tasks.engines, *assumed.tasks.engines]),
@@ -107,6 +107,6 @@ def restore_rules(path: Path, manifest: Manifest, registry: Registry) -> Spec:
 
 
 def _restore_spec(path: Path, manifest: Manifest, registry: Registry) -> Spec:
-    if absent := registry.lacks(manifest.plugins):
+    if absent := registry.missing_plugins(manifest.plugins):
         raise SpecError(f"the manifest of {path} needs the {listing(absent)}; install it, or give it with --plugin")
     return restore(manifest.spec or {}, f"the manifest of {path}", registry.as_stored(manifest.plugins))

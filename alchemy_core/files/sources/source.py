@@ -26,8 +26,9 @@ from alchemy_core.files.sources.rulebooks import (
 )
 from alchemy_core.plugin import Registry
 from alchemy_core.records import Dataset, Rulebook, datasets_of
-from alchemy_core.spec import Loader, Spec, SpecLike, Split, fingerprint, one_of, restore, rules_of
+from alchemy_core.spec import Loader, Spec, SpecLike, Split, one_of, restore, rules_of
 from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.utils.plain_data import fingerprint
 from alchemy_core.utils.wording import figure
 
 _MAX_STREAMED_RECORDS = 10**9
@@ -181,7 +182,7 @@ class FileSource(Source):
             stored = stored_rules(self.files, self.spec.registry)
             rulebook = rulebook_of_files(self.files, stored, otherwise=[only_this_split])
         elif self.given is not None:
-            rulebook = Rulebook.of(*loader.variants(self.given, need_chains=False))
+            rulebook = Rulebook.from_specs(*loader.variants(self.given, need_chains=False))
         else:
             rulebook = rulebook_for(loader, None, self.files)
         return replace(rulebook, taggers=[ColumnTags(self.files)])

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from alchemy_core.errors import AlchemyError, SpecError
-from alchemy_core.files import file_name, open_cluster, write_bytes
+from alchemy_core.files import open_cluster, safe_name, write_bytes
 from alchemy_core.lab.experiments.collector import Collector
 from alchemy_core.lab.experiments.notes import notes_on_results
 from alchemy_core.lab.experiments.plan import PendingJobs, VariantPlan, pending_jobs, plan_variant
@@ -38,10 +38,10 @@ from alchemy_core.lab.store import Store
 from alchemy_core.lab.testing.probes import refuse_impossible_probes
 from alchemy_core.lab.training.jobs import Machine
 from alchemy_core.plugin import StrPath
+from alchemy_core.runtime import worker_processes
 from alchemy_core.spec import Loader, Spec, SpecLike
 from alchemy_core.utils import parallel
 from alchemy_core.utils.parallel import Progress
-from alchemy_core.utils.runtime import worker_processes
 from alchemy_core.utils.wording import listing
 
 _WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
@@ -55,7 +55,7 @@ def run_experiment(
     """Do what the results folder does not hold yet, and write the results."""
     variants = loader.variants(spec)
     name = variants[0].name
-    folder = Path("results", file_name(name)) if output is None else Path(output)
+    folder = Path("results", safe_name(name)) if output is None else Path(output)
     if folder.is_file():
         raise AlchemyError(f"{folder} is a file; name a folder")
 

@@ -15,8 +15,8 @@ from alchemy_core.lab.models.threads import lend_threads, use_threads
 from alchemy_core.lab.testing.evaluations import EvaluationJob
 from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.lab.training.stage_folder import train_stage
+from alchemy_core.runtime import log
 from alchemy_core.utils.parallel import Progress
-from alchemy_core.utils.runtime import log
 
 Job: TypeAlias = TrainingJob | EvaluationJob
 

@@ -12,8 +12,8 @@ from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.plugin import BUILT_IN, Registry, load_plugins
+from alchemy_core.runtime import require_extra
 from alchemy_core.spec import Decoding
-from alchemy_core.utils.runtime import require_extra
 
 _SPEC_KEY = "model.backend"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files import digest_of
-from alchemy_core.spec import fingerprint
+from alchemy_core.utils.plain_data import fingerprint
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"

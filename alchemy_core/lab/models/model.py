@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import DataError
-from alchemy_core.files import writing_to
+from alchemy_core.files import naming_on_full_disk
 from alchemy_core.lab.models.checkpoints import CONFIG
 from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.utils.arrays import rows
@@ -95,7 +95,7 @@ class Model(ABC):
         """Take on the weights of a model of the same shape."""
 
     @abstractmethod
-    def sibling(self, tokenizer: Tokenizer, seed: int) -> "Model":
+    def untrained_twin(self, tokenizer: Tokenizer, seed: int) -> "Model":
         """A new model with the settings of this one, for another tokenizer."""
 
     @abstractmethod
@@ -148,7 +148,7 @@ class Model(ABC):
         if tokenizer.size == self.tokenizer.size:
             return self
 
-        larger = self.sibling(tokenizer, seed)
+        larger = self.untrained_twin(tokenizer, seed)
         weights = larger.weights()
         for name, learned in self.arrays().items():
             corner = tuple(slice(size) for size in learned.shape)
@@ -171,7 +171,7 @@ class Model(ABC):
         """Write a checkpoint. Nothing loads without config.json, so that file gets its place last."""
         self.refuse_diverged()
         folder.mkdir(parents=True, exist_ok=True)
-        with writing_to(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as name:
+        with naming_on_full_disk(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".") as name:
             hidden = Path(name)
             self.write(hidden)
             self.tokenizer.save(hidden)

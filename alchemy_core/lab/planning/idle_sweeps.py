@@ -7,12 +7,13 @@ from functools import cached_property
 from itertools import combinations
 
 from alchemy_core.errors import SpecError
-from alchemy_core.files import TEXTS, Source
+from alchemy_core.files import TEXT_FIELDS, Source
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.planning.swept_values import as_written
 from alchemy_core.lab.settings.reader import lab_settings
-from alchemy_core.spec import Spec, fingerprint
+from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays.indices import spread
+from alchemy_core.utils.plain_data import fingerprint
 
 _HASHED_RECORDS = 16
 _COMPARED_RECORDS = 200_000
@@ -50,7 +51,7 @@ class _Condition:
         records = []
         for source in self.sources:
             size = source.records.size
-            records.append((size, source.records.table(spread(size, _HASHED_RECORDS), TEXTS).to_pydict()))
+            records.append((size, source.records.table(spread(size, _HASHED_RECORDS), TEXT_FIELDS).to_pydict()))
         return fingerprint(repr(self.run.model), settings.seeds, training, testing, records)
 
     def is_same_as(self, other: "_Condition") -> bool:
@@ -86,6 +87,6 @@ def _have_same_records(first: Source, second: Source) -> bool:
     indices = spread(first.records.size, _COMPARED_RECORDS)
     for start in range(0, len(indices), _BLOCK):
         block = indices[start : start + _BLOCK]
-        if not first.records.table(block, TEXTS).equals(second.records.table(block, TEXTS)):
+        if not first.records.table(block, TEXT_FIELDS).equals(second.records.table(block, TEXT_FIELDS)):
             return False
     return True

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from alchemy_core.evaluate import DistinctProblems
-from alchemy_core.files import TEXTS, DatasetSource, Source
+from alchemy_core.files import TEXT_FIELDS, DatasetSource, Source
 from alchemy_core.utils.arrays.text_hashes import text_keys
 from alchemy_core.utils.arrays.tokens import tokenize
 
@@ -67,7 +67,7 @@ def _count_all(source: Source, *, with_words: bool) -> RecordCounts:
     words: set[str] = set()
     problems = DistinctProblems()
     for indices in _blocks(source, source.records.size):
-        table = source.records.table(indices, TEXTS)
+        table = source.records.table(indices, TEXT_FIELDS)
         problems.add(DistinctProblems(text_keys(table["input"])))
         if with_words:
             words |= _words_in(table)
@@ -79,7 +79,7 @@ def _words_of_a_sample(source: Source) -> RecordCounts:
     words: set[str] = set()
     last_new_word_at = 0
     for places in _blocks(source, _SAMPLED):
-        table = source.records.table([place * stride for place in places], TEXTS)
+        table = source.records.table([place * stride for place in places], TEXT_FIELDS)
         if new_words := _words_in(table) - words:
             words |= new_words
             last_new_word_at = places.start

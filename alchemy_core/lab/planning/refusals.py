@@ -15,9 +15,9 @@ from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.lab.planning.runs import MAX_TESTED, Run, run_of
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.plugin import Registry
+from alchemy_core.runtime import log
 from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays import columns, rows
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import figure
 
 _TRIED_RECORDS = 500

@@ -10,7 +10,7 @@ from alchemy_core.lab.report.dimensions import Dimension, grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import Measurement, without_validation
 from alchemy_core.lab.results.columns import grouped_by
-from alchemy_core.spec import flattened
+from alchemy_core.utils.plain_data import flattened
 from alchemy_core.utils.wording import listing
 
 _RANGE_KEYS = {"by_depth": "chains.depth", "by_length": "elements.length"}

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 import jinja2
 
-from alchemy_core.evaluate import StepSummary, document, sentences
-from alchemy_core.files import file_name
+from alchemy_core.evaluate import StepSummary, html_page
+from alchemy_core.files import safe_name
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.plots import caption
@@ -67,7 +67,7 @@ def report_page(
         spec=spec_text,
         command=command,
     )
-    return document(experiment.name, body)
+    return html_page(experiment.name, body)
 
 
 @cache
@@ -80,7 +80,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters["percent"] = percent
     environment.filters["sentences"] = sentences
-    environment.filters["link"] = lambda name: quote(file_name(name))
+    environment.filters["link"] = lambda name: quote(safe_name(name))
     return environment.get_template("report.html")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from alchemy_core.files import file_name, write_bytes
+from alchemy_core.files import safe_name, write_bytes
 from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
@@ -11,7 +11,7 @@ from alchemy_core.lab.report.page import report_page
 from alchemy_core.lab.report.plots import CAPTIONS, FAMILIES, charts
 from alchemy_core.lab.report.tables import report_tables
 from alchemy_core.lab.results.experiment import Experiment
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 from alchemy_core.utils.wording import quote
 
 # A plot with more could not be read.
@@ -36,7 +36,7 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
             notes.append(f"plots/{name} is left out: it has too many variants or splits to be read")
             continue
         rendered = render(chart)
-        files |= {f"plots/{file_name(name)}.{suffix}": data for suffix, data in rendered.items()}
+        files |= {f"plots/{safe_name(name)}.{suffix}": data for suffix, data in rendered.items()}
         pngs[name] = rendered["png"]
         characters |= chart.characters
 
@@ -46,8 +46,8 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
 
     tables = report_tables(rows, labels)
     for name, table in tables.items():
-        files[f"tables/{file_name(name)}.md"] = table.markdown().encode()
-        files[f"tables/{file_name(name)}.tex"] = table.latex().encode()
+        files[f"tables/{safe_name(name)}.md"] = table.markdown().encode()
+        files[f"tables/{safe_name(name)}.tex"] = table.latex().encode()
     files["report.html"] = report_page(experiment, labels, pngs, tables, notes, spec_text, command).encode()
 
     for name, data in files.items():

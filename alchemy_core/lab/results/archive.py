@@ -11,7 +11,7 @@ from typing import Any
 from alchemy_core.lab.planning.swept_values import as_written
 from alchemy_core.lab.results.provenance import RESOLVED, Provenance
 from alchemy_core.lab.results.provenance_copies import PROVENANCE
-from alchemy_core.spec import flattened
+from alchemy_core.utils.plain_data import flattened
 from alchemy_core.utils.wording import listing, quote
 
 

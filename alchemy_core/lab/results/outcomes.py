@@ -13,7 +13,7 @@ from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.results.replay import OutputPart, replay_baseline
 from alchemy_core.lab.results.training_log import Check, CurvePoint, kept_check
-from alchemy_core.plugin import Teacher
+from alchemy_core.plugin import LearnsFrom
 from alchemy_core.spec import Spec
 from alchemy_core.utils.wording import plural
 
@@ -46,7 +46,7 @@ class TrainedStage:
     is_last: bool
     split: str
     objective: str
-    learns_from: Teacher
+    learns_from: LearnsFrom
     has_seen_noise: bool
     """Whether this stage or an earlier one trained on noisy records."""
     swept: Mapping[str, str]

@@ -9,11 +9,12 @@ from typing import Any
 
 import yaml
 
-from alchemy_core.files import file_name
+from alchemy_core.files import safe_name
 from alchemy_core.lab.results.provenance_copies import PROVENANCE, Copies
 from alchemy_core.plugin import Registry
 from alchemy_core.records import overrides_leave_keys_idle
-from alchemy_core.spec import Spec, SpecLike, as_text, find_spec, overridden
+from alchemy_core.spec import Spec, SpecLike, find_spec, overridden
+from alchemy_core.utils.plain_data import as_text
 from alchemy_core.version import __version__
 
 RESOLVED = "resolved.json"
@@ -48,7 +49,7 @@ def provenance_of(
     plugin_paths = copies.add_plugins(registry)
     notes = list(dict.fromkeys(copies.notes))
 
-    spec_file = f"{file_name(given.name)}.yaml"
+    spec_file = f"{safe_name(given.name)}.yaml"
     document = copies.relocated(given.document)
     command = _command(spec_file, copies.relocated(as_text(overrides), for_command=True), plugin_paths)
     record = {
@@ -61,8 +62,8 @@ def provenance_of(
         "variants": {variant.variant or "": copies.relocated(variant.document) for variant in variants},
     }
 
-    family = variants[0].family
-    if family and overrides_leave_keys_idle(family):  # written into the spec, they would have it refused
+    group = variants[0].variant_group
+    if group and overrides_leave_keys_idle(group):  # written into the spec, they would have it refused
         without_overrides = overridden(spec, {}, registry).document
         spec_copy = f"# command.sh runs it, and has its overrides.\n{_as_yaml(copies.relocated(without_overrides))}"
     else:

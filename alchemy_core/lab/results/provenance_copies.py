@@ -9,7 +9,8 @@ from typing import Any
 from alchemy_core.files import manifest_path
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.plugin import PluginFile, Registry
-from alchemy_core.spec import Spec, fingerprint
+from alchemy_core.spec import Spec
+from alchemy_core.utils.plain_data import fingerprint
 from alchemy_core.utils.wording import byte_size
 
 PROVENANCE = "provenance"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.training_log import Check
-from alchemy_core.plugin import Teacher
+from alchemy_core.plugin import LearnsFrom
 from alchemy_core.utils.wording import listing, percent, quote
 
 _CONTROL_WORDS = {"exact_match": "exactly right", "accuracy": "of their answers right"}
@@ -31,7 +31,7 @@ def warnings_about(outcomes: Sequence[SplitOutcome], variant_label: Callable[[Sp
     return warnings
 
 
-def why_nothing_was_learned(learns_from: Teacher, history: Sequence[Check]) -> str | None:
+def why_nothing_was_learned(learns_from: LearnsFrom, history: Sequence[Check]) -> str | None:
     """What to say of a stage in which the model's own outputs taught it nothing. Its figure `kept` tells."""
     if learns_from == "records":
         return None

@@ -69,7 +69,7 @@ class ModelSettings:
     )
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], spaced: bool = True) -> "ModelSettings":
+    def read(cls, given: Mapping[str, Any], spaced: bool = True) -> "ModelSettings":
         """Read the keys, with defaults for those that are not given. `spaced` is false if words are not symbols."""
         usual: dict[str, Any] = {}
         if not spaced:
@@ -93,7 +93,7 @@ class ModelSettings:
 
 def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[Fault]:
     """The faults of the key `model` that show without the architecture's code."""
-    model = ModelSettings.of(given)
+    model = ModelSettings.read(given)
     if model.pretrained:
         for name in sorted(given.keys() - _OF_PRETRAINED):
             yield ("model", name), "a pretrained model brings its own; remove this key"

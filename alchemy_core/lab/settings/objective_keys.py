@@ -6,7 +6,7 @@ from typing import Any
 
 from alchemy_core.errors import ParameterError
 from alchemy_core.lab.settings.stages import STAGE, Stage, without_default
-from alchemy_core.plugin import OWN_REWARDS, Objective, Registry, as_json, describe_failure, source_file
+from alchemy_core.plugin import JUDGE_REWARDS, Objective, Registry, as_json
 from alchemy_core.spec import Schema, check, coerce, defaults, rivals
 
 KeyFault = tuple[str, str]
@@ -57,8 +57,8 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
     keys = defaults(schema) | given
     faults.extend(_value_faults(given, schema))
     reward = keys.get("reward")
-    if reward is not None and reward not in (*OWN_REWARDS, *registry.metrics):
-        faults.append(("reward", registry.unknown("metric", str(reward), OWN_REWARDS)))
+    if reward is not None and reward not in (*JUDGE_REWARDS, *registry.metrics):
+        faults.append(("reward", registry.unknown("metric", str(reward), JUDGE_REWARDS)))
     if not faults:
         keys |= _settled(objective, keys, faults)
 
@@ -83,7 +83,7 @@ def _settled(objective: Objective, keys: Mapping[str, Any], faults: list[KeyFaul
     except ParameterError as error:
         faults.append((error.key or "objective", str(error)))
     except Exception as error:
-        failure = describe_failure(error, source_file(objective))
+        failure = objective.describe_failure(error)
         faults.append(("objective", f"{objective.name} raised {failure}"))
     return {}
 

@@ -81,7 +81,7 @@ def read_lab(values: Mapping[str, Any], context: SectionContext) -> SectionResul
     """Read the lab's keys, which their schemas have accepted."""
     given_model = values.get("model", {})
     context.faults.extend(model_faults(given_model, context.spaced))
-    model = ModelSettings.of(given_model, context.spaced)
+    model = ModelSettings.read(given_model, context.spaced)
     stages = StageReader(values, context).read()
 
     given = {name: value for name, value in values.items() if value not in (None, [], {})}

@@ -5,7 +5,7 @@ from functools import cache
 from alchemy_core.lab.settings.objective_keys import objective_schemas
 from alchemy_core.lab.settings.reader import LabSettings
 from alchemy_core.lab.settings.stages import FINETUNE, TRAINING
-from alchemy_core.plugin import OWN_REWARDS, Registry
+from alchemy_core.plugin import JUDGE_REWARDS, Registry
 from alchemy_core.spec import Keys, Schema, keys_of
 
 LAB = {"training": TRAINING, "finetune": FINETUNE, **keys_of(LabSettings)}
@@ -33,5 +33,5 @@ def plugin_names(registry: Registry) -> dict[Keys, list[str]]:
     for stage in (("training",), ("finetune",), ("stages", 0)):
         names[*stage, "objective"] = list(registry.objectives)
         if reward_is_typed:
-            names[*stage, "reward"] = [*OWN_REWARDS, *registry.metrics]
+            names[*stage, "reward"] = [*JUDGE_REWARDS, *registry.metrics]
     return names

@@ -35,7 +35,7 @@ class StageReader:
 
     def read(self) -> tuple[Stage, ...]:
         """The stages, in order. There are none if a sweep is at fault."""
-        sweeps = {origin: Sweep.of(given.get("sweep", {})) for origin, given in self._written.items()}
+        sweeps = {origin: Sweep.read(given.get("sweep", {})) for origin, given in self._written.items()}
         if refused := list(_sweep_faults(sweeps)):
             self._faults.extend(refused)
             return ()
@@ -91,7 +91,7 @@ class StageReader:
         """The stage with the keys of its objective, and with as much rehearsal as the stages before allow."""
         found: list[KeyFault] = []
         stage = with_objective(stage, values, self._registry, found)
-        if stage.own_share < 1e-9:
+        if stage.unrehearsed_share < 1e-9:
             message = "the shares must add up to less than 1, to leave room for the stage's own records"
             found.append(("rehearse", message))
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any, Literal
 
-from alchemy_core.plugin import Teacher
+from alchemy_core.plugin import LearnsFrom
 from alchemy_core.spec import Keys, Schema, Sweep, Syntax, TrainedSplit, key, keys_of, mapping, read_keys, stored_keys
 
 MAX_STAGES = 1000
@@ -37,7 +37,7 @@ class Stage:
     """The swept values that change its split."""
     keys: Mapping[str, Any] = field(default_factory=dict)
     """The keys of its objective, with their defaults."""
-    learns_from: Teacher = "records"
+    learns_from: LearnsFrom = "records"
 
     split: str = key("The split to train on.", default="train")
     steps: int | None = key("The number of optimiser steps.", default=1000, null=False, minimum=1)
@@ -99,7 +99,7 @@ class Stage:
         return self.origin == ("finetune",)
 
     @property
-    def own_share(self) -> float:
+    def unrehearsed_share(self) -> float:
         """The share of a batch that is not rehearsed."""
         if not self.rehearse:
             return 1
@@ -109,7 +109,7 @@ class Stage:
         """The number of steps on a split of this size."""
         if self.steps:
             return self.steps
-        per_step = self.batch_size * self.own_share if self.rehearse else min(self.batch_size, records)
+        per_step = self.batch_size * self.unrehearsed_share if self.rehearse else min(self.batch_size, records)
         return math.ceil((self.epochs or 1) * records / per_step)
 
     def stored(self) -> dict[str, Any]:

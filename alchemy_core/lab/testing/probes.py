@@ -21,9 +21,10 @@ from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.testing.evaluations import TESTS
-from alchemy_core.spec import Spec, fingerprint
+from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.rows import Mask
+from alchemy_core.utils.plain_data import fingerprint
 
 _METHOD_VERSION = 1
 """Raise this when a change gives other figures: stored ones are then made again."""
@@ -107,7 +108,7 @@ class Probes:
 
     def _untrained(self, model: Model) -> Model:
         if self.model.pretrained:
-            return model.sibling(model.tokenizer, self.seed)
+            return model.untrained_twin(model.tokenizer, self.seed)
         return new_model(self.model, model.tokenizer, self.seed, self.source.spec.registry)
 
 

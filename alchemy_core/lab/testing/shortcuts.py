@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from alchemy_core.check import Lookup, Shortcut, fit_lookup
+from alchemy_core.check import Shortcut, ShortcutModel, fit_shortcut
 from alchemy_core.evaluate import SHORTCUT, Results, score_tables
 from alchemy_core.files import Source
 from alchemy_core.lab.planning.left_out import LeftOut
@@ -37,7 +37,7 @@ class ShortcutCache:
     """Shortcuts, each fitted on the labels that were shown up to a stage. Variants with the same data share them."""
 
     def __init__(self) -> None:
-        self._lookups: dict[tuple[str, ...], Lookup | None] = {}
+        self._lookups: dict[tuple[str, ...], ShortcutModel | None] = {}
         self._scored: dict[tuple[object, ...], ScoredShortcut] = {}
 
     def after_stage(self, run: Run, index: int) -> list[ScoredShortcut | None]:
@@ -49,7 +49,7 @@ class ShortcutCache:
         distinct_sources = {source.fingerprint: source for source in labelled}
         training_key = tuple(distinct_sources)
         if training_key not in self._lookups:
-            self._lookups[training_key] = fit_lookup(list(distinct_sources.values()))
+            self._lookups[training_key] = fit_shortcut(list(distinct_sources.values()))
         lookup = self._lookups[training_key]
         if lookup is None:
             return None
@@ -60,7 +60,7 @@ class ShortcutCache:
         return self._scored[key]
 
 
-def _score(lookup: Lookup, test: Source, left_out: LeftOut | None) -> ScoredShortcut:
+def _score(lookup: ShortcutModel, test: Source, left_out: LeftOut | None) -> ScoredShortcut:
     predictions = _predictions(lookup, test)
     if left_out:
         predictions = left_out.kept_rows(predictions)
@@ -73,7 +73,7 @@ def _score(lookup: Lookup, test: Source, left_out: LeftOut | None) -> ScoredShor
     return ScoredShortcut(lookup.shortcut(scores["accuracy"]), by_group)
 
 
-def _predictions(lookup: Lookup, test: Source) -> Iterator[pa.Table]:
+def _predictions(lookup: ShortcutModel, test: Source) -> Iterator[pa.Table]:
     for table in test.text_tables():
         prompts = columns.whole(table["input"])
         yield pa.table({"prompt": prompts, "predict": lookup.outputs(prompts), "label": table["output"]})

@@ -11,12 +11,13 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from alchemy_core.evaluate import Baselines, Intervention, prediction_tables, score_saved
-from alchemy_core.files import Source, is_intact, read_objects, save, write_text
+from alchemy_core.files import Source, is_intact, read_objects, save_tables, write_text
 from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.testing.evaluations import TESTS
-from alchemy_core.spec import INTERVENTIONS, Decoding, fingerprint
+from alchemy_core.spec import INTERVENTIONS, Decoding
+from alchemy_core.utils.plain_data import fingerprint
 
 _BLOCK = 8192
 _SCORES_VERSION = 7
@@ -76,11 +77,11 @@ class SplitTest:
         made_by = {"command": "experiment", "split": source.name}
         all_predictions = self._all_predictions_path(folder)
         if not is_intact(all_predictions):
-            save(self.predict(load()), all_predictions, source.files, made_by, source)
+            save_tables(self.predict(load()), all_predictions, source.files, made_by, source)
 
         counted = self.predictions_path(folder)
         if self.left_out:
-            save(self.left_out.kept_rows(_read_tables(all_predictions)), counted, source.files, made_by, source)
+            save_tables(self.left_out.kept_rows(_read_tables(all_predictions)), counted, source.files, made_by, source)
 
         registry = source.spec.registry
         metrics = [registry.metric(name) for name in self.metrics]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.files import TEXTS, Records
+from alchemy_core.files import TEXT_FIELDS, Records
 from alchemy_core.lab.models.model import Model, too_long
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.utils.arrays import columns, keyed, rows
@@ -43,7 +43,7 @@ def interleave(streams: Sequence[RecordStream], draws: Numbers) -> pa.Table:
         taken_after = np.floor((draws + 1) * share).astype(np.int64)
         is_taken = taken_after > taken_before
         if is_taken.any():
-            tables.append(stream.records.table(stream.indices(taken_before[is_taken]), TEXTS))
+            tables.append(stream.records.table(stream.indices(taken_before[is_taken]), TEXT_FIELDS))
             taken_places.append(places[is_taken])
 
         # The later streams share the other draws, which are numbered anew.

@@ -12,7 +12,7 @@ from alchemy_core.evaluate import rewards
 from alchemy_core.lab.models.decoding import Sampling, continue_tokens
 from alchemy_core.lab.training.batches import TokenizedRecords
 from alchemy_core.lab.training.jobs import TrainingJob
-from alchemy_core.plugin import OWN_REWARDS, Metric, WeightedTokens
+from alchemy_core.plugin import JUDGE_REWARDS, Metric, WeightedTokens
 from alchemy_core.utils.arrays import columns, keyed, rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
@@ -152,7 +152,7 @@ def _resolve_reward(reward: str | Metric, job: TrainingJob) -> str | Metric:
     By name, only the stage's own `reward` is allowed. No other metric is in the stage's key, so an edit of it would
     not train the stage again.
     """
-    if isinstance(reward, Metric) or reward in OWN_REWARDS:
+    if isinstance(reward, Metric) or reward in JUDGE_REWARDS:
         return reward
     if reward != job.stage.keys.get("reward"):
         raise ValueError(f"{reward!r} is not the stage's `reward`; give that key's value, or a metric itself")

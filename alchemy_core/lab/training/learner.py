@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from alchemy_core.errors import DataError
-from alchemy_core.files import TEXTS, FileRecords, Records, replacing
+from alchemy_core.files import TEXT_FIELDS, FileRecords, Records, replacing
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.processes import processes
 from alchemy_core.lab.training.batches import BLOCK_RECORDS, RecordStream, TokenizedRecords, interleave
@@ -68,7 +68,7 @@ class Learner:
         stage = self._job.stage
         source = self._job.data.source
         records = FileRecords([labels.path]) if labels else source.records
-        stream = RecordStream(records, self._order_key, stage.own_share)
+        stream = RecordStream(records, self._order_key, stage.unrehearsed_share)
         rehearsed = self._rehearsed_streams()
         is_the_split = not (labels or rehearsed)
 
@@ -81,7 +81,7 @@ class Learner:
             if rehearsed:
                 table = interleave([*rehearsed, stream], draws)
             elif labels:
-                table = records.table(stream.indices(draws), TEXTS)
+                table = records.table(stream.indices(draws), TEXT_FIELDS)
             else:
                 table = source.labelled(stream.indices(draws))
 
@@ -95,7 +95,7 @@ class Learner:
         self._may_label = False
 
         stage = self._job.stage
-        usable = math.ceil(self.total_steps * stage.batch_size * stage.own_share)
+        usable = math.ceil(self.total_steps * stage.batch_size * stage.unrehearsed_share)
         asked = min(usable, self._job.data.source.records.size)
 
         # A resumed stage has a later model, so it reads the labels that were written at its first start.

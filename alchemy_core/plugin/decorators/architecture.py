@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, overload
 
-from alchemy_core.plugin.decorators.base import Offer, plugin_name
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name
 
 
-class Architecture(Offer):
+class Architecture(Plugin):
     """A function or class that builds a PyTorch module."""
 
     kind = "architecture"

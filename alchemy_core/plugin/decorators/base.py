@@ -15,7 +15,7 @@ Explainer: TypeAlias = Callable[..., str | None]
 
 
 @dataclass(frozen=True, eq=False)
-class Offer:
+class Plugin:
     """A function under one of the decorators, with the name that specs use. Each kind of plugin is a subclass."""
 
     kind: ClassVar[str]

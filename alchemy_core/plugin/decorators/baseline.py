@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, plugin_name, require_identifier
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name, require_identifier
 from alchemy_core.plugin.parameters import takes_one_argument
 
 _TAKEN_NAMES = ("guessing", "replay", "shortcut")
 """The baselines that results have without any plugin."""
 
 
-class BaselinePlugin(Offer):
+class BaselinePlugin(Plugin):
     """A function that answers a problem from its text, without a model."""
 
     kind = "baseline"

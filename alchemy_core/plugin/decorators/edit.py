@@ -7,7 +7,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core.plugin.decorators.base import Offer, plugin_name
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name
 from alchemy_core.plugin.decorators.primitive import Batch
 from alchemy_core.plugin.parameters import Parameters, PluginSignature
 from alchemy_core.utils.arrays import keyed
@@ -65,7 +65,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False)
-class Edit(Offer):
+class Edit(Plugin):
     """A function that says how one step of the reasoning is changed."""
 
     kind = "edit"

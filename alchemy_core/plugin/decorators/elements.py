@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Alphabets, Offer, as_alphabets, plugin_name
+from alchemy_core.plugin.decorators.base import Alphabets, Plugin, as_alphabets, plugin_name
 from alchemy_core.plugin.parameters import Parameters, PluginSignature, has_default
 
 DrawElement: TypeAlias = Callable[..., Iterable[str]]
 
 
 @dataclass(frozen=True, eq=False)
-class ElementSource(Offer):
+class ElementSource(Plugin):
     """A function that draws one input element."""
 
     kind = "elements"

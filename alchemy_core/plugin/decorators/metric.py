@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, plugin_name, require_identifier
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name, require_identifier
 from alchemy_core.plugin.parameters import takes_one_argument
 
-OWN_REWARDS = ("answer", "steps")
+JUDGE_REWARDS = ("answer", "steps")
 """The rewards that the judge gives by itself. Any other is a metric."""
 
 
-class Metric(Offer):
+class Metric(Plugin):
     """A function from a judged output to a number."""
 
     kind = "metric"
@@ -34,7 +34,7 @@ def metric(function: Callable[[Any], Any] | None = None, *, name: str | None = N
 
     name = plugin_name(function, name, "metric")
     require_identifier(name, "metric")
-    if name in OWN_REWARDS:
+    if name in JUDGE_REWARDS:
         raise PluginError(f"`reward: {name}` has a meaning already, so give the metric another name")
     if not takes_one_argument(function):
         raise PluginError(f"write the metric as {name}(row); any other parameter needs a default")

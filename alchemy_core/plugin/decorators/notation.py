@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias, overload
 
-from alchemy_core.plugin.decorators.base import Offer, plugin_name
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name
 
 NotationFunction: TypeAlias = Callable[[Sequence[str]], Mapping[str, str]]
 
 
-class Notation(Offer):
+class Notation(Plugin):
     """A function from an alphabet to the patterns in which records are spelled."""
 
     kind = "notation"

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Offer, plugin_name
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name
 from alchemy_core.plugin.parameters import Parameters, PluginSignature
 
-Teacher: TypeAlias = Literal["records", "labels", "rewards"]
+LearnsFrom: TypeAlias = Literal["records", "labels", "rewards"]
 """What a model learns from under an objective."""
 Settle: TypeAlias = Callable[..., Mapping[str, Any] | None]
 """Checks the keys of a stage, and may return some to change."""
@@ -37,13 +37,13 @@ ObjectiveFunction: TypeAlias = Callable[..., Iterable[WeightedTokens]]
 
 
 @dataclass(frozen=True, eq=False)
-class Objective(Offer):
+class Objective(Plugin):
     """A function that yields the batches of one stage of training."""
 
     kind = "objective"
     function: ObjectiveFunction
     parameters: Parameters
-    learns_from: Teacher
+    learns_from: LearnsFrom
     settle: Settle | None
 
     def __call__(self, learner: Any, **keys: Any) -> Iterable[WeightedTokens]:
@@ -52,18 +52,18 @@ class Objective(Offer):
 
 @overload
 def objective(
-    function: ObjectiveFunction, /, *, name: str | None = None, learns_from: Teacher = "records"
+    function: ObjectiveFunction, /, *, name: str | None = None, learns_from: LearnsFrom = "records"
 ) -> Objective: ...
 @overload
 def objective(
-    *, name: str | None = None, learns_from: Teacher = "records", settle: Settle | None = None
+    *, name: str | None = None, learns_from: LearnsFrom = "records", settle: Settle | None = None
 ) -> Callable[[ObjectiveFunction], Objective]: ...
 def objective(
     function: ObjectiveFunction | None = None,
     /,
     *,
     name: str | None = None,
-    learns_from: Teacher = "records",
+    learns_from: LearnsFrom = "records",
     settle: Settle | None = None,
 ) -> Objective | Callable[[ObjectiveFunction], Objective]:
     """Make `function(learner, *, keys)` an `objective` of training. It yields a `WeightedTokens` for each step.
@@ -78,8 +78,8 @@ def objective(
 
     def decorate(function: ObjectiveFunction) -> Objective:
         spec_name = plugin_name(function, name, "objective")
-        if learns_from not in get_args(Teacher):
-            raise PluginError(f"{spec_name}: learns_from is one of {', '.join(get_args(Teacher))}")
+        if learns_from not in get_args(LearnsFrom):
+            raise PluginError(f"{spec_name}: learns_from is one of {', '.join(get_args(LearnsFrom))}")
 
         signature = PluginSignature(function, spec_name)
         signature.require_star(passed=("learner",))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Alphabets, Explainer, Offer, as_alphabets, plugin_name
+from alchemy_core.plugin.decorators.base import Alphabets, Explainer, Plugin, as_alphabets, plugin_name
 from alchemy_core.plugin.json_types import as_json
 from alchemy_core.plugin.parameters import Parameters, PluginSignature
 from alchemy_core.utils.wording import quote
@@ -28,7 +28,7 @@ class NotAtoms(PluginError):
 
 
 @dataclass(frozen=True, eq=False)
-class Primitive(Offer):
+class Primitive(Plugin):
     """A function from one element to another. Calling it calls the function, so authors can test it as written."""
 
     kind = "primitive"
@@ -57,7 +57,7 @@ class Primitive(Offer):
 
     def worked(self, *arguments: Any, **parameters: Any) -> tuple[list[str], list[str]]:
         """Call a plain primitive, and return its atoms and the lines of working that it yielded."""
-        return unpacked(self.function(*arguments, **parameters))
+        return atoms_and_working(self.function(*arguments, **parameters))
 
 
 @overload
@@ -133,7 +133,7 @@ def _check_positional_parameters(signature: PluginSignature, name: str) -> None:
         raise PluginError(f"write the primitive as {name}(element, alphabet, *, parameter: int = 1, ...)")
 
 
-def unpacked(result: Any) -> tuple[list[Any], list[str]]:
+def atoms_and_working(result: Any) -> tuple[list[Any], list[str]]:
     """What a plain primitive returned, as its atoms and its lines of working."""
     lines: list[str] = []
     if isinstance(result, Generator):

@@ -9,12 +9,12 @@ from random import Random
 from typing import Any, Literal, TypeAlias, overload
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin.decorators.base import Explainer, Offer, plugin_name
+from alchemy_core.plugin.decorators.base import Explainer, Plugin, plugin_name
 from alchemy_core.plugin.parameters import Parameters, PluginSignature, has_default
 
 StepFault: TypeAlias = Literal["miscomputed", "not_ready", "needless"]
 
-RESERVED = ("name", "part", "stream")
+TASK_KEYS = ("name", "part", "stream")
 """The keys that stand beside a task's parameters in a spec."""
 
 
@@ -81,7 +81,7 @@ class TaskRules(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Task(Offer):
+class Task(Plugin):
     """A function that draws one problem, with the rules by which it is solved, if it has any."""
 
     kind = "task"
@@ -155,7 +155,7 @@ def task(
 
 def _task_parameters(signature: PluginSignature) -> Parameters:
     """The parameters that a spec sets. With `**others`, it may give any further keys."""
-    parameters = signature.spec_parameters(reserved=RESERVED)
+    parameters = signature.spec_parameters(reserved=TASK_KEYS)
     if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in signature.others):
         return parameters
     open_schema = {**parameters.schema, "additionalProperties": {}}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import TypeAlias, overload
 
-from alchemy_core.plugin.decorators.base import Offer, plugin_name
+from alchemy_core.plugin.decorators.base import Plugin, plugin_name
 
 THINK = "<think>"
 ANSWER = "<answer>"
@@ -44,13 +44,13 @@ TemplateFunction: TypeAlias = Callable[[Sequence[Step]], str]
 
 
 @dataclass(frozen=True, eq=False)
-class Template(Offer):
+class Template(Plugin):
     """A function from the steps of a chain to the text of `reasoning`."""
 
     kind = "template"
     function: TemplateFunction
     per_record: bool = False
-    keeps_lines: bool = False
+    allows_lines: bool = False
     """Whether it may write line breaks."""
     is_pattern: bool = False
     """Whether it comes from a spec, and so runs no code of a user's."""
@@ -84,6 +84,6 @@ def template(
     """
 
     def decorate(function: TemplateFunction) -> Template:
-        return Template(plugin_name(function, name, "template"), function, per_record, keeps_lines=per_record or lines)
+        return Template(plugin_name(function, name, "template"), function, per_record, allows_lines=per_record or lines)
 
     return decorate if function is None else decorate(function)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from alchemy_core.errors import PluginError
 from alchemy_core.plugin.decorated import decorated_in, imported_from
-from alchemy_core.plugin.decorators.base import Offer
+from alchemy_core.plugin.decorators.base import Plugin
 from alchemy_core.plugin.entry_points import installed_plugins
 from alchemy_core.plugin.hook_calls import listed_plugins, lists_plugins, register
 from alchemy_core.plugin.hookspecs import plugin_manager
@@ -114,7 +114,7 @@ def _capture_file(path: Path) -> PluginFile:
     return PluginFile(str(path), source, find_helpers(source, folder=path.resolve().parent))
 
 
-def _plugins_in(module: ModuleType) -> list[Offer]:
+def _plugins_in(module: ModuleType) -> list[Plugin]:
     """What a module's hooks list, or else the decorated functions in it that come from no library."""
     if any(point.value == module.__name__ for point in installed_plugins()):
         return []  # it is loaded in any case
@@ -133,7 +133,7 @@ def _plugins_in(module: ModuleType) -> list[Offer]:
     return plugins
 
 
-def _is_from_library(plugin: Offer, module: ModuleType) -> bool:
+def _is_from_library(plugin: Plugin, module: ModuleType) -> bool:
     home = imported_from(plugin, module)
     return home is not None and is_library(home)
 
@@ -141,7 +141,7 @@ def _is_from_library(plugin: Offer, module: ModuleType) -> bool:
 def _capture_function(plugin: object) -> PluginObject:
     from alchemy_core.plugin.user_code.snapshot import pickle_by_value, pickle_digest  # few callers need cloudpickle
 
-    if not isinstance(plugin, Offer):
+    if not isinstance(plugin, Plugin):
         name = getattr(plugin, "__name__", repr(plugin))
         raise PluginError(f"{name} is no plugin; give a path, a module, or a function under one of {list_decorators()}")
     try:

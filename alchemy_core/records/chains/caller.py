@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin import unpacked
+from alchemy_core.plugin import atoms_and_working
 from alchemy_core.records.chains.batches import BETWEEN_LINES, DrawnValues, Inputs, Outcome
 from alchemy_core.spec import Call
 from alchemy_core.utils.arrays import rows
@@ -197,7 +197,7 @@ class Caller:
         for result in self._plain_results(call, inputs):
             atoms = result
             if type(result) is not list:
-                atoms, lines = unpacked(result)
+                atoms, lines = atoms_and_working(result)
                 if lines:
                     working_by_row[len(lengths)] = BETWEEN_LINES.join(lines)
             if len(atoms) > MAX_RESULT:

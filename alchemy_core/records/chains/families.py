@@ -108,7 +108,7 @@ def infer_functions(engine: Engine, problems: Problems, shown: Mapping[str, Pair
     return inferred, is_settled
 
 
-def undetermined(engine: Engine, problems: Problems) -> Mask:
+def find_undetermined(engine: Engine, problems: Problems) -> Mask:
     """Which prompts have examples that fit several functions of the family, with different answers."""
     is_undetermined = np.zeros(len(problems), bool)
     if problems.examples:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.problems import Problems
 from alchemy_core.records.datasets.chain_trials import try_strata
-from alchemy_core.records.datasets.groups import Group, make_groups
+from alchemy_core.records.datasets.groups import RecordGroup, make_groups
 from alchemy_core.records.sampling.chain_sets import Chains, blocks_of, named_depths
 from alchemy_core.records.sampling.sampler import Sampler
 from alchemy_core.records.text.codec import Codec
@@ -122,7 +122,7 @@ class ChainRecords:
         """What these records ask."""
         return self.sampler.problems(self.sampler.places(self._as_array(indices)))
 
-    def groups(self, indices: Indices) -> Iterator[Group]:
+    def groups(self, indices: Indices) -> Iterator[RecordGroup]:
         """These records in groups of one shape, each with its truth, its narration and its fields."""
         numbers = self._as_array(indices)
         places = self.sampler.places(numbers)
@@ -169,6 +169,6 @@ class ChainRecords:
         return np.asarray(list(indices), dtype)
 
 
-def _json_lines(count: int, groups: Iterable[Group]) -> NDArray[np.uint8]:
+def _json_lines(count: int, groups: Iterable[RecordGroup]) -> NDArray[np.uint8]:
     texts = [(group.places, render.json_lines(group.fields, len(group.trace))) for group in groups]
     return interleave(count, texts)

@@ -7,7 +7,7 @@ import numpy as np
 from alchemy_core.errors import SpecError
 from alchemy_core.records.chains.engine import Engine
 from alchemy_core.records.chains.purity import check_edit_is_pure, check_primitives_are_pure
-from alchemy_core.records.datasets.groups import Group, make_groups
+from alchemy_core.records.datasets.groups import RecordGroup, make_groups
 from alchemy_core.records.sampling.sampler import Sampler
 from alchemy_core.records.text.codec import Codec
 from alchemy_core.spec import MAX_LINE
@@ -67,7 +67,7 @@ def _try_stratum(sampler: Sampler, codec: Codec, number: int) -> int:
     return int(line_bytes.sum()) // count
 
 
-def _check_purity(codec: Codec, groups: Sequence[Group]) -> None:
+def _check_purity(codec: Codec, groups: Sequence[RecordGroup]) -> None:
     first = groups[0].trace
     last = groups[-1].trace
     check_primitives_are_pure(codec.engine, first, [0])

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from alchemy_core.plugin import Problem, Registry
 from alchemy_core.records.datasets.chain_records import ChainRecords
-from alchemy_core.spec import FIELDS, SPLIT, Spec, Split, TaskSettings, fingerprint, restore
+from alchemy_core.spec import FIELDS, SPLIT, Spec, Split, TaskSettings, restore
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.indices import Indices, spread
 from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.arrays.shares import apportion
+from alchemy_core.utils.plain_data import fingerprint
 from alchemy_core.utils.wording import figure
 
 if TYPE_CHECKING:

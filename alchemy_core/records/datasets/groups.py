@@ -20,7 +20,7 @@ from alchemy_core.utils.arrays.render import Fields
 from alchemy_core.utils.arrays.rows import Numbers, Picked
 
 
-class Group(NamedTuple):
+class RecordGroup(NamedTuple):
     """Records of one shape, with all that they were made from."""
 
     places: Picked
@@ -31,14 +31,14 @@ class Group(NamedTuple):
     fields: Fields
 
     @classmethod
-    def without_edits(cls, codec: Codec, places: Numbers, trace: Trace) -> Iterator["Group"]:
+    def without_edits(cls, codec: Codec, places: Numbers, trace: Trace) -> Iterator["RecordGroup"]:
         """The groups of the records at these places, as they would be if they showed their true trace."""
         for picked, fields in codec.write_true(trace):
             of_one_shape = trace.pick(picked)
             yield cls(places[picked], codec, of_one_shape, truthful(of_one_shape), fields)
 
 
-def make_groups(sampler: Sampler, codec: Codec, indices: NDArray[Any], places: NDArray[Any]) -> Iterator[Group]:
+def make_groups(sampler: Sampler, codec: Codec, indices: NDArray[Any], places: NDArray[Any]) -> Iterator[RecordGroup]:
     """The records of these indices, which lie at these places in the sampler and share a codec."""
     split = codec.engine.split
     for of_depth, trace in codec.engine.traces(sampler.problems(places)):
@@ -51,7 +51,7 @@ def make_groups(sampler: Sampler, codec: Codec, indices: NDArray[Any], places: N
                 fields = clean_fields
                 if split.noise:
                     fields = with_noise(clean_fields, codec, split.noise, _streams(split, "noise", indices[picked]))
-                yield Group(picked, codec, asked.pick(of_shape), narration.pick(of_shape), fields)
+                yield RecordGroup(picked, codec, asked.pick(of_shape), narration.pick(of_shape), fields)
 
 
 def _narrate(

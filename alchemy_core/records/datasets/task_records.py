@@ -13,7 +13,7 @@ from alchemy_core.plugin import BACK, MARKERS, Problem
 from alchemy_core.records.datasets.task_trials import try_task
 from alchemy_core.records.tasks.task_edits import edit_problems
 from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.records.tasks.task_problems import Posed
+from alchemy_core.records.tasks.task_problems import PosedProblem
 from alchemy_core.records.tasks.task_text import write_record
 from alchemy_core.spec import FIELDS
 from alchemy_core.utils.arrays.indices import Indices
@@ -79,7 +79,7 @@ class TaskRecords:
             self.engine.index.remember(int(number), text)
         return pa.table({name: strings(column(name)) for name in names})
 
-    def written(self, numbers: Sequence[int], posed: Iterable[Posed]) -> list[tuple[str, ...]]:
+    def written(self, numbers: Sequence[int], posed: Iterable[PosedProblem]) -> list[tuple[str, ...]]:
         """The fields of the records of these numbers, from their problems."""
         engine = self.engine
         shows = engine.settings.shows

@@ -13,7 +13,7 @@ from alchemy_core.records.text.codec import Codec
 from alchemy_core.spec import MAX_DEPTH, MAX_LENGTH
 from alchemy_core.utils.arrays import columns, rows
 from alchemy_core.utils.arrays.rows import Numbers
-from alchemy_core.utils.arrays.tokens import Tokens, alike, next_flagged, tokenize, windows
+from alchemy_core.utils.arrays.tokens import Tokens, next_flagged, similar_lengths, tokenize, windows
 
 
 class SolvedRows(NamedTuple):
@@ -83,7 +83,7 @@ def _parse_all_at_once(codec: Codec, tokens: Tokens, later_tokens: int) -> Itera
     is_within_limits = (lengths <= MAX_LENGTH) & (depths <= MAX_DEPTH)
     readable = np.flatnonzero(is_whole & is_within_limits)
 
-    for of_like_size in alike(lengths[readable] + depths[readable]):
+    for of_like_size in similar_lengths(lengths[readable] + depths[readable]):
         places = readable[of_like_size]
         if len(places):
             elements = windows(numbers, starts[places], lengths[places])

@@ -26,7 +26,7 @@ class _TraceForm(NamedTuple):
     """That decides whether a gap costs its step. No other effect of an edit changes a verdict."""
 
 
-def narrowed(variants: Sequence[Spec], name: str | None) -> list[Spec]:
+def select_named_rules(variants: Sequence[Spec], name: str | None) -> list[Spec]:
     """The variants with only the named split, or else with all. It refuses rules that would judge a row in two ways."""
     if name is not None:
         variants = [_with_only(variant, name) for variant in variants]

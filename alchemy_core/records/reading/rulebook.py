@@ -63,7 +63,7 @@ class Rulebook:
         self.codecs = distinct
 
     @classmethod
-    def of(cls, *specs: Spec, or_no_trace: bool = False) -> "Rulebook":
+    def from_specs(cls, *specs: Spec, or_no_trace: bool = False) -> "Rulebook":
         """The rules of all splits and their components. With `or_no_trace`, each also comes with bare answers."""
         codecs: list[Codec] = []
         has_noise = False

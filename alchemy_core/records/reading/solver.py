@@ -6,7 +6,7 @@ from alchemy_core.records.reading.answer_forms import without_instruction
 from alchemy_core.records.reading.chain_prompts import solve_prompts
 from alchemy_core.records.reading.rulebook import Rulebook
 from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.records.tasks.task_text import read_prompt
+from alchemy_core.records.tasks.task_text import read_task_prompt
 from alchemy_core.records.text.codec import Codec
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import listing, quote
@@ -19,7 +19,7 @@ def solve_prompt(rulebook: Rulebook, prompt: str) -> Problem:
     engines = rulebook.tasks.engines
     names = {engine.task.name for engine in engines}
 
-    asked = read_prompt(with_marker)
+    asked = read_task_prompt(with_marker)
     if asked and asked.name in names:
         return _solve_task([engine for engine in engines if engine.task.name == asked.name], asked.before)
     if len(names) == 1 and not rulebook.codecs:

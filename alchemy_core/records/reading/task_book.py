@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from alchemy_core.records.reading.task_matches import Match
+from alchemy_core.records.reading.task_matches import TaskMatch
 from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.records.tasks.task_problems import Described, Posed
-from alchemy_core.records.tasks.task_text import read_prompt
+from alchemy_core.records.tasks.task_problems import PosedProblem, ProblemDescription
+from alchemy_core.records.tasks.task_text import read_task_prompt
 
 
 class TaskBook:
@@ -33,16 +33,16 @@ class TaskBook:
             self._varying_parameters_of[name] = _varying_parameters(of_task)
             self._engines_of[name] = of_task  # last, since other threads take this to mean that the task is ready
 
-    def names(self, name: str) -> bool:
+    def has_task(self, name: str) -> bool:
         """Whether prompts of this task can be recognised."""
         return name in self._engines_of
 
-    def matches(self, prompt: str, label: str = "") -> Iterator[Match]:
+    def matches(self, prompt: str, label: str = "") -> Iterator[TaskMatch]:
         """The problem under each component that could have written the prompt. It asks for a trace just if it has one.
 
         Without rules, a problem must be drawn again to be found. That search ends once `label` is seen to be right.
         """
-        asked = read_prompt(prompt)
+        asked = read_task_prompt(prompt)
         if asked is None or asked.name not in self._engines_of:
             return
 
@@ -58,7 +58,7 @@ class TaskBook:
             if is_known_text:
                 return
 
-    def describe(self, match: Match) -> Described:
+    def describe(self, match: TaskMatch) -> ProblemDescription:
         """A problem's tags and chance. Unless its rules tell all of them, it is looked for among those of the spec."""
         task = match.engine.task
         problem = match.posed.problem
@@ -71,19 +71,19 @@ class TaskBook:
             described = engine.index.find_description(problem.text)
             if described:
                 return described
-        return Described({}, problem.chance)
+        return ProblemDescription({}, problem.chance)
 
-    def _solve(self, name: str, text: str) -> list[Match]:
+    def _solve(self, name: str, text: str) -> list[TaskMatch]:
         """Solve a problem of a task with rules, in each way that the components allow."""
         matches = []
         for engine in self._solvers_of[name]:
             for parameters in engine.rule_choices:
                 problem = engine.solve_if_possible(text, parameters)
                 if problem:
-                    matches.append(Match(engine, Posed(problem, parameters)))
+                    matches.append(TaskMatch(engine, PosedProblem(problem, parameters)))
         return matches
 
-    def _search(self, name: str, text: str, label: str) -> Iterator[Match]:
+    def _search(self, name: str, text: str, label: str) -> Iterator[TaskMatch]:
         """Look for a problem of a task without rules, up to the end of the first split that settles it."""
         settling_split = None
         for engine in self._likeliest_first(name, text):
@@ -93,7 +93,7 @@ class TaskBook:
             posed = engine.find(text)
             if posed is None:
                 continue
-            yield Match(engine, posed)
+            yield TaskMatch(engine, posed)
 
             label_has_its_answer = bool(label) and f" {label}".endswith(f" {posed.problem.answer}")
             if posed.problem.accepts or label_has_its_answer:

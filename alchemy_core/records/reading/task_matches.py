@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from alchemy_core.records.chains.chain_edits import Effects
 from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.records.tasks.task_problems import Posed
+from alchemy_core.records.tasks.task_problems import PosedProblem
 from alchemy_core.records.tasks.task_text import (
     SEPARATOR,
     ShownStep,
@@ -18,11 +18,11 @@ from alchemy_core.records.tasks.task_text import (
 from alchemy_core.records.tasks.walks import RIGHT_STEP, UNREADABLE, Walk, follow, has_true_shape, mistake_at
 
 
-class Match(NamedTuple):
+class TaskMatch(NamedTuple):
     """A problem that a prompt may pose, with the engine of its task. Steps are counted from 1."""
 
     engine: TaskEngine
-    posed: Posed
+    posed: PosedProblem
 
     @property
     def effects(self) -> Effects:
@@ -92,7 +92,7 @@ class Match(NamedTuple):
             if problem is None:
                 continue
 
-            walk = follow(self.engine, Posed(problem, parameters), shown)
+            walk = follow(self.engine, PosedProblem(problem, parameters), shown)
             if all(step.right for step in walk.steps if step.shown):
                 return True
         return False

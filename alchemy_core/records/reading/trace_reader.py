@@ -24,7 +24,7 @@ _UNKNOWN_ATOM = -1
 
 
 @dataclass(frozen=True)
-class Reading:
+class TraceReading:
     """The steps that some outputs show. What an output does not show, or not in form, stands here as the truth."""
 
     in_form: Mask
@@ -57,9 +57,9 @@ class TraceReader:
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
 
-    def read(self, trace: Trace, reasonings: pa.Array, is_true: Mask) -> Reading:
+    def read(self, trace: Trace, reasonings: pa.Array, is_true: Mask) -> TraceReading:
         """The steps that these reasonings show. `is_true` flags those that are known to be the true ones."""
-        reading = Reading(
+        reading = TraceReading(
             in_form=np.ones(len(trace), bool),
             is_true=is_true.copy(),
             elements=list(trace.states),
@@ -87,7 +87,7 @@ class TraceReader:
         """Whether a reasoning holds anything but atoms, transformations, markers, numbers and the template's words."""
         return pattern_of(self._codec).has_foreign_words(reasoning)
 
-    def _read_one_by_one(self, trace: Trace, texts: list[str], places: Numbers, reading: Reading) -> None:
+    def _read_one_by_one(self, trace: Trace, texts: list[str], places: Numbers, reading: TraceReading) -> None:
         """Fill in the reading of the outputs at these places, by the template's pattern."""
         # An element far longer than any true one would pad all others.
         longest_true = np.max([rows.lengths(state) for state in trace.states], axis=0)
@@ -138,7 +138,7 @@ class TraceReader:
         return elements
 
 
-def _note_working_and_gaps(reading: Reading, place: int, text: str, locations: StepLocations) -> None:
+def _note_working_and_gaps(reading: TraceReading, place: int, text: str, locations: StepLocations) -> None:
     for step, (start, stop) in locations.working.items():
         reading.working.setdefault(step, {})[place] = without_spaces(text[start:stop])
 
@@ -151,7 +151,7 @@ def _note_working_and_gaps(reading: Reading, place: int, text: str, locations: S
 
 
 def _note_elements(
-    reading: Reading, elements: dict[int, dict[int, _Element]], retracted: dict[int, dict[int, _Element]]
+    reading: TraceReading, elements: dict[int, dict[int, _Element]], retracted: dict[int, dict[int, _Element]]
 ) -> None:
     """Put elements that go by step, and then by place, in the arrays of a reading."""
     for step, by_place in elements.items():

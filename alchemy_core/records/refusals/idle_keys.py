@@ -16,19 +16,18 @@ from alchemy_core.records.refusals.key_uses import conditional_values, uses_top_
 from alchemy_core.spec import (
     DEFAULTS,
     SPLIT,
-    Family,
     Keys,
     Level,
     Places,
     Spec,
     SpecFaults,
-    as_text,
-    is_within,
+    VariantGroup,
     leaves,
     levels_of,
     records_document,
     stage_specs,
 )
+from alchemy_core.utils.plain_data import as_text, is_within
 
 _REPLACED = "each split or component has something else in its place; remove it"
 _IDLE_AS_A_WHOLE = ("edits", "template")
@@ -56,23 +55,23 @@ def _setting(keys: Keys, value: Any) -> _Setting:
 _DEFAULT_SETTINGS = {_setting(keys, value) for keys, value in leaves(DEFAULTS)}
 
 
-def refuse_idle_keys(family: Family) -> None:
+def refuse_idle_keys(group: VariantGroup) -> None:
     """Raise a SpecError that names every idle key, with its line."""
-    locations = _requested_settings(family)
+    locations = _requested_settings(group)
     search = _UseSearch(locations)
-    search.look_in(family.variants)
+    search.look_in(group.variants)
 
     # A key that only the overrides have left without a use is no fault of the spec.
     if search.unused:
         with suppress(AlchemyError):  # without them, the spec may be wrong
-            search.look_in(family.without_overrides())
+            search.look_in(group.without_overrides())
 
-    faults = SpecFaults(family.variants[0].source)
+    faults = SpecFaults(group.variants[0].source)
     for setting, location in locations.items():
         if setting not in search.unused:
             continue
         reason = search.reasons.get(setting)
-        if _is_harmless_default(family, location, is_replaced=reason is None):
+        if _is_harmless_default(group, location, is_replaced=reason is None):
             continue
 
         keys = _keys_to_blame(setting, location) if reason else location.keys
@@ -81,10 +80,10 @@ def refuse_idle_keys(family: Family) -> None:
     faults.raise_all()
 
 
-def overrides_leave_keys_idle(family: Family) -> bool:
+def overrides_leave_keys_idle(group: VariantGroup) -> bool:
     """Whether the spec might be refused if its overrides were written into it."""
-    search = _UseSearch(_requested_settings(family))
-    search.look_in(family.variants)
+    search = _UseSearch(_requested_settings(group))
+    search.look_in(group.variants)
     return bool(search.unused)
 
 
@@ -132,7 +131,7 @@ class _UseSearch:
             self.unused.discard(setting)
 
 
-def _is_harmless_default(family: Family, location: _Location, *, is_replaced: bool) -> bool:
+def _is_harmless_default(group: VariantGroup, location: _Location, *, is_replaced: bool) -> bool:
     """Whether an unused setting may stay.
 
     A file's top level may hold a value that each split replaces, and define transformations that no chain has.
@@ -142,7 +141,7 @@ def _is_harmless_default(family: Family, location: _Location, *, is_replaced: bo
     if first_key == "splits" or is_of_a_stage or location.places.locate(location.keys) == "--set":
         return False
 
-    for variant in family.variants:
+    for variant in group.variants:
         if any(is_within(dotted(location.keys), swept) for swept in variant.varied):
             return False
     return is_replaced or first_key in ("transformations", "arguments")
@@ -157,10 +156,10 @@ def _keys_to_blame(setting: _Setting, location: _Location) -> Keys:
     return location.keys
 
 
-def _requested_settings(family: Family) -> dict[_Setting, _Location]:
+def _requested_settings(group: VariantGroup) -> dict[_Setting, _Location]:
     """All that the variants and the sweeps of their stages ask for."""
     locations = {}
-    for variant in family.variants:
+    for variant in group.variants:
         if _is_resolved(variant):
             continue
         for setting, keys in _written_settings(variant):

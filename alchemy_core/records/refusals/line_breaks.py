@@ -12,7 +12,7 @@ def refuse_undeclared_line_breaks(dataset: Dataset) -> None:
     """Raise a PluginError if any record would have a line break from a template that lacks `lines=True`."""
     for component in dataset.split.components:
         template = component.rules.template
-        if template.keeps_lines:
+        if template.allows_lines:
             continue
 
         depths = sorted(set(named_depths(component)))

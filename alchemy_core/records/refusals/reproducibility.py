@@ -6,7 +6,7 @@ Plugins in plain Python get strings, whose order in a set is such a difference.
 from collections.abc import Iterable
 
 from alchemy_core.errors import PluginError
-from alchemy_core.plugin import BUILT_IN, difference, in_second_process
+from alchemy_core.plugin import BUILT_IN, describe_difference, in_second_process
 from alchemy_core.records.datasets.dataset import Dataset, Record
 from alchemy_core.utils.wording import quote
 
@@ -34,7 +34,7 @@ def _irreproducible(dataset: Dataset, here: Record, there: Record) -> PluginErro
         )
 
     field = "output" if here["input"] == there["input"] else "input"
-    return PluginError(difference(names, quote(here["input"]), here[field], there[field]))
+    return PluginError(describe_difference(names, quote(here["input"]), here[field], there[field]))
 
 
 def _is_trusted(dataset: Dataset) -> bool:

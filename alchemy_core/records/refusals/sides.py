@@ -154,6 +154,6 @@ class LeakSide:
 
 
 def _file_of(elements: Elements) -> Path | None:
-    if elements.own and isinstance(elements.own.origin, Path):
-        return elements.own.origin
+    if elements.custom and isinstance(elements.custom.origin, Path):
+        return elements.custom.origin
     return None

@@ -14,10 +14,10 @@ def is_wanted(engine: Engine, elements: Elements, keys: Hashes, lengths: Numbers
 
     A part goes by that hash, so separate parts share no element, whichever file or source gave it.
     """
-    assert elements.own is not None
+    assert elements.custom is not None
     wanted = np.ones(len(keys), bool)
-    if elements.own.lengths:
-        wanted &= np.isin(lengths, elements.own.lengths)
+    if elements.custom.lengths:
+        wanted &= np.isin(lengths, elements.custom.lengths)
 
     if elements.part:
         start, end = elements.part
@@ -29,9 +29,9 @@ def is_wanted(engine: Engine, elements: Elements, keys: Hashes, lengths: Numbers
 
 def describe_wanted(elements: Elements) -> str:
     """What `is_wanted` asks of an element, as the end of a sentence about it."""
-    assert elements.own is not None
+    assert elements.custom is not None
     conditions = []
-    if elements.own.lengths:
+    if elements.custom.lengths:
         conditions.append("has the length asked for")
     if elements.part:
         conditions.append("falls in this part")

@@ -36,16 +36,16 @@ class SourceSpace:
     drawable = MAX_SIZE
 
     def __init__(self, engine: Engine, elements: Elements, source: ElementSource) -> None:
-        assert elements.own is not None
+        assert elements.custom is not None
         self._engine = engine
         self._elements = elements
         self.source = source
 
-        atoms = elements.own.atoms
+        atoms = elements.custom.atoms
         self._arguments = (atoms,) if source.takes_alphabet else ()
         self._numbers = {atom: engine.atoms.numbers[atom] for atom in atoms}
 
-        parameters = elements.own.values
+        parameters = elements.custom.values
         self._fixed_values = {name: values[0] for name, values in parameters.items() if len(values) == 1}
         self._drawn_values = [(name, values) for name, values in parameters.items() if len(values) > 1]
 

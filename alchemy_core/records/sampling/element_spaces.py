@@ -16,11 +16,11 @@ ElementSpace: TypeAlias = Space | FileSpace | SourceSpace
 
 def open_elements(engine: Engine, elements: Elements, seed: int) -> ElementSpace:
     """The space of these elements. `seed` sets the ordering that their part cuts."""
-    if elements.own is None:
+    if elements.custom is None:
         order = keyed.key(seed, "elements", len(elements.positions))
         return Space(number_choices(engine.atoms, elements.positions), elements.part, order)
 
-    origin = elements.own.origin
+    origin = elements.custom.origin
     if isinstance(origin, Path):
         return FileSpace(engine, elements, origin)
     return SourceSpace(engine, elements, origin)

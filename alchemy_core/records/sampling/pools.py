@@ -20,7 +20,7 @@ from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.indices import MAX_NUMBER
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import Rows
-from alchemy_core.utils.arrays.shares import apportion, level
+from alchemy_core.utils.arrays.shares import apportion, equal_shares
 from alchemy_core.utils.wording import figure
 
 _MOST_COUNTED_STEPS = 20_000_000
@@ -160,7 +160,7 @@ def _with_shares(pool: ChainPool, sets: list[Chains], key: int) -> list[tuple[Ch
     """Each set with its share of the pool's count. Sets that get none are left out."""
     assert pool.count is not None
     if pool.is_balanced:
-        shares = level(pool.count, [chains.drawable for chains in sets])
+        shares = equal_shares(pool.count, [chains.drawable for chains in sets])
     elif len(sets) > 1:
         shares = _drawn_shares(pool.count, [chains.count for chains in sets], key)
     else:

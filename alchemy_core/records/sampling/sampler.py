@@ -22,7 +22,7 @@ from alchemy_core.spec import ChainPool, may_share
 from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.indices import MAX_NUMBER
 from alchemy_core.utils.arrays.rows import Numbers
-from alchemy_core.utils.arrays.shares import apportion, level
+from alchemy_core.utils.arrays.shares import apportion, equal_shares
 from alchemy_core.utils.wording import figure
 
 
@@ -165,13 +165,13 @@ class Sampler:
         if isinstance(pool, ChainPool) and not pool.is_balanced and len(sets) > 1:
             set_shares = apportion(size, [chains.count for chains in sets])
         else:
-            set_shares = level(size, totals)
+            set_shares = equal_shares(size, totals)
 
         # Each set hands out its odd records where the set before it stopped, so that the spaces stay level.
         shares = []
         handed_out = 0
         for share, by_space in zip(set_shares, capacities, strict=True):
-            shares.append(level(share, by_space, -handed_out))
+            shares.append(equal_shares(share, by_space, -handed_out))
             handed_out += share
         return shares
 
@@ -197,7 +197,7 @@ class Sampler:
             return False
 
         pairs = product(ours.elements, theirs.elements)
-        if not any(may_share(one, other) and not (one.own or other.own) for one, other in pairs):
+        if not any(may_share(one, other) and not (one.custom or other.custom) for one, other in pairs):
             return False
         if are_separate_parts(engine, ours, engine, theirs):
             return False

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from alchemy_core.plugin import Problem
-from alchemy_core.records.tasks.task_problems import Described, Posed
+from alchemy_core.records.tasks.task_problems import PosedProblem, ProblemDescription
 
 MOST_SEARCHED = 1_000_000
 """A prompt is looked for among the first so many problems of a split."""
@@ -22,7 +22,7 @@ class ProblemIndex:
 
     def __init__(
         self,
-        draws: Callable[[Sequence[int]], Iterator[Posed]],
+        draws: Callable[[Sequence[int]], Iterator[PosedProblem]],
         size: int,
         on_repeat: Callable[[Problem, Problem], None] | None,
     ) -> None:
@@ -32,10 +32,10 @@ class ProblemIndex:
 
         self._numbers_by_hash: dict[int, int] = {}
         """The number of each problem that was searched, by a hash of its text."""
-        self._descriptions: list[Described] = []
+        self._descriptions: list[ProblemDescription] = []
         """The description of each problem that was searched, by its number."""
-        self._shared_descriptions: dict[str, Described] = {}
-        self._last_drawn: dict[int, Posed] = {}
+        self._shared_descriptions: dict[str, ProblemDescription] = {}
+        self._last_drawn: dict[int, PosedProblem] = {}
         self._remembered: dict[str, int] = {}
 
     def remember(self, number: int, text: str) -> None:
@@ -47,14 +47,14 @@ class ProblemIndex:
     def remembers(self, text: str) -> bool:
         return text in self._remembered
 
-    def find(self, text: str) -> Posed | None:
+    def find(self, text: str) -> PosedProblem | None:
         """The problem that has this text."""
         number = self._remembered.get(text)
         if number is None:
             number = self._search(text)
         return None if number is None else self._problem(number)
 
-    def find_description(self, text: str) -> Described | None:
+    def find_description(self, text: str) -> ProblemDescription | None:
         """The tags and the chance of the problem that has this text."""
         if text in self._remembered and hash(text) not in self._numbers_by_hash:
             return self.describe(self._problem(self._remembered[text]))
@@ -62,14 +62,14 @@ class ProblemIndex:
         number = self._search(text)
         return None if number is None else self._descriptions[number]
 
-    def describe(self, posed: Posed) -> Described:
+    def describe(self, posed: PosedProblem) -> ProblemDescription:
         """The tags and the chance of a problem. Problems that are alike share one description."""
         key = repr((posed.parameters, posed.problem.tags, posed.problem.chance))
         if key not in self._shared_descriptions:
-            self._shared_descriptions[key] = Described(posed.tags, posed.problem.chance)
+            self._shared_descriptions[key] = ProblemDescription(posed.tags, posed.problem.chance)
         return self._shared_descriptions[key]
 
-    def _problem(self, number: int) -> Posed:
+    def _problem(self, number: int) -> PosedProblem:
         return self._last_drawn.get(number) or next(self._draws([number]))
 
     def _search(self, text: str) -> int | None:

@@ -9,14 +9,14 @@ import numpy as np
 from alchemy_core.plugin import BACK, Change, Problem
 from alchemy_core.records.tasks.edit_changes import change_at
 from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.records.tasks.task_problems import Posed, usual_step
+from alchemy_core.records.tasks.task_problems import PosedProblem, usual_step
 from alchemy_core.spec import MAX_DEPTH
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rng import Rng
 
 
-def edit_problems(engine: TaskEngine, numbers: Sequence[int], posed: Sequence[Posed]) -> list[Problem]:
+def edit_problems(engine: TaskEngine, numbers: Sequence[int], posed: Sequence[PosedProblem]) -> list[Problem]:
     """The problems of these numbers, with the steps and answers that their edited records show."""
     key = keyed.key(engine.key, "edits")
     problems = [one.problem for one in posed]
@@ -39,7 +39,7 @@ def _changes_by_record(engine: TaskEngine, problems: Sequence[Problem], streams:
     return changes
 
 
-def _edited(engine: TaskEngine, posed: Posed, changes: Mapping[int, Change], rng: Random) -> Problem:
+def _edited(engine: TaskEngine, posed: PosedProblem, changes: Mapping[int, Change], rng: Random) -> Problem:
     problem = posed.problem
     if any(change.swapped for change in changes.values()):
         other = engine.draw(rng.randrange(2**62))
@@ -54,7 +54,7 @@ def _edited(engine: TaskEngine, posed: Posed, changes: Mapping[int, Change], rng
     return replace(problem, steps=kept)
 
 
-def _edited_by_rules(engine: TaskEngine, posed: Posed, changes: Mapping[int, Change], rng: Random) -> Problem:
+def _edited_by_rules(engine: TaskEngine, posed: PosedProblem, changes: Mapping[int, Change], rng: Random) -> Problem:
     """Take the problem's steps again, and change some. After a mistake that is carried on, the rules give the rest."""
     problem = posed.problem
     rules = engine.start(problem.text, posed.parameters)

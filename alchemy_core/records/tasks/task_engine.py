@@ -15,7 +15,7 @@ from alchemy_core.records.chains.chain_edits import Effects
 from alchemy_core.records.chains.engine import error_at
 from alchemy_core.records.tasks.edit_changes import change_at
 from alchemy_core.records.tasks.problem_index import ProblemIndex
-from alchemy_core.records.tasks.task_problems import Described, Posed, normalized, take_remaining_steps
+from alchemy_core.records.tasks.task_problems import PosedProblem, ProblemDescription, normalized, take_remaining_steps
 from alchemy_core.records.tasks.task_text import SEPARATOR, write_reasoning, write_record
 from alchemy_core.records.tasks.transformations import Transformations
 from alchemy_core.spec import Keys, Showing, Spec, Split, TaskSettings
@@ -67,16 +67,16 @@ class TaskEngine:
         """An error at the line that gives this split these keys."""
         return error_at(self.spec, self.split, keys, message)
 
-    def draw(self, number: int, forced: Mapping[str, Any] | None = None) -> Posed:
+    def draw(self, number: int, forced: Mapping[str, Any] | None = None) -> PosedProblem:
         """The problem of this number. `forced` gives some parameters, in place of their drawn values."""
         return next(self.draws([number], forced))
 
-    def draws(self, numbers: Sequence[int], forced: Mapping[str, Any] | None = None) -> Iterator[Posed]:
+    def draws(self, numbers: Sequence[int], forced: Mapping[str, Any] | None = None) -> Iterator[PosedProblem]:
         """The problems of these numbers, each drawn when it is asked for."""
         streams = keyed.streams(self.key, np.array(numbers, np.int64))
         return (self._draw_with(rng, forced) for rng in rngs(streams))
 
-    def find(self, text: str) -> Posed | None:
+    def find(self, text: str) -> PosedProblem | None:
         """The problem of the split that has this text."""
         return self.index.find(text)
 
@@ -143,10 +143,10 @@ class TaskEngine:
         values = [self.settings.values[name] for name in names]
         return [dict(zip(names, chosen, strict=True)) for chosen in product(*values)]
 
-    def describe_solved(self, posed: Posed) -> Described:
+    def describe_solved(self, posed: PosedProblem) -> ProblemDescription:
         """Describe a problem that the rules have solved, with the values that all of the split's problems have."""
         parameters = {**self._first_values, **posed.parameters}
-        return self.index.describe(Posed(posed.problem, parameters))
+        return self.index.describe(PosedProblem(posed.problem, parameters))
 
     def refuse_ambiguity(self, first: Problem, second: Problem) -> None:
         """Refuse two problems with one text, unless they have the same steps, and answers that are both right."""
@@ -159,7 +159,7 @@ class TaskEngine:
             )
 
     @cached_property
-    def first_drawn(self) -> list[Posed]:
+    def first_drawn(self) -> list[PosedProblem]:
         """The first few problems, until they have enough words. Of a task that judges for itself, fewer will do."""
         drawn = []
         words = 0
@@ -196,7 +196,7 @@ class TaskEngine:
             failure = self._failure(error, f"on {quote(text)} with the output {quote(output, 400)}")
             raise type(failure)(f"{failure}\n  Rules must raise ValueError for a step that they cannot read") from None
 
-    def _draw_with(self, rng: Rng, forced: Mapping[str, Any] | None) -> Posed:
+    def _draw_with(self, rng: Rng, forced: Mapping[str, Any] | None) -> PosedProblem:
         """Draw the parameters, and then problems until one falls in the split's part."""
         parameters = dict(self._first_values)
         for name, values in self._drawn_values.items():
@@ -208,7 +208,7 @@ class TaskEngine:
             for _ in range(self._most_tries):
                 drawn = self.task.function(rng, *self._arguments, **parameters)
                 if self.settings.part is None or _place_among_prompts(drawn) in self._part:
-                    return Posed(self._as_problem(drawn, parameters), parameters)
+                    return PosedProblem(self._as_problem(drawn, parameters), parameters)
         except ParameterError as error:
             raise self.error(("task",), f"{error} (task {self.task.name})") from None
         except Exception as error:

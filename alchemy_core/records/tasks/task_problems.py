@@ -13,7 +13,7 @@ from alchemy_core.utils.wording import quote
 _MARKS = (THINK, ANSWER, BACK)
 
 
-class Posed(NamedTuple):
+class PosedProblem(NamedTuple):
     """A problem, with the parameters that it was drawn by."""
 
     problem: Problem
@@ -27,7 +27,7 @@ class Posed(NamedTuple):
         return {**scalars, **self.problem.tags}
 
 
-class Described(NamedTuple):
+class ProblemDescription(NamedTuple):
     """A problem's tags and the chance of guessing its answer. Its prompt may not tell them."""
 
     tags: Mapping[str, Any]

@@ -88,7 +88,7 @@ def cut_trace(shown: Sequence[ShownStep], step: int, *, with_filler: bool) -> st
     return f"{SEPARATOR.join(kept)} {ANSWER}".lstrip()
 
 
-def read_prompt(prompt: str) -> TaskPrompt | None:
+def read_task_prompt(prompt: str) -> TaskPrompt | None:
     """Take a task's prompt apart. None if the prompt does not end as a task's does."""
     prompt = prompt.strip()
     ending = _ENDING.search(prompt, max(0, len(prompt) - _LONGEST_ENDING))

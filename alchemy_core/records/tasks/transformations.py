@@ -52,7 +52,7 @@ class Transformations:
     def draw(self, rng: Random) -> str:
         """An input element."""
         elements = rng.choice(self._elements)
-        if elements.part or elements.own:
+        if elements.part or elements.custom:
             raise ParameterError("a task draws elements by their length and atoms, and takes no part, file or source")
         return " ".join(map(rng.choice, elements.positions))
 

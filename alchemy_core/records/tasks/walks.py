@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from alchemy_core.plugin import Problem, TaskRules
 from alchemy_core.records.tasks.task_engine import TaskEngine
-from alchemy_core.records.tasks.task_problems import Posed, take_remaining_steps, usual_step
+from alchemy_core.records.tasks.task_problems import PosedProblem, take_remaining_steps, usual_step
 from alchemy_core.records.tasks.task_text import ShownStep
 
 UNREADABLE = "unreadable"
@@ -16,7 +16,7 @@ _DEAD_END = "dead end"
 """After a mistake, the rules may be able to take a step, but not to say what should have come."""
 
 
-class Followed(NamedTuple):
+class FollowedStep(NamedTuple):
     """What was found of one step of an output. The default is a step that was left out."""
 
     shown: bool = False
@@ -30,20 +30,20 @@ class Followed(NamedTuple):
     """Whether the attempt that it took back was wrong."""
 
 
-RIGHT_STEP = Followed(shown=True, right=True, checkable=True)
-_LEFT_OUT = Followed()
+RIGHT_STEP = FollowedStep(shown=True, right=True, checkable=True)
+_LEFT_OUT = FollowedStep()
 
 
 class Walk(NamedTuple):
     """What was found of all steps of an output."""
 
-    steps: list[Followed]
+    steps: list[FollowedStep]
     """The steps that were shown, and those that the rules still asked for."""
     answer: str | None
     """The answer that follows from these steps. None where that is unknown."""
 
 
-def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_skip: bool = False) -> Walk:
+def follow(engine: TaskEngine, posed: PosedProblem, shown: Sequence[ShownStep], *, may_skip: bool = False) -> Walk:
     """Judge each step, always going on from the output's own last one. The walk ends at a step that cannot be read.
 
     With `may_skip`, in an output with fewer steps than the record, a later true step stands after a gap.
@@ -66,8 +66,8 @@ def follow(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], *, may_
 class _Walker:
     """Takes the steps of one output in turn, and notes what it finds of each."""
 
-    def __init__(self, engine: TaskEngine, posed: Posed) -> None:
-        self.steps: list[Followed] = []
+    def __init__(self, engine: TaskEngine, posed: PosedProblem) -> None:
+        self.steps: list[FollowedStep] = []
         self._rules = _rules_for(engine, posed)
         self._has_real_rules = engine.task.rules is not None
         self._true_steps = set(posed.problem.steps)
@@ -87,7 +87,7 @@ class _Walker:
 
         fault = self._advance(text)
         if fault == _DEAD_END:
-            self.steps.append(Followed(shown=True, right=text in self._true_steps, retried=retried))
+            self.steps.append(FollowedStep(shown=True, right=text in self._true_steps, retried=retried))
             return fault
 
         # After a mistake, a step that follows from it is not right, and one that is true may not follow.
@@ -96,7 +96,7 @@ class _Walker:
         else:
             right = fault is None
         checkable = self._knows_what_follows and fault != UNREADABLE
-        self.steps.append(Followed(True, right, checkable, fault, retried, rightly_retried))
+        self.steps.append(FollowedStep(True, right, checkable, fault, retried, rightly_retried))
 
         if not right:
             self._has_fault = True
@@ -152,7 +152,7 @@ def has_true_shape(shown: Sequence[ShownStep], problem: Problem) -> bool:
     return True
 
 
-def mistake_at(engine: TaskEngine, posed: Posed, shown: Sequence[ShownStep], rng: Random) -> str | None:
+def mistake_at(engine: TaskEngine, posed: PosedProblem, shown: Sequence[ShownStep], rng: Random) -> str | None:
     """A typical wrong step in place of the last of these, or of the usual one if that is not allowed."""
     texts = [step.text for step in shown]
     *earlier, last = texts
@@ -185,7 +185,7 @@ class _SingleTraceRules(TaskRules):
         return self._problem.answer
 
 
-def _rules_for(engine: TaskEngine, posed: Posed) -> TaskRules:
+def _rules_for(engine: TaskEngine, posed: PosedProblem) -> TaskRules:
     if engine.task.rules:
         return engine.start(posed.problem.text, posed.parameters)
     return _SingleTraceRules(posed.problem)

@@ -45,7 +45,7 @@ def rules_in_prompts(speller: Speller, problems: Problems) -> Piece:
         used_names = names.words(np.flatnonzero(is_used[record]))
         texts.append(_rules_text(speller, used_names, int(lengths[record])))
 
-    distinct = Piece.of(texts)
+    distinct = Piece.from_texts(texts)
     return Piece(distinct.rows[which_text], distinct.vocabulary)
 
 
@@ -57,7 +57,7 @@ def trace_form(spelling: Spelling, layout: Layout | None) -> str:
     return spelling.output.format(reasoning=reasoning, answer="(final element)")
 
 
-def defined(speller: Speller, name: str) -> str:
+def explain_definition(speller: Speller, name: str) -> str:
     """Explain how to read the definition that a prompt gives of a transformation."""
     where = f"after {DEFINE} {speller.spelling.token(name)}"
     if speller.numbers_positions(name):
@@ -70,7 +70,7 @@ def defined(speller: Speller, name: str) -> str:
     return f"{what}, by the one rule that the examples {where} follow; x {BECOMES} y means that x becomes y."
 
 
-def described(speller: Speller, call: Call, drawn: list[str], length: int | None, *, in_record: bool = False) -> str:
+def explain_call(speller: Speller, call: Call, drawn: list[str], length: int | None, *, in_record: bool = False) -> str:
     """Explain one call of a primitive: by its docstring, and the values of the parameters that are not `drawn`.
 
     A seed tells a reader nothing, so the permutation that it stands for is spelled out instead.
@@ -102,11 +102,11 @@ def _rules_text(speller: Speller, names: Iterable[str], length: int) -> str:
 def _explain_transformation(speller: Speller, name: str, length: int) -> str:
     rules = speller.engine.rules
     if name in rules.definitions:
-        return defined(speller, name)
+        return explain_definition(speller, name)
 
     arguments = [argument.name for argument in rules.arguments.get(name, ())]
     calls = rules.transformations[name]
-    text = " Then: ".join(described(speller, call, arguments, length, in_record=True) for call in calls)
+    text = " Then: ".join(explain_call(speller, call, arguments, length, in_record=True) for call in calls)
     if arguments:
         text += f" Each {speller.spelling.token(name)} is followed by its {' and then its '.join(arguments)}."
     return text
@@ -132,7 +132,7 @@ def _docstring(registry: Registry, primitive: Primitive, *, may_be_stored: bool)
     text = registry.description(primitive)
     if text:
         return text
-    if may_be_stored and primitive.title in registry.briefly:
+    if may_be_stored and primitive.title in registry.described_by_first_line:
         return primitive.name
     raise PluginError(
         f"the primitive {primitive.name} has no docstring, so no prompt can say what it does; "

@@ -100,7 +100,7 @@ class ReasoningWriter:
         for has_text, picked in rows.groups(np.array([bool(text) for text in texts], np.int8)):
             field: Field = ()
             if has_text:
-                field = (Piece.of(np.array(texts, object)[picked].tolist()),)
+                field = (Piece.from_texts(np.array(texts, object)[picked].tolist()),)
             yield WrittenReasoning(picked, field, SlotFiller(self._speller, narration.pick(picked)))
 
     @contextmanager

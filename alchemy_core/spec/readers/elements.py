@@ -13,7 +13,7 @@ from alchemy_core.spec.keys.declarations import read_keys
 from alchemy_core.spec.levels import DEFAULTS
 from alchemy_core.spec.places import Keys
 from alchemy_core.spec.readers.drawn_values import drawn_values
-from alchemy_core.spec.settings.splits import Elements, ElementSettings, OwnElements
+from alchemy_core.spec.settings.splits import CustomElements, Elements, ElementSettings
 from alchemy_core.spec.symbols import in_order
 from alchemy_core.utils.wording import suggest
 
@@ -48,7 +48,7 @@ def read_elements(
         atoms = in_order(settings.atoms, alphabet) or alphabet
         lengths = settings.length if "length" in given else ()
         if settings.file:
-            return (Elements((), settings.part, OwnElements(Path(settings.file), atoms, lengths)),)
+            return (Elements((), settings.part, CustomElements(Path(settings.file), atoms, lengths)),)
         if settings.source:
             return _from_source(settings, atoms, lengths, registry, faults, (*keys, "source"))
         return _all_sequences(settings, atoms, alphabet)
@@ -90,4 +90,4 @@ def _from_source(
     if source.takes_length:
         values["length"] = settings.length
         lengths = ()
-    return (Elements((), settings.part, OwnElements(source, atoms, lengths, values)),)
+    return (Elements((), settings.part, CustomElements(source, atoms, lengths, values)),)

@@ -40,7 +40,7 @@ def pattern_template(step: str, separator: str = "", last: str = "") -> Template
             texts.append(last.format(**vars(steps[-1]), **_MARKERS))
         return f" {separator.format(**_MARKERS)} ".join(texts)
 
-    return Template("of the spec", spell, keeps_lines=True, is_pattern=True)
+    return Template("of the spec", spell, allows_lines=True, is_pattern=True)
 
 
 def is_spaced(template: str | Mapping[str, str]) -> bool:

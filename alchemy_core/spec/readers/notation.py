@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from alchemy_core.plugin import Notation, Registry, describe_failure, source_file
+from alchemy_core.plugin import Notation, Registry
 from alchemy_core.spec.keys.declarations import read_keys
 from alchemy_core.spec.keys.full_check import check
 from alchemy_core.spec.readers.narration import placeholders
@@ -48,7 +48,7 @@ def _patterns_of(plugin: Notation, alphabet: Sequence[str]) -> Mapping[str, str]
     try:
         patterns = dict(plugin.function(alphabet))
     except Exception as error:
-        raise ValueError(f"{plugin.name} raised {describe_failure(error, source_file(plugin))}") from None
+        raise ValueError(f"{plugin.name} raised {plugin.describe_failure(error)}") from None
     for keys, message in check(patterns, SPLIT["notation"]):
         raise ValueError(f"{plugin.name} gives the pattern {keys[0]}: {message}")
     return patterns

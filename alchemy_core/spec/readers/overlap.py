@@ -20,7 +20,7 @@ def may_share(first: Elements, second: Elements) -> bool:
     if first.positions == second.positions:
         return not apart(first.part, second.part)
 
-    custom = first.own or second.own
+    custom = first.custom or second.custom
     if custom:
         length = len(first.positions or second.positions)
         return not custom.lengths or length in custom.lengths

@@ -65,7 +65,7 @@ class SplitReader:
         if not rules.spelling.is_published:
             return False
         templates = [component.rules.template for component in components]
-        if any(template.keeps_lines and not template.is_pattern for template in templates):
+        if any(template.allows_lines and not template.is_pattern for template in templates):
             return False
         mix = self._level.get("mix") or ()
         return all(is_spaced(level.get("template", "")) for level in (self._level, *mix))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from alchemy_core.plugin import FILLER, RESERVED, THINK, Registry, Step, Template
+from alchemy_core.plugin import FILLER, TASK_KEYS, THINK, Registry, Step, Template
 from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.keys.declarations import read_keys
 from alchemy_core.spec.places import Fault, Keys
@@ -35,7 +35,7 @@ def read_task(
         faults.add((*keys, "name"), registry.unknown("task", given["name"]))
         return None
 
-    parameters = {name: value for name, value in given.items() if name not in RESERVED}
+    parameters = {name: value for name, value in given.items() if name not in TASK_KEYS}
     values = drawn_values(task.parameters, parameters, faults, keys, f"task {task.name}")
     shows: Showing = "steps"
     with faults.at("template"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from alchemy_core.plugin import ANSWER, THINK, Edit, Notation, Offer, Primitive, Template
+from alchemy_core.plugin import ANSWER, THINK, Edit, Notation, Plugin, Primitive, Template
 from alchemy_core.spec.keys.declarations import key
 from alchemy_core.spec.symbols import MAX_SIZE, PART, Part
 
@@ -96,9 +96,9 @@ class Rules:
     spelling: Spelling = Spelling()
 
     @property
-    def offers(self) -> set[Offer]:
+    def offers(self) -> set[Plugin]:
         """What these rules take from plugins."""
-        offers: set[Offer] = {self.template}
+        offers: set[Plugin] = {self.template}
         for calls in self.transformations.values():
             offers.update(call.primitive for call in calls)
         if self.edits:

@@ -53,7 +53,7 @@ class ElementSettings:
 
 
 @dataclass(frozen=True, eq=False)
-class OwnElements:
+class CustomElements:
     """Elements that a file lists or a plugin draws, in place of all sequences of some atoms."""
 
     origin: Path | ElementSource
@@ -70,7 +70,7 @@ class Elements:
 
     positions: tuple[tuple[str, ...], ...]
     part: Part | None
-    own: OwnElements | None = None
+    own: CustomElements | None = None
     """Set for the elements of a file or a source. They have no `positions`, and may have many lengths."""
 
 
@@ -186,7 +186,7 @@ class Split:
     @property
     def origins(self) -> list[Path | ElementSource]:
         """The files and the plugins that its elements come from."""
-        return [elements.own.origin for elements in self.all_elements if elements.own]
+        return [elements.custom.origin for elements in self.all_elements if elements.custom]
 
     @property
     def all_rules(self) -> list[Rules]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from alchemy_core.errors import SpecError
-from alchemy_core.plugin import ElementSource, Offer, Primitive, Registry
+from alchemy_core.plugin import ElementSource, Plugin, Primitive, Registry
 from alchemy_core.spec.places import Keys, Places
 from alchemy_core.spec.settings.evaluation import Evaluation
 from alchemy_core.spec.settings.splits import Split
@@ -75,7 +75,7 @@ class Spec:
     """The value of each swept key, or else its name."""
     varied: tuple[str, ...] = ()
     """The dotted keys that the sweep has set, with those of its recipe."""
-    family: "Family | None" = field(default=None, repr=False)
+    group: "VariantGroup | None" = field(default=None, repr=False)
     """None where the spec only serves to read records that exist, as a manifest's does."""
 
     @property
@@ -131,8 +131,8 @@ class Spec:
 
     def plugins(self, *splits: Split) -> dict[str, dict[str, Any]]:
         """The manifest's entry for each thing that these splits take from plugins. Without splits, for all."""
-        used: list[Offer] = []
-        described: set[Offer] = set()  # the primitives that prompts describe by their docstrings
+        used: list[Plugin] = []
+        described: set[Plugin] = set()  # the primitives that prompts describe by their docstrings
         for split in splits or self.splits.values():
             for rules in (split.rules, *split.all_rules):
                 used += rules.offers
@@ -146,7 +146,7 @@ class Spec:
         return {title: registry.stored(named[title], named[title] in described) for title in sorted(named)}
 
 
-class Family:
+class VariantGroup:
     """All variants of a spec that was loaded to make records. A key has an effect if it has one in any of them."""
 
     def __init__(self, without_overrides: Callable[[], list[Spec]]) -> None:

@@ -33,7 +33,7 @@ class Piece:
     """Whether the first token has its lead too, so that an empty row leaves no space behind."""
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Piece":
+    def from_texts(cls, texts: Sequence[str]) -> "Piece":
         """The piece that has these strings, one for each text."""
         numbers: dict[str, int] = {}
         rows = np.array([[numbers.setdefault(text, len(numbers))] for text in texts])
@@ -58,7 +58,7 @@ def json_lines(fields: Fields, count: int) -> Text:
 def merged(field: Field, count: int) -> Field:
     """The same field, as one piece if it has many parts and few texts. Those are joined faster one by one."""
     if count <= _FEW_TEXTS and len(field) > _MANY_PARTS:
-        return (Piece.of(texts(field, count)),)
+        return (Piece.from_texts(texts(field, count)),)
     return field
 
 

@@ -30,7 +30,3 @@ def equal_shares(total: int, capacities: Sequence[int], turn: int = 0) -> list[i
         shares[place] = min(capacities[place], total // (count - done))
         total -= shares[place]
     return shares
-
-
-# Old names that other folders still import.
-level = equal_shares

@@ -152,7 +152,3 @@ def around_last(texts: pa.Array, word: str) -> tuple[pa.Array, pa.Array]:
     before = np.where(has_word, offsets[:-1], empty_piece)
     after = offsets[1:] - 1
     return columns.take(pieces, before), columns.take(pieces, after)
-
-
-# Old names that other folders still import.
-alike = similar_lengths

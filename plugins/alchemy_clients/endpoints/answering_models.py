@@ -4,7 +4,7 @@ from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import Reply
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 from alchemy_core.utils.wording import quote
 
 

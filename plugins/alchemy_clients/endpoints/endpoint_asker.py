@@ -15,8 +15,8 @@ from alchemy_clients.endpoints.server import Server
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate import Asker, Prompt, Questions, Reply
 from alchemy_core.files import FirstJournal
-from alchemy_core.spec import fingerprint
 from alchemy_core.utils.parallel import Progress
+from alchemy_core.utils.plain_data import fingerprint
 from alchemy_core.utils.wording import plural
 
 _TRIVIAL_PROMPT = "Reply with the word OK."

@@ -11,7 +11,7 @@ from alchemy_clients.endpoints.server import Server
 from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate import EndpointOptions, PredictionJob, WrittenReplies
 from alchemy_core.files import STDOUT
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 from alchemy_core.utils.wording import plural
 
 

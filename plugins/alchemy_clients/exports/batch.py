@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate import Prompting, description
-from alchemy_core.files import Source, Written, format_of, save
+from alchemy_core.evaluate import Prompting, describe_records
+from alchemy_core.files import Source, Written, format_of, save_tables
+from alchemy_core.runtime import log
 from alchemy_core.spec import Spec
 from alchemy_core.utils.batches import with_offsets
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import byte_size
 
 MOST_REQUESTS = 50_000
@@ -26,10 +26,10 @@ def export_batch(source: Source, output: Path, model: str, explain: bool) -> lis
     if format_of(output) == "parquet":
         raise AlchemyError(f"{output}: a batch is JSONL; end its name in .jsonl")
 
-    how = {"command": "export batch", "model": model, "explain": explain, "records": description(source, output)}
+    how = {"command": "export batch", "model": model, "explain": explain, "records": describe_records(source, output)}
     prompting = Prompting(source, chat=True, explain=explain)
     shared = {"model": model, **_decoding_fields(source.spec)}
-    written = save(_requests(source.tables(), shared, prompting), output, source.inputs, how)
+    written = save_tables(_requests(source.tables(), shared, prompting), output, source.inputs, how)
 
     if any(file.records > MOST_REQUESTS or file.bytes > MOST_BYTES for file in written):
         limits = f"{MOST_REQUESTS:,} requests and {byte_size(MOST_BYTES)}"

@@ -63,9 +63,11 @@ def lm_eval(
     Example: `alchemy export lm-eval shifts/transformations --split test_ood --explain`
     """
     from alchemy_clients.exports.lm_eval import export_task
-    from alchemy_core.evaluate import Use, open_for
+    from alchemy_core.evaluate import SpecUse, open_for_command
 
-    source = open_for(Use("export lm-eval", rules=True), sources, loader(settings, plugin), split=split, spec=spec)
+    source = open_for_command(
+        SpecUse("export lm-eval", rules=True), sources, loader(settings, plugin), split=split, spec=spec
+    )
     task = export_task(source, output, name or _task_name(sources[0], split), explain, plugin or ())
     if as_json:
         print_json({"task": task.name, "chat_task": task.chat_name, "folder": output})
@@ -104,13 +106,15 @@ def trl(
     Example: `alchemy export trl shifts/transformations --split train --chat --output train.jsonl`
     """
     from alchemy_clients.exports.trl import trl_tables
-    from alchemy_core.evaluate import Prompting, Use, open_for
-    from alchemy_core.files import save
+    from alchemy_core.evaluate import Prompting, SpecUse, open_for_command
+    from alchemy_core.files import save_tables
 
-    source = open_for(Use("export trl", rules=explain), sources, loader(settings, plugin), split=split, spec=spec)
+    source = open_for_command(
+        SpecUse("export trl", rules=explain), sources, loader(settings, plugin), split=split, spec=spec
+    )
     tables = trl_tables(source.tables(), Prompting(source, chat, explain))
     how = {"command": "export trl", "chat": chat, "explain": explain}
-    written = save(tables, output, sources, how, on_dates="end the output's name in .parquet")
+    written = save_tables(tables, output, sources, how, on_dates="end the output's name in .parquet")
     report_written(written, as_json)
 
 
@@ -130,10 +134,10 @@ def batch(
     Example: `alchemy export batch shifts/depth --split train --model MODEL --explain --output requests.jsonl`
     """
     from alchemy_clients.exports.batch import export_batch
-    from alchemy_core.evaluate import Use, open_for
+    from alchemy_core.evaluate import SpecUse, open_for_command
 
-    use = Use("export batch", decoding=True, rules=explain)
-    source = open_for(use, sources, loader(settings, plugin), split=split, spec=spec)
+    use = SpecUse("export batch", decoding=True, rules=explain)
+    source = open_for_command(use, sources, loader(settings, plugin), split=split, spec=spec)
     report_written(export_batch(source, output, model, explain), as_json, "request")
 
 

@@ -11,7 +11,7 @@ import yaml
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate import Prompting, Reward, judge
-from alchemy_core.files import Source, save, write_text
+from alchemy_core.files import Source, save_tables, write_text
 from alchemy_core.plugin import ANSWER
 from alchemy_core.utils.arrays import columns
 
@@ -96,7 +96,7 @@ def export_task(source: Source, folder: Path, name: str, explain: bool, plugins:
     files = _files_for(folder, name)
 
     rows = _measured_rows(source, Prompting(source, explain=explain), task)
-    save(rows, files.records, source.inputs, {"command": "export lm-eval"}, on_dates="choose other atoms")
+    save_tables(rows, files.records, source.inputs, {"command": "export lm-eval"}, on_dates="choose other atoms")
 
     rules = source.rule_arguments(files.records)
     rules["plugins"] = [str(path.resolve()) for path in plugins]

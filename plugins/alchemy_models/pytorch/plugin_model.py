@@ -60,7 +60,7 @@ def recipe_for(settings: ModelSettings, vocabulary: int, registry: Registry) -> 
 
 def changed_settings(settings: ModelSettings) -> list[str]:
     """The settings that differ from their defaults, among those that an architecture may have no use for."""
-    defaults = ModelSettings.of({"width": settings.width})
+    defaults = ModelSettings.read({"width": settings.width})
     return [key for key in ("layers", "heads", "dropout", "init") if getattr(settings, key) != getattr(defaults, key)]
 
 
@@ -102,7 +102,7 @@ class PluginModel(TorchModel):
         numbers_for_a_token = 4 * recipe.arguments.get("width", _USUAL_WIDTH) + tokenizer.size
         super().__init__(module, tokenizer, numbers_for_a_token, gpu)
 
-    def sibling(self, tokenizer: Tokenizer, seed: int) -> Model:
+    def untrained_twin(self, tokenizer: Tokenizer, seed: int) -> Model:
         arguments = self._recipe.arguments | {"vocabulary": tokenizer.size}
         return PluginModel(self._plugin, replace(self._recipe, arguments=arguments), tokenizer, seed, self.gpu)
 

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from alchemy_core.errors import AlchemyError
 from alchemy_core.lab import CONFIG, END, WEIGHTS, Tokenizer, cannot_load, read_our_tokenizer
 from alchemy_core.plugin import Registry
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 from alchemy_core.utils.wording import listing, quote
 from alchemy_models.pytorch.plugin_model import LOGITS_KEY, RECIPE_KEY, PluginModel, Recipe
 from alchemy_models.pytorch.torch_model import TorchModel

@@ -67,7 +67,7 @@ class TransformersModel(TorchModel):
         module = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32, trust_remote_code=False)
         return cls(module, tokenizer, gpu)
 
-    def sibling(self, tokenizer: Tokenizer, seed: int) -> Model:
+    def untrained_twin(self, tokenizer: Tokenizer, seed: int) -> Model:
         config = copy.deepcopy(self.module.config)
         config.vocab_size = max(config.vocab_size, tokenizer.size)
         return self.untrained(config, tokenizer, seed, self.gpu)

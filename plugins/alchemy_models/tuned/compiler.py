@@ -18,8 +18,8 @@ from numba.extending import intrinsic, lower_builtin
 from numpy.typing import NDArray
 
 from alchemy_core.errors import AlchemyError
+from alchemy_core.runtime import log
 from alchemy_core.utils.arrays import keyed
-from alchemy_core.utils.runtime import log
 from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
 from alchemy_models.tuned import cache_files
 from alchemy_models.tuned.lanes import FEATURES, lanes

@@ -64,7 +64,7 @@ class TunedModel(Model):
     def set_weights(self, weights: Weights) -> None:
         self._weights.load(weights, self._weights.named)
 
-    def sibling(self, tokenizer: Tokenizer, seed: int) -> Model:
+    def untrained_twin(self, tokenizer: Tokenizer, seed: int) -> Model:
         config = {**self.config, "vocab_size": tokenizer.size}
         return TunedModel(config, tokenizer, gpt2.first_weights(config, seed))
 
@@ -104,7 +104,7 @@ def _write_json(path: Path, contents: Mapping[str, Any]) -> None:
 def compile_kernels() -> None:
     """Compile the kernels of training and decoding, by using them on a tiny model."""
     tokenizer = symbol_tokenizer([])
-    config = gpt2.config_of(ModelSettings.of({"layers": 1}), tokenizer)
+    config = gpt2.config_of(ModelSettings.read({"layers": 1}), tokenizer)
     model = TunedModel(config, tokenizer, gpt2.first_weights(config, 0))
 
     two_groups = np.zeros((2 * LANES, 2), np.int64)  # so that gradients are added up too

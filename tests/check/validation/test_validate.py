@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import alchemy_core
 import helpers
 import oracle
-from alchemy_core.files import RECORDS, read_blocks
+from alchemy_core.files import RECORD_SCHEMA, read_blocks
 from alchemy_core.spec import FIELDS, RECORD
 from helpers import make, read_rows, write_rows
 
@@ -193,7 +193,7 @@ def test_the_fast_path_accepts_and_rejects_what_the_schema_does(lines):
 
     text = "\n".join(lines)
     Path("a.jsonl").write_bytes(text.encode())
-    (block,) = read_blocks(Path("a.jsonl"), RECORDS, lambda block: block)
+    (block,) = read_blocks(Path("a.jsonl"), RECORD_SCHEMA, lambda block: block)
     verdicts = dict(enumerate(map(accepts, text.split("\n")), 1))
     assert block.lines.tolist() == [number for number, accepted in verdicts.items() if accepted]
     assert [fault.line for fault in block.faults] == [number for number, accepted in verdicts.items() if not accepted]

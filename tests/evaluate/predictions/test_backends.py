@@ -106,7 +106,7 @@ def test_a_back_end_does_not_go_with_an_endpoint(alchemy, server):
 @pytest.mark.parametrize(("name", "message"), [("mine", "cannot train"), ("tunde", 'did you mean "tuned"')])
 def test_a_spec_must_name_a_back_end_that_trains(write, name, message):
     with pytest.raises(SpecError, match=message):
-        check_model(ModelSettings.of({"backend": name}), load_plugins([write("mine.py", PLUGIN)]))
+        check_model(ModelSettings.read({"backend": name}), load_plugins([write("mine.py", PLUGIN)]))
 
 
 def test_a_plugins_back_end_trains_and_predicts(alchemy, write, spec):
@@ -119,7 +119,7 @@ def test_a_plugins_back_end_trains_and_predicts(alchemy, write, spec):
 
 
 def test_its_code_is_part_of_a_runs_key(write):
-    settings = ModelSettings.of({"backend": "noting"})
+    settings = ModelSettings.read({"backend": "noting"})
     first = load_plugins([write("mine.py", TRAINING_PLUGIN)])
     edited = load_plugins([write("mine.py", TRAINING_PLUGIN.replace("made", "built"))])
     assert model_identity(settings, first) != model_identity(settings, edited)

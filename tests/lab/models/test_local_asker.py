@@ -25,7 +25,7 @@ def taught():
 
     made = {}
     for kind, tokenizer in (("characters", character_tokenizer("ABCDE \n")), ("symbols", symbol_tokenizer("ABCDE"))):
-        made[kind] = new_model(ModelSettings.of({"layers": 1, "context": 48}), tokenizer, 0)
+        made[kind] = new_model(ModelSettings.read({"layers": 1, "context": 48}), tokenizer, 0)
         tokens, _ = tokenizer.records(list(LESSONS), list(LESSONS.values()))
         trainer = made[kind].trainer(Optimizer())
         for _ in range(100):

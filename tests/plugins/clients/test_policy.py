@@ -163,7 +163,7 @@ def test_another_query_is_another_address(ask, server):
 
 
 def test_a_journal_of_the_first_version_is_reused_but_for_what_was_no_answer(ask, server):
-    from alchemy_core.spec import fingerprint
+    from alchemy_core.utils.plain_data import fingerprint
 
     options = f"{ALL} --temperature 1 --concurrency 1"
     ask(options)

@@ -11,7 +11,7 @@ def make():
     from alchemy_core.lab.settings.model_settings import ModelSettings
 
     def call(symbols="ABCDEFGH", seed=0, registry=None, **settings):
-        settings = ModelSettings.of({"layers": 2, "width": 16, "heads": 2, "context": 48} | settings)
+        settings = ModelSettings.read({"layers": 2, "width": 16, "heads": 2, "context": 48} | settings)
         return new_model(settings, symbol_tokenizer(symbols), seed, registry)
 
     return call

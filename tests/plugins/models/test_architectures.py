@@ -178,7 +178,7 @@ def test_a_pretrained_model_without_a_limit_is_padded_to_a_bounded_length(make):
 )
 def test_a_wrong_model_is_refused_before_training(registry, settings, message):
     with pytest.raises(AlchemyError, match=message):
-        check_model(ModelSettings.of(settings), registry)
+        check_model(ModelSettings.read(settings), registry)
 
 
 def test_a_plugins_checkpoint_asks_for_its_plugin(make, registry):
@@ -197,25 +197,25 @@ def test_a_changed_plugin_loads_a_checkpoint_only_if_it_computes_the_same(make, 
 
 
 def test_a_plugins_code_is_part_of_the_identity(write, registry):
-    settings = ModelSettings.of({"architecture": "Recurrent"})
+    settings = ModelSettings.read({"architecture": "Recurrent"})
     edited = load_plugins([write("mine.py", PLUGIN.replace("GRU", "RNN"))])
     assert model_identity(settings, registry) != model_identity(settings, edited)
 
 
 def test_new_keys_at_their_defaults_are_not_stored():
-    assert ModelSettings.of({"backend": "auto", "config": {}}).stored() == ModelSettings.of({}).stored()
-    assert not ModelSettings.of({}).stored().keys() & {"backend", "config"}
+    assert ModelSettings.read({"backend": "auto", "config": {}}).stored() == ModelSettings.read({}).stored()
+    assert not ModelSettings.read({}).stored().keys() & {"backend", "config"}
 
 
 def test_characters_are_the_default_where_words_do_not_serve():
-    assert ModelSettings.of({}, spaced=False).tokenizer == "characters"
-    assert ModelSettings.of({"tokenizer": "bpe"}, spaced=False).tokenizer == "bpe"
+    assert ModelSettings.read({}, spaced=False).tokenizer == "characters"
+    assert ModelSettings.read({"tokenizer": "bpe"}, spaced=False).tokenizer == "bpe"
     assert [keys for keys, _ in model_faults({"tokenizer": "symbols"}, spaced=False)] == [("model", "tokenizer")]
 
 
 def test_a_backend_that_does_not_apply_is_refused_before_training():
     with pytest.raises(SpecError, match=r"model\.backend"):
-        check_model(ModelSettings.of({"architecture": "llama", "backend": "tuned"}))
+        check_model(ModelSettings.read({"architecture": "llama", "backend": "tuned"}))
 
 
 @pytest.mark.parametrize("key", ["width", "layers", "context"])

@@ -96,7 +96,7 @@ def test_the_weights_of_a_compiled_model_are_found(saved, batch):
 
 
 def test_a_weight_that_is_not_used_is_named(saved, caplog, monkeypatch):
-    monkeypatch.setattr("alchemy_core.utils.runtime.log.handlers", [caplog.handler])
+    monkeypatch.setattr("alchemy_core.runtime.log.handlers", [caplog.handler])
     edit_weights(lambda weights: weights | {"v_head.weight": weights[BIAS].copy()})
     load_model(FOLDER)
     assert "does not use: v_head.weight" in caplog.text

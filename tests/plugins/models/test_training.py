@@ -167,7 +167,7 @@ def test_a_driver_that_is_too_old_leaves_the_cpu(make, backend, monkeypatch):
     monkeypatch.setattr(gpus, "_may_have_gpus", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert model_identity(ModelSettings.of({"backend": backend})) == {}
+    assert model_identity(ModelSettings.read({"backend": backend})) == {}
     assert make(backend=backend).compute.device == "cpu"
 
 

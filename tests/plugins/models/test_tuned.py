@@ -267,7 +267,7 @@ from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.spec.settings.evaluation import Decoding
 from alchemy_core.lab.settings.model_settings import ModelSettings
 
-model = new_model(ModelSettings.of({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
+model = new_model(ModelSettings.read({"layers": 2, "backend": "tuned"}), symbol_tokenizer("ABCD"), 0)
 tokens, _ = model.tokenizer.records(["A B", "B"] * 9, ["C D", "A"] * 9)
 trainer = model.trainer(Optimizer())
 for _ in range(40):

@@ -10,7 +10,7 @@ from hypothesis import event, given, note, settings
 from hypothesis import strategies as st
 
 from alchemy_core import AlchemyError, load
-from alchemy_core.spec import flattened
+from alchemy_core.utils.plain_data import flattened
 
 SPLITS = ("train", "test")
 TASKS = [{"name": "expressions", "operators": count, "modulus": 3, "operations": ["+", "-"]} for count in (1, 2)]

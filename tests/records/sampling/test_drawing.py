@@ -12,7 +12,7 @@ import alchemy_core
 import oracle
 from alchemy_core import SpecError
 from alchemy_core.evaluate.prompts.prompts import explain
-from alchemy_core.records.chains.families import undetermined
+from alchemy_core.records.chains.families import find_undetermined
 from helpers import diagnose, joined, make, plugin
 
 DRAWN = {
@@ -176,7 +176,7 @@ def test_examples_leave_undetermined_what_brute_force_finds(write, primitive):
         answers = {" ".join(function(row["element"].split())) for function in family if function(given) == result}
         assert row["answer"] in answers
         expected.append(len(answers) > 1)
-    assert undetermined(dataset.chains.engine, dataset.chains.problems(range(150))).tolist() == expected
+    assert find_undetermined(dataset.chains.engine, dataset.chains.problems(range(150))).tolist() == expected
     found = diagnose([row["output"] for row in rows], rows, plugins=plugins)
     assert 0 < found["left_out"] == sum(expected) == 150 - found["diagnosed"]
     assert found["wrong_answers"] == 0
@@ -268,7 +268,7 @@ def test_two_open_tables_that_could_undo_each_other_leave_the_answer_undetermine
     for row in dataset:
         (t_in, t_out), (u_in, _) = re.findall(r"(\w) > (\w)", row["transformation"])
         expected.append((row["element"], t_out) != (t_in, u_in))
-    assert undetermined(dataset.chains.engine, dataset.chains.problems(range(40))).tolist() == expected
+    assert find_undetermined(dataset.chains.engine, dataset.chains.problems(range(40))).tolist() == expected
 
 
 def test_parts_of_a_family_of_tables_share_none_across_lengths():

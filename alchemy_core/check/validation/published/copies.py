@@ -28,7 +28,7 @@ def published_dataset(name: str, loader: Loader) -> Dataset:
     return Dataset(with_published_template(loader).one(keys))
 
 
-def copies(reports: Sequence[Report]) -> list[list[Report]]:
+def group_copies(reports: Sequence[Report]) -> list[list[Report]]:
     """For each copy of a published dataset, the reports on its one file, or on its numbered parts."""
     by_copy = defaultdict(list)
     for number, report in enumerate(reports):
@@ -40,7 +40,7 @@ def copies(reports: Sequence[Report]) -> list[list[Report]]:
 
 def compare_copies(reports: Sequence[Report], loader: Loader) -> None:
     """Say in each report on a copy how that compares with its dataset. Their records must have been checked."""
-    for parts in copies(reports):
+    for parts in group_copies(reports):
         is_settled = len(parts) == 1 and (parts[0].error or parts[0].published)
         if not is_settled:
             _compare_copy(parts, loader)

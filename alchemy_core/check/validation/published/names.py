@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from alchemy_core.errors import DataError
-from alchemy_core.files import STDIN, ShardName, dataset_stem, shard_pattern, split_name
+from alchemy_core.files import STDIN, ShardName, dataset_stem, shard_pattern, stem_and_suffix
 
 PUBLISHED_CHAINS = {
     "F1": "F1",
@@ -56,7 +56,7 @@ def is_part(path: Path) -> bool:
 
 def parts_pattern(path: Path) -> Path:
     """What the paths of the numbered parts of one dataset have in common."""
-    stem, suffix = split_name(path.name)
+    stem, suffix = stem_and_suffix(path.name)
     if stem.isdigit():
         return path.with_name(f"*{suffix}")
     return shard_pattern(path)

@@ -19,7 +19,7 @@ from alchemy_core.check.validation.scan.membership import RecordSet, accept_memb
 from alchemy_core.check.validation.scan.noisy_records import check_noisy_records
 from alchemy_core.check.validation.scan.recomputation import recompute
 from alchemy_core.check.validation.scan.repeats import RepeatCounter
-from alchemy_core.files import RECORDS, TEXT_ROWS, read_blocks, read_tables
+from alchemy_core.files import RECORD_SCHEMA, TEXT_SCHEMA, read_blocks, read_tables
 from alchemy_core.records import Rulebook
 from alchemy_core.spec import FIELDS, Split
 from alchemy_core.utils.wording import listing, plural
@@ -51,7 +51,7 @@ def _scan(report: Report, rulebook: Rulebook, check: BlockCheck, tracker: _Track
     contents = ContentsCounter(rulebook.codecs)
     observations = Observations()
     unchecked = FaultSummary()
-    for result in read_blocks(report.path, RECORDS, check):
+    for result in read_blocks(report.path, RECORD_SCHEMA, check):
         tracker.add(result)
         observations.update(result.observations)
         for parsed in result.parsed:
@@ -88,7 +88,7 @@ def _check_by_rules(expected: ExpectedRules, *, noisy: bool) -> BlockCheck:
     if split is None:
         return check
     if split.files:
-        fields = ("output",) if noisy else TEXT_ROWS.names
+        fields = ("output",) if noisy else TEXT_SCHEMA.names
         known = RecordSet(_read_files(split), fields)
     elif noisy:  # noise leaves only the output as it was
         known = RecordSet(_generate(expected.sources, ["output"]), ["output"])
@@ -103,7 +103,7 @@ def _generate(sources: Sequence[RecordRange], fields: Sequence[str]) -> Iterator
 
 def _read_files(split: Split) -> Iterator[pa.Table]:
     for file in split.files:
-        yield from read_tables(file, TEXT_ROWS)
+        yield from read_tables(file, TEXT_SCHEMA)
 
 
 def _explain_unchecked(unchecked: FaultSummary, advice: str) -> str:

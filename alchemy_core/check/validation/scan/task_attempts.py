@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from alchemy_core.check.validation.scan.block_result import BlockResult
 from alchemy_core.plugin import ANSWER, THINK, Problem
-from alchemy_core.records import Match, TaskBook, TaskEngine
+from alchemy_core.records import TaskBook, TaskEngine, TaskMatch
 from alchemy_core.spec import FIELDS
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
@@ -21,7 +21,7 @@ class _TaskRow(NamedTuple):
 
     place: int
     fields: dict[str, str]
-    match: Match
+    match: TaskMatch
 
 
 class TaskAttempt:
@@ -55,7 +55,7 @@ def names_a_task(book: TaskBook, records: pa.Table, among: Mask) -> Mask:
     """Which of these rows have one of the book's tasks as their transformation."""
     is_task = np.zeros(len(records), bool)
     tokens = columns.take(records["transformation"], among).to_pylist()
-    is_task[among] = [book.names(_task_name(token)) for token in tokens]
+    is_task[among] = [book.has_task(_task_name(token)) for token in tokens]
     return is_task
 
 
@@ -71,7 +71,7 @@ def task_attempts(book: TaskBook, records: pa.Table, places: Numbers) -> Iterato
         yield TaskAttempt(engine, group)
 
 
-def _find_problems(book: TaskBook, fields: dict[str, str]) -> list[Match]:
+def _find_problems(book: TaskBook, fields: dict[str, str]) -> list[TaskMatch]:
     """The problems that a row may pose. Its own instruction may be wrong, so both are tried."""
     question = f"{fields['element']} [{_task_name(fields['transformation'])}]"
     instruction = THINK if fields["reasoning"] else ANSWER

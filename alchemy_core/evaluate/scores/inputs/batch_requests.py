@@ -11,8 +11,8 @@ from typing import Any
 
 from alchemy_core.errors import DataError
 from alchemy_core.files import (
+    FileSample,
     FileSource,
-    Sample,
     Source,
     digest_of,
     is_spec,
@@ -26,7 +26,7 @@ from alchemy_core.spec import Loader, SpecLike, restore
 _REQUEST_KEYS = {"custom_id", "method", "url", "body"}
 
 
-def description(source: Source, requests: Path) -> dict[str, Any] | None:
+def describe_records(source: Source, requests: Path) -> dict[str, Any] | None:
     """What the manifest of some requests needs to open their source again, from beside them. None for a pipe."""
     if not all(path.is_file() for path in source.files):
         return None
@@ -86,7 +86,7 @@ def _reopen(stored: Mapping[str, Any], requests: Path, loader: Loader) -> Source
     return FileSource(
         spec=spec,
         files=tuple(Path(os.path.normpath(folder / name)) for name in stored["files"]),
-        sample=Sample(**stored["sample"]) if stored["sample"] else None,
+        sample=FileSample(**stored["sample"]) if stored["sample"] else None,
         given=stored["spec"] if stored["has_spec"] else None,
         loader=loader,
     )

@@ -11,7 +11,7 @@ import pyarrow as pa
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile
 from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames, has_field
-from alchemy_core.files import FileSource, Shape, Source, read_objects
+from alchemy_core.files import FileSource, RowSchema, Source, read_objects
 
 ReadTables: TypeAlias = Callable[[], Iterator[pa.Table]]
 """Reads some tables anew at each call."""
@@ -56,7 +56,7 @@ def read_gold(source: Source, label_field: str, id_field: str | None) -> Gold:
     """The records of a source. `id_field` is that of the predictions, if they are joined by it."""
 
     def tables() -> Iterator[pa.Table]:
-        for table in source.tables(Shape(("input", label_field), optional=("input",))):
+        for table in source.tables(RowSchema(("input", label_field), optional=("input",))):
             yield table.select(["input", label_field]).rename_columns(["prompt", "label"])
 
     if not isinstance(source, FileSource):

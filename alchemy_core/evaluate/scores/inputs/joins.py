@@ -14,10 +14,10 @@ from alchemy_core.errors import AlchemyError, DataError
 from alchemy_core.evaluate.scores.inputs.gold import Gold, GoldRecord, ReadTables, rereadable
 from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile, table_of_texts
 from alchemy_core.evaluate.scores.results import MOST_NAMED
+from alchemy_core.runtime import log
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask
 from alchemy_core.utils.arrays.tokens import same_tokens
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import plural, quote
 
 

@@ -30,7 +30,7 @@ from alchemy_core.evaluate.scores.inputs.row_formats import (
     is_batch_result,
     is_harness_sample,
 )
-from alchemy_core.files import Portion, Shape, in_portions, portions
+from alchemy_core.files import Portion, RowSchema, in_portions, read_portions
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.parallel import side_by_side
 from alchemy_core.utils.wording import quote
@@ -101,7 +101,7 @@ class PredictionsFile:
     def _portions(self) -> Iterator[Portion]:
         if self._given_portions is not None:
             return iter(self._given_portions)
-        return portions(self.path, self._headings)
+        return read_portions(self.path, self._headings)
 
     def _fields_of(self, row: Mapping[str, Any], given: FieldNames) -> FieldNames:
         """The fields that are read, given the first row."""
@@ -139,7 +139,7 @@ class PredictionsFile:
             names += interventions.COLUMNS
         return names
 
-    def _shape_of_plain_rows(self) -> Shape | None:
+    def _shape_of_plain_rows(self) -> RowSchema | None:
         """The columns to take, if each row is one prediction with its texts in fields of their own."""
         fields = self.fields
         if self._format != fields.predictions or self._further_columns or fields.id:
@@ -148,9 +148,9 @@ class PredictionsFile:
         if len(set(names)) < len(names):
             return None
         optional = (*_STATUS_COLUMNS, "prompt") if fields.prompt == "prompt" else _STATUS_COLUMNS
-        return Shape(names, (fields.predict,), optional)
+        return RowSchema(names, (fields.predict,), optional)
 
-    def _as_columns(self, shape: Shape, portion: Portion) -> Iterable[pa.Table]:
+    def _as_columns(self, shape: RowSchema, portion: Portion) -> Iterable[pa.Table]:
         block = portion.block(shape)
         if block.faults or not len(block.table):
             return self._row_by_row([portion])

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from alchemy_core.utils.runtime import log
+from alchemy_core.runtime import log
 from alchemy_core.utils.wording import quote
 
 CUT_OFF = "length"

@@ -26,10 +26,10 @@ from alchemy_core.files import (
 )
 from alchemy_core.plugin import ANSWER
 from alchemy_core.records import Rulebook
+from alchemy_core.runtime import log
 from alchemy_core.spec import Loader, SpecLike, restore
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask
-from alchemy_core.utils.runtime import log
 from alchemy_core.utils.wording import listing
 
 
@@ -106,7 +106,7 @@ def _rules_of(path: Path, options: ReadOptions) -> Rulebook:
     """
     for _, manifest in manifests_with_rules([path]):
         needs_rules = any(name.startswith(("task ", "edit ")) for name in manifest.plugins)
-        absent = options.loader.registry.lacks(manifest.plugins)
+        absent = options.loader.registry.missing_plugins(manifest.plugins)
         if absent and options.spec is None and not needs_rules:
             log.info(f"{path}: to judge the steps too, give the {listing(absent)} with --plugin")
             return Rulebook()
