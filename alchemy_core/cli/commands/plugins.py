@@ -90,7 +90,7 @@ def _names_in_use(kind: str, context: Context) -> list[str]:
         return list(alchemy.commands)
     if kind == "exporter":
         return list(alchemy.commands["export"].commands)
-    return [offer.name for offer in load_plugins().origins if offer.kind == kind]
+    return [plugin.name for plugin in load_plugins().origins if plugin.kind == kind]
 
 
 def check(

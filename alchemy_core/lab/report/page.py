@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import jinja2
 
-from alchemy_core.evaluate import StepSummary, html_page
+from alchemy_core.evaluate import StepSummary, describe_computed_instead, html_page
 from alchemy_core.files import safe_name
 from alchemy_core.lab.report.dimensions import grouped
 from alchemy_core.lab.report.labels import Labels
@@ -79,7 +79,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
     )
     environment.filters["percent"] = percent
-    environment.filters["sentences"] = sentences
+    environment.filters["sentences"] = describe_computed_instead
     environment.filters["link"] = lambda name: quote(safe_name(name))
     return environment.get_template("report.html")
 

@@ -70,7 +70,7 @@ class Elements:
 
     positions: tuple[tuple[str, ...], ...]
     part: Part | None
-    own: CustomElements | None = None
+    custom: CustomElements | None = None
     """Set for the elements of a file or a source. They have no `positions`, and may have many lengths."""
 
 

@@ -75,7 +75,7 @@ class Spec:
     """The value of each swept key, or else its name."""
     varied: tuple[str, ...] = ()
     """The dotted keys that the sweep has set, with those of its recipe."""
-    group: "VariantGroup | None" = field(default=None, repr=False)
+    variant_group: "VariantGroup | None" = field(default=None, repr=False)
     """None where the spec only serves to read records that exist, as a manifest's does."""
 
     @property
@@ -139,10 +139,10 @@ class Spec:
             used += [settings.task for settings in split.tasks]
             used += [origin for origin in split.origins if isinstance(origin, ElementSource)]
             if "{rules}" in split.rules.spelling.input:
-                described.update(offer for offer in split.rules.offers if isinstance(offer, Primitive))
+                described.update(plugin for plugin in split.rules.offers if isinstance(plugin, Primitive))
 
         registry = self.registry
-        named = registry.by_title(offer for offer in used if offer in registry.origins)
+        named = registry.by_title(plugin for plugin in used if plugin in registry.origins)
         return {title: registry.stored(named[title], named[title] in described) for title in sorted(named)}
 
 
