@@ -40,7 +40,7 @@ def scoring():
     Path("ten.jsonl").unlink()
 
 
-def tasks():
+def task_scoring():
     """Half of the outputs have one word changed, as those of a model that has half learned the task."""
     count = 50_000
     for name, sizes in TASKS.items():
@@ -105,4 +105,4 @@ def endpoint():
     )
 
 
-SECTIONS = [scoring, tasks, long_outputs, endpoint]
+SECTIONS = [scoring, task_scoring, long_outputs, endpoint]

@@ -35,7 +35,7 @@ from helpers import read_rows, write_rows
 from random_specs import any_spec
 
 pytestmark = pytest.mark.usefixtures("one_process")
-SEEDS = range(int(os.environ.get("LAW_SPECS", "15")))
+SEEDS = range(int(os.environ.get("LAW_SPECS", "40")))
 for_each_spec = pytest.mark.parametrize("seed", SEEDS)
 
 

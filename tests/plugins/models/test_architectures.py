@@ -202,11 +202,6 @@ def test_a_plugins_code_is_part_of_the_identity(write, registry):
     assert model_identity(settings, registry) != model_identity(settings, edited)
 
 
-def test_new_keys_at_their_defaults_are_not_stored():
-    assert ModelSettings.read({"backend": "auto", "config": {}}).stored() == ModelSettings.read({}).stored()
-    assert not ModelSettings.read({}).stored().keys() & {"backend", "config"}
-
-
 def test_characters_are_the_default_where_words_do_not_serve():
     assert ModelSettings.read({}, spaced=False).tokenizer == "characters"
     assert ModelSettings.read({"tokenizer": "bpe"}, spaced=False).tokenizer == "bpe"

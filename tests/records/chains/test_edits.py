@@ -92,7 +92,7 @@ def test_a_swap_shows_another_records_reasoning_and_its_own_answer():
     assert 120 < sum(ours != theirs for ours, theirs in zip(rows, clean, strict=True)) < 180
 
 
-@settings(max_examples=15)
+@settings(max_examples=25)
 @given(
     st.sampled_from(["slip", "carry", "retry", "skip", "swap"]),
     st.sampled_from(TEMPLATES),

@@ -43,7 +43,7 @@ def definitions(rows):
     return {row["transformation"].partition("<def>")[2] for row in rows}
 
 
-@settings(max_examples=15)
+@settings(max_examples=25)
 @given(
     alphabet=st.sampled_from([list("ABCDE"), list("0123456789"), ["1", "11", "é", '"', "red"]]),
     length=st.sampled_from([3, "3-5"]),

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import alchemy_core
@@ -72,7 +72,6 @@ def test_other_seeds_sizes_and_splits_are_unrelated():
         assert len(first & set(elements(make(chain="F1", **other)))) < 12  # 2.2 are expected
 
 
-@settings(max_examples=20)
 @given(
     cuts=st.lists(st.integers(1, 19), min_size=1, max_size=3, unique=True),
     length=st.integers(3, 4),

@@ -52,7 +52,7 @@ def test_prose_has_the_rules_of_its_own_chain_and_the_form_of_the_answer():
     assert (first["output"], second["output"]) == ("N O [F3]\n<answer>O N</answer>", "<answer>B A</answer>")
 
 
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(
     st.sampled_from(NOTATIONS),
     st.sampled_from(["cot", "named", "no_cot", {"step": "{applied}: ({after})", "separator": "then"}]),
