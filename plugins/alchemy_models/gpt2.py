@@ -16,6 +16,17 @@ Shapes: TypeAlias = dict[str, tuple[int, ...]]
 TOKENS = "transformer.wte.weight"
 POSITIONS = "transformer.wpe.weight"
 
+CONV = "conv.weight"
+"""How the name of a block's convolution ends."""
+
+_CONV_BOUND = 0.5
+_ACTIVATION = "gelu_pytorch_tanh"  # GPT-2's own, in one kernel in place of eight
+
+_ADDITIONS_KEY = "alchemy"
+"""The key of config.json that holds the settings which stock GPT-2 and GPT-NeoX do not have."""
+_OUR_TYPE_PREFIX = "alchemy_"
+_REFUSAL = "transformers cannot compute this model; load it with alchemy_core.lab.as_pytorch"
+
 _SIZE_KEYS = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
 _REQUIRED_VALUES = {"model_type": "gpt2", "attn_pdrop": 0, "embd_pdrop": 0, "resid_pdrop": 0}
 _DEFAULT_VALUES = {
@@ -38,21 +49,28 @@ class Sizes:
     width: int
     layers: int
     heads: int
+    conv: int = 0
+    """How many tokens the convolution before each attention spans, or 0 if there is none."""
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Sizes":
-        keys = neox.as_gpt2(config)
+        stock = _without_additions(config)
+        keys = neox.as_gpt2(stock)
         return cls(
-            rotary=config["model_type"] == neox.MODEL_TYPE,
+            rotary=stock["model_type"] == neox.MODEL_TYPE,
             vocabulary=keys["vocab_size"],
             context=keys["n_positions"],
             width=keys["n_embd"],
             layers=keys["n_layer"],
             heads=keys["n_head"],
+            conv=config.get(_ADDITIONS_KEY, {}).get("conv", 0),
         )
 
     def shapes(self) -> Shapes:
-        """The shape of each weight, in GPT-2's order and by its names. A matrix is (inputs, outputs)."""
+        """The shape of each weight, in GPT-2's order and by its names. A matrix is (inputs, outputs).
+
+        The convolutions come last. Each is (width, tokens), and its last column multiplies the token itself.
+        """
         width = self.width
         parts: Shapes = {}
         for layer in range(self.layers):
@@ -70,6 +88,9 @@ class Sizes:
         for part, shape in parts.items():
             shapes[f"transformer.{part}.weight"] = shape
             shapes[f"transformer.{part}.bias"] = shape[-1:]
+        if self.conv:
+            for layer in range(self.layers):
+                shapes[f"transformer.h.{layer}.{CONV}"] = (width, self.conv)
         return shapes
 
     def stored_shapes(self) -> Shapes:
@@ -79,7 +100,7 @@ class Sizes:
         stored = {}
         for name, shape in self.shapes().items():
             if name != POSITIONS:
-                stored[neox.weight_name(name)] = shape if name == TOKENS else shape[::-1]
+                stored[neox.weight_name(name)] = shape[::-1] if neox.is_transposed(name) else shape
         return stored
 
     def stored(self, weights: Weights) -> Weights:
@@ -99,20 +120,55 @@ def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
         "n_layer": settings.layers,
         "n_head": settings.heads,
         "initializer_range": settings.init,
-        "activation_function": "gelu_pytorch_tanh",  # GPT-2's own, in one kernel in place of eight
+        "activation_function": _ACTIVATION,
         "attn_pdrop": settings.dropout,
         "embd_pdrop": settings.dropout,
         "resid_pdrop": settings.dropout,
         "bos_token_id": None,
         "eos_token_id": tokenizer.end,
     }
-    return neox.config_from(config) if settings.positions == "rotary" else config
+    if settings.positions == "rotary":
+        config = neox.config_from(config)
+    return _with_additions(config, {"conv": settings.conv}) if settings.conv else config
+
+
+def has_additions(config: Mapping[str, Any]) -> bool:
+    """Whether a config.json describes a model of ours that `transformers` cannot compute."""
+    return str(config.get("model_type")).startswith(_OUR_TYPE_PREFIX)
+
+
+def _with_additions(stock: Mapping[str, Any], additions: Mapping[str, Any]) -> dict[str, Any]:
+    """Add our own settings to a config.json, so that `transformers` fails on it and does not load a part of the model.
+
+    Its `Auto` classes stop at the model type. A class such as `GPT2LMHeadModel` only warns of that, but stops at the
+    name of the activation, and shows it.
+    """
+    return {
+        **stock,
+        "architectures": ["AlchemyTransformer"],
+        "model_type": _OUR_TYPE_PREFIX + stock["model_type"],
+        _activation_key(stock): _REFUSAL,
+        _ADDITIONS_KEY: dict(additions),
+    }
+
+
+def _without_additions(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The config.json with its stock model type and activation."""
+    if not has_additions(config):
+        return config
+    model_type = config["model_type"].removeprefix(_OUR_TYPE_PREFIX)
+    return {**config, "model_type": model_type, _activation_key(config): _ACTIVATION}
+
+
+def _activation_key(config: Mapping[str, Any]) -> str:
+    return "hidden_act" if "hidden_act" in config else "activation_function"
 
 
 def is_plain(config: Mapping[str, Any]) -> bool:
     """Whether a config.json describes a model as `config_of` does, without dropout."""
-    is_rotary = config.get("model_type") == neox.MODEL_TYPE
-    keys = neox.as_gpt2(config)
+    stock = _without_additions(config)
+    is_rotary = stock.get("model_type") == neox.MODEL_TYPE
+    keys = neox.as_gpt2(stock)
     if any(keys.get(key) != value for key, value in _REQUIRED_VALUES.items()):
         return False
     if any(keys.get(key, value) != value for key, value in _DEFAULT_VALUES.items()):
@@ -146,11 +202,24 @@ def first_weights(config: Mapping[str, Any], seed: int) -> Weights:
             weights[name] = np.full(shape, 1 if is_gain else 0, np.float32)
             continue
 
+        key = keyed.key(seed, "weights", name)
+        if name.endswith(CONV):
+            weights[name] = _uniform(key, shape, _CONV_BOUND)
+            continue
+
         spread = config["initializer_range"]
         if "c_proj" in name:  # these add to the residual stream, whose spread should not grow with the depth
             spread /= math.sqrt(2 * sizes.layers)
-        weights[name] = _normal(keyed.key(seed, "weights", name), shape, spread)
+        weights[name] = _normal(key, shape, spread)
     return sizes.stored(weights)
+
+
+def _uniform(key: int, shape: tuple[int, ...], bound: float) -> Floats:
+    """Numbers that are spread evenly between `-bound` and `bound`."""
+    bits = keyed.hashed(key, np.arange(math.prod(shape))).reshape(shape)
+    shares = ((bits >> np.uint64(32)) + 0.5) / 2**32
+    uniform: Floats = (bound * (2 * shares - 1)).astype(np.float32)
+    return uniform
 
 
 def _normal(key: int, shape: tuple[int, ...], spread: float) -> Floats:

@@ -75,6 +75,11 @@ def weight_name(gpt2_name: str) -> str:
     return name
 
 
+def is_transposed(gpt2_name: str) -> bool:
+    """Whether GPT-NeoX holds this weight with its axes swapped, as it does those of linear layers."""
+    return ".attn." in gpt2_name or ".mlp." in gpt2_name
+
+
 def weights_from(gpt2: Weights, heads: int) -> Weights:
     """Convert GPT-2's weights. Here a matrix is (outputs, inputs), and each head's queries, keys and values adjoin."""
     weights = {}
@@ -82,14 +87,14 @@ def weights_from(gpt2: Weights, heads: int) -> Weights:
         if "wpe" in name:
             continue
         regrouped = _swap_groups(array, 3, heads) if "c_attn" in name else array
-        weights[weight_name(name)] = np.ascontiguousarray(regrouped if "wte" in name else regrouped.T)
+        weights[weight_name(name)] = np.ascontiguousarray(regrouped.T if is_transposed(name) else regrouped)
     return weights
 
 
 def gpt2_weight(weights: Weights, name: str, heads: int) -> Floats:
     """Undo `weights_from`, for the weight that has this name in GPT-2."""
     stored = weights[weight_name(name)]
-    array = stored if "wte" in name else stored.T
+    array = stored.T if is_transposed(name) else stored
     return _swap_groups(array, heads, 3) if "c_attn" in name else array
 
 

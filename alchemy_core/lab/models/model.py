@@ -40,7 +40,7 @@ class Compute:
 
 @dataclass(frozen=True)
 class Optimizer:
-    """The settings of `adamw`, or of `sgd` with momentum. Only matrices decay. The whole gradient's norm is clipped."""
+    """The settings of `adamw`, `muon` or `sgd`. Only matrices decay. The whole gradient's norm is clipped."""
 
     name: str = "adamw"
     weight_decay: float = 0.01

@@ -8,6 +8,7 @@ from alchemy_core.spec import Fault, Syntax, coerce, key, read_keys, stored_keys
 from alchemy_core.utils.wording import figure
 
 _MOST_PARAMETERS = 10**10
+_LONGEST_CONV = 64
 _CONTEXT_FOR_CHARACTERS = 1024
 """Two steps in prose, with their rules, take over 500."""
 _OF_PRETRAINED = {"pretrained", "backend"}
@@ -60,6 +61,12 @@ class ModelSettings:
         "The position encoding of `gpt2`: `learned` (the default), `none` or `rotary`. `llama` has only `rotary`.",
         null=False,
     )
+    conv: int = key(
+        "A causal convolution over this many tokens before each attention of `gpt2`, such as 4; 0 for none.",
+        default=0,
+        minimum=0,
+        maximum=_LONGEST_CONV,
+    )
     config: Mapping[str, Any] = key(
         "Further settings, by the architecture's own names.", Syntax({"type": ["object"]}, _typed), default={}
     )
@@ -88,6 +95,8 @@ class ModelSettings:
         stored = {name: value for name, value in stored_keys(self).items() if value is not None}
         if self.pretrained:
             return {name: value for name, value in stored.items() if name in _OF_PRETRAINED}
+        if not self.conv:  # so that runs from before this key still count as trained
+            del stored["conv"]
         return {"pretrained": None, **stored}
 
 
@@ -106,10 +115,21 @@ def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[Faul
     if not spaced and given.get("tokenizer") == "symbols":
         yield ("model", "tokenizer"), "this notation does not put spaces between its symbols; use characters or bpe"
 
+    if model.conv:
+        yield from _conv_faults(model)
     if model.architecture in _POSITIONS:
         yield from _attention_faults(model)
     elif model.positions:
         yield ("model", "positions"), "only gpt2 and llama take this key; others set theirs under model.config"
+
+
+def _conv_faults(model: ModelSettings) -> Iterator[Fault]:
+    if model.architecture != "gpt2":
+        yield ("model", "conv"), f"only gpt2 takes this key, and {model.architecture} does not; remove it"
+    elif model.config:
+        yield ("model", "conv"), "gpt2 with model.config is that of transformers, which has no convolution"
+    elif model.conv == 1:
+        yield ("model", "conv"), "a convolution over one token sees no other; use 2 or more, such as 4, or 0 for none"
 
 
 def _attention_faults(model: ModelSettings) -> Iterator[Fault]:

@@ -43,7 +43,10 @@ class Stage:
     steps: int | None = key("The number of optimiser steps.", default=1000, null=False, minimum=1)
     epochs: float | None = key("Passes over the split, in place of `steps`.", null=False, exclusiveMinimum=0)
     batch_size: int = key("Records in a step, summed over all processes.", default=32, minimum=1, maximum=2**20)
-    optimizer: Literal["adamw", "sgd"] = key("`adamw`, or `sgd` with momentum 0.9.", default="adamw")
+    optimizer: Literal["adamw", "muon", "sgd"] = key(
+        "`adamw`; `muon` for the layers' matrices, with AdamW for the rest; or `sgd` with momentum 0.9.",
+        default="adamw",
+    )
     lr: float = key("The peak learning rate. Lower it for a pretrained model.", default=8e-3, exclusiveMinimum=0)
     schedule: Literal["cosine", "linear", "constant"] = key(
         "How the learning rate changes after warm-up.", default="cosine"

@@ -17,6 +17,9 @@ def build(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Re
     if name not in registry.architectures and name not in CAUSAL_TYPES:
         raise _unknown_architecture(name, registry)
 
+    if settings.conv:
+        raise SpecError(f"model.conv: {name} has no convolution on this back end")
+
     try:
         model = _untrained(settings, tokenizer, seed, registry, gpu)
         looks_ahead = model.looks_ahead()

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from alchemy_core.errors import SpecError
 from alchemy_core.lab import Model, Optimizer, Trainer, Weights, processes
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import Rows
@@ -104,6 +105,8 @@ def _is_matrix(weight: torch.Tensor) -> bool:
 
 
 def _new_optimizer(weights: list[torch.Tensor], settings: Optimizer) -> torch.optim.Optimizer:
+    if settings.name == "muon":
+        raise SpecError("training.optimizer: this back end has no muon")
     matrices = [weight for weight in weights if _is_matrix(weight)]
     vectors = [weight for weight in weights if not _is_matrix(weight)]
     groups = [{"params": matrices, "weight_decay": settings.weight_decay}, {"params": vectors, "weight_decay": 0.0}]

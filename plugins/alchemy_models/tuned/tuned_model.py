@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
+from alchemy_core.errors import SpecError
 from alchemy_core.lab import (
     CONFIG,
     WEIGHTS,
@@ -56,6 +57,8 @@ class TunedModel(Model):
         return sum(array.size for array in self.arrays().values())
 
     def trainer(self, optimizer: Optimizer, seed: int = 0) -> Trainer:
+        if optimizer.name == "muon":
+            raise SpecError("training.optimizer: the tuned path has no muon; set model.backend to pytorch")
         return TunedTrainer(self, self._weights, self._runner, optimizer)
 
     def arrays(self) -> Weights:
