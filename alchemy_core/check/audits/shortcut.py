@@ -80,12 +80,10 @@ def fit_shortcut(trained: Sequence[Source]) -> ShortcutModel | None:
     """Fit the model on an equal share of records from each source. None if no record has an answer."""
     by_character = not all(source.spaced for source in trained)
     blocks = []
-    halves = []
     given = []
     for source in trained:
         for prompts, answers in _prompts_with_answers(source, max(1, MOST_FITTED // len(trained))):
-            blocks.append(_tokens_at(prompts, _PLACES, by_character))
-            halves.append(tokens.keys(prompts) % np.uint64(2) == 0)
+            blocks.append(prompts)
             given += answers.to_pylist()
     if not given:
         return None
@@ -93,13 +91,15 @@ def fit_shortcut(trained: Sequence[Source]) -> ShortcutModel | None:
     by_frequency = [answer for answer, _ in Counter(given).most_common()]
     numbers = {answer: number for number, answer in enumerate(by_frequency)}
     answer_numbers = np.array([numbers[answer] for answer in given])
-    keys = np.concatenate(blocks, axis=1)
-    half = np.concatenate(halves)
+    longest = max(pc.max(pc.utf8_length(prompts)).as_py() for prompts in blocks)
+    places = _PLACES[: 2 * max(1, longest)]  # no prompt has more tokens than characters
+    keys = np.concatenate([_tokens_at(prompts, places, by_character) for prompts in blocks], axis=1)
+    half = np.concatenate([tokens.keys(prompts) % np.uint64(2) == 0 for prompts in blocks])
 
     reached = np.flatnonzero(keys.any(axis=1))  # the places at which some prompt has a token
     best = max(reached, key=lambda row: _held_out_hits(keys[row], answer_numbers, half), default=0)
     table = _AnswerTable.fit(keys[best], answer_numbers)
-    return ShortcutModel(int(_PLACES[best]), by_character, table, by_frequency)
+    return ShortcutModel(int(places[best]), by_character, table, by_frequency)
 
 
 def score_shortcut(model: ShortcutModel, test: Source) -> Shortcut | None:

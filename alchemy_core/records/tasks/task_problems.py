@@ -11,6 +11,7 @@ from alchemy_core.spec import MAX_DEPTH
 from alchemy_core.utils.wording import quote
 
 _MARKS = (THINK, ANSWER, BACK)
+_NUMBERS = (float, Real)  # the first is much quicker to check
 
 
 class PosedProblem(NamedTuple):
@@ -68,7 +69,7 @@ def normalized(problem: Problem) -> Problem:
         raise ParameterError(f"a problem may have {MAX_DEPTH:,} steps at most")
 
     chance = problem.chance
-    if chance is not None and not (isinstance(chance, Real) and 0 <= chance <= 1):
+    if chance is not None and not (isinstance(chance, _NUMBERS) and 0 <= chance <= 1):
         raise PluginError(f"a Problem's chance is a number from 0 to 1, but it gave {quote(chance)}")
 
     answer = lines.pop()

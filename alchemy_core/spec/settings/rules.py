@@ -96,13 +96,13 @@ class Rules:
     spelling: Spelling = Spelling()
 
     @property
-    def offers(self) -> set[Plugin]:
+    def plugins(self) -> set[Plugin]:
         """What these rules take from plugins."""
-        offers: set[Plugin] = {self.template}
+        plugins: set[Plugin] = {self.template}
         for calls in self.transformations.values():
-            offers.update(call.primitive for call in calls)
+            plugins.update(call.primitive for call in calls)
         if self.edits:
-            offers.add(self.edits.edit)
+            plugins.add(self.edits.edit)
         if self.spelling.plugin:
-            offers.add(self.spelling.plugin)
-        return offers
+            plugins.add(self.spelling.plugin)
+        return plugins

@@ -135,11 +135,11 @@ class Spec:
         described: set[Plugin] = set()  # the primitives that prompts describe by their docstrings
         for split in splits or self.splits.values():
             for rules in (split.rules, *split.all_rules):
-                used += rules.offers
+                used += rules.plugins
             used += [settings.task for settings in split.tasks]
             used += [origin for origin in split.origins if isinstance(origin, ElementSource)]
             if "{rules}" in split.rules.spelling.input:
-                described.update(plugin for plugin in split.rules.offers if isinstance(plugin, Primitive))
+                described.update(plugin for plugin in split.rules.plugins if isinstance(plugin, Primitive))
 
         registry = self.registry
         named = registry.by_title(plugin for plugin in used if plugin in registry.origins)

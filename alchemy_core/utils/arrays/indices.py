@@ -23,6 +23,6 @@ def spread(size: int, count: int) -> list[int]:
 
     indices = []
     for number in range(count):
-        offset = stretch * keyed.key(number) >> 64
+        offset = stretch * keyed.key_of_number(number) >> 64
         indices.append(number * stretch + offset)
     return indices

@@ -5,6 +5,7 @@ Stored datasets depend on every constant here, so none may change.
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,13 @@ _ROUND_SALTS = [number * 0x9E3779B9 % 2**32 for number in range(1, 7)]
 def key(*purpose: Any) -> int:
     """A 64-bit key for JSON values, such as a seed and what it is used for."""
     digest = hashlib.blake2b(json.dumps(purpose).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little")
+
+
+@lru_cache(maxsize=2**15)
+def key_of_number(number: int) -> int:
+    """`key(number)`, several times quicker."""
+    digest = hashlib.blake2b(b"[%d]" % number, digest_size=8).digest()
     return int.from_bytes(digest, "little")
 
 

@@ -21,6 +21,7 @@ _PREDRAWN = 32
 """How many draws of each rng `rngs` computes for the whole batch at once."""
 _SMALL = 2**24
 """Up to here, one `random()` gives a number below a limit with a bias that no sample could show."""
+_UNORDERED = (set, frozenset, dict)
 
 
 class Rng(random.Random):
@@ -56,6 +57,8 @@ class Rng(random.Random):
         return (self.getrandbits(bits) * limit) >> bits
 
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        if stop is None and step == 1 and type(start) is int and 0 < start <= _SMALL:
+            return floor(self.random() * start)  # the usual case, without the time of further calls
         if step != 1:
             if stop is None:
                 raise TypeError("randrange needs a stop to go with its step")
@@ -82,7 +85,7 @@ class Rng(random.Random):
             x[last], x[other] = x[other], x[last]
 
     def sample(self, population: Sequence[T], k: int, *, counts: Iterable[int] | None = None) -> list[T]:
-        if isinstance(population, set | frozenset | dict):
+        if isinstance(population, _UNORDERED):
             raise TypeError("the population must be a sequence; for a set or a dict, use sorted()")
         if counts is not None:
             ends = _checked_totals(accumulate(counts), len(population))
@@ -95,7 +98,7 @@ class Rng(random.Random):
         moved: dict[int, int] = {}  # a shuffle that stops early, and so need not list the population
         taken = []
         for last in range(count - 1, count - 1 - k, -1):
-            place = self._randbelow(last + 1)
+            place = floor(self.random() * (last + 1)) if last < _SMALL else self._randbelow(last + 1)
             taken.append(population[moved.get(place, place)])
             moved[place] = moved.get(last, last)
         return taken
