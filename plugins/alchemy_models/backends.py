@@ -98,7 +98,7 @@ class TunedBackend(TrainingBackend):
         return model
 
     def check(self, settings: ModelSettings, registry: Registry) -> None:
-        if settings.dropout or settings.conv or not _is_default_model(settings, registry):
+        if settings.dropout or not _is_default_model(settings, registry):
             raise SpecError(_NOT_TUNED)
 
     def warm_up(self, settings: ModelSettings, registry: Registry) -> None:
@@ -142,7 +142,7 @@ def _is_default_model(settings: ModelSettings, registry: Registry) -> bool:
 
 
 def _kernels_can_compute(config: Mapping[str, Any]) -> bool:
-    return gpt2.is_plain(config) and not gpt2.has_additions(config) and not is_launched()
+    return gpt2.is_plain(config) and not is_launched()
 
 
 def _kernels_are_faster(config: Mapping[str, Any]) -> bool:

@@ -12,6 +12,7 @@ one in each lane of the processor's vector registers, and each kernel is the pla
     network        GPT-2 from these layers
     passes         batches as groups, shared by threads
     decoder        writing new tokens
-    tuned_trainer  the optimisers
+    muon           the optimiser of that name
+    tuned_trainer  the other optimisers, and a step of training
     tuned_model    all of this as a `Model`
 """

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from alchemy_core.errors import AlchemyError
 from alchemy_core.runtime import log
 from alchemy_core.utils.arrays import keyed
-from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
+from alchemy_models import optimizer_constants
 from alchemy_models.tuned import cache_files
 from alchemy_models.tuned.lanes import FEATURES, lanes
 
@@ -161,9 +161,9 @@ def _code_digest() -> str:
     claim one file at the same moment. With this in their names, files that two processes both write are the same.
     """
     folder = Path(__file__).parent
-    sources = [path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.py"))]
-    constants = [MOMENTUM, *BETAS, EPSILON]
-    return f"{keyed.key(sources, constants, FEATURES, binding.get_host_cpu_name(), numba.__version__):016x}"
+    paths = [*sorted(folder.glob("*.py")), Path(optimizer_constants.__file__)]
+    sources = [path.read_text(encoding="utf-8") for path in paths]
+    return f"{keyed.key(sources, FEATURES, binding.get_host_cpu_name(), numba.__version__):016x}"
 
 
 def _each(typing: Any, arrays: Any, index: Any) -> Any:

@@ -8,7 +8,7 @@ from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_models.gpt2 import Sizes
 from alchemy_models.tuned import network
 from alchemy_models.tuned.lanes import LANES, floats, table
-from alchemy_models.tuned.network import Workspace
+from alchemy_models.tuned.network import Cache, Workspace
 from alchemy_models.tuned.passes import longest_first
 from alchemy_models.tuned.products import TALL_ROWS
 from alchemy_models.tuned.weights import FlatWeights
@@ -39,7 +39,10 @@ class Decoder:
 
         self._workspace = Workspace.allocate(sizes, self._groups, self._longest)
         odd_length = self._longest | 1  # as in `table`, so that the groups do not evict one another
-        self._caches = table(sizes.layers, self._groups, odd_length, 3 * sizes.width)
+        self._caches = Cache(
+            qkv=table(sizes.layers, self._groups, odd_length, 3 * sizes.width),
+            recent=table(sizes.layers, self._groups, sizes.conv, sizes.width),
+        )
         self._new_tokens = np.full((len(prefixes), limits.max(initial=0)), PAD)
 
     def run(self) -> Rows:

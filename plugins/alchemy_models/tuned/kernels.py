@@ -108,6 +108,51 @@ def norm_backward(d_x: Table, d_layer: Norm, d_out: Table, moments: Table, x: Ta
 
 
 @kernel
+def convolve(out: Table, x: Table, taps: Matrix) -> None:
+    """x + a causal convolution of each feature: x (T, W) -> out (Q, W), for the last Q positions.
+
+    Of `taps` (K, W), the last row is for the position itself, and the first for the one K - 1 back.
+    """
+    count, width = out.shape
+    earlier = len(x) - count
+    for t in range(count):
+        now = earlier + t
+        for f in range(width):
+            out[t, f] = x[now, f]
+        for back in range(min(len(taps), now + 1)):
+            tap = taps[len(taps) - 1 - back]
+            for f in range(width):
+                out[t, f] += x[now - back, f] * tap[f]
+
+
+@kernel
+def convolve_backward(d_x: Table, d_taps: Matrix, d_out: Table, x: Table, taps: Matrix) -> None:
+    """The gradient of `convolve`, for all positions."""
+    time, width = x.shape
+    for f in range(width):
+        for t in range(time):
+            d_x[t, f] = d_out[t, f]
+        for back in range(len(taps)):
+            place = len(taps) - 1 - back
+            tap = broadcast(taps[place, f])
+            d_tap = broadcast(0)
+            for t in range(time - back):
+                d_x[t, f] += d_out[t + back, f] * tap
+                d_tap += d_out[t + back, f] * x[t, f]
+            d_taps[place, f] += total(d_tap)
+
+
+@kernel
+def remember(recent: Table, newest: Table) -> None:
+    """Move the rows of `recent` (K, W) up by one, and put `newest` (1, W) last."""
+    count, width = recent.shape
+    for t in range(count):
+        source = recent[t + 1] if t + 1 < count else newest[0]
+        for f in range(width):
+            recent[t, f] = source[f]
+
+
+@kernel
 def linear(out: Table, x: Table, layer: Affine) -> None:
     """A linear layer: x (T, inputs) -> out (T, outputs)."""
     product(out, x, layer.weight, (layer.bias,))

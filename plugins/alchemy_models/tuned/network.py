@@ -20,6 +20,8 @@ class Activations(NamedTuple):
     """The residual stream as the block gets it."""
     x_moments: Table
     x_normed: Table
+    convolved: Table
+    """What attention gets. Without a convolution, it is the memory of `x_normed`."""
     qkv: Table
     softmax: Table
     mixed: Table
@@ -36,10 +38,12 @@ class Activations(NamedTuple):
     def allocate(cls, sizes: Sizes, *shape: int) -> "Activations":
         """Make tables that have this shape before their last axis."""
         width = sizes.width
+        x_normed = table(*shape, width)
         return cls(
             x=table(*shape, width),
             x_moments=table(*shape, 2),
-            x_normed=table(*shape, width),
+            x_normed=x_normed,
+            convolved=table(*shape, width) if sizes.conv else x_normed,
             qkv=table(*shape, 3 * width),
             softmax=table(*shape, 2 * sizes.heads),
             mixed=table(*shape, width),
@@ -89,10 +93,13 @@ class Workspace(NamedTuple):
         )
 
 
-@kernel
-def _before_attention(kept: Activations, qkv: Table, block: BlockWeights) -> None:
-    kernels.norm(kept.x_normed, kept.x_moments, kept.x, block.attention_norm)
-    kernels.linear(qkv, kept.x_normed, block.attention_in)
+class Cache(NamedTuple):
+    """What decoding keeps of a block's earlier positions, for each group."""
+
+    qkv: Tables
+    """(groups, T, 3W)"""
+    recent: Tables
+    """(groups, K, W): the last inputs of the convolution."""
 
 
 @kernel
@@ -119,7 +126,10 @@ def forward(workspace: Workspace, tokens: TokenRows, first: int, weights: Networ
         kept = each(each(workspace.kept, layer), slice(0, time))
         needed = slice(first if layer == layers - 1 else 0, time)
         late = each(kept, needed)
-        _before_attention(kept, kept.qkv, block)
+        kernels.norm(kept.x_normed, kept.x_moments, kept.x, block.attention_norm)
+        if len(block.taps):
+            kernels.convolve(kept.convolved, kept.x_normed, block.taps)
+        kernels.linear(kept.qkv, kept.convolved, block.attention_in)
         attention.rotate(kept.qkv, workspace.rotations, 1, 1.0)
         attention.attend(late.mixed, late.softmax, workspace.probs, kept.qkv)
         _after_attention(late, workspace.kept.x[layer + 1, needed], block)
@@ -142,14 +152,14 @@ def backward(
     """The backward pass, which adds to `gradient`. It follows `forward`, once the logits have become their gradient."""
     time = len(tokens)
     layers = len(workspace.kept.x) - 1
-    transposed = workspace.transposed
+    scratch = workspace.transposed
     d_all = each(workspace.d, slice(0, time))
     d = each(d_all, slice(first, time))
     final = each(each(workspace.kept, layers), slice(first, time))
 
     kernels.clear(d_all.x)
     d_logits = workspace.logits[: time - first]
-    kernels.linear_backward(d.x_normed, gradient.head, transposed, d_logits, final.x_normed, weights.head)
+    kernels.linear_backward(d.x_normed, gradient.head, scratch, d_logits, final.x_normed, weights.head)
     kernels.norm_backward(d.x, gradient.final_norm, d.x_normed, final.x_moments, final.x, weights.final_norm)
 
     for layer in range(layers - 1, -1, -1):  # `d.x` comes as the gradient by the block's output
@@ -157,12 +167,12 @@ def backward(
         d_block = each(gradient.blocks, layer)
         kept = each(each(workspace.kept, layer), slice(0, time))
         late = each(kept, slice(time - len(d.x), time))
-        kernels.linear_backward(d.hidden, d_block.mlp_out, transposed, d.x, late.hidden, block.mlp_out)
+        kernels.linear_backward(d.hidden, d_block.mlp_out, scratch, d.x, late.hidden, block.mlp_out)
         kernels.gelu_backward(d.hidden, late.slope)
-        kernels.linear_backward(d.x_normed, d_block.mlp_in, transposed, d.hidden, late.middle_normed, block.mlp_in)
+        kernels.linear_backward(d.x_normed, d_block.mlp_in, scratch, d.hidden, late.middle_normed, block.mlp_in)
         kernels.norm_backward(d.x, d_block.mlp_norm, d.x_normed, late.middle_moments, late.middle, block.mlp_norm)
 
-        kernels.linear_backward(d.mixed, d_block.attention_out, transposed, d.x, late.mixed, block.attention_out)
+        kernels.linear_backward(d.mixed, d_block.attention_out, scratch, d.x, late.mixed, block.attention_out)
         kernels.clear(d_all.qkv)
         attention.attend_backward(
             d_all.qkv, workspace.probs, workspace.d_scores, d.mixed, late.mixed, late.softmax, kept.qkv
@@ -170,7 +180,9 @@ def backward(
 
         d = d_all  # from here on, the positions before `first` matter too
         attention.rotate(d.qkv, workspace.rotations, 1, -1.0)
-        kernels.linear_backward(d.x_normed, d_block.attention_in, transposed, d.qkv, kept.x_normed, block.attention_in)
+        kernels.linear_backward(d.convolved, d_block.attention_in, scratch, d.qkv, kept.convolved, block.attention_in)
+        if len(block.taps):
+            kernels.convolve_backward(d.x_normed, d_block.taps, d.convolved, kept.x_normed, block.taps)
         kernels.norm_backward(d.x, d_block.attention_norm, d.x_normed, kept.x_moments, kept.x, block.attention_norm)
 
     kernels.embed_backward(gradient.by_token, gradient.by_position, unpacked(d.x), tokens)
@@ -179,7 +191,7 @@ def backward(
 @kernel
 def advance(
     workspace: Workspace,
-    caches: ByLayer[Tables],
+    caches: ByLayer[Cache],
     tokens: TokenRows,
     position: int,
     with_logits: bool,
@@ -187,19 +199,26 @@ def advance(
 ) -> None:
     """Move several groups on by one position: tokens (groups, lanes) -> the workspace's logits, if they are wanted.
 
-    Here the rows of the workspace are groups, not positions. `caches` is (layers, groups, T, 3W).
+    Here the rows of the workspace are groups, not positions.
     """
     groups = len(tokens)
     heads = workspace.d.softmax.shape[1] // 2
     kept = each(each(workspace.kept, 0), slice(0, groups))
     kernels.embed(unpacked(kept.x), tokens, weights.by_token, weights.by_position[position:], 0)
 
-    for layer in range(len(caches)):
+    layers = len(caches.qkv)
+    for layer in range(layers):
         block = each(weights.blocks, layer)
-        cache = caches[layer, :groups, : position + 1]
-        _before_attention(kept, cache[:, position], block)
+        cache = caches.qkv[layer, :groups, : position + 1]
+        kernels.norm(kept.x_normed, kept.x_moments, kept.x, block.attention_norm)
+        if len(block.taps):
+            for group in range(groups):
+                recent = caches.recent[layer, group, -(position + 1) :]
+                kernels.remember(caches.recent[layer, group], kept.x_normed[group : group + 1])
+                kernels.convolve(kept.convolved[group : group + 1], recent, block.taps)
+        kernels.linear(cache[:, position], kept.convolved, block.attention_in)
         attention.rotate(cache[:, position], workspace.rotations[position:], 0, 1.0)
-        if with_logits or layer < len(caches) - 1:
+        if with_logits or layer < layers - 1:
             attention.attend_newest(kept.mixed, workspace.probs[:heads], cache)
             _after_attention(kept, kept.x, block)
 

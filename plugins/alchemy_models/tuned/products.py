@@ -4,7 +4,7 @@ A product is worked out in small blocks whose sums stay in registers. A float on
 every lane. A weight's gradient is a sum over the records, and adding up lanes is slow: so there one matrix is first
 transposed, to have neighbouring features in its lanes.
 
-Kernels call the four names at the end of this file. The rest writes the LLVM code of those, as a kernel is compiled.
+Kernels call the names at the end of this file. The rest writes the LLVM code of those, as a kernel is compiled.
 """
 
 import itertools
@@ -193,11 +193,18 @@ def _row_product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
     return _in_blocks(out, left, right, addends, (1, 2 * _COLUMNS))
 
 
+def _wide_product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
+    return _in_blocks(out, left, right, addends, (2, _GRADIENT_COLUMNS))
+
+
 product = intrinsic(_product)
 """`product(out, left, right, addends)` sets `out = left @ right + sum(addends)`. `out` may be among the addends."""
 
 row_product = intrinsic(_row_product)
 """`product` for a result of one row."""
+
+wide_product = intrinsic(_wide_product)
+"""`product` for a result of few rows and many columns."""
 
 transpose = intrinsic(_transpose)
 """`transpose(out, x)` turns x (T, W), whose lanes are records, into (W / lanes, T, records), with lanes along W."""

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
-from alchemy_core.errors import SpecError
 from alchemy_core.lab import (
     CONFIG,
     WEIGHTS,
@@ -57,8 +56,6 @@ class TunedModel(Model):
         return sum(array.size for array in self.arrays().values())
 
     def trainer(self, optimizer: Optimizer, seed: int = 0) -> Trainer:
-        if optimizer.name == "muon":
-            raise SpecError("training.optimizer: the tuned path has no muon; set model.backend to pytorch")
         return TunedTrainer(self, self._weights, self._runner, optimizer)
 
     def arrays(self) -> Weights:
@@ -111,5 +108,5 @@ def compile_kernels() -> None:
     model = TunedModel(config, tokenizer, gpt2.first_weights(config, 0))
 
     two_groups = np.zeros((2 * LANES, 2), np.int64)  # so that gradients are added up too
-    model.trainer(Optimizer()).step(two_groups, np.ones(2), 0.0)
+    model.trainer(Optimizer("muon")).step(two_groups, np.ones(2), 0.0)  # it uses AdamW too
     model.generate(two_groups[:1], np.array([1]), np.array([tokenizer.end]), None)

@@ -13,12 +13,13 @@ from alchemy_models.gpt2 import POSITIONS
 from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
 from alchemy_models.tuned.compiler import Series, kernel
 from alchemy_models.tuned.lanes import broadcast, floats, sqrt, total
+from alchemy_models.tuned.muon import MuonWorkspace, muon
 from alchemy_models.tuned.passes import BatchRunner
 from alchemy_models.tuned.weights import FlatWeights
 
 
 class TunedTrainer(Trainer):
-    """AdamW or SGD on the flat weights of a tuned model."""
+    """AdamW, Muon or SGD on the flat weights of a tuned model."""
 
     def __init__(self, model: Model, weights: FlatWeights, runner: BatchRunner, settings: Optimizer) -> None:
         self.model = model
@@ -34,8 +35,9 @@ class TunedTrainer(Trainer):
         self._first_trained = 0 if has_positions else weights.after_positions
 
         self._gradient = FlatWeights(weights.sizes)
-        moment_names = ("exp_avg", "exp_avg_sq") if settings.name == "adamw" else ("momentum_buffer",)
+        moment_names = ("momentum_buffer",) if settings.name == "sgd" else ("exp_avg", "exp_avg_sq")
         self._moments = {name: FlatWeights(weights.sizes) for name in moment_names}
+        self._muon_workspace = MuonWorkspace.allocate(weights.sizes.width) if settings.name == "muon" else None
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
         floats(self._gradient.flat).fill(0)
@@ -44,7 +46,11 @@ class TunedTrainer(Trainer):
 
         norm = math.sqrt(squared_length(self._gradient.flat[self._first_trained :]))
         clipping = min(1.0, self._settings.clip / (norm + 1e-6))
-        matrices = slice(self._first_trained, self._weights.after_matrices)
+        if self._muon_workspace:
+            self._update_by_muon(self._muon_workspace, clipping, lr)
+            matrices = slice(self._first_trained, self._weights.after_taps)
+        else:
+            matrices = slice(self._first_trained, self._weights.after_matrices)
         vectors = slice(self._weights.after_matrices, None)
         self._update(matrices, clipping, lr, self._settings.weight_decay)
         self._update(vectors, clipping, lr, 0.0)
@@ -54,17 +60,23 @@ class TunedTrainer(Trainer):
         """Move one part of the flat weights. The gradient counts times `clipping`."""
         weights = self._weights.flat[part]
         gradient = self._gradient.flat[part]
-        if self._settings.name == "adamw":
+        if self._settings.name == "sgd":
+            velocity = self._moments["momentum_buffer"].flat[part]
+            sgd(weights, velocity, gradient, clipping, lr, decay)
+        else:
             mean = self._moments["exp_avg"].flat[part]
             square = self._moments["exp_avg_sq"].flat[part]
             adamw(weights, mean, square, gradient, clipping, lr, decay, self.steps)
-        else:
-            velocity = self._moments["momentum_buffer"].flat[part]
-            sgd(weights, velocity, gradient, clipping, lr, decay)
+
+    def _update_by_muon(self, workspace: MuonWorkspace, clipping: float, lr: float) -> None:
+        """Move the blocks' matrices. Their momentum lies where AdamW's first moment would."""
+        all_three = (self._weights, self._moments["exp_avg"], self._gradient)
+        for weights, momentum, gradient in zip(*(flat.network.blocks.matrices() for flat in all_three), strict=True):
+            muon(weights, momentum, gradient, workspace, clipping, lr, self._settings.weight_decay)
 
     def moments(self) -> dict[str, Weights]:
         moments = {name: moment.stored(self._gpt2_names) for name, moment in self._moments.items()}
-        if self._settings.name == "adamw":
+        if self._settings.name != "sgd":
             moments["step"] = dict.fromkeys(self.trained, np.array(self.steps, np.float32))
         return moments
 

@@ -21,6 +21,7 @@ from alchemy_core import SpecError
 from alchemy_core.lab.models.backends import as_pytorch, load_model
 from alchemy_core.lab.models.model import Optimizer
 from alchemy_core.lab.models.threads import lend_threads, use_threads
+from alchemy_models import gpt2
 from helpers import ROOT
 
 
@@ -30,6 +31,7 @@ def cases(draw):
     positions = draw(st.sampled_from(["learned", "rotary"]))
     size = draw(st.integers(3, 11) if positions == "learned" else st.sampled_from([4, 6, 8, 10]))
     sizes = {"layers": draw(st.integers(1, 3)), "heads": heads, "width": heads * size, "positions": positions}
+    sizes["conv"] = draw(st.sampled_from([0, 2, 4, 5]))
     symbols = [f"s{number}" for number in range(draw(st.integers(1, 40)))]
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     count, time = draw(st.sampled_from([1, 3, 16, 17, 35])), draw(st.sampled_from([2, 3, 7, 18, 39, 48]))
@@ -45,7 +47,25 @@ def with_stock_twin(model):
     random = np.random.default_rng(1)
     model.set_weights({name: array + random.normal(0, 0.1, array.shape) for name, array in model.weights().items()})
     model.save(Path("twin"))
-    return model, transformers.AutoModelForCausalLM.from_pretrained("twin")
+    if not model.sizes.conv:
+        return model, transformers.AutoModelForCausalLM.from_pretrained("twin")
+
+    Path("twin/config.json").write_text(json.dumps(gpt2._without_additions(model.config)))
+    stock = transformers.AutoModelForCausalLM.from_pretrained("twin")
+    for name, taps in model.weights().items():
+        if name.endswith(gpt2.CONV):
+            add_convolution(stock.get_submodule(name.removesuffix(f".{gpt2.CONV}")), taps)
+    return model, stock
+
+
+def add_convolution(block, taps):
+    block.conv = torch.nn.ParameterDict({"weight": torch.tensor(taps)})
+
+    def convolved(norm, inputs, x):
+        windows = torch.nn.functional.pad(x, (0, 0, taps.shape[1] - 1, 0)).unfold(1, taps.shape[1], 1)
+        return x + (windows * block.conv["weight"]).sum(-1)
+
+    next(block.children()).register_forward_hook(convolved)
 
 
 def stock_log_probs(stock, tokens, temperature=1.0):
@@ -116,6 +136,35 @@ def test_optimiser_steps_are_pytorchs(make, case, name, clip):
         optimizer.step()
     for key, weight in stock.named_parameters():
         np.testing.assert_allclose(model.weights()[key][telling[key]], weight.detach()[telling[key]], atol=2e-4)
+
+
+def orthogonalised(matrix):
+    """Muon's iteration, which changes only the singular values."""
+    left, values, right = np.linalg.svd(matrix / (np.linalg.norm(matrix) + 1e-7), full_matrices=False)
+    for _ in range(5):
+        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+    return left * values @ right
+
+
+@settings(max_examples=8)
+@given(cases())
+def test_muon_moves_the_blocks_matrices_and_adamw_the_rest(make, case):
+    sizes, tokens, weights = case
+    model, other, plain = (make(**sizes) for _ in range(3))
+    trainer = model.trainer(Optimizer("muon", 0.5, 0.01))
+    before = model.weights()
+    trainer.step(tokens, weights, 0.01)
+    other.trainer(Optimizer("adamw", 0.5, 0.01)).step(tokens, weights, 0.01)
+    by_sgd = plain.trainer(Optimizer("sgd", 0, 0.01))
+    by_sgd.step(tokens, weights, 0.01)
+
+    for name, gradient in by_sgd.moments()["momentum_buffer"].items():
+        wanted = other.arrays()[name]
+        if gradient.ndim == 2 and (".att" in name or ".mlp." in name):
+            update = 0.2 * max(gradient.shape) ** 0.5 * orthogonalised(1.95 * gradient.astype(float))
+            wanted = before[name] * (1 - 0.01 * 0.5) - 0.01 * update
+            np.testing.assert_array_equal(trainer.moments()["exp_avg"][name], gradient)
+        np.testing.assert_allclose(model.arrays()[name], wanted, atol=2e-6, err_msg=name)
 
 
 @pytest.fixture
