@@ -1,8 +1,9 @@
 """The one interface to a model, local or behind an endpoint: questions go in, and replies come out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from alchemy_core.evaluate.prompts.prompts import Prompt
 from alchemy_core.evaluate.scores.inputs.replies import Reply
@@ -53,6 +54,8 @@ class Asker(ABC):
     """The fields of its replies that a predictions file holds, beside their text."""
     can_continue = False
     """Whether it goes on from `Questions.begun`, as an intervention needs."""
+    computed_with: Mapping[str, str] = MappingProxyType({})
+    """What of this machine decides its replies, such as a GPU's name. The predictions' manifest tells it."""
 
     @abstractmethod
     def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:

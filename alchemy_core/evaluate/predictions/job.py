@@ -1,5 +1,6 @@
 """One run of `predict`: which records are asked, how, and where the replies go."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -56,8 +57,13 @@ class PredictionJob:
             progress=lambda done, _: self.progress(done, total),
         )
 
-    def save(self, tables: Iterator[pa.Table], **more: object) -> list[Written]:
-        """Write the predictions. Their manifest says how they were made, and `more` adds to that."""
+    def save(
+        self, tables: Iterator[pa.Table], hardware: dict[str, object] | None = None, **more: object
+    ) -> list[Written]:
+        """Write the predictions. Their manifest says how they were made, and `more` adds to that.
+
+        So does `hardware`, which may be filled in while the tables are made.
+        """
         how: dict[str, object] = {
             "command": "predict",
             "model": self.model,
@@ -71,7 +77,9 @@ class PredictionJob:
             how["limit"] = self.limit
         if self.intervention:
             how["intervention"] = asdict(self.intervention)
-        return save_tables(tables, self.output, self.inputs, how | more, self.source)
+        how |= more
+        told = how if hardware is None else ChainMap(hardware, how)
+        return save_tables(tables, self.output, self.inputs, told, self.source)
 
 
 @dataclass(frozen=True)

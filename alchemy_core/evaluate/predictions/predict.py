@@ -103,16 +103,18 @@ def _refuse_server_options(server: EndpointOptions) -> None:
 
 def _predict_locally(job: PredictionJob, backend_name: str | None, registry: Registry) -> list[Written]:
     backend = backend_named("auto" if backend_name is None else backend_name, registry, "--backend").backend
+    hardware: dict[str, object] = {}
 
     def tables() -> Iterator[pa.Table]:  # a model may take long to load, so `save` checks the output first
         asker = backend.asker(job.model, job.decoding, job.seed, registry)
+        hardware.update(asker.computed_with)
         # Plain predictions keep to the three fields of the original's files, unless a row may have to tell of an error.
         is_plain = job.prompting.is_plain and "error" not in asker.reply_columns
         yield from job.tables(asker, () if is_plain else asker.reply_columns)
 
     if backend_name is None:
-        return job.save(tables())
-    return job.save(tables(), backend=backend_name)
+        return job.save(tables(), hardware)
+    return job.save(tables(), hardware, backend=backend_name)
 
 
 def _predict_at_endpoint(job: PredictionJob, options: EndpointOptions, registry: Registry) -> list[Written]:

@@ -1,8 +1,8 @@
 """An experiment from end to end: check, plan, train, test, collect and report, for each variant and seed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -15,9 +15,11 @@ from alchemy_core.files import open_cluster, safe_name, write_bytes
 from alchemy_core.lab.experiments.collector import Collector
 from alchemy_core.lab.experiments.notes import notes_on_results
 from alchemy_core.lab.experiments.plan import PendingJobs, VariantPlan, pending_jobs, plan_variant
-from alchemy_core.lab.experiments.scheduler import Job, Scheduler
+from alchemy_core.lab.experiments.scheduler import Job, Pool, Scheduler
 from alchemy_core.lab.models.backends import gpu_count, model_identity, warm_up
+from alchemy_core.lab.models.device_errors import release_gpu_memory
 from alchemy_core.lab.models.model import DivergedError
+from alchemy_core.lab.models.placement import Placement, divide_workers, worker_count
 from alchemy_core.lab.planning.idle_sweeps import refuse_idle_sweep
 from alchemy_core.lab.planning.overlaps import AuditCache, refuse_shared_validation, with_left_out
 from alchemy_core.lab.planning.refusals import checked_run
@@ -66,8 +68,12 @@ def run_experiment(
     collector = Collector(audits)
     with _connect(cluster, variants, folder) as cluster_pool:
         plans = _plans(variants, runs, folder, cluster_pool)
+        placements = _placements(plans)
+        if not cluster_pool:
+            workers = worker_count(placements.values(), workers)
         pending = pending_jobs(plans, workers)
-        diverged = _run_jobs(pending, cluster_pool, workers, progress, partial(_prepare_results, collector, runs))
+        meanwhile = partial(_prepare_results, collector, runs)
+        diverged = _run_jobs(pending, placements, cluster_pool, workers, progress, meanwhile)
 
     failed = _diverged_variants(plans, diverged)
     plans = [plan for plan in plans if not plan.has_any(diverged)]
@@ -150,8 +156,22 @@ def _machine(run: Run, cluster: Executor | None) -> Machine:
     return model_identity(run.model, run.registry)
 
 
+def _placements(plans: Sequence[VariantPlan]) -> dict[Path, Placement]:
+    """Where the model of each stage is computed, by its folder."""
+    placements = {}
+    for plan in plans:
+        for job in plan.jobs:
+            placements[job.folder] = Placement(job.run.model, job.run.registry, job.machine)
+    return placements
+
+
 def _run_jobs(
-    pending: PendingJobs, cluster: Executor | None, workers: int, progress: Progress, meanwhile: Callable[[], None]
+    pending: PendingJobs,
+    placements: Mapping[Path, Placement],
+    cluster: Executor | None,
+    workers: int,
+    progress: Progress,
+    meanwhile: Callable[[], None],
 ) -> dict[Path, str]:
     """Run the jobs on a cluster, in worker processes, or here. Returns the stages that diverged."""
     jobs: list[Job] = [*pending.training, *pending.evaluation]
@@ -159,18 +179,37 @@ def _run_jobs(
         return {}
 
     cores = 0 if cluster else min(workers, parallel.cores())
-    scheduler = Scheduler(jobs, progress, cores)
+    scheduler = Scheduler(jobs, placements, progress, cores)
     useful_workers = min(workers, max(len(pending.training), len(pending.evaluation)))
     if cluster:
-        scheduler.run_on(cluster, _JOBS_ON_A_CLUSTER, gpus=0, meanwhile=meanwhile)
+        scheduler.run_on([Pool(cluster, _JOBS_ON_A_CLUSTER)], meanwhile)
     elif useful_workers > 1:
         for job in pending.training:
             warm_up(job.run.model, job.run.registry)
-        with worker_processes(useful_workers) as pool:
-            scheduler.run_on(pool, useful_workers, gpu_count(), meanwhile)
+        with _local_pools([placements[job.folder] for job in jobs], useful_workers) as pools:
+            scheduler.run_on(pools, meanwhile)
     else:
         scheduler.run_here(meanwhile)
     return scheduler.diverged
+
+
+@contextmanager
+def _local_pools(of_jobs: Sequence[Placement], workers: int) -> Iterator[list[Pool]]:
+    """Worker processes for these jobs. Those of GPUs are kept apart, since each holds memory on its GPU."""
+    gpu_jobs = sum(placement.needs_gpu for placement in of_jobs)
+    gpus = 0
+    if gpu_jobs:
+        gpus = gpu_count()
+        release_gpu_memory()  # that of the models which were tried while the spec was checked
+    divided = divide_workers(workers, gpus, gpu_jobs, len(of_jobs) - gpu_jobs)
+
+    with ExitStack() as stack:
+        pools = []
+        for size, has_gpus in ((divided.on_gpus, True), (divided.on_cores, False)):
+            if size:
+                executor = stack.enter_context(worker_processes(size))
+                pools.append(Pool(executor, size, has_gpus))
+        yield pools
 
 
 def _prepare_results(collector: Collector, runs: Sequence[Run]) -> None:

@@ -2,15 +2,18 @@
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple, TypeAlias
 
+from alchemy_core.lab.models.device_errors import explaining_device_errors, release_gpu_memory
 from alchemy_core.lab.models.model import DivergedError
+from alchemy_core.lab.models.placement import Placement
 from alchemy_core.lab.models.threads import lend_threads, use_threads
 from alchemy_core.lab.testing.evaluations import EvaluationJob
 from alchemy_core.lab.training.jobs import TrainingJob
@@ -29,20 +32,33 @@ _POLL_SECONDS = 0.5
 _ONE_AT_A_TIME = Lock()
 
 
+class Pool(NamedTuple):
+    """Some workers, and how many jobs they are given at once."""
+
+    executor: Executor
+    size: int
+    has_gpus: bool | None = None
+    """Whether they take the jobs that need a GPU, or the others. With None, they take all."""
+
+
 class _RunningJob(NamedTuple):
     job: Job
-    gpu: int
+    pool: Pool
 
 
 class Scheduler:
     """Runs jobs in an order that their models allow. Progress counts steps, and one for each evaluation.
 
-    Of the `cores`, those that no job has go to the stages that are running, as more threads.
+    Of the `cores`, those that no job has go to the stages that are running, as more threads. `placements` says
+    where the model of each stage's folder is computed.
     """
 
-    def __init__(self, jobs: Sequence[Job], progress: Progress, cores: int) -> None:
+    def __init__(
+        self, jobs: Sequence[Job], placements: Mapping[Path, Placement], progress: Progress, cores: int
+    ) -> None:
         self.diverged: dict[Path, str] = {}
         """What to tell the user of each stage that diverged, by its folder."""
+        self._placements = placements
         self._progress = progress
         self._cores = cores
         self._total = sum(map(_size, jobs))
@@ -64,15 +80,15 @@ class Scheduler:
         self._progress(0, self._total)
         meanwhile()
         while job := self._next_ready():
-            divergence = _run_job(job, gpu=0, progress=partial(self._advance, job), threads=self._cores)
+            divergence = _run_job(job, self._placements[job.folder], partial(self._advance, job), self._cores)
             self._finish(job, divergence)
 
-    def run_on(self, pool: Executor, workers: int, gpus: int, meanwhile: Callable[[], None]) -> None:
-        """Run all jobs on a pool. `meanwhile` is called once, when the workers have their first jobs."""
+    def run_on(self, pools: Sequence[Pool], meanwhile: Callable[[], None]) -> None:
+        """Run all jobs on these pools. `meanwhile` is called once, when the workers have their first jobs."""
         self._progress(0, self._total)
         running: dict[Future[str | None], _RunningJob] = {}
         try:
-            self._submit_ready(pool, workers, gpus, running)
+            self._submit_ready(pools, running)
             meanwhile()
             while running:
                 share_spare_cores([started.job for started in running.values()], self._cores)
@@ -83,21 +99,21 @@ class Scheduler:
 
                 for started in running.values():
                     self._read_progress(started.job)
-                self._submit_ready(pool, workers, gpus, running)
+                self._submit_ready(pools, running)
         finally:
             for future in running:
                 future.cancel()
 
-    def _submit_ready(
-        self, pool: Executor, workers: int, gpus: int, running: dict[Future[str | None], _RunningJob]
-    ) -> None:
+    def _submit_ready(self, pools: Sequence[Pool], running: dict[Future[str | None], _RunningJob]) -> None:
         """Give each idle worker a job, and add it to those that are `running`."""
-        while len(running) < workers:
-            job = self._next_ready()
-            if job is None:
-                return
-            gpu = least_busy([started.gpu for started in running.values()], gpus)
-            running[pool.submit(_run_in_worker, job, gpu)] = _RunningJob(job, gpu)
+        for pool in pools:
+            busy = sum(started.pool is pool for started in running.values())
+            for _ in range(pool.size - busy):
+                job = self._next_ready(pool.has_gpus)
+                if job is None:
+                    break
+                future = pool.executor.submit(_run_in_worker, job, self._placements[job.folder])
+                running[future] = _RunningJob(job, pool)
 
     def _make_ready(self, job: Job) -> None:
         if isinstance(job, TrainingJob):
@@ -105,10 +121,14 @@ class Scheduler:
         else:
             self._ready_evaluations.append(job)
 
-    def _next_ready(self) -> Job | None:
+    def _next_ready(self, has_gpu: bool | None = None) -> Job | None:
         """The job to start next. Stages go first, since others wait for them; short evaluations then fill the gaps."""
-        ready = self._ready_stages or self._ready_evaluations
-        return ready.popleft() if ready else None
+        for ready in (self._ready_stages, self._ready_evaluations):
+            for job in ready:
+                if has_gpu in (None, self._placements[job.folder].needs_gpu):
+                    ready.remove(job)
+                    return job
+        return None
 
     def _read_progress(self, job: Job) -> None:
         """Pass on the steps that a worker has reported."""
@@ -134,11 +154,6 @@ class Scheduler:
                 self._make_ready(waiting)
 
 
-def least_busy(in_use: Sequence[int], gpus: int) -> int:
-    """The GPU with the fewest jobs, given that of each running job."""
-    return min(range(gpus), key=in_use.count, default=0)
-
-
 def share_spare_cores(running: Sequence[Job], cores: int) -> None:
     """Deal the cores that no job has out to the running stages, and tell each stage its number of threads."""
     stages = [job for job in running if isinstance(job, TrainingJob)]
@@ -160,12 +175,15 @@ def _size(job: Job) -> int:
     return job.data.steps if isinstance(job, TrainingJob) else len(job.evaluations)
 
 
-def _run_job(job: Job, gpu: int, progress: Progress, threads: int = 1) -> str | None:
+def _run_job(job: Job, placement: Placement, progress: Progress, threads: int = 1) -> str | None:
     """Run a job in this process. If its training diverges, return what to tell the user."""
     with _ONE_AT_A_TIME, use_threads(1):  # or PyTorch's results would depend on the number of cores
         lend_threads(threads)
+        gpu = placement.claim_gpu()
         if isinstance(job, EvaluationJob):
-            job.run(gpu)
+            placement.refuse_unlike_worker()
+            with explaining_device_errors("testing a model", "Give the test splits fewer or shorter records"):
+                replace(job, backend=placement.backend).run(gpu)
             return None
 
         try:
@@ -175,7 +193,7 @@ def _run_job(job: Job, gpu: int, progress: Progress, threads: int = 1) -> str | 
     return None
 
 
-def _run_in_worker(job: Job, gpu: int) -> str | None:
+def _run_in_worker(job: Job, placement: Placement) -> str | None:
     """Run a job, while writing its steps and reading its threads through the files in its folder."""
     progress_path = job.folder / _PROGRESS
     steps = 0
@@ -191,9 +209,11 @@ def _run_in_worker(job: Job, gpu: int) -> str | None:
             next_report = now + _POLL_SECONDS
 
     try:
-        return _run_job(job, gpu, report)
+        return _run_job(job, placement, report)
     finally:
         progress_path.unlink(missing_ok=True)
+        if placement.needs_gpu:  # a cluster's worker lives on, and may share its GPU
+            release_gpu_memory()
 
 
 def _read_number(path: Path) -> int:

@@ -6,11 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from alchemy_core.lab.models.device_errors import explaining_device_errors
 from alchemy_core.lab.models.model import Floats, Model
 from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
+
+LARGE_MODEL = 10**7
+"""The number of parameters from which decoding takes long."""
+
+
+def decoding_precision(training_precision: str, device: str, parameters: int) -> str:
+    """A large model on a GPU decodes in the precision of training there. A small one would gain no time by that."""
+    if device == "cpu" or parameters < LARGE_MODEL:
+        return "fp32"
+    return training_precision
 
 
 @dataclass(frozen=True)
@@ -87,7 +98,10 @@ def continue_tokens(
     context_left = model.context - rows.lengths(prefixes)
     limits = np.minimum(limits, context_left).clip(0)
     stop_tokens = np.array(sorted({*model.ends, *stops}))
-    tokens = model.generate(prefixes, limits, stop_tokens, draw if sampling.temperature else None)
+    with explaining_device_errors(
+        "decoding", "Lower decoding.max_new_tokens, or use shorter prompts or a smaller model"
+    ):
+        tokens = model.generate(prefixes, limits, stop_tokens, draw if sampling.temperature else None)
 
     is_within_limit = np.arange(tokens.shape[1]) < limits[:, None]
     is_stop = np.isin(tokens, stop_tokens) & is_within_limit

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from alchemy_core.evaluate import CUT_OFF, Asker, Questions, Reply
-from alchemy_core.lab.models.decoding import Continuations, Sampling, continue_tokens
+from alchemy_core.lab.models.decoding import LARGE_MODEL, Continuations, Sampling, continue_tokens, decoding_precision
 from alchemy_core.lab.models.model import Model, too_long
 from alchemy_core.spec import Decoding
 from alchemy_core.utils.arrays import keyed, rows
 from alchemy_core.utils.arrays.keyed import Hashes
 from alchemy_core.utils.arrays.rows import Numbers, Rows
 from alchemy_core.utils.parallel import Progress
-
-_MOST_PARAMETERS_OF_A_SMALL_MODEL = 10**7
 
 
 class LocalAsker(Asker):
@@ -27,8 +25,12 @@ class LocalAsker(Asker):
         self._seed = seed
         self._max_new_tokens = decoding.max_new_tokens
         self._sampling = Sampling(decoding.temperature, decoding.top_k, decoding.top_p)
-        is_small = model.parameters < _MOST_PARAMETERS_OF_A_SMALL_MODEL
-        self.block = 4096 if is_small else 64  # so that a large model's progress shows
+
+        device = model.compute.device
+        self.block = replies_at_once(device, model.parameters)
+        if device != "cpu":
+            precision = decoding_precision(model.compute.precision, device, model.parameters)
+            self.computed_with = {"device": device, "precision": precision}
 
     def ask(self, questions: Questions, samples: int, progress: Progress) -> list[Reply]:
         if not questions.prompts:
@@ -92,6 +94,13 @@ class LocalAsker(Asker):
         starts = tokenizer.decode(last_tokens)
         wholes = tokenizer.decode(np.hstack([last_tokens, new]))
         return [whole.removeprefix(start) for start, whole in zip(starts, wholes, strict=True)]
+
+
+def replies_at_once(device: str, parameters: int) -> int:
+    """How many replies to ask for: few enough that progress shows, and on a GPU enough to fill its batches."""
+    if parameters < LARGE_MODEL:
+        return 4096
+    return 64 if device == "cpu" else 2048
 
 
 def _replies(

@@ -16,6 +16,7 @@ from alchemy_core.files import DatasetSource, Source, write_text
 from alchemy_core.lab.models.backends import new_model
 from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
 from alchemy_core.lab.models.model import Floats, Model
+from alchemy_core.lab.models.placement import claimed_gpu
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row
@@ -109,7 +110,7 @@ class Probes:
     def _untrained(self, model: Model) -> Model:
         if self.model.pretrained:
             return model.untrained_twin(model.tokenizer, self.seed)
-        return new_model(self.model, model.tokenizer, self.seed, self.source.spec.registry)
+        return new_model(self.model, model.tokenizer, self.seed, self.source.spec.registry, claimed_gpu())
 
 
 @dataclass(frozen=True)

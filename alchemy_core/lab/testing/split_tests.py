@@ -12,9 +12,11 @@ import pyarrow as pa
 
 from alchemy_core.evaluate import Baselines, Intervention, prediction_tables, score_saved
 from alchemy_core.files import Source, is_intact, read_objects, save_tables, write_text
+from alchemy_core.lab.models.decoding import decoding_precision
 from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.planning.left_out import LeftOut
+from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing.evaluations import TESTS
 from alchemy_core.spec import INTERVENTIONS, Decoding
 from alchemy_core.utils.plain_data import fingerprint
@@ -58,7 +60,7 @@ class SplitTest:
     def predictions_path(self, folder: Path) -> Path:
         """The file with the predictions for the records that count."""
         if self.left_out:
-            return folder / TESTS / f"{self.key}-without-{self.left_out.key}.jsonl"
+            return folder / TESTS / f"{self._file_stem(folder)}-without-{self.left_out.key}.jsonl"
         return self._all_predictions_path(folder)
 
     def stored_scores(self, folder: Path) -> dict[str, Any] | None:
@@ -108,7 +110,15 @@ class SplitTest:
         return [_SCORES_VERSION, self.metrics, self.baselines]
 
     def _all_predictions_path(self, folder: Path) -> Path:
-        return folder / TESTS / f"{self.key}.jsonl"
+        return folder / TESTS / f"{self._file_stem(folder)}.jsonl"
+
+    def _file_stem(self, folder: Path) -> str:
+        """The key, with the precision of decoding unless it is fp32, so that no file stands for one of another."""
+        record = read_record(folder)
+        if not (record and record["finished"]):
+            return self.key
+        precision = decoding_precision(record["precision"], record["device"], record["parameters"])
+        return self.key if precision == "fp32" else f"{self.key}-{precision}"
 
 
 def _read_tables(path: Path) -> Iterator[pa.Table]:

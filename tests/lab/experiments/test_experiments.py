@@ -13,7 +13,6 @@ from lab_helpers import TINY, read_csv, tiny, weights
 torch = pytest.importorskip("torch")
 
 from alchemy_core import lab  # noqa: E402
-from alchemy_core.lab.experiments.scheduler import least_busy  # noqa: E402
 from alchemy_core.lab.models.backends import load_model  # noqa: E402
 
 STORED = ROOT / "tests" / "stored" / "release"
@@ -53,8 +52,10 @@ def test_only_what_a_change_decides_is_done_again(change, expected):
 
 def test_another_device_or_precision_trains_again(monkeypatch):
     for hardware in ({}, {"device": "a GPU", "precision": "bf16"}, {"device": "a GPU", "precision": "fp32"}):
-        for module in ("experiments.pipeline", "training.stage_folder"):
-            monkeypatch.setattr(f"alchemy_core.lab.{module}.model_identity", lambda *_, hardware=hardware: hardware)
+        for module in ("experiments.pipeline", "training.stage_folder", "models.placement"):
+            monkeypatch.setattr(
+                f"alchemy_core.lab.{module}.model_identity", lambda *_, hardware=hardware: hardware, raising=False
+            )
         assert work() == (1, 2)
 
 
@@ -159,10 +160,6 @@ def test_workers_give_what_one_process_does(write):
     assert weights(two.outcomes[-1].stage.folder) == weights(one.outcomes[-1].stage.folder)
     assert two.outcomes[1].stage.history[-1].figures == {"factor": 0.5}
     assert sum(seen) == 2 * (4 * 6 + 4 + 2)  # for each seed: the steps, the tests and the controls
-
-
-def test_jobs_go_to_the_gpu_with_the_fewest():
-    assert [least_busy(in_use, 3) for in_use in ([], [0], [0, 1, 2, 0], [0, 2])] == [0, 1, 1, 1]
 
 
 def test_results_by_depth_and_length_add_up():
