@@ -7,7 +7,6 @@ from typing import Any
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.lab import (
     CONFIG,
-    WEIGHTS,
     Model,
     ModelSettings,
     PyTorchTools,
@@ -15,11 +14,11 @@ from alchemy_core.lab import (
     TrainingBackend,
     is_launched,
     read_json,
-    read_our_tokenizer,
     symbol_tokenizer,
 )
 from alchemy_core.plugin import Registry
 from alchemy_models import gpt2, gpus
+from alchemy_models.checkpoint_files import read_checkpoint
 
 _WIDEST_TUNED = 256
 """Beyond this width, a step is mostly large matrix products, for which PyTorch can use several cores."""
@@ -33,19 +32,28 @@ class PyTorchBackend(TrainingBackend, PyTorchTools):
     name = "pytorch"
 
     def new(self, settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
-        from alchemy_models.pytorch.new_models import build
+        if not _is_default_model(settings, registry):
+            from alchemy_models.pytorch.new_models import build
 
-        model = build(settings, tokenizer, seed, registry, gpu)
-        if _is_default_model(settings, registry):  # so that both back ends start from the same weights
-            model.set_weights(gpt2.first_weights_for(settings, tokenizer, seed))
-        return model
+            return build(settings, tokenizer, seed, registry, gpu)
+
+        from alchemy_models.pytorch.builtin_model import BuiltinModel
+
+        weights = gpt2.first_weights_for(settings, tokenizer, seed)
+        return BuiltinModel(gpt2.config_of(settings, tokenizer), tokenizer, weights, gpu)
 
     def load(self, name: str | Path, registry: Registry, gpu: int) -> Model:
         config = _read_config(Path(name))
+        checkpoint = read_checkpoint(Path(name), config) if gpt2.is_ours(config) else None
+        if checkpoint is None:
+            from alchemy_models.pytorch.saved_models import load
 
-        from alchemy_models.pytorch.saved_models import load
+            return load(name, config, registry, gpu)
 
-        return load(name, config, registry, gpu)
+        from alchemy_models.pytorch.builtin_model import BuiltinModel
+
+        tokenizer, weights = checkpoint
+        return BuiltinModel.loaded(Path(name), config, tokenizer, weights, gpu)
 
     def check(self, settings: ModelSettings, registry: Registry) -> None:
         """Build a trial model, since only then do the sizes of most model types meet."""
@@ -162,28 +170,11 @@ def _read_config(folder: Path) -> dict[str, Any]:
 
 def _load_tuned(folder: Path, config: Mapping[str, Any]) -> Model | None:
     """Load a checkpoint that is just as we write it. Any other gives None, and is left to PyTorch."""
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
-    tokenizer = read_our_tokenizer(folder)
-    if tokenizer is None or not _is_tokenizer_of(tokenizer, folder, config):
-        return None
-    try:
-        weights = load_file(folder / WEIGHTS)
-    except (OSError, TypeError, AttributeError, SafetensorError):  # absent, of a type that NumPy lacks, or damaged
-        return None
-    shapes = {name: array.shape for name, array in weights.items()}
-    if shapes != gpt2.Sizes.from_config(config).stored_shapes():
+    checkpoint = read_checkpoint(folder, config)
+    if checkpoint is None:
         return None
 
     from alchemy_models.tuned.tuned_model import TunedModel
 
+    tokenizer, weights = checkpoint
     return TunedModel({**config, "dtype": "float32"}, tokenizer, weights)
-
-
-def _is_tokenizer_of(tokenizer: Tokenizer, folder: Path, config: Mapping[str, Any]) -> bool:
-    """Whether a checkpoint's configurations agree with the tokenizer on its size and its end token."""
-    if tokenizer.size != config["vocab_size"] or tokenizer.end != config.get("eos_token_id"):
-        return False
-    generation = folder / "generation_config.json"
-    return not generation.exists() or read_json(generation).get("eos_token_id", tokenizer.end) == tokenizer.end

@@ -25,10 +25,10 @@ _ACTIVATION = "gelu_pytorch_tanh"  # GPT-2's own, in one kernel in place of eigh
 _ADDITIONS_KEY = "alchemy"
 """The key of config.json that holds the settings which stock GPT-2 and GPT-NeoX do not have."""
 _OUR_TYPE_PREFIX = "alchemy_"
-_REFUSAL = "transformers cannot compute this model; load it with alchemy_core.lab.as_pytorch"
+_REFUSAL = "transformers cannot compute this model; load it with alchemy_core.lab.load_checkpoint"
 
 _SIZE_KEYS = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
-_REQUIRED_VALUES = {"model_type": "gpt2", "attn_pdrop": 0, "embd_pdrop": 0, "resid_pdrop": 0}
+_DROPOUT_KEYS = ("attn_pdrop", "embd_pdrop", "resid_pdrop")
 _DEFAULT_VALUES = {
     "add_cross_attention": False,
     "is_causal": True,
@@ -107,6 +107,17 @@ class Sizes:
         """GPT-2's weights as a checkpoint holds them."""
         return neox.weights_from(weights, self.heads) if self.rotary else weights
 
+    def stored_name(self, name: str) -> str:
+        """A checkpoint's name for one of GPT-2's weights."""
+        return neox.weight_name(name) if self.rotary else name
+
+    def from_stored(self, stored: Weights) -> Weights:
+        """Undo `stored`, for those weights that are there."""
+        if not self.rotary:
+            return stored
+        names = [name for name in self.shapes() if neox.weight_name(name) in stored]
+        return {name: np.ascontiguousarray(neox.gpt2_weight(stored, name, self.heads)) for name in names}
+
 
 def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
     """The contents of config.json."""
@@ -164,12 +175,21 @@ def _activation_key(config: Mapping[str, Any]) -> str:
     return "hidden_act" if "hidden_act" in config else "activation_function"
 
 
+def dropout_of(config: Mapping[str, Any]) -> float:
+    return float(neox.as_gpt2(_without_additions(config))["resid_pdrop"])
+
+
 def is_plain(config: Mapping[str, Any]) -> bool:
     """Whether a config.json describes a model as `config_of` does, without dropout."""
+    return is_ours(config) and not dropout_of(config)
+
+
+def is_ours(config: Mapping[str, Any]) -> bool:
+    """Whether a config.json describes a model as `config_of` does."""
     stock = _without_additions(config)
     is_rotary = stock.get("model_type") == neox.MODEL_TYPE
     keys = neox.as_gpt2(stock)
-    if any(keys.get(key) != value for key, value in _REQUIRED_VALUES.items()):
+    if keys.get("model_type") != "gpt2" or not _has_one_dropout(keys) or not _knows_additions(config):
         return False
     if any(keys.get(key, value) != value for key, value in _DEFAULT_VALUES.items()):
         return False
@@ -182,6 +202,21 @@ def is_plain(config: Mapping[str, Any]) -> bool:
     width = keys["n_embd"]
     divisor = 2 * keys["n_head"] if is_rotary else keys["n_head"]  # a rotation takes the two halves of a head
     return width % divisor == 0 and keys.get("n_inner") in (None, 4 * width)
+
+
+def _has_one_dropout(keys: Mapping[str, Any]) -> bool:
+    first, *others = [keys.get(key) for key in _DROPOUT_KEYS]
+    return isinstance(first, int | float) and 0 <= first < 1 and all(other == first for other in others)
+
+
+def _knows_additions(config: Mapping[str, Any]) -> bool:
+    """Whether we compute all that it adds to the stock model. A later release may add more."""
+    if not has_additions(config):
+        return _ADDITIONS_KEY not in config
+    additions = config.get(_ADDITIONS_KEY)
+    if not isinstance(additions, dict) or additions.keys() != {"conv"}:
+        return False
+    return isinstance(additions["conv"], int) and additions["conv"] > 1
 
 
 def first_weights_for(settings: ModelSettings, tokenizer: Tokenizer, seed: int) -> Weights:

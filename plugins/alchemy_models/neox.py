@@ -13,8 +13,8 @@ from alchemy_core.lab import Floats, Weights
 
 MODEL_TYPE = "gpt_neox"
 
-_ROPE_BASE = 10000.0
-_ROPE = {"rope_type": "default", "rope_theta": _ROPE_BASE, "partial_rotary_factor": 1.0}
+ROPE_BASE = 10000.0
+_ROPE = {"rope_type": "default", "rope_theta": ROPE_BASE, "partial_rotary_factor": 1.0}
 _FIXED_VALUES = {
     "model_type": MODEL_TYPE,
     "attention_bias": True,
@@ -106,6 +106,6 @@ def _swap_groups(array: Floats, outer: int, inner: int) -> Floats:
 
 def rotations(positions: int, head_size: int) -> Floats:
     """For each position, the cosines and then the sines of the angles by which the two halves of a head are turned."""
-    speeds = (_ROPE_BASE ** (-np.arange(0, head_size, 2) / head_size)).astype(np.float32)
+    speeds = (ROPE_BASE ** (-np.arange(0, head_size, 2) / head_size)).astype(np.float32)
     angles = np.arange(positions, dtype=np.float32)[:, None] * speeds
     return np.hstack([np.cos(angles), np.sin(angles)])

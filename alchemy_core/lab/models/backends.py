@@ -11,7 +11,7 @@ from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.lab.settings.model_settings import ModelSettings
-from alchemy_core.plugin import BUILT_IN, Registry, load_plugins
+from alchemy_core.plugin import BUILT_IN, Plugins, Registry, StrPath, load_plugins
 from alchemy_core.runtime import require_extra
 from alchemy_core.spec import Decoding
 
@@ -112,6 +112,16 @@ def warm_up(settings: ModelSettings, registry: Registry | None = None) -> None:
 def gpu_count() -> int:
     """How many GPUs there are to train on."""
     return pytorch_tools().gpu_count()
+
+
+def load_checkpoint(folder: StrPath, plugins: Plugins = ()) -> tuple[Any, Any]:
+    """A checkpoint's PyTorch module, in evaluation mode, and its `transformers` tokenizer.
+
+    The module is that of `transformers` where it has one. With `model.conv` it is our own, and with a plugin's
+    architecture the plugin's. Both of these map token ids to logits.
+    """
+    require_extra("lab", "torch", "transformers")
+    return as_pytorch(Path(folder), load_plugins(plugins))
 
 
 def as_pytorch(name: str | Path, registry: Registry | None = None) -> tuple[Any, Any]:

@@ -1,6 +1,4 @@
-"""The back end for every architecture and device: PyTorch, with `transformers` and `accelerate`."""
+"""The back end for every architecture and device: PyTorch, with `accelerate` for several processes.
 
-import transformers
-
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+The default model is `transformer.py`, and needs nothing else. All other model types come from `transformers`.
+"""

@@ -18,7 +18,7 @@ def build(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Re
         raise _unknown_architecture(name, registry)
 
     if settings.conv:
-        raise SpecError(f"model.conv: {name} has no convolution on this back end")
+        raise SpecError(f"model.conv: a plugin's {name} does not take this key; remove it")
 
     try:
         model = _untrained(settings, tokenizer, seed, registry, gpu)

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 import transformers
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.lab import CONFIG, END, WEIGHTS, Tokenizer, cannot_load, read_our_tokenizer
+from alchemy_core.lab import CONFIG, END, WEIGHTS, Tokenizer, Weights, cannot_load, read_our_tokenizer
 from alchemy_core.plugin import Registry
 from alchemy_core.runtime import log
 from alchemy_core.utils.wording import listing, quote
+from alchemy_models import gpt2
+from alchemy_models.pytorch.builtin_model import BuiltinModel
 from alchemy_models.pytorch.plugin_model import LOGITS_KEY, RECIPE_KEY, PluginModel, Recipe
 from alchemy_models.pytorch.torch_model import TorchModel
 from alchemy_models.pytorch.transformers_model import TransformersModel, TransformersTokenizer, without_hub_code
@@ -31,6 +34,8 @@ def load(name: str | Path, config: Mapping[str, Any], registry: Registry, gpu: i
     try:
         if RECIPE_KEY in config:
             model = _load_plugin_model(Path(name), config, registry, gpu)
+        elif gpt2.has_additions(config):
+            model = _load_builtin_model(Path(name), config, gpu)
         else:
             model = _load_transformers_model(name, gpu)
         looks_ahead = model.looks_ahead()
@@ -62,13 +67,16 @@ def _load_transformers_model(name: str | Path, gpu: int) -> TorchModel:
     _check_extra_weights(name, module.state_dict(), report["unexpected_keys"])
 
     tokenizer = _load_tokenizer(name)
-    vocabulary = module.config.get_text_config().vocab_size
+    _check_vocabulary(name, tokenizer, module.config.get_text_config().vocab_size)
+    return TransformersModel(module, tokenizer, gpu)
+
+
+def _check_vocabulary(name: str | Path, tokenizer: Tokenizer, vocabulary: int) -> None:
     may_have_spare_rows = isinstance(tokenizer, TransformersTokenizer)  # as others' models often do
     if tokenizer.size != vocabulary and not may_have_spare_rows:
         raise AlchemyError(
             f"{name}: the tokenizer has {tokenizer.size} tokens and the model {vocabulary}; it is another's"
         )
-    return TransformersModel(module, tokenizer, gpu)
 
 
 def _was_compiled(folder: Path) -> bool:
@@ -79,6 +87,23 @@ def _was_compiled(folder: Path) -> bool:
         return f'"{_COMPILED_PREFIX}'.encode() in file.read(4096)
 
 
+def _load_builtin_model(folder: Path, config: Mapping[str, Any], gpu: int) -> TorchModel:
+    """Load a model that only we can compute, whatever was done to its files, or say what is wrong with them."""
+    if not gpt2.is_ours(config):
+        raise AlchemyError(
+            f"{folder / CONFIG} has settings that this version of Alchemy cannot compute; "
+            "restore the file if it was edited, or else upgrade"
+        )
+    sizes = gpt2.Sizes.from_config(config)
+    tensors = safetensors.torch.load_file(folder / WEIGHTS)  # NumPy has no bf16
+    found = {key: tensor.float().numpy() for key, tensor in tensors.items()}
+    _check_weights(folder, sizes.stored_shapes(), found)
+
+    tokenizer = _load_tokenizer(folder)
+    _check_vocabulary(folder, tokenizer, sizes.vocabulary)
+    return BuiltinModel.loaded(folder, config, tokenizer, found, gpu)
+
+
 def _load_plugin_model(folder: Path, config: Mapping[str, Any], registry: Registry, gpu: int) -> TorchModel:
     recipe = Recipe(**config[RECIPE_KEY])
     architecture = registry.architectures.get(recipe.name)
@@ -86,12 +111,8 @@ def _load_plugin_model(folder: Path, config: Mapping[str, Any], registry: Regist
         raise AlchemyError(f"{folder} has a plugin's architecture, {quote(recipe.name)}; give it with --plugin FILE.py")
     model = PluginModel(architecture, recipe, _load_tokenizer(folder), 0, gpu)
 
-    wanted = model.arrays()
     found = load_file(folder / WEIGHTS)
-    misshapen = [key for key in wanted.keys() & found.keys() if wanted[key].shape != found[key].shape]
-    extra = found.keys() - wanted.keys()
-    _refuse_missing_weights(folder, wanted.keys() - found.keys(), misshapen, extra)
-    _check_extra_weights(folder, wanted, extra)
+    _check_weights(folder, {key: array.shape for key, array in model.arrays().items()}, found)
     model.set_weights(found)
 
     if registry.origins[architecture].digest != recipe.digest:
@@ -112,6 +133,13 @@ def _check_changed_plugin(folder: Path, model: PluginModel, stored_logits: list[
             f"{changed}, and now gives other logits; restore the plugin, or train again. "
             f"If the change is meant, remove {LOGITS_KEY} from {folder / CONFIG}"
         )
+
+
+def _check_weights(folder: Path, wanted: gpt2.Shapes, found: Weights) -> None:
+    misshapen = [key for key in wanted.keys() & found.keys() if wanted[key] != found[key].shape]
+    extra = found.keys() - wanted.keys()
+    _refuse_missing_weights(folder, wanted.keys() - found.keys(), misshapen, extra)
+    _check_extra_weights(folder, wanted, extra)
 
 
 def _refuse_missing_weights(

@@ -26,7 +26,7 @@ from alchemy_core.lab import (
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_models import gpus
-from alchemy_models.pytorch.torch_trainer import TorchTrainer
+from alchemy_models.pytorch.torch_trainer import TorchTrainer, Trainable
 
 Pick: TypeAlias = Callable[[torch.Tensor, int], torch.Tensor]
 """Picks each next token, given the logits `(batch, vocabulary)` and the token's position."""
@@ -35,7 +35,7 @@ _ACTIVATIONS_IN_A_BATCH = 1 << 22
 
 
 class TorchModel(Model):
-    """What a model of `transformers` and a plugin's have in common.
+    """What our model, those of `transformers` and a plugin's have in common.
 
     `width` is about how many numbers a layer holds for each token. It decides how many rows go into a batch.
     """
@@ -69,12 +69,19 @@ class TorchModel(Model):
                 break
         return tokens
 
+    def hidden_matrices(self) -> list[torch.Tensor]:
+        """The weights that Muon trains: those of the linear layers between the embedding and the head, if known."""
+        return []
+
     @property
     def parameters(self) -> int:
         return sum(weight.numel() for weight in self.module.parameters())
 
     def trainer(self, optimizer: Optimizer, seed: int = 0) -> Trainer:
-        return TorchTrainer(self, self.module, self.device, self.token_losses, optimizer, seed)
+        return TorchTrainer(self, self.trainable(), optimizer, seed)
+
+    def trainable(self) -> Trainable:
+        return Trainable(self.module, self.device, self.token_losses, self.hidden_matrices)
 
     def arrays(self) -> Weights:
         return {name: _as_array(tensor) for name, tensor in self._tensors().items()}

@@ -1,7 +1,8 @@
 """Training a PyTorch module, in one process or in several."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,29 +13,45 @@ from alchemy_core.lab import Model, Optimizer, Trainer, Weights, processes
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import Rows
 from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
+from alchemy_models.pytorch.muon import Muon
 
-TokenLosses: TypeAlias = Callable[[Any, Rows, float], torch.Tensor]
-"""Gives the loss of each token but the first, from a module, rows of tokens and a temperature."""
+
+@dataclass(frozen=True)
+class Trainable:
+    """What a trainer needs of a PyTorch model."""
+
+    module: Any
+    device: torch.device
+    token_losses: Callable[[Any, Rows, float], torch.Tensor]
+    """Gives the loss of each token but the first, from the module or its wrapper, rows of tokens and a temperature."""
+    hidden_matrices: Callable[[], list[torch.Tensor]]
 
 
 class TorchTrainer(Trainer):
-    """PyTorch's AdamW or SGD, on the `module` of a model. Each process takes its share of a batch's rows."""
+    """AdamW, Muon or SGD, on the module of a model. Each process takes its share of a batch's rows."""
 
-    def __init__(
-        self, model: Model, module: Any, device: torch.device, token_losses: TokenLosses, settings: Optimizer, seed: int
-    ) -> None:
+    def __init__(self, model: Model, trainable: Trainable, settings: Optimizer, seed: int) -> None:
+        module = trainable.module
         self.model = model
         self._module = module
-        self._device = device
-        self._token_losses = token_losses
+        self._device = trainable.device
+        self._token_losses = trainable.token_losses
         self._settings = settings
         self._seed = seed
 
         _freeze_absent_positions(module)
-        trainable = {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
-        self.trained = sorted(trainable, key=lambda name: not _is_matrix(trainable[name]))
-        self._weights = [trainable[name] for name in self.trained]
-        self._optimizer = _new_optimizer(self._weights, settings)
+        named = {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
+        self.trained = sorted(named, key=lambda name: not _is_matrix(named[name]))
+        self._weights = [named[name] for name in self.trained]
+        self._names = dict(zip(self._weights, self.trained, strict=True))
+
+        by_muon = set(trainable.hidden_matrices()) if settings.name == "muon" else set()
+        if settings.name == "muon" and not by_muon:
+            raise SpecError(
+                f"training.optimizer: muon is for hidden matrices, and we cannot tell which those are in "
+                f"{model.architecture}; use adamw"
+            )
+        self._optimizers = _new_optimizers(self._weights, by_muon, settings)
 
         self._processes = processes()
         accelerator = self._processes.accelerator
@@ -52,10 +69,11 @@ class TorchTrainer(Trainer):
         (loss * self._processes.count).backward()  # the processes' gradients are averaged, and we want their sum
 
         torch.nn.utils.clip_grad_norm_(self._weights, self._settings.clip, foreach=True)
-        for group in self._optimizer.param_groups:
-            group["lr"] = lr
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = lr
+            optimizer.step()
+            optimizer.zero_grad()
         self.steps += 1
 
         accelerator = self._processes.accelerator
@@ -79,18 +97,22 @@ class TorchTrainer(Trainer):
 
     def moments(self) -> dict[str, Weights]:
         moments: dict[str, Weights] = {}
-        for place, state in self._optimizer.state_dict()["state"].items():
-            for moment, tensor in state.items():
-                moments.setdefault(moment, {})[self.trained[place]] = tensor.cpu().numpy()
+        for optimizer in self._optimizers:
+            for weight, state in optimizer.state.items():
+                for moment, tensor in state.items():
+                    moments.setdefault(moment, {})[self._names[weight]] = tensor.cpu().numpy()
         return moments
 
     def set_moments(self, moments: Mapping[str, Weights]) -> None:
-        states = {}
-        for place, name in enumerate(self.trained):
-            state = {moment: torch.tensor(arrays[name]) for moment, arrays in moments.items() if name in arrays}
-            if state:
-                states[place] = state
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": states})
+        for optimizer in self._optimizers:
+            weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+            states = {}
+            for place, weight in enumerate(weights):
+                name = self._names[weight]
+                state = {moment: torch.tensor(arrays[name]) for moment, arrays in moments.items() if name in arrays}
+                if state:
+                    states[place] = state
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
 
 
 def _freeze_absent_positions(module: Any) -> None:
@@ -104,12 +126,16 @@ def _is_matrix(weight: torch.Tensor) -> bool:
     return weight.dim() > 1
 
 
-def _new_optimizer(weights: list[torch.Tensor], settings: Optimizer) -> torch.optim.Optimizer:
-    if settings.name == "muon":
-        raise SpecError("training.optimizer: this back end has no muon")
-    matrices = [weight for weight in weights if _is_matrix(weight)]
+def _new_optimizers(
+    weights: list[torch.Tensor], by_muon: set[torch.Tensor], settings: Optimizer
+) -> list[torch.optim.Optimizer]:
+    matrices = [weight for weight in weights if _is_matrix(weight) and weight not in by_muon]
     vectors = [weight for weight in weights if not _is_matrix(weight)]
     groups = [{"params": matrices, "weight_decay": settings.weight_decay}, {"params": vectors, "weight_decay": 0.0}]
-    if settings.name == "adamw":
-        return torch.optim.AdamW(groups, betas=BETAS, eps=EPSILON, fused=True)
-    return torch.optim.SGD(groups, momentum=MOMENTUM, fused=True)
+    if settings.name == "sgd":
+        return [torch.optim.SGD(groups, momentum=MOMENTUM, fused=True)]
+
+    adamw = torch.optim.AdamW(groups, betas=BETAS, eps=EPSILON, fused=True)
+    if not by_muon:
+        return [adamw]
+    return [adamw, Muon([weight for weight in weights if weight in by_muon], settings.weight_decay)]

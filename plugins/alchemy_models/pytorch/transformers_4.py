@@ -1,10 +1,9 @@
 """Amendments to the files that `transformers` 5 writes, so that version 4 reads the same model from them."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 from alchemy_core.lab import CONFIG, read_json
+from alchemy_models.checkpoint_files import write_json
 
 
 def amend_tokenizer(folder: Path) -> None:
@@ -15,7 +14,7 @@ def amend_tokenizer(folder: Path) -> None:
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
     if isinstance(config.get("extra_special_tokens"), list):
         config["additional_special_tokens"] = config.pop("extra_special_tokens")
-    _write(path, config)
+    write_json(path, config)
 
 
 def amend_rotation(folder: Path) -> None:
@@ -31,8 +30,4 @@ def amend_rotation(folder: Path) -> None:
             config[key] = rope.pop(key)
     if rope.get("rope_type", "default") != "default":
         config["rope_scaling"] = rope
-    _write(path, config)
-
-
-def _write(path: Path, config: dict[str, Any]) -> None:
-    path.write_text(json.dumps(config, indent=2, sort_keys=True) + "\n")
+    write_json(path, config)

@@ -12,6 +12,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from transformers.integrations import hub_kernels
+from transformers.pytorch_utils import Conv1D
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.lab import END, Model, Texts, Tokenizer
@@ -26,6 +27,9 @@ CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "context_length", "max
 """Where the configurations of different model types state their context."""
 
 _USUAL_WIDTH = 1024
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 
 @contextmanager
@@ -99,6 +103,10 @@ class TransformersModel(TorchModel):
                 hooks.enter_context(layer.register_forward_hook(after))
             self.logits(self.module, tokens)
         return streams
+
+    def hidden_matrices(self) -> list[torch.Tensor]:
+        parts = torch.nn.ModuleList(self._layers()).modules()
+        return [part.weight for part in parts if isinstance(part, torch.nn.Linear | Conv1D)]
 
     def _layers(self) -> list[Any]:
         """The decoder's first list of modules that is as long as the model has layers, if there is one."""

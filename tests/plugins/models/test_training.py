@@ -199,13 +199,15 @@ def test_the_number_of_threads_comes_back():
 
 
 @pytest.mark.clients
-def test_torchrun_trains_as_one_process_does(alchemy, spec):
+@pytest.mark.parametrize("keys", ["", "--set model.conv=4 --set model.positions=rotary --set training.optimizer=muon"])
+def test_torchrun_trains_as_one_process_does(alchemy, spec, keys):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     launch = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
     environment = {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    command = [sys.executable, *f"{launch} -m alchemy_core train s.yaml -o two".split()]
+    command = [sys.executable, *f"{launch} -m alchemy_core train s.yaml -o two {keys}".split()]
     subprocess.run(command, env=os.environ | environment, check=True, timeout=200)
-    two, one = json.loads(Path("two/run.json").read_text()), alchemy("train s.yaml -o one --json").json
+    two = json.loads(Path("two/run.json").read_text())
+    one = alchemy(f"train s.yaml -o one --json {keys}").json
     assert two["processes"] == 2
     assert two["history"][-1]["loss"] == pytest.approx(one["history"][-1]["loss"], abs=0.02)
