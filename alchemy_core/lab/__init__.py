@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from alchemy_core.lab.models.backends import PyTorchTools, TrainingBackend, load_checkpoint
     from alchemy_core.lab.models.builtin_tokenizers import END, read_our_tokenizer, symbol_tokenizer
     from alchemy_core.lab.models.checkpoints import CONFIG, WEIGHTS, cannot_load, read_json
+    from alchemy_core.lab.models.decoding import decoding_precision
+    from alchemy_core.lab.models.device_errors import exhausted_memory, release_gpu_memory
     from alchemy_core.lab.models.model import Compute, DivergedError, Draw, Floats, Model, Optimizer, Trainer, Weights
     from alchemy_core.lab.models.processes import is_launched, processes
     from alchemy_core.lab.models.threads import thread_count

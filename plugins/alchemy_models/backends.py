@@ -20,9 +20,6 @@ from alchemy_core.plugin import Registry
 from alchemy_models import gpt2, gpus
 from alchemy_models.checkpoint_files import read_checkpoint
 
-_WIDEST_TUNED = 256
-"""Beyond this width, a step is mostly large matrix products, for which PyTorch can use several cores."""
-
 _NOT_TUNED = "model.backend: the tuned path is for gpt2 as we make it, without dropout or config, in one process"
 
 
@@ -61,10 +58,10 @@ class PyTorchBackend(TrainingBackend, PyTorchTools):
             self.new(settings, symbol_tokenizer("ABCDEFGH"), 0, registry, 0)
 
     def hardware(self) -> dict[str, str]:
-        device, precision = gpus.device_and_precision()
-        if device == "cpu":
+        device = gpus.device_of()
+        if not device.is_gpu:
             return {}
-        return {"device": device, "precision": precision}
+        return {"device": device.name, "precision": device.precision}
 
     def gpu_count(self) -> int:
         return gpus.gpu_count()
@@ -125,15 +122,17 @@ class AutoBackend(TrainingBackend):
         return self._choose(settings, tokenizer, registry).new(settings, tokenizer, seed, registry, gpu)
 
     def load(self, name: str | Path, registry: Registry, gpu: int) -> Model:
-        config = _read_config(Path(name))
-        model = _load_tuned(Path(name), config) if _kernels_are_faster(config) else None
-        return model or PyTorchBackend().load(name, registry, gpu)
+        return _load_if_kernels_are_faster(Path(name)) or PyTorchBackend().load(name, registry, gpu)
 
     def check(self, settings: ModelSettings, registry: Registry) -> None:
         PyTorchBackend().check(settings, registry)
 
-    def hardware(self) -> dict[str, str]:
-        return PyTorchBackend().hardware()
+    def chosen_for(self, settings: ModelSettings, registry: Registry) -> TrainingBackend:
+        if not settings.pretrained:
+            return self._choose(settings, symbol_tokenizer([]), registry)
+        if _load_if_kernels_are_faster(Path(settings.pretrained)):
+            return TunedBackend()
+        return PyTorchBackend()
 
     def warm_up(self, settings: ModelSettings, registry: Registry) -> None:
         self._choose(settings, symbol_tokenizer([]), registry).warm_up(settings, registry)
@@ -156,7 +155,12 @@ def _kernels_can_compute(config: Mapping[str, Any]) -> bool:
 def _kernels_are_faster(config: Mapping[str, Any]) -> bool:
     if not _kernels_can_compute(config):
         return False
-    return gpt2.Sizes.from_config(config).width <= _WIDEST_TUNED and not gpus.gpu_count()
+    return gpus.suits_the_kernels(gpt2.Sizes.from_config(config).width)
+
+
+def _load_if_kernels_are_faster(folder: Path) -> Model | None:
+    config = _read_config(folder)
+    return _load_tuned(folder, config) if _kernels_are_faster(config) else None
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

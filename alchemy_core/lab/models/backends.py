@@ -7,6 +7,7 @@ from typing import Any
 
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.evaluate import Asker, ModelBackend, backend_named, offered_backends
+from alchemy_core.lab.models.device_errors import explaining_device_errors
 from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.tokenizer import Tokenizer
@@ -16,6 +17,7 @@ from alchemy_core.runtime import require_extra
 from alchemy_core.spec import Decoding
 
 _SPEC_KEY = "model.backend"
+_SMALLER_MODEL = "Lower model.width, model.layers or model.context"
 
 
 class TrainingBackend(ModelBackend):
@@ -34,6 +36,10 @@ class TrainingBackend(ModelBackend):
 
     def check(self, settings: ModelSettings, registry: Registry) -> None:
         """Refuse, before anything is trained, settings from which `new` can make no model."""
+
+    def chosen_for(self, settings: ModelSettings, registry: Registry) -> "TrainingBackend":
+        """The back end that computes this model: this one, unless it picks among others."""
+        return self
 
     def hardware(self) -> dict[str, str]:
         """What of this machine decides the trained weights, such as a GPU's name."""
@@ -68,13 +74,15 @@ def check_model(settings: ModelSettings, registry: Registry | None = None) -> No
     registry = registry or load_plugins()
     backend = _training_backend(settings.backend, registry)
     if not settings.pretrained:
-        backend.check(settings, registry)
+        with explaining_device_errors("making the model", _SMALLER_MODEL):
+            backend.check(settings, registry)
 
 
 def model_identity(settings: ModelSettings, registry: Registry | None = None) -> dict[str, Any]:
     """What decides the trained weights beside the settings: a GPU and its precision, and the code of plugins."""
     registry = registry or load_plugins()
-    identity: dict[str, Any] = dict(_training_backend(settings.backend, registry).hardware())
+    backend = _training_backend(settings.backend, registry).chosen_for(settings, registry)
+    identity: dict[str, Any] = dict(backend.hardware())
 
     backend_origin = registry.plugin_origins[backend_named(settings.backend, registry, _SPEC_KEY).plugin]
     if backend_origin.plugin != BUILT_IN:
@@ -91,10 +99,8 @@ def new_model(
     """Make an untrained model."""
     registry = registry or load_plugins()
     backend = _training_backend(settings.backend, registry)
-    try:
+    with explaining_device_errors("making the model", _SMALLER_MODEL):
         return backend.new(settings, tokenizer, seed, registry, gpu)
-    except MemoryError:
-        raise SpecError("model: this machine has too little memory for these sizes") from None
 
 
 def load_model(name: str | Path, registry: Registry | None = None, backend: str = "auto", gpu: int = 0) -> Model:
@@ -145,8 +151,9 @@ def _training_backend(name: str, registry: Registry) -> TrainingBackend:
 
 
 def _load_finite(backend: TrainingBackend, name: str | Path, registry: Registry, gpu: int) -> Model:
-    model = backend.load(name, registry, gpu)
-    broken = model.first_not_finite()
+    with explaining_device_errors(f"loading {name}", "Its weights take 4 bytes each; name a smaller model"):
+        model = backend.load(name, registry, gpu)
+        broken = model.first_not_finite()
     if broken:
         raise AlchemyError(f"{name}: the weights {broken} are not finite, so its training had diverged")
     return model

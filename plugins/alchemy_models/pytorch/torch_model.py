@@ -1,6 +1,5 @@
 """Any PyTorch module as a model."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -20,18 +19,17 @@ from alchemy_core.lab import (
     Tokenizer,
     Trainer,
     Weights,
-    is_launched,
+    decoding_precision,
     processes,
 )
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
-from alchemy_models import gpus
+from alchemy_models.pytorch.batches import Halving, even_batches, full_batches, rows_to_decode, rows_to_score
+from alchemy_models.pytorch.devices import computing_in, enter_device
 from alchemy_models.pytorch.torch_trainer import TorchTrainer, Trainable
 
 Pick: TypeAlias = Callable[[torch.Tensor, int], torch.Tensor]
 """Picks each next token, given the logits `(batch, vocabulary)` and the token's position."""
-
-_ACTIVATIONS_IN_A_BATCH = 1 << 22
 
 
 class TorchModel(Model):
@@ -44,10 +42,12 @@ class TorchModel(Model):
         self.tokenizer = tokenizer
         self.width = width
         self.gpu = gpu
-        self.device = _device(gpu)
+        self._hardware = enter_device(gpu)
+        self.device = torch.device(self._hardware.address)
         self.module = module.to(self.device).eval()
-        device_name, precision = gpus.device_and_precision(self.device.index or 0)
-        self.compute = Compute("pytorch", device_name, precision, processes().count)
+        self.compute = Compute("pytorch", self._hardware.name, self._hardware.precision, processes().count)
+        self._decoding = Halving()
+        self._scoring = Halving()
 
     @abstractmethod
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
@@ -119,32 +119,34 @@ class TorchModel(Model):
     @torch.no_grad()
     def log_probs(self, tokens: Rows, temperature: float = 1.0) -> Floats:
         self.module.eval()
+
+        def losses_of(batch: Numbers) -> Floats:
+            return _as_array(self.token_losses(self.module, tokens[batch], temperature))
+
         log_probs = np.zeros(tokens.shape, np.float32)
-        length = tokens.shape[1]
-        if length > 1:
-            for batch in self._batches(len(tokens), length):
-                losses = self.token_losses(self.module, tokens[batch], temperature)
-                log_probs[batch, 1:] = -losses.cpu().numpy()
+        count, length = tokens.shape
+        if count and length > 1:
+            log_probs[:, 1:] = -np.concatenate(self._in_batches(losses_of, count, length))
         return log_probs
 
     @torch.no_grad()
     def checked_residuals(self, tokens: Rows, lengths: Numbers) -> Floats:
         self.module.eval()
-        parts = []
-        for batch in self._batches(len(tokens), int(lengths.max())):
+
+        def residuals_of(batch: Numbers) -> Floats:
             last = lengths[batch] - 1
             ids = torch.tensor(tokens[batch, : last.max() + 1].clip(0), device=self.device)
             streams = self.streams(ids)
             self._check_streams(streams, ids)
             at_last_token = [stream[np.arange(len(ids)), last] for stream in streams]
-            parts.append(torch.stack(at_last_token).float().cpu().numpy())
-        return np.concatenate(parts, axis=1)
+            return _as_array(torch.stack(at_last_token).float())
 
-    def _batches(self, count: int, length: int) -> list[slice]:
-        """Cut `count` rows of this length into batches that fit in memory with their logits."""
-        activations_of_a_row = length * (self.width + self.tokenizer.size)
-        size = max(1, _ACTIVATIONS_IN_A_BATCH // activations_of_a_row)
-        return [slice(start, start + size) for start in range(0, count, size)]
+        return np.concatenate(self._in_batches(residuals_of, len(tokens), int(lengths.max())), axis=1)
+
+    def _in_batches(self, work: Callable[[Numbers], Floats], count: int, length: int) -> list[Floats]:
+        """What `work` gives for each batch of `count` rows of this length."""
+        most = rows_to_score(self._hardware, self.parameters, self.width, self.tokenizer.size, length)
+        return [result for _, result in self._scoring.run(work, full_batches(count, most), length)]
 
     def _check_streams(self, streams: Sequence[Any], ids: torch.Tensor) -> None:
         shapes = sorted({tuple(getattr(stream, "shape", ())) for stream in streams})
@@ -158,18 +160,24 @@ class TorchModel(Model):
     def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:
         """Extend the prefixes in batches of one length, so that nothing is padded and no neighbour matters."""
         self.module.eval()
-        parts = []
+        parameters = self.parameters
+        precision = decoding_precision(self.compute.precision, self.compute.device, parameters)
+        lengths = rows.lengths(prefixes)
+
+        def new_tokens(batch: Numbers) -> Rows:
+            length = lengths[batch[0]]
+            tokens = torch.tensor(prefixes[batch, :length], device=self.device)
+            with computing_in(precision, self.device):
+                extended = self.extend(tokens, int(limits[batch].max()), stops, _picker(draw, batch))
+            return extended[:, length:].cpu().numpy()
+
+        parts: list[tuple[Numbers, Rows]] = []
         wanted = np.flatnonzero(limits)
-        for length, picked in rows.groups(rows.lengths(prefixes)[wanted]):
+        for length, picked in rows.groups(lengths[wanted]):
             of_this_length = wanted[picked]
             longest = length + int(limits[of_this_length].max())
-            activations_of_a_row = longest * self.width + self.tokenizer.size
-            batch_size = max(1, _ACTIVATIONS_IN_A_BATCH // activations_of_a_row)
-
-            for batch in np.array_split(of_this_length, math.ceil(len(of_this_length) / batch_size)):
-                tokens = torch.tensor(prefixes[batch, :length], device=self.device)
-                extended = self.extend(tokens, int(limits[batch].max()), stops, _picker(draw, batch))
-                parts.append((batch, extended[:, length:].cpu().numpy()))
+            most = rows_to_decode(self._hardware, parameters, self.width, self.tokenizer.size, longest)
+            parts += self._decoding.run(new_tokens, even_batches(of_this_length, most), longest)
         return rows.gather(len(prefixes), parts)
 
     @torch.no_grad()
@@ -183,15 +191,6 @@ class TorchModel(Model):
 
         first, second = self.logits(self.module, two_rows % self.tokenizer.size)[:, :middle]
         return bool((first - second).abs().max() > 1e-4 * first.abs().max())
-
-
-def _device(gpu: int) -> torch.device:
-    if is_launched():
-        device: torch.device = processes().accelerator.device
-        return device
-    if gpus.gpu_count():
-        return torch.device("cuda", gpu)
-    return torch.device("cpu")
 
 
 def _as_array(tensor: torch.Tensor) -> Floats:

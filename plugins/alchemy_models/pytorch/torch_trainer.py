@@ -13,6 +13,7 @@ from alchemy_core.lab import Model, Optimizer, Trainer, Weights, processes
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import Rows
 from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
+from alchemy_models.pytorch.devices import computing_in, seed_device
 from alchemy_models.pytorch.muon import Muon
 
 
@@ -63,12 +64,12 @@ class TorchTrainer(Trainer):
         if not self._module.training:
             self._wrapped_module.train()
 
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self.model.compute.precision == "bf16"):
+        with computing_in(self.model.compute.precision, self._device):
             losses = self._token_losses(self._wrapped_module, tokens, temperature)
         loss = (losses * torch.tensor(weights[:, 1:], dtype=torch.float32, device=self._device)).sum()
         (loss * self._processes.count).backward()  # the processes' gradients are averaged, and we want their sum
 
-        torch.nn.utils.clip_grad_norm_(self._weights, self._settings.clip, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._weights, self._settings.clip, foreach=self._device.type != "mps")
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = lr
@@ -90,10 +91,7 @@ class TorchTrainer(Trainer):
 
     def _seed_dropout(self) -> None:
         """Make dropout depend on the step and the process alone, so that resuming is exact."""
-        generator = torch.default_generator
-        if self._device.type == "cuda":
-            generator = torch.cuda.default_generators[self._device.index]
-        generator.manual_seed(keyed.key(self._seed, "dropout", self.steps, self._processes.rank))
+        seed_device(self._device, keyed.key(self._seed, "dropout", self.steps, self._processes.rank))
 
     def moments(self) -> dict[str, Weights]:
         moments: dict[str, Weights] = {}

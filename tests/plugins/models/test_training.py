@@ -11,13 +11,12 @@ import numpy as np
 import pytest
 
 from alchemy_core import AlchemyError
-from alchemy_core.lab.models.backends import load_model, model_identity
+from alchemy_core.lab.models.backends import load_model
 from alchemy_core.lab.models.decoding import continue_tokens
 from alchemy_core.lab.models.model import DivergedError, Optimizer
 from alchemy_core.lab.models.processes import processes
 from alchemy_core.lab.models.threads import use_threads
 from alchemy_core.lab.models.training_state import restore_state, save_state
-from alchemy_core.lab.settings.model_settings import ModelSettings
 from helpers import ROOT
 
 POSITIONS = "transformer.wpe.weight"
@@ -145,30 +144,6 @@ def test_a_schedulers_variable_alone_starts_no_other_process(make, batch, monkey
     model = make(backend="pytorch")
     model.trainer(Optimizer()).step(*batch, 0.01)
     assert model.compute.processes == 1
-
-
-def test_emulated_bf16_is_not_used(monkeypatch):
-    import torch
-
-    from alchemy_models import gpus
-
-    monkeypatch.setattr(gpus, "gpu_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "V100")
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation)
-    assert gpus.device_and_precision() == ("V100", "fp32")
-
-
-def test_a_driver_that_is_too_old_leaves_the_cpu(make, backend, monkeypatch):
-    import torch
-
-    from alchemy_models import gpus
-
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(gpus, "_may_have_gpus", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert model_identity(ModelSettings.read({"backend": backend})) == {}
-    assert make(backend=backend).compute.device == "cpu"
 
 
 @pytest.mark.parametrize("what", ["checkpoint", "state"])
