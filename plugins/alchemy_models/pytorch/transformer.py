@@ -147,8 +147,8 @@ class Block(nn.Module):
         if self.conv is not None:
             x = x + self.conv(x, cache)
         stream = stream + self.drop(self.attn(x, angles, cache))
-        added: Tensor = self.drop(self.mlp(self.ln_2(stream)))
-        return stream + added
+        output: Tensor = stream + self.drop(self.mlp(self.ln_2(stream)))
+        return output
 
 
 class Body(nn.Module):
