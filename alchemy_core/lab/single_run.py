@@ -19,7 +19,7 @@ from alchemy_core.lab.results.csv_files import write_run_curves
 from alchemy_core.lab.results.training_log import TrainingLog
 from alchemy_core.lab.results.warnings import why_nothing_was_learned
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
-from alchemy_core.lab.training.jobs import training_jobs
+from alchemy_core.lab.training.jobs import TrainingJob, training_jobs
 from alchemy_core.lab.training.stage_folder import train_stage
 from alchemy_core.plugin import StrPath
 from alchemy_core.runtime import log
@@ -109,7 +109,9 @@ def _checked_run_on_files(
 
 def _train_stages(run: Run, output: Path, progress: Progress) -> store.RunRecord:
     machine = model_identity(run.model, run.registry)
-    jobs = training_jobs(run, machine, partial(_folder_for_stage, run, output))
+    stored = store.Store(_earlier_stages(output))
+    jobs = training_jobs(run, machine, partial(_folder_for_stage, run, output), stored)
+    _set_aside_outdated(jobs, output)
     for job in jobs:
         job.refuse_other_contents()
 
@@ -135,11 +137,28 @@ def _folder_for_stage(run: Run, output: Path, data: StageData, identity: store.I
     if last.stage.is_finetune:
         return Path(f"{output.resolve()}-base")
 
-    earlier_stages = Path(f"{output.resolve()}-stages")
+    earlier_stages = _earlier_stages(output)
     record = store.read_record(output)
     if record and not store.differences(output, record, identity, data):
         _move_folder(output, earlier_stages / record["key"])  # it was the last stage until another was appended
     return store.Store(earlier_stages).folder_for(data, identity)
+
+
+def _earlier_stages(output: Path) -> Path:
+    return Path(f"{output.resolve()}-stages")
+
+
+def _set_aside_outdated(jobs: Sequence[TrainingJob], output: Path) -> None:
+    """Move the last stage out of the way if an earlier one goes on with more steps, and so gives it another start."""
+    *earlier, last = jobs
+    record = store.read_record(output)
+    if not record or store.differing_settings(record, last.identity) != ["starts_from"]:
+        return
+
+    if any(job.shorter_run or job.holds_shorter_run for job in earlier):
+        target = _earlier_stages(output) / record["key"]
+        _move_folder(output, target)
+        log.info("an earlier stage goes on, so the last one is trained anew; its old model is in %s", target)
 
 
 def _move_folder(folder: Path, target: Path) -> None:

@@ -12,12 +12,15 @@ from alchemy_core.files import RUN_VERSION, TEXT_FIELDS, Source, digest_of, migr
 from alchemy_core.lab.models.checkpoints import has_weights
 from alchemy_core.lab.planning.runs import StageData
 from alchemy_core.lab.settings.model_settings import ModelSettings
+from alchemy_core.lab.settings.schedule import Schedule
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.spec import records_document
 from alchemy_core.utils.plain_data import fingerprint
 
 RECORD = "run.json"
 FORMAT = RUN_VERSION
+BEFORE_COOLING = "before-cooling"
+"""A folder inside that of a stage which did not meet `until`. It has the state from which more steps go on."""
 
 RunRecord: TypeAlias = dict[str, Any]
 """What `run.json` holds."""
@@ -26,6 +29,7 @@ Identity: TypeAlias = Mapping[str, Any]
 
 _INDEXED = ("model", "training", "seed", "records")
 _DEFAULTS = {"model": ModelSettings().stored(), "training": Stage(origin=()).stored()}
+_LIMITS = ("steps", "epochs")
 _LONGEST_EXAMPLE = 1000
 
 
@@ -77,8 +81,9 @@ def key_of(identity: Identity, watched: Sequence[str]) -> str:
 
 def differences(folder: Path, record: RunRecord, identity: Identity, data: StageData) -> list[str]:
     """The names of whatever keeps a stored stage from standing for this one."""
-    names = dict.fromkeys([*identity, *record.get("decided_by", ())])
-    differing = [name for name in names if _comparable(record, name) != _comparable(identity, name)]
+    differing = differing_settings(record, identity)
+    if "training" not in differing and not _ends_alike(folder, record, data):
+        differing.append("its number of steps")
 
     recorded = set(record.get("watched", ()))
     wanted = set(data.watched)
@@ -86,6 +91,30 @@ def differences(folder: Path, record: RunRecord, identity: Identity, data: Stage
     if not suffices:
         differing.append("its curves, checkpoints or trackers")
     return differing
+
+
+def differing_settings(record: RunRecord, identity: Identity) -> list[str]:
+    """The entries in which two identities differ. With `until`, the most steps are not compared."""
+    names = dict.fromkeys([*identity, *record.get("decided_by", ())])
+    return [name for name in names if _comparable(record, name) != _comparable(identity, name)]
+
+
+def _ends_alike(folder: Path, record: RunRecord, data: StageData) -> bool:
+    """Whether a stored stage with the same settings stops where this one would, though `steps` may differ."""
+    if not data.stage.until or record["most_steps"] == data.steps:
+        return True
+    learned_at = record.get("steps_to_learn")
+    if learned_at is None or not is_finished(folder):
+        return False
+    return bool(learned_at <= Schedule(data.stage, data.steps).deadline)
+
+
+def is_shorter_run(record: RunRecord, identity: Identity, data: StageData) -> bool:
+    """Whether a stored stage is this one with fewer steps, and has not met `until`, so that this one can go on."""
+    if not data.stage.until or differing_settings(record, identity):
+        return False
+    is_watched_alike = set(record["watched"]) == set(data.watched)
+    return is_watched_alike and record["most_steps"] < data.steps and record.get("steps_to_learn") is None
 
 
 def _comparable(identity: Identity, name: str) -> Any:
@@ -97,7 +126,10 @@ def _comparable(identity: Identity, name: str) -> Any:
     if name not in _DEFAULTS:
         return value
     defaults = _DEFAULTS[name]
-    return {key: setting for key, setting in identity[name].items() if setting not in (None, defaults.get(key))}
+    settings = {key: setting for key, setting in identity[name].items() if setting not in (None, defaults.get(key))}
+    if "until" in settings:
+        return {key: setting for key, setting in settings.items() if key not in _LIMITS}
+    return settings
 
 
 class Store:
@@ -121,6 +153,14 @@ class Store:
         if not best or new in best:
             return new
         return best[0]
+
+    def shorter_run(self, data: StageData, identity: Identity) -> Path | None:
+        """The folder of the longest run that this stage can go on from, if there is one."""
+        most_steps = {}
+        for folder, record in self._stored[_index(identity)]:
+            if is_shorter_run(record, identity, data):
+                most_steps[folder] = record["most_steps"]
+        return max(most_steps, key=most_steps.__getitem__, default=None)
 
 
 def _index(identity: Identity) -> str:

@@ -11,9 +11,10 @@ from alchemy_core.lab.experiments.trained_ranges import RangeCache, TrainedRange
 from alchemy_core.lab.planning.overlaps import AuditCache
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.planning.swept_values import as_written
-from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy
+from alchemy_core.lab.results.outcomes import SplitOutcome, TrainedStage, is_noisy
 from alchemy_core.lab.results.training_log import TrainingLog
 from alchemy_core.lab.store import read_record
+from alchemy_core.lab.testing.control import control_from
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
 from alchemy_core.lab.testing.evaluations import TESTS, ModelEvaluation
 from alchemy_core.lab.testing.shortcuts import ShortcutCache
@@ -101,7 +102,7 @@ def _trained_stage(
         has_seen_noise = True
 
     if control_test := plan.control(job):
-        control = _control(control_test, job.folder)
+        control = control_from(_stored_results(control_test, job.folder), data.source)
     else:
         assert previous is not None
         control = previous.control
@@ -129,21 +130,6 @@ def _trained_stage(
         records=data.source.records.size,
         problems=data.problems,
     )
-
-
-def _control(test: SplitTest, folder: Path) -> Control:
-    """The exact match on the training records, or the accuracy if that is low and right outputs may differ."""
-    scores = _stored_results(test, folder)
-    exact_match = Control(scores["full"]["exact_match_accuracy"])
-    if exact_match.learned:
-        return exact_match
-
-    # A task may allow its steps in several orders, and files may hold random traces without saying so.
-    source = test.source
-    has_tasks = bool(source.split and source.split.tasks)
-    if has_tasks or source.files or has_edited_labels(source):
-        return Control(scores["accuracy"], "accuracy")
-    return exact_match
 
 
 def _intervention_summaries(tests: Sequence[SplitTest], folder: Path) -> dict[str, InterventionSummary]:

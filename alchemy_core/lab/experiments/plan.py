@@ -91,7 +91,7 @@ class VariantPlan:
 def plan_variant(spec: Spec, run: Run, store: Store, machine: Machine) -> VariantPlan:
     jobs_by_seed = {}
     for seed in lab_settings(spec).seeds:
-        jobs_by_seed[seed] = training_jobs(replace(run, seed=seed), machine, store.folder_for)
+        jobs_by_seed[seed] = training_jobs(replace(run, seed=seed), machine, store.folder_for, store)
     return VariantPlan(spec, run, jobs_by_seed)
 
 

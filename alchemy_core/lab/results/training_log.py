@@ -47,22 +47,38 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
+class UntilCheck:
+    """The share of some training prompts that a model answered rightly after a step, for `training.until`."""
+
+    step: int
+    share: float
+    prompts: int
+
+
+@dataclass
 class TrainingLog:
     """All that a stage has recorded so far. It is saved with the training state, and ends up in `run.json`."""
 
     history: list[Check]
     curve: list[CurvePoint]
+    until_checks: list[UntilCheck] = field(default_factory=list)
+    """In a finished stage, the last is of the weights that were kept."""
+    steps_to_learn: int | None = None
+    """The step at which the model met `until`, if it did."""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "TrainingLog":
         history = [Check.from_json(check) for check in stored.get("history", ())]
         curve = [CurvePoint(**point) for point in stored.get("curve", ())]
-        return cls(history, curve)
+        until_checks = [UntilCheck(**check) for check in stored.get("until_checks", ())]
+        return cls(history, curve, until_checks, stored.get("steps_to_learn"))
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "steps_to_learn": self.steps_to_learn,
             "history": [check.to_json() for check in self.history],
             "curve": [asdict(point) for point in self.curve],
+            "until_checks": [asdict(check) for check in self.until_checks],
         }
 
     @property

@@ -64,6 +64,8 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
 
     if objective.learns_from == "rewards":
         stage = replace(stage, loss="output", padding="none", rehearse=None)
+    if objective.learns_from == "labels":  # how many it writes depends on `steps`, so a run could not go on
+        stage = replace(stage, until=None)
     return replace(stage, keys=keys, learns_from=objective.learns_from)
 
 

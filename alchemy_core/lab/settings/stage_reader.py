@@ -9,7 +9,7 @@ from alchemy_core.lab.settings.stages import MAX_STAGES, STAGE, TRAINING, Rehear
 from alchemy_core.spec import Fault, Keys, SectionContext, Sweep, check, coerce, defaults, read_keys
 from alchemy_core.utils.wording import listing, quote, suggest
 
-_FRESH_IN_FINETUNE = {"loss": "output", "validation": None, "patience": None}
+_FRESH_IN_FINETUNE = {"loss": "output", "until": None, "validation": None, "patience": None}
 
 
 def filled_trainings(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,6 +94,8 @@ class StageReader:
         if stage.unrehearsed_share < 1e-9:
             message = "the shares must add up to less than 1, to leave room for the stage's own records"
             found.append(("rehearse", message))
+        if stage.until and stage.patience:
+            found.append(("patience", "until already says when to stop; remove one of the two"))
 
         for name, message in found:
             self._faults.add(self._written_at(stage, name), message)
@@ -129,6 +131,10 @@ class StageReader:
         using = {stage.origin for stage in stages if stage.rehearse}
         need = "a stage that imitates, after one that learned from what it names"
         yield from self._idle_faults_of("rehearse", need, stages, using)
+
+        using = {stage.origin for stage in stages if stage.until}
+        need = "a stage that learns from true records or from rewards"
+        yield from self._idle_faults_of("until", need, stages, using)
 
     def _idle_faults_of(self, name: str, need: str, stages: Sequence[Stage], using: set[Keys]) -> Iterator[Fault]:
         """`using` are the places of the stages that use the key. `need` says what kind of stage that is."""

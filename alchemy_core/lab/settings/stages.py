@@ -42,6 +42,12 @@ class Stage:
     split: str = key("The split to train on.", default="train")
     steps: int | None = key("The number of optimiser steps.", default=1000, null=False, minimum=1)
     epochs: float | None = key("Passes over the split, in place of `steps`.", null=False, exclusiveMinimum=0)
+    until: float | None = key(
+        "Train until this share of training prompts is answered rightly, then cool the learning rate down and stop. "
+        "`steps` is then the most, and raising it goes on from where the run stopped.",
+        exclusiveMinimum=0,
+        maximum=1,
+    )
     batch_size: int = key("Records in a step, summed over all processes.", default=32, minimum=1, maximum=2**20)
     optimizer: Literal["adamw", "muon", "sgd"] = key(
         "`adamw`; `muon` for the layers' matrices, with AdamW for the rest; or `sgd` with momentum 0.9.",
@@ -49,9 +55,11 @@ class Stage:
     )
     lr: float = key("The peak learning rate. Lower it for a pretrained model.", default=8e-3, exclusiveMinimum=0)
     schedule: Literal["cosine", "linear", "constant"] = key(
-        "How the learning rate changes after warm-up.", default="cosine"
+        "How the learning rate falls after warm-up, or with `until` at the end.", default="cosine"
     )
-    warmup: float = key("The share of steps spent warming up.", default=0.1, minimum=0, maximum=1)
+    warmup: float = key(
+        "The share of steps spent warming up. With `until`, a share of 1,000 steps.", default=0.1, minimum=0, maximum=1
+    )
     weight_decay: float = key("Weight decay, applied to matrices only.", default=0.01, minimum=0)
     clip: float = key("The largest gradient norm.", default=1.0, exclusiveMinimum=0)
     loss: Literal["output", "all"] = key(
@@ -136,7 +144,7 @@ _ONE_OF_STAGES = mapping("A stage.", _INHERITED | {"sweep": _SWEEP})
 TRAINING = mapping("How to train.", STAGE)
 FINETUNE = mapping(
     "A second stage, which must name its `split`. It inherits from `training`, except `loss`, "
-    "`validation` and `patience`.",
+    "`until`, `validation` and `patience`.",
     _INHERITED,
     "object null",
 )

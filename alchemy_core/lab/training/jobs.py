@@ -35,6 +35,8 @@ class TrainingJob:
     """The folder of the stage before."""
     label_folders: tuple[Path, ...]
     """The folders of the earlier stages whose labels it mixes in."""
+    shorter_run: Path | None = None
+    """Another folder, in which this stage had fewer steps and did not meet `until`."""
 
     @property
     def stage(self) -> Stage:
@@ -52,6 +54,12 @@ class TrainingJob:
             return str(record["key"])
         return store.key_of(self.identity, self.data.watched)
 
+    @property
+    def holds_shorter_run(self) -> bool:
+        """Whether its own folder has this stage with fewer steps, which did not meet `until`."""
+        record = store.read_record(self.folder)
+        return bool(record and store.is_shorter_run(record, self.identity, self.data))
+
     def refuse_other_contents(self) -> None:
         """Refuse a folder that holds anything else. Only a run that has left nothing of value may be replaced."""
         folder = self.folder
@@ -64,7 +72,7 @@ class TrainingJob:
                 raise AlchemyError(f"{folder} holds other files; choose another --output")
             return
 
-        if not (record["finished"] or has_state(folder)):
+        if not (record["finished"] or has_state(folder)) or self.holds_shorter_run:
             return
         if differences := self._differences(record):
             advice = "remove it, or choose another --output"
@@ -74,8 +82,13 @@ class TrainingJob:
         return store.differences(self.folder, record, self.identity, self.data)
 
 
-def training_jobs(run: Run, machine: Machine, find_folder: FindFolder) -> list[TrainingJob]:
-    """A job for each stage. Its key depends on the stages before it alone, so runs that begin alike share jobs."""
+def training_jobs(
+    run: Run, machine: Machine, find_folder: FindFolder, stored: store.Store | None = None
+) -> list[TrainingJob]:
+    """A job for each stage. Its key depends on the stages before it alone, so runs that begin alike share jobs.
+
+    A stage with `until` may go on from a shorter run among those that are `stored`.
+    """
     bare_run = replace(run, stages=(), tests=())
     jobs: list[TrainingJob] = []
     for data in run.stages:
@@ -94,6 +107,7 @@ def training_jobs(run: Run, machine: Machine, find_folder: FindFolder) -> list[T
             folder=find_folder(data, identity),
             parent=parent.folder if parent else None,
             label_folders=tuple(label_folders),
+            shorter_run=stored.shorter_run(data, identity) if stored else None,
         )
         jobs.append(job)
     return jobs
@@ -104,7 +118,7 @@ def _identity(run: Run, data: StageData, parent: TrainingJob | None, machine: Ma
     model = run.model
     stage = data.stage
     plugins = _plugin_origins(stage, run.registry)
-    needs_rules = stage.learns_from != "records" or bool(plugins)  # for rewards
+    needs_rules = stage.learns_from != "records" or bool(plugins or stage.until)  # to judge outputs
     has_vocabulary = not model.pretrained and model.tokenizer != "bpe"
 
     identity = {

@@ -38,7 +38,7 @@ class Learner:
     """The model in training, as an objective gets it.
 
     steps: the numbers of the steps that are left, from 0. After an interruption they begin later.
-    total_steps, seed: those of the stage.
+    total_steps, seed: those of the stage. With `until`, no step may depend on how many there are, so the first fails.
     batches(labels=None): the `Examples` of each step that is left, from the split or from these labels.
     label(choose, samples, temperature): let the model, as the stage finds it, attempt as many of the split's prompts as
         the stage can use. `choose(attempts)` flags the outputs to keep. Returns their `asked`, `count` and `right`.
@@ -48,7 +48,6 @@ class Learner:
 
     def __init__(self, model: Model, job: TrainingJob, steps: range, make_initial_model: Callable[[], Model]) -> None:
         self.steps = steps
-        self.total_steps = job.data.steps
         self.seed = job.seed
         self._model = model
         self._job = job
@@ -59,6 +58,12 @@ class Learner:
             self._order_key = keyed.key(job.seed, "order", job.data.visit)
         else:
             self._order_key = keyed.key(job.seed, "order")
+
+    @property
+    def total_steps(self) -> int:
+        if self._job.stage.until:
+            raise ValueError("total_steps is not known with `until`; give this stage `until: null`")
+        return self._job.data.steps
 
     def batches(self, labels: KeptLabels | None = None) -> Iterator[Examples]:
         self._may_label = False

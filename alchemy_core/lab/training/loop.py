@@ -4,19 +4,22 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from alchemy_core.files import Source
 from alchemy_core.lab.models.model import DivergedError, Model, Optimizer
 from alchemy_core.lab.models.training_state import restore_state, save_state
-from alchemy_core.lab.results.training_log import Check, TrainingLog
-from alchemy_core.lab.settings.stages import Stage
+from alchemy_core.lab.results.training_log import Check, TrainingLog, kept_check
+from alchemy_core.lab.settings.schedule import Schedule
+from alchemy_core.lab.store import BEFORE_COOLING
 from alchemy_core.lab.training.batches import TokenizedRecords
 from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.lab.training.learner import Learner
 from alchemy_core.lab.training.monitor import Monitor
 from alchemy_core.lab.training.objective_batches import objective_batches
+from alchemy_core.lab.training.prompt_check import PromptCheck
 from alchemy_core.plugin import WeightedTokens
 from alchemy_core.utils.parallel import Progress
 
@@ -53,26 +56,37 @@ class TrainingLoop:
         start = self._log.last_step
         progress(start, self._steps)
 
-        remaining = range(0) if self._is_out_of_patience() else range(start, self._steps)
+        self._monitor.remove_checkpoints_after(start)
+        self._keep_state_before_cooling()
+
+        remaining = range(0) if self._is_over() else range(start, self._steps)
         learner = Learner(self._model, self._job, remaining, make_initial_model)
         for step, batch in enumerate(objective_batches(learner, self._model, self._job), start):
             self._take_step(step, batch)
             progress(1, self._steps)
 
             done = step + 1
-            is_last = done == self._steps
-            if done % self._stage.check_every == 0 or is_last:
+            if done % self._stage.check_every == 0 or done == self._schedule.end:
                 self._check(done)
-                if self._is_out_of_patience():
+                self._check_if_learned(done)
+                self._keep_state_before_cooling()
+                if self._is_over():
                     break
-                if not is_last:
-                    self._save_if_due()
+                self._save_if_due()
 
         self._finish()
         return self._log
 
+    @property
+    def _schedule(self) -> Schedule:
+        return Schedule(self._stage, self._steps, self._log.steps_to_learn)
+
+    @cached_property
+    def _prompt_check(self) -> PromptCheck:
+        return PromptCheck(self._model, self._job)
+
     def _take_step(self, step: int, batch: WeightedTokens) -> None:
-        rate = learning_rate(self._stage, step, self._steps)
+        rate = self._schedule.rate(step)
         loss = self._trainer.step(batch.tokens, batch.weights, rate, batch.temperature)
         _refuse_diverged(loss)
 
@@ -95,6 +109,27 @@ class TrainingLoop:
         if validation and self._log.checks_since_best == 0:
             self._best_weights = self._model.weights()
 
+    def _check_if_learned(self, done: int) -> None:
+        """See whether the model meets `until`, if that is due. The cooling then begins."""
+        until = self._stage.until
+        if not (until and self._schedule.asks_prompts_at(done)):
+            return
+
+        check = self._prompt_check.measure_if_near(done, until)
+        self._log.until_checks.append(check)
+        self._monitor.track(done, {"until_share": check.share})
+        if check.share >= until:
+            self._log.steps_to_learn = done
+
+    def _keep_state_before_cooling(self) -> None:
+        """If the model is about to run out of steps, keep the state from which a run with more of them goes on."""
+        is_due = 0 < self._log.last_step == self._schedule.last_shared_check
+        if self._stage.until and self._log.steps_to_learn is None and is_due:
+            save_state(self._trainer, self._job.folder / BEFORE_COOLING, self._log.to_json(), self._best_weights)
+
+    def _is_over(self) -> bool:
+        return self._log.last_step == self._schedule.end or self._is_out_of_patience()
+
     def _is_out_of_patience(self) -> bool:
         patience = self._stage.patience
         if not (patience and self._log.history):
@@ -102,6 +137,9 @@ class TrainingLoop:
         return self._log.checks_since_best >= patience
 
     def _save_if_due(self) -> None:
+        if self._stage.until and not self._schedule.last_shared_check:
+            return  # with no state from before the cooling, a longer run would take this one for it
+
         began = time.monotonic()
         if began >= self._next_save:
             save_state(self._trainer, self._job.folder, self._log.to_json(), self._best_weights)
@@ -120,6 +158,8 @@ class TrainingLoop:
 
         if not log.history:  # no label was kept, so no step was taken
             log.history.append(Check(0, loss=0.0, figures={"kept": 0.0}))
+        if self._stage.until:
+            log.until_checks.append(self._prompt_check.measure(kept_check(log.history).step))
 
     def _mean_loss(self, source: Source, sample_size: int) -> float:
         """The mean loss on the labels of a sample of these records."""
@@ -134,22 +174,6 @@ class TrainingLoop:
             count += int(np.count_nonzero(has_loss))
         _refuse_diverged(total)
         return total / count
-
-
-def learning_rate(stage: Stage, step: int, steps: int) -> float:
-    """The rate of a step, counted from 0. It rises to its peak during warm-up, and then follows the schedule."""
-    warmup = math.ceil(stage.warmup * steps)
-    if step < warmup:
-        return stage.lr * (step + 1) / warmup
-
-    elapsed = (step - warmup) / (steps - warmup)
-    if stage.schedule == "cosine":
-        share = (1 + math.cos(math.pi * elapsed)) / 2
-    elif stage.schedule == "linear":
-        share = 1 - elapsed
-    else:
-        share = 1
-    return stage.lr * share
 
 
 def _refuse_diverged(loss: float) -> None:

@@ -1,6 +1,7 @@
 """What is recorded while a stage trains: curves, checkpoints and trackers. None of it touches the weights."""
 
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -37,6 +38,15 @@ class Monitor:
         if _is_due(done, stage.evaluate_every):
             return self.measure_curves(done)
         return []
+
+    def remove_checkpoints_after(self, done: int) -> None:
+        """Remove those of steps that are taken again, or not at all: they may be from a cooling that is undone."""
+        if not processes().is_main:
+            return
+        for path in (self.job.folder / CHECKPOINTS).glob("step-*"):
+            step = path.name.removeprefix("step-")
+            if step.isdecimal() and int(step) > done:
+                shutil.rmtree(path)
 
     def measure_curves(self, done: int) -> list[CurvePoint]:
         """A point for each split that is followed. The trackers get them too."""

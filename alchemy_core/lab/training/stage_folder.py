@@ -26,6 +26,7 @@ from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.lab.training.learner import LABELS
 from alchemy_core.lab.training.loop import TrainingLoop
 from alchemy_core.lab.training.monitor import CHECKPOINTS, TRACKED, open_monitor
+from alchemy_core.lab.training.shorter_runs import copy_before_cooling, undo_cooling
 from alchemy_core.utils.parallel import Progress, no_progress
 from alchemy_core.version import __version__
 
@@ -38,7 +39,7 @@ def train_stage(
     """Train a stage, resume it, or find it finished. With `wait`, another process that has the folder is waited for."""
     with _locked(job.folder, wait=wait):
         job.refuse_other_contents()
-        is_finished = store.is_finished(job.folder)
+        is_finished = store.is_finished(job.folder) and not job.holds_shorter_run
         processes().wait()
 
         if is_finished:
@@ -56,9 +57,9 @@ def _train(job: TrainingJob, progress: Progress, gpu: int) -> None:
     model = make_initial_model()
 
     record = _unfinished_record(job)
-    if not has_state(job.folder):
-        _clear(job.folder)
-    _write_record(job.folder, record)
+    if processes().is_main:
+        _prepare_folder(job, record)
+    processes().wait()
 
     try:
         with open_monitor(model, job) as monitor:
@@ -82,6 +83,19 @@ def _train(job: TrainingJob, progress: Progress, gpu: int) -> None:
     _write_record(job.folder, record)
     if processes().is_main:
         remove_state(job.folder)
+
+
+def _prepare_folder(job: TrainingJob, record: store.RunRecord) -> None:
+    """Leave in the folder only what training can go on from, and mark it as unfinished."""
+    if job.holds_shorter_run:
+        undo_cooling(job.folder)
+    if not has_state(job.folder):
+        _clear(job.folder)
+    _write_record(job.folder, record)
+
+    if job.shorter_run and not has_state(job.folder):
+        with _locked(job.shorter_run, wait=True):  # a sweep may be training that one too
+            copy_before_cooling(job.shorter_run, job.folder)
 
 
 def _refuse_unlike_worker(job: TrainingJob) -> None:
@@ -122,6 +136,7 @@ def _unfinished_record(job: TrainingJob) -> store.RunRecord:
         **job.identity,
         "decided_by": list(job.identity),
         "watched": data.watched,
+        "most_steps": data.steps,
         "data": store.described(data.source) | {"problems": data.problems},
         "validation_data": store.described(data.validation) if data.validation else None,
         "versions": {"alchemy": __version__, **_library_versions()},
@@ -145,7 +160,7 @@ def _clear(folder: Path) -> None:
 
     remove_state(folder)
     (folder / LABELS).unlink(missing_ok=True)
-    for name in (TESTS, CHECKPOINTS, TRACKED):
+    for name in (TESTS, CHECKPOINTS, TRACKED, store.BEFORE_COOLING):
         shutil.rmtree(folder / name, ignore_errors=True)
 
 
