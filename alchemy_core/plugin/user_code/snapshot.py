@@ -84,6 +84,9 @@ class _RepeatablePickler(_ByValuePickler):
             attributes, slots = reduced[2]
             slots.pop("_cloudpickle_submodules", None)
             return make_function, (value.__code__,), (attributes, slots)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            attributes, _ = reduced[2]
+            attributes.pop("__firstlineno__", None)  # Python 3.13 keeps the line on which a class begins
         return reduced
 
 
