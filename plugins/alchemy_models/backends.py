@@ -20,6 +20,7 @@ from alchemy_core.plugin import Registry
 from alchemy_models import gpt2, gpus
 from alchemy_models.checkpoint_files import read_checkpoint
 
+_TRIAL_SYMBOLS = "ABCDEFGH"
 _NOT_TUNED = "model.backend: the tuned path is for gpt2 as we make it, without dropout or config, in one process"
 
 
@@ -55,7 +56,13 @@ class PyTorchBackend(TrainingBackend, PyTorchTools):
     def check(self, settings: ModelSettings, registry: Registry) -> None:
         """Build a trial model, since only then do the sizes of most model types meet."""
         if not _is_default_model(settings, registry):
-            self.new(settings, symbol_tokenizer("ABCDEFGH"), 0, registry, 0)
+            self.new(settings, symbol_tokenizer(_TRIAL_SYMBOLS), 0, registry, 0)
+
+    def check_optimizer(self, settings: ModelSettings, name: str, registry: Registry) -> None:
+        if name == "muon" and not _is_default_model(settings, registry):
+            from alchemy_models.pytorch.new_models import build
+
+            build(settings, symbol_tokenizer(_TRIAL_SYMBOLS), 0, registry, 0).muon_matrices()
 
     def hardware(self) -> dict[str, str]:
         device = gpus.device_of()

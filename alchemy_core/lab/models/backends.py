@@ -1,6 +1,7 @@
 """Making and loading models, by the back end that `model.backend` names."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,9 @@ class TrainingBackend(ModelBackend):
     def check(self, settings: ModelSettings, registry: Registry) -> None:
         """Refuse, before anything is trained, settings from which `new` can make no model."""
 
+    def check_optimizer(self, settings: ModelSettings, name: str, registry: Registry) -> None:
+        """Refuse, before anything is trained, an optimiser that the model of `new` cannot have."""
+
     def chosen_for(self, settings: ModelSettings, registry: Registry) -> "TrainingBackend":
         """The back end that computes this model: this one, unless it picks among others."""
         return self
@@ -69,13 +73,15 @@ class PyTorchTools(ABC):
         """Read a file that `torch.save` wrote, without running any code from it."""
 
 
-def check_model(settings: ModelSettings, registry: Registry | None = None) -> None:
-    """Refuse a back end, an architecture or a `config` that no model can be built from."""
+def check_model(settings: ModelSettings, registry: Registry | None = None, optimizers: Iterable[str] = ()) -> None:
+    """Refuse a back end, an architecture or a `config` that no model can be built from, or trained with."""
     registry = registry or load_plugins()
     backend = _training_backend(settings.backend, registry)
     if not settings.pretrained:
         with explaining_device_errors("making the model", _SMALLER_MODEL):
             backend.check(settings, registry)
+            for name in dict.fromkeys(optimizers):
+                backend.chosen_for(settings, registry).check_optimizer(settings, name, registry)
 
 
 def model_identity(settings: ModelSettings, registry: Registry | None = None) -> dict[str, Any]:

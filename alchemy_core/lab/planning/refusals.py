@@ -45,7 +45,7 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
 
 def refuse_untrainable(run: Run, tests: Sequence[Source] = ()) -> None:
     """Refuse now what a late stage or a test would refuse after much training: a model, a tracker or a record."""
-    check_model(run.model, run.registry)
+    check_model(run.model, run.registry, [data.stage.optimizer for data in run.stages])
 
     sources = list(tests)
     for data in run.stages:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from alchemy_core.errors import AlchemyError
+from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.lab import (
     Compute,
     DivergedError,
@@ -70,8 +70,18 @@ class TorchModel(Model):
         return tokens
 
     def hidden_matrices(self) -> list[torch.Tensor]:
-        """The weights that Muon trains: those of the linear layers between the embedding and the head, if known."""
+        """The weights of the linear layers between the embedding and the head, if they are known."""
         return []
+
+    def muon_matrices(self) -> list[torch.Tensor]:
+        """The weights that Muon trains. A model that shows none is refused, or it would get AdamW unseen."""
+        matrices = self.hidden_matrices()
+        if not matrices:
+            raise SpecError(
+                "training.optimizer: muon is for hidden matrices, and we cannot tell which those are in "
+                f"{self.architecture}; use adamw"
+            )
+        return matrices
 
     @property
     def parameters(self) -> int:
@@ -81,7 +91,7 @@ class TorchModel(Model):
         return TorchTrainer(self, self.trainable(), optimizer, seed)
 
     def trainable(self) -> Trainable:
-        return Trainable(self.module, self.device, self.token_losses, self.hidden_matrices)
+        return Trainable(self.module, self.device, self.token_losses, self.muon_matrices)
 
     def arrays(self) -> Weights:
         return {name: _as_array(tensor) for name, tensor in self._tensors().items()}

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from alchemy_core.errors import SpecError
 from alchemy_core.lab import Model, Optimizer, Trainer, Weights, processes
 from alchemy_core.utils.arrays import keyed
 from alchemy_core.utils.arrays.rows import Rows
@@ -25,7 +24,7 @@ class Trainable:
     device: torch.device
     token_losses: Callable[[Any, Rows, float], torch.Tensor]
     """Gives the loss of each token but the first, from the module or its wrapper, rows of tokens and a temperature."""
-    hidden_matrices: Callable[[], list[torch.Tensor]]
+    muon_matrices: Callable[[], list[torch.Tensor]]
 
 
 class TorchTrainer(Trainer):
@@ -46,12 +45,7 @@ class TorchTrainer(Trainer):
         self._weights = [named[name] for name in self.trained]
         self._names = dict(zip(self._weights, self.trained, strict=True))
 
-        by_muon = set(trainable.hidden_matrices()) if settings.name == "muon" else set()
-        if settings.name == "muon" and not by_muon:
-            raise SpecError(
-                f"training.optimizer: muon is for hidden matrices, and we cannot tell which those are in "
-                f"{model.architecture}; use adamw"
-            )
+        by_muon = set(trainable.muon_matrices()) if settings.name == "muon" else set()
         self._optimizers = _new_optimizers(self._weights, by_muon, settings)
 
         self._processes = processes()

@@ -213,6 +213,9 @@ def test_a_plugins_module_refuses_muon_and_the_convolution(make):
     registry = load_plugins([gpt2])
     with pytest.raises(SpecError, match="use adamw"):
         make(registry=registry).trainer(Optimizer("muon"))
+    with pytest.raises(SpecError, match="use adamw"):
+        lab.train({"chain": "F1", "size": 9, "stages": [{}, {"optimizer": "muon"}]}, output="m", plugins=[gpt2])
+    assert not FOLDER.exists()
     with pytest.raises(SpecError, match=r"model\.conv"):
         make(registry=registry, conv=4)
 
@@ -239,8 +242,8 @@ def test_either_path_goes_on_from_the_others_muon(make, backend, batch, position
     first.step(*batch, 0.01)
     save_state(first, FOLDER, {})
     restore_state(second, FOLDER)
-    losses = [[trainer.step(*batch, 0.01) for _ in range(3)] for trainer in (first, second)]
-    assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+    for _ in range(3):
+        assert first.step(*batch, 0.01) == pytest.approx(second.step(*batch, 0.01), rel=1e-3)
 
 
 WITHOUT_TRANSFORMERS = """
