@@ -1,4 +1,4 @@
-"""`lab.train` and `lab.experiment`. They import the rest of the lab only once they know that its extra is there."""
+"""`lab.train`, `lab.experiment` and `lab.tune`. They import the rest of the lab once they know its extra is there."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from alchemy_core.utils.parallel import Progress, no_progress
 
 if TYPE_CHECKING:
     from alchemy_core.lab.results.experiment import Experiment
+    from alchemy_core.lab.tuning.outcome import Tuning
 
 _EXTRA = ("torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock")
 
@@ -64,3 +65,27 @@ def experiment(
     from alchemy_core.lab.experiments.pipeline import run_experiment
 
     return run_experiment(spec, output, Loader(overrides, plugins), workers, cluster, progress)
+
+
+def tune(
+    spec: SpecLike,
+    output: StrPath | None = None,
+    *,
+    minutes: float = 3,
+    overrides: Overrides = None,
+    plugins: Plugins = (),
+    workers: int = 1,
+    progress: Progress = no_progress,
+) -> "Tuning":
+    """Do what `alchemy tune` does: find settings under which the model learns, and write the spec with them.
+
+    The result has `learned`, `output`, the changed `settings`, and the `best` of its `trials`. If nothing learned,
+    nothing is written, and the same call goes on with the race. `progress` counts seconds. More than one worker starts
+    processes, so a script must then call this under `if __name__ == "__main__":`.
+    """
+    require_extra("lab", *_EXTRA)
+    from alchemy_core.lab.tuning.pipeline import run_tuning
+
+    if workers < 1:
+        raise AlchemyError(f"workers must be at least 1, not {workers}")
+    return run_tuning(spec, output, Loader(overrides, plugins), minutes, workers, progress)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 from alchemy_core.cli import (
     ClusterOption,
@@ -31,6 +31,7 @@ def alchemy_commands(app: Typer) -> None:
     add = app.command(cls=Command, rich_help_panel="The lab")
     add(experiment)
     add(train)
+    add(tune)
 
 
 def experiment(
@@ -110,6 +111,39 @@ def train(
         print_json(record)
     else:
         print_training(record, output)
+
+
+def tune(
+    spec: SpecArgument,
+    minutes: Annotated[float, Option(metavar="N", help="The most minutes to search for.")] = 3,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="The spec to write. Default: NAME-tuned.yaml.")
+    ] = None,
+    settings: SetOption = None,
+    plugin: PluginOption = None,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find settings under which the model learns its training records, and write the spec with them.
+
+    It exits with 1 if nothing learned. The same command then goes on with the search.
+
+    Example: `alchemy tune tasks/paths --minutes 3 --output tuned.yaml`
+    """
+    from dataclasses import asdict
+
+    from alchemy_core import lab
+    from alchemy_core.lab.tuning.printing import print_tuning
+
+    options = spec_options(settings, plugin)
+    with progress_bar("seconds") as progress:
+        found = lab.tune(spec, output, minutes=minutes, workers=workers_or_cores(workers), progress=progress, **options)
+    if as_json:
+        print_json(asdict(found))
+    else:
+        print_tuning(found, plugin or ())
+    if not found.learned:
+        raise Exit(1)
 
 
 def _with_pretrained(name: str, sources: list[Path], spec: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:

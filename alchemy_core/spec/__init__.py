@@ -56,5 +56,6 @@ if TYPE_CHECKING:
     from alchemy_core.spec.spec_files import SUFFIXES, find_spec, read_spec, shipped_specs
     from alchemy_core.spec.sweeps import Sweep
     from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH, MAX_SIZE, Part, chain_label, read_alphabet
+    from alchemy_core.spec.yaml_text import parse
 
 open_door(__name__)

@@ -38,6 +38,7 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; default: all")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--against", metavar="COMMIT", help="also time each command at this commit, in turns")
+    parser.add_argument("--baseline-minutes", type=float, default=10, help="when `learning` stops its baseline")
     parser.parse_args(namespace=options)
     for package in ("alchemy_core", "plugins"):  # as an install does
         compileall.compile_dir(HERE.parent.parent / package, quiet=1)

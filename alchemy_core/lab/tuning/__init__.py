@@ -1,0 +1,1 @@
+"""Finding the settings under which a model learns, as `alchemy tune` does."""

@@ -1,0 +1,128 @@
+"""The race: which trial trains next, and when a candidate has won.
+
+All trials pass through the same rounds, each of twice the steps, and are ranked by their losses at the same round. The
+better its rank, the more time a trial gets. A loser is set aside early, but not for ever: learning often comes as a
+sudden drop after a plateau, so it gets another round once the leaders have used many times as much.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from alchemy_core.lab.tuning.arena import Arena
+from alchemy_core.lab.tuning.ladder import described, step_cost
+from alchemy_core.lab.tuning.search import Candidate, Case, Search, generous_steps
+from alchemy_core.lab.tuning.trials import Trial
+from alchemy_core.runtime import log
+from alchemy_core.utils.wording import decimal, percent, plural
+
+FIRST_ROUND = 500
+_RANK_POWER = 1.5
+"""A trial of rank r gets the leader's time, divided by r to this power."""
+_USABLE_TIME = 0.85
+"""A last round is planned to end within this share of the time that is left."""
+_LEAST_GROWTH = 1.25
+"""A shorter round would mostly repeat the cooling. One that does not end in time is left for the next call."""
+
+
+class Race:
+    """Finds the candidate under which the most cases learn."""
+
+    def __init__(self, search: Search, arena: Arena) -> None:
+        self._search = search
+        self._arena = arena
+        self._names: dict[Trial, str] = {}
+
+    def run(self) -> None:
+        """Race on the first case, and check the winner on the others. Where it fails, race on that case."""
+        raced: list[Case] = []
+        failed = self._search.cases[:1]
+        while failed and self._arena.clock.left > 0:
+            raced.append(failed[0])
+            winner = self._race_on(failed[0])
+            if winner is None:
+                return
+            failed = [case for case in self._check(winner) if case not in raced]
+
+    def _race_on(self, case: Case) -> Candidate | None:
+        """The first candidate that learns this case."""
+        candidates = {self._trial(candidate, case): candidate for candidate in self._search.candidates}
+        trials = list(candidates)
+        if not any(trial.learned for trial in trials):
+            with self._arena.rounds(partial(self._next_in_race, trials)) as rounds:
+                for trial in rounds:
+                    self._tell(trial)
+                    if trial.learned:
+                        break
+
+        winners = [trial for trial in trials if trial.learned]
+        return candidates[min(winners, key=work_done)] if winners else None
+
+    def _check(self, winner: Candidate) -> list[Case]:
+        """Train the winner on the other cases, as the written spec would. Returns those that it did not learn."""
+        trials = {case: self._trial(winner, case) for case in self._search.cases}
+        with self._arena.rounds(partial(_next_to_check, list(trials.values()))) as rounds:
+            for trial in rounds:
+                self._tell(trial)
+        return [case for case, trial in trials.items() if not trial.learned]
+
+    def _next_in_race(self, trials: Sequence[Trial], running: Collection[Trial]) -> tuple[Trial, int] | None:
+        waiting = [trial for trial in trials if trial.can_go_on and trial not in running]
+        if not waiting:
+            return None
+        trial = min(waiting, key=partial(price_of_next_round, trials))
+        steps = min(_next_steps(trial), self._reachable_steps(trial))
+        return trial, math.ceil(max(steps, _LEAST_GROWTH * trial.steps))
+
+    def _reachable_steps(self, trial: Trial) -> float:
+        """The steps that a trial can reach in the time that is left, so that its last round gets its figures."""
+        if not trial.rounds:
+            return math.inf
+        steps_a_second = trial.steps / sum(finished.seconds for finished in trial.rounds)
+        return trial.steps + steps_a_second * self._arena.clock.left * _USABLE_TIME
+
+    def _trial(self, candidate: Candidate, case: Case) -> Trial:
+        trial = self._search.trial(candidate, case)
+        self._names[trial] = described(candidate.settings)
+        if len(self._search.cases) > 1:
+            self._names[trial] += f" ({case.name})"
+        return trial
+
+    def _tell(self, trial: Trial) -> None:
+        minutes, seconds = divmod(int(self._arena.clock.elapsed), 60)
+        latest = trial.rounds[-1]
+        outcome = latest.failure or f"loss {decimal(latest.loss or 0)}, {percent(latest.share)} right"
+        log.info("%d:%02d  %s: %s, %s", minutes, seconds, self._names[trial], plural(latest.steps, "step"), outcome)
+
+
+def price_of_next_round(trials: Sequence[Trial], trial: Trial) -> float:
+    """What a trial will have cost after its next round, weighed by its rank. The lowest goes next.
+
+    Before its first round, its place on the ladder stands for its rank.
+    """
+    cost = _next_steps(trial) * step_cost(trial.run.model)
+    if not trial.rounds:
+        return cost * (1 + trials.index(trial))
+
+    number = len(trial.rounds) - 1
+    losses = [other.rounds[number].loss for other in trials if len(other.rounds) > number]
+    own_loss = trial.rounds[number].loss or 0
+    rank = 1 + sum(loss is not None and loss < own_loss for loss in losses)
+    return float(cost * rank**_RANK_POWER)
+
+
+def work_done(trial: Trial) -> float:
+    return trial.steps * step_cost(trial.run.model)
+
+
+def _next_steps(trial: Trial) -> int:
+    return 2 * trial.steps or FIRST_ROUND
+
+
+def _next_to_check(trials: Sequence[Trial], running: Collection[Trial]) -> tuple[Trial, int] | None:
+    """The next of a winner's trials that has yet to get the steps which the written spec would give it."""
+    steps = generous_steps(max(trial.steps for trial in trials if trial.learned))
+    for trial in trials:
+        if trial.can_go_on and trial.steps < steps and trial not in running:
+            return trial, min(_next_steps(trial), steps)
+    return None
