@@ -7,6 +7,10 @@ def rates(title, ours, theirs, target, note="", digits=1):
     row(title, f"{ours:,.0f}/s{note}", f"{theirs:,.0f}/s", f"{ours / theirs:.{digits}f} times the rate", target)
 
 
+def added_cost(title, ours, plain, target):
+    row(title, f"{ours:,.0f}/s", f"{plain:,.0f}/s", f"{plain / ours - 1:.0%} more time", target)
+
+
 def tuned_path():
     """One core, against stock `transformers` without dropout and with fused AdamW, and against stock `generate`."""
     for width, tokens, target in ((32, 17, 10), (64, 17, 5), (32, 64, 2)):
@@ -18,12 +22,15 @@ def tuned_path():
         rates(f"greedy decoding, {sizes}", *found[2:], "at least 4" if (width, tokens) == (32, 17) else "")
 
 
-def threads_and_rotary():
-    """The default model, against itself on one thread with learned positions."""
+def variants():
+    """The default model, against itself on one thread with learned positions, no convolution and AdamW."""
     for batch, target in ((32, ""), (128, "at least 1.7")):
-        ((one, two, rotary),) = medians(lambda size=str(batch): printed("step_rates.py", size))
+        ((one, two, rotary, conv, muon),) = medians(lambda size=str(batch): printed("step_rates.py", size))
         rates(f"training steps on two threads, batch {batch}", two, one, target, digits=2)
         rates(f"training steps with rotary positions, batch {batch}", rotary, one, "at least 0.9", digits=2)
+        if batch == 32:
+            added_cost("a training step with a convolution of 4", conv, one, "at most 10%")
+            added_cost("a training step with Muon", muon, one, "at most 20%")
 
 
 def original_lab():
@@ -33,4 +40,4 @@ def original_lab():
         rates(title, rate, baseline, "at least 2")
 
 
-SECTIONS = [tuned_path, threads_and_rotary, original_lab]
+SECTIONS = [tuned_path, variants, original_lab]

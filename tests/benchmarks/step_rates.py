@@ -1,6 +1,8 @@
-"""Records/s of the tuned path's steps: on one thread, on two, and on one with rotary positions. They take turns.
+"""Records/s of the tuned path's steps: on one thread, on two, and on one with rotary positions, a convolution or Muon.
 
 python step_rates.py BATCH
+
+They take turns.
 """
 
 import json
@@ -18,9 +20,9 @@ from measure import in_turns
 BATCH, VOCABULARY, TOKENS, PROMPT = int(sys.argv[1]), 34, 17, 7
 
 
-def stepping(threads, positions):
-    settings = ModelSettings.read({"positions": positions, "backend": "tuned"})
-    trainer = new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0).trainer(Optimizer())
+def stepping(threads=1, optimizer="adamw", **model):
+    settings = ModelSettings.read(model | {"backend": "tuned"})
+    trainer = new_model(settings, symbol_tokenizer(map(str, range(VOCABULARY - 2))), 0).trainer(Optimizer(optimizer))
     tokens = np.random.default_rng(0).integers(2, VOCABULARY, (BATCH, TOKENS + 1))
     weights = np.zeros(tokens.shape)
     weights[:, PROMPT:] = 1 / weights[:, PROMPT:].size
@@ -33,5 +35,6 @@ def stepping(threads, positions):
 
 
 if __name__ == "__main__":
-    taken = in_turns(stepping(1, "learned"), stepping(2, "learned"), stepping(1, "rotary"), turns=15)
+    variants = [{}, {"threads": 2}, {"positions": "rotary"}, {"conv": 4}, {"optimizer": "muon"}]
+    taken = in_turns(*(stepping(**variant) for variant in variants), turns=15)
     print(json.dumps([BATCH / each for each in taken]))
