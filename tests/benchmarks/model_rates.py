@@ -71,7 +71,7 @@ def product_limit():
     square = np.ones((512, 512), np.float32)
     tensor, x, out = torch.tensor(square), lanes.table(24, 96), lanes.table(24, 96)
     layer = Affine(np.ones((96, 96), np.float32), np.ones(96, np.float32), lanes.table(0, 0))
-    works = (lambda: square @ square, lambda: tensor @ tensor, lambda: kernels.linear(out, x, layer))
+    works = (lambda: square @ square, lambda: tensor @ tensor, lambda: kernels.linear(out, x, layer, out))
     counts = (2 * 512**3, 2 * 512**3, 2 * 24 * lanes.LANES * 96**2)
     return max(count / taken for count, taken in zip(counts, in_turns(*works, turns=3), strict=True))
 

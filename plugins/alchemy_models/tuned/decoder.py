@@ -1,5 +1,7 @@
 """Writing new tokens with the tuned network, with a cache of keys and values."""
 
+import dataclasses
+
 import numpy as np
 
 from alchemy_core.lab import DivergedError, Draw
@@ -37,7 +39,8 @@ class Decoder:
         self._longest = max(1, int(self._ends.max(initial=0)))
         self._groups = _groups_at_once(sizes, self._longest, len(prefixes))
 
-        self._workspace = Workspace.allocate(sizes, self._groups, self._longest)
+        keeping_nothing = dataclasses.replace(sizes, layers=0)  # all blocks work in the one set of activations
+        self._workspace = Workspace.allocate(keeping_nothing, self._groups, self._longest)
         odd_length = self._longest | 1  # as in `table`, so that the groups do not evict one another
         self._caches = Cache(
             qkv=table(sizes.layers, self._groups, odd_length, 3 * sizes.width),

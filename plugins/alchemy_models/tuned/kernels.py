@@ -2,6 +2,10 @@
 
 Shapes: T is time, W the width, V the vocabulary. What a kernel writes comes first among its parameters, and `d_x` is
 the gradient of the loss by `x`. Gradients of weights are added to; the others are set, unless a docstring says so.
+
+A step does not fit in the processor's cache, and only the linear layers compute for long enough to hide the wait for
+memory. So each of them prefetches a table that is needed `soon`. That has no bearing on any result, and where no
+table would gain by it, any will do.
 """
 
 import math
@@ -9,7 +13,7 @@ from typing import Any
 
 from alchemy_models.tuned.compiler import Matrix, Series, Table, Tables, TokenRows, Unpacked, inlined, kernel
 from alchemy_models.tuned.lanes import LANES, broadcast, equals, exp2, log2, maximum, sqrt, total
-from alchemy_models.tuned.products import add_over_records, product, transpose
+from alchemy_models.tuned.products import add_over_records, tall_product, transpose
 from alchemy_models.tuned.weights import Affine, Norm
 
 LOG2_E = math.log2(math.e)
@@ -19,6 +23,8 @@ CHUNK_ROWS = 288 // LANES
 
 _GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
 _GELU_CUBIC = 0.044715 * _GELU_LINEAR
+_GELU_LEAD = 8
+"""By how many features GELU's first half runs ahead of its second, so that the slow divisions overlap with it."""
 
 
 @inlined
@@ -48,34 +54,41 @@ def embed(out: Unpacked, tokens: TokenRows, by_token: Matrix, by_position: Matri
 
 
 @kernel
-def embed_backward(d_by_token: Matrix, d_by_position: Matrix, d_out: Unpacked, tokens: TokenRows) -> None:
+def embed_backward(
+    d_by_token: Table, d_by_position: Table, transposed: Tables, d_out: Table, tokens: TokenRows
+) -> None:
+    """The gradient of `embed`, for tables whose lanes run along the width. `transposed` is scratch space."""
     for t in range(len(tokens)):
+        transpose(transposed, d_out[t : t + 1])
         for lane in range(LANES):
             token = tokens[t, lane]
-            for f in range(d_out.shape[1]):
-                d_by_token[token, f] += d_out[t, f, lane]
-                d_by_position[t, f] += d_out[t, f, lane]
+            for i in range(len(transposed)):
+                d_by_token[token, i] += transposed[i, 0, lane]
+                d_by_position[t, i] += transposed[i, 0, lane]
 
 
 @kernel
 def norm(out: Table, moments: Table, x: Table, layer: Norm) -> None:
     """Layer norm: x (T, W) -> out (T, W). `moments` (T, 2) keeps each row's mean, and the inverse of its spread."""
     time, width = x.shape
-    for t in range(time):
+    for t in range(time):  # each sum waits for its last term, so only in loops of their own do the rows overlap
         mean = broadcast(0)
         for f in range(width):
             mean += x[t, f]
-        mean /= width
+        moments[t, 0] = mean / width
 
+    for t in range(time):
+        mean = moments[t, 0]
         variance = broadcast(0)
         for f in range(width):
             variance += (x[t, f] - mean) * (x[t, f] - mean)
-        scale = 1 / sqrt(variance / width + NORM_EPSILON)
+        moments[t, 1] = 1 / sqrt(variance / width + NORM_EPSILON)
 
+    for t in range(time):
+        mean = moments[t, 0]
+        scale = moments[t, 1]
         for f in range(width):
             out[t, f] = (x[t, f] - mean) * scale * layer.gain[f] + layer.bias[f]
-        moments[t, 0] = mean
-        moments[t, 1] = scale
 
 
 @kernel
@@ -153,19 +166,21 @@ def remember(recent: Table, newest: Table) -> None:
 
 
 @kernel
-def linear(out: Table, x: Table, layer: Affine) -> None:
+def linear(out: Table, x: Table, layer: Affine, soon: Table) -> None:
     """A linear layer: x (T, inputs) -> out (T, outputs)."""
-    product(out, x, layer.weight, (layer.bias,))
+    tall_product(out, x, layer.weight, (layer.bias,), soon)
 
 
 @kernel
-def linear_onto(out: Table, stream: Table, x: Table, layer: Affine) -> None:
+def linear_onto(out: Table, stream: Table, x: Table, layer: Affine, soon: Table) -> None:
     """A linear layer whose result is added to the residual stream."""
-    product(out, x, layer.weight, (layer.bias, stream))
+    tall_product(out, x, layer.weight, (layer.bias, stream), soon)
 
 
 @kernel
-def linear_backward(d_x: Table, d_layer: Affine, transposed: Tables, d_out: Table, x: Table, layer: Affine) -> None:
+def linear_backward(
+    d_x: Table, d_layer: Affine, transposed: Tables, d_out: Table, x: Table, layer: Affine, soon: Table
+) -> None:
     """The gradient of `linear`, for a chunk of positions at a time. `transposed` is scratch space."""
     # A weight's rows in memory run along the model's width, so the side that is as wide as the stream is transposed.
     writes_to_stream = layer.weight.strides[0] > layer.weight.strides[1]
@@ -173,7 +188,7 @@ def linear_backward(d_x: Table, d_layer: Affine, transposed: Tables, d_out: Tabl
     other_side = x if writes_to_stream else d_out
     for first in range(0, len(x), CHUNK_ROWS):
         now = slice(first, first + CHUNK_ROWS)
-        product(d_x[now], d_out[now], layer.weight.T, ())
+        tall_product(d_x[now], d_out[now], layer.weight.T, (), soon[now])
         transpose(transposed, stream_side[now])
         add_over_records(d_layer.rows.T, transposed, other_side[now])
 
@@ -184,19 +199,37 @@ def linear_backward(d_x: Table, d_layer: Affine, transposed: Tables, d_out: Tabl
         d_layer.bias[f] += total(d_bias)
 
 
+@inlined
+def _start_gelu(x: Any, slope: Any, f: int) -> None:
+    """Leave the odds against the gate in `slope`."""
+    value = x[f]
+    slope[f] = exp2(value * (-LOG2_E * _GELU_LINEAR - LOG2_E * _GELU_CUBIC * (value * value)))
+
+
+@inlined
+def _finish_gelu(x: Any, slope: Any, f: int) -> None:
+    value = x[f]
+    gate = 1 / (1 + slope[f])
+    gated = value * gate
+    x[f] = gated
+    slope[f] = gate + (gated - gated * gate) * (_GELU_LINEAR + 3 * _GELU_CUBIC * (value * value))
+
+
 @kernel
 def gelu(x: Table, slope: Table) -> None:
     """GELU of x (T, 4W), in place. GPT-2's form with tanh is x * sigmoid(a x + b x³). `slope` keeps the derivative."""
+    width = x.shape[1]
+    lead = min(_GELU_LEAD, width)
     for t in range(len(x)):
-        for f in range(x.shape[1]):  # in two short loops, the processor overlaps more rounds than in one
-            value = x[t, f]
-            slope[t, f] = exp2(value * (-LOG2_E * _GELU_LINEAR - LOG2_E * _GELU_CUBIC * (value * value)))
-        for f in range(x.shape[1]):
-            value = x[t, f]
-            gate = 1 / (1 + slope[t, f])
-            gated = value * gate
-            x[t, f] = gated
-            slope[t, f] = gate + (gated - gated * gate) * (_GELU_LINEAR + 3 * _GELU_CUBIC * (value * value))
+        row = x[t]
+        slopes = slope[t]
+        for f in range(lead):
+            _start_gelu(row, slopes, f)
+        for f in range(lead, width):
+            _start_gelu(row, slopes, f)
+            _finish_gelu(row, slopes, f - lead)
+        for f in range(width - lead, width):
+            _finish_gelu(row, slopes, f)
 
 
 @kernel

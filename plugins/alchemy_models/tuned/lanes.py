@@ -38,7 +38,7 @@ FLOAT = ir.FloatType()
 VECTOR = ir.VectorType(FLOAT, LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _ELEMENT = np.dtype(f"V{4 * LANES}")
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def vectors_for(count: int) -> int:
@@ -49,8 +49,8 @@ def vectors_for(count: int) -> int:
 def zeros(*shape: int) -> NDArray[Any]:
     """An array of lanes, aligned as vector instructions need it."""
     size = math.prod(shape) * _ELEMENT.itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(_ELEMENT).reshape(shape)
 
 
@@ -59,6 +59,11 @@ def table(*shape: int) -> NDArray[Any]:
     *leading, columns = shape
     odd_columns = columns | 1
     return zeros(*leading, odd_columns)[..., :columns]
+
+
+def side_by_side(shape: tuple[int, ...], *widths: int) -> list[NDArray[Any]]:
+    """Tables of these widths that share their rows in memory, so that a prefetch of the first brings them all."""
+    return np.split(table(*shape, sum(widths)), np.cumsum(widths[:-1]), axis=-1)
 
 
 def floats(array: NDArray[Any]) -> NDArray[np.float32]:

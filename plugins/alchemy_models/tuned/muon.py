@@ -18,6 +18,12 @@ from alchemy_models.tuned.products import wide_product
 
 _LINEAR, _CUBIC, _QUINTIC = NEWTON_SCHULZ
 
+_FADED = 1e-13
+"""The norm of an update under which only the linear term of Newton-Schulz counts, and the others are slow subnormals.
+
+Momentum fades that far when GRPO has had no advantage for some hundred steps.
+"""
+
 
 class _Scratch(NamedTuple):
     """A matrix with a column for each feature of the model, in the two views that products take."""
@@ -64,12 +70,16 @@ def muon(
     rate = broadcast(lr * MUON_SCALE * math.sqrt(height))
     kept = broadcast(1 - lr * decay)
     for layer in range(layers):
-        _look_ahead(workspace.update.rows[:height], momentum[layer], gradient[layer], clipping)
         update = workspace.update
         spare = workspace.spare
-        for _ in range(NEWTON_SCHULZ_STEPS):
-            _newton_schulz(spare, update, height, workspace.gram, workspace.polynomial)
-            update, spare = spare, update
+        norm = _look_ahead(update.rows[:height], momentum[layer], gradient[layer], clipping)
+        _multiply(update.rows[:height], 1 / (norm + MUON_EPSILON))
+        if norm < _FADED:
+            _multiply(update.rows[:height], _LINEAR**NEWTON_SCHULZ_STEPS)
+        else:
+            for _ in range(NEWTON_SCHULZ_STEPS):
+                _newton_schulz(spare, update, height, workspace.gram, workspace.polynomial)
+                update, spare = spare, update
 
         for i in range(height):
             for j in range(length):
@@ -77,8 +87,8 @@ def muon(
 
 
 @kernel
-def _look_ahead(update: Table, momentum: Table, gradient: Table, clipping: float) -> None:
-    """Move the momentum on, and set `update` to Nesterov's step, with a norm of 1."""
+def _look_ahead(update: Table, momentum: Table, gradient: Table, clipping: float) -> float:
+    """Move the momentum on, set `update` to Nesterov's step, and give the norm of that."""
     height, length = update.shape
     squares = broadcast(0)
     for i in range(height):
@@ -88,11 +98,14 @@ def _look_ahead(update: Table, momentum: Table, gradient: Table, clipping: float
             ahead = clipped + MUON_MOMENTUM * momentum[i, j]
             update[i, j] = ahead
             squares += ahead * ahead
+    return math.sqrt(total(squares))
 
-    scale = broadcast(1 / (math.sqrt(total(squares)) + MUON_EPSILON))
-    for i in range(height):
-        for j in range(length):
-            update[i, j] *= scale
+
+@kernel
+def _multiply(x: Table, factor: float) -> None:
+    for i in range(len(x)):
+        for j in range(x.shape[1]):
+            x[i, j] *= factor
 
 
 @kernel

@@ -8,7 +8,7 @@ from alchemy_models import neox
 from alchemy_models.gpt2 import Sizes
 from alchemy_models.tuned import attention, kernels
 from alchemy_models.tuned.compiler import ByLayer, Matrix, Series, Table, Tables, TokenRows, each, kernel
-from alchemy_models.tuned.lanes import LANES, table, unpacked, vectors_for, zeros
+from alchemy_models.tuned.lanes import LANES, side_by_side, table, unpacked, vectors_for, zeros
 from alchemy_models.tuned.products import ROWS
 from alchemy_models.tuned.weights import BlockWeights, NetworkWeights
 
@@ -36,20 +36,23 @@ class Activations(NamedTuple):
 
     @classmethod
     def allocate(cls, sizes: Sizes, *shape: int) -> "Activations":
-        """Make tables that have this shape before their last axis."""
+        """Make tables that have this shape before their last axis. Those that are needed together share their rows."""
         width = sizes.width
-        x_normed = table(*shape, width)
+        conv_width = width if sizes.conv else 0
+        x, x_moments, x_normed, convolved = side_by_side(shape, width, 2, width, conv_width)
+        widths = (3 * width, 2 * sizes.heads, width, width, 2, width)
+        qkv, softmax, mixed, middle, middle_moments, middle_normed = side_by_side(shape, *widths)
         return cls(
-            x=table(*shape, width),
-            x_moments=table(*shape, 2),
+            x=x,
+            x_moments=x_moments,
             x_normed=x_normed,
-            convolved=table(*shape, width) if sizes.conv else x_normed,
-            qkv=table(*shape, 3 * width),
-            softmax=table(*shape, 2 * sizes.heads),
-            mixed=table(*shape, width),
-            middle=table(*shape, width),
-            middle_moments=table(*shape, 2),
-            middle_normed=table(*shape, width),
+            convolved=convolved if sizes.conv else x_normed,
+            qkv=qkv,
+            softmax=softmax,
+            mixed=mixed,
+            middle=middle,
+            middle_moments=middle_moments,
+            middle_normed=middle_normed,
             hidden=table(*shape, 4 * width),
             slope=table(*shape, 4 * width),
         )
@@ -78,9 +81,11 @@ class Workspace(NamedTuple):
         """Make one whose tables have `rows` rows, for records of up to `positions` tokens."""
         score_rows = max(ROWS, sizes.heads)
         targets, token_weights, log_probs = zeros(3, rows)
+        d = Activations.allocate(sizes, rows)
+        d_qkv = d.hidden[:, : 3 * sizes.width]  # that memory is free by then, and still in the cache
         return cls(
             kept=Activations.allocate(sizes, sizes.layers + 1, rows),
-            d=Activations.allocate(sizes, rows),
+            d=d._replace(qkv=d_qkv),
             logits=table(rows, sizes.vocabulary),
             tokens=np.zeros((rows, LANES), np.int64),
             targets=targets,
@@ -104,11 +109,11 @@ class Cache(NamedTuple):
 
 @kernel
 def _after_attention(kept: Activations, out: Table, block: BlockWeights) -> None:
-    kernels.linear_onto(kept.middle, kept.x, kept.mixed, block.attention_out)
+    kernels.linear_onto(kept.middle, kept.x, kept.mixed, block.attention_out, kept.hidden)
     kernels.norm(kept.middle_normed, kept.middle_moments, kept.middle, block.mlp_norm)
-    kernels.linear(kept.hidden, kept.middle_normed, block.mlp_in)
+    kernels.linear(kept.hidden, kept.middle_normed, block.mlp_in, kept.slope)
     kernels.gelu(kept.hidden, kept.slope)
-    kernels.linear_onto(out, kept.middle, kept.hidden, block.mlp_out)
+    kernels.linear_onto(out, kept.middle, kept.hidden, block.mlp_out, out)
 
 
 @kernel
@@ -129,14 +134,14 @@ def forward(workspace: Workspace, tokens: TokenRows, first: int, weights: Networ
         kernels.norm(kept.x_normed, kept.x_moments, kept.x, block.attention_norm)
         if len(block.taps):
             kernels.convolve(kept.convolved, kept.x_normed, block.taps)
-        kernels.linear(kept.qkv, kept.convolved, block.attention_in)
+        kernels.linear(kept.qkv, kept.convolved, block.attention_in, kept.qkv)
         attention.rotate(kept.qkv, workspace.rotations, 1, 1.0)
         attention.attend(late.mixed, late.softmax, workspace.probs, kept.qkv)
         _after_attention(late, workspace.kept.x[layer + 1, needed], block)
 
     final = each(each(workspace.kept, layers), slice(first, time))
     kernels.norm(final.x_normed, final.x_moments, final.x, weights.final_norm)
-    kernels.linear(workspace.logits[: time - first], final.x_normed, weights.head)
+    kernels.linear(workspace.logits[: time - first], final.x_normed, weights.head, final.x)
 
 
 @kernel
@@ -159,7 +164,7 @@ def backward(
 
     kernels.clear(d_all.x)
     d_logits = workspace.logits[: time - first]
-    kernels.linear_backward(d.x_normed, gradient.head, scratch, d_logits, final.x_normed, weights.head)
+    kernels.linear_backward(d.x_normed, gradient.head, scratch, d_logits, final.x_normed, weights.head, final.x)
     kernels.norm_backward(d.x, gradient.final_norm, d.x_normed, final.x_moments, final.x, weights.final_norm)
 
     for layer in range(layers - 1, -1, -1):  # `d.x` comes as the gradient by the block's output
@@ -167,12 +172,14 @@ def backward(
         d_block = each(gradient.blocks, layer)
         kept = each(each(workspace.kept, layer), slice(0, time))
         late = each(kept, slice(time - len(d.x), time))
-        kernels.linear_backward(d.hidden, d_block.mlp_out, scratch, d.x, late.hidden, block.mlp_out)
+        kernels.linear_backward(d.hidden, d_block.mlp_out, scratch, d.x, late.hidden, block.mlp_out, late.slope)
         kernels.gelu_backward(d.hidden, late.slope)
-        kernels.linear_backward(d.x_normed, d_block.mlp_in, scratch, d.hidden, late.middle_normed, block.mlp_in)
+        kernels.linear_backward(
+            d.x_normed, d_block.mlp_in, scratch, d.hidden, late.middle_normed, block.mlp_in, late.qkv
+        )
         kernels.norm_backward(d.x, d_block.mlp_norm, d.x_normed, late.middle_moments, late.middle, block.mlp_norm)
 
-        kernels.linear_backward(d.mixed, d_block.attention_out, scratch, d.x, late.mixed, block.attention_out)
+        kernels.linear_backward(d.mixed, d_block.attention_out, scratch, d.x, late.mixed, block.attention_out, kept.qkv)
         kernels.clear(d_all.qkv)
         attention.attend_backward(
             d_all.qkv, workspace.probs, workspace.d_scores, d.mixed, late.mixed, late.softmax, kept.qkv
@@ -180,12 +187,14 @@ def backward(
 
         d = d_all  # from here on, the positions before `first` matter too
         attention.rotate(d.qkv, workspace.rotations, 1, -1.0)
-        kernels.linear_backward(d.convolved, d_block.attention_in, scratch, d.qkv, kept.convolved, block.attention_in)
+        kernels.linear_backward(
+            d.convolved, d_block.attention_in, scratch, d.qkv, kept.convolved, block.attention_in, kept.x
+        )
         if len(block.taps):
             kernels.convolve_backward(d.x_normed, d_block.taps, d.convolved, kept.x_normed, block.taps)
         kernels.norm_backward(d.x, d_block.attention_norm, d.x_normed, kept.x_moments, kept.x, block.attention_norm)
 
-    kernels.embed_backward(gradient.by_token, gradient.by_position, unpacked(d.x), tokens)
+    kernels.embed_backward(gradient.head.rows, gradient.position_rows, scratch, d.x, tokens)
 
 
 @kernel
@@ -216,7 +225,7 @@ def advance(
                 recent = caches.recent[layer, group, -(position + 1) :]
                 kernels.remember(caches.recent[layer, group], kept.x_normed[group : group + 1])
                 kernels.convolve(kept.convolved[group : group + 1], recent, block.taps)
-        kernels.linear(cache[:, position], kept.convolved, block.attention_in)
+        kernels.linear(cache[:, position], kept.convolved, block.attention_in, cache[:0, position])
         attention.rotate(cache[:, position], workspace.rotations[position:], 0, 1.0)
         if with_logits or layer < layers - 1:
             attention.attend_newest(kept.mixed, workspace.probs[:heads], cache)
@@ -224,4 +233,4 @@ def advance(
 
     if with_logits:
         kernels.norm(kept.x_normed, kept.x_moments, kept.x, weights.final_norm)
-        kernels.linear(workspace.logits[:groups], kept.x_normed, weights.head)
+        kernels.linear(workspace.logits[:groups], kept.x_normed, weights.head, kept.x)

@@ -27,7 +27,7 @@ def longest_first(lengths: Numbers) -> Numbers:
 
     Neighbours then make good groups, since a group takes as long as its longest row.
     """
-    return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    return (-lengths).argsort(kind="stable")[: np.count_nonzero(lengths)]
 
 
 class _Batch(NamedTuple):
@@ -55,13 +55,13 @@ class BatchRunner:
 
         The gradient of `sum(weights * -log_probs)` goes into `gradient`, which must come as zeros.
         """
-        self.check_tokens(tokens)
-        token_weights = np.zeros(tokens.shape, np.float32)
-        np.copyto(token_weights, weights, where=tokens != PAD)
+        token_weights = np.empty(tokens.shape, np.float32)
+        token_weights[:] = weights
         batch = _Batch(np.asarray(tokens, np.int64), token_weights, np.zeros(tokens.shape, np.float32), temperature)
 
         ends = np.empty(len(tokens), np.int64)
-        _find_ends(ends, token_weights)
+        highest_token = _find_ends(ends, token_weights, batch.tokens)
+        self._check_token(highest_token)
         order = longest_first(ends)
         group_ends = ends[order[::LANES]].tolist()
         if not group_ends:
@@ -84,8 +84,11 @@ class BatchRunner:
 
     def check_tokens(self, tokens: Rows) -> None:
         """Refuse a token that the model lacks, since the kernels check no bounds."""
-        if tokens.max(initial=0) >= self._sizes.vocabulary:
-            raise ValueError(f"the model has no token {tokens.max()}")
+        self._check_token(tokens.max(initial=0))
+
+    def _check_token(self, token: int) -> None:
+        if token >= self._sizes.vocabulary:
+            raise ValueError(f"the model has no token {token}")
 
     def _share_among_threads(
         self, run_group: Callable[[int, Workspace], None], count: int, workspaces: list[Workspace]
@@ -161,13 +164,21 @@ class _GradientSum:
 
 
 @kernel
-def _find_ends(ends: Indices, weights: Matrix) -> None:
-    """Find the column after each row's last weight, or 0. The first token is not predicted, so it does not count."""
+def _find_ends(ends: Indices, weights: Matrix, tokens: TokenRows) -> int:
+    """Take the weights off the padding, find the column after each row's last weight, or 0, and give the highest token.
+
+    The first token is not predicted, so its weight does not count.
+    """
+    highest = 0
     for row in range(len(ends)):
-        end = weights.shape[1]
-        while end > 1 and weights[row, end - 1] == 0:
-            end -= 1
-        ends[row] = end if end > 1 else 0
+        ends[row] = 0
+        for column in range(tokens.shape[1]):
+            highest = max(highest, tokens[row, column])
+            if tokens[row, column] == PAD:
+                weights[row, column] = 0
+            if column > 0 and weights[row, column] != 0:
+                ends[row] = column + 1
+    return highest
 
 
 @kernel

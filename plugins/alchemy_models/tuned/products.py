@@ -7,22 +7,35 @@ transposed, to have neighbouring features in its lanes.
 Kernels call the names at the end of this file. The rest writes the LLVM code of those, as a kernel is compiled.
 """
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from alchemy_models.tuned.lanes import FLOAT, LANES, REGISTERS, VECTOR, as_vector, call_llvm, lanes, transpose_square
+from alchemy_models.tuned.lanes import (
+    CACHE_LINE,
+    FLOAT,
+    LANES,
+    REGISTERS,
+    VECTOR,
+    as_vector,
+    call_llvm,
+    transpose_square,
+)
+
+Shapes: TypeAlias = list[tuple[int, int]]
+"""The rows and columns of blocks, from the tallest."""
 
 # A block's sums and one column of the left matrix must fit in the registers. Blocks with weights can be taller.
 ROWS = 4 if REGISTERS > 16 else 3
 TALL_ROWS = 6 if REGISTERS > 16 else 3
-_COLUMNS = 4
-_GRADIENT_COLUMNS = 8 if REGISTERS > 16 else 6
+_TALL_SHAPES = [(TALL_ROWS, 4), (5, 4), (2, 4)] if REGISTERS > 16 else [(TALL_ROWS, 4), (2, 4)]
+_WIDE_SHAPES = [(4, 4), (2, 8)] if REGISTERS > 16 else [(2, 6)]  # a square needs the fewest loads for its sums
 
 
 class _Array:
@@ -51,7 +64,7 @@ class _Array:
         last = builder.sub(size, size.type(1))
         with cgutils.for_range_slice(builder, start or size.type(0), stop or size, size.type(count)) as (first, _):
             indices = (builder.add(first, size.type(offset)) for offset in range(count))
-            yield [builder.select(builder.icmp_signed("<", index, last), index, last) for index in indices]
+            yield [_smaller(builder, index, last) for index in indices]
 
 
 def _arrays(context: Any, builder: Any, kinds: Iterable[Any], values: Iterable[Any]) -> list[_Array]:
@@ -108,44 +121,92 @@ def _block(builder: Any, out: _Array, addends: list[_Array], rows: list[Any], co
         builder.store(total, out.address(*place))
 
 
-def _in_blocks(out: Any, left: Any, right: Any, addends: Any, *shapes: tuple[int, int]) -> Any:
-    """The type and the code of a product in blocks of these shapes, each (rows, columns).
+class _Prefetcher:
+    """Writes the code that brings a table's rows into the cache, a little in each round of a product's inner loop."""
 
-    Blocks of the first shape take the rows that they fill, and those of the last shape all that are left.
-    """
+    def __init__(self, table: _Array, multiplications: Any) -> None:
+        builder = table.builder
+        self.builder = builder
+        row_bytes = builder.extract_value(table.array.strides, 0)
+        self.size = builder.mul(table.shape[0], row_bytes)
+        self.multiplications = builder.add(multiplications, multiplications.type(1))  # never 0, as it is a divisor
+        self.cursor = cgutils.alloca_once_value(builder, builder.bitcast(table.array.data, cgutils.voidptr_t))
 
-    def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kinds = [out, left, right, *addends]
-        arrays = [*values[:3], *cgutils.unpack_tuple(builder, values[3])]
-        result, first, second, *added = _arrays(context, builder, kinds, arrays)
+    def pace(self, per_round: int) -> None:
+        """Spread the table over the whole product, whose rounds have this many multiplications."""
+        builder = self.builder
+        number = self.size.type
+        even = builder.udiv(builder.mul(self.size, number(per_round)), self.multiplications)
+        self.step = _smaller(builder, builder.add(even, number(1)), number(CACHE_LINE))
 
-        start = None
-        end = result.shape[0]
-        for height, width in shapes:
-            is_last_shape = height == shapes[-1][0]
-            stop = end if is_last_shape else _rows_in_whole_blocks(builder, end, height)
-            with (
-                result.spans(0, height, start, stop) as rows,
-                result.spans(1, width) as columns,
-                _block(builder, result, added, rows, columns) as add,
-                _plain_loop(builder, first.shape[1]) as inner,
-            ):
-                of_rows = [first.read(row, inner) for row in rows]
-                of_columns = (second.read(inner, column) for column in columns)  # read as needed, to spare registers
-                add(of_rows, of_columns)
-            start = stop
-
-    return types.void(out, left, right, addends), write
+    def advance(self) -> None:
+        address = self.builder.load(self.cursor)
+        _prefetch(self.builder, address)
+        self.builder.store(self.builder.gep(address, [self.step]), self.cursor)
 
 
-def _rows_in_whole_blocks(builder: Any, count: Any, height: int) -> Any:
-    """Code that rounds a number of rows down to whole blocks.
+def _prefetch(builder: Any, address: Any) -> None:
+    """Code that asks for a line to be brought into the second cache. Any address is harmless."""
+    number = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+    to_read = number(0)
+    into_second_cache = number(2)
+    as_data = number(1)
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), to_read, into_second_cache, as_data])
 
-    A block of even height may lack one row, since the pairs of rows that would take its place waste as much.
-    """
-    may_lack = 1 if height % 2 == 0 else 0
-    filled = builder.add(count, count.type(may_lack))
-    return builder.sub(filled, builder.urem(filled, count.type(height)))
+
+def _smaller(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", first, second), first, second)
+
+
+def _row_ranges(builder: Any, count: Any, shapes: Shapes) -> Iterator[tuple[int, int, Any, Any]]:
+    """Each shape of block, with its first row and its end. It takes the rows that it fills; the last takes all."""
+    start = count.type(0)
+    for height, width in shapes[:-1]:
+        left_over = builder.urem(builder.sub(count, start), count.type(height))
+        stop = builder.sub(count, left_over)
+        yield height, width, start, stop
+        start = stop
+    yield *shapes[-1], start, count
+
+
+def _product_in(shapes: Shapes) -> Any:
+    """Make a product for kernels that is worked out in blocks of these shapes."""
+
+    def typed(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
+        return types.void(out, left, right, addends), functools.partial(_write_product, shapes)
+
+    return intrinsic(typed)
+
+
+def _tall_product(_: Any, out: Any, left: Any, right: Any, addends: Any, soon: Any) -> Any:
+    return types.void(out, left, right, addends, soon), functools.partial(_write_product, _TALL_SHAPES)
+
+
+def _write_product(shapes: Shapes, context: Any, builder: Any, signature: Any, values: Any) -> None:
+    """Write the code of a product. Its arguments after the addends, if there are any, are tables to prefetch."""
+    kinds = signature.args
+    out, left, right = _arrays(context, builder, kinds[:3], values[:3])
+    addends = _arrays(context, builder, kinds[3], cgutils.unpack_tuple(builder, values[3]))
+    soon = _arrays(context, builder, kinds[4:], values[4:])
+
+    multiplications = builder.mul(builder.mul(*out.shape), left.shape[1])
+    prefetchers = [_Prefetcher(table, multiplications) for table in soon]
+    for height, width, start, stop in _row_ranges(builder, out.shape[0], shapes):
+        for prefetcher in prefetchers:
+            prefetcher.pace(height * width)
+        with (
+            out.spans(0, height, start, stop) as rows,
+            out.spans(1, width) as columns,
+            _block(builder, out, addends, rows, columns) as add,
+            _plain_loop(builder, left.shape[1]) as inner,
+        ):
+            of_rows = [left.read(row, inner) for row in rows]
+            of_columns = (right.read(inner, column) for column in columns)  # read as needed, to spare registers
+            add(of_rows, of_columns)
+            for prefetcher in prefetchers:
+                prefetcher.advance()
 
 
 def _transpose(_: Any, transposed: Any, x: Any) -> Any:
@@ -167,44 +228,39 @@ def _add_over_records(_: Any, out: Any, transposed: Any, x: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
         result, first, second = _arrays(context, builder, signature.args, values)
 
-        with (
-            result.spans(0, 2) as rows,
-            result.spans(1, _GRADIENT_COLUMNS) as columns,
-            _block(builder, result, [result], rows, columns) as add,
-            _plain_loop(builder, second.shape[0]) as t,
-        ):
-            lefts = [first.address(i, t, t.type(0)) for i in rows]
-            rights = [builder.bitcast(second.address(t, j), FLOAT.as_pointer()) for j in columns]
-            with _plain_loop(builder, t.type(LANES)) as lane:
-                of_rows = [builder.load(builder.gep(start, [lane])) for start in lefts]
-                of_columns = [builder.load(builder.gep(start, [lane])) for start in rights]
-                add(of_rows, of_columns)
+        for height, width, start, stop in _row_ranges(builder, result.shape[0], _WIDE_SHAPES):
+            with result.spans(0, height, start, stop) as rows, result.spans(1, width) as columns:
+                for row, column in itertools.product(rows, columns):
+                    _prefetch(builder, result.address(row, column))
+                with _block(builder, result, [result], rows, columns) as add:
+                    _add_each_record(add, first, second, rows, columns)
 
     return types.void(out, transposed, x), write
 
 
-def _product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
-    if right.dtype == lanes:
-        return _in_blocks(out, left, right, addends, (ROWS, _COLUMNS))
-    return _in_blocks(out, left, right, addends, (TALL_ROWS, _COLUMNS), (2, _COLUMNS))
+def _add_each_record(add: Any, transposed: _Array, x: _Array, rows: list[Any], columns: list[Any]) -> None:
+    """Code that adds to a block of `add_over_records` what each record gives at each position."""
+    builder = x.builder
+    with _plain_loop(builder, x.shape[0]) as t:
+        lefts = [transposed.address(i, t, t.type(0)) for i in rows]
+        rights = [builder.bitcast(x.address(t, j), FLOAT.as_pointer()) for j in columns]
+        for lane in map(t.type, range(LANES)):
+            of_rows = [builder.load(builder.gep(start, [lane])) for start in lefts]
+            of_columns = (builder.load(builder.gep(start, [lane])) for start in rights)
+            add(of_rows, of_columns)
 
 
-def _row_product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
-    return _in_blocks(out, left, right, addends, (1, 2 * _COLUMNS))
-
-
-def _wide_product(_: Any, out: Any, left: Any, right: Any, addends: Any) -> Any:
-    return _in_blocks(out, left, right, addends, (2, _GRADIENT_COLUMNS))
-
-
-product = intrinsic(_product)
+product = _product_in([(ROWS, 4)])
 """`product(out, left, right, addends)` sets `out = left @ right + sum(addends)`. `out` may be among the addends."""
 
-row_product = intrinsic(_row_product)
-"""`product` for a result of one row."""
+tall_product = intrinsic(_tall_product)
+"""`product` with weights on the right. Its fifth argument is a table to bring into the cache meanwhile."""
 
-wide_product = intrinsic(_wide_product)
+wide_product = _product_in(_WIDE_SHAPES)
 """`product` for a result of few rows and many columns."""
+
+row_product = _product_in([(1, 8)])
+"""`product` for a result of one row."""
 
 transpose = intrinsic(_transpose)
 """`transpose(out, x)` turns x (T, W), whose lanes are records, into (W / lanes, T, records), with lanes along W."""

@@ -1,17 +1,13 @@
 """The tuned network as a `Model`. Its checkpoints are those of `transformers`."""
 
 import functools
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import save
 
 from alchemy_core.lab import (
-    CONFIG,
-    WEIGHTS,
     Compute,
     Draw,
     Floats,
@@ -25,6 +21,7 @@ from alchemy_core.lab import (
 )
 from alchemy_core.utils.arrays.rows import Numbers, Rows
 from alchemy_models import gpt2
+from alchemy_models.checkpoint_files import write_checkpoint
 from alchemy_models.tuned import network
 from alchemy_models.tuned.decoder import Decoder
 from alchemy_models.tuned.lanes import LANES, floats
@@ -69,9 +66,7 @@ class TunedModel(Model):
         return TunedModel(config, tokenizer, gpt2.first_weights(config, seed))
 
     def write(self, folder: Path) -> None:
-        (folder / WEIGHTS).write_bytes(save(self.arrays(), {"format": "pt"}))
-        _write_json(folder / CONFIG, self.config)
-        _write_json(folder / "generation_config.json", {"eos_token_id": self.tokenizer.end})
+        write_checkpoint(folder, self.config, self.arrays(), {})
 
     def log_probs(self, tokens: Rows, temperature: float = 1.0) -> Floats:
         return self._runner.run(tokens, np.ones(tokens.shape, np.float32), temperature, None)
@@ -94,10 +89,6 @@ class TunedModel(Model):
     def generate(self, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None) -> Rows:
         self._runner.check_tokens(prefixes)
         return Decoder(self._weights, prefixes, limits, stops, draw).run()
-
-
-def _write_json(path: Path, contents: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps(contents, indent=2, sort_keys=True) + "\n")
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from alchemy_core.utils.arrays.rows import Rows
 from alchemy_models.gpt2 import POSITIONS
 from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
 from alchemy_models.tuned.compiler import Series, kernel
-from alchemy_models.tuned.lanes import broadcast, floats, sqrt, total
+from alchemy_models.tuned.lanes import broadcast, sqrt, total
 from alchemy_models.tuned.muon import MuonWorkspace, muon
 from alchemy_models.tuned.passes import BatchRunner
 from alchemy_models.tuned.weights import FlatWeights
@@ -40,7 +40,7 @@ class TunedTrainer(Trainer):
         self._muon_workspace = MuonWorkspace.allocate(weights.sizes.width) if settings.name == "muon" else None
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
-        floats(self._gradient.flat).fill(0)
+        self._gradient.flat.view(np.uint8).fill(0)
         log_probs = self._runner.run(tokens, weights, temperature, self._gradient)
         self.steps += 1
 

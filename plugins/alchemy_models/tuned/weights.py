@@ -66,6 +66,8 @@ class NetworkWeights(NamedTuple):
 
     by_token: Matrix
     by_position: Matrix
+    position_rows: Table
+    """The same as they lie in memory. Those of the tokens are `head.rows`."""
     blocks: ByLayer[BlockWeights]
     final_norm: Norm
     head: Affine
@@ -101,6 +103,7 @@ class FlatWeights:
         self.network = NetworkWeights(
             by_token=by_token,
             by_position=_numbers(position_rows, width),
+            position_rows=position_rows,
             blocks=_block_weights(tap_rows, block_rows, block_vectors, width),
             final_norm=Norm(final_gain, final_bias),
             # The head is the table of tokens again. It has no bias, so it gets one that no optimiser sees.

@@ -1,4 +1,7 @@
-"""The tuned path is held to stock `transformers` and PyTorch's own optimisers, on the checkpoint that it writes."""
+"""The tuned path is held to stock `transformers` and PyTorch's own optimisers, on the checkpoint that it writes.
+
+The convolution and Muon, which those lack, are held to our own PyTorch model.
+"""
 
 import itertools
 import json
@@ -21,7 +24,6 @@ from alchemy_core import SpecError
 from alchemy_core.lab.models.backends import as_pytorch, load_model
 from alchemy_core.lab.models.model import Optimizer
 from alchemy_core.lab.models.threads import lend_threads, use_threads
-from alchemy_models import gpt2
 from helpers import ROOT
 
 
@@ -31,7 +33,6 @@ def cases(draw):
     positions = draw(st.sampled_from(["learned", "rotary"]))
     size = draw(st.integers(3, 11) if positions == "learned" else st.sampled_from([4, 6, 8, 10]))
     sizes = {"layers": draw(st.integers(1, 3)), "heads": heads, "width": heads * size, "positions": positions}
-    sizes["conv"] = draw(st.sampled_from([0, 2, 4, 5]))
     symbols = [f"s{number}" for number in range(draw(st.integers(1, 40)))]
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
     count, time = draw(st.sampled_from([1, 3, 16, 17, 35])), draw(st.sampled_from([2, 3, 7, 18, 39, 48]))
@@ -42,30 +43,16 @@ def cases(draw):
     return sizes | {"symbols": symbols, "backend": "tuned"}, tokens, weights
 
 
-def with_stock_twin(model):
+def with_noise(model):
     """Biases and gains start as 0 and 1, which would hide mistakes."""
     random = np.random.default_rng(1)
     model.set_weights({name: array + random.normal(0, 0.1, array.shape) for name, array in model.weights().items()})
-    model.save(Path("twin"))
-    if not model.sizes.conv:
-        return model, transformers.AutoModelForCausalLM.from_pretrained("twin")
-
-    Path("twin/config.json").write_text(json.dumps(gpt2._without_additions(model.config)))
-    stock = transformers.AutoModelForCausalLM.from_pretrained("twin")
-    for name, taps in model.weights().items():
-        if name.endswith(gpt2.CONV):
-            add_convolution(stock.get_submodule(name.removesuffix(f".{gpt2.CONV}")), taps)
-    return model, stock
+    return model
 
 
-def add_convolution(block, taps):
-    block.conv = torch.nn.ParameterDict({"weight": torch.tensor(taps)})
-
-    def convolved(norm, inputs, x):
-        windows = torch.nn.functional.pad(x, (0, 0, taps.shape[1] - 1, 0)).unfold(1, taps.shape[1], 1)
-        return x + (windows * block.conv["weight"]).sum(-1)
-
-    next(block.children()).register_forward_hook(convolved)
+def with_stock_twin(model):
+    with_noise(model).save(Path("twin"))
+    return model, transformers.AutoModelForCausalLM.from_pretrained("twin")
 
 
 def stock_log_probs(stock, tokens, temperature=1.0):
@@ -101,14 +88,18 @@ def test_logits_from_the_cache_are_pytorchs(make, case):
     tokens = tokens.clip(0)
     with torch.no_grad():
         wanted = stock(torch.tensor(tokens)).logits.numpy()
-    seen = np.full_like(wanted, np.nan)
+    np.testing.assert_allclose(cached_logits(model, tokens), wanted[:, :-1], atol=1e-4)
+
+
+def cached_logits(model, tokens):
+    seen = np.full((len(tokens), tokens.shape[1] - 1, model.tokenizer.size), np.nan)
 
     def follow_the_tokens(logits, places, position):
         seen[places, position - 1] = logits
         return tokens[places, position]
 
     model.generate(tokens[:, :1], np.full(len(tokens), tokens.shape[1] - 1), np.array([], int), follow_the_tokens)
-    np.testing.assert_allclose(seen[:, :-1], wanted[:, :-1], atol=1e-4)
+    return seen
 
 
 @settings(max_examples=12)
@@ -138,33 +129,64 @@ def test_optimiser_steps_are_pytorchs(make, case, name, clip):
         np.testing.assert_allclose(model.weights()[key][telling[key]], weight.detach()[telling[key]], atol=2e-4)
 
 
-def orthogonalised(matrix):
-    """Muon's iteration, which changes only the singular values."""
-    left, values, right = np.linalg.svd(matrix / (np.linalg.norm(matrix) + 1e-7), full_matrices=False)
-    for _ in range(5):
-        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
-    return left * values @ right
+def on_both_paths(make, **sizes):
+    model = make(**sizes)
+    reference = make(**sizes | {"backend": "pytorch"})
+    reference.set_weights(with_noise(model).weights())
+    return model, reference
 
 
-@settings(max_examples=8)
-@given(cases())
-def test_muon_moves_the_blocks_matrices_and_adamw_the_rest(make, case):
+@settings(max_examples=25)
+@given(cases(), st.sampled_from([2, 4, 9]))
+def test_a_convolution_has_the_gradients_and_cached_logits_of_our_pytorch_model(make, case, conv):
     sizes, tokens, weights = case
-    model, other, plain = (make(**sizes) for _ in range(3))
-    trainer = model.trainer(Optimizer("muon", 0.5, 0.01))
-    before = model.weights()
-    trainer.step(tokens, weights, 0.01)
-    other.trainer(Optimizer("adamw", 0.5, 0.01)).step(tokens, weights, 0.01)
-    by_sgd = plain.trainer(Optimizer("sgd", 0, 0.01))
-    by_sgd.step(tokens, weights, 0.01)
+    model, reference = on_both_paths(make, conv=conv, **sizes)
+    np.testing.assert_allclose(model.log_probs(tokens), reference.log_probs(tokens), atol=1e-4)
+    wanted = reference.module(torch.tensor(tokens[:, :-1].clip(0))).detach()
+    np.testing.assert_allclose(cached_logits(model, tokens.clip(0)), wanted, atol=1e-4)
 
-    for name, gradient in by_sgd.moments()["momentum_buffer"].items():
-        wanted = other.arrays()[name]
-        if gradient.ndim == 2 and (".att" in name or ".mlp." in name):
-            update = 0.2 * max(gradient.shape) ** 0.5 * orthogonalised(1.95 * gradient.astype(float))
-            wanted = before[name] * (1 - 0.01 * 0.5) - 0.01 * update
-            np.testing.assert_array_equal(trainer.moments()["exp_avg"][name], gradient)
-        np.testing.assert_allclose(model.arrays()[name], wanted, atol=2e-6, err_msg=name)
+    trainers = [each.trainer(Optimizer("sgd", weight_decay=0, clip=1e9)) for each in (model, reference)]
+    for trainer in trainers:
+        trainer.step(tokens, weights, 0.1)
+    found, wanted = (trainer.moments()["momentum_buffer"] for trainer in trainers)
+    largest = max(np.abs(gradient).max() for gradient in wanted.values())
+    for name, gradient in wanted.items():
+        np.testing.assert_allclose(found[name], gradient, atol=1e-4 * largest + 1e-9, err_msg=name)
+
+
+@settings(max_examples=12)
+@given(cases(), st.sampled_from([0.01, 100]))
+def test_steps_of_muon_are_those_of_our_pytorch_trainer(make, case, clip):
+    sizes, tokens, weights = case
+    model, reference = on_both_paths(make, conv=3, **sizes)
+    trainers = [each.trainer(Optimizer("muon", 0.5, clip)) for each in (model, reference)]
+    for _ in range(3):
+        for trainer in trainers:
+            trainer.step(tokens, weights, 0.01)
+        for name, wanted in reference.arrays().items():
+            squares = trainers[1].moments()["exp_avg_sq"][name]
+            is_muons = wanted.ndim == 2 and (".att" in name or ".mlp." in name)
+            telling = is_muons | (squares > 1e-13)  # Adam makes a whole step of a gradient that is only rounding
+            np.testing.assert_allclose(model.arrays()[name][telling], wanted[telling], atol=5e-5, err_msg=name)
+        reference.set_weights(model.weights())
+
+
+@pytest.mark.parametrize("size", [1e-14, 1e-16])
+def test_muon_follows_a_momentum_that_has_faded(make, batch, size):
+    tokens, weights = batch
+    name = "transformer.h.0.mlp.c_fc.weight"
+    moves = []
+    for model in on_both_paths(make, backend="tuned"):
+        trainer = model.trainer(Optimizer("muon", weight_decay=0))
+        trainer.step(tokens, weights, 0.0)
+        moments = trainer.moments()
+        moments["exp_avg"][name] = np.random.default_rng(0).normal(0, size, (16, 64)).astype(np.float32)
+        trainer.set_moments(moments)
+        before = model.weights()[name]
+        trainer.step(tokens, 0 * weights, 1e-10 / size)
+        moves.append(model.weights()[name] - before)
+    assert np.abs(moves[1]).max() > 0.1
+    np.testing.assert_allclose(*moves, atol=1e-5)
 
 
 @pytest.fixture
@@ -184,15 +206,15 @@ def eager_threads(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("positions", ["learned", "rotary"])
-def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, positions):
+@pytest.mark.parametrize(("positions", "conv", "optimizer"), [("learned", 0, "adamw"), ("rotary", 4, "muon")])
+def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, positions, conv, optimizer):
     random, results = np.random.default_rng(0), []
     tokens = random.integers(2, 10, (3, 100, 40))
     tokens[np.arange(40) >= random.integers(1, 41, (3, 100, 1))] = -1
     weights = random.normal(size=tokens.shape)
     for count in (1, 2, 5):
-        model = make(backend="tuned", positions=positions)
-        trainer = model.trainer(Optimizer())
+        model = make(backend="tuned", positions=positions, conv=conv)
+        trainer = model.trainer(Optimizer(optimizer))
         eager_threads.clear()
         with use_threads(count):
             losses = [trainer.step(*step, 0.01) for step in zip(tokens, weights, strict=True)]
@@ -241,6 +263,7 @@ def test_threads_follow_the_usual_variable_or_the_cores(monkeypatch, variable, c
         ({}, "tuned"),
         ({"positions": "none"}, "tuned"),
         ({"positions": "rotary"}, "tuned"),
+        ({"conv": 4}, "tuned"),
         ({"positions": "rotary", "dropout": 0.1}, "pytorch"),
         ({"architecture": "gpt_neox"}, "pytorch"),
         ({"width": 272, "layers": 1, "backend": "tuned"}, "tuned"),
