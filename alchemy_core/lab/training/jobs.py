@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from alchemy_core.errors import AlchemyError
 from alchemy_core.lab import store
 from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
+from alchemy_core.lab.models.placement import Placement
 from alchemy_core.lab.models.training_state import has_state
 from alchemy_core.lab.planning.runs import Run, StageData
 from alchemy_core.lab.settings.stages import Stage
@@ -45,6 +46,10 @@ class TrainingJob:
     @property
     def seed(self) -> int:
         return self.run.seed
+
+    @property
+    def placement(self) -> Placement:
+        return Placement(self.run.model, self.run.registry, self.machine)
 
     @property
     def key(self) -> str:

@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files import write_text
 from alchemy_core.lab import store
-from alchemy_core.lab.models.backends import load_model, model_identity, new_model
+from alchemy_core.lab.models.backends import load_model, new_model
 from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
+from alchemy_core.lab.models.device_errors import explaining_device_errors
 from alchemy_core.lab.models.model import DivergedError, Model
 from alchemy_core.lab.models.processes import processes
 from alchemy_core.lab.models.training_state import has_state, remove_state
@@ -45,7 +46,8 @@ def train_stage(
         if is_finished:
             progress(job.data.steps, job.data.steps)
         else:
-            _train(job, progress, gpu)
+            with explaining_device_errors("training", _memory_advice(job)):
+                _train(job, progress, gpu)
         processes().wait()
         return store.read_record(job.folder) or {}
 
@@ -98,17 +100,21 @@ def _prepare_folder(job: TrainingJob, record: store.RunRecord) -> None:
             copy_before_cooling(job.shorter_run, job.folder)
 
 
+def _memory_advice(job: TrainingJob) -> str:
+    stage = job.stage
+    smaller = "name a smaller model.pretrained" if job.run.model.pretrained else "lower model.width or model.layers"
+    if stage.batch_size == 1:
+        return f"Use shorter records, or {smaller}"
+    return f"Lower {stage.name}.batch_size, which is {stage.batch_size:,}, or {smaller}"
+
+
 def _refuse_unlike_worker(job: TrainingJob) -> None:
     """Refuse a worker that sees other files, plugins or hardware than the process that gave the stage its key."""
     source = job.data.source
     if job.identity["records"] not in (source.records.fingerprint, source.fingerprint):
         raise AlchemyError(f"a worker has other records for {source.name}; did a file or a plugin change meanwhile?")
 
-    machine = model_identity(job.run.model, job.run.registry)
-    if machine != job.machine:
-        here = dict(machine) or "a CPU"
-        planned = dict(job.machine) or "a CPU"
-        raise AlchemyError(f"a worker has {here}, but another has {planned}; use workers that are alike")
+    job.placement.refuse_unlike_worker()
 
 
 def _initial_model(job: TrainingJob, gpu: int) -> Model:
@@ -120,7 +126,7 @@ def _initial_model(job: TrainingJob, gpu: int) -> Model:
         tokenizer = new_tokenizer(run.model.tokenizer, data.symbols, data.source.records)
         return new_model(run.model, tokenizer, run.seed, run.registry, gpu)
 
-    model = load_model(checkpoint, run.registry, run.model.backend, gpu)
+    model = load_model(checkpoint, run.registry, job.placement.backend, gpu)
     if job.identity["symbols"]:  # the vocabulary is ours, and this stage may add to it
         return model.with_symbols(data.symbols, run.seed)
     return model
