@@ -3,20 +3,24 @@
 import json
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from alchemy_core.runtime import standard_output
-from alchemy_core.utils.wording import byte_size, escape_controls, percent, plural, wrapped
+from alchemy_core.utils.wording import byte_size, escape_controls, figure, percent, plural, wrapped
 
 if TYPE_CHECKING:
     from alchemy_core.files import Written
     from alchemy_core.utils.tables import Table
 
 MOST_ROWS = 12
+_SECONDS_TO_FIRST_LINE = 10
+_MOST_SECONDS_BETWEEN_LINES = 60
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False, bold: bool = False) -> None:
@@ -71,11 +75,34 @@ def report_written(written: "Sequence[Written]", as_json: bool, noun: str = "rec
         say(f"{file.path}: {plural(file.records, noun)}, {byte_size(file.bytes)}{remark}")
 
 
+class _ProgressLines:
+    """Progress as plain lines, for a log. The gaps between them double up to a minute, and a quick command has none."""
+
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
+        self._done = 0
+        self._began = time.monotonic()
+        self._next_line = float(_SECONDS_TO_FIRST_LINE)
+
+    def __call__(self, count: int, total: int) -> None:
+        self._done += count
+        seconds = time.monotonic() - self._began
+        if seconds < self._next_line:
+            return
+        self._next_line = seconds + min(seconds, _MOST_SECONDS_BETWEEN_LINES)
+
+        done = f"{self._done:,} {self._unit}"
+        if total:
+            done = f"{self._done:,} of {figure(total)} {self._unit} ({100 * self._done // total}%)"
+        with suppress(OSError):  # the work must outlive a reader of its log
+            say(f"{done} after {timedelta(seconds=round(seconds))}", err=True)
+
+
 @contextmanager
 def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar with the rate and the time left, on a terminal only. A total of 0 means that it is unknown."""
+    """A bar with the rate and the time left, or plain lines if this is no terminal. A total of 0 is unknown."""
     if not sys.stderr.isatty():
-        yield lambda done, total: None
+        yield _ProgressLines(unit)
         return
     from rich import progress
     from rich.console import Console

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from alchemy_core.records.chains.families import find_undetermined
     from alchemy_core.records.chains.problems import Problems, Trace, Working
     from alchemy_core.records.datasets.chain_records import ChainRecords
-    from alchemy_core.records.datasets.dataset import Dataset
+    from alchemy_core.records.datasets.dataset import Dataset, Record
     from alchemy_core.records.datasets.groups import RecordGroup
     from alchemy_core.records.datasets.task_records import TaskRecords
     from alchemy_core.records.loading import datasets_of, load

@@ -70,7 +70,10 @@ def preview(
     plugin: PluginOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a few records of a spec, their size, and their count by depth and length. Nothing is written.
+    """Show a few records of a spec, their size and tokens, and their count by depth and length. Nothing is written.
+
+    Tokens are counted in up to 16 records. They are words, as for the default tokenizer, or characters where that is
+    the tokenizer. `bpe` and pretrained models cut text otherwise.
 
     Example: `alchemy preview shifts/depth`
     """

@@ -2,15 +2,37 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict
 
 from alchemy_core.cli.terminal import say, tell
-from alchemy_core.records import Dataset
+from alchemy_core.records import Dataset, Record
+from alchemy_core.utils.arrays.indices import spread
 from alchemy_core.utils.wording import byte_size, figure, line_width, listing, plural
+
+_MOST_COUNTED_RECORDS = 16
+_MOST_COUNTED_BYTES = 2**16
+
+
+class _Span(TypedDict):
+    min: int
+    max: int
+
+
+class _TokenCounts(TypedDict):
+    """The lengths of a few records from all over a dataset, as the tokenizer `symbols` or `characters` cuts them."""
+
+    unit: Literal["words", "characters"]
+    sample: int
+    input: _Span
+    output: _Span
+    record: _Span
+    """Both with the end token, which is what `model.context` must hold."""
 
 
 def preview_as_json(dataset: Dataset, examples: int) -> dict[str, object]:
     depths, lengths = _counts_by_depth_and_length(dataset)
+    shown, counted = _shown_and_counted(dataset, examples)
     return {
         "name": dataset.name,
         "records": dataset.size,
@@ -18,14 +40,17 @@ def preview_as_json(dataset: Dataset, examples: int) -> dict[str, object]:
         "depths": depths,
         "lengths": lengths,
         "tasks": _counts_by_task(dataset),
-        "examples": dataset.examples(examples),
+        "tokens": _token_counts(dataset, counted),
+        "examples": shown,
     }
 
 
 def print_preview(dataset: Dataset, examples: int) -> None:
     say(f"{dataset.name}: {plural(dataset.size, 'record')}, about {byte_size(dataset.estimated_bytes)}", bold=True)
     _print_counts(dataset)
-    for record in dataset.examples(examples):
+    shown, counted = _shown_and_counted(dataset, examples)
+    _print_tokens(_token_counts(dataset, counted))
+    for record in shown:
         tell(_laid_out(_shortened(record["input"]), _shortened(record["output"])))
 
 
@@ -59,6 +84,45 @@ def _print_counts(dataset: Dataset) -> None:
         pools = [part.chains for part in dataset.split.components if not isinstance(part.chains, tuple)]
         mend = "raise size" if all(pool.is_balanced for pool in pools) else "add `balance: depth` under chains"
         tell(f"  no record has depth {listing(empty)}; to give each depth its share, {mend}", "yellow")
+
+
+def _shown_and_counted(dataset: Dataset, examples: int) -> tuple[list[Record], list[Record]]:
+    """The records to show, and those whose tokens are counted. One pass of the engine makes both."""
+    affordable = _MOST_COUNTED_BYTES * dataset.size // max(1, dataset.estimated_bytes)
+    shown = spread(dataset.size, examples)
+    counted = spread(dataset.size, min(_MOST_COUNTED_RECORDS, max(2, affordable)))
+    records = dataset.__getitems__([*shown, *counted])
+    return records[: len(shown)], records[len(shown) :]
+
+
+def _token_counts(dataset: Dataset, records: Sequence[Record]) -> _TokenCounts:
+    model = dataset.spec.document.get("model") or {}
+    by_characters = model.get("tokenizer") == "characters" or not dataset.split.spaced
+
+    def span(pattern: str, end_tokens: int = 0) -> _Span:
+        texts = [pattern.format_map(record) for record in records]
+        lengths = [len(text if by_characters else text.split()) + end_tokens for text in texts]
+        return _Span(min=min(lengths), max=max(lengths))
+
+    return _TokenCounts(
+        unit="characters" if by_characters else "words",
+        sample=len(records),
+        input=span("{input}"),
+        output=span("{output}"),
+        record=span("{input} {output}", end_tokens=1),
+    )
+
+
+def _print_tokens(counts: _TokenCounts) -> None:
+    lengths = f"prompt {_as_text(counts['input'])}, output {_as_text(counts['output'])}"
+    whole = f"both with the end token {_as_text(counts['record'])}"
+    tell(f"  tokens ({counts['unit']}, in a sample of {counts['sample']}): {lengths}, {whole}")
+
+
+def _as_text(span: _Span) -> str:
+    if span["min"] == span["max"]:
+        return f"{span['min']:,}"
+    return f"{span['min']:,}-{span['max']:,}"
 
 
 def _as_ranges(counts: Mapping[int, int]) -> list[str]:
