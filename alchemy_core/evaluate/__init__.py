@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.comparisons.differences import Difference
     from alchemy_core.evaluate.comparisons.intervals import Interval, interval_of_mean
     from alchemy_core.evaluate.comparisons.splits import SplitComparison
+    from alchemy_core.evaluate.comparisons.variants import STEPS_TO_LEARN
     from alchemy_core.evaluate.judging.answer_keys import AnswerKey, answer_key, as_outputs
     from alchemy_core.evaluate.judging.baseline_plugins import Baselines, ask_baseline
     from alchemy_core.evaluate.judging.chain_solutions import judge_chain_records

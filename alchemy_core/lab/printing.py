@@ -1,13 +1,14 @@
 """What `alchemy train` and `alchemy experiment` print."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from alchemy_core.cli import print_table, print_warnings, say, tell
-from alchemy_core.utils.wording import listing, plural
+from alchemy_core.utils.wording import listing, percent, plural
 
 if TYPE_CHECKING:
+    from alchemy_core.lab.results.advice import Advice
     from alchemy_core.lab.results.experiment import Experiment
 
 
@@ -34,7 +35,27 @@ def print_training(record: Mapping[str, Any], output: Path) -> None:
     kept_step = record.get("kept_step", steps)
     if kept_step != steps:
         say(f"Kept the weights of step {kept_step:,}, which had the lowest validation loss.")
+    _print_until(record)
+    _print_advice(record["advice"])
     say(f"Checkpoint: {output}")
+
+
+def _print_until(record: Mapping[str, Any]) -> None:
+    if not record.get("until_checks"):
+        return
+    final = record["until_checks"][-1]
+    now = f"It answers {percent(final['share'])} of {plural(final['prompts'], 'training prompt')} rightly."
+    if record["steps_to_learn"] is None:
+        say(now)
+    else:
+        tell(f"Steps to learn: {record['steps_to_learn']:,}. {now}")
+
+
+def _print_advice(all_advice: "Sequence[Advice]") -> None:
+    for advice in all_advice:
+        tell(advice["text"])
+        if advice["command"]:
+            say(f"  {advice['command']}")
 
 
 def print_experiment(experiment: "Experiment") -> None:
@@ -42,6 +63,7 @@ def print_experiment(experiment: "Experiment") -> None:
         print_table(table)
         say()
     print_warnings(experiment.warnings)
+    _print_advice(experiment.advice)
     for note in experiment.notes:
         tell(f"note: {note}")
 
@@ -63,6 +85,7 @@ def experiment_json(experiment: "Experiment") -> dict[str, Any]:
         "trained": experiment.trained,
         "tested": experiment.tested,
         "warnings": experiment.warnings,
+        "advice": experiment.advice,
         "notes": experiment.notes,
         "results": experiment.rows,
         "selected": experiment.selected,

@@ -15,7 +15,9 @@ from alchemy_core.lab.models.threads import use_threads
 from alchemy_core.lab.planning.overlaps import AuditCache, refuse_shared_validation, with_left_out
 from alchemy_core.lab.planning.refusals import refuse_untrainable
 from alchemy_core.lab.planning.runs import Run, StageData, run_of, run_on_files
+from alchemy_core.lab.results.advice import Invocation, Shortfall, advice_on
 from alchemy_core.lab.results.csv_files import write_run_curves
+from alchemy_core.lab.results.loss_trend import LossTrend, loss_trend
 from alchemy_core.lab.results.training_log import TrainingLog
 from alchemy_core.lab.results.warnings import why_nothing_was_learned
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
@@ -53,13 +55,20 @@ class SingleRun:
             (run,) = with_left_out([run], self._audits)
         self._run = run
 
+        options: list[tuple[str, object]] = [("--spec", spec), ("--split", split)]
+        options += [("--validation", path) for path in validation]
+        self._invocation = Invocation("train", sources, loader, options, can_be_tuned=from_spec and not split)
+
     def train(self, output: Path, seed: int | None, threads: int | None, progress: Progress) -> dict[str, Any]:
-        """Train all stages. Returns the last one's `run.json`, with the `overlap`."""
+        """Train all stages. Returns the last one's `run.json`, with the `overlap` and any `advice`."""
         overlap = self._overlap()
         run = self._run if seed is None else replace(self._run, seed=seed)
         with use_threads(threads):
-            record = _train_stages(run, output, progress)
-        return record | {"overlap": overlap}
+            records = _train_stages(run, output, progress)
+
+        options = [*self._invocation.options, ("--seed", seed), ("--output", output)]
+        advice = advice_on(_shortfalls(run, records), replace(self._invocation, options=options))
+        return records[-1] | {"overlap": overlap, "advice": advice}
 
     def _overlap(self) -> dict[str, dict[str, int]]:
         """For each split that is measured during training, its prompts, and how many of them training has."""
@@ -107,7 +116,7 @@ def _checked_run_on_files(
     return run
 
 
-def _train_stages(run: Run, output: Path, progress: Progress) -> store.RunRecord:
+def _train_stages(run: Run, output: Path, progress: Progress) -> list[store.RunRecord]:
     machine = model_identity(run.model, run.registry)
     stored = store.Store(_earlier_stages(output))
     jobs = training_jobs(run, machine, partial(_folder_for_stage, run, output), stored)
@@ -116,17 +125,41 @@ def _train_stages(run: Run, output: Path, progress: Progress) -> store.RunRecord
         job.refuse_other_contents()
 
     total_steps = sum(job.data.steps for job in jobs)
+    records = []
     logs = []
     for number, job in enumerate(jobs, 1):
         record = train_stage(job, lambda count, _: progress(count, total_steps))
         stage_log = TrainingLog.from_json(record)
+        records.append(record)
         logs.append(stage_log)
         if problem := why_nothing_was_learned(job.stage.learns_from, stage_log.history):
             log.warning("stage %d %s", number, problem)
 
     if processes().is_main:
         write_run_curves(output, logs)
-    return record
+    return records
+
+
+def _shortfalls(run: Run, records: Sequence[store.RunRecord]) -> list[Shortfall]:
+    """The stages that never met `until`, and are below it after their cooling too. Each that did not gets a warning."""
+    shortfalls = []
+    for data, record in zip(run.stages, records, strict=True):
+        stage_log = TrainingLog.from_json(record)
+        if not data.stage.until or stage_log.not_learned_by is None:
+            continue
+
+        name = f"stage {data.index + 1}" if len(run.stages) > 1 else "the model"
+        problem = f"{name} had not met `until` by step {stage_log.not_learned_by:,}"
+        if stage_log.until_checks[-1].share >= data.stage.until:
+            log.info("%s, but did after cooling down; steps_to_learn needs more steps", problem)
+        elif data.stage.learns_from != "records":  # its loss tells nothing
+            log.warning("%s", problem)
+            shortfalls.append(Shortfall(data.source.spec, data.stage, data.steps, LossTrend.UNKNOWN))
+        else:
+            trend = loss_trend(stage_log.history)
+            log.warning("%s; %s", problem, trend.value)
+            shortfalls.append(Shortfall(data.source.spec, data.stage, data.steps, trend))
+    return shortfalls
 
 
 def _folder_for_stage(run: Run, output: Path, data: StageData, identity: store.Identity) -> Path:

@@ -92,4 +92,5 @@ def test_an_experiment_warns_once_for_all_seeds_and_variants(alchemy, spec):
     result = alchemy(f"experiment {spec} --workers 1 --set seeds=[0,1] --set 'sweep={{template: [cot, no_cot]}}'")
     assert result.out.count("warning:") == 1
     assert "This holds for seeds 0, 1 of every variant" in result.unwrapped
-    assert max(map(len, result.out.splitlines())) <= 100
+    wrapped = [line for line in result.out.splitlines() if not line.startswith("  alchemy ")]  # a command stays whole
+    assert max(map(len, wrapped)) <= 100

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from alchemy_core.cli.terminal import print_warnings, say, table, tell
-from alchemy_core.evaluate import Comparison, Difference, SplitComparison
+from alchemy_core.evaluate import STEPS_TO_LEARN, Comparison, Difference, SplitComparison
 from alchemy_core.utils.wording import decimal, percent, plural
 
 _NAMES = ("variant", "split", "measure")
@@ -38,7 +38,8 @@ def print_comparison(comparison: Comparison) -> None:
         say("Intervals are 95%.")
     for note in _notes_on_pairing(splits, comparison["measure"]):
         tell(note)
-    tell(_note_on_seeds(splits))
+    if not comparison["measure"] or any(split["measured"] for split in splits):
+        tell(_note_on_seeds(splits))
     if b_is_experiment and len(rows) > 1:
         say(f"These are {len(rows):,} comparisons; where nothing differs, about 1 in 20 will still seem to.")
     print_warnings(comparison["warnings"])
@@ -105,6 +106,8 @@ def _notes_on_pairing(splits: Sequence[SplitComparison], measure: str | None) ->
         shown += filter(None, _differences(split, measure).values())
     pairings = [_pairing(split) for split in splits]
 
+    if not shown or measure in STEPS_TO_LEARN:
+        return
     if not all(difference["over_records"] for difference in shown):
         cause = " without its --plugin" if str(measure).startswith("metrics.") else ""
         yield f"{measure} has no value for each record{cause}, so its interval holds only for these test records."

@@ -13,13 +13,13 @@ from alchemy_core.evaluate.comparisons.differences import Difference, difference
 from alchemy_core.evaluate.comparisons.marks import Marks, read_marks
 from alchemy_core.evaluate.comparisons.measures import Measure, find_measure
 from alchemy_core.evaluate.comparisons.splits import MarksBySeed, SplitComparison, compare_split
-from alchemy_core.evaluate.comparisons.variants import VariantResults, find_variants
+from alchemy_core.evaluate.comparisons.variants import STEPS_TO_LEARN, VariantResults, find_variants
 from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
 from alchemy_core.evaluate.scores.inputs.sources import ReadOptions
 from alchemy_core.plugin import Plugins, StrPath
 from alchemy_core.runtime import log
 from alchemy_core.spec import Loader, Overrides, SpecLike
-from alchemy_core.utils.wording import listing, quote, suggest
+from alchemy_core.utils.wording import listing, plural, quote, suggest
 
 
 class Comparison(TypedDict):
@@ -82,13 +82,16 @@ def compare(
         comparer = _VariantComparer(read, figure)
         splits = comparer.compare(variants_a[0], variants_b, split)
         warnings = list(dict.fromkeys(comparer.warnings))
+        lacks_seeds = comparer.lacks_seeds
     else:
         splits = [compare_split({None: read(Path(a))}, {None: read(Path(b))}, figure)]
         warnings = []
+        lacks_seeds = False
 
     if figure is None:
         return Comparison(a=str(a), b=str(b), measure=None, is_share=True, splits=splits, warnings=warnings)
-    _check_was_measured(figure, splits)
+    if not lacks_seeds:  # or the warnings tell why there is no figure
+        _check_was_measured(figure, splits)
     return Comparison(
         a=str(a), b=str(b), measure=figure.name, is_share=figure.is_share, splits=splits, warnings=warnings
     )
@@ -125,6 +128,8 @@ class _VariantComparer:
         self._read = read
         self._measure = measure
         self.warnings: list[str] = []
+        self.lacks_seeds = False
+        """Whether a figure was left out because only some seeds have it."""
 
     def compare(self, a: VariantResults, others: list[VariantResults], wanted: str | None) -> list[SplitComparison]:
         """Compare each of the others with `a`, on the `wanted` split or on all that they share."""
@@ -133,7 +138,10 @@ class _VariantComparer:
         for b in others:
             if are_several and b.name == a.name and b.folder.samefile(a.folder):
                 continue
-            for split in _shared_splits(a, b, wanted):
+            splits = _shared_splits(a, b, wanted)
+            if self._measure and self._measure.name in STEPS_TO_LEARN:
+                splits = splits[:1]
+            for split in splits:
                 comparisons.append(self._compare_on(split, a, b))
             self._warn_about("A", a, other=b)
             self._warn_about(b.name if are_several else "B", b, other=a)
@@ -180,6 +188,13 @@ class _VariantComparer:
         files_b = b.files(split, measure.files_column)
         if measure.values and files_a and files_b:
             return self._compare_files(files_a, files_b)["measured"]
+
+        # The seeds that lack a figure are often the extreme ones, so a mean of the others would mislead.
+        gaps = [_missing_seeds(side, split, measure.name) for side in (a, b)]
+        if any(gaps):
+            self.warnings += filter(None, gaps)
+            self.lacks_seeds = True
+            return None
         return difference_over_seeds(a.numbers(split, measure.name), b.numbers(split, measure.name))
 
     def _has_changed(self, measure: Measure, split: str, variant: VariantResults) -> bool:
@@ -198,6 +213,24 @@ class _VariantComparer:
         if variant.unlearned:
             seeds = "seed" if len(variant.unlearned) == 1 else "seeds"
             self.warnings.append(f"{side} did not learn its training records with {seeds} {listing(variant.unlearned)}")
+
+
+def _missing_seeds(variant: VariantResults, split: str, column: str) -> str | None:
+    """The warning for a variant that has a figure, but not for every seed."""
+    missing = variant.seeds_without(split, column)
+    rows = variant.splits[split]
+    if not missing:
+        return None
+
+    name = variant.name or variant.folder
+    seeds = f"{len(missing)} of {plural(len(rows), 'seed')} ({listing(missing)})"
+    not_learned_by = variant.numbers(split, column.replace("steps_to_learn", "not_learned_by"))
+    if column in STEPS_TO_LEARN and not_learned_by:
+        outcome = f"had not met `until` by step {max(not_learned_by.values()):,.0f} with {seeds}"
+        return f"{name} {outcome}, so its {column} has no mean; raise `steps`, and it goes on from there"
+    if len(missing) < len(rows):
+        return f"{name} has no {column} on {split} with {seeds}, so it has no mean"
+    return None
 
 
 def _shared_splits(a: VariantResults, b: VariantResults, wanted: str | None) -> list[str]:

@@ -11,6 +11,9 @@ from alchemy_core.utils.wording import plural, quote, suggest
 
 CsvRow: TypeAlias = dict[str, str]
 
+STEPS_TO_LEARN = ("steps_to_learn", "base_steps_to_learn")
+"""The columns that `training.until` gives. They are the same for every split, and empty if a seed did not learn."""
+
 _RESULTS = "results.csv"
 _NEEDED_COLUMNS = ("variant", "split", "seed", "predictions")
 _MOST_LISTED = 40
@@ -33,12 +36,18 @@ class VariantResults:
 
     @property
     def numeric_columns(self) -> list[str]:
-        """The columns that hold a number in some row. A column may be listed more than once."""
+        """The columns that hold a number in some row, or would if a seed had learned. Some are listed repeatedly."""
         columns = []
         for by_seed in self.splits.values():
             for row in by_seed.values():
                 columns += [column for column, text in row.items() if _NUMBER.fullmatch(text)]
+                columns += [column for column in row if column in STEPS_TO_LEARN]
         return columns
+
+    def seeds_without(self, split: str, column: str) -> list[int]:
+        """The seeds that have no value in a column."""
+        numbers = self.numbers(split, column)
+        return [seed for seed in self.splits[split] if seed not in numbers]
 
     def numbers(self, split: str, column: str) -> dict[int | None, float]:
         """The value in a column, for each seed that has one."""

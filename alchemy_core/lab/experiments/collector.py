@@ -129,6 +129,9 @@ def _trained_stage(
         trained_on=trained_on,
         records=data.source.records.size,
         problems=data.problems,
+        until=data.stage.until,
+        steps_to_learn=log.steps_to_learn,
+        not_learned_by=log.not_learned_by,
     )
 
 

@@ -53,6 +53,6 @@ def _notes_on_probes(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
 
 
 def _notes_on_architectures(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
-    architectures = {outcome.stage.architecture for outcome in outcomes}
+    architectures = {outcome.stage.architecture.removeprefix("alchemy_") for outcome in outcomes}
     if "llama" in architectures and architectures & {"gpt2", "gpt_neox"}:
         yield "the runs differ in architecture: LLaMA differs from GPT-2 in more than its positions"

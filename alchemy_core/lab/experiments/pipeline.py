@@ -27,6 +27,7 @@ from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.report import report_files
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.tables import summary_tables
+from alchemy_core.lab.results.advice import Invocation, advice_on, shortfalls_in
 from alchemy_core.lab.results.archive import archive_results
 from alchemy_core.lab.results.csv_files import csv_files
 from alchemy_core.lab.results.experiment import Experiment
@@ -82,6 +83,7 @@ def run_experiment(
         outcomes += collector.outcomes(plan)
 
     labels = Labels(outcomes)
+    invocation = Invocation("experiment", [spec], loader, [("--output", output), ("--cluster", cluster)])
     experiment = Experiment(
         name=name,
         folder=folder,
@@ -97,6 +99,7 @@ def run_experiment(
             *provenance.notes,
         ],
         warnings=[*map(_warning_of_divergence, failed), *warnings_about(chosen_outcomes(outcomes), labels.variant)],
+        advice=advice_on(shortfalls_in(chosen_outcomes(outcomes)), invocation),
     )
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
         return _write_results(experiment, provenance)

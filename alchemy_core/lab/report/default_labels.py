@@ -26,6 +26,7 @@ FIGURES = {
     "selection": "Validation accuracy",
     "loss": "Training loss",
     "validation_loss": "Validation loss",
+    "steps_to_learn": "Steps to learn",
     "reward": "Mean reward",
     "kept": "Prompts used for learning",
 }
@@ -43,6 +44,7 @@ _KEYS = {
     "model.heads": "attention heads",
     "model.pretrained": "pretrained model",
     "training.steps": "training steps",
+    "until": "share to reach",
     "lr": "learning rate",
     "clip": "gradient clipping",
     "top_k": "top-k",

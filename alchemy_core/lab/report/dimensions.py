@@ -54,6 +54,10 @@ def by_split(labels: Labels) -> Dimension:
     return Dimension("", lambda row: labels.split(row.outcome.split))
 
 
+def by_stage(labels: Labels) -> Dimension:
+    return Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
+
+
 def by_intervention(labels: Labels) -> Dimension:
     return Dimension("", lambda row: labels.figure(row.intervention))
 

@@ -60,6 +60,7 @@ _MARKERS = "osD^vP<>"
 _BASELINE: dict[str, Any] = {"linewidth": 0.9, "linestyle": (0, (4, 2))}
 _SEED: dict[str, Any] = {"marker": "o", "markersize": 2.6, "markeredgewidth": 0, "linestyle": ""}
 _UNLEARNED: dict[str, Any] = {"marker": "x", "markersize": 4, "markeredgewidth": 0.9, "linestyle": ""}
+_LOWER_BOUND: dict[str, Any] = {"markersize": 5, "markeredgewidth": 0, "linestyle": ""}
 _FEW_PROBLEMS: dict[str, Any] = {"marker": "*", "markersize": 8, "markeredgewidth": 0, "alpha": 0.5, "linestyle": ""}
 _INK = "#222222"
 _LEAST_BASELINE = 0.01
@@ -143,7 +144,8 @@ def _add_bars(
     intervals = []
     baselines = []
     for y, estimate in estimates.items():
-        boxes.append([(0, y - half), (estimate.mean, y - half), (estimate.mean, y + half), (0, y + half)])
+        length = 0 if estimate.lower_bounds else estimate.mean
+        boxes.append([(0, y - half), (length, y - half), (length, y + half), (0, y + half)])
         if interval := estimate.interval:
             intervals.append([(end, y) for end in interval])
         if with_baselines and estimate.baseline:
@@ -336,20 +338,27 @@ def _add_segments(axes: Axes, segments: Sequence[Sequence[tuple[float, float]]],
 
 
 def _add_seeds(axes: Axes, estimates: Mapping[float, Estimate], spread: float, colour: str, *, upright: bool) -> None:
-    """Add a dot for each of several seeds, and a cross for any that did not learn."""
+    """Add a dot for each of several seeds, a cross for any that did not learn, and an arrowhead for a lower bound."""
     dots = []
     crosses = []
+    arrowheads = []
     for at, estimate in estimates.items():
         for number, (seed, value) in enumerate(estimate.values.items()):
             beside = at + spread * ((number + 0.5) / len(estimate.values) - 0.5)
             spot = (beside, value) if upright else (value, beside)
-            if seed in estimate.unlearned:
+            if seed in estimate.lower_bounds:
+                arrowheads.append(spot)
+            elif seed in estimate.unlearned:
                 crosses.append(spot)
             elif len(estimate.values) > 1:
                 dots.append(spot)
-    for spots, style in ((dots, _SEED), (crosses, _UNLEARNED)):
+    for spots, style in ((dots, _SEED), (crosses, _UNLEARNED), (arrowheads, _arrowhead(upright=upright))):
         if spots:
             axes.plot(*zip(*spots, strict=True), color=colour, alpha=0.8, clip_on=False, zorder=4, **style)
+
+
+def _arrowhead(*, upright: bool) -> dict[str, Any]:
+    return _LOWER_BOUND | {"marker": "^" if upright else ">"}
 
 
 def _baseline_names(chart: Chart) -> list[str]:
@@ -362,10 +371,12 @@ def _marks(chart: Chart) -> dict[str, Artist]:
     """The legend's entries for all that is no series."""
     estimates = [point.estimate for point in chart.points]
     marks: dict[str, Artist] = {}
-    if any(len(estimate.values) > max(1, len(estimate.unlearned)) for estimate in estimates):
+    if any(len(estimate.values) > max(1, len(estimate.unlearned | estimate.lower_bounds)) for estimate in estimates):
         marks["One seed"] = Line2D([], [], color=_INK, **_SEED)
-    if any(estimate.unlearned for estimate in estimates):
+    if any(estimate.unlearned - estimate.lower_bounds for estimate in estimates):
         marks["Did not learn"] = Line2D([], [], color=_INK, **_UNLEARNED)
+    if any(estimate.lower_bounds for estimate in estimates):
+        marks["Not learned by then"] = Line2D([], [], color=_INK, **_arrowhead(upright=chart.kind == "lines"))
     if any(estimate.has_few_problems for estimate in estimates):
         hollow = Patch(facecolor="none", edgecolor=_INK, linewidth=0.8)
         mark = hollow if chart.kind == "bars" else Line2D([], [], color=_INK, **_FEW_PROBLEMS)

@@ -52,6 +52,8 @@ class Measurement:
     """The depth, length or value of a tag that it belongs to, if any."""
     step: str = ""
     """What a probe reads: the number of a step, or `answer`."""
+    is_lower_bound: bool = False
+    """Whether the figure is only known to be above this value."""
 
 
 def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
@@ -69,6 +71,7 @@ def measurements(outcomes: Sequence[SplitOutcome]) -> list[Measurement]:
         rows += _intervention_rows(outcome)
         rows += _probe_rows(outcome)
         rows += _training_rows(outcome)
+        rows += _until_rows(outcome)
     for outcome in deciding_outcomes(outcomes):
         rows += _selection_rows(outcome)
     return rows
@@ -188,6 +191,14 @@ def _probe_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
         size = SampleSize(records, problems=records, trials=records)
         for figure, column in PROBES.items():
             yield Measurement(outcome, figure, float(row[column] or 0), size, at=layer, step=str(row["step"]))
+
+
+def _until_rows(outcome: SplitOutcome) -> Iterator[Measurement]:
+    stage = outcome.stage
+    if stage.steps_to_learn is not None:
+        yield Measurement(outcome, "steps_to_learn", stage.steps_to_learn)
+    elif stage.not_learned_by is not None:
+        yield Measurement(outcome, "steps_to_learn", stage.not_learned_by, is_lower_bound=True)
 
 
 def _training_rows(outcome: SplitOutcome) -> Iterator[Measurement]:

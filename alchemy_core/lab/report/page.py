@@ -48,7 +48,7 @@ def report_page(
     body = _template().render(
         experiment=experiment,
         seeds=list(dict.fromkeys(outcome.seed for outcome in finals)),
-        stage=finals[0].stage,
+        hardware=list(dict.fromkeys(f"{outcome.stage.device}, {outcome.stage.precision}" for outcome in finals)),
         versions=library_versions(experiment.stage_outcomes),
         most_warnings=_MOST_WARNINGS,
         notes=notes,
@@ -118,11 +118,19 @@ def _models_table(finals: Sequence[SplitOutcome], labels: Labels) -> Table:
         outcome = of_variant[0]
         stage = outcome.stage
         row = [labels.variant(outcome), outcome.variant] if name_headings else []
-        row.append(stage.architecture)
-        for count in (stage.parameters, stage.total_steps, stage.records, stage.problems):
+        row += [stage.architecture, f"{stage.parameters:,}", _range_of_steps(of_variant)]
+        for count in (stage.records, stage.problems):
             row.append(f"{count:,}" if count else "-")
         rows.append(row)
     return Table(header, rows, left=len(name_headings) + 1)
+
+
+def _range_of_steps(seeds: Sequence[SplitOutcome]) -> str:
+    """The steps of a variant. With `until` or `patience`, they differ between its seeds."""
+    steps = [outcome.stage.total_steps for outcome in seeds]
+    if min(steps) < max(steps):
+        return f"{min(steps):,} to {max(steps):,}"
+    return f"{steps[0]:,}" if steps[0] else "-"
 
 
 def _steps_table(steps: Sequence[StepSummary]) -> Table:

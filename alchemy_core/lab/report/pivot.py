@@ -70,6 +70,40 @@ def records_column(figure: str) -> FigureColumn:
     return FigureColumn("Records", figure, _records)
 
 
+def steps_columns(heading: str, figure: str) -> list[FigureColumn]:
+    """The steps that the seeds needed. They have a mean only if all learned."""
+    return [
+        FigureColumn("Seeds that learned", figure, _seeds_with_a_value),
+        FigureColumn(heading, figure, _mean_steps),
+        FigureColumn("95% interval", figure, _interval_of_steps),
+        FigureColumn("By seed", figure, _steps_by_seed),
+    ]
+
+
+def _seeds_with_a_value(estimate: Estimate) -> str:
+    seeds = len(estimate.values)
+    return f"{seeds - len(estimate.lower_bounds)} of {seeds}"
+
+
+def _mean_steps(estimate: Estimate) -> str:
+    return ABSENT if estimate.lower_bounds else f"{estimate.mean:,.0f}"
+
+
+def _interval_of_steps(estimate: Estimate) -> str:
+    return " to ".join(f"{end:,.0f}" for end in estimate.interval or ()) or ABSENT
+
+
+def _steps_by_seed(estimate: Estimate) -> str:
+    if len(estimate.values) == 1 and not estimate.lower_bounds:
+        return ABSENT  # it would repeat the mean
+
+    steps = []
+    for seed, value in estimate.values.items():
+        over = ">" if seed in estimate.lower_bounds else ""
+        steps.append(f"{over}{value:,.0f}")
+    return "; ".join(steps)
+
+
 def _marked_share(estimate: Estimate) -> str:
     mark = _UNLEARNED if estimate.unlearned else ""
     return percent(estimate.mean) + mark

@@ -40,6 +40,10 @@ CAPTIONS = {
         "The share of each step's words that a linear probe reads from the residual stream at the end of the prompt, "
         "on held-out records. Layer 0 is the embedding. Only accuracy above both controls comes from training."
     ),
+    "steps_to_learn": (
+        "The steps after which a model answered the share `until` of its training prompts rightly. If a seed never "
+        "did, an arrowhead shows how far it was tried, and there is no mean."
+    ),
     "curves": "The share of right final answers on each test split during training.",
     "loss": "The loss during training.",
     "reward": "In GRPO, the mean reward of the samples; in self-labelling, the share of the labels that are right.",
@@ -83,30 +87,42 @@ def charts(rows: Sequence[Measurement], labels: Labels) -> dict[str, Chart]:
     by_name["interventions"] = _interventions([row for row in responses if row.at == 0], labels)
     by_name["interventions_by_step"] = _interventions_by_step([row for row in responses if row.at > 0], labels)
     by_name["probes"] = _probes(rows_of(finals, *PROBES), labels)
+    by_name["steps_to_learn"] = _steps_to_learn(rows_of(rows, "steps_to_learn"), labels)
     by_name |= _training(rows, labels)
     return {name: chart for name, chart in by_name.items() if chart}
 
 
-def _by_variant(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
-    """Lines along the swept key with the most numbers, if one has three or more; otherwise a bar for each variant."""
+def _by_variant(rows: Sequence[Measurement], labels: Labels, apart: Dimension | None = None) -> Chart | None:
+    """Lines along the swept key with the most numbers, if one has three or more; otherwise a bar for each variant.
+
+    The splits are drawn apart, or else the values of `apart`.
+    """
     if not rows:
         return None
 
     figure_label = labels.figure(rows[0].figure)
-    split = dimensions.by_split(labels)
+    apart = apart or dimensions.by_split(labels)
     keys = varying(dimensions.by_keys(labels), rows)
     if not keys:
-        return make_chart("bars", rows, figure_label, axis=[split])
+        return make_chart("bars", rows, figure_label, axis=[apart])
 
     numeric_keys = [key for key in keys if key.count(rows) > 2 and _is_numeric(key, rows)]
     if numeric_keys:
         axis = max(numeric_keys, key=lambda key: key.count(rows))
         keys.remove(axis)
-        return arrange_chart("lines", rows, figure_label, axis=axis, keys=keys, others=[split])
+        return arrange_chart("lines", rows, figure_label, axis=axis, keys=keys, others=[apart])
 
     colours = [with_fewest_values(keys, rows)] if len(keys) > 1 else []
     bars = [key for key in keys if key not in colours]
-    return make_chart("bars", rows, figure_label, axis=bars, colours=colours, panels=[split])
+    return make_chart("bars", rows, figure_label, axis=bars, colours=colours, panels=[apart])
+
+
+def _steps_to_learn(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
+    """The steps of each stage that has `until`. They are the same for all splits."""
+    is_one_stage = all(row.outcome.stage.is_last and row.outcome.stage.number == 1 for row in rows)
+    stage = Dimension("", lambda _: "") if is_one_stage else dimensions.by_stage(labels)
+    chart = _by_variant(rows, labels, apart=stage)
+    return replace(chart, scale="linear") if chart else None
 
 
 def _selection(rows: Sequence[Measurement], labels: Labels) -> Chart | None:

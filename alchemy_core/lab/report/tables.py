@@ -27,6 +27,7 @@ from alchemy_core.lab.report.pivot import (
     records_column,
     share_column,
     share_with_interval,
+    steps_columns,
 )
 from alchemy_core.lab.results.columns import BASELINE, METRIC, RESPONSES
 from alchemy_core.lab.results.outcomes import SplitOutcome
@@ -35,8 +36,9 @@ from alchemy_core.utils.wording import decimal
 
 
 def summary_tables(outcomes: Sequence[SplitOutcome]) -> list[Table]:
-    """For a terminal or a notebook: the main results, in which splits go by their names, and any interventions."""
-    rows = final_rows(measurements(outcomes))
+    """For a terminal or a notebook: the main results, in which splits go by their names, and a few others."""
+    of_all_stages = measurements(outcomes)
+    rows = final_rows(of_all_stages)
     labels = Labels(outcomes)
     lines = [*_variant_dimensions(labels), Dimension("Split", lambda row: row.outcome.split)]
 
@@ -46,7 +48,8 @@ def summary_tables(outcomes: Sequence[SplitOutcome]) -> list[Table]:
     responses = share_with_interval(labels.figure("follows_edit"), "follows_edit")
     responses += _mean_shares(labels, "keeps_original", "neither")
     interventions = _interventions(rows, lines, responses, labels)
-    return [table for table in (results, interventions) if table.rows]
+    steps = _steps_to_learn(of_all_stages, labels)
+    return [table for table in (results, interventions, steps) if table.rows]
 
 
 def report_tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
@@ -68,12 +71,12 @@ def report_tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Tabl
         "interventions": _interventions(finals, lines, responses, labels),
         "probes": pivot(finals, [*lines, dimensions.PROBED_STEP, by_place("Layer")], probes),
         "selection": _selection(finals, labels),
+        "steps_to_learn": _steps_to_learn(rows, labels),
     }
 
     has_several_stages = len(finals) < len(rows)
     if has_several_stages:
-        stage = Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
-        tables["stages"] = pivot(rows, [*lines, stage], _accuracy_columns(labels))
+        tables["stages"] = pivot(rows, [*lines, dimensions.by_stage(labels)], _accuracy_columns(labels))
 
     for grouping in groupings_in(finals):
         columns = [records_column(grouping), *_accuracy_columns(labels, grouping)]
@@ -176,6 +179,19 @@ def _selection(rows: Sequence[Measurement], labels: Labels) -> Table:
     columns = share_with_interval(labels.figure("selection"), "selection")
     columns.append(mean_column(labels.figure("validation_loss"), "selection_loss", "{:.3g}".format))
     return pivot(rows, lines, columns)
+
+
+def _steps_to_learn(rows: Sequence[Measurement], labels: Labels) -> Table:
+    """The steps of each stage that has `until`."""
+    lines = _variant_dimensions(labels)
+    if any(row.outcome.stage.number > 1 for row in rows):
+        lines.append(dimensions.by_stage(labels))
+    table = pivot(rows, lines, steps_columns(labels.figure("steps_to_learn"), "steps_to_learn"))
+
+    notes = ["Steps are rounded up to the next check, which an interval does not cover."]
+    if any(row.is_lower_bound for row in rows):
+        notes.append(">N: the seed had not met `until` by step N, when it had to cool down. Then there is no mean.")
+    return replace(table, notes=notes)
 
 
 def _accuracy_columns(labels: Labels, figure: str = "accuracy") -> list[FigureColumn]:

@@ -10,6 +10,7 @@ from typing import Any
 from alchemy_core.errors import AlchemyError
 from alchemy_core.lab.models.backends import as_pytorch
 from alchemy_core.lab.planning.swept_values import number_in
+from alchemy_core.lab.results.advice import Advice
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen_outcomes
@@ -41,6 +42,8 @@ class Experiment:
     """What makes some figures mean less than they seem to."""
     cached: int = 0
     """How many models and evaluations an earlier call had left."""
+    advice: Sequence[Advice] = ()
+    """What to try next, if a model did not learn its training records."""
 
     @property
     def outcomes(self) -> list[SplitOutcome]:
@@ -77,7 +80,14 @@ class Experiment:
     @property
     def csv_rows(self) -> list[Row]:
         """The lines of `results.csv`, with swept values as they were written."""
-        return [self.key_columns(outcome) | outcome.row for outcome in self.outcomes]
+        hardware = {(outcome.stage.device, outcome.stage.precision) for outcome in self.outcomes}
+        rows = []
+        for outcome in self.outcomes:
+            row = self.key_columns(outcome) | outcome.row
+            if len(hardware) > 1:
+                row |= {"device": outcome.stage.device, "precision": outcome.stage.precision}
+            rows.append(row)
+        return rows
 
     def key_columns(self, outcome: SplitOutcome) -> Row:
         """The columns that say whose a row is, and with `select` whether that variant was chosen."""
@@ -130,10 +140,11 @@ class Experiment:
 
     @property
     def _remarks(self) -> list[str]:
-        """The first few warnings, and all notes."""
+        """The first few warnings, the advice, and all notes."""
         remarks = [f"warning: {warning}" for warning in self.warnings[:_SHOWN_WARNINGS]]
         if more := self.warnings[_SHOWN_WARNINGS:]:
             remarks.append(f"And {plural(len(more), 'more warning')}, in `warnings`.")
+        remarks += [f"{advice['text']} {advice['command'] or ''}".rstrip() for advice in self.advice]
         return [*remarks, *self.notes]
 
 

@@ -11,6 +11,7 @@ from alchemy_core.evaluate import Baseline, InterventionSummary, Results, Scores
 from alchemy_core.lab.planning.swept_values import as_written
 from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import Row
+from alchemy_core.lab.results.loss_trend import LossTrend, loss_trend
 from alchemy_core.lab.results.replay import OutputPart, replay_baseline
 from alchemy_core.lab.results.training_log import Check, CurvePoint, kept_check
 from alchemy_core.plugin import LearnsFrom
@@ -67,6 +68,11 @@ class TrainedStage:
     """The size of its split."""
     problems: int | None = None
     """The number of distinct problems in its split, where they were counted."""
+    until: float | None = None
+    steps_to_learn: int | None = None
+    """With `until`, the step of this stage at which the model met it."""
+    not_learned_by: int | None = None
+    """If it never did, the last step at which it could have."""
 
     @property
     def steps(self) -> int:
@@ -81,6 +87,16 @@ class TrainedStage:
     def kept(self) -> Check:
         """The check whose weights were kept."""
         return kept_check(self.history)
+
+    @property
+    def loss_trend(self) -> LossTrend:
+        return loss_trend(self.history)
+
+    def until_columns(self, prefix: str = "") -> Row:
+        """Its columns of `results.csv` that only `until` gives."""
+        if not self.until:
+            return {}
+        return {f"{prefix}steps_to_learn": self.steps_to_learn, f"{prefix}not_learned_by": self.not_learned_by}
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,6 +230,7 @@ class SplitOutcome:
             **columns.metric_columns(self.scores),
             **columns.baseline_columns(self.scores),
             "shortcut_place": describe_place(self.shortcut) if self.shortcut else None,
+            **stage.until_columns(),
         }
 
     def output_columns(self, scores: Scores, audit: Audit | None = None) -> Row:
@@ -244,7 +261,11 @@ class SplitOutcome:
         """The scores from before fine-tuning."""
         if self.base is None:
             return {}
-        return {"base_exact_match": self.base.row["exact_match"], "base_accuracy": self.base.row["accuracy"]}
+        return {
+            "base_exact_match": self.base.row["exact_match"],
+            "base_accuracy": self.base.row["accuracy"],
+            **self.base.stage.until_columns("base_"),
+        }
 
     def _in_results_folder(self, path: Path) -> str:
         results_folder = self.stage.folder.parent.parent

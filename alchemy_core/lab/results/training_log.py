@@ -87,6 +87,14 @@ class TrainingLog:
         return self.history[-1].step if self.history else 0
 
     @property
+    def not_learned_by(self) -> int | None:
+        """For a finished stage that never met `until`, the last step at which it could have."""
+        if self.steps_to_learn is not None or not self.until_checks:
+            return None
+        before_cooling = self.until_checks[:-1]
+        return before_cooling[-1].step if before_cooling else 0
+
+    @property
     def checks_since_best(self) -> int:
         """How many checks have followed the one with the lowest validation loss."""
         losses = [check.validation_loss for check in self.history if check.validation_loss is not None]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from alchemy_core.lab.results.outcomes import SplitOutcome
+from alchemy_core.lab.results.outcomes import SplitOutcome, TrainedStage
 from alchemy_core.lab.results.training_log import Check
 from alchemy_core.plugin import LearnsFrom
 from alchemy_core.utils.wording import listing, percent, quote
@@ -53,27 +53,39 @@ def library_versions(outcomes: Iterable[SplitOutcome]) -> dict[str, list[str]]:
     return {library: sorted(used) for library, used in versions.items()}
 
 
-def _failed_controls(outcomes: Iterable[SplitOutcome]) -> dict[str, list[SplitOutcome]]:
-    """The outcomes of models that did not learn their training records, by what to say of them."""
+def first_with_failed_control(outcomes: Iterable[SplitOutcome]) -> list[SplitOutcome]:
+    """An outcome of each model that did not learn its training records."""
     first_with_control: dict[tuple[str, int], SplitOutcome] = {}
     for outcome in outcomes:
         control = outcome.stage.control
         if not control.learned:  # later stages may have the very same control
             first_with_control.setdefault((outcome.variant, id(control)), outcome)
+    return list(first_with_control.values())
 
+
+def _failed_controls(outcomes: Iterable[SplitOutcome]) -> dict[str, list[SplitOutcome]]:
+    """The outcomes of models that did not learn their training records, by what to say of them."""
     by_kind = defaultdict(list)
-    for outcome in first_with_control.values():
-        by_kind[outcome.stage.control.kind].append(outcome)
+    for outcome in first_with_failed_control(outcomes):
+        by_kind[outcome.stage.control.kind, _how_it_ended(outcome.stage)].append(outcome)
 
     problems = {}
-    for kind, affected in by_kind.items():
+    for (kind, ending), affected in by_kind.items():
         shares = [outcome.stage.control.share for outcome in affected]
         lowest = percent(min(shares))
         highest = percent(max(shares))
         span = lowest if lowest == highest else f"{lowest} to {highest}"
         score = f"{span} {_CONTROL_WORDS[kind]}"
-        problems[f"did not learn its training records ({score}), so its scores say little; train longer"] = affected
+        problems[f"did not learn its training records ({score}), so its scores say little; {ending}"] = affected
     return problems
+
+
+def _how_it_ended(stage: TrainedStage) -> str:
+    if stage.steps_to_learn is not None:
+        return "it stopped when it met `until`"
+    if stage.learns_from != "records":
+        return "it was shown no true outputs"
+    return stage.loss_trend.value
 
 
 def _stages_without_signal(outcomes: Iterable[SplitOutcome]) -> dict[str, list[SplitOutcome]]:

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from alchemy_core.evaluate import prediction_tables, score_tables
+from alchemy_core.evaluate import judge, prediction_tables
 from alchemy_core.lab.models.local_asker import LocalAsker
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.processes import processes
@@ -12,6 +14,7 @@ from alchemy_core.lab.results.training_log import UntilCheck
 from alchemy_core.lab.testing.control import allows_other_outputs
 from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.spec import Decoding
+from alchemy_core.utils.arrays import columns
 
 _FEW_PROMPTS = 32
 _ALL_PROMPTS = 512
@@ -45,10 +48,14 @@ class PromptCheck:
         return self.measure(step)
 
     def _score(self, records: pa.Table, step: int) -> UntilCheck:
-        predictions = prediction_tables(self._asker, iter([records]))
-        scores = score_tables(predictions, self._source.rulebook, search_depth=0)
-        share = scores["accuracy"] if self._counts_answers else scores["full"]["exact_match_accuracy"]
-        return UntilCheck(step, _as_in_main_process(share), len(records))
+        """Only the verdicts are computed, since full scores would take several times as long as the answers."""
+        table = pa.concat_tables(prediction_tables(self._asker, [records]))
+        prompts, labels, outputs = (columns.whole(table[name]) for name in ("prompt", "label", "predict"))
+        if self._counts_answers:
+            is_right = judge(self._source.rulebook, prompts, labels, outputs).right
+        else:
+            is_right = np.array(pc.equal(outputs, pc.utf8_trim_whitespace(labels)).to_pylist())
+        return UntilCheck(step, _as_in_main_process(float(is_right.mean())), len(records))
 
 
 def _as_in_main_process(share: float) -> float:
