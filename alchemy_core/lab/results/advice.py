@@ -110,6 +110,8 @@ def advice_on(shortfalls: Sequence[Shortfall], invocation: Invocation) -> list[A
 def _advice_to_train_longer(
     shortfalls: Sequence[Shortfall], changes: Mapping[str, Any], invocation: Invocation
 ) -> Advice:
+    spec = shortfalls[0].spec
+    changes = _steps_of_finetune(spec) | dict(changes)
     goes_on = all(shortfall.stage.until and not shortfall.met_until for shortfall in shortfalls)
     text = "To go on from where it stopped" if goes_on else "To train until it has learned"
     settings = " and ".join(set_argument(key, value) for key, value in as_text(changes).items())
@@ -117,7 +119,7 @@ def _advice_to_train_longer(
     names = {key.rpartition(".")[2] for key in changes} | _LIMITS | {"training", "stages"}
     if any(names & _swept_names(shortfall) for shortfall in shortfalls):
         return Advice(text=f"{text}, give it {settings} in the sweep; --set would change all variants.", command=None)
-    if command := _without_idle_overrides(invocation, changes, shortfalls[0].spec).line(changes):
+    if command := _without_idle_overrides(invocation, changes, spec).line(changes):
         return Advice(text=f"{text}, run:", command=command)
     return Advice(text=f"{text}, set {settings}.", command=None)
 
@@ -158,14 +160,29 @@ def _longer_stage(shortfall: Shortfall) -> dict[str, Any]:
     return changes
 
 
-def _swept_names(shortfall: Shortfall) -> set[str]:
-    """The last parts of the keys that differ between the variants, or within the stage's own sweep."""
-    group = shortfall.spec.variant_group
-    variants = group.variants if group else [shortfall.spec]
-    keys = list(shortfall.stage.swept)
+def _steps_of_finetune(spec: Spec) -> dict[str, Any]:
+    """The key that keeps fine-tuning as long as it is. It might inherit the higher `steps`, and has no `until`."""
+    last = lab_settings(spec).stages[-1]
+    if not last.is_finetune or {"finetune", "finetune.steps", "finetune.epochs"} & _varied_keys(spec):
+        return {}
+    return {"finetune.steps": last.steps} if last.steps else {"finetune.epochs": last.epochs}
+
+
+def _varied_keys(spec: Spec) -> set[str]:
+    """The keys that the sweep sets in any variant."""
+    variants = spec.variant_group.variants if spec.variant_group else [spec]
+    keys: set[str] = set()
     for variant in variants:
-        keys += variant.varied
-    return {key.rpartition(".")[2] for key in keys}
+        keys.update(variant.varied)
+    return keys
+
+
+def _swept_names(shortfall: Shortfall) -> set[str]:
+    """The last parts of the swept keys that may reach this stage."""
+    keys = _varied_keys(shortfall.spec)
+    if not shortfall.stage.is_finetune:
+        keys = {key for key in keys if not key.startswith("finetune.")}
+    return {key.rpartition(".")[2] for key in (*keys, *shortfall.stage.swept)}
 
 
 def _without_idle_overrides(invocation: Invocation, changes: Mapping[str, Any], spec: Spec) -> Invocation:

@@ -112,7 +112,7 @@ def advice_for(changes, trend=LossTrend.FALLING, overrides=None):
     Path("s.yaml").write_text(yaml.safe_dump(TINY | changes))
     loader = Loader(overrides)
     spec = loader.variants("s.yaml")[0]
-    shortfalls = [Shortfall(spec, stage, 9000, trend) for stage in lab_settings(spec).stages]
+    shortfalls = [Shortfall(spec, stage, 9000, trend) for stage in lab_settings(spec).stages if not stage.is_finetune]
     (advice,) = advice_on(shortfalls, Invocation("experiment", ["s.yaml"], loader, []))
     return advice
 
@@ -131,6 +131,10 @@ def test_the_advised_command_is_accepted(changes, overrides):
     spec = Loader(advised).one("s.yaml")
     refuse_overridden(spec, advised)
     assert all(stage.until == 0.95 and stage.steps_on(3200) >= 2000 for stage in lab_settings(spec).stages)
+
+
+def test_the_advice_leaves_fine_tuning_as_long_as_it_was():
+    assert "--set finetune.steps=6 " in advice_for({"finetune": {"split": "test"}})["command"]
 
 
 def test_a_flat_loss_gets_tune_and_swept_steps_are_left_to_the_sweep():
