@@ -25,17 +25,20 @@ class _Rung(NamedTuple):
 
 _RUNGS = (
     _Rung(6e-3),
-    _Rung(6e-3, times_width=2),
+    _Rung(1.5e-3, times_width=2),
     _Rung(1.2e-2),
+    _Rung(4e-3, times_width=2, positions="rotary"),
+    _Rung(2e-3),
+    _Rung(4e-3, more_layers=2),
     _Rung(6e-3, positions="rotary"),
-    _Rung(3e-3),
-    _Rung(6e-3, more_layers=2),
     _Rung(6e-3, conv=0),
-    _Rung(3e-3, times_width=2, positions="rotary"),
     _Rung(3e-3, optimizer="adamw"),
-    _Rung(3e-3, times_width=2, more_layers=2),
-    _Rung(2e-3, times_width=4),
+    _Rung(1e-3, times_width=2, more_layers=2),
+    _Rung(1e-3, times_width=4),
 )
+"""Few are tried for long, so the first ones are far apart: arithmetic likes a high rate, and lookups a low one."""
+_WIDTH_OF_RATES = 32
+"""The rates are for a spec of this width. For a wider one they fall with the square root."""
 
 
 def ladder(model: ModelSettings, stage: Stage, *, is_own_model: bool) -> list[Settings]:
@@ -71,8 +74,9 @@ def described(settings: Settings) -> str:
 
 
 def _changes(rung: _Rung, model: ModelSettings) -> Settings:
+    rate = rung.lr * min(1, _WIDTH_OF_RATES / model.width) ** 0.5
     return {
-        "training.lr": rung.lr,
+        "training.lr": float(f"{rate:.2g}"),
         "model.conv": rung.conv,
         "training.optimizer": rung.optimizer,
         "model.width": model.width * rung.times_width,

@@ -19,6 +19,7 @@ from alchemy_core.utils.wording import decimal, percent, plural
 FIRST_ROUND = 500
 _RANK_POWER = 1.5
 """A trial of rank r gets the leader's time, divided by r to this power."""
+_TIE = 0.01
 _USABLE_TIME = 0.85
 """A last round is planned to end within this share of the time that is left."""
 _LEAST_GROWTH = 1.25
@@ -96,19 +97,35 @@ class Race:
 
 
 def price_of_next_round(trials: Sequence[Trial], trial: Trial) -> float:
-    """What a trial will have cost after its next round, weighed by its rank. The lowest goes next.
+    """The steps that a trial will have after its next round, weighed by its size and rank. The lowest goes next.
 
-    Before its first round, its place on the ladder stands for its rank.
+    The size counts by its square root only, since a larger model tends to need fewer steps.
     """
-    cost = _next_steps(trial) * step_cost(trial.run.model)
+    cost = _next_steps(trial) * math.sqrt(step_cost(trial.run.model))
     if not trial.rounds:
         return cost * (1 + trials.index(trial))
+    return float(cost * _rank(trials, trial) ** _RANK_POWER)
 
+
+def _rank(trials: Sequence[Trial], trial: Trial) -> float:
+    """1, and 1 more for each trial that was clearly better after the same round.
+
+    On a plateau, the losses differ by noise alone. A trial that ties then adds a half, if it is higher on the ladder.
+    """
     number = len(trial.rounds) - 1
-    losses = [other.rounds[number].loss for other in trials if len(other.rounds) > number]
     own_loss = trial.rounds[number].loss or 0
-    rank = 1 + sum(loss is not None and loss < own_loss for loss in losses)
-    return float(cost * rank**_RANK_POWER)
+    own_place = trials.index(trial)
+
+    rank = 1.0
+    for place, other in enumerate(trials):
+        loss = other.rounds[number].loss if len(other.rounds) > number else None
+        if loss is None:
+            continue
+        if math.isclose(loss, own_loss, rel_tol=_TIE):
+            rank += 0.5 if place < own_place else 0
+        elif loss < own_loss:
+            rank += 1
+    return rank
 
 
 def work_done(trial: Trial) -> float:
