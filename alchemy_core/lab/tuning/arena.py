@@ -5,15 +5,17 @@ import time
 from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import AbstractContextManager, closing
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from alchemy_core.lab.models.backends import gpu_count
 from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.lab.tuning.trials import Round, StoppedError, Trial, run_round
 from alchemy_core.utils.parallel import Progress
 
-NextRound: TypeAlias = Callable[[Collection[Trial]], tuple[Trial, int] | None]
-"""Given the trials that are running, it picks another, and the steps that this is to reach."""
+NextRound: TypeAlias = Callable[[Callable[[Trial], bool]], tuple[Trial, int] | None]
+"""Told which trials are free to begin a round, it picks one, and the steps that this is to reach."""
 
 _POLL_SECONDS = 0.2
 
@@ -59,7 +61,7 @@ class Arena:
         return closing(self._rounds_here(next_round))
 
     def _rounds_here(self, next_round: NextRound) -> Generator[Trial, None, None]:
-        while self.clock.left > 0 and (picked := next_round(())):
+        while self.clock.left > 0 and (picked := next_round(partial(_is_free, ()))):
             trial, steps = picked
             if finished := run_round(trial.next_job(steps), self._stop_when_late, self._threads):
                 trial.add(finished)
@@ -72,10 +74,11 @@ class Arena:
 
     def _rounds_on(self, pool: Executor, next_round: NextRound) -> Generator[Trial, None, None]:
         running: dict[Future[Round | None], Trial] = {}
+        is_free = partial(_is_free, running.values())
         with tempfile.TemporaryDirectory() as go_ahead:  # the workers train for as long as this folder is there
             try:
                 while self.clock.left > 0:
-                    while len(running) < self._workers and (picked := next_round(running.values())):
+                    while len(running) < self._workers and (picked := next_round(is_free)):
                         trial, steps = picked
                         future = pool.submit(_run_in_worker, trial.next_job(steps), Path(go_ahead), self._threads)
                         running[future] = trial
@@ -87,6 +90,15 @@ class Arena:
             except GeneratorExit:
                 pass
         list(_collect(list(running), running))  # a round may have ended before its worker saw the signal
+
+
+def _is_free(running: Collection[Trial], trial: Trial) -> bool:
+    """Whether a trial can begin a round beside these. A GPU takes one model at a time."""
+    if trial in running:
+        return False
+    if not trial.placement.needs_gpu:
+        return True
+    return sum(other.placement.needs_gpu for other in running) < max(1, gpu_count())
 
 
 def _collect(done: Collection[Future[Round | None]], running: dict[Future[Round | None], Trial]) -> Iterator[Trial]:

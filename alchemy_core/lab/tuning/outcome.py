@@ -13,7 +13,7 @@ class TrialResult:
     settings: Settings
     case: str
     """Its variant and seed."""
-    steps: int
+    steps: int | None
     loss: float | None
     share: float | None
     learned: bool
@@ -28,6 +28,7 @@ class Tuning:
     settings: the dotted keys that it changes; if nothing learned, those of the best trial.
     best: the trial with the winning settings, or else the one with the most right answers. None if no round ended.
     trials: each model's `settings`, `case` (its variant and seed), `steps`, `loss`, `share` and `learned`.
+    can_go_on: whether the time ran out, so that the same call has more to try.
     """
 
     learned: bool
@@ -35,6 +36,7 @@ class Tuning:
     settings: Settings
     best: TrialResult | None
     trials: list[TrialResult]
+    can_go_on: bool
     folder: Path
     seconds: float
     notes: list[str]

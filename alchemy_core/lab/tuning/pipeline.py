@@ -8,7 +8,7 @@ from pathlib import Path
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files import refuse_overwriting, safe_name
 from alchemy_core.lab.models.backends import warm_up
-from alchemy_core.lab.models.placement import Placement, worker_count
+from alchemy_core.lab.models.placement import worker_count
 from alchemy_core.lab.tuning.arena import Arena, Clock
 from alchemy_core.lab.tuning.outcome import TrialResult, Tuning
 from alchemy_core.lab.tuning.race import Race, work_done
@@ -61,6 +61,7 @@ def run_tuning(
         settings=settings,
         best=best,
         trials=list(results.values()),
+        can_go_on=clock.left <= 0,
         folder=folder,
         seconds=round(clock.elapsed, 1),
         notes=search.notes(),
@@ -83,10 +84,8 @@ def _checked_output(spec: SpecLike, path: Path) -> Path:
 def _open_arena(search: Search, wanted: int, clock: Clock) -> Iterator[Arena]:
     """An arena with as many workers as can be used. Cores beyond those become their threads."""
     trials = [search.trial(candidate, search.cases[0]) for candidate in search.candidates]
-    workers = min(wanted, max(len(trials), len(search.cases)))
-    for trial in trials:
-        placement = Placement(trial.run.model, trial.run.registry, trial.machine)
-        workers = min(workers, worker_count([placement], wanted))
+    workers = worker_count([trial.placement for trial in trials], wanted)
+    workers = min(workers, max(len(trials), len(search.cases)))
 
     threads = max(1, min(wanted, cores()) // workers)
     if workers == 1:
@@ -120,7 +119,8 @@ def _nearest(results: list[TrialResult]) -> TrialResult | None:
 
 def _result(candidate: Candidate, case: Case, trial: Trial) -> TrialResult:
     last = trial.rounds[-1]
-    return TrialResult(candidate.settings, case.name, last.steps, last.loss, last.share, last.learned, last.failure)
+    steps = None if last.failure else last.steps
+    return TrialResult(candidate.settings, case.name, steps, last.loss, last.share, last.learned, last.failure)
 
 
 def _warnings(trials: Mapping[Case, Trial]) -> list[str]:

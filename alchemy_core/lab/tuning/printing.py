@@ -31,13 +31,14 @@ def _table(trials: Sequence[TrialResult]) -> Table:
     for trial in sorted(trials, key=lambda trial: (not trial.learned, -(trial.share or 0), trial.loss or 0)):
         loss = "-" if trial.loss is None else decimal(trial.loss)
         remark = "learned" if trial.learned else trial.failure or ""
-        rows.append([described(trial.settings), trial.case, f"{trial.steps:,}", loss, percent(trial.share), remark])
+        steps = "-" if trial.steps is None else f"{trial.steps:,}"
+        rows.append([described(trial.settings), trial.case, steps, loss, percent(trial.share), remark])
     return Table(["Settings", "On", "Steps", "Loss", "Right", ""], rows, 2)
 
 
 def _print_winner(tuning: Tuning, plugins: Sequence[object]) -> None:
     assert tuning.best is not None
-    tell(f"Learned in {plural(tuning.best.steps, 'step')}. The search took {tuning.seconds:.0f} s.", bold=True)
+    tell(f"Learned in {plural(tuning.best.steps or 0, 'step')}. The search took {tuning.seconds:.0f} s.", bold=True)
     if tuning.settings:
         say(f"Wrote {tuning.output}, with:")
     else:
@@ -54,8 +55,16 @@ def _print_winner(tuning: Tuning, plugins: Sequence[object]) -> None:
 def _print_failure(tuning: Tuning) -> None:
     tell(f"Nothing learned in {tuning.seconds:.0f} s, so no spec was written.", bold=True)
     if best := tuning.best:
-        figures = f"{percent(best.share)} of its training prompts right after {plural(best.steps, 'step')}"
+        figures = f"{percent(best.share)} of its training prompts right after {plural(best.steps or 0, 'step')}"
         tell(f"The best had {figures}: {described(best.settings)}.")
     elif not tuning.trials:
         tell("No model got to the end of its first round.")
-    tell(f"The same command goes on from {tuning.folder}. It may also help to mix easier problems into training.")
+    tell(_advice(tuning))
+
+
+def _advice(tuning: Tuning) -> str:
+    if tuning.can_go_on:
+        return f"The same command goes on from {tuning.folder}. It may also help to mix easier problems into training."
+    if tuning.best:
+        return "No setting can go on, since each has had the steps that the sweep or --set allows; allow more."
+    return "Every setting failed; leave the learning rate to the search, or lower it."

@@ -6,7 +6,7 @@ sudden drop after a plateau, so it gets another round once the leaders have used
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from alchemy_core.lab.tuning.arena import Arena
@@ -35,22 +35,34 @@ class Race:
         self._names: dict[Trial, str] = {}
 
     def run(self) -> None:
-        """Race on the first case, and check the winner on the others. Where it fails, race on that case."""
+        """Race on one case, and check the winner on the others. Where it fails, race on that case."""
         raced: list[Case] = []
-        failed = self._search.cases[:1]
-        while failed and self._arena.clock.left > 0:
+        winner = self._first_winner()
+        while winner:
+            failed = [case for case in self._check(winner) if case not in raced]
+            if not failed:
+                return
             raced.append(failed[0])
             winner = self._race_on(failed[0])
-            if winner is None:
-                return
-            failed = [case for case in self._check(winner) if case not in raced]
 
-    def _race_on(self, case: Case) -> Candidate | None:
-        """The first candidate that learns this case."""
+    def _first_winner(self) -> Candidate | None:
+        """Race on one variant after the other. One may be unable to learn, so each leaves half the time to the rest."""
+        by_variant: dict[int, Case] = {}
+        for case in self._search.cases:
+            by_variant.setdefault(case.variant, case)
+
+        *earlier, last = by_variant.values()
+        for case in earlier:
+            if winner := self._race_on(case, kept_seconds=self._arena.clock.left / 2):
+                return winner
+        return self._race_on(last)
+
+    def _race_on(self, case: Case, kept_seconds: float = 0) -> Candidate | None:
+        """The first candidate that learns this case. No round begins once only `kept_seconds` are left."""
         candidates = {self._trial(candidate, case): candidate for candidate in self._search.candidates}
         trials = list(candidates)
         if not any(trial.learned for trial in trials):
-            with self._arena.rounds(partial(self._next_in_race, trials)) as rounds:
+            with self._arena.rounds(partial(self._next_in_race, trials, kept_seconds)) as rounds:
                 for trial in rounds:
                     self._tell(trial)
                     if trial.learned:
@@ -67,9 +79,11 @@ class Race:
                 self._tell(trial)
         return [case for case, trial in trials.items() if not trial.learned]
 
-    def _next_in_race(self, trials: Sequence[Trial], running: Collection[Trial]) -> tuple[Trial, int] | None:
-        waiting = [trial for trial in trials if trial.can_go_on and trial not in running]
-        if not waiting:
+    def _next_in_race(
+        self, trials: Sequence[Trial], kept_seconds: float, is_free: Callable[[Trial], bool]
+    ) -> tuple[Trial, int] | None:
+        waiting = [trial for trial in trials if trial.can_go_on and is_free(trial)]
+        if not waiting or self._arena.clock.left < kept_seconds:
             return None
         trial = min(waiting, key=partial(price_of_next_round, trials))
         steps = min(_next_steps(trial), self._reachable_steps(trial))
@@ -92,8 +106,8 @@ class Race:
     def _tell(self, trial: Trial) -> None:
         minutes, seconds = divmod(int(self._arena.clock.elapsed), 60)
         latest = trial.rounds[-1]
-        outcome = latest.failure or f"loss {decimal(latest.loss or 0)}, {percent(latest.share)} right"
-        log.info("%d:%02d  %s: %s, %s", minutes, seconds, self._names[trial], plural(latest.steps, "step"), outcome)
+        figures = f"{plural(latest.steps, 'step')}, loss {decimal(latest.loss or 0)}, {percent(latest.share)} right"
+        log.info("%d:%02d  %s: %s", minutes, seconds, self._names[trial], latest.failure or figures)
 
 
 def price_of_next_round(trials: Sequence[Trial], trial: Trial) -> float:
@@ -136,10 +150,10 @@ def _next_steps(trial: Trial) -> int:
     return 2 * trial.steps or FIRST_ROUND
 
 
-def _next_to_check(trials: Sequence[Trial], running: Collection[Trial]) -> tuple[Trial, int] | None:
+def _next_to_check(trials: Sequence[Trial], is_free: Callable[[Trial], bool]) -> tuple[Trial, int] | None:
     """The next of a winner's trials that has yet to get the steps which the written spec would give it."""
     steps = generous_steps(max(trial.steps for trial in trials if trial.learned))
     for trial in trials:
-        if trial.can_go_on and trial.steps < steps and trial not in running:
+        if trial.can_go_on and trial.steps < steps and is_free(trial):
             return trial, min(_next_steps(trial), steps)
     return None

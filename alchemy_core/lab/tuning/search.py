@@ -1,6 +1,7 @@
 """What one tuning searches: the settings that the spec leaves open, and the variants and seeds that must learn."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,6 +11,7 @@ from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.lab.models.backends import check_model, model_identity
 from alchemy_core.lab.planning.refusals import refuse_untrainable
 from alchemy_core.lab.planning.runs import Run, run_of
+from alchemy_core.lab.results.selection import unselected_values
 from alchemy_core.lab.settings import SECTION_NAME
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
@@ -102,7 +104,8 @@ class Search:
     def _cases(self) -> list[Case]:
         """Each variant with its first seed, and then some more seeds. Those with traces, which are easier, go first."""
         distinct: dict[str, int] = {}
-        for place, variant in enumerate(self.variants):
+        for place in _one_of_rivals(self.variants):
+            variant = self.variants[place]
             settings = lab_settings(variant)
             (data,) = self._run(place).stages
             trains = fingerprint(settings.model.stored(), data.stage.stored(), data.source.fingerprint)
@@ -201,6 +204,16 @@ class Search:
 
 def generous_steps(needed: int) -> int:
     return math.ceil(_STEPS_TO_SPARE * needed / _ROUND_STEPS) * _ROUND_STEPS
+
+
+def _one_of_rivals(variants: Sequence[Spec]) -> list[int]:
+    """The places of the variants that must learn. Of those among which `select` chooses, that is the middle one."""
+    if not lab_settings(variants[0]).select:
+        return list(range(len(variants)))
+    rivals = defaultdict(list)
+    for place, variant in enumerate(variants):
+        rivals[unselected_values(variant)].append(place)
+    return [places[len(places) // 2] for places in rivals.values()]
 
 
 def _is_our_gpt2(model: ModelSettings) -> bool:

@@ -51,6 +51,10 @@ class Trial:
         self.rounds = _read_rounds(self.folder / _ROUNDS)
 
     @property
+    def placement(self) -> Placement:
+        return Placement(self.run.model, self.run.registry, self.machine)
+
+    @property
     def steps(self) -> int:
         return self.rounds[-1].steps if self.rounds else 0
 

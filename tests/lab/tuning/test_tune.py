@@ -79,6 +79,7 @@ def test_if_nothing_learns_it_tells_the_best_and_writes_nothing(alchemy):
     printed = alchemy(f"tune stuck.yaml --workers 1 {held}", 1)
     assert "Nothing learned" in printed.out
     assert "The best had 0% of its training prompts right after 5 steps" in printed.out
+    assert "No setting can go on" in printed.out
     assert not Path("stuck-tuned.yaml").exists()
 
 
@@ -93,6 +94,7 @@ def test_a_race_that_ran_out_of_time_goes_on_with_the_same_weights(monkeypatch):
         patch.setattr(Clock, "elapsed", property(lambda _: 60 * (len(steps) > 25)))
         stopped = lab.tune(spec, "stopped.yaml", minutes=1)
     assert (stopped.learned, stopped.best, stopped.output) == (False, None, None)
+    assert stopped.can_go_on
     (state,) = stopped.folder.glob("*/resume.safetensors")
 
     assert lab.tune(spec).trials == whole.trials
@@ -100,20 +102,20 @@ def test_a_race_that_ran_out_of_time_goes_on_with_the_same_weights(monkeypatch):
 
 
 def test_a_variant_that_fails_is_named_and_the_sweep_is_kept():
-    sweep = {"training.lr": [0.02, 1e-7], "model.width": [16], "model.layers": [1], "model.conv": [0]}
+    sweep = {"training.lr": [1e-7, 0.02], "model.width": [16], "model.layers": [1], "model.conv": [0]}
     spec = TINY | {"training": {}, "sweep": sweep}
     found = lab.tune(spec, overrides={"training.steps": 100, "training.optimizer": "adamw"})
     (warning,) = found.warnings
     assert "lr=1e-07" in warning
     assert "has not learned" in warning
     stages = [lab_settings(variant).stages[0] for variant in Loader().variants(found.output)]
-    assert [(stage.lr, stage.steps, stage.until) for stage in stages] == [(0.02, 100, 0.95), (1e-7, 100, 0.95)]
+    assert [(stage.lr, stage.steps, stage.until) for stage in stages] == [(1e-7, 100, 0.95), (0.02, 100, 0.95)]
 
 
 def test_a_setting_that_diverges_loses():
     found = lab.tune(TINY | {"training": {"lr": 1e30, "optimizer": "sgd"}})
     assert found.learned
-    assert (found.trials[0].failure, found.trials[0].share) == ("diverged", None)
+    assert (found.trials[0].failure, found.trials[0].share, found.trials[0].steps) == ("diverged", None, None)
 
 
 def test_no_test_split_is_opened():
@@ -135,6 +137,12 @@ def test_variants_with_traces_go_first_and_those_that_train_alike_count_once():
         "template=cot,temperature=0, seed 0",
         "template=no_cot,temperature=0, seed 0",
     ]
+
+
+def test_of_the_rivals_of_select_only_the_middle_one_must_learn():
+    splits = {"train": {}, "validation": {"chain": "F1"}, "test": {"size": 8}}
+    search = search_of(TINY | {"splits": splits, "sweep": {"training.lr": [1, 2, 3]}, "select": "training.lr"})
+    assert [case.name for case in search.cases] == ["lr=2, seed 0"]
 
 
 def test_a_rung_that_does_not_fit_is_skipped():
