@@ -11,7 +11,7 @@ from functools import partial
 
 from alchemy_core.lab.tuning.arena import Arena
 from alchemy_core.lab.tuning.ladder import described, step_cost
-from alchemy_core.lab.tuning.search import Candidate, Case, Search, generous_steps
+from alchemy_core.lab.tuning.search import Candidate, Case, Search
 from alchemy_core.lab.tuning.trials import Trial
 from alchemy_core.runtime import log
 from alchemy_core.utils.wording import decimal, percent, plural
@@ -20,6 +20,7 @@ FIRST_ROUND = 500
 _RANK_POWER = 1.5
 """A trial of rank r gets the leader's time, divided by r to this power."""
 _TIE = 0.01
+_PATIENCE = 4
 _USABLE_TIME = 0.85
 """A last round is planned to end within this share of the time that is left."""
 _LEAST_GROWTH = 1.25
@@ -72,7 +73,7 @@ class Race:
         return candidates[min(winners, key=work_done)] if winners else None
 
     def _check(self, winner: Candidate) -> list[Case]:
-        """Train the winner on the other cases, as the written spec would. Returns those that it did not learn."""
+        """Train the winner on the other cases. Returns those that it did not learn."""
         trials = {case: self._trial(winner, case) for case in self._search.cases}
         with self._arena.rounds(partial(_next_to_check, list(trials.values()))) as rounds:
             for trial in rounds:
@@ -151,8 +152,8 @@ def _next_steps(trial: Trial) -> int:
 
 
 def _next_to_check(trials: Sequence[Trial], is_free: Callable[[Trial], bool]) -> tuple[Trial, int] | None:
-    """The next of a winner's trials that has yet to get the steps which the written spec would give it."""
-    steps = generous_steps(max(trial.steps for trial in trials if trial.learned))
+    """The next of a winner's trials that has neither learned, nor had several times the steps of those that have."""
+    steps = _PATIENCE * max(trial.steps for trial in trials if trial.learned)
     for trial in trials:
         if trial.can_go_on and trial.steps < steps and is_free(trial):
             return trial, min(_next_steps(trial), steps)

@@ -26,7 +26,7 @@ from alchemy_core.utils.wording import listing
 _UNTIL = 0.95
 """It is above the control's 90%, since the two are measured on different samples."""
 _SEEDS_CHECKED = 3
-_STEPS_TO_SPARE = 4
+_STEPS_TO_SPARE = 10
 """The written `steps` is this many times what was needed, since other seeds may stay longer on a plateau."""
 _ROUND_STEPS = 1000
 _LENGTHS = ("training.steps", "training.epochs")
@@ -76,7 +76,7 @@ class Search:
         """`until` and a generous `steps`, as far as the spec leaves them open."""
         if self._keeps_its_length:
             return {}
-        settings: Settings = {"training.until": self._until, "training.steps": generous_steps(steps_needed)}
+        settings: Settings = {"training.until": self._until, "training.steps": _generous_steps(steps_needed)}
         if self._stage.patience:
             settings["training.patience"] = None
         if self._is_held("training.epochs"):
@@ -202,7 +202,7 @@ class Search:
         return f"{self._stage.name}.{name}" if section == "training" else key
 
 
-def generous_steps(needed: int) -> int:
+def _generous_steps(needed: int) -> int:
     return math.ceil(_STEPS_TO_SPARE * needed / _ROUND_STEPS) * _ROUND_STEPS
 
 
