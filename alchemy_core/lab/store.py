@@ -101,6 +101,8 @@ def differing_settings(record: RunRecord, identity: Identity) -> list[str]:
 
 def _ends_alike(folder: Path, record: RunRecord, data: StageData) -> bool:
     """Whether a stored stage with the same settings stops where this one would, though `steps` may differ."""
+    if "until" in data.stage.keys:  # the objective's own, which leaves the limits their usual meaning
+        return all(record["training"].get(name) == getattr(data.stage, name) for name in _LIMITS)
     if not data.stage.until or record["most_steps"] == data.steps:
         return True
     learned_at = record.get("steps_to_learn")

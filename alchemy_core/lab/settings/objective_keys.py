@@ -11,6 +11,8 @@ from alchemy_core.spec import Schema, check, coerce, defaults, rivals
 
 KeyFault = tuple[str, str]
 """The key of a stage that is at fault, and what is wrong with it."""
+_YIELDING = ("until",)
+"""Keys of a stage that are younger than objectives. An objective with a parameter of such a name keeps it."""
 
 
 def objectives_by_key(registry: Registry) -> dict[str, list[Objective]]:
@@ -32,6 +34,8 @@ def _schema_of_key(name: str, owners: list[Objective]) -> Schema:
     """A key that several objectives have keeps only its type, and that only if they agree on it."""
     names = " and ".join(owner.name for owner in owners)
     described: Schema = {"description": f"A key of {names}."}
+    if name in _YIELDING:  # what it means depends on the stage's objective
+        return described
     schemas = [owner.parameters.schema["properties"][name] for owner in owners]
     if len(schemas) == 1:
         return described | without_default(schemas[0])
@@ -53,6 +57,7 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
         faults.append(("objective", f"specs use the key {taken[0]}, so {objective.name} must rename that parameter"))
         return stage
 
+    stage = _without_yielded_keys(stage, schema, faults)
     given = coerce({name: values[name] for name in schema["properties"] if name in values}, schema)
     keys = defaults(schema) | given
     faults.extend(_value_faults(given, schema))
@@ -67,6 +72,16 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
     if objective.learns_from == "labels":  # how many it writes depends on `steps`, so a run could not go on
         stage = replace(stage, until=None)
     return replace(stage, keys=keys, learns_from=objective.learns_from)
+
+
+def _without_yielded_keys(stage: Stage, objective_schema: Schema, faults: list[KeyFault]) -> Stage:
+    """The stage without the keys that its objective has taken. It types the others, as the spec's schema may not."""
+    values: dict[str, Any] = dict.fromkeys(_YIELDING)
+    for name in _YIELDING:
+        if name not in objective_schema["properties"] and getattr(stage, name) is not None:
+            values[name] = coerce(getattr(stage, name), STAGE[name])
+            faults.extend((name, message) for _, message in check(values[name], STAGE[name]))
+    return replace(stage, **values)
 
 
 def _value_faults(given: Mapping[str, Any], schema: Mapping[str, Any]) -> Iterator[KeyFault]:
@@ -92,4 +107,6 @@ def _settled(objective: Objective, keys: Mapping[str, Any], faults: list[KeyFaul
 
 def _is_taken(name: str) -> bool:
     """Whether a stage or its sweep already has a key of this name."""
+    if name in _YIELDING:
+        return False
     return name in STAGE or name == "sweep" or bool(rivals((name,)))

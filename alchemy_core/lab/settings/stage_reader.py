@@ -124,6 +124,8 @@ class StageReader:
     def _idle_faults(self, stages: Sequence[Stage]) -> Iterator[Fault]:
         """A key that only some stages can use must reach one of them."""
         for name, owners in self._objectives_by_key.items():
+            if name in STAGE:
+                continue
             using = {stage.origin for stage in stages if name in stage.keys}
             need = "the objective " + " or ".join(owner.name for owner in owners)
             yield from self._idle_faults_of(name, need, stages, using)
@@ -132,7 +134,7 @@ class StageReader:
         need = "a stage that imitates, after one that learned from what it names"
         yield from self._idle_faults_of("rehearse", need, stages, using)
 
-        using = {stage.origin for stage in stages if stage.until}
+        using = {stage.origin for stage in stages if stage.until or "until" in stage.keys}
         need = "a stage that learns from true records or from rewards"
         yield from self._idle_faults_of("until", need, stages, using)
 

@@ -195,3 +195,24 @@ def test_grpo_runs_where_examples_leave_the_steps_unknown(reward, caplog):
     }
     assert [row["steps"] for row in lab.experiment(spec, "out").rows] == [4, 4]
     assert ("examples fit several functions, the steps are unknown" in caplog.text) == (reward == "steps")
+
+
+def test_an_objective_keeps_its_parameter_called_until(write):
+    source = """
+        from alchemy_core import objective
+
+        @objective
+        def phased(learner, *, until: str = "never"):
+            assert until == "late"
+            for examples in learner.batches():
+                yield examples.imitated()
+    """
+    plugin = write("p.py", source)
+    stage = {"objective": "phased", "until": "late"}
+    assert lab.train(tiny(stage | {"steps": 3}), output="m", plugins=plugin)["history"][-1]["step"] == 3
+    with pytest.raises(alchemy_core.AlchemyError, match="number of steps"):
+        lab.train(tiny(stage | {"steps": 4}), output="m", plugins=plugin)
+
+    assert lab.train(tiny({"until": "0.9"}), output="ours", plugins=plugin)["training"]["until"] == 0.9
+    with pytest.raises(SpecError, match="until"):
+        lab.train(tiny({"until": "late"}), output="refused", plugins=plugin)
