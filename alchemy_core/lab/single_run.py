@@ -150,6 +150,8 @@ def _shortfalls(run: Run, records: Sequence[store.RunRecord]) -> list[Shortfall]
 
         name = f"stage {data.index + 1}" if len(run.stages) > 1 else "the model"
         problem = f"{name} had not met `until` by step {stage_log.not_learned_by:,}"
+        if not stage_log.not_learned_by:
+            problem = f"{name} had to cool down before its first check of `until`"
         if stage_log.until_checks[-1].share >= data.stage.until:
             log.info("%s, but did after cooling down; steps_to_learn needs more steps", problem)
         elif data.stage.learns_from != "records":  # its loss tells nothing

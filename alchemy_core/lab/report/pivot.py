@@ -73,7 +73,7 @@ def records_column(figure: str) -> FigureColumn:
 def steps_columns(heading: str, figure: str) -> list[FigureColumn]:
     """The steps that the seeds needed. They have a mean only if all learned."""
     return [
-        FigureColumn("Seeds that learned", figure, _seeds_with_a_value),
+        FigureColumn("Seeds that met until", figure, _seeds_with_a_value),
         FigureColumn(heading, figure, _mean_steps),
         FigureColumn("95% interval", figure, _interval_of_steps),
         FigureColumn("By seed", figure, _steps_by_seed),
@@ -90,6 +90,8 @@ def _mean_steps(estimate: Estimate) -> str:
 
 
 def _interval_of_steps(estimate: Estimate) -> str:
+    if len(set(estimate.values.values())) == 1:  # the rounding up to a check hides how the seeds differ
+        return ABSENT
     return " to ".join(f"{end:,.0f}" for end in estimate.interval or ()) or ABSENT
 
 

@@ -1,5 +1,6 @@
 """The commands to try next, when a model did not learn its training records."""
 
+import math
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.provenance import set_argument
 from alchemy_core.lab.results.warnings import first_with_failed_control
 from alchemy_core.lab.settings.reader import lab_settings
+from alchemy_core.lab.settings.schedule import Schedule
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.plugin import Plugins
 from alchemy_core.spec import Loader, Spec, SpecLike
@@ -71,6 +73,13 @@ class Shortfall:
     trend: LossTrend
     met_until: bool = False
 
+    @property
+    def can_go_on(self) -> bool:
+        """Whether more steps would go on from it. That takes a check before its cooling."""
+        if not self.stage.until or self.met_until:
+            return False
+        return Schedule(self.stage, self.steps).last_shared_check > 0
+
 
 def shortfalls_in(outcomes: Sequence[SplitOutcome]) -> list[Shortfall]:
     """The stages that were shown true outputs, and failed their control."""
@@ -112,7 +121,7 @@ def _advice_to_train_longer(
 ) -> Advice:
     spec = shortfalls[0].spec
     changes = _steps_of_finetune(spec) | dict(changes)
-    goes_on = all(shortfall.stage.until and not shortfall.met_until for shortfall in shortfalls)
+    goes_on = all(shortfall.can_go_on for shortfall in shortfalls)
     text = "To go on from where it stopped" if goes_on else "To train until it has learned"
     settings = " and ".join(set_argument(key, value) for key, value in as_text(changes).items())
 
@@ -156,7 +165,8 @@ def _longer_stage(shortfall: Shortfall) -> dict[str, Any]:
     if stage.steps:
         changes["steps"] = max(_FEWEST_STEPS, _TIMES_THE_STEPS * stage.steps)
     else:
-        changes["epochs"] = _TIMES_THE_STEPS * (stage.epochs or 1)
+        times = max(_TIMES_THE_STEPS, _FEWEST_STEPS / shortfall.steps)
+        changes["epochs"] = math.ceil(times * (stage.epochs or 1))
     return changes
 
 

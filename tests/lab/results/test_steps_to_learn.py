@@ -144,3 +144,16 @@ def test_a_flat_loss_gets_tune_and_swept_steps_are_left_to_the_sweep():
     swept = advice_for({"sweep": {"recipe": {"plain": {"training.lr": 0.1}, "longer": {"training.steps": 12}}}})
     assert swept["command"] is None
     assert "training.steps=5000 in the sweep" in swept["text"]
+
+
+def test_a_run_too_short_for_a_check_is_not_said_to_go_on(alchemy, write):
+    write("s.yaml", json.dumps(TINY | {"size": 16, "training": {"until": 0.9, "epochs": 2, "batch_size": 8}}))
+    printed = " ".join(alchemy("train s.yaml -o m").out.split())
+    assert "To train until it has learned, run: alchemy train s.yaml --output m --set training.epochs=2500 " in printed
+
+
+def test_seeds_that_learn_at_one_check_get_no_interval():
+    spec = SPEC | {"seeds": [0, 2]}
+    done = lab.experiment(spec, "r", overrides={"training.steps": 500, "training.check_every": 400})
+    assert [row["steps_to_learn"] for row in done.rows] == [400, 400]
+    assert done.summary[-1].header == ["Seeds that met until", "Steps to learn", "By seed"]
