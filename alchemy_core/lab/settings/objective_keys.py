@@ -74,7 +74,7 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
     return replace(stage, keys=keys, learns_from=objective.learns_from)
 
 
-def _without_yielded_keys(stage: Stage, objective_schema: Schema, faults: list[KeyFault]) -> Stage:
+def _without_yielded_keys(stage: Stage, objective_schema: Mapping[str, Any], faults: list[KeyFault]) -> Stage:
     """The stage without the keys that its objective has taken. It types the others, as the spec's schema may not."""
     values: dict[str, Any] = dict.fromkeys(_YIELDING)
     for name in _YIELDING:
