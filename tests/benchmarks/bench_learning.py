@@ -19,18 +19,25 @@ STOCK = ["--set", "model.backend=pytorch", "--set", "model.config={use_cache: tr
 """With any `config`, gpt2 is the class of `transformers`. This one is its default."""
 
 
-def write_spec(name):
-    """Write one recipe of a study as a spec with one seed and no sweep."""
+def read_study(name):
+    """One recipe of a study, without its seeds and its sweep."""
     study = yaml.safe_load(find_spec(f"experiments/{name}").read_text(encoding="utf-8"))
     spec = {key: value for key, value in study.items() if key not in ("seeds", "sweep", "labels")}
     for dotted, value in study["sweep"]["recipe"][RECIPES[name]].items():
         section, _, key = dotted.partition(".")
         spec[section] = spec[section] | {key: value} if key else value
     spec["splits"]["train"]["task"] |= EASY_PROBLEMS.get(name, {})
+    return spec
 
-    path = Path(f"{name}.yaml")
-    path.write_text(yaml.safe_dump(spec, sort_keys=False), encoding="utf-8")
-    return path
+
+def write_specs(name):
+    """A spec for tuning, with no keys of training, and one for the baseline, with those that the study chose for it."""
+    study = read_study(name)
+    untuned = {key: value for key, value in study.items() if key != "training"}
+    paths = Path(f"{name}.yaml"), Path(f"{name}-stock.yaml")
+    for path, spec in zip(paths, (untuned, study), strict=True):
+        path.write_text(yaml.safe_dump(spec, sort_keys=False), encoding="utf-8")
+    return paths
 
 
 def alchemy(*words, minutes=None):
@@ -66,9 +73,9 @@ def learning():
     """Each command runs once. The baseline is stopped after `--baseline-minutes`."""
     alchemy("train", "F1F2", "--output", "compiled", "--set", "training.steps=2")  # compiles the kernels
     for name in RECIPES:
-        spec = write_spec(name)
+        spec, stock_spec = write_specs(name)
         search_seconds, tuning = alchemy("tune", spec, "--minutes", 3)
-        *baseline, baseline_cell = train(spec, f"{name}-stock", options.baseline_minutes, *STOCK)
+        *baseline, baseline_cell = train(stock_spec, f"{name}-stock", options.baseline_minutes, *STOCK)
 
         found = ", ".join(f"{key}: {value}" for key, value in tuning["settings"].items())
         cell = f"{search_seconds:.1f} s, {'learned' if tuning['learned'] else 'nothing learned'} ({found})"
@@ -83,4 +90,4 @@ SECTIONS = [learning]
 
 if __name__ == "__main__":
     for study_name in RECIPES:
-        print(write_spec(study_name))
+        print(*write_specs(study_name))

@@ -68,8 +68,11 @@ def step_cost(model: ModelSettings) -> float:
 
 
 def described(settings: Settings) -> str:
-    """Settings in a few words, such as `lr 0.006, conv 4`."""
-    words = [f"{key.rpartition('.')[2]} {value}" for key, value in settings.items()]
+    """Settings in a few words, such as `lr 0.006, conv 4, muon`."""
+    words = []
+    for key, value in settings.items():
+        name = key.rpartition(".")[2]
+        words.append(value if isinstance(value, str) else f"{name} {value}")
     return ", ".join(words) or "as written"
 
 

@@ -20,7 +20,8 @@ FIRST_ROUND = 500
 _RANK_POWER = 1.5
 """A trial of rank r gets the leader's time, divided by r to this power."""
 _TIE = 0.01
-_PATIENCE = 4
+_FIRST_PATIENCE = 2
+"""At first, a winner may take this many times as long on another case as on those that it has learned."""
 _USABLE_TIME = 0.85
 """A last round is planned to end within this share of the time that is left."""
 _LEAST_GROWTH = 1.25
@@ -38,13 +39,18 @@ class Race:
     def run(self) -> None:
         """Race on one case, and check the winner on the others. Where it fails, race on that case."""
         raced: list[Case] = []
+        patience = _FIRST_PATIENCE
         winner = self._first_winner()
-        while winner:
-            failed = [case for case in self._check(winner) if case not in raced]
-            if not failed:
+        while winner and self._arena.clock.left > 0:
+            failed = self._check(winner, patience)
+            unraced = [case for case in failed if case not in raced]
+            if unraced:
+                raced.append(unraced[0])
+                winner = self._race_on(unraced[0])
+            elif any(trial.can_go_on for trial in failed.values()):
+                patience *= 2
+            else:
                 return
-            raced.append(failed[0])
-            winner = self._race_on(failed[0])
 
     def _first_winner(self) -> Candidate | None:
         """Race on one variant after the other. One may be unable to learn, so each leaves half the time to the rest."""
@@ -72,13 +78,13 @@ class Race:
         winners = [trial for trial in trials if trial.learned]
         return candidates[min(winners, key=work_done)] if winners else None
 
-    def _check(self, winner: Candidate) -> list[Case]:
+    def _check(self, winner: Candidate, patience: int) -> dict[Case, Trial]:
         """Train the winner on the other cases. Returns those that it did not learn."""
         trials = {case: self._trial(winner, case) for case in self._search.cases}
-        with self._arena.rounds(partial(_next_to_check, list(trials.values()))) as rounds:
+        with self._arena.rounds(partial(_next_to_check, list(trials.values()), patience)) as rounds:
             for trial in rounds:
                 self._tell(trial)
-        return [case for case, trial in trials.items() if not trial.learned]
+        return {case: trial for case, trial in trials.items() if not trial.learned}
 
     def _next_in_race(
         self, trials: Sequence[Trial], kept_seconds: float, is_free: Callable[[Trial], bool]
@@ -151,10 +157,12 @@ def _next_steps(trial: Trial) -> int:
     return 2 * trial.steps or FIRST_ROUND
 
 
-def _next_to_check(trials: Sequence[Trial], is_free: Callable[[Trial], bool]) -> tuple[Trial, int] | None:
-    """The next of a winner's trials that has neither learned, nor had several times the steps of those that have."""
-    steps = _PATIENCE * max(trial.steps for trial in trials if trial.learned)
+def _next_to_check(
+    trials: Sequence[Trial], patience: int, is_free: Callable[[Trial], bool]
+) -> tuple[Trial, int] | None:
+    """The next of a winner's trials that has neither learned, nor had `patience` times the steps of those that have."""
+    steps = patience * max(trial.steps for trial in trials if trial.learned)
     for trial in trials:
         if trial.can_go_on and trial.steps < steps and is_free(trial):
-            return trial, min(_next_steps(trial), steps)
+            return trial, _next_steps(trial)
     return None

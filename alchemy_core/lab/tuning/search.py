@@ -28,6 +28,7 @@ _UNTIL = 0.95
 _SEEDS_CHECKED = 3
 _STEPS_TO_SPARE = 10
 """The written `steps` is this many times what was needed, since other seeds may stay longer on a plateau."""
+_LEAST_STEPS = 20_000
 _ROUND_STEPS = 1000
 _LENGTHS = ("training.steps", "training.epochs")
 
@@ -203,7 +204,8 @@ class Search:
 
 
 def _generous_steps(needed: int) -> int:
-    return math.ceil(_STEPS_TO_SPARE * needed / _ROUND_STEPS) * _ROUND_STEPS
+    rounded = math.ceil(_STEPS_TO_SPARE * needed / _ROUND_STEPS) * _ROUND_STEPS
+    return max(rounded, _LEAST_STEPS)
 
 
 def _one_of_rivals(variants: Sequence[Spec]) -> list[int]:

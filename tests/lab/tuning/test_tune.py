@@ -173,7 +173,7 @@ def test_later_stages_keep_their_settings(later):
     write_tuned_spec(spec, Loader(), search.variants, settings, Path("tuned.yaml"))
 
     first, second = lab_settings(Loader().one("tuned.yaml")).stages
-    assert (first.optimizer, first.until, first.steps) == ("muon", 0.95, 3000)
+    assert (first.optimizer, first.until, first.steps) == ("muon", 0.95, 20_000)
     assert second == lab_settings(Loader().one(spec)).stages[1]
 
 
