@@ -20,6 +20,8 @@ FIRST_ROUND = 500
 _RANK_POWER = 1.5
 """A trial of rank r gets the leader's time, divided by r to this power."""
 _TIE = 0.01
+"""Losses that differ by less than this share count as equal."""
+_MOST_LAG = 3
 _FIRST_PATIENCE = 2
 """At first, a winner may take this many times as long on another case as on those that it has learned."""
 _USABLE_TIME = 0.85
@@ -118,14 +120,22 @@ class Race:
 
 
 def price_of_next_round(trials: Sequence[Trial], trial: Trial) -> float:
-    """The steps that a trial will have after its next round, weighed by its size and rank. The lowest goes next.
+    """The steps that a trial will have after its next round, weighed by its size, rank and lag.
 
-    The size counts by its square root only, since a larger model tends to need fewer steps.
+    The lowest goes next. The size counts by its square root only, since a larger model tends to need fewer steps.
     """
     cost = _next_steps(trial) * math.sqrt(step_cost(trial.run.model))
     if not trial.rounds:
         return cost * (1 + trials.index(trial))
-    return float(cost * _rank(trials, trial) ** _RANK_POWER)
+    return float(cost * _rank(trials, trial) ** _RANK_POWER * _lag(trials, trial))
+
+
+def _lag(trials: Sequence[Trial], trial: Trial) -> float:
+    """A trial's loss as a multiple of the lowest, up to a limit. So one that has left the plateau gets more time."""
+    own_loss = trial.rounds[-1].loss or 0
+    losses = [other.rounds[-1].loss for other in trials if other.rounds and other.can_go_on]
+    lowest = min(filter(None, losses), default=0)
+    return min(own_loss / lowest, _MOST_LAG) if lowest else 1
 
 
 def _rank(trials: Sequence[Trial], trial: Trial) -> float:

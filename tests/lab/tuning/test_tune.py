@@ -190,15 +190,15 @@ def test_relative_paths_lead_to_the_same_files():
     assert read == [Path("specs/words.txt").resolve(), Path("more.txt").resolve()]
 
 
-def test_a_loser_waits_until_the_leader_has_had_much_more_time():
+@pytest.mark.parametrize(("leaders_loss", "rounds_in_a_row"), [(0.899, 1), (0.8, 2), (0.3, 4)])
+def test_a_loser_waits_the_longer_the_further_it_is_behind(leaders_loss, rounds_in_a_row):
     search = search_of(TINY)
     leader, loser = (search.trial(search.candidates[place], search.cases[0]) for place in (0, 1))
     loser.rounds.append(Round(50, 1, loss=0.9, share=0))
-    next_up = []
-    for steps in (50, 100, 200):
-        leader.rounds.append(Round(steps, 1, loss=0.8, share=0))
-        next_up.append(min((loser, leader), key=lambda trial: race.price_of_next_round([loser, leader], trial)))
-    assert next_up == [leader, leader, loser]
+    leader.rounds.append(Round(50, 1, leaders_loss, share=0))
+    while race.price_of_next_round([leader, loser], leader) < race.price_of_next_round([leader, loser], loser):
+        leader.rounds.append(Round(2 * leader.steps, 1, leaders_loss, share=0))
+    assert len(leader.rounds) == 1 + rounds_in_a_row
 
 
 @pytest.mark.parametrize(
