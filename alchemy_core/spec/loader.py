@@ -33,7 +33,6 @@ class Loader:
 
     def __init__(self, overrides: Overrides = None, plugins: Plugins = ()) -> None:
         self.overrides = dict(overrides or {})
-        self.plugins = plugins
         self.registry = load_plugins(plugins)
 
     @property

@@ -14,7 +14,6 @@ from alchemy_core.lab.results.warnings import first_with_failed_control
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.settings.schedule import Schedule
 from alchemy_core.lab.settings.stages import Stage
-from alchemy_core.plugin import Plugins
 from alchemy_core.spec import Loader, Spec, SpecLike
 from alchemy_core.utils.plain_data import as_text
 
@@ -46,7 +45,7 @@ class Invocation:
 
     def line(self, changes: Mapping[str, Any]) -> str | None:
         """The command line, with these keys set too. There is none if it would have to name a Python object."""
-        plugins = _as_list(self.loader.plugins)
+        plugins = [getattr(given, "path", None) for given in self.loader.registry.given]  # an object has no path
         values = [value for _, value in self.options if value is not None]
         if not all(isinstance(word, str | int | os.PathLike) for word in [*self.sources, *plugins, *values]):
             return None
@@ -211,10 +210,6 @@ def _without_idle_overrides(invocation: Invocation, changes: Mapping[str, Any], 
         if own_keys and all(rivals & keys for keys in own_keys):
             overrides.pop(f"training.{name}", None)
     return replace(invocation, loader=invocation.loader.replacing(overrides))
-
-
-def _as_list(plugins: Plugins) -> list[Any]:
-    return list(plugins) if isinstance(plugins, list | tuple) else [plugins]
 
 
 def _not_an_option(value: object) -> str:

@@ -7,7 +7,7 @@ from alchemy_core.evaluate.judging.answers import phrases
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 
 
-class Candidate(NamedTuple):
+class AnswerCandidate(NamedTuple):
     """A part of a reply that may be its answer."""
 
     answer: str | None
@@ -18,13 +18,13 @@ class Candidate(NamedTuple):
     """Whether the reply offers another answer beside it, or denies it. Then it does not count."""
 
 
-def candidate_at(text: str, start: int, stop: int, kind: AnswerKind, *, is_declared: bool = False) -> Candidate:
+def candidate_at(text: str, start: int, stop: int, kind: AnswerKind, *, is_declared: bool = False) -> AnswerCandidate:
     """The answer that fills the sentence from `start`, or else its first clause."""
     candidate = _read_clause(text, start, stop, kind, is_declared)
     return candidate._replace(has_rival=has_rival(text, candidate.end, candidate, kind))
 
 
-def has_rival(text: str, end: int, candidate: Candidate, kind: AnswerKind) -> bool:
+def has_rival(text: str, end: int, candidate: AnswerCandidate, kind: AnswerKind) -> bool:
     """Whether a word such as "or" at `end` leads to another answer."""
     if not candidate.answer:
         return False
@@ -42,7 +42,7 @@ def has_rival(text: str, end: int, candidate: Candidate, kind: AnswerKind) -> bo
     return is_as_long or not kind.is_prose(with_full_stop)
 
 
-def _read_clause(text: str, start: int, stop: int, kind: AnswerKind, is_declared: bool) -> Candidate:
+def _read_clause(text: str, start: int, stop: int, kind: AnswerKind, is_declared: bool) -> AnswerCandidate:
     if opening := phrases.OPENING.match(text, start, stop):
         start = opening.end()
 
@@ -51,16 +51,16 @@ def _read_clause(text: str, start: int, stop: int, kind: AnswerKind, is_declared
     if ending and _is_within_answer(ending, kind):
         end = _end_past_connectives(text, start, stop, kind)
         if answer := kind.read(text[start:end]):
-            return Candidate(answer, start, end)
+            return AnswerCandidate(answer, start, end)
 
     end = ending.start() if ending else stop
     if answer := kind.read(text[start:end]):
-        return Candidate(answer, start, end)
+        return AnswerCandidate(answer, start, end)
 
     if clause_end := phrases.CLAUSE_END.search(text, start, end):
         end = clause_end.start()
     read = kind.read_declared if is_declared else kind.read
-    return Candidate(read(text[start:end]), start, end)
+    return AnswerCandidate(read(text[start:end]), start, end)
 
 
 def _is_within_answer(ending: re.Match[str], kind: AnswerKind) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from alchemy_core.evaluate.judging.answers import phrases
-from alchemy_core.evaluate.judging.answers.clauses import Candidate, candidate_at, has_rival
+from alchemy_core.evaluate.judging.answers.clauses import AnswerCandidate, candidate_at, has_rival
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 
 _NEAR_THE_END = 400
@@ -15,26 +15,26 @@ class _Declaration(NamedTuple):
     """A candidate, with the place where its tag or phrase begins."""
 
     start: int
-    candidate: Candidate
+    candidate: AnswerCandidate
 
 
-def last_declared(text: str, kind: AnswerKind) -> Candidate | None:
+def last_declared(text: str, kind: AnswerKind) -> AnswerCandidate | None:
     """The last tag or box; failing that a line such as `#### 18`; and then the last phrase with "answer" or "final"."""
     return last_tagged(text, kind) or _after_hashes(text, kind) or _last(text, _phrases(text, kind, firm=True))
 
 
-def last_tagged(text: str, kind: AnswerKind) -> Candidate | None:
+def last_tagged(text: str, kind: AnswerKind) -> AnswerCandidate | None:
     """What the last tag or box holds."""
     return _last(text, _tags(text, kind))
 
 
-def last_result(text: str, kind: AnswerKind) -> Candidate | None:
+def last_result(text: str, kind: AnswerKind) -> AnswerCandidate | None:
     """What follows the last of the weaker phrases, such as "the result is"."""
     declaration = next(_phrases(text, kind, firm=False), None)
     return declaration.candidate if declaration else None
 
 
-def _last(text: str, declarations: Iterator[_Declaration]) -> Candidate | None:
+def _last(text: str, declarations: Iterator[_Declaration]) -> AnswerCandidate | None:
     """The first of some declarations that come from last to first. Another answer just before it is its rival."""
     last = next(declarations, None)
     if last is None:
@@ -92,24 +92,24 @@ def _closing_of(tag: re.Match[str], text: str, stop: int) -> re.Match[str] | Non
     return None
 
 
-def _enclosed(text: str, start: int, end: int, kind: AnswerKind) -> Candidate:
+def _enclosed(text: str, start: int, end: int, kind: AnswerKind) -> AnswerCandidate:
     """All that a tag or box holds, or else what follows words such as "The element becomes"."""
     answer = kind.read_declared(text[start:end])
     if answer is None:
         lead_in = phrases.LEAD_IN.match(text, start, end)
         if lead_in:
             answer = kind.read(text[lead_in.end() : end])
-    return Candidate(answer, start, end)
+    return AnswerCandidate(answer, start, end)
 
 
-def _after_hashes(text: str, kind: AnswerKind) -> Candidate | None:
+def _after_hashes(text: str, kind: AnswerKind) -> AnswerCandidate | None:
     """The answer in a last line such as `#### 18`."""
     last_line = text.rfind("\n") + 1
     hashes = phrases.HASHES.search(text, last_line)
     if not hashes or phrases.PHRASE.search(hashes[1]):
         return None
     answer = kind.read(hashes[1])
-    return Candidate(answer, hashes.start(1), hashes.end(1)) if answer else None
+    return AnswerCandidate(answer, hashes.start(1), hashes.end(1)) if answer else None
 
 
 def _phrases(text: str, kind: AnswerKind, *, firm: bool) -> Iterator[_Declaration]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.judging.answers import phrases
-from alchemy_core.evaluate.judging.answers.clauses import Candidate
+from alchemy_core.evaluate.judging.answers.clauses import AnswerCandidate
 from alchemy_core.evaluate.judging.answers.declarations import last_declared, last_result, last_tagged
 from alchemy_core.evaluate.judging.answers.guesses import guess
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
@@ -163,7 +163,7 @@ class _FreeText:
     def _has_markers(self) -> bool:
         return ANSWER in self._text or THINK in self._text
 
-    def _unless_corrected(self, declared: Candidate) -> Extracted | None:
+    def _unless_corrected(self, declared: AnswerCandidate) -> Extracted | None:
         """A declared answer, unless the reply goes on to correct it or to take it back."""
         corrected = self._correction_after(declared.end)
         if corrected and corrected.answer and corrected.answer != declared.answer:
@@ -187,7 +187,7 @@ class _FreeText:
         only_checks = phrases.ONLY_CHECKS.match(rest) and not phrases.CORRECTION.search(rest)
         return _FreeText(rest, self._kind).answer(may_guess=not only_checks)
 
-    def _as_declared(self, candidate: Candidate) -> Extracted | None:
+    def _as_declared(self, candidate: AnswerCandidate) -> Extracted | None:
         text = self._text[candidate.start : candidate.end].strip()
         if candidate.has_rival or phrases.REFUSAL.match(text):
             return None

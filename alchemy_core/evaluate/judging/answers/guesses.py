@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from alchemy_core.evaluate.judging.answers import phrases
 from alchemy_core.evaluate.judging.answers.atoms import AtomsKind
-from alchemy_core.evaluate.judging.answers.clauses import Candidate, candidate_at
+from alchemy_core.evaluate.judging.answers.clauses import AnswerCandidate, candidate_at
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 from alchemy_core.evaluate.judging.answers.markup import without_markup
 
@@ -17,7 +17,7 @@ _WORD = re.compile(r"\S+")
 _TRAILING_SEPARATORS = re.compile(r"(?:[,;/|]|\band\b|\bmaybe\b|\s)++\Z")
 
 
-def guess(text: str, kind: AnswerKind, *, strict: bool = False) -> Candidate | None:
+def guess(text: str, kind: AnswerKind, *, strict: bool = False) -> AnswerCandidate | None:
     """The likeliest answer at the end of a text.
 
     `strict` takes only an answer that stands alone, or that a word such as "gives" leads to.
@@ -28,7 +28,7 @@ def guess(text: str, kind: AnswerKind, *, strict: bool = False) -> Candidate | N
     return found
 
 
-def _last_block(text: str, kind: AnswerKind) -> Candidate | None:
+def _last_block(text: str, kind: AnswerKind) -> AnswerCandidate | None:
     """The last lines that no sentence, fence or blank line interrupts."""
     start = len(text)
     end = len(text)
@@ -43,10 +43,10 @@ def _last_block(text: str, kind: AnswerKind) -> Candidate | None:
         start -= len(line)
 
     answer = kind.read(text[start:end])
-    return Candidate(answer, start, end) if answer else None
+    return AnswerCandidate(answer, start, end) if answer else None
 
 
-def _in_closing_sentences(text: str, kind: AnswerKind, strict: bool) -> Candidate | None:
+def _in_closing_sentences(text: str, kind: AnswerKind, strict: bool) -> AnswerCandidate | None:
     for start, stop in _closing_sentences(text):
         if _gives_no_answer(text, start, stop):
             continue
@@ -78,14 +78,14 @@ def _gives_no_answer(text: str, start: int, stop: int) -> bool:
     return bool(phrases.REFUSAL.match(text, start, stop))
 
 
-def _whole_sentence(text: str, start: int, stop: int, kind: AnswerKind) -> Candidate | None:
+def _whole_sentence(text: str, start: int, stop: int, kind: AnswerKind) -> AnswerCandidate | None:
     """An answer that is the whole sentence, perhaps after a bullet."""
     for first in dict.fromkeys((_after_bullet(text, start, stop, kind), start)):
         bare = text[first:stop].strip("*_` \r")
         if bare[:1].isupper() and kind.is_prose(bare):
             continue
         if answer := kind.read(text[first:stop]):
-            return Candidate(answer, first, stop)
+            return AnswerCandidate(answer, first, stop)
     return None
 
 
@@ -97,7 +97,7 @@ def _after_bullet(text: str, start: int, stop: int, kind: AnswerKind) -> int:
     return bullet.end()
 
 
-def _is_in_a_list(text: str, start: int, found: Candidate, kind: AnswerKind) -> bool:
+def _is_in_a_list(text: str, start: int, found: AnswerCandidate, kind: AnswerKind) -> bool:
     """Whether the lines above an answer make it one of several candidates. Numbered steps do not."""
     reach = _CLOSING + 8 * (found.end - found.start)
     above = text[max(0, start - reach) : start]
@@ -125,7 +125,7 @@ def _bullet_type(text: str, start: int = 0) -> str | None:
     return bullet.lastgroup if bullet else None
 
 
-def _within_sentence(text: str, start: int, stop: int, kind: AnswerKind, strict: bool) -> Candidate | None:
+def _within_sentence(text: str, start: int, stop: int, kind: AnswerKind, strict: bool) -> AnswerCandidate | None:
     """The likeliest answer that is a part of the sentence."""
     for found in _candidates(text, start, stop, kind, strict):
         before = text[max(start, found.start - phrases.CONTEXT) : found.start]
@@ -137,7 +137,7 @@ def _within_sentence(text: str, start: int, stop: int, kind: AnswerKind, strict:
     return None
 
 
-def _candidates(text: str, start: int, stop: int, kind: AnswerKind, strict: bool) -> Iterator[Candidate]:
+def _candidates(text: str, start: int, stop: int, kind: AnswerKind, strict: bool) -> Iterator[AnswerCandidate]:
     """The parts of one sentence that may be its answer, the likeliest first."""
     links = _last_matches(phrases.LINK, text, start, stop)
     yield from _after_links(text, links, stop, kind)
@@ -158,7 +158,7 @@ def _last_matches(pattern: re.Pattern[str], text: str, start: int, stop: int) ->
     return matches[:_MOST_TRIED]
 
 
-def _after_links(text: str, links: list[re.Match[str]], stop: int, kind: AnswerKind) -> Iterator[Candidate]:
+def _after_links(text: str, links: list[re.Match[str]], stop: int, kind: AnswerKind) -> Iterator[AnswerCandidate]:
     """What follows each of these. It may look like English only after a colon."""
     for link in links:
         found = candidate_at(text, link.end(), stop, kind)
@@ -166,10 +166,10 @@ def _after_links(text: str, links: list[re.Match[str]], stop: int, kind: AnswerK
             yield found
 
 
-def _standing_out(text: str, start: int, stop: int, kind: AnswerKind) -> Iterator[Candidate]:
+def _standing_out(text: str, start: int, stop: int, kind: AnswerKind) -> Iterator[AnswerCandidate]:
     """What is in bold or code, and then the atoms at the end of the sentence."""
     for emphasis in _last_matches(phrases.EMPHASIS, text, start, stop):
-        yield Candidate(kind.read(emphasis[0]), emphasis.start(), emphasis.end())
+        yield AnswerCandidate(kind.read(emphasis[0]), emphasis.start(), emphasis.end())
 
     sentence = phrases.IS_THE_ANSWER.sub("", text[start:stop])
     first = _start_of_last_atoms(sentence)
@@ -178,7 +178,7 @@ def _standing_out(text: str, start: int, stop: int, kind: AnswerKind) -> Iterato
     if not answer or kind.is_prose(ending.rstrip(" \r")):
         return
     if " " in answer or first == 0:
-        yield Candidate(answer, start + first, start + len(sentence))
+        yield AnswerCandidate(answer, start + first, start + len(sentence))
 
 
 def _start_of_last_atoms(sentence: str) -> int:
@@ -194,7 +194,7 @@ def _start_of_last_atoms(sentence: str) -> int:
     return first
 
 
-def _ends_in_a_rival(before: str, found: Candidate, kind: AnswerKind) -> bool:
+def _ends_in_a_rival(before: str, found: AnswerCandidate, kind: AnswerKind) -> bool:
     """Whether another answer stands just before this one, as in `ABCD, OPQN`."""
     before = _TRAILING_SEPARATORS.sub("", before)
     ending = before[_start_of_last_atoms(before) :]
