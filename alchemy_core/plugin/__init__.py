@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         Template,
         template,
     )
-    from alchemy_core.plugin.entry_points import BUILT_IN, installed_commands, is_built_in
+    from alchemy_core.plugin.entry_points import BUILT_IN, OUR_PACKAGES, installed_commands, is_built_in
     from alchemy_core.plugin.hookspecs import hookimpl, plugin_manager
     from alchemy_core.plugin.json_types import as_json, convert, schema_of, without_none
     from alchemy_core.plugin.kinds import KINDS

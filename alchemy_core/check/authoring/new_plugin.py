@@ -11,10 +11,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from alchemy_core.errors import AlchemyError
+from alchemy_core.plugin import OUR_PACKAGES
 from alchemy_core.utils.wording import quote, suggest
 
 _STARTERS = Path(__file__).with_name("starters")
-_OUR_PACKAGES = ("core", "plugins", "models", "clients")
 _PROJECT = """\
 --- pyproject.toml
 [build-system]
@@ -44,7 +44,8 @@ def new_plugin(name: str, kind: str, parent: Path, taken: Collection[str]) -> Pa
     identifier = name.replace("-", "_")
     if not re.fullmatch(r"[a-z](\w{0,60}[a-z0-9])?", identifier, re.ASCII) or keyword.iskeyword(identifier):
         raise AlchemyError(f'"{name}" cannot name a function; use lower-case letters, digits and _')
-    if name in taken or identifier in {*taken, *_OUR_PACKAGES, *_names_used_in(starter)}:
+    is_our_package = f"alchemy_{identifier}" in OUR_PACKAGES
+    if is_our_package or name in taken or identifier in {*taken, *_names_used_in(starter)}:
         raise AlchemyError(f'the name "{name}" is taken; choose another')
     folder = parent / name
     if folder.exists():

@@ -26,7 +26,7 @@ class BlockCache:
 
 
 @dataclass
-class Cache:
+class DecodingCache:
     """What a model remembers of the tokens so far. Start with an empty one, and pass it along with each new token."""
 
     length: int = 0
@@ -163,7 +163,7 @@ class Body(nn.Module):
         self.h = nn.ModuleList(Block(sizes, dropout) for _ in range(sizes.layers))
         self.ln_f = nn.LayerNorm(sizes.width)
 
-    def forward(self, tokens: Tensor, cache: Cache | None) -> list[Tensor]:
+    def forward(self, tokens: Tensor, cache: DecodingCache | None) -> list[Tensor]:
         """The residual stream after the embedding and after each block."""
         start = cache.length if cache else 0
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
@@ -196,7 +196,7 @@ class Transformer(nn.Module):
         self.sizes = sizes
         self.transformer = Body(sizes, dropout)
 
-    def forward(self, tokens: Tensor, cache: Cache | None = None) -> Tensor:
+    def forward(self, tokens: Tensor, cache: DecodingCache | None = None) -> Tensor:
         """From tokens (batch, time) to the logits of each next token, (batch, time, vocabulary)."""
         return self._logits(self.transformer(tokens, cache)[-1])
 
@@ -218,7 +218,7 @@ class Transformer(nn.Module):
         `pick` chooses the next tokens, given their logits and their position. A row that has stopped goes on with the
         others.
         """
-        cache = Cache()
+        cache = DecodingCache()
         stop_tokens = torch.tensor(stops, dtype=tokens.dtype, device=tokens.device)
         has_stopped = torch.zeros(len(tokens), dtype=torch.bool, device=tokens.device)
         start = tokens.shape[1]

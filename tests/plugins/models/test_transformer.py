@@ -18,7 +18,7 @@ from alchemy_core.lab.models.model import Optimizer
 from alchemy_core.lab.models.training_state import restore_state, save_state
 from alchemy_core.lab.settings.model_settings import ModelSettings, model_faults
 from alchemy_core.plugin import load_plugins
-from alchemy_models.pytorch.transformer import Cache
+from alchemy_models.pytorch.transformer import DecodingCache
 
 POSITIONS = ["learned", "rotary", "none"]
 FOLDER = Path("m")
@@ -87,7 +87,7 @@ def test_a_convolution_leaves_the_other_first_weights_alone(make, positions):
 def test_the_cache_changes_no_logit(noisy, batch, positions, conv):
     module = noisy(positions=positions, conv=conv).module
     tokens = torch.tensor(batch[0].clip(0))
-    cache = Cache()
+    cache = DecodingCache()
     pieces = [module(piece, cache) for piece in tokens.split([2, 1, 1, 7, 1], dim=1)]
     torch.testing.assert_close(torch.cat(pieces, dim=1), module(tokens), atol=1e-5, rtol=0)
 
