@@ -10,7 +10,6 @@ from alchemy_core.utils.doors import open_door
 if TYPE_CHECKING:
     from alchemy_core.evaluate.comparisons.compare import Comparison, compare
     from alchemy_core.evaluate.comparisons.differences import Difference
-    from alchemy_core.evaluate.comparisons.intervals import Interval, interval_of_mean
     from alchemy_core.evaluate.comparisons.splits import SplitComparison
     from alchemy_core.evaluate.comparisons.variants import STEPS_TO_LEARN
     from alchemy_core.evaluate.judging.answer_keys import AnswerKey, answer_key, as_outputs
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.predictions.tables import prediction_tables
     from alchemy_core.evaluate.prompts.overrides import SpecUse, open_for_command
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting
+    from alchemy_core.evaluate.report.chart import FEWEST_PROBLEMS, Chart, ChartKind, Estimate, Point, SampleSize, Scale
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
     from alchemy_core.evaluate.scores.depth_plot import COLOURS

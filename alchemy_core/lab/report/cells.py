@@ -9,10 +9,9 @@ from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
+from alchemy_core.evaluate import FEWEST_PROBLEMS, Chart, Point
 from alchemy_core.lab.report import text
-from alchemy_core.lab.report.chart import Chart, Point
 from alchemy_core.lab.report.dimensions import grouped
-from alchemy_core.lab.report.estimates import FEWEST_PROBLEMS
 from alchemy_core.lab.report.sheet import grid_for, new_sheet
 
 # In inches.

@@ -18,12 +18,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
-from alchemy_core.evaluate import COLOURS
+from alchemy_core.evaluate import COLOURS, FEWEST_PROBLEMS, Chart, Estimate, Point
 from alchemy_core.lab.report import shading, text
 from alchemy_core.lab.report.cells import draw_cells
-from alchemy_core.lab.report.chart import Chart, Point
 from alchemy_core.lab.report.dimensions import grouped
-from alchemy_core.lab.report.estimates import FEWEST_PROBLEMS, Estimate
 from alchemy_core.lab.report.sheet import Grid, grid_for, new_sheet
 
 DPI = 200

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from alchemy_core.lab.report.chart import Chart, ChartKind, make_chart
+from alchemy_core.evaluate import Chart, ChartKind
+from alchemy_core.lab.report.chart import make_chart
 from alchemy_core.lab.report.dimensions import Dimension, texts
 from alchemy_core.lab.report.measurements import Measurement
 

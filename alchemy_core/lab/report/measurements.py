@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from alchemy_core.evaluate import Baseline, Scores, best_baseline, records_of
+from alchemy_core.evaluate import Baseline, SampleSize, best_baseline
 from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import BASELINE
 from alchemy_core.lab.results.outcomes import SplitOutcome
@@ -15,24 +14,6 @@ PROBES = {"probe": "accuracy", "untrained": "untrained_accuracy", "shuffled": "s
 """The figures of probes, with their columns."""
 LOGGED = "training."
 """Begins the name of a figure that only a plugin's objective gives."""
-
-
-class SampleSize(NamedTuple):
-    """What a share rests on."""
-
-    records: int
-    problems: int
-    """The number of distinct problems among the records."""
-    trials: float
-    """The number of independent trials that its interval counts."""
-
-    @classmethod
-    def from_scores(cls, scores: Scores) -> "SampleSize":
-        return cls(records_of(scores), scores["problems"], scores["trials"])
-
-    def of_subset(self, records: int) -> "SampleSize":
-        """The most that so many of the records can have."""
-        return SampleSize(records, min(records, self.problems), min(records, self.trials))
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from alchemy_core.evaluate import Estimate
 from alchemy_core.lab.report.dimensions import Dimension, grouped, texts
-from alchemy_core.lab.report.estimates import Estimate
+from alchemy_core.lab.report.estimates import estimate_of_seeds
 from alchemy_core.lab.report.measurements import Measurement, rows_of
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import percent
@@ -44,7 +45,7 @@ def pivot(rows: Sequence[Measurement], dimensions: Sequence[Dimension], columns:
 
 def _cell(column: FigureColumn, line: Sequence[Measurement]) -> str:
     seeds = rows_of(line, column.figure)
-    return column.format_cell(Estimate.from_seeds(seeds)) if seeds else ABSENT
+    return column.format_cell(estimate_of_seeds(seeds)) if seeds else ABSENT
 
 
 def mean_column(heading: str, figure: str, format_mean: Callable[[float], str] = percent) -> FigureColumn:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from alchemy_core.evaluate import Chart, ChartKind, Scale
 from alchemy_core.lab.report import dimensions
-from alchemy_core.lab.report.chart import Chart, ChartKind, Scale, make_chart
+from alchemy_core.lab.report.chart import make_chart
 from alchemy_core.lab.report.curves import join_splits
 from alchemy_core.lab.report.dimensions import Dimension, by_place, grouped
 from alchemy_core.lab.report.labels import Labels

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from alchemy_core.evaluate import Chart
 from alchemy_core.files import safe_name, write_bytes
-from alchemy_core.lab.report.chart import Chart
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
 from alchemy_core.lab.report.page import report_page

@@ -9,8 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from alchemy_core.evaluate import Chart
 from alchemy_core.lab.planning.swept_values import number_in
-from alchemy_core.lab.report.chart import Chart
 
 _NAMES = {True: "Trained on", False: "Trained on by some, or without labels"}
 

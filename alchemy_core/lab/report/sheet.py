@@ -11,8 +11,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from alchemy_core.evaluate import Chart
 from alchemy_core.lab.report import text
-from alchemy_core.lab.report.chart import Chart
 
 _ONE_COLUMN = 5.0
 _SEVERAL_COLUMNS = 7.0

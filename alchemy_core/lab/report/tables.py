@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from alchemy_core.check import describe_place, scenario_legend
-from alchemy_core.evaluate import SHORTCUT
+from alchemy_core.evaluate import SHORTCUT, SampleSize
 from alchemy_core.lab.report import dimensions
 from alchemy_core.lab.report.dimensions import Dimension, by_place
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import (
     PROBES,
     Measurement,
-    SampleSize,
     figures_starting_with,
     final_rows,
     groupings_in,

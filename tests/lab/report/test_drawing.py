@@ -10,10 +10,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg  # noqa: E402
 from matplotlib.figure import FigureBase  # noqa: E402
 from matplotlib.legend import Legend  # noqa: E402
 
-from alchemy_core.lab.report.chart import Chart, Point  # noqa: E402
+from alchemy_core.evaluate.report.chart import Chart, Estimate, Point, SampleSize  # noqa: E402
 from alchemy_core.lab.report.drawing import STYLE, draw, render  # noqa: E402
-from alchemy_core.lab.report.estimates import Estimate  # noqa: E402
-from alchemy_core.lab.report.measurements import SampleSize  # noqa: E402
 
 LONG = "a name that goes on and on, with $\\frac{ and WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW in it"
 
