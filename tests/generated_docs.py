@@ -16,6 +16,7 @@ from alchemy_core.plugin.registry import load_plugins
 from alchemy_core.spec.editor_schemas import editor_schema
 from alchemy_core.spec.schemas.record_schemas import published_schema, record_schema
 from alchemy_core.spec.schemas.spec_schema import SPEC, SPLIT
+from alchemy_core.spec.sections import DESCRIPTION
 from helpers import ROOT, commands
 
 FOLDER = ROOT / "docs" / "reference"
@@ -37,7 +38,7 @@ EXPLAINED_IN = {
     "objectives.md": "objective rehearse",
     "scoring.md": "interventions metrics baselines",
     "inside.md": "probes",
-    "reports.md": "labels",
+    "reports.md": "description labels",
 }
 COMMANDS_INTRODUCTION = """# Commands
 
@@ -69,7 +70,7 @@ WITH_METHODS = {"TaskRules", "Transformations"}
 
 
 def keys_page():
-    keys = SPEC["properties"] | LAB
+    keys = SPEC["properties"] | {"description": DESCRIPTION} | LAB
     of_splits = {name: key for name, key in keys.items() if name in SPLIT}
     others = {name: key for name, key in keys.items() if name not in SPLIT}
     lines = [KEYS_INTRODUCTION, "## At the top level, or in a split\n", *key_lines(of_splits)]

@@ -17,7 +17,7 @@ from alchemy_core.spec.places import Fault
 from alchemy_core.spec.readers.overlap import refuse_ignored_parts
 from alchemy_core.spec.resolver import resolve
 from alchemy_core.spec.schemas.spec_schema import SPEC
-from alchemy_core.spec.sections import Sections, sections_of
+from alchemy_core.spec.sections import Description, Sections, sections_of
 from alchemy_core.spec.settings.variants import Spec, VariantGroup
 from alchemy_core.spec.sweeps import Combination, Sweep, variant_name
 from alchemy_core.utils.plain_data import as_text, fingerprint, is_within
@@ -142,6 +142,7 @@ def _take_sweep(written: WrittenSpec) -> Sweep:
     faults.extend(sweep.faults(), under=("sweep",))
     faults.extend(_keys_taken_for_names(given, written), under=("sweep",))
     faults.extend(_recipe_faults(given), under=("sweep", RECIPE))
+    faults.extend(_swept_descriptions(given, written), under=("sweep",))
     for key in written.sections.lists_of_swept_keys:
         for name in written.listed_swept_keys(key):
             if name not in sweep.values:
@@ -164,6 +165,19 @@ def _keys_taken_for_names(sweep: Mapping[str, Any], written: WrittenSpec) -> Ite
         for name, value in named.items():
             if name in inner_keys and isinstance(value, list):
                 yield (key, name), f"this would be the name of a value; to sweep the key, write {key}.{name}"
+
+
+def _swept_descriptions(sweep: Mapping[str, Any], written: WrittenSpec) -> Iterator[Fault]:
+    if not isinstance(written.sections.owners["description"], Description):
+        return
+    message = "a spec has one description for all its variants; give it at the top level"
+    if "description" in sweep:
+        yield ("description",), message
+    recipes = sweep.get(RECIPE)
+    if isinstance(recipes, dict):
+        for name, keys in recipes.items():
+            if isinstance(keys, dict) and "description" in keys:
+                yield (RECIPE, name, "description"), message
 
 
 def _recipe_faults(sweep: Mapping[str, Any]) -> Iterator[Fault]:

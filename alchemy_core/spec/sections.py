@@ -11,15 +11,19 @@ from alchemy_core.errors import PluginError
 from alchemy_core.plugin import Registry, SpecSection, describe_failure
 from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.inheritance import rivals
-from alchemy_core.spec.keys.declarations import Schema
+from alchemy_core.spec.keys.declarations import Schema, schema_key
 from alchemy_core.spec.places import Keys
-from alchemy_core.spec.settings.variants import ConditionalValue, SplitRoles
+from alchemy_core.spec.settings.variants import DESCRIPTION_SECTION, ConditionalValue, SplitRoles
 
 # A section that took one of these would change records without a word. Do not add to them: a key that the core gains
 # must give way to a plugin's key of the same name.
 _RESERVED = frozenset(
     {"version", "splits", "sweep", "seed", "size", "elements", "transformations", "arguments", "definitions"}
     | {"chain", "chains", "task", "files", "mix", "template", "edits", "notation", "noise"}
+)
+
+DESCRIPTION = schema_key(
+    "string null", "What the spec is for, such as the question of an experiment. Its report opens with this text."
 )
 
 
@@ -108,6 +112,22 @@ class _SingleKey(Section):
         return SectionResult(value)
 
 
+class Description(Section):
+    """The key `description`. As a section it stays out of manifests, and gives way to a plugin's key of that name."""
+
+    name = DESCRIPTION_SECTION
+    keys = ("description",)
+
+    def schemas(self, registry: Registry) -> dict[str, Schema]:
+        return {"description": DESCRIPTION}
+
+    def read(self, values: Mapping[str, Any], context: SectionContext) -> SectionResult:
+        return SectionResult((values["description"] or "").strip())
+
+    def advice(self, dotted: str, *, uses_training_split: bool) -> str | None:
+        return "It changes no record; drop it"
+
+
 class Sections:
     """The sections of the loaded plugins. Of several that have the same key, the first gets it."""
 
@@ -157,7 +177,7 @@ def sections_of(registry: Registry) -> Sections:
     for answer in answers:
         is_several = isinstance(answer, Iterable) and not isinstance(answer, SpecSection)
         sections += [_checked(item) for item in (answer if is_several else [answer])]
-    return Sections(registry, sections)
+    return Sections(registry, [*sections, Description()])
 
 
 def _checked(returned: object) -> Section:

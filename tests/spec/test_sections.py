@@ -143,3 +143,23 @@ def test_a_spec_without_the_labs_keys_imports_none_of_their_readers():
     assert {name for name in imported if name.startswith("alchemy_core.lab.settings.")} == {
         "alchemy_core.lab.settings.section"
     }
+
+
+def test_a_description_changes_no_file_of_a_dataset(alchemy):
+    def written(description):
+        write("s.yaml", f"chain: F1\nsize: 5\n{description}")
+        alchemy("run s.yaml")
+        return {path: path.read_bytes() for path in Path("data").iterdir()}
+
+    assert written("") == written("description: 010") == written("description: Does it <b>help</b>?")
+    assert alchemy_core.load("s.yaml").spec.description == "Does it <b>help</b>?"
+
+
+def test_a_description_is_one_for_all_variants_unless_a_plugin_has_the_key():
+    for sweep in ({"description": ["a", "b"]}, {"recipe": {"a": {"description": "a"}}}):
+        with pytest.raises(SpecError, match="one description for all its variants"):
+            Loader().variants({"chain": "F1", "sweep": sweep})
+
+    loader = Loader(plugins=section("description", {"type": "integer"}))
+    first, _ = loader.variants({"chain": "F1", "sweep": {"description": [1, 2]}})
+    assert (first.description, first.sections) == ("", {"description": 1})

@@ -81,7 +81,9 @@ def _changed_settings(old_record: Mapping[str, Any], new_record: Mapping[str, An
 
 
 def _settings(record: Mapping[str, Any]) -> dict[str, Any]:
-    return flattened(record["spec"]) | {"Alchemy": record.get("alchemy")}
+    settings = flattened(record["spec"])
+    settings.pop("description", None)
+    return settings | {"Alchemy": record.get("alchemy")}
 
 
 def _show_setting(settings: Mapping[str, Any], key: str) -> str:

@@ -11,6 +11,9 @@ from alchemy_core.spec.settings.evaluation import Evaluation
 from alchemy_core.spec.settings.splits import Split
 from alchemy_core.utils.wording import listing, suggest
 
+DESCRIPTION_SECTION = "alchemy.description"
+"""Where `Spec.sections` has the description. No plugin's key has a dot."""
+
 
 class TrainedSplit(NamedTuple):
     """A split as one stage of training takes it."""
@@ -77,6 +80,12 @@ class Spec:
     """The dotted keys that the sweep has set, with those of its recipe."""
     variant_group: "VariantGroup | None" = field(default=None, repr=False)
     """None where the spec only serves to read records that exist, as a manifest's does."""
+
+    @property
+    def description(self) -> str:
+        """What its author says that it is for. Empty if the spec does not say."""
+        text: str = self.sections.get(DESCRIPTION_SECTION, "")
+        return text
 
     @property
     def spaced(self) -> bool:
