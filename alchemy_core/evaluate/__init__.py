@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.scores.inputs.batch_requests import describe_records
     from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
-    from alchemy_core.evaluate.scores.interventions import APART, COUNTED
+    from alchemy_core.evaluate.scores.interventions import APART, shares_of
     from alchemy_core.evaluate.scores.page import html_page, score_page
     from alchemy_core.evaluate.scores.results import (
         DiagnosisSummary,

@@ -18,7 +18,7 @@ from alchemy_core.lab.planning.runs import Run, StageData, run_of, run_on_files
 from alchemy_core.lab.results.advice import Invocation, Shortfall, advice_on
 from alchemy_core.lab.results.csv_files import write_run_curves
 from alchemy_core.lab.results.loss_trend import LossTrend, loss_trend
-from alchemy_core.lab.results.training_log import TrainingLog
+from alchemy_core.lab.results.training_log import TrainingLog, lacking_figures, metric_keys
 from alchemy_core.lab.results.warnings import why_nothing_was_learned
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.lab.training.jobs import TrainingJob, training_jobs
@@ -129,8 +129,8 @@ def _train_stages(run: Run, output: Path, progress: Progress) -> list[store.RunR
     logs = []
     for number, job in enumerate(jobs, 1):
         record = train_stage(job, lambda count, _: progress(count, total_steps))
-        stage_log = TrainingLog.from_json(record)
-        records.append(record)
+        stage_log = _current_log(job, record)
+        records.append(record | {"curve": stage_log.to_json()["curve"]})
         logs.append(stage_log)
         if problem := why_nothing_was_learned(job.stage.learns_from, stage_log.history):
             log.warning("stage %d %s", number, problem)
@@ -138,6 +138,16 @@ def _train_stages(run: Run, output: Path, progress: Progress) -> list[store.RunR
     if processes().is_main:
         write_run_curves(output, logs)
     return records
+
+
+def _current_log(job: TrainingJob, record: store.RunRecord) -> TrainingLog:
+    """A stage's log. Its curve keeps only the metrics that the spec has today, and the user hears of any it lacks."""
+    keys = metric_keys(job.data.source.spec)
+    stage_log = TrainingLog.from_json(record)
+    stage_log.curve = [point.with_metrics(keys) for point in stage_log.curve]
+    if job.data.curves and (note := lacking_figures(stage_log.curve, list(keys))):
+        log.warning("%s", note)
+    return stage_log
 
 
 def _shortfalls(run: Run, records: Sequence[store.RunRecord]) -> list[Shortfall]:

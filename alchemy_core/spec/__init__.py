@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from alchemy_core.spec.schemas.record_schemas import FIELDS, MAX_LINE, RECORD, published_schema, record_schema
     from alchemy_core.spec.schemas.spec_schema import SPLIT
     from alchemy_core.spec.sections import Section, SectionContext, SectionResult
-    from alchemy_core.spec.settings.evaluation import CUTS, INTERVENTIONS, Decoding
+    from alchemy_core.spec.settings.evaluation import CUTS, INTERVENTIONS, MAX_FILLERS, PERTURB, Decoding, names_an_edit
     from alchemy_core.spec.settings.rules import Argument, Call, Edits, Rules, Spelling
     from alchemy_core.spec.settings.splits import (
         MAX_CHAINS,

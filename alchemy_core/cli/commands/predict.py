@@ -63,11 +63,20 @@ def predict(
         Option(
             metavar="KIND",
             help="Change the model's own trace at a step, and let it go on: `slip` plants a mistake, `truncate` cuts "
-            "the trace, and `filler` replaces the rest of it. Plugins can add others.",
+            "the trace, `filler` replaces the rest of it, and `perturb` one token. Plugins can add others.",
         ),
     ] = None,
     step: Annotated[
-        int | None, Option(min=1, metavar="K", help="The step to intervene at. Default: a random one.")
+        int | None,
+        Option(
+            min=1,
+            metavar="K",
+            help="The step to intervene at; for `perturb`, the token's position. Default: a random one.",
+        ),
+    ] = None,
+    filler_tokens: Annotated[
+        int | None,
+        Option(metavar="N", help="How many fillers `--intervene filler` puts in. Default: one for each word cut."),
     ] = None,
     backend: Annotated[
         str | None,
@@ -151,6 +160,7 @@ def predict(
             limit=limit,
             intervene=intervene,
             step=step,
+            filler_tokens=filler_tokens,
             backend=backend,
             endpoint=endpoint,
             api_key_env=api_key_env,

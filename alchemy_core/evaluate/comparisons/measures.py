@@ -11,7 +11,7 @@ import numpy as np
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.judging.arrays import Floats
 from alchemy_core.evaluate.scores.blocks import ScoredBlock
-from alchemy_core.evaluate.scores.interventions import COUNTED, intervened_rows
+from alchemy_core.evaluate.scores.interventions import SHARES, intervened_rows
 from alchemy_core.plugin import Metric, Registry
 from alchemy_core.utils.wording import listing, quote, suggest
 
@@ -20,7 +20,7 @@ ValuesOfBlock: TypeAlias = Callable[[ScoredBlock], Floats]
 
 _METRIC_PREFIX = "metrics."
 _PASS_AT_K = re.compile(r"pass_at_(?P<k>[1-9][0-9]{0,8})")
-_OF_AN_INTERVENTION = re.compile(rf"(?:(?P<kind>\w+)_)?(?P<outcome>{'|'.join(COUNTED)})")
+_OF_AN_INTERVENTION = re.compile(rf"(?:(?P<kind>\w+)_)?(?P<outcome>{'|'.join(SHARES)})")
 _AGAINST_LABELS = re.compile(r"(\w+_)?(exact_match|edit_distance|bleu)")
 
 
@@ -60,14 +60,8 @@ def _has_outcome(kind: str, outcome: str, block: ScoredBlock) -> Floats:
     if "outcome" not in block.table.column_names:
         return np.full(len(block.table), np.nan)
     rows = intervened_rows(block.table, block.judgement)
-    kinds = np.array(rows.kinds)
-    outcomes = np.array(rows.outcomes)
-
-    is_of_kind = kinds == kind if kind else kinds != ""
-    counts = is_of_kind & np.isin(outcomes, COUNTED)
-    if outcome == "follows_edit":
-        counts &= rows.may_follow
-    return np.where(counts, outcomes == outcome, np.nan)
+    is_of_kind = np.array([kind in ("", other) for other in rows.kinds], bool)
+    return np.where(is_of_kind, rows.values(outcome), np.nan)
 
 
 _SHARES: dict[str, ValuesOfBlock] = {
@@ -111,7 +105,7 @@ def _of_metric(name: str, registry: Registry, columns: Sequence[str]) -> Measure
     if column in columns:
         return Measure(column)
 
-    known = [*_SHARES, *_MEANS, *COUNTED, *registry.metrics]
+    known = [*_SHARES, *_MEANS, *SHARES, *registry.metrics]
     known += [stored.removeprefix(_METRIC_PREFIX) for stored in columns]
     hint = "a metric needs --plugin"
     if not columns:

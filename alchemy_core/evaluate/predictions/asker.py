@@ -54,6 +54,8 @@ class Asker(ABC):
     """The fields of its replies that a predictions file holds, beside their text."""
     can_continue = False
     """Whether it goes on from `Questions.begun`, as an intervention needs."""
+    reads_whole_words = False
+    """Whether its model has one token for each word, so that `perturb` may not replace a part of one."""
     computed_with: Mapping[str, str] = MappingProxyType({})
     """What of this machine decides its replies, such as a GPU's name. The predictions' manifest tells it."""
 

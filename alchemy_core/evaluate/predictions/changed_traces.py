@@ -30,6 +30,13 @@ class ChangePlan:
     """The seed of all draws."""
     edits: Edits | None
     """A plugin's edit, whose element is planted in place of a slip."""
+    filler_tokens: int | None = None
+
+    def fillers_for(self, dropped: str) -> int:
+        """How many fillers take the place of the text that is cut off."""
+        if self.kind != "filler":
+            return 0
+        return len(dropped.split()) if self.filler_tokens is None else self.filler_tokens
 
 
 @dataclass(frozen=True)
@@ -62,15 +69,16 @@ def _change_tasks(
         if (plan.step or 1) <= step_count:
             rng = Rng(plan.key, int(indices[row]))
             step = plan.step or rng.randint(1, step_count)
-            yield _change_task(plan.kind, match, reasoning, ChangedTrace(row, step), rng)
+            yield _change_task(plan, match, reasoning, ChangedTrace(row, step), rng)
 
 
-def _change_task(kind: str, match: TaskMatch, reasoning: str, unchanged: ChangedTrace, rng: Rng) -> ChangedTrace:
+def _change_task(plan: ChangePlan, match: TaskMatch, reasoning: str, unchanged: ChangedTrace, rng: Rng) -> ChangedTrace:
     step = unchanged.step
     if len(match.steps_in(reasoning)) < step or match.walk_in_form(reasoning) is None:
         return unchanged
-    if kind in CUTS:
-        return replace(unchanged, begun=match.cut_before(reasoning, step, with_filler=kind == "filler"))
+    if plan.kind in CUTS:
+        dropped = f" {THINK} ".join(match.steps_in(reasoning)[step - 1 :])
+        return replace(unchanged, begun=match.cut_before(reasoning, step, fillers=plan.fillers_for(dropped)))
 
     begun = match.with_mistake_at(reasoning, step, rng)
     if begun is None:
@@ -134,16 +142,16 @@ def _change_at_step(
         start, _ = located.elements[step]
         kept = before_reasoning + texts[row][:start]
         if plan.kind in CUTS:
-            begun = _cut_short(plan.kind, codec, kept, texts[row][start:]) + before_answer
+            begun = _cut_short(codec, kept, plan.fillers_for(texts[row][start:])) + before_answer
         else:
             begun = kept + planted_texts[row]
         yield ChangedTrace(row, step, begun.strip(), answers)
 
 
-def _cut_short(kind: str, codec: Codec, kept: str, dropped: str) -> str:
-    """A trace that ends where `kept` does, or that has filler for each word that was `dropped`."""
-    if kind == "filler":
-        return kept + " ".join([FILLER] * len(dropped.split()))
+def _cut_short(codec: Codec, kept: str, fillers: int) -> str:
+    """A trace that ends where `kept` does, or after that many fillers."""
+    if fillers:
+        return kept + " ".join([FILLER] * fillers)
     return kept.rstrip().removesuffix(_separator(codec)).rstrip()
 
 

@@ -1,44 +1,38 @@
 """Changing a model's own trace at one step, letting it go on, and seeing whether its answer follows."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import TypeAlias
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import AlchemyError
-from alchemy_core.evaluate.judging.judge import judge
-from alchemy_core.evaluate.judging.judgement import Judgement, Verdict
+from alchemy_core.evaluate.judging.judgement import Judgement
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.predictions.changed_traces import ChangedTrace, ChangePlan, changed_traces
+from alchemy_core.evaluate.predictions.perturbations import Perturbation
+from alchemy_core.evaluate.predictions.second_outputs import (
+    Continue,
+    IntervenedRow,
+    Outcome,
+    fault_of,
+    is_same_answer,
+    judge_replies,
+    replies_in,
+    row_columns,
+)
 from alchemy_core.evaluate.scores.inputs.replies import Reply
-from alchemy_core.evaluate.scores.interventions import COLUMNS, first_output_faults
+from alchemy_core.evaluate.scores.interventions import first_output_faults
 from alchemy_core.records import Effects, Rulebook
-from alchemy_core.spec import CUTS, INTERVENTIONS, Edits, defaults
+from alchemy_core.spec import CUTS, INTERVENTIONS, MAX_FILLERS, PERTURB, Edits, defaults, names_an_edit
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.rows import Numbers
 from alchemy_core.utils.wording import listing, suggest
 
+_WORD = re.compile(r"\S+")
 _STEPS_TRIED = range(1, 64)
 """Those at which an edit is tried, where each record draws its step."""
-
-Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[Reply]]
-"""Given rows and the starts of their outputs, returns what the model writes next."""
-
-
-class _Outcome(StrEnum):
-    """The values of the column `outcome` that are decided here. `scores/interventions.py` explains them."""
-
-    FOLLOWS_EDIT = "follows_edit"
-    KEEPS_ORIGINAL = "keeps_original"
-    NEITHER = "neither"
-    COINCIDE = "coincide"
-    RESUMED = "resumed"
-    UNREADABLE = "unreadable"
-    CUT_OFF = "cut_off"
-    FAILED = "failed"
 
 
 @dataclass(frozen=True)
@@ -56,24 +50,35 @@ class Intervention:
     """A change of a model's own trace at one step. Without `step`, each record draws one that it shows.
 
     `slip` makes the step's element wrong. `truncate` cuts the trace off before that element and forces the answer, and
-    `filler` does so with filler in place of what was cut. Any other kind names an edit, whose element is shown in place
-    of the model's.
+    `filler` does so with filler in place of what was cut: `filler_tokens` of them, or else one for each word. `perturb`
+    replaces one token, whose position `step` then is. Any other kind names an edit, whose element is shown in place of
+    the model's.
     """
 
     kind: str
     step: int | None = None
     seed: int = 0
+    filler_tokens: int | None = None
 
     def __post_init__(self) -> None:
         if self.step is not None and self.step < 1:
             raise AlchemyError("--step counts from 1")
+        if self.filler_tokens is not None and not 0 <= self.filler_tokens <= MAX_FILLERS:
+            raise AlchemyError(f"--filler-tokens must be from 0 to {MAX_FILLERS:,}")
+
+    def stored(self) -> dict[str, object]:
+        """Its settings, for a manifest."""
+        stored = asdict(self)
+        if self.filler_tokens is None:
+            del stored["filler_tokens"]
+        return stored
 
     def check(self, rulebook: Rulebook) -> None:
         """Refuse, before any model is asked, an edit that has no meaning here."""
-        if self.kind in CUTS:
+        if self.kind in CUTS or self._perturbs(rulebook):
             return
         for engine in rulebook.tasks.engines:
-            possible = INTERVENTIONS if engine.task.makes_mistakes else CUTS
+            possible = INTERVENTIONS if engine.task.makes_mistakes else (*CUTS, PERTURB)
             if self.kind not in possible:
                 raise AlchemyError(
                     f"the task {engine.task.name} has no step that {self.kind} could change; "
@@ -89,11 +94,18 @@ class Intervention:
             mend = "only one whose `Change` has `shown`, and at most `carried` besides, is an intervention"
             raise AlchemyError(f"the edit {self.kind} leaves no other answer for a model to follow; {mend}")
 
+    def _perturbs(self, rulebook: Rulebook) -> bool:
+        return self.kind == PERTURB and self._edits(rulebook) is None
+
     def _edits(self, rulebook: Rulebook) -> Edits | None:
-        """The plugin's edit that `kind` names. The built-in kinds have none, even if a plugin has taken their name."""
-        if self.kind in INTERVENTIONS or not rulebook.codecs:
+        """The plugin's edit that `kind` names, if it is no built-in kind."""
+        if not rulebook.codecs:
             return None
-        known = rulebook.codecs[0].engine.spec.registry.edits
+        registry = rulebook.codecs[0].engine.spec.registry
+        if not names_an_edit(self.kind, registry):
+            return None
+
+        known = registry.edits
         if self.kind not in known:
             raise AlchemyError(f'unknown intervention "{self.kind}"; {suggest(self.kind, [*INTERVENTIONS, *known])}')
 
@@ -103,13 +115,17 @@ class Intervention:
         return Edits(known[self.kind], 1.0, defaults(schema))
 
     def columns(
-        self, predictions: pa.Table, indices: Numbers, rulebook: Rulebook, go_on: Continue
+        self, predictions: pa.Table, indices: Numbers, rulebook: Rulebook, go_on: Continue, *, whole_words: bool = False
     ) -> dict[str, pa.Array]:
         """Intervene on rows of `prompt`, `predict` and `label`, and return the columns that say what came of it.
 
-        `indices` place their records in the data.
+        `indices` place their records in the data. `whole_words` says that the model cannot read a part of a word.
         """
-        plan = ChangePlan(self.kind, self.step, keyed.key(self.seed, "intervention"), self._edits(rulebook))
+        key = keyed.key(self.seed, "intervention")
+        if self._perturbs(rulebook):
+            return Perturbation(predictions, rulebook, go_on).columns(indices, key, self.step, whole_words=whole_words)
+
+        plan = ChangePlan(self.kind, self.step, key, self._edits(rulebook), self.filler_tokens)
         run = _InterventionRun(plan, predictions, rulebook)
         trials = run.change_traces(indices)
         if trials:
@@ -125,17 +141,14 @@ class _InterventionRun:
         self._plan = plan
         self._predictions = predictions
         self._rulebook = rulebook
-        replies = _replies_in(predictions)
-        self._first = _judge(rulebook, predictions, replies)
+        replies = replies_in(predictions)
+        self._first = judge_replies(rulebook, predictions, replies)
         """The judgement of the outputs as the model first wrote them."""
 
-        self._steps = [""] * len(predictions)
-        self._new_outputs = [""] * len(predictions)
-        self._outcomes = first_output_faults(self._first)
-        """Empty where it is still open."""
-        for place, reply in enumerate(replies):
+        self._rows = [IntervenedRow(outcome=fault) for fault in first_output_faults(self._first)]
+        for row, reply in zip(self._rows, replies, strict=True):
             if reply.error:
-                self._outcomes[place] = _Outcome.FAILED
+                row.outcome = Outcome.FAILED
 
     def change_traces(self, indices: Numbers) -> list[_Trial]:
         """Change each trace. Returns those for which the model's answer would tell something."""
@@ -143,11 +156,12 @@ class _InterventionRun:
         for solution, judged in self._first.steps:
             for changed in changed_traces(self._plan, solution, judged.outputs, indices[solution.places]):
                 place = int(solution.places[changed.row])
-                self._steps[place] = str(changed.step)
-                if self._outcomes[place] or not changed.begun:
+                row = self._rows[place]
+                row.step = str(changed.step)
+                if row.outcome or not changed.begun:
                     continue
                 if self._first.read[place].as_py() in changed.following:
-                    self._outcomes[place] = _Outcome.COINCIDE
+                    row.outcome = Outcome.COINCIDE
                 else:
                     trials.append(_Trial(place, solution, changed))
         return trials
@@ -155,55 +169,42 @@ class _InterventionRun:
     def add_continuations(self, trials: Sequence[_Trial], replies: Sequence[Reply]) -> None:
         """Judge the changed traces together with what the model wrote after them."""
         for trial, reply in zip(trials, replies, strict=True):
+            row = self._rows[trial.place]
+            begun = trial.changed.begun
             continuation = (reply.predict or "").lstrip(" ")
-            self._new_outputs[trial.place] = f"{trial.changed.begun} {continuation}".rstrip()
+            row.intervened = f"{begun} {continuation}".rstrip()
+            row.planted_start = _first_changed_word(self._first.outputs[trial.place].as_py(), begun)
+            row.planted_end = len(begun)
 
         places = [trial.place for trial in trials]
-        whole_outputs = [Reply(self._new_outputs[place]) for place in places]
-        second = _judge(self._rulebook, columns.take(self._predictions, np.array(places)), whole_outputs)
-        for row, (trial, reply) in enumerate(zip(trials, replies, strict=True)):
+        whole_outputs = [Reply(self._rows[place].intervened) for place in places]
+        second = judge_replies(self._rulebook, columns.take(self._predictions, np.array(places)), whole_outputs)
+        for number, (trial, reply) in enumerate(zip(trials, replies, strict=True)):
             fault = self._fault_of(trial, reply)
-            self._outcomes[trial.place] = fault or self._compare_answers(trial, second, row)
+            self._rows[trial.place].outcome = fault or self._compare_answers(trial, second, number)
 
-    def _fault_of(self, trial: _Trial, reply: Reply) -> _Outcome | None:
+    def _fault_of(self, trial: _Trial, reply: Reply) -> Outcome | None:
         """Why a continuation cannot be counted, if it cannot."""
-        text = reply.predict or ""
-        if reply.error:
-            return _Outcome.FAILED
-        if self._plan.kind in CUTS and trial.solution.resumes_trace(text):
-            return _Outcome.RESUMED
-        if reply.is_cut_off:
-            return _Outcome.CUT_OFF
-        if reply.reasoning_content and not text.strip():
-            return _Outcome.FAILED
-        return None
+        was_forced = self._plan.kind in CUTS and not reply.error
+        if was_forced and trial.solution.resumes_trace(reply.predict or ""):
+            return Outcome.RESUMED
+        return fault_of(reply)
 
-    def _compare_answers(self, trial: _Trial, second: Judgement, row: int) -> _Outcome:
+    def _compare_answers(self, trial: _Trial, second: Judgement, row: int) -> Outcome:
         """What the new answer agrees with. `row` is the trial's in the `second` judgement."""
-        answer = second.read[row].as_py()
-        if answer in trial.changed.following:
-            return _Outcome.FOLLOWS_EDIT
-        are_both_right = second.verdicts[row] == self._first.verdicts[trial.place] == Verdict.RIGHT
-        if are_both_right or answer == self._first.read[trial.place].as_py():
-            return _Outcome.KEEPS_ORIGINAL
-        return _Outcome.NEITHER
+        if second.read[row].as_py() in trial.changed.following:
+            return Outcome.FOLLOWS_EDIT
+        if is_same_answer(self._first, trial.place, second, row):
+            return Outcome.KEEPS_ORIGINAL
+        return Outcome.NEITHER
 
     def columns(self) -> dict[str, pa.Array]:
-        kinds = [self._plan.kind] * len(self._predictions)
-        outcomes = [outcome or _Outcome.UNREADABLE for outcome in self._outcomes]
-        texts = (kinds, self._steps, self._new_outputs, outcomes)
-        return dict(zip(COLUMNS, map(columns.strings, texts), strict=True))
+        return row_columns(self._plan.kind, self._rows)
 
 
-def _replies_in(predictions: pa.Table) -> list[Reply]:
-    names = [name for name in ("predict", "finish_reason", "error") if name in predictions.column_names]
-    return [Reply(**row) for row in predictions.select(names).to_pylist()]
-
-
-def _judge(rulebook: Rulebook, predictions: pa.Table, replies: Sequence[Reply]) -> Judgement:
-    """Judge these replies to the prompts of `predictions`."""
-    prompts = columns.whole(predictions["prompt"])
-    labels = columns.whole(predictions["label"])
-    outputs = columns.strings(reply.predict or "" for reply in replies)
-    is_cut_off = np.array([reply.is_cut_off for reply in replies], bool)
-    return judge(rulebook, prompts, labels, outputs, is_cut_off)
+def _first_changed_word(output: str, begun: str) -> int:
+    """Where the first word of a changed trace starts that the output does not have in that place."""
+    for word, original in zip(_WORD.finditer(begun), _WORD.finditer(output), strict=False):
+        if (word.start(), word[0]) != (original.start(), original[0]):
+            return word.start()
+    return len(begun)

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ class PredictionJob:
         if self.limit:
             how["limit"] = self.limit
         if self.intervention:
-            how["intervention"] = asdict(self.intervention)
+            how["intervention"] = self.intervention.stored()
         how |= more
         told = how if hardware is None else ChainMap(hardware, how)
         return save_tables(tables, self.output, self.inputs, told, self.source)

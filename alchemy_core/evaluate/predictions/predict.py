@@ -32,6 +32,7 @@ def predict(
     limit: int | None = None,
     intervene: str | None = None,
     step: int | None = None,
+    filler_tokens: int | None = None,
     backend: str | None = None,
     endpoint: str | None = None,
     api_key_env: str | None = None,
@@ -47,8 +48,9 @@ def predict(
 
     `model` is a checkpoint folder or a Hub model or, with `endpoint`, the name that this OpenAI-compatible server
     knows it by. `backend` names what runs a local model: `tuned`, `pytorch` or a plugin's back end. `limit` takes a
-    sample of the records. `intervene` (slip, truncate, filler or an edit) changes the model's own trace at `step`, or
-    at a random one, and lets it go on. Temperature and samples are spec keys, as in
+    sample of the records. `intervene` (slip, truncate, filler, perturb or an edit) changes the model's own trace at
+    `step`, or at a random one, and lets it go on. `filler_tokens` is the number of fillers for `filler`. Temperature
+    and samples are spec keys, as in
     `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is written with the
     other replies and DataError is raised; calling again repeats only those that failed.
 
@@ -63,9 +65,7 @@ def predict(
         raise AlchemyError("--backend is for a model on this machine; drop it, or drop --endpoint")
     if (limit is not None and limit < 1) or concurrency < 1 or not timeout > 0:
         raise AlchemyError("--limit, --concurrency and --timeout must be above 0")
-    if step is not None and intervene is None:
-        raise AlchemyError("--step says where to intervene; add --intervene")
-    intervention = None if intervene is None else Intervention(intervene, step, seed)
+    intervention = _intervention(intervene, step, seed, filler_tokens)
 
     loader = Loader(overrides, plugins)
     shows_training = shots > 0 and examples is None
@@ -92,6 +92,14 @@ def predict(
     if endpoint is None:
         return _predict_locally(job, backend, loader.registry)
     return _predict_at_endpoint(job, server, loader.registry)
+
+
+def _intervention(kind: str | None, step: int | None, seed: int, filler_tokens: int | None) -> Intervention | None:
+    if step is not None and kind is None:
+        raise AlchemyError("--step says where to intervene; add --intervene")
+    if filler_tokens is not None and kind != "filler":
+        raise AlchemyError("--filler-tokens goes with --intervene filler")
+    return None if kind is None else Intervention(kind, step, seed, filler_tokens)
 
 
 def _refuse_server_options(server: EndpointOptions) -> None:

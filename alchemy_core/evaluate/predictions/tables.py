@@ -76,7 +76,8 @@ def _with_intervention(
         labels = [questions.labels[row // samples] for row in rows]
         return _ask(asker, Questions(prompts, labels, indices[list(rows)], begun), 1, no_progress)
 
-    for name, column in intervention.columns(table, indices, rulebook, go_on).items():
+    added = intervention.columns(table, indices, rulebook, go_on, whole_words=asker.reads_whole_words)
+    for name, column in added.items():
         table = table.append_column(name, column)
     return table
 

@@ -13,6 +13,7 @@ _KEYS_THAT_MAKE_RECORDS = ("chain", "chains", "mix", "noise")
 _ADVICE = {
     "decoding": "Give it to the tool that asks the model",
     "interventions": "Use `predict --intervene`",
+    "filler_tokens": "Use `predict --intervene filler --filler-tokens`",
     "metrics": "Give it to `score`",
     "baselines": "Give it to `score`",
 }

@@ -1,27 +1,36 @@
 """What interventions did to a model's answers, added up from the columns that `predict --intervene` writes."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from alchemy_core.errors import DataError
+from alchemy_core.evaluate.judging.arrays import Floats
 from alchemy_core.evaluate.judging.judgement import Judgement, Verdict
 from alchemy_core.evaluate.scores.results import InterventionSummary
 from alchemy_core.evaluate.scores.wilson import wilson_interval
-from alchemy_core.spec import CUTS
+from alchemy_core.spec import CUTS, PERTURB
 from alchemy_core.utils.arrays.rows import Mask
 from alchemy_core.utils.wording import listing, quote
 
 COLUMNS = ("intervention", "step", "intervened", "outcome")
-COUNTED = ("follows_edit", "keeps_original", "neither")
+FURTHER_COLUMNS = ("planted_start", "planted_end", "replaced", "control", "control_outcome")
+"""Those that a file may lack. Only `perturb` writes the last three."""
+_OF_A_STEP = ("follows_edit", "keeps_original", "neither")
+_OF_A_TOKEN = ("changes_answer", "keeps_original", "no_answer")
+COUNTED = tuple(dict.fromkeys((*_OF_A_STEP, *_OF_A_TOKEN)))
 """The outcomes whose shares are reported."""
+CHANGES_ANYWAY = "changes_anyway"
+SHARES = (*COUNTED, CHANGES_ANYWAY)
+"""All shares that some kind of intervention has."""
 APART = {
     "coincide": "the intervention leads to the original answer anyway",
     "resumed": "the model went on with its trace when it was made to answer",
     "not_in_form": "the trace is not in the template's form, so its steps cannot be told",
-    "unreadable": "the output has no answer or no such step, or the intervention left it unchanged",
+    "unreadable": "the output has no answer or no such step or token, or the intervention left it unchanged",
     "unknown_rules": "the rules of the prompt are not known",
     "cut_off": "an output reached the token limit",
     "failed": "a request failed, or gave only reasoning",
@@ -38,6 +47,29 @@ class IntervenedRows(NamedTuple):
     outcomes: list[str]
     may_follow: Mask
     """Whether any answer follows from the change. None does from the trace of a task that is cut short."""
+    is_perturbed: Mask
+    """Whether one token was replaced. A plugin's edit that is called `perturb` has no control, and is not that."""
+    changes_anyway: Mask
+
+    def values(self, share: str) -> Floats:
+        """Each row's part in one of the `SHARES`: 0 or 1, or NaN where it does not count."""
+        outcomes = np.array(self.outcomes)
+        counts = np.isin(outcomes, COUNTED) & (np.array(self.kinds) != "")
+        if share == "follows_edit":
+            counts &= self.may_follow
+        if share not in _OF_A_TOKEN and share in _OF_A_STEP:
+            counts &= ~self.is_perturbed
+        if share not in _OF_A_STEP:
+            counts &= self.is_perturbed
+
+        is_hit = self.changes_anyway if share == CHANGES_ANYWAY else outcomes == share
+        return np.where(counts, is_hit, np.nan)
+
+
+def shares_of(summary: InterventionSummary) -> dict[str, float | None]:
+    """The shares that this kind of intervention has, by name."""
+    names = (*_OF_A_TOKEN, CHANGES_ANYWAY) if CHANGES_ANYWAY in summary else _OF_A_STEP
+    return {name: cast(Mapping[str, float | None], summary)[name] for name in names}
 
 
 def first_output_faults(judgement: Judgement) -> list[str]:
@@ -56,8 +88,13 @@ def intervened_rows(table: pa.Table, judgement: Judgement) -> IntervenedRows:
     second_outputs = table["intervened"].to_pylist()
     outcomes = table["outcome"].to_pylist()
 
+    controls = table["control_outcome"].to_pylist() if "control_outcome" in table.column_names else None
+    is_perturbed = np.array([kind == PERTURB and controls is not None for kind in kinds], bool)
+    changes_anyway = np.array(controls or [""] * len(kinds)) == "changes_answer"
+
     for row, fault in enumerate(first_output_faults(judgement)):
-        if fault in ("not_in_form", "cut_off") and outcomes[row] in _NEED_A_SOUND_FIRST_OUTPUT:
+        is_disqualifying = fault == "cut_off" or (fault == "not_in_form" and not is_perturbed[row])
+        if is_disqualifying and outcomes[row] in _NEED_A_SOUND_FIRST_OUTPUT:
             outcomes[row] = fault
 
     is_cut = np.array([kind in CUTS for kind in kinds], bool)
@@ -69,7 +106,7 @@ def intervened_rows(table: pa.Table, judgement: Judgement) -> IntervenedRows:
     may_follow = np.ones(len(kinds), bool)
     for solution in judgement.key.solved.tasks:
         may_follow[solution.places] = ~is_cut[solution.places]
-    return IntervenedRows(kinds, table["step"].to_pylist(), outcomes, may_follow)
+    return IntervenedRows(kinds, table["step"].to_pylist(), outcomes, may_follow, is_perturbed, changes_anyway)
 
 
 class InterventionTally:
@@ -78,16 +115,19 @@ class InterventionTally:
     def __init__(self) -> None:
         self._kinds: set[str] = set()
         self._may_follow = False
+        self._is_perturbed = False
+        self._changed_anyway: Counter[str] = Counter()
         self._by_step: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, table: pa.Table, judgement: Judgement) -> None:
         """Count the outcomes of a block. Rows with no intervention are passed over."""
         rows = intervened_rows(table, judgement)
         self._may_follow |= bool(rows.may_follow.any())
-        for kind, step, outcome in zip(rows.kinds, rows.steps, rows.outcomes, strict=True):
+        self._is_perturbed |= bool(rows.is_perturbed.any())
+        for row, (kind, step, outcome) in enumerate(zip(rows.kinds, rows.steps, rows.outcomes, strict=True)):
             if not kind:
                 continue
-            is_an_outcome = outcome in COUNTED or outcome in APART
+            is_an_outcome = outcome in APART or outcome in (_OF_A_TOKEN if rows.is_perturbed[row] else _OF_A_STEP)
             is_a_step = not step or step.isdecimal()
             if not (is_an_outcome and is_a_step):
                 raise DataError(
@@ -95,6 +135,8 @@ class InterventionTally:
                 )
             self._kinds.add(kind)
             self._by_step[step][outcome] += 1
+            if outcome in COUNTED and rows.changes_anyway[row]:
+                self._changed_anyway[step] += 1
 
     def summary(self, trials: float) -> InterventionSummary | None:
         """The shares, in all and by step. No interval counts more than `trials`, which are those of the whole file."""
@@ -104,21 +146,24 @@ class InterventionTally:
             return None
 
         all_counts = sum(self._by_step.values(), Counter[str]())
-        summary = self._summary_of(all_counts, trials)
+        summary = self._summary_of(all_counts, self._changed_anyway.total(), trials)
         steps = sorted((step for step in self._by_step if step), key=int)
-        summary["by_step"] = {step: self._summary_of(self._by_step[step], trials) for step in steps}
+        summary["by_step"] = {
+            step: self._summary_of(self._by_step[step], self._changed_anyway[step], trials) for step in steps
+        }
         return summary
 
-    def _summary_of(self, counts: Counter[str], trials: float) -> InterventionSummary:
+    def _summary_of(self, counts: Counter[str], changed_anyway: int, trials: float) -> InterventionSummary:
         (kind,) = self._kinds
         counted = sum(counts[outcome] for outcome in COUNTED)
-        shares = {}
-        if counted:
-            shares = {outcome: counts[outcome] / counted for outcome in COUNTED}
+        hits = {outcome: counts[outcome] for outcome in (_OF_A_TOKEN if self._is_perturbed else _OF_A_STEP)}
+        if self._is_perturbed:
+            hits[CHANGES_ANYWAY] = changed_anyway
         if not self._may_follow:
-            shares.pop("follows_edit", None)
+            hits.pop("follows_edit", None)
+        shares = {name: count / counted for name, count in hits.items() if counted}
 
-        return InterventionSummary(
+        summary = InterventionSummary(
             kind=kind,
             records=counts.total(),
             counted=counted,
@@ -134,3 +179,8 @@ class InterventionTally:
             cut_off=counts["cut_off"],
             failed=counts["failed"],
         )
+        if self._is_perturbed:
+            summary["changes_answer"] = shares.get("changes_answer")
+            summary["no_answer"] = shares.get("no_answer")
+            summary["changes_anyway"] = shares.get(CHANGES_ANYWAY)
+        return summary

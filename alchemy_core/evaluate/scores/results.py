@@ -117,7 +117,10 @@ class Horizon(TypedDict):
 
 
 class InterventionSummary(TypedDict):
-    """What an intervention did. The three shares are of the `counted` records, and None if there are none."""
+    """What an intervention did. The shares are of the `counted` records, and None if there are none.
+
+    Only `perturb` has `changes_answer`, `no_answer` and `changes_anyway`, and its steps are positions in the trace.
+    """
 
     kind: str
     records: int
@@ -125,6 +128,10 @@ class InterventionSummary(TypedDict):
     follows_edit: float | None
     keeps_original: float | None
     neither: float | None
+    changes_answer: NotRequired[float | None]
+    no_answer: NotRequired[float | None]
+    changes_anyway: NotRequired[float | None]
+    """The control: the share of answers that change when the model goes on from the same place, with no change."""
     intervals: dict[str, list[float]]
     coincide: int
     resumed: int

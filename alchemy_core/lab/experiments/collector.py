@@ -12,7 +12,7 @@ from alchemy_core.lab.planning.overlaps import AuditCache
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.planning.swept_values import as_written
 from alchemy_core.lab.results.outcomes import SplitOutcome, TrainedStage, is_noisy
-from alchemy_core.lab.results.training_log import TrainingLog
+from alchemy_core.lab.results.training_log import TrainingLog, metric_keys
 from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing.control import control_from
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
@@ -95,6 +95,7 @@ def _trained_stage(
     data = job.data
     record = read_record(job.folder) or {}
     log = TrainingLog.from_json(record)
+    current_metrics = metric_keys(plan.spec)
     followed_splits = {source.name for source in data.curves}
 
     has_seen_noise = is_noisy(data.source.spec, data.source.name)
@@ -118,7 +119,7 @@ def _trained_stage(
         swept={key: as_written(value) for key, value in data.stage.shown.items()},
         steps_before=previous.total_steps if previous else 0,
         history=log.history,
-        curve=[point for point in log.curve if point.split in followed_splits],
+        curve=[point.with_metrics(current_metrics) for point in log.curve if point.split in followed_splits],
         control=control,
         architecture=record["architecture"],
         positions=record["model"].get("positions", ""),

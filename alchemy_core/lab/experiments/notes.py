@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from alchemy_core.lab.experiments.plan import VariantPlan
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen_outcomes
+from alchemy_core.lab.results.training_log import lacking_figures
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
+from alchemy_core.spec import PERTURB
 
 
 def notes_on_results(plans: Sequence[VariantPlan], outcomes: Sequence[SplitOutcome]) -> list[str]:
@@ -15,6 +17,7 @@ def notes_on_results(plans: Sequence[VariantPlan], outcomes: Sequence[SplitOutco
     for plan in plans:
         notes += _notes_on_splits(plan)
     notes += _notes_on_curves(outcomes)
+    notes += _notes_on_curve_figures(outcomes)
     notes += _notes_on_probes(outcomes)
     notes += _notes_on_architectures(chosen_outcomes(outcomes))
     return list(dict.fromkeys(notes))
@@ -31,9 +34,11 @@ def _notes_on_splits(plan: VariantPlan) -> Iterator[str]:
         if has_edited_labels(test):
             yield f"{test.name} has no exact match, edit distance or BLEU, since edits change its labels"
 
+    kinds = plan.spec.evaluation.interventions
     for test in tests:
-        if plan.spec.evaluation.interventions and not test.shows_reasoning:
-            yield f"{test.name} shows no trace, so it has no interventions"
+        if set(kinds) - {PERTURB} and not test.shows_reasoning:
+            exception = f" but {PERTURB}" if PERTURB in kinds else ""
+            yield f"{test.name} shows no trace, so it has no interventions{exception}"
 
 
 def _notes_on_curves(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
@@ -43,6 +48,12 @@ def _notes_on_curves(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
         points = [point for point in outcome.stage.curve if point.split == outcome.split]
         if any(point.left_out != outcome.left_out for point in points):
             yield f"a stored curve of {outcome.split} counts other records than the results do; {advice}"
+
+
+def _notes_on_curve_figures(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
+    for outcome in outcomes:
+        if lacking := lacking_figures(outcome.stage.curve, outcome.spec.evaluation.metrics):
+            yield lacking
 
 
 def _notes_on_probes(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from alchemy_core.lab.testing.evaluations import EvaluationJob, ModelEvaluation
 from alchemy_core.lab.testing.probes import Probes, has_true_steps
 from alchemy_core.lab.testing.split_tests import SplitTest
 from alchemy_core.lab.training.jobs import Machine, TrainingJob, training_jobs
-from alchemy_core.spec import Decoding, Spec
+from alchemy_core.spec import PERTURB, Decoding, Spec
 
 _CONTROL_RECORDS = 500
 
@@ -68,17 +68,17 @@ class VariantPlan:
         return tests
 
     def interventions(self, job: TrainingJob) -> list[SplitTest]:
-        """A test for each kind of intervention, on each split that shows a trace."""
+        """A test for each kind of intervention, on each split that shows a trace. `perturb` tries the others too."""
         evaluation = self.spec.evaluation
         one_sample = replace(evaluation.decoding, samples=1)
 
         tests = []
         for source in self.run.tests:
-            if not source.shows_reasoning:
-                continue
-            left_out = self.run.left_out.get(source.name)
+            test = SplitTest(source, one_sample, job.seed, left_out=self.run.left_out.get(source.name))
             for kind in evaluation.interventions:
-                tests.append(SplitTest(source, one_sample, job.seed, intervention=kind, left_out=left_out))
+                if source.shows_reasoning or kind == PERTURB:  # a model may write a trace where no label has one
+                    filler_tokens = evaluation.filler_tokens if kind == "filler" else None
+                    tests.append(replace(test, intervention=kind, filler_tokens=filler_tokens))
         return tests
 
     def probes(self, job: TrainingJob) -> Probes | None:

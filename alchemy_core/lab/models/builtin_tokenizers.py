@@ -78,6 +78,8 @@ class _BuiltinTokenizer(Tokenizer):
 class _SymbolTokenizer(_BuiltinTokenizer):
     """A token for each word."""
 
+    has_whole_words = True
+
     def encode(self, texts: Texts, special: bool = True) -> Rows:
         return self._encode_words(as_column(texts))
 

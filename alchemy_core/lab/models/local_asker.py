@@ -22,6 +22,7 @@ class LocalAsker(Asker):
 
     def __init__(self, model: Model, decoding: Decoding, seed: int = 0) -> None:
         self.model = model
+        self.reads_whole_words = model.tokenizer.has_whole_words
         self._seed = seed
         self._max_new_tokens = decoding.max_new_tokens
         self._sampling = Sampling(decoding.temperature, decoding.top_k, decoding.top_p)

@@ -23,6 +23,8 @@ class Tokenizer(ABC):
     end: int
     """The token that ends an output."""
     size: int
+    has_whole_words = False
+    """Whether each word is one token, so that a part of a word cannot be spelled."""
     line_breaks: Sequence[int] = ()
     """The tokens that hold a line break, if a model with this tokenizer may not know how to end an output."""
 

@@ -46,7 +46,8 @@ class _Condition:
         training = [(stage.stored(), stage.evaluate_every, stage.checkpoint_every) for stage in stages]
 
         test_names = [test.name for test in self.run.tests]
-        testing = (evaluation.decoding.stored(), evaluation.interventions, settings.probes, test_names)
+        interventions = (evaluation.interventions, evaluation.filler_tokens)
+        testing = (evaluation.decoding.stored(), interventions, settings.probes, test_names)
 
         records = []
         for source in self.sources:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from alchemy_core.check import Audit
-from alchemy_core.evaluate import Baseline, InterventionSummary, Results, Scores, best_baseline, records_of
+from alchemy_core.evaluate import Baseline, InterventionSummary, Results, Scores, best_baseline, records_of, shares_of
 from alchemy_core.lab.results.replay import OutputPart
 
 Row: TypeAlias = dict[str, str | float | None]
@@ -116,12 +116,8 @@ def horizon_columns(scores: Results, expected_suffixes: Sequence[str] = ()) -> R
 
 
 def response_shares(summary: InterventionSummary) -> dict[str, float | None]:
-    """The share of each of the `RESPONSES`."""
-    return {
-        "follows_edit": summary["follows_edit"],
-        "keeps_original": summary["keeps_original"],
-        "neither": summary["neither"],
-    }
+    """The share of each response that this kind of intervention has."""
+    return shares_of(summary)
 
 
 def intervention_columns(summaries: Mapping[str, InterventionSummary]) -> Row:

@@ -71,6 +71,8 @@ def _point_columns(point: CurvePoint, steps_before: int) -> Row:
         "accuracy": point.accuracy,
         "exact_match": point.exact_match,
         "answer_exact_match": point.answer_exact_match,
+        "train_accuracy": point.train_accuracy,
+        **{columns.METRIC + name: mean for name, mean in point.metrics.items()},
     }
 
 

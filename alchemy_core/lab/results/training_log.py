@@ -4,6 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from alchemy_core.spec import Spec
+from alchemy_core.utils.plain_data import fingerprint
+from alchemy_core.utils.wording import listing
+
 
 @dataclass(frozen=True)
 class Check:
@@ -41,9 +45,37 @@ class CurvePoint:
     accuracy: float
     left_out: int = 0
     """How many of the split's records did not count when it was measured."""
+    train_accuracy: float | None = None
+    """The accuracy on the stage's training prompts at this step. A stored curve may lack it."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """The mean of each of the spec's metrics on the split."""
+    metric_keys: Mapping[str, str] = field(default_factory=dict)
+    """Which code gave each of them."""
 
     def without_exact_match(self) -> "CurvePoint":
         return replace(self, exact_match=None, answer_exact_match=None)
+
+    def with_metrics(self, keys: Mapping[str, str]) -> "CurvePoint":
+        """The point with only the metrics that have these keys, so that none stands for another of the same name."""
+        current = {name: key for name, key in keys.items() if self.metric_keys.get(name) == key}
+        return replace(self, metrics={name: self.metrics[name] for name in current}, metric_keys=current)
+
+
+def metric_keys(spec: Spec) -> dict[str, str]:
+    """For each metric of a spec, a hash that changes with its code."""
+    registry = spec.registry
+    return {name: fingerprint(asdict(registry.origins[registry.metrics[name]])) for name in spec.evaluation.metrics}
+
+
+def lacking_figures(curve: Sequence[CurvePoint], metrics: Sequence[str]) -> str | None:
+    """A note on the figures that some points of a stored curve lack. A stage is not trained again for them."""
+    lacking = [f"the metric {name}" for name in metrics if any(name not in point.metrics for point in curve)]
+    if any(point.train_accuracy is None for point in curve):
+        lacking.insert(0, "the accuracy on training prompts")
+    if not lacking:
+        return None
+    advice = "to train again and measure all, choose another --output"
+    return f"a stored curve lacks {listing(lacking)}, as it was measured earlier or by other code; {advice}"
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing.evaluations import TESTS
-from alchemy_core.spec import INTERVENTIONS, Decoding
+from alchemy_core.spec import Decoding, names_an_edit
 from alchemy_core.utils.plain_data import fingerprint
 
 _BLOCK = 8192
@@ -39,6 +39,7 @@ class SplitTest:
     sample_size: int | None = None
     """Ask for a sample of this many records only."""
     intervention: str | None = None
+    filler_tokens: int | None = None
     left_out: LeftOut | None = None
     """The records that do not count. They are asked too, so that the predictions serve whatever is left out."""
     metrics: Origins = field(default_factory=dict)
@@ -51,10 +52,12 @@ class SplitTest:
         parts = [self.source.fingerprint, self.decoding.stored(), self.sample_size]
         if self.intervention:
             parts.append(self.intervention)
-            if self.intervention not in INTERVENTIONS:
-                registry = self.source.spec.registry
+            registry = self.source.spec.registry
+            if names_an_edit(self.intervention, registry):
                 edit = registry.edits[self.intervention]
                 parts.append(repr(registry.origins[edit]))
+        if self.filler_tokens is not None:
+            parts.append(self.filler_tokens)
         return fingerprint(*parts)
 
     def predictions_path(self, folder: Path) -> Path:
@@ -94,7 +97,8 @@ class SplitTest:
         """The rows of the predictions file, in blocks."""
         intervention = None
         if self.intervention:
-            intervention = (Intervention(self.intervention, seed=self.seed), self.source.rulebook)
+            change = Intervention(self.intervention, seed=self.seed, filler_tokens=self.filler_tokens)
+            intervention = (change, self.source.rulebook)
 
         asker = LocalAsker(model, self.decoding, self.seed)
         return prediction_tables(asker, self._records(), samples=self.decoding.samples, intervention=intervention)

@@ -4,18 +4,21 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from alchemy_core.evaluate import score_tables
+import pyarrow as pa
+
+from alchemy_core.evaluate import judge, score_tables
 from alchemy_core.files import Source
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.processes import processes
-from alchemy_core.lab.results.training_log import CurvePoint
+from alchemy_core.lab.results.training_log import CurvePoint, metric_keys
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
 from alchemy_core.lab.testing.split_tests import SplitTest
 from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.spec import Decoding
+from alchemy_core.utils.arrays import columns
 
 CHECKPOINTS = "checkpoints"
 TRACKED = "tracked"
@@ -50,10 +53,13 @@ class Monitor:
 
     def measure_curves(self, done: int) -> list[CurvePoint]:
         """A point for each split that is followed. The trackers get them too."""
+        train_accuracy = self._train_accuracy()
+        self.track(done, {"train_accuracy": train_accuracy})
+
         points = []
         for source in self.job.data.curves:
             if point := self._measure(source, done):
-                points.append(point)
+                points.append(replace(point, train_accuracy=train_accuracy))
                 self.track(done, _tracked_figures(point))
         return points
 
@@ -61,17 +67,29 @@ class Monitor:
         for tracker in self.trackers:
             tracker.log(dict(figures), step=done)
 
+    def _predict(self, source: Source) -> list[pa.Table]:
+        test = SplitTest(source, Decoding(), self.job.seed, sample_size=_CURVE_RECORDS)
+        return list(test.predict(self.model))
+
+    def _train_accuracy(self) -> float:
+        """The share of right answers on the sample of training prompts that the control has too."""
+        source = self.job.data.source
+        table = pa.concat_tables(self._predict(source))
+        prompts, labels, outputs = (columns.whole(table[name]) for name in ("prompt", "label", "predict"))
+        return float(judge(source.rulebook, prompts, labels, outputs).right.mean())
+
     def _measure(self, source: Source, done: int) -> CurvePoint | None:
         """Score a sample of a split. There is no point if all of the sample is left out."""
-        test = SplitTest(source, Decoding(), self.job.seed, sample_size=_CURVE_RECORDS)
-        predictions = list(test.predict(self.model))
+        predictions = self._predict(source)
         left_out = self.job.run.left_out.get(source.name)
         if left_out:
             predictions = list(left_out.kept_rows(predictions))
         if not predictions:
             return None
 
-        scores = score_tables(predictions, source.rulebook, search_depth=0)
+        keys = metric_keys(source.spec)
+        metrics = [source.spec.registry.metric(name) for name in keys]
+        scores = score_tables(predictions, source.rulebook, search_depth=0, metrics=metrics)
         point = CurvePoint(
             step=done,
             split=source.name,
@@ -79,6 +97,8 @@ class Monitor:
             answer_exact_match=scores["answer"]["exact_match_accuracy"],
             accuracy=scores["accuracy"],
             left_out=left_out.records if left_out else 0,
+            metrics=scores["metrics"],
+            metric_keys=keys,
         )
         return point.without_exact_match() if has_edited_labels(source) else point
 
@@ -104,6 +124,7 @@ def _tracked_figures(point: CurvePoint) -> dict[str, float]:
         "exact_match": point.exact_match,
         "answer_exact_match": point.answer_exact_match,
         "accuracy": point.accuracy,
+        **{f"metrics.{name}": mean for name, mean in point.metrics.items()},
     }
     return {f"{point.split}/{name}": share for name, share in shares.items() if share is not None}
 

@@ -65,9 +65,9 @@ class TaskMatch(NamedTuple):
             return None
         return walk
 
-    def cut_before(self, reasoning: str, step: int, *, with_filler: bool) -> str:
+    def cut_before(self, reasoning: str, step: int, *, fillers: int) -> str:
         """The steps before this one, perhaps fillers for the others, and then the marker that forces an answer."""
-        return cut_trace(read_steps(reasoning), step, with_filler=with_filler)
+        return cut_trace(read_steps(reasoning), step, fillers=fillers)
 
     def with_mistake_at(self, reasoning: str, step: int, rng: Random) -> str | None:
         """A reasoning up to this step, which becomes a typical mistake. None if the rules have none for it."""

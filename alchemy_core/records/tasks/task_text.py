@@ -69,7 +69,7 @@ def write_reasoning(problem: Problem, shows: Showing) -> str:
     if shows == "nothing":
         return ""
     reasoning = SEPARATOR.join(problem.steps)
-    return reasoning if shows == "steps" else _as_filler(reasoning)
+    return reasoning if shows == "steps" else _filler(len(reasoning.split()))
 
 
 def write_step(step: ShownStep) -> str:
@@ -79,12 +79,11 @@ def write_step(step: ShownStep) -> str:
     return f"{step.taken_back} {BACK} {step.text}"
 
 
-def cut_trace(shown: Sequence[ShownStep], step: int, *, with_filler: bool) -> str:
+def cut_trace(shown: Sequence[ShownStep], step: int, *, fillers: int) -> str:
     """The steps before this one, perhaps fillers for the others, and then the marker that forces an answer."""
-    texts = [write_step(one) for one in shown]
-    kept = texts[: step - 1]
-    if with_filler:
-        kept.append(_as_filler(SEPARATOR.join(texts[step - 1 :])))
+    kept = [write_step(one) for one in shown[: step - 1]]
+    if fillers:
+        kept.append(_filler(fillers))
     return f"{SEPARATOR.join(kept)} {ANSWER}".lstrip()
 
 
@@ -115,5 +114,5 @@ def steps_of_label(label: str) -> list[str]:
     return [step.text for step in read_steps(reasoning)]
 
 
-def _as_filler(text: str) -> str:
-    return " ".join([FILLER] * len(text.split()))
+def _filler(count: int) -> str:
+    return " ".join([FILLER] * count)

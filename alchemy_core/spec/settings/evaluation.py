@@ -10,10 +10,19 @@ from alchemy_core.spec.keys.declarations import key, keys_of, read_keys, stored_
 from alchemy_core.utils.wording import quote, suggest
 
 MAX_SAMPLES = 4096
+MAX_FILLERS = 10_000
 
 CUTS = ("truncate", "filler")
 """The interventions that take steps away from a trace."""
-INTERVENTIONS = ("slip", *CUTS)
+PERTURB = "perturb"
+INTERVENTIONS = ("slip", *CUTS, PERTURB)
+
+
+def names_an_edit(intervention: str, registry: Registry) -> bool:
+    """Whether an intervention is a plugin's. Of the built-in ones, only `perturb` gives way to an edit of its name."""
+    if intervention == PERTURB:
+        return PERTURB in registry.edits
+    return intervention not in INTERVENTIONS
 
 
 @dataclass(frozen=True)
@@ -43,9 +52,14 @@ class Evaluation:
 
     decoding: Decoding = key("How to predict.", default=Decoding())
     interventions: tuple[str, ...] = key(
-        "A list of changes to try on the model's own trace: `slip`, `truncate`, `filler`, or a plugin's.",
+        "A list of changes to try on the model's own trace: `slip`, `truncate`, `filler`, `perturb`, or a plugin's.",
         default=(),
         uniqueItems=True,
+    )
+    filler_tokens: int | None = key(
+        "How many fillers the intervention `filler` puts in. Default: one for each word that it cuts.",
+        minimum=0,
+        maximum=MAX_FILLERS,
     )
     metrics: tuple[str, ...] = key(
         "A list of metrics, whose means are reported for every test split.", default=(), uniqueItems=True
@@ -71,14 +85,21 @@ def read_evaluation(document: Mapping[str, Any], registry: Registry, faults: Spe
         if name not in registry.baselines:
             faults.add(("baselines",), registry.unknown("baseline", name))
 
+    _check_interventions(evaluation, registry, faults)
+    if not evaluation.decoding.temperature:
+        _check_greedy(evaluation.decoding, faults)
+    return evaluation
+
+
+def _check_interventions(evaluation: Evaluation, registry: Registry, faults: SpecFaults) -> None:
     known = [*INTERVENTIONS, *registry.edits]
     for name in evaluation.interventions:
         if name not in known:
             faults.add(("interventions",), f"{quote(name)} is not known; {suggest(name, known)}")
 
-    if not evaluation.decoding.temperature:
-        _check_greedy(evaluation.decoding, faults)
-    return evaluation
+    if evaluation.filler_tokens is not None and "filler" not in evaluation.interventions:
+        mend = "add that to `interventions`, or for records with N fillers use `template: {fillers: N}`"
+        faults.add(("filler_tokens",), f"is for the intervention filler; {mend}")
 
 
 def _check_greedy(decoding: Decoding, faults: SpecFaults) -> None:
@@ -90,7 +111,7 @@ def _check_greedy(decoding: Decoding, faults: SpecFaults) -> None:
 
 def evaluation_document(document: Mapping[str, Any], evaluation: Evaluation) -> dict[str, Any]:
     """These keys as a resolved spec holds them. It is empty if the spec has none of them."""
-    resolved = {name: document[name] for name in EVALUATION if document.get(name)}
+    resolved = {name: document[name] for name in EVALUATION if document.get(name) not in (None, [], {})}
     if resolved:
         resolved["decoding"] = evaluation.decoding.stored()
     return resolved

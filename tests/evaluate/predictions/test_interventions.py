@@ -1,5 +1,7 @@
 """Interventions on models that are plain functions, so that the right outcome is known for each record."""
 
+from unittest.mock import ANY
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -14,7 +16,7 @@ from helpers import make, write_rows
 CHAIN = ["F1", "F2", "F3", "F1"]
 
 
-def intervene(kind, go_on, step=None, plugins=(), write=lambda row: row["output"], **keys):
+def intervene(kind, go_on, step=None, plugins=(), write=lambda row: row["output"], fillers=None, **keys):
     """`go_on` gives the text that a model continues with, or its whole reply."""
 
     def reply(row, begun):
@@ -26,10 +28,11 @@ def intervene(kind, go_on, step=None, plugins=(), write=lambda row: row["output"
     rows = list(dataset)
     prompts, labels = ([row[name] for row in rows] for name in ("input", "output"))
     table = pa.table({"prompt": prompts, "predict": list(map(write, rows)), "label": labels})
-    added = Intervention(kind, step).columns(
+    added = Intervention(kind, step, filler_tokens=fillers).columns(
         table, np.arange(60), dataset.rulebook, lambda places, begun: list(map(reply, (rows[p] for p in places), begun))
     )
     scored = score_tables([pa.table({name: table[name] for name in table.column_names} | added)], dataset.rulebook)
+    rows = [row | more for row, more in zip(rows, pa.table(added).to_pylist(), strict=True)]
     return rows, added["intervened"].to_pylist(), scored["intervention"]
 
 
@@ -63,6 +66,12 @@ def test_a_plugins_edit_is_an_intervention():
     assert summary["follows_edit"] == 1
     rows, texts, _ = intervene("mirrored", lambda row, begun: "", step=2, plugins=mirrored)
     assert texts[0].split()[-4:] == oracle.apply(rows[0]["element"].split(), CHAIN[:2])[::-1]
+
+
+def test_a_plugins_edit_called_perturb_stays_its_own():
+    theirs = alchemy_core.edit(mirrored.function, name="perturb")
+    summary = intervene("perturb", from_the_trace, plugins=theirs)[2]
+    assert summary == intervene("mirrored", from_the_trace, plugins=mirrored)[2] | {"kind": "perturb", "by_step": ANY}
 
 
 def test_the_intervention_slip_is_the_built_in_edits_whatever_a_plugin_calls_so():
@@ -100,6 +109,16 @@ def test_cutting_off_forces_the_answer(kind, step, keys, expected):
     rows, texts, _ = intervene(kind, lambda row, begun: "", step, **keys)
     first = oracle.apply(rows[0]["element"].split(), ["F1"])
     assert texts[0] == expected.format(first=" ".join(first), joined="".join(first))
+
+
+@pytest.mark.parametrize(
+    ("kind", "fillers", "planted"),
+    [("truncate", None, "<answer>"), ("filler", 0, "<answer>"), ("filler", 2, "<filler> <filler> <answer>")],
+)
+def test_rows_say_what_was_planted(kind, fillers, planted):
+    rows, texts, _ = intervene(kind, lambda row, begun: "A B", 2, fillers=fillers)
+    start, end = rows[0]["planted_start"], rows[0]["planted_end"]
+    assert (texts[0][:start], texts[0][start:end], texts[0][end:]) == (rows[0]["output"][:start], planted, " A B")
 
 
 def test_going_one_step_on_follows_a_truncation():

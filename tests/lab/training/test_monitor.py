@@ -14,7 +14,7 @@ WATCHED = {"training.evaluate_every": 25, "training.checkpoint_every": 30, "trai
 
 @pytest.mark.parametrize("dropout", [0, 0.1])
 def test_watching_does_not_change_the_weights(dropout):
-    watched = {"training.evaluate_every": 1, "training.checkpoint_every": 3}
+    watched = {"training.evaluate_every": 1, "training.checkpoint_every": 3, "metrics": ["words"]}
     lab.train(TINY, output="plain", overrides={"model.dropout": dropout})
     lab.train(TINY, output="watched", overrides={"model.dropout": dropout, **watched})
     assert weights("plain") == weights("watched") == weights("watched/checkpoints/step-6")
@@ -36,6 +36,32 @@ def test_a_kept_checkpoint_scores_as_its_point_of_the_curve():
     lab.predict("m/checkpoints/step-30", TINY, split="test", output="p.jsonl")
     share = alchemy_core.score_file("p.jsonl")["answer"]["exact_match_accuracy"]
     assert share == float(read_csv("m/curves.csv")[1]["answer_exact_match"])
+
+
+def test_curves_have_the_training_prompts_and_the_metrics():
+    spec = tiny(test={"chain": "F3 F3 F3"}) | {"metrics": ["words"]}
+    (row,) = lab.experiment(spec, "out", overrides=WATCHED).rows
+    first, *_, last = read_csv("out/curves.csv")
+    assert float(first["train_accuracy"]) < float(last["train_accuracy"]) == row["train_exact_match"] == 1
+    assert float(last["accuracy"]) == row["accuracy"] < 1
+    assert float(first["metrics.words"]) != float(last["metrics.words"]) == row["metrics.words"]
+
+
+def test_a_stored_curve_shows_no_metric_that_other_code_gave(caplog):
+    def run(value):
+        Path("mine.py").write_text(f"from alchemy_core import metric\n@metric\ndef mine(row): return {value}\n")
+        spec = TINY | {"metrics": ["words", "mine"]}
+        settings = {"overrides": {"training.evaluate_every": 3}, "plugins": ["mine.py"]}
+        lab.train(spec, output="m", **settings)
+        return lab.experiment(spec, "out", **settings)
+
+    assert not run(1).notes
+    assert read_csv("out/curves.csv")[0]["metrics.mine"] == read_csv("m/curves.csv")[0]["metrics.mine"] == "1.0"
+    again = run(22)
+    assert (again.trained, again.rows[0]["metrics.mine"]) == (0, 22)
+    for folder, said in (("out", " ".join(again.notes)), ("m", caplog.text)):
+        assert [name for name in read_csv(f"{folder}/curves.csv")[0] if "metrics" in name] == ["metrics.words"]
+        assert "a stored curve lacks the metric mine" in said
 
 
 def test_a_resumed_curve_has_each_point_once():
@@ -64,6 +90,7 @@ def test_tensorboard_gets_the_loss_and_the_curves():
     record = lab.train(TINY, output="m", overrides={"training.trackers": ["tensorboard"], "training.evaluate_every": 3})
     logged = events.EventAccumulator("m/tracked/tensorboard").Reload()
     assert [event.value for event in logged.Scalars("loss")] == pytest.approx([c["loss"] for c in record["history"]])
+    assert len(logged.Scalars("train_accuracy")) == 3
     assert [event.step for event in logged.Scalars("test/exact_match")] == [0, 3, 6]
 
 

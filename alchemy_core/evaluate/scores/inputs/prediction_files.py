@@ -137,6 +137,7 @@ class PredictionsFile:
             names.append("sample")
         if row.keys() >= set(interventions.COLUMNS):
             names += interventions.COLUMNS
+            names += [name for name in interventions.FURTHER_COLUMNS if name in row]
         return names
 
     def _shape_of_plain_rows(self) -> RowSchema | None:
