@@ -1,7 +1,7 @@
 """Training one model from a spec or from record files, as `alchemy train` does."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -129,8 +129,9 @@ def _train_stages(run: Run, output: Path, progress: Progress) -> list[store.RunR
     logs = []
     for number, job in enumerate(jobs, 1):
         record = train_stage(job, lambda count, _: progress(count, total_steps))
-        stage_log = _current_log(job, record)
-        records.append(record | {"curve": stage_log.to_json()["curve"]})
+        record = _with_current_metrics(job, record)
+        stage_log = TrainingLog.from_json(record)
+        records.append(record)
         logs.append(stage_log)
         if problem := why_nothing_was_learned(job.stage.learns_from, stage_log.history):
             log.warning("stage %d %s", number, problem)
@@ -140,14 +141,16 @@ def _train_stages(run: Run, output: Path, progress: Progress) -> list[store.RunR
     return records
 
 
-def _current_log(job: TrainingJob, record: store.RunRecord) -> TrainingLog:
-    """A stage's log. Its curve keeps only the metrics that the spec has today, and the user hears of any it lacks."""
+def _with_current_metrics(job: TrainingJob, record: store.RunRecord) -> store.RunRecord:
+    """A stage's record, whose curve keeps only the metrics that the spec has today. It warns of any that it lacks."""
     keys = metric_keys(job.data.source.spec)
-    stage_log = TrainingLog.from_json(record)
-    stage_log.curve = [point.with_metrics(keys) for point in stage_log.curve]
-    if job.data.curves and (note := lacking_figures(stage_log.curve, list(keys))):
+    stored = TrainingLog.from_json(record).curve
+    curve = [point.with_metrics(keys) for point in stored]
+    if job.data.curves and (note := lacking_figures(curve, list(keys))):
         log.warning("%s", note)
-    return stage_log
+    if curve == stored:
+        return record
+    return record | {"curve": [asdict(point) for point in curve]}
 
 
 def _shortfalls(run: Run, records: Sequence[store.RunRecord]) -> list[Shortfall]:

@@ -15,7 +15,7 @@ from alchemy_core.evaluate.predictions.perturbations import Perturbation
 from alchemy_core.evaluate.predictions.second_outputs import (
     Continue,
     IntervenedRow,
-    Outcome,
+    Reaction,
     fault_of,
     is_same_answer,
     judge_replies,
@@ -148,7 +148,7 @@ class _InterventionRun:
         self._rows = [IntervenedRow(outcome=fault) for fault in first_output_faults(self._first)]
         for row, reply in zip(self._rows, replies, strict=True):
             if reply.error:
-                row.outcome = Outcome.FAILED
+                row.outcome = Reaction.FAILED
 
     def change_traces(self, indices: Numbers) -> list[_Trial]:
         """Change each trace. Returns those for which the model's answer would tell something."""
@@ -161,7 +161,7 @@ class _InterventionRun:
                 if row.outcome or not changed.begun:
                     continue
                 if self._first.read[place].as_py() in changed.following:
-                    row.outcome = Outcome.COINCIDE
+                    row.outcome = Reaction.COINCIDE
                 else:
                     trials.append(_Trial(place, solution, changed))
         return trials
@@ -183,20 +183,20 @@ class _InterventionRun:
             fault = self._fault_of(trial, reply)
             self._rows[trial.place].outcome = fault or self._compare_answers(trial, second, number)
 
-    def _fault_of(self, trial: _Trial, reply: Reply) -> Outcome | None:
+    def _fault_of(self, trial: _Trial, reply: Reply) -> Reaction | None:
         """Why a continuation cannot be counted, if it cannot."""
         was_forced = self._plan.kind in CUTS and not reply.error
         if was_forced and trial.solution.resumes_trace(reply.predict or ""):
-            return Outcome.RESUMED
+            return Reaction.RESUMED
         return fault_of(reply)
 
-    def _compare_answers(self, trial: _Trial, second: Judgement, row: int) -> Outcome:
+    def _compare_answers(self, trial: _Trial, second: Judgement, row: int) -> Reaction:
         """What the new answer agrees with. `row` is the trial's in the `second` judgement."""
         if second.read[row].as_py() in trial.changed.following:
-            return Outcome.FOLLOWS_EDIT
+            return Reaction.FOLLOWS_EDIT
         if is_same_answer(self._first, trial.place, second, row):
-            return Outcome.KEEPS_ORIGINAL
-        return Outcome.NEITHER
+            return Reaction.KEEPS_ORIGINAL
+        return Reaction.NEITHER
 
     def columns(self) -> dict[str, pa.Array]:
         return row_columns(self._plan.kind, self._rows)

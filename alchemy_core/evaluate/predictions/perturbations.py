@@ -12,7 +12,7 @@ from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 from alchemy_core.evaluate.predictions.second_outputs import (
     Continue,
     IntervenedRow,
-    Outcome,
+    Reaction,
     fault_of,
     is_same_answer,
     judge_replies,
@@ -54,7 +54,7 @@ class _PerturbedRow(IntervenedRow):
 @dataclass(frozen=True)
 class _SecondOutput:
     text: str
-    outcome: Outcome
+    outcome: Reaction
 
 
 class Perturbation:
@@ -110,7 +110,7 @@ class Perturbation:
         controls = self._second_outputs(outputs, unchanged)
 
         for (output, change), second, control in zip(trials, perturbed, controls, strict=True):
-            has_no_control = control.outcome in (Outcome.FAILED, Outcome.CUT_OFF)
+            has_no_control = control.outcome in (Reaction.FAILED, Reaction.CUT_OFF)
             self._rows[output.place] = _PerturbedRow(
                 step=str(change.position),
                 outcome=control.outcome if has_no_control else second.outcome,
@@ -136,11 +136,11 @@ class Perturbation:
             if fault := fault_of(replies[row]):
                 outcome = fault
             elif not (has_answer[row] and _answers_after(output, text, len(starts[row]))):
-                outcome = Outcome.NO_ANSWER
+                outcome = Reaction.NO_ANSWER
             elif is_same_answer(self._first, output.place, second, row):
-                outcome = Outcome.KEEPS_ORIGINAL
+                outcome = Reaction.KEEPS_ORIGINAL
             else:
-                outcome = Outcome.CHANGES_ANSWER
+                outcome = Reaction.CHANGES_ANSWER
             judged.append(_SecondOutput(text, outcome))
         return judged
 

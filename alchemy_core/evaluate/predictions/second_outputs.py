@@ -18,7 +18,7 @@ Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[Reply]]
 """Given rows and the starts of their outputs, returns what the model writes next."""
 
 
-class Outcome(StrEnum):
+class Reaction(StrEnum):
     """The values of the column `outcome` that are decided here. `scores/interventions.py` explains them."""
 
     FOLLOWS_EDIT = "follows_edit"
@@ -52,7 +52,7 @@ def row_columns(kind: str, rows: Sequence[IntervenedRow]) -> dict[str, pa.Array]
         "intervention": columns.strings([kind] * len(rows)),
         "step": columns.strings(row.step for row in rows),
         "intervened": columns.strings(row.intervened for row in rows),
-        "outcome": columns.strings(row.outcome or Outcome.UNREADABLE for row in rows),
+        "outcome": columns.strings(row.outcome or Reaction.UNREADABLE for row in rows),
         "planted_start": pa.array([row.planted_start for row in rows], pa.int64()),
         "planted_end": pa.array([row.planted_end for row in rows], pa.int64()),
     }
@@ -73,14 +73,14 @@ def judge_replies(rulebook: Rulebook, predictions: pa.Table, replies: Sequence[R
     return judge(rulebook, prompts, labels, outputs, is_cut_off)
 
 
-def fault_of(reply: Reply) -> Outcome | None:
+def fault_of(reply: Reply) -> Reaction | None:
     """Why a reply cannot be counted, if it did not come whole."""
     if reply.error:
-        return Outcome.FAILED
+        return Reaction.FAILED
     if reply.is_cut_off:
-        return Outcome.CUT_OFF
+        return Reaction.CUT_OFF
     if reply.reasoning_content and not (reply.predict or "").strip():
-        return Outcome.FAILED
+        return Reaction.FAILED
     return None
 
 

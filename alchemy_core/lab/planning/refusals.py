@@ -14,7 +14,7 @@ from alchemy_core.lab.models.model import too_long
 from alchemy_core.lab.models.tokenizer import Tokenizer
 from alchemy_core.lab.planning.runs import MAX_TESTED, Run, run_of
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
-from alchemy_core.plugin import Registry
+from alchemy_core.plugin import FILLER, Registry
 from alchemy_core.runtime import log
 from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays import columns, rows
@@ -40,6 +40,7 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     refuse_overridden(spec, overridden)
     refuse_overridden(spec, spec.varied, of_records=True)  # or variants would have the same records
     refuse_untrainable(run, run.tests)
+    _refuse_too_many_fillers(spec, run)
     return run
 
 
@@ -103,6 +104,28 @@ def _refuse_impossible_interventions(spec: Spec, tests: Sequence[Source]) -> Non
             place = spec.source.locate(("interventions",))
             reason = f"{test.name} has its answer first, so no change of its trace can reach it"
             raise SpecError(f"{place}: interventions: {reason}")
+
+
+def _refuse_too_many_fillers(spec: Spec, run: Run) -> None:
+    """Refuse fillers that leave no room for the answer. Late steps would be cut off first, and so drop out unseen."""
+    count = spec.evaluation.filler_tokens
+    if not count:
+        return
+
+    tokenizer, context = _last_tokenizer_and_context(run)
+    for test in run.tests:
+        if not test.shows_reasoning:
+            continue
+        table = test.sampled(_TRIED_RECORDS, "measured")
+        outputs = [f"{FILLER} " * count + output for output in table["output"].to_pylist()]
+        tokens, _ = tokenizer.records(table["input"], outputs)
+        longest = int(rows.lengths(tokens).max())
+        if longest > context:
+            raise SpecError(
+                f"{spec.source.locate(('filler_tokens',))}: filler_tokens: with {count:,} fillers, a record of "
+                f"{test.name} may have {longest:,} tokens, and the model takes {context:,}; use fewer, or raise "
+                "model.context"
+            )
 
 
 def _try_tokenizing(source: Source, tokenizer: Tokenizer, context: int) -> None:
