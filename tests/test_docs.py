@@ -181,7 +181,7 @@ def test_help_imports_nothing_heavy(flag):
     done = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], flag], capture_output=True, text=True)
     imported = set(re.findall(r"\| +(\w+)", done.stderr))
     assert (done.returncode, "typer" in imported) == (0, True)
-    assert not imported & {"numpy", "pyarrow", "torch", "distributed", "matplotlib"}
+    assert not imported & {"numpy", "pyarrow", "torch", "distributed", "altair", "vl_convert"}
 
 
 def test_a_missing_extra_gets_one_line():

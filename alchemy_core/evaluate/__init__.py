@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.predictions.tables import prediction_tables
     from alchemy_core.evaluate.prompts.overrides import SpecUse, open_for_command
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting
-    from alchemy_core.evaluate.report.chart import FEWEST_PROBLEMS, Chart, ChartKind, Estimate, Point, SampleSize, Scale
+    from alchemy_core.evaluate.report.chart import Chart, ChartKind, Estimate, Point, SampleSize, Scale
+    from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
-    from alchemy_core.evaluate.scores.depth_plot import COLOURS
     from alchemy_core.evaluate.scores.distinct import DistinctProblems
     from alchemy_core.evaluate.scores.horizon import describe_horizon
     from alchemy_core.evaluate.scores.inputs.batch_requests import describe_records

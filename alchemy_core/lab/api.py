@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from alchemy_core.lab.results.experiment import Experiment
     from alchemy_core.lab.tuning.outcome import Tuning
 
-_EXTRA = ("torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock")
+_EXTRA = ("torch", "transformers", "accelerate", "filelock")
 
 
 def train(

@@ -1,12 +1,10 @@
-from importlib.util import find_spec
-
 import pytest
 
 
 @pytest.fixture(autouse=True)
 def _no_report(request, monkeypatch):
     """Writing the report takes longer than these tests' training."""
-    if "report" not in request.fixturenames and find_spec("jinja2"):
+    if "report" not in request.fixturenames:
         monkeypatch.setattr("alchemy_core.lab.report.report_files.write_report", lambda *_: None)
 
 
@@ -14,13 +12,8 @@ def _no_report(request, monkeypatch):
 def report(monkeypatch):
     """Asked for by a test that looks at the report.
 
-    Each plot is drawn, but its files hold only their suffix, since laying it out and saving it is the slow part.
-    The tests of drawing and of the page do that too.
+    Each plot is sketched, but its picture is empty, since rendering is the slow part. The tests of drawing and of the
+    page render too.
     """
-    from alchemy_core.lab.report import drawing
-
-    def render(chart):
-        drawing.draw(chart)
-        return {"pdf": b"pdf", "png": b"png"}
-
-    monkeypatch.setattr(drawing, "render", render)
+    empty = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1" viewBox="0 0 1 1"/>'
+    monkeypatch.setattr("alchemy_core.evaluate.report.drawing.rendering.render", lambda _: empty)

@@ -6,7 +6,7 @@ import sys
 SCRIPT = """
 import sys
 
-for name in ("torch", "transformers", "accelerate", "matplotlib", "jinja2", "filelock", "numba", "safetensors"):
+for name in ("torch", "transformers", "accelerate", "filelock", "numba", "safetensors"):
     sys.modules[name] = None
 
 from alchemy_core import AlchemyError, lab

@@ -5,7 +5,6 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock
@@ -47,7 +46,7 @@ from alchemy_core.utils import parallel
 from alchemy_core.utils.parallel import Progress
 from alchemy_core.utils.wording import listing
 
-_WORKERS_NEED = ("torch", "transformers", "accelerate", "matplotlib", "jinja2")
+_WORKERS_NEED = ("torch", "transformers", "accelerate")
 _JOBS_ON_A_CLUSTER = 10_000
 """How many jobs a cluster is given at once. Its own scheduler queues them."""
 
@@ -217,7 +216,6 @@ def _local_pools(of_jobs: Sequence[Placement], workers: int) -> Iterator[list[Po
 
 def _prepare_results(collector: Collector, runs: Sequence[Run]) -> None:
     """Do the slow parts of the results that need no model, while the workers train."""
-    import_module("alchemy_core.lab.report.drawing")
     for run in runs:
         collector.prepare(run)
 

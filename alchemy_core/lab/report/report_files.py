@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from alchemy_core.evaluate import Chart
+from alchemy_core.evaluate import Chart, characters_without_a_font, draw
 from alchemy_core.files import safe_name, write_bytes
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements
@@ -22,8 +22,6 @@ MOST_BARS = 200
 
 def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
     """Write the page, the plots and the tables into the experiment's folder."""
-    from alchemy_core.lab.report.drawing import render  # matplotlib is slow to import, and tables need none
-
     rows = measurements(experiment.stage_outcomes)
     labels = Labels(experiment.stage_outcomes)
     notes = list(experiment.notes)
@@ -35,9 +33,10 @@ def write_report(experiment: Experiment, spec_text: str, command: str) -> None:
         if _is_too_full(chart):
             notes.append(f"plots/{name} is left out: it has too many variants or splits to be read")
             continue
-        rendered = render(chart)
-        files |= {f"plots/{safe_name(name)}.{suffix}": data for suffix, data in rendered.items()}
-        pngs[name] = rendered["png"]
+        drawing = draw(chart)
+        files[f"plots/{safe_name(name)}.pdf"] = drawing.pdf
+        files[f"plots/{safe_name(name)}.png"] = drawing.png
+        pngs[name] = drawing.png
         characters |= chart.characters
 
     if note := _note_on_missing_fonts(characters):
@@ -75,9 +74,7 @@ def _is_too_full(chart: Chart) -> bool:
 
 
 def _note_on_missing_fonts(characters: Collection[str]) -> str | None:
-    from alchemy_core.lab.report.text import family_with  # it imports matplotlib
-
-    missing = "".join(character for character in sorted(characters) if not family_with(character))
+    missing = characters_without_a_font(characters)
     if not missing:
         return None
     return f"no installed font has {quote(missing)}, so the plots show boxes; install one, or give other labels"

@@ -1,7 +1,5 @@
 import pytest
 
-pytest.importorskip("matplotlib")
-
 from alchemy_core.lab.report.labels import Labels
 from made_up import made_up
 

@@ -1,9 +1,5 @@
 from pathlib import Path
 
-import pytest
-
-pytest.importorskip("matplotlib")
-
 from alchemy_core.lab.report.report_files import write_report
 from helpers import files
 from made_up import made_up

@@ -2,8 +2,6 @@
 
 import pytest
 
-pytest.importorskip("matplotlib")
-
 from alchemy_core.evaluate.scores.baselines import Baseline
 from alchemy_core.lab.report.labels import Labels
 from alchemy_core.lab.report.measurements import measurements

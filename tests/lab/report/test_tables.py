@@ -3,9 +3,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
-pytest.importorskip("matplotlib")
-
 from markdown_it import MarkdownIt
 
 from alchemy_core.lab.report.labels import Labels

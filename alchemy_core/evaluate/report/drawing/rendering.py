@@ -1,0 +1,78 @@
+"""Rendering a chart. Altair and vl-convert are slow to start, so they are imported only for that."""
+
+from collections.abc import Collection
+from functools import cached_property
+from html import escape
+
+from alchemy_core.evaluate.report.chart import Chart
+from alchemy_core.evaluate.report.drawing import text
+from alchemy_core.evaluate.report.drawing.bars import sketch_bars
+from alchemy_core.evaluate.report.drawing.cells import sketch_cells
+from alchemy_core.evaluate.report.drawing.lines import sketch_lines
+from alchemy_core.evaluate.report.drawing.page_svg import page_svg
+from alchemy_core.evaluate.report.drawing.sketch import Sketch
+from alchemy_core.evaluate.report.drawing.tracks import sketch_tracks
+
+_DOTS_PER_INCH = 200
+_SKETCHERS = {"bars": sketch_bars, "lines": sketch_lines, "tracks": sketch_tracks, "cells": sketch_cells}
+_IN_NO_FONT = "\u0378"
+
+
+class Drawing:
+    """A drawn chart. Each form is made when it is first asked for, and the same chart gives the same bytes."""
+
+    def __init__(self, vega_svg: str, sketch: Sketch) -> None:
+        self._vega_svg = vega_svg
+        self._sketch = sketch
+
+    @cached_property
+    def svg(self) -> str:
+        """An element for an HTML page, whose CSS may set `--ink`, `--grid`, `--shade` and `--paper`."""
+        return page_svg(self._vega_svg, self._sketch)
+
+    @cached_property
+    def png(self) -> bytes:
+        import vl_convert
+
+        return vl_convert.svg_to_png(self._vega_svg, ppi=_DOTS_PER_INCH)
+
+    @cached_property
+    def pdf(self) -> bytes:
+        import vl_convert
+
+        return vl_convert.svg_to_pdf(self._vega_svg)
+
+
+def draw(chart: Chart) -> Drawing:
+    """Draw a chart that has at least one point."""
+    sketch = sketch_of(chart)
+    return Drawing(render(sketch), sketch)
+
+
+def sketch_of(chart: Chart) -> Sketch:
+    return _SKETCHERS[chart.kind](chart)
+
+
+def render(sketch: Sketch) -> str:
+    """Vega's SVG of a sketch. Vega may fetch nothing for it."""
+    import vl_convert
+
+    from alchemy_core.evaluate.report.drawing.vega_lite import specification
+
+    return vl_convert.vegalite_to_svg(specification(sketch), allowed_base_urls=[])
+
+
+def characters_without_a_font(characters: Collection[str]) -> str:
+    """Those of these characters that PNG and PDF show as a box, because no installed font has them."""
+    unusual = [character for character in sorted(characters) if not text.printable(character).isascii()]
+    if not unusual:
+        return ""
+    box = _picture_of(_IN_NO_FONT)
+    return "".join(character for character in unusual if _picture_of(character) == box)
+
+
+def _picture_of(character: str) -> bytes:
+    import vl_convert
+
+    element = f'<text y="20" font-size="20" font-family="{text.FONT}">{escape(character)}</text>'
+    return vl_convert.svg_to_png(f'<svg xmlns="http://www.w3.org/2000/svg" width="30" height="30">{element}</svg>')
