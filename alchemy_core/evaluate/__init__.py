@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.judging.reward import Reward, rewards
     from alchemy_core.evaluate.judging.solver import REASONS, solve
     from alchemy_core.evaluate.judging.steps import Steps
-    from alchemy_core.evaluate.judging.tags import TAGS
+    from alchemy_core.evaluate.judging.tags import TAGS, USER_TAG
     from alchemy_core.evaluate.predictions.asker import Asker, Questions
     from alchemy_core.evaluate.predictions.backends import ModelBackend, backend_named, offered_backends
     from alchemy_core.evaluate.predictions.interventions import Intervention

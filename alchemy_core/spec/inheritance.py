@@ -19,6 +19,9 @@ _RIVAL_PAIRS = (
     ("file", "source"),
     ("steps", "depth"),
     ("steps", "of"),
+    ("fillers", "step"),
+    ("fillers", "separator"),
+    ("fillers", "last"),
 )
 # The keys under these are names that users and plugins choose, so none has a rival.
 _WITH_FREE_NAMES = ("source", "transformations", "arguments", "definitions", "edits", "task")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from alchemy_core.evaluate.judging.answers.extractor import Extracted, ReadBy, extract
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 from alchemy_core.evaluate.judging.arrays import Floats
-from alchemy_core.plugin import ANSWER
+from alchemy_core.plugin import ANSWER, FILLER
 from alchemy_core.records import AnswerForm
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rows import Mask, Numbers
@@ -106,6 +106,11 @@ class Outputs:
         if len(unmarked):
             before = replaced_at(before, unmarked, columns.take(self.texts, unmarked))
         return pc.utf8_trim_whitespace(before)
+
+    @property
+    def has_only_fillers(self) -> Mask:
+        """Whether the reasoning is fillers and nothing else."""
+        return columns.mask(pc.match_substring_regex(self.reasonings, rf"^(?:{FILLER}\s*)+$"))
 
 
 def replaced_at(column: pa.Array, places: Numbers, texts: pa.Array) -> pa.Array:

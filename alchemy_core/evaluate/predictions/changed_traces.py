@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.evaluate.judging.solutions import Solution
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
+from alchemy_core.evaluate.predictions.second_outputs import refuse_answer_first
 from alchemy_core.plugin import FILLER, THINK
-from alchemy_core.records import Codec, TaskMatch, TraceReader, plant_mistakes
+from alchemy_core.records import AnswerForm, Codec, TaskMatch, TraceReader, plant_mistakes
 from alchemy_core.spec import CUTS, Edits
 from alchemy_core.utils.arrays import keyed, render, rows
 from alchemy_core.utils.arrays.keyed import Hashes
@@ -48,11 +48,28 @@ class ChangedTrace:
     begun: str = ""
     """The start of the new output. Empty where the output has no such step, or the change leaves it as it is."""
     following: frozenset[str] = frozenset()
-    """The answers that follow from it. None follows from a task's trace that is cut short."""
+    """The answers that follow from it. None follows from a task's trace that is cut short, or from mere fillers."""
 
 
 def changed_traces(plan: ChangePlan, solution: Solution, outputs: Outputs, indices: Numbers) -> Iterator[ChangedTrace]:
     """A change for each row whose record has a step to change. `indices` place the records in their data."""
+    is_refilled = outputs.has_only_fillers & (plan.filler_tokens is not None)
+    for row in np.flatnonzero(is_refilled).tolist():
+        if plan.step in (None, 1):
+            yield ChangedTrace(row, 1, _only_fillers(solution.form, plan.filler_tokens or 0))
+
+    for changed in _changed_steps(plan, solution, outputs, indices):
+        if not is_refilled[changed.row]:
+            yield changed
+
+
+def _only_fillers(form: AnswerForm, count: int) -> str:
+    """The start of an output whose trace is this many fillers, up to where its answer is due."""
+    refuse_answer_first(form)
+    return (form.text_before("reasoning") + " ".join([FILLER] * count) + form.text_before("answer")).strip()
+
+
+def _changed_steps(plan: ChangePlan, solution: Solution, outputs: Outputs, indices: Numbers) -> Iterator[ChangedTrace]:
     if isinstance(solution, TaskSolution):
         return _change_tasks(plan, solution, outputs.reasonings.to_pylist(), indices)
     assert isinstance(solution, ChainSolution)
@@ -97,8 +114,7 @@ def _change_chains(
     choices = np.array([step for step in shown_steps if plan.step in (None, step)])
     if not len(choices):
         return
-    if not solution.form.answer_comes_last:
-        raise AlchemyError("this notation has the answer before the reasoning, so no change of it can reach the answer")
+    refuse_answer_first(solution.form)
 
     steps = choices[keyed.below(draws, np.array([len(choices)]))]
     for step, group in rows.groups(steps):

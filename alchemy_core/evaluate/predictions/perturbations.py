@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.judging.answers.extractor import Extracted, extract
 from alchemy_core.evaluate.judging.answers.kinds import AnswerKind
 from alchemy_core.evaluate.predictions.second_outputs import (
@@ -16,6 +15,7 @@ from alchemy_core.evaluate.predictions.second_outputs import (
     fault_of,
     is_same_answer,
     judge_replies,
+    refuse_answer_first,
     replies_in,
     row_columns,
 )
@@ -94,10 +94,7 @@ class Perturbation:
         """The outputs that came whole, and have an answer."""
         has_answer = ~columns.is_empty(self._first.read)
         for truth in self._first.key.truths:
-            if not truth.form.answer_comes_last:
-                raise AlchemyError(
-                    "this notation has the answer before the reasoning, so no change of it can reach the answer"
-                )
+            refuse_answer_first(truth.form)
             for row, place in enumerate(truth.places.tolist()):
                 if has_answer[place] and not self._rows[place].outcome:
                     yield _FirstOutput(place, self._replies[place].predict or "", truth.form, truth.kind(row))

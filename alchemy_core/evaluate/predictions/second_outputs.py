@@ -8,10 +8,11 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.judging.judge import judge
 from alchemy_core.evaluate.judging.judgement import Judgement, Verdict
 from alchemy_core.evaluate.scores.inputs.replies import Reply
-from alchemy_core.records import Rulebook
+from alchemy_core.records import AnswerForm, Rulebook
 from alchemy_core.utils.arrays import columns
 
 Continue: TypeAlias = Callable[[Sequence[int], Sequence[str]], Sequence[Reply]]
@@ -56,6 +57,11 @@ def row_columns(kind: str, rows: Sequence[IntervenedRow]) -> dict[str, pa.Array]
         "planted_start": pa.array([row.planted_start for row in rows], pa.int64()),
         "planted_end": pa.array([row.planted_end for row in rows], pa.int64()),
     }
+
+
+def refuse_answer_first(form: AnswerForm) -> None:
+    if not form.answer_comes_last:
+        raise AlchemyError("this notation has the answer before the reasoning, so no change of it can reach the answer")
 
 
 def replies_in(predictions: pa.Table) -> list[Reply]:

@@ -46,7 +46,7 @@ class IntervenedRows(NamedTuple):
     steps: list[str]
     outcomes: list[str]
     may_follow: Mask
-    """Whether any answer follows from the change. None does from the trace of a task that is cut short."""
+    """Whether any answer follows from the change. None does from a task's trace that is cut short, or from fillers."""
     is_perturbed: Mask
     """Whether one token was replaced. A plugin's edit that is called `perturb` has no control, and is not that."""
     changes_anyway: Mask
@@ -104,8 +104,10 @@ def intervened_rows(table: pa.Table, judgement: Judgement) -> IntervenedRows:
                 outcomes[row] = "resumed"
 
     may_follow = np.ones(len(kinds), bool)
-    for solution in judgement.key.solved.tasks:
-        may_follow[solution.places] = ~is_cut[solution.places]
+    for task in judgement.key.solved.tasks:
+        may_follow[task.places] = ~is_cut[task.places]
+    for solution, steps in judgement.steps:
+        may_follow[solution.places[steps.outputs.has_only_fillers]] = False
     return IntervenedRows(kinds, table["step"].to_pylist(), outcomes, may_follow, is_perturbed, changes_anyway)
 
 

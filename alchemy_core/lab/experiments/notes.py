@@ -6,8 +6,8 @@ from alchemy_core.lab.experiments.plan import VariantPlan
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.selection import chosen_outcomes
 from alchemy_core.lab.results.training_log import lacking_figures
-from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.testing.edited_labels import has_edited_labels
+from alchemy_core.lab.testing.probe_targets import STEPS, probed_targets
 from alchemy_core.spec import PERTURB
 
 
@@ -59,8 +59,17 @@ def _notes_on_curve_figures(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
 def _notes_on_probes(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:
     reason = "they need records of a spec, without noise, that they were not fitted on"
     for outcome in outcomes:
-        if lab_settings(outcome.spec).probes and outcome.stage.is_last and not outcome.probes:
+        targets = probed_targets(outcome.spec)
+        if not (targets and outcome.stage.is_last):
+            continue
+        if not outcome.probes:
             yield f"{outcome.split} has no probes: {reason}"
+            continue
+
+        probed = {STEPS, *(row["step"] for row in outcome.probes)}
+        for tag in targets:
+            if tag not in probed:
+                yield f"{outcome.split} has no probe of {tag}: it lacks the tag, or the last stage has too few with it"
 
 
 def _notes_on_architectures(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:

@@ -9,7 +9,8 @@ from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.settings.reader import lab_settings
 from alchemy_core.lab.store import Store, is_finished
 from alchemy_core.lab.testing.evaluations import EvaluationJob, ModelEvaluation
-from alchemy_core.lab.testing.probes import Probes, has_true_steps
+from alchemy_core.lab.testing.probe_targets import has_true_steps, probed_targets
+from alchemy_core.lab.testing.probes import Probes
 from alchemy_core.lab.testing.split_tests import SplitTest
 from alchemy_core.lab.training.jobs import Machine, TrainingJob, training_jobs
 from alchemy_core.spec import PERTURB, Decoding, Spec
@@ -83,9 +84,10 @@ class VariantPlan:
 
     def probes(self, job: TrainingJob) -> Probes | None:
         tests = [source for source in self.run.tests if has_true_steps(source)]
-        if not (lab_settings(self.spec).probes and tests):
+        targets = probed_targets(self.spec)
+        if not (targets and tests):
             return None
-        return Probes(job.data.source, tests, self.run.model, job.seed, self.run.left_out)
+        return Probes(job.data.source, tests, self.run.model, job.seed, self.run.left_out, targets)
 
 
 def plan_variant(spec: Spec, run: Run, store: Store, machine: Machine) -> VariantPlan:

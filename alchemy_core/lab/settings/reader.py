@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from alchemy_core.lab.settings import SECTION_NAME
 from alchemy_core.lab.settings.model_settings import ModelSettings, model_faults
@@ -44,8 +44,10 @@ class LabSettings:
     )
     model: ModelSettings = key("The model to train.")
     stages: tuple[Stage, ...] = key("A list of trainings, one after the other. Each inherits from `training`.", STAGES)
-    probes: tuple[Literal["steps"], ...] = key(
-        "`[steps]` fits linear probes that read the true steps from each layer.", default=(), uniqueItems=True
+    probes: tuple[str, ...] = key(
+        "A list of what linear probes read from each layer: `steps` for the true steps, or the name of a tag.",
+        default=(),
+        uniqueItems=True,
     )
     labels: Mapping[str, str] = key("Your own names for things in the report.", default={})
     select: tuple[str, ...] = key(

@@ -1,18 +1,19 @@
-"""Linear probes: can the true value of each step be read from the residual stream at the end of the prompt?"""
+"""Linear probes: can each true step, or a tag, be read from the residual stream at the end of the prompt?"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alchemy_core.errors import DataError, SpecError
-from alchemy_core.files import DatasetSource, Source, write_text
+from alchemy_core.errors import SpecError
+from alchemy_core.evaluate import USER_TAG
+from alchemy_core.files import Source, write_text
 from alchemy_core.lab.models.backends import new_model
 from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
 from alchemy_core.lab.models.model import Floats, Model
@@ -22,6 +23,16 @@ from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.results.columns import Row
 from alchemy_core.lab.settings.model_settings import ModelSettings
 from alchemy_core.lab.testing.evaluations import TESTS
+from alchemy_core.lab.testing.probe_targets import (
+    MOST_FITTED,
+    STEPS,
+    SolvedPrompts,
+    StepWords,
+    has_true_steps,
+    probed_names,
+    refuse_unknown_tags,
+    solved_sample,
+)
 from alchemy_core.spec import Spec
 from alchemy_core.utils.arrays import columns, keyed
 from alchemy_core.utils.arrays.rows import Mask
@@ -29,17 +40,10 @@ from alchemy_core.utils.plain_data import fingerprint
 
 _METHOD_VERSION = 1
 """Raise this when a change gives other figures: stored ones are then made again."""
-_MOST_FITTED = 2000
 _LEAST_FITTED = 10
 _MOST_SCORED = 500
-_MOST_STEPS = 20
-_MOST_WORDS = 32
-_ANSWER = "answer"
-_STEPS = (*map(str, range(1, _MOST_STEPS + 1)), _ANSWER)
-
-StepWords: TypeAlias = dict[str, list[str]]
-"""The true words of one problem's steps and of its answer, by the step's name."""
-SolvedPrompts: TypeAlias = dict[str, StepWords]
+_SHUFFLES_OF_A_TAG = 32
+"""Where a tag has few values and the stream sorts the prompts by them, one shuffle may get all right by luck."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +55,14 @@ class Probes:
     model: ModelSettings
     seed: int
     left_out: Mapping[str, LeftOut]
+    targets: tuple[str, ...]
 
     @cached_property
     def key(self) -> str:
         sources = [source.fingerprint for source in (self.source, *self.tests)]
         left_out_keys = [left_out.key for left_out in self.left_out.values()]
-        return fingerprint(_METHOD_VERSION, sources, *left_out_keys)
+        other_targets = [] if self.targets == (STEPS,) else [self.targets]
+        return fingerprint(_METHOD_VERSION, sources, *left_out_keys, *other_targets)
 
     def stored_scores(self, folder: Path) -> dict[str, Any] | None:
         """The rows of each test, by its name."""
@@ -69,13 +75,13 @@ class Probes:
     def run(self, folder: Path, load: Callable[[], Model]) -> None:
         # A small split keeps a fifth of its records from the probes, or a test that shares them would have none.
         size = self.source.records.size
-        fitted = _solved_sample(self.source, min(_MOST_FITTED, size - size // 5), "fitted")
+        fitted = solved_sample(self.source, min(MOST_FITTED, size - size // 5), "fitted", self.targets)
         held_out = {test.name: self._held_out(test, fitted) for test in self.tests}
 
         rows: dict[str, list[Row]] = {name: [] for name in held_out}
         if fitted and any(held_out.values()):
             activations = self._activations(load(), fitted, held_out)
-            for step in _STEPS:
+            for step in probed_names(self.targets):
                 for test_name, row in activations.probe(step, self.seed):
                     rows[test_name].append(row)
         write_text(self._path(folder), json.dumps(rows))
@@ -85,7 +91,7 @@ class Probes:
 
     def _held_out(self, test: Source, fitted: SolvedPrompts) -> SolvedPrompts:
         """A sample of a test, without the prompts that are left out or that the probes are fitted on."""
-        solved = _solved_sample(test, _MOST_SCORED, "scored")
+        solved = solved_sample(test, _MOST_SCORED, "scored", self.targets)
         prompts = list(solved)
         if prompts and test.name in self.left_out:
             is_kept = self.left_out[test.name].is_kept(columns.strings(prompts))
@@ -125,7 +131,7 @@ class _Activations:
     fitted_count: int
 
     def probe(self, step: str, seed: int) -> Iterator[tuple[str, Row]]:
-        """Probe each layer for one step, with both controls. Yields each test's name with its row."""
+        """Probe each layer for one step or tag, with both controls. Yields each test's name with its row."""
         having_step = np.flatnonzero([step in truth for truth in self.truths])
         fitted_count = int((having_step < self.fitted_count).sum())
         if fitted_count < _LEAST_FITTED or fitted_count == len(having_step):
@@ -134,7 +140,8 @@ class _Activations:
         words = _padded([self.truths[place][step] for place in having_step])
         known = words[:fitted_count]
         wanted = words[fitted_count:]
-        shuffled = known[keyed.permuted(np.arange(fitted_count), fitted_count, keyed.key(seed, "probes"))]
+        shuffles = _SHUFFLES_OF_A_TAG if step.startswith(USER_TAG) else 1
+        shuffled = _shuffled(known, seed, shuffles)
         test_names = self.test_names[having_step[fitted_count:]]
 
         # A word that training always has there, such as `=`, can be told without a look at the model.
@@ -144,10 +151,11 @@ class _Activations:
         for layer in range(len(self.trained)):
             trained = self.trained[layer, having_step]
             untrained = self.untrained[layer, having_step]
+            by_shuffle = np.hsplit(linear_probe(trained, shuffled), shuffles)
             is_right = {
                 "": linear_probe(trained, known) == wanted,
                 "untrained_": linear_probe(untrained, known) == wanted,
-                "shuffled_": linear_probe(trained, shuffled) == wanted,
+                "shuffled_": np.mean([read == wanted for read in by_shuffle], axis=0),
             }
             for name in dict.fromkeys(test_names.tolist()):
                 in_test = test_names == name
@@ -155,14 +163,22 @@ class _Activations:
                     yield name, {"layer": layer, "step": step, **_figures(is_right, is_counted, in_test)}
 
 
-def _figures(is_right: Mapping[str, Mask], is_counted: Mask, in_test: Mask) -> Row:
-    """The figures of one test. `is_right` flags the words that each probe read, by the prefix of its columns."""
+def _shuffled(words: NDArray[np.str_], seed: int, times: int) -> NDArray[np.str_]:
+    """Several shuffles of these rows, side by side."""
+    keys = [keyed.key(seed, "probes")]
+    keys += [keyed.key(seed, "probes", number) for number in range(1, times)]
+    count = len(words)
+    return np.hstack([words[keyed.permuted(np.arange(count), count, key)] for key in keys])
+
+
+def _figures(is_right: Mapping[str, NDArray[Any]], is_counted: Mask, in_test: Mask) -> Row:
+    """The figures of one test. `is_right` says how often each probe read each word, by the prefix of its columns."""
     row: Row = {"records": int(in_test.sum())}
     for prefix, flags in is_right.items():
         counted_words = flags[in_test][is_counted[in_test]]
         row[f"{prefix}accuracy"] = float(counted_words.mean())
     for prefix, flags in is_right.items():
-        whole_steps = flags[in_test].all(axis=1)
+        whole_steps = flags[in_test].prod(axis=1)
         row[f"{prefix}exact_match"] = float(whole_steps.mean())
     return row
 
@@ -199,38 +215,13 @@ def _padded(rows: Sequence[list[str]]) -> NDArray[np.str_]:
     return np.array([words + [""] * (width - len(words)) for words in rows])
 
 
-@lru_cache(maxsize=32)
-def _solved_sample(source: Source, count: int, purpose: str) -> SolvedPrompts:
-    """The true steps of a sample of the prompts."""
-    assert isinstance(source, DatasetSource)
-    table = source.sampled(count, "probes", purpose)
-
-    solved = {}
-    for prompt in table["input"].to_pylist():
-        try:
-            problem = source.dataset.solve(prompt)
-        except DataError:  # the prompt does not tell its steps, as with too few examples of a function
-            continue
-        steps = {str(number): step for number, step in enumerate(problem.steps[:_MOST_STEPS], 1)}
-        steps[_ANSWER] = problem.answer
-        solved[prompt] = {step: text.split()[:_MOST_WORDS] for step, text in steps.items()}
-    return solved
-
-
-def has_true_steps(source: Source) -> bool:
-    """Whether a split can be probed. Files have no rules to solve by, and noise changes the problem."""
-    if not isinstance(source, DatasetSource):
-        return False
-    noise = source.split.noise if source.split else None
-    return not (noise and noise.p)
-
-
 def refuse_impossible_probes(spec: Spec, run: Run) -> None:
     """Refuse before any training what the probes would fail on after it."""
     for source in run.trained_sources:
         if not has_true_steps(source):
             reason = f"are fitted on {source.name}, whose true steps are unknown, since it has files or noise"
             raise SpecError(f"{spec.source.locate(('probes',))}: probes: {reason}")
+    refuse_unknown_tags(spec, run.trained_sources)
 
     is_users_architecture = not run.model.pretrained and run.model.architecture in run.registry.architectures
     if is_users_architecture:  # it may have no residual stream to read

@@ -54,6 +54,8 @@ class Template(Plugin):
     """Whether it may write line breaks."""
     is_pattern: bool = False
     """Whether it comes from a spec, and so runs no code of a user's."""
+    fillers: int | None = None
+    """For `template: {fillers: N}`, that number."""
 
     def on_single_line(self) -> "Template":
         """The same template, with a space for each line break that it writes."""

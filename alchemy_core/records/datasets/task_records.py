@@ -14,7 +14,6 @@ from alchemy_core.records.datasets.task_trials import try_task
 from alchemy_core.records.tasks.task_edits import edit_problems
 from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.tasks.task_problems import PosedProblem
-from alchemy_core.records.tasks.task_text import write_record
 from alchemy_core.spec import FIELDS
 from alchemy_core.utils.arrays.indices import Indices
 
@@ -44,8 +43,7 @@ class TaskRecords:
         self.record_bytes = len(_json_lines(first_records)) // len(drawn)
         self.estimated_bytes = self.record_bytes * size
 
-        has_steps = any(problem.steps for problem in engine.sample)
-        self.shows_reasoning = has_steps and engine.settings.shows != "nothing"
+        self.shows_reasoning = engine.shows_reasoning
 
     @cached_property
     def symbols(self) -> set[str]:
@@ -89,7 +87,7 @@ class TaskRecords:
             problems = edit_problems(engine, numbers, list(posed))
         else:
             problems = (one.problem for one in posed)
-        return [write_record(engine.task.name, problem, shows) for problem in problems]
+        return [engine.write_record(problem) for problem in problems]
 
     def _records(self, indices: Indices) -> list[tuple[str, ...]]:
         numbers = list(map(int, indices))

@@ -33,7 +33,7 @@ class LineRegexes:
         self._codec = codec
         self._rules = codec.rules
         self._usual_layout = codec.layout(_STEPS_OF_USUAL_LAYOUT)
-        self.has_filler = "filler" in self._usual_layout.kinds
+        self.has_filler = "filler" in self._usual_layout.kinds or bool(codec.rules.template.fillers)
         """Filler says nothing, so where the template has some, it counts as white space."""
         self._space = rf"(?:\s|{FILLER})*+" if self.has_filler else r"\s*+"
         self.for_line = lru_cache(maxsize=4096)(self._compile_line)

@@ -7,14 +7,7 @@ from typing import NamedTuple
 from alchemy_core.records.chains.chain_edits import Effects
 from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.tasks.task_problems import PosedProblem
-from alchemy_core.records.tasks.task_text import (
-    SEPARATOR,
-    ShownStep,
-    cut_trace,
-    read_steps,
-    write_reasoning,
-    write_step,
-)
+from alchemy_core.records.tasks.task_text import SEPARATOR, ShownStep, cut_trace, read_steps, write_step
 from alchemy_core.records.tasks.walks import RIGHT_STEP, UNREADABLE, Walk, follow, has_true_shape, mistake_at
 
 
@@ -32,7 +25,7 @@ class TaskMatch(NamedTuple):
     @property
     def reasoning(self) -> str:
         """The true reasoning, as records show it."""
-        return write_reasoning(self.posed.problem, self.engine.settings.shows)
+        return self.engine.write_reasoning(self.posed.problem)
 
     def steps_in(self, reasoning: str) -> list[str]:
         """The steps of a reasoning, each with single spaces, and with the last attempt that it takes back."""

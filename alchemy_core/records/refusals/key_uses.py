@@ -153,7 +153,7 @@ def _may_have_reasoning(level: Level) -> bool:
 
     from alchemy_core.records.tasks.task_engine import TaskEngine  # a spec of chains starts sooner without it
 
-    return any(problem.steps for problem in TaskEngine(level.spec, level.split, component).sample)
+    return TaskEngine(level.spec, level.split, component).shows_reasoning
 
 
 def _codec(level: Level, component: Component) -> Codec:

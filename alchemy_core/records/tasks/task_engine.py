@@ -120,11 +120,16 @@ class TaskEngine:
 
     def write_record(self, problem: Problem, shows: Showing | None = None) -> tuple[str, ...]:
         """The fields of a problem's record. It shows what the spec says, unless `shows` says otherwise."""
-        return write_record(self.task.name, problem, shows or self.settings.shows)
+        return write_record(self.task.name, problem, self.write_reasoning(problem, shows))
 
     def write_reasoning(self, problem: Problem, shows: Showing | None = None) -> str:
         """The field `reasoning` of that record alone."""
-        return write_reasoning(problem, shows or self.settings.shows)
+        return write_reasoning(problem, shows or self.settings.shows, self.settings.rules.template.fillers)
+
+    @cached_property
+    def shows_reasoning(self) -> bool:
+        """Whether any record has reasoning, as far as a sample tells."""
+        return any(map(self.write_reasoning, self.sample))
 
     @cached_property
     def effects(self) -> Effects:

@@ -48,12 +48,11 @@ class TaskPrompt(NamedTuple):
             yield last_line.strip()
 
 
-def write_record(name: str, problem: Problem, shows: Showing) -> tuple[str, ...]:
+def write_record(name: str, problem: Problem, reasoning: str) -> tuple[str, ...]:
     """The published fields of a problem of this task, in their order."""
     text = problem.text
     answer = problem.answer
     token = f"[{name}]"
-    reasoning = write_reasoning(problem, shows)
 
     if reasoning:
         instruction = THINK
@@ -64,12 +63,14 @@ def write_record(name: str, problem: Problem, shows: Showing) -> tuple[str, ...]
     return f"{text} {token} {instruction}", output, text, token, instruction, reasoning, answer
 
 
-def write_reasoning(problem: Problem, shows: Showing) -> str:
-    """The problem's steps, or as many fillers as they have words, or nothing."""
+def write_reasoning(problem: Problem, shows: Showing, fillers: int | None) -> str:
+    """The problem's steps, or nothing, or fillers: the given number, or else as many as the steps have words."""
     if shows == "nothing":
         return ""
     reasoning = SEPARATOR.join(problem.steps)
-    return reasoning if shows == "steps" else _filler(len(reasoning.split()))
+    if shows == "steps":
+        return reasoning
+    return _filler(fillers or len(reasoning.split()))
 
 
 def write_step(step: ShownStep) -> str:

@@ -6,7 +6,7 @@ from functools import cache
 from string import Formatter
 from typing import Any
 
-from alchemy_core.plugin import ANSWER, THINK, Registry, Step, Template
+from alchemy_core.plugin import ANSWER, FILLER, THINK, Registry, Step, Template
 from alchemy_core.spec.faults import SpecFaults
 from alchemy_core.spec.places import Keys
 from alchemy_core.spec.settings.rules import Edits
@@ -18,16 +18,21 @@ _SYMBOLS = r"\{(applied|remaining|before|after|filler|working)\}"
 """A placeholder that stands for symbols."""
 
 
-def read_template(given: str | Mapping[str, str], registry: Registry) -> Template:
-    """The template of this name, or one made from these patterns."""
+def read_template(given: str | Mapping[str, Any], registry: Registry) -> Template:
+    """The template of this name, or one made from these patterns or this number of fillers."""
     if isinstance(given, str):
         if given not in registry.templates:
             raise ValueError(registry.unknown("template", given))
         return registry.templates[given]
 
+    if "fillers" in given:
+        return _filler_template(int(given["fillers"]))
+    if "step" not in given:
+        raise ValueError("needs step, the pattern for each step but the last, or else a number of fillers")
+
     for key, pattern in given.items():
         placeholders(pattern, key, _MARKERS if key == "separator" else _PLACEHOLDERS_OF_STEPS)
-    return pattern_template(given.get("step", ""), given.get("separator", THINK), given.get("last", ""))
+    return pattern_template(given["step"], given.get("separator", THINK), given.get("last", ""))
 
 
 @cache
@@ -43,11 +48,17 @@ def pattern_template(step: str, separator: str = "", last: str = "") -> Template
     return Template("of the spec", spell, allows_lines=True, is_pattern=True)
 
 
-def is_spaced(template: str | Mapping[str, str]) -> bool:
+@cache
+def _filler_template(count: int) -> Template:
+    """A template that writes this many fillers, however many steps there are."""
+    return Template("of the spec", lambda steps: " ".join([FILLER] * count), is_pattern=True, fillers=count)
+
+
+def is_spaced(template: str | Mapping[str, Any]) -> bool:
     """Whether a template's patterns keep spaces between all symbols: no line break, and no text against a symbol."""
     if isinstance(template, str):
         return True
-    patterns = " ".join(template.values())
+    patterns = " ".join(map(str, template.values()))
     return not re.search(rf"\n|\S{_SYMBOLS}|{_SYMBOLS}\S", patterns)
 
 

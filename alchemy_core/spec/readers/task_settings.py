@@ -70,7 +70,7 @@ def _shown_by(template: Template) -> Showing:
             return "nothing"
         if set(words) == {FILLER}:
             return "filler"
-    raise ValueError("a task writes its own steps, so its template is cot, no_cot or filler")
+    raise ValueError("a task writes its own steps, so its template is cot, no_cot or filler, or {fillers: N}")
 
 
 def _task_faults(settings: TaskSettings, level: Mapping[str, Any], keys: Keys) -> Iterator[Fault]:

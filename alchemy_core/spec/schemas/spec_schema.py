@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from alchemy_core.spec.keys.declarations import Schema, keys_of, mapping, schema_key
-from alchemy_core.spec.settings.evaluation import EVALUATION
+from alchemy_core.spec.settings.evaluation import EVALUATION, MAX_FILLERS
 from alchemy_core.spec.settings.rules import Definition, Spelling
 from alchemy_core.spec.settings.splits import ChainPool, ElementSettings, Noise, Split, TaskSettings
 from alchemy_core.spec.sweeps import Sweep
@@ -36,16 +36,18 @@ _CHAINS = {
     ),
 }
 _TEMPLATE = mapping(
-    "What the reasoning shows: a template's name, or your own patterns.",
+    "What the reasoning shows: a template's name, your own patterns, or a number of fillers.",
     {
         "step": schema_key(
             "string", "The pattern for each step but the last, with placeholders such as `{applied}` and `{after}`."
         ),
         "separator": schema_key("string", "The text between steps. Default: `{think}`."),
         "last": schema_key("string", "The pattern for the last step, which the answer follows. Default: empty."),
+        "fillers": schema_key(
+            "integer", "In place of patterns: the reasoning is this many `<filler>`.", minimum=0, maximum=MAX_FILLERS
+        ),
     },
     "string object",
-    required=["step"],
 )
 _EDITS = schema_key(
     "object null",

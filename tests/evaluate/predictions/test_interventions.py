@@ -121,6 +121,13 @@ def test_rows_say_what_was_planted(kind, fillers, planted):
     assert (texts[0][:start], texts[0][start:end], texts[0][end:]) == (rows[0]["output"][:start], planted, " A B")
 
 
+@pytest.mark.parametrize("template", ["filler", {"fillers": 5}])
+def test_a_trace_of_fillers_gets_the_number_that_is_set(template):
+    rows, texts, summary = intervene("filler", lambda row, begun: row["answer"], fillers=2, template=template)
+    assert texts[0] == f"<filler> <filler> <answer> {rows[0]['answer']}"
+    assert (summary["counted"], summary["keeps_original"], summary["follows_edit"]) == (60, 1, None)
+
+
 def test_going_one_step_on_follows_a_truncation():
     def one_step_on(row, begun):
         return " ".join(oracle.apply(row["element"].split(), CHAIN[:2]))

@@ -15,6 +15,19 @@ from alchemy_core import is_right, lab  # noqa: E402
 SAMPLED = {"decoding": {"samples": 4, "temperature": 1}, "training.steps": 30}
 
 
+def test_a_sweep_of_the_number_of_fillers_trains_one_model():
+    spec = tiny() | {"interventions": ["filler", "perturb"], "sweep": {"filler_tokens": [1, 4]}}
+    done = lab.experiment(spec, "out", overrides={"training.steps": 80})
+    assert (done.trained, done.tested) == (1, 5)
+    for outcome, count in zip(done.outcomes, (1, 4), strict=True):
+        texts = [row["intervened"][: row["planted_end"]] for row in read_rows(outcome.intervened["filler"])]
+        assert set(texts) - {""} == {"<filler> " * count + "<answer>"}
+        assert outcome.row["perturb_changes_anyway"] == 0
+
+    with pytest.raises(alchemy_core.SpecError, match="with 40 fillers, a record of test may have 52 tokens"):
+        lab.experiment(spec, "out", overrides={"filler_tokens": 40})
+
+
 def test_pass_at_k_is_that_of_the_stored_samples():
     (outcome,) = lab.experiment(TINY, "out", overrides=SAMPLED).outcomes
     rows = read_rows(outcome.predictions)

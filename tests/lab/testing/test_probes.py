@@ -95,6 +95,13 @@ def test_probes_without_true_steps_to_fit_on_are_refused_before_training():
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize(("tag", "message"), [("dpeth", 'did you mean "depth"'), ("length", "has one value")])
+def test_a_tag_that_cannot_be_probed_is_refused_before_training(tag, message):
+    with pytest.raises(alchemy_core.SpecError, match=message):
+        lab.experiment(SPEC | {"probes": [tag]}, "out")
+    assert not Path("out").exists()
+
+
 def test_a_task_is_chosen_on_probed_and_drawn_by_its_tags(write, report):
     plugin = """
         from alchemy_core import Problem, task
@@ -119,7 +126,7 @@ def test_a_task_is_chosen_on_probed_and_drawn_by_its_tags(write, report):
         },
         "sweep": {"training.lr": [0.01, 0.02]},
         "select": "training.lr",
-        "probes": ["steps"],
+        "probes": ["steps", "length", "tags.../first"],
     }
     done = lab.experiment(spec, "out", plugins=write("tally.py", plugin))
     tagged = {(row["tag"], row["value"]) for row in read_csv("out/by_tag.csv")}
@@ -131,5 +138,9 @@ def test_a_task_is_chosen_on_probed_and_drawn_by_its_tags(write, report):
     assert 'href="plots/by_tag...%252Ffirst.png"' in Path("out/report.html").read_text(encoding="utf-8")
     rows = {(row["step"], row["layer"]): row for row in done.shown[0].probes}
     assert rows["1", 0]["accuracy"] < 0.5  # the `=` before each total does not count
+    length = rows["tags.length", 0]  # the position of the prompt's last token gives it away
+    assert length["accuracy"] == length["untrained_accuracy"] == 1
+    assert 0.2 < length["shuffled_accuracy"] < 0.8
+    assert ("tags.../first", 1) in rows
     prompts = {row["prompt"] for row in read_rows(done.shown[0].predictions)}
     assert 0 < rows["4", 0]["records"] < rows["answer", 0]["records"] == len(prompts)

@@ -202,6 +202,18 @@ def test_an_intervention_goes_on_from_the_changed_trace(alchemy, server):
     assert "follows the intervention" in alchemy("score p.jsonl").out
 
 
+def test_perturb_asks_a_server_three_times_for_each_record(alchemy, server):
+    def answer(body, number):
+        question, _, begun = body["prompt"].partition(" <think>")
+        words = begun.split() + oracle.apply(question.split()[:4], ["F1"])[len(begun.split()) :]
+        return continuation(" ".join(["", *words[len(begun.split()) :], "so the answer is", *words]))
+
+    server.answer = answer
+    alchemy(f"predict m F1F2 --limit 4 --intervene perturb --step 2 --endpoint {server.url} -o p.jsonl")
+    summary = alchemy("score p.jsonl --json").json["intervention"]
+    assert (len(server.bodies), summary["changes_answer"], summary["changes_anyway"]) == (12, 1, 0)
+
+
 def test_a_chat_server_that_starts_anew_is_refused_for_interventions(ask, server):
     server.answer = lambda body, number: completion("A B C D [F2] <answer> A A A A")
     assert "does not continue" in ask("--intervene slip", status=2).err

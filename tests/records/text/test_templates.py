@@ -42,6 +42,16 @@ def test_templates_are_written_validated_and_read(alchemy, patterns, reasoning):
     assert [step["accuracy"] for step in found["steps"]] == ([1] if patterns == "filler" else [1, 0, 1])
 
 
+@pytest.mark.parametrize("problems", [{"chain": "F1"}, {"chain": "F1 F2 F3"}, {"task": "expressions"}])
+def test_the_number_of_fillers_can_be_set(alchemy, problems):
+    assert make(**problems, size=9, template={"fillers": 0})[:] == make(**problems, size=9, template="no_cot")[:]
+    rows = make(**problems, size=9, template={"fillers": 3})
+    assert [row["output"] for row in rows] == [f"{'<filler> ' * 3}<answer> {row['answer']}" for row in rows]
+    write_rows("t.jsonl", rows)
+    alchemy("validate t.jsonl --spec made.yaml")
+    alchemy("validate t.jsonl --spec made.yaml --set template.fillers=4", status=1)
+
+
 def test_the_line_break_that_ends_a_block_scalar_is_no_part_of_a_pattern(write):
     spec = write("s.yaml", "chain: F1 F1 F1\nelements: {length: 1}\ntemplate:\n  step: >\n    so\n    {after}\n")
     assert alchemy_core.load(spec)[0]["reasoning"] == "so N <think> so A"
