@@ -37,7 +37,16 @@ if TYPE_CHECKING:
     from alchemy_core.spec.schemas.record_schemas import FIELDS, MAX_LINE, RECORD, published_schema, record_schema
     from alchemy_core.spec.schemas.spec_schema import SPLIT
     from alchemy_core.spec.sections import Section, SectionContext, SectionResult
-    from alchemy_core.spec.settings.evaluation import CUTS, INTERVENTIONS, MAX_FILLERS, PERTURB, Decoding, names_an_edit
+    from alchemy_core.spec.settings.evaluation import (
+        CUTS,
+        FREE_KEYS,
+        INTERVENTIONS,
+        MAX_FILLERS,
+        MAX_LOOPS,
+        PERTURB,
+        Decoding,
+        names_an_edit,
+    )
     from alchemy_core.spec.settings.rules import Argument, Call, Edits, Rules, Spelling
     from alchemy_core.spec.settings.splits import (
         MAX_CHAINS,
@@ -55,7 +64,16 @@ if TYPE_CHECKING:
     from alchemy_core.spec.settings.variants import ConditionalValue, Spec, SplitRoles, TrainedSplit, VariantGroup
     from alchemy_core.spec.spec_files import SUFFIXES, find_spec, read_spec, shipped_specs
     from alchemy_core.spec.sweeps import Sweep
-    from alchemy_core.spec.symbols import MAX_DEPTH, MAX_LENGTH, MAX_SIZE, Part, chain_label, read_alphabet
+    from alchemy_core.spec.symbols import (
+        ATOMS,
+        MAX_DEPTH,
+        MAX_LENGTH,
+        MAX_SIZE,
+        Part,
+        chain_label,
+        counts,
+        read_alphabet,
+    )
     from alchemy_core.spec.yaml_text import parse
 
 open_door(__name__)

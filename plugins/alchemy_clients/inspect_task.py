@@ -61,6 +61,7 @@ def spec_task(
 
     rules = {"spec": dict(source.spec.document), "split": source.split.name}
     decoding = source.spec.evaluation.decoding
+    decoding.refuse_model_settings("the Inspect task")
     return Task(
         dataset=MemoryDataset(list(_samples(source, explain)), name=source.spec.name),
         solver=ask(decoding.top_k),

@@ -55,14 +55,24 @@ class PyTorchBackend(TrainingBackend, PyTorchTools):
 
     def check(self, settings: ModelSettings, registry: Registry) -> None:
         """Build a trial model, since only then do the sizes of most model types meet."""
-        if not _is_default_model(settings, registry):
+        if _is_default_model(settings, registry):
+            return
+
+        from alchemy_models.pytorch.plugin_model import takes_symbols
+
+        if not takes_symbols(settings, registry):  # it may need its spec's own symbols, with which the lab tries it
             self.new(settings, symbol_tokenizer(_TRIAL_SYMBOLS), 0, registry, 0)
 
     def check_optimizer(self, settings: ModelSettings, name: str, registry: Registry) -> None:
-        if name == "muon" and not _is_default_model(settings, registry):
-            from alchemy_models.pytorch.new_models import build
+        if name != "muon" or _is_default_model(settings, registry):
+            return
 
-            build(settings, symbol_tokenizer(_TRIAL_SYMBOLS), 0, registry, 0).muon_matrices()
+        from alchemy_models.pytorch.new_models import build
+        from alchemy_models.pytorch.torch_model import no_muon
+
+        if settings.architecture in registry.architectures:
+            raise no_muon(settings.architecture)
+        build(settings, symbol_tokenizer(_TRIAL_SYMBOLS), 0, registry, 0).muon_matrices()
 
     def hardware(self) -> dict[str, str]:
         device = gpus.device_of()

@@ -2,14 +2,26 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from alchemy_core.errors import SpecError
 from alchemy_core.lab import Floats, ModelSettings, Tokenizer, Weights
+from alchemy_core.spec import Decoding
 from alchemy_core.utils.arrays import keyed
 from alchemy_models import neox
+from alchemy_models.additions import (
+    ACTIVATION,
+    Abacus,
+    Loops,
+    additions_for,
+    knows_additions,
+    read_additions,
+    with_additions,
+    without_additions,
+)
 
 Shapes: TypeAlias = dict[str, tuple[int, ...]]
 
@@ -20,12 +32,6 @@ CONV = "conv.weight"
 """How the name of a block's convolution ends."""
 
 _CONV_BOUND = 0.5
-_ACTIVATION = "gelu_pytorch_tanh"  # GPT-2's own, in one kernel in place of eight
-
-_ADDITIONS_KEY = "alchemy"
-"""The key of config.json that holds the settings which stock GPT-2 and GPT-NeoX do not have."""
-_OUR_TYPE_PREFIX = "alchemy_"
-_REFUSAL = "transformers cannot compute this model; load it with alchemy_core.lab.load_checkpoint"
 
 _SIZE_KEYS = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
 _DROPOUT_KEYS = ("attn_pdrop", "embd_pdrop", "resid_pdrop")
@@ -41,7 +47,7 @@ _DEFAULT_VALUES = {
 
 @dataclass(frozen=True)
 class Sizes:
-    """The sizes of a default model, and whether its positions are rotary."""
+    """The sizes of a default model, its kind of positions, and what it adds to GPT-2."""
 
     rotary: bool
     vocabulary: int
@@ -51,10 +57,12 @@ class Sizes:
     heads: int
     conv: int = 0
     """How many tokens the convolution before each attention spans, or 0 if there is none."""
+    loops: Loops = field(default_factory=Loops)
+    abacus: Abacus | None = None
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Sizes":
-        stock = _without_additions(config)
+        stock = without_additions(config)
         keys = neox.as_gpt2(stock)
         return cls(
             rotary=stock["model_type"] == neox.MODEL_TYPE,
@@ -63,8 +71,13 @@ class Sizes:
             width=keys["n_embd"],
             layers=keys["n_layer"],
             heads=keys["n_head"],
-            conv=config.get(_ADDITIONS_KEY, {}).get("conv", 0),
+            **read_additions(config),
         )
+
+    @property
+    def positions(self) -> int:
+        """The rows of the table of positions. With abacus, a run as long as the context fits at any offset."""
+        return self.context + self.abacus.max_offset + 1 if self.abacus else self.context
 
     def shapes(self) -> Shapes:
         """The shape of each weight, in GPT-2's order and by its names. A matrix is (inputs, outputs).
@@ -84,7 +97,7 @@ class Sizes:
             }
         parts["ln_f"] = (width,)
 
-        shapes: Shapes = {TOKENS: (self.vocabulary, width), POSITIONS: (self.context, width)}
+        shapes: Shapes = {TOKENS: (self.vocabulary, width), POSITIONS: (self.positions, width)}
         for part, shape in parts.items():
             shapes[f"transformer.{part}.weight"] = shape
             shapes[f"transformer.{part}.bias"] = shape[-1:]
@@ -131,7 +144,7 @@ def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
         "n_layer": settings.layers,
         "n_head": settings.heads,
         "initializer_range": settings.init,
-        "activation_function": _ACTIVATION,
+        "activation_function": ACTIVATION,
         "attn_pdrop": settings.dropout,
         "embd_pdrop": settings.dropout,
         "resid_pdrop": settings.dropout,
@@ -140,43 +153,20 @@ def config_of(settings: ModelSettings, tokenizer: Tokenizer) -> dict[str, Any]:
     }
     if settings.positions == "rotary":
         config = neox.config_from(config)
-    return _with_additions(config, {"conv": settings.conv}) if settings.conv else config
+    return with_additions(config, additions_for(settings))
 
 
-def has_additions(config: Mapping[str, Any]) -> bool:
-    """Whether a config.json describes a model of ours that `transformers` cannot compute."""
-    return str(config.get("model_type")).startswith(_OUR_TYPE_PREFIX)
-
-
-def _with_additions(stock: Mapping[str, Any], additions: Mapping[str, Any]) -> dict[str, Any]:
-    """Add our own settings to a config.json, so that `transformers` fails on it and does not load a part of the model.
-
-    Its `Auto` classes stop at the model type. A class such as `GPT2LMHeadModel` only warns of that, but stops at the
-    name of the activation, and shows it.
-    """
-    return {
-        **stock,
-        "architectures": ["AlchemyTransformer"],
-        "model_type": _OUR_TYPE_PREFIX + stock["model_type"],
-        _activation_key(stock): _REFUSAL,
-        _ADDITIONS_KEY: dict(additions),
-    }
-
-
-def _without_additions(config: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The config.json with its stock model type and activation."""
-    if not has_additions(config):
-        return config
-    model_type = config["model_type"].removeprefix(_OUR_TYPE_PREFIX)
-    return {**config, "model_type": model_type, _activation_key(config): _ACTIVATION}
-
-
-def _activation_key(config: Mapping[str, Any]) -> str:
-    return "hidden_act" if "hidden_act" in config else "activation_function"
+def loops_for(sizes: Sizes, decoding: Decoding) -> int:
+    """How often a model loops under these settings of decoding. Those that it cannot follow are refused."""
+    if decoding.config:
+        raise SpecError("decoding.config: only a plugin's architecture takes this key; remove it")
+    if decoding.loops and sizes.loops.most == 1:
+        raise SpecError("decoding.loops: this model has no loops to change; train it with model.loops, such as 2-8")
+    return decoding.loops or sizes.loops.most
 
 
 def dropout_of(config: Mapping[str, Any]) -> float:
-    return float(neox.as_gpt2(_without_additions(config))["resid_pdrop"])
+    return float(neox.as_gpt2(without_additions(config))["resid_pdrop"])
 
 
 def is_plain(config: Mapping[str, Any]) -> bool:
@@ -186,10 +176,10 @@ def is_plain(config: Mapping[str, Any]) -> bool:
 
 def is_ours(config: Mapping[str, Any]) -> bool:
     """Whether a config.json describes a model as `config_of` does."""
-    stock = _without_additions(config)
+    stock = without_additions(config)
     is_rotary = stock.get("model_type") == neox.MODEL_TYPE
     keys = neox.as_gpt2(stock)
-    if keys.get("model_type") != "gpt2" or not _has_one_dropout(keys) or not _knows_additions(config):
+    if keys.get("model_type") != "gpt2" or not _has_one_dropout(keys) or not knows_additions(config, is_rotary):
         return False
     if any(keys.get(key, value) != value for key, value in _DEFAULT_VALUES.items()):
         return False
@@ -207,16 +197,6 @@ def is_ours(config: Mapping[str, Any]) -> bool:
 def _has_one_dropout(keys: Mapping[str, Any]) -> bool:
     first, *others = [keys.get(key) for key in _DROPOUT_KEYS]
     return isinstance(first, int | float) and 0 <= first < 1 and all(other == first for other in others)
-
-
-def _knows_additions(config: Mapping[str, Any]) -> bool:
-    """Whether we compute all that it adds to the stock model. A later release may add more."""
-    if not has_additions(config):
-        return _ADDITIONS_KEY not in config
-    additions = config.get(_ADDITIONS_KEY)
-    if not isinstance(additions, dict) or additions.keys() != {"conv"}:
-        return False
-    return isinstance(additions["conv"], int) and additions["conv"] > 1
 
 
 def first_weights_for(settings: ModelSettings, tokenizer: Tokenizer, seed: int) -> Weights:

@@ -27,6 +27,8 @@ class TrainingBackend(ModelBackend):
     `gpu` says which GPU a model goes on, where there are several.
     """
 
+    changes_models = True
+
     @abstractmethod
     def new(self, settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Registry, gpu: int) -> Model:
         """Make an untrained model."""
@@ -129,8 +131,8 @@ def gpu_count() -> int:
 def load_checkpoint(folder: StrPath, plugins: Plugins = ()) -> tuple[Any, Any]:
     """A checkpoint's PyTorch module, in evaluation mode, and its `transformers` tokenizer.
 
-    The module is that of `transformers` where it has one. With `model.conv` it is our own, and with a plugin's
-    architecture the plugin's. Both of these map token ids to logits.
+    The module is that of `transformers` where it has one. With a convolution, loops or abacus positions it is our own,
+    and with a plugin's architecture the plugin's. Both of these map token ids to logits.
     """
     require_extra("lab", "torch", "transformers")
     return as_pytorch(Path(folder), load_plugins(plugins))

@@ -21,7 +21,7 @@ class LocalAsker(Asker):
     can_continue = True
 
     def __init__(self, model: Model, decoding: Decoding, seed: int = 0) -> None:
-        self.model = model
+        self.model = model.for_decoding(decoding)
         self.reads_whole_words = model.tokenizer.has_whole_words
         self._seed = seed
         self._max_new_tokens = decoding.max_new_tokens

@@ -14,6 +14,7 @@ from alchemy_core.errors import DataError
 from alchemy_core.files import naming_on_full_disk
 from alchemy_core.lab.models.checkpoints import CONFIG
 from alchemy_core.lab.models.tokenizer import Tokenizer
+from alchemy_core.spec import Decoding
 from alchemy_core.utils.arrays import rows
 from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
 from alchemy_core.utils.wording import quote
@@ -106,6 +107,11 @@ class Model(ABC):
         """Those of `arrays` that training changes. The others may be infinite, as an attention mask is."""
         return self.arrays()
 
+    def for_decoding(self, decoding: Decoding) -> "Model":
+        """A model with these very weights that follows `decoding.loops` and `decoding.config`, or else a refusal."""
+        decoding.refuse_model_settings(f"the architecture {self.architecture}")
+        return self
+
     # What follows from that.
 
     @property
@@ -116,7 +122,7 @@ class Model(ABC):
     def residuals(self, prefixes: Rows) -> Floats:
         """The residual stream at each row's last token, after the embedding and each layer: (layers + 1, rows, width).
 
-        The last is taken before the final norm.
+        Each loop adds its layers. The last is taken before the final norm.
         """
         if not len(prefixes):
             of_one_row = self.residuals(np.full((1, 1), PAD))
@@ -184,6 +190,8 @@ class Trainer(ABC):
 
     model: Model
     steps = 0
+    is_on_policy = False
+    """Whether a step must compute the model as decoding does, and so draws no loops or offsets."""
     trained: Sequence[str]
     """The names of the weights that it changes: the matrices in the model's order, and then the others."""
 

@@ -40,6 +40,10 @@ class Tokenizer(ABC):
     def save(self, folder: Path) -> None:
         """Write the files that `AutoTokenizer` reads."""
 
+    def symbols(self) -> list[str]:
+        """The text of each token, in the order of their numbers."""
+        return self.decode(np.arange(self.size)[:, None])
+
     def chat(self, messages: Sequence[Mapping[str, str]]) -> str:
         """The text of a conversation as the model expects it, up to where its reply begins."""
         raise AlchemyError("this model has no chat template; drop --chat")

@@ -7,11 +7,12 @@ from importlib.util import find_spec
 from alchemy_core.errors import AlchemyError, DataError, SpecError
 from alchemy_core.evaluate import Baselines, Intervention, judge
 from alchemy_core.files import Source
-from alchemy_core.lab.models.backends import check_model, load_model
+from alchemy_core.lab.models.backends import check_model, load_model, new_model
 from alchemy_core.lab.models.builtin_tokenizers import new_tokenizer
 from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
-from alchemy_core.lab.models.model import too_long
+from alchemy_core.lab.models.model import Model, too_long
 from alchemy_core.lab.models.tokenizer import Tokenizer
+from alchemy_core.lab.planning.abacus import refuse_idle_abacus
 from alchemy_core.lab.planning.runs import MAX_TESTED, Run, run_of
 from alchemy_core.lab.settings.overridden_stages import refuse_overridden
 from alchemy_core.plugin import FILLER, Registry
@@ -41,6 +42,7 @@ def checked_run(spec: Spec, overridden: Iterable[str]) -> Run:
     refuse_overridden(spec, spec.varied, of_records=True)  # or variants would have the same records
     refuse_untrainable(run, run.tests)
     _refuse_too_many_fillers(spec, run)
+    _refuse_idle_model_settings(spec, run)
     return run
 
 
@@ -63,6 +65,31 @@ def refuse_untrainable(run: Run, tests: Sequence[Source] = ()) -> None:
             _try_tokenizing(source, tokenizer, context)
         except DataError as error:
             raise DataError(f"{source.name}: {error}") from None
+
+    refuse_idle_abacus(run.model, tokenizer, run.trained_sources)
+    if not run.model.pretrained and run.model.architecture in run.registry.architectures:
+        _first_model(run)  # a plugin may look for symbols that only its spec has
+
+
+def _refuse_idle_model_settings(spec: Spec, run: Run) -> None:
+    """Refuse a `decoding.loops` or `decoding.config` that the model cannot follow."""
+    decoding = spec.evaluation.decoding
+    if not decoding.model_settings():
+        return
+    try:
+        _first_model(run).for_decoding(decoding)
+    except SpecError as error:
+        variant = f" (in the variant {spec.variant})" if spec.variant else ""
+        raise SpecError(f"{spec.source.label}: {error}{variant}") from None
+
+
+def _first_model(run: Run) -> Model:
+    """A model like the one that the first stage begins with."""
+    if run.model.pretrained:
+        return load_model(run.model.pretrained, run.registry, run.model.backend)
+    first = run.stages[0]
+    tokenizer = new_tokenizer(run.model.tokenizer, first.symbols, first.source.records)
+    return new_model(run.model, tokenizer, 0, run.registry)
 
 
 def _refuse_large_tests(spec: Spec, tests: Sequence[Source]) -> None:

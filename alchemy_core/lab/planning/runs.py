@@ -6,6 +6,7 @@ from pathlib import Path
 
 from alchemy_core.errors import SpecError
 from alchemy_core.files import Source, split_sources
+from alchemy_core.lab.planning.abacus import with_atoms
 from alchemy_core.lab.planning.left_out import LeftOut
 from alchemy_core.lab.planning.record_counts import count_records
 from alchemy_core.lab.planning.vocabulary import ModelVocabulary
@@ -117,6 +118,7 @@ def run_of(spec: Spec) -> Run:
         if outputs <= MAX_TESTED or split == settings.selects_on:
             tests.append(sources[split])
 
+    model = with_atoms(model, [*sources.values(), *(data.source for data in stages)], stages[-1].symbols)
     name = f"{spec.name}/{spec.variant}" if spec.variant else spec.name
     return Run(name, model, spec.registry, settings.seeds[0], tuple(stages), tuple(tests))
 
@@ -138,7 +140,7 @@ def run_on_files(source: Source, validation: Source | None) -> Run:
 
     tests = [validation] if validation else []
     data = _stage_data(stage, source, validation, tests, vocabulary, earlier=[])
-    model = _adjusted_model(settings.model, [source])
+    model = with_atoms(_adjusted_model(settings.model, [source]), [source], data.symbols)
     return Run(spec.name, model, spec.registry, settings.seeds[0], (data,))
 
 

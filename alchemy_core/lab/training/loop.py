@@ -40,6 +40,7 @@ class TrainingLoop:
 
         optimizer = Optimizer(job.stage.optimizer, job.stage.weight_decay, job.stage.clip)
         self._trainer = model.trainer(optimizer, job.seed)
+        self._trainer.is_on_policy = job.stage.learns_from == "rewards"
 
         resumed = restore_state(self._trainer, job.folder)
         if resumed:

@@ -77,6 +77,7 @@ def described(settings: Settings) -> str:
 
 
 def _changes(rung: _Rung, model: ModelSettings) -> Settings:
+    keeps_positions = model.positions == "abacus"  # they are chosen for longer inputs, which tuning never sees
     rate = rung.lr * min(1, _WIDTH_OF_RATES / model.width) ** 0.5
     return {
         "training.lr": float(f"{rate:.2g}"),
@@ -84,5 +85,5 @@ def _changes(rung: _Rung, model: ModelSettings) -> Settings:
         "training.optimizer": rung.optimizer,
         "model.width": model.width * rung.times_width,
         "model.layers": model.layers + rung.more_layers,
-        "model.positions": rung.positions or model.positions,
+        "model.positions": model.positions if keeps_positions else rung.positions or model.positions,
     }

@@ -160,7 +160,8 @@ class Search:
         """The records and the vocabulary are the same for all candidates, so they are found only once."""
         run = self._run(case.variant)
         variant = candidate.variants[case.variant]
-        model = replace(lab_settings(variant).model, tokenizer=run.model.tokenizer, pretrained=run.model.pretrained)
+        model = lab_settings(variant).model
+        model = replace(model, tokenizer=run.model.tokenizer, pretrained=run.model.pretrained, atoms=run.model.atoms)
         (data,) = run.stages
         most_steps = data.steps if self._limits_steps else None
 

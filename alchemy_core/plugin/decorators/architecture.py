@@ -25,6 +25,9 @@ def architecture(function: Callable[..., Any] | None = None, *, name: str | None
     It is called with those of `vocabulary` (the number of tokens), `width`, `layers`, `heads`, `context`, `dropout`
     and `init` that it has as parameters. Its other parameters are the keys of `model.config`. The module maps
     token ids `(batch, time)` to the logits of each next token, `(batch, time, vocabulary)`, and must not look ahead.
+
+    A parameter `symbols` without a default gets the text of each token, as a list in the order of the ids. Further
+    parameters of the module's `forward` need defaults, and a test sets them by `decoding.config` or `decoding.loops`.
     """
     if function is None:
         return lambda function: architecture(function, name=name)

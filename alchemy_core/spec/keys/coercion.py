@@ -13,6 +13,7 @@ RANGE = r"^\s*[0-9]+\s*-\s*[0-9]+\s*$"
 
 _NUMBER = re.compile(r"[-+]?(\d[\d_]{0,60}\.?\d{0,60}|\.\d{1,60})([eE][-+]?\d{1,2})?", re.ASCII)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_CONSTANTS = {"true": True, "false": False, "null": None, "~": None}
 _TYPE_NAMES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string"}
 _COMBINERS = ("allOf", "anyOf", "oneOf")
 _MOST_REFERENCES = 32
@@ -21,6 +22,20 @@ _MOST_REFERENCES = 32
 def coerce(value: Any, schema: Mapping[str, Any]) -> Any:
     """Read each piece of text as the type that its place wants. What does not fit is left for `check`."""
     return _coerce(value, schema, schema)
+
+
+def typed_by_spelling(value: Any) -> Any:
+    """Give values that no schema describes the types that their spelling suggests."""
+    if isinstance(value, dict):
+        return {key: typed_by_spelling(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed_by_spelling(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    if value.lower() in _CONSTANTS:
+        return _CONSTANTS[value.lower()]
+    number_type = "number" if "." in value else "integer"
+    return coerce(value, {"type": [number_type]})
 
 
 def _coerce(value: Any, given_schema: Any, root: Mapping[str, Any]) -> Any:

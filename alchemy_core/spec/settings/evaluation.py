@@ -4,13 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from alchemy_core.errors import SpecError
 from alchemy_core.plugin import Registry
 from alchemy_core.spec.faults import SpecFaults
-from alchemy_core.spec.keys.declarations import key, keys_of, read_keys, stored_keys
+from alchemy_core.spec.keys.coercion import typed_by_spelling
+from alchemy_core.spec.keys.declarations import Syntax, key, keys_of, read_keys, stored_keys
 from alchemy_core.utils.wording import quote, suggest
 
 MAX_SAMPLES = 4096
 MAX_FILLERS = 10_000
+MAX_LOOPS = 256
+_OF_THE_MODEL = ("loops", "config")
+"""The keys of `decoding` that change the model itself."""
+
+FREE_KEYS = Syntax({"type": ["object"]}, typed_by_spelling)
+"""The syntax of a mapping whose keys only a model's code knows."""
 
 CUTS = ("truncate", "filler")
 """The interventions that take steps away from a trace."""
@@ -40,10 +48,32 @@ class Decoding:
     samples: int = key(
         "Outputs for each record, for pass@k and the majority vote.", default=1, minimum=1, maximum=MAX_SAMPLES
     )
+    loops: int | None = key(
+        "Run the layers of a model with `model.loops` this many times. Default: the most that it was trained with.",
+        minimum=1,
+        maximum=MAX_LOOPS,
+    )
+    config: Mapping[str, Any] = key(
+        "Keyword arguments for the `forward` method of a plugin's architecture.", FREE_KEYS, default={}
+    )
 
     def stored(self) -> dict[str, Any]:
         """Its keys as JSON, for manifests and resolved specs."""
-        return stored_keys(self)
+        stored = stored_keys(self)
+        for name in _OF_THE_MODEL:
+            if not stored[name]:  # so that tests from before these keys still count as done
+                del stored[name]
+        return stored
+
+    def model_settings(self) -> dict[str, Any]:
+        """What `loops` and `config` change in the model itself, by the names of the parameters."""
+        return {**self.config, "loops": self.loops} if self.loops else dict(self.config)
+
+    def refuse_model_settings(self, reader: str) -> None:
+        """Refuse `loops` and `config` for a `reader` that would ignore them, such as "a server"."""
+        for name in _OF_THE_MODEL:
+            if getattr(self, name):
+                raise SpecError(f"decoding.{name}: has no effect on {reader}; remove it")
 
 
 @dataclass(frozen=True)
@@ -86,8 +116,7 @@ def read_evaluation(document: Mapping[str, Any], registry: Registry, faults: Spe
             faults.add(("baselines",), registry.unknown("baseline", name))
 
     _check_interventions(evaluation, registry, faults)
-    if not evaluation.decoding.temperature:
-        _check_greedy(evaluation.decoding, faults)
+    _check_decoding(evaluation.decoding, faults)
     return evaluation
 
 
@@ -100,6 +129,13 @@ def _check_interventions(evaluation: Evaluation, registry: Registry, faults: Spe
     if evaluation.filler_tokens is not None and "filler" not in evaluation.interventions:
         mend = "add that to `interventions`, or for records with N fillers use `template: {fillers: N}`"
         faults.add(("filler_tokens",), f"is for the intervention filler; {mend}")
+
+
+def _check_decoding(decoding: Decoding, faults: SpecFaults) -> None:
+    if decoding.loops and "loops" in decoding.config:
+        faults.add(("decoding", "config", "loops"), "decoding.loops sets this too; remove one of them")
+    if not decoding.temperature:
+        _check_greedy(decoding, faults)
 
 
 def _check_greedy(decoding: Decoding, faults: SpecFaults) -> None:

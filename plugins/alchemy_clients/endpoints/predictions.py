@@ -19,6 +19,7 @@ def write_predictions(job: PredictionJob, options: EndpointOptions) -> list[Writ
     """Ask for all replies that the journal lacks, and write the file. Then raise DataError if some failed."""
     if job.output == STDOUT or job.output.is_dir():
         raise AlchemyError("--endpoint needs a file as its output, beside which replies are saved as they arrive")
+    job.decoding.refuse_model_settings("a server")
     refuse_reserved(options.parameters)
     server = Server(options.url, chat=job.prompting.chat, timeout=options.timeout, key_variable=options.key_variable)
 

@@ -39,7 +39,9 @@ def export_batch(source: Source, output: Path, model: str, explain: bool) -> lis
 
 def _decoding_fields(spec: Spec) -> dict[str, Any]:
     """The keys of `decoding` that the spec gives, and no others, since some models refuse even a default value."""
-    values = {key: getattr(spec.evaluation.decoding, key) for key in spec.written.get("decoding") or ()}
+    spec.evaluation.decoding.refuse_model_settings("a batch API")
+    stored = spec.evaluation.decoding.stored()
+    values = {key: stored.get(key) for key in spec.written.get("decoding") or ()}
     return {_RENAMED_KEYS.get(key, key): value for key, value in values.items() if value is not None}
 
 

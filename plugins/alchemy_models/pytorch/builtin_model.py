@@ -12,7 +12,8 @@ import numpy as np
 import torch
 
 from alchemy_core.lab import Model, Optimizer, Tokenizer, Trainer, Weights
-from alchemy_core.utils.arrays.rows import Numbers
+from alchemy_core.spec import Decoding
+from alchemy_core.utils.arrays.rows import Numbers, Rows
 from alchemy_models import gpt2
 from alchemy_models.checkpoint_files import read_generation_config, stated_ends, write_checkpoint
 from alchemy_models.pytorch.torch_model import Pick, TorchModel
@@ -29,7 +30,11 @@ class BuiltinModel(TorchModel):
         self.architecture = config["model_type"]
         self.context = self.sizes.context
         self.ends = frozenset([tokenizer.end])
-        super().__init__(Transformer(self.sizes, gpt2.dropout_of(config)), tokenizer, self.sizes.width, gpu)
+
+        abacus = self.sizes.abacus
+        is_atom = torch.tensor(abacus.is_atom(tokenizer)) if abacus else None
+        module = Transformer(self.sizes, gpt2.dropout_of(config), is_atom)
+        super().__init__(module, tokenizer, self.sizes.width * self.sizes.loops.most, gpu)
         self.set_weights(weights)
         self._generation: Mapping[str, Any] = {}
 
@@ -47,15 +52,23 @@ class BuiltinModel(TorchModel):
         config = {**self.config, "vocab_size": tokenizer.size}
         return BuiltinModel(config, tokenizer, gpt2.first_weights(config, seed), self.gpu)
 
+    def for_decoding(self, decoding: Decoding) -> Model:
+        loops = gpt2.loops_for(self.sizes, decoding)
+        if loops == self.keywords.get("loops", self.sizes.loops.most):
+            return self
+        view = self.called_with({"loops": loops})
+        view.width = self.sizes.width * loops  # each loop has its own keys and values
+        return view
+
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = module(tokens)
+        logits: torch.Tensor = module(tokens, **self.keywords)
         return logits
 
     def streams(self, tokens: torch.Tensor) -> Sequence[Any]:
-        return list(self.module.residuals(tokens))
+        return list(self.module.residuals(tokens, **self.keywords))
 
     def extend(self, tokens: torch.Tensor, count: int, stops: Numbers, pick: Pick) -> torch.Tensor:
-        extended: torch.Tensor = self.module.generate(tokens, count, stops.tolist(), pick)
+        extended: torch.Tensor = self.module.generate(tokens, count, stops.tolist(), pick, **self.keywords)
         return extended
 
     def hidden_matrices(self) -> list[torch.Tensor]:
@@ -82,9 +95,20 @@ class _BuiltinTrainer(TorchTrainer):
 
     def __init__(self, model: BuiltinModel, settings: Optimizer, seed: int) -> None:
         super().__init__(model, model.trainable(), settings, seed)
+        self._builtin = model
         self._sizes = model.sizes
         self._gpt2_names = {model.sizes.stored_name(name): name for name in self.trained}
         self.trained = list(self._gpt2_names)
+
+    def _losses(self, tokens: Rows, share: slice, temperature: float) -> torch.Tensor:
+        if self.is_on_policy:
+            return super()._losses(tokens, share, temperature)
+
+        drawn: dict[str, Any] = {"loops": self._sizes.loops.drawn(self._seed, self.steps)}
+        if self._sizes.abacus:
+            offsets = self._sizes.abacus.drawn_offsets(self._seed, self.steps, len(tokens))
+            drawn["offsets"] = torch.tensor(offsets[share], device=self._device)
+        return self._builtin.called_with(drawn).token_losses(self._wrapped_module, tokens[share], temperature)
 
     def moments(self) -> dict[str, Weights]:
         moments = super().moments()

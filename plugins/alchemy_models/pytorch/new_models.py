@@ -5,6 +5,7 @@ from alchemy_core.lab import ModelSettings, Tokenizer
 from alchemy_core.plugin import Registry
 from alchemy_core.utils.wording import quote, suggest
 from alchemy_models import gpt2
+from alchemy_models.additions import additions_for
 from alchemy_models.pytorch.configs import CAUSAL_TYPES, config_for
 from alchemy_models.pytorch.plugin_model import PluginModel, recipe_for
 from alchemy_models.pytorch.torch_model import TorchModel
@@ -17,8 +18,9 @@ def build(settings: ModelSettings, tokenizer: Tokenizer, seed: int, registry: Re
     if name not in registry.architectures and name not in CAUSAL_TYPES:
         raise _unknown_architecture(name, registry)
 
-    if settings.conv:
-        raise SpecError(f"model.conv: a plugin's {name} does not take this key; remove it")
+    for addition in additions_for(settings):
+        key = "positions" if addition == "abacus" else addition
+        raise SpecError(f"model.{key}: a plugin's {name} does not take this key; remove it")
 
     try:
         model = _untrained(settings, tokenizer, seed, registry, gpu)

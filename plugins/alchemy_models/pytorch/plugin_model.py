@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from safetensors.numpy import save
 from alchemy_core.errors import PluginError, SpecError
 from alchemy_core.lab import CONFIG, WEIGHTS, Model, ModelSettings, Tokenizer
 from alchemy_core.plugin import Architecture, Registry, describe_failure
+from alchemy_core.spec import Decoding
 from alchemy_core.utils.wording import suggest
 from alchemy_models.pytorch.torch_model import TorchModel
 
@@ -37,12 +38,26 @@ class Recipe:
     context: int
     digest: str | None
     """That of the plugin's code."""
+    takes_symbols: bool = False
+    """Whether it also gets the tokenizer's symbols, which are not among the `arguments`."""
+
+
+def takes_symbols(settings: ModelSettings, registry: Registry) -> bool:
+    """Whether a plugin asks for the vocabulary's symbols. With a default or a key of `config`, the name is its own."""
+    architecture = registry.architectures.get(settings.architecture)
+    if architecture is None or "symbols" in settings.config:
+        return False
+    parameter = _named_parameters(architecture.function).get("symbols")
+    return parameter is not None and parameter.default is inspect.Parameter.empty
 
 
 def recipe_for(settings: ModelSettings, vocabulary: int, registry: Registry) -> Recipe:
     """Match the settings with the parameters of a plugin's architecture, and refuse those that do not fit."""
     architecture = registry.architectures[settings.architecture]
-    parameters = _named_parameters(architecture)
+    parameters = _named_parameters(architecture.function)
+    wants_symbols = takes_symbols(settings, registry)
+    if wants_symbols:
+        del parameters["symbols"]
     offered = {"vocabulary": vocabulary} | {key: getattr(settings, key) for key in _OFFERED_SETTINGS}
     config_parameters = {key: parameter for key, parameter in parameters.items() if key not in offered}
 
@@ -55,7 +70,7 @@ def recipe_for(settings: ModelSettings, vocabulary: int, registry: Registry) -> 
 
     taken = {key: value for key, value in offered.items() if key in parameters}
     arguments = taken | dict(settings.config)
-    return Recipe(architecture.name, arguments, settings.context, registry.origins[architecture].digest)
+    return Recipe(architecture.name, arguments, settings.context, registry.origins[architecture].digest, wants_symbols)
 
 
 def changed_settings(settings: ModelSettings) -> list[str]:
@@ -64,10 +79,10 @@ def changed_settings(settings: ModelSettings) -> list[str]:
     return [key for key in ("layers", "heads", "dropout", "init") if getattr(settings, key) != getattr(defaults, key)]
 
 
-def _named_parameters(architecture: Architecture) -> dict[str, inspect.Parameter]:
+def _named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """Its parameters, without `*args` and `**kwargs`."""
     variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    parameters = inspect.signature(architecture.function).parameters
+    parameters = inspect.signature(function).parameters
     return {key: parameter for key, parameter in parameters.items() if parameter.kind not in variadic}
 
 
@@ -92,9 +107,10 @@ class PluginModel(TorchModel):
         self.context = recipe.context
         self.ends = frozenset([tokenizer.end])
 
+        symbols = {"symbols": tokenizer.symbols()} if recipe.takes_symbols else {}
         torch.manual_seed(seed)
         with self._blaming_the_plugin():
-            module = architecture(**recipe.arguments)
+            module = architecture(**recipe.arguments, **symbols)
         if not isinstance(module, torch.nn.Module):
             raise PluginError(f"architecture {recipe.name} must give a torch.nn.Module, not {type(module).__name__}")
 
@@ -103,12 +119,32 @@ class PluginModel(TorchModel):
         super().__init__(module, tokenizer, numbers_for_a_token, gpu)
 
     def untrained_twin(self, tokenizer: Tokenizer, seed: int) -> Model:
-        arguments = self._recipe.arguments | {"vocabulary": tokenizer.size}
+        arguments = dict(self._recipe.arguments)
+        if "vocabulary" in arguments:
+            arguments["vocabulary"] = tokenizer.size
         return PluginModel(self._plugin, replace(self._recipe, arguments=arguments), tokenizer, seed, self.gpu)
+
+    def for_decoding(self, decoding: Decoding) -> Model:
+        keywords = decoding.model_settings()
+        if not keywords:
+            return self
+
+        known = list(_named_parameters(self.module.forward))[1:]  # the first takes the tokens
+        for name in sorted(keywords.keys() - known):
+            key = "loops" if name == "loops" and decoding.loops else f"config.{name}"
+            raise SpecError(
+                f"decoding.{key}: the forward method of {self.architecture} has no parameter {name}; "
+                "give it one with a default, or remove this key"
+            )
+
+        view = self.called_with(keywords)
+        if view.looks_ahead():
+            raise SpecError(f"decoding: with these settings, {self.architecture} is not causal")
+        return view
 
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
         with self._blaming_the_plugin():
-            returned = module(tokens)
+            returned = module(tokens, **self.keywords)
         logits = getattr(returned, "logits", returned)
         wanted = (*tokens.shape, self.tokenizer.size)
         if isinstance(logits, torch.Tensor) and logits.shape == wanted:

@@ -18,6 +18,7 @@ from alchemy_core.plugin import Registry
 from alchemy_core.runtime import log
 from alchemy_core.utils.wording import listing, quote
 from alchemy_models import gpt2
+from alchemy_models.additions import has_additions
 from alchemy_models.pytorch.builtin_model import BuiltinModel
 from alchemy_models.pytorch.plugin_model import LOGITS_KEY, RECIPE_KEY, PluginModel, Recipe
 from alchemy_models.pytorch.torch_model import TorchModel
@@ -34,7 +35,7 @@ def load(name: str | Path, config: Mapping[str, Any], registry: Registry, gpu: i
     try:
         if RECIPE_KEY in config:
             model = _load_plugin_model(Path(name), config, registry, gpu)
-        elif gpt2.has_additions(config):
+        elif has_additions(config):
             model = _load_builtin_model(Path(name), config, gpu)
         else:
             model = _load_transformers_model(name, gpu)

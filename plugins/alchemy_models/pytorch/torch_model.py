@@ -1,8 +1,9 @@
 """Any PyTorch module as a model."""
 
+import copy
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import torch
@@ -48,6 +49,14 @@ class TorchModel(Model):
         self.compute = Compute("pytorch", self._hardware.name, self._hardware.precision, processes().count)
         self._decoding = Halving()
         self._scoring = Halving()
+        self.keywords: Mapping[str, Any] = {}
+        """What each call of the module gets beside the tokens."""
+
+    def called_with(self, keywords: Mapping[str, Any]) -> Self:
+        """A model with the very same module, which calls it with these keywords."""
+        view = copy.copy(self)
+        view.keywords = keywords
+        return view
 
     @abstractmethod
     def logits(self, module: Any, tokens: torch.Tensor) -> torch.Tensor:
@@ -77,10 +86,7 @@ class TorchModel(Model):
         """The weights that Muon trains. A model that shows none is refused, or it would get AdamW unseen."""
         matrices = self.hidden_matrices()
         if not matrices:
-            raise SpecError(
-                "training.optimizer: muon is for hidden matrices, and we cannot tell which those are in "
-                f"{self.architecture}; use adamw"
-            )
+            raise no_muon(self.architecture)
         return matrices
 
     @property
@@ -201,6 +207,14 @@ class TorchModel(Model):
 
         first, second = self.logits(self.module, two_rows % self.tokenizer.size)[:, :middle]
         return bool((first - second).abs().max() > 1e-4 * first.abs().max())
+
+
+def no_muon(architecture: str) -> SpecError:
+    """The error for Muon on a model that shows no hidden matrices."""
+    return SpecError(
+        f"training.optimizer: muon is for hidden matrices, and we cannot tell which those are in {architecture}; "
+        "use adamw"
+    )
 
 
 def _as_array(tensor: torch.Tensor) -> Floats:

@@ -53,13 +53,13 @@ class TorchTrainer(Trainer):
         self._wrapped_module = accelerator.prepare(module) if accelerator else module
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
-        tokens, weights = self._share_of_this_process(tokens, weights)
+        share, weights = self._share_of_this_process(weights)
         self._seed_dropout()
         if not self._module.training:
             self._wrapped_module.train()
 
         with computing_in(self.model.compute.precision, self._device):
-            losses = self._token_losses(self._wrapped_module, tokens, temperature)
+            losses = self._losses(tokens, share, temperature)
         loss = (losses * torch.tensor(weights[:, 1:], dtype=torch.float32, device=self._device)).sum()
         (loss * self._processes.count).backward()  # the processes' gradients are averaged, and we want their sum
 
@@ -76,12 +76,17 @@ class TorchTrainer(Trainer):
             return float(accelerator.reduce(loss.detach(), "sum"))
         return float(loss.detach())
 
-    def _share_of_this_process(self, tokens: Rows, weights: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+    def _losses(self, tokens: Rows, share: slice, temperature: float) -> torch.Tensor:
+        """The loss of each token but the first, for a share of a batch's rows."""
+        return self._token_losses(self._wrapped_module, tokens[share], temperature)
+
+    def _share_of_this_process(self, weights: NDArray[Any]) -> tuple[slice, NDArray[Any]]:
+        """Its rows of a batch, and their weights."""
         rank = self._processes.rank
-        if rank >= len(tokens):  # there are more processes than rows: take part, and add nothing
-            return tokens[:1], np.zeros_like(weights[:1])
+        if rank >= len(weights):  # there are more processes than rows: take part, and add nothing
+            return slice(1), np.zeros_like(weights[:1])
         share = slice(rank, None, self._processes.count)
-        return tokens[share], weights[share]
+        return share, weights[share]
 
     def _seed_dropout(self) -> None:
         """Make dropout depend on the step and the process alone, so that resuming is exact."""

@@ -1,7 +1,8 @@
 """Our transformer, in plain PyTorch. The tuned kernels compute the same, and are tested against it.
 
-It is GPT-2, with the names and shapes of GPT-2's weights, and with two options: rotary positions, and a short
-convolution before each attention. The first weights are drawn in `gpt2.py`, so that both back ends start alike.
+It is GPT-2, with the names and shapes of GPT-2's weights, and with three options: rotary or abacus positions, a short
+convolution before each attention, and loops over the layers. The first weights are drawn in `gpt2.py`, so that both
+back ends start alike.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,7 +31,10 @@ class DecodingCache:
     """What a model remembers of the tokens so far. Start with an empty one, and pass it along with each new token."""
 
     length: int = 0
+    run: Tensor | int = 0
+    """For abacus positions, how many atoms each row ends in: (batch, 1)."""
     blocks: dict[int, BlockCache] = field(default_factory=dict)
+    """By depth, so that a block has one for each loop."""
 
     def of_block(self, depth: int) -> BlockCache:
         return self.blocks.setdefault(depth, BlockCache())
@@ -80,6 +84,13 @@ def rotate(x: Tensor, angles: Tensor) -> Tensor:
     cos = angles.cos()
     sin = angles.sin()
     return torch.cat([first * cos - second * sin, second * cos + first * sin], dim=-1).to(x.dtype)
+
+
+def places_in_runs(is_atom: Tensor, earlier: Tensor | int) -> Tensor:
+    """Each atom's place in its run, from 1, and 0 for other tokens. The rows go on from runs of `earlier` atoms."""
+    atoms_so_far = earlier + is_atom.cumsum(dim=1)
+    before_run = atoms_so_far.masked_fill(is_atom, 0).cummax(dim=1).values
+    return atoms_so_far - before_run
 
 
 class Attention(nn.Module):
@@ -154,34 +165,52 @@ class Block(nn.Module):
 class Body(nn.Module):
     """The embeddings and the blocks. Without positions, their table `wpe` is all zeros, and is not trained."""
 
-    def __init__(self, sizes: Sizes, dropout: float) -> None:
+    is_atom: Tensor | None
+
+    def __init__(self, sizes: Sizes, dropout: float, is_atom: Tensor | None) -> None:
         super().__init__()
+        self.register_buffer("is_atom", is_atom, persistent=False)
+        self.loops = sizes.loops.most
         self.head_size = sizes.width // sizes.heads
         self.wte = nn.Embedding(sizes.vocabulary, sizes.width)
-        self.wpe = None if sizes.rotary else nn.Embedding(sizes.context, sizes.width)
+        self.wpe = None if sizes.rotary else nn.Embedding(sizes.positions, sizes.width)
         self.drop = nn.Dropout(dropout)
         self.h = nn.ModuleList(Block(sizes, dropout) for _ in range(sizes.layers))
         self.ln_f = nn.LayerNorm(sizes.width)
 
-    def forward(self, tokens: Tensor, cache: DecodingCache | None) -> list[Tensor]:
-        """The residual stream after the embedding and after each block."""
-        start = cache.length if cache else 0
-        positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
-
+    def forward(
+        self, tokens: Tensor, cache: DecodingCache | None, loops: int | None, offsets: Tensor | None = None
+    ) -> list[Tensor]:
+        """The residual stream after the embedding, and after each block of each loop."""
+        positions = self._positions(tokens, cache or DecodingCache(), offsets)
         embedded = self.wte(tokens)
         angles = None
         if self.wpe is None:
             angles = rotary_angles(positions, self.head_size)
         else:
             embedded = embedded + self.wpe(positions)
+        embedded = self.drop(embedded)
 
-        streams = [self.drop(embedded)]
-        for depth, block in enumerate(self.h):
-            block_cache = cache.of_block(depth) if cache else BlockCache()
-            streams.append(block(streams[-1], angles, block_cache))
-        if cache:
-            cache.length += tokens.shape[1]
+        streams = [embedded]
+        for loop in range(loops or self.loops):
+            stream = streams[-1] + embedded if loop else embedded
+            for block in self.h:
+                block_cache = cache.of_block(len(streams) - 1) if cache else BlockCache()
+                stream = block(stream, angles, block_cache)
+                streams.append(stream)
         return streams
+
+    def _positions(self, tokens: Tensor, cache: DecodingCache, offsets: Tensor | None) -> Tensor:
+        """The position of each token: (time), or with abacus (batch, time). The cache moves on by these tokens."""
+        start = cache.length
+        cache.length += tokens.shape[1]
+        if self.is_atom is None:
+            return torch.arange(start, cache.length, device=tokens.device)
+
+        is_atom = self.is_atom[tokens]
+        places = places_in_runs(is_atom, cache.run)
+        cache.run = places[:, -1:]
+        return places if offsets is None else places + is_atom * offsets[:, None]
 
 
 def _likeliest(logits: Tensor, position: int) -> Tensor:
@@ -189,20 +218,34 @@ def _likeliest(logits: Tensor, position: int) -> Tensor:
 
 
 class Transformer(nn.Module):
-    """A causal language model. It takes no mask, so rows of different lengths are padded on the right."""
+    """A causal language model. It takes no mask, so rows of different lengths are padded on the right.
 
-    def __init__(self, sizes: Sizes, dropout: float = 0.0) -> None:
+    For abacus positions, `is_atom` has a flag for each token of the vocabulary. `loops` is by default the most that
+    the model is trained with.
+    """
+
+    def __init__(self, sizes: Sizes, dropout: float = 0.0, is_atom: Tensor | None = None) -> None:
         super().__init__()
         self.sizes = sizes
-        self.transformer = Body(sizes, dropout)
+        self.transformer = Body(sizes, dropout, is_atom)
 
-    def forward(self, tokens: Tensor, cache: DecodingCache | None = None) -> Tensor:
-        """From tokens (batch, time) to the logits of each next token, (batch, time, vocabulary)."""
-        return self._logits(self.transformer(tokens, cache)[-1])
+    def forward(
+        self,
+        tokens: Tensor,
+        cache: DecodingCache | None = None,
+        *,
+        loops: int | None = None,
+        offsets: Tensor | None = None,
+    ) -> Tensor:
+        """From tokens (batch, time) to the logits of each next token, (batch, time, vocabulary).
 
-    def residuals(self, tokens: Tensor) -> list[Tensor]:
+        `offsets` (batch) are added to the abacus positions of each row's atoms.
+        """
+        return self._logits(self.transformer(tokens, cache, loops, offsets)[-1])
+
+    def residuals(self, tokens: Tensor, *, loops: int | None = None) -> list[Tensor]:
         """The residual stream (batch, time, width) after the embedding and each block, before the final norm."""
-        streams: list[Tensor] = self.transformer(tokens, None)
+        streams: list[Tensor] = self.transformer(tokens, None, loops)
         return streams
 
     @torch.no_grad()
@@ -212,6 +255,8 @@ class Transformer(nn.Module):
         max_new_tokens: int,
         stops: Sequence[int] = (),
         pick: Callable[[Tensor, int], Tensor] = _likeliest,
+        *,
+        loops: int | None = None,
     ) -> Tensor:
         """Extend rows that have no padding, until each has one of `stops` among its new tokens, or the context is full.
 
@@ -223,7 +268,7 @@ class Transformer(nn.Module):
         has_stopped = torch.zeros(len(tokens), dtype=torch.bool, device=tokens.device)
         start = tokens.shape[1]
         for position in range(start, min(start + max_new_tokens, self.sizes.context)):
-            stream = self.transformer(tokens[:, cache.length :], cache)[-1]
+            stream = self.transformer(tokens[:, cache.length :], cache, loops)[-1]
             picked = pick(self._logits(stream[:, -1]), position)
             tokens = torch.column_stack([tokens, picked])
             has_stopped |= torch.isin(picked, stop_tokens)

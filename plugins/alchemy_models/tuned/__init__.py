@@ -9,6 +9,7 @@ one in each lane of the processor's vector registers, and each kernel is the pla
     weights        how they lie in memory
     kernels        each layer but attention, forward and backward
     attention      the same for attention
+    positions      abacus positions
     network        GPT-2 from these layers
     passes         batches as groups, shared by threads
     decoder        writing new tokens

@@ -1,12 +1,10 @@
 """Writing new tokens with the tuned network, with a cache of keys and values."""
 
-import dataclasses
-
 import numpy as np
 
 from alchemy_core.lab import DivergedError, Draw
 from alchemy_core.utils.arrays import rows
-from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
 from alchemy_models.gpt2 import Sizes
 from alchemy_models.tuned import network
 from alchemy_models.tuned.lanes import LANES, floats, table
@@ -27,8 +25,19 @@ class Decoder:
     The rows of a batch move on together from position 0. One that is still in its prefix ignores what the model says.
     """
 
-    def __init__(self, weights: FlatWeights, prefixes: Rows, limits: Numbers, stops: Numbers, draw: Draw | None):
+    def __init__(
+        self,
+        weights: FlatWeights,
+        loops: int,
+        is_atom: Mask | None,
+        prefixes: Rows,
+        limits: Numbers,
+        stops: Numbers,
+        draw: Draw | None,
+    ):
         sizes = weights.sizes
+        depth = sizes.layers * loops
+        self._is_atom = is_atom
         self._weights = weights.network
         self._prefixes = prefixes
         self._draw = draw
@@ -37,14 +46,13 @@ class Decoder:
         self._lengths = rows.lengths(prefixes)
         self._ends = np.where(limits > 0, self._lengths + limits, 0)
         self._longest = max(1, int(self._ends.max(initial=0)))
-        self._groups = _groups_at_once(sizes, self._longest, len(prefixes))
+        self._groups = _groups_at_once(sizes, depth, self._longest, len(prefixes))
 
-        keeping_nothing = dataclasses.replace(sizes, layers=0)  # all blocks work in the one set of activations
-        self._workspace = Workspace.allocate(keeping_nothing, self._groups, self._longest)
+        self._workspace = Workspace.allocate(sizes, 0, self._groups, self._longest)  # all blocks work in one place
         odd_length = self._longest | 1  # as in `table`, so that the groups do not evict one another
         self._caches = Cache(
-            qkv=table(sizes.layers, self._groups, odd_length, 3 * sizes.width),
-            recent=table(sizes.layers, self._groups, sizes.conv, sizes.width),
+            qkv=table(depth, self._groups, odd_length, 3 * sizes.width),
+            recent=table(depth, self._groups, sizes.conv, sizes.width),
         )
         self._new_tokens = np.full((len(prefixes), limits.max(initial=0)), PAD)
 
@@ -67,12 +75,14 @@ class Decoder:
         by_group = np.zeros((self._groups, LANES), np.int64)
         current = by_group.reshape(-1)[: len(batch)]  # the same memory, by row
         current[:] = prefixes[:, 0]
+        self._workspace.positions.fill(0)
 
         for position in range(1, self._longest):
             writing = np.flatnonzero(is_going & (starts <= position))
             busy_groups = np.flatnonzero(is_going)[-1] // LANES + 1
             needs_logits = len(writing) > 0
             tokens = by_group[:busy_groups]
+            self._set_positions(by_group, position - 1)
             network.advance(self._workspace, self._caches, tokens, position - 1, needs_logits, self._weights)
             if position < prefixes.shape[1]:
                 current[:] = prefixes[:, position].clip(0)
@@ -90,10 +100,18 @@ class Decoder:
             if not is_going.any():
                 break
 
+    def _set_positions(self, tokens: Rows, position: int) -> None:
+        """Move the workspace's positions on to these tokens (groups, lanes), which stand at `position`."""
+        positions = self._workspace.positions
+        if self._is_atom is None:
+            positions.fill(position)
+        else:
+            positions[:] = (positions + 1) * self._is_atom[tokens]
 
-def _groups_at_once(sizes: Sizes, positions: int, row_count: int) -> int:
+
+def _groups_at_once(sizes: Sizes, depth: int, positions: int, row_count: int) -> int:
     """As many as keep their keys and values in the processor's cache, in whole blocks of a matrix product."""
-    bytes_of_a_group = sizes.layers * positions * 3 * sizes.width * LANES * 4
+    bytes_of_a_group = depth * positions * 3 * sizes.width * LANES * 4
     blocks_that_fit = _CACHE_BYTES // (TALL_ROWS * bytes_of_a_group)
     blocks = min(max(1, blocks_that_fit), _MOST_BLOCKS)
     return min(TALL_ROWS * blocks, row_count // LANES + 1)

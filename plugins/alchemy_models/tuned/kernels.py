@@ -44,27 +44,36 @@ def clear(x: Table) -> None:
 
 
 @kernel
-def embed(out: Unpacked, tokens: TokenRows, by_token: Matrix, by_position: Matrix, stride: int) -> None:
-    """Embed tokens (T, lanes) -> out (T, W, lanes), one lane at a time. Row t is at position `t * stride`."""
+def add(total: Table, x: Table) -> None:
+    for t in range(len(total)):
+        for f in range(total.shape[1]):
+            total[t, f] += x[t, f]
+
+
+@kernel
+def embed(out: Unpacked, tokens: TokenRows, positions: TokenRows, by_token: Matrix, by_position: Matrix) -> None:
+    """Embed tokens (T, lanes) at their positions (T, lanes) -> out (T, W, lanes), one lane at a time."""
     for t in range(len(tokens)):
         for lane in range(LANES):
             token = tokens[t, lane]
+            position = positions[t, lane]
             for f in range(out.shape[1]):
-                out[t, f, lane] = by_token[token, f] + by_position[t * stride, f]
+                out[t, f, lane] = by_token[token, f] + by_position[position, f]
 
 
 @kernel
 def embed_backward(
-    d_by_token: Table, d_by_position: Table, transposed: Tables, d_out: Table, tokens: TokenRows
+    d_by_token: Table, d_by_position: Table, transposed: Tables, d_out: Table, tokens: TokenRows, positions: TokenRows
 ) -> None:
     """The gradient of `embed`, for tables whose lanes run along the width. `transposed` is scratch space."""
     for t in range(len(tokens)):
         transpose(transposed, d_out[t : t + 1])
         for lane in range(LANES):
             token = tokens[t, lane]
+            position = positions[t, lane]
             for i in range(len(transposed)):
                 d_by_token[token, i] += transposed[i, 0, lane]
-                d_by_position[t, i] += transposed[i, 0, lane]
+                d_by_position[position, i] += transposed[i, 0, lane]
 
 
 @kernel

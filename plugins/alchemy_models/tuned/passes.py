@@ -10,16 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.lab import Floats, thread_count
-from alchemy_core.utils.arrays.rows import PAD, Numbers, Rows
+from alchemy_core.utils.arrays.rows import PAD, Mask, Numbers, Rows
 from alchemy_models.tuned import kernels, network
 from alchemy_models.tuned.compiler import Indices, Matrix, Series, TokenRows, kernel
 from alchemy_models.tuned.lanes import LANES, broadcast, unpacked
 from alchemy_models.tuned.network import Workspace
+from alchemy_models.tuned.positions import abacus_positions
 from alchemy_models.tuned.weights import FlatWeights, NetworkWeights
 
 _MOST_THREADS = 256
 _WORTH_A_THREAD = 400_000
 """Multiplications of lanes, on the way forward. Waking a thread for fewer would take longer than they do."""
+_IN_ORDER = np.zeros((0, 0), np.int64)
+"""Stands for the positions 0, 1, 2 and so on, which a new workspace has."""
 
 
 def longest_first(lengths: Numbers) -> Numbers:
@@ -34,34 +37,50 @@ class _Batch(NamedTuple):
     """A batch as the kernels take it, with a row for each record. They fill in `log_probs`."""
 
     tokens: TokenRows
+    positions: TokenRows
+    """Empty, unless positions are abacus."""
     token_weights: Matrix
     log_probs: Matrix
     temperature: float
+    loops: int
 
 
 class BatchRunner:
     """Takes batches through a model and back. Any number of threads gives the bits that one would."""
 
-    def __init__(self, weights: FlatWeights) -> None:
+    def __init__(self, weights: FlatWeights, is_atom: Mask | None) -> None:
         self._weights = weights
+        self._is_atom = is_atom
         self._sizes = weights.sizes
         self._pool = ThreadPoolExecutor(_MOST_THREADS)  # it starts threads only as they are needed
         self._workspaces: list[Workspace] = []
         self._spare_gradients: list[FlatWeights] = []
         """They are all zeros."""
 
-    def run(self, tokens: Rows, weights: NDArray[Any], temperature: float, gradient: FlatWeights | None) -> Floats:
+    def run(
+        self,
+        tokens: Rows,
+        weights: NDArray[Any],
+        temperature: float,
+        gradient: FlatWeights | None,
+        loops: int,
+        offsets: Numbers | None = None,
+    ) -> Floats:
         """Return the log-probability of each token that has a weight. Work that bears on none of those is left out.
 
-        The gradient of `sum(weights * -log_probs)` goes into `gradient`, which must come as zeros.
+        The gradient of `sum(weights * -log_probs)` goes into `gradient`, which must come as zeros. `offsets` are added
+        to the abacus positions of each row's atoms.
         """
         token_weights = np.empty(tokens.shape, np.float32)
         token_weights[:] = weights
-        batch = _Batch(np.asarray(tokens, np.int64), token_weights, np.zeros(tokens.shape, np.float32), temperature)
+        tokens = np.asarray(tokens, np.int64)
 
         ends = np.empty(len(tokens), np.int64)
-        highest_token = _find_ends(ends, token_weights, batch.tokens)
+        highest_token = _find_ends(ends, token_weights, tokens)
         self._check_token(highest_token)
+
+        positions = _IN_ORDER if self._is_atom is None else abacus_positions(self._is_atom, tokens, offsets)
+        batch = _Batch(tokens, positions, token_weights, np.zeros(tokens.shape, np.float32), temperature, loops)
         order = longest_first(ends)
         group_ends = ends[order[::LANES]].tolist()
         if not group_ends:
@@ -79,7 +98,7 @@ class BatchRunner:
             _pass(part.network, workspace, batch, group, group_ends[number], model, True)
             total.add(number, part)
 
-        self._share_among_threads(run_group, len(group_ends), self._workspaces_for(group_ends))
+        self._share_among_threads(run_group, len(group_ends), self._workspaces_for(group_ends, loops))
         return batch.log_probs
 
     def check_tokens(self, tokens: Rows) -> None:
@@ -114,21 +133,22 @@ class BatchRunner:
                 if not helper.cancel():
                     helper.result()
 
-    def _workspaces_for(self, group_ends: list[int]) -> list[Workspace]:
+    def _workspaces_for(self, group_ends: list[int], loops: int) -> list[Workspace]:
         """A workspace for each thread that these groups can keep busy."""
         sizes = self._sizes
         longest = group_ends[0] - 1
         if longest > sizes.context:
             raise ValueError(f"{longest} tokens do not fit in a context of {sizes.context}")
 
-        multiplications = sum(group_ends) * 12 * sizes.layers * sizes.width**2
+        depth = sizes.layers * loops
+        multiplications = sum(group_ends) * 12 * depth * sizes.width**2
         worthwhile = 1 + multiplications // _WORTH_A_THREAD
         threads = min(thread_count(), len(group_ends), worthwhile, _MOST_THREADS)
 
-        self._workspaces = [workspace for workspace in self._workspaces if len(workspace.logits) >= longest]
+        self._workspaces = [workspace for workspace in self._workspaces if workspace.holds(depth, longest)]
         rows = min(sizes.context, 2 * longest)  # so that a somewhat longer batch needs no new one
         while len(self._workspaces) < threads:
-            self._workspaces.append(Workspace.allocate(sizes, rows, rows))
+            self._workspaces.append(Workspace.allocate(sizes, depth, rows, rows))
         return self._workspaces[:threads]
 
 
@@ -208,8 +228,9 @@ def _pass(
             token_weights[t, lane] = weight
             if weight != 0:
                 first = min(first, t)
+        _take_positions(workspace.positions[:time, lane], batch.positions, row)
 
-    network.forward(workspace, tokens, first, weights)
+    network.forward(workspace, tokens, first, batch.loops, weights)
     late = slice(first, time)
     logits = workspace.logits[: time - first]
     kernels.cross_entropy(
@@ -221,7 +242,15 @@ def _pass(
                 batch.log_probs[row, t + 1] = log_probs[t, lane]
 
     if goes_back:
-        network.backward(gradient, workspace, tokens, first, weights)
+        network.backward(gradient, workspace, tokens, first, batch.loops, weights)
+
+
+@kernel
+def _take_positions(out: Indices, positions: TokenRows, row: int) -> None:
+    """Copy a row of a batch's positions, if it has any."""
+    if len(positions):
+        for t in range(len(out)):
+            out[t] = positions[row, t]
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.lab import Model, Optimizer, Trainer, Weights
-from alchemy_core.utils.arrays.rows import Rows
+from alchemy_core.utils.arrays.rows import Numbers, Rows
 from alchemy_models.gpt2 import POSITIONS
 from alchemy_models.optimizer_constants import BETAS, EPSILON, MOMENTUM
 from alchemy_models.tuned.compiler import Series, kernel
@@ -21,8 +21,9 @@ from alchemy_models.tuned.weights import FlatWeights
 class TunedTrainer(Trainer):
     """AdamW, Muon or SGD on the flat weights of a tuned model."""
 
-    def __init__(self, model: Model, weights: FlatWeights, runner: BatchRunner, settings: Optimizer) -> None:
+    def __init__(self, model: Model, weights: FlatWeights, runner: BatchRunner, settings: Optimizer, seed: int) -> None:
         self.model = model
+        self._seed = seed
         self._weights = weights
         self._runner = runner
         self._settings = settings
@@ -41,7 +42,8 @@ class TunedTrainer(Trainer):
 
     def step(self, tokens: Rows, weights: NDArray[Any], lr: float, temperature: float = 1.0) -> float:
         self._gradient.flat.view(np.uint8).fill(0)
-        log_probs = self._runner.run(tokens, weights, temperature, self._gradient)
+        loops, offsets = self._loops_and_offsets(len(tokens))
+        log_probs = self._runner.run(tokens, weights, temperature, self._gradient, loops, offsets)
         self.steps += 1
 
         norm = math.sqrt(squared_length(self._gradient.flat[self._first_trained :]))
@@ -55,6 +57,14 @@ class TunedTrainer(Trainer):
         self._update(matrices, clipping, lr, self._settings.weight_decay)
         self._update(vectors, clipping, lr, 0.0)
         return -float((weights * log_probs).sum())
+
+    def _loops_and_offsets(self, rows: int) -> tuple[int, Numbers | None]:
+        """What this step draws, for a batch of so many rows."""
+        sizes = self._weights.sizes
+        if self.is_on_policy:
+            return sizes.loops.most, None
+        offsets = sizes.abacus.drawn_offsets(self._seed, self.steps, rows) if sizes.abacus else None
+        return sizes.loops.drawn(self._seed, self.steps), offsets
 
     def _update(self, part: slice, clipping: float, lr: float, decay: float) -> None:
         """Move one part of the flat weights. The gradient counts times `clipping`."""

@@ -85,8 +85,8 @@ class FlatWeights:
         self.sizes = sizes
         width = sizes.width
         row_length = vectors_for(width)
-        after_tokens = (sizes.context + sizes.vocabulary) * row_length
-        self.after_positions = sizes.context * row_length
+        after_tokens = (sizes.positions + sizes.vocabulary) * row_length
+        self.after_positions = sizes.positions * row_length
         self.after_taps = after_tokens + sizes.layers * sizes.conv * row_length
         self.after_matrices = self.after_taps + sizes.layers * _MATRIX_ROWS_BY_WIDTH * width * row_length
         after_blocks = self.after_matrices + sizes.layers * vectors_for(_VECTOR_NUMBERS_BY_WIDTH * width)

@@ -1,6 +1,6 @@
 """The tuned path is held to stock `transformers` and PyTorch's own optimisers, on the checkpoint that it writes.
 
-The convolution and Muon, which those lack, are held to our own PyTorch model.
+The convolution, loops, abacus positions and Muon, which those lack, are held to our own PyTorch model.
 """
 
 import itertools
@@ -140,10 +140,25 @@ def on_both_paths(make, **sizes):
 @given(cases(), st.sampled_from([2, 4, 9]))
 def test_a_convolution_has_the_gradients_and_cached_logits_of_our_pytorch_model(make, case, conv):
     sizes, tokens, weights = case
-    model, reference = on_both_paths(make, conv=conv, **sizes)
-    np.testing.assert_allclose(model.log_probs(tokens), reference.log_probs(tokens), atol=1e-4)
+    assert_alike(*on_both_paths(make, conv=conv, **sizes), tokens, weights)
+
+
+@settings(max_examples=20)
+@given(cases(), st.sampled_from([1, 3, "1-4"]), st.sampled_from([0, 3]), st.booleans())
+def test_loops_and_abacus_have_the_gradients_and_cached_logits_of_our_pytorch_model(make, case, loops, conv, abacus):
+    sizes, tokens, weights = case
+    if abacus:
+        sizes = sizes | {"positions": "abacus", "atoms": sizes["symbols"][1:] or ["s0"]}
+    model, reference = on_both_paths(make, loops=loops, conv=conv, **sizes)
+    np.testing.assert_allclose(model.residuals(tokens), reference.residuals(tokens), atol=1e-3)
+    assert_alike(model, reference, tokens, weights)
+
+
+def assert_alike(model, reference, tokens, weights):
+    """The tolerance is for the narrowest models, whose norms of three numbers magnify rounding."""
+    np.testing.assert_allclose(model.log_probs(tokens), reference.log_probs(tokens), atol=5e-4)
     wanted = reference.module(torch.tensor(tokens[:, :-1].clip(0))).detach()
-    np.testing.assert_allclose(cached_logits(model, tokens.clip(0)), wanted, atol=1e-4)
+    np.testing.assert_allclose(cached_logits(model, tokens.clip(0)), wanted, atol=5e-4)
 
     trainers = [each.trainer(Optimizer("sgd", weight_decay=0, clip=1e9)) for each in (model, reference)]
     for trainer in trainers:
@@ -151,7 +166,7 @@ def test_a_convolution_has_the_gradients_and_cached_logits_of_our_pytorch_model(
     found, wanted = (trainer.moments()["momentum_buffer"] for trainer in trainers)
     largest = max(np.abs(gradient).max() for gradient in wanted.values())
     for name, gradient in wanted.items():
-        np.testing.assert_allclose(found[name], gradient, atol=1e-4 * largest + 1e-9, err_msg=name)
+        np.testing.assert_allclose(found[name], gradient, atol=5e-4 * largest + 1e-9, err_msg=name)
 
 
 @settings(max_examples=12)
@@ -206,14 +221,21 @@ def eager_threads(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize(("positions", "conv", "optimizer"), [("learned", 0, "adamw"), ("rotary", 4, "muon")])
-def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, positions, conv, optimizer):
+@pytest.mark.parametrize(
+    ("keys", "optimizer"),
+    [
+        ({}, "adamw"),
+        ({"positions": "rotary", "conv": 4}, "muon"),
+        ({"positions": "abacus", "atoms": "A-F", "loops": "1-3"}, "adamw"),
+    ],
+)
+def test_any_number_of_threads_gives_the_same_bits(make, eager_threads, keys, optimizer):
     random, results = np.random.default_rng(0), []
     tokens = random.integers(2, 10, (3, 100, 40))
     tokens[np.arange(40) >= random.integers(1, 41, (3, 100, 1))] = -1
     weights = random.normal(size=tokens.shape)
     for count in (1, 2, 5):
-        model = make(backend="tuned", positions=positions, conv=conv)
+        model = make(backend="tuned", **keys)
         trainer = model.trainer(Optimizer(optimizer))
         eager_threads.clear()
         with use_threads(count):
