@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
     from alchemy_core.evaluate.scores.interventions import APART, shares_of
+    from alchemy_core.evaluate.scores.outputs.output_files import judged_path
     from alchemy_core.evaluate.scores.page import html_page, score_page
     from alchemy_core.evaluate.scores.results import (
         DiagnosisSummary,

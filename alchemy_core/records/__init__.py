@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from alchemy_core.records.reading.chain_prompts import solve_fields, solve_prompts
     from alchemy_core.records.reading.named_rules import select_named_rules, used_transformations
     from alchemy_core.records.reading.rulebook import Rulebook
+    from alchemy_core.records.reading.step_locations import StepLocations
     from alchemy_core.records.reading.task_book import TaskBook
     from alchemy_core.records.reading.task_matches import TaskMatch
     from alchemy_core.records.reading.trace_reader import TraceReader, TraceReading

@@ -28,10 +28,11 @@ class _Column:
 
 
 def print_examples(results: Results, *, is_free_form: bool) -> None:
-    """Some outputs beside their labels, and then the endings of others that are hard to read."""
+    """Some outputs beside their labels, and the endings of others that are hard to read. Right answers come last."""
     compared = [] if is_free_form else results["diagnosis"]["examples"]
     for row in compared:
-        _print_differences(row)
+        if row["verdict"] != "right":
+            _print_differences(row)
 
     shown = {row["record"] for row in compared}
     for example in results["answer_examples"]:
@@ -40,6 +41,10 @@ def print_examples(results: Results, *, is_free_form: bool) -> None:
             say()
             print_ending(example)
 
+    for row in compared:
+        if row["verdict"] == "right":
+            _print_differences(row)
+
 
 def print_ending(example: Example) -> None:
     """How an output ends, and what was read there."""
@@ -47,14 +52,15 @@ def print_ending(example: Example) -> None:
     if example["read"]:
         verdict += f", read as {example['read'][:80]}"
     tell(f"record {example['record']:,}: {verdict}; the right answer is {example['answer'][:80]}")
+    if example["problem"]:
+        tell(f"  the problem is {_on_one_line(example['problem'])}")
     tell(f"  the output ends {quote(example['ending'][-100:])}")
 
 
 def _print_differences(example: Mapping[str, Any]) -> None:
     """The label over the prediction, token by token, with marks under the differences."""
     verdict = example["verdict"].replace("_", " ")
-    prompt = " ".join(example["prompt"][:200].split())
-    tell(f"\nrecord {example['record']:,}, answer {verdict}: {prompt}")
+    tell(f"\nrecord {example['record']:,}, answer {verdict}: {_on_one_line(example['problem'])}")
 
     columns = _columns(example["label"], example["predict"])
     start, stop = _window(columns)
@@ -67,6 +73,10 @@ def _print_differences(example: Mapping[str, Any]) -> None:
     say(f"  label   {opening}{label}{closing}".rstrip())
     say(f"  predict {opening}{predicted}{closing}".rstrip())
     say(f"          {opening}{marks}".rstrip())
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _columns(label: str, prediction: str) -> list[_Column]:

@@ -10,7 +10,7 @@ Filters: TypeAlias = Mapping[str, Sequence[str]]
 """A choice of outputs: for some keys, the values of which an output must have one.
 
 The keys are those of `OutputSet.keys`, `verdict`, `error`, `first_wrong_step`, `intervention`, `outcome`,
-`intervened_step`, and `tag.NAME`. Depth, length and chain are tags.
+`intervened_step`, `depth`, `length`, `chain` and `tag.NAME`.
 """
 
 
@@ -19,13 +19,15 @@ class OutputSet:
     """The outputs of one model on one test."""
 
     path: Path
-    """The file of judged outputs."""
+    """The file of predictions. Its judged outputs lie beside it, except in results of 0.1.0."""
     keys: Mapping[str, str]
     """Whose they are: a `model`, or a `variant`, `seed`, `stage` and `split`."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What the reader sees in place of the value of a key."""
     intervention: str = ""
-    """The kind of intervention that these outputs were asked with, if any."""
+    """The kind of intervention, if these are another set's outputs over again. They are shown only on request."""
+    judged: Path | None = None
+    """The file of its judged outputs, if that lies elsewhere."""
 
 
 def outputs_link(filters: Filters) -> str:

@@ -176,6 +176,7 @@ class Example(TypedDict):
 
     record: int
     verdict: str
+    problem: str
     answer: str
     read: str | None
     ending: str

@@ -17,6 +17,8 @@ from alchemy_core.evaluate.scores.details import all_details
 from alchemy_core.evaluate.scores.inputs.prediction_files import PredictionsFile, from_lists
 from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
 from alchemy_core.evaluate.scores.inputs.sources import ReadOptions, open_predictions
+from alchemy_core.evaluate.scores.outputs.keeper import OutputKeeper
+from alchemy_core.evaluate.scores.outputs.output_files import write_judged
 from alchemy_core.evaluate.scores.results import Results
 from alchemy_core.evaluate.scores.tally import Tally
 from alchemy_core.files import is_spec, refuse_overwriting, replacing, rulebook_for
@@ -83,6 +85,7 @@ def score_file(
     details: StrPath | None = None,
     metrics: Sequence[str] = (),
     baselines: Sequence[str] = (),
+    _judged: Path | None = None,
 ) -> Results:
     """What `alchemy score --json` prints.
 
@@ -109,6 +112,7 @@ def score_file(
             extract=extract,
             metrics=metric_plugins,
             baselines=baseline_plugins,
+            judged=_judged,
         )
     results["missing"] = opened.missing.count
     results["missing_records"] = list(opened.missing.first_ids)
@@ -116,10 +120,14 @@ def score_file(
 
 
 def score_saved(
-    path: Path, rulebook: Rulebook, metrics: Sequence[Metric] = (), baselines: Baselines = NO_BASELINES
+    path: Path,
+    rulebook: Rulebook,
+    metrics: Sequence[Metric] = (),
+    baselines: Baselines = NO_BASELINES,
+    judged: Path | None = None,
 ) -> Results:
     """The results of a file that has its own labels, under rules that are at hand."""
-    return score_tables(PredictionsFile(path).tables(), rulebook, metrics=metrics, baselines=baselines)
+    return score_tables(PredictionsFile(path).tables(), rulebook, metrics=metrics, baselines=baselines, judged=judged)
 
 
 def score_tables(
@@ -131,17 +139,26 @@ def score_tables(
     extract: str | None = None,
     metrics: Sequence[Metric] = (),
     baselines: Baselines = NO_BASELINES,
+    judged: Path | None = None,
 ) -> Results:
-    """The results of tables with the columns that `inputs/prediction_files.py` describes."""
+    """The results of tables with the columns that `inputs/prediction_files.py` describes.
+
+    `judged` is a file for the outputs, as a report shows them.
+    """
     search_depth = _search_depth(rulebook, search_depth)
     scorer = Scorer(rulebook, search_depth, compile_extract(extract), metrics, baselines)
     tally = Tally()
+    keeper = OutputKeeper()
     for block in scorer.blocks(tables):
         tally.add(block)
+        if judged:
+            keeper.add(block)
         if details:
             details.writelines(json.dumps(row) + "\n" for row in all_details(block))
 
     results = tally.results(search_depth, labels_are_edited=rulebook.always_edits)
+    if judged:
+        write_judged(judged, keeper.in_order(), keeper.count)
     if rulebook.is_assumed and results["unlabelled"]:
         outputs = plural(results["unlabelled"], "output")
         log.info(f"judged {outputs} without a label by the published F1, F2 and F3; for other rules, give --spec")

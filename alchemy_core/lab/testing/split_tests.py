@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from alchemy_core.evaluate import Baselines, Intervention, prediction_tables, score_saved
+from alchemy_core.evaluate import Baselines, Intervention, judged_path, prediction_tables, score_saved
 from alchemy_core.files import Source, is_intact, read_objects, save_tables, write_text
 from alchemy_core.lab.models.decoding import decoding_precision
 from alchemy_core.lab.models.local_asker import LocalAsker
@@ -72,7 +72,8 @@ class SplitTest:
         try:
             scores = json.loads(path.with_suffix(".json").read_bytes())
             is_current = isinstance(scores, dict) and scores.pop("scoring", None) == self._scoring
-            return scores if is_current and is_intact(path) else None
+            has_outputs = bool(self.sample_size) or judged_path(path).is_file()
+            return scores if is_current and has_outputs and is_intact(path) else None
         except (OSError, ValueError):
             return None
 
@@ -90,7 +91,9 @@ class SplitTest:
 
         registry = source.spec.registry
         metrics = [registry.metric(name) for name in self.metrics]
-        scores = score_saved(counted, source.rulebook, metrics, Baselines.named(self.baselines, registry))
+        baselines = Baselines.named(self.baselines, registry)
+        judged = None if self.sample_size else judged_path(counted)  # a sample is the control, which no report shows
+        scores = score_saved(counted, source.rulebook, metrics, baselines, judged)
         write_text(counted.with_suffix(".json"), json.dumps({**scores, "scoring": self._scoring}))
 
     def predict(self, model: Model) -> Iterator[pa.Table]:

@@ -7,8 +7,16 @@ from typing import NamedTuple
 from alchemy_core.records.chains.chain_edits import Effects
 from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.tasks.task_problems import PosedProblem
-from alchemy_core.records.tasks.task_text import SEPARATOR, ShownStep, cut_trace, read_steps, write_step
-from alchemy_core.records.tasks.walks import RIGHT_STEP, UNREADABLE, Walk, follow, has_true_shape, mistake_at
+from alchemy_core.records.tasks.task_text import SEPARATOR, ShownStep, cut_trace, read_steps, write_record, write_step
+from alchemy_core.records.tasks.walks import (
+    RIGHT_STEP,
+    UNREADABLE,
+    Walk,
+    allowed_after,
+    follow,
+    has_true_shape,
+    mistake_at,
+)
 
 
 class TaskMatch(NamedTuple):
@@ -26,6 +34,16 @@ class TaskMatch(NamedTuple):
     def reasoning(self) -> str:
         """The true reasoning, as records show it."""
         return self.engine.write_reasoning(self.posed.problem)
+
+    @property
+    def output(self) -> str:
+        """The true output, as records show it."""
+        _, output, *_ = write_record(self.engine.task.name, self.posed.problem, self.engine.settings.shows)
+        return output
+
+    def allowed_after(self, steps: Sequence[str]) -> list[str]:
+        """The steps that may follow these right ones."""
+        return allowed_after(self.engine, self.posed, steps)
 
     def steps_in(self, reasoning: str) -> list[str]:
         """The steps of a reasoning, each with single spaces, and with the last attempt that it takes back."""

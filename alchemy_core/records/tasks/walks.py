@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ UNREADABLE = "unreadable"
 """The fault of a step on which the rules raise ValueError."""
 _DEAD_END = "dead end"
 """After a mistake, the rules may be able to take a step, but not to say what should have come."""
+_MOST_LISTED = 1000
 
 
 class FollowedStep(NamedTuple):
@@ -150,6 +152,16 @@ def has_true_shape(shown: Sequence[ShownStep], problem: Problem) -> bool:
         if len(words) != len(true_step.split()) and not has_known_words:
             return False
     return True
+
+
+def allowed_after(engine: TaskEngine, posed: PosedProblem, steps: Sequence[str]) -> list[str]:
+    """The steps that the rules allow after these, or the first of them if they are very many."""
+    with engine.blaming(posed.problem.text, steps), suppress(ValueError):
+        rules = _rules_for(engine, posed)
+        for step in steps:
+            rules.take(step)
+        return list(islice(rules.allowed(), _MOST_LISTED))
+    return []
 
 
 def mistake_at(engine: TaskEngine, posed: PosedProblem, shown: Sequence[ShownStep], rng: Random) -> str | None:

@@ -24,6 +24,7 @@ from alchemy_core.evaluate.predictions.interventions import Intervention
 from alchemy_core.evaluate.scores.inputs.replies import Reply
 from alchemy_core.evaluate.scores.inputs.row_formats import FieldNames
 from alchemy_core.evaluate.scores.inputs.sources import ReadOptions
+from alchemy_core.evaluate.scores.outputs.output_files import read_judged
 from alchemy_core.files.sources.source import open_source
 from alchemy_core.records.chains.chain_edits import mistaken
 from alchemy_core.records.chains.narration import truthful
@@ -170,11 +171,13 @@ class Case:
     def column(self, name):
         return [row[name] for row in self.rows]
 
-    def details(self, outputs, places=None, **options):
+    def details(self, outputs, places=None, for_report=False, **options):
         rows = list(zip(self.column("input"), outputs, self.column("output"), strict=True))
         rows = rows if places is None else [rows[place] for place in places]
         write_rows("p.jsonl", (dict(zip(("prompt", "predict", "label"), row, strict=True)) for row in rows))
-        score_file("p.jsonl", details="details.jsonl", split=self.split, **(options or {"spec": self.spec}))
+        judged = Path("judged.gz") if for_report else None
+        options = options or {"spec": self.spec}
+        score_file("p.jsonl", details="details.jsonl", split=self.split, _judged=judged, **options)
         return read_rows("details.jsonl")
 
     def rewards(self, outputs, **mode):
@@ -251,12 +254,39 @@ def test_a_records_own_output_is_right(seed):
 def test_one_wrong_step_is_first_wrong_at_that_step(seed):
     for case in cases(seed):
         mistakes = [record.with_a_mistake(number) for number, record in enumerate(case.records, seed)]
-        details = case.details([output for _, _, output in mistakes], gold=case.spec)
-        for row, record, (step, is_the_answer, _) in zip(details, case.records, mistakes, strict=True):
-            print(row)
+        details = case.details([output for _, _, output in mistakes], for_report=True, gold=case.spec)
+        for row, shown, record, mistake in zip(details, reported(details), case.records, mistakes, strict=True):
+            print(row, shown)
+            step, is_the_answer, _ = mistake
             if not row["judged_by_label"]:
                 assert_first_wrong(row, record, step)
                 assert row["verdict"] == ("wrong" if is_the_answer else "right")
+                if record.possible_first_wrong(row["predict"], step) == {step}:
+                    assert_mistake_is_marked(shown, is_of_a_chain=isinstance(record, ChainRecord))
+
+
+def reported(details):
+    """The outputs as a report has them, which must agree with `--details` and leave out no text."""
+    outputs = sorted(read_judged(Path("judged.gz"), len(details), 10**9), key=lambda output: output["record"])
+    for output, row in zip(outputs, details, strict=True):
+        assert (output["verdict"], output["output"]) == (row["verdict"], row["predict"].strip())
+        assert output.get("first_wrong_step") == (row["diagnosis"] or {}).get("first_wrong_step")
+        if "steps" in output:
+            _, _, true_ends, ends = map(list, zip(*output["steps"], strict=True))
+            assert (ends, true_ends) == (sorted(ends), sorted(true_ends))
+            assert (ends[-1], true_ends[-1]) == (len(output["output"]), len(output["true_output"]))
+    return outputs
+
+
+def assert_mistake_is_marked(shown, is_of_a_chain):
+    start, stop = shown["mark"]
+    if is_of_a_chain:  # a task's output may have taken another of the ways that its rules allow
+        true_start, true_stop = shown["true_mark"]
+        assert shown["output"][start:stop] != shown["true_output"][true_start:true_stop]
+        has_gaps = any(state == "left_out" for _, state, _, _ in shown["steps"])
+        assert has_gaps or shown["output"][:start] == shown["true_output"][:true_start]
+    marked_step = next(number for number, _, _, end in shown["steps"] if stop <= end)
+    assert marked_step == shown["first_wrong_step"]
 
 
 @for_each_spec
@@ -323,7 +353,8 @@ def test_a_verdict_is_the_same_alone_and_among_any_others(rng, texts):
                 words[at : at + rng.randint(0, 2)] = rng.choices([*words, *PIECES, *texts], k=rng.randint(0, 2))
             outputs[place] = " ".join(words)
         outputs[: len(texts)] = texts
-        together = case.details(outputs)
+        together = case.details(outputs, for_report=True)
+        reported(together)
         for place in rng.sample(range(len(outputs)), 3):
             (alone,) = case.details(outputs, [place])
             assert {**alone, "record": 0} == {**together[place], "record": 0}
