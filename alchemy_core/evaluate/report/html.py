@@ -10,7 +10,7 @@ import jinja2
 
 from alchemy_core.evaluate.judging.solver import REASONS
 from alchemy_core.evaluate.report.packing import pack_outputs
-from alchemy_core.evaluate.report.page import Code, Fold, Page, Plot, ShownTable
+from alchemy_core.evaluate.report.page import Fold, Page, Plot, ShownTable, Verbatim
 from alchemy_core.evaluate.scores.interventions import APART
 
 _SCRIPTS = ("words.js", "table.js", "filters.js", "texts.js", "cards.js", "controls.js")
@@ -41,6 +41,6 @@ def _asset(name: str) -> str:
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["url"] = quote
-    for name, kind in {"plot": Plot, "table": ShownTable, "code": Code, "fold": Fold}.items():
+    for name, kind in {"plot": Plot, "table": ShownTable, "code": Verbatim, "fold": Fold}.items():
         environment.tests[name] = lambda block, kind=kind: isinstance(block, kind)
     return environment.from_string(_asset("page.html"))

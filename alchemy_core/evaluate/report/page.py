@@ -36,7 +36,7 @@ class ShownTable:
 
 
 @dataclass(frozen=True)
-class Code:
+class Verbatim:
     """Text that is shown as it was typed, such as a spec."""
 
     text: str
@@ -50,7 +50,7 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = str | Plot | ShownTable | Code | Fold
+Block: TypeAlias = str | Plot | ShownTable | Verbatim | Fold
 """A text is a paragraph."""
 
 

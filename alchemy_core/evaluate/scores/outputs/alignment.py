@@ -25,7 +25,7 @@ class AlignedStep(NamedTuple):
     end: int
 
 
-class Difference(NamedTuple):
+class WrongToken(NamedTuple):
     """A token of an output, and the one that the true output has in its place. An empty span is a missing token."""
 
     written: Span
@@ -38,7 +38,7 @@ class Alignment(NamedTuple):
     true_output: str
     steps: Sequence[AlignedStep] = ()
     """Empty where the steps of the output cannot be told."""
-    first_wrong: Difference | None = None
+    first_wrong: WrongToken | None = None
 
 
 def step_states(flags: StepFlags) -> list[list[str]]:
@@ -82,19 +82,19 @@ def spans_of(pieces: Iterable[str], text: str, start: int) -> Iterator[Span]:
 
 def first_difference(
     output: str, tokens: Sequence[Span], true_output: str, true_tokens: Sequence[Span]
-) -> Difference | None:
+) -> WrongToken | None:
     """The first of some tokens that is not the true one at its place. None if all are."""
     for token, true_token in zip_longest(tokens, true_tokens):
         if token is None:
-            return Difference(_after(tokens), true_token)
+            return WrongToken(_after(tokens), true_token)
         if true_token is None:
-            return Difference(token)
+            return WrongToken(token)
         if output[slice(*token)] != true_output[slice(*true_token)]:
-            return Difference(token, true_token)
+            return WrongToken(token, true_token)
     return None
 
 
-def first_other_word(output: str, true_output: str) -> Difference | None:
+def first_other_word(output: str, true_output: str) -> WrongToken | None:
     """The first word at which two whole outputs part."""
     return first_difference(output, word_spans(output), true_output, word_spans(true_output))
 

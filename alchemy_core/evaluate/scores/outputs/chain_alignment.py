@@ -8,8 +8,8 @@ from alchemy_core.evaluate.judging.steps import Steps
 from alchemy_core.evaluate.scores.outputs.alignment import (
     AlignedStep,
     Alignment,
-    Difference,
     Span,
+    WrongToken,
     first_difference,
     first_other_word,
     spans_of,
@@ -105,7 +105,7 @@ class _ChainAligner:
             located.append(_Located(text, (start, start + len(reasoning)), locations))
         return located
 
-    def _first_wrong(self, row: int, aligned: Sequence[AlignedStep]) -> Difference | None:
+    def _first_wrong(self, row: int, aligned: Sequence[AlignedStep]) -> WrongToken | None:
         """The first wrong token of the first wrong step. If no step is wrong, that of the text between them."""
         truth = self._truths[row]
         output = self._outputs[row]
@@ -122,7 +122,7 @@ class _ChainAligner:
             return self._in_answer(output.text, truth.text)
         return None
 
-    def _in_working(self, output: _Located, truth: _Located, step: int) -> Difference | None:
+    def _in_working(self, output: _Located, truth: _Located, step: int) -> WrongToken | None:
         span = output.working(step)
         true_span = truth.working(step)
         if not span or not true_span:
@@ -133,16 +133,16 @@ class _ChainAligner:
             return None
         return first_difference(output.text, words or [(span[0], span[0])], truth.text, true_words)
 
-    def _in_element(self, output: _Located, truth: _Located, step: int) -> Difference | None:
+    def _in_element(self, output: _Located, truth: _Located, step: int) -> WrongToken | None:
         return self._first_other_atom(output.text, output.element(step), truth.text, truth.element(step))
 
-    def _in_answer(self, output: str, truth: str) -> Difference | None:
+    def _in_answer(self, output: str, truth: str) -> WrongToken | None:
         form = self._solution.form
         return self._first_other_atom(output, _answer_in(output, form), truth, _answer_in(truth, form))
 
     def _first_other_atom(
         self, output: str, span: Span | None, truth: str, true_span: Span | None
-    ) -> Difference | None:
+    ) -> WrongToken | None:
         if not span or not true_span:
             return None
         return first_difference(output, self._atoms(output, span), truth, self._atoms(truth, true_span))

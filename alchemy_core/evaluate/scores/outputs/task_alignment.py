@@ -7,8 +7,8 @@ from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.scores.outputs.alignment import (
     AlignedStep,
     Alignment,
-    Difference,
     Span,
+    WrongToken,
     first_difference,
     first_other_word,
     step_states,
@@ -84,7 +84,7 @@ def _true_ends(truth: str, spans: Sequence[Span], states: Sequence[str]) -> list
 
 def _in_steps(
     match: TaskMatch, output: str, spans: Sequence[Span], states: Sequence[str], true_spans: Sequence[Span]
-) -> Difference | None:
+) -> WrongToken | None:
     """In the first wrong step, the first word with which no step that the rules allow there goes on."""
     true_steps = match.posed.problem.steps
     shown_spans = iter(spans)
@@ -109,7 +109,7 @@ def _in_steps(
             in_truth = first_difference(output, words, match.output, word_spans(match.output, true_spans[place]))
             if in_truth and in_truth.written == written:
                 return in_truth
-        return Difference(written)
+        return WrongToken(written)
     return None
 
 
@@ -120,11 +120,11 @@ def _last_attempt(output: str, step: Span) -> list[Span]:
     return word_spans(output, (start if back < 0 else back + len(BACK), stop))
 
 
-def _in_answer(output: str, truth: str, state: str) -> Difference | None:
+def _in_answer(output: str, truth: str, state: str) -> WrongToken | None:
     """The first wrong word of an answer, or its marker if it comes too early."""
     marker = output.rfind(ANSWER)
     if state == "not_ready" and marker >= 0:
-        return Difference((marker, marker + len(ANSWER)))
+        return WrongToken((marker, marker + len(ANSWER)))
     return first_difference(output, _answer_words(output), truth, _answer_words(truth))
 
 
