@@ -10,6 +10,7 @@ from alchemy_core.evaluate.report.drawing.bars import sketch_bars
 from alchemy_core.evaluate.report.drawing.cells import sketch_cells
 from alchemy_core.evaluate.report.drawing.lines import sketch_lines
 from alchemy_core.evaluate.report.drawing.page_svg import page_svg
+from alchemy_core.evaluate.report.drawing.pdf_order import in_fixed_order
 from alchemy_core.evaluate.report.drawing.sketch import Sketch
 from alchemy_core.evaluate.report.drawing.tracks import sketch_tracks
 
@@ -40,7 +41,7 @@ class Drawing:
     def pdf(self) -> bytes:
         import vl_convert
 
-        return vl_convert.svg_to_pdf(self._vega_svg)
+        return in_fixed_order(vl_convert.svg_to_pdf(self._vega_svg))
 
 
 def draw(chart: Chart) -> Drawing:

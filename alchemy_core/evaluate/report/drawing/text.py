@@ -10,7 +10,7 @@ FONT_SIZE = 9
 LINE_HEIGHT = 11
 
 _MOST_LINES = 4
-_WIDTHS = dict.fromkeys(" !'(),-./:;I[\\]fijlrt|", 0.3) | dict.fromkeys("%@MWmw", 0.9)
+_WIDTHS = dict.fromkeys(" !'(),-./:;I[\\]fijlrt|", 0.28) | dict.fromkeys("%@MWm", 0.93)
 """The characters that are far from the usual width, in ems."""
 _NOT_IN_XML = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

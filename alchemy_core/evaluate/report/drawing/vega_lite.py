@@ -73,7 +73,7 @@ def specification(sketch: Sketch) -> dict[str, Any]:
 def _labels(sketch: Sketch) -> dict[str, Sequence[Any]]:
     """The parameters: each label as its lines, and the places of the ticks."""
     labels: dict[str, Sequence[Any]] = {
-        "panels": [text.wrap(panel, sketch.across.length + PANEL_GAP / 2) for panel in sketch.chart.panels],
+        "panels": [text.wrap(panel, sketch.across.length) for panel in sketch.chart.panels],
         "colours": _entry_names(sketch.colours, sketch.width),
         "meanings": _entry_names(sketch.meanings, sketch.width),
     }
