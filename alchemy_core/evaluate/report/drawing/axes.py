@@ -14,6 +14,7 @@ LEAST_ON_A_LOG_SCALE = 1e-8
 _MARGIN = 0.04
 _GAP = 5
 _MOST_EVENLY = 10
+_MOST_LOG_TICKS = 9
 _ROUND_STEPS = [digit * 10**power for power, digit in product(range(12), (1, 2, 5))]
 
 Labels = Mapping[float, Sequence[str]]
@@ -52,10 +53,11 @@ def _log_ticks(low: float, high: float) -> Labels:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
     for digits in ((1,), (1, 2, 5), (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)):
         values = [digit * 10.0**power for power, digit in product(powers, digits)]
-        ticks = {value: [f"{value:g}"] for value in values if low <= value <= high}
+        ticks = [value for value in values if low <= value <= high]
         if len(ticks) >= 3:
             break
-    return ticks
+    every = len(ticks) // _MOST_LOG_TICKS + 1
+    return {value: [f"{value:g}"] for value in ticks[::every]}
 
 
 def step_axis(chart: Chart, length: float) -> Axis:

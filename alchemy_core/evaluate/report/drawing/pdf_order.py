@@ -36,7 +36,8 @@ def in_fixed_order(pdf: bytes) -> bytes:
             body += b"%d 0 obj\n" % new_numbers[old_number] + _REFERENCE.sub(renumbered, head) + keyword + stream
 
     trailer = re.sub(rb"/Size \d+", b"/Size %d" % len(entries), trailer)
-    return b"%bxref\n0 %d\n%b%bstartxref\n%d\n%%%%EOF" % (body, len(entries), b"".join(entries), trailer, len(body))
+    new_table = b"xref\n0 %d\n" % len(entries) + b"".join(entries)
+    return bytes(body) + new_table + trailer + b"startxref\n%d\n%%%%EOF" % len(body)
 
 
 def _sorted_lines(lines: re.Match[bytes]) -> bytes:

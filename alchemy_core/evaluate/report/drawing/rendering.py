@@ -12,6 +12,7 @@ from alchemy_core.evaluate.report.drawing.lines import sketch_lines
 from alchemy_core.evaluate.report.drawing.page_svg import page_svg
 from alchemy_core.evaluate.report.drawing.pdf_order import in_fixed_order
 from alchemy_core.evaluate.report.drawing.sketch import Sketch
+from alchemy_core.evaluate.report.drawing.styles import INVISIBLE
 from alchemy_core.evaluate.report.drawing.tracks import sketch_tracks
 
 _DOTS_PER_INCH = 200
@@ -51,7 +52,13 @@ def draw(chart: Chart) -> Drawing:
 
 
 def sketch_of(chart: Chart) -> Sketch:
-    return _SKETCHERS[chart.kind](chart)
+    """The marks of a chart. A panel without any gets an invisible one, or Vega would leave it out."""
+    sketch = _SKETCHERS[chart.kind](chart)
+    with_marks = {mark.panel for mark in sketch.marks}
+    for panel in chart.panels:
+        if panel not in with_marks:
+            sketch.add("point", panel, INVISIBLE, (sketch.across.start, sketch.up.start))
+    return sketch
 
 
 def render(sketch: Sketch) -> str:

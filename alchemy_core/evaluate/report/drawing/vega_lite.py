@@ -62,7 +62,6 @@ def specification(sketch: Sketch) -> dict[str, Any]:
 
     panels = sketch.chart.panels
     rows = [_row(number, mark, panels.index(mark.panel)) for number, mark in enumerate(sketch.marks)]
-    rows += [{"panel": number} for number in range(len(panels))]  # so that one without marks keeps its place
     params = [{"name": name, "value": value} for name, value in _labels(sketch).items()]
 
     # As a part of another chart, it is left alone by any theme that a notebook has set.
@@ -96,7 +95,7 @@ def _row(number: int, mark: Mark, panel: int) -> dict[str, Any]:
 
 
 def _panels(sketch: Sketch) -> Any:
-    kinds = {mark.kind for mark in sketch.marks} or {"point"}
+    kinds = {mark.kind for mark in sketch.marks}
     layers = [_layer(kind) for kind in get_args(MarkKind) if kind in kinds]
     up_title = text.wrap(sketch.up.title, sketch.up.length + 2 * text.LINE_HEIGHT)
     panel = alt.layer(*layers, data=alt.NamedData("marks"), width=sketch.across.length, height=sketch.up.length).encode(
@@ -143,7 +142,7 @@ def _scale(axis: Axis) -> Any:
 
 def _axis(name: str, axis: Axis, title: Any) -> Any:
     if axis.ticks is None:
-        ticks: dict[str, Any] = {"tickCount": 4, "labelExpr": "format(datum.value, ',.6~g')", "labelSeparation": 5}
+        ticks: dict[str, Any] = {"tickCount": 4, "labelExpr": "format(datum.value, ',.9~g')", "labelSeparation": 5}
     else:
         lines = f"{name}_labels[indexof({name}_ticks, datum.value)]"
         ticks = {"values": list(axis.ticks), "labelExpr": lines}
