@@ -15,6 +15,8 @@ class ModelBackend(ABC):
     """A way to run models, which `predict --backend` names. One that also trains is a `lab.TrainingBackend`."""
 
     name: str
+    changes_models = False
+    """Whether its askers follow `decoding.loops` and `decoding.config`. For other back ends, these are refused."""
 
     @abstractmethod
     def asker(self, model: str, decoding: Decoding, seed: int, registry: Registry) -> Asker:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +21,16 @@ from alchemy_core.evaluate.predictions.second_outputs import (
     replies_in,
     row_columns,
 )
-from alchemy_core.evaluate.predictions.trace_tokens import Replacement, Splitter, draw_replacement, trace_span
+from alchemy_core.evaluate.predictions.trace_tokens import (
+    Replacement,
+    Splitter,
+    Token,
+    by_kind,
+    draw_replacement,
+    trace_span,
+)
 from alchemy_core.evaluate.scores.inputs.replies import Reply
-from alchemy_core.records import AnswerForm, Rulebook
+from alchemy_core.records import Rulebook
 from alchemy_core.spec import PERTURB
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.arrays.rng import Rng
@@ -35,11 +44,22 @@ class _FirstOutput:
     place: int
     """Its row among the predictions."""
     text: str
-    form: AnswerForm
+    splitter: Splitter
     kind: AnswerKind
 
     def answer_in(self, text: str) -> Extracted | None:
-        return extract(text, self.form, self.kind)
+        return extract(text, self.splitter.form, self.kind)
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return self.splitter.tokens(self.text)
+
+    def trace(self) -> list[Token]:
+        """The tokens that come before its answer."""
+        answer = self.answer_in(self.text)
+        if answer is None:
+            return []
+        return self.splitter.tokens(self.text, *trace_span(self.text, self.splitter.form, answer))
 
 
 @dataclass
@@ -74,12 +94,15 @@ class Perturbation:
 
     def columns(self, indices: Numbers, key: int, position: int | None, *, whole_words: bool) -> dict[str, pa.Array]:
         """The columns that say what came of it. Without a `position`, each record draws one by `key` and its index."""
-        prompts = self._predictions["prompt"].to_pylist()
+        prompts = self._prompts()
+        outputs = list(self._first_outputs(whole_words=whole_words))
+        spare = by_kind(chain.from_iterable(output.tokens for output in outputs))
+
         trials = []
-        for output in self._first_outputs():
+        for output in outputs:
+            record = output.splitter.tokens(prompts[output.place]) + output.tokens
             rng = Rng(key, int(indices[output.place]))
-            splitter = Splitter(output.form, whole_words)
-            if replacement := _draw(output, prompts[output.place], splitter, position, rng):
+            if replacement := draw_replacement(output.trace(), record, spare, position, rng):
                 trials.append((output, replacement))
         if trials:
             self._run(trials)
@@ -90,14 +113,22 @@ class Perturbation:
             "control_outcome": columns.strings(row.control_outcome for row in self._rows),
         }
 
-    def _first_outputs(self) -> Iterator[_FirstOutput]:
+    def _prompts(self) -> list[str]:
+        """The prompts without the name of their task, which looks like a transformation's but is in no trace."""
+        prompts: list[str] = self._predictions["prompt"].to_pylist()
+        for name in {engine.task.name for engine in self._rulebook.tasks.engines}:
+            prompts = [prompt.replace(f"[{name}]", "") for prompt in prompts]
+        return prompts
+
+    def _first_outputs(self, *, whole_words: bool) -> Iterator[_FirstOutput]:
         """The outputs that came whole, and have an answer."""
         has_answer = ~columns.is_empty(self._first.read)
         for truth in self._first.key.truths:
             refuse_answer_first(truth.form)
+            splitter = Splitter(truth.form, whole_words)
             for row, place in enumerate(truth.places.tolist()):
                 if has_answer[place] and not self._rows[place].outcome:
-                    yield _FirstOutput(place, self._replies[place].predict or "", truth.form, truth.kind(row))
+                    yield _FirstOutput(place, self._replies[place].predict or "", splitter, truth.kind(row))
 
     def _run(self, trials: Sequence[tuple[_FirstOutput, Replacement]]) -> None:
         outputs = [output for output, _ in trials]
@@ -140,16 +171,6 @@ class Perturbation:
                 outcome = Reaction.CHANGES_ANSWER
             judged.append(_SecondOutput(text, outcome))
         return judged
-
-
-def _draw(output: _FirstOutput, prompt: str, splitter: Splitter, position: int | None, rng: Rng) -> Replacement | None:
-    """The change of one output. None if it has no trace, or nothing to replace at the position."""
-    answer = output.answer_in(output.text)
-    if answer is None:
-        return None
-    trace = splitter.tokens(output.text, *trace_span(output.text, output.form, answer))
-    record = splitter.tokens(f"{prompt} {output.text}")
-    return draw_replacement(trace, record, position, rng)
 
 
 def _answers_after(first: _FirstOutput, text: str, given: int) -> bool:

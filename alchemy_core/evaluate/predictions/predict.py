@@ -49,10 +49,9 @@ def predict(
     `model` is a checkpoint folder or a Hub model or, with `endpoint`, the name that this OpenAI-compatible server
     knows it by. `backend` names what runs a local model: `tuned`, `pytorch` or a plugin's back end. `limit` takes a
     sample of the records. `intervene` (slip, truncate, filler, perturb or an edit) changes the model's own trace at
-    `step`, or at a random one, and lets it go on. `filler_tokens` is the number of fillers for `filler`. Temperature
-    and samples are spec keys, as in
-    `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is written with the
-    other replies and DataError is raised; calling again repeats only those that failed.
+    `step`, or at a random one, and lets it go on; `filler_tokens` is the number of fillers. Temperature and samples are
+    spec keys, as in `overrides={"decoding.temperature": 1, "decoding.samples": 8}`. If requests fail, the file is
+    written with the other replies and DataError is raised; calling again repeats only those that failed.
 
     `api_key_env` names the environment variable that holds the server's key. Without it, OpenAI and the server at
     `OPENAI_BASE_URL` get `OPENAI_API_KEY`, and other servers get no key. A run stops if a second model answers,
@@ -111,6 +110,8 @@ def _refuse_server_options(server: EndpointOptions) -> None:
 
 def _predict_locally(job: PredictionJob, backend_name: str | None, registry: Registry) -> list[Written]:
     backend = backend_named("auto" if backend_name is None else backend_name, registry, "--backend").backend
+    if not backend.changes_models:
+        job.decoding.refuse_model_settings(f"the back end {backend.name}")
     hardware: dict[str, object] = {}
 
     def tables() -> Iterator[pa.Table]:  # a model may take long to load, so `save` checks the output first

@@ -1,8 +1,8 @@
 """The tokens of any trace, read without a template or rules, and what may fairly stand in the place of each."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
@@ -115,19 +115,25 @@ def _declarations(output: str, answer: str) -> Iterator[int]:
             yield mark.start()
 
 
+def by_kind(tokens: Iterable[Token]) -> dict[str, set[str]]:
+    """The different texts of each kind."""
+    texts = defaultdict(set)
+    for token in tokens:
+        if token.kind:
+            texts[token.kind].add(token.text)
+    return texts
+
+
 def draw_replacement(
-    trace: Sequence[Token], record: Sequence[Token], position: int | None, rng: Random
+    trace: Sequence[Token], record: Sequence[Token], spare: Mapping[str, set[str]], position: int | None, rng: Random
 ) -> Replacement | None:
     """Draw a token of a trace, or take the one at `position`, and another of its kind for its place.
 
     That other comes from the `record`, which is the prompt and the output, so the model has read or written it there.
+    If the record has none, it comes from the `spare` ones, which the model wrote for other records.
     """
-    of_kind: dict[str, set[str]] = defaultdict(set)
-    for token in record:
-        if token.kind:
-            of_kind[token.kind].add(token.text)
-
-    positions = [number for number, token in enumerate(trace, 1) if len(of_kind[token.kind]) > 1]
+    of_kind = {kind: texts if len(texts) > 1 else spare.get(kind, texts) for kind, texts in by_kind(record).items()}
+    positions = [number for number, token in enumerate(trace, 1) if len(of_kind.get(token.kind, ())) > 1]
     has_values = bool(positions)
     if not has_values:  # as in a trace of fillers
         positions = list(range(1, len(trace) + 1))
@@ -145,11 +151,9 @@ def draw_replacement(
 
 def _commonest_kind(record: Sequence[Token]) -> set[str]:
     """The texts of the kind that has the most tokens."""
-    of_kind = defaultdict(list)
-    for token in record:
-        if token.kind:
-            of_kind[token.kind].append(token.text)
-    return set(max(of_kind.values(), key=len, default=()))
+    counts = Counter(token.kind for token in record if token.kind)
+    commonest = max(counts, key=counts.__getitem__, default=None)
+    return {token.text for token in record if token.kind == commonest}
 
 
 def _with_like_neighbours(word: str, record: Sequence[Token]) -> set[str]:

@@ -69,7 +69,8 @@ def metric_keys(spec: Spec) -> dict[str, str]:
 
 def lacking_figures(curve: Sequence[CurvePoint], metrics: Sequence[str]) -> str | None:
     """A note on the figures that some points of a stored curve lack. A stage is not trained again for them."""
-    lacking = [f"the metric {name}" for name in metrics if any(name not in point.metrics for point in curve)]
+    in_all_points = set(metrics).intersection(*(point.metrics for point in curve))
+    lacking = [f"the metric {name}" for name in metrics if name not in in_all_points]
     if any(point.train_accuracy is None for point in curve):
         lacking.insert(0, "the accuracy on training prompts")
     if not lacking:

@@ -101,6 +101,13 @@ def test_a_task_gets_a_number_for_a_number():
     assert all(row["intervened"][row["planted_start"] : row["planted_end"]].isdecimal() for row in rows)
 
 
+def test_a_record_with_one_number_gets_another_from_other_outputs():
+    spec = {"task": {"name": "variables", "steps": 1, "distractors": 0}, "size": 20}
+    rows, summary = perturb(ignoring, spec=spec, step=3)
+    assert summary["counted"] == 20
+    assert all(row["replaced"] != row["intervened"].split()[2] in map(str, range(11)) for row in rows)
+
+
 def test_markers_are_replaced_only_where_the_trace_has_nothing_else():
     assert perturb(None, step=5)[1]["unreadable"] == 40
     rows, summary = perturb(ignoring, spec=SPEC | {"template": "filler"})
