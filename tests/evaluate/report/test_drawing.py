@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -117,6 +119,22 @@ def test_the_files_do_not_depend_on_the_time_or_on_a_notebooks_theme():
     offsets = re.findall(rb"(\d{10}) 00000 n", first.pdf)
     assert all(first.pdf.startswith(b"%d 0 obj" % n, int(offset)) for n, offset in enumerate(offsets, 1))
     assert {int(n) for n in re.findall(rb"(\d+) 0 R", first.pdf)} == set(range(1, len(offsets) + 1))
+
+
+UNDER_A_LIMIT = """
+import resource
+resource.setrlimit(resource.RLIMIT_AS, (32 << 30, 32 << 30))
+from alchemy_core.evaluate.report.chart import Chart, Estimate, Point
+from alchemy_core.evaluate.report.drawing.rendering import draw
+draw(Chart("bars", [Point("", "", "", Estimate({0: 1}))], ""))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_a_limit_on_virtual_memory_is_an_error_and_no_crash():
+    done = subprocess.run([sys.executable, "-c", UNDER_A_LIMIT], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "AlchemyError: no plot can be drawn" in done.stderr
 
 
 def test_only_characters_that_no_font_has_are_named():

@@ -1,6 +1,7 @@
 """A chart of lines through the means of each series. Its horizontal axis runs from 0 to 1, with a margin."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import median
@@ -100,14 +101,18 @@ def _add_means(sketch: Sketch, series: Series, place: Mapping[float, float], *, 
 
 
 def _add_seeds(sketch: Sketch, series: Series, place: Mapping[float, float]) -> None:
-    """Add the seeds of each point. One that lies on the mean leaves clicks to it."""
+    """Add the seeds of each point. One that lies on the mean of any series leaves clicks to it."""
+    means = defaultdict(list)
+    for point in sketch.chart.points:
+        if point.panel == series.panel:
+            means[point.x].append(point.estimate.mean)
+
     colour = styles.colour_of(series.number)
-    reach = 0.5 * _MARKER_WIDTH / sketch.up.unit
+    reach = 0.7 * _MARKER_WIDTH / sketch.up.unit
     for point in series.points:
-        mean = point.estimate.mean
         for value, style, tip in estimates.seed_marks(sketch.chart, point):
-            is_on_the_mean = abs(value - mean) < reach
-            seed_tip = tip._replace(takes_clicks=not is_on_the_mean)
+            is_on_a_mean = any(abs(value - mean) < reach for mean in means[point.x])
+            seed_tip = tip._replace(takes_clicks=not is_on_a_mean)
             sketch.add("point", series.panel, style.coloured(colour), (place[point.x], value), tip=seed_tip)
 
 

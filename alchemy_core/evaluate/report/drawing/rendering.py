@@ -1,9 +1,12 @@
 """Rendering a chart. Altair and vl-convert are slow to start, so they are imported only for that."""
 
+import mmap
+import sys
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from html import escape
 
+from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.report.chart import Chart
 from alchemy_core.evaluate.report.drawing import text
 from alchemy_core.evaluate.report.drawing.bars import sketch_bars
@@ -17,6 +20,8 @@ from alchemy_core.evaluate.report.drawing.tracks import sketch_tracks
 
 _DOTS_PER_INCH = 200
 _SKETCHERS = {"bars": sketch_bars, "lines": sketch_lines, "tracks": sketch_tracks, "cells": sketch_cells}
+_RESERVED_GIB = 66
+"""The addresses that vl-convert's JavaScript engine reserves as it starts. It uses hardly any of them."""
 _IN_NO_FONT = "\u0378"
 
 
@@ -45,8 +50,22 @@ class Drawing:
         return in_fixed_order(vl_convert.svg_to_pdf(self._vega_svg))
 
 
+@cache
+def why_no_plots() -> str | None:
+    """Why this process cannot draw, if it cannot. vl-convert would end the process instead of raising an error."""
+    if sys.platform != "linux":
+        return None
+    try:
+        mmap.mmap(-1, _RESERVED_GIB << 30, flags=mmap.MAP_PRIVATE, prot=0).close()
+    except OSError:
+        return f"no plot can be drawn with under {_RESERVED_GIB} GiB of free virtual memory; raise `ulimit -v`"
+    return None
+
+
 def draw(chart: Chart) -> Drawing:
     """Draw a chart that has at least one point."""
+    if reason := why_no_plots():
+        raise AlchemyError(reason)
     sketch = sketch_of(chart)
     return Drawing(render(sketch), sketch)
 

@@ -10,8 +10,8 @@ CSS_VARIABLES = {INK: "--ink", GRID: "--grid", SHADE: "--shade", PAPER: "--paper
 """The colours that a page may change, as it does in the dark."""
 NO_COLOUR = "none"
 
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7d5bc6", "#808080", "#994455")
-"""The colours of the series. The first six are Okabe and Ito's, which stay apart for colour-blind readers."""
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8833ee", "#c9b97a", "#a0204a")
+"""The colours of the series, which stay apart for colour-blind readers. The first six are Okabe and Ito's."""
 
 _BOX = "M-2-1.1H2V1.1H-2Z"
 _PLUS = "M-1-.3H-.3V-1H.3V-.3H1V.3H.3V1H-.3V.3H-1Z"
@@ -44,7 +44,7 @@ class Style:
 
 LINE = Style(stroke=INK, stroke_width=1.3, shape="M-2.4 0H2.4")
 FAINT_LINE = replace(LINE, stroke_width=0.6, opacity=0.5)
-FITTED = replace(LINE, stroke_width=2.2, opacity=0.45)
+FITTED = replace(LINE, stroke_width=2.2, opacity=0.6)
 BASELINE = replace(LINE, stroke_width=0.9, dashes=(3.5, 2))
 INTERVAL = replace(LINE, stroke_width=0.8)
 UPRIGHT_INTERVAL = Style(stroke=INK, opacity=0.6, shape="M0-1.4V1.4")
