@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.judging.judge import is_right, judge
     from alchemy_core.evaluate.judging.judgement import Judgement
     from alchemy_core.evaluate.judging.metric_plugins import JudgedRow, JudgedStep
-    from alchemy_core.evaluate.judging.reward import Reward, rewards
+    from alchemy_core.evaluate.judging.reward import JudgedCompletions, Reward, rewards
     from alchemy_core.evaluate.judging.solver import REASONS, solve
     from alchemy_core.evaluate.judging.steps import Steps
     from alchemy_core.evaluate.judging.tags import TAGS, USER_TAG

@@ -1,7 +1,10 @@
 """The built-in metrics."""
 
 import operator
+import re
 from typing import TYPE_CHECKING
+
+from rapidfuzz.distance import LCSseq
 
 from alchemy_core import metric
 
@@ -24,3 +27,27 @@ def atoms_right(row: "JudgedRow") -> float:
     wanted = row.truth.split()
     right = sum(map(operator.eq, given, wanted))
     return right / max(len(given), len(wanted), 1)
+
+
+@metric
+def steps_right(row: "JudgedRow") -> float:
+    """The share of the steps before the answer that are right. An output that is not in form has none."""
+    if row.steps is None:
+        raise ValueError("the true steps are unknown")
+    before_answer = row.steps[:-1]
+    return sum(step.right for step in before_answer) / max(len(before_answer), 1)
+
+
+@metric
+def steps_found(row: "JudgedRow") -> float:
+    """The share of the true steps that a search finds in the reasoning, in their order, whatever stands around them."""
+    if row.true_steps is None:
+        raise ValueError("the true steps are unknown")
+    wanted = [" ".join(step.split()) for step in row.true_steps]
+    if not wanted:
+        return 0
+
+    longest_first = sorted(set(wanted), key=lambda step: (-len(step), step))
+    any_step = "|".join(map(re.escape, longest_first))
+    found = re.findall(rf"(?<!\w)(?:{any_step})(?!\w)", " ".join(row.reasoning.split()))
+    return LCSseq.similarity(wanted, found) / len(wanted)

@@ -25,7 +25,7 @@ def supervised(learner: "Learner") -> Iterator[WeightedTokens]:
         yield examples.imitated()
 
 
-def _check_sampling(samples: int, temperature: float, compares: str | None = "grpo", **other_keys: Any) -> None:
+def _check_sampling(samples: int, temperature: float, compares: str | None = "grpo") -> None:
     """Refuse settings that give no useful samples. `compares` names what needs several of each prompt, if anything."""
     if not 1 <= samples <= _MOST_SAMPLES:
         raise ParameterError(f"must be from 1 to {_MOST_SAMPLES:,}, found {samples}", key="samples")
@@ -37,9 +37,21 @@ def _check_sampling(samples: int, temperature: float, compares: str | None = "gr
         raise ParameterError("greedy samples are all alike; give a temperature above 0, such as 1", key="temperature")
 
 
-@objective(learns_from="rewards", settle=_check_sampling)
+def _settle_grpo(reward: str, penalty: dict[str, float] | None, samples: int, temperature: float) -> dict[str, Any]:
+    """Drop the penalties whose weight is 0, so that a control is the same stage as one without the key."""
+    _check_sampling(samples, temperature)
+    weights = {name: weight for name, weight in (penalty or {}).items() if weight}
+    return {"penalty": weights or None}
+
+
+@objective(learns_from="rewards", settle=_settle_grpo)
 def grpo(
-    learner: "Learner", *, reward: str = "answer", samples: int = _USUAL_SAMPLES, temperature: float = 1.0
+    learner: "Learner",
+    *,
+    reward: str = "answer",
+    penalty: dict[str, float] | None = None,
+    samples: int = _USUAL_SAMPLES,
+    temperature: float = 1.0,
 ) -> Iterator[WeightedTokens]:
     """Make each of a prompt's samples likelier by how far its reward is above their mean.
 
@@ -49,6 +61,9 @@ def grpo(
     for examples in learner.batches():
         attempts = examples.attempts(samples, temperature)
         earned = attempts.rewards(reward)  # (prompts, samples)
+        for name, weight in sorted((penalty or {}).items()):
+            earned -= weight * attempts.rewards(name)
+
         varies = earned.max(axis=1) > earned.min(axis=1)
         mean = earned.mean(axis=1, keepdims=True)
         deviation = earned.std(axis=1, ddof=1, keepdims=True)

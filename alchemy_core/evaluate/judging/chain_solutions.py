@@ -82,6 +82,14 @@ class ChainSolution:
         records = self.codec.true_table(self.trace, ["element", "transformation"]).to_pylist()
         return [f"{record['element']} {record['transformation']}" for record in records]
 
+    def true_steps(self) -> list[tuple[str, ...]]:
+        """The elements between the input and the answer, whether or not the template shows them."""
+        by_step = []
+        for elements in self.trace.states[1:-1]:
+            field = (self.codec.speller.element(elements),)
+            by_step.append(columns.to_column(len(self.trace), [(rows.ALL, field)]).to_pylist())
+        return list(zip(*by_step, strict=True)) or [()] * len(self.trace)
+
     def pick(self, picked: Numbers) -> "ChainSolution":
         if len(picked) == len(self.places):
             return self

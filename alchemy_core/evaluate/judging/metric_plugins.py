@@ -14,8 +14,10 @@ import pyarrow as pa
 from alchemy_core.errors import PluginError
 from alchemy_core.evaluate.judging.arrays import Floats
 from alchemy_core.evaluate.judging.judgement import Judgement
+from alchemy_core.evaluate.judging.outputs import Outputs
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.plugin import Metric
+from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.tag_values import TagValue
 from alchemy_core.utils.wording import quote
 
@@ -59,6 +61,24 @@ class _Details:
                 by_place[place] = converted[pattern]
         return by_place
 
+    @cached_property
+    def true_steps(self) -> dict[int, tuple[str, ...]]:
+        """The true steps of each solved row, by its place."""
+        by_place: dict[int, tuple[str, ...]] = {}
+        for solution in self.judgement.key.solved.solutions:
+            by_place.update(zip(solution.places.tolist(), solution.true_steps(), strict=True))
+        return by_place
+
+    @cached_property
+    def reasonings(self) -> list[str]:
+        """The text before the answer of each row."""
+        judgement = self.judgement
+        parts = []
+        for truth in judgement.key.truths:
+            outputs = Outputs(judgement.outputs, truth.form, judgement.read, judgement.read_by, judgement.right)
+            parts.append((truth.places, outputs.pick(truth.places).reasonings))
+        return list(columns.merged(len(judgement.key), parts).to_pylist())
+
 
 @dataclass(slots=True)
 class JudgedRow:
@@ -68,6 +88,8 @@ class JudgedRow:
     answer: the model's final answer; empty if none could be read.
     truth: the right answer.
     steps: a `JudgedStep` for each, of which the last is the answer. None where the prompt's rules are unknown.
+    true_steps: the text of each true step before the answer; for a chain, its element. None as for `steps`.
+    reasoning: the output's text before its answer, in whatever form. All of it, if nothing marks the answer.
     tags: what results are broken down by, such as `depth`. Empty where the rules are unknown.
     """
 
@@ -83,6 +105,14 @@ class JudgedRow:
     @property
     def steps(self) -> tuple[JudgedStep, ...] | None:
         return self._details.steps.get(self._place)
+
+    @property
+    def true_steps(self) -> tuple[str, ...] | None:
+        return self._details.true_steps.get(self._place)
+
+    @property
+    def reasoning(self) -> str:
+        return self._details.reasonings[self._place]
 
     @property
     def tags(self) -> dict[str, TagValue]:

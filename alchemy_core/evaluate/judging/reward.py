@@ -117,17 +117,29 @@ def rewards(
 
     `reward` is "answer", "steps", or a metric.
     """
-    labels, judgement = _labels_and_judgement(rulebook, records, completions)
-    if not free_form:
-        judgement = judgement.without_answers(judgement.read_by != ReadBy.NOTATION)
+    return JudgedCompletions(rulebook, records, completions, free_form=free_form).rewards(reward)
 
-    if isinstance(reward, Metric):
-        values = run_metrics([reward], columns.whole(records["input"]), labels, judgement)
-        return values[reward.name]
-    if reward == "steps":
-        _check_steps_are_known(records, judgement)
-        return _shares_of_right_steps(judgement)
-    return judgement.right.astype(np.float64)
+
+class JudgedCompletions:
+    """Completions that are judged once, for any number of rewards. The arguments are those of `rewards`."""
+
+    def __init__(
+        self, rulebook: Rulebook, records: pa.Table, completions: Sequence[str], *, free_form: bool = False
+    ) -> None:
+        self._records = records
+        self._labels, judgement = _labels_and_judgement(rulebook, records, completions)
+        if not free_form:
+            judgement = judgement.without_answers(judgement.read_by != ReadBy.NOTATION)
+        self._judgement = judgement
+
+    def rewards(self, reward: str | Metric) -> Floats:
+        if isinstance(reward, Metric):
+            values = run_metrics([reward], columns.whole(self._records["input"]), self._labels, self._judgement)
+            return values[reward.name]
+        if reward == "steps":
+            _check_steps_are_known(self._records, self._judgement)
+            return _shares_of_right_steps(self._judgement)
+        return self._judgement.right.astype(np.float64)
 
 
 def _check_steps_are_known(records: pa.Table, judgement: Judgement) -> None:

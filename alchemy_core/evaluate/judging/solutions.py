@@ -45,6 +45,9 @@ class Solution(Truth, Protocol):
     def problem_texts(self) -> list[str]:
         """For each row, the text that a plugin's baseline is given."""
 
+    def true_steps(self) -> list[tuple[str, ...]]:
+        """For each row, the true steps before its answer, as its notation spells them."""
+
     def pick(self, picked: Numbers) -> Self:
         """Some of its rows, in order."""
 

@@ -89,6 +89,9 @@ class TaskSolution:
     def problem_texts(self) -> list[str]:
         return [match.posed.problem.text for match in self.matches]
 
+    def true_steps(self) -> list[tuple[str, ...]]:
+        return [tuple(match.posed.problem.steps) for match in self.matches]
+
     def pick(self, picked: Numbers) -> "TaskSolution":
         if len(picked) == len(self.places):
             return self

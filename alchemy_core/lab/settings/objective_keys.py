@@ -6,7 +6,7 @@ from typing import Any
 
 from alchemy_core.errors import ParameterError
 from alchemy_core.lab.settings.stages import STAGE, Stage, without_default
-from alchemy_core.plugin import JUDGE_REWARDS, Objective, Registry, as_json
+from alchemy_core.plugin import JUDGE_REWARDS, Metric, Objective, Registry, as_json
 from alchemy_core.spec import Schema, check, coerce, defaults, rivals
 
 KeyFault = tuple[str, str]
@@ -61,9 +61,9 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
     given = coerce({name: values[name] for name in schema["properties"] if name in values}, schema)
     keys = defaults(schema) | given
     faults.extend(_value_faults(given, schema))
-    reward = keys.get("reward")
-    if reward is not None and reward not in (*JUDGE_REWARDS, *registry.metrics):
-        faults.append(("reward", registry.unknown("metric", str(reward), JUDGE_REWARDS)))
+    for key, name in named_rewards(objective, keys, registry):
+        if name not in (*JUDGE_REWARDS, *registry.metrics):
+            faults.append((key, registry.unknown("metric", name, JUDGE_REWARDS)))
     if not faults:
         keys |= _settled(objective, keys, faults)
 
@@ -72,6 +72,21 @@ def with_objective(stage: Stage, values: Mapping[str, Any], registry: Registry, 
     if objective.learns_from == "labels":  # how many it writes depends on `steps`, so a run could not go on
         stage = replace(stage, until=None)
     return replace(stage, keys=keys, learns_from=objective.learns_from)
+
+
+def named_rewards(objective: Objective, keys: Mapping[str, Any], registry: Registry) -> Iterator[tuple[str, str]]:
+    """The rewards and metrics that a stage names, each with its key. A plugin's `penalty` may mean something else."""
+    if keys.get("reward") is not None:
+        yield "reward", str(keys["reward"])
+    if registry.is_built_in(objective) and isinstance(keys.get("penalty"), Mapping):
+        for name in keys["penalty"]:
+            yield "penalty", name
+
+
+def stage_metrics(stage: Stage, registry: Registry) -> dict[str, Metric]:
+    """The metrics that a stage's keys name, and on which its weights therefore depend."""
+    named = named_rewards(registry.objectives[stage.objective], stage.keys, registry)
+    return {name: registry.metrics[name] for _, name in named if name not in JUDGE_REWARDS}
 
 
 def _without_yielded_keys(stage: Stage, objective_schema: Mapping[str, Any], faults: list[KeyFault]) -> Stage:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from alchemy_core.evaluate import rewards
+from alchemy_core.evaluate import JudgedCompletions
 from alchemy_core.lab.models.decoding import Sampling, continue_tokens
+from alchemy_core.lab.settings.objective_keys import stage_metrics
 from alchemy_core.lab.training.batches import TokenizedRecords
 from alchemy_core.lab.training.jobs import TrainingJob
 from alchemy_core.plugin import JUDGE_REWARDS, Metric, WeightedTokens
@@ -129,7 +130,7 @@ class Examples:
             temperature=temperature,
             _prompts=prompts,
             _outputs=outputs.tokens,
-            _reward_outputs=cache(partial(self._reward_outputs, texts, samples)),
+            _reward_outputs=self._rewards_of(texts, samples),
         )
 
     def _random_streams(self, count: int, samples: int) -> Hashes:
@@ -140,20 +141,31 @@ class Examples:
         key = keyed.key(self._job.seed, "samples", *purpose)
         return keyed.hashed(key, self._first_draw * samples + np.arange(count))
 
-    def _reward_outputs(self, texts: list[str], samples: int, reward: str | Metric) -> Rewards:
-        row_of_text = self._rows.start + np.arange(len(texts)) // samples
-        records = columns.take(self._block.table, row_of_text)
-        return rewards(self._job.data.source.rulebook, records, texts, _resolve_reward(reward, self._job))
+    def _rewards_of(self, texts: list[str], samples: int) -> Callable[[str | Metric], Rewards]:
+        """What these outputs earn, as a function of the reward. They are judged when it is first called."""
+
+        @cache
+        def judged() -> JudgedCompletions:
+            row_of_text = self._rows.start + np.arange(len(texts)) // samples
+            records = columns.take(self._block.table, row_of_text)
+            return JudgedCompletions(self._job.data.source.rulebook, records, texts)
+
+        @cache
+        def earned(reward: str | Metric) -> Rewards:
+            return judged().rewards(_resolve_reward(reward, self._job))
+
+        return earned
 
 
 def _resolve_reward(reward: str | Metric, job: TrainingJob) -> str | Metric:
     """A built-in reward, or a metric.
 
-    By name, only the stage's own `reward` is allowed. No other metric is in the stage's key, so an edit of it would
-    not train the stage again.
+    By name, only a metric that the stage's keys name is allowed. No other is in the stage's key, so an edit of it
+    would not train the stage again.
     """
     if isinstance(reward, Metric) or reward in JUDGE_REWARDS:
         return reward
-    if reward != job.stage.keys.get("reward"):
+    metrics = stage_metrics(job.stage, job.run.registry)
+    if reward not in metrics:
         raise ValueError(f"{reward!r} is not the stage's `reward`; give that key's value, or a metric itself")
-    return job.run.registry.metrics[reward]
+    return metrics[reward]

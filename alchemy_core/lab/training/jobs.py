@@ -11,6 +11,7 @@ from alchemy_core.lab.models.checkpoints import fingerprint_pretrained
 from alchemy_core.lab.models.placement import Placement
 from alchemy_core.lab.models.training_state import has_state
 from alchemy_core.lab.planning.runs import Run, StageData
+from alchemy_core.lab.settings.objective_keys import stage_metrics
 from alchemy_core.lab.settings.stages import Stage
 from alchemy_core.lab.store import Identity
 from alchemy_core.plugin import Registry
@@ -150,14 +151,11 @@ def _starting_point(run: Run, parent: TrainingJob | None) -> str | list[str]:
 
 
 def _plugin_origins(stage: Stage, registry: Registry) -> dict[str, dict[str, Any]]:
-    """Where a stage's objective and its reward come from, but for built-ins that are as they always were."""
+    """Where a stage's objective and its metrics come from, but for built-ins that are as they always were."""
     objective = registry.objectives[stage.objective]
-    reward = registry.metrics.get(stage.keys.get("reward", ""))
 
     origins = {}
-    for plugin in (objective, reward):
-        if plugin is None:
-            continue
+    for plugin in (objective, *stage_metrics(stage, registry).values()):
         origin = registry.origins[plugin]
         if origin.digest or not registry.is_built_in(plugin):
             origins[plugin.title] = asdict(origin)

@@ -137,6 +137,45 @@ def test_a_metric_is_a_reward_and_sees_the_answers_that_would_be_paid(free_form)
     assert reward.__name__ == "right_reward"
 
 
+TWO_SHIFTS = {"chain": "F2 F2 F2", "elements": {"length": 3}, "template": "bare"}
+HASHES = {"join": "", "output": "{reasoning} #### {answer}"}
+
+
+@pytest.mark.parametrize(
+    ("notation", "output", "right", "found"),
+    [
+        ("published", "B C A <think> C A B <answer> A B C", 1, 1),
+        ("published", "B C A <think> C A A <answer> A B C", 0.5, 0.5),
+        ("published", "so B  C A, and then (C A B) <answer> A B C", 0, 1),
+        ("published", "C A B <think> B C A <answer> A B C", 0, 0.5),
+        ("published", "B C AA <think> <filler> <answer> C A B", 0, 0),
+        ("published", "B C A <think> C A B", 1, 1),
+        ("published", "", 0, 0),
+        (HASHES, "BCA <think> CAB #### ABC", 1, 1),
+        (HASHES, "BCA or so #### CAB", 0, 0.5),
+    ],
+)
+def test_one_monitor_reads_the_form_and_the_other_searches_the_reasoning(notation, output, right, found):
+    spec = TWO_SHIFTS | {"notation": notation}
+    prompt = f"{'ABC' if notation == HASHES else 'A B C'} [F2] [F2] [F2] <think>"
+    assert Reward(spec, metric="steps_right")([prompt], [output]) == [right]
+    assert Reward(spec, metric="steps_found")([prompt], [output]) == [found]
+
+
+@pytest.mark.parametrize("name", ["steps_right", "steps_found"])
+def test_a_monitor_sees_the_steps_of_tasks_and_chains_in_one_file_and_needs_their_rules(name):
+    mix = [{"weight": 1, "task": "expressions"}, {"weight": 1, "chains": {"depth": "1-3"}}]
+    spec = {"mix": mix, "size": 40}
+    records = list(alchemy_core.load(spec))
+    prompts = [record["input"] for record in records]
+    monitor = Reward(spec, metric=name)
+    assert monitor(prompts, [record["output"] for record in records]) == [bool(r["reasoning"]) for r in records]
+    assert not any(monitor(prompts, [f"<answer> {record['answer']}" for record in records]))
+
+    with pytest.raises(PluginError, match="the true steps are unknown"):
+        alchemy_core.score(["4"], ["4"], ["What is 2 + 2?"], metrics=[name])
+
+
 def test_the_steps_of_a_row_give_the_step_reward():
     share = metric(lambda row: np.mean([step.right for step in row.steps]), name="share")
     prompts = [ROW["input"]] * 4

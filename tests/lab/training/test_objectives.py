@@ -25,6 +25,46 @@ def test_grpo_raises_the_reward(reward):
     assert history[0]["reward"] + 0.2 < history[-1]["reward"] <= 1
 
 
+def test_a_penalty_is_taken_off_the_reward_and_its_metric_is_in_the_key():
+    def trained(output, plugins=(), **keys):
+        return lab.train(tiny(HALF_TRAINED, {"objective": "grpo", "steps": 2, **keys}), output=output, plugins=plugins)
+
+    plain = trained("plain")
+    assert trained("plain", penalty={"steps_found": 0})["key"] == plain["key"]
+
+    @alchemy_core.metric
+    def toll(row):
+        return 2
+
+    tolled = trained("tolled", [toll], penalty={"toll": 0.25, "answer": -1})
+    assert tolled["history"][0]["reward"] == pytest.approx(2 * plain["history"][0]["reward"] - 0.5, abs=0.02)
+    assert "toll" in str(tolled["plugins"])
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        ({"objective": "grpo", "penalty": {"step_found": 1}}, "penalty: unknown metric.*steps_found"),
+        ({"objective": "grpo", "penalty": "words"}, "penalty: "),
+        ({"objective": "grpo", "penalty": {"words": float("nan")}}, "penalty"),
+        ({"penalty": {"words": 1}}, "penalty: .*grpo"),
+    ],
+)
+def test_a_faulty_penalty_is_refused(stage, message):
+    with pytest.raises(alchemy_core.SpecError, match=message):
+        alchemy_core.load(tiny({}, stage), "train")
+
+
+def test_a_plugins_own_penalty_keeps_its_meaning():
+    @alchemy_core.objective
+    def mine(learner, *, penalty: dict[str, float]):
+        for examples in learner.batches():
+            yield examples.imitated(seen=penalty["anything"])
+
+    (*_, check) = last(tiny({"objective": "mine", "penalty": {"anything": 3}}), plugins=[mine])
+    assert check["seen"] == 3
+
+
 @pytest.mark.parametrize(
     "stage", [{"objective": "grpo"}, {"objective": "self_label"}, {"objective": "self_label", "keep": "right"}]
 )
