@@ -3,6 +3,12 @@
 import csv
 from pathlib import Path
 
+from alchemy_core.lab.reporting.figures import measurements
+from alchemy_core.lab.reporting.labels import Labels
+from alchemy_core.lab.reporting.plots.choice import charts
+from alchemy_core.lab.reporting.stored.folder import read_experiment
+from alchemy_core.lab.reporting.tables import report_tables
+
 TINY = {
     "elements": {"alphabet": "A-D", "length": 2},
     "transformations": {"F1": {"n": 1}},
@@ -41,3 +47,19 @@ def interrupt_after(steps):
             raise KeyboardInterrupt
 
     return progress
+
+
+def stored(folder="out"):
+    """The experiment in a results folder, and its labels."""
+    experiment = read_experiment(Path(folder))
+    return experiment, Labels(experiment)
+
+
+def charts_of(folder="out"):
+    experiment, labels = stored(folder)
+    return charts(measurements(experiment), labels)
+
+
+def tables_of(folder="out"):
+    experiment, labels = stored(folder)
+    return report_tables(measurements(experiment), labels)

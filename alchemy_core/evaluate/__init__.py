@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting
     from alchemy_core.evaluate.report.chart import Chart, ChartKind, Estimate, Point, SampleSize, Scale
     from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw
+    from alchemy_core.evaluate.report.html import render_page
+    from alchemy_core.evaluate.report.output_sets import Filters, OutputSet
+    from alchemy_core.evaluate.report.page import Block, Fold, Link, Page, Plot, Section, ShownTable, Verbatim
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
     from alchemy_core.evaluate.scores.distinct import DistinctProblems
@@ -40,8 +43,9 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.scores.inputs.replies import CUT_OFF, Reply, replies_in
     from alchemy_core.evaluate.scores.inputs.row_formats import value_at
     from alchemy_core.evaluate.scores.interventions import APART, shares_of
+    from alchemy_core.evaluate.scores.metrics import split_parts
     from alchemy_core.evaluate.scores.outputs.output_files import judged_path
-    from alchemy_core.evaluate.scores.page import html_page, score_page
+    from alchemy_core.evaluate.scores.page import score_page
     from alchemy_core.evaluate.scores.results import (
         DiagnosisSummary,
         Example,
@@ -53,5 +57,6 @@ if TYPE_CHECKING:
         StepSummary,
     )
     from alchemy_core.evaluate.scores.score import score, score_file, score_saved, score_tables
+    from alchemy_core.evaluate.scores.wilson import Z_95
 
 open_door(__name__)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from alchemy_core.files.jobs.run import run, write_dataset
     from alchemy_core.files.jobs.table_files import save_tables
     from alchemy_core.files.manifest import MANIFEST_SUFFIX, Manifest, described_file, manifest_path, read_manifest
-    from alchemy_core.files.migrations import RUN_VERSION, FirstJournal, migrate_run
+    from alchemy_core.files.migrations import EXPERIMENT_VERSION, RUN_VERSION, FirstJournal, migrate_run
     from alchemy_core.files.names import ShardName, dataset_stem, safe_name, shard_pattern, shard_span, stem_and_suffix
     from alchemy_core.files.readers.blocks import (
         RECORD_SCHEMA,

@@ -1,4 +1,4 @@
-"""What earlier releases stored, brought to today's formats as it is opened. No other code knows an old format.
+"""What earlier releases stored, brought to today's formats as it is opened.
 
 The files themselves are never changed. To change a format, raise its version here, add a step to its function, and put
 a sample in `tests/stored/`. A new key of a spec needs neither: where stored settings lack it, it had its default.
@@ -11,6 +11,8 @@ from alchemy_core.utils.plain_data import fingerprint
 
 MANIFEST_VERSION = 2
 RUN_VERSION = 2
+EXPERIMENT_VERSION = 1
+"""That of `experiment.json`. Earlier results have no such file; `lab/reporting/stored/earlier.py` stands in for it."""
 
 
 def migrate_manifest(stored: dict[str, Any]) -> dict[str, Any]:

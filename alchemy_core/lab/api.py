@@ -1,4 +1,4 @@
-"""`lab.train`, `lab.experiment` and `lab.tune`. They import the rest of the lab once they know its extra is there."""
+"""The functions of `lab`. They import the rest of it only when they are called, and know that any extra is there."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from alchemy_core.spec import Loader, Overrides, SpecLike
 from alchemy_core.utils.parallel import Progress, no_progress
 
 if TYPE_CHECKING:
+    from alchemy_core.lab.reporting.report_files import WrittenReport
     from alchemy_core.lab.results.experiment import Experiment
     from alchemy_core.lab.tuning.outcome import Tuning
 
@@ -65,6 +66,16 @@ def experiment(
     from alchemy_core.lab.experiments.pipeline import run_experiment
 
     return run_experiment(spec, output, Loader(overrides, plugins), workers, cluster, progress)
+
+
+def report(folder: StrPath) -> "WrittenReport":
+    """Do what `alchemy report` does: write the page, plots and tables of a results folder again, from its files alone.
+
+    The result has the `path` of the page, all `files`, and the page's `warnings` and `notes`. It needs no extra.
+    """
+    from alchemy_core.lab.reporting.report_files import write_report
+
+    return write_report(Path(folder))
 
 
 def tune(

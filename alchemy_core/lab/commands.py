@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from alchemy_core.cli import (
     ClusterOption,
@@ -22,7 +22,7 @@ from alchemy_core.cli import (
     workers_or_cores,
 )
 from alchemy_core.errors import AlchemyError
-from alchemy_core.lab.printing import experiment_json, print_experiment, print_training
+from alchemy_core.lab.printing import experiment_json, print_experiment, print_report, print_training
 from alchemy_core.plugin import hookimpl
 
 
@@ -30,6 +30,7 @@ from alchemy_core.plugin import hookimpl
 def alchemy_commands(app: Typer) -> None:
     add = app.command(cls=Command, rich_help_panel="The lab")
     add(experiment)
+    add(report)
     add(train)
     add(tune)
 
@@ -60,6 +61,25 @@ def experiment(
         print_json(experiment_json(done))
     else:
         print_experiment(done)
+
+
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder that `alchemy experiment` wrote.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Make the page, plots and tables of an experiment again, from the files in its folder. It trains nothing.
+
+    Example: `alchemy report results/quickstart`
+    """
+    from dataclasses import asdict
+
+    from alchemy_core import lab
+
+    written = lab.report(folder)
+    if as_json:
+        print_json(asdict(written))
+    else:
+        print_report(written)
 
 
 def train(

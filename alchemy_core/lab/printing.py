@@ -1,4 +1,4 @@
-"""What `alchemy train` and `alchemy experiment` print."""
+"""What `alchemy train`, `alchemy experiment` and `alchemy report` print."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ from alchemy_core.cli import print_table, print_warnings, say, tell
 from alchemy_core.utils.wording import listing, percent, plural
 
 if TYPE_CHECKING:
+    from alchemy_core.lab.reporting.report_files import WrittenReport
     from alchemy_core.lab.results.advice import Advice
     from alchemy_core.lab.results.experiment import Experiment
 
@@ -76,6 +77,13 @@ def print_experiment(experiment: "Experiment") -> None:
     verb = "was" if experiment.cached == 1 else "were"
     say(f"Trained {trained} and ran {tested}; {experiment.cached:,} {verb} cached.")
     say(f"Report:  {experiment.folder / 'report.html'}\nResults: {experiment.folder / 'results.csv'}")
+
+
+def print_report(report: "WrittenReport") -> None:
+    print_warnings(report.warnings)
+    for note in report.notes:
+        tell(f"note: {note}")
+    say(f"Report: {report.path}")
 
 
 def experiment_json(experiment: "Experiment") -> dict[str, Any]:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from alchemy_core.spec.documents import one_of, rules_of
     from alchemy_core.spec.editor_schemas import editor_schema
     from alchemy_core.spec.faults import SpecFaults
-    from alchemy_core.spec.inheritance import rivals
+    from alchemy_core.spec.inheritance import named_keys, rivals
     from alchemy_core.spec.keys.coercion import coerce
     from alchemy_core.spec.keys.declarations import (
         SEED_BOUNDS,
@@ -71,6 +71,7 @@ if TYPE_CHECKING:
         MAX_SIZE,
         Part,
         chain_label,
+        chain_words,
         counts,
         read_alphabet,
     )

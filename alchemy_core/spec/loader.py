@@ -17,7 +17,7 @@ from alchemy_core.spec.places import Fault
 from alchemy_core.spec.readers.overlap import refuse_ignored_parts
 from alchemy_core.spec.resolver import resolve
 from alchemy_core.spec.schemas.spec_schema import SPEC
-from alchemy_core.spec.sections import Description, Sections, sections_of
+from alchemy_core.spec.sections import DescriptionSection, Sections, sections_of
 from alchemy_core.spec.settings.variants import Spec, VariantGroup
 from alchemy_core.spec.sweeps import Combination, Sweep, variant_name
 from alchemy_core.utils.plain_data import as_text, fingerprint, is_within
@@ -168,7 +168,7 @@ def _keys_taken_for_names(sweep: Mapping[str, Any], written: WrittenSpec) -> Ite
 
 
 def _swept_descriptions(sweep: Mapping[str, Any], written: WrittenSpec) -> Iterator[Fault]:
-    if not isinstance(written.sections.owners["description"], Description):
+    if not isinstance(written.sections.owners["description"], DescriptionSection):
         return
     message = "a spec has one description for all its variants; give it at the top level"
     if "description" in sweep:

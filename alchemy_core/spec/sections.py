@@ -112,7 +112,7 @@ class _SingleKey(Section):
         return SectionResult(value)
 
 
-class Description(Section):
+class DescriptionSection(Section):
     """The key `description`. As a section it stays out of manifests, and gives way to a plugin's key of that name."""
 
     name = DESCRIPTION_SECTION
@@ -177,7 +177,7 @@ def sections_of(registry: Registry) -> Sections:
     for answer in answers:
         is_several = isinstance(answer, Iterable) and not isinstance(answer, SpecSection)
         sections += [_checked(item) for item in (answer if is_several else [answer])]
-    return Sections(registry, [*sections, Description()])
+    return Sections(registry, [*sections, DescriptionSection()])
 
 
 def _checked(returned: object) -> Section:

@@ -5,7 +5,7 @@ import pytest
 def _no_report(request, monkeypatch):
     """Writing the report takes longer than these tests' training."""
     if "report" not in request.fixturenames:
-        monkeypatch.setattr("alchemy_core.lab.report.report_files.write_report", lambda *_: None)
+        monkeypatch.setattr("alchemy_core.lab.reporting.report_files.write_report", lambda *_: None)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from alchemy_core.lab.experiments.trained_ranges import RangeCache, TrainedRange
 from alchemy_core.lab.planning.overlaps import AuditCache
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.planning.swept_values import as_written
+from alchemy_core.lab.results.answer_lengths import has_one_word_answers
 from alchemy_core.lab.results.outcomes import SplitOutcome, TrainedStage, is_noisy
 from alchemy_core.lab.results.training_log import TrainingLog, metric_keys
 from alchemy_core.lab.store import read_record
@@ -29,6 +30,7 @@ class Collector:
         self._audits = audits
         self._ranges = RangeCache()
         self._shortcuts = ShortcutCache()
+        self._one_word_answers: dict[str, bool] = {}
 
     def prepare(self, run: Run) -> None:
         """Compute ahead all that needs no model."""
@@ -84,9 +86,16 @@ class Collector:
                 base=previous[place] if job.stage.is_finetune else None,
                 left_out=test.left_out.records if test.left_out else 0,
                 has_edited_labels=has_edited_labels(test.source),
+                has_one_word_answers=self._has_one_word_answers(test, job.folder),
             )
             outcomes.append(outcome)
         return outcomes
+
+    def _has_one_word_answers(self, test: SplitTest, folder: Path) -> bool:
+        records = test.source.fingerprint
+        if records not in self._one_word_answers:
+            self._one_word_answers[records] = has_one_word_answers(test.predictions_path(folder))
+        return self._one_word_answers[records]
 
 
 def _trained_stage(

@@ -23,13 +23,16 @@ def notes_on_results(plans: Sequence[VariantPlan], outcomes: Sequence[SplitOutco
     return list(dict.fromkeys(notes))
 
 
-def _notes_on_splits(plan: VariantPlan) -> Iterator[str]:
-    tests = plan.run.tests
-    tested = [test.name for test in tests]
-    for name in plan.spec.validation_splits:
-        consequence = "so its figures are optimistic" if name in tested else "and is too large to get results"
-        yield f"the split {name} was used for choosing, {consequence}"
+def notes_on_absent_figures(plans: Sequence[VariantPlan]) -> list[str]:
+    """Why a split lacks some columns. These notes are for the terminal; a report just leaves the figures out."""
+    notes: list[str] = []
+    for plan in plans:
+        notes += _notes_on_tests(plan)
+    return list(dict.fromkeys(notes))
 
+
+def _notes_on_tests(plan: VariantPlan) -> Iterator[str]:
+    tests = plan.run.tests
     for test in tests:
         if has_edited_labels(test):
             yield f"{test.name} has no exact match, edit distance or BLEU, since edits change its labels"
@@ -39,6 +42,13 @@ def _notes_on_splits(plan: VariantPlan) -> Iterator[str]:
         if set(kinds) - {PERTURB} and not test.shows_reasoning:
             exception = f" but {PERTURB}" if PERTURB in kinds else ""
             yield f"{test.name} shows no trace, so it has no interventions{exception}"
+
+
+def _notes_on_splits(plan: VariantPlan) -> Iterator[str]:
+    tested = [test.name for test in plan.run.tests]
+    for name in plan.spec.validation_splits:
+        consequence = "so its figures are optimistic" if name in tested else "and is too large to get results"
+        yield f"the split {name} was used for choosing, {consequence}"
 
 
 def _notes_on_curves(outcomes: Sequence[SplitOutcome]) -> Iterator[str]:

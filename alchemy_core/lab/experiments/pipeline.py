@@ -1,5 +1,6 @@
 """An experiment from end to end: check, plan, train, test, collect and report, for each variant and seed."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -12,9 +13,10 @@ from filelock import FileLock
 from alchemy_core.errors import AlchemyError, SpecError
 from alchemy_core.files import open_cluster, safe_name, write_bytes
 from alchemy_core.lab.experiments.collector import Collector
-from alchemy_core.lab.experiments.notes import notes_on_results
+from alchemy_core.lab.experiments.notes import notes_on_absent_figures, notes_on_results
 from alchemy_core.lab.experiments.plan import PendingJobs, VariantPlan, pending_jobs, plan_variant
 from alchemy_core.lab.experiments.scheduler import Job, Pool, Scheduler
+from alchemy_core.lab.experiments.unused_labels import notes_on_unused_labels
 from alchemy_core.lab.models.backends import gpu_count, model_identity, warm_up
 from alchemy_core.lab.models.device_errors import release_gpu_memory
 from alchemy_core.lab.models.model import DivergedError
@@ -23,13 +25,17 @@ from alchemy_core.lab.planning.idle_sweeps import refuse_idle_sweep
 from alchemy_core.lab.planning.overlaps import AuditCache, refuse_shared_validation, with_left_out
 from alchemy_core.lab.planning.refusals import checked_run
 from alchemy_core.lab.planning.runs import Run
-from alchemy_core.lab.report import report_files
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.tables import summary_tables
+from alchemy_core.lab.reporting import report_files
+from alchemy_core.lab.reporting.labels import Labels
+from alchemy_core.lab.reporting.stored.folder import from_rows
+from alchemy_core.lab.reporting.stored.results import StoredExperiment
+from alchemy_core.lab.reporting.tables import summary_tables
 from alchemy_core.lab.results.advice import Invocation, advice_on, shortfalls_in
 from alchemy_core.lab.results.archive import archive_results
-from alchemy_core.lab.results.csv_files import csv_files
+from alchemy_core.lab.results.columns import Row
+from alchemy_core.lab.results.csv_files import as_csv, csv_rows
 from alchemy_core.lab.results.experiment import Experiment
+from alchemy_core.lab.results.experiment_record import EXPERIMENT_RECORD, ExperimentRecord, experiment_record
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.provenance import Provenance, provenance_of
 from alchemy_core.lab.results.provenance_copies import PROVENANCE
@@ -81,27 +87,32 @@ def run_experiment(
     for plan in plans:
         outcomes += collector.outcomes(plan)
 
-    labels = Labels(outcomes)
-    invocation = Invocation("experiment", [spec], loader, [("--output", output), ("--cluster", cluster)])
-    experiment = Experiment(
-        name=name,
-        folder=folder,
-        stage_outcomes=outcomes,
-        summary=summary_tables(outcomes),
-        trained=len(pending.training),
-        tested=pending.evaluation_count,
-        cached=pending.cached,
-        notes=[
-            *notes_on_results(plans, outcomes),
-            *notes_on_choices(outcomes, failed),
-            *labels.notes_on_unused([*variants, *_variants_without_overrides(spec, loader)]),
-            *provenance.notes,
-        ],
-        warnings=[*map(_warning_of_divergence, failed), *warnings_about(chosen_outcomes(outcomes), labels.variant)],
-        advice=advice_on(shortfalls_in(chosen_outcomes(outcomes)), invocation),
-    )
+    experiment = Experiment(name, folder, outcomes, trained=len(pending.training), tested=pending.evaluation_count)
+    rows = csv_rows(experiment)
+    record = experiment_record(outcomes, provenance)
+    stored = from_rows(folder, rows, record)
+
+    shown = chosen_outcomes(outcomes)
+    record["warnings"] = [*map(_warning_of_divergence, failed), *warnings_about(shown, _variant_labels(stored))]
+    record["notes"] = [
+        *notes_on_results(plans, outcomes),
+        *notes_on_choices(outcomes, failed),
+        *notes_on_unused_labels(outcomes, [*variants, *_variants_without_overrides(spec, loader)]),
+        *provenance.notes,
+    ]
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
-        return _write_results(experiment, provenance)
+        archive_notes = _write_results(folder, rows, record, provenance)
+        report_files.write_report(folder)
+
+    invocation = Invocation("experiment", [spec], loader, [("--output", output), ("--cluster", cluster)])
+    return replace(
+        experiment,
+        summary=summary_tables(stored),
+        cached=pending.cached,
+        notes=[*notes_on_absent_figures(plans), *record["notes"], *archive_notes],
+        warnings=record["warnings"],
+        advice=advice_on(shortfalls_in(shown), invocation),
+    )
 
 
 def _checked_runs(variants: Sequence[Spec], loader: Loader, audits: AuditCache) -> list[Run]:
@@ -251,21 +262,27 @@ def _variants_without_overrides(spec: SpecLike, loader: Loader) -> list[Spec]:
         return []
 
 
-def _write_results(experiment: Experiment, provenance: Provenance) -> Experiment:
-    """Write the provenance, the CSV files and the report. The experiment gains a note if earlier ones are archived."""
-    folder = experiment.folder
-    tables = csv_files(experiment)
-    old_tables = [folder / name for name in tables if (folder / name).is_file()]
-    old_outputs = old_tables + report_files.existing_files(folder)
-    archive_note = archive_results(folder, old_outputs, provenance, tables["results.csv"])
+def _variant_labels(stored: StoredExperiment) -> Callable[[SplitOutcome], str]:
+    """A function that calls an outcome's variant what the report calls it."""
+    labels = Labels(stored)
+    by_name = {result.variant.name: labels.variant(result) for result in stored.results}
+    return lambda outcome: by_name[outcome.variant]
+
+
+def _write_results(
+    folder: Path, rows: Mapping[str, Sequence[Row]], record: ExperimentRecord, provenance: Provenance
+) -> list[str]:
+    """Write the provenance, the CSV files and the record. Returns a note if earlier ones were archived."""
+    files = {name: as_csv(of_file).encode() for name, of_file in rows.items()}
+    files[EXPERIMENT_RECORD] = json.dumps(record, indent=1, ensure_ascii=False).encode()
+
+    old_files = [folder / name for name in files if (folder / name).is_file()]
+    old_outputs = old_files + report_files.existing_files(folder)
+    archive_note = archive_results(folder, old_outputs, provenance, files["results.csv"])
 
     for name, data in provenance.files.items():
         write_bytes(folder / PROVENANCE / name, data)
-    for name, data in tables.items():
+    for name, data in files.items():
         if data:
             write_bytes(folder / name, data)
-    report_files.write_report(experiment, provenance.spec_text, provenance.command)
-
-    if archive_note:
-        return replace(experiment, notes=[*experiment.notes, archive_note])
-    return experiment
+    return [archive_note] if archive_note else []

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from alchemy_core.check import Audit
 from alchemy_core.evaluate import Baseline, InterventionSummary, Results, Scores, best_baseline, records_of, shares_of
 from alchemy_core.lab.results.replay import OutputPart
+from alchemy_core.lab.results.training_log import Check
 
 Row: TypeAlias = dict[str, str | float | None]
 """A line of a CSV file. None is a figure that does not exist."""
@@ -14,6 +15,10 @@ METRIC = "metrics."
 """Begins the column of a plugin's metric, which may have the name of any other."""
 BASELINE = "baselines."
 """Begins the column of a plugin's baseline, or of the shortcut."""
+LOGGED = "training."
+"""Begins the column of a figure that only a plugin's objective gives."""
+OBJECTIVE_FIGURES = ("reward", "kept")
+"""The figures that our own objectives give."""
 RESPONSES = ("follows_edit", "keeps_original", "neither")
 """What a model's answer can do after an intervention."""
 
@@ -112,6 +117,19 @@ def horizon_columns(scores: Results, expected_suffixes: Sequence[str] = ()) -> R
     for suffix in expected_suffixes:
         for name in ("horizon_80", "horizon_50", "step_error"):
             row.setdefault(name + suffix, None)
+    return row
+
+
+def check_columns(check: Check, steps_before: int) -> Row:
+    """The losses and the objective's figures at one check of training."""
+    row: Row = {
+        "step": steps_before + check.step,
+        "stage_step": check.step,
+        "loss": check.loss,
+        "validation_loss": check.validation_loss,
+    }
+    for name, value in check.figures.items():
+        row[name if name in OBJECTIVE_FIGURES else LOGGED + name] = value
     return row
 
 

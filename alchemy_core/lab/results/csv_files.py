@@ -10,6 +10,7 @@ from pathlib import Path
 from alchemy_core.files import write_text
 from alchemy_core.lab.results import columns
 from alchemy_core.lab.results.columns import Row
+from alchemy_core.lab.results.error_counts import error_rows
 from alchemy_core.lab.results.experiment import Experiment, all_columns
 from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.lab.results.training_log import CurvePoint, TrainingLog
@@ -18,16 +19,20 @@ _NUMBER = re.compile(r"-?[\d.]+(e-?\d+)?")
 _FORMULA = re.compile(r"\s*[=+@-]")
 
 
-def csv_files(experiment: Experiment) -> dict[str, bytes]:
-    """The contents of each file, by its name. A file without rows is empty."""
+def csv_rows(experiment: Experiment) -> dict[str, list[Row]]:
+    """The rows of each file, by its name. A file that has none is not written."""
+    bases = [outcome.base for outcome in experiment.outcomes if outcome.base]
     return {
-        "results.csv": _as_csv(experiment.csv_rows).encode(),
-        "curves.csv": _file_of_all_stages(experiment, _curve_rows),
-        "interventions.csv": _file_of_all_stages(experiment, _intervention_rows),
-        "probes.csv": _file_of_all_stages(experiment, lambda outcome: outcome.probes),
-        "by_depth.csv": _file_of_all_stages(experiment, partial(_group_rows, "by_depth")),
-        "by_length.csv": _file_of_all_stages(experiment, partial(_group_rows, "by_length")),
-        "by_tag.csv": _file_of_all_stages(experiment, partial(_group_rows, "by_tag")),
+        "results.csv": experiment.csv_rows,
+        "base_results.csv": [experiment.key_columns(outcome) | outcome.row for outcome in bases],
+        "curves.csv": _rows_of_all_stages(experiment, _curve_rows),
+        "interventions.csv": _rows_of_all_stages(experiment, _intervention_rows),
+        "probes.csv": _rows_of_all_stages(experiment, lambda outcome: outcome.probes),
+        "by_depth.csv": _rows_of_all_stages(experiment, partial(_group_rows, "by_depth")),
+        "by_length.csv": _rows_of_all_stages(experiment, partial(_group_rows, "by_length")),
+        "by_tag.csv": _rows_of_all_stages(experiment, partial(_group_rows, "by_tag")),
+        "errors.csv": _rows_of_all_stages(experiment, lambda outcome: error_rows(outcome.scores)),
+        "losses.csv": _loss_rows(experiment),
     }
 
 
@@ -42,18 +47,30 @@ def write_run_curves(folder: Path, logs: Sequence[TrainingLog]) -> None:
 
     path = folder / "curves.csv"
     if rows:
-        write_text(path, _as_csv(rows))
+        write_text(path, as_csv(rows))
     else:
         path.unlink(missing_ok=True)
 
 
-def _file_of_all_stages(experiment: Experiment, rows_of: Callable[[SplitOutcome], Sequence[Row]]) -> bytes:
-    """A file with the rows of every outcome. Each row begins with the columns that say whose it is."""
+def _rows_of_all_stages(experiment: Experiment, rows_of: Callable[[SplitOutcome], Sequence[Row]]) -> list[Row]:
+    """The rows of every outcome. Each begins with the columns that say whose it is."""
     rows = []
     for outcome in experiment.stage_outcomes:
         beginning = experiment.key_columns(outcome) | {"stage": outcome.stage.number}
         rows += [beginning | row for row in rows_of(outcome)]
-    return _as_csv(rows).encode()
+    return rows
+
+
+def _loss_rows(experiment: Experiment) -> list[Row]:
+    """A row for each check of each stage. They belong to no split."""
+    rows = []
+    by_stage = {(outcome.variant, outcome.seed, outcome.stage.number): outcome for outcome in experiment.stage_outcomes}
+    for outcome in by_stage.values():
+        stage = outcome.stage
+        beginning = experiment.key_columns(outcome) | {"stage": stage.number}
+        del beginning["split"]
+        rows += [beginning | columns.check_columns(check, stage.steps_before) for check in stage.history]
+    return rows
 
 
 def _curve_rows(outcome: SplitOutcome) -> list[Row]:
@@ -98,11 +115,13 @@ def _group_rows(family: str, outcome: SplitOutcome) -> list[Row]:
             row |= columns.metric_columns(scores)
             row["problems"] = scores["problems"]
             row |= columns.baseline_columns(scores)
+            row["trials"] = scores["trials"]
             rows.append(row)
     return rows
 
 
-def _as_csv(rows: Sequence[Row]) -> str:
+def as_csv(rows: Sequence[Row]) -> str:
+    """The text of a file with these rows."""
     if not rows:
         return ""
 

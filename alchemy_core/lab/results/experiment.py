@@ -30,12 +30,12 @@ class Experiment:
     folder: Path
     stage_outcomes: list[SplitOutcome]
     """The outcomes of every variant, seed, stage and test split."""
-    summary: Sequence[Table]
-    """What a terminal or a notebook shows: the results, and any interventions."""
     trained: int
     """How many models this call trained."""
     tested: int
     """How many evaluations this call ran."""
+    summary: Sequence[Table] = ()
+    """What a terminal or a notebook shows: the results, and any interventions."""
     notes: Sequence[str] = ()
     """What a reader should know that is no fault, such as which splits were not tested."""
     warnings: Sequence[str] = ()

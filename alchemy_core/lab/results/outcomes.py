@@ -16,7 +16,6 @@ from alchemy_core.lab.results.replay import OutputPart, replay_baseline
 from alchemy_core.lab.results.training_log import Check, CurvePoint, kept_check
 from alchemy_core.plugin import LearnsFrom
 from alchemy_core.spec import Spec
-from alchemy_core.utils.wording import plural
 
 LEARNED = 0.9
 """A model that scores below this on its own training records has not learned them."""
@@ -128,6 +127,7 @@ class SplitOutcome:
     """Whether edits changed the labels by chance. Then no figure compares an output with its label."""
     shortcut: Shortcut | None = None
     """The shortcut baseline, on the records that count."""
+    has_one_word_answers: bool = False
 
     @property
     def variant(self) -> str:
@@ -145,18 +145,6 @@ class SplitOutcome:
     def replay(self, part: OutputPart) -> Baseline | None:
         """The replay baseline for a part of the output, where it means something."""
         return replay_baseline(self.scores, self.labelled_audit, part)
-
-    @property
-    def overlap(self) -> str:
-        """What training has of the records that count, in words."""
-        phrases = []
-        if shared := self.audit["shared_prompts"]:
-            phrases.append(f"{plural(shared, 'prompt')} trained on")
-
-        in_traces = self.labelled_audit["records_in_traces"]
-        if in_traces and not self.left_out:
-            phrases.append(f"{plural(in_traces, 'record')} in traces")
-        return ", ".join(phrases)
 
     @property
     def unseen(self) -> list[str]:
@@ -231,6 +219,12 @@ class SplitOutcome:
             **columns.baseline_columns(self.scores),
             "shortcut_place": describe_place(self.shortcut) if self.shortcut else None,
             **stage.until_columns(),
+            "trials": self.scores["trials"],
+            **self._replay_columns(),
+            "bleu_applies": self.scores["bleu_applies"]["full"],
+            "one_word_answers": self.has_one_word_answers,
+            "learns_from": stage.learns_from,
+            "validation_loss": stage.kept.validation_loss,
         }
 
     def output_columns(self, scores: Scores, audit: Audit | None = None) -> Row:
@@ -245,6 +239,17 @@ class SplitOutcome:
         row = columns.report_columns(scores, replay)
         if self.has_edited_labels:
             row["with_reasoning_exact_match"] = None
+        return row
+
+    def _replay_columns(self) -> Row:
+        """The replay baselines that a report shows. They are empty where replay would mislead."""
+        replays = {
+            "replay_accuracy": self.replay("answer"),
+            "replay_exact_match": self.replay("full"),
+            "replay_reasoning_exact_match": self.replay("reasoning"),
+        }
+        row: Row = {column: replay.share if replay else None for column, replay in replays.items()}
+        row["replay_is_lower_bound"] = bool(self.labelled_audit["replay"]["lower_bound"])
         return row
 
     def _horizon_columns(self) -> Row:

@@ -194,7 +194,7 @@ def test_the_tuned_path_imports_neither_torch_nor_transformers(write, monkeypatc
     write("s.yaml", json.dumps(stages | {"seeds": [0, 1]}))
     script = """
         from alchemy_core import lab
-        from alchemy_core.lab.report import report_files
+        from alchemy_core.lab.reporting import report_files
 
         if __name__ == "__main__":
             report_files.write_report = lambda *_: None

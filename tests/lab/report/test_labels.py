@@ -1,6 +1,7 @@
 import pytest
 
-from alchemy_core.lab.report.labels import Labels
+from alchemy_core.lab.experiments.unused_labels import notes_on_unused_labels
+from lab_helpers import stored
 from made_up import made_up
 
 MIX = [{"weight": 1, "chain": "F1"}, {"weight": 1, "chain": "F2"}]
@@ -8,8 +9,13 @@ SPEC = {"chain": "F1", "size": 20, "splits": {"train": {"mix": MIX}, "test_ood":
 
 
 def labelled(**keys):
-    experiment = made_up(SPEC | keys, seeds=[0], records=1)
-    return Labels(experiment.outcomes), experiment.outcomes
+    made_up(SPEC | keys, seeds=[0], records=1)
+    experiment, labels = stored()
+    return labels, experiment.results
+
+
+def unused(**keys):
+    return notes_on_unused_labels(made_up(SPEC | keys, seeds=[0], records=1).outcomes)
 
 
 @pytest.mark.parametrize(
@@ -32,11 +38,10 @@ def test_splits_get_plain_words_unless_two_would_share_them():
 
 @pytest.mark.parametrize("name", ["model.positions=none", "model={positions: none}", "model = positions: none"])
 def test_a_spec_labels_a_value_however_it_is_typed(name):
-    labels, outcomes = labelled(
-        sweep={"model": [{"positions": "learned"}, {"positions": "none"}]}, labels={name: "NoPE"}
-    )
+    keys = {"sweep": {"model": [{"positions": "learned"}, {"positions": "none"}]}, "labels": {name: "NoPE"}}
+    labels, outcomes = labelled(**keys)
     assert [labels.value(outcome, "model") for outcome in outcomes] == ["positions: learned", "NoPE"]
-    assert labels.notes_on_unused() == []
+    assert unused(**keys) == []
 
 
 def test_two_values_with_one_label_stay_apart():
@@ -45,7 +50,7 @@ def test_two_values_with_one_label_stay_apart():
 
 
 def test_a_label_that_names_nothing_gets_a_suggestion():
-    (warning,) = labelled(labels={"test_odd": "New", "accuracy": "Right"})[0].notes_on_unused()
+    (warning,) = unused(labels={"test_odd": "New", "accuracy": "Right"})
     assert 'did you mean "test_ood"' in warning
 
 

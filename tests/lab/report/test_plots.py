@@ -3,9 +3,8 @@
 import pytest
 
 from alchemy_core.evaluate.scores.baselines import Baseline
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import measurements
-from alchemy_core.lab.report.plots import charts
+from alchemy_core.lab.reporting.plots.choice import main_chart, needless_charts
+from lab_helpers import charts_of
 from made_up import made_up
 
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "near": {}, "far": {"chain": "F3 F3"}}}
@@ -13,7 +12,7 @@ SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "near": {}, "far":
 
 def plotted(keys=None, seeds=(0, 1), records=4, **options):
     experiment = made_up(SPEC | (keys or {}), seeds=seeds, records=records, **options)
-    return experiment, charts(measurements(experiment.outcomes), Labels(experiment.outcomes))
+    return experiment, charts_of()
 
 
 def by_seed(outcomes, figure_of):
@@ -75,6 +74,7 @@ def test_splits_that_differ_only_in_their_range_are_pooled_where_they_meet():
     assert groups[0]["accuracy"] != groups[1]["accuracy"]
     assert point.estimate.size.records == 10 + 5
     assert point.estimate.mean == pytest.approx(sum(group["answers"]["right"] for group in groups) / 15)
+    assert point.outputs == {"stage": ["1"], "split": ["short", "long"], "length": ["3"]}
 
 
 def test_a_validation_split_is_on_no_curve():
@@ -91,6 +91,7 @@ def test_a_curriculum_has_its_key_on_the_axis():
 def test_curves_run_on_through_the_stages():
     chart = plotted(stages=[{}, {}], curves=True)[1]["curves"]
     assert (steps_of(chart), chart.stage_ends) == (list(range(10, 201, 10)), [100])
+    assert {point.outputs for point in chart.points} == {None}
 
 
 def test_grpo_shows_its_reward_and_not_its_loss():
@@ -106,6 +107,8 @@ def test_interventions_show_each_response_by_kind_and_step():
     steps = by_seed(experiment.outcomes, lambda outcome: outcome.interventions["filler"]["by_step"]["2"])
     assert point.estimate.values == {seed: step["keeps_original"] for seed, step in steps.items()}
     assert len(charts["interventions"].points) == 2 * 3
+    intervened = {"intervention": ["filler"], "outcome": ["keeps_original"], "intervened_step": ["2"]}
+    assert point.outputs == {"stage": ["1"], "split": ["test"], **intervened}
 
 
 def test_pass_at_k_stands_beside_guessing_and_counts_records_not_samples():
@@ -115,3 +118,27 @@ def test_pass_at_k_stands_beside_guessing_and_counts_records_not_samples():
     assert last.estimate.values == by_seed(experiment.outcomes, lambda outcome: outcome.scores["pass_at_k"]["4"])
     assert (last.x, last.estimate.baseline) == (4, Baseline("guessing", pytest.approx(1 - (15 / 16) ** 4)))
     assert charts["accuracy"].points[0].estimate.size.records == 4
+
+
+LENGTHS = {"train": {}, "test": {"elements": {"length": "3-5"}}}
+TWO = {"sweep": {"template": ["named", "bare"]}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "main"),
+    [
+        (TWO, {}, "accuracy"),
+        (TWO | {"splits": LENGTHS}, {}, "accuracy"),
+        (TWO | {"splits": LENGTHS}, {"stages": [{"trained_on": {"by_length": {"4": True}}}]}, "by_length"),
+        ({"splits": LENGTHS}, {}, "by_length"),
+        ({"splits": LENGTHS}, {"interventions": ["slip"]}, "interventions"),
+    ],
+)
+def test_the_main_plot_is_the_accuracy_unless_another_says_more(keys, options, main):
+    assert main_chart(plotted(keys, seeds=[0], records=9, **options)[1]) == main
+
+
+def test_a_plot_with_the_figures_of_another_is_needless():
+    splits = {"train": {}, **{f"at_{length}": {"elements": {"length": length}} for length in (2, 3, 5)}}
+    charts = plotted({"splits": splits})[1]
+    assert needless_charts(charts, "by_length") == {"accuracy", "exact_match", "answer_exact_match"}

@@ -5,11 +5,9 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import measurements
-from alchemy_core.lab.report.tables import report_tables
 from alchemy_core.lab.results.outcomes import Control
 from alchemy_core.utils.tables import Table
+from lab_helpers import tables_of
 from made_up import AUDIT, made_up
 
 SPEC = {"chain": "F1 F2", "size": 20, "splits": {"train": {}, "test": {}}}
@@ -58,8 +56,8 @@ def test_a_key_may_be_labelled_like_a_column():
 
 
 def test_no_figure_is_given_for_reasoning_where_there_is_none():
-    outcomes = made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0]).outcomes
-    table = report_tables(measurements(outcomes), Labels(outcomes))["outputs"]
+    made_up(SPEC | {"sweep": {"template": ["cot", "no_cot"]}}, seeds=[0])
+    table = tables_of()["outputs"]
     with_trace, without = (row[table.header.index("Exact reasoning")] for row in table.rows)
     assert (with_trace[-1], without) == ("%", "-")
 

@@ -7,16 +7,12 @@ import pytest
 
 import alchemy_core
 from helpers import read_rows, write_rows
-from lab_helpers import TINY, read_csv, tiny
+from lab_helpers import TINY, charts_of, read_csv, tables_of, tiny
 
 pytest.importorskip("torch")
 
 from alchemy_core import lab
 from alchemy_core.evaluate.comparisons.compare import compare
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import measurements
-from alchemy_core.lab.report.plots import charts
-from alchemy_core.lab.report.tables import report_tables
 from alchemy_core.utils.wording import percent
 
 NO_CHAIN = {key: value for key, value in TINY.items() if key != "chain"}
@@ -25,13 +21,12 @@ LOOKUPS = {name: {"primitive": "substitute", "seed": seed} for seed, name in enu
 
 def column(experiment, heading, name=None):
     """Of the table that the command prints, or of the report's table with this name."""
-    outcomes = experiment.outcomes
-    table = report_tables(measurements(outcomes), Labels(outcomes))[name] if name else experiment.summary[0]
+    table = tables_of(experiment.folder)[name] if name else experiment.summary[0]
     return [row[table.header.index(heading)] for row in table.rows]
 
 
 def plotted_baselines(experiment):
-    chart = charts(measurements(experiment.outcomes), Labels(experiment.outcomes))["accuracy"]
+    chart = charts_of(experiment.folder)["accuracy"]
     return [(point.estimate.baseline.name, point.estimate.baseline.share) for point in chart.points]
 
 
@@ -166,15 +161,18 @@ def test_a_parameter_called_depth_has_its_own_name_and_range():
 
     splits = {"train": {}, "near": {}, "far": {"task": {"depth": "8-9"}}}
     spec = {"task": {"name": "count", "depth": "2-3", "seed": "1-2"}, "size": 40, "splits": splits}
-    outcomes = lab.experiment(spec | {"model": TINY["model"], "training": TINY["training"]}, plugins=[count]).outcomes
-    plotted = charts(measurements(outcomes), Labels(outcomes))
+    done = lab.experiment(spec | {"model": TINY["model"], "training": TINY["training"]}, "out", plugins=[count])
+    plotted = charts_of()
     steps, parameter = plotted["by_depth"], plotted["by_tag.depth"]
     assert (steps.axis_label, parameter.axis_label) == ("Depth (steps)", "Depth (tag)")
     assert plotted["by_tag.seed"].axis_label == "Seed (tag)"
     assert (set(parameter.trained_on("")), set(parameter.ticks)) == ({"2", "3"}, {"2", "3", "8", "9"})
     assert steps.series == ["Near", "Far"]  # the same numbers of steps, and so not one curve
     assert set(steps.trained_on("")) == set(steps.ticks)
-    assert outcomes[1].unseen == ["depth"]
+    assert done.outcomes[1].unseen == ["depth"]
+    assert (list(steps.points[0].outputs)[-1], list(parameter.points[0].outputs)[-1]) == ("depth", "tag.depth")
+    assert "edit_distance" not in plotted  # its answers are of one word
+    assert "Edit distance" not in tables_of()["outputs"].header
 
 
 def test_labels_of_values_that_an_override_drops_are_no_mistake():

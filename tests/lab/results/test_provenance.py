@@ -105,7 +105,7 @@ def test_a_rerun_with_other_settings_keeps_the_earlier_results_and_says_what_cha
     assert {name: Path("out/earlier/1", name).read_bytes() for name in before} == before
     assert Path("out/earlier/1", first.rows[0]["predictions"]).is_file()
     assert (Path("out/plots/by_depth.pdf").exists(), mine.exists()) == (False, True)
-    shown = Path("out/report.html").read_text(encoding="utf-8").rpartition("<pre>")[2].partition("</pre>")[0]
+    shown = Path("out/report.html").read_text(encoding="utf-8").rpartition("</pre>")[0].rpartition(">")[2]
     assert shlex.split(html.unescape(shown))[1:] == command()
     assert command()[-2:] == ["--set", "seeds=[1, 2]"]
 

@@ -8,15 +8,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lab_helpers import TINY, read_csv, weights
+from lab_helpers import TINY, charts_of, read_csv, weights
 
 pytest.importorskip("torch")
 
 from alchemy_core import lab
 from alchemy_core.evaluate import compare
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import measurements
-from alchemy_core.lab.report.plots import charts
 from alchemy_core.lab.results.advice import Invocation, Shortfall, advice_on
 from alchemy_core.lab.results.loss_trend import LossTrend, loss_trend
 from alchemy_core.lab.results.training_log import Check
@@ -46,7 +43,7 @@ def test_an_experiment_goes_on_and_no_seed_is_dropped_from_a_mean(monkeypatch, r
     ]
     assert "Steps to learn" not in short.summary[-1].header
     assert f"&gt;{min(needed)}" in Path("r/report.html").read_text()
-    (point,) = charts(measurements(short.outcomes), Labels(short.outcomes))["steps_to_learn"].points
+    (point,) = charts_of("r")["steps_to_learn"].points
     assert math.isnan(point.estimate.mean)
 
     compared = compare("straight", "r", measure="steps_to_learn")

@@ -30,7 +30,8 @@ def test_a_metric_has_a_plot_and_a_table_until_it_is_dropped(report, caplog):
     done = lab.experiment(TINY | {"metrics": ["words"], "labels": {"metrics.words": "Verbosity"}}, "out")
     assert "Verbosity" in repr(done)
     assert "Verbosity" in Path("out/tables/metrics.md").read_text()
-    assert "plots/metrics.words.pdf" in Path("out/report.html").read_text()
+    assert "tables/metrics.tex" in Path("out/report.html").read_text()
+    assert Path("out/plots/metrics.words.pdf").exists()
     assert not caplog.text
     lab.experiment(TINY, "out")
     assert not [*Path("out/plots").glob("metrics*"), *Path("out/tables").glob("metrics*")]

@@ -135,7 +135,7 @@ def test_a_task_is_chosen_on_probed_and_drawn_by_its_tags(write, report):
     assert "horizon_50.length" in done.rows[0]
     plots = {path.name for path in Path("out/plots").glob("by_tag.*.png")}
     assert plots == {"by_tag.length.png", "by_tag...%2Ffirst.png"}
-    assert 'href="plots/by_tag...%252Ffirst.png"' in Path("out/report.html").read_text(encoding="utf-8")
+    assert 'href="./plots/by_tag...%252Ffirst.png"' in Path("out/report.html").read_text(encoding="utf-8")
     rows = {(row["step"], row["layer"]): row for row in done.shown[0].probes}
     assert rows["1", 0]["accuracy"] < 0.5  # the `=` before each total does not count
     length = rows["tags.length", 0]  # the position of the prompt's last token gives it away

@@ -144,7 +144,7 @@ def test_decoding_in_bf16_computes_so(cpu_as_gpu, make, batch, monkeypatch, sett
 
 
 def test_predictions_of_another_precision_are_not_reused_and_say_theirs(cpu_as_gpu, monkeypatch):
-    monkeypatch.setattr("alchemy_core.lab.report.report_files.write_report", lambda *_: None)
+    monkeypatch.setattr("alchemy_core.lab.reporting.report_files.write_report", lambda *_: None)
     spec = TINY | {"model": TINY["model"] | {"backend": "pytorch"}}
     lab.experiment(spec, "out")
     monkeypatch.setattr(decoding, "LARGE_MODEL", 1)

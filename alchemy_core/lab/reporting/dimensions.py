@@ -1,14 +1,15 @@
 """The ways in which rows of the long table differ. Each can be an axis, the colours, the panels or a column."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from alchemy_core.lab.planning.swept_values import number_in
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import Measurement
+from alchemy_core.lab.reporting.labels import Labels
+from alchemy_core.lab.reporting.measurements import Measurement
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -44,18 +45,18 @@ def by_selected(labels: Labels) -> list[Dimension]:
 def _by_key(labels: Labels, key: str) -> Dimension:
     return Dimension(
         title=labels.key(key),
-        text=lambda row: labels.value(row.outcome, key),
-        number=lambda row: labels.number(row.outcome, key),
-        heading=lambda row: labels.setting(row.outcome, key),
+        text=lambda row: labels.value(row.result, key),
+        number=lambda row: labels.number(row.result, key),
+        heading=lambda row: labels.setting(row.result, key),
     )
 
 
 def by_split(labels: Labels) -> Dimension:
-    return Dimension("", lambda row: labels.split(row.outcome.split))
+    return Dimension("", lambda row: labels.split(row.result.split))
 
 
 def by_stage(labels: Labels) -> Dimension:
-    return Dimension("Stage", lambda row: f"{row.outcome.stage.number}: {labels.stage(row.outcome)}")
+    return Dimension("Stage", lambda row: labels.numbered_stage(row.result))
 
 
 def by_intervention(labels: Labels) -> Dimension:
@@ -76,8 +77,13 @@ def by_group(labels: Labels, grouping: str) -> Dimension:
     return Dimension(labels.grouping(grouping), lambda row: row.group, lambda row: number_in(row.group))
 
 
-PROBED_STEP = Dimension("Step", lambda row: row.step, lambda row: number_in(row.step) or math.inf)
-"""The step that a probe reads. The answer comes last."""
+def by_probed(labels: Labels) -> Dimension:
+    """What a probe reads. The answer and the tags come after the steps."""
+    return Dimension("Step", lambda row: labels.probed(row.step), _probed_place)
+
+
+def _probed_place(row: Measurement) -> float:
+    return number_in(row.step) or (sys.maxsize if row.step == "answer" else math.inf)
 
 
 def texts(dimensions: Sequence[Dimension], row: Measurement) -> tuple[str, ...]:

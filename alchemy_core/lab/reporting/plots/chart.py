@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from alchemy_core.evaluate import Chart, ChartKind, Point
-from alchemy_core.lab.report.dimensions import Dimension, grouped, texts
-from alchemy_core.lab.report.estimates import estimate_of_seeds
-from alchemy_core.lab.report.measurements import Measurement
+from alchemy_core.lab.reporting.dimensions import Dimension, grouped, texts
+from alchemy_core.lab.reporting.estimates import estimate_of_seeds
+from alchemy_core.lab.reporting.measurements import Measurement
 
 
 def make_chart(
@@ -32,7 +32,8 @@ def make_chart(
             tick="; ".join(texts(axis, first)),
             estimate=estimate_of_seeds(seeds),
             x=axis[0].number(first) or 0.0,
-            trained_on=first.outcome.stage.trained_on.get(first.figure, {}),
+            trained_on=first.result.stage.trained_on.get(first.figure, {}),
+            outputs=next((row.outputs for row in seeds if row.outputs), None),
         )
         points.append(point)
 

@@ -6,9 +6,9 @@ from itertools import combinations, product
 from statistics import fmean
 from typing import TypeAlias
 
-from alchemy_core.lab.report.dimensions import Dimension, grouped
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import Measurement, without_validation
+from alchemy_core.lab.reporting.dimensions import Dimension, grouped
+from alchemy_core.lab.reporting.labels import Labels
+from alchemy_core.lab.reporting.measurements import Measurement, without_validation
 from alchemy_core.lab.results.columns import grouped_by
 from alchemy_core.utils.plain_data import flattened
 from alchemy_core.utils.wording import listing
@@ -25,10 +25,10 @@ def join_splits(rows: Sequence[Measurement], labels: Labels) -> tuple[list[Measu
     curve_of = _curves(rows)
 
     def point_of(row: Measurement) -> tuple[object, ...]:
-        return curve_of[row.outcome.split], row.outcome.variant, row.outcome.seed, row.group
+        return curve_of[row.result.split], row.result.variant.name, row.result.seed, row.group
 
     def curve_name(row: Measurement) -> str:
-        return listing(map(labels.split, curve_of[row.outcome.split]), 3)
+        return listing(map(labels.split, curve_of[row.result.split]), 3)
 
     pooled = [_pooled(same_point) for same_point in grouped(rows, point_of).values()]
     return pooled, Dimension("", curve_name)
@@ -49,12 +49,13 @@ class _SplitProfile:
         range_key = _RANGE_KEYS.get(grouping, f"task.{grouped_by(grouping)}")
 
         settings = set()
-        by_variant = {row.outcome.variant: row.outcome for row in rows}
-        for variant, outcome in by_variant.items():
-            for key, value in flattened(outcome.spec.document["splits"][outcome.split]).items():
+        split = rows[0].result.split
+        for variant in {row.result.variant for row in rows}:
+            keys = variant.splits.get(split) or {"name": split}  # splits whose settings are not known are not alike
+            for key, value in flattened(keys).items():
                 if key not in ("size", range_key):
-                    settings.add((variant, key, repr(value)))
-        return cls({(row.outcome.variant, row.group) for row in rows}, settings)
+                    settings.add((variant.name, key, repr(value)))
+        return cls({(row.result.variant.name, row.group) for row in rows}, settings)
 
     def may_join(self, other: "_SplitProfile") -> bool:
         """Whether the two share no value, or differ only in their range."""
@@ -63,7 +64,7 @@ class _SplitProfile:
 
 def _curves(rows: Sequence[Measurement]) -> dict[str, Curve]:
     """The curve that each split is on. The splits that are most alike join first."""
-    by_split = grouped(rows, lambda row: row.outcome.split)
+    by_split = grouped(rows, lambda row: row.result.split)
     profiles = {name: _SplitProfile.from_rows(of_split) for name, of_split in by_split.items()}
 
     def differing_settings(pair: tuple[str, str]) -> int:
@@ -93,4 +94,5 @@ def _pooled(rows: Sequence[Measurement]) -> Measurement:
     # The splits may have the same problems, so the interval goes by the largest.
     size = max(sizes)._replace(records=sum(records))
     highest_baseline = max((row.baseline for row in rows), key=lambda baseline: baseline.share if baseline else 0)
-    return replace(rows[0], value=mean, size=size, baseline=highest_baseline)
+    outputs = rows[0].outputs and {**rows[0].outputs, "split": [row.result.split for row in rows]}
+    return replace(rows[0], value=mean, size=size, baseline=highest_baseline, outputs=outputs)

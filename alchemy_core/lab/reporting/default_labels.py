@@ -16,14 +16,15 @@ FIGURES = {
     "follows_edit": "Follows the intervention",
     "keeps_original": "Keeps the original",
     "neither": "Neither",
-    "changes_answer": "Answer changes",
-    "no_answer": "No answer",
-    "changes_anyway": "Changes with no perturbation",
     "left_out": "Left out",
     "slip": "Planted mistake",
     "truncate": "Truncated trace",
     "filler": "Filler for the trace",
     "perturb": "One token replaced",
+    "changes_answer": "Answer changes",
+    "no_answer": "No answer",
+    "changes_anyway": "Changes with no perturbation",
+    "train_accuracy": "Training prompts",
     "probe": "Trained model",
     "untrained": "Untrained model",
     "shuffled": "Shuffled labels",
@@ -34,6 +35,16 @@ FIGURES = {
     "reward": "Mean reward",
     "kept": "Prompts used for learning",
 }
+ERRORS = {
+    "steps_right_wording_wrong": "right steps in other words",
+    "step_unreadable": "unreadable answer",
+    "only_reasoning_right": "right steps with a wrong answer",
+    "only_answer_right": "wrong steps with a right answer",
+    "not_in_form": "not in the template's form",
+    "wrong_length": "answer of the wrong length",
+    "not_diagnosed": "not diagnosed, for noise or unknown rules",
+}
+"""The kinds of error whose names do not say enough."""
 _KEYS = {
     "size": "records",
     "seed": "data seed",

@@ -1,12 +1,12 @@
 """Turning rows of the long table into a table, and the kinds of column that it can have."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from alchemy_core.evaluate import Estimate
-from alchemy_core.lab.report.dimensions import Dimension, grouped, texts
-from alchemy_core.lab.report.estimates import estimate_of_seeds
-from alchemy_core.lab.report.measurements import Measurement, rows_of
+from alchemy_core.lab.reporting.dimensions import Dimension, grouped, texts
+from alchemy_core.lab.reporting.estimates import estimate_of_seeds
+from alchemy_core.lab.reporting.measurements import Measurement, rows_of
 from alchemy_core.utils.tables import Table
 from alchemy_core.utils.wording import percent
 
@@ -41,6 +41,14 @@ def pivot(rows: Sequence[Measurement], dimensions: Sequence[Dimension], columns:
 
     notes = [f"{_UNLEARNED} marks a model that did not learn its training records."] if has_marks else []
     return Table(header, table_rows, left=len(dimensions), notes=notes)
+
+
+def filled_headings(lines: Sequence[Mapping[str, str]]) -> list[str]:
+    """The headings under which some line has a cell that is not absent."""
+    filled = set()
+    for cells in lines:
+        filled |= {heading for heading, cell in cells.items() if cell != ABSENT}
+    return [heading for heading in lines[0] if heading in filled]
 
 
 def _cell(column: FigureColumn, line: Sequence[Measurement]) -> str:

@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from alchemy_core.check import describe_place, scenario_legend
-from alchemy_core.evaluate import SHORTCUT, SampleSize
-from alchemy_core.lab.report import dimensions
-from alchemy_core.lab.report.dimensions import Dimension, by_place
-from alchemy_core.lab.report.labels import Labels
-from alchemy_core.lab.report.measurements import (
-    PROBES,
+from alchemy_core.check import scenario_legend
+from alchemy_core.evaluate import SHORTCUT
+from alchemy_core.lab.reporting import dimensions
+from alchemy_core.lab.reporting.dimensions import Dimension, by_place
+from alchemy_core.lab.reporting.figures import PROBES, measurements, sample_size
+from alchemy_core.lab.reporting.labels import Labels
+from alchemy_core.lab.reporting.measurements import (
     Measurement,
     figures_starting_with,
     final_rows,
     groupings_in,
-    measurements,
     rows_of,
 )
-from alchemy_core.lab.report.pivot import (
+from alchemy_core.lab.reporting.pivot import (
     ABSENT,
     FigureColumn,
     baseline_column,
@@ -28,18 +27,18 @@ from alchemy_core.lab.report.pivot import (
     share_with_interval,
     steps_columns,
 )
+from alchemy_core.lab.reporting.stored.results import StoredExperiment
 from alchemy_core.lab.results.columns import BASELINE, METRIC, RESPONSES
-from alchemy_core.lab.results.outcomes import SplitOutcome
 from alchemy_core.utils.tables import Table
-from alchemy_core.utils.wording import decimal
+from alchemy_core.utils.wording import decimal, plural
 
 
-def summary_tables(outcomes: Sequence[SplitOutcome]) -> list[Table]:
+def summary_tables(experiment: StoredExperiment) -> list[Table]:
     """For a terminal or a notebook: the main results, in which splits go by their names, and a few others."""
-    of_all_stages = measurements(outcomes)
+    of_all_stages = measurements(experiment)
     rows = final_rows(of_all_stages)
-    labels = Labels(outcomes)
-    lines = [*_variant_dimensions(labels), Dimension("Split", lambda row: row.outcome.split)]
+    labels = Labels(experiment)
+    lines = [*_variant_dimensions(labels), Dimension("Split", lambda row: row.result.split)]
 
     columns = _accuracy_columns(labels) + _mean_shares(labels, "exact_match") + _metric_columns(rows, labels)
     results = _results(rows, lines, columns)
@@ -48,7 +47,8 @@ def summary_tables(outcomes: Sequence[SplitOutcome]) -> list[Table]:
     responses += _mean_shares(labels, "keeps_original", "neither")
     interventions = _interventions(rows, lines, responses, labels)
     steps = _steps_to_learn(of_all_stages, labels)
-    return [table for table in (results, interventions, steps) if table.rows]
+    perturbations = _perturbations(rows, lines, labels)
+    return [table for table in (results, interventions, perturbations, steps) if table.rows]
 
 
 def report_tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Table]:
@@ -68,7 +68,8 @@ def report_tables(rows: Sequence[Measurement], labels: Labels) -> dict[str, Tabl
         "baselines": _baselines(finals, lines, labels),
         "pass_at_k": pivot(finals, [*lines, by_place("k")], _pass_at_k_columns(labels)),
         "interventions": _interventions(finals, lines, responses, labels),
-        "probes": pivot(finals, [*lines, dimensions.PROBED_STEP, by_place("Layer")], probes),
+        "perturbations": _perturbations(finals, lines, labels),
+        "probes": pivot(finals, [*lines, dimensions.by_probed(labels), by_place("Layer")], probes),
         "selection": _selection(finals, labels),
         "steps_to_learn": _steps_to_learn(rows, labels),
     }
@@ -90,6 +91,7 @@ def _variant_dimensions(labels: Labels) -> list[Dimension]:
 
 def _results(rows: Sequence[Measurement], lines: Sequence[Dimension], columns: Sequence[FigureColumn]) -> Table:
     """The main table, with each split's scenario and caveats, and a legend of them."""
+    rows = rows_of(rows, *(column.figure for column in columns))
     caveats = [caveat for caveat in _CAVEATS if set(map(caveat.text, rows)) - {ABSENT}]
     table = pivot(rows, [*lines, Dimension("Scenario", _scenario), *caveats], columns)
 
@@ -103,8 +105,8 @@ def _results(rows: Sequence[Measurement], lines: Sequence[Dimension], columns: S
 
 def _scenario(row: Measurement) -> str:
     """The audit's scenario, and what else is unseen. `ID` only says that training had the chain, so it gives way."""
-    scenario = row.outcome.audit["scenario"]
-    unseen = ", ".join(row.outcome.unseen)
+    scenario = row.result.row.text("scenario")
+    unseen = row.result.row.text("unseen")
     if not unseen:
         return scenario
     if scenario == "ID":
@@ -112,19 +114,33 @@ def _scenario(row: Measurement) -> str:
     return f"{scenario}, unseen {unseen}"
 
 
+def _overlap(row: Measurement) -> str:
+    """What training has of the records that count, in words."""
+    line = row.result.row
+    phrases = []
+    if shared := line.count("shared_prompts"):
+        phrases.append(f"{plural(shared, 'prompt')} trained on")
+
+    in_traces = line.count("records_in_traces")
+    if in_traces and not line.count("left_out"):
+        phrases.append(f"{plural(in_traces, 'record')} in traces")
+    return ", ".join(phrases) or ABSENT
+
+
 def _not_counted(row: Measurement) -> str:
-    left_out = row.outcome.left_out
-    return f"{left_out:,} of {row.outcome.audit['records']:,}" if left_out else ABSENT
+    line = row.result.row
+    left_out = line.count("left_out")
+    return f"{left_out:,} of {left_out + line.needed_count('records'):,}" if left_out else ABSENT
 
 
 def _distinct_problems(row: Measurement) -> str:
-    size = SampleSize.from_scores(row.outcome.scores)
+    size = sample_size(row.result.row)
     has_many_repeats = size.problems < 0.9 * size.records
     return f"{size.problems:,} in {size.records:,}" if has_many_repeats else ABSENT
 
 
 _CAVEATS = {
-    Dimension("Overlap", lambda row: row.outcome.overlap or ABSENT): (
+    Dimension("Overlap", _overlap): (
         "what training has of this split. These records count, so the score is partly one of memory"
     ),
     Dimension("Not counted", _not_counted): (
@@ -138,7 +154,7 @@ _CAVEATS = {
 def _shortcut_legend(accuracies: Sequence[Measurement]) -> list[str]:
     """A line that explains the shortcut, if it is the highest baseline anywhere."""
     leading = [row for row in accuracies if row.baseline and row.baseline.name == SHORTCUT]
-    places = dict.fromkeys(describe_place(row.outcome.shortcut) for row in leading if row.outcome.shortcut)
+    places = dict.fromkeys(place for place in map(_shortcut_place, leading) if place != ABSENT)
     if not places:
         return []
     return [f"Shortcut: looking the answer up in training by {' or '.join(places)} of the prompt."]
@@ -149,12 +165,16 @@ def _baselines(rows: Sequence[Measurement], lines: Sequence[Dimension], labels: 
     columns = [share_column(labels.figure("accuracy"), "accuracy")]
     for figure in figures_starting_with(BASELINE, rows):
         columns.append(mean_column(figure.removeprefix(BASELINE), figure))
-    return pivot(rows, [*lines, Dimension("Place of the shortcut", _shortcut_place)], columns)
+    if len(columns) == 1:
+        return Table([], [])
+
+    if any(_shortcut_place(row) != ABSENT for row in rows_of(rows, "accuracy")):
+        lines = [*lines, Dimension("Place of the shortcut", _shortcut_place)]
+    return pivot(rows, lines, columns)
 
 
 def _shortcut_place(row: Measurement) -> str:
-    shortcut = row.outcome.shortcut
-    return describe_place(shortcut) if shortcut else ABSENT
+    return row.result.row.text("shortcut_place") or ABSENT
 
 
 def _interventions(
@@ -169,10 +189,21 @@ def _interventions(
     return replace(table, notes=[note, *table.notes])
 
 
+def _perturbations(rows: Sequence[Measurement], lines: Sequence[Dimension], labels: Labels) -> Table:
+    """What replacing one token of the trace does, over all positions."""
+    columns = share_with_interval(labels.figure("changes_answer"), "changes_answer")
+    columns += _mean_shares(labels, "changes_anyway", "no_answer")
+    columns.append(mean_column(labels.figure("left_out"), "not_perturbed"))
+    table = pivot([row for row in rows if row.at == 0], lines, columns)
+
+    note = f"One token of the trace is replaced. {labels.figure('left_out')}: records that cannot show the effect."
+    return replace(table, notes=[note, *table.notes])
+
+
 def _selection(rows: Sequence[Measurement], labels: Labels) -> Table:
     """Every value that `select` tried, with the two figures that decide."""
-    chosen_variants = {row.outcome.variant for row in rows_of(rows, "accuracy")}
-    is_chosen = Dimension("Chosen", lambda row: "yes" if row.outcome.variant in chosen_variants else "")
+    chosen_variants = {row.result.variant.name for row in rows_of(rows, "accuracy")}
+    is_chosen = Dimension("Chosen", lambda row: "yes" if row.result.variant.name in chosen_variants else "")
     lines = [*dimensions.by_keys(labels), *dimensions.by_selected(labels), is_chosen]
 
     columns = share_with_interval(labels.figure("selection"), "selection")
@@ -183,7 +214,7 @@ def _selection(rows: Sequence[Measurement], labels: Labels) -> Table:
 def _steps_to_learn(rows: Sequence[Measurement], labels: Labels) -> Table:
     """The steps of each stage that has `until`."""
     lines = _variant_dimensions(labels)
-    if any(row.outcome.stage.number > 1 for row in rows):
+    if any(row.result.stage.number > 1 for row in rows):
         lines.append(dimensions.by_stage(labels))
     table = pivot(rows, lines, steps_columns(labels.figure("steps_to_learn"), "steps_to_learn"))
 

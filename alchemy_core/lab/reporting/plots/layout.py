@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Sequence
 
 from alchemy_core.evaluate import Chart, ChartKind
-from alchemy_core.lab.report.chart import make_chart
-from alchemy_core.lab.report.dimensions import Dimension, texts
-from alchemy_core.lab.report.measurements import Measurement
+from alchemy_core.lab.reporting.dimensions import Dimension, texts
+from alchemy_core.lab.reporting.measurements import Measurement
+from alchemy_core.lab.reporting.plots.chart import make_chart
 
 
 def arrange_chart(
@@ -53,8 +53,17 @@ def needed_dimensions(
     needed = list(dimensions)
     for dimension in dimensions:
         others = [other for other in needed if other is not dimension]
-        places = [(texts(others, row), row.outcome.seed, row.at, row.group) for row in rows]
+        places = [(texts(others, row), row.result.seed, row.at, row.group) for row in rows]
         each_place_has_one_origin = len(set(places)) == len(set(zip(places, origins, strict=True)))
         if each_place_has_one_origin:
             needed = others
     return needed
+
+
+def is_numeric(dimension: Dimension, rows: Sequence[Measurement]) -> bool:
+    return all(dimension.number(row) is not None for row in rows)
+
+
+def spans_an_axis(rows: Sequence[Measurement]) -> bool:
+    """Whether the rows are at several values of k, or at several steps."""
+    return len({row.at for row in rows}) > 1

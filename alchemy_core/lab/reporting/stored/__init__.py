@@ -1,0 +1,1 @@
+"""Reading a results folder: its CSV files and its `experiment.json`. Start at `folder.py`."""
