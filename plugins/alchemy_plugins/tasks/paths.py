@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from random import Random
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from alchemy_core import ParameterError, Problem, StepFault, TaskRules, task
+from alchemy_core import ParameterError, Problem, StepFault, TaskRules, metric, task
 from alchemy_plugins import explanations
 from alchemy_plugins.tasks.names import draw_names
 
-REVISION = "0.1.0", "7be2940c1f83d5a6"  # change it with any edit that changes a record
+if TYPE_CHECKING:
+    from alchemy_core import JudgedRow
+
+REVISION = "0.1.0", "7be2940c1f83d5a6"  # change it with any edit that changes a record or a value
 
 Direction: TypeAlias = Literal["backward", "search"]
 BACK = "back"
@@ -171,3 +174,9 @@ def _search_steps(star: list[list[str]], edges: list[tuple[str, str]], goal: str
             break
         steps.append(f"{BACK} {centre}")
     return steps
+
+
+@metric
+def first_move(row: "JudgedRow") -> bool:
+    """Whether the answer's first two words are right. For `paths`, they are the start and the choice of an arm."""
+    return row.answer.split()[:2] == row.truth.split()[:2]

@@ -237,6 +237,13 @@ def test_any_allowed_order_is_right_and_faults_are_told_apart(name, text, steps,
     assert found["four_way"]["both_right"] == (fault is None)
 
 
+@pytest.mark.parametrize(("path", "share"), [("o m n", 1), ("o m g", 1), ("o l n", 0), ("l m n", 0), ("o", 0)])
+def test_the_first_move_is_judged_apart_from_the_rest_of_the_path(path, share):
+    spec = {"task": "paths", "template": "no_cot"}
+    scores = score([path], [""], [f"{STAR} [paths] <answer>"], spec=spec, metrics=["first_move"])
+    assert scores["metrics"]["first_move"] == share
+
+
 def test_a_retry_of_a_variable_is_a_name_whose_turn_has_not_come():
     found = records("variables", keys={"edits": {"mode": "retry", "p": 1}}, steps=4, distractors=2)
     for record in found:
