@@ -140,18 +140,18 @@ def _excerpts_of_dataset(dataset: Dataset) -> Iterator[Excerpt]:
             if isinstance(kind, ChainRecords):
                 yield Excerpt(list(kind.groups(block_indices)))
             else:
-                yield _excerpt_of_task(kind, list(block_indices))
+                yield _excerpt_of_task(kind, list(map(int, block_indices)))
 
 
 def _excerpt_of_task(records: TaskRecords, indices: list[int]) -> Excerpt:
-    drawn = list(records.engine.draws(indices))
-    inputs, outputs, *_ = zip(*records.written(indices, drawn), strict=True)
+    described = records.described(indices)
+    inputs, outputs, *_ = zip(*(record.fields for record in described), strict=True)
     return Excerpt(
         groups=[],
         texts=pa.table({"input": columns.strings(inputs), "output": columns.strings(outputs)}),
-        task_names=[records.engine.task.name] * len(drawn),
-        task_answers=[posed.problem.answer for posed in drawn],
-        tags=[posed.tags for posed in drawn],
+        task_names=[records.engine.task.name] * len(described),
+        task_answers=[record.true_answer for record in described],
+        tags=[record.tags for record in described],
     )
 
 

@@ -37,6 +37,13 @@ def count_records(source: Source) -> RecordCounts:
     return _count_once(_CacheKey(source.fingerprint, source))
 
 
+def keep_task_records(source: Source) -> None:
+    """Have a split's tasks draw each record once, since planning and every epoch of every seed read them again."""
+    if isinstance(source, DatasetSource):
+        for records in source.dataset.tasks:
+            records.keep_in_memory()
+
+
 def has_open_vocabulary(source: Source) -> bool:
     """Whether Python code writes its words, so that no rule lists them."""
     return isinstance(source, DatasetSource) and bool(source.dataset.plain_primitives)

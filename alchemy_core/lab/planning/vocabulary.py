@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from alchemy_core.errors import SpecError
 from alchemy_core.files import Source
-from alchemy_core.lab.planning.record_counts import MOST_READ, count_records, has_open_vocabulary
+from alchemy_core.lab.planning.record_counts import MOST_READ, count_records, has_open_vocabulary, keep_task_records
 
 
 @dataclass
@@ -20,6 +20,7 @@ class ModelVocabulary:
         for source in sources:
             if source is None:
                 continue
+            keep_task_records(source)
             self.symbols.update(source.records.symbols)  # where code writes the records, these are only a sample's
             if self.reads_all_words and has_open_vocabulary(source):
                 self.symbols |= _all_words(source)

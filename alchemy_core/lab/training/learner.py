@@ -14,6 +14,7 @@ from alchemy_core.errors import DataError
 from alchemy_core.files import TEXT_FIELDS, FileRecords, Records, replacing
 from alchemy_core.lab.models.model import Model
 from alchemy_core.lab.models.processes import processes
+from alchemy_core.lab.planning.record_counts import keep_task_records
 from alchemy_core.lab.training.batches import BLOCK_RECORDS, RecordStream, TokenizedRecords, interleave
 from alchemy_core.lab.training.examples import Attempts, Examples
 from alchemy_core.lab.training.jobs import TrainingJob
@@ -72,6 +73,7 @@ class Learner:
 
         stage = self._job.stage
         source = self._job.data.source
+        keep_task_records(source)  # a worker has a source of its own
         records = FileRecords([labels.path]) if labels else source.records
         stream = RecordStream(records, self._order_key, stage.unrehearsed_share)
         rehearsed = self._rehearsed_streams()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alchemy_core.plugin import BACK, MARKERS, Problem
+from alchemy_core.records.datasets.kept_records import DescribedRecord, KeptRecords, reserve
 from alchemy_core.records.datasets.task_trials import try_task
 from alchemy_core.records.tasks.task_edits import edit_problems
 from alchemy_core.records.tasks.task_engine import TaskEngine
@@ -37,6 +38,7 @@ class TaskRecords:
         self.engine = engine
         self.size = size
         self.plain_primitives = [engine.task.name]
+        self._kept: KeptRecords | None = None
 
         drawn = engine.first_drawn[:size]
         first_records = self.written(range(len(drawn)), drawn)
@@ -56,6 +58,10 @@ class TaskRecords:
         for prompt, output, *_ in self._records(range(count)):
             symbols.update(prompt.split(), output.split())
         return symbols
+
+    def keep_in_memory(self) -> None:
+        """From here on, draw each record only once, if there is room for them all."""
+        self._kept = self._kept or reserve(self.size, self.record_bytes)
 
     def jsonl(self, numbers: Indices) -> NDArray[np.uint8]:
         """These records as lines of JSON."""
@@ -77,6 +83,12 @@ class TaskRecords:
             self.engine.index.remember(int(number), text)
         return pa.table({name: strings(column(name)) for name in names})
 
+    def described(self, numbers: list[int]) -> list[DescribedRecord]:
+        """These records, with the true answers and the tags of their problems."""
+        if self._kept:
+            return self._kept.get(numbers, self._draw_described)
+        return self._draw_described(numbers)
+
     def written(self, numbers: Sequence[int], posed: Iterable[PosedProblem]) -> list[tuple[str, ...]]:
         """The fields of the records of these numbers, from their problems."""
         engine = self.engine
@@ -91,7 +103,17 @@ class TaskRecords:
 
     def _records(self, indices: Indices) -> list[tuple[str, ...]]:
         numbers = list(map(int, indices))
+        if self._kept:
+            return [record.fields for record in self.described(numbers)]
         return self.written(numbers, self.engine.draws(numbers))
+
+    def _draw_described(self, numbers: list[int]) -> list[DescribedRecord]:
+        drawn = list(self.engine.draws(numbers))
+        records = []
+        for posed, fields in zip(drawn, self.written(numbers, drawn), strict=True):
+            tags = self.engine.index.describe(posed).tags if self._kept else posed.tags  # kept ones share equal tags
+            records.append(DescribedRecord(fields, posed.problem.answer, tags))
+        return records
 
 
 def _json_lines(records: Iterable[tuple[str, ...]]) -> bytes:

@@ -1,10 +1,13 @@
 """Splits that are files, have edits, or are in another notation."""
 
+from collections import Counter
 from pathlib import Path
+from statistics import median
 
 import pytest
 
 import alchemy_core
+from alchemy_core.records.tasks.task_engine import TaskEngine
 from helpers import read_rows, write_rows
 from lab_helpers import TINY, tiny
 
@@ -128,3 +131,21 @@ def test_files_whose_words_are_whole_elements_get_a_warning(caplog):
 def test_a_sweep_that_would_not_change_the_files_is_refused(on_files, keys):
     with pytest.raises(alchemy_core.SpecError, match="files are read as they are"):
         lab.experiment(on_files, "out", overrides=keys)
+
+
+@pytest.mark.parametrize("room", [0, 10**8])
+def test_a_task_is_drawn_once_for_all_epochs_and_seeds_if_its_records_fit_in_memory(monkeypatch, room):
+    monkeypatch.setattr("alchemy_core.records.datasets.kept_records.MOST_BYTES", room)
+    draws = TaskEngine.draws
+    drawn = Counter()
+
+    def counted_draws(engine, numbers, forced=None):
+        drawn.update((engine.split.name, number) for number in numbers)
+        return draws(engine, numbers, forced)
+
+    monkeypatch.setattr(TaskEngine, "draws", counted_draws)
+    task = {"name": "variables", "steps": 2}
+    splits = {"train": {"size": 600}, "test": {"size": 4}}
+    lab.experiment(LAB | {"task": task, "splits": splits, "seeds": [0, 1]}, "out", workers=1)
+    times = median(drawn["train", number] for number in range(600))
+    assert times == 1 if room else times > 3

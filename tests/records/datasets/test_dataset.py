@@ -115,3 +115,12 @@ def test_preview_tells_the_count_and_the_size(alchemy):
     (shown,) = alchemy("preview F1F1F1 -n 2 --json").json["datasets"]
     assert (shown["records"], shown["bytes"], len(shown["examples"])) == (456_976, 124_754_448, 2)
     assert helpers.files() == []
+
+
+def test_records_that_are_kept_in_memory_equal_those_that_are_drawn():
+    spec = {"task": {"name": "variables", "steps": "2-4"}, "edits": {"mode": "carry", "p": 0.5}, "size": 50}
+    (drawn,), (kept,) = (alchemy_core.load(spec).tasks for _ in range(2))
+    kept.keep_in_memory()
+    for numbers in ([7, 3, 7], [], list(range(50)), [49, 0]):
+        assert kept.described(numbers) == drawn.described(numbers)
+        assert kept.table(numbers, ["input", "output"]) == drawn.table(numbers, ["input", "output"])
