@@ -13,12 +13,13 @@ import vl_convert
 
 from alchemy_core.evaluate.report.chart import Chart, Estimate, Point, SampleSize
 from alchemy_core.evaluate.report.drawing import styles, text
-from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw, sketch_of
+from alchemy_core.evaluate.report.drawing.kinds import sketch_of
+from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw
 from alchemy_core.evaluate.report.drawing.vega_lite import specification
 from alchemy_core.evaluate.scores.baselines import Baseline
 
 SVG = "{http://www.w3.org/2000/svg}"
-LONG = "a name that goes on and on, with $\\frac{ and WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW in it"
+LONG = "a name that goes on and on, with $\\frac{ and a_word_that_is_far_longer_than_any_panel_is_wide in it"
 
 
 def chart(kind, ticks, panels=("",), series=("",), label="Accuracy", **fields):
@@ -44,7 +45,7 @@ def text_boxes(element, x=0.0, y=0.0):
     elif "rotate" not in transform:
         for line in list(element) or [element]:
             y += float(line.get("dy", 0))
-            width = text.width([line.text or ""])
+            width = 0.8 * text.LETTER_WIDTH * len(line.text or "")
             left = x - width * {"start": 0, "middle": 0.5, "end": 1}[element.get("text-anchor")]
             yield line.text, left, left + width, y - 7, y + 1
 
@@ -53,7 +54,7 @@ NAMES = {n: f"{n} {LONG}" for n in range(3)}
 CROWDED = {
     "lines": chart("lines", NAMES, [LONG, "b", "c"], list(NAMES.values()), LONG),
     "bars": chart("bars", NAMES, "abcde", "ab", scale="linear"),
-    "cells": chart("cells", {n: str(n) for n in range(20)}, [LONG, "b"], list(map(str, range(16)))),
+    "cells": chart("cells", {**{n: str(n) for n in range(30)}, 99: "answer"}, [LONG, "b"], list(map(str, range(16)))),
     "tracks": chart("tracks", {1: "", 10**6: ""}, "abcd", [f"series {n}" for n in range(12)], scale="log"),
 }
 
@@ -64,6 +65,7 @@ def test_no_text_touches_another_or_leaves_the_figure(kind):
     *_, width, height = map(float, root.get("viewBox").split())
     boxes = list(text_boxes(root))
     assert len(boxes) > 20
+    assert kind != "cells" or "answer" in [box[0] for box in boxes]
     for name, left, right, top, bottom in boxes:
         assert 0 <= left <= right <= width and 0 <= top < bottom <= height, name
     for one, other in combinations(boxes, 2):
@@ -83,6 +85,26 @@ def test_a_mean_and_each_seed_link_to_their_outputs(kind):
         ("#outputs?model=a%26b&seed=8", "CoT, Depth 3, seed 8: 40.0% (did not learn)"),
     ]
     assert "CoT, Depth 4: 100%" in svg
+
+
+@pytest.mark.parametrize("scale", ["share", "linear", "log"])
+def test_a_mark_lies_at_the_tick_of_its_value_on_a_scale_that_all_panels_share(scale):
+    points = [Point(panel, "", "x", Estimate({0: value})) for panel, value in (("a", 0.1), ("b", 1))]
+    root = ElementTree.fromstring(draw(Chart("lines", points, "", scale=scale)).svg)
+    heights = {name: top for name, _, _, top, _ in text_boxes(root)}
+    for mark in root.iterfind(f".//{SVG}g[@role='img']/{SVG}path"):
+        mark.attrib["text-anchor"] = "middle"
+        mark.tag = f"{SVG}text"
+        mark.text = "mark"
+    low, high = [top for name, _, _, top, _ in text_boxes(root) if name == "mark"]
+
+    top_tick = heights["100%" if scale == "share" else "1"]
+    if scale == "log":
+        span = heights["0.1"] - top_tick
+    else:
+        span = 0.9 * (heights["0%" if scale == "share" else "0"] - top_tick)
+    assert high == pytest.approx(top_tick - 3, abs=0.5)  # a text's base line is 3 below its middle
+    assert low - high == pytest.approx(span, abs=0.5)
 
 
 def test_users_labels_stay_text_and_the_page_can_recolour_the_rest():

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from alchemy_core.evaluate.report.drawing.sketch import Sketch, Tip
-from alchemy_core.evaluate.report.drawing.styles import CSS_VARIABLES, NO_COLOUR
+from alchemy_core.evaluate.report.drawing.styles import CSS_VARIABLES
 from alchemy_core.evaluate.report.drawing.text import FONT, printable
 from alchemy_core.evaluate.report.output_sets import outputs_link
 
@@ -77,6 +77,6 @@ def _with_tip(shape: Element, tip: Tip) -> Element:
     outer.append(shape)
     if tip.takes_clicks:
         outer.set("pointer-events", "all")
-    if shape.get("stroke", NO_COLOUR) == NO_COLOUR and shape.get("fill", NO_COLOUR) != NO_COLOUR:
+    if shape.get("stroke") == "none" and shape.get("fill") != "none":
         shape.set("stroke-width", "3")  # it is not painted, but makes a dot easier to hit
     return outer

@@ -9,17 +9,12 @@ from html import escape
 from alchemy_core.errors import AlchemyError
 from alchemy_core.evaluate.report.chart import Chart
 from alchemy_core.evaluate.report.drawing import text
-from alchemy_core.evaluate.report.drawing.bars import sketch_bars
-from alchemy_core.evaluate.report.drawing.cells import sketch_cells
-from alchemy_core.evaluate.report.drawing.lines import sketch_lines
+from alchemy_core.evaluate.report.drawing.kinds import sketch_of
 from alchemy_core.evaluate.report.drawing.page_svg import page_svg
 from alchemy_core.evaluate.report.drawing.pdf_order import in_fixed_order
 from alchemy_core.evaluate.report.drawing.sketch import Sketch
-from alchemy_core.evaluate.report.drawing.styles import INVISIBLE
-from alchemy_core.evaluate.report.drawing.tracks import sketch_tracks
 
 _DOTS_PER_INCH = 200
-_SKETCHERS = {"bars": sketch_bars, "lines": sketch_lines, "tracks": sketch_tracks, "cells": sketch_cells}
 _RESERVED_GIB = 66
 """The addresses that vl-convert's JavaScript engine reserves as it starts. It uses hardly any of them."""
 _IN_NO_FONT = "\u0378"
@@ -68,16 +63,6 @@ def draw(chart: Chart) -> Drawing:
         raise AlchemyError(reason)
     sketch = sketch_of(chart)
     return Drawing(render(sketch), sketch)
-
-
-def sketch_of(chart: Chart) -> Sketch:
-    """The marks of a chart. A panel without any gets an invisible one, or Vega would leave it out."""
-    sketch = _SKETCHERS[chart.kind](chart)
-    with_marks = {mark.panel for mark in sketch.marks}
-    for panel in chart.panels:
-        if panel not in with_marks:
-            sketch.add("point", panel, INVISIBLE, (sketch.across.start, sketch.up.start))
-    return sketch
 
 
 def render(sketch: Sketch) -> str:
