@@ -88,9 +88,7 @@ def intervened_rows(table: pa.Table, judgement: Judgement) -> IntervenedRows:
     second_outputs = table["intervened"].to_pylist()
     outcomes = table["outcome"].to_pylist()
 
-    controls = table["control_outcome"].to_pylist() if "control_outcome" in table.column_names else None
-    is_perturbed = np.array([kind == PERTURB and controls is not None for kind in kinds], bool)
-    changes_anyway = np.array(controls or [""] * len(kinds)) == "changes_answer"
+    is_perturbed, changes_anyway = _controls(table, kinds, outcomes)
 
     for row, fault in enumerate(first_output_faults(judgement)):
         is_disqualifying = fault == "cut_off" or (fault == "not_in_form" and not is_perturbed[row])
@@ -109,6 +107,20 @@ def intervened_rows(table: pa.Table, judgement: Judgement) -> IntervenedRows:
     for solution, steps in judgement.steps:
         may_follow[solution.places[steps.outputs.has_only_fillers]] = False
     return IntervenedRows(kinds, table["step"].to_pylist(), outcomes, may_follow, is_perturbed, changes_anyway)
+
+
+def _controls(table: pa.Table, kinds: list[str], outcomes: list[str]) -> tuple[Mask, Mask]:
+    """Which rows had one token replaced, and in which of them the control changed the answer."""
+    if "control_outcome" not in table.column_names:
+        return np.zeros(len(kinds), bool), np.zeros(len(kinds), bool)
+
+    controls = np.array(table["control_outcome"].to_pylist())
+    is_perturbed = np.array(kinds) == PERTURB
+    is_faulty = is_perturbed & np.isin(outcomes, _OF_A_TOKEN) & ~np.isin(controls, _OF_A_TOKEN)
+    if is_faulty.any():
+        control = str(controls[is_faulty][0])
+        raise DataError(f"{quote(control)} is no control_outcome that `predict --intervene` writes for such a row")
+    return is_perturbed, controls == "changes_answer"
 
 
 class InterventionTally:

@@ -138,6 +138,13 @@ def test_an_output_without_a_trace_or_an_answer_gives_no_figure(output):
     assert (summary["unreadable"], summary["changes_answer"], summary["changes_anyway"]) == (40, None, None)
 
 
+def test_a_row_that_has_lost_its_control_is_refused():
+    rows, _ = perturb(ignoring)
+    write_rows("p.jsonl", [*rows[1:], rows[0] | {"control_outcome": None}])
+    with pytest.raises(alchemy_core.AlchemyError, match="is no control_outcome"):
+        alchemy_core.score_file("p.jsonl")
+
+
 def test_compare_has_the_same_shares(alchemy):
     using = perturb(from_the_last_step, hidden, path="a.jsonl")[1]["changes_answer"]
     perturb(ignoring, hidden, path="b.jsonl")
