@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.report.html import render_page
     from alchemy_core.evaluate.report.output_sets import Filters, OutputSet
     from alchemy_core.evaluate.report.page import Block, Fold, Link, Page, Plot, Section, ShownTable, Verbatim
+    from alchemy_core.evaluate.report.score_page import ScoredFile, score_page
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
     from alchemy_core.evaluate.scores.distinct import DistinctProblems
@@ -45,7 +46,6 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.scores.interventions import APART, shares_of
     from alchemy_core.evaluate.scores.metrics import split_parts
     from alchemy_core.evaluate.scores.outputs.output_files import judged_path
-    from alchemy_core.evaluate.scores.page import score_page
     from alchemy_core.evaluate.scores.results import (
         DiagnosisSummary,
         Example,

@@ -1,7 +1,10 @@
 """The command that scores predictions."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
@@ -16,10 +19,15 @@ from alchemy_core.cli.options import (
     SetOption,
     SpecOption,
     SplitOption,
+    loader,
     spec_options,
 )
 from alchemy_core.cli.terminal import print_json, say
 from alchemy_core.errors import AlchemyError
+
+if TYPE_CHECKING:
+    from alchemy_core.evaluate import Results
+    from alchemy_core.spec import Loader
 
 
 def score(
@@ -53,7 +61,7 @@ def score(
     ] = None,
     details: Annotated[Path | None, Option(metavar="FILE", help="Write each output's results here, as JSONL.")] = None,
     report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a page that plots accuracy by depth.")
+        Path | None, Option(metavar="FILE.html", help="Write a page with plots, in which every output can be read.")
     ] = None,
     settings: SetOption = None,
     plugin: PluginOption = None,
@@ -66,35 +74,35 @@ def score(
     Example: `alchemy score predictions.jsonl --details each.jsonl`
     """
     from alchemy_core.cli.printing.scores import print_files
-    from alchemy_core.evaluate import score_file, score_page
-    from alchemy_core.files import write_text
+    from alchemy_core.evaluate import score_file
 
     if details and len(predictions) > 1:
         raise AlchemyError("--details takes one file of predictions")
     if report and (report.suffix.lower() not in (".html", ".htm") or report == details):
         raise AlchemyError(f"--report writes a page of its own, whose name ends in .html; {report} will not do")
-    scored = {
-        path: score_file(
-            path,
-            **spec_options(settings, plugin),
-            gold=gold,
-            spec=spec,
-            split=split,
-            search_depth=search_depth,
-            prompt_field=prompt_field,
-            predict_field=predict_field,
-            label_field=label_field,
-            id_field=id_field,
-            by_position=by_position,
-            extract=extract,
-            details=details,
-            metrics=metric or (),
-            baselines=baseline or (),
-        )
-        for path in dict.fromkeys(predictions)
-    }
+    score_one = partial(
+        score_file,
+        **spec_options(settings, plugin),
+        gold=gold,
+        spec=spec,
+        split=split,
+        search_depth=search_depth,
+        prompt_field=prompt_field,
+        predict_field=predict_field,
+        label_field=label_field,
+        id_field=id_field,
+        by_position=by_position,
+        extract=extract,
+        details=details,
+        metrics=metric or (),
+        baselines=baseline or (),
+    )
+    paths = list(dict.fromkeys(predictions))
     if report:
-        write_text(report, score_page(scored))
+        scored = _score_and_report(paths, score_one, report, _description(spec or gold, loader(settings, plugin)))
+    else:
+        scored = {path: score_one(path) for path in paths}
+
     if as_json:
         several = {"files": {str(path): results for path, results in scored.items()}}
         print_json(several if len(predictions) > 1 else scored[predictions[0]])
@@ -104,3 +112,27 @@ def score(
             say(f"\nReport: {report}")
     if any(results["failed"] for results in scored.values()):
         raise Exit(1)
+
+
+def _score_and_report(
+    paths: Sequence[Path], score_one: Callable[..., "Results"], report: Path, description: str
+) -> dict[Path, "Results"]:
+    from alchemy_core.evaluate import ScoredFile, render_page, score_page
+    from alchemy_core.files import write_text
+
+    with TemporaryDirectory() as scratch:
+        files = []
+        for number, path in enumerate(paths):
+            judged = Path(scratch, str(number))
+            files.append(ScoredFile(path, score_one(path, _judged=judged), judged))
+        write_text(report, render_page(score_page(files, description)))
+    return {file.path: file.results for file in files}
+
+
+def _description(spec: Path | str | None, spec_loader: "Loader") -> str:
+    """That of the spec, if one is given."""
+    from alchemy_core.files import is_spec
+
+    if spec is None or not is_spec([spec]):
+        return ""
+    return spec_loader.variants(spec, need_chains=False)[0].description

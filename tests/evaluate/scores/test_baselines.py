@@ -60,7 +60,7 @@ def test_a_baseline_is_reported_in_all_by_group_and_by_row(alchemy, records):
     rights = [row["baselines"]["first"] for row in read_rows("d.jsonl")]
     assert rights == [record["input"][0] == record["answer"] for record in records]
     assert f"Baselines: first {share_of_first(records):.1%}\n" in alchemy(command).out
-    assert "baseline: first" in Path("r.html").read_text()
+    assert "Baseline: first" in Path("r.html").read_text()
 
 
 def test_the_spec_names_baselines_and_its_records_do_not_depend_on_them(alchemy, write, records):

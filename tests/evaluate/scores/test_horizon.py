@@ -1,5 +1,4 @@
 import math
-import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from alchemy_core import load, score
 from alchemy_core.evaluate.scores.horizon import AtDepth, horizon_of
 from helpers import make, write_rows
+from report_pages import links_in
 
 pytestmark = pytest.mark.usefixtures("one_process")
 DEPTHS = [1, 2, 4, 8, 16, 32, 64]
@@ -74,10 +74,8 @@ def test_the_report_draws_each_model_under_its_name(alchemy):
     predictions("good.jsonl", 6)
     results = alchemy("score '<b>.jsonl' good.jsonl --report r.html --json").json
     page = Path("r.html").read_text()
-    plot = ElementTree.fromstring(page[page.index("<svg") : page.index("</svg>") + 6])
-    heights = [[float(point.get("cy")) for point in series.iter("circle")] for series in plot.iter("g")]
-    top, bottom = min(heights[0]), max(heights[0])
-    assert heights == [[top] * 4 + [bottom] * 2, [top] * 6]
+    points = {(filters["model"][0], filters["depth"][0]): ": 100%" in title for title, filters in links_in("r.html")}
+    assert list(points.values()) == [True] * 4 + [False] * 2 + [True] * 6
     assert ("<b>" in page, "&lt;b&gt;.jsonl" in page, "not up to depth 6" in page) == (False, True, True)
     assert results["files"]["good.jsonl"]["accuracy"] == 1
 

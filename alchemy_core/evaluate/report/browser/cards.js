@@ -21,7 +21,7 @@ class OutputView {
   parts() {
     const output = this.output;
     const opening = [this.heading(), ...this.problem()];
-    if (output.verdict === "failed") return [...opening, element("p", {}, "The request failed: ", code(output.failure))];
+    if (output.failure) return [...opening, element("p", {}, "The request failed: ", code(output.failure))];
 
     const judged = [this.steps(), this.answer(), this.findings()];
     if (!output.intervention) return [...opening, ...judged];
@@ -84,7 +84,9 @@ class OutputView {
     const written = this.marked(output.output).mark(output.mark, "wrong");
     if (!output.steps) {
       const heading = output.judged_by_label ? "Label" : "True";
-      return sideBySide([heading, "Written"], [element("tr", {}, cell(truth.box()), cell(written.box()))]);
+      const table = sideBySide([heading, "Written"], [element("tr", {}, cell(truth.box()), cell(written.box()))]);
+      table.classList.toggle("long-reply", written.text.length > 3 * truth.text.length);
+      return table;
     }
 
     let trueStart = 0;
@@ -98,7 +100,7 @@ class OutputView {
         number === output.first_wrong_step ? { class: "first-wrong" } : {},
         element("th", { scope: "row" }, name),
         cell(truth.box(trueStart, trueEnd)),
-        cell(written.box(start, end), remark),
+        cell(element("div", { class: "judged" }, written.box(start, end), remark)),
       );
       [trueStart, start] = [trueEnd, end];
       return row;
@@ -121,7 +123,8 @@ class OutputView {
     const sentences = [];
     if (output.errors) sentences.push(capitalised(output.errors.map((name) => inWords("error", name)).join("; ")));
     if (output.computed_instead) sentences.push(`Its answer is also that of ${output.computed_instead.join(", ")}`);
-    if (output.judged_by_label) sentences.push(`Judged by its label: ${REASONS.judged_by_label[output.judged_by_label]}`);
+    const reason = REASONS.judged_by_label[output.judged_by_label];
+    if (reason) sentences.push(`Judged by its label: ${reason}`);
     if (output.mark && !output.steps) sentences.push("The mark is where the texts first differ");
     return element("p", { class: "quiet" }, sentences.map((sentence) => `${sentence}. `).join(""));
   }
@@ -145,7 +148,8 @@ class OutputView {
 
 function sideBySide(headings, rows) {
   const cells = headings.map((text) => element("th", { scope: "col", class: text === "Step" ? "number" : "" }, text));
-  return element("table", { class: "steps" }, element("thead", {}, element("tr", {}, ...cells)), element("tbody", {}, ...rows));
+  const head = element("thead", {}, element("tr", {}, ...cells));
+  return element("table", { class: "steps" }, head, element("tbody", {}, ...rows));
 }
 
 function cell(...children) {

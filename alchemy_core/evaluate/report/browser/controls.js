@@ -86,7 +86,8 @@ class Browser {
     const rivals = this.facets.get(this.table.rivalKey);
     const verdicts = this.facets.get("verdict");
     this.fillMenu("beside", "Nothing", rivals.values, (value) => rivals.label(value), rivals.narrows);
-    this.fillMenu("beside_verdict", "Any", verdicts.values, (value) => verdicts.label(value), this.address.has("beside"));
+    const hasRival = this.address.has("beside");
+    this.fillMenu("beside_verdict", "Any", verdicts.values, (value) => verdicts.label(value), hasRival);
   }
 
   fillMenu(key, open, values, label, isOffered) {

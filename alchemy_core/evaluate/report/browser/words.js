@@ -15,7 +15,7 @@ const WORDS = new Map([
   ["read_by guess", "by a guess at the reply’s ending"],
   ["read_by extract", "by --extract"],
   ["error not_in_form", "steps not in form"],
-  ["error one_step_off", "one step off"],
+  ["error in_own_words", "steps in its own words, which are not judged"],
   ["error steps_right_wording_wrong", "right steps, wrong wording"],
   ["error step_unreadable", "no readable answer"],
   ["error only_answer_right", "right answer after wrong reasoning"],

@@ -3,6 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
 from alchemy_core.evaluate.judging.steps import Steps
 from alchemy_core.evaluate.scores.outputs.alignment import (
@@ -16,7 +20,8 @@ from alchemy_core.evaluate.scores.outputs.alignment import (
     step_states,
     word_spans,
 )
-from alchemy_core.records import AnswerForm, StepLocations, TraceReader
+from alchemy_core.records import AnswerForm, StepLocations, Trace, TraceReader
+from alchemy_core.utils.arrays import columns
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,17 @@ class _Located:
         for number in numbers[:-1]:
             slot_ends = [span[1] for span in (self.element(number), self.working(number)) if span]
             if slot_ends:
-                end = max(end, *slot_ends)
-                found = self.text.find(separator, end, self.reasoning[1]) if separator else end
-                end = self.reasoning[1] if found < 0 else found
+                end = self._end_of_step(max(end, *slot_ends), separator)
             ends.append(end)
         return [*ends, len(self.text)]
+
+    def _end_of_step(self, last_slot_end: int, separator: str) -> int:
+        """A sign such as `<think>` or `;` closes its step, and a word such as `Then` opens the next."""
+        _, reasoning_end = self.reasoning
+        found = self.text.find(separator, last_slot_end, reasoning_end)
+        if found < 0:
+            return max(last_slot_end, reasoning_end)
+        return found if separator.isalpha() else found + len(separator)
 
     def _moved(self, span: Span | None) -> Span | None:
         start = self.reasoning[0]
@@ -75,26 +86,35 @@ class _ChainAligner:
         self._states = step_states(steps.flags)
 
         truths = solution.codec.true_table(solution.trace, ["output", "reasoning"])
-        self._truths = self._locate(truths["output"].to_pylist(), truths["reasoning"].to_pylist())
-        self._outputs = self._locate(steps.outputs.texts.to_pylist(), steps.outputs.reasonings.to_pylist())
+        self._truths = self._locate(solution.trace, truths["output"], truths["reasoning"])
+
+        differs = columns.mask(pc.not_equal(steps.outputs.texts, truths["output"]))
+        others = np.flatnonzero(differs & steps.in_form)
+        texts = columns.take(steps.outputs.texts, others)
+        located = self._locate(solution.trace.pick(others), texts, columns.take(steps.outputs.reasonings, others))
+        self._outputs = dict(zip(others.tolist(), located, strict=True))
+        """By row, those that are in form and are not the true ones."""
 
     def align(self, row: int) -> Alignment:
         truth = self._truths[row]
-        output = self._outputs[row]
         if not self._steps.in_form[row]:
             return Alignment(truth.text)
 
+        output = self._outputs.get(row, truth)
         numbers = self._steps.numbers
         true_ends = truth.step_ends(numbers, self._separator)
-        ends = true_ends if output.text == truth.text else output.step_ends(numbers, self._separator)
+        ends = true_ends if output is truth else output.step_ends(numbers, self._separator)
         aligned = list(map(AlignedStep, numbers, self._states[row], true_ends, ends))
-        first_wrong = self._first_wrong(row, aligned)
+        first_wrong = None if output is truth else self._first_wrong(row, aligned)
         if not self._solution.form.answer_comes_last:
             aligned = _with_answer_first(aligned, truth, output)
         return Alignment(truth.text, aligned, first_wrong)
 
-    def _locate(self, texts: Sequence[str], reasonings: Sequence[str]) -> list[_Located]:
-        trace = self._solution.trace
+    def _locate(self, trace: Trace, text_column: pa.Array, reasoning_column: pa.Array) -> list[_Located]:
+        if not len(trace):
+            return []
+        texts = text_column.to_pylist()
+        reasonings = reasoning_column.to_pylist()
         has_steps = len(self._steps.numbers) > 1 or "working" in self._solution.codec.layout(trace.depth).kinds
         all_locations = self._reader.locate_steps(trace, reasonings) if has_steps else [None] * len(texts)
 

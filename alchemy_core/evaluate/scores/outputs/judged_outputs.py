@@ -171,6 +171,9 @@ def _add_alignment(output: JudgedOutput, alignment: Alignment) -> None:
 
 def _errors(steps: Steps, row: int) -> list[str]:
     """The kinds of error of one output, by their names in the diagnosis."""
+    if steps.has_foreign_words[row] and not steps.outputs.is_exact[row]:
+        return ["in_own_words"]  # as a chat model writes, which is malformed in every way
+
     names = [
         None if steps.in_form[row] else "not_in_form",
         StepError.name_of(steps.errors[row]),

@@ -61,7 +61,7 @@ def _step_spans(output: str, reasoning: str) -> list[Span]:
 
 def _ends(output: str, spans: Sequence[Span], states: Sequence[str]) -> list[int]:
     """Where each step of an output ends. One that is left out is empty."""
-    shown_ends = (stop for _, stop in spans)
+    shown_ends = (_past_separator(output, stop) for _, stop in spans)
     ends = []
     end = 0
     for state in states[:-1]:
@@ -71,9 +71,13 @@ def _ends(output: str, spans: Sequence[Span], states: Sequence[str]) -> list[int
     return [*ends, len(output)]
 
 
+def _past_separator(output: str, place: int) -> int:
+    return place + len(THINK) if output.startswith(THINK, place) else place
+
+
 def _true_ends(truth: str, spans: Sequence[Span], states: Sequence[str]) -> list[int]:
     """Where the true steps end, beside an output with more or fewer. Any that are over join the last."""
-    ends = [stop for _, stop in spans]
+    ends = [_past_separator(truth, stop) for _, stop in spans]
     last = ends[-1] if ends else 0
     rows = len(states) - 1
     padded = [*ends[:rows], *[last] * (rows - len(ends))]
