@@ -220,7 +220,8 @@ def signature_of(name, value):
 
 def parameters_of(function):
     parameters = inspect.signature(function).parameters.values()
-    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters if parameter.name != "self"]
+    public = [parameter for parameter in parameters if parameter.name != "self" and parameter.name[0] != "_"]
+    bare = [parameter.replace(annotation=parameter.empty) for parameter in public]
     return re.sub("<function .*?>", "...", str(inspect.Signature(bare)))
 
 

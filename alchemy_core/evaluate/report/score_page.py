@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 from alchemy_core.evaluate.judging.solver import REASONS
 from alchemy_core.evaluate.report import score_charts, score_tables
 from alchemy_core.evaluate.report.chart import Chart
-from alchemy_core.evaluate.report.drawing.rendering import draw
+from alchemy_core.evaluate.report.drawing.rendering import draw, why_no_plots
 from alchemy_core.evaluate.report.output_sets import OutputSet
 from alchemy_core.evaluate.report.page import Block, Fold, Page, Plot, Section, ShownTable
 from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
@@ -49,6 +49,7 @@ def score_page(files: Sequence[ScoredFile], description: str = "") -> Page:
         main_plot=main_plot,
         methods=_methods(models),
         sections=sections,
+        notes=[reason] if (reason := why_no_plots()) else [],
         outputs=[OutputSet(file.path, {"model": name}, judged=file.judged) for name, file in by_name.items()],
     )
 
@@ -71,8 +72,8 @@ def _model_of(path: Path) -> object:
     return manifest.made_from.get("model")
 
 
-def _plot(chart: Chart, caption: str) -> Plot:
-    return Plot(draw(chart).svg, caption)
+def _plot(chart: Chart, caption: str) -> Plot | None:
+    return None if why_no_plots() else Plot(draw(chart).svg, caption)
 
 
 def _has_several_values(groups: Mapping[str, Mapping[str, Scores]]) -> bool:
@@ -96,7 +97,7 @@ def _sections_by_tag(models: _Models) -> Iterator[Section]:
             continue
         plot = _plot(score_charts.by_group(groups, key, title), f"The share of right final answers by {title}.")
         table = ShownTable(score_tables.by_group(groups, title))
-        yield Section(f"By {title}", [plot, Fold("The table", [table])])
+        yield Section(f"By {title}", [plot, Fold("The table", [table])] if plot else [table])
 
 
 def _interventions(models: _Models) -> list[Block]:
