@@ -1,7 +1,6 @@
 """The command that scores predictions."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -80,23 +79,27 @@ def score(
         raise AlchemyError("--details takes one file of predictions")
     if report and (report.suffix.lower() not in (".html", ".htm") or report == details):
         raise AlchemyError(f"--report writes a page of its own, whose name ends in .html; {report} will not do")
-    score_one = partial(
-        score_file,
-        **spec_options(settings, plugin),
-        gold=gold,
-        spec=spec,
-        split=split,
-        search_depth=search_depth,
-        prompt_field=prompt_field,
-        predict_field=predict_field,
-        label_field=label_field,
-        id_field=id_field,
-        by_position=by_position,
-        extract=extract,
-        details=details,
-        metrics=metric or (),
-        baselines=baseline or (),
-    )
+
+    def score_one(path: Path, judged: Path | None = None) -> "Results":
+        return score_file(
+            path,
+            **spec_options(settings, plugin),
+            gold=gold,
+            spec=spec,
+            split=split,
+            search_depth=search_depth,
+            prompt_field=prompt_field,
+            predict_field=predict_field,
+            label_field=label_field,
+            id_field=id_field,
+            by_position=by_position,
+            extract=extract,
+            details=details,
+            metrics=metric or (),
+            baselines=baseline or (),
+            _judged=judged,
+        )
+
     paths = list(dict.fromkeys(predictions))
     if report:
         scored = _score_and_report(paths, score_one, report, _description(spec or gold, loader(settings, plugin)))
@@ -115,7 +118,7 @@ def score(
 
 
 def _score_and_report(
-    paths: Sequence[Path], score_one: Callable[..., "Results"], report: Path, description: str
+    paths: Sequence[Path], score_one: Callable[[Path, Path], "Results"], report: Path, description: str
 ) -> dict[Path, "Results"]:
     from alchemy_core.evaluate import ScoredFile, render_page, score_page
     from alchemy_core.files import write_text
@@ -124,7 +127,7 @@ def _score_and_report(
         files = []
         for number, path in enumerate(paths):
             judged = Path(scratch, str(number))
-            files.append(ScoredFile(path, score_one(path, _judged=judged), judged))
+            files.append(ScoredFile(path, score_one(path, judged), judged))
         write_text(report, render_page(score_page(files, description)))
     return {file.path: file.results for file in files}
 
