@@ -163,7 +163,7 @@ def _place_axis(sketch: Sketch, sizes: _Sizes, labels: dict[str, Any]) -> dict[s
     scale: dict[str, Any] = {"type": "log" if sketch.has_log_places else "linear", "nice": False}
     places = [*(sketch.ticks or ()), *(place for mark in sketch.marks for place, _ in mark.spots)]
     if kind == "lines":
-        scale |= {"domain": _extent(places), "padding": 12}
+        scale |= {"domain": _extent(places), "padding": max(12, 0.3 * sizes.width / len(set(places)))}
     elif kind == "tracks":
         scale["domain"] = _extent([0, *places])
     if sketch.ticks is None:
