@@ -58,6 +58,10 @@ def notes_on_folder(experiment: StoredExperiment) -> list[str]:
     elif release and release != __version__:
         notes.append(f"Alchemy {release} computed these figures")
 
+    if experiment.files_with_strays:
+        files = listing(experiment.files_with_strays)
+        notes.append(f"results.csv lacks some variants, seeds, stages or splits of {files}, so those are left out")
+
     missing, named = missing_files(experiment)
     if missing == named:
         notes.append("the folder has no runs/ with the predictions, so this page has no outputs to browse")

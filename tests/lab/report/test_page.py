@@ -109,6 +109,15 @@ def test_the_tables_alone_give_the_same_figures_and_a_note(report, alchemy):
     assert described("shared").outputs == []
 
 
+def test_a_seed_that_was_deleted_from_the_results_is_left_out_with_a_note(report):
+    made_up(SPEC, seeds=[0, 1], records=1)
+    results = Path("out/results.csv")
+    results.write_text("".join(results.read_text().splitlines(keepends=True)[:-1]))
+    (note,) = [note for note in lab.report("out").notes if note.startswith("results.csv lacks")]
+    assert "losses.csv" in note
+    assert "of one training seed" in described().methods
+
+
 def test_files_that_a_spreadsheet_saved_again_read_the_same():
     spec = SPEC | {"sweep": {"training.lr": ["1e-2", "1e-3"], "transformations.F1.n": [1]}}
     made_up(spec, seeds=[0], interventions=["slip"], records=4)

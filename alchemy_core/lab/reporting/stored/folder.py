@@ -117,10 +117,13 @@ class _Joiner:
         self._variants = self._read_variants()
 
     def experiment(self, folder: Path) -> StoredExperiment:
+        owners = {*self._rows, *((variant, seed, stage, "") for variant, seed, stage, _ in self._rows)}
+        with_strays = dict.fromkeys(name for name, owner in self._lines if owner not in owners)
+
         results = [self._result(owner, row) for owner, row in self._rows.items()]
         if not any(result.variant.is_chosen for result in results):
             raise DataError(f"{folder / _RESULTS} has no row of a variant that `select` chose")
-        return StoredExperiment(folder, self._record, results)
+        return StoredExperiment(folder, self._record, results, list(with_strays))
 
     def _ordered(self, rows: Sequence[Line]) -> dict[Owner, Line]:
         """The rows by variant, seed and stage, however a spreadsheet has sorted them."""

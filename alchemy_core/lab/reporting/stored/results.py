@@ -105,6 +105,8 @@ class StoredExperiment:
     folder: Path
     record: ExperimentRecord
     results: Sequence[Result] = field(repr=False)
+    files_with_strays: Sequence[str] = ()
+    """The CSV files with lines that belong to no result, as when a user has deleted or renamed rows."""
 
     @cached_property
     def selected_keys(self) -> list[str]:

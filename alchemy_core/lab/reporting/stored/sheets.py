@@ -137,6 +137,8 @@ def _aliases(rows: list[dict[str, str]]) -> set[str]:
     aliases = set()
     for column in rows[0]:
         alias = column.lower()
-        if "." in column and alias != column and all(row.get(alias) == row.get(column) for row in rows):
+        prefix, _, name = column.partition(".")
+        is_users_name = prefix.islower() and name != name.lower()
+        if is_users_name and all(row.get(alias) == row.get(column) for row in rows):
             aliases.add(alias)
     return aliases
