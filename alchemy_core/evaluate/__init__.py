@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.prompts.overrides import SpecUse, open_for_command
     from alchemy_core.evaluate.prompts.prompts import Prompt, Prompting
     from alchemy_core.evaluate.report.chart import Chart, ChartKind, Estimate, Point, SampleSize, Scale
-    from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw
+    from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw, why_no_plots
     from alchemy_core.evaluate.report.html import render_page
     from alchemy_core.evaluate.report.output_sets import Filters, OutputSet
     from alchemy_core.evaluate.report.page import Block, Fold, Link, Page, Plot, Section, ShownTable, Verbatim

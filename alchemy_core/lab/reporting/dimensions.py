@@ -26,6 +26,8 @@ class Dimension:
     """Where a row lies on an axis."""
     heading: Callable[[Measurement], str] | None = None
     """What stands above a row's panel, where its text alone would not say what it is."""
+    tells_variants_apart: bool = False
+    """Whether the shown variants differ in it, though some rows may not."""
 
     def count(self, rows: Iterable[Measurement]) -> int:
         """How many different values these rows have."""
@@ -48,6 +50,7 @@ def _by_key(labels: Labels, key: str) -> Dimension:
         text=lambda row: labels.value(row.result, key),
         number=lambda row: labels.number(row.result, key),
         heading=lambda row: labels.setting(row.result, key),
+        tells_variants_apart=labels.value_count(key) > 1,
     )
 
 

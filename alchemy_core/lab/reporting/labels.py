@@ -78,6 +78,10 @@ class Labels:
         """A result's value of a swept key."""
         return self._values[key][result.swept[key]]
 
+    def value_count(self, key: str) -> int:
+        """How many values of a swept key have results."""
+        return len(self._values[key])
+
     def number(self, result: Result, key: str) -> float | None:
         """Where a swept value lies on an axis, if it is a number."""
         return number_in(self._default_value_label(result, key))

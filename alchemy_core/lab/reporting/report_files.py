@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from alchemy_core.evaluate import Chart, Link, Page, Plot, characters_without_a_font, draw, render_page
+from alchemy_core.evaluate import Chart, Link, Page, Plot, characters_without_a_font, draw, render_page, why_no_plots
 from alchemy_core.files import safe_name, write_bytes
 from alchemy_core.lab.reporting.error_table import error_table
 from alchemy_core.lab.reporting.figures import measurements
@@ -58,7 +58,9 @@ def describe_report(experiment: StoredExperiment, notes: Sequence[str] = ()) -> 
     rows = measurements(experiment)
     labels = Labels(experiment)
 
-    all_charts = charts(rows, labels)
+    if reason := why_no_plots():
+        notes = [*notes, reason]
+    all_charts = {} if reason else charts(rows, labels)
     readable = {name: chart for name, chart in all_charts.items() if not is_too_full(chart)}
     notes = [*notes, *_notes_on_plots(all_charts)]
     plots, files = _drawn(readable)

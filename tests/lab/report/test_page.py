@@ -92,6 +92,13 @@ def test_a_plot_that_could_not_be_read_is_left_out_with_a_note(report, monkeypat
     assert "plots/accuracy is left out" in described().notes[0]
 
 
+def test_where_nothing_can_be_drawn_the_page_has_its_tables_and_the_reason(monkeypatch):
+    monkeypatch.setattr("alchemy_core.lab.reporting.report_files.why_no_plots", lambda: "too little memory")
+    made_up(SPEC, seeds=[0], records=1)
+    page = described()
+    assert (page.main_plot, page.notes, page.sections[0].title) == (None, ["too little memory"], "Results")
+
+
 def test_characters_that_no_font_has_get_a_note(report):
     unassigned = "\u0378"
     made_up(SPEC | {"labels": {"accuracy": f"é{unassigned}"}}, seeds=[0], records=1)

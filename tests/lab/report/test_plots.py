@@ -1,5 +1,7 @@
 """What goes on the axes, into the colours and into the panels."""
 
+from pathlib import Path
+
 import pytest
 
 from alchemy_core.evaluate.scores.baselines import Baseline
@@ -142,3 +144,31 @@ def test_a_plot_with_the_figures_of_another_is_needless():
     splits = {"train": {}, **{f"at_{length}": {"elements": {"length": length}} for length in (2, 3, 5)}}
     charts = plotted({"splits": splits})[1]
     assert needless_charts(charts, "by_length") == {"accuracy", "exact_match", "answer_exact_match"}
+
+
+def test_a_plot_that_only_one_variant_has_is_named_after_it():
+    plotted(TWO | {"splits": {"train": {}, "test": {}}}, seeds=[0], interventions=["slip"])
+    path = Path("out/interventions.csv")
+    path.write_text("".join(line for line in path.read_text().splitlines(keepends=True) if "named" not in line))
+    titles = {name: chart.title for name, chart in charts_of().items()}
+    assert titles["interventions"] == "Template: bare, Planted mistake"
+    assert titles["interventions_by_step"].startswith("Template: bare")
+    assert titles["accuracy"] == "Test"
+
+
+def test_perturbations_are_drawn_where_every_seed_has_enough_and_curves_have_the_training_prompts():
+    plotted({"splits": {"train": {}, "test": {}}})
+    counted = {"all": (40, 40), "1": (10, 12), "2": (20, 9), "4": (10, 19)}
+    lines = ["variant,split,seed,stage,intervention,step,records,counted,changes_answer,no_answer,changes_anyway"]
+    for step, of_seeds in counted.items():
+        lines += [f",test,{seed},1,perturb,{step},50,{count},0.5,0,{seed / 5}" for seed, count in enumerate(of_seeds)]
+    Path("out/interventions.csv").write_text("\n".join(lines))
+    header = "variant,split,seed,stage,step,accuracy,train_accuracy,metrics.words"
+    Path("out/curves.csv").write_text(f"{header}\n,test,0,1,0,0,,3\n,test,0,1,50,0.5,0.9,7")
+
+    charts = charts_of()
+    assert ("interventions" in charts, steps_of(charts["perturbations_by_position"])) == (False, [1, 4])
+    assert charts["perturbations"].points[0].estimate.baseline == Baseline("no perturbation", 0.1)
+    curves = [(point.series, point.x, point.estimate.mean) for point in charts["curves"].points]
+    assert curves == [("Test", 0, 0), ("Test", 50, 0.5), ("Training prompts", 50, 0.9)]
+    assert charts["curves.words"].values == [3, 7]

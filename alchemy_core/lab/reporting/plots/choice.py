@@ -16,7 +16,7 @@ MOST_BARS = 200
 
 _FEWEST_ON_A_CURVE = 3
 _NEARLY_ALL = 0.95
-_IN_PLACE_OF_ACCURACY = ("perturbations_by_position", "interventions", "steps_to_learn", "stages")
+_IN_PLACE_OF_ACCURACY = ("interventions", "perturbations", "steps_to_learn", "stages")
 
 
 def charts(rows: Sequence[Measurement], labels: Labels) -> dict[str, Chart]:
@@ -47,6 +47,9 @@ def main_chart(charts: Mapping[str, Chart]) -> str | None:
     accuracy = charts.get("accuracy")
     if accuracy and _tells_apart(accuracy):
         return "accuracy"
+    by_position = charts.get("perturbations_by_position")
+    if by_position and _is_a_curve(by_position):
+        return "perturbations_by_position"
     if accuracy and len(accuracy.points) > 1:  # all are near 100%, and then so is each of their curves
         curves = []
     return next((name for name in (*_IN_PLACE_OF_ACCURACY, *curves, "accuracy") if name in charts), None)

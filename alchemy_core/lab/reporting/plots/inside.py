@@ -10,7 +10,7 @@ from alchemy_core.lab.reporting.figures import PROBES
 from alchemy_core.lab.reporting.labels import Labels
 from alchemy_core.lab.reporting.measurements import Measurement, final_rows, rows_of, without_validation
 from alchemy_core.lab.reporting.plots.chart import make_chart
-from alchemy_core.lab.reporting.plots.layout import arrange_chart, spans_an_axis, varying
+from alchemy_core.lab.reporting.plots.layout import arrange_chart, fixed, spans_an_axis, varying
 from alchemy_core.lab.reporting.plots.scores import by_variant
 from alchemy_core.lab.results.columns import RESPONSES
 
@@ -37,12 +37,13 @@ def _interventions(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
         return None
 
     keys = varying(dimensions.by_keys(labels), rows)
+    whose = fixed(dimensions.by_keys(labels), rows)
     split = dimensions.by_split(labels)
     kind = dimensions.by_intervention(labels)
     response = dimensions.by_figure(labels)
     if keys:
-        return make_chart("bars", rows, "Share of answers", axis=keys, colours=[response], panels=[split, kind])
-    return make_chart("bars", rows, "Share of answers", axis=[split], colours=[response], panels=[kind])
+        return make_chart("bars", rows, "Share of answers", axis=keys, colours=[response], panels=[*whose, split, kind])
+    return make_chart("bars", rows, "Share of answers", axis=[split], colours=[response], panels=[*whose, kind])
 
 
 def _interventions_by_step(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
@@ -81,7 +82,7 @@ def _probes(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
     rows = without_validation(rows)
     split = dimensions.by_split(labels)
     panel_rows = varying([*dimensions.by_keys(labels), split], rows) or [split]
-    panels = [*panel_rows, dimensions.by_figure(labels)]
+    panels = [*fixed(dimensions.by_keys(labels), rows), *panel_rows, dimensions.by_figure(labels)]
     layer = by_place("Layer")
     probed = dimensions.by_probed(labels)
     chart = make_chart("cells", rows, "Probe accuracy", axis=[probed], colours=[layer], panels=panels)

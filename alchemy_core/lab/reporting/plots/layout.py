@@ -32,12 +32,20 @@ def arrange_chart(
         moved = with_fewest_values(colours, rows)
         colours.remove(moved)
         panels.append(moved)
-    return make_chart(kind, rows, figure_label, axis=[axis], colours=colours, panels=panels)
+    return make_chart(kind, rows, figure_label, axis=[axis], colours=colours, panels=[*fixed(keys, rows), *panels])
 
 
 def varying(dimensions: Sequence[Dimension], rows: Sequence[Measurement]) -> list[Dimension]:
     """The dimensions in which these rows have several values."""
     return [dimension for dimension in dimensions if dimension.count(rows) > 1]
+
+
+def fixed(keys: Sequence[Dimension], rows: Sequence[Measurement]) -> list[Dimension]:
+    """The swept keys of which these rows have one value, and the experiment several.
+
+    Given as panels, they make the title, which then says whose figures a plot has.
+    """
+    return [key for key in keys if key.tells_variants_apart and key.count(rows) == 1]
 
 
 def with_fewest_values(dimensions: Sequence[Dimension], rows: Sequence[Measurement]) -> Dimension:

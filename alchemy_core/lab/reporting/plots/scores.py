@@ -18,6 +18,7 @@ from alchemy_core.lab.reporting.plots.chart import make_chart
 from alchemy_core.lab.reporting.plots.curves import join_splits
 from alchemy_core.lab.reporting.plots.layout import (
     arrange_chart,
+    fixed,
     is_numeric,
     needed_dimensions,
     spans_an_axis,
@@ -59,18 +60,19 @@ def by_variant(rows: Sequence[Measurement], labels: Labels, apart: Dimension | N
     figure_label = labels.figure(rows[0].figure)
     apart = apart or dimensions.by_split(labels)
     keys = varying(dimensions.by_keys(labels), rows)
+    whose = fixed(dimensions.by_keys(labels), rows)
     if not keys:
-        return make_chart("bars", rows, figure_label, axis=[apart])
+        return make_chart("bars", rows, figure_label, axis=[apart], panels=whose)
 
     numeric_keys = [key for key in keys if key.count(rows) > 2 and is_numeric(key, rows)]
     if numeric_keys:
         axis = max(numeric_keys, key=lambda key: key.count(rows))
         keys.remove(axis)
-        return arrange_chart("lines", rows, figure_label, axis=axis, keys=keys, others=[apart])
+        return arrange_chart("lines", rows, figure_label, axis=axis, keys=keys + whose, others=[apart])
 
     colours = [with_fewest_values(keys, rows)] if len(keys) > 1 else []
     bars = [key for key in keys if key not in colours]
-    return make_chart("bars", rows, figure_label, axis=bars, colours=colours, panels=[apart])
+    return make_chart("bars", rows, figure_label, axis=bars, colours=colours, panels=[*whose, apart])
 
 
 def _selection(rows: Sequence[Measurement], labels: Labels) -> Chart | None:
@@ -126,6 +128,7 @@ def _by_group(rows: Sequence[Measurement], labels: Labels) -> Chart:
 
     needed = needed_dimensions([curve, *dimensions.by_keys(labels)], rows, lambda row: row.result)
     keys = [dimension for dimension in needed if dimension is not curve]
+    keys += fixed(dimensions.by_keys(labels), rows)
     return arrange_chart(kind, rows, labels.figure("accuracy"), axis=axis, keys=keys, others=[curve])
 
 
