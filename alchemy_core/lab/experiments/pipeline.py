@@ -46,7 +46,7 @@ from alchemy_core.lab.store import Store
 from alchemy_core.lab.testing.probes import refuse_impossible_probes
 from alchemy_core.lab.training.jobs import Machine
 from alchemy_core.plugin import StrPath
-from alchemy_core.runtime import worker_processes
+from alchemy_core.runtime import log, worker_processes
 from alchemy_core.spec import Loader, Spec, SpecLike
 from alchemy_core.utils import parallel
 from alchemy_core.utils.parallel import Progress
@@ -102,7 +102,7 @@ def run_experiment(
     ]
     with FileLock(folder / ".lock"):  # another experiment may end in this folder at the same time
         archive_notes = _write_results(folder, rows, record, provenance)
-        report_files.write_report(folder)
+        report_files.write_report(folder, log.info)
 
     invocation = Invocation("experiment", [spec], loader, [("--output", output), ("--cluster", cluster)])
     return replace(

@@ -1,6 +1,6 @@
 """The files of a report: making them from a results folder, and finding those that are there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,11 +35,15 @@ class WrittenReport:
     notes: Sequence[str]
 
 
-def write_report(folder: Path) -> WrittenReport:
-    """Write the page, the plots and the tables of a results folder into it. All are made before any is written."""
+def write_report(folder: Path, tell: Callable[[str], object] = lambda _: None) -> WrittenReport:
+    """Write the page, the plots and the tables of a results folder into it. All are made before any is written.
+
+    `tell` is given each note that the folder does not hold already, such as why a plot is missing.
+    """
     experiment = read_experiment(folder)
     original = _original_page(experiment)
-    notes = [*experiment.record.get("notes", ()), *notes_on_folder(experiment)]
+    stored_notes = experiment.record.get("notes", ())
+    notes = [*stored_notes, *notes_on_folder(experiment)]
     if original or (folder / _ORIGINAL_PAGE).is_file():
         notes.append(f"the page that the experiment itself wrote is kept as {_ORIGINAL_PAGE}")
 
@@ -50,6 +54,8 @@ def write_report(folder: Path) -> WrittenReport:
         write_bytes(folder / _ORIGINAL_PAGE, original)
     for name, data in files.items():
         write_bytes(folder / name, data)
+    for note in page.notes[len(stored_notes) :]:
+        tell(note)
     return WrittenReport(folder / PAGE, [folder / name for name in files], page.warnings, page.notes)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from alchemy_core import AlchemyError, lab
 from alchemy_core.evaluate.report.page import Fold, Plot
-from alchemy_core.lab.reporting.report_files import describe_report
+from alchemy_core.lab.reporting.report_files import describe_report, write_report
 from alchemy_core.lab.reporting.stored.folder import read_experiment
 from helpers import ROOT, files
 from lab_helpers import read_csv, tables_of
@@ -102,7 +102,9 @@ def test_where_nothing_can_be_drawn_the_page_has_its_tables_and_the_reason(monke
 def test_characters_that_no_font_has_get_a_note(report):
     unassigned = "\u0378"
     made_up(SPEC | {"labels": {"accuracy": f"é{unassigned}"}}, seeds=[0], records=1)
-    assert "no installed font has" in described().notes[0]
+    told = []
+    assert write_report(Path("out"), told.append).notes == told
+    assert "no installed font has" in told[0]
 
 
 def test_the_tables_alone_give_the_same_figures_and_a_note(report, alchemy):
