@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from alchemy_core.evaluate.report.drawing.rendering import characters_without_a_font, draw, why_no_plots
     from alchemy_core.evaluate.report.html import render_page
     from alchemy_core.evaluate.report.output_sets import Filters, OutputSet
-    from alchemy_core.evaluate.report.page import Block, Fold, Link, Page, Plot, Section, ShownTable, Verbatim
+    from alchemy_core.evaluate.report.page import Block, Fold, Link, Page, PageSection, Plot, ShownTable, Verbatim
     from alchemy_core.evaluate.report.score_page import ScoredFile, score_page
     from alchemy_core.evaluate.scores.baselines import SHORTCUT, Baseline, best_baseline, best_guess, records_of
     from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead

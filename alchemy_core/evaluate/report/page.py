@@ -55,7 +55,7 @@ Block: TypeAlias = str | Plot | ShownTable | Verbatim | Fold
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     """Blocks under a heading. A section without any is left out."""
 
     title: str
@@ -72,6 +72,6 @@ class Page:
     """What makes some figures mean less than they seem to."""
     main_plot: Plot | None = None
     methods: str = ""
-    sections: Sequence[Section] = ()
+    sections: Sequence[PageSection] = ()
     notes: Sequence[str] = ()
     outputs: Sequence[OutputSet] = ()

@@ -9,7 +9,7 @@ from alchemy_core.evaluate.report import score_charts, score_tables
 from alchemy_core.evaluate.report.chart import Chart
 from alchemy_core.evaluate.report.drawing.rendering import draw, why_no_plots
 from alchemy_core.evaluate.report.output_sets import OutputSet
-from alchemy_core.evaluate.report.page import Block, Fold, Page, Plot, Section, ShownTable
+from alchemy_core.evaluate.report.page import Block, Fold, Page, PageSection, Plot, ShownTable
 from alchemy_core.evaluate.scores.computed_instead import describe_computed_instead
 from alchemy_core.evaluate.scores.results import Results, Scores
 from alchemy_core.files import read_manifest
@@ -33,14 +33,14 @@ def score_page(files: Sequence[ScoredFile], description: str = "") -> Page:
     models = {name: file.results for name, file in by_name.items()}
     depths = {name: results["by_depth"] for name, results in models.items()}
 
-    sections = [Section("Results", [ShownTable(score_tables.summary(models))])]
+    sections = [PageSection("Results", [ShownTable(score_tables.summary(models))])]
     if _has_several_values(depths):
         main_plot = _plot(score_charts.by_depth(models), "The share of right final answers at each depth.")
-        sections.append(Section("By depth", [ShownTable(score_tables.by_group(depths, "Depth"))]))
+        sections.append(PageSection("By depth", [ShownTable(score_tables.by_group(depths, "Depth"))]))
     else:
         main_plot = _plot(score_charts.by_model(models), "The share of right final answers.")
     sections += _sections_by_tag(models)
-    sections += [Section("Interventions", _interventions(models)), Section("Diagnosis", _diagnosis(models))]
+    sections += [PageSection("Interventions", _interventions(models)), PageSection("Diagnosis", _diagnosis(models))]
 
     return Page(
         title=next(iter(models)) if len(models) == 1 else f"Scores of {len(models)} models",
@@ -80,7 +80,7 @@ def _has_several_values(groups: Mapping[str, Mapping[str, Scores]]) -> bool:
     return len(score_tables.values_in(groups)) > 1
 
 
-def _sections_by_tag(models: _Models) -> Iterator[Section]:
+def _sections_by_tag(models: _Models) -> Iterator[PageSection]:
     """The accuracy by length, by chain and by each other tag, where they vary."""
     groupings = {
         ("length", "length"): {name: results["by_length"] for name, results in models.items()},
@@ -97,7 +97,7 @@ def _sections_by_tag(models: _Models) -> Iterator[Section]:
             continue
         plot = _plot(score_charts.by_group(groups, key, title), f"The share of right final answers by {title}.")
         table = ShownTable(score_tables.by_group(groups, title))
-        yield Section(f"By {title}", [plot, Fold("The table", [table])] if plot else [table])
+        yield PageSection(f"By {title}", [plot, Fold("The table", [table])] if plot else [table])
 
 
 def _interventions(models: _Models) -> list[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from alchemy_core.evaluate import Block, Fold, Link, Page, Plot, Section, ShownTable, Verbatim
+from alchemy_core.evaluate import Block, Fold, Link, Page, PageSection, Plot, ShownTable, Verbatim
 from alchemy_core.files import safe_name
 from alchemy_core.lab.reporting.dimensions import grouped
 from alchemy_core.lab.reporting.labels import Labels
@@ -69,19 +69,19 @@ def experiment_page(experiment: StoredExperiment, labels: Labels, exhibits: Exhi
     """The answer first, and then the details."""
     record = experiment.record
     sections = [
-        Section("Results", _results(experiment, exhibits)),
+        PageSection("Results", _results(experiment, exhibits)),
         *_by_group(labels, exhibits),
-        Section("Stages", exhibits.topic("stages")),
-        Section("Interventions", exhibits.topic("interventions", "interventions_by_step")),
-        Section("Perturbations", exhibits.topic("perturbations", "perturbations_by_position")),
-        Section("Probes", exhibits.topic("probes")),
-        Section("Several samples for each record", exhibits.topic("pass_at_k")),
-        Section("Metrics", exhibits.topic("metrics", *exhibits.family("metrics."))),
-        Section("Errors", _errors(experiment, exhibits)),
-        Section("Choosing on validation", exhibits.topic("selection")),
-        Section("Training", _training(experiment, labels, exhibits)),
-        Section("Audit", _audit(experiment, labels)),
-        Section("Spec", _spec(experiment)),
+        PageSection("Stages", exhibits.topic("stages")),
+        PageSection("Interventions", exhibits.topic("interventions", "interventions_by_step")),
+        PageSection("Perturbations", exhibits.topic("perturbations", "perturbations_by_position")),
+        PageSection("Probes", exhibits.topic("probes")),
+        PageSection("Several samples for each record", exhibits.topic("pass_at_k")),
+        PageSection("Metrics", exhibits.topic("metrics", *exhibits.family("metrics."))),
+        PageSection("Errors", _errors(experiment, exhibits)),
+        PageSection("Choosing on validation", exhibits.topic("selection")),
+        PageSection("Training", _training(experiment, labels, exhibits)),
+        PageSection("Audit", _audit(experiment, labels)),
+        PageSection("Spec", _spec(experiment)),
     ]
     return Page(
         title=record.get("name") or experiment.folder.resolve().name,
@@ -107,13 +107,13 @@ def _results(experiment: StoredExperiment, exhibits: Exhibits) -> list[Block]:
     return blocks
 
 
-def _by_group(labels: Labels, exhibits: Exhibits) -> list[Section]:
+def _by_group(labels: Labels, exhibits: Exhibits) -> list[PageSection]:
     """A section for the depth, the length and each tag, unless it has the figures of another."""
     sections = []
     for name in groupings(exhibits.tables):
         if name not in exhibits.needless:
             label = labels.grouping(name)
-            sections.append(Section(f"By {label[:1].lower()}{label[1:]}", exhibits.topic(name)))
+            sections.append(PageSection(f"By {label[:1].lower()}{label[1:]}", exhibits.topic(name)))
     return sections
 
 
