@@ -9,9 +9,17 @@ from alchemy_core.utils.wording import listing, quote
 from alchemy_core.version import __version__
 
 _MOST_NAMED = 3
+_FIRST_WORDS = ("a", "the", "no", "several")
 
 NOT_STORED = "its warnings and its audit are not among the stored files"
 """Part of the note on a folder without `experiment.json`. A page that has it was not made by the experiment itself."""
+
+
+def as_sentence(remark: str) -> str:
+    """A remark for the terminal, as a page has it. One that begins with a name, as of a file, keeps its case."""
+    if remark.partition(" ")[0] in _FIRST_WORDS:
+        remark = remark[0].upper() + remark[1:]
+    return remark if remark.endswith((".", "?")) else f"{remark}."
 
 
 def warnings_of(experiment: StoredExperiment, labels: Labels) -> list[str]:
@@ -41,7 +49,7 @@ def audit_warnings(experiment: StoredExperiment, labels: Labels) -> list[str]:
     texts = []
     for (split, warning), names in holds_for.items():
         which = "" if len(names) == len(variants) else f", for {listing(map(quote, names), _MOST_NAMED)}"
-        texts.append(f"{labels.split(split)}{which}: {warning}")
+        texts.append(as_sentence(f"{labels.split(split)}{which}: {warning}"))
     return texts
 
 

@@ -1,7 +1,7 @@
 """The files of a report: making them from a results folder, and finding those that are there."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from alchemy_core.evaluate import Chart, Link, Page, Plot, characters_without_a_font, draw, render_page, why_no_plots
@@ -12,7 +12,7 @@ from alchemy_core.lab.reporting.labels import Labels
 from alchemy_core.lab.reporting.page import Exhibits, experiment_page
 from alchemy_core.lab.reporting.plots.captions import CAPTIONS, FAMILIES, caption
 from alchemy_core.lab.reporting.plots.choice import charts, is_too_full, main_chart, needless_charts
-from alchemy_core.lab.reporting.remarks import NOT_STORED, notes_on_folder
+from alchemy_core.lab.reporting.remarks import NOT_STORED, as_sentence, notes_on_folder
 from alchemy_core.lab.reporting.stored.folder import read_experiment
 from alchemy_core.lab.reporting.stored.results import StoredExperiment
 from alchemy_core.lab.reporting.tables import report_tables
@@ -48,7 +48,8 @@ def write_report(folder: Path, tell: Callable[[str], object] = lambda _: None) -
         notes.append(f"the page that the experiment itself wrote is kept as {_ORIGINAL_PAGE}")
 
     page, files = describe_report(experiment, notes)
-    files[PAGE] = render_page(page).encode()
+    in_sentences = replace(page, warnings=[*map(as_sentence, page.warnings)], notes=[*map(as_sentence, page.notes)])
+    files[PAGE] = render_page(in_sentences).encode()
 
     if original:
         write_bytes(folder / _ORIGINAL_PAGE, original)

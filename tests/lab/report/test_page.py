@@ -203,6 +203,7 @@ def test_results_of_earlier_releases_give_what_they_hold_and_lose_nothing(report
         written = lab.report("out")
         assert before.items() <= contents("out").items()
     assert written.path.read_text(encoding="utf-8").count("Alchemy 0.1.0 computed these figures") == 1
+    assert "The page that the experiment itself wrote is kept" in written.path.read_text("utf-8")
     assert Path("out/plots/loss.pdf").exists()
 
     table = tables_of()["results"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from alchemy_core.evaluate.report.chart import Chart, Point
 from alchemy_core.evaluate.report.drawing import styles
-from alchemy_core.evaluate.report.drawing.places import MOST_NAMED, Places
+from alchemy_core.evaluate.report.drawing.places import MOST_NAMED, AxisPlaces
 from alchemy_core.evaluate.report.drawing.sketch import Pen, Sketch, Tip
 from alchemy_core.evaluate.report.drawing.styles import Style
 from alchemy_core.utils.wording import decimal, percent
@@ -57,7 +57,7 @@ def _bars(chart: Chart) -> Sketch:
 
 def _lines(chart: Chart) -> Sketch:
     """A line through the means of each series, or its fitted curve. No line joins a share of few problems."""
-    places = Places(chart)
+    places = AxisPlaces(chart)
     sketch = Sketch(chart, has_log_places=places.is_log)
     if len(places.ticks) <= MOST_NAMED:
         sketch.ticks = {places.of(x): tick for x, tick in places.ticks.items()}
@@ -89,7 +89,7 @@ def _lines(chart: Chart) -> Sketch:
     return sketch
 
 
-def _add_background(pen: Pen, places: Places) -> None:
+def _add_background(pen: Pen, places: AxisPlaces) -> None:
     """Add a panel's trained range, thresholds and baselines. These are in ink if all series have the same."""
     chart = pen.sketch.chart
     for band in places.bands(chart.trained_on(pen.panel)):

@@ -14,7 +14,7 @@ MOST_NAMED = 12
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,30})(\.\d+)?([eE][-+]?\d\d?)?")  # 010 is an atom
 
 
-class Places:
+class AxisPlaces:
     """The axis of a chart of lines. It has the trained values too, so that they show where no test lies among them."""
 
     def __init__(self, chart: Chart) -> None:
