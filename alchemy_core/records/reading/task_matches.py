@@ -7,7 +7,7 @@ from typing import NamedTuple
 from alchemy_core.records.chains.chain_edits import Effects
 from alchemy_core.records.tasks.task_engine import TaskEngine
 from alchemy_core.records.tasks.task_problems import PosedProblem
-from alchemy_core.records.tasks.task_text import SEPARATOR, ShownStep, cut_trace, read_steps, write_record, write_step
+from alchemy_core.records.tasks.task_text import SEPARATOR, ShownStep, cut_trace, read_steps, write_step
 from alchemy_core.records.tasks.walks import (
     RIGHT_STEP,
     UNREADABLE,
@@ -38,7 +38,7 @@ class TaskMatch(NamedTuple):
     @property
     def output(self) -> str:
         """The true output, as records show it."""
-        _, output, *_ = write_record(self.engine.task.name, self.posed.problem, self.engine.settings.shows)
+        _, output, *_ = self.engine.write_record(self.posed.problem)
         return output
 
     def allowed_after(self, steps: Sequence[str]) -> list[str]:

@@ -28,7 +28,6 @@ from alchemy_core.evaluate.scores.outputs.output_files import read_judged
 from alchemy_core.files.sources.source import open_source
 from alchemy_core.records.chains.chain_edits import mistaken
 from alchemy_core.records.chains.narration import truthful
-from alchemy_core.records.tasks.task_text import write_record
 from alchemy_core.records.tasks.walks import ShownStep, mistake_at
 from alchemy_core.spec import Loader
 from alchemy_core.utils.arrays.rng import Rng
@@ -137,10 +136,10 @@ class TaskRecord:
             wrong = mistake_at(self.engine, self.posed, list(map(ShownStep, steps[: place + 1])), Rng(0, turn))
             if wrong:
                 steps[place] = wrong
-                return place + 1, False, write_record("", replace(problem, steps=steps), shows)[1]
+                return place + 1, False, self.engine.write_record(replace(problem, steps=steps))[1]
         other = f"{problem.answer}1" if problem.answer.isdigit() else f"{problem.answer} {problem.answer}"
         other = other.lstrip("0")
-        return len(steps) + 1, True, write_record("", replace(problem, answer=other), shows)[1]
+        return len(steps) + 1, True, self.engine.write_record(replace(problem, answer=other))[1]
 
 
 class Case:

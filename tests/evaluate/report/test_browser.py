@@ -1,5 +1,6 @@
 """The report in headless Chromium, with clicks and keys."""
 
+import csv
 import re
 import shutil
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 import alchemy_core
 from helpers import read_rows, write_rows
+from report_pages import outputs_in
 
 pytestmark = pytest.mark.clients
 playwright = pytest.importorskip("playwright.sync_api")
@@ -210,3 +212,39 @@ def test_a_long_reply_opens_at_its_end_and_scrolls_by_keyboard(visit, alchemy):
     assert box.evaluate("node => node.scrollHeight - node.scrollTop - node.clientHeight") <= 1
     box.press("Home")
     expect(box).to_have_js_property("scrollTop", 0)
+
+
+def test_an_experiments_bars_open_what_they_count_and_an_intervention_is_marked(visit, alchemy, write):
+    pytest.importorskip("torch")
+    spec = """
+    seeds: [0, 1]
+    task: {name: variables, steps: 2, distractors: 0, operations: [+], modulus: 5, names: 6}
+    splits:
+      train: {task: {part: [0.0, 0.8]}, size: 2000}
+      test: {task: {part: [0.9, 1.0]}, size: 60}
+    sweep: {template: [cot, no_cot]}
+    model: {layers: 2}
+    training: {steps: 300, lr: 6e-3}
+    interventions: [slip]
+    labels: {template=cot: With <steps>}
+    """
+    alchemy(f"experiment {write('s.yaml', spec)} --output out --workers 1")
+    with Path("out/results.csv").open(encoding="utf-8") as file:
+        with_steps = [row for row in csv.DictReader(file) if row["variant"] == "template=cot"]
+
+    page = visit("out/report.html")
+    page.locator("svg a", has_text="With <steps>").first.click(position={"x": 2, "y": 2})
+    assert settle(page) == 120
+    assert choose(page, "Verdict", "right") == round(sum(60 * float(row["accuracy"]) for row in with_steps))
+    choose(page, "Beside", "template=no_cot")
+    left, right = page.locator("article").first.locator(".problem").all_inner_texts()
+    assert right == left.replace("<think>", "<answer>")
+
+    page.get_by_role("link", name="Results").click()
+    page.locator('svg a[href*="intervention=slip"][href*="outcome=follows_edit"]').first.press("Enter")
+    followed = [one for one in outputs_in("out/report.html") if one.get("outcome") == "follows_edit"]
+    assert settle(page) == len(followed) > 0
+    for card in page.locator("article").all():
+        before, after = (text.split() for text in card.locator(".steps").first.locator(".text").all_inner_texts())
+        replaced, planted = next(pair for pair in zip(before, after, strict=False) if pair[0] != pair[1])
+        expect(card.locator("mark.replaced, mark.planted-token")).to_have_text([replaced, planted])

@@ -96,6 +96,7 @@ def test_a_tasks_step_is_held_against_every_step_that_its_rules_allow(expected, 
     spec = {"task": {"name": "variables", "operations": ["+"], "modulus": 5}, "size": 10}
     output = shown(VARIABLES, expected.replace("«", "").replace("»", ""), spec)
     assert (marked(output), [row[0] for row in rows_of(output)]) == (expected, states)
+    assert [row[1] for row in rows_of(output)] == ["a = 1 <think>", "b = 2 <think>", "c = 3", "<answer> 3"]
 
 
 def test_a_chat_reply_is_shown_whole_under_its_problem():

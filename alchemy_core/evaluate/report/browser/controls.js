@@ -78,7 +78,9 @@ class Browser {
     const values = facet.values.filter((value) => counts.has(value)).slice(0, MOST_OPTIONS);
     const hasRepeats = this.table.sets.some((set) => set.repeats);
     const open = facet.key === "intervention" && hasRepeats ? "None" : "Any";
-    const isOffered = facet.key === "verdict" || facet.narrows;
+    const isAboutOne = ["outcome", "intervened_step"].includes(facet.key);
+    const isIdle = isAboutOne && hasRepeats && !this.address.has("intervention");
+    const isOffered = facet.key === "verdict" || (facet.narrows && !isIdle);
     this.fillMenu(facet.key, open, values, label, isOffered);
   }
 
