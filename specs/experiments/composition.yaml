@@ -1,6 +1,8 @@
-# Ramesh et al. (arXiv 2311.12997): how many training chains make a model compose, step by step and directly?
 # Each of four steps has its own four random tables, which gives 256 chains. A tenth of them are the test.
 version: 1
+description: >
+  How many training chains make a model compose unseen ones, with steps and without? After Ramesh et al. (arXiv
+  2311.12997).
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: 0-9, length: 3, part: [0.9, 1.0]}
 transformations:

@@ -1,7 +1,7 @@
-# When does the answer depend on the trace? After Lanham et al. (arXiv 2307.13702).
 # A model writes its trace, the trace is changed, and the model goes on from there.
 # Without edits, these are two models of the paper's Table 1, as in experiments/task.
 version: 1
+description: When does a model's answer depend on its trace? After Lanham et al. (arXiv 2307.13702).
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 chain: F1 F1
 elements: {part: [0.9, 1.0]}

@@ -1,5 +1,6 @@
 # Train at depth 2, with a growing weight of another depth at a fixed size, and test at depths 1 to 3.
 version: 1
+description: Does a model of depth 2 handle depths 1 and 3, and how much of another depth must training have for that?
 seeds: [0, 1, 2]
 elements: {part: [0.9, 1.0]}
 size: 500

@@ -1,5 +1,5 @@
-# New elements, new orders of seen atoms, and new atoms, all under the training chain.
 version: 1
+description: Does a model apply its training chain to new elements, to new orders of seen atoms, and to new atoms?
 seeds: [0, 1, 2]
 chain: [F1, F2]
 elements: {positions: [A-E, F-J, K-O, P-T]}

@@ -1,5 +1,5 @@
-# How many records of an unseen chain restore accuracy? The paper finds 69 enough.
 version: 1
+description: How many records of an unseen chain restore a model's accuracy? The paper finds 69 enough.
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {part: [0.0, 0.8]}
 splits:

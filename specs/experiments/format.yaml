@@ -1,5 +1,6 @@
 # Train on clean prompts, and test on noisy ones: by mode, and by the field that is hit.
 version: 1
+description: How much noise in the prompt does a model survive that was trained on clean prompts?
 seeds: [0, 1, 2]
 chain: [F1, F2]
 elements: {part: [0.9, 1.0]}

@@ -1,6 +1,8 @@
 # Table 2 of the paper: trained on three chains, its models get the first step of the fourth right, and the answer
-# wrong. That is an edit distance of 0.133. Do ours, and on how many seeds?
+# wrong. That is an edit distance of 0.133.
 version: 1
+description: >
+  Does a model that was trained on three chains get the first step of the fourth right, and on how many seeds?
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 splits:
   train:

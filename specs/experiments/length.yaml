@@ -1,5 +1,6 @@
-# Table 3 of the paper: train at length 4 and test at others, under each of the three padding strategies.
+# Each of the paper's three padding strategies has its own models.
 version: 1
+description: Does a model that was trained at length 4 handle other lengths? This is Table 3 of the paper.
 seeds: [0, 1, 2]
 chain: [F1, F2]
 size: 500

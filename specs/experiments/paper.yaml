@@ -1,6 +1,7 @@
-# Table 1 by the paper's full recipe. It needs a GPU: two CPU cores would take hours for each model.
+# Two CPU cores would take hours for each model.
 # The one departure is that 1% of the elements are held out, so that no test record is a training record.
 version: 1
+description: Does a model handle an unseen chain, under the paper's full recipe? This is its Table 1, and needs a GPU.
 seeds: [0, 1, 2]
 splits:
   train:

@@ -1,6 +1,6 @@
-# Which way of telling a model where a token is carries over to longer elements, and which to deeper chains?
 # The three models differ in nothing else, and a seed gives them the same first weights.
 version: 1
+description: Which position encoding carries over to longer elements, and which to deeper chains?
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: A-J, length: 2-5, part: [0.9, 1.0]}
 chains: {depth: 1-3, of: [F1, F2], balance: depth}

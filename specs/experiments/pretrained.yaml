@@ -1,6 +1,7 @@
-# Does a pretrained model do better under the paper's shifts? Its later version fine-tunes models of 8B and 14B.
+# The paper's later version fine-tunes models of 8B and 14B.
 # This one has 14M parameters, and is downloaded from the Hugging Face Hub. With a GPU, set a larger one.
 version: 1
+description: Does a pretrained model do better under the paper's shifts?
 seeds: [0, 1, 2]
 elements: {length: 3, part: [0.9, 1.0]}
 chains: [F2 F2, F1 F2, F2 F1]

@@ -1,5 +1,6 @@
-# One tiny model in under a minute: does it apply what it saw to new elements, and to a new transformation?
 version: 1
+description: >
+  Does one tiny model, trained in under a minute, apply what it saw to new elements and to a new transformation?
 splits:
   train:
     chain: [F1, F2]

@@ -1,7 +1,7 @@
-# Can a model that was taught with a trace learn to do without it? After Deng et al. (arXiv 2405.14838).
 # One atom goes through eight lookups. Each stage leaves out one more step, from the left, until only the answer remains.
 # Probes then look for the steps inside the model.
 version: 1
+description: Can a model that was taught with a trace learn to do without it? After Deng et al. (arXiv 2405.14838).
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: A-E, length: 1}
 transformations:

@@ -1,5 +1,6 @@
-# Does a larger model compose? Widths of 32, 64 and 128 have about 60, 220 and 830 thousand parameters.
+# Widths of 32, 64 and 128 have about 60, 220 and 830 thousand parameters.
 version: 1
+description: Does a larger model compose an unseen chain?
 seeds: [0, 1, 2]
 elements: {part: [0.9, 1.0]}
 size: 500

@@ -1,7 +1,8 @@
-# Can a model track a state through a product of permutations without a trace? After Li et al. (arXiv 2402.12875).
 # One of five things goes through a chain drawn from six permutations, which generate all 120.
 # Each depth has its own models.
 version: 1
+description: >
+  Can a model track a state through a product of permutations without a trace? After Li et al. (arXiv 2402.12875).
 seeds: [0, 1, 2, 3, 4]
 elements: {alphabet: 1-5, length: 1}
 transformations:

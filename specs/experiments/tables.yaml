@@ -1,6 +1,7 @@
-# How many tables does it take before a model reads the one in its prompt, and does not recall one from training?
 # Five atoms have 120 tables. Twelve of them are the test.
 version: 1
+description: >
+  How many tables does it take before a model reads the one in its prompt, and does not recall one from training?
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 elements: {alphabet: A-E, length: 5}
 transformations:

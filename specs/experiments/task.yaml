@@ -1,5 +1,6 @@
-# Tables 1 and 2 of the paper: train on some chains of depth 2, and test on each of the four.
 version: 1
+description: >
+  Does a model that was trained on some chains of depth 2 handle the others? These are Tables 1 and 2 of the paper.
 seeds: [0, 1, 2]
 elements: {part: [0.9, 1.0]}        # every test is on held-out elements
 size: 1000

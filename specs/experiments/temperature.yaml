@@ -1,5 +1,6 @@
 # One model for each seed, sampled at the paper's temperatures.
 version: 1
+description: Does the temperature of sampling change what a model gets right?
 seeds: [0, 1, 2]
 elements: {part: [0.9, 1.0]}
 size: 500
