@@ -1,4 +1,4 @@
-"""Seconds until learned, on the tasks of three shipped studies. Run as a script, it writes their specs here."""
+"""Seconds until learned, on three tasks that the default model finds hard. As a script, it writes their specs here."""
 
 import json
 import subprocess
@@ -8,34 +8,43 @@ from pathlib import Path
 
 import yaml
 
-from alchemy_core.spec import find_spec
 from measure import options, row
 
-RECIPES = {"lookahead": "backward", "planning": "distracted", "expressions": "steps"}
-EASY_PROBLEMS = {"planning": {"steps": "1-3", "distractors": "0-2"}}
+SPECS = yaml.safe_load("""
+paths:
+  task: {name: paths, arms: 2, length: 3, names: 10, walk: backward}
+  splits:
+    train: {task: {part: [0.0, 0.8]}, size: 60000}
+    test: {task: {part: [0.9, 1.0]}, size: 400}
+  model: {layers: 2}
+  training: {lr: 4.0e-3, weight_decay: 0.3, loss: all}
+variables:
+  task: {name: variables, steps: 3, distractors: 2, operations: [+], modulus: 5, names: 8}
+  splits:
+    train: {task: {steps: 1-3, distractors: 0-2, part: [0.0, 0.8]}, size: 60000}
+    test: {task: {part: [0.9, 1.0]}, size: 400}
+  model: {layers: 3}
+  training: {lr: 3.0e-3}
+expressions:
+  task: {name: expressions, operators: 2-4, operations: [+, "-", "*"], modulus: 7}
+  splits:
+    train: {task: {part: [0.0, 0.8]}, size: 60000}
+    test: {task: {part: [0.9, 1.0]}, size: 600}
+  training: {lr: 8.0e-3}
+""")
+"""Each `training` was chosen for stock GPT-2, and only the baseline gets it."""
 UNTIL_LEARNED = ["--seed", "1", "--set", "training.until=0.95", "--set", "training.steps=10000000"]
 """The seed is not the one that tuning chose on."""
 STOCK = ["--set", "model.backend=pytorch", "--set", "model.config={use_cache: true}"]
 """With any `config`, gpt2 is the class of `transformers`. This one is its default."""
 
 
-def read_study(name):
-    """One recipe of a study, without its seeds and its sweep."""
-    study = yaml.safe_load(find_spec(f"experiments/{name}").read_text(encoding="utf-8"))
-    spec = {key: value for key, value in study.items() if key not in ("seeds", "sweep", "labels")}
-    for dotted, value in study["sweep"]["recipe"][RECIPES[name]].items():
-        section, _, key = dotted.partition(".")
-        spec[section] = spec[section] | {key: value} if key else value
-    spec["splits"]["train"]["task"] |= EASY_PROBLEMS.get(name, {})
-    return spec
-
-
 def write_specs(name):
-    """A spec for tuning, with no keys of training, and one for the baseline, with those that the study chose for it."""
-    study = read_study(name)
-    untuned = {key: value for key, value in study.items() if key != "training"}
+    """A spec for tuning, with no keys of training, and one for the baseline, with its own."""
+    stock = SPECS[name]
+    untuned = {key: value for key, value in stock.items() if key != "training"}
     paths = Path(f"{name}.yaml"), Path(f"{name}-stock.yaml")
-    for path, spec in zip(paths, (untuned, study), strict=True):
+    for path, spec in zip(paths, (untuned, stock), strict=True):
         path.write_text(yaml.safe_dump(spec, sort_keys=False), encoding="utf-8")
     return paths
 
@@ -72,7 +81,7 @@ def ratio(seconds, learned, baseline_seconds, baseline_learned):
 def learning():
     """Each command runs once. The baseline is stopped after `--baseline-minutes`."""
     alchemy("train", "F1F2", "--output", "compiled", "--set", "training.steps=2")  # compiles the kernels
-    for name in RECIPES:
+    for name in SPECS:
         spec, stock_spec = write_specs(name)
         search_seconds, tuning = alchemy("tune", spec, "--minutes", 3)
         *baseline, baseline_cell = train(stock_spec, f"{name}-stock", options.baseline_minutes, *STOCK)
@@ -89,5 +98,5 @@ def learning():
 SECTIONS = [learning]
 
 if __name__ == "__main__":
-    for study_name in RECIPES:
-        print(*write_specs(study_name))
+    for task_name in SPECS:
+        print(*write_specs(task_name))
