@@ -28,17 +28,16 @@ This page is generated from the code. An indented key belongs to the key above i
 `elements.length`. A link leads to a fuller explanation, and [Specs](specs.md#limits) has the limits.
 """
 EXPLAINED_IN = {
-    "specs.md": "transformations",
-    "problems.md": "chains arguments definitions",
+    "specs.md": "transformations sweep",
+    "problems-and-splits.md": "size chains arguments definitions mix splits",
     "tasks.md": "task",
-    "narration.md": "template edits notation",
-    "shifts.md": "size mix splits sweep",
-    "lab.md": "files stages finetune select",
+    "templates-edits-and-notations.md": "template edits notation",
+    "experiments.md": "files stages finetune select",
     "models.md": "model",
     "objectives.md": "objective rehearse",
     "scoring.md": "interventions metrics baselines",
-    "inside.md": "probes",
-    "reports.md": "description labels",
+    "looking-inside-a-model.md": "probes",
+    "reports-and-comparisons.md": "description labels",
 }
 COMMANDS_INTRODUCTION = """# Commands
 
@@ -238,10 +237,10 @@ def described(value):
 
 
 GENERATED = {
-    "keys.md": keys_page,
+    "spec-keys.md": keys_page,
     "commands.md": commands_page,
     "catalogue.md": catalogue_page,
-    "python.md": python_page,
+    "python-api.md": python_page,
 }
 
 if __name__ == "__main__":

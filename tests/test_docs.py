@@ -96,7 +96,7 @@ def test_the_examples_run(alchemy, monkeypatch, page):
     for language, code in blocks(page):
         if named := re.match(r"# (\w+\.(yaml|py))\n", code):
             Path(named[1]).write_text(code, encoding="utf-8")
-        elif language == "text" and page.name == "inputs.md":
+        elif language == "text" and page.name == "problems-and-splits.md" and not Path("words.txt").exists():
             Path("words.txt").write_text(code, encoding="utf-8")
         elif language == "python":
             exec(code, {})
@@ -133,14 +133,20 @@ def test_every_flag_that_is_shown_exists():
 
 
 def test_every_spec_key_is_in_the_docs():
-    text = (FOLDER / "keys.md").read_text(encoding="utf-8")
+    text = (FOLDER / "spec-keys.md").read_text(encoding="utf-8")
     for name, key in (SPEC["properties"] | LAB).items():
         assert all(f"`{entry}`" in text for entry in (name, *key.get("properties", ()))), name
 
 
 def anchors(page):
+    """The anchors of a page's headings, with that of its title first."""
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_each_page_is_named_after_its_title():
+    for page in PAGES:
+        assert page.stem in ("README", anchors(page)[0])
 
 
 def test_links_lead_somewhere():
@@ -153,7 +159,7 @@ def test_links_lead_somewhere():
 
 @pytest.mark.parametrize("name", GENERATED)
 def test_a_generated_page_is_current(name):
-    if name == "python.md":
+    if name == "python-api.md":
         pytest.importorskip("torch")
     if name == "commands.md":
         pytest.importorskip("typer", "0.26", "earlier versions lose the help of arguments under Click 8.5")
@@ -161,7 +167,7 @@ def test_a_generated_page_is_current(name):
 
 
 def test_the_index_names_every_reference_page():
-    linked = re.findall(r"\]\((\w+\.md)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
+    linked = re.findall(r"\]\(([\w-]+\.md)\)", (FOLDER / "README.md").read_text(encoding="utf-8"))
     assert {*linked, "README.md"} == {page.name for page in FOLDER.glob("*.md")}
 
 
