@@ -38,6 +38,7 @@ Plugins: TypeAlias = StrPath | ModuleType | Plugin | Iterable[StrPath | ModuleTy
 """Plugin files, modules, or decorated functions such as primitives and templates; one of them, or several."""
 
 P = TypeVar("P", bound=Plugin)
+T = TypeVar("T")
 
 
 class _Priority(IntEnum):
@@ -91,8 +92,7 @@ class Registry:
 
         winner, *tied = [plugin for plugin, module in rivals.items() if _priority(module) == highest]
         if tied:
-            places = f"in {rivals[winner].label} and in {rivals[tied[0]].label}"
-            self.clashes[title] = f'two {plural_of(winner)} are named "{winner.name}", {places}; rename one'
+            self.clashes[title] = _clash(plural_of(winner), winner.name, rivals[winner].label, rivals[tied[0]].label)
         elif highest is _Priority.GIVEN:
             self.clashes.pop(title, None)  # its installed copy may be the one that fails to import
 
@@ -127,6 +127,19 @@ class Registry:
         if name not in self.baselines:
             raise PluginError(self.unknown("baseline", name))
         return self.baselines[name]
+
+    def choose_offer(self, plural: str, name: str, offers: Sequence[tuple[str, T]]) -> T:
+        """Which to use of the things that hooks offer under one name, each with the label of its module.
+
+        The rule is that of decorated plugins. If two have the highest priority, it raises a PluginError.
+        """
+        priorities = {module.label: _priority(module) for module in self._loader.modules}
+        highest = max(priorities[label] for label, _ in offers)
+        (label, winner), *others = [offer for offer in offers if priorities[offer[0]] == highest]
+        for other_label, other in others:
+            if other is not winner:
+                raise PluginError(_clash(plural, name, label, other_label))
+        return winner
 
     def built_in(self, title: str) -> Plugin:
         """The built-in with this title, even if a user's plugin has the same."""
@@ -233,6 +246,10 @@ def _group_by_title(modules: Iterable[PluginModule]) -> dict[str, dict[Plugin, P
         for plugin in module.plugins:
             groups.setdefault(plugin.title, {})[plugin] = module
     return groups
+
+
+def _clash(plural: str, name: str, label: str, other_label: str) -> str:
+    return f'two {plural} are named "{name}", in {label} and in {other_label}; rename one'
 
 
 def _priority(module: PluginModule) -> _Priority:

@@ -3,7 +3,7 @@
 A section changes no record. Its schema is built and its values are read only for a spec that has one of its keys.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -112,6 +112,22 @@ class _SingleKey(Section):
         return SectionResult(value)
 
 
+class _ContestedKey(Section):
+    """A key that two plugins of one rank have. A spec that uses it is refused, and other specs are not."""
+
+    def __init__(self, key: str, clash: str) -> None:
+        self.name = key
+        self.keys = (key,)
+        self.clash = clash
+
+    def schemas(self, registry: Registry) -> dict[str, Schema]:
+        return {self.name: {}}
+
+    def read(self, values: Mapping[str, Any], context: SectionContext) -> SectionResult:
+        context.faults.add(self.keys, self.clash)
+        return SectionResult(None)
+
+
 class DescriptionSection(Section):
     """The key `description`. As a section it stays out of manifests, and gives way to a plugin's key of that name."""
 
@@ -129,15 +145,12 @@ class DescriptionSection(Section):
 
 
 class Sections:
-    """The sections of the loaded plugins. Of several that have the same key, the first gets it."""
+    """The sections of the loaded plugins."""
 
-    def __init__(self, registry: Registry, sections: Iterable[Section] = ()) -> None:
+    def __init__(self, registry: Registry, owners: Mapping[str, Section] | None = None) -> None:
         self._registry = registry
-        self.owners: dict[str, Section] = {}
+        self.owners = dict(owners or {})
         """The section of each key."""
-        for section in sections:
-            for key in section.keys:
-                self.owners.setdefault(key, section)
 
     def used_in(self, keys: Iterable[str]) -> tuple[Section, ...]:
         """Those that own any of these keys."""
@@ -164,20 +177,41 @@ class Sections:
     def lists_of_swept_keys(self) -> list[str]:
         return [key for key, section in self.owners.items() if key in section.lists_of_swept_keys]
 
+    @property
+    def clashes(self) -> dict[str, str]:
+        """For each key that two plugins of one rank have, why no spec can use it."""
+        return {key: section.clash for key, section in self.owners.items() if isinstance(section, _ContestedKey)}
+
 
 @cache
 def sections_of(registry: Registry) -> Sections:
-    """Ask the plugins for their sections. pluggy calls the given ones first, then the installed ones, and ours last."""
+    """Ask the plugins for their sections, and decide which one gets each key."""
+    offers: dict[str, list[tuple[str, Section]]] = {}
+    for hook in reversed(registry.manager.hook.alchemy_spec_sections.get_hookimpls()):
+        for section in _offered_by(hook.function):
+            for key in section.keys:
+                offers.setdefault(key, []).append((hook.plugin_name, section))
+
+    owners: dict[str, Section] = {}
+    for key, of_key in offers.items():
+        try:
+            owners[key] = registry.choose_offer("sections", key, of_key)
+        except PluginError as clash:
+            owners[key] = _ContestedKey(key, str(clash))
+    owners.setdefault("description", DescriptionSection())
+    return Sections(registry, owners)
+
+
+def _offered_by(hook: Callable[[], object]) -> list[Section]:
+    """The sections of one plugin. Its hook may give several, a single one, or None."""
     try:
-        answers = registry.manager.hook.alchemy_spec_sections()
+        answer = hook()
+        if answer is None:
+            return []
+        returned = list(answer) if isinstance(answer, Iterable) and not isinstance(answer, SpecSection) else [answer]
     except Exception as error:
         raise PluginError(f"the hook alchemy_spec_sections raised {describe_failure(error, None)}") from None
-
-    sections = []
-    for answer in answers:
-        is_several = isinstance(answer, Iterable) and not isinstance(answer, SpecSection)
-        sections += [_checked(item) for item in (answer if is_several else [answer])]
-    return Sections(registry, [*sections, DescriptionSection()])
+    return [_checked(item) for item in returned]
 
 
 def _checked(returned: object) -> Section:

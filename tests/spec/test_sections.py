@@ -51,7 +51,7 @@ def test_a_file_may_have_both_a_section_and_decorated_functions():
 
 
 def test_a_spec_without_the_key_has_no_value():
-    assert alchemy_core.load("F1F2", plugins=section()).spec.sections == {}
+    assert alchemy_core.load({"chain": "F1"}, plugins=section()).spec.sections == {}
 
 
 def test_its_faults_are_reported_with_the_others():
@@ -113,6 +113,17 @@ def test_a_users_key_wins_over_ours(key):
     assert lab_settings(spec).seeds == (4,)
     assert "mine" not in json.dumps(spec.document)
     assert spec.evaluation.metrics == lab_settings(spec).select == ()
+
+
+def test_a_key_of_two_plugins_is_refused_where_it_is_used(alchemy):
+    write("other.py", Path(section()).read_text())
+    write("s.yaml", "chain: F1\nbudget: {hours: 1}")
+    both = "--plugin mine.py --plugin other.py"
+    clash = 'two sections are named "budget", in other.py and in mine.py; rename one'
+    assert f"s.yaml:2: budget: {clash}" in alchemy(f"preview s.yaml {both}", status=2).err
+    assert clash in alchemy(f"plugins check {both}", status=1).out
+    alchemy(f"preview F1 {both}")
+    alchemy(f"schema spec {both}")
 
 
 @pytest.mark.parametrize(

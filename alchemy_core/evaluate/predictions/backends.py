@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from alchemy_core.errors import PluginError, SpecError
 from alchemy_core.evaluate.predictions.asker import Asker
-from alchemy_core.plugin import Registry
+from alchemy_core.plugin import Registry, describe_failure
 from alchemy_core.spec import Decoding
 from alchemy_core.utils.wording import quote, suggest
 
@@ -34,7 +34,11 @@ class OfferedBackend:
 def offered_backends(registry: Registry) -> Iterator[OfferedBackend]:
     """All back ends, in the order in which pluggy calls their hooks: a given plugin's first, and ours last."""
     for hook in reversed(registry.manager.hook.alchemy_model_backends.get_hookimpls()):
-        returned = hook.function()
+        try:
+            returned = hook.function()
+        except Exception as error:
+            failure = describe_failure(error, None)
+            raise PluginError(f"plugin {hook.plugin_name}: alchemy_model_backends raised {failure}") from None
         backends = returned if isinstance(returned, Iterable) else [returned]
         for backend in backends:
             if not (isinstance(backend, ModelBackend) and hasattr(backend, "name")):
@@ -46,13 +50,13 @@ def offered_backends(registry: Registry) -> Iterator[OfferedBackend]:
 
 
 def backend_named(name: str, registry: Registry, option: str) -> OfferedBackend:
-    """The first back end of this name. `option` says where the user gave the name."""
-    known = []
-    for offered in offered_backends(registry):
-        if offered.backend.name == name:
-            return offered
-        known.append(offered.backend.name)
+    """The back end of this name, unless two plugins of one rank have it. `option` says where the user gave it."""
+    offered = list(offered_backends(registry))
+    rivals = [(offer.plugin, offer) for offer in offered if offer.backend.name == name]
+    if rivals:
+        return registry.choose_offer("back ends", name, rivals)
 
+    known = [offer.backend.name for offer in offered]
     mend = "Give your own with --plugin FILE.py"
     if registry.broken:
         mend = f"It may be in {', '.join(registry.broken)}, which failed to import"

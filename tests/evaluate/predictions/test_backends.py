@@ -74,6 +74,14 @@ def test_a_plugins_back_end_wins_over_ours_of_its_name(write):
     assert row["predict"] == f"{row['prompt']} 0"
 
 
+def test_a_name_of_two_plugins_is_refused(alchemy, write):
+    write("mine.py", PLUGIN)
+    write("other.py", PLUGIN)
+    clash = 'two back ends are named "mine", in other.py and in mine.py; rename one'
+    assert clash in alchemy(f"{PREDICT} --plugin other.py", status=2).err
+    assert clash in alchemy("plugins check --plugin mine.py --plugin other.py", status=1).out
+
+
 @pytest.mark.parametrize(("reply", "figures"), [('Reply.failure("down")', (3, None)), ('Reply("A", "length")', (0, 3))])
 def test_its_failures_and_cut_outputs_are_scored_as_such(alchemy, write, reply, figures):
     write("mine.py", PLUGIN.replace('Reply(f"{prompt} {sample}", "stop")', f'{reply} if sample else Reply("A")'))
@@ -90,6 +98,7 @@ def test_its_failures_and_cut_outputs_are_scored_as_such(alchemy, write, reply, 
         ("questions.prompts", "questions.prompts[1:]", "", "a Reply for each sample of each prompt, here 3"),
         ("[Reply(", "[(", "", "a Reply for each sample"),
         ("[Mine()]", "[Mine]", "", "must return a list of ModelBackend objects"),
+        ("[Mine()]", "1 / 0", "", "alchemy_model_backends raised ZeroDivisionError"),
         ('name = "mine"', "", "", "each with a name"),
     ],
 )
