@@ -1,5 +1,5 @@
-# The published file F1F1.jsonl: all 456,976 elements.
 version: 1
+description: The published file with ROT13 twice, on all 456,976 elements.
 elements: {alphabet: A-Z, length: 4}
 transformations:
   F1: {primitive: rot, n: 13}

@@ -1,5 +1,5 @@
-# The published file F2.jsonl: all 456,976 elements.
 version: 1
+description: The published file with one shift, on all 456,976 elements.
 elements: {alphabet: A-Z, length: 4}
 transformations:
   F2: {primitive: shift, n: 1}

@@ -1,5 +1,5 @@
-# Train mostly at depth 2, with a tenth at depth 3; test at depths 1 to 4.
 version: 1
+description: Train mostly at depth 2, with a tenth at depth 3; test at depths 1 to 4.
 chains: {of: [F1, F2], depth: 2}    # every chain of these, at this depth
 elements: {part: [0.9, 1.0]}
 size: 2000

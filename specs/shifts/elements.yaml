@@ -1,5 +1,5 @@
-# One chain throughout; the elements move.
 version: 1
+description: Train on one chain; test it on new elements, on new orders of seen atoms, and on new atoms.
 chain: [F1, F2]
 elements: {positions: [A-E, F-J, K-O, P-T]}     # the atoms that each position may have
 splits:

@@ -1,5 +1,5 @@
-# Train on clean prompts; test on noisy ones. The sweep writes one dataset for each p.
 version: 1
+description: Train on clean prompts; test on noisy ones, with a dataset for each amount of noise.
 chain: [F1, F2]
 elements: {part: [0.9, 1.0]}
 size: 2000

@@ -1,5 +1,5 @@
-# Train at length 4; test at shorter and longer elements.
 version: 1
+description: Train at length 4; test on shorter and longer elements.
 chain: [F1, F2]
 size: 2000
 splits:

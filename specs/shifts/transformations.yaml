@@ -1,5 +1,5 @@
-# The paper's four scenarios. Training has three of the four pairs of F1 and F2, and never F3 or F4.
 version: 1
+description: The paper's four scenarios. Training has three of the four pairs of F1 and F2, and never F3 or F4.
 transformations:
   F4: {primitive: swap_ends}
 elements: {part: [0.9, 1.0]}        # the tests inherit these elements and this size

@@ -1,5 +1,5 @@
-# Column addition of two numbers, with each column and its carry as the working.
 version: 1
+description: Column addition of two numbers, with each column and its carry as the working.
 elements: {alphabet: 0-9, length: 2-4, part: [0.9, 1.0]}
 transformations:
   plus: {primitive: add}

@@ -1,5 +1,5 @@
-# A cipher that is defined in the prompt. No test has a table that training had.
 version: 1
+description: A cipher that is defined in the prompt. No test has a table that training had.
 elements: {alphabet: A-H, length: 3}
 transformations:
   T: {primitive: substitute}

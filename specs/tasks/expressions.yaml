@@ -1,6 +1,7 @@
-# Arithmetic modulo 11, with one operator worked out at each step:
-#   ( 3 + 4 ) * ( 2 - 7 ) [expressions] <think>  ->  7 * ( 2 - 7 ) <think> 7 * 6 <answer> 9
 version: 1
+description: Arithmetic modulo 11, with one operator worked out at each step.
+# For example:
+#   ( 3 + 4 ) * ( 2 - 7 ) [expressions] <think>  ->  7 * ( 2 - 7 ) <think> 7 * 6 <answer> 9
 task:
   name: expressions
   operators: 3-5                    # drawn for each record; results are broken down by it

@@ -1,4 +1,4 @@
-# At what depth does a model break? Each prompt has its own tables, so nothing can be memorised.
+description: At what depth does a model break? Each prompt has its own tables, so nothing can be memorised.
 notation: prose
 template: named
 elements: {alphabet: A-J, length: 3}

@@ -1,5 +1,5 @@
-# One atom through chains of fixed lookup tables, which a model must learn by heart. The test goes deeper too.
 version: 1
+description: One atom through chains of fixed lookup tables, which a model must learn by heart. One test is deeper.
 elements: {alphabet: A-H, length: 1}
 transformations:
   a: {primitive: substitute, seed: 1}

@@ -1,5 +1,5 @@
-# The parity of 13 bits. Each bit is a step that flips the state or leaves it, so the trace is the running parity.
 version: 1
+description: The parity of 13 bits. Each bit flips the state or leaves it, so the trace is the running parity.
 elements: {alphabet: 0-1, length: 1}
 transformations:
   "0": {primitive: rot, n: 0}

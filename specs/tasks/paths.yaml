@@ -1,6 +1,7 @@
-# The path from the centre of a star to the end of one arm, whose edges come shuffled:
-#   g e , o l , o m , m n , l g , n d ; o d ? [paths] <think>  ->  d <think> n <think> m <think> o <answer> o m n d
 version: 1
+description: The path from the centre of a star to the end of one arm. The edges come shuffled.
+# For example:
+#   g e , o l , o m , m n , l g , n d ; o d ? [paths] <think>  ->  d <think> n <think> m <think> o <answer> o m n d
 task:
   name: paths
   arms: 2-3                         # drawn for each record; picking an arm by chance is right once in so many

@@ -1,6 +1,7 @@
-# Transformations that nest: the second element of [append] is a problem of its own.
-#   A B [F1] [append] ( C D [F2] ) [trees] <think>  ->  N O [append] ( C D [F2] ) <think> N O [append] ( D C ) <answer> N O D C
 version: 1
+description: Transformations that nest. The second element of [append] is a problem of its own.
+# For example:
+#   A B [F1] [append] ( C D [F2] ) [trees] <think>  ->  N O [append] ( C D [F2] ) <think> N O [append] ( D C ) <answer> N O D C
 elements: {alphabet: A-Z, length: 2}
 transformations:                    # F1, F2 and F3 are there already
   append: {primitive: append}

@@ -1,6 +1,7 @@
-# Variables modulo 11, in a shuffled order, among some that the question does not need:
-#   c = b + 1 ; a = 3 ; d = a * 2 ; b = a * a ; c ? [variables] <think>  ->  a = 3 <think> b = 9 <think> c = 10 <answer> 10
 version: 1
+description: Variables modulo 11, in a shuffled order, among some that the question does not need.
+# For example:
+#   c = b + 1 ; a = 3 ; d = a * 2 ; b = a * a ; c ? [variables] <think>  ->  a = 3 <think> b = 9 <think> c = 10 <answer> 10
 task:
   name: variables
   steps: 2-4                        # the variables that are needed; drawn for each record
