@@ -9,6 +9,7 @@ from alchemy_core.utils.doors import open_door
 
 if TYPE_CHECKING:
     from alchemy_core.cli.command import Command
+    from alchemy_core.cli.completion import complete_spec
     from alchemy_core.cli.exporter import add_exporter
     from alchemy_core.cli.options import (
         ChatOption,

@@ -6,14 +6,14 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from typer import Exit
-from typer.core import TyperCommand
 
+from alchemy_core.cli.help_pages import PlainCommand
 from alchemy_core.runtime import standard_output
 
 _SEVERAL_VALUES = ("--transformations", "--rules", "--inputs", "--weights", "--train", "--test", "--validation")
 
 
-class Command(TyperCommand):
+class Command(PlainCommand):
     """A command that keeps standard output for its results, and ends quietly on a closed pipe.
 
     It takes `--inputs A B` as the original's scripts do.

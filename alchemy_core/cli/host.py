@@ -12,6 +12,7 @@ import typer
 from typer.models import CommandInfo
 
 from alchemy_core.cli import commands
+from alchemy_core.cli.help_pages import EXTEND, PlainGroup
 from alchemy_core.cli.terminal import LogHandler, say
 from alchemy_core.errors import AlchemyError, PluginError
 from alchemy_core.plugin import installed_commands, is_built_in, plugin_manager
@@ -32,24 +33,26 @@ def build_app(wanted: str | None = None) -> typer.Typer:
 
     If `wanted` names a command, the others are left out, since Typer would read the parameters of them all.
     """
+    plugins = _load_plugins()
+    command = _find_command(wanted, plugins)
     app = typer.Typer(
-        add_completion=False,
+        cls=PlainGroup,
+        add_completion=command is None,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
+        rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback(epilog="Start with `alchemy run F1F1F1`, and then `alchemy validate data`.")(alchemy)
-    plugins = _load_plugins()
-    if command := _find_command(wanted, plugins):
+    if command:
         app.registered_commands.append(command)
         return app
 
-    export = typer.Typer(no_args_is_help=True, help="Export data for other tools.")
+    export = typer.Typer(cls=PlainGroup, no_args_is_help=True, help="Export data for other tools.")
     for plugin in plugins:
         app.add_typer(plugin.commands)
         export.add_typer(plugin.exporters)
-    app.add_typer(export, name="export", rich_help_panel="Extend and export")
+    app.add_typer(export, name="export", rich_help_panel=EXTEND)
     return app
 
 
@@ -93,8 +96,8 @@ def _find_command(name: str | None, plugins: list[_PluginCommands]) -> CommandIn
     return None
 
 
-def _version(asked: bool) -> None:
-    if asked:
+def _version(context: typer.Context, asked: bool) -> None:
+    if asked and not context.resilient_parsing:  # which it is while a shell completes the line
         print(f"alchemy {__version__}")
         raise typer.Exit
 

@@ -5,14 +5,23 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from alchemy_core.cli.completion import complete_spec
+
 if TYPE_CHECKING:
     from alchemy_core.spec import Loader
 
 Format = Literal["jsonl", "jsonl.gz", "parquet"]
 
-SpecArgument = Annotated[Path, Argument(metavar="SPEC", help="A YAML file, or the name of a shipped spec.")]
-SourcesArgument = Annotated[list[Path], Argument(metavar="SPEC | FILE", help="A spec, or record files.")]
-SpecOption = Annotated[Path | None, Option("--spec", metavar="SPEC", help="The spec whose rules the records follow.")]
+SpecArgument = Annotated[
+    Path, Argument(metavar="SPEC", help="A YAML file, or the name of a shipped spec.", autocompletion=complete_spec)
+]
+SourcesArgument = Annotated[
+    list[Path], Argument(metavar="SPEC | FILE", help="A spec, or record files.", autocompletion=complete_spec)
+]
+SpecOption = Annotated[
+    Path | None,
+    Option("--spec", metavar="SPEC", help="The spec whose rules the records follow.", autocompletion=complete_spec),
+]
 SplitOption = Annotated[str | None, Option("--split", metavar="NAME", help="Use this split of the spec.")]
 SetOption = Annotated[
     list[str] | None,
@@ -50,7 +59,7 @@ LabelFieldOption = Annotated[
     ),
 ]
 ByPositionOption = Annotated[
-    bool, Option("--by-position", help="The predictions are in the order of the --gold records, which nothing shows.")
+    bool, Option("--by-position", help="Match the predictions to the records of `--gold` by their order.")
 ]
 IdFieldOption = Annotated[
     str | None,

@@ -16,6 +16,7 @@ from alchemy_core.cli import (
     SpecArgument,
     SplitOption,
     WorkersOption,
+    complete_spec,
     print_json,
     progress_bar,
     spec_options,
@@ -87,7 +88,8 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the checkpoint.")],
     split: SplitOption = None,
     spec: Annotated[
-        Path | None, Option(metavar="SPEC", help="With record files: the spec that has the settings.")
+        Path | None,
+        Option(metavar="SPEC", help="With record files: the spec that has the settings.", autocompletion=complete_spec),
     ] = None,
     validation: Annotated[
         list[Path] | None, Option(metavar="FILE...", help="With record files: the files to validate on.")

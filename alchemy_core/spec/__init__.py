@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from alchemy_core.spec.resolver import records_document, resolve, restore, stage_spec, stage_specs
     from alchemy_core.spec.schemas.record_schemas import FIELDS, MAX_LINE, RECORD, published_schema, record_schema
     from alchemy_core.spec.schemas.spec_schema import SPLIT
-    from alchemy_core.spec.sections import Section, SectionContext, SectionResult
+    from alchemy_core.spec.sections import Section, SectionContext, SectionResult, sections_of
     from alchemy_core.spec.settings.evaluation import (
         CUTS,
         FREE_KEYS,
@@ -62,7 +62,15 @@ if TYPE_CHECKING:
         apart,
     )
     from alchemy_core.spec.settings.variants import ConditionalValue, Spec, SplitRoles, TrainedSplit, VariantGroup
-    from alchemy_core.spec.spec_files import SUFFIXES, find_spec, read_spec, shipped_specs
+    from alchemy_core.spec.spec_files import (
+        SHIPPED,
+        SUFFIXES,
+        describe_shipped,
+        find_spec,
+        read_spec,
+        shipped_specs,
+        suggest_spec,
+    )
     from alchemy_core.spec.sweeps import Sweep
     from alchemy_core.spec.symbols import (
         ATOMS,

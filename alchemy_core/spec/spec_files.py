@@ -1,14 +1,15 @@
 """Finding the file of a spec, which may be one that we ship, and reading it."""
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from alchemy_core.errors import SpecError
 from alchemy_core.runtime import log
 from alchemy_core.spec.places import Places
 from alchemy_core.spec.yaml_text import parse
-from alchemy_core.utils.wording import suggest
+from alchemy_core.utils.wording import nearest, quote
 
 MAX_BYTES = 1_000_000
 SUFFIXES = (".yaml", ".yml")
@@ -16,6 +17,15 @@ SUFFIXES = (".yaml", ".yml")
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the shipped specs inside the package; a clone holds them beside it.
 SHIPPED = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
+_LISTED_BY = "`alchemy specs` lists the shipped specs"
+
+
+class ShippedSpec(NamedTuple):
+    """A spec that we ship, as `alchemy specs` lists it."""
+
+    name: str
+    description: str | None
+    path: Path
 
 
 def shipped_specs() -> dict[str, Path]:
@@ -25,6 +35,16 @@ def shipped_specs() -> dict[str, Path]:
         name = path.relative_to(SHIPPED).with_suffix("")
         specs[name.as_posix()] = path
     return specs
+
+
+def describe_shipped() -> list[ShippedSpec]:
+    """The shipped specs by folder, with the experiments last. Their files are read but not resolved, which is quick."""
+    specs = []
+    for name, path in shipped_specs().items():
+        document, _ = read_spec(path)
+        description = " ".join(document.get("description", "").split())
+        specs.append(ShippedSpec(name, description or None, path))
+    return sorted(specs, key=lambda spec: (spec.name.startswith("experiments/"), spec.path.parent, spec.name))
 
 
 def find_spec(name: str | Path) -> Path:
@@ -42,7 +62,17 @@ def find_spec(name: str | Path) -> Path:
         return found
 
     beside = [str(other) for other in path.parent.glob("*.y*ml")]
-    raise SpecError(f"{name}: no such spec; {suggest(str(name), [*beside, *sorted(shipped)])}")
+    raise SpecError(f"{name}: no such spec; {suggest_spec(str(name), beside)}")
+
+
+def suggest_spec(name: str, files: Sequence[str] = ()) -> str:
+    """End a message with the nearest of these files and the shipped specs, if one is near, and where to find more."""
+    shipped = sorted(shipped_specs())
+    in_a_folder = [known for known in shipped if known.endswith(f"/{name}")]
+    near = in_a_folder or nearest(name, [*files, *shipped])
+    if not near:
+        return _LISTED_BY
+    return f"did you mean {' or '.join(map(quote, near))}? {_LISTED_BY}"
 
 
 def _as_in_a_clone(path: str, shipped: dict[str, Path]) -> Path | None:

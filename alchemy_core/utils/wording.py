@@ -90,11 +90,18 @@ def listing(items: Iterable[object], limit: int = 8) -> str:
     return ", ".join(texts[:limit]) + rest
 
 
+def nearest(name: str, known: Iterable[str]) -> list[str]:
+    """The known name that is most like this one, whatever its case. The list is empty if none is near."""
+    by_lower_case = {option.casefold(): option for option in known}
+    matches = difflib.get_close_matches(name[:100].casefold(), by_lower_case, n=1)
+    return [by_lower_case[match] for match in matches]
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """End a message with the nearest known name, or else with the known names."""
     by_lower_case = {option.casefold(): option for option in known}
     if not by_lower_case:
         return "there are none"
-    if nearest := difflib.get_close_matches(name[:100].casefold(), by_lower_case, n=1):
-        return f"did you mean {quote(by_lower_case[nearest[0]])}?"
+    if near := nearest(name, by_lower_case.values()):
+        return f"did you mean {quote(near[0])}?"
     return f"choose from {listing(by_lower_case.values(), 16)}"

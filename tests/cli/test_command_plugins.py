@@ -71,10 +71,21 @@ def test_an_exporter_never_replaces_its_input_or_leaves_half_a_file(alchemy, exp
 
 
 def test_a_users_command_replaces_ours_of_the_same_name(alchemy, installed, write):
-    hook = "@hookimpl\ndef alchemy_commands(app):\n    app.command('mix')(mine)\n    app.command('train')(mine)\n"
-    write("site/my_mix.py", f"{HEAD}def mine():\n    print('mine')\n{hook}")
+    names = ["mix", "train", "specs", "report"]
+    hook = f"@hookimpl\ndef alchemy_commands(app):\n    for name in {names}:\n        app.command(name)(mine)\n"
+    write("site/my_mix.py", f"{HEAD}def mine():\n    'My own.'\n    print('mine')\n{hook}")
     installed("site", "my_mix")
-    assert alchemy("mix").out == alchemy("train").out == "mine\n"
+    assert {alchemy(name).out for name in names} == {"mine\n"}
+    assert alchemy("--help").out.count("My own.") == len(names)
+
+
+def test_the_shell_completes_a_users_commands(alchemy, exporter, installed, complete):
+    alchemy("plugins new count --kind command")
+    installed("count", "alchemy_count")
+    assert complete("co") == ["compare", "count"]
+    assert complete("count --s") == ["--split"]
+    assert complete("export p") == ["pairs"]
+    assert complete("export pairs tasks/ci") == ["tasks/cipher"]
 
 
 @pytest.mark.parametrize(

@@ -201,6 +201,7 @@ def test_list_and_check_commands(alchemy, write):
     write("mine.py", DESIGN_PLUGIN)
     entry = alchemy("plugins list --plugin mine.py --json").json["primitives"][-2]
     assert (entry["origin"], entry["example"]) == ("mine.py", "C A B B A G E -> C A B G E")
+    assert f"  reverse  [alchemy-core {alchemy_core.__version__}]" in alchemy("plugins list").out
     assert "ok      affine" in alchemy("plugins check affine --plugin mine.py").out
     write("p.py", plugin("@primitive\ndef mine(e, a):\n    return e[1:]"))
     assert 'the element "A"' in alchemy("plugins check mine --plugin p.py", status=1).out

@@ -276,4 +276,10 @@ def test_a_record_too_long_for_a_line_is_refused_before_anything_is_written(alch
 
 
 def test_a_shipped_spec_is_validated_by_its_name(alchemy):
-    assert "a valid spec" in alchemy("validate shifts/length").out
+    verdict, advice = alchemy("validate shifts/length").out.splitlines()
+    assert verdict.endswith("a valid spec of 56,000 records; no data was checked against it")
+    assert advice.endswith("alchemy validate PATH --spec shifts/length")
+
+    alchemy("run shifts/length --split test_id")
+    assert "2,000 records checked" in alchemy("validate data --spec shifts/length").out
+    assert "To check data" not in alchemy("validate shifts/length data").out

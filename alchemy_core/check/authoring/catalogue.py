@@ -29,6 +29,7 @@ from alchemy_core.records import Caller, Dataset
 from alchemy_core.spec import restore
 from alchemy_core.utils.arrays import columns
 from alchemy_core.utils.wording import decimal, quote
+from alchemy_core.version import __version__
 
 _EXAMPLE_WORD = "CABBAGE"
 _CHAIN = {"elements": {"length": 3}, "chain": ["F1", "F2", "F3"]}
@@ -63,11 +64,10 @@ def _entry(plugin: Plugin, registry: Registry) -> CatalogueEntry:
     except AlchemyError as error:
         example = f"no example: {error}"
 
-    origin = registry.origins[plugin]
     entry = CatalogueEntry(
         name=plugin.name,
         signature=_signature(plugin),
-        origin=f"{origin.plugin} {origin.version}" if origin.version else origin.plugin,
+        origin=_origin(plugin, registry),
         summary=plugin.summary,
         example=example,
     )
@@ -75,6 +75,13 @@ def _entry(plugin: Plugin, registry: Registry) -> CatalogueEntry:
         entry["vectorized"] = plugin.vectorized
         entry["parameters"] = plugin.schema
     return entry
+
+
+def _origin(plugin: Plugin, registry: Registry) -> str:
+    """Its file, or its package with the installed version. That in a built-in's `Origin` may be an earlier one."""
+    origin = registry.origins[plugin]
+    version = __version__ if registry.is_built_in(plugin) else origin.version
+    return f"{origin.plugin} {version}" if version else origin.plugin
 
 
 def _signature(plugin: Plugin) -> str:

@@ -9,7 +9,7 @@ from alchemy_core.check.authoring.primitive_checks import primitive_faults
 from alchemy_core.check.authoring.task_checks import check_task
 from alchemy_core.check.authoring.trial_inputs import alphabets_for
 from alchemy_core.errors import AlchemyError, PluginError
-from alchemy_core.evaluate import score
+from alchemy_core.evaluate import backend_named, offered_backends, score
 from alchemy_core.plugin import (
     BaselinePlugin,
     Edit,
@@ -26,7 +26,7 @@ from alchemy_core.plugin import (
     load_plugins,
 )
 from alchemy_core.records import Dataset, datasets_of
-from alchemy_core.spec import restore
+from alchemy_core.spec import restore, sections_of
 from alchemy_core.utils.wording import percent, quote
 
 _CHAINS = {"chains": {"depth": [1, 2, 3, 5], "balance": "depth"}, "elements": {"length": [1, 4]}, "size": 128}
@@ -44,7 +44,7 @@ def check_plugins(names: Iterable[str], plugins: Plugins, alphabet: str | None) 
     chosen = _choose(registry, names)
     faults: dict[str, str | None] = {}
     if not names:
-        faults |= _module_faults(registry)
+        faults |= _module_faults(registry) | _clashes_of_hooks(registry)
 
     # Primitives are checked together, since they share a second process.
     usable = [plugin.name for plugin in chosen if isinstance(plugin, Primitive) and registry.is_in_use(plugin)]
@@ -91,6 +91,17 @@ def _module_faults(registry: Registry) -> dict[str, str]:
         return faults
     given_labels = {given.label for given in registry.given}
     return {label: fault for label, fault in faults.items() if label in given_labels}
+
+
+def _clashes_of_hooks(registry: Registry) -> dict[str, str]:
+    """The names that two sections of a spec, or two back ends, have."""
+    clashes = {f"section {key}": clash for key, clash in sections_of(registry).clashes.items()}
+    for offered in offered_backends(registry):
+        try:
+            backend_named(offered.backend.name, registry, "--backend")
+        except PluginError as clash:
+            clashes[f"back end {offered.backend.name}"] = str(clash)
+    return clashes
 
 
 class _PluginChecker:

@@ -12,7 +12,7 @@ from alchemy_core.check.validation.report import FileKind, PublishedMatch, Repor
 from alchemy_core.errors import AlchemyError
 from alchemy_core.files import MANIFEST_SUFFIX, STDIN, absent_splits, conflict_faults, described_file, shard_faults
 from alchemy_core.plugin import Plugins, StrPath
-from alchemy_core.spec import Loader, Overrides, SpecLike, shipped_specs
+from alchemy_core.spec import Loader, Overrides, SpecLike, shipped_specs, suggest_spec
 from alchemy_core.utils.wording import listing
 
 
@@ -67,7 +67,9 @@ def _find_target(path: Path) -> Path | FolderListing:
         return path
     if path.as_posix() in shipped_specs():
         return shipped_specs()[path.as_posix()]
-    raise AlchemyError(f"{path}: no such file or folder")
+    if path.suffix:
+        raise AlchemyError(f"{path}: no such file or folder")
+    raise AlchemyError(f"{path}: no such file or folder, and no such spec; {suggest_spec(path.as_posix())}")
 
 
 def _check_targets(checker: FileChecker, targets: Sequence[Path | FolderListing]) -> list[Report]:

@@ -3,17 +3,17 @@
 from typer import Typer
 
 from alchemy_core.cli.command import Command
-from alchemy_core.cli.commands import audit, compare, generate, plugins, predict, score, validate
+from alchemy_core.cli.commands import audit, compare, generate, plugins, predict, score, specs, validate
+from alchemy_core.cli.help_pages import EXTEND, ORIGINAL, PlainGroup
 from alchemy_core.plugin import hookimpl
 
 
 @hookimpl
 def alchemy_commands(app: Typer) -> None:
     make = app.command(cls=Command, rich_help_panel="Make data")
-    make(generate.run)
+    make(specs.specs)
     make(generate.preview)
-    make(generate.generate)
-    make(generate.noise)
+    make(generate.run)
     make(generate.mix)
 
     check = app.command(cls=Command, rich_help_panel="Check and score")
@@ -23,10 +23,14 @@ def alchemy_commands(app: Typer) -> None:
     check(score.score)
     check(compare.compare)
 
-    app.command(cls=Command, rich_help_panel="Extend and export")(plugins.schema)
+    original = app.command(cls=Command, rich_help_panel=ORIGINAL)
+    original(generate.generate)
+    original(generate.noise)
 
-    group = Typer(no_args_is_help=True, help="List, create and check plugins.")
+    app.command(cls=Command, rich_help_panel=EXTEND)(plugins.schema)
+
+    group = Typer(cls=PlainGroup, no_args_is_help=True, help="List, create and check plugins.")
     group.command("list", cls=Command)(plugins.list_)
     group.command(cls=Command)(plugins.new)
     group.command(cls=Command)(plugins.check)
-    app.add_typer(group, name="plugins", rich_help_panel="Extend and export")
+    app.add_typer(group, name="plugins", rich_help_panel=EXTEND)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from alchemy_core.cli.completion import complete_spec
 from alchemy_core.cli.options import JsonOption, PluginOption, SetOption, SpecOption, spec_options
 from alchemy_core.cli.terminal import print_json
 from alchemy_core.errors import AlchemyError
@@ -12,7 +13,8 @@ from alchemy_core.errors import AlchemyError
 
 def audit(
     audited: Annotated[
-        Path | None, Argument(metavar="SPEC", help="A YAML file, or the name of a shipped spec.")
+        Path | None,
+        Argument(metavar="SPEC", help="A YAML file, or the name of a shipped spec.", autocompletion=complete_spec),
     ] = None,
     train: Annotated[
         list[str] | None,

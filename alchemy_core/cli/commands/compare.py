@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from alchemy_core.cli.completion import complete_spec
 from alchemy_core.cli.options import (
     ByPositionOption,
     IdFieldOption,
@@ -34,7 +35,12 @@ def compare(
         str | None, Option(metavar="NAME", help="The one test split to compare, or the split of `--gold`.")
     ] = None,
     gold: Annotated[
-        Path | None, Option(metavar="SPEC | FILE", help="For files without labels: take them from these records.")
+        Path | None,
+        Option(
+            metavar="SPEC | FILE",
+            help="For files without labels: take them from these records.",
+            autocompletion=complete_spec,
+        ),
     ] = None,
     extract: Annotated[str | None, Option(metavar="REGEX", help="Find the answers with this, as `score` does.")] = None,
     prompt_field: PromptFieldOption = "prompt",

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from alchemy_core.cli.completion import complete_spec
 from alchemy_core.cli.options import (
     ClusterOption,
     Format,
@@ -25,7 +26,10 @@ from alchemy_core.cli.terminal import print_json, progress_bar, report_written
 
 
 def run(
-    specs: Annotated[list[Path], Argument(metavar="SPEC", help="YAML files, or names of shipped specs.")],
+    specs: Annotated[
+        list[Path],
+        Argument(metavar="SPEC", help="YAML files, or names of shipped specs.", autocompletion=complete_spec),
+    ],
     output: Annotated[
         Path,
         Option("--output", "-o", metavar="PATH", help="A folder; a file, by its suffix; or `-` for standard output."),
@@ -42,7 +46,7 @@ def run(
 ) -> None:
     """Write the datasets of specs.
 
-    Example: `alchemy run specs/F1F2.yaml --set elements.length=5 --shards 8`
+    Example: `alchemy run F1F2 --set elements.length=5 --shards 8`
     """
     from alchemy_core.files import run as run_spec
 
@@ -70,7 +74,7 @@ def preview(
     plugin: PluginOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a few records of a spec, their size and tokens, and their count by depth and length. Nothing is written.
+    """Show a few records of a spec, with its size, depths, lengths and tokens. Nothing is written.
 
     Tokens are counted in up to 16 records. They are words, as for the default tokenizer, or characters where that is
     the tokenizer. `bpe` and pretrained models cut text otherwise.
@@ -103,7 +107,7 @@ def generate(
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one file, with the flags of DataAlchemy's generate_data.py.
+    """Write the records of one chain to a file, as DataAlchemy's generate_data.py does.
 
     Example: `alchemy generate --transformations "[F1]" "[F2]" --output data/F1F2.jsonl`
     """
@@ -127,7 +131,7 @@ def noise(
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Add noise to the prompts of record files, with the flags of DataAlchemy's apply_noise.py.
+    """Add noise to the prompts of record files, as DataAlchemy's apply_noise.py does.
 
     Example: `alchemy noise --inputs data/F1F2.jsonl --output noisy.jsonl --mode hybrid --p 0.1 --seed 42`
     """

@@ -14,7 +14,10 @@ from alchemy_core.errors import AlchemyError
 def schema(
     kind: Annotated[
         Literal["spec", "record", "published"],
-        Argument(help="`spec`, `record` for any dataset's records, or `published` for those of the published files."),
+        Argument(
+            metavar="KIND",
+            help="`spec`, `record` for any dataset's records, or `published` for those of the published files.",
+        ),
     ],
     plugin: PluginOption = None,
 ) -> None:

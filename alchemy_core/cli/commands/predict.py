@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from alchemy_core.cli.completion import complete_spec
 from alchemy_core.cli.options import (
     ChatOption,
     ExplainOption,
@@ -57,7 +58,11 @@ def predict(
     ] = 0,
     examples: Annotated[
         Path | None,
-        Option(metavar="SPEC | FILE", help="The source of those examples. Default: the spec's training split."),
+        Option(
+            metavar="SPEC | FILE",
+            help="The source of those examples. Default: the spec's training split.",
+            autocompletion=complete_spec,
+        ),
     ] = None,
     chat: ChatOption = False,
     explain: ExplainOption = False,

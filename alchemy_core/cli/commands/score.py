@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from alchemy_core.cli.completion import complete_spec
 from alchemy_core.cli.options import (
     ByPositionOption,
     IdFieldOption,
@@ -36,7 +37,11 @@ def score(
     ],
     gold: Annotated[
         Path | None,
-        Option(metavar="SPEC | FILE", help="Take the labels from these records, matched by id or by prompt."),
+        Option(
+            metavar="SPEC | FILE",
+            help="Take the labels from these records, matched by id or by prompt.",
+            autocompletion=complete_spec,
+        ),
     ] = None,
     by_position: ByPositionOption = False,
     spec: SpecOption = None,

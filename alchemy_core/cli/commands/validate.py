@@ -5,13 +5,19 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from alchemy_core.cli.completion import complete_spec
 from alchemy_core.cli.options import JsonOption, PluginOption, SetOption, SpecOption, SplitOption, spec_options
 from alchemy_core.cli.terminal import print_json
 
 
 def validate(
     paths: Annotated[
-        list[Path], Argument(metavar="PATH", help="Record files, specs, or folders of them; `-` is standard input.")
+        list[Path],
+        Argument(
+            metavar="PATH",
+            help="Record files, specs, or folders of them; `-` is standard input.",
+            autocompletion=complete_spec,
+        ),
     ],
     spec: SpecOption = None,
     split: SplitOption = None,
@@ -30,12 +36,14 @@ def validate(
 ) -> None:
     """Check specs, and check record files by recomputing every step.
 
+    A spec, or a shipped spec's name, is checked by itself. To check data against it, give it as `--spec`.
+
     Exits with 0 if every record was recomputed and is right, 1 for a fault, and 2 if a file could not be checked.
 
     Example: `alchemy validate F1F2.jsonl --spec F1F2`
     """
     from alchemy_core.check import validate as validate_paths
-    from alchemy_core.cli.printing.validations import print_download, print_validation
+    from alchemy_core.cli.printing.validations import print_download, print_how_to_check_data, print_validation
 
     reports = validate_paths(
         *paths,
@@ -54,4 +62,5 @@ def validate(
     else:
         for report in reports:
             print_validation(report)
+        print_how_to_check_data(reports, paths)
     raise Exit(max(report.status for report in reports))

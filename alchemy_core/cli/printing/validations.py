@@ -1,6 +1,8 @@
 """Printing the results of `alchemy validate`."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from textwrap import indent
 
 from alchemy_core.check import Report, group_copies
@@ -41,7 +43,7 @@ def _print_copy(parts: Sequence[Report]) -> None:
 def print_validation(report: Report) -> None:
     """What was found in one spec or record file."""
     if report.kind == "spec":
-        valid = f"{report.path}: a valid spec of {plural(report.records, 'record')}"
+        valid = f"{report.path}: a valid spec of {plural(report.records, 'record')}; no data was checked against it"
         say(report.error or valid, "green" if report.valid else "red")
         return
     _print_verdict(report)
@@ -59,6 +61,15 @@ def print_validation(report: Report) -> None:
         tell(f"  note: {note}", "yellow")
     for fault in report.findings.examples:
         say(fault.describe(report.path))
+
+
+def print_how_to_check_data(reports: Sequence[Report], given: Sequence[Path]) -> None:
+    """After nothing but valid specs, the command that checks data. A name like F1F2 may be meant as a file."""
+    if not all(report.kind == "spec" and report.valid for report in reports):
+        return
+    is_one_spec = len(given) == 1 and not given[0].is_dir()
+    spec = shlex.quote(str(given[0])) if is_one_spec else "SPEC"
+    say(f"To check data, name its file or folder: alchemy validate PATH --spec {spec}")
 
 
 def _print_verdict(report: Report) -> None:
