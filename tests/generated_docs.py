@@ -1,22 +1,23 @@
-"""The pages of docs/reference/ that are generated from the code, and docs/schemas/. Run this to write them again."""
+"""The pages of docs/ that are generated from the code, and docs/schemas/. Run this to write them again."""
 
 import inspect
 import json
 import re
 from collections import Counter
-from os import PathLike
 from typing import Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 import alchemy_core
 from alchemy_core.check.authoring.catalogue import catalogue
+from alchemy_core.cli.help_pages import argument_name, explanation, summary, usage_name
 from alchemy_core.lab.settings.schemas import LAB
 from alchemy_core.plugin.registry import load_plugins
 from alchemy_core.spec.editor_schemas import editor_schema
 from alchemy_core.spec.schemas.record_schemas import published_schema, record_schema
 from alchemy_core.spec.schemas.spec_schema import SPEC, SPLIT
 from alchemy_core.spec.sections import DESCRIPTION
+from gallery import gallery_page
 from helpers import ROOT, commands
 
 FOLDER = ROOT / "docs" / "reference"
@@ -45,11 +46,28 @@ This page is generated from the code. `--help` after a command adds an example.
 
 Results go to standard output, and progress and errors to standard error. The exit status is 0 for success, 1 when data
 fails a check, and 2 for a wrong call, spec or plugin, or a file that cannot be written.
+
+A command takes the shared options that its section names. `--plugin` is one of them, except in these commands:
+{without_plugin}.
+
+## Shell completion
+
+```bash
+alchemy --install-completion
+```
+
+In a new terminal, Tab then completes commands and options, also those of plugins. Where a spec is wanted, it offers the
+shipped specs beside your files. This works in bash, fish and zsh, where the first Tab in a terminal only loads it.
+
+The command writes a script to your home folder, and for bash and zsh it adds to `.bashrc` or `.zshrc`. To install the
+script yourself, print it with `alchemy --show-completion`.
 """
 CATALOGUE_INTRODUCTION = """# Catalogue
 
-The built-in plugins, as `alchemy plugins list` shows them. This page is generated from the code.
+The built-in plugins with their parameters, which `alchemy plugins list` also shows. This page is generated from the
+code.
 """
+IN_THE_GALLERY = ("templates", "edits", "notations", "tasks")
 PYTHON_INTRODUCTION = """# Python API
 
 This page is generated from the docstrings. A `spec` may be a path, a shipped spec's name or a dict. `overrides` maps
@@ -97,7 +115,7 @@ def key_lines(keys, indent=""):
             inner = {own: inner[own] for own in inner if own not in keys}
         is_linked = name in pages and (not indent or pages[name] == "objectives.md")
         yield f"{indent}- {f'[`{name}`]({pages[name]})' if is_linked else f'`{name}`'}: {' '.join(sentences)}"
-        yield from key_lines(inner, indent + "  ")
+        yield from key_lines(inner, indent + "    ")
 
 
 def key_sentences(key):
@@ -121,15 +139,18 @@ def commands_page():
     for (name, text), count in Counter(row for own in rows.values() for row in own).most_common():
         if count > 1:
             shared.setdefault(name, text)
-    lines = [COMMANDS_INTRODUCTION, "## Shared arguments and options\n"]
+    without_plugin = [" ".join(path) for path, own in rows.items() if "--plugin FILE.py" not in dict(own)]
+    lines = [
+        COMMANDS_INTRODUCTION.format(without_plugin=code_list(without_plugin)),
+        "## Shared arguments and options\n",
+    ]
     lines += [f"- `{name}`: {text}" for name, text in shared.items()]
     for path, command in known.items():
-        usage = " ".join(["alchemy", *path, *usage_arguments(command)])
-        summary = " ".join(command.help.partition("\n\n")[0].split())
+        usage = " ".join(["alchemy", *path, *map(usage_name, visible(command, "argument"))])
         own = [f"- `{name}`: {text}" for name, text in rows[path] if shared.get(name) != text]
         flags = [re.search(r"--[\w-]+", name) for name, text in rows[path] if shared.get(name) == text]
         others = [f"- Shared: {code_list(flag[0] for flag in flags if flag)}."] if any(flags) else []
-        lines += [f"\n## `{usage}`\n\n{summary}\n", *own, *others]
+        lines += [f"\n## `{usage}`\n\n{summary(command)}\n", *own, *others]
     return "\n".join(lines) + "\n"
 
 
@@ -137,22 +158,12 @@ def visible(command, kind):
     return [own for own in command.params if own.param_type_name == kind and not getattr(own, "hidden", False)]
 
 
-def usage_arguments(command):
-    arguments = visible(command, "argument")
-    return [argument_name(own) if own.required else f"[{argument_name(own)}]" for own in arguments]
-
-
 def parameter_rows(command):
     """The name and the explanation of each argument and option."""
     hints = get_type_hints(command.callback)
     names = {own: argument_name(own) for own in visible(command, "argument")}
     names |= {own: option_name(own) for own in visible(command, "option")}
-    return [(name, explanation(own, hints[own.name])) for own, name in names.items()]
-
-
-def argument_name(argument):
-    name = argument.metavar or argument.name.upper()
-    return f"{name}..." if argument.nargs == -1 else name
+    return [(name, with_choices(own, hints[own.name])) for own, name in names.items()]
 
 
 def option_name(option):
@@ -166,32 +177,38 @@ def choices_in(annotation):
     return [choice for inner in get_args(annotation) for choice in choices_in(inner)]
 
 
-def explanation(parameter, annotation):
-    sentences = [parameter.help or ""]
-    if choices := choices_in(annotation):
-        sentences.append(f"One of {code_list(choices)}.")
-    if parameter.param_type_name == "option" and parameter.required:
-        sentences.append("Required.")
-    elif isinstance(parameter.default, str | int | float | PathLike) and not isinstance(parameter.default, bool):
-        sentences.append(f"Default: `{parameter.default}`.")
-    return " ".join(sentences)
+def with_choices(parameter, annotation):
+    """A parameter's explanation, and the choices that it does not name."""
+    text = explanation(parameter)
+    choices = choices_in(annotation)
+    if all(f"`{choice}`" in text for choice in choices):
+        return text
+    return text.replace(parameter.help, f"{parameter.help} One of {code_list(choices)}.", 1)
 
 
 def catalogue_page():
     lines = [CATALOGUE_INTRODUCTION]
     for kind, entries in catalogue().items():
-        if not (built_in := [entry for entry in entries if entry["origin"].startswith("alchemy-core")]):
-            continue
-        lines.append(f"## {kind.capitalize()}\n")
-        given, count = Counter(entry["example"].partition(" -> ")[0] for entry in built_in).most_common(1)[0]
-        if is_shared := bool(given) and count > 1:
-            lines.append(f"Where an example shows no input, it is `{given}`.\n")
-        for entry in built_in:
-            example = entry["example"].removeprefix(f"{given} -> ") if is_shared else entry["example"]
-            summary = entry["summary"].replace("<", "&lt;")
-            lines.append(f"- `{entry['signature']}`: {summary}" + (f"\\\n  `{example}`" if example else ""))
-        lines.append("")
+        if built_in := [entry for entry in entries if entry["origin"].startswith("alchemy-core")]:
+            listed = signature_lines(kind, built_in) if kind in IN_THE_GALLERY else example_lines(built_in)
+            lines += [f"## {kind.capitalize()}\n", *listed, ""]
     return "\n".join(lines)
+
+
+def signature_lines(kind, entries):
+    yield f"The [gallery](../gallery.md#{kind}) describes each, and shows a record.\n"
+    for entry in entries:
+        yield f"- `{entry['signature']}`"
+
+
+def example_lines(entries):
+    given, count = Counter(entry["example"].partition(" -> ")[0] for entry in entries).most_common(1)[0]
+    if is_shared := bool(given) and count > 1:
+        yield f"Where an example shows no input, it is `{given}`.\n"
+    for entry in entries:
+        example = entry["example"].removeprefix(f"{given} -> ") if is_shared else entry["example"]
+        summary = entry["summary"].replace("<", "&lt;")
+        yield f"- `{entry['signature']}`: {summary}" + (f"<br>\n  `{example}`" if example else "")
 
 
 def python_page():
@@ -227,7 +244,8 @@ def parameters_of(function):
 def method_lines(owner):
     for name, method in vars(owner).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            yield f"- `{name}{parameters_of(method)}`" + (f": {inspect.getdoc(method)}" if method.__doc__ else "")
+            text = " ".join((method.__doc__ or "").split())  # a second paragraph would end the list
+            yield f"- `{name}{parameters_of(method)}`" + (f": {text}" if text else "")
 
 
 def described(value):
@@ -240,6 +258,7 @@ GENERATED = {
     "spec-keys.md": keys_page,
     "commands.md": commands_page,
     "catalogue.md": catalogue_page,
+    "../gallery.md": gallery_page,
     "python-api.md": python_page,
 }
 

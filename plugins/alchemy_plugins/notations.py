@@ -15,7 +15,7 @@ def published(alphabet: Sequence[str]) -> dict[str, str]:
 
 @notation
 def compact(alphabet: Sequence[str]) -> dict[str, str]:
-    """The same, with nothing between the atoms of an element."""
+    """The published format, with nothing between the atoms of an element."""
     return {"join": ""}
 
 

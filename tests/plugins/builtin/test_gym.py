@@ -11,6 +11,7 @@ import pytest
 from alchemy_core import AlchemyError, ParameterError, Reward, SpecError, check_task, load, run, score
 from alchemy_plugins.tasks import gym, gym_verdicts
 from alchemy_plugins.tasks.gym import reasoning_gym
+from gallery import GYM_RECORD, GYM_SPEC
 from helpers import read_rows
 
 factory = pytest.importorskip("reasoning_gym.factory")
@@ -23,6 +24,11 @@ WITHOUT_RECORDS = {
 
 def spec(dataset, **settings):
     return {"task": {"name": "reasoning_gym", "dataset": dataset, **settings}, "size": 12}
+
+
+@pytest.mark.usefixtures("one_process")
+def test_the_gallery_has_a_real_record():
+    assert GYM_RECORD.items() <= load(GYM_SPEC)[0].items()
 
 
 @pytest.mark.usefixtures("one_process")
