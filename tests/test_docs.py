@@ -1,6 +1,7 @@
 """The README and the docs say what the product does."""
 
 import importlib.util
+import json
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import alchemy_core
 from alchemy_core.lab.settings.schemas import LAB
 from alchemy_core.spec.schemas.spec_schema import SPEC
 from generated_docs import FOLDER, GENERATED
@@ -78,6 +80,10 @@ def installed_with(words):
 
 
 def printed_by(alchemy, words, status, environment):
+    if words[-2:-1] == [">"]:
+        output, errors = printed_by(alchemy, words[:-2], status, environment)
+        Path(words[-1]).write_text(output, encoding="utf-8")
+        return "", errors
     words = [str(ROOT / word) if word.startswith("specs/") else word for word in words]
     if not environment:
         result = alchemy(words, status)
@@ -114,6 +120,12 @@ def test_the_examples_run(alchemy, monkeypatch, page):
                 assert missing is None, "\n".join([f"$ {line}", *streams])
     for spec in Path().glob("*.yaml"):
         alchemy(["validate", str(spec), *(f"--plugin={entry}" for entry in Path().glob("*.py"))])
+
+
+def test_the_readme_shows_real_records():
+    shown = [json.loads(code) for language, code in blocks(ROOT / "README.md") if language == "json"]
+    datasets = [alchemy_core.load({"chain": "F1 F1 F1", "template": template}) for template in ("cot", "no_cot")]
+    assert shown == [dataset[731] for dataset in datasets]
 
 
 def test_every_flag_that_is_shown_exists():
