@@ -37,6 +37,7 @@ nav:
   - Home: index.md
   - concepts.md
   - tutorial.md
+  - gallery.md
   - Guides:
       - guides/make-a-dataset.md
       - guides/validate-a-download.md
@@ -45,7 +46,6 @@ nav:
       - guides/run-an-experiment.md
       - guides/make-a-model-learn.md
       - guides/evaluate-a-real-model.md
-  - gallery.md
   - Reference:
       - reference/README.md
       - Look up a name:
