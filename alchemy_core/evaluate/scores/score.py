@@ -89,8 +89,9 @@ def score_file(
 ) -> Results:
     """What `alchemy score --json` prints.
 
-    `gold` is a record file or a spec, which the predictions join by `id_field` or by prompt, or if you say so,
-    `by_position`. `split` picks from the spec that is given as `gold` or `spec`.
+    `gold` is a record file or a spec with the labels. Predictions are matched to its records by `id_field`, by prompt,
+    or with `by_position` by their order. `split` picks from the spec that is given as `gold` or `spec`.
+
     Fields may be dotted paths. `extract` is a regular expression whose last match holds the answer, and `details` a
     file for each output's results. `metrics` and `baselines` name plugins, beside those that the spec names.
     """

@@ -22,8 +22,8 @@ def architecture(*, name: str | None = None) -> Callable[[Callable[..., Any]], A
 def architecture(function: Callable[..., Any] | None = None, *, name: str | None = None) -> Any:
     """Make a PyTorch module's class, or a function that returns a module, an architecture that a spec can name.
 
-    It is called with those of `vocabulary` (the number of tokens), `width`, `layers`, `heads`, `context`, `dropout`
-    and `init` that it has as parameters. Its other parameters are the keys of `model.config`. The module maps
+    It may take any of `vocabulary` (the number of tokens), `width`, `layers`, `heads`, `context`, `dropout` and
+    `init`, and gets the model's values for them. Its other parameters are the keys of `model.config`. The module maps
     token ids `(batch, time)` to the logits of each next token, `(batch, time, vocabulary)`, and must not look ahead.
 
     A parameter `symbols` without a default gets the text of each token, as a list in the order of the ids. Further

@@ -80,8 +80,8 @@ def edit(*, name: str | None = None) -> Callable[[Callable[..., Change]], Edit]:
 def edit(function: Callable[..., Change] | None = None, *, name: str | None = None) -> Edit | Callable[..., Edit]:
     """Make `function(step: Draft, *, parameters) -> Change` a `mode` of the key `edits`.
 
-    It is called for each step that the template shows, in order. One that shows another element is also an
-    intervention.
+    It is called for each step that the template shows, in order. An edit that shows another element in place of the
+    right one can also be used as an intervention.
     """
     if function is None:
         return lambda function: edit(function, name=name)

@@ -37,7 +37,7 @@ def elements(
     It returns the atoms of one element. `rng` has the methods of `random.Random`, and `alphabet` may be left out. A
     parameter named `length` gets one of the spec's `elements.length`.
 
-    alphabets: those that it is for, as in `["A C G T", "0-9"]`, for `alchemy plugins list` and `check` to use.
+    alphabets: the alphabets on which `alchemy plugins list` and `check` try it, as in `["A C G T", "0-9"]`.
     """
     if function is None:
         return lambda function: elements(function, name=name, alphabets=alphabets)

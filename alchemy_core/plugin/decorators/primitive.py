@@ -91,11 +91,11 @@ def primitive(
     name: the name in specs, for a lambda, a partial or a callable object. Default: the function's.
     vectorized: it takes and returns a `Batch`, and so runs once for many records.
     example: parameters for `alchemy plugins list` and `check` to use.
-    shuffles: its `seed` picks any one permutation of the "atoms" or of the "positions", so `definitions` may draw
-        from all of them.
-    explain: a function that says what it does with these values, which `--explain` shows in place of the docstring. It
-        gets `alphabet` and the parameters that it names; one that is drawn for each step comes as its own name.
-    alphabets: those that it is for, as in `["A C G T", "0-9"]`, for `alchemy plugins list` and `check` to use.
+    shuffles: "atoms" or "positions", if its `seed` picks a random permutation of those. `definitions` then draws from
+        all permutations, and not only from those of the first seeds.
+    explain: a function that returns the text for `--explain`, in place of the docstring. It may take `alphabet` and any
+        of the primitive's parameters. If `n` is drawn for each step, it gets the text "n" in place of a value.
+    alphabets: the alphabets on which `alchemy plugins list` and `check` try it, as in `["A C G T", "0-9"]`.
     """
 
     def decorate(function: Function) -> Primitive:

@@ -62,8 +62,7 @@ class TaskRules(ABC):
 
     def tags(self) -> Mapping[str, Any] | None:
         """Before any step: the problem's tags, and the values of the parameters that its text shows.
-
-        If that is all in which a spec's problems differ, `score` need not draw them again, which takes far longer.
+        If these are all the tags of a spec's problems, `score` need not draw the problems again, which is slow.
         """
         return None
 
