@@ -25,11 +25,11 @@ def retry(step: Draft) -> Change:
 
 @edit
 def skip(step: Draft, *, first: int = 0) -> Change:
-    """Nothing for this step; the first few are left out of every record."""
+    """The step is left out. With `first`, so many steps are left out at the start of every record."""
     return Change(step.hit | (step.number <= first), hidden=True)
 
 
 @edit
 def swap(step: Draft) -> Change:
-    """Another record's reasoning, before this record's answer; p is for the record."""
+    """Another record's reasoning, before this record's answer. Here `p` is the share of records."""
     return Change(step.record_hit, swapped=True)
