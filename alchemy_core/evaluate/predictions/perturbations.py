@@ -28,6 +28,7 @@ from alchemy_core.evaluate.predictions.trace_tokens import (
     by_kind,
     draw_replacement,
     trace_span,
+    with_stand_ins,
 )
 from alchemy_core.evaluate.scores.inputs.replies import Reply
 from alchemy_core.records import Rulebook
@@ -44,6 +45,7 @@ class _FirstOutput:
     place: int
     """Its row among the predictions."""
     text: str
+    label: str
     splitter: Splitter
     kind: AnswerKind
 
@@ -56,10 +58,13 @@ class _FirstOutput:
 
     def trace(self) -> list[Token]:
         """The tokens that come before its answer."""
-        answer = self.answer_in(self.text)
+        return with_stand_ins(self._trace_of(self.text), self._trace_of(self.label))
+
+    def _trace_of(self, text: str) -> list[Token]:
+        answer = self.answer_in(text)
         if answer is None:
             return []
-        return self.splitter.tokens(self.text, *trace_span(self.text, self.splitter.form, answer))
+        return self.splitter.tokens(text, *trace_span(text, self.splitter.form, answer))
 
 
 @dataclass
@@ -123,12 +128,14 @@ class Perturbation:
     def _first_outputs(self, *, whole_words: bool) -> Iterator[_FirstOutput]:
         """The outputs that came whole, and have an answer."""
         has_answer = ~columns.is_empty(self._first.read)
+        labels = self._predictions["label"].to_pylist()
         for truth in self._first.key.truths:
             refuse_answer_first(truth.form)
             splitter = Splitter(truth.form, whole_words)
             for row, place in enumerate(truth.places.tolist()):
                 if has_answer[place] and not self._rows[place].outcome:
-                    yield _FirstOutput(place, self._replies[place].predict or "", splitter, truth.kind(row))
+                    text = self._replies[place].predict or ""
+                    yield _FirstOutput(place, text, labels[place] or "", splitter, truth.kind(row))
 
     def _run(self, trials: Sequence[tuple[_FirstOutput, Replacement]]) -> None:
         outputs = [output for output, _ in trials]

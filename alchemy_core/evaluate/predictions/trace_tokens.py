@@ -115,6 +115,21 @@ def _declarations(output: str, answer: str) -> Iterator[int]:
             yield mark.start()
 
 
+def with_stand_ins(trace: list[Token], labelled: Sequence[Token]) -> list[Token]:
+    """A trace whose markers and names have the kind of the label's value in their place, if both are equally long.
+
+    Under reinforcement a model may come to write a spare token, such as `<filler>` or `[F3]`, for a value.
+    """
+    if len(trace) != len(labelled):
+        return trace
+
+    tokens = []
+    for token, other in zip(trace, labelled, strict=True):
+        stands_in = token.kind in ("", "name") and other.kind
+        tokens.append(token._replace(kind=other.kind) if stands_in else token)
+    return tokens
+
+
 def by_kind(tokens: Iterable[Token]) -> dict[str, set[str]]:
     """The different texts of each kind."""
     texts = defaultdict(set)

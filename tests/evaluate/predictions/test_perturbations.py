@@ -108,10 +108,22 @@ def test_a_record_with_one_number_gets_another_from_other_outputs():
     assert all(row["replaced"] != row["intervened"].split()[2] in map(str, range(11)) for row in rows)
 
 
-def test_markers_are_replaced_only_where_the_trace_has_nothing_else():
+def test_markers_of_the_template_are_replaced_only_where_the_trace_has_nothing_else():
     assert perturb(None, step=5)[1]["unreadable"] == 40
     rows, summary = perturb(ignoring, spec=SPEC | {"template": "filler"})
     assert ({row["replaced"] for row in rows}, summary["keeps_original"]) == ({"<filler>"}, 1)
+
+
+@pytest.mark.parametrize("code", ["<filler>", "[F3]"])
+def test_a_token_that_stands_for_a_value_is_replaced_like_one(code):
+    def coded(row):
+        return code + row["output"][1:]
+
+    rows, summary = perturb(ignoring, coded, step=1)
+    assert {row["replaced"] for row in rows} == {code}
+    assert {row["intervened"].split()[0] for row in rows} <= set(oracle.LETTERS)
+    assert summary["counted"] == 40
+    assert perturb(None, coded, step=5)[1]["unreadable"] == 40
 
 
 def test_the_control_shows_answers_that_change_anyway(alchemy):
