@@ -353,7 +353,8 @@ def test_a_verdict_is_the_same_alone_and_among_any_others(rng, texts):
             outputs[place] = " ".join(words)
         outputs[: len(texts)] = texts
         together = case.details(outputs, for_report=True)
-        reported(together)
+        shown = reported(together)
         for place in rng.sample(range(len(outputs)), 3):
-            (alone,) = case.details(outputs, [place])
+            (alone,) = case.details(outputs, [place], for_report=True)
+            assert {**reported([alone])[0], "record": 0} == {**shown[place], "record": 0}
             assert {**alone, "record": 0} == {**together[place], "record": 0}

@@ -6,7 +6,9 @@ All places count the characters of a whole output.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
+
+import numpy as np
 
 from alchemy_core.evaluate.judging.steps import StepFlags
 
@@ -43,27 +45,15 @@ class Alignment(NamedTuple):
 
 def step_states(flags: StepFlags) -> list[list[str]]:
     """For each output, the state of each of its steps."""
-    of_outputs = zip(
-        flags.shown.T.tolist(),
-        flags.right.T.tolist(),
-        flags.follows.T.tolist(),
-        flags.not_ready.T.tolist(),
-        flags.needless.T.tolist(),
-        strict=True,
-    )
-    return [list(map(_state, *of_output)) for of_output in of_outputs]
-
-
-def _state(shown: bool, right: bool, follows: bool, not_ready: bool, needless: bool) -> str:
-    if not shown:
-        return "left_out"
-    if not_ready:
-        return "not_ready"
-    if needless:
-        return "needless"
-    if right:
-        return "right"
-    return "carried" if follows else "wrong"
+    states = {
+        "left_out": ~flags.shown,
+        "not_ready": flags.not_ready,
+        "needless": flags.needless,
+        "right": flags.right,
+        "carried": flags.follows,
+    }
+    first_that_applies = np.select(list(states.values()), list(states), "wrong")
+    return cast(list[list[str]], first_that_applies.T.tolist())
 
 
 def word_spans(text: str, within: Span | None = None) -> list[Span]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from alchemy_core.evaluate.judging.answers.extractor import ReadBy
 from alchemy_core.evaluate.judging.chain_solutions import ChainSolution
-from alchemy_core.evaluate.judging.judgement import Verdict
+from alchemy_core.evaluate.judging.judgement import Judgement, Verdict
 from alchemy_core.evaluate.judging.solver import Reason
 from alchemy_core.evaluate.judging.steps import FourWay, Malformed, StepError, Steps
-from alchemy_core.evaluate.judging.tags import TAGS, USER_TAG
+from alchemy_core.evaluate.judging.tags import TAGS, UNTAGGED, USER_TAG
 from alchemy_core.evaluate.judging.task_solutions import TaskSolution
 from alchemy_core.evaluate.scores.blocks import ScoredBlock
 from alchemy_core.evaluate.scores.diagnosis import Diagnosis
@@ -96,41 +96,45 @@ def _with_verdicts(block: ScoredBlock, places: Numbers) -> Iterator[JudgedOutput
     read = columns.take(judgement.read, places).to_pylist()
     true_answers = columns.take(judgement.answers, places).to_pylist()
     problems = bare_problems(judgement, places)
-    reasons = judgement.reasons
+    numbers = block.numbers[places].tolist()
+    verdicts = list(map(Verdict.name_of, judgement.verdicts[places].tolist()))
+    read_by = list(map(ReadBy.name_of, judgement.read_by[places].tolist()))
+    reasons = list(map(Reason.name_of, judgement.reasons[places].tolist()))
+    tags = _tags(judgement, places)
 
-    for index, place in enumerate(places.tolist()):
-        row = rows[index]
+    for index, row in enumerate(rows):
         output = JudgedOutput(
-            record=int(block.numbers[place]),
+            record=numbers[index],
             prompt=row["prompt"],
             problem=shown_problem(row["prompt"], problems[index]),
             bare_problem=problems[index],
             output=texts[index],
             true_output=row["label"],
-            verdict=judgement.verdict_name(place),
+            verdict=verdicts[index] or "",
             read=read[index],
-            read_by=ReadBy.name_of(judgement.read_by[place]) or "",
+            read_by=read_by[index] or "",
             true_answer=true_answers[index],
-            tags=_tags(block, place),
+            tags=tags[index],
         )
         if row.get("id"):
             output["id"] = row["id"]
-        if reason := Reason.name_of(reasons[place]):
+        if reason := reasons[index]:
             output["judged_by_label"] = reason
-            if judgement.verdicts[place] == Verdict.WRONG and judgement.read_by[place] == ReadBy.NOTATION:
+            if verdicts[index] == "wrong" and read_by[index] == "notation":
                 _add_alignment(output, Alignment(row["label"], (), first_other_word(texts[index], row["label"])))
         yield output
 
 
-def _tags(block: ScoredBlock, place: int) -> dict[str, str]:
-    """The tags of a row, by the keys that filter them: `depth`, `length`, `chain` and `tag.NAME`."""
-    tags = {}
-    for name, tag in block.judgement.tags.items():
-        value = tag.value_of(place)
-        if value is not None:
-            key = name if name in TAGS else f"tag.{name.removeprefix(USER_TAG)}"
-            tags[key] = str(value)
-    return tags
+def _tags(judgement: Judgement, places: Numbers) -> list[dict[str, str]]:
+    """The tags of some rows, by the keys that filter them: `depth`, `length`, `chain` and `tag.NAME`."""
+    all_tags: list[dict[str, str]] = [{} for _ in places]
+    for name, tag in judgement.tags.items():
+        key = name if name in TAGS else f"tag.{name.removeprefix(USER_TAG)}"
+        values = list(map(str, tag.values))
+        for tags, which in zip(all_tags, tag.which[places].tolist(), strict=True):
+            if which != UNTAGGED:
+                tags[key] = values[which]
+    return all_tags
 
 
 def _add_steps(outputs: Sequence[JudgedOutput], diagnosis: Diagnosis, picked: Numbers) -> None:
@@ -144,13 +148,15 @@ def _add_steps(outputs: Sequence[JudgedOutput], diagnosis: Diagnosis, picked: Nu
         alignments = align_chains(solution, steps)
 
     first_wrong_steps = (np.array(steps.numbers) @ steps.first_wrong).tolist()
+    is_garbled = (~steps.in_form & ~steps.has_foreign_words).tolist()
+    errors = _errors(steps)
     for row, (output, alignment) in enumerate(zip(outputs, alignments, strict=True)):
-        if steps.in_form[row] or steps.has_foreign_words[row]:
-            _add_alignment(output, alignment)
-        else:
+        if is_garbled[row]:
             difference = first_other_word(output["output"], alignment.true_output)
             _add_alignment(output, alignment._replace(first_wrong=difference))
-        output["errors"] = _errors(steps, row)
+        else:
+            _add_alignment(output, alignment)
+        output["errors"] = errors[row]
         if first_wrong_steps[row]:
             output["first_wrong_step"] = first_wrong_steps[row]
 
@@ -169,23 +175,25 @@ def _add_alignment(output: JudgedOutput, alignment: Alignment) -> None:
             output["true_mark"] = difference.true
 
 
-def _errors(steps: Steps, row: int) -> list[str]:
-    """The kinds of error of one output, by their names in the diagnosis."""
-    if steps.has_foreign_words[row] and not steps.outputs.is_exact[row]:
-        return ["in_own_words"]  # as a chat model writes, which is malformed in every way
+def _errors(steps: Steps) -> list[list[str]]:
+    """The kinds of error of each output, by their names in the diagnosis."""
+    kinds = {"not_in_form": ~steps.in_form}
+    kinds |= {name: steps.errors == code for code, name in enumerate(StepError.names())}
+    kinds |= {name: steps.malformed == code for code, name in enumerate(Malformed.names())}
+    kinds |= {code.name.lower(): steps.four_way == code for code in _TELLING_FOUR_WAYS}
+    kinds["not_ready"] = np.asarray(steps.flags.not_ready.any(axis=0))
+    kinds["needless"] = np.asarray(steps.flags.needless.any(axis=0))
 
-    names = [
-        None if steps.in_form[row] else "not_in_form",
-        StepError.name_of(steps.errors[row]),
-        Malformed.name_of(steps.malformed[row]),
-    ]
-    if steps.four_way[row] in _TELLING_FOUR_WAYS:
-        names.append(FourWay.name_of(steps.four_way[row]))
-    if steps.flags.not_ready[:, row].any():
-        names.append("not_ready")
-    if steps.flags.needless[:, row].any():
-        names.append("needless")
-    return [name for name in names if name]
+    # A chat model's reply is malformed in every way, which says nothing.
+    in_own_words = steps.has_foreign_words & ~steps.outputs.is_exact
+    kinds = {name: has_it & ~in_own_words for name, has_it in kinds.items()}
+    kinds["in_own_words"] = in_own_words
+
+    errors: list[list[str]] = [[] for _ in in_own_words]
+    for name, has_it in kinds.items():
+        for row in np.flatnonzero(has_it).tolist():
+            errors[row].append(name)
+    return errors
 
 
 def _add_interventions(by_place: Mapping[int, JudgedOutput], block: ScoredBlock) -> None:
