@@ -70,11 +70,18 @@ def _mend_for_key(name: str, known: Mapping[str, Any], whole_schema: Mapping[str
     return suggest(name, known)
 
 
+def _counts_wanted(schema: Any) -> str:
+    """What a key that takes ranges may be given. Not every one takes a list."""
+    if "array" in schema["type"]:
+        return "a whole number, a range such as 2-8, or a list such as [2, 4]"
+    return "a whole number or a range such as 2-8"
+
+
 def _type_message(error: "ValidationError") -> str:
     schema: Any = error.schema
     found = quote(error.instance)
     if schema.get("pattern") == RANGE:
-        return f"expected a whole number, a range or a list, found {found}"
+        return f"expected {_counts_wanted(schema)}, found {found}"
 
     types = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
     expected = " or ".join(_TYPES[name] for name in types if name in _TYPES)
@@ -88,7 +95,7 @@ def _message(error: "ValidationError") -> str:
     rule: Any = error.validator_value
     found = quote(error.instance)
     if keyword == "pattern" and rule == RANGE:
-        return f"expected a whole number, a range such as 2-8, or a list such as [2, 4], found {found}"
+        return f"expected {_counts_wanted(error.schema)}, found {found}"
     if keyword == "enum":
         options = [str(option) for option in rule if option is not None]
         return f"{found} is not known; {suggest(str(error.instance), options)}"

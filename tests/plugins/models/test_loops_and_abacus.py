@@ -190,6 +190,7 @@ def test_which_tokens_are_atoms(spec, keys, atoms):
         (tiny(positions="abacus", tokenizer="characters", context=99), "A space ends a run"),
         (tiny(positions="abacus", atoms="0-9"), r"no two atoms \(0, 1"),
         (TINY | {"sweep": {"model.loops": [2, 1]}, "decoding": {"loops": 2}}, "no loops to change.*loops=1"),
+        (tiny(loops=[2, 8]), "expected a whole number or a range such as 2-8, found"),
         (tiny(loops=2) | {"decoding": {"config": {"a": 1}}}, "only a plugin's"),
         (tiny(architecture="llama") | {"decoding": {"loops": 2}}, "no effect on the architecture llama"),
     ],
