@@ -12,7 +12,7 @@ from alchemy_core.lab.planning.overlaps import AuditCache
 from alchemy_core.lab.planning.runs import Run
 from alchemy_core.lab.planning.swept_values import as_written
 from alchemy_core.lab.results.answer_lengths import has_one_word_answers
-from alchemy_core.lab.results.outcomes import SplitOutcome, TrainedStage, is_noisy
+from alchemy_core.lab.results.outcomes import Control, SplitOutcome, TrainedStage, is_noisy
 from alchemy_core.lab.results.training_log import TrainingLog, metric_keys
 from alchemy_core.lab.store import read_record
 from alchemy_core.lab.testing.control import control_from
@@ -111,12 +111,6 @@ def _trained_stage(
     if previous and previous.has_seen_noise:
         has_seen_noise = True
 
-    if control_test := plan.control(job):
-        control = control_from(_stored_results(control_test, job.folder), data.source)
-    else:
-        assert previous is not None
-        control = previous.control
-
     return TrainedStage(
         folder=job.folder,
         number=data.index + 1,
@@ -129,7 +123,7 @@ def _trained_stage(
         steps_before=previous.total_steps if previous else 0,
         history=log.history,
         curve=[point.with_metrics(current_metrics) for point in log.curve if point.split in followed_splits],
-        control=control,
+        control=_control(plan, job, previous),
         architecture=record["architecture"],
         positions=record["model"].get("positions", ""),
         parameters=record["parameters"],
@@ -143,6 +137,21 @@ def _trained_stage(
         steps_to_learn=log.steps_to_learn,
         not_learned_by=log.not_learned_by,
     )
+
+
+def _control(plan: VariantPlan, job: TrainingJob, previous: TrainedStage | None) -> Control:
+    """A stage's own control, or that of the stage before. Rewards can mend a failed control, but never fail one."""
+    test = plan.control(job)
+    if test is None:
+        assert previous is not None
+        return previous.control
+
+    scores = _stored_results(test, job.folder)
+    if previous is None or job.stage.learns_from != "rewards":
+        return control_from(scores, job.data.source)
+
+    own = Control(scores["accuracy"], "accuracy")
+    return own if own.learned and not previous.control.learned else previous.control
 
 
 def _intervention_summaries(tests: Sequence[SplitTest], folder: Path) -> dict[str, InterventionSummary]:

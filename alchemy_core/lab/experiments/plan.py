@@ -45,9 +45,10 @@ class VariantPlan:
     def control(self, job: TrainingJob) -> SplitTest | None:
         """The test on the stage's own training records. None where that of the stage before stands for it.
 
-        A stage that sees no labels has none to learn, and how much a short fine-tuning learns is the very question.
+        A stage that labels its own records has none to learn, and how much a short fine-tuning learns is the very
+        question. One that learns from rewards is tested, since it may make up for a stage that failed.
         """
-        if job.parent and (job.stage.learns_from != "records" or job.stage.is_finetune):
+        if job.parent and (job.stage.learns_from not in ("records", "rewards") or job.stage.is_finetune):
             return None
         return SplitTest(job.data.source, Decoding(), job.seed, sample_size=_CONTROL_RECORDS)
 

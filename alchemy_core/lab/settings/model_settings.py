@@ -36,15 +36,14 @@ class ModelSettings:
     width: int = key("The hidden size.", default=32, minimum=2)
     heads: int = key("The number of attention heads.", default=4, minimum=1)
     context: int = key(
-        "The most tokens in a record, with its end token. A notation without spaces between its symbols "
+        "The most tokens in a record, with its end token. Any notation but the published one "
         "raises the default to 1,024.",
         default=256,
         minimum=2,
     )
     dropout: float = key("Dropout in training.", default=0.0, minimum=0, exclusiveMaximum=1)
     tokenizer: Literal["symbols", "characters", "bpe"] = key(
-        "How text is cut into tokens. A notation without spaces between its symbols changes the default to "
-        "`characters`.",
+        "How text is cut into tokens. Any notation but the published one changes the default to `characters`.",
         default="symbols",
     )
     init: float = key("The standard deviation of the first weights. Default: 0.8 / sqrt(width).", exclusiveMinimum=0)
@@ -134,7 +133,7 @@ def model_faults(given: Mapping[str, Any], spaced: bool = True) -> Iterator[Faul
     if parameters > _MOST_PARAMETERS:
         yield ("model",), f"these sizes give about {figure(parameters)} parameters; the limit is {_MOST_PARAMETERS:,}"
     if not spaced and given.get("tokenizer") == "symbols":
-        yield ("model", "tokenizer"), "this notation does not put spaces between its symbols; use characters or bpe"
+        yield ("model", "tokenizer"), "symbols is only for the published notation; use characters or bpe"
 
     yield from _unreadable_values(given)
     yield from _abacus_faults(model, given)

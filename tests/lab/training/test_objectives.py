@@ -123,3 +123,10 @@ def test_a_vote_keeps_only_what_the_model_is_sure_of():
 
 def test_a_majority_is_more_than_half():
     assert (in_majority(list("aabb")), in_majority(list("abaa"))) == ([False] * 4, [True, False, True, True])
+
+
+def test_rewards_can_mend_a_failed_control():
+    spec = tiny({"steps": 15}, {"objective": "grpo", "lr": 0.003})
+    done = lab.experiment(spec | {"sweep": {"stages.1.steps": [1, 200]}}, "out", workers=1)
+    learned = {(row["sweep.stages.1.steps"], row["stage"]): row["learned"] for row in done.rows}
+    assert learned == {(1, 1): False, (1, 2): False, (200, 1): False, (200, 2): True}
