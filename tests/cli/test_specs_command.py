@@ -13,12 +13,12 @@ from helpers import ROOT
 def test_it_lists_each_shipped_spec_with_its_description(alchemy):
     specs = {spec["name"]: spec for spec in alchemy("specs --json").json["specs"]}
     assert {Path(spec["path"]) for spec in specs.values()} == set((ROOT / "specs").rglob("*.yaml"))
-    assert all(spec["description"] for name, spec in specs.items() if not name.startswith("experiments/"))
+    assert all(spec["description"] for spec in specs.values())
     for name in ("F1F2", "experiments/quickstart"):
         assert specs[name]["description"] == Loader().one(name).description
 
     text = alchemy("specs").unwrapped
-    assert all(f"{name} {spec['description'] or ''}" in text for name, spec in specs.items())
+    assert all(f"{name} {spec['description']}" in text for name, spec in specs.items())
 
 
 def test_it_imports_no_numpy():

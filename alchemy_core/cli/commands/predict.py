@@ -50,9 +50,6 @@ def predict(
             help="Stop after N tokens. Default: twice the label's length plus 16, or a chat server's own limit.",
         ),
     ] = None,
-    loops: Annotated[
-        int | None, Option(metavar="N", help="Loop the layers of a model with `model.loops` N times.")
-    ] = None,
     shots: Annotated[
         int, Option(min=0, max=1000, metavar="N", help="Put this many solved examples before each prompt.")
     ] = 0,
@@ -149,7 +146,6 @@ def predict(
         "top_p": top_p,
         "max_new_tokens": max_new_tokens,
         "samples": samples,
-        "loops": loops,
     }
     given["overrides"] |= {f"decoding.{key}": value for key, value in decoding.items() if value is not None}
 

@@ -73,7 +73,11 @@ def test_each_output_gets_one_verdict(alchemy):
         (5, "cut_off", None),
     ]
     printed = alchemy("score p.jsonl", 1).out
-    assert 'record 4: unreadable; the right answer is O P Q N\n  the output ends "No idea, sorry."' in printed
+    assert (
+        "record 4: unreadable; the right answer is O P Q N\n"
+        "  the problem is A B C D [F1] [F2] <think>\n"
+        '  the output ends "No idea, sorry."'
+    ) in printed
 
 
 def test_nothing_but_failures_is_no_score(alchemy):
