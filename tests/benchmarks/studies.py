@@ -13,7 +13,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 SPECS, PUBLISHED = ROOT / "specs" / "experiments", ROOT / "docs" / "results"
-PLOT_WIDTH, PLOT_COLOURS = 1100, 64
+PLOT_SHRINK, PLOT_COLOURS = 2, 64
 PLACE = "seed stage split"
 ACCURACY = "accuracy baseline baseline_accuracy"
 
@@ -22,7 +22,7 @@ ACCURACY = "accuracy baseline baseline_accuracy"
 class Study:
     """What the page takes from an experiment: a plot of its report, and columns of its CSV files."""
 
-    plot: str | None = "accuracy"
+    plot: str = "accuracy"
     columns: str = ACCURACY
     """Of `results.csv`. The swept keys, the place and the control are always kept."""
     table: str | None = None
@@ -31,34 +31,43 @@ class Study:
 
 
 PARTS = "exact_match reasoning_exact_match answer_exact_match"
+BY_LENGTH = {"table": "by_length", "table_columns": "length accuracy"}
 FOLLOWING = "intervention step counted resumed follows_edit keeps_original"
+PERTURBED = "intervention step counted changes_answer changes_anyway"
 PROBED = "layer step accuracy untrained_accuracy shuffled_accuracy"
 STUDIES = {
-    "quickstart": Study(None, "exact_match"),
-    "task": Study(None, f"{PARTS} edit_distance corpus_bleu"),
-    "fourth_chain": Study(None, f"{PARTS} edit_distance corpus_bleu"),
-    "elements": Study(None, "exact_match"),
-    "length": Study(None, "exact_match edit_distance corpus_bleu"),
-    "depth": Study(None, "exact_match"),
+    "task": Study("exact_match", f"{PARTS} edit_distance corpus_bleu"),
+    "fourth_chain": Study("edit_distance", f"{PARTS} edit_distance corpus_bleu"),
+    "dropout": Study("edit_distance", f"{PARTS} edit_distance"),
+    "finetuning": Study("exact_match", "exact_match base_exact_match selected"),
+    "elements": Study("exact_match", "exact_match"),
+    "length": Study("exact_match", "exact_match edit_distance corpus_bleu"),
+    "depth": Study("exact_match", "exact_match"),
     "format": Study("exact_match", "exact_match"),
-    "finetuning": Study(None, "exact_match base_exact_match selected"),
-    "size": Study(None, "exact_match parameters"),
-    "temperature": Study(None, "exact_match"),
-    "pretrained": Study(None, f"{PARTS} corpus_bleu replay_baseline answer_replay_baseline"),
+    "size": Study("exact_match", "exact_match parameters"),
+    "temperature": Study("exact_match", "exact_match"),
+    "pretrained": Study("exact_match", f"{PARTS} corpus_bleu replay_baseline answer_replay_baseline"),
     "composition": Study(),
-    "state": Study(None),
-    "tables": Study(None),
-    "positions": Study("accuracy", f"{ACCURACY} exact_match"),
+    "variety": Study(),
+    "state": Study(),
+    "expressions": Study(),
+    "lookahead": Study(columns=f"{ACCURACY} metrics.first_move"),
+    "planning": Study(),
+    "loops": Study("by_depth", table="by_depth", table_columns="depth accuracy"),
     "errors": Study(),
-    "dependence": Study(None, table="interventions", table_columns=FOLLOWING),
+    "dependence": Study("interventions", table="interventions", table_columns=FOLLOWING),
     "removal": Study("probes", table="probes", table_columns=PROBED),
-    "reinforcement": Study(None, f"{ACCURACY} pass_at_8"),
-    "growth": Study(None, table="by_length", table_columns="length accuracy"),
-    "expressions": Study("by_tag.operators", table="by_tag", table_columns="tag value accuracy"),
-    "lookahead": Study(),
-    "planning": Study(None, f"{ACCURACY} exact_match"),
+    "hiding": Study(
+        columns=f"{ACCURACY} metrics.steps_right metrics.steps_found", table="interventions", table_columns=PERTURBED
+    ),
+    "reinforcement": Study(),
+    "amplify": Study(columns=f"{ACCURACY} metrics.steps_right"),
+    "positions": Study(columns=f"{ACCURACY} exact_match"),
+    "abacus": Study("by_length", **BY_LENGTH),
+    "growth": Study("by_length", **BY_LENGTH),
+    "tables": Study(),
 }
-UNPUBLISHED = ["dropout", "paper", "variety"]
+UNPUBLISHED = ["paper", "quickstart"]
 
 
 def read(path):
@@ -88,8 +97,8 @@ def extract(source, target, columns):
 
 def shrink(source, target):
     with Image.open(source) as plot:
-        plot.thumbnail((PLOT_WIDTH, plot.height), Image.Resampling.LANCZOS)
-        plot.convert("RGB").quantize(PLOT_COLOURS, Image.Quantize.FASTOCTREE).save(target, optimize=True)
+        smaller = plot.convert("RGB").reduce(PLOT_SHRINK)
+        smaller.quantize(PLOT_COLOURS, Image.Quantize.FASTOCTREE).save(target, optimize=True)
 
 
 def children_cpu_seconds():
@@ -112,17 +121,21 @@ def experiment(spec, folder, workers):
         sys.exit(f"failed: {spec}")
 
 
+def publish(name, folder):
+    study = STUDIES[name]
+    extract(folder / "results.csv", PUBLISHED / f"{name}.csv", f"{study.columns} train_exact_match learned")
+    if study.table:
+        extract(folder / f"{study.table}.csv", PUBLISHED / f"{name}-{study.table}.csv", study.table_columns)
+    shrink(folder / "plots" / f"{study.plot}.png", PUBLISHED / f"{name}.png")
+
+
 def run(name, folder, workers):
-    study, is_fresh = STUDIES[name], not folder.exists()
+    is_fresh = not folder.exists()
     before = children_cpu_seconds()
     experiment(f"experiments/{name}", folder, workers)
     if is_fresh:
         note_minutes(name, (children_cpu_seconds() - before) / 60)
-    extract(folder / "results.csv", PUBLISHED / f"{name}.csv", f"{study.columns} train_exact_match")
-    if study.table:
-        extract(folder / f"{study.table}.csv", PUBLISHED / f"{name}-{study.table}.csv", study.table_columns)
-    if study.plot:
-        shrink(folder / "plots" / f"{study.plot}.png", PUBLISHED / f"{name}.png")
+    publish(name, folder)
 
 
 def main():
