@@ -13,7 +13,7 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 SPECS, PUBLISHED = ROOT / "specs" / "experiments", ROOT / "docs" / "results"
-PLOT_SHRINK, PLOT_COLOURS = 2, 64
+PLOT_SCALE, PLOT_COLOURS = 0.6, 64
 PLACE = "seed stage split"
 ACCURACY = "accuracy baseline baseline_accuracy"
 
@@ -97,7 +97,8 @@ def extract(source, target, columns):
 
 def shrink(source, target):
     with Image.open(source) as plot:
-        smaller = plot.convert("RGB").reduce(PLOT_SHRINK)
+        size = round(plot.width * PLOT_SCALE), round(plot.height * PLOT_SCALE)
+        smaller = plot.convert("RGB").resize(size, Image.Resampling.LANCZOS)
         smaller.quantize(PLOT_COLOURS, Image.Quantize.FASTOCTREE).save(target, optimize=True)
 
 

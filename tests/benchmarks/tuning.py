@@ -18,33 +18,43 @@ class Tuning:
     split: str = "test"
     """The split that chooses. It has the validation part in place of the test part."""
     rates: tuple[float, ...] = (1e-3, 3e-3, 8e-3, 2e-2)
+    skipped: str | None = None
+    """A recipe that takes the rate of another."""
 
 
+MUON_RATES = (2e-3, 6e-3, 1.2e-2)
 TUNED = {
-    "composition": Tuning("unseen", (3e-3, 8e-3, 2e-2)),
-    "state": Tuning("unseen", (3e-3, 8e-3, 2e-2)),
+    "composition": Tuning("unseen", (3e-3, 8e-3, 2e-2), skipped="longer"),
+    "state": Tuning("unseen", (3e-3, 8e-3, 2e-2), skipped="longer"),
     "tables": Tuning("unseen", (1e-3, 2e-3, 3e-3, 8e-3)),
     "positions": Tuning("trained", (2e-3, 4e-3, 8e-3)),
-    "errors": Tuning(),
     "removal": Tuning(rates=(1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3, 8e-3)),
-    "reinforcement": Tuning("practised", (3e-4, 1e-3, 3e-3, 8e-3)),
-    "growth": Tuning(rates=(3e-4, 1e-3, 3e-3, 8e-3, 2e-2)),
-    "expressions": Tuning(),
-    "lookahead": Tuning(rates=(2e-3, 4e-3, 8e-3)),
-    "planning": Tuning(rates=(1e-3, 3e-3, 8e-3)),
     "pretrained": Tuning("seen", (3e-4, 1e-3)),
+    "errors": Tuning(rates=MUON_RATES),
+    "expressions": Tuning(rates=MUON_RATES),
+    "lookahead": Tuning(rates=MUON_RATES),
+    "planning": Tuning("deeper", MUON_RATES),
+    "abacus": Tuning(rates=MUON_RATES),
+    "loops": Tuning(rates=(2e-3, 6e-3, 8e-3)),
+    "reinforcement": Tuning(),
+    "amplify": Tuning(rates=(1e-3, 3e-3, 8e-3)),
+    "hiding": Tuning(rates=(1e-3, 3e-3, 8e-3)),
+    "growth": Tuning(rates=(3e-3, 8e-3, 2e-2)),
 }
 
 
 def trial(name, seeds, rates):
-    """The study's spec on the validation part, with a sweep of rates, and without the control that trains longer."""
+    """The study's spec on the validation part, with a sweep of rates."""
     spec = yaml.safe_load((SPECS / f"{name}.yaml").read_text(encoding="utf-8").replace(TEST_PART, VALIDATION_PART))
     sweep = spec.setdefault("sweep", {})
-    sweep.get("recipe", {}).pop("longer", None)
-    for recipe in sweep.get("recipe", {}).values():
-        del recipe["training.lr"]
+    recipes = sweep.get("recipe", {})
+    recipes.pop(TUNED[name].skipped, None)
+    for recipe in recipes.values():
+        recipe.pop("training.lr", None)
     sweep["training.lr"] = list(rates)
-    return {key: value for key, value in spec.items() if key not in ("labels", "probes")} | {"seeds": seeds}
+    for needless in ("labels", "probes", "interventions"):
+        spec.pop(needless, None)
+    return spec | {"seeds": seeds}
 
 
 def tune(name, folder, seeds, rates, workers):
