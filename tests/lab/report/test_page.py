@@ -189,6 +189,19 @@ def test_no_cell_leads_the_page_to_a_file_outside_the_folder(report):
         assert described().outputs == []
 
 
+def test_results_with_a_stored_record_give_their_page(report):
+    shutil.copytree(STORED / "0.2.0" / "results", "out")
+    before = contents("out")
+
+    lab.report("out")
+
+    assert before.items() <= contents("out").items()
+    assert {"results", "errors", "interventions"} <= {path.stem for path in Path("out/tables").iterdir()}
+    page = described()
+    assert len(page.outputs) == 3
+    assert "1 layer, width 16, 2 attention heads" in page.methods
+
+
 @pytest.mark.parametrize(
     ("release", "accuracy", "sets"),
     [("release", "Exact answer", 1), ("5cf64a0", "Accuracy", 2), ("fb0cd18", "Accuracy", 3)],

@@ -1,0 +1,2 @@
+# Run this in the folder of the results. Another --output trains all models anew.
+alchemy experiment provenance/lab.yaml --output .
