@@ -14,6 +14,7 @@ FIGURE = r"\d+%(?: ± \d+)?"
 CLAIMS = {
     "task": ["exact_match chains=[F1 F1]; split=F1F1", "exact_match chains=[F2 F2, F1 F2, F2 F1]; split=F1F1"],
     "fourth_chain": [f"reasoning_exact_match chains={chain}; training=long" for chain in ("F1F1", "F2F2")],
+    "dropout": [f"reasoning_exact_match dropout={share}" for share in (0.1, 0)],
     "finetuning": [f"exact_match size={size}; selected=True; split=test_tuned" for size in (16, 69)],
     "elements": [f"exact_match split={split}" for split in ("test_id", "test_cmp")],
     "length": [f"exact_match training={{padding: none, steps: 600}}; split=length_{length}" for length in (4, 5)],
@@ -23,23 +24,38 @@ CLAIMS = {
     "temperature": [f"exact_match temperature={value}; split=test_id" for value in (1, 5)],
     "pretrained": [f"exact_match split={split}" for split in ("seen", "new_chain")],
     "composition": [f"accuracy count=32; recipe={recipe}" for recipe in ("steps", "direct")],
+    "variety": [f"accuracy count=25; template={template}" for template in ("cot", "no_cot")],
     "state": [f"accuracy chains=12; recipe={recipe}" for recipe in ("steps", "direct")],
-    "expressions": [f"accuracy layers=4; recipe={recipe}" for recipe in ("steps", "direct")],
-    "lookahead": [f"accuracy recipe={recipe}" for recipe in ("forward", "backward", "search")],
-    "planning": [f"accuracy recipe={recipe}" for recipe in ("distracted", "retries", "plan")],
-    "errors": [f"accuracy recipe={recipe}" for recipe in ("right", "local", "carried", "retries", "swapped")],
+    "expressions": [f"accuracy recipe={recipe}; split=test" for recipe in ("steps", "direct")],
+    "lookahead": [f"accuracy recipe={recipe}" for recipe in ("forward", "backward")],
+    "planning": [f"accuracy recipe={recipe}; stage=2; split=deeper" for recipe in ("retries", "plain")],
+    "errors": [
+        *(f"accuracy recipe={recipe}; temperature=1" for recipe in ("local", "carried", "retries")),
+        "accuracy recipe=swapped; temperature=0",
+    ],
     "dependence": [
         f"interventions:follows_edit chain={chain}; edits=right; intervention=slip; step=all"
         for chain in ("F1 F1", "F1 F2")
     ],
     "removal": ["accuracy recipe=staged; stage=8", "accuracy recipe=direct"],
-    "reinforcement": [f"accuracy recipe={recipe}; stage=2; split=unpractised" for recipe in ("grpo", "rejection")],
+    "hiding": [
+        "steps_found recipe=search; stage=2",
+        "accuracy recipe=search; stage=2",
+        "interventions:changes_answer recipe=search; stage=2; step=all",
+    ],
+    "reinforcement": [f"accuracy recipe={recipe}; stage=2" for recipe in ("two", "one", "longer")],
+    "amplify": [f"accuracy weight=10; recipe={recipe}; stage=2" for recipe in ("grpo", "longer")],
+    "positions": [f"accuracy recipe={recipe}; split=longer" for recipe in ("none", "learned", "rotary")],
+    "abacus": [
+        f"by_length:accuracy recipe=several; positions={positions}; conv=0; length=10"
+        for positions in ("abacus", "learned")
+    ],
+    "loops": [f"by_depth:accuracy recipe={recipe}; depth=12" for recipe in ("looped_16", "deep", "steps")],
     "growth": [
-        "by_length:accuracy recipe=own; stage=7; split=test; length=10",
-        "by_length:accuracy recipe=longer; stage=2; split=test; length=10",
+        "by_length:accuracy recipe=own; stage=7; split=test; length=20",
+        "by_length:accuracy recipe=longer; stage=2; split=test; length=20",
     ],
     "tables": [f"accuracy count={count}" for count in (4, 16, 64)],
-    "positions": [f"accuracy recipe={recipe}; split=longer" for recipe in ("none", "learned", "rotary")],
 }
 
 
@@ -68,6 +84,11 @@ def table_rows():
 
 def test_every_row_of_the_table_is_checked():
     assert list(table_rows()) == list(CLAIMS)
+
+
+@pytest.mark.parametrize("study", CLAIMS)
+def test_a_study_shows_its_plot(study):
+    assert f"](results/{study}.png)" in (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("study", CLAIMS)

@@ -15,6 +15,7 @@ sweep:
   recipe:
     steps: {template: cot, training.lr: 6e-3}
     direct: {template: no_cot, training.lr: 2e-3}   # fails the control, which is the finding
+    tuned: {template: no_cot, training.lr: 2e-3, training.steps: 64000}
 model: {layers: 2, conv: 4, positions: rotary}      # with learned positions, it miscomputes deep inside brackets
 training: {optimizer: muon, until: 0.97, steps: 7000}
 labels:
@@ -23,3 +24,4 @@ labels:
   recipe: Trained on
   recipe=steps: Steps, then the answer
   recipe=direct: The answer alone
+  recipe=tuned: The answer alone, nine times as long

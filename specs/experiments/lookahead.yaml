@@ -3,8 +3,8 @@
 # A model that picks an arm by chance, and follows it, is right half of the time.
 version: 1
 description: >-
-  Does next-token training teach a model a first move that only the goal decides? One model learns the path alone, and
-  the other first walks back from the goal.
+  Does next-token training teach a model a first move that only the goal decides? Models learn the path alone, or
+  first walk back from the goal.
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 task: {name: paths, arms: 2, length: 3, names: 10}
 splits:
@@ -12,7 +12,8 @@ splits:
   test: {task: {part: [0.9, 1.0]}, size: 400}
 sweep:
   recipe:
-    forward: {template: no_cot, training.lr: 6e-3}   # fails the control, which is the finding; `tune` does not mend it
+    forward: {template: no_cot, training.lr: 6e-3}   # fails the control, which is the finding
+    tuned: {template: no_cot, model.width: 64, model.positions: rotary, training.lr: 4e-3, training.steps: 16000}
     backward: {task.walk: backward, training.lr: 6e-3}
 model: {layers: 2, conv: 4}
 training: {optimizer: muon, until: 0.98, steps: 4000}
@@ -22,4 +23,5 @@ labels:
   metrics.first_move: First move right
   recipe: Trained on
   recipe=forward: The path alone
+  recipe=tuned: The path alone, wider and for longer
   recipe=backward: A walk back from the goal, then the path

@@ -19,9 +19,14 @@ sweep:
   recipe:
     staged: {stages.0.sweep: {edits.first: 0-7}, training.steps: 1500, training.lr: 1e-3}
     direct: {stages.0.sweep: {edits.first: [7]}, training.steps: 12000, training.lr: 5e-4}
+    tuned:                          # what `tune` finds for training without a trace
+      stages.0.sweep: {edits.first: [7]}
+      model: {width: 64, conv: 4}
+      training: {steps: 6000, optimizer: muon, lr: 1.5e-3}
 probes: [steps]
 labels:
   test: Unseen chains, without a trace
   recipe: Training
   recipe=staged: Trace removed in stages
   recipe=direct: No trace from the start
+  recipe=tuned: No trace, a tuned model

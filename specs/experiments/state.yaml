@@ -22,7 +22,10 @@ sweep:
   recipe:
     steps: {template: bare, model.layers: 1, training.lr: 8e-3}
     direct: {template: no_cot, training.lr: 8e-3}
-    longer: {template: no_cot, training.lr: 8e-3, training.steps: 6000}
+    tuned:                          # what `tune` finds for direct answers at depth 4
+      template: no_cot
+      model: {width: 64, conv: 4}
+      training: {steps: 6000, optimizer: muon, lr: 1.5e-3, weight_decay: 0.1}
 training: {steps: 2000, weight_decay: 0.1}
 labels:
   unseen: Unseen chains
@@ -30,4 +33,4 @@ labels:
   recipe: Trained on
   recipe=steps: Every state, 1 layer
   recipe=direct: The answer alone, 4 layers
-  recipe=longer: The same, three times as long
+  recipe=tuned: The answer alone, a tuned model

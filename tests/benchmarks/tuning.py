@@ -19,20 +19,20 @@ class Tuning:
     """The split that chooses. It has the validation part in place of the test part."""
     rates: tuple[float, ...] = (1e-3, 3e-3, 8e-3, 2e-2)
     skipped: str | None = None
-    """A recipe that takes the rate of another."""
+    """A recipe that takes the rate of another, or the settings that `tune` found."""
 
 
 MUON_RATES = (2e-3, 6e-3, 1.2e-2)
 TUNED = {
     "composition": Tuning("unseen", (3e-3, 8e-3, 2e-2), skipped="longer"),
-    "state": Tuning("unseen", (3e-3, 8e-3, 2e-2), skipped="longer"),
+    "state": Tuning("unseen", (3e-3, 8e-3, 2e-2), skipped="tuned"),
     "tables": Tuning("unseen", (1e-3, 2e-3, 3e-3, 8e-3)),
     "positions": Tuning("trained", (2e-3, 4e-3, 8e-3)),
-    "removal": Tuning(rates=(1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3, 8e-3)),
+    "removal": Tuning(rates=(1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3, 8e-3), skipped="tuned"),
     "pretrained": Tuning("seen", (3e-4, 1e-3)),
     "errors": Tuning(rates=MUON_RATES),
-    "expressions": Tuning(rates=MUON_RATES),
-    "lookahead": Tuning(rates=MUON_RATES),
+    "expressions": Tuning(rates=MUON_RATES, skipped="tuned"),
+    "lookahead": Tuning(rates=MUON_RATES, skipped="tuned"),
     "planning": Tuning("deeper", MUON_RATES),
     "abacus": Tuning(rates=MUON_RATES),
     "loops": Tuning(rates=(2e-3, 6e-3, 8e-3)),

@@ -10,6 +10,7 @@ from helpers import ROOT
 
 pytest.importorskip("torch")
 
+import failing
 import studies
 import tuning
 from alchemy_core import lab
@@ -42,6 +43,17 @@ def test_tuning_uses_other_seeds_and_no_test_records(name):
     tried = [row for row in studies.read(studies.PUBLISHED / "tuning.csv") if row["study"] == name]
     assert min(int(row["seed"]) for row in tried) >= 100
     assert {float(row["lr"]) for row in tried} == set(tuning.TUNED[name].rates)
+
+
+@pytest.mark.parametrize("name", failing.ARMS)
+def test_an_arm_that_was_given_to_tune_is_one_variant_that_failed_its_control(name):
+    arm = failing.ARMS[name]
+    assert len(Loader().variants(failing.plain_spec(arm))) == 1
+
+    picked = {f"sweep.{key}": str(value) for key, value in arm.picked.items()}
+    rows = [row for row in studies.read(studies.PUBLISHED / f"{arm.study}.csv") if picked.items() <= row.items()]
+    assert {row["learned"] for row in rows} == {"False"}
+    assert name in [row["arm"] for row in studies.read(studies.PUBLISHED / "failing.csv")]
 
 
 def test_the_full_recipe_is_a_valid_spec():
