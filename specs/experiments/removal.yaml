@@ -21,8 +21,8 @@ sweep:
     direct: {stages.0.sweep: {edits.first: [7]}, training.steps: 12000, training.lr: 5e-4}
     tuned:                          # what `tune` finds for training without a trace
       stages.0.sweep: {edits.first: [7]}
-      model: {width: 64, conv: 4}
-      training: {steps: 6000, optimizer: muon, lr: 1.5e-3}
+      model: {width: 64, conv: 4, init: 0.1414}
+      training: {until: 0.98, steps: 12000, optimizer: muon, lr: 1.5e-3}
 probes: [steps]
 labels:
   test: Unseen chains, without a trace

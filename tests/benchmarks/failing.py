@@ -41,7 +41,10 @@ ARMS = {
 
 
 def plain_spec(arm):
-    """The arm as a spec without a sweep, so that `tune` may change its rate too, and on a seed that no study reports."""
+    """The arm as a spec without a sweep, so that `tune` may change its rate too, and on a seed that no study reports.
+
+    Its defaults are written out. So a wider model keeps the `model.init` of the study's width.
+    """
     variant = Loader(arm.picked).one(f"experiments/{arm.study}")
     spec = {key: value for key, value in variant.document.items() if key != "labels"}
     return spec | {"seeds": [100]}
