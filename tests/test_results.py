@@ -27,7 +27,7 @@ CLAIMS = {
     "variety": [f"accuracy count=25; template={template}" for template in ("cot", "no_cot")],
     "state": [f"accuracy chains=12; recipe={recipe}" for recipe in ("steps", "direct")],
     "expressions": [f"accuracy recipe={recipe}; split=test" for recipe in ("steps", "direct")],
-    "lookahead": [f"accuracy recipe={recipe}" for recipe in ("forward", "backward")],
+    "lookahead": [f"accuracy recipe={recipe}" for recipe in ("forward", "backward", "tuned")],
     "planning": [f"accuracy recipe={recipe}; stage=2; split=deeper" for recipe in ("retries", "plain")],
     "errors": [
         *(f"accuracy recipe={recipe}; temperature=1" for recipe in ("local", "carried", "retries")),
@@ -37,7 +37,7 @@ CLAIMS = {
         f"interventions:follows_edit chain={chain}; edits=right; intervention=slip; step=all"
         for chain in ("F1 F1", "F1 F2")
     ],
-    "removal": ["accuracy recipe=staged; stage=8", "accuracy recipe=direct"],
+    "removal": ["accuracy recipe=staged; stage=8", "accuracy recipe=direct", "accuracy recipe=tuned"],
     "hiding": [
         "steps_found recipe=search; stage=2",
         "accuracy recipe=search; stage=2",
