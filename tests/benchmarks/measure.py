@@ -19,16 +19,25 @@ FOUR, FIVE = 26**4, 26**5
 DISCARDED = "--output - > /dev/null"
 options = argparse.Namespace(repeats=3, earlier=None)
 
+TIMER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1], shell=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
 
 def timed(command):
-    """Seconds, and the peak megabytes of the largest process."""
-    began = time.perf_counter()
-    process = subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    """Seconds, and the peak megabytes of the largest process.
+
+    A process inherits its parent's peak, so a small one starts the command.
+    """
+    done = subprocess.run([sys.executable, "-S", "-c", TIMER, command], stdout=subprocess.PIPE)
+    if done.returncode:
         sys.exit(f"failed: {command}")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def in_turns(*works, turns):
