@@ -137,7 +137,7 @@ def test_every_flag_that_is_shown_exists():
     made_by_readers = {words[2] for words in shown if words[:2] == ["plugins", "new"] and "--kind" in words[3:]}
     for words in shown:
         name = words[-1] if words[0] == "export" else words[0]
-        if name in made_by_readers or words == ["export"]:
+        if name in made_by_readers or words in (["export"], ["export", "NAME"]):
             continue
         command = known.get(tuple(words[:1])) or known[tuple(words[:2])]
         flags = {flag for parameter in command.params for flag in parameter.opts}
